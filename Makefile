@@ -1,0 +1,65 @@
+BIN := .venv/bin
+NPM := npm --prefix console --silent
+CONSOLE := umi_daemon/web/static/index.html
+GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
+JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
+
+.PHONY: setup proto demo test test-long test-v4l2 bench soak lint judges check-samples
+
+setup: .venv/installed $(CONSOLE)
+
+.venv/installed: pyproject.toml uv.lock
+	test -x $(BIN)/uv || (python3 -m venv .venv && $(BIN)/pip install --quiet uv)
+	$(BIN)/uv sync --frozen --all-extras --inexact --quiet
+	touch $@
+
+console/node_modules/installed: console/package-lock.json
+	$(NPM) ci --ignore-scripts --loglevel error
+	touch $@
+
+$(CONSOLE): console/node_modules/installed $(wildcard console/*.*) $(shell find console/src)
+	$(NPM) run build
+
+PROTO_OUT ?= .
+proto: setup
+	$(BIN)/python -m grpc_tools.protoc -Iumi_daemon/recording=proto/umi/v1 \
+		--python_out=$(PROTO_OUT) --pyi_out=$(PROTO_OUT) proto/umi/v1/episode.proto
+
+demo: setup
+	$(BIN)/umi demo
+
+test: setup
+	$(NPM) test
+	$(BIN)/pytest -m 'not (alone or samples or v4l2 or long)' --numprocesses 3 --dist loadfile
+	$(BIN)/pytest -m alone
+
+test-long: setup
+	$(BIN)/pytest -m long
+
+# The guest cannot write bytecode and compiles slowly, so the host collects the tests first.
+test-v4l2: KERNEL_TESTS := env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -m v4l2 \
+	-p asyncio -p timeout -p no:cacheprovider --color no -x tests/devices/cameras/test_kernel.py
+test-v4l2: .venv/installed
+	bash tools/build_v4l2_guest.sh "$(GUEST)"
+	$(KERNEL_TESTS) --collect-only -qq
+	bash tools/run_v4l2_guest.sh "$(GUEST)" $(KERNEL_TESTS)
+
+bench: setup judges
+	UMI_JUDGES="$(JUDGES)" $(BIN)/python -m benchmarks $(if $(FOOTAGE),--footage "$(FOOTAGE)")
+
+soak: setup
+	$(BIN)/python -m benchmarks.soak $(if $(TAKES),--takes $(TAKES))
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(NPM) run lint
+
+judges:
+	bash tools/install_lerobot.sh "$(JUDGES)"
+
+check-samples: setup judges
+	@test -d "$(DIR)" || (echo "usage: make check-samples DIR=FOLDER_OF_SAMPLES" && exit 2)
+	UMI_SAMPLES="$(DIR)" UMI_JUDGES="$(JUDGES)" $(BIN)/pytest -m samples
