@@ -1,0 +1,69 @@
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import Engine, event
+
+from tests.support.shelf import Shelf
+from umi_daemon.catalog import facets
+from umi_daemon.catalog.records import EpisodeFilter
+from umi_daemon.model.errors import InvalidInputError
+
+
+@given(st.sets(st.integers(0, 5000)), st.integers(-20, 60), st.integers(0, 60))
+def test_a_window_of_set_bits_is_a_slice_of_their_sorted_places(places, start, length):
+    window = sorted(places)[max(start, 0) : max(start + length, 0)]
+    assert facets.numbers(sum(1 << place for place in places), start, start + length) == window
+
+
+def test_every_filter_pages_like_a_plain_search(shelf):
+    made = shelf.pretend(700)
+    for state, suspect, flag, verdict, newest_first in product(
+        (None, "archived"), (None, True, False), (None, "pose_jump"), (None, "fail", "none"), (0, 1)
+    ):
+        expected = [
+            e
+            for e in made
+            if state in (None, e.state)
+            and suspect in (None, bool(e.flags))
+            and flag in (None, *(f.code for f in e.flags))
+            and verdict in (None, e.review.verdict if e.review else "none")
+        ][:: -1 if newest_first else 1]
+        wanted = EpisodeFilter(
+            state=state, suspect=suspect, flag=flag, verdict=verdict, newest_first=newest_first
+        )
+        assert list(shelf.episodes.all(shelf.task.id, wanted)) == expected
+        for offset in (0, max(len(expected) - 7, 0), len(expected) + 1):
+            page = shelf.episodes.list(shelf.task.id, wanted, 20, offset)
+            assert (page.items, page.total) == (expected[offset : offset + 20], len(expected))
+
+
+@pytest.mark.parametrize(("limit", "offset"), [(501, 0), (-1, 0), (1, -1)])
+def test_a_page_beyond_the_limits_is_refused(shelf, limit, offset):
+    with pytest.raises(InvalidInputError, match=r"limit|offset"):
+        shelf.episodes.list(shelf.task.id, limit=limit, offset=offset)
+
+
+def test_sqlite_does_no_more_work_for_a_big_task_than_for_a_small_one(tmp_path):
+    def instructions_run(count):
+        shelf, steps = Shelf(tmp_path / str(count)), []
+        shelf.pretend(count)
+
+        def count_steps(connection):
+            connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+
+        event.listen(Engine, "engine_connect", count_steps)
+        try:
+            shelf.catalog.tasks.get(shelf.task.id)
+            shelf.catalog.projects.get(shelf.project.id)
+            shelf.episodes.last(shelf.task.id)
+            shelf.save(trial=3)
+            late = shelf.episodes.list(shelf.task.id, EpisodeFilter(suspect=False), 10, count // 3)
+        finally:
+            event.remove(Engine, "engine_connect", count_steps)
+            shelf.catalog.close()
+        assert len(late.items) == 10
+        return len(steps)
+
+    assert instructions_run(3000) < 1.2 * instructions_run(100)

@@ -1,0 +1,50 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nNo test may skip in CI.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real camera frames and a real robot episode, which are not ours to ship."""
+    return Path(os.environ["UMI_SAMPLES"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def lerobot_python():
+    """The interpreter that has the real lerobot: "v30" reads v3.0, and "v21" reads v2.1."""
+    return lambda version="v30": Path(os.environ["UMI_JUDGES"]) / version / "bin/python"
+
+
+@pytest.fixture(scope="session")
+def judge(lerobot_python):
+    """Fails unless the real lerobot accepts a dataset. Returns what it printed."""
+
+    def run(dataset, version="v30", *options):
+        command = [lerobot_python(version), ROOT / "tools/check_lerobot.py", dataset, *options]
+        verdict = subprocess.run([*command, "--samples", "5"], capture_output=True, text=True)
+        assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+        return verdict.stdout
+
+    return run

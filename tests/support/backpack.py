@@ -1,0 +1,67 @@
+"""Uploads and archiving over a real catalog, with no daemon around them."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+from tests.support.destinations import folder_site
+from tests.support.shelf import Shelf
+from tests.support.waiting import until
+from umi_daemon.export.prepare import Preparer
+from umi_daemon.jobs import sending
+from umi_daemon.jobs.archives import Archives
+from umi_daemon.jobs.cache import Cache
+from umi_daemon.jobs.records import TaskArchive, Upload
+from umi_daemon.jobs.runner import Runner
+from umi_daemon.jobs.uploads import Uploads
+from umi_daemon.model.rig import GRIPPER_SLOTS
+
+RAW = {"raw": True, "dataset": False}
+ONE_CAMERA = {"without_cameras": [slot for slot in GRIPPER_SLOTS if slot != "left_wrist"]}
+
+
+class Backpack(Shelf):
+    """Its helper is a thread, in which `meanwhile` is called at each report of progress."""
+
+    def __init__(self, root, cache, remote):
+        super().__init__(root)
+        self.remote = remote
+        self.meanwhile = lambda stage: None
+        self.runner = Runner(root / "jobs", lambda: None)
+        config = SimpleNamespace(data_dir=root, device_id="pack")
+        self.uploads = Uploads(config, self.catalog, cache, self, self.runner)
+        self.uploads.destinations.save(folder_site(remote).destination())
+        self.archives = Archives(self.catalog, self.uploads.destinations, self, self.runner)
+
+    async def call(self, work, listen):
+        loop = asyncio.get_running_loop()
+        reporter = SimpleNamespace(
+            progress=lambda stage, *_: self.meanwhile(stage),
+            tell=lambda news: asyncio.run_coroutine_threadsafe(listen(news), loop).result(),
+        )
+        return await asyncio.to_thread(work, reporter)
+
+    async def upload(self, **fields):
+        request = Upload(**{"destination": "store"} | ONE_CAMERA | fields)
+        return await self.ended(await self.uploads.start(self.task.id, request))
+
+    async def archive(self, **fields):
+        return await self.ended(await self.archives.archive(self.task.id, TaskArchive(**fields)))
+
+    async def ended(self, job):
+        await until(lambda: self.runner.get(job.id).state.ended)
+        return self.runner.get(job.id)
+
+    def states(self):
+        return [episode.state for episode in self.episodes.all(self.task.id)]
+
+
+@contextmanager
+def backpack(tmp_path, monkeypatch):
+    cache = Cache(tmp_path / "data/prepared", 1e9, gate_percent=100, workers=1, encoder="libx264")
+    pack = Backpack(tmp_path / "data", cache, tmp_path / "remote")
+    with closing(pack.catalog), ThreadPoolExecutor(1) as worker:
+        preparer = Preparer(cache.folder, worker, cache.encoder)
+        monkeypatch.setattr(sending, "preparer", lambda cache: preparer)
+        yield pack

@@ -1,0 +1,64 @@
+"""A daemon with no rig, over a data folder that a test fills with episodes beforehand."""
+
+import io
+import socket
+import zipfile
+
+import tomli_w
+
+from tests.support.episodes import make_header, write_episode
+from tests.support.rig import Rig
+from tests.support.shelf import Shelf
+
+
+def save_episode(shelf, task=None, seconds=1.1, faults=(), marks=(), discard=None, **header):
+    """Like `Shelf.save`, with pictures that decode."""
+    task = task or shelf.task
+    number, path = shelf.episodes.next_file(task.id)
+    names = {"task_name": task.name, "instruction": task.instruction}
+    header = make_header(number=number, task_id=task.id, **names | header)
+    write_episode(path, seconds=seconds, header=header, faults=faults, marks=marks, discard=discard)
+    return shelf.episodes.add(path)
+
+
+class Daemon(Rig):
+    """Fill `shelf`, then call `start_daemon`."""
+
+    def __init__(self, folder, **config):
+        self.data_dir = folder / "data"
+        self.config_file = folder / "daemon.toml"
+        self.log_file = folder / "daemon.log"
+        self.daemon = None
+        self.shelf = Shelf(self.data_dir)
+        self.project_id, self.task_id = self.shelf.project.id, self.shelf.task.id
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        settings = {
+            "data_dir": "data",
+            "device_id": "pack-1",
+            "http": {"port": port},
+            "headset": {"port": 0},
+            "grippers": {"ports": ["absent"]},
+            "voice": {"player": ["true"]},
+            "disk": {"limit_percent": 100},
+        }
+        self.config_file.write_text(tomli_w.dumps(settings | config))
+
+    def start_daemon(self):
+        if self.shelf:
+            self.shelf.catalog.close()
+            self.shelf = None
+        super().start_daemon()
+
+    def close(self):
+        self.stop_daemon()
+        print(self.log_file.read_text()[-5000:])
+
+    def run_job(self, path, **body):
+        return self.wait_for_job(self.post(path, body)["id"])
+
+    def download(self, job):
+        answer = self.request("GET", f"/jobs/{job['id']}/download")
+        assert answer.status == 200, (job, answer)
+        return zipfile.ZipFile(io.BytesIO(answer.content))

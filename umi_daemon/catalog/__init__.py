@@ -1,0 +1,1 @@
+"""Projects, tasks and episodes: the data folder and the SQLite index of it."""

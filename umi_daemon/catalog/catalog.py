@@ -1,0 +1,53 @@
+"""The catalog: an index of the data folder. Its methods block, and any thread may call them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from filelock import BaseFileLock
+
+from umi_daemon.catalog.episodes import Episodes
+from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.outbox import Outbox
+from umi_daemon.catalog.projects import Projects
+from umi_daemon.catalog.reconcile import Reconciler
+from umi_daemon.catalog.records import Change
+from umi_daemon.catalog.sqlite import claim
+from umi_daemon.catalog.store import Store
+from umi_daemon.catalog.tasks import Tasks
+
+
+class Catalog:
+    def __init__(self, folder: Folder, lock: BaseFileLock) -> None:
+        self._lock = lock
+        self._store = Store(folder)
+        self.projects = Projects(self._store)
+        self.tasks = Tasks(self._store)
+        self.episodes = Episodes(self._store)
+        self.outbox = Outbox(self._store)
+        self.problems: list[str] = []  # the files that `open` could not use, and why
+
+    @classmethod
+    def open(cls, data_dir: Path, *, rebuild: bool = False) -> Self:
+        """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file."""
+        folder = Folder(data_dir.absolute())
+        catalog = cls(folder, claim(folder.root))
+        try:
+            if rebuild:
+                for suffix in ("", "-wal", "-shm"):
+                    Path(f"{folder.catalog}{suffix}").unlink(missing_ok=True)
+            with folder.using_reserve():
+                catalog._store.migrate()
+                catalog.problems = Reconciler(catalog._store).run()
+        except BaseException:
+            catalog.close()
+            raise
+        return catalog
+
+    def on_change(self, listener: Callable[[Change], None]) -> None:
+        """`listener` is called after each commit, on the thread that made the change."""
+        self._store.listeners.append(listener)
+
+    def close(self) -> None:
+        self._store.close()
+        self._lock.release()

@@ -1,0 +1,300 @@
+"""Episodes, from saving to deleting.
+
+Every change takes three steps: commit an intent, change the files, then index what the files now
+say. After a crash, `reconcile` takes the last step for each intent that is left.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import select
+
+from umi_daemon.catalog import facets, index, schema
+from umi_daemon.catalog.folder import (
+    files_of,
+    number_of,
+    read_episode,
+    read_recorded,
+)
+from umi_daemon.catalog.records import (
+    DEFAULT_PAGE_ITEMS,
+    MAX_TASK_EPISODES,
+    Episode,
+    EpisodeChange,
+    EpisodeFilter,
+    EpisodeState,
+    Neighbours,
+    Page,
+)
+from umi_daemon.catalog.sqlite import batches, upsert
+from umi_daemon.catalog.store import Store, Transaction
+from umi_daemon.catalog.tasks import write_task
+from umi_daemon.model.episode import (
+    Archived,
+    Discard,
+    Flag,
+    RemoteCopy,
+    Sidecar,
+    note_deleted,
+    sidecar_path,
+)
+from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
+from umi_daemon.model.files import sync, write_json
+from umi_daemon.recording.reader import read_summary
+from umi_daemon.recording.recorder import partial_path
+from umi_daemon.recording.repair import repair
+
+UNFILTERED = EpisodeFilter()
+
+
+class Episodes:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def next_file(self, task_id: str) -> tuple[int, Path]:
+        """Reserves nothing, so a cancelled take uses no number."""
+        with self._store.reading() as connection:
+            task = index.task(connection, task_id)
+        for number in range(task.next_number, MAX_TASK_EPISODES):
+            file = self._store.folder.episode_file(task.project_id, task_id, number)
+            # A take that could not be indexed keeps its files, and so its number.
+            if not any(path.exists() for path in files_of(file)):
+                return number, file
+        raise ConflictError("task_full", f"Task {task.file.name} has used all its episode numbers")
+
+    def add(self, file: Path, discard: Discard | None = None) -> Episode:
+        """Indexes a closed file, or repairs what a take left of it, with `discard` as the cause."""
+        complete(file, discard)
+        with self._store.lock:
+            if (episode := read_episode(file)) is None:
+                raise NotFoundError("episode_not_found", f"{file}: the take left no file")
+            with self._store.writing() as transaction:
+                check_is_no_copy(transaction, episode, file)
+                index.put_episodes(transaction, episode.task_id, {episode.number: episode})
+                replaced = condemn_earlier_trials(transaction, episode)
+            for earlier in replaced:
+                self.delete(earlier.id)
+        return episode
+
+    def get(self, episode_id: str) -> Episode:
+        with self._store.reading() as connection:
+            return index.episode(connection, episode_id)
+
+    def path(self, episode_id: str) -> Path:
+        """The episode file, which an archived episode does not have."""
+        episode = self.get(episode_id)
+        if not episode.local:
+            message = f"Episode {episode.number} is archived, so its file is not on this device"
+            raise ConflictError("archived", message)
+        return self._file(episode)
+
+    def list(
+        self,
+        task_id: str,
+        filter: EpisodeFilter = UNFILTERED,
+        limit: int = DEFAULT_PAGE_ITEMS,
+        offset: int = 0,
+    ) -> Page[Episode]:
+        index.check_page(limit, offset)
+        with self._store.reading() as connection:
+            index.task(connection, task_id)
+            bits = facets.matching(connection, task_id, filter)
+            total = bits.bit_count()
+            start = total - offset - limit if filter.newest_first else offset
+            items = index.episodes(connection, task_id, facets.numbers(bits, start, start + limit))
+        return Page[Episode](items=items[::-1] if filter.newest_first else items, total=total)
+
+    def all(self, task_id: str, filter: EpisodeFilter = UNFILTERED) -> Iterator[Episode]:
+        """Those that match at the first step. Changing them on the way skips and repeats none."""
+        with self._store.reading() as connection:
+            index.task(connection, task_id)
+            bits = facets.matching(connection, task_id, filter)
+        step = -1 if filter.newest_first else 1
+        for batch in batches(facets.numbers(bits, 0, bits.bit_length())[::step]):
+            with self._store.reading() as connection:
+                found = index.episodes(connection, task_id, batch)
+            yield from found[::step]
+
+    def neighbours(self, episode_id: str, filter: EpisodeFilter = UNFILTERED) -> Neighbours:
+        """Among those that match and are not archived. The episode itself need not be."""
+        with self._store.reading() as connection:
+            episode = index.episode(connection, episode_id)
+            task_id, archived = episode.task_id, EpisodeFilter(state=EpisodeState.ARCHIVED)
+            bits = facets.matching(connection, task_id, filter)
+            bits &= ~(facets.matching(connection, task_id, archived) | 1 << episode.number)
+            rank = (bits & ((1 << episode.number) - 1)).bit_count()
+            near = index.episodes(connection, task_id, facets.numbers(bits, rank - 1, rank + 1))
+        ids = {other.number > episode.number: other.id for other in near}
+        return Neighbours(previous=ids.get(False), next=ids.get(True))
+
+    def last(self, task_id: str) -> Episode | None:
+        """The most recent one, whatever its state."""
+        newest = self.list(task_id, EpisodeFilter(newest_first=True), limit=1).items
+        return newest[0] if newest else None
+
+    def change(self, episode_id: str, change: EpisodeChange) -> Episode:
+        with self._store.lock:
+            return self._amend(self.get(episode_id), change.updates)
+
+    def rescue(self, episode_id: str) -> Episode:
+        with self._store.lock:
+            episode = self.get(episode_id)
+            if episode.state is not EpisodeState.DISCARDED:
+                raise ConflictError("not_discarded", f"Episode {episode.number} is not discarded")
+            return self._amend(episode, {"rescued": True})
+
+    def add_copy(self, episode_id: str, copy: RemoteCopy) -> Episode:
+        """An episode has one copy at most for each destination and format."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            copies = {(kept.destination, kept.format): kept for kept in [*episode.copies, copy]}
+            return self._amend(episode, {"copies": [*copies.values()]})
+
+    def withdraw_copy(self, episode_id: str, copy: RemoteCopy) -> Episode:
+        """For one that is no longer at its destination. With no other, the episode is ready."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            return self._amend(episode, {"copies": [c for c in episode.copies if c != copy]})
+
+    def add_flags(self, episode_id: str, flags: Iterable[Flag]) -> Episode:
+        """Keeps what was found after the take. Flags that it already has are not added twice."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            if not (new := [flag for flag in flags if flag not in episode.flags]):
+                return episode
+            _, sidecar = _read(self._file(episode))
+            return self._amend(episode, {"flags": [*sidecar.flags, *new]})
+
+    def archive(self, episode_id: str, confirmed: bool) -> Episode:
+        """Frees the file and what was prepared from it. The episode still counts."""
+        with self._store.lock, self._store.folder.using_reserve():
+            episode = self.get(episode_id)
+            if episode.state is EpisodeState.DISCARDED:
+                message = f"Episode {episode.number} is discarded: rescue it or delete it"
+                raise ConflictError("discarded", message)
+            if episode.state is EpisodeState.READY and not confirmed:
+                message = (
+                    f"Episode {episode.number} has no verified remote copy, so archiving "
+                    "destroys its only one. Confirm to archive it all the same"
+                )
+                raise ConflictError("confirmation_needed", message)
+            with self._changing(episode) as file:
+                recorded, sidecar = _read(file)
+                write_json(sidecar_path(file), sidecar.model_copy(update={"archived": recorded}))
+                self._store.folder.remove_prepared(episode.id)
+                file.unlink(missing_ok=True)
+                sync(file.parent)
+            return self.get(episode_id)
+
+    def restore(self, episode_id: str, downloaded: Path) -> Episode:
+        """Moves an archived episode's file back. `downloaded` must lie on the data disk."""
+        header, _ = read_summary(downloaded)
+        sync(downloaded)
+        with self._store.lock:
+            episode = self.get(episode_id)
+            if episode.local:
+                raise ConflictError("not_archived", f"Episode {episode.number} is not archived")
+            if (header.id, downloaded.stat().st_size) != (episode.id, episode.size_bytes):
+                message = f"{downloaded}: not the file of episode {episode.number}"
+                raise InvalidInputError("invalid_file", message)
+            with self._changing(episode) as file:
+                downloaded.replace(file)
+                sync(file.parent)
+                _, sidecar = _read(file)
+                write_json(sidecar_path(file), sidecar.model_copy(update={"archived": None}))
+            return self.get(episode_id)
+
+    def delete(self, episode_id: str) -> None:
+        with self._store.lock, self._store.folder.using_reserve():
+            episode = self.get(episode_id)
+            with self._store.reading() as connection:
+                task = index.task(connection, episode.task_id)
+            if task.file.next_number <= episode.number:
+                write_task(self._store, task)  # the files must still show that it was used
+            with self._changing(episode, deleting=True) as file:
+                self._store.folder.remove_prepared(episode.id)
+                for path in files_of(file):
+                    path.unlink(missing_ok=True)
+                note_deleted(file, episode.id)
+                sync(file.parent)
+
+    def _file(self, episode: Episode) -> Path:
+        with self._store.reading() as connection:
+            project_id = index.task(connection, episode.task_id).project_id
+        return self._store.folder.episode_file(project_id, episode.task_id, episode.number)
+
+    def _amend(self, episode: Episode, updates: dict[str, object]) -> Episode:
+        with self._changing(episode) as file:
+            _, sidecar = _read(file)
+            write_json(sidecar_path(file), sidecar.model_copy(update=updates))
+        return self.get(episode.id)
+
+    @contextmanager
+    def _changing(self, episode: Episode, deleting: bool = False) -> Iterator[Path]:
+        file = self._file(episode)
+        with self._store.writing() as transaction:
+            _intend(transaction, episode, deleting)
+        try:
+            yield file
+        finally:
+            found = read_episode(file)
+            with self._store.writing() as transaction:
+                index.put_episodes(transaction, episode.task_id, {number_of(file): found})
+
+
+def complete(file: Path, discard: Discard | None = None) -> None:
+    """Turns what an interrupted take left into an episode file.
+
+    A take that was not called saved is discarded, however whole its file: the operator redid it.
+    """
+    partial = partial_path(file)
+    if discard and file.exists() and not read_summary(file)[1].discard:
+        file.replace(partial)  # it got its name, but too late or with no sync
+    if not partial.exists():
+        return
+    try:
+        if not file.exists():
+            repair(partial, file, discard, unsaved=True)
+    except InvalidInputError as error:
+        if error.code != "nothing_to_recover":  # cut before even its header was written
+            raise
+    partial.unlink()
+
+
+def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> None:
+    known = index.find_episode(transaction.connection, episode.id)
+    if known and (known.task_id, known.number) != (episode.task_id, episode.number):
+        message = f"{file}: a copy of episode {known.number} of task {known.task_id}"
+        raise InvalidInputError("invalid_file", message)
+
+
+def condemn_earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
+    """Those that a saved trial replaces. Their intents commit with it, so none can survive it."""
+    if episode.trial is None or episode.state is EpisodeState.DISCARDED:
+        return []
+    column = schema.episodes.c
+    same_trial = select(column.document).where(
+        column.task_id == episode.task_id, column.trial == episode.trial
+    )
+    replaced = [
+        other
+        for other in map(Episode.model_validate_json, transaction.connection.scalars(same_trial))
+        if other.number < episode.number
+        and other.instruction == episode.instruction
+        and other.state is not EpisodeState.DISCARDED
+    ]
+    for other in replaced:
+        _intend(transaction, other, deleting=True)
+    return replaced
+
+
+def _intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:
+    intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
+    upsert(transaction.connection, schema.intents, [intent])
+
+
+def _read(file: Path) -> tuple[Archived, Sidecar]:
+    if (found := read_recorded(file)) is None:
+        raise NotFoundError("episode_not_found", f"{file}: no longer exists")
+    return found

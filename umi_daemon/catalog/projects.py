@@ -1,0 +1,74 @@
+"""Projects: a name, a destination, and capture settings that never change."""
+
+from uuid import uuid4
+
+from sqlalchemy import Connection, func, select
+
+from umi_daemon.catalog import index, schema
+from umi_daemon.catalog.folder import ProjectFile, write_description
+from umi_daemon.catalog.records import DEFAULT_PAGE_ITEMS, NewProject, Page, Project, ProjectChange
+from umi_daemon.catalog.store import Store
+from umi_daemon.catalog.tasks import remove_prepared
+
+
+class Projects:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(self, new: NewProject, project_id: str | None = None) -> Project:
+        with self._store.lock:
+            with self._store.reading() as connection:
+                last = connection.scalar(select(func.max(schema.projects.c.position))) or 0
+            file = ProjectFile(
+                position=last + 1, name=new.name, destination=new.destination, settings=new.settings
+            )
+            return self._write(project_id or uuid4().hex[:12], file)
+
+    def get(self, project_id: str) -> Project:
+        with self._store.reading() as connection:
+            return _described(connection, project_id)
+
+    def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Project]:
+        index.check_page(limit, offset)
+        column = schema.projects.c
+        with self._store.reading() as connection:
+            ids = connection.scalars(select(column.id).order_by(column.position, column.id)).all()
+            items = [_described(connection, id) for id in ids[offset : offset + limit]]
+        return Page[Project](items=items, total=len(ids))
+
+    def change(self, project_id: str, change: ProjectChange) -> Project:
+        with self._store.lock:
+            with self._store.reading() as connection:
+                file = index.project(connection, project_id)
+            return self._write(project_id, file.model_copy(update=change.updates))
+
+    def delete(self, project_id: str, typed_name: str) -> None:
+        folder = self._store.folder
+        with folder.using_reserve(), self._store.writing() as transaction:
+            connection = transaction.connection
+            index.check_typed_name(typed_name, index.project(connection, project_id).name)
+            for task in index.tasks_of(connection, project_id):
+                remove_prepared(connection, folder, task.id)
+            folder.throw_away(folder.project_file(project_id).parent)
+            index.drop_project(transaction, project_id)
+        folder.empty_trash()
+
+    def _write(self, project_id: str, file: ProjectFile) -> Project:
+        write_description(self._store.folder.project_file(project_id), file)
+        with self._store.writing() as transaction:
+            index.put_project(transaction, project_id, file)
+        return self.get(project_id)
+
+
+def _described(connection: Connection, project_id: str) -> Project:
+    file = index.project(connection, project_id)
+    tasks = index.tasks_of(connection, project_id)
+    return Project(
+        id=project_id,
+        name=file.name,
+        destination=file.destination,
+        settings=file.settings,
+        capture_mode=file.settings.capture_mode,
+        tasks=len(tasks),
+        counts=index.total(task.counts for task in tasks),
+    )

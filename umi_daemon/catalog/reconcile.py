@@ -1,0 +1,220 @@
+"""Makes the index agree with the files, at every start. With an empty index, that is a rebuild.
+
+Folders are listed, but an episode's files are read only if its names and the index disagree, or an
+intent says that it was being changed. Whatever cannot be read is named, left alone and passed over.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+from uuid import uuid4
+
+from sqlalchemy import insert, select, update
+
+from umi_daemon.catalog import index, outbox, schema
+from umi_daemon.catalog.episodes import (
+    Episodes,
+    check_is_no_copy,
+    complete,
+    condemn_earlier_trials,
+)
+from umi_daemon.catalog.folder import (
+    EPISODE_NAME,
+    Identity,
+    ProjectFile,
+    TaskFile,
+    read_episode,
+    read_recorded,
+)
+from umi_daemon.catalog.index import IndexedTask
+from umi_daemon.catalog.records import ChangeKind, Counts, Episode, EpisodeState
+from umi_daemon.catalog.sqlite import batches
+from umi_daemon.catalog.store import Store, Transaction
+from umi_daemon.catalog.tasks import write_task
+from umi_daemon.model.base import Model
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.files import read_json, sync, write_json
+
+M = TypeVar("M", bound=Model)
+
+
+class Reconciler:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._folder = store.folder
+        self._problems: list[str] = []
+        self._rebuilding = False
+
+    def run(self) -> list[str]:
+        """Returns a line for each file that could not be used."""
+        self._folder.projects.mkdir(exist_ok=True)
+        sync(self._folder.root)
+        self._folder.empty_trash()
+        with self._store.writing() as transaction:
+            self._rebuilding = self._open_stream(transaction)
+            self._drop_what_is_gone(transaction)
+        for project_folder in _subfolders(self._folder.projects):
+            with self._naming(project_folder):
+                self._reconcile_project(project_folder)
+        self._finish_deleting()
+        if self._rebuilding:
+            with self._store.writing() as transaction:
+                baseline = outbox.newest(transaction.connection)
+                transaction.connection.execute(update(schema.stream).values(baseline=baseline))
+        return self._problems
+
+    @contextmanager
+    def _naming(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInputError as error:
+            self._problems.append(error.message)
+        except OSError as error:
+            self._problems.append(f"{path}: {error.strerror}")
+
+    def _open_stream(self, transaction: Transaction) -> bool:
+        """Says whether this index has yet to be filled, which may take several starts."""
+        if row := transaction.connection.execute(select(schema.stream)).first():
+            return row.baseline is None
+        try:
+            identity = read_json(self._folder.identity_file, Identity)
+        except InvalidInputError:
+            write_json(self._folder.identity_file, identity := Identity(id=uuid4().hex))
+        row_values = {"id": uuid4().hex, "folder": identity.id, "sent": 0}
+        transaction.connection.execute(insert(schema.stream), row_values)
+        return True
+
+    def _drop_what_is_gone(self, transaction: Transaction) -> None:
+        connection = transaction.connection
+        for project_id in connection.scalars(select(schema.projects.c.id)).all():
+            if not self._folder.project_file(project_id).parent.exists():
+                index.drop_project(transaction, project_id)
+        for task in map(IndexedTask.of, connection.execute(select(schema.tasks)).all()):
+            if not self._folder.task_file(task.project_id, task.id).parent.exists():
+                index.drop_task(transaction, task)
+
+    def _reconcile_project(self, folder: Path) -> None:
+        with self._store.writing() as transaction:
+            known = None
+            with suppress(UmiError):
+                known = index.project(transaction.connection, folder.name)
+            path = self._folder.project_file(folder.name)
+            file = self._description(path, ProjectFile, known, _project_of)
+            if file is None:
+                return
+            if file != known:
+                index.put_project(transaction, folder.name, file)
+        for task_folder in _subfolders(folder):
+            with self._naming(task_folder):
+                self._reconcile_task(task_folder)
+
+    def _reconcile_task(self, folder: Path) -> None:
+        project_id, task_id = folder.parent.name, folder.name
+        with self._store.writing() as transaction:
+            known = None
+            with suppress(UmiError):
+                known = index.task(transaction.connection, task_id)
+            if known and known.project_id != project_id:
+                message = f"{folder}: a copy of a task of project {known.project_id}"
+                raise InvalidInputError("invalid_file", message)
+            path = self._folder.task_file(project_id, task_id)
+            file = self._description(path, TaskFile, known.file if known else None, _task_of)
+            if file is None:
+                return
+            task = known or IndexedTask(task_id, project_id, file, Counts(), next_number=0)
+            if known is None or file != known.file:
+                index.put_task(transaction, replace(task, file=file))
+            for batch in batches(self._doubtful_numbers(transaction, folder)):
+                self._reconcile_episodes(transaction, task, batch, was_known=known is not None)
+                transaction.changes.clear()  # nobody listens yet
+            task = index.task(transaction.connection, task_id)
+            last = task.next_number - 1
+            last_is_gone = not index.episodes(transaction.connection, task_id, [last])
+        if last_is_gone and file.next_number <= last and self._is_sound(path):
+            write_task(self._store, task)  # removed by hand, but its number stays used
+
+    def _is_sound(self, path: Path) -> bool:
+        return not any(problem.startswith(f"{path}:") for problem in self._problems)
+
+    def _description(
+        self, path: Path, model: type[M], known: M | None, derive: Callable[[EpisodeHeader], M]
+    ) -> M | None:
+        """Failing the file, what the index remembers; failing that, what an episode says."""
+        if known is None and not any(p.suffix != ".tmp" for p in path.parent.iterdir()):
+            return None  # a crash came between making the folder and writing its file
+        with self._naming(path):
+            return read_json(path, model)
+        if known:
+            return known
+        for episode_file in sorted(path.parent.rglob("episode_*"), reverse=True):
+            with suppress(InvalidInputError, OSError, ValueError):
+                if found := read_recorded(episode_file.with_suffix(".mcap")):
+                    return derive(found[0].header)
+        return None
+
+    def _doubtful_numbers(self, transaction: Transaction, folder: Path) -> list[int]:
+        present: dict[str, set[int]] = defaultdict(set)
+        for name in os.listdir(folder):  # noqa: PTH208 (a Path for each would cost ten times more)
+            if match := EPISODE_NAME.fullmatch(name):
+                present[match[2]].add(int(match[1]))
+            elif name.startswith(".") and name.endswith(".tmp"):
+                (folder / name).unlink()
+        connection, task_id = transaction.connection, folder.name
+        archived = set(index.numbers_with(connection, task_id, f"state={EpisodeState.ARCHIVED}"))
+        local = set(index.numbers_with(connection, task_id)) - archived
+        intent = schema.intents.c
+        intended = connection.scalars(select(intent.number).where(intent.task_id == task_id))
+        doubtful = present["mcap.partial"] | (present["mcap"] ^ local) | set(intended)
+        doubtful |= (present["json"] - present["mcap"]) ^ archived
+        condemned = select(intent.number).where(intent.task_id == task_id, intent.deleting)
+        return sorted(doubtful - set(connection.scalars(condemned)))
+
+    def _reconcile_episodes(
+        self, transaction: Transaction, task: IndexedTask, numbers: list[int], was_known: bool
+    ) -> None:
+        found: dict[int, Episode | None] = dict.fromkeys(numbers)
+        read: dict[str, Path] = {}
+        for number in numbers:
+            file = self._folder.episode_file(task.project_id, task.id, number)
+            with self._naming(file):
+                complete(file)
+                if episode := read_episode(file):
+                    if (original := read.setdefault(episode.id, file)) != file:
+                        raise InvalidInputError("invalid_file", f"{file}: a copy of {original}")
+                    check_is_no_copy(transaction, episode, file)
+                found[number] = episode
+        arrival = ChangeKind.INDEXED if self._rebuilding else ChangeKind.SAVED
+        index.put_episodes(transaction, task.id, found, arrival)
+        # Only a take that closed just before a crash replaces a trial: a rebuild deletes nothing.
+        if was_known and (newest := found.get(task.next_number)):
+            condemn_earlier_trials(transaction, newest)
+
+    def _finish_deleting(self) -> None:
+        condemned = select(schema.episodes.c.id).join(
+            schema.intents,
+            (schema.intents.c.task_id == schema.episodes.c.task_id)
+            & (schema.intents.c.number == schema.episodes.c.number)
+            & schema.intents.c.deleting,
+        )
+        with self._store.reading() as connection:
+            episode_ids = connection.scalars(condemned).all()
+        for episode_id in episode_ids:
+            with self._naming(Path(episode_id)):
+                Episodes(self._store).delete(episode_id)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir())
+
+
+def _project_of(header: EpisodeHeader) -> ProjectFile:
+    return ProjectFile(position=0, name=header.project_name, settings=header.settings)
+
+
+def _task_of(header: EpisodeHeader) -> TaskFile:
+    return TaskFile(position=0, name=header.task_name, instruction=header.instruction)

@@ -1,0 +1,70 @@
+"""The catalog's tables. A `document` is a model as JSON; the other columns serve look-ups."""
+
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("project_id", Text, nullable=False, index=True),
+    Column("position", Integer, nullable=False),
+    Column("document", Text, nullable=False),
+    Column("counts", Text, nullable=False),
+    Column("next_number", Integer, nullable=False),
+)
+
+episodes = Table(
+    "episodes",
+    metadata,
+    Column("task_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, index=True, unique=True),
+    Column("trial", Integer),
+    Column("document", Text, nullable=False),
+    Index("ix_episodes_trial", "task_id", "trial", sqlite_where=text("trial IS NOT NULL")),
+)
+
+# Bit n is set if the task's episode n has the facet, such as "state=ready".
+facets = Table(
+    "facets",
+    metadata,
+    Column("task_id", Text, primary_key=True),
+    Column("facet", Text, primary_key=True),
+    Column("bits", LargeBinary, nullable=False),
+)
+
+# Episodes whose files are about to change, and so may disagree with the index after a crash.
+intents = Table(
+    "intents",
+    metadata,
+    Column("task_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("deleting", Boolean, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("sequence", Integer, primary_key=True),
+    Column("document", Text, nullable=False),
+)
+
+# One row: the state of the outbox.
+stream = Table(
+    "stream",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("folder", Text, nullable=False),
+    Column("baseline", Integer),
+    Column("sent", Integer, nullable=False),
+)

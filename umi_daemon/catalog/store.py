@@ -1,0 +1,77 @@
+"""The data folder and its index, as every part of the catalog reaches them."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Connection
+from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
+
+from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.records import Change
+from umi_daemon.catalog.sqlite import open_engine
+from umi_daemon.model.errors import ConflictError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Transaction:
+    connection: Connection
+    changes: list[Change] = field(default_factory=list)
+
+
+class Store:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.listeners: list[Callable[[Change], None]] = []
+        # Held from the first look at the index until files and index agree again.
+        self.lock = threading.RLock()
+        self._engine = open_engine(folder.catalog)
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", "umi_daemon.catalog:migrations")
+        with self.writing() as transaction:
+            if transaction.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+                raise self._unusable("is damaged")
+            config.attributes["connection"] = transaction.connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError:
+                raise self._unusable("was written by a newer version of umi") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except IntegrityError:
+            raise  # a bug of ours, and nothing that a user can mend
+        except OperationalError as error:
+            raise ConflictError("catalog_failed", f"{self.folder.catalog}: {error.orig}") from error
+        except DatabaseError as error:
+            raise self._unusable(f"is damaged ({error.orig})") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self.lock, self.reading() as connection, connection.begin():
+            yield (transaction := Transaction(connection))
+        for change in transaction.changes:
+            for listener in self.listeners:
+                try:
+                    listener(change)
+                except Exception:  # the change is made, so its caller must not hear otherwise
+                    log.exception("A listener failed on %s", change)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _unusable(self, problem: str) -> ConflictError:
+        remedy = "run `umi rebuild --config FILE` to make it again from the episode files"
+        return ConflictError("catalog_damaged", f"{self.folder.catalog} {problem}: {remedy}")

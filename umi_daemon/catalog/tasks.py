@@ -1,0 +1,114 @@
+"""Tasks: an instruction, its targets, and how far collection has come."""
+
+from dataclasses import replace
+from uuid import uuid4
+
+from sqlalchemy import Connection, select
+
+from umi_daemon.catalog import index, schema
+from umi_daemon.catalog.folder import Folder, TaskFile, write_description
+from umi_daemon.catalog.index import IndexedTask
+from umi_daemon.catalog.records import (
+    DEFAULT_PAGE_ITEMS,
+    Counts,
+    NewTask,
+    Page,
+    Share,
+    Task,
+    TaskChange,
+)
+from umi_daemon.catalog.store import Store
+from umi_daemon.model.errors import ConflictError
+
+
+class Tasks:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(self, project_id: str, new: NewTask, share: Share | None = None) -> Task:
+        with self._store.lock:
+            last = max((task.file.position for task in self._within(project_id)), default=0)
+            file = TaskFile(**dict(new), position=last + 1, share=share)
+            task = IndexedTask(uuid4().hex[:12], project_id, file, Counts(), next_number=0)
+            self._check_name_is_free(task)
+            return write_task(self._store, task)
+
+    def get(self, task_id: str) -> Task:
+        with self._store.reading() as connection:
+            return _described(index.task(connection, task_id))
+
+    def change(self, task_id: str, change: TaskChange) -> Task:
+        return self._update(task_id, change.updates)
+
+    def set_share(self, task_id: str, share: Share | None) -> Task:
+        return self._update(task_id, {"share": share})
+
+    def shared(self) -> dict[str, Task]:
+        """The tasks that belong to a fleet's campaigns, by campaign."""
+        with self._store.reading() as connection:
+            tasks = map(IndexedTask.of, connection.execute(select(schema.tasks)))
+            return {task.file.share.campaign: _described(task) for task in tasks if task.file.share}
+
+    def delete(self, task_id: str, typed_name: str) -> None:
+        folder = self._store.folder
+        with folder.using_reserve(), self._store.writing() as transaction:
+            task = index.task(transaction.connection, task_id)
+            index.check_typed_name(typed_name, task.file.name)
+            remove_prepared(transaction.connection, folder, task_id)
+            folder.throw_away(folder.task_file(task.project_id, task_id).parent)
+            index.drop_task(transaction, task)
+        folder.empty_trash()
+
+    def _within(self, project_id: str) -> list[IndexedTask]:
+        with self._store.reading() as connection:
+            index.project(connection, project_id)
+            return index.tasks_of(connection, project_id)
+
+    def _update(self, task_id: str, updates: dict[str, object]) -> Task:
+        with self._store.lock:
+            with self._store.reading() as connection:
+                task = index.task(connection, task_id)
+            changed = replace(task, file=task.file.model_copy(update=updates))
+            if changed.file.name != task.file.name:
+                self._check_name_is_free(changed)
+            return write_task(self._store, changed)
+
+    def _check_name_is_free(self, task: IndexedTask) -> None:
+        if any(other.file.name == task.file.name for other in self._within(task.project_id)):
+            message = f"name: this project already has a task called {task.file.name}"
+            raise ConflictError("name_taken", message)
+
+    def list(self, project_id: str, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Task]:
+        index.check_page(limit, offset)
+        tasks = self._within(project_id)
+        items = [_described(task) for task in tasks[offset : offset + limit]]
+        return Page[Task](items=items, total=len(tasks))
+
+
+def write_task(store: Store, task: IndexedTask) -> Task:
+    task = replace(task, file=task.file.model_copy(update={"next_number": task.next_number}))
+    write_description(store.folder.task_file(task.project_id, task.id), task.file)
+    with store.writing() as transaction:
+        index.put_task(transaction, task)
+    return _described(task)
+
+
+def remove_prepared(connection: Connection, folder: Folder, task_id: str) -> None:
+    column = schema.episodes.c
+    for episode_id in connection.scalars(select(column.id).where(column.task_id == task_id)):
+        folder.remove_prepared(episode_id)
+
+
+def _described(task: IndexedTask) -> Task:
+    file, counts = task.file, task.counts
+    own_target_met = file.target_episodes is not None and counts.episodes >= file.target_episodes
+    return Task(
+        **{key: getattr(file, key) for key in NewTask.model_fields},
+        id=task.id,
+        project_id=task.project_id,
+        episodes=counts.episodes,
+        seconds=counts.seconds,
+        counts=counts,
+        share=file.share,
+        target_reached=own_target_met or (file.share is not None and file.share.met),
+    )

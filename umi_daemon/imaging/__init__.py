@@ -1,0 +1,1 @@
+"""JPEG checks and rectification maps, shared by preview, export and calibration."""

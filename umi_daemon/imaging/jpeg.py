@@ -1,0 +1,91 @@
+"""Checks and repairs of JPEG frames as cameras send them, without decoding.
+
+- Segments are walked by their lengths, so neither `AVI1` nor an embedded thumbnail misleads.
+- A picture ends at the first end marker after its scan begins. Leftovers may follow.
+- Huffman tables may be left out, which implies the standard ones.
+- A hole in the middle of the scan cannot be seen from here. Only the kernel's error flag tells.
+"""
+
+import struct
+from typing import NamedTuple
+
+from umi_daemon.model.rig import Size
+from umi_daemon.model.samples import Defect
+
+START_OF_IMAGE = b"\xff\xd8"
+END_OF_IMAGE = b"\xff\xd9"
+HUFFMAN_TABLES = 0xC4
+START_OF_SCAN = 0xDA
+FILL = 0xFF
+START_OF_FRAME = frozenset({0xC0, 0xC1, 0xC2})  # baseline, extended, progressive
+MAX_SEGMENTS = 256  # in front of the scan, where cameras put about ten
+
+# ITU-T T.81, annex K.3.3: DC and AC for luminance, then for chrominance.
+STANDARD_TABLES = bytes.fromhex(
+    "ffc4001f0000010501010101010100000000000000000102030405060708090a0bffc400b510000201030302"
+    "0403050504040000017d01020300041105122131410613516107227114328191a1082342b1c11552d1f02433"
+    "627282090a161718191a25262728292a3435363738393a434445464748494a535455565758595a6364656667"
+    "68696a737475767778797a838485868788898a92939495969798999aa2a3a4a5a6a7a8a9aab2b3b4b5b6b7b8"
+    "b9bac2c3c4c5c6c7c8c9cad2d3d4d5d6d7d8d9dae1e2e3e4e5e6e7e8e9eaf1f2f3f4f5f6f7f8f9faffc4001f"
+    "0100030101010101010101010000000000000102030405060708090a0bffc400b51100020102040403040705"
+    "040400010277000102031104052131061241510761711322328108144291a1b1c109233352f0156272d10a16"
+    "2434e125f11718191a262728292a35363738393a434445464748494a535455565758595a636465666768696a"
+    "737475767778797a82838485868788898a92939495969798999aa2a3a4a5a6a7a8a9aab2b3b4b5b6b7b8b9ba"
+    "c2c3c4c5c6c7c8c9cad2d3d4d5d6d7d8d9dae2e3e4e5e6e7e8e9eaf2f3f4f5f6f7f8f9fa"
+)
+
+_segment_at = struct.Struct(">BBH").unpack_from
+_height_and_width_at = struct.Struct(">5xHH").unpack_from
+
+
+class _Header(NamedTuple):
+    size: Size
+    has_tables: bool
+    scan_header_at: int
+    scan_at: int
+
+
+def find_defect(jpeg: bytes, size: Size | None) -> Defect | None:
+    """Takes a few microseconds: any end marker will do, so it is sought from the back."""
+    header = _read_header(jpeg)
+    if header is None or jpeg.rfind(END_OF_IMAGE, header.scan_at) <= header.scan_at:
+        return Defect.INCOMPLETE
+    return None if size in (None, header.size) else Defect.WRONG_SIZE
+
+
+def picture_size(jpeg: bytes) -> Size | None:
+    header = _read_header(jpeg)
+    return header.size if header else None
+
+
+def normalised(jpeg: bytes) -> bytes:
+    """The same picture as any browser can draw it. What is past repair comes back unchanged."""
+    header = _read_header(jpeg)
+    if header is None or (end := jpeg.find(END_OF_IMAGE, header.scan_at)) < 0:
+        return jpeg
+    picture = jpeg[: end + len(END_OF_IMAGE)]
+    if header.has_tables:
+        return picture
+    return picture[: header.scan_header_at] + STANDARD_TABLES + picture[header.scan_header_at :]
+
+
+def _read_header(jpeg: bytes) -> _Header | None:
+    if not jpeg.startswith(START_OF_IMAGE):
+        return None
+    at, width, height, has_tables = len(START_OF_IMAGE), 0, 0, False
+    try:
+        for _ in range(MAX_SEGMENTS):
+            lead, marker, length = _segment_at(jpeg, at)
+            if lead != FILL:
+                break
+            following = at + (1 if marker == FILL else 2 + length)
+            if marker == START_OF_SCAN and width and height:
+                return _Header((width, height), has_tables, at, following)
+            if marker == HUFFMAN_TABLES:
+                has_tables = True
+            elif marker in START_OF_FRAME:
+                height, width = _height_and_width_at(jpeg, at)
+            at = following
+    except struct.error:
+        pass  # cut inside the header
+    return None

@@ -1,0 +1,56 @@
+"""What all our validated values have in common."""
+
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+MILLISECOND_NS = 1_000_000
+SECOND_NS = 1_000_000_000
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
+Instruction = Annotated[Prose, StringConstraints(min_length=1)]
+# Safe as a file name and as one level of an MQTT topic.
+Identifier = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+]
+
+
+class Model(BaseModel):
+    """Immutable, finite, and strict about keys, so that a misspelt one is never ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Choice(StrEnum):
+    """One of a few words, in whatever letter case and spacing it was typed."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        typed = str(value).strip().lower()
+        return next((member for member in cls if member.value == typed), None)
+
+
+class Language(Choice):
+    EN = "en"
+    ZH = "zh"
+
+
+class Text(Model):
+    """The same facts in each language of the console and the voice."""
+
+    en: str
+    zh: str
+
+    def within(self, language: Language) -> str:
+        return self.zh if language is Language.ZH else self.en
+
+    def format(self, **values: object) -> "Text":
+        """Fills in `{name}` fields. A value that is itself a `Text` keeps to each language."""
+
+        def filled(language: Language) -> str:
+            words = {k: v.within(language) if isinstance(v, Text) else v for k, v in values.items()}
+            return self.within(language).format(**words)
+
+        return Text(en=filled(Language.EN), zh=filled(Language.ZH))

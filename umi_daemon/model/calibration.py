@@ -1,0 +1,93 @@
+"""Calibration values, and the defaults that ship in `calibration/`."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
+
+from umi_daemon.model.base import Model
+from umi_daemon.model.poses import Pose, Vector
+from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Mount, Side
+
+MAX_GRID_NODES = 64  # along either axis
+
+Pixels = Annotated[int, Field(ge=16, le=4096)]
+GridRow = Annotated[list[tuple[float, float]], Field(min_length=2, max_length=MAX_GRID_NODES)]
+
+
+class Fisheye(Model):
+    """OpenCV's fisheye model, in pixels."""
+
+    fx: PositiveFloat
+    fy: PositiveFloat
+    cx: float
+    cy: float
+    k: tuple[float, float, float, float]
+
+
+class TactileRecipe(Model):
+    """The source pixel `[x, y]` of each node of an even grid, from corner to corner of the output.
+
+    The order of the nodes expresses any rotation or mirror. A 2 x 2 grid is a homography.
+    """
+
+    source_size: tuple[Pixels, Pixels] = GRIPPER_CAMERA_SIZE
+    output_size: tuple[Pixels, Pixels] = (700, 400)
+    grid: Annotated[list[GridRow], Field(min_length=2, max_length=MAX_GRID_NODES)]
+
+    @model_validator(mode="after")
+    def _grid_covers_an_area(self) -> Self:
+        if len({len(row) for row in self.grid}) > 1:
+            raise ValueError("grid: every row needs the same number of points")
+        corners = [self.grid[0][0], self.grid[0][-1], self.grid[-1][-1], self.grid[-1][0]]
+        turns = [
+            (bx - ax) * (cy - by) - (by - ay) * (cx - bx)
+            for (ax, ay), (bx, by), (cx, cy) in ((corners * 2)[i : i + 3] for i in range(4))
+        ]
+        if min(turns) <= 0 <= max(turns):
+            raise ValueError("grid: its corners cross or lie on a line; list each row in order")
+        for axis, pixels in zip(zip(*corners, strict=True), self.source_size, strict=True):
+            # Fractions of the picture, or pixels of a larger one, would give blank videos.
+            if max(axis) - min(axis) <= 1 or not -pixels / 2 < min(axis) < max(axis) < 1.5 * pixels:
+                size = "{}x{}".format(*self.source_size)
+                raise ValueError(f"grid: its points must be [x, y] in pixels of the {size} source")
+        return self
+
+
+class Box(Model):
+    low: Vector
+    high: Vector
+
+    def mirrored(self) -> "Box":
+        (x0, y0, z0), (x1, y1, z1) = self.low, self.high
+        return Box(low=(x0, -y1, z0), high=(x1, -y0, z1))
+
+    def overshoot(self, point: Vector) -> Vector:
+        """How far `point` lies beyond the box on each axis, with its sign; all zero inside."""
+        x, y, z = (
+            value - min(max(value, low), high)
+            for value, low, high in zip(point, self.low, self.high, strict=True)
+        )
+        return (x, y, z)
+
+
+def _profile(name: str) -> bytes:
+    return (files("umi_daemon") / "profiles" / name).read_bytes()
+
+
+@cache
+def default_tcp_offsets() -> dict[Side, Pose]:
+    return TypeAdapter(dict[Side, Pose]).validate_json(_profile("tcp_offsets.json"))
+
+
+@cache
+def default_fisheye() -> Fisheye:
+    return Fisheye.model_validate_json(_profile("wrist_fisheye.json"))
+
+
+@cache
+def start_boxes(mount: Mount) -> dict[Side, Box]:
+    """Where each TCP must be at the start, in the head's level-heading frame."""
+    left = TypeAdapter(dict[Mount, Box]).validate_json(_profile("start_ranges.json"))[mount]
+    return {Side.LEFT: left, Side.RIGHT: left.mirrored()}

@@ -1,0 +1,223 @@
+"""What is known of an episode: at its start, at its end, and afterwards.
+
+Users keep these for years. A later version may add a field with a default, and nothing else.
+"""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveFloat
+
+from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Prose
+from umi_daemon.model.calibration import Fisheye, TactileRecipe
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.files import read_json
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import Side
+from umi_daemon.model.settings import CaptureSettings
+
+DELETED_LIST = "deleted.txt"  # beside a task's episodes, one id a line
+
+
+class GripperRecord(Model):
+    serial: str
+    firmware: str
+    travel_rad: PositiveFloat
+    tcp_offset: Pose
+    tracker_serial: str = ""
+
+
+class CameraRecord(Model):
+    serial: str = ""
+    latency_ms: float = 0.0  # against the poses; subtracted before alignment
+    fisheye: Fisheye | None = None
+    tactile_recipe: TactileRecipe | None = None
+    sharpness_baseline: float | None = None
+    controls: dict[str, int] = {}
+
+
+class HeadsetRecord(Model):
+    serial: str
+    app_version: str
+    clock_method: str
+    video_codec: Literal["jpeg", "h264"] | None = None
+
+
+class RigRecord(Model):
+    """The devices of a take, with the calibration they had when it started."""
+
+    grippers: dict[Side, GripperRecord] = {}
+    cameras: dict[str, CameraRecord] = {}
+    headset: HeadsetRecord | None = None
+
+
+class EpisodeHeader(Model):
+    """The `umi.episode` record: all that is frozen at the start."""
+
+    format_version: Literal[1] = 1
+    id: Identifier
+    number: int
+    started_wall_ns: int  # the episode's only reading of the wall clock
+    started_monotonic_ns: int
+    boot_id: str  # tells a killed daemon from a power cut
+    device_id: str
+    software_version: str
+    operator: str = ""
+    project_id: Identifier
+    project_name: str
+    settings: CaptureSettings
+    task_id: Identifier
+    task_name: str
+    instruction: str
+    trial: int | None = None
+    rig: RigRecord
+
+
+class FlagCode(StrEnum):
+    EPISODE_TOO_SHORT = "episode_too_short"
+    MISSING_CAMERA = "missing_camera"
+    TRACKING_LOST = "tracking_lost"
+    MISSING_TACTILE_RECIPE = "missing_tactile_recipe"
+    NON_MONOTONIC_TIMESTAMP = "non_monotonic_timestamp"
+    NON_FINITE_VALUE = "non_finite_value"
+    INVALID_IMAGE_SHAPE = "invalid_image_shape"
+    MISSING_CONFIGURED_COLUMN = "missing_configured_column"
+    INVALID_VECTOR_DIM = "invalid_vector_dim"
+    FRAME_COUNT_MISMATCH = "frame_count_mismatch"
+    CAMERA_GAP = "camera_gap"
+    LOW_FRAME_RATE = "low_frame_rate"
+    BAD_FRAMES = "bad_frames"
+    FROZEN_CAMERA = "frozen_camera"
+    BLURRED_CAMERA = "blurred_camera"
+    POSE_JUMP = "pose_jump"
+    DROPPED_SAMPLES = "dropped_samples"
+    RESCUED = "rescued"
+
+
+class Flag(Model):
+    code: FlagCode
+    detail: str
+    stream: str = ""
+    spans_s: list[tuple[float, float]] = []  # when, counted from the start of the take
+
+
+class DiscardReason(StrEnum):
+    HEADSET_LOST = "headset_lost"
+    POSES_SILENT = "poses_silent"
+    HEADSET_VIDEO_SILENT = "headset_video_silent"
+    TRACKER_LOST = "tracker_lost"
+    GRIPPER_LOST = "gripper_lost"
+    RECENTRED = "recentred"
+    DISK_FAILED = "disk_failed"
+    DAEMON_STOPPED = "daemon_stopped"
+    DAEMON_KILLED = "daemon_killed"
+    POWER_LOST = "power_lost"
+    FILE_CUT = "file_cut"  # repaired by hand, cause unknown
+    LEASE_EXPIRED = "lease_expired"
+    STOPPED_BY_HAND = "stopped_by_hand"  # a script's take, before the script could judge it
+
+
+class Discard(Model):
+    reason: DiscardReason
+    detail: str = ""
+
+
+class StreamCount(Model):
+    """Every sample that a stream delivered is either written or lost."""
+
+    written: int = 0
+    lost: int = 0  # reached the recorder, but not the disk
+    bad: int = 0  # written, but damaged
+    missed: int = 0  # never reached us: gaps in the source's own numbering
+
+
+class EpisodeResult(Model):
+    """The `umi.result` record."""
+
+    duration_s: float
+    discard: Discard | None = None
+    counts: dict[str, StreamCount] = {}  # by topic
+    flags: list[Flag] = []
+    score: float | None = None
+
+
+class Verdict(Choice):
+    PASS = "pass"
+    FAIL = "fail"
+
+
+class Review(Model):
+    verdict: Verdict
+    note: Prose = ""
+
+
+class RemoteCopy(Model):
+    """A copy that was verified at its destination."""
+
+    destination: str
+    format: str  # an export format, or "raw" for the episode file itself
+    location: str
+
+
+class Archived(Model):
+    """What the catalog needs of a file that is gone."""
+
+    header: EpisodeHeader
+    result: EpisodeResult
+    size_bytes: int
+
+
+class Sidecar(Model):
+    """All that happened after the file closed. It lies beside the file and travels with it."""
+
+    format_version: Literal[1] = 1
+    episode_id: Identifier
+    review: Review | None = None
+    rescued: bool = False
+    score: float | None = None
+    instruction: Instruction | None = None
+    subtask_names: list[Prose] = []  # by subtask index; an empty one keeps the recorded name
+    flags: list[Flag] = []  # found later, in preparation
+    copies: list[RemoteCopy] = []
+    archived: Archived | None = None
+
+    def all_flags(self, result: EpisodeResult) -> list[Flag]:
+        """Those raised at the stop, and those added since."""
+        flags = [*result.flags, *self.flags]
+        if result.discard and self.rescued:
+            detail = f"Rescued after {result.discard.reason}"
+            flags.append(Flag(code=FlagCode.RESCUED, detail=detail))
+        return flags
+
+
+def sidecar_path(episode_file: Path) -> Path:
+    return episode_file.with_suffix(".json")
+
+
+def read_sidecar(episode_file: Path, episode_id: str) -> Sidecar:
+    """An episode that nobody has touched has no sidecar yet, which reads as a blank one."""
+    path = sidecar_path(episode_file)
+    if not path.exists():
+        return Sidecar(episode_id=episode_id)
+    sidecar = read_json(path, Sidecar)
+    if sidecar.episode_id != episode_id:
+        raise InvalidInputError("invalid_file", f"{path}: belongs to another episode")
+    return sidecar
+
+
+def note_deleted(episode_file: Path, episode_id: str) -> None:
+    """Nothing else tells a later export that the take was unwanted, and not just moved away."""
+    with episode_file.with_name(DELETED_LIST).open("a") as file:
+        file.write(f"{episode_id}\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def deleted_from(folder: Path) -> list[str]:
+    """The ids of the episodes that were deleted there."""
+    if not (path := folder / DELETED_LIST).exists():
+        return []
+    with path.open("rb") as file:
+        return file.read().decode(errors="replace").split()

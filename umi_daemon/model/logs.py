@@ -1,0 +1,38 @@
+"""The daemon's log: to the terminal or journal, and to a few small files in the data folder."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler, QueueListener, RotatingFileHandler
+from pathlib import Path
+from queue import Queue
+
+LOG_FILE = Path("logs/umi.log")
+MAX_FILE_BYTES = 2 * 1024 * 1024
+MAX_WAITING_LINES = 10_000
+
+
+@contextmanager
+def logging_to(data_dir: Path) -> Iterator[None]:
+    """Lines are written by a thread, so that a slow disk never holds up the event loop."""
+    path = data_dir / LOG_FILE
+    path.parent.mkdir(exist_ok=True)
+    file = RotatingFileHandler(path, maxBytes=MAX_FILE_BYTES, backupCount=3, encoding="utf-8")
+    lines: Queue[logging.LogRecord] = Queue(MAX_WAITING_LINES)
+    logging.basicConfig(
+        handlers=[QueueHandler(lines)], format="%(asctime)s %(levelname)s %(message)s", force=True
+    )
+    logging.getLogger("umi_daemon").setLevel(logging.INFO)
+    logging.raiseExceptions = False  # a full disk costs the line, and no more
+    writer = QueueListener(lines, file, logging.StreamHandler())
+    writer.start()
+    try:
+        yield
+    finally:
+        writer.stop()
+        with suppress(OSError):
+            file.close()
+
+
+def read_lines(data_dir: Path) -> list[str]:
+    return (data_dir / LOG_FILE).read_text("utf-8", errors="replace").splitlines()

@@ -1,0 +1,66 @@
+"""The parts of a rig, and which of them each capture mode records."""
+
+from umi_daemon.model.base import Choice
+
+Size = tuple[int, int]  # width, height
+
+GRIPPER_CAMERA_SIZE: Size = (640, 480)
+WRIST_FPS = 30
+HEAD_FPS = 30
+TACTILE_FPS = 120
+DATASET_FPS = 30
+MIN_RATE_SHARE = 0.9  # of its rate, under which the maker's manual calls a camera slow
+
+
+class Side(Choice):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+class Mount(Choice):
+    HEAD = "head"
+    NECK = "neck"
+
+
+class Body(Choice):
+    """What the headset reports a pose for."""
+
+    HEAD = "head"
+    LEFT_TRACKER = "left_tracker"
+    RIGHT_TRACKER = "right_tracker"
+
+
+TRACKERS = {Side.LEFT: Body.LEFT_TRACKER, Side.RIGHT: Body.RIGHT_TRACKER}
+
+# A slot is a camera's place, named like its key in the dataset. A robot project names its own.
+WRIST_SLOTS = {side: f"{side}_wrist" for side in Side}
+EYE_SLOTS = {side: f"head_{side}" for side in Side}
+TACTILE_SLOTS = tuple(f"{hand}_tactile_{finger}" for hand in Side for finger in Side)
+GRIPPER_SLOTS = (
+    WRIST_SLOTS[Side.LEFT],
+    *TACTILE_SLOTS[:2],
+    WRIST_SLOTS[Side.RIGHT],
+    *TACTILE_SLOTS[2:],
+)
+
+
+class CaptureMode(Choice):
+    DUAL_GRIPPER = "dual_gripper"
+    DUAL_GRIPPER_STEREO = "dual_gripper_stereo"
+    DUAL_GRIPPER_RIGHT_EYE = "dual_gripper_right_eye"
+    ROBOT = "robot"
+
+    @property
+    def eye_slots(self) -> tuple[str, ...]:
+        match self:
+            case CaptureMode.DUAL_GRIPPER_STEREO:
+                return tuple(EYE_SLOTS.values())
+            case CaptureMode.DUAL_GRIPPER_RIGHT_EYE:
+                return (EYE_SLOTS[Side.RIGHT],)
+            case _:
+                return ()
+
+
+def side_of_number(number: int) -> Side:
+    """The maker numbers left parts odd and right parts even."""
+    return Side.LEFT if number % 2 else Side.RIGHT

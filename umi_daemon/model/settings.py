@@ -1,0 +1,190 @@
+"""A project's capture settings, frozen when it is created."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from umi_daemon.model.base import Choice, Model, Name
+from umi_daemon.model.calibration import Pixels
+from umi_daemon.model.rig import (
+    DATASET_FPS,
+    GRIPPER_CAMERA_SIZE,
+    GRIPPER_SLOTS,
+    HEAD_FPS,
+    TACTILE_FPS,
+    TACTILE_SLOTS,
+    WRIST_FPS,
+    CaptureMode,
+    Mount,
+    Size,
+)
+from umi_daemon.model.samples import RobotStream
+
+EEF_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz", "gripper")
+
+# LeRobot's columns and our own. Only the stream that would fill one anyway may be given its name.
+RESERVED_COLUMNS: dict[str, RobotStream | None] = {
+    **dict.fromkeys(("timestamp", "frame_index", "episode_index", "index", "task_index", "task")),
+    **dict.fromkeys(("capture_time", "sync_error_ms", "valid", "subtask_index")),
+    "observation.state": RobotStream.QPOS,
+    "action": RobotStream.ACTION_QPOS,
+}
+
+Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z]\w{0,63}$")]
+Column = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z][\w.]{0,63}$")]
+
+
+class Quality(Choice):
+    HIGH = "high"
+    STANDARD = "standard"
+    COMPACT = "compact"
+
+
+class TactileOrientation(Choice):
+    LANDSCAPE = "landscape"
+    PORTRAIT = "portrait"  # a further quarter turn anticlockwise
+
+
+class HeadsetImage(Choice):
+    """The operator's declaration: no headset app says which it sends."""
+
+    FISHEYE = "fisheye"
+    UNDISTORTED = "undistorted"
+
+
+class ActionSource(Choice):
+    COMMAND = "command"
+    NEXT_STATE = "next_state"
+
+
+class CameraFormat(Model):
+    width: Pixels
+    height: Pixels
+    fps: Annotated[int, Field(ge=1, le=1000)]
+
+    @property
+    def size(self) -> Size:
+        return (self.width, self.height)
+
+
+class RobotCamera(CameraFormat):
+    """`source` is a V4L2 node, or the URL of an MJPEG stream."""
+
+    source: Annotated[
+        str,
+        StringConstraints(
+            strip_whitespace=True, pattern=r"^(/dev/|https?://)\P{C}*$", max_length=500
+        ),
+    ]
+
+
+class RobotSchema(Model):
+    robot_type: Name
+    fps: Annotated[int, Field(ge=1, le=240)]
+    arms: Annotated[
+        dict[Key, Annotated[list[Name], Field(min_length=1, max_length=128)]],
+        Field(min_length=1, max_length=8, description="Each arm's joint names, in order"),
+    ]
+    cameras: Annotated[dict[Key, RobotCamera], Field(min_length=1, max_length=16)]
+    columns: Annotated[
+        dict[RobotStream, Column | None],
+        Field(description="Each stream's column, or null for a stream that the robot lacks"),
+    ]
+    min_episode_frames: Annotated[int, Field(ge=1, le=100_000)]
+    action_source: ActionSource = ActionSource.COMMAND
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        """Leaving a stream out takes a null, so that none is forgotten."""
+        commanded = self.action_source is ActionSource.COMMAND
+        needed = (stream for stream in RobotStream if commanded or not stream.is_command)
+        if missing := ", ".join(stream for stream in needed if stream not in self.columns):
+            raise ValueError(f"columns: missing {missing} (null if the robot has no such stream)")
+        if RobotStream.QPOS not in self.streams:
+            raise ValueError("columns.qpos: cannot be null")
+        if commanded and not self.command_stream:
+            raise ValueError("columns: name action_qpos, or set action_source to next_state")
+        return self
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        owners = dict(RESERVED_COLUMNS)
+        for stream, column in self.streams.items():
+            if "image" in column:
+                raise ValueError(f"columns.{stream}: LeRobot would take {column} for a camera")
+            if owners.setdefault(column, stream) is not stream:
+                raise ValueError(f"columns.{stream}: the name {column} is taken")
+        for arm, joints in self.arms.items():
+            if twice := [joint for joint in joints if joints.count(joint) > 1]:
+                raise ValueError(f"arms.{arm}: {twice[0]} is named twice")
+        return self
+
+    @property
+    def streams(self) -> dict[RobotStream, str]:
+        """Those that the robot has, with their columns."""
+        return {stream: key for stream in RobotStream if (key := self.columns.get(stream))}
+
+    @property
+    def command_stream(self) -> RobotStream | None:
+        """The commands that make `action`: the joints', or else the end effectors'."""
+        return next((stream for stream in self.streams if stream.is_command), None)
+
+    @property
+    def longest_silence_s(self) -> float:
+        """A state stream that says nothing for longer has stopped."""
+        return max(1.0, 3 / self.fps)
+
+    def actions_from(self, override: ActionSource | None) -> ActionSource:
+        return override or self.action_source
+
+    def value_names(self, stream: RobotStream) -> list[str]:
+        joints = stream in (RobotStream.QPOS, RobotStream.ACTION_QPOS)
+        return [
+            f"{arm}.{name}"
+            for arm, joint_names in self.arms.items()
+            for name in (joint_names if joints else EEF_VALUES)
+        ]
+
+
+class CaptureSettings(Model):
+    capture_mode: CaptureMode
+    eye_resolution: Literal["640x480", "1024x768"] = "640x480"
+    headset_image: HeadsetImage = HeadsetImage.FISHEYE
+    mount: Mount = Mount.HEAD
+    quality: Quality = Quality.STANDARD
+    rectify_tactile: bool = True
+    tactile_orientation: TactileOrientation = TactileOrientation.LANDSCAPE
+    undistort_wrist: bool = False
+    robot: RobotSchema | None = None
+
+    @model_validator(mode="after")
+    def _robot_mode_has_a_schema(self) -> Self:
+        if (self.capture_mode is CaptureMode.ROBOT) != (self.robot is not None):
+            raise ValueError("robot: needed with capture_mode 'robot', and only with it")
+        return self
+
+    @property
+    def eye_size(self) -> Size:
+        width, height = self.eye_resolution.split("x")
+        return (int(width), int(height))
+
+    @property
+    def fps(self) -> int:
+        """The rate of the dataset's rows."""
+        return self.robot.fps if self.robot else DATASET_FPS
+
+    @property
+    def cameras(self) -> dict[str, CameraFormat]:
+        """The slots that a take records, in the dataset's order."""
+        if self.robot:
+            return dict(self.robot.cameras)
+        width, height = self.eye_size
+        eye = CameraFormat(width=width, height=height, fps=HEAD_FPS)
+        return gripper_cameras() | dict.fromkeys(self.capture_mode.eye_slots, eye)
+
+
+def gripper_cameras() -> dict[str, CameraFormat]:
+    width, height = GRIPPER_CAMERA_SIZE
+    wrist = CameraFormat(width=width, height=height, fps=WRIST_FPS)
+    tactile = CameraFormat(width=width, height=height, fps=TACTILE_FPS)
+    return {slot: tactile if slot in TACTILE_SLOTS else wrist for slot in GRIPPER_SLOTS}

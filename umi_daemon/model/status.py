@@ -1,0 +1,87 @@
+"""What each device link says of itself at one moment. Gates decide on these alone."""
+
+from typing import Literal
+
+from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import Side, Size
+from umi_daemon.model.samples import RobotStream, Tracking
+from umi_daemon.model.settings import CaptureSettings
+
+
+class GripperStatus(Model):
+    connected: bool = False  # identified, and answering requests
+    streaming: bool = False
+    port: str = ""
+    serial: str = ""
+    firmware: str = ""
+    polled: bool = False
+    travel_rad: float | None = None
+    fisheye: Fisheye | None = None  # as stored in the MCU
+    angle_rad: float | None = None
+    encoder_hz: float = 0
+    imu_hz: float = 0
+    damaged_frames: int = 0
+    problem: str = ""  # why it is not working, and how to mend that
+
+
+class CameraStatus(Model):
+    online: bool = False  # delivering good frames now
+    source: str = ""  # a device node, or a URL without its credentials
+    serial: str = ""
+    size: Size | None = None
+    fps: float = 0  # measured
+    bytes_per_s: float = 0
+    slow: bool = False  # under 90% of the rate that it should have
+    bad_frames: int = 0
+    disconnects: int = 0
+    controls: dict[str, int] = {}
+    problem: str = ""
+
+
+class EyeStatus(CameraStatus):
+    silent_s: float | None = None  # since its last picture; None before the first
+    clock_ahead_s: float | None = None  # its stamp, on the pose clock, minus arrival, if checkable
+
+
+class TrackerStatus(Model):
+    serial: str
+    side: Side | None  # None if its serial gives no side, or another tracker claims the same
+    pose: Pose | None  # None while the app sends an invalid one
+    tracking: Tracking
+    still_s: float = 0
+    silent_s: float = 0  # since the headset last listed it
+
+
+class HeadsetStatus(Model):
+    connected: bool = False
+    serial: str = ""
+    app_version: str = ""
+    head: Pose | None = None  # the last valid one
+    pose_silent_s: float | None = None  # since a valid head pose last *changed*
+    pose_hz: float = 0
+    clock_method: Literal["echo", "arrival"] | None = None
+    trackers: list[TrackerStatus] = []  # those listed in the last few seconds
+    video_codec: Literal["jpeg", "h264"] | None = None
+    eyes: dict[str, EyeStatus] = {}  # by slot: those seen on this connection
+    damaged_messages: int = 0
+    problem: str = ""
+
+
+class StreamStatus(Model):
+    hz: float
+    silent_s: float
+    width: int  # of its last vector
+
+
+class RigStatus(Model):
+    grippers: dict[Side, GripperStatus]
+    headset: HeadsetStatus
+    cameras: dict[str, CameraStatus]  # by slot, apart from the headset's eyes
+    streams: dict[RobotStream, StreamStatus] = {}  # those that a robot has ever published
+
+    def feeds(self, settings: CaptureSettings) -> dict[str, CameraStatus]:
+        """Every camera that `settings` records, the headset's eyes included, present or not."""
+        known = {**self.headset.eyes, **self.cameras}
+        return {slot: known.get(slot) or CameraStatus() for slot in settings.cameras}

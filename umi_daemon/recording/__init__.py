@@ -1,0 +1,1 @@
+"""The episode file: writer, reader, repair and quality checks."""

@@ -1,0 +1,121 @@
+"""An episode file as `umi inspect` shows it."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from umi_daemon.model.base import SECOND_NS, Model
+from umi_daemon.model.episode import (
+    Discard,
+    EpisodeHeader,
+    Flag,
+    RemoteCopy,
+    Review,
+    StreamCount,
+    read_sidecar,
+)
+from umi_daemon.recording.reader import EpisodeReader
+
+
+class SubtaskEnd(Model):
+    time_s: float
+    name: str
+    succeeded: bool
+
+
+class Description(Model):
+    """`header` is as it was recorded. In the rest, the sidecar has the last word."""
+
+    file: str
+    size_bytes: int
+    id: str
+    instruction: str
+    duration_s: float
+    discard: Discard | None
+    rescued: bool
+    flags: list[Flag]
+    review: Review | None
+    score: float | None
+    marks: list[SubtaskEnd]
+    copies: list[RemoteCopy]
+    counts: dict[str, StreamCount]
+    header: EpisodeHeader
+
+    def lines(self) -> Iterator[str]:
+        for label, fact in self._facts():
+            # A file may come from anyone, and must not send commands to the terminal.
+            yield f"{label:<12}" + "".join(c if c.isprintable() else " " for c in fact)
+        width = max(map(len, self.counts), default=0)
+        yield f"\n{'Topic':<{width}}  Written       Hz     Lost      Bad   Missed"
+        for topic, count in self.counts.items():
+            hz = count.written / self.duration_s if self.duration_s else 0
+            yield (
+                f"{topic:<{width}}{count.written:9}{hz:9.1f}"
+                f"{count.lost:9}{count.bad:9}{count.missed:9}"
+            )
+
+    def _facts(self) -> Iterator[tuple[str, str]]:
+        header = self.header
+        started = datetime.fromtimestamp(header.started_wall_ns // SECOND_NS, UTC)
+        yield "File", f"{self.file} ({self.size_bytes / 1e6:.1f} MB)"
+        yield "Episode", f"{header.project_name} / {header.task_name} / {header.number} ({self.id})"
+        yield "Instruction", self.instruction
+        yield "Mode", header.settings.capture_mode
+        yield "Started", f"{started:%Y-%m-%d %H:%M:%S} UTC on {header.device_id}"
+        yield "Duration", f"{self.duration_s:.2f} s"
+        if self.discard:
+            outcome = "rescued" if self.rescued else "discarded"
+            yield "Outcome", f"{outcome} after {_with(self.discard.reason, self.discard.detail)}"
+        else:
+            yield "Outcome", "saved"
+        for label, value in (
+            ("Operator", header.operator or None),
+            ("Trial", header.trial),
+            ("Score", self.score),
+            ("Review", self.review and _with(self.review.verdict, self.review.note)),
+        ):
+            if value is not None:
+                yield label, str(value)
+        for mark in self.marks:
+            verdict = "" if mark.succeeded else ", failed"
+            yield "Mark", _with(f"{mark.time_s:.2f} s{verdict}", mark.name)
+        for copy in self.copies:
+            yield "Copy", f"{copy.format} at {copy.location}"
+        for flag in self.flags:
+            yield "Flag", _with(flag.code, flag.detail)
+        if not self.flags:
+            yield "Flags", "none"
+
+
+def _with(fact: str, note: str) -> str:
+    return f"{fact} ({note})" if note else fact
+
+
+def describe(path: Path) -> Description:
+    with EpisodeReader.open(path) as reader:
+        header, result, marks = reader.header, reader.result, reader.marks()
+    sidecar = read_sidecar(path, header.id)
+    names = dict(enumerate(sidecar.subtask_names))
+    return Description(
+        file=str(path),
+        size_bytes=path.stat().st_size,
+        id=header.id,
+        instruction=sidecar.instruction or header.instruction,
+        duration_s=result.duration_s,
+        discard=result.discard,
+        rescued=sidecar.rescued,
+        flags=sidecar.all_flags(result),
+        review=sidecar.review,
+        score=result.score if sidecar.score is None else sidecar.score,
+        marks=[
+            SubtaskEnd(
+                time_s=mark.capture_ns / SECOND_NS,
+                name=names.get(index) or mark.name,
+                succeeded=mark.succeeded,
+            )
+            for index, mark in enumerate(sorted(marks, key=lambda mark: mark.capture_ns))
+        ],
+        copies=sidecar.copies,
+        counts=result.counts,
+        header=header,
+    )

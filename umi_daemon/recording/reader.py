@@ -1,0 +1,184 @@
+"""Reads a closed episode file.
+
+Opening one reads its two ends, and a stream's table takes a read or two for each minute, so the
+file may as well lie on S3. All that is read is held against a checksum. Times are nanoseconds since
+the start of the take, in the order of the file; they are negative in the pre-roll.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Self
+
+import numpy as np
+from mcap.records import AttachmentIndex
+from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
+
+from umi_daemon.model.episode import EpisodeHeader, EpisodeResult, StreamCount
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.rig import Body, Side
+from umi_daemon.model.samples import Mark, RobotStream
+from umi_daemon.recording import tables, topics
+from umi_daemon.recording.container import CRC_BYTES, RECORD_HEAD
+from umi_daemon.recording.messages import eye_slots_of
+from umi_daemon.recording.metadata import content_of
+from umi_daemon.recording.records import (
+    open_episode_file,
+    read_directory,
+    read_exactly,
+    read_header,
+)
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Booleans = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class FrameIndex:
+    """Where a camera's pictures lie. Read one with `read_picture`."""
+
+    capture_ns: Integers
+    sequence: Integers
+    good: Booleans
+    offset: Integers
+    size: Integers
+    crc: Integers
+
+
+@dataclass(frozen=True, slots=True)
+class VideoIndex(FrameIndex):
+    """A packet is `good` if none is missing between it and the keyframe before it."""
+
+    keyframe: Booleans
+    eye_slots: tuple[str, ...]  # from left to right in the picture
+
+
+class Poses(NamedTuple):
+    capture_ns: Integers
+    position: Floats
+    orientation: Floats  # x, y, z, w
+    usable: Booleans
+    confidence: NDArray[np.uint8]
+
+
+class Angles(NamedTuple):
+    capture_ns: Integers
+    angle_rad: Floats
+    ok: Booleans
+
+
+def damaged(name: str, problem: object) -> InvalidInputError:
+    message = f"{name}: cut or damaged ({problem}); `umi recover` saves what is left of it"
+    return InvalidInputError("damaged_file", message)
+
+
+def read_picture(file: BinaryIO, name: str, offset: int, size: int, crc: int) -> bytes:
+    """The bytes that the camera sent, given a row of a `FrameIndex`. It needs no reader."""
+    file.seek(int(offset))
+    picture = file.read(int(size))
+    if len(picture) != size or crc32(picture) != crc:
+        raise damaged(name, f"the picture at byte {offset} fails its checksum")
+    return picture
+
+
+def read_summary(path: Path) -> tuple[EpisodeHeader, EpisodeResult]:
+    with EpisodeReader.open(path) as reader:
+        return reader.header, reader.result
+
+
+class EpisodeReader:
+    """A stream that the take does not have reads as an empty one."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self.file = file
+        self.name = name
+        self.header, _ = read_header(file, name)
+        try:
+            self._directory = read_directory(file, name)
+            self.result = content_of(self._directory.result, EpisodeResult, name)
+        except ValueError as error:
+            raise damaged(name, error) from None
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator[Self]:
+        with open_episode_file(path) as file:
+            yield cls(file, str(path))
+
+    def frames(self, slot: str) -> FrameIndex:
+        rows = self._rows(topics.camera_topic(slot), tables.PICTURE_COLUMNS)
+        return FrameIndex(good=rows["good"].copy(), **_picture_places(rows))
+
+    def video(self) -> VideoIndex:
+        rows = self._rows(topics.VIDEO_TOPIC, tables.PICTURE_COLUMNS)
+        keyframe = rows["keyframe"].copy()
+        channel = self._directory.channels.get(topics.VIDEO_TOPIC)
+        return VideoIndex(
+            good=_decodable(rows["sequence"], keyframe),
+            keyframe=keyframe,
+            eye_slots=eye_slots_of(channel) if channel else (),
+            **_picture_places(rows),
+        )
+
+    def poses(self, body: Body) -> Poses:
+        rows = self._rows(topics.pose_topic(body), tables.POSE_COLUMNS)
+        return Poses(*(rows[column].copy() for column in Poses._fields))
+
+    def encoder(self, side: Side) -> Angles:
+        rows = self._rows(topics.encoder_topic(side), tables.ENCODER_COLUMNS)
+        return Angles(*(rows[column].copy() for column in Angles._fields))
+
+    def vectors(self, stream: RobotStream) -> tuple[Integers, list[Floats]]:
+        """As the robot published them, so their lengths may differ."""
+        topic = topics.robot_topic(stream)
+        rows = list(tables.ragged_rows(self._table(topic)))
+        self._check_count(topic, len(rows))
+        capture_ns = np.array([time for time, _ in rows], np.int64)
+        return capture_ns, [np.frombuffer(values, "<f8") for _, values in rows]
+
+    def marks(self) -> list[Mark]:
+        return [
+            Mark(capture_ns=time, arrival_ns=time, succeeded=bool(row[0]), name=row[1:].decode())
+            for time, row in tables.ragged_rows(self._table(topics.EVENTS_TOPIC))
+        ]
+
+    def _rows(self, topic: str, columns: Sequence[tuple[str, str]]) -> NDArray[np.void]:
+        table, row = self._table(topic), np.dtype(list(columns))
+        self._check_count(topic, len(table) / row.itemsize)
+        return np.frombuffer(table, row)
+
+    def _check_count(self, topic: str, rows: float) -> None:
+        if rows != self.result.counts.get(topic, StreamCount()).written:
+            raise damaged(self.name, f"the table of {topic} is incomplete")
+
+    def _table(self, topic: str) -> bytes:
+        name = tables.table_name(topic)
+        blocks = [block for block in self._directory.attachments if block.name == name]
+        try:
+            return b"".join(map(self._read_block, blocks))
+        except ValueError as error:
+            raise damaged(self.name, error) from None
+
+    def _read_block(self, block: AttachmentIndex) -> bytes:
+        record = read_exactly(self.file, block.offset, block.length)
+        summed, crc = record[RECORD_HEAD.size : -CRC_BYTES], record[-CRC_BYTES:]
+        if crc32(summed) != int.from_bytes(crc, "little"):
+            raise ValueError(f"{block.name} fails its checksum")
+        return summed[len(summed) - block.data_size :]
+
+
+def _picture_places(rows: NDArray[np.void]) -> dict[str, Integers]:
+    columns = ("capture_ns", "sequence", "offset", "size", "crc")
+    return {column: rows[column].astype(np.int64) for column in columns}
+
+
+def _decodable(sequence: NDArray[np.uint32], keyframe: Booleans) -> Booleans:
+    """Each picture builds on the one before, so a missing packet spoils all up to a keyframe."""
+    index = np.arange(len(sequence))
+    after_gap = np.diff(sequence, prepend=sequence[:1]) != 1
+    last_gap = np.maximum.accumulate(np.where(after_gap, index, 0))
+    last_keyframe = np.maximum.accumulate(np.where(keyframe, index, -1))
+    return last_keyframe >= last_gap

@@ -1,0 +1,79 @@
+"""Which topic each sample is recorded on."""
+
+from dataclasses import dataclass
+
+from umi_daemon.model.rig import Body, Side
+from umi_daemon.model.samples import (
+    CameraFrame,
+    EncoderSample,
+    ImuSample,
+    PoseSample,
+    RobotStream,
+    Sample,
+    VectorSample,
+    VideoPacket,
+)
+
+VIDEO_TOPIC = "/camera/head/h264"
+EVENTS_TOPIC = "/events"
+TRANSFORMS_TOPIC = "/tf"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Loss(Sample):
+    """Stands in for `count` samples of one topic that reached the recorder but not the disk."""
+
+    topic: str
+    count: int
+    duration_ns: int
+
+
+def camera_topic(slot: str) -> str:
+    return f"/camera/{slot}/jpeg"
+
+
+def encoder_topic(side: Side) -> str:
+    return f"/gripper/{side}/encoder"
+
+
+def pose_topic(body: Body) -> str:
+    return f"/pose/{body}"
+
+
+def robot_topic(stream: RobotStream) -> str:
+    return f"/robot/{stream}"
+
+
+def stamps_topic(picture_topic: str) -> str:
+    return f"/stamps/{stream_name(picture_topic)}"
+
+
+def topic_of(sample: Sample) -> str:
+    match sample:
+        case CameraFrame():
+            return camera_topic(sample.slot)
+        case PoseSample():
+            return pose_topic(sample.body)
+        case EncoderSample():
+            return encoder_topic(sample.side)
+        case ImuSample():
+            return f"/gripper/{sample.side}/imu"
+        case VectorSample():
+            return robot_topic(sample.stream)
+        case VideoPacket():
+            return VIDEO_TOPIC
+        case _:
+            return EVENTS_TOPIC
+
+
+def stream_name(topic: str) -> str:
+    """What flags call a topic: `left_wrist`, `left_tracker`, `right_imu`, `qpos`, `events`."""
+    kind, *parts = topic.removesuffix("/jpeg").split("/")[1:]
+    return "_".join(parts) or kind
+
+
+def picture_of(sample: Sample) -> bytes:
+    """The bytes that came from a camera; none for any other sample."""
+    if isinstance(sample, CameraFrame):
+        return sample.jpeg
+    return sample.data if isinstance(sample, VideoPacket) else b""
