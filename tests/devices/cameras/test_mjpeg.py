@@ -1,0 +1,187 @@
+import asyncio
+import base64
+import socket
+import ssl
+from contextlib import asynccontextmanager
+
+import pytest
+import trustme
+
+from tests.support.cameras import STREAM_HEAD, StreamServer, capturing, noise_jpeg, part
+from tests.support.waiting import until
+from umi_daemon.devices.cameras import mjpeg, watchdog
+from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.model.config import CameraConfig
+from umi_daemon.model.samples import Defect
+from umi_daemon.model.settings import CameraFormat, RobotCamera
+
+SLOT = "left_wrist"
+FORMAT = CameraFormat(width=64, height=48, fps=30)
+JPEG = noise_jpeg()
+
+
+@pytest.fixture(autouse=True)
+def patient_watchdog(monkeypatch):
+    monkeypatch.setattr(watchdog, "STALL_S", 600)
+    monkeypatch.setattr(watchdog, "FIRST_FRAME_S", 600)
+
+
+def capturing_url(url):
+    return capturing({SLOT: FORMAT}, {SLOT: CameraConfig(url=url, serial="XCA28Z0023m")})
+
+
+@asynccontextmanager
+async def connected(**options):
+    async with StreamServer(**options) as server, capturing_url(server.url) as rig:
+        await until(lambda: server.clients)
+        yield server, rig
+
+
+async def test_frames_arrive_untouched_with_their_numbers_and_mapped_stamps():
+    sent = [b"junk first frame", JPEG, JPEG + bytes(50), JPEG[:999]]
+    async with connected() as (server, rig):
+        for n, jpeg in enumerate(sent):
+            server.send(part(jpeg, f"X-Timestamp: 1700000000.0{n}", f"X-Sequence: {40 + 2 * n}"))
+        await until(lambda: len(rig.frames) == 4)
+    assert [frame.jpeg for frame in rig.frames] == sent
+    assert [frame.defect for frame in rig.frames] == [
+        Defect.INCOMPLETE,
+        None,
+        None,
+        Defect.INCOMPLETE,
+    ]
+    assert [frame.sequence for frame in rig.frames] == [40, 42, 44, 46]
+    assert rig.frames[1].device_ns == 1_700_000_000_010_000_000
+    assert all(abs(frame.arrival_ns - frame.capture_ns) < 10**10 for frame in rig.frames)
+    status = rig.hub.status(rig.frames[1].arrival_ns)[SLOT]
+    assert (status.online, status.serial, status.bad_frames) == (True, "XCA28Z0023m", 2)
+
+
+async def test_a_frame_that_is_delivered_late_keeps_the_time_of_its_stamp():
+    async with connected() as (server, rig):
+        server.send(part(JPEG, "X-Timestamp: 50.000"))
+        await until(lambda: rig.frames)
+        server.send(part(JPEG, "X-Timestamp: 50.000001"))
+        await until(lambda: len(rig.frames) == 2)
+    assert rig.frames[1].capture_ns - rig.frames[0].capture_ns == 1000
+
+
+@pytest.mark.parametrize(
+    ("headers", "stamp_ns"),
+    [
+        ({b"x-timestamp": b"12.5", b"x-ustreamer-grab-begin-time": b"3.25"}, 3_250_000_000),
+        ({b"x-timestamp": b"12.1234567899", b"x-ustreamer-grab-begin-time": b"0"}, 12_123_456_789),
+        ({b"x-timestamp": b"7"}, 7_000_000_000),
+        *[({b"x-timestamp": junk}, 0) for junk in (b"nan", b"-1", b"1e99", b"9" * 10, b"9" * 9999)],
+    ],
+)
+def test_the_best_sound_stamp_is_taken(headers, stamp_ns):
+    assert mjpeg.stamp_ns(headers) == stamp_ns
+
+
+@pytest.mark.parametrize("stamp", ["X-Timestamp: 5.{:04}", "X-Other: {}"])
+async def test_a_fast_stream_loses_no_frame_up_to_its_very_end(stamp):
+    sent = [JPEG + bytes(100 * n) for n in range(300)]
+    async with StreamServer() as server:
+        camera = RobotCamera(width=64, height=48, fps=120, source=server.url)
+        async with capturing({"top": camera}) as rig:
+            await until(lambda: server.clients)
+            for n, jpeg in enumerate(sent):
+                server.send(part(jpeg, stamp.format(n)))
+                await asyncio.sleep(0)
+            server.hang_up()
+            await until(lambda: rig.faults)
+    assert [frame.jpeg for frame in rig.frames] == sent
+
+
+async def test_a_dropped_stream_is_reported_once_and_resumed_with_its_count():
+    async with connected(head=STREAM_HEAD + part(JPEG, length=False) + b"--edge") as (server, rig):
+        await until(lambda: rig.frames)
+        server.hang_up()
+        await until(lambda: len(rig.frames) == 2)
+    assert [(frame.sequence, frame.device_ns) for frame in rig.frames] == [(0, 0), (1, 0)]
+    assert [(fault.code, fault.stream) for fault in rig.faults] == [("disconnected", SLOT)]
+
+
+async def test_a_stalled_stream_is_given_up_and_dialled_again(monkeypatch):
+    monkeypatch.setattr(watchdog, "STALL_S", 0.2)
+    monkeypatch.setattr(watchdog, "CHECK_S", 0.05)
+    async with connected(head=STREAM_HEAD + part(JPEG)) as (_, rig):
+        await until(lambda: len(rig.frames) > 1)
+    assert rig.faults[0].detail == "sent no frame for 0.2 s"
+
+
+@pytest.mark.parametrize(
+    ("head", "problem"),
+    [
+        (b"HTTP/1.1 401 Unauthorized\r\n\r\n", "answered 401"),
+        (b"HTTP/1.1 200 OK\r\nContent-Type: image/jpeg\r\n\r\n", "not a multipart"),
+        (b"HTTP/1.1 200 OK\r\nContent-Type: \xff; boundary=\xfe\r\n\r\n", "not a multipart"),
+        (STREAM_HEAD[:-2] + b"Transfer-Encoding: chunked\r\n\r\n", "chunked"),
+        (b"RTSP/1.0 400 Bad Request\r\n\r\n", "does not speak HTTP"),
+        (bytes(99_999), "does not speak HTTP"),
+    ],
+    ids=range(6),
+)
+async def test_a_server_that_gives_no_stream_is_explained(head, problem):
+    async with StreamServer(head) as server, capturing_url(server.url) as rig:
+        await until(lambda: problem in rig.status(SLOT).problem)
+    assert not rig.samples
+
+
+async def test_a_closed_port_and_a_faulty_url_are_explained():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        async with capturing_url(f"http://127.0.0.1:{closed.getsockname()[1]}") as rig:
+            await until(lambda: "Connection refused" in rig.status(SLOT).problem)
+    async with capturing_url("http://127.0.0.1:port/") as rig:
+        await until(lambda: "no valid host and port" in rig.status(SLOT).problem)
+
+
+async def test_credentials_reach_the_server_but_not_the_status():
+    async with StreamServer(beat=part(JPEG)) as server:
+        url = server.url.replace("http://", "HTTP://ann:p%40ss@") + "?key=secret"
+        async with capturing_url(url) as rig:
+            await until(lambda: rig.frames)
+    assert server.requests[0].startswith("GET /stream?key=secret HTTP/1.0")
+    assert f"Basic {base64.b64encode(b'ann:p@ss').decode()}" in server.requests[0]
+    assert rig.status(SLOT).source == server.url
+
+
+async def test_an_https_stream_needs_a_trusted_certificate():
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    async with StreamServer(beat=part(JPEG), tls=tls) as server, capturing_url(server.url) as rig:
+        await until(lambda: "certificate" in rig.status(SLOT).problem)
+        authority.configure_trust(mjpeg._tls_context())
+        await until(lambda: rig.frames)
+    mjpeg._tls_context.cache_clear()
+    assert rig.frames[0].jpeg == JPEG
+
+
+async def test_choosing_other_slots_leaves_the_unchanged_ones_streaming():
+    async with connected(beat=part(JPEG)) as (wrist, rig), StreamServer(beat=part(JPEG)) as arm:
+        rig.hub.use({SLOT: FORMAT, "top": RobotCamera(**FORMAT.model_dump(), source=arm.url)})
+        await until(lambda: rig.status("top").online)
+        rig.hub.refresh()
+        rig.hub.use({SLOT: FORMAT})
+        await until(lambda: not arm.clients)
+    assert (len(wrist.requests), list(rig.hub.status(0)), rig.faults) == (1, [SLOT], [])
+
+
+async def test_refreshing_cuts_the_wait_for_a_retry_short(monkeypatch):
+    monkeypatch.setattr("umi_daemon.devices.cameras.hub.FIRST_RETRY_S", 600)
+    async with connected(beat=part(JPEG)) as (server, rig):
+        await until(lambda: rig.frames)
+        server.hang_up()
+        await until(lambda: rig.faults)
+        rig.hub.refresh()
+        await until(lambda: len(server.requests) == 2)
+
+
+async def test_a_bug_in_the_sink_stops_the_hub_and_does_not_pass_for_a_bad_camera():
+    async with StreamServer(beat=part(JPEG)) as server:
+        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0)
+        hub.use({SLOT: FORMAT})
+        with pytest.RaisesGroup(ZeroDivisionError):
+            await asyncio.wait_for(hub.run(), 60)

@@ -1,0 +1,148 @@
+import asyncio
+import os
+import subprocess
+import sys
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.programs import need
+from tests.support.waiting import until
+from tests.support.wire import running
+from umi_daemon.devices.speaker import MAX_WAITING, Speaker
+from umi_daemon.devices.voice import sounds
+from umi_daemon.model.base import Language
+from umi_daemon.model.config import VoiceConfig
+
+ESPEAK = need("espeak-ng", "espeak-ng")
+
+
+@pytest.fixture
+def speaker(tmp_path):
+    """Its player keeps a numbered copy of each sound, which `heard` reads."""
+    (tmp_path / "heard").mkdir()
+    player = ["sh", "-c", 'cp "$1" "$0/$(ls "$0" | wc -l)"', str(tmp_path / "heard")]
+    return Speaker(VoiceConfig(player=player), tmp_path / "voice")
+
+
+@pytest.fixture
+def heard(tmp_path):
+    return lambda: [samples_of(path) for path in sorted((tmp_path / "heard").iterdir())]
+
+
+def samples_of(path):
+    with wave.open(str(path)) as sound:
+        return np.frombuffer(sound.readframes(sound.getnframes()), np.int16).astype(float)
+
+
+def voiced_s(samples):
+    loud = np.flatnonzero(np.abs(samples) > 500)
+    return (loud[-1] - loud[0]) / 22_050
+
+
+async def test_each_warmed_prompt_is_spoken_in_its_language_with_no_engine(
+    speaker, heard, tmp_path, monkeypatch
+):
+    prompts = [
+        ("Saved", "en-us"),
+        ("The left hand is too high", "en-us"),
+        ("开始录制", "cmn-latn-pinyin"),
+    ]
+    languages = [Language.EN, Language.EN, Language.ZH]
+    for (text, _), language in zip(prompts, languages, strict=True):
+        speaker.warm([text], language)
+    async with running(speaker):
+        await until(lambda: len(list(tmp_path.glob("voice/*.wav"))) == 3)
+        monkeypatch.setattr(sounds, "ENGINE", ["false"])
+        for (text, _), language in zip(prompts, languages, strict=True):
+            assert (await speaker.preview(text, language, 100)).played
+    for (text, voice), samples in zip(prompts, heard(), strict=True):
+        reference = [ESPEAK, "-v", voice, "-s", "170", "-w", tmp_path / "reference.wav", text]
+        await (await asyncio.create_subprocess_exec(*reference)).wait()
+        expected_s = voiced_s(samples_of(tmp_path / "reference.wav"))
+        assert voiced_s(samples) == pytest.approx(expected_s, rel=0.1)
+
+
+async def test_sounds_play_in_order_at_their_volume(speaker, heard):
+    async with running(speaker):
+        speaker.say("-- odd\0text $(x)", Language.EN, 100)
+        speaker.tone(80)
+        playback = await speaker.preview("-- odd\0text $(x)", Language.EN, 25)
+    loud, tone, quiet = heard()
+    assert np.abs(quiet - loud / 4).max() <= 1 < loud.max()
+    assert np.abs(np.fft.rfft(tone, 22_050)).argmax() == pytest.approx(sounds.TONE_HZ, abs=2)
+    assert playback.played and playback.output.startswith("sh") and speaker.last == playback
+
+
+async def test_a_spoilt_file_is_rendered_again_and_old_files_make_room(speaker, heard, tmp_path):
+    async with running(speaker):
+        await speaker.preview("Saved", Language.EN, 100)
+        (cached,) = tmp_path.glob("voice/en-*.wav")
+        os.truncate(cached, 999)
+        old = tmp_path / "voice/en-old.wav"
+        old.touch()
+        os.truncate(old, sounds.MAX_CACHE_BYTES)
+        os.utime(old, (0, 0))
+        await speaker.preview("Saved", Language.EN, 100)
+    first, second = heard()
+    assert voiced_s(second) == pytest.approx(voiced_s(first), rel=0.1)
+    assert not old.exists()
+
+
+def test_the_engine_waits_for_a_first_sentence_that_is_slow_to_render(tmp_path):
+    sound = tmp_path / "long.wav"
+    subprocess.run([*sounds.ENGINE, "en", "The take was saved. " * 40, sound], check=True)
+    assert voiced_s(samples_of(sound)) > 30
+
+
+async def test_a_missing_engine_is_reported_and_the_tone_still_plays(speaker, heard, monkeypatch):
+    without_espeak = (
+        "import ctypes, runpy\n"
+        "def refuse(name): raise OSError(name)\n"
+        "ctypes.cdll.LoadLibrary = refuse\n"
+        f"runpy.run_module({sounds.ENGINE[-1]!r}, run_name='__main__')"
+    )
+    monkeypatch.setattr(sounds, "ENGINE", [sys.executable, "-c", without_espeak])
+    async with running(speaker):
+        speaker.tone(50)
+        playback = await speaker.preview("Saved", Language.EN, 50)
+    assert not playback.played and "apt-get install espeak-ng" in playback.problem
+    assert len(heard()) == 1
+
+
+@pytest.mark.parametrize(
+    ("player", "problem"),
+    [
+        (["no-such-player"], "cannot run the audio player no-such-player"),
+        (["sh", "-c", "echo noise >&2; echo no soundcards >&2; exit 1"], "failed: no soundcards"),
+        (["false"], "exit status 1"),
+    ],
+)
+async def test_a_missing_audio_output_is_reported(tmp_path, player, problem):
+    async with running(Speaker(VoiceConfig(player=player), tmp_path)) as speaker:
+        speaker.tone(50)
+        playback = await until(lambda: speaker.last)
+    assert not playback.played and problem in playback.problem
+
+
+async def test_a_cache_that_cannot_be_written_is_reported(speaker, tmp_path):
+    (tmp_path / "voice").touch()
+    async with running(speaker):
+        assert "cannot keep sounds" in (await speaker.preview("Saved", Language.EN, 50)).problem
+
+
+async def test_a_player_that_hangs_builds_no_backlog_and_is_ended_with_the_daemon(tmp_path):
+    pid_file = tmp_path / "pid"
+    pid_file.touch()
+    config = VoiceConfig(player=["sh", "-c", 'echo $$ > "$0"; exec sleep 600', str(pid_file)])
+    async with running(Speaker(config, tmp_path / "voice")) as speaker:
+        speaker.tone(50)
+        pid = await until(lambda: pid_file.read_text().strip())
+        overtaken = asyncio.create_task(speaker.preview("Saved", Language.EN, 50))
+        await asyncio.sleep(0)
+        for _ in range(MAX_WAITING):
+            speaker.tone(50)
+        assert "newer prompts" in (await overtaken).problem
+    assert not Path("/proc", pid).exists()

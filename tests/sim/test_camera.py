@@ -1,0 +1,70 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from umi_daemon.imaging.jpeg import find_defect
+from umi_daemon.model.base import MILLISECOND_NS as MS
+from umi_daemon.model.base import SECOND_NS as S
+from umi_daemon.sim.camera import Camera
+from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.options import Options
+from umi_daemon.sim.pictures import decoded
+from umi_daemon.sim.readback import read_frame_number
+from umi_daemon.sim.truth import REMEMBERED_NS, Truth
+from umi_daemon.sim.world import World
+
+TACTILE = "left_tactile_right"
+
+
+def film(world, slot, seconds=1.0):
+    camera, shots = Camera(slot, world, None, 100 * S), []
+    camera.viewers.add(shots.append)
+    camera.advance(int((100 + seconds) * S))
+    return shots
+
+
+def broken(fault):
+    return film(World(Options(), faults={(fault, TACTILE)}), TACTILE)
+
+
+@pytest.mark.parametrize(("slot", "factor", "fps"), [(TACTILE, 1, 120), ("head_left", 4, 120)])
+def test_frames_are_evenly_stamped_and_unique(slot, factor, fps):
+    shots = film(World(Options(rate_factor=factor)), slot)
+    assert len({shot.jpeg for shot in shots}) == len(shots) >= fps - 4
+    assert np.diff([shot.stamped_ns for shot in shots]) == pytest.approx(S / fps, abs=1)
+
+
+def test_a_camera_with_latency_stamps_late_what_it_saw_on_time():
+    world = World(Options(latencies_ns={"left_wrist": 40 * MS}))
+    world.motion.flash(100 * S + 150 * MS)
+    shots = film(world, "left_wrist", 0.5)
+    true_ns = [frame["true_ns"] for frame in world.truth.since(0)["frames"]["left_wrist"]]
+    assert [shot.stamped_ns - 40 * MS for shot in shots] == true_ns
+    white = [decoded(shot.jpeg).mean() > 240 for shot in shots]
+    assert white == [150 * MS <= t - 100 * S < 350 * MS for t in true_ns]
+
+
+def test_a_hurried_camera_repeats_its_drawing_but_numbers_every_frame():
+    shots = film(World(Options(), hurried=True), "left_wrist", 0.3)
+    images = [decoded(shot.jpeg) for shot in shots]
+    assert [read_frame_number(image, "left_wrist") for image in images] == list(range(len(shots)))
+    assert all((a[100:] == b[100:]).all() for a, b in pairwise(images))
+
+
+def test_each_camera_fault_does_what_it_says():
+    assert broken(Fault.STALL) == broken(Fault.UNPLUG) == []
+    slow = broken(Fault.HALF_RATE)
+    assert [shot.number for shot in slow] == list(range(len(slow)))
+    assert np.diff([shot.stamped_ns for shot in slow]) == pytest.approx(S / 60, abs=1)
+    assert len({shot.jpeg for shot in broken(Fault.FROZEN)}) == 1
+    cut = [find_defect(shot.jpeg, (640, 480)) is not None for shot in broken(Fault.CORRUPT)]
+    assert cut[:10] == [True, False, False, False, False] * 2
+    assert read_frame_number(decoded(broken(Fault.BLUR)[0].jpeg), TACTILE) is None
+
+
+def test_the_truth_forgets_what_is_old():
+    truth = Truth()
+    for second in range(3600):
+        truth.note("openings", "left", second * S, 0.5)
+    assert len(truth.since(0)["openings"]["left"]) == REMEMBERED_NS // S + 1

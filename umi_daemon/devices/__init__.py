@@ -1,0 +1,1 @@
+"""One link per kind of device, each with its discovery, reconnection and clock."""

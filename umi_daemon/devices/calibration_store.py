@@ -1,0 +1,105 @@
+"""The calibration kept on the backpack: `rig.json`, and one `tactile/<serial>.json` a sensor."""
+
+import logging
+import math
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator
+
+from umi_daemon.model.base import Identifier, Model
+from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets
+from umi_daemon.model.errors import UmiError
+from umi_daemon.model.files import read_json, write_json
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import Side
+
+MAX_TCP_OFFSET_M = 1  # the maker's is 0.2
+
+Slot = Annotated[Identifier, AfterValidator(str.lower)]  # or `Left_Wrist` would be ignored
+
+log = logging.getLogger(__name__)
+
+
+class RigCalibration(Model):
+    tracker_sides: dict[Identifier, Side] = {}  # by serial
+    latencies_ms: dict[Slot, Annotated[float, Field(ge=-1000, le=1000)]] = {}
+    sharpness_baselines: dict[Identifier, PositiveFloat] = {}  # by camera serial
+    tcp_offsets: dict[Side, Pose] = {}  # only where a tracker's mount is not the maker's
+
+    @field_validator("tcp_offsets")
+    @classmethod
+    def _are_plausible(cls, offsets: dict[Side, Pose]) -> dict[Side, Pose]:
+        for side, offset in offsets.items():
+            if abs(sum(value**2 for value in offset.orientation) - 1) > 1e-3:
+                raise ValueError(f"the {side} orientation is not a unit quaternion")
+            if math.hypot(*offset.position) > MAX_TCP_OFFSET_M:
+                raise ValueError(f"the {side} position is too far from the tracker; give metres")
+        return offsets
+
+
+class CalibrationStore:
+    """Reading and writing block. `rig` and `recipe` answer from memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._rig_file = folder / "rig.json"
+        self._recipe_folder = folder / "tactile"
+        self._lock = threading.RLock()
+        self._recipe_folder.mkdir(parents=True, exist_ok=True)
+        self._loaded_versions: dict[Path, int] = {}
+        self._recipes: dict[str, TactileRecipe] = {}
+        self.rig = RigCalibration()
+        self._load()
+
+    @property
+    def tcp_offsets(self) -> dict[Side, Pose]:
+        return default_tcp_offsets() | self.rig.tcp_offsets
+
+    def recipe(self, serial: str) -> TactileRecipe | None:
+        return self._recipes.get(serial.casefold())
+
+    def store_recipe(self, serial: str, recipe: TactileRecipe) -> None:
+        """Replaces the sensor's file, in whatever letter case that was named."""
+        with self._lock:
+            known = (p for p in self._recipe_files() if p.stem.casefold() == serial.casefold())
+            write_json(next(known, self._recipe_folder / f"{serial}.json"), recipe)
+            self._recipes = self._recipes | {serial.casefold(): recipe}
+
+    def add_to_rig(self, table: str, entries: Mapping[str, object]) -> None:
+        """Keeps the rest of the file. One that was edited wrongly is refused, not overwritten."""
+        with self._lock:
+            tables = dict(self._read_rig())
+            tables[table] = {**tables[table], **entries}
+            rig = RigCalibration.model_validate(tables)
+            write_json(self._rig_file, rig)
+            self.rig = rig
+
+    def reload(self) -> None:
+        """Picks up files changed by hand. After a wrong edit, the last good values stay in use."""
+        try:
+            self._load()
+        except (UmiError, OSError) as error:
+            log.error("Calibration not reloaded: %s", error)
+
+    def _load(self) -> None:
+        with self._lock:
+            recipe_files = self._recipe_files()
+            files = [path for path in (self._rig_file, *recipe_files) if path.exists()]
+            versions = {path: path.stat().st_ctime_ns for path in files}
+            if versions == self._loaded_versions:
+                return
+            self._loaded_versions = versions
+            recipes = {
+                path.stem.casefold(): read_json(path, TactileRecipe) for path in recipe_files
+            }
+            self.rig = self._read_rig()
+            self._recipes = recipes
+
+    def _read_rig(self) -> RigCalibration:
+        stored = self._rig_file.exists()
+        return read_json(self._rig_file, RigCalibration) if stored else RigCalibration()
+
+    def _recipe_files(self) -> list[Path]:
+        return sorted(self._recipe_folder.glob("[!.]*.[jJ][sS][oO][nN]"))

@@ -1,0 +1,1 @@
+"""Cameras over V4L2 and HTTP, behind one hub."""

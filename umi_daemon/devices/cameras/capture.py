@@ -1,0 +1,116 @@
+"""One V4L2 node, streaming into mapped buffers. Only `read` is quick enough for the event loop."""
+
+import mmap
+import os
+from contextlib import ExitStack, suppress
+from ctypes import c_int32
+from fcntl import ioctl
+from pathlib import Path
+from typing import NamedTuple
+
+from umi_daemon.devices.cameras import videodev as v4l2
+from umi_daemon.devices.cameras.feed import CameraError
+from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.settings import CameraFormat
+
+PIXEL_FORMAT = b"MJPG"
+BUFFERS = 32  # the most that the kernel grants: a quarter of a second at 120 fps
+CAPTURE = v4l2.BUF_TYPE_VIDEO_CAPTURE
+
+
+class KernelFrame(NamedTuple):
+    data: bytes
+    sequence: int
+    stamp_ns: int
+    monotonic: bool  # so the driver claims
+    damaged: bool
+
+
+class Capture:
+    def __init__(self, node: Path) -> None:
+        self.descriptor = -1
+        self._node = node
+        self._maps: list[mmap.mmap] = []
+        self._held = ExitStack()
+
+    def start(self, format: CameraFormat) -> None:
+        """Call `close` afterwards, even if this fails."""
+        self.descriptor = os.open(self._node, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
+        self._held.callback(os.close, self.descriptor)
+        self._check_capability()
+        self._set_format(format)
+        self._keep_rate(format.fps)
+        self._map_buffers()
+        ioctl(self.descriptor, v4l2.STREAMON, c_int32(CAPTURE))
+
+    def controls(self) -> dict[str, int]:
+        """The present value of each control that this camera has."""
+        values = {}
+        for name, identifier in v4l2.CONTROLS.items():
+            control = v4l2.Control(id=identifier)
+            with suppress(OSError):
+                ioctl(self.descriptor, v4l2.G_CTRL, control)
+                values[name] = control.value
+        return values
+
+    def read(self) -> KernelFrame | None:
+        """The oldest frame waiting, if any."""
+        buffer = v4l2.Buffer(type=CAPTURE, memory=v4l2.MEMORY_MMAP)
+        try:
+            ioctl(self.descriptor, v4l2.DQBUF, buffer)
+        except BlockingIOError:
+            return None
+        clock = buffer.flags & v4l2.BUF_FLAG_TIMESTAMP_MASK
+        frame = KernelFrame(
+            data=self._maps[buffer.index][: buffer.bytesused],
+            sequence=buffer.sequence,
+            stamp_ns=buffer.tv_sec * SECOND_NS + buffer.tv_usec * 1000,
+            monotonic=clock == v4l2.BUF_FLAG_TIMESTAMP_MONOTONIC,
+            damaged=bool(buffer.flags & v4l2.BUF_FLAG_ERROR),
+        )
+        ioctl(self.descriptor, v4l2.QBUF, buffer)
+        return frame
+
+    def close(self) -> None:
+        """Unmaps and closes, which ends the stream. Unlike STREAMOFF, it works after an unplug."""
+        self._held.close()
+
+    def _check_capability(self) -> None:
+        capability = v4l2.Capability()
+        ioctl(self.descriptor, v4l2.QUERYCAP, capability)
+        needed = v4l2.CAP_VIDEO_CAPTURE | v4l2.CAP_STREAMING
+        if capability.device_caps & needed != needed:
+            raise CameraError(f"{self._node} gives no video; use the camera's first node (index0)")
+
+    def _set_format(self, wanted: CameraFormat) -> None:
+        """A driver silently substitutes the nearest format that it has, so it is read back."""
+        request = v4l2.Format(type=CAPTURE)
+        pix = request.fmt.pix
+        pix.width, pix.height, pix.pixelformat = *wanted.size, PIXEL_FORMAT
+        ioctl(self.descriptor, v4l2.S_FMT, request)
+        if (pix.width, pix.height, pix.pixelformat) != (*wanted.size, PIXEL_FORMAT):
+            raise CameraError(
+                f"{self._node} has no {PIXEL_FORMAT.decode()} at {wanted.width}x{wanted.height}; "
+                f"it offers {pix.pixelformat.decode(errors='replace')} at {pix.width}x{pix.height}"
+            )
+
+    def _keep_rate(self, fps: int) -> None:
+        """Asks for the rate, and forbids slowing down in dim light.
+
+        Not every camera has these settings, nor honours them, so the rate is measured instead.
+        """
+        period = v4l2.StreamParm(type=CAPTURE, numerator=1, denominator=fps)
+        steady = v4l2.Control(id=v4l2.CID_EXPOSURE_AUTO_PRIORITY, value=0)
+        for request, setting in ((v4l2.S_PARM, period), (v4l2.S_CTRL, steady)):
+            with suppress(OSError):
+                ioctl(self.descriptor, request, setting)
+
+    def _map_buffers(self) -> None:
+        request = v4l2.RequestBuffers(count=BUFFERS, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
+        ioctl(self.descriptor, v4l2.REQBUFS, request)
+        for index in range(request.count):
+            buffer = v4l2.Buffer(index=index, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
+            ioctl(self.descriptor, v4l2.QUERYBUF, buffer)
+            mapping = mmap.mmap(self.descriptor, buffer.length, offset=buffer.m.offset)
+            self._maps.append(self._held.enter_context(mapping))
+            ioctl(self.descriptor, v4l2.QBUF, buffer)

@@ -1,0 +1,125 @@
+"""One slot's frames, whatever carries them: checked, counted and passed on. No I/O."""
+
+import logging
+
+from umi_daemon.devices.cameras.pace import Pace
+from umi_daemon.devices.clock import DeviceClock
+from umi_daemon.devices.rates import RateMeter
+from umi_daemon.imaging.jpeg import find_defect, picture_size
+from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.errors import UmiError
+from umi_daemon.model.samples import CameraFrame, Defect, Fault, Sink
+from umi_daemon.model.settings import CameraFormat
+from umi_daemon.model.status import CameraStatus
+
+log = logging.getLogger(__name__)
+
+
+class CameraError(UmiError):
+    """Why a camera gives no frames, and how to mend that."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("camera_offline", message)
+
+
+class Feed:
+    """Outlives its connections, and so do its counts and its estimate of the camera's clock."""
+
+    def __init__(self, slot: str, format: CameraFormat, sink: Sink) -> None:
+        self.slot = slot
+        self.format = format
+        self.clock = DeviceClock()
+        self.source = ""
+        self.serial = ""
+        self.controls: dict[str, int] = {}
+        self.frames = 0
+        self.bad_frames = 0
+        self._sink = sink
+        self._size = format.size
+        self._fresh_ns = max(SECOND_NS, 3 * SECOND_NS // format.fps)
+        self._rate = RateMeter()
+        self._pace = Pace(format.fps)
+        self._disconnects = 0
+        self._problem = "connecting"
+        self._newest: CameraFrame | None = None  # of this connection
+        self._newest_good: CameraFrame | None = None
+
+    @property
+    def begun(self) -> bool:
+        """Whether the present connection has delivered anything."""
+        return self._newest is not None
+
+    def deliver(
+        self,
+        jpeg: bytes,
+        *,
+        capture_ns: int,
+        arrival_ns: int,
+        device_ns: int,
+        sequence: int | None,
+        damaged: bool = False,
+    ) -> None:
+        frame = self._newest = CameraFrame(
+            slot=self.slot,
+            jpeg=jpeg,
+            defect=Defect.INCOMPLETE if damaged else find_defect(jpeg, self._size),
+            capture_ns=capture_ns,
+            arrival_ns=arrival_ns,
+            device_ns=device_ns,
+            sequence=self.frames if sequence is None else sequence,
+        )
+        self.frames += 1
+        if frame.defect:
+            self.bad_frames += 1
+        else:
+            self._newest_good = frame
+            self._rate.tick(arrival_ns, len(jpeg))
+            self._pace.add(capture_ns)
+        self._sink(frame)
+
+    def fail(self, problem: str, now_ns: int) -> None:
+        """Ends an attempt. Only one that had delivered counts as a disconnect."""
+        had_delivered = self.begun
+        if had_delivered or problem != self._problem:
+            log.warning("camera %s: %s", self.slot, problem)
+        self._problem = problem
+        self._newest = self._newest_good = None
+        self._pace.reset()
+        if had_delivered:
+            self._disconnects += 1
+            self._sink(
+                Fault(
+                    code="disconnected",
+                    stream=self.slot,
+                    detail=problem,
+                    capture_ns=now_ns,
+                    arrival_ns=now_ns,
+                )
+            )
+
+    def status(self, now_ns: int) -> CameraStatus:
+        good = self._newest_good
+        online = good is not None and now_ns - good.arrival_ns < self._fresh_ns
+        shown = good if online else self._newest
+        return CameraStatus(
+            online=online,
+            source=self.source,
+            serial=self.serial,
+            size=picture_size(shown.jpeg) if shown else None,
+            fps=self._rate.hz(now_ns),
+            bytes_per_s=self._rate.bytes_per_s(now_ns),
+            slow=online and self._pace.slow,
+            bad_frames=self.bad_frames,
+            disconnects=self._disconnects,
+            controls=self.controls,
+            problem="" if online else self._why_offline(),
+        )
+
+    def _why_offline(self) -> str:
+        if self._newest is None:
+            return self._problem
+        if self._newest.defect is None:
+            return "has stopped sending frames"
+        if self._newest.defect is Defect.WRONG_SIZE and (size := picture_size(self._newest.jpeg)):
+            return "sends {}x{} pictures; set it to {}x{}".format(*size, *self._size)
+        return "sends only damaged frames; check its cable"

@@ -1,0 +1,98 @@
+"""Keeps a camera streaming in each slot, finding and reconnecting it as often as need be."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from umi_daemon.devices.cameras.feed import CameraError, Feed
+from umi_daemon.devices.cameras.mjpeg import stream_mjpeg
+from umi_daemon.devices.cameras.roles import locate
+from umi_daemon.devices.cameras.v4l2 import stream_v4l2
+from umi_daemon.devices.discovery import SYSFS, usb_cameras
+from umi_daemon.model.config import CameraConfig
+from umi_daemon.model.samples import Sink
+from umi_daemon.model.settings import CameraFormat, RobotCamera
+from umi_daemon.model.status import CameraStatus
+
+FIRST_RETRY_S = 0.05
+LONGEST_RETRY_S = 0.5
+
+
+class Cameras:
+    def __init__(
+        self, overrides: Mapping[str, CameraConfig], sink: Sink, sysfs: Path = SYSFS
+    ) -> None:
+        self._overrides = overrides
+        self._sink = sink
+        self._sysfs = sysfs
+        self._feeds: dict[str, Feed] = {}
+        self._feeds_changed = asyncio.Event()
+        self._retry_now = asyncio.Event()
+
+    def use(self, formats: Mapping[str, CameraFormat]) -> None:
+        """Chooses the slots to capture. One whose format is unchanged keeps streaming."""
+        kept = {
+            slot: feed for slot, feed in self._feeds.items() if feed.format == formats.get(slot)
+        }
+        self._feeds = {
+            slot: kept.get(slot) or Feed(slot, format, self._sink)
+            for slot, format in formats.items()
+        }
+        self._feeds_changed.set()
+
+    def refresh(self) -> None:
+        """Has every disconnected camera tried again at once."""
+        self._retry_now.set()
+        self._retry_now.clear()
+
+    def status(self, now_ns: int) -> dict[str, CameraStatus]:
+        return {slot: feed.status(now_ns) for slot, feed in self._feeds.items()}
+
+    def serials(self) -> dict[str, str]:
+        return {slot: feed.serial for slot, feed in self._feeds.items()}
+
+    async def run(self) -> None:
+        tasks: dict[Feed, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await self._feeds_changed.wait()
+                self._feeds_changed.clear()
+                # The old go first, as a new slot may want the same device.
+                if unwanted := [tasks.pop(feed) for feed in tasks.keys() - self._feeds.values()]:
+                    for task in unwanted:
+                        task.cancel()
+                    await asyncio.wait(unwanted)
+                for feed in set(self._feeds.values()) - tasks.keys():
+                    tasks[feed] = group.create_task(self._keep_streaming(feed), name=feed.slot)
+
+    async def _keep_streaming(self, feed: Feed) -> None:
+        retry_s = FIRST_RETRY_S
+        while True:
+            frames = feed.frames
+            try:
+                await self._stream(feed)
+            except CameraError as error:
+                feed.fail(error.message, time.monotonic_ns())
+            retry_s = FIRST_RETRY_S if feed.frames > frames else min(2 * retry_s, LONGEST_RETRY_S)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(retry_s):
+                    await self._retry_now.wait()
+
+    async def _stream(self, feed: Feed) -> NoReturn:
+        overrides = self._overrides
+        if isinstance(feed.format, RobotCamera):
+            overrides = {feed.slot: _as_override(feed.format.source)}
+        override = overrides.get(feed.slot)
+        if override and override.url:
+            feed.serial = override.serial or ""
+            await stream_mjpeg(override.url, feed)
+        await stream_v4l2(lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed)
+
+
+def _as_override(source: str) -> CameraConfig:
+    if source.startswith("/"):
+        return CameraConfig(device=Path(source))
+    return CameraConfig.model_construct(url=source)  # a faulty URL is reported on connecting

@@ -1,0 +1,103 @@
+"""A camera on a V4L2 node. Frames are read on the event loop; what may block runs on a thread."""
+
+import asyncio
+import errno
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NoReturn
+
+from umi_daemon.devices.cameras.capture import Capture, KernelFrame
+from umi_daemon.devices.cameras.feed import CameraError, Feed
+from umi_daemon.devices.cameras.roles import Located
+from umi_daemon.devices.cameras.watchdog import watch
+from umi_daemon.devices.clock import DeviceClock
+from umi_daemon.model.base import SECOND_NS
+
+OLDEST_STAMP_NS = 60 * SECOND_NS  # an older one is on another clock, whatever the driver claims
+
+EXPLANATIONS = {
+    errno.ENOSPC: "not enough USB bandwidth; plug each gripper into a USB bus of its own",
+    errno.EBUSY: "another program or slot is using it",
+    errno.EACCES: "permission denied; add the daemon's user to the group 'video'",
+    errno.ENODEV: "unplugged; check its cable",
+    errno.ENOENT: "not there; check its cable",
+    errno.ENOTTY: "not a V4L2 camera",
+}
+
+
+async def stream_v4l2(find: Callable[[], Located], feed: Feed) -> NoReturn:
+    """Delivers frames until something goes wrong, and then raises `CameraError`."""
+    loop = asyncio.get_running_loop()
+    feed.source = feed.serial = ""
+    located = await asyncio.to_thread(find)
+    feed.source, feed.serial = str(located.node), located.serial
+    capture = Capture(located.node)
+
+    def start() -> dict[str, int]:
+        try:
+            capture.start(feed.format)
+        except OSError as error:
+            raise explain(located.node, error) from error
+        if find() != located:
+            raise CameraError("the device nodes changed while it was being opened")
+        return capture.controls()
+
+    # One thread, so that the closing waits for a start that was cancelled halfway.
+    thread = ThreadPoolExecutor(1, f"camera-{feed.slot}")
+    try:
+        feed.controls = await loop.run_in_executor(thread, start)
+        await _read(capture, located.node, feed)
+    finally:
+        closed = loop.run_in_executor(thread, capture.close)
+        thread.shutdown(wait=False)
+        await asyncio.shield(closed)
+
+
+def explain(node: Path, error: OSError) -> CameraError:
+    return CameraError(f"{node}: {EXPLANATIONS.get(error.errno or 0, error.strerror)}")
+
+
+def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> int:
+    """uvcvideo calls its stamps monotonic even when they are not, so they must look it too."""
+    if not frame.stamp_ns:
+        return arrival_ns
+    if frame.monotonic and abs(arrival_ns - frame.stamp_ns) < OLDEST_STAMP_NS:
+        return min(frame.stamp_ns, arrival_ns)
+    return clock.to_host(frame.stamp_ns, arrival_ns)
+
+
+async def _read(capture: Capture, node: Path, feed: Feed) -> NoReturn:
+    loop = asyncio.get_running_loop()
+    failure: asyncio.Future[Exception] = loop.create_future()
+
+    def next_frame() -> KernelFrame | None:
+        try:
+            return capture.read()
+        except OSError as error:
+            raise explain(node, error) from error
+
+    def drain() -> None:
+        try:
+            while frame := next_frame():
+                now_ns = time.monotonic_ns()
+                feed.deliver(
+                    frame.data,
+                    capture_ns=capture_time_ns(frame, now_ns, feed.clock),
+                    arrival_ns=now_ns,
+                    device_ns=frame.stamp_ns,
+                    sequence=frame.sequence,
+                    damaged=frame.damaged,
+                )
+        except Exception as error:
+            loop.remove_reader(capture.descriptor)  # an unplugged node is readable for ever
+            failure.set_result(error)
+
+    drain()  # v4l2loopback never wakes a reader that was added while a frame was waiting
+    if not failure.done():
+        loop.add_reader(capture.descriptor, drain)
+    try:
+        await watch(feed, failure)
+    finally:
+        loop.remove_reader(capture.descriptor)

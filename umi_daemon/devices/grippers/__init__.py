@@ -1,0 +1,1 @@
+"""The two hand-held grippers, each on a serial line."""

@@ -1,0 +1,110 @@
+"""Finds the grippers, gives each its side, and keeps them connected."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from firmware_protocol.errors import MalformedError
+from firmware_protocol.gripper_messages import Command
+from umi_daemon.devices.grippers.identity import identify
+from umi_daemon.devices.grippers.link import Link
+from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
+from umi_daemon.devices.grippers.stream import Stream, gripper_fault
+from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.leds import Light
+from umi_daemon.model.rig import Side
+from umi_daemon.model.samples import ButtonPress, Sink
+from umi_daemon.model.status import GripperStatus
+
+SCAN_S = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Grippers:
+    def __init__(
+        self,
+        find_ports: Callable[[], Sequence[Path]],
+        sink: Sink,
+        on_press: Callable[[ButtonPress], None],
+    ) -> None:
+        self._find_ports, self._sink, self._on_press = find_ports, sink, on_press
+        self._links: dict[Side, Link] = {}
+        self._attended: set[Path] = set()
+        self._problems: dict[Path, str] = {}  # why each port has no link
+        self._light: Light | None = None
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                found = set(await asyncio.to_thread(self._find_ports))
+                self._problems = {p: why for p, why in self._problems.items() if p in found}
+                for path in sorted(found - self._attended):
+                    self._attended.add(path)
+                    tasks.create_task(self._attend(path))
+                await asyncio.sleep(SCAN_S)
+
+    def status(self, now_ns: int) -> dict[Side, GripperStatus]:
+        # A port without a link has no side, so its problem may be that of either missing one.
+        why = "; ".join(self._problems.values()) or "not found; check the gripper's cable"
+        missing = dict.fromkeys(Side, GripperStatus(problem=why))
+        return missing | {side: link.status(now_ns) for side, link in self._links.items()}
+
+    def show(self, light: Light) -> None:
+        self._light = light
+        for link in self._links.values():
+            link.show(light)
+
+    async def zero_encoder(self, side: Side) -> None:
+        await self._link(side).zero_encoder()
+
+    async def store_travel(self, side: Side, rad: float) -> None:
+        await self._link(side).store_travel(rad)
+
+    async def store_fisheye(self, side: Side, fisheye: Fisheye) -> None:
+        await self._link(side).store_fisheye(fisheye)
+
+    def _link(self, side: Side) -> Link:
+        if side not in self._links:
+            raise LinkError("gripper_offline", f"the {side} gripper is not connected")
+        return self._links[side]
+
+    async def _attend(self, path: Path) -> None:
+        try:
+            async with Port.open(path) as port:
+                await self._serve(port)
+        except* LinkError as lost:
+            self._note(path, str(lost.exceptions[0]))
+        except* MalformedError as garbled:
+            self._note(path, f"the gripper on {path} answers strangely: {garbled.exceptions[0]}")
+        self._attended.remove(path)
+
+    def _note(self, path: Path, problem: str) -> None:
+        if problem != self._problems.get(path):
+            log.warning("%s", problem)
+        self._problems[path] = problem
+
+    async def _serve(self, port: Port) -> None:
+        with suppress(RefusedError):  # an earlier host may have left the stream running
+            await port.request(Command.STOP_STREAM)
+        identity = await identify(port)
+        side = identity.side
+        if other := self._links.get(side):
+            both = f"{other.identity.serial} and {identity.serial} are both {side} grippers"
+            advice = f"the one on {port.path} is not used; a rig needs one odd and one even serial"
+            raise LinkError("gripper_unusable", f"{both}, so {advice}")
+        link = self._links[side] = Link(port, identity, Stream(side, self._sink, self._on_press))
+        self._problems.pop(port.path, None)
+        log.info("%s gripper %s (%s) on %s", side, identity.serial, identity.firmware, port.path)
+        if self._light:
+            link.show(self._light)
+        try:
+            await link.run()
+        except Exception:
+            self._sink(gripper_fault(side, "disconnected", identity.serial, time.monotonic_ns()))
+            raise
+        finally:
+            del self._links[side]

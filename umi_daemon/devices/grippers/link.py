@@ -1,0 +1,187 @@
+"""One identified gripper, from its first sample until it is lost.
+
+Host bytes that overlap a pushed frame destroy it. So we poll a gripper that can be polled, and
+say little to one that cannot: LED changes, and a slow heartbeat to find it deaf or rebooted.
+"""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+
+from firmware_protocol import gripper_messages as wire
+from firmware_protocol.gripper_messages import Command
+from umi_daemon.devices.grippers.identity import Identity, read_fisheye, read_travel, usable_fisheye
+from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError, UnansweredError
+from umi_daemon.devices.grippers.stream import Stream
+from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.leds import Light
+from umi_daemon.model.status import GripperStatus
+
+HEARTBEAT_S = 2.0
+POLL_WAIT_S = 0.05  # the gripper's queue holds 0.2 s, so a lost poll is repeated in time
+RESTART_S = 0.2  # the least time between two starts of the stream
+UPTIME_WRAP_MS = 2**32
+BREATH_LEVELS = (10, 255)
+ZERO_TOLERANCE_RAD = 0.01
+ZERO_CHECKS = 40  # each after `POLL_WAIT_S`
+MAX_TRAVEL_RAD = math.tau
+
+
+class Link:
+    def __init__(self, port: Port, identity: Identity, stream: Stream) -> None:
+        self.identity = identity
+        self._port, self._stream = port, stream
+        self._travel_rad: float | None = None
+        self._fisheye: Fisheye | None = None
+        self._started = self._polled = False
+        self._deafness = ""
+        self._light: Light | None = None
+        self._light_changed = asyncio.Event()
+
+    async def run(self) -> None:
+        """Ends only by raising, with a LinkError in a group when the gripper is lost."""
+        self._travel_rad = await read_travel(self._port)
+        self._fisheye = await read_fisheye(self._port)
+        with suppress(RefusedError):  # builds share version numbers, so only trying tells
+            await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST)
+            self._polled = True
+        self._port.on_record = self._stream.take
+        await self._start_stream()
+        self._started = True
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._port.watch())
+            tasks.create_task(self._keep_lit())
+            tasks.create_task(self._keep_checking())
+            if self._polled:
+                tasks.create_task(self._keep_polling())
+
+    def status(self, now_ns: int) -> GripperStatus:
+        angle_rad = self._stream.angle_rad(now_ns)
+        return GripperStatus(
+            connected=self._started and not self._deafness,
+            streaming=angle_rad is not None,
+            port=str(self._port.path),
+            serial=self.identity.serial,
+            firmware=self.identity.firmware,
+            polled=self._polled,
+            travel_rad=self._travel_rad,
+            fisheye=self._fisheye,
+            angle_rad=angle_rad,
+            encoder_hz=self._stream.encoder.rate.hz(now_ns),
+            imu_hz=self._stream.imu.rate.hz(now_ns),
+            damaged_frames=self._port.damaged_frames,
+            problem=self._problem(streaming=angle_rad is not None),
+        )
+
+    def show(self, light: Light) -> None:
+        if light != self._light:
+            self._light = light
+            self._light_changed.set()
+
+    async def zero_encoder(self) -> None:
+        await self._port.request(Command.ENCODER_ZERO)
+        for _ in range(ZERO_CHECKS):
+            await asyncio.sleep(POLL_WAIT_S)
+            angle_rad = self._stream.angle_rad(time.monotonic_ns())
+            if angle_rad is not None and abs(angle_rad) <= ZERO_TOLERANCE_RAD:
+                return
+        raise self._not_stored("zero; hold its jaws closed and still")
+
+    async def store_travel(self, travel_rad: float) -> None:
+        if not 0 < travel_rad <= MAX_TRAVEL_RAD:
+            message = f"a travel of {travel_rad} rad is impossible; about 1.15 is usual"
+            raise InvalidInputError("invalid_travel", message)
+        payload = wire.Travel(wire.WRITE_OP, travel_rad).encode()
+        await self._port.request(Command.TRAVEL, payload)
+        self._travel_rad = await read_travel(self._port)
+        if self._travel_rad != wire.Travel.decode(payload).max_rad:
+            raise self._not_stored("travel")
+
+    async def store_fisheye(self, lens: Fisheye) -> None:
+        record = wire.FisheyeRecord(wire.WRITE_OP, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
+        if not usable_fisheye(record):
+            message = (
+                f"the fisheye's centre ({lens.cx:.0f}, {lens.cy:.0f}) is far off the picture's"
+            )
+            raise InvalidInputError("invalid_fisheye", message)
+        await self._port.request(Command.FISHEYE, record.encode())
+        self._fisheye = await read_fisheye(self._port)
+        if self._fisheye != usable_fisheye(wire.FisheyeRecord.decode(record.encode())):
+            raise self._not_stored("fisheye calibration")
+
+    def _not_stored(self, what: str) -> LinkError:
+        return LinkError("not_stored", f"the {self.identity.side} gripper did not keep its {what}")
+
+    def _problem(self, streaming: bool) -> str:
+        if not self._started:
+            return "connecting"
+        if problem := self._deafness or "; ".join(self._stream.sensor_faults.values()):
+            return problem
+        if not streaming:
+            return "no good encoder samples are coming; unplug the gripper and plug it in again"
+        return "" if self._travel_rad else "no travel is stored; calibrate it with `umi calibrate`"
+
+    async def _start_stream(self) -> None:
+        mode = wire.StartStream.POLLED if self._polled else wire.StartStream.PUSHED
+        await self._port.request(Command.START_STREAM, wire.StartStream(mode=mode).encode())
+
+    async def _keep_polling(self) -> None:
+        while True:
+            reply = await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST, POLL_WAIT_S)
+            exchange = wire.Exchange.decode(reply)
+            if not exchange.polled:  # left alone for a second, it has gone back to pushing
+                await asyncio.sleep(RESTART_S)
+                await self._start_stream()
+            elif not (exchange.pending and exchange.records):
+                await asyncio.sleep(until_next_round_s())
+
+    async def _keep_lit(self) -> None:
+        while await self._light_changed.wait():
+            self._light_changed.clear()
+            try:
+                for command, payload in _led_requests(self._light) if self._light else []:
+                    await self._port.request(command, payload)
+            except (RefusedError, UnansweredError):  # a dark LED is no reason to end a take
+                await asyncio.sleep(RESTART_S)
+                self._light_changed.set()
+
+    async def _keep_checking(self) -> None:
+        uptime_ms = await self._uptime_ms()
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            before_ms, uptime_ms = uptime_ms, await self._uptime_ms() or uptime_ms
+            if before_ms and (uptime_ms - before_ms) % UPTIME_WRAP_MS > UPTIME_WRAP_MS // 2:
+                raise LinkError("gripper_offline", f"the gripper on {self._port.path} rebooted")
+            if self._is_silent():
+                await self._start_stream()
+
+    async def _uptime_ms(self) -> int:
+        """0 from a gripper that has gone deaf. We keep it for as long as its samples come."""
+        try:
+            reply = await self._port.request(Command.HEARTBEAT)
+        except RefusedError:  # an answer all the same
+            reply = wire.Heartbeat(0, 0, 0, 0).encode()
+        except UnansweredError as error:
+            if self._is_silent():
+                raise
+            self._deafness = error.message
+            return 0
+        self._deafness = ""
+        return wire.Heartbeat.decode(reply).uptime_ms
+
+    def _is_silent(self) -> bool:
+        return self._stream.angle_rad(time.monotonic_ns()) is None
+
+
+def _led_requests(light: Light) -> list[tuple[Command, bytes]]:
+    """An effect adds its own colour to the base, so the base carries ours and the effect none."""
+    red, green, blue = light.colour.value
+    base = wire.LedSet(wire.LedSet.BASE, red, green, blue, blink_ms=light.blink_ms)
+    requests = [(Command.LED_SET, base.encode())]
+    if light.breathe_ms:
+        breath = wire.LedEffect(wire.LedEffect.BREATHE, *BREATH_LEVELS, period_ms=light.breathe_ms)
+        requests.append((Command.LED_EFFECT, breath.encode()))
+    return requests

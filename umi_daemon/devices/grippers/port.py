@@ -1,0 +1,232 @@
+"""Requests and pushed data on one gripper's serial line.
+
+The gripper remembers its last request only, and answers a repeat of it without running it again.
+So one request is in flight at a time, and a retry is the very same bytes.
+
+Pushed records have stamps, so they are read in rounds. A reply is read as soon as it comes.
+"""
+
+import asyncio
+import errno
+import os
+import termios
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import serial
+
+from firmware_protocol.errors import MalformedError
+from firmware_protocol.gripper import Frame, FrameParser
+from firmware_protocol.gripper_messages import (
+    ADDRESS,
+    Command,
+    ErrorCode,
+    Exchange,
+    FrameType,
+    reply_error,
+)
+from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.model.errors import ConflictError
+
+BAUD_RATE = 3_000_000
+PATIENCE_S = 3.0  # for all attempts at one request
+READ_BYTES = 4096  # all that the kernel holds for a serial port
+
+OPEN_ADVICE = {
+    errno.ENOENT: "it is not there; check the gripper's cable",
+    errno.EACCES: "permission denied; add the daemon's user to the group dialout",
+    errno.EBUSY: "it is busy; keep ModemManager and brltty off it with the udev rules",
+    errno.EAGAIN: "another program is using it",
+}
+
+# Is given the command, payload and arrival time of each record, whether pushed or polled.
+RecordSink = Callable[[int, bytes, int], None]
+
+
+class LinkError(ConflictError):
+    """A gripper cannot be used, or cannot do what it was asked."""
+
+
+class UnansweredError(LinkError):
+    """Every attempt at a request went without a reply."""
+
+
+class RefusedError(LinkError):
+    def __init__(self, path: Path, command: Command, error: int) -> None:
+        reason = next((code.name for code in ErrorCode if code == error), f"error {error:#04x}")
+        words = f"{command.name}: {reason}".lower().replace("_", " ")
+        super().__init__("gripper_refused", f"the gripper on {path} refused {words}")
+        self.error = error
+
+
+class Port:
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self.on_record: RecordSink | None = None
+        self._descriptor = descriptor
+        self._loop = asyncio.get_running_loop()
+        self._parser = FrameParser()
+        self._turn = asyncio.Lock()
+        self._request = Frame(ADDRESS, 0, FrameType.REQUEST, 0)
+        self._reply: asyncio.Future[Frame | None] | None = None
+        self._failure: Exception | None = None
+        self._failed = asyncio.Event()
+        self._round: asyncio.TimerHandle | None = None  # the next read, unless we are listening
+        self._heard_push = False
+        self._lost_records = 0
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path) -> AsyncIterator["Port"]:
+        try:
+            line = await asyncio.to_thread(serial.Serial, str(path), BAUD_RATE, exclusive=True)
+        except (OSError, ValueError, termios.error) as error:
+            advice = OPEN_ADVICE.get(getattr(error, "errno", 0), str(error))
+            raise LinkError("gripper_offline", f"cannot open {path}: {advice}") from None
+        port = cls(path, line.fileno())
+        port._listen()
+        try:
+            yield port
+        finally:
+            port._write(port._next_request(Command.STOP_STREAM, b""))
+            port._fail(port._unplugged())
+            await asyncio.to_thread(line.close)  # waits for the line to drain
+
+    @property
+    def damaged_frames(self) -> int:
+        return self._parser.damaged + self._lost_records
+
+    async def watch(self) -> None:
+        """Raises what ends the port: a LinkError, or a bug in whoever takes its records."""
+        await self._failed.wait()
+        self._check()
+
+    async def request(self, command: Command, payload: bytes = b"", wait_s: float = 0.5) -> bytes:
+        """The payload of the reply. Each attempt waits `wait_s`."""
+        async with self._turn:
+            wire = self._next_request(command, payload)
+            for _ in range(round(PATIENCE_S / wait_s)):
+                if reply := await self._attempt(wire, wait_s):
+                    if error := reply_error(reply):
+                        raise RefusedError(self.path, command, error)
+                    return reply.payload
+        raise self._unanswered()
+
+    def _next_request(self, command: Command, payload: bytes) -> bytes:
+        seq = (self._request.seq + 1) % 256
+        self._request = Frame(ADDRESS, seq, FrameType.REQUEST, command, payload)
+        return self._request.encode()
+
+    async def _attempt(self, wire: bytes, wait_s: float) -> Frame | None:
+        self._check()
+        self._reply = self._loop.create_future()
+        timer = self._loop.call_later(wait_s, self._settle, None)
+        if self._round:
+            self._listen()
+        self._write(wire)
+        try:
+            return await self._reply
+        finally:
+            timer.cancel()
+
+    def _settle(self, reply: Frame | None) -> None:
+        if self._reply and not self._reply.done():
+            self._reply.set_result(reply)
+
+    def _write(self, wire: bytes) -> None:
+        # A request that is not sent times out like a damaged one, and `_read` sees an unplug.
+        with suppress(OSError):
+            os.write(self._descriptor, wire)
+
+    def _listen(self) -> None:
+        self._stop_reading()
+        self._loop.add_reader(self._descriptor, self._read)
+
+    def _rest_until_next_round(self) -> None:
+        self._stop_reading()
+        self._round = self._loop.call_later(until_next_round_s(), self._read)
+
+    def _stop_reading(self) -> None:
+        if self._round:
+            self._round.cancel()
+            self._round = None
+        else:
+            self._loop.remove_reader(self._descriptor)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(self._descriptor, READ_BYTES)
+        except BlockingIOError:
+            data = None
+        except OSError:
+            data = b""
+        if data:
+            self._receive(data, time.monotonic_ns())
+        elif self._round:  # only a line that was readable shows an unplug by having nothing
+            self._listen()
+        elif data is not None:
+            self._fail(self._unplugged())
+
+    def _receive(self, data: bytes, arrival_ns: int) -> None:
+        try:
+            frames = self._parser.feed(data)
+            for frame in frames:
+                self._take(frame, arrival_ns)
+        except Exception as bug:  # the event loop would only log it
+            self._fail(bug)
+            return
+        pushing = bool(frames) and frames[-1].type == FrameType.PUSH
+        if pushing and not self._turn.locked() and len(data) < READ_BYTES // 2:
+            self._rest_until_next_round()
+        elif self._round:
+            self._listen()
+
+    def _take(self, frame: Frame, arrival_ns: int) -> None:
+        if frame.type == FrameType.PUSH:
+            self._heard_push = True
+            self._deliver(frame.cmd, frame.payload, arrival_ns)
+        elif self._is_awaited(frame):
+            if frame.cmd == Command.EXCHANGE and not reply_error(frame):
+                # Delivered here, so that the records stay in order with pushed ones behind them.
+                try:
+                    exchange = Exchange.decode(frame.payload)
+                except MalformedError:
+                    self._lost_records += 1
+                    return
+                self._lost_records += exchange.dropped
+                for cmd, payload in exchange.records:
+                    self._deliver(cmd, payload, arrival_ns)
+            self._settle(frame)
+
+    def _is_awaited(self, frame: Frame) -> bool:
+        answers = frame.seq == self._request.seq and frame.cmd in (0, self._request.cmd)
+        waiting = self._reply is not None and not self._reply.done()
+        return frame.type == FrameType.REPLY and answers and waiting
+
+    def _deliver(self, cmd: int, payload: bytes, arrival_ns: int) -> None:
+        try:
+            if self.on_record:
+                self.on_record(cmd, payload, arrival_ns)
+        except MalformedError:
+            self._lost_records += 1
+
+    def _fail(self, failure: Exception) -> None:
+        if self._failure is None:
+            self._failure = failure
+            self._stop_reading()
+            self._failed.set()
+            self._settle(None)
+
+    def _check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _unplugged(self) -> LinkError:
+        return LinkError("gripper_offline", f"the gripper on {self.path} was unplugged")
+
+    def _unanswered(self) -> UnansweredError:
+        symptom = "sends data but does not answer" if self._heard_push else "does not answer"
+        message = f"the gripper on {self.path} {symptom}; unplug it and plug it in again"
+        return UnansweredError("gripper_offline", message)

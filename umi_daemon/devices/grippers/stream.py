@@ -1,0 +1,168 @@
+"""From the records that a gripper sends to timed samples and button presses. No I/O."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import TypedDict
+
+from firmware_protocol import gripper_messages as wire
+from firmware_protocol.gripper_messages import Command, KeyState
+from umi_daemon.devices.clock import DeviceClock
+from umi_daemon.devices.rates import RateMeter
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.rig import Side
+from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
+
+SILENCE_NS = 1500 * MILLISECOND_NS
+WRAP_SLACK_NS = SECOND_NS  # how far a step across a wrap may exceed the host's elapsed time
+SEQUENCE_WRAP = 2**16
+
+DEBOUNCE_NS = 60 * MILLISECOND_NS  # every edge is reported this late
+GESTURE_NS = 1300 * MILLISECOND_NS  # none takes longer from its first press
+# Each gesture, which of the waiting presses began it, and how long ago if that one was lost.
+GESTURES: dict[int, tuple[Gesture, int, int]] = {
+    KeyState.CLICK: (Gesture.CLICK, 0, 600 * MILLISECOND_NS),
+    KeyState.DOUBLE_CLICK: (Gesture.DOUBLE, -2, 450 * MILLISECOND_NS),
+    KeyState.HOLD: (Gesture.HOLD, -1, 550 * MILLISECOND_NS),
+}
+
+SENSORS = {0: "IMU", 1: "magnetometer", 2: "encoder"}
+SENSOR_FAULTS = {1: "failed to start", 2: "timed out", 3: "gave bad data", 4: "is offline"}
+
+
+class Timing(TypedDict):
+    capture_ns: int
+    arrival_ns: int
+    sequence: int
+    device_ns: int
+
+
+class SensorClock:
+    """Unwraps one sensor's stamps and numbers. Where stamps wrap depends on the firmware."""
+
+    def __init__(self) -> None:
+        self.rate = RateMeter()
+        self._clock = DeviceClock()
+        self._last: Timing | None = None
+        self._stamp_ns = 0
+
+    def time(self, timestamp_us: int, seq: int, arrival_ns: int) -> Timing | None:
+        """None for a repeat: the gripper may send faster than it samples."""
+        stamp_ns = device_ns = timestamp_us * 1000
+        if last := self._last:
+            if stamp_ns == self._stamp_ns:
+                return None
+            seq = last["sequence"] + (seq - last["sequence"]) % SEQUENCE_WRAP
+            if step_ns := self._step(stamp_ns, arrival_ns - last["arrival_ns"]):
+                device_ns = last["device_ns"] + step_ns
+            else:
+                self._clock = DeviceClock()
+        self.rate.tick(arrival_ns)
+        self._stamp_ns = stamp_ns
+        self._last = Timing(
+            capture_ns=self._clock.to_host(device_ns, arrival_ns),
+            arrival_ns=arrival_ns,
+            sequence=seq,
+            device_ns=device_ns,
+        )
+        return self._last
+
+    def _step(self, stamp_ns: int, elapsed_ns: int) -> int | None:
+        """None after a reboot, or a silence in which a whole wrap could hide."""
+        if elapsed_ns > wire.CYCLE_WRAP_NS // 2:
+            return None
+        if (step_ns := stamp_ns - self._stamp_ns) > 0:
+            return step_ns
+        steps = (step_ns + wrap_ns for wrap_ns in (wire.CYCLE_WRAP_NS, wire.MICROSECOND_WRAP_NS))
+        return next((step for step in steps if 0 < step <= elapsed_ns + WRAP_SLACK_NS), None)
+
+
+class Buttons:
+    """Dates each gesture to its press. Events are never resent, so any may be missing."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._presses: deque[int] = deque(maxlen=4)
+
+    def take(self, state: int, arrival_ns: int) -> ButtonPress | None:
+        presses = self._presses
+        while presses and presses[0] < arrival_ns - GESTURE_NS:
+            presses.popleft()
+        if state == KeyState.PRESSED:
+            presses.append(arrival_ns - DEBOUNCE_NS)
+        if state not in GESTURES:
+            return None
+        gesture, index, usual_ns = GESTURES[state]
+        known = -len(presses) <= index < len(presses)
+        pressed_ns = presses[index] if known else arrival_ns - usual_ns
+        if gesture is not Gesture.CLICK:
+            presses.clear()
+        elif known:
+            presses.popleft()  # the next press may have come before this click was reported
+        return ButtonPress(self._side, gesture, pressed_ns)
+
+
+class Stream:
+    def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
+        self.encoder, self.imu = SensorClock(), SensorClock()
+        self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
+        self._side, self._sink, self._on_press = side, sink, on_press
+        self._buttons = Buttons(side)
+        self._last_good: EncoderSample | None = None
+
+    def angle_rad(self, now_ns: int) -> float | None:
+        """None unless good encoder samples are coming."""
+        last = self._last_good
+        return last.angle_rad if last and now_ns - last.arrival_ns < SILENCE_NS else None
+
+    def take(self, cmd: int, payload: bytes, arrival_ns: int) -> None:
+        match cmd:
+            case Command.ENCODER:
+                self._take_encoder(wire.Encoder.decode(payload), arrival_ns)
+            case Command.IMU:
+                self._take_imu(wire.Imu.decode(payload), arrival_ns)
+            case Command.BUTTON:
+                key = wire.Button.decode(payload)
+                if key.key_id == 0 and (press := self._buttons.take(key.key_state, arrival_ns)):
+                    self._on_press(press)
+            case Command.SENSOR_ERROR:
+                self._take_error(wire.SensorError.decode(payload), arrival_ns)
+
+    def _take_encoder(self, record: wire.Encoder, arrival_ns: int) -> None:
+        if timing := self.encoder.time(record.timestamp_us, record.seq, arrival_ns):
+            sample = EncoderSample(
+                side=self._side,
+                angle_rad=record.position_rad,
+                velocity_rad_s=record.velocity_rad_s,
+                ok=record.status == 0 and math.isfinite(record.position_rad),
+                **timing,
+            )
+            if sample.ok:
+                self._last_good = sample
+            self._sink(sample)
+
+    def _take_imu(self, record: wire.Imu, arrival_ns: int) -> None:
+        if timing := self.imu.time(record.timestamp_us, record.seq, arrival_ns):
+            sample = ImuSample(
+                side=self._side,
+                acceleration_m_s2=record.acceleration_m_s2,
+                angular_velocity_rad_s=record.angular_velocity_rad_s,
+                magnetic_field_t=record.magnetic_field_t,
+                temperature_c=record.temperature_c,
+                **timing,
+            )
+            self._sink(sample)
+
+    def _take_error(self, record: wire.SensorError, arrival_ns: int) -> None:
+        if record.error_code == 0:
+            self.sensor_faults.pop(record.sensor_id, None)
+            return
+        sensor = SENSORS.get(record.sensor_id, f"sensor {record.sensor_id}")
+        fault = SENSOR_FAULTS.get(record.error_code, f"reports error {record.error_code}")
+        detail = self.sensor_faults[record.sensor_id] = f"the {sensor} {fault}"
+        self._sink(gripper_fault(self._side, "sensor_error", detail, arrival_ns))
+
+
+def gripper_fault(side: Side, code: str, detail: str, now_ns: int) -> Fault:
+    stream = f"{side}_gripper"
+    return Fault(capture_ns=now_ns, arrival_ns=now_ns, code=code, stream=stream, detail=detail)

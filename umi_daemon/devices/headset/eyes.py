@@ -1,0 +1,105 @@
+"""The headset's eyes as JPEG pictures on the control link, and how any eye is doing. No I/O.
+
+Nothing says which clock stamps the pictures. If the pose clock dates them plausibly, a little
+before they arrive, it is the one, and it also takes the time spent on encoding out of the result.
+Otherwise their own arrivals date them.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from firmware_protocol.headset_messages import EyeImage
+from umi_daemon.devices.clock import Envelope, Timeline
+from umi_daemon.devices.headset.pose_clock import PoseClock
+from umi_daemon.devices.rates import RateMeter
+from umi_daemon.imaging.jpeg import find_defect
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.rig import EYE_SLOTS, HEAD_FPS, MIN_RATE_SHARE, Side, Size
+from umi_daemon.model.samples import CameraFrame, Defect
+from umi_daemon.model.status import EyeStatus
+
+SLOTS = (EYE_SLOTS[Side.LEFT], EYE_SLOTS[Side.RIGHT])  # by the wire's eye number
+ONLINE_NS = SECOND_NS
+SLOW_FPS = MIN_RATE_SHARE * HEAD_FPS
+FOREIGN_EPOCH_NS = 3600 * SECOND_NS
+PLAUSIBLE_AGE_NS = range(-20 * MILLISECOND_NS, 500 * MILLISECOND_NS)
+EYE_LEAD_NS = 500 * MILLISECOND_NS  # one eye may run ahead of the other, but not by this much
+
+
+class WantedVideo(NamedTuple):
+    eye_slots: tuple[str, ...] = ()
+    size: Size = (0, 0)  # of one eye
+
+
+class EyeMeter:
+    def __init__(self) -> None:
+        self.clock_ahead_s: float | None = None
+        self.bad_frames = 0
+        self._rate = RateMeter()
+        self._size: Size | None = None
+        self._last_ns: int | None = None
+
+    def count(self, size: Size, size_bytes: int, arrival_ns: int) -> None:
+        self._size, self._last_ns = size, arrival_ns
+        self._rate.tick(arrival_ns, size_bytes)
+
+    def status(self, now_ns: int) -> EyeStatus:
+        silent_ns = None if self._last_ns is None else now_ns - self._last_ns
+        online = silent_ns is not None and silent_ns < ONLINE_NS
+        fps = self._rate.hz(now_ns)
+        return EyeStatus(
+            online=online,
+            source="headset",
+            size=self._size,
+            fps=fps,
+            bytes_per_s=self._rate.bytes_per_s(now_ns),
+            slow=online and self._rate.is_settled(now_ns) and fps < SLOW_FPS,
+            bad_frames=self.bad_frames,
+            problem="" if online else "the headset sends no good pictures of this eye",
+            silent_s=None if silent_ns is None else silent_ns / SECOND_NS,
+            clock_ahead_s=self.clock_ahead_s,
+        )
+
+
+class JpegEyes:
+    def __init__(self, pose_clock: PoseClock) -> None:
+        self.meters: dict[str, EyeMeter] = defaultdict(EyeMeter)
+        self._pose_clock = pose_clock
+        self._envelope = Envelope()  # one for both eyes, so that a pair keeps one time
+        self._timelines = {slot: Timeline() for slot in SLOTS}
+
+    def take(self, image: EyeImage, wanted: WantedVideo, arrival_ns: int) -> CameraFrame:
+        slot, size, stamp_ns = SLOTS[image.eye], (image.width, image.height), image.stamp_ns
+        meter = self.meters[slot]
+        defect = find_defect(image.jpeg, size)
+        if defect:
+            meter.bad_frames += 1
+        else:
+            meter.count(size, len(image.jpeg), arrival_ns)
+            if slot in wanted.eye_slots and size != wanted.size:
+                defect = Defect.WRONG_SIZE  # no use to a take, though the eye itself is well
+        meter.clock_ahead_s = self._ahead_s(stamp_ns, arrival_ns)
+        estimate_ns = self._estimate(stamp_ns, arrival_ns)
+        return CameraFrame(
+            capture_ns=self._timelines[slot].place(stamp_ns, estimate_ns, arrival_ns),
+            arrival_ns=arrival_ns,
+            sequence=image.sequence,
+            device_ns=stamp_ns,
+            slot=slot,
+            jpeg=image.jpeg,
+            defect=defect,
+        )
+
+    def _ahead_s(self, stamp_ns: int, arrival_ns: int) -> float | None:
+        ahead_ns = self._pose_clock.estimate(stamp_ns) - arrival_ns
+        checkable = self._pose_clock.method and abs(ahead_ns) < FOREIGN_EPOCH_NS
+        return ahead_ns / SECOND_NS if checkable else None
+
+    def _estimate(self, stamp_ns: int, arrival_ns: int) -> int:
+        newest_ns = self._envelope.newest_ns
+        if newest_ns is None or not 0 <= newest_ns - stamp_ns < EYE_LEAD_NS:
+            self._envelope.observe(stamp_ns, arrival_ns)
+        by_arrivals_ns = self._envelope.estimate(stamp_ns) - self._pose_clock.delay_ns
+        by_poses_ns = self._pose_clock.estimate(stamp_ns)
+        same_clock = self._pose_clock.method and by_arrivals_ns - by_poses_ns in PLAUSIBLE_AGE_NS
+        return by_poses_ns if same_clock else by_arrivals_ns

@@ -1,0 +1,184 @@
+"""One headset, for as long as its control connection lasts."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+
+from firmware_protocol import headset_messages as wire
+from firmware_protocol.errors import MalformedError
+from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
+from firmware_protocol.headset_video import RecordParser
+from umi_daemon.devices.headset.eyes import JpegEyes, WantedVideo
+from umi_daemon.devices.headset.pose_clock import PoseClock
+from umi_daemon.devices.headset.poses import Poses
+from umi_daemon.devices.headset.video import Video
+from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.rig import Side
+from umi_daemon.model.samples import Sink
+from umi_daemon.model.status import HeadsetStatus
+
+READ_BYTES = 1024 * 1024
+IDLE_NS = 25 * SECOND_NS  # the app sends a heartbeat every 10 s
+# Bytes that keep coming for this long and finish no frame lie behind a damaged length.
+UNFINISHED_NS = 500 * MILLISECOND_NS
+MAX_READ_GAP_NS = 20 * MILLISECOND_NS  # a longer one is the network's pause, and does not count
+
+NO_VIDEO = "no video is coming; the stock app needs an Enterprise headset with camera access"
+
+log = logging.getLogger(__name__)
+
+
+async def receive(reader: asyncio.StreamReader) -> bytes:
+    """The next bytes, or none once the connection has ended in any way."""
+    try:
+        return await reader.read(READ_BYTES)
+    except OSError:
+        return b""
+
+
+class Session:
+    def __init__(
+        self, address: str, writer: asyncio.StreamWriter, bindings: Mapping[str, Side], sink: Sink
+    ) -> None:
+        self.address = address
+        self.serial = self.app_version = ""
+        self.closed = False
+        self._heard_ns = time.monotonic_ns()
+        self.video = Video(WantedVideo(), 0, self._heard_ns)
+        self._writer, self._sink = writer, sink
+        self._video_writer: asyncio.StreamWriter | None = None
+        self._parser = FrameParser()
+        self._known_commands: set[int] = set(wire.Command)  # and those logged already
+        self._malformed = self._unfinished_ns = 0
+        self._clock = PoseClock()
+        self._poses = Poses(self._clock, bindings, sink)
+        self._eyes = JpegEyes(self._clock)
+
+    def decode(self, data: bytes, arrival_ns: int) -> list[tuple[wire.FromHeadset, int]]:
+        """The messages in `data`, each with its stamp. Notes who the headset says it is."""
+        messages = []
+        for frame in self._frames(data, arrival_ns):
+            try:
+                message = wire.decode_from_headset(frame)
+            except MalformedError:
+                self._malformed += 1
+                continue
+            if isinstance(message, wire.Connect | wire.Version | wire.Heartbeat):
+                self.serial = message.serial
+            if isinstance(message, wire.Version):
+                self.app_version = message.app_version
+            if message:
+                messages.append((message, frame.stamp))
+            elif frame.cmd not in self._known_commands:
+                self._known_commands.add(frame.cmd)
+                log.warning("headset %r sends the unknown command %#04x", self.serial, frame.cmd)
+        return messages
+
+    def take(self, message: wire.FromHeadset, stamp_ms: int, arrival_ns: int) -> None:
+        match message:
+            case wire.TrackingReport():
+                self._poses.take(message, stamp_ms, arrival_ns)
+            case wire.TimeEcho():
+                self._clock.take_echo(stamp_ms, arrival_ns)
+            case wire.EyeImage():
+                self._stop_video()  # an app that sends pictures unasked needs no H.264
+                self._sink(self._eyes.take(message, self.video.wanted, arrival_ns))
+
+    async def rest(self) -> None:
+        """Leaves the connection unread until the next round, unless more is on its way."""
+        transport = self._writer.transport
+        if self._parser.between_frames and isinstance(transport, asyncio.Transport):
+            transport.pause_reading()
+            await asyncio.sleep(until_next_round_s())
+            transport.resume_reading()
+
+    def want_video(self, wanted: WantedVideo, port: int) -> None:
+        if wanted != self.video.wanted:
+            self._stop_video()
+            self.video = Video(wanted, port, time.monotonic_ns())
+
+    def tick(self, now_ns: int) -> None:
+        if now_ns - self._heard_ns > IDLE_NS:
+            self.close()
+        if self._clock.begin_probe(now_ns):
+            self._send(wire.TimeProbe())
+        if not self._eyes.meters and (request := self.video.due_request(now_ns)):
+            self._drop_video_connection()
+            self._send(request)
+
+    async def read_video(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """The app redials a broken video connection, so the newest is the one."""
+        self._drop_video_connection()
+        self._video_writer, parser = writer, RecordParser()
+        while not parser.broken and (data := await receive(reader)):
+            if self._video_writer is not writer:
+                return
+            arrival_ns = time.monotonic_ns()
+            for record in parser.feed(data):
+                self._take_video(record, arrival_ns)
+        self._malformed += parser.broken
+        if self._video_writer is writer:
+            self._drop_video_connection()
+
+    def close(self) -> None:
+        self._stop_video()
+        self.closed = True
+        self._writer.transport.abort()
+
+    def status(self, now_ns: int) -> HeadsetStatus:
+        jpeg, h264 = self._eyes.meters, self.video.meters
+        no_video = self.video.wanted.eye_slots and not (jpeg or h264)
+        return HeadsetStatus(
+            connected=True,
+            serial=self.serial,
+            app_version=self.app_version,
+            head=self._poses.head,
+            pose_silent_s=self._poses.silent_s(now_ns),
+            pose_hz=self._poses.rate.hz(now_ns),
+            clock_method=self._clock.method,
+            trackers=self._poses.trackers(now_ns),
+            video_codec="jpeg" if jpeg else "h264" if h264 else None,
+            eyes={slot: meter.status(now_ns) for slot, meter in (jpeg or h264).items()},
+            damaged_messages=self._parser.damaged + self._malformed,
+            problem=self._poses.problem(now_ns) or (NO_VIDEO if no_video else ""),
+        )
+
+    def _frames(self, data: bytes, arrival_ns: int) -> list[Frame]:
+        self._unfinished_ns += min(arrival_ns - self._heard_ns, MAX_READ_GAP_NS)
+        self._heard_ns = arrival_ns
+        frames = self._parser.feed(data)
+        if not frames and self._unfinished_ns > UNFINISHED_NS:
+            frames = self._parser.abandon()
+            self._unfinished_ns = UNFINISHED_NS // 2  # what follows may be a sound, large frame
+        if frames:
+            self._unfinished_ns = 0
+        return frames
+
+    def _take_video(self, record: bytes, arrival_ns: int) -> None:
+        try:
+            packet = self.video.take(record, arrival_ns)
+        except MalformedError:
+            self._malformed += 1
+            self.video.interrupt()
+            return
+        if packet:
+            self._sink(packet)
+
+    def _stop_video(self) -> None:
+        if self.video.requested:
+            self.video.requested = False
+            self._send(wire.StopVideo())
+            self._drop_video_connection()
+
+    def _drop_video_connection(self) -> None:
+        self.video.interrupt()
+        if self._video_writer:
+            self._video_writer.transport.abort()
+            self._video_writer = None
+
+    def _send(self, message: wire.FromHost) -> None:
+        # Nothing is queued for an app that never reads: all that we say is said again.
+        if not (self._writer.is_closing() or self._writer.transport.get_write_buffer_size()):
+            self._writer.write(message.frame(int(time.time())).encode(TO_HEADSET))

@@ -1,0 +1,116 @@
+"""WAV files of phrases, rendered once and kept in a bounded cache, and of the marker tone."""
+
+import asyncio
+import hashlib
+import sys
+import wave
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from umi_daemon.devices.voice.programs import VoiceError, run_program
+from umi_daemon.model.base import Language
+
+ENGINE = (sys.executable, "-P", "-m", "umi_daemon.devices.voice.engine")
+RENDER_S = 60
+MAX_TEXT_LENGTH = 400
+MAX_CACHE_BYTES = 64 * 1024 * 1024  # 25 minutes of speech
+
+TONE_HZ = 1320
+TONE_S = 0.12
+TONE_RATE_HZ = 22_050
+TONE_PEAK = 24_000
+
+
+class Phrase(NamedTuple):
+    text: str
+    language: Language
+
+
+class Sounds:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+
+    async def at_volume(self, phrase: Phrase | None, volume: int) -> Path:
+        """A file of the phrase, or else of the tone. The next call overwrites it."""
+        if phrase:
+            await self.render([phrase])
+        return await asyncio.to_thread(self._write_playable, phrase, volume)
+
+    async def render(self, phrases: Iterable[Phrase]) -> None:
+        if missing := await asyncio.to_thread(self._make_room_for, phrases):
+            triples = [(p.language, _speakable(p.text), str(self._file(p))) for p in missing]
+            arguments = [argument for triple in triples for argument in triple]
+            await run_program("the speech engine", [*ENGINE, *arguments], RENDER_S)
+
+    def _file(self, phrase: Phrase) -> Path:
+        digest = hashlib.sha256(_speakable(phrase.text).encode()).hexdigest()
+        return self._folder / f"{phrase.language}-{digest[:20]}.wav"
+
+    def _make_room_for(self, phrases: Iterable[Phrase]) -> set[Phrase]:
+        """Returns those that have no sound file yet, or one that a power cut has spoilt."""
+        with self._writing():
+            missing = {phrase for phrase in phrases if not _is_whole(self._file(phrase))}
+            if missing:
+                _evict_oldest(self._folder)
+            return missing
+
+    def _write_playable(self, phrase: Phrase | None, volume: int) -> Path:
+        playable = self._folder / "playing.wav"
+        with self._writing():
+            rate_hz, samples = _read(self._file(phrase)) if phrase else (TONE_RATE_HZ, _tone())
+            scaled = np.frombuffer(samples, np.int16) * (min(max(volume, 0), 100) / 100)
+            with playable.open("wb") as file, wave.open(file, "wb") as sound:
+                sound.setparams((1, 2, rate_hz, 0, "NONE", ""))
+                sound.writeframes(scaled.astype(np.int16).tobytes())
+        return playable
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            yield
+        except (OSError, EOFError, wave.Error) as error:
+            raise VoiceError(f"cannot keep sounds in {self._folder}: {error}") from error
+
+
+def _speakable(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text[:MAX_TEXT_LENGTH])
+    return printable.strip() or "."
+
+
+def _read(path: Path) -> tuple[int, bytes]:
+    with wave.open(str(path), "rb") as sound:
+        samples = sound.readframes(sound.getnframes())
+        if len(samples) < sound.getnframes() * sound.getsampwidth():
+            raise EOFError(f"{path.name} is cut short")
+        rate_hz = sound.getframerate()
+    path.touch()  # marks it as recently used
+    return rate_hz, samples
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        _read(path)
+    except (OSError, EOFError, wave.Error):
+        return False
+    return True
+
+
+def _evict_oldest(folder: Path) -> None:
+    with suppress(FileNotFoundError):  # a render beside this one moved a file; the next will evict
+        kept_bytes = 0
+        for path in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime_ns):
+            kept_bytes += path.stat().st_size
+            if kept_bytes > MAX_CACHE_BYTES:
+                path.unlink()
+
+
+def _tone() -> bytes:
+    """A beep that swells and fades, so that it does not click."""
+    phase = np.linspace(0, 1, round(TONE_S * TONE_RATE_HZ))
+    beep = np.sin(np.pi * phase) * np.sin(2 * np.pi * TONE_HZ * TONE_S * phase)
+    return np.asarray(TONE_PEAK * beep, np.int16).tobytes()

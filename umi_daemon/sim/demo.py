@@ -1,0 +1,81 @@
+"""A simulator and a daemon side by side, with a task ready, and an operator who presses buttons."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from umi_daemon.connection import Connection, Json
+from umi_daemon.model.errors import UmiError
+from umi_daemon.model.rig import CaptureMode
+from umi_daemon.sim.remote import Simulator
+
+PATIENCE_S = 60
+POLL_S = 0.1
+HOLD_S = 0.6  # from the finger's contact until the gripper reports a long press
+TASK = {
+    "name": "blocks-to-tray",
+    "instruction": "Pick up the blocks and put them on the tray",
+}
+
+
+class Demo:
+    def __init__(self, sim: Simulator, daemon: subprocess.Popen[bytes], log_file: Path) -> None:
+        self.sim = sim
+        self.daemon = daemon
+        self.api = Connection(sim.daemon_url)
+        self._log_file = log_file
+
+    def choose_task(self, mode: CaptureMode = CaptureMode.DUAL_GRIPPER_STEREO) -> None:
+        self.wait_until(lambda status: True)
+        project = self.api.post("/projects", name="Demo", capture_mode=mode)
+        task = self.api.post(f"/projects/{project['id']}/tasks", **TASK)
+        self.api.call("PUT", "/target", {"task_id": task["id"]})
+
+    def wait_until_ready(self) -> None:
+        self.wait_until(lambda status: all(gate["ok"] for gate in status["gates"]))
+
+    def record(self, seconds: float) -> Json:
+        """One take, by the grippers' buttons. Returns its episode."""
+        self.wait_until_ready()
+        self.sim.press("right", "hold")
+        status = self.wait_until(lambda status: status["recording"] or status["refusal"])
+        if not (take := status["recording"]):
+            raise UmiError("demo_failed", f"the start was refused: {status['refusal']['message']}")
+        time.sleep(max(0, seconds - take["elapsed_s"] - HOLD_S))
+        self.sim.press("left", "hold")
+        self.wait_until(lambda status: status["state"] == "standby")
+        return self.api.get(f"/episodes/{take['episode_id']}")
+
+    def wait_until(self, condition: Callable[[Json], object]) -> Json:
+        """Returns the first status that meets `condition`."""
+        deadline_s = time.monotonic() + PATIENCE_S
+        obstacle = "the daemon does not answer"
+        while time.monotonic() < deadline_s:
+            self.require_running()
+            with suppress(UmiError):
+                status = self.api.get("/status")
+                if condition(status):
+                    return status
+                failing = (gate["message"] for gate in status["gates"] if not gate["ok"])
+                obstacle = next(failing, f"the daemon stays in {status['state']}")
+            time.sleep(POLL_S)
+        raise UmiError("demo_stuck", f"the demo cannot go on: {obstacle}")
+
+    def require_running(self) -> None:
+        if self.daemon.poll() is not None:
+            raise UmiError("demo_failed", f"the daemon ended:\n{self._log_file.read_text()}")
+
+
+@contextmanager
+def running_demo(folder: Path, *sim_options: str) -> Iterator[Demo]:
+    log_file = folder / "daemon.log"
+    with Simulator(folder, *sim_options) as sim, log_file.open("w") as log:
+        serve = [sys.executable, "-m", "umi_daemon", "serve", "--config", str(sim.config_file)]
+        with subprocess.Popen(serve, stderr=log) as daemon:
+            try:
+                yield Demo(sim, daemon, log_file)
+            finally:
+                daemon.terminate()

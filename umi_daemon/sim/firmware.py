@@ -1,0 +1,234 @@
+"""A leader gripper's firmware, with no I/O: frames in, frames out, and time as an argument."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from firmware_protocol import gripper_messages as messages
+from firmware_protocol.errors import MalformedError
+from firmware_protocol.gripper import Frame
+from firmware_protocol.gripper_messages import Command, ErrorCode, FrameType, KeyState, StartStream
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.calibration import default_fisheye
+from umi_daemon.model.poses import rotate
+from umi_daemon.model.rig import Side
+from umi_daemon.sim.led import Led
+from umi_daemon.sim.motion import Hand
+from umi_daemon.sim.options import FirmwareVersion
+from umi_daemon.sim.timing import OwnClock
+
+SAMPLE_HZ = 100  # whatever rate is asked for
+SERIALS = {Side.LEFT: "TCGU01A28Z0023m", Side.RIGHT: "TCGU01A28Z0024m"}
+TRAVEL_RAD = {Side.LEFT: 1.1582, Side.RIGHT: 1.1514}
+
+_WRAPS_NS = {
+    FirmwareVersion.V1_2_2: messages.CYCLE_WRAP_NS,
+    FirmwareVersion.V1_2_7: messages.MICROSECOND_WRAP_NS,
+}
+_FIRST_WRAP_S = {Side.LEFT: 8, Side.RIGHT: 13}  # soon, so that even a short run meets one
+_DRIFT_PPM = {Side.LEFT: 35, Side.RIGHT: -28}
+_POLL_PATIENCE_NS = SECOND_NS
+_HELD_BYTES = 1024
+_EXCHANGE_RECORD_BYTES = 512 - 8
+_ALL_VALID = sum(messages.ImuValid)
+_EARTH_FIELD_COUNTS = (2100, 0, -4300)
+
+Record = tuple[int, bytes]
+
+
+class _RefusedError(Exception):
+    def __init__(self, code: ErrorCode) -> None:
+        self.code = code
+
+
+@dataclass
+class Flash:
+    """What survives a power cycle."""
+
+    travel: messages.Travel
+    fisheye: messages.FisheyeRecord
+    zero_rad: float = 0
+
+    @classmethod
+    def from_the_factory(cls, side: Side) -> "Flash":
+        lens = default_fisheye()
+        fisheye = messages.FisheyeRecord(0, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
+        return cls(messages.Travel(0, TRAVEL_RAD[side]), fisheye)
+
+
+class Firmware:
+    def __init__(self, side: Side, version: FirmwareVersion, flash: Flash) -> None:
+        self.led = Led()
+        self._side = side
+        self._flash = flash
+        self._version = [int(part) for part in version.split(".")]
+        self._wrap_ns = _WRAPS_NS[version]
+        self._clock = OwnClock(self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side])
+        self._now_ns = 0
+        self._hand: Hand | None = None
+        self._latest: dict[int, bytes] = {}
+        self._samples = self._pushes = 0
+        self._source_mask = 0
+        self._polled_ns: int | None = None  # the last poll, while in polled mode
+        self._held: deque[Record] = deque()
+        self._dropped = 0
+        self._last_exchange: tuple[Frame, Frame] | None = None
+        self._handlers: dict[int, Callable[[bytes], bytes]] = {
+            Command.HEARTBEAT: self._heartbeat,
+            Command.VERSION: lambda _: messages.Version(*self._version).encode(),
+            Command.SERIAL: lambda _: messages.encode_serial(SERIALS[side]),
+            Command.DEVICE_TYPE: lambda _: bytes([side is Side.RIGHT]),
+            Command.LED_SET: self._led_set,
+            Command.LED_EFFECT: self._led_effect,
+            Command.IMU: lambda _: self._read(Command.IMU),
+            Command.ENCODER: lambda _: self._read(Command.ENCODER),
+            Command.START_STREAM: self._start_stream,
+            Command.STOP_STREAM: self._stop_stream,
+            Command.ENCODER_ZERO: self._zero,
+            Command.FISHEYE: self._fisheye,
+            Command.TRAVEL: self._travel,
+        }
+        if version is FirmwareVersion.V1_2_7:
+            self._handlers[Command.EXCHANGE] = self._exchange
+
+    def answer(self, request: Frame, now_ns: int) -> list[Frame]:
+        """An identical repeat of the last request gets the stored reply, and is not run again."""
+        self._now_ns = now_ns
+        if self._last_exchange is None or self._last_exchange[0] != request:
+            self._last_exchange = (request, self._run(request))
+        return [self._last_exchange[1]] if request.type == FrameType.REQUEST else []
+
+    def sample(self, hand: Hand, true_ns: int) -> list[Frame]:
+        before, self._hand = self._hand or hand, hand
+        self._samples = (self._samples + 1) % 2**16
+        stamp_us = self._clock.at(true_ns) % self._wrap_ns // 1000
+        travel_rad = TRAVEL_RAD[self._side]
+        angle_rad = hand.opening * travel_rad - self._flash.zero_rad
+        velocity = (hand.opening - before.opening) * travel_rad * SAMPLE_HZ
+        encoder = messages.Encoder(stamp_us, angle_rad, velocity, 0, self._samples).encode()
+        imu = messages.Imu(
+            *[stamp_us, _ALL_VALID, *_imu_counts(before, hand), self._samples]
+        ).encode()
+        self._latest = {Command.IMU: imu, Command.ENCODER: encoder}
+        sources = {Command.IMU: StartStream.IMU, Command.ENCODER: StartStream.ENCODER}
+        wanted = [(cmd, self._latest[cmd]) for cmd in sources if self._source_mask & sources[cmd]]
+        return self._deliver(wanted, true_ns)
+
+    def key(self, state: KeyState, now_ns: int) -> list[Frame]:
+        return self._deliver([(Command.BUTTON, messages.Button(0, state).encode())], now_ns)
+
+    def _deliver(self, records: Iterable[Record], now_ns: int) -> list[Frame]:
+        self._held.extend(records)
+        if self._polled_ns is None or now_ns - self._polled_ns > _POLL_PATIENCE_NS:
+            self._polled_ns = None
+            return list(self._push_held())
+        while sum(map(_record_bytes, self._held)) > _HELD_BYTES:
+            self._held.popleft()
+            self._dropped += 1
+        return []
+
+    def _push_held(self) -> Iterator[Frame]:
+        while self._held:
+            self._pushes = (self._pushes + 1) % 256
+            yield Frame(messages.ADDRESS, self._pushes, FrameType.PUSH, *self._held.popleft())
+
+    def _run(self, request: Frame) -> Frame:
+        code = ErrorCode.UNKNOWN_COMMAND
+        reply = Frame(messages.ADDRESS, request.seq, FrameType.REPLY, request.cmd)
+        try:
+            if handler := self._handlers.get(request.cmd):
+                return reply._replace(payload=handler(request.payload))
+        except MalformedError:
+            code = ErrorCode.WRONG_LENGTH
+        except _RefusedError as refusal:
+            code = refusal.code
+        # Newer firmware reports an error under command 0.
+        cmd = 0 if Command.EXCHANGE in self._handlers else request.cmd
+        return reply._replace(cmd=cmd, payload=bytes([code]))
+
+    def _heartbeat(self, _: bytes) -> bytes:
+        uptime_ms = self._clock.at(self._now_ns) // MILLISECOND_NS % 2**32
+        return messages.Heartbeat(uptime_ms, *self._version).encode()
+
+    def _read(self, sensor: Command) -> bytes:
+        _require(sensor in self._latest, ErrorCode.SENSOR_OFFLINE)
+        return self._latest[sensor]
+
+    def _led_set(self, payload: bytes) -> bytes:
+        return self._light(self.led.after_set(messages.LedSet.decode(payload)))
+
+    def _led_effect(self, payload: bytes) -> bytes:
+        return self._light(self.led.after_effect(messages.LedEffect.decode(payload)))
+
+    def _light(self, led: Led | None) -> bytes:
+        if led is None:
+            raise _RefusedError(ErrorCode.BAD_PARAMETER)
+        self.led = led
+        return messages.OK
+
+    def _start_stream(self, payload: bytes) -> bytes:
+        request = StartStream.decode(payload)
+        polled = request.mode == StartStream.POLLED and Command.EXCHANGE in self._handlers
+        _require(request.source_mask != 0 and (polled or request.mode == StartStream.PUSHED))
+        self._source_mask = request.source_mask
+        self._polled_ns = self._now_ns if polled else None
+        return messages.OK
+
+    def _stop_stream(self, _: bytes) -> bytes:
+        self._source_mask, self._polled_ns = 0, None
+        self._held.clear()
+        return messages.OK
+
+    def _exchange(self, payload: bytes) -> bytes:
+        _require(payload == messages.EXCHANGE_REQUEST)
+        if polled := self._polled_ns is not None:
+            self._polled_ns = self._now_ns
+        records, room = [], _EXCHANGE_RECORD_BYTES
+        while self._held and (room := room - _record_bytes(self._held[0])) >= 0:
+            records.append(self._held.popleft())
+        dropped, self._dropped = min(self._dropped, 0xFFFF), 0
+        return messages.Exchange(polled, records, dropped, len(self._held)).encode()
+
+    def _zero(self, _: bytes) -> bytes:
+        self._flash.zero_rad += messages.Encoder.decode(self._read(Command.ENCODER)).position_rad
+        return messages.OK
+
+    def _travel(self, payload: bytes) -> bytes:
+        if payload == messages.READ:
+            return self._flash.travel.encode()
+        travel = messages.Travel.decode(payload)
+        _require(travel.op == messages.WRITE_OP and 0 < travel.max_rad < math.inf)
+        self._flash.travel = replace(travel, op=0)
+        return messages.OK
+
+    def _fisheye(self, payload: bytes) -> bytes:
+        if payload == messages.READ:
+            return self._flash.fisheye.encode()
+        _require(payload[:1] == bytes([messages.WRITE_OP]))
+        fisheye = messages.FisheyeRecord.decode(payload)
+        _require(all(map(math.isfinite, vars(fisheye).values())))
+        self._flash.fisheye = replace(fisheye, op=0)
+        return messages.OK
+
+
+def _require(condition: bool, otherwise: ErrorCode = ErrorCode.BAD_PARAMETER) -> None:
+    if not condition:
+        raise _RefusedError(otherwise)
+
+
+def _record_bytes(record: Record) -> int:
+    return 2 + len(record[1])
+
+
+def _imu_counts(before: Hand, hand: Hand) -> list[int]:
+    """Gravity, turning and the Earth's field in the TCP's axes, and then the temperature."""
+    x, y, z, w = hand.pose.orientation
+    inward = (-x, -y, -z, w)
+    yawing, pitching = (
+        100 * math.degrees(change) * SAMPLE_HZ
+        for change in (hand.yaw - before.yaw, hand.pitch - before.pitch)
+    )
+    turning = (-yawing * math.sin(hand.pitch), pitching, yawing * math.cos(hand.pitch))
+    counts = (*rotate(inward, (0, 0, 1000)), *turning, *rotate(inward, _EARTH_FIELD_COUNTS), 3150)
+    return [min(max(round(count), -32767), 32767) for count in counts]

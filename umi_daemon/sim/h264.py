@@ -1,0 +1,103 @@
+"""The stock app's video: the eyes as one H.264 stream, on a connection of its own."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from fractions import Fraction
+
+import av
+import cv2
+
+from firmware_protocol.headset_messages import RenderMode, StartVideo
+from firmware_protocol.headset_video import encode_record
+from umi_daemon.model.rig import HEAD_FPS, Size
+from umi_daemon.sim.camera import Camera, Shot
+from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.options import EyeSize
+from umi_daemon.sim.pictures import decoded
+from umi_daemon.sim.world import LOOPBACK, World, send
+
+MAX_EYE_LEAD = 2  # frames
+FRESH_WHEN_HURRIED = 4  # one picture in this many; a repeated one costs far less to encode
+_EYES: dict[int, slice] = {RenderMode.LEFT: slice(0, 1), RenderMode.RIGHT: slice(1, 2)}
+_END_OF_IMAGE = b"\xff\xd9"
+
+
+class Encoder:
+    """Like the app's, it gives its parameter sets once, as a record of their own."""
+
+    def __init__(self, size: Size) -> None:
+        self.size = size
+        self._codec = av.VideoCodecContext.create("libx264", "w")
+        self._codec.width, self._codec.height = size
+        self._codec.pix_fmt = "yuv420p"
+        self._codec.time_base = Fraction(1, HEAD_FPS)
+        self._codec.options = {
+            "preset": "ultrafast",
+            "tune": "zerolatency",
+            "crf": "24",
+            "g": str(HEAD_FPS),
+            "threads": "1",
+            "flags": "+global_header",
+        }
+        self._pictures = 0
+
+    def records(self, jpegs: Sequence[bytes], hurried: bool) -> list[bytes]:
+        if not (hurried and self._pictures % FRESH_WHEN_HURRIED):
+            self._frame = self._side_by_side(jpegs)
+        self._frame.pts, self._pictures = self._pictures, self._pictures + 1
+        records = [bytes(packet) for packet in self._codec.encode(self._frame)]
+        return [self._codec.extradata or b"", *records] if self._pictures == 1 else records
+
+    def _side_by_side(self, jpegs: Sequence[bytes]) -> av.VideoFrame:
+        eye_size = (self.size[0] // len(jpegs), self.size[1])
+        bgr = cv2.hconcat([cv2.resize(decoded(jpeg), eye_size) for jpeg in jpegs])
+        planes = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420).astype("uint8", copy=False)
+        return av.VideoFrame.from_ndarray(planes, format="yuv420p")
+
+
+class Video:
+    """One request for video, and the stream that answers it."""
+
+    def __init__(self, request: StartVideo, eyes: Sequence[Camera], world: World) -> None:
+        self._request = request
+        self._eyes = eyes[_EYES.get(request.mode, slice(None))]
+        self._world = world
+        self._unpaired = {eye.slot: deque[bytes](maxlen=MAX_EYE_LEAD) for eye in self._eyes}
+        self._encoder: Encoder | None = None
+
+    async def stream(self) -> None:
+        """Runs until it is cancelled or the host hangs up."""
+
+        def show(shot: Shot) -> None:
+            send(writer, b"".join(map(encode_record, self._records(shot))))
+
+        try:
+            with suppress(OSError):
+                reader, writer = await asyncio.open_connection(LOOPBACK, self._request.port)
+                with closing(writer):
+                    for eye in self._eyes:
+                        eye.viewers.add(show)
+                    await reader.read(1)
+        finally:
+            for eye in self._eyes:
+                eye.viewers.discard(show)
+
+    def _records(self, shot: Shot) -> list[bytes]:
+        if shot.jpeg.endswith(_END_OF_IMAGE):
+            self._unpaired[shot.slot].append(shot.jpeg)
+        if not all(self._unpaired.values()):
+            return []
+        size = self._size()
+        if self._encoder is None or self._encoder.size != size:
+            self._encoder = Encoder(size)
+        jpegs = [waiting.popleft() for waiting in self._unpaired.values()]
+        return self._encoder.records(jpegs, self._world.hurried)
+
+    def _size(self) -> Size:
+        asked = self._request
+        if not self._world.has(Fault.VIDEO_SIZE):
+            return (asked.width, asked.height)
+        width, height = next(size.pixels for size in EyeSize if size.pixels[1] != asked.height)
+        return (len(self._eyes) * width, height)

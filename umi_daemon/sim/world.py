@@ -1,0 +1,31 @@
+"""What all the simulated devices share."""
+
+from asyncio import StreamWriter
+from dataclasses import dataclass, field
+
+from umi_daemon.sim.faults import Fault, Faults
+from umi_daemon.sim.motion import Motion
+from umi_daemon.sim.options import Options
+from umi_daemon.sim.truth import Truth
+
+LOOPBACK = "127.0.0.1"
+MAX_BACKLOG_BYTES = 32 * 1024 * 1024
+
+
+@dataclass
+class World:
+    options: Options
+    motion: Motion = field(default_factory=Motion)
+    truth: Truth = field(default_factory=Truth)
+    faults: Faults = field(default_factory=set)
+    showing_chart: bool = False
+    hurried: bool = False  # the machine is busy and the devices are behind
+
+    def has(self, fault: Fault, target: str | None = None) -> bool:
+        return (fault, target) in self.faults
+
+
+def send(writer: StreamWriter, message: bytes) -> None:
+    """Never waits. A reader that has stopped reading loses whole messages, as on a real link."""
+    if not writer.is_closing() and writer.transport.get_write_buffer_size() < MAX_BACKLOG_BYTES:
+        writer.write(message)
