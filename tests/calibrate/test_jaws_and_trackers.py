@@ -1,0 +1,73 @@
+import math
+import pickle
+from string import Formatter
+
+import pytest
+
+from umi_daemon.calibrate import jaws, trackers
+from umi_daemon.calibrate.refusals import Refusal
+from umi_daemon.model.errors import UmiError
+from umi_daemon.model.rig import Side
+from umi_daemon.sim.motion import placed
+
+
+@pytest.mark.parametrize("zero_rad", [0, -0.4, 2.5, math.pi])
+def test_the_travel_is_the_same_wherever_the_encoder_wraps(zero_rad):
+    def held_at(angle_rad):
+        noise = (-0.002, 0.001, 0, 0.002, -0.001)
+        return jaws.steady_angle(
+            [math.remainder(zero_rad + angle_rad + n, math.tau) for n in noise]
+        )
+
+    assert jaws.travel(held_at(0), held_at(1.155)) == pytest.approx(1.155)
+
+
+@pytest.mark.parametrize(("closed", "opened"), [(0, 0.8), (0.2, 1.15), (1.15, 0), (0, 1.7)])
+def test_jaws_that_did_not_reach_both_stops_are_refused(closed, opened):
+    with pytest.raises(UmiError, match="open them fully"):
+        jaws.travel(closed, opened)
+
+
+def test_moving_jaws_are_refused():
+    with pytest.raises(UmiError, match=r"moved by 0\.020 rad"):
+        jaws.steady_angle([1.1, 1.1, 1.11, 1.12, 1.12])
+
+
+def bind(left, right, **speeds):
+    gyroscopes = {Side.LEFT: [(0, left, 0)], Side.RIGHT: [(0, 0, -right)]}
+    tracks = {
+        serial: [placed((0, 0, 0), speed * (step % 2) / 10, 0) for step in range(11)]
+        for serial, speed in speeds.items()
+    }
+    return trackers.bind(gyroscopes, tracks, seconds=1)
+
+
+def test_a_tracker_belongs_to_the_gripper_that_it_turns_with():
+    assert bind(2, 0.02, a=0.01, b=2) == {"b": Side.LEFT, "a": Side.RIGHT}
+    assert bind(0.02, 2, a=0.01, b=2) == {"a": Side.LEFT, "b": Side.RIGHT}
+
+
+@pytest.mark.parametrize(
+    ("gyroscopes", "speeds", "reason"),
+    [
+        ((0.1, 0), {"a": 0.1, "b": 0}, "Exactly one gripper"),
+        ((2, 1), {"a": 2, "b": 1}, "Exactly one gripper"),
+        ((2, 0), {"a": 0, "b": 0}, "No single tracker"),
+        ((2, 0), {"a": 2, "b": 2}, "No single tracker"),
+        ((2, 0), {"a": 2}, "sees 1 trackers"),
+    ],
+)
+def test_a_binding_is_never_guessed(gyroscopes, speeds, reason):
+    with pytest.raises(UmiError, match=reason):
+        bind(*gyroscopes, **speeds)
+
+
+@pytest.mark.parametrize("refusal", Refusal)
+def test_a_refusal_gives_the_same_facts_in_both_languages_also_from_a_helper(refusal):
+    english, chinese = (
+        {field for _, field, _, _ in Formatter().parse(words) if field}
+        for words in (refusal.value.en, refusal.value.zh)
+    )
+    assert english == chinese
+    error = refusal.error(**dict.fromkeys(english, 1))
+    assert vars(pickle.loads(pickle.dumps(error))) == vars(error)

@@ -1,0 +1,211 @@
+"""The procedures, through `umi calibrate` and the API, on a daemon and the simulator."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.support import boards
+from tests.support.rig import Rig
+from tests.support.waiting import wait_for
+from umi_daemon.cli import application
+from umi_daemon.model.rig import Side
+from umi_daemon.recording.reader import read_summary
+from umi_daemon.sim import gel
+from umi_daemon.sim.firmware import TRAVEL_RAD
+from umi_daemon.sim.tracking import TRACKER_SERIALS
+
+LATENCIES_MS = {"left_wrist": 62, "head_left": 35, "head_right": 110}
+STARVED = ("camera_offline", "gripper_offline")  # as the simulator is, on a very busy machine
+NO_PREPARING = {"export": {"prepare_between_takes": False}}
+
+
+@pytest.fixture(scope="module")
+def shared_rig(tmp_path_factory):
+    options = [f"--latency={slot}={ms}" for slot, ms in LATENCIES_MS.items()]
+    with Rig(tmp_path_factory.mktemp("rig"), *options, config=NO_PREPARING) as rig:
+        yield rig
+
+
+@pytest.fixture
+def rig(shared_rig):
+    shared_rig.new_task()
+    shared_rig.wait_until_ready()
+    yield shared_rig
+    shared_rig.request("POST", "/recording/cancel")
+    shared_rig.sim.wave(on=False)
+    shared_rig.sim.hands()
+    shared_rig.sim.jaws()
+
+
+def calibrate(rig, *arguments, answers="\n\n"):
+    command = ["calibrate", "--url", rig.url, *map(str, arguments)]
+
+    def run():
+        result = CliRunner().invoke(application(), command, input=answers)
+        return None if getattr(result.exception, "code", "") in STARVED else result
+
+    result = wait_for(run)
+    assert result.exit_code == 0, (result.output, result.exception)
+    return result.output
+
+
+def step(rig, path, body=None):
+    def ask():
+        answer = rig.request("POST", f"/calibration/{path}", body)
+        return None if answer.json.get("code") in STARVED else answer
+
+    return wait_for(ask)
+
+
+def refusal(rig, path, body=None):
+    before = rig.get("/calibration")
+    answer = step(rig, path, body)
+    assert answer.status == 409, answer
+    rig.wait_until_ready()
+    assert rig.get("/calibration") == before
+    return answer.json["code"]
+
+
+def hold_left_jaws(rig, opening, zero_opening=0.0):
+    rig.sim.jaws(left=opening)
+    angle = pytest.approx((opening - zero_opening) * TRAVEL_RAD[Side.LEFT], abs=1e-4)
+    wait_for(lambda: rig.get("/motion")["hands"]["left"]["angle_rad"] == angle)
+
+
+def test_zero_and_travel_are_written_together_or_not_at_all(rig):
+    hold_left_jaws(rig, 0.03)
+    assert refusal(rig, "jaws/left/closed") == "not_opened"
+    hold_left_jaws(rig, 1)
+    step(rig, "jaws/left/open")
+    hold_left_jaws(rig, 0.3)
+    assert refusal(rig, "jaws/left/closed") == "implausible_travel"
+
+    hold_left_jaws(rig, 0.03)  # the zero has not moved
+    stored = step(rig, "jaws/left/closed").json["grippers"]["left"]
+
+    assert stored["travel_rad"] == pytest.approx(0.97 * TRAVEL_RAD[Side.LEFT], abs=1e-3)
+    hold_left_jaws(rig, 1, zero_opening=0.03)
+    assert rig.get("/motion")["hands"]["left"]["opening"] == pytest.approx(1, abs=1e-3)
+
+
+def test_a_lens_from_picture_files_is_written_to_the_gripper(rig, tmp_path):
+    assert refusal(rig, "fisheye/right/view", dict(boards.BOARD)) == "no_checkerboard"
+    files = [tmp_path / f"{number}.jpg" for number in range(len(boards.SPREAD))]
+    for file, place in zip(files, boards.SPREAD, strict=True):
+        file.write_bytes(boards.picture(*boards.placed(*place)))
+    (notes := tmp_path / "notes.txt").write_text("no picture")
+
+    said = calibrate(rig, "fisheye", "Right", notes, *files)
+
+    assert f"Left out {notes}" in said
+    assert "px over 11 pictures" in said
+    read_back = rig.status()["devices"]["grippers"]["right"]["fisheye"]
+    assert read_back["fx"] == pytest.approx(boards.LENS.fx, abs=1)
+
+
+def test_a_recipe_is_stored_only_once_its_preview_is_accepted(rig, tmp_path):
+    slot, preview = "right_tactile_left", tmp_path / "preview.jpg"
+    options = ("tactile", slot, "--corners", "40,60 600,60 600,420 40,420", "--preview", preview)
+
+    calibrate(rig, *options, answers="n\n")
+    assert preview.read_bytes().startswith(b"\xff\xd8")
+    assert f"{slot}    grid of 15 x 9" in calibrate(rig)
+
+    calibrate(rig, *options, answers="y\n")
+    stored = rig.get("/calibration")["recipes"][slot]
+    assert stored["grid"] == [[[40, 60], [600, 60]], [[40, 420], [600, 420]]]
+
+
+def test_a_recipe_is_made_from_a_file_with_no_daemon(tmp_path):
+    raw, out = tmp_path / "raw.jpg", tmp_path / "recipe.json"
+    raw.write_bytes(gel.gel_picture("left_tactile_left", 0, 0).numbered(0))
+    options = ["--pins", "14 X 8", "--picture", str(raw), "--out", str(out)]
+    CliRunner().invoke(application(), ["calibrate", "tactile", "left_tactile_left", *options])
+    assert len(json.loads(out.read_text())["grid"]) == 17
+
+
+def test_binding_mends_swapped_trackers_at_once(rig):
+    rig.sim.fault("swap_trackers")
+    try:
+        wait_for(lambda: "tracker_sides" in rig.failing_gates())
+        rig.sim.hands(right=(0.3, -0.2, -0.5))
+        rig.sim.wave()
+        rig.let_run(0.5)
+
+        assert f"{TRACKER_SERIALS[Side.RIGHT]} is on the left" in calibrate(rig, "trackers")
+
+        assert "tracker_sides" not in rig.failing_gates()
+    finally:
+        rig.sim.fault("swap_trackers", on=False)
+        (rig.folder / "calibration/rig.json").unlink(missing_ok=True)
+        rig.get("/calibration")
+
+
+def test_once_a_baseline_is_stored_a_blurred_take_is_flagged(rig):
+    calibrate(rig, "sharpness", "left")
+    rig.sim.fault("blur", "left_wrist")
+    try:
+        assert "blurred_camera" in [flag["code"] for flag in rig.record()["flags"]]
+        assert refusal(rig, "sharpness/left") == "dull_picture"
+    finally:
+        rig.sim.fault("blur", "left_wrist", on=False)
+
+
+def test_a_take_ends_a_calibration_and_bars_the_next(rig):
+    def another():
+        return rig.request("POST", "/calibration/tactile/left_tactile_left/corners", corners)
+
+    corners = {"corners": [[0, 0]] * 4}
+    with ThreadPoolExecutor() as pool:
+        waving = pool.submit(rig.request, "POST", "/calibration/latency/left")
+        rig.let_run(0.3)
+        assert another().json["code"] == "calibrating"
+        rig.post("/recording/start")
+        assert waving.result().json["code"] == "take_started"
+
+    chinese = rig.request("POST", "/calibration/trackers", headers={"Accept-Language": "zh"})
+    assert chinese.json == {"code": "busy", "message": "录制期间无法标定。"}
+    recipe = rig.get("/calibration")["recipes"]["left_tactile_left"]
+    assert rig.request("PUT", "/calibration/tactile/left_tactile_left", recipe).status == 409
+    assert rig.status()["state"] == "recording"
+
+
+def wave_until_accepted(rig, waved):
+    """A machine too busy to keep up the wave gets a refusal, and an operator would wave again."""
+
+    def accepted():
+        answer = rig.request("POST", f"/calibration/latency/{waved}")
+        print(answer)
+        return answer.json.get("cameras")
+
+    return {slot: found["latency_ms"] for slot, found in wait_for(accepted, 120).items()}
+
+
+@pytest.mark.alone
+def test_injected_latencies_come_back_and_go_into_the_next_take(rig):
+    assert refusal(rig, "latency/head") == "no_headset_video"
+    rig.new_task("dual_gripper_stereo")
+    rig.wait_until_ready()
+    rig.sim.wave()
+    rig.let_run(0.5)
+
+    found = wave_until_accepted(rig, "left") | wave_until_accepted(rig, "head")
+
+    assert found == pytest.approx(LATENCIES_MS, abs=5)
+    rig.sim.wave(on=False)
+    rig.let_run(0.5)
+    header, _ = read_summary(rig.episode_file(rig.record(0.2)))
+    assert {slot: header.rig.cameras[slot].latency_ms for slot in found} == found
+
+
+@pytest.mark.long
+def test_the_stock_apps_h264_is_timed_with_its_delay_on_the_way(tmp_path):
+    """Its pictures are dated on arrival, so encoding and a busy machine add to what is injected."""
+    options = ("--headset", "xrobotoolkit", "--latency", "head_right=80")
+    with Rig(tmp_path, *options, config=NO_PREPARING) as rig:
+        rig.new_task("dual_gripper_right_eye")
+        rig.wait_until_ready()
+        rig.sim.wave()
+        assert 75 < wave_until_accepted(rig, "head")["head_right"] < 130

@@ -1,0 +1,49 @@
+import re
+from string import Formatter
+
+from umi_daemon.control import messages
+from umi_daemon.control.lights import LEGEND, resting_light
+from umi_daemon.control.machine import State
+from umi_daemon.model.episode import DiscardReason, FlagCode
+
+
+def test_every_flag_and_discard_reason_has_words():
+    assert set(messages.SPOKEN_FLAGS) == set(FlagCode)
+    assert set(messages.DISCARDS) == set(DiscardReason)
+
+
+def test_both_languages_give_the_same_facts():
+    def fields(template):
+        return {name for _, name, _, _ in Formatter().parse(template) if name}
+
+    texts = [
+        *(member.value for member in (*messages.Refusal, *messages.Prompt)),
+        *messages.DISCARDS.values(),
+        *messages.SPOKEN_FLAGS.values(),
+    ]
+    for text in texts:
+        assert fields(text.en) == fields(text.zh)
+        assert re.search("[\u4e00-\u9fff]", text.zh)
+
+
+def test_the_lights_are_those_of_the_manual():
+    def shown(name):
+        return [
+            (light.colour.name, light.blink_ms, light.breathe_ms, ms) for light, ms in LEGEND[name]
+        ]
+
+    assert shown("standby") == [("GREEN", 0, 0, 0)]
+    assert shown("recording") == [("GREEN", 0, 1000, 0)]
+    assert shown("saved") == [("WHITE", 0, 0, 400)]
+    assert shown("start_refused") == [("YELLOW", 0, 0, 2000)]
+    assert shown("suspect")[1:] == [("YELLOW", 0, 0, 200), ("OFF", 0, 0, 800)] * 3
+    assert shown("action_refused") == [("YELLOW", 0, 0, 100), ("OFF", 0, 0, 100)] * 3
+    assert shown("confirm_delete") == [("PURPLE", 300, 0, 0)]
+    assert shown("cooldown") == [("PURPLE", 0, 0, 0)]
+
+
+def test_a_system_fault_outranks_a_failed_take():
+    assert (
+        resting_light(State.STANDBY, system_fault=False, take_failed=True).colour.name == "YELLOW"
+    )
+    assert resting_light(State.STANDBY, system_fault=True, take_failed=True).colour.name == "RED"

@@ -1,0 +1,107 @@
+import io
+import re
+import subprocess
+import sys
+import tomllib
+from zipfile import ZipFile
+
+import pytest
+
+from tests.support.episodes import ROBOT
+from tests.support.rig import Rig
+from tests.support.scenes import Scene
+from tests.support.waiting import wait_for
+from umi_daemon.doctor.machine import check_disk_speed, judge_disk_speed
+from umi_daemon.doctor.rig import check_devices
+from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.status import StreamStatus
+
+SECRETS = ("camera-password", "camera-key", "broker-password", "bucket-secret")
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("rig"), serve=False) as rig:
+        yield rig
+
+
+def doctor(rig, *options):
+    command = [sys.executable, "-m", "umi_daemon", "doctor", "--config", rig.config_file, *options]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.stderr == ""
+    rows = [re.split(r"\s{2,}", line) for line in ran.stdout.splitlines() if "  " in line]
+    return ran.returncode, {subject: (level, text) for level, subject, text in rows}
+
+
+def test_with_no_daemon_it_listens_to_the_devices_itself(rig):
+    (rig.folder / "calibration/tactile/GSPS01A28Z0069.json").unlink()
+    code, found = doctor(rig)
+    assert code == 1
+    assert "TCGU01A28Z0023m, firmware 1.2.2" in found["left_gripper"][1]
+    assert "640x480" in found["head_right"][1]
+    assert found["tactile recipes"][0] == "problem"
+    assert "none for left_tactile_left, so" in found["tactile recipes"][1]
+    assert found["encoder"][0] == found["permissions"][0] == "ok"
+    assert "MB/s" in found["disk speed"][1]
+
+
+def test_it_leaves_a_take_alone_and_no_bundle_holds_a_secret(rig, tmp_path):
+    url = tomllib.loads(rig.config_file.read_text())["cameras"]["left_wrist"]["url"]
+    url = url.replace("://", "://user:camera-password@") + "?key=camera-key"
+    mqtt = {"host": "127.0.0.1", "port": 1, "username": "u", "password": "broker-password"}
+    rig.configure({"cameras": {"left_wrist": {"url": url}}, "mqtt": mqtt})
+    rig.start_daemon()
+    (rig.data_dir / "destinations.json").write_text('{"secret": "bucket-secret"}')
+    rig.new_task()
+    rig.start_take()
+    rig.sim.fault("unplug", "right_wrist")
+    wait_for(lambda: "cameras" in rig.failing_gates())
+
+    code, found = doctor(rig, "--bundle", tmp_path / "bundle.zip")
+    assert (code, found["right_wrist"][0]) == (1, "problem")
+    assert "disk speed" not in found
+    assert rig.status()["state"] == "recording"
+    for source in (tmp_path / "bundle.zip", io.BytesIO(rig.request("GET", "/diagnostics").content)):
+        with ZipFile(source) as bundle:
+            texts = {name: bundle.read(name).decode() for name in bundle.namelist()}
+        assert "Serving on" in texts["logs/umi.log"]
+        assert "problem\tright_wrist" in texts["findings.txt"]
+        assert "http://127.0.0.1:" in texts["config.json"]
+        assert [secret for secret in SECRETS if secret in "".join(texts.values())] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "subject", "level", "advice"),
+    [
+        ({"right_gripper": {"travel_rad": None}}, "right_gripper", "problem", "umi calibrate"),
+        ({"right_gripper": {"encoder_hz": 30}}, "right_gripper", "warning", "unplug it"),
+        ({"headset": {"connected": False}}, "headset", "problem", "headset.host"),
+        ({"left_tracker": {"side": None}}, "left_tracker", "problem", "switch it on"),
+        ({"left_eye": {"size": (1280, 960)}}, "head_left", "problem", "set it to 640x480"),
+        ({"left_eye": {"slow": True}}, "head_left", "problem", "add light"),
+        ({"left_eye": {"bad_frames": 9}}, "head_left", "warning", "9 bad frames"),
+    ],
+)
+def test_a_finding_says_how_to_mend_it(changes, subject, level, advice):
+    now = Scene(**changes).snapshot()
+    [finding] = (f for f in check_devices(now.rig, now.settings) if f.subject == subject)
+    assert finding.level == level
+    assert advice in finding.text
+
+
+def test_a_slow_or_unwritable_disk_is_a_problem(tmp_path):
+    assert [judge_disk_speed(speed).level for speed in (10, 30, 50)] == ["problem", "warning", "ok"]
+    assert check_disk_speed(tmp_path / "absent").level == "problem"
+
+
+@pytest.mark.parametrize(
+    ("silent_s", "extra", "level"), [(0, 0, "ok"), (9, 0, "problem"), (0, 1, "problem")]
+)
+def test_a_robots_joints_must_be_heard_and_as_many_as_declared(silent_s, extra, level):
+    settings = CaptureSettings(capture_mode="robot", robot=ROBOT)
+    width = len(settings.robot.value_names(RobotStream.QPOS)) + extra
+    streams = {RobotStream.QPOS: StreamStatus(hz=30, silent_s=silent_s, width=width)}
+    rig = Scene().snapshot().rig.model_copy(update={"streams": streams})
+    levels = {finding.subject: finding.level for finding in check_devices(rig, settings)}
+    assert (levels["qpos"], levels["action_qpos"]) == (level, "warning")

@@ -1,0 +1,1 @@
+"""The calibration procedures and their solvers."""

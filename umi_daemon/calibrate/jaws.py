@@ -1,0 +1,33 @@
+"""A gripper's travel, from the encoder's angles at its two stops."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from umi_daemon.calibrate.refusals import Refusal
+
+STEADY_RAD = 0.01  # the maker's tolerance for the zero
+MIN_READINGS = 5
+TRAVEL_RANGE_RAD = (1.1, 1.21)  # 5% around the 1.149 to 1.159 that real grippers show
+
+
+def steady_angle(angles_rad: Sequence[float]) -> float:
+    if len(angles_rad) < MIN_READINGS:
+        raise Refusal.GRIPPER_OFFLINE.error()
+    offsets = [_turn(angles_rad[0], angle) for angle in angles_rad]
+    if (moved_rad := max(offsets) - min(offsets)) > STEADY_RAD:
+        raise Refusal.JAWS_MOVING.error(moved_rad=moved_rad)
+    return angles_rad[0] + median(offsets)
+
+
+def travel(closed_rad: float, open_rad: float) -> float:
+    """A difference, so it holds wherever the zero is."""
+    travel_rad, (low, high) = _turn(closed_rad, open_rad), TRAVEL_RANGE_RAD
+    if not low <= travel_rad <= high:
+        raise Refusal.IMPLAUSIBLE_TRAVEL.error(travel_rad=travel_rad, low=low, high=high)
+    return travel_rad
+
+
+def _turn(from_rad: float, to_rad: float) -> float:
+    """An encoder that was never zeroed may wrap anywhere."""
+    return math.remainder(to_rad - from_rad, math.tau)

@@ -1,0 +1,31 @@
+"""What is calibrated now, gathered from the grippers and from the backpack's own store."""
+
+from umi_daemon.calibrate.records import Calibration, GripperCalibration
+from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.model.rig import EYE_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
+from umi_daemon.model.status import RigStatus
+
+
+def overview(rig: RigStatus, store: CalibrationStore) -> Calibration:
+    serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
+    trackers = {tracker.side: tracker.serial for tracker in rig.headset.trackers}
+    stored = store.rig
+    return Calibration(
+        grippers={
+            side: GripperCalibration(
+                travel_rad=gripper.travel_rad,
+                fisheye=gripper.fisheye,
+                sharpness_baseline=stored.sharpness_baselines.get(
+                    serials.get(WRIST_SLOTS[side], "")
+                ),
+                tracker=trackers.get(side),
+                tracker_bound=trackers.get(side) in stored.tracker_sides,
+            )
+            for side, gripper in rig.grippers.items()
+        },
+        recipes={slot: store.recipe(serials.get(slot, "")) for slot in TACTILE_SLOTS},
+        latencies_ms={
+            slot: stored.latencies_ms.get(slot)
+            for slot in (*WRIST_SLOTS.values(), *EYE_SLOTS.values())
+        },
+    )

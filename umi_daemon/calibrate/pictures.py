@@ -1,0 +1,18 @@
+"""Decoding a gripper camera's picture, whether it came live or from a file."""
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from umi_daemon.calibrate.refusals import Refusal
+from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE
+
+
+def decode(picture: bytes) -> MatLike:
+    """Any other size is refused: it is another crop of the sensor, and would never rescale."""
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), flags) if picture else None
+    width, height = GRIPPER_CAMERA_SIZE
+    if bgr is None or bgr.shape[:2] != (height, width):
+        raise Refusal.WRONG_PICTURE.error(width=width, height=height)
+    return bgr

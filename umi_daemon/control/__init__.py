@@ -1,0 +1,1 @@
+"""What may be recorded and when: gates, the state machine, and its effects."""

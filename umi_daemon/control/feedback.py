@@ -1,0 +1,75 @@
+"""Tells the operator, whose eyes are on the scene, by LED and by voice. Nothing here waits."""
+
+import asyncio
+
+from umi_daemon.control.lights import STATE_LIGHTS, Cue
+from umi_daemon.control.messages import DISCARD_PROMPTS, SPOKEN_FLAGS, SUSPECT, Prompt, listed
+from umi_daemon.control.preferences import ChoiceFile
+from umi_daemon.devices.grippers.hub import Grippers
+from umi_daemon.devices.speaker import Speaker
+from umi_daemon.model.base import Text
+from umi_daemon.model.episode import EpisodeResult
+from umi_daemon.model.leds import Light
+
+MAX_SPOKEN_FLAGS = 3
+
+
+class Feedback:
+    def __init__(self, grippers: Grippers, speaker: Speaker, choices: ChoiceFile) -> None:
+        self._grippers = grippers
+        self._speaker = speaker
+        self._choices = choices
+        self._resting: Light | None = None
+        self._next_step: asyncio.TimerHandle | None = None
+
+    def rest(self, light: Light) -> None:
+        """Sets the light that shows whenever no cue does."""
+        if light != self._resting:
+            self._resting = light
+            if self._next_step is None or light in STATE_LIGHTS.values():
+                self._show(())  # a cue never hides that a take or a deletion is under way
+
+    def cue(self, cue: Cue) -> None:
+        self._show(cue.value)
+
+    def _show(self, steps: tuple[tuple[Light, int], ...]) -> None:
+        if self._next_step:
+            self._next_step.cancel()
+            self._next_step = None
+        if steps:
+            light, duration_ms = steps[0]
+            self._grippers.show(light)
+            loop = asyncio.get_running_loop()
+            self._next_step = loop.call_later(duration_ms / 1000, self._show, steps[1:])
+        elif self._resting:
+            self._grippers.show(self._resting)
+
+    def warm_voice(self) -> None:
+        """Renders the fixed prompts ahead of their first use."""
+        chosen = self._choices.current
+        if chosen.voice:
+            texts = [prompt.value.within(chosen.language) for prompt in Prompt]
+            self._speaker.warm(texts, chosen.language)
+
+    def say(self, text: Text) -> None:
+        chosen = self._choices.current
+        if chosen.voice:
+            spoken = text.within(chosen.language).replace("_", " ")
+            self._speaker.say(spoken, chosen.language, chosen.volume)
+
+    def tone(self) -> None:
+        if self._choices.current.voice:
+            self._speaker.tone(self._choices.current.volume)
+
+    def announce(self, result: EpisodeResult) -> None:
+        """The verdict on a take, given before the operator resets the scene."""
+        if result.discard:
+            self.cue(Cue.FAILED)
+            self.say(DISCARD_PROMPTS.get(result.discard.reason, Prompt.FAILED).value)
+        elif result.flags:
+            codes = list(dict.fromkeys(flag.code for flag in result.flags))[:MAX_SPOKEN_FLAGS]
+            self.cue(Cue.SUSPECT)
+            self.say(SUSPECT.format(reasons=listed([SPOKEN_FLAGS[code] for code in codes])))
+        else:
+            self.cue(Cue.SAVED)
+            self.say(Prompt.SAVED.value)

@@ -1,0 +1,234 @@
+"""The recording gates, in order. Each is a pure check that returns its refusal, or None."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from umi_daemon.control.messages import NOT_NEEDED, PASSED, SIDES, Refusal
+from umi_daemon.control.start_pose import check_start_pose
+from umi_daemon.model.base import Model, Text
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import EYE_SLOTS, Body, Side
+from umi_daemon.model.samples import PoseSample
+from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.status import EyeStatus, RigStatus, TrackerStatus
+
+FRESH_S = 1.0
+MAX_STILL_S = 5.0
+MAX_CLOCK_AHEAD_S = 1.0
+MAX_HEAD_ELEVATION_RAD = math.radians(80)
+MIN_TRACKER_SPACING_M = 0.05
+
+
+@dataclass(frozen=True)
+class Quota:
+    """The selected task's progress."""
+
+    name: str
+    count: int
+    target: int | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    disk_used_percent: float
+    disk_limit_percent: float
+    quota: Quota | None
+    settings: CaptureSettings
+    rig: RigStatus
+    recent_poses: Mapping[Body, Sequence[PoseSample]]
+    tcp_offsets: Mapping[Side, Pose]
+
+    @property
+    def eyes(self) -> dict[Side, EyeStatus]:
+        """The eyes that the mode records. Another eye that the headset sends does no harm."""
+        return {
+            side: self.rig.headset.eyes.get(slot, EyeStatus())
+            for side, slot in EYE_SLOTS.items()
+            if slot in self.settings.capture_mode.eye_slots
+        }
+
+    @property
+    def trackers(self) -> list[TrackerStatus]:
+        """Those present, less a spare one where both hands have theirs."""
+        present = [tracker for tracker in self.rig.headset.trackers if _fresh(tracker.silent_s)]
+        on_hands = [tracker for tracker in present if tracker.side]
+        return on_hands if len(on_hands) == len(Side) else present
+
+
+def _fresh(silent_s: float | None) -> bool:
+    return silent_s is not None and silent_s <= FRESH_S
+
+
+def _disk(now: Snapshot) -> Text | None:
+    used, limit = now.disk_used_percent, now.disk_limit_percent
+    return Refusal.DISK_FULL.value.format(used=used, limit=limit) if used >= limit else None
+
+
+def _task(now: Snapshot) -> Text | None:
+    if now.quota is None:
+        return Refusal.NO_TASK.value
+    if now.quota.target is not None and now.quota.count >= now.quota.target:
+        return Refusal.TARGET_REACHED.value.format(**vars(now.quota))
+    return None
+
+
+def _grippers(now: Snapshot) -> Text | None:
+    for side, gripper in now.rig.grippers.items():
+        for sound, refusal in (
+            (gripper.connected, Refusal.GRIPPER_OFFLINE),
+            (gripper.streaming, Refusal.GRIPPER_SILENT),
+            (gripper.travel_rad is not None, Refusal.NO_TRAVEL),
+        ):
+            if not sound:
+                return refusal.value.format(side=SIDES[side])
+    return None
+
+
+def _headset(now: Snapshot) -> Text | None:
+    headset = now.rig.headset
+    if not headset.connected:
+        return Refusal.HEADSET_OFFLINE.value
+    if headset.head is None or not _fresh(headset.pose_silent_s):
+        return Refusal.POSES_STALE.value
+    if headset.clock_method is None:
+        return Refusal.NO_CLOCK.value
+    for side, eye in now.eyes.items():
+        if not _fresh(eye.silent_s):
+            return Refusal.EYE_SILENT.value.format(side=SIDES[side])
+    return None
+
+
+def _trackers(now: Snapshot) -> Text | None:
+    if len(now.trackers) < len(Side):
+        return Refusal.TRACKER_MISSING.value.format(count=len(now.trackers))
+    for tracker in now.trackers:
+        name = SIDES[tracker.side] if tracker.side else tracker.serial
+        if tracker.pose is None or not tracker.tracking.usable:
+            return Refusal.TRACKER_OUT_OF_VIEW.value.format(name=name)
+        if tracker.still_s > MAX_STILL_S:
+            return Refusal.TRACKER_STILL.value.format(name=name)
+    return None
+
+
+def _video_params(now: Snapshot) -> Text | None:
+    for side, eye in now.eyes.items():
+        if eye.size is None:
+            return Refusal.EYE_SILENT.value.format(side=SIDES[side])
+        if eye.size != now.settings.eye_size:
+            actual = "x".join(map(str, eye.size))
+            return Refusal.VIDEO_SIZE.value.format(
+                actual=actual, wanted=now.settings.eye_resolution
+            )
+    return None
+
+
+def _video_clock(now: Snapshot) -> Text | None:
+    for side, eye in now.eyes.items():
+        if eye.clock_ahead_s is not None and eye.clock_ahead_s > MAX_CLOCK_AHEAD_S:
+            return Refusal.VIDEO_CLOCK.value.format(side=SIDES[side], ahead=eye.clock_ahead_s)
+    return None
+
+
+def _anchor(now: Snapshot) -> Text | None:
+    head = now.rig.headset.head
+    if head is None:
+        return Refusal.NO_POSE.value
+    return (
+        Refusal.HEAD_VERTICAL.value if abs(head.elevation_rad) >= MAX_HEAD_ELEVATION_RAD else None
+    )
+
+
+def _tracker_sides(now: Snapshot) -> Text | None:
+    head = now.rig.headset.head
+    poses = {tracker.side: tracker.pose for tracker in now.trackers}
+    if head is None or len(now.trackers) < len(Side):
+        return Refusal.NO_POSE.value
+    left, right = poses.get(Side.LEFT), poses.get(Side.RIGHT)
+    if left is None or right is None:
+        return Refusal.SIDES_UNKNOWN.value
+    to_anchor = head.levelled().inverse()
+    spacing = to_anchor.compose(left).position[1] - to_anchor.compose(right).position[1]
+    return Refusal.SIDES_SWAPPED.value if spacing < MIN_TRACKER_SPACING_M else None
+
+
+def _start_pose(now: Snapshot) -> Text | None:
+    head = now.rig.headset.head
+    if head is None:
+        return Refusal.NO_POSE.value
+    return check_start_pose(head, now.recent_poses, now.tcp_offsets, now.settings.mount)
+
+
+def _streams(now: Snapshot) -> Text | None:
+    """Commands may begin with the take, so only the states must be alive."""
+    robot = now.settings.robot
+    assert robot
+    alive = [s for s, heard in now.rig.streams.items() if heard.silent_s <= robot.longest_silence_s]
+    silent = [stream for stream in robot.streams if not (stream.is_command or stream in alive)]
+    return Refusal.STREAMS_SILENT.value.format(streams=", ".join(silent)) if silent else None
+
+
+def _cameras(now: Snapshot) -> Text | None:
+    online = {slot for slot, camera in now.rig.cameras.items() if camera.online}
+    online.update(now.settings.capture_mode.eye_slots)  # they have gates of their own
+    offline = [slot for slot in now.settings.cameras if slot not in online]
+    return Refusal.CAMERAS_OFFLINE.value.format(slots=", ".join(offline)) if offline else None
+
+
+@dataclass(frozen=True)
+class Gate:
+    id: str
+    check: Callable[[Snapshot], Text | None]
+    only_with_headset_video: bool = False
+    patience_s: float = 0  # how long a start waits for it to pass
+
+
+GATES = (
+    Gate("disk", _disk),
+    Gate("task", _task),
+    Gate("grippers", _grippers),
+    Gate("headset", _headset),
+    Gate("trackers", _trackers),
+    Gate("video_params", _video_params, only_with_headset_video=True),
+    Gate("video_clock", _video_clock, only_with_headset_video=True),
+    Gate("anchor", _anchor),
+    Gate("tracker_sides", _tracker_sides),
+    Gate("start_pose", _start_pose, only_with_headset_video=True, patience_s=1.5),
+    Gate("cameras", _cameras),
+)
+ROBOT_GATES = (
+    Gate("disk", _disk),
+    Gate("task", _task),
+    Gate("streams", _streams),
+    Gate("cameras", _cameras),
+)
+
+
+class GateStatus(Model):
+    id: str
+    ok: bool
+    needed: bool  # in this capture mode; a gate that is not is always ok
+    message: str
+    message_zh: str
+
+
+def _verdicts(now: Snapshot) -> Iterator[tuple[Gate, bool, Text]]:
+    for gate in ROBOT_GATES if now.settings.robot else GATES:
+        if gate.only_with_headset_video and not now.eyes:
+            yield gate, True, NOT_NEEDED
+        else:
+            refusal = gate.check(now)
+            yield gate, refusal is None, refusal or PASSED
+
+
+def checklist(now: Snapshot) -> list[GateStatus]:
+    return [
+        GateStatus(
+            id=gate.id, ok=ok, needed=text is not NOT_NEEDED, message=text.en, message_zh=text.zh
+        )
+        for gate, ok, text in _verdicts(now)
+    ]
+
+
+def first_refusal(now: Snapshot) -> tuple[Gate, Text] | None:
+    return next(((gate, text) for gate, ok, text in _verdicts(now) if not ok), None)

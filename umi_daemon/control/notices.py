@@ -1,0 +1,47 @@
+"""What every open console must learn of, whoever caused it. Each has an id, to be shown once."""
+
+from uuid import uuid4
+
+from pydantic import Field
+
+from umi_daemon.control.messages import DISCARDS
+from umi_daemon.model.base import Model, Text
+from umi_daemon.model.episode import Discard, DiscardReason
+
+
+class Notice(Model):
+    code: str
+    message: str
+    message_zh: str
+
+
+class Refused(Notice):
+    """A start that did not pass. `code` is the gate's id."""
+
+    id: str = Field(default_factory=lambda: uuid4().hex)
+
+
+class Incident(Notice):
+    """A take that was cut short. `id` is its episode's, and `code` the reason."""
+
+    id: str
+    detail: str
+    recovered: bool = False
+
+    @property
+    def awaits_devices(self) -> bool:
+        """A failed disk shows that it is sound again only by taking a new recording."""
+        return not self.recovered and self.code != DiscardReason.DISK_FAILED
+
+
+def notice(code: str, text: Text) -> Notice:
+    return Notice(code=code, message=text.en, message_zh=text.zh)
+
+
+def refused(code: str, text: Text) -> Refused:
+    return Refused(code=code, message=text.en, message_zh=text.zh)
+
+
+def incident(episode_id: str, discard: Discard) -> Incident:
+    words = dict(notice(discard.reason, DISCARDS[discard.reason]))
+    return Incident(id=episode_id, detail=discard.detail, **words)

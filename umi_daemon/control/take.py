@@ -1,0 +1,112 @@
+"""One take while it is being recorded: what goes into its file, and how long its lease holds."""
+
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+from pydantic import Field
+
+from umi_daemon.control.selection import Target
+from umi_daemon.model.base import SECOND_NS, Model
+from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader, RigRecord
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.samples import (
+    CameraFrame,
+    Fault,
+    Mark,
+    RobotStream,
+    Sample,
+    VectorSample,
+    VideoPacket,
+)
+from umi_daemon.recording.recorder import Recorder
+from umi_daemon.recording.repair import current_boot_id
+
+SOFTWARE_VERSION = version("umi-daemon")
+
+
+class StartOptions(Model):
+    trial: Annotated[int | None, Field(ge=0, le=1_000_000)] = None
+    lease_s: Annotated[
+        float | None,
+        Field(ge=0.5, le=3600, description="Discard the take unless it is renewed this often"),
+    ] = None
+
+
+def new_header(
+    target: Target, number: int, rig: RigRecord, device_id: str, operator: str, trial: int | None
+) -> EpisodeHeader:
+    return EpisodeHeader(
+        id=str(uuid4()),
+        number=number,
+        started_wall_ns=time.time_ns(),
+        started_monotonic_ns=time.monotonic_ns(),
+        boot_id=current_boot_id(),
+        device_id=device_id,
+        software_version=SOFTWARE_VERSION,
+        operator=operator,
+        project_id=target.project.id,
+        project_name=target.project.name,
+        settings=target.project.settings,
+        task_id=target.task.id,
+        task_name=target.task.name,
+        instruction=target.task.instruction,
+        trial=trial,
+        rig=rig,
+    )
+
+
+class Take:
+    def __init__(
+        self, path: Path, header: EpisodeHeader, anchor: Pose | None, lease_s: float | None
+    ) -> None:
+        self.path = path
+        self.header = header
+        self.anchor = anchor
+        self.recorder = Recorder(path, header)
+        self._slots = frozenset(header.settings.cameras)
+        self._lease_s = lease_s
+        self._renewed_ns = header.started_monotonic_ns
+        self._joint_readings = 0
+
+    def add(self, sample: Sample) -> None:
+        if self._belongs(sample):
+            self.recorder.add(sample)
+        if isinstance(sample, VectorSample) and sample.stream is RobotStream.QPOS:
+            self._joint_readings += sample.capture_ns >= self.header.started_monotonic_ns
+
+    @property
+    def empty(self) -> bool:
+        """A robot's take has no row without a reading of its joints."""
+        return self.header.settings.robot is not None and not self._joint_readings
+
+    @property
+    def leased(self) -> bool:
+        return self._lease_s is not None
+
+    def _belongs(self, sample: Sample) -> bool:
+        match sample:
+            case CameraFrame():
+                return sample.slot in self._slots
+            case VideoPacket():
+                return not self._slots.isdisjoint(sample.eye_slots)
+            case Mark() | Fault():
+                return True
+            case _:
+                return isinstance(sample, VectorSample) == bool(self.header.settings.robot)
+
+    def elapsed_s(self, now_ns: int) -> float:
+        return (now_ns - self.header.started_monotonic_ns) / SECOND_NS
+
+    def renew(self, now_ns: int) -> None:
+        self._renewed_ns = now_ns
+
+    def trouble(self, now_ns: int) -> Discard | None:
+        """Why the take cannot go on, whatever the devices do."""
+        if self.recorder.failure:
+            return Discard(reason=DiscardReason.DISK_FAILED, detail=self.recorder.failure)
+        if self._lease_s and now_ns - self._renewed_ns > self._lease_s * SECOND_NS:
+            return Discard(reason=DiscardReason.LEASE_EXPIRED)
+        return None

@@ -1,0 +1,1 @@
+"""Checks of the rig and the machine that say how to mend what is wrong."""

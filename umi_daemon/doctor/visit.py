@@ -1,0 +1,80 @@
+"""Gets the rig's status: from the daemon if it runs, and otherwise from the devices themselves.
+
+Probing a gripper that is in use would stop its stream, so the data folder's lock decides which.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from umi_daemon.catalog.sqlite import claim
+from umi_daemon.connection import Connection
+from umi_daemon.devices.rig import Rig
+from umi_daemon.model.config import Config
+from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.rig import CaptureMode
+from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.status import RigStatus
+
+CONNECT_S = 8
+MEASURE_S = 3  # long enough to notice a slow camera
+
+
+@dataclass(frozen=True)
+class Visit:
+    rig: RigStatus
+    settings: CaptureSettings
+    recording: bool = False
+
+
+def visit(config: Config, token: str | None) -> Visit:
+    try:
+        lock = claim(config.data_dir)
+    except ConflictError:
+        return _ask_the_daemon(config, token)
+    try:
+        return asyncio.run(_listen(config))
+    finally:
+        lock.release()
+
+
+def _ask_the_daemon(config: Config, token: str | None) -> Visit:
+    status = Connection(config.http.url, token).get("/status")
+    rig = RigStatus.model_validate(status["devices"])
+    target = status["target"]
+    settings = CaptureSettings(**target["project"]["settings"]) if target else _fitting(rig)
+    return Visit(rig, settings, recording=status["recording"] is not None)
+
+
+async def _listen(config: Config) -> Visit:
+    rig = Rig(config)
+    await rig.headset.listen()
+    rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(rig.run())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONNECT_S):
+                while not _all_present(rig.status(time.monotonic_ns())):
+                    await asyncio.sleep(0.1)
+        await asyncio.sleep(MEASURE_S)
+        status = rig.status(time.monotonic_ns())
+        running.cancel()
+    return Visit(status, _fitting(status))
+
+
+def _all_present(rig: RigStatus) -> bool:
+    return (
+        rig.headset.connected
+        and all(gripper.streaming for gripper in rig.grippers.values())
+        and all(camera.online for camera in rig.cameras.values())
+    )
+
+
+def _fitting(rig: RigStatus) -> CaptureSettings:
+    """With no project to go by, the headset's eyes are checked only if it has shown any."""
+    sizes = {eye.size for eye in rig.headset.eyes.values()}
+    return CaptureSettings(
+        capture_mode=CaptureMode.DUAL_GRIPPER_STEREO if sizes else CaptureMode.DUAL_GRIPPER,
+        eye_resolution="1024x768" if (1024, 768) in sizes else "640x480",
+    )
