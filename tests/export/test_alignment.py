@@ -1,0 +1,204 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from tests.support.episodes import (
+    START_NS,
+    WALL_NS,
+    alter,
+    drop,
+    lose_tracking,
+    true_angle,
+    true_pose,
+    write_episode,
+)
+from umi_daemon.export.alignment import align
+from umi_daemon.export.episodes import EpisodeFile, Piece
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.rows import grid, own_features
+from umi_daemon.export.streams import read_streams
+from umi_daemon.export.table import ACTION, STATE, TRACKER_CONFIDENCE, column
+from umi_daemon.model.calibration import default_tcp_offsets
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import TRACKERS, Body
+from umi_daemon.model.samples import Tracking
+
+MS = 1_000_000
+
+
+@pytest.fixture
+def take(tmp_path):
+    """Alignment never looks at a picture, so these have none."""
+    path = tmp_path / "take.mcap"
+    return lambda *args, **more: write_episode(path, *args, picture=lambda n, *_: b"%d" % n, **more)
+
+
+def table(path, rows=None, **options):
+    source, streams = EpisodeFile.read(path), read_streams(path)
+    aligned = align(Piece(source, "", rows), streams, ExportOptions(**options))
+    features = [*aligned.features, *own_features(aligned, streams, source.header, streams.cameras)]
+    return {"s": aligned.times_ns / 1e9} | {f.key: column(features, f.key) for f in features}
+
+
+def true_state(time_s, first_s):
+    origin = true_pose(Body.HEAD, first_s).levelled().inverse()
+
+    def values(pose):
+        position, orientation = origin.compose(pose)
+        return [*position, *Rotation.from_quat(orientation).as_matrix().T[:2].ravel()]
+
+    state = []
+    for side, body in TRACKERS.items():
+        state += values(true_pose(body, time_s).compose(default_tcp_offsets()[side]))
+        state.append(true_angle(side, time_s))
+    return [*state, *values(true_pose(Body.HEAD, time_s))]
+
+
+def assert_true(found):
+    for key, ahead_s in ((STATE, 0), (ACTION, 1 / 30)):
+        expected = np.array([true_state(s + ahead_s, found["s"][0]) for s in found["s"]])
+        assert np.abs(found[key] - expected[:, : found[key].shape[1]]).max() < 1e-4
+
+
+@pytest.mark.parametrize(("mode", "values"), [("dual_gripper", 20), ("dual_gripper_stereo", 29)])
+def test_rows_hold_the_true_tcp_poses_seen_from_the_head_at_the_first_row(take, mode, values):
+    found = table(take(mode, faults=[drop("left_tactile_left", 0, 0.1 + 1e-3)]))
+    assert found[STATE].shape == (55, values)
+    assert found["s"] == pytest.approx(13 / 120 + np.arange(55) / 30)
+    assert found["capture_time"] - WALL_NS / 1e9 == pytest.approx(found["s"], abs=1e-6)
+    assert found["sync_error_ms"] == pytest.approx(1000 / 120, abs=1e-3)
+    assert found["valid"].all()
+    assert np.array_equal(found[ACTION][:-1], found[STATE][1:])
+    assert_true(found)
+
+
+def test_the_makers_worked_example_comes_out(take):
+    def pin(body, pose):
+        return alter(body, lambda sample: replace(sample, pose=pose))
+
+    head = pin("head", Pose((0, 0, 0), (0, 0, 0, 1)))
+    right = pin("right_tracker", Pose((0.55, -0.25, -0.4), (-0.5, -0.1, -0.5, 0.7)))
+    state = table(take(faults=[head, right]))[STATE][0]
+    assert state[10:13] == pytest.approx([0.566276, -0.132582, -0.555149], abs=2e-6)
+    expected = [0.166598, 0.239933, -0.956388, 0.964783, -0.239908, 0.107874]
+    assert state[13:19] == pytest.approx(expected, abs=2e-6)
+
+
+def test_the_mirrored_convention_negates_only_the_left_tcps_second_axis(take):
+    path = take()
+    signs = np.ones(20)
+    signs[6:9] = -1
+    assert table(path, tcp_frame="mirrored-v1")[STATE] == pytest.approx(table(path)[STATE] * signs)
+
+
+def spoil(**values):
+    return lambda sample: replace(sample, **values)
+
+
+@pytest.mark.parametrize(
+    ("fault", "held"),
+    [
+        (lose_tracking("left_tracker", 0.51, 1.01), slice(0, 9)),
+        (drop("left_tracker", 0.51, 1.01), slice(0, 9)),
+        (alter("left_tracker", spoil(pose=Pose((math.nan,) * 3, (0, 0, 0, 1))), 0.51, 1.01), 0),
+        (alter("left_tracker", spoil(pose=Pose((0, 0, 0), (0, 0, 0, 0))), 0.51, 1.01), 0),
+        (alter("right_encoder", spoil(angle_rad=math.inf), 0.505, 1.005), 19),
+        (alter("right_encoder", spoil(ok=False), 0.505, 1.005), 19),
+    ],
+)
+def test_a_gap_holds_the_last_good_value_and_spoils_the_row_before_too(take, fault, held):
+    found = table(take(faults=[fault]))
+    assert len(found["s"]) == 59
+    assert (found[STATE][15:31, held] == found[STATE][15, held]).all()
+    assert np.flatnonzero(found["valid"] == 0).tolist() == list(range(15, 31))
+    assert np.isfinite(found[STATE]).all()
+
+
+def test_each_trackers_confidence_is_reported(take):
+    confidence = table(take(faults=[lose_tracking("right_tracker", 0.5, 1)]))[TRACKER_CONFIDENCE]
+    assert confidence[[0, 20, 40]].tolist() == [[1, 1], [1, 2], [1, 1]]
+
+
+def test_a_camera_that_ends_early_does_not_shorten_the_episode(take):
+    found = table(take(faults=[drop("right_wrist", 1.01)]))
+    assert len(found["s"]) == 52  # all but the last 250 ms
+    assert np.flatnonzero(found["valid"]).tolist() == list(range(31))
+    assert found["sync_error_ms"][45] == pytest.approx(500)
+
+
+def test_rows_that_show_a_frozen_cameras_old_picture_are_not_valid(take):
+    found = table(take(faults=[alter("left_wrist", spoil(jpeg=b"stuck"), 0.49, 1.61)]))
+    assert np.flatnonzero(found["valid"] == 0).tolist() == list(range(16, 49))
+    assert found["sync_error_ms"][[15, 45, 49]] == pytest.approx([0, 1000, 0], abs=0.01)
+
+
+def test_a_picture_repeated_too_briefly_for_a_flag_spoils_no_row(take):
+    assert table(take(faults=[alter("left_wrist", spoil(jpeg=b"still"), 0.5, 1.4)]))["valid"].all()
+
+
+def test_a_camera_at_half_its_rate_spoils_no_row(take):
+    halved = alter("left_wrist", lambda frame: None if frame.sequence % 2 else frame)
+    assert table(take(faults=[halved]))["valid"].all()
+
+
+def test_stamps_that_step_back_are_put_in_order(take):
+    def swap(frame):
+        return replace(frame, capture_ns=START_NS + (frame.sequence ^ 1) * 1000 * MS // 30)
+
+    assert table(take(faults=[alter("left_wrist", swap)]))["sync_error_ms"].max() < 0.01
+
+
+def test_a_mark_begins_the_next_subtask(take):
+    assert np.bincount(table(take(marks=[0.5, 1.51]))["subtask_index"].astype(int)).tolist() == [
+        15,
+        31,
+        13,
+    ]
+
+
+def test_a_range_of_rows_is_anchored_at_its_own_first_row(take):
+    path = take("dual_gripper_stereo")
+    found = table(path, range(20, 59))
+    assert found["s"] == pytest.approx(np.arange(20, 59) / 30)
+    assert_true(found)
+    with pytest.raises(InvalidInputError, match="no rows"):
+        table(path, range(20, 60))
+
+
+def test_trimming_keeps_half_a_second_of_stillness_beside_the_motion(take):
+    def moves_from_2_to_3_s(sample, time_s):
+        if getattr(sample, "body", None) in TRACKERS.values():
+            return replace(sample, pose=true_pose(sample.body, 0))
+        if hasattr(sample, "angle_rad"):
+            return replace(sample, angle_rad=min(max(time_s - 2, 0), 1))
+        return sample
+
+    times_s = table(take(seconds=5, faults=[moves_from_2_to_3_s]), trim_idle=True)["s"]
+    assert (times_s[0], times_s[-1]) == pytest.approx((1.55, 3.4), abs=0.04)
+
+
+def test_the_grid_gives_up_at_most_250_ms_at_each_end():
+    instants = grid([np.array([900 * MS, 1000 * MS])], 2000 * MS, 30)
+    assert (instants[0], instants[-1]) == (250 * MS, 1750 * MS)
+    with pytest.raises(InvalidInputError, match="one row"):
+        grid([np.array([0, 20 * MS])], 20 * MS, 30)
+
+
+@pytest.mark.parametrize(("left_ms", "right_ms"), [(48, 52), (0, 50)])
+def test_eyes_that_share_one_h264_picture_share_one_latency(take, left_ms, right_ms):
+    cameras = {"head_left": {"latency_ms": left_ms}, "head_right": {"latency_ms": right_ms}}
+    streams = read_streams(take("dual_gripper_stereo", 0.3, h264=True, cameras=cameras))
+    assert [streams.cameras[eye]["capture_ns"][5] for eye in cameras] == [-50 * MS] * 2
+
+
+@pytest.mark.parametrize(("tracking", "first_bad"), [(Tracking.UNKNOWN, 15), (Tracking.STILL, 22)])
+def test_a_pose_that_stuck_was_lost_before_that_was_noticed(take, tracking, first_bad):
+    stuck = spoil(pose=true_pose(Body.LEFT_TRACKER, 0.5), tracking=tracking)
+    faults = [alter("left_tracker", stuck, 0.5, 1.01), lose_tracking("left_tracker", 0.75, 1.01)]
+    assert np.flatnonzero(table(take(faults=faults))["valid"] == 0).tolist() == [
+        *range(first_bad, 31)
+    ]

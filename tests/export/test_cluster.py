@@ -1,0 +1,275 @@
+"""A real Dask scheduler and two workers, as processes on loopback, reading from moto's S3."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from distributed import Client
+
+from tests.support.datasets import export, frame_numbers, only, video_of
+from tests.support.destinations import s3_site
+from tests.support.episodes import write_episode
+from tests.support.waiting import PATIENCE_S, wait_for
+from umi_daemon.export import cluster as clustering
+from umi_daemon.export.dataset import export_dataset
+from umi_daemon.export.episodes import find_episode_files
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.model.episode import Review, Sidecar, sidecar_path
+from umi_daemon.model.errors import UmiError
+from umi_daemon.model.files import write_json
+from umi_daemon.model.progress import unobserved
+from umi_daemon.recording.reader import read_summary
+
+# Without a host, Dask probes a public address to learn its own.
+ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+CAMERAS = only("left_wrist", "left_tactile_left")
+JOBS = 8  # two of those and two eyes, in each of two episodes
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.workers = folder, []
+        card = folder / "scheduler.json"
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", card)
+        wait_for(lambda: card.exists() and card.read_text().endswith("}"))
+        self.address = json.loads(card.read_text())["address"]
+        self.client = Client(self.address, timeout=PATIENCE_S, set_as_default=False)
+
+    def _start(self, role, *options):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *ON_LOOPBACK, *options]
+        with (self.folder / "dask.log").open("a") as log:
+            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+
+    def staff(self, count):
+        options = ("--no-nanny", "--nthreads", "1", "--local-directory", self.folder)
+        while len(self.workers) < count:
+            self.workers.append(self._start("worker", self.address, *options))
+        wait_for(lambda: len(self.client.nthreads()) == count)
+
+    def kill_worker(self):
+        worker = self.workers.pop()
+        worker.kill()
+        worker.wait()
+        wait_for(lambda: len(self.client.nthreads()) == len(self.workers))
+
+    def jobs_run(self):
+        """By the workers that are alive."""
+        return sum(self.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    def export(self, source, out, progress=unobserved, **options):
+        with clustering.cluster_preparer(self.address, out.parent / "cache", "auto") as preparer:
+            files = find_episode_files([Path(source)])
+            return export_dataset(
+                files, out, ExportOptions(**CAMERAS, **options), preparer, progress
+            )
+
+    def close(self):
+        self.client.close()
+        for process in (*self.workers, self.scheduler):
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def takes(tmp_path_factory):
+    """Their sidecars give one a new instruction, and fail another."""
+    folder = tmp_path_factory.mktemp("takes")
+    edits = [{}, {"instruction": "Stack the cups"}, {"review": Review(verdict="fail")}]
+    for number, edit in enumerate(edits):
+        path = folder / f"day 1/episode_{number}.mcap"
+        write_episode(path, "dual_gripper_stereo", 1, h264=number == 1, number=number)
+        write_json(sidecar_path(path), Sidecar(episode_id=read_summary(path)[0].id, **edit))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local(takes, tmp_path_factory):
+    out = tmp_path_factory.mktemp("local") / "set"
+    export(find_episode_files([takes]), out, **CAMERAS)
+    assert frame_numbers(video_of(out, "left_wrist", 1))[:3] == [0, 1, 2]
+    return content(out)
+
+
+@pytest.fixture(scope="module")
+def bucket(takes):
+    with s3_site() as site, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_ENDPOINT_URL", site.settings["endpoint"])
+        patch.setenv("AWS_ACCESS_KEY_ID", "tester")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "tester")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        for path in takes.glob("*/*"):
+            site.overwrite("takes", path.relative_to(takes), path.read_bytes())
+        yield f"s3://{site.settings['bucket']}/umi/takes"
+
+
+@pytest.fixture(scope="module")
+def running(bucket, tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def cluster(running):
+    running.staff(2)
+    return running
+
+
+def content(dataset):
+    paths = (path for path in dataset.rglob("*") if path.suffix in (".parquet", ".mp4"))
+    return {str(path.relative_to(dataset)): path.read_bytes() for path in paths}
+
+
+def prepared(folder):
+    return {path.with_suffix(".mp4").stat().st_ino for path in folder.glob("cache/*/*.json")}
+
+
+def refusal(action, *arguments, **options):
+    with pytest.raises(UmiError) as caught:
+        action(*arguments, **options)
+    assert "\n" not in caught.value.message
+    return caught.value
+
+
+def test_the_command_makes_the_local_dataset_out_of_s3(cluster, bucket, local, tmp_path):
+    before = cluster.jobs_run()
+    left_out = ",".join(CAMERAS["without_cameras"])
+    command = [sys.executable, "-m", "umi_daemon", "export", bucket, "--out", tmp_path / "set"]
+    done = subprocess.run(
+        [*command, "--scheduler", cluster.address, "--without-camera", left_out],
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert f"note: {bucket}/day 1/episode_2.mcap: it failed its review" in done.stderr
+    assert all(line.startswith("note: ") for line in done.stderr.splitlines())
+    assert content(tmp_path / "set") == local
+    assert b"Stack the cups" in local["meta/tasks.parquet"]
+    assert cluster.jobs_run() - before == JOBS
+
+
+@pytest.mark.parametrize("joins_late", [False, True])
+def test_a_worker_of_another_version_is_refused(cluster, takes, tmp_path, joins_late):
+    (installed := tmp_path / "old/av-9.0.dist-info").mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: av\nVersion: 9.0\n")
+    old = str(installed.parent)
+
+    def downgrade(*_):
+        cluster.client.run(lambda: old in sys.path or sys.path.insert(0, old))
+
+    if not joins_late:
+        downgrade()
+    try:
+        error = refusal(cluster.export, takes, tmp_path / "set", downgrade, skip_blocked=True)
+    finally:
+        cluster.client.run(lambda: sys.path.remove(old))
+    assert "has av 9.0, but this export has" in error.message
+    assert not (tmp_path / "set").exists()
+
+
+def test_a_file_that_workers_cannot_see_is_never_skipped_as_damaged(cluster, takes, tmp_path):
+    with (takes / "day 1/episode_0.mcap").open("rb") as file:
+        only_here = Path(f"/proc/self/fd/{os.dup2(file.fileno(), 900)}")
+    try:
+        error = refusal(cluster.export, only_here, tmp_path / "set", skip_blocked=True)
+    finally:
+        os.close(900)
+    assert error.code == "not_shared"
+    assert f"cannot read {only_here}: No such file" in error.message
+
+
+def test_a_killed_worker_costs_only_its_jobs(cluster, takes, local, tmp_path):
+    at_kill = {}
+
+    def kill_one(stage, done, total):
+        if not at_kill and (videos := prepared(tmp_path)):
+            cluster.kill_worker()
+            at_kill.update(videos=videos, jobs_run=cluster.jobs_run())
+
+    cluster.export(takes, tmp_path / "set", kill_one)
+    assert 0 < cluster.jobs_run() - at_kill["jobs_run"] <= JOBS - len(at_kill["videos"])
+    assert at_kill["videos"] < prepared(tmp_path)
+    assert content(tmp_path / "set") == local
+
+
+def test_losing_every_worker_ends_the_export_and_a_rerun_does_the_rest(
+    running, takes, local, tmp_path, monkeypatch
+):
+    def kill_all(stage, done, total):
+        while prepared(tmp_path) and running.workers:
+            running.kill_worker()
+            monkeypatch.setattr(clustering, "PATIENCE_S", 2)
+
+    running.staff(len(running.workers) or 1)
+    assert refusal(running.export, takes, tmp_path / "set", kill_all).code == "no_worker"
+    assert "`dask worker`" in refusal(running.export, takes, tmp_path / "set").message
+    assert not (tmp_path / "set").exists()
+    monkeypatch.undo()
+    kept = len(prepared(tmp_path))
+    running.staff(1)
+    running.export(takes, tmp_path / "set")
+    assert running.jobs_run() == JOBS - kept
+    assert content(tmp_path / "set") == local
+
+
+def test_losing_the_scheduler_ends_the_export(takes, tmp_path, monkeypatch):
+    cluster = Cluster(tmp_path)
+
+    def kill(stage, done, total):
+        if stage == "transcoding":
+            cluster.scheduler.kill()
+            monkeypatch.setattr(clustering, "PATIENCE_S", 1)
+
+    try:
+        cluster.staff(1)
+        cluster.client.close()
+        assert refusal(cluster.export, takes, tmp_path / "set", kill).code == "no_scheduler"
+    finally:
+        cluster.close()
+
+
+def connect(address):
+    with clustering.cluster_preparer(address, Path("unused"), "auto"):
+        pass
+
+
+def test_what_is_no_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(clustering, "PATIENCE_S", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
+        assert refusal(connect, address).message == f"no Dask scheduler answers at {address}"
+    assert refusal(connect, address).code == "no_scheduler"
+    for mistyped in ("", "127.0.0.1", "tcp://127.0.0.1:port", "http://127.0.0.1:1"):
+        assert "such as tcp://HOST:8786" in refusal(connect, mistyped).message
+
+
+def test_a_missing_extra_is_named(bucket, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    assert ".[cluster]" in refusal(connect, "tcp://127.0.0.1:1").message
+    assert ".[cluster]" in refusal(find_episode_files, [Path(bucket)]).message
+
+
+def test_an_s3_source_is_a_file_or_a_folder_and_a_wrong_one_is_named(bucket):
+    one = f"{bucket}/day 1/episode_1.mcap"
+    assert [str(path) for path in find_episode_files([Path(one)])] == [one]
+    assert len(find_episode_files([Path(f"{bucket}/")])) == 3
+    for wrong in (f"{bucket}/day", "s3://no-such-bucket/takes"):
+        error = refusal(find_episode_files, [Path(wrong)])
+        assert error.message == f"{wrong}: no such file or folder"
+
+
+def test_a_store_that_refuses_is_never_skipped_as_a_damaged_file(bucket, tmp_path, monkeypatch):
+    files = find_episode_files([Path(bucket)])
+    monkeypatch.setattr("moto.settings.INITIAL_NO_AUTH_ACTION_COUNT", 0)  # it now checks our keys
+    error = refusal(export, files, tmp_path / "set", skip_blocked=True)
+    assert error.code == "storage_failed"
+    assert error.message.startswith(f"{files[0]}: ")

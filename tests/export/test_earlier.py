@@ -1,0 +1,156 @@
+"""Exporting again into the same folder."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from tests.support.datasets import CountingExecutor, export, meta, only
+from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
+from tests.support.shelf import Shelf
+from umi_daemon.export.dataset import export_dataset
+from umi_daemon.export.episodes import count_archived, find_episode_files
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.prepare import Preparer
+from umi_daemon.model.errors import ConflictError
+
+FAILED = {"verdict": "fail"}
+
+
+@pytest.fixture
+def takes(tmp_path):
+    return [write_take(tmp_path, number, 0.4 + number / 10) for number in range(3)]
+
+
+def notices(summary):
+    return {notice.code: notice.message for notice in summary.notices}
+
+
+def again(takes, out, options, **how):
+    """With an empty cache. Also returns how many videos were transcoded."""
+    with CountingExecutor() as executor:
+        preparer = Preparer(out.with_name("empty"), executor, "libx264")
+        summary = export_dataset(takes, out, ExportOptions(**options), preparer, **how)
+    return summary, len(executor.jobs)
+
+
+def test_a_dataset_that_grew_is_byte_for_byte_the_one_exported_at_once(takes, out, layout):
+    export(takes[:2], out, **layout)
+    summary, transcoded = again(takes, out, layout)
+    assert (summary.episode_ids, summary.kept_episodes, transcoded) == (["e0", "e1", "e2"], 2, 2)
+    export(takes, out.with_name("at_once"), **layout)
+    assert snapshot(out) == snapshot(out.with_name("at_once"))
+    assert takes_in(out) == [0, 1, 2]
+
+
+def test_a_failed_episode_leaves_and_a_corrected_one_changes_in_its_place(takes, out, layout):
+    export(takes, out, **layout)
+    edit(takes[0], review=FAILED)
+    edit(takes[1], instruction="Corrected")
+    said = notices(export(takes, out, **layout))
+    assert said["taken_out"].endswith("Cups #0") and said["exported_again"].endswith("Cups #1")
+    assert [episode.instruction for episode in read_dataset(out)] == ["Corrected", "Take 2"]
+    export(takes, out.with_name("at_once"), **layout)
+    assert snapshot(out) == snapshot(out.with_name("at_once"))
+
+
+def test_an_upload_noted_in_the_sidecar_is_no_edit(takes, out):
+    export(takes, out)
+    edit(takes[0], copies=[{"destination": "nas", "format": "raw", "location": "cups"}])
+    assert again(takes, out, {})[0].kept_episodes == 3
+
+
+def test_an_episode_whose_recording_is_gone_or_damaged_stays_and_is_named(takes, out):
+    export(takes[:2], out)
+    os.truncate(takes[1], 1000)
+    summary = export(takes[1:], out, skip_blocked=True)
+    assert notices(summary)["kept"].endswith("Cups #0; Cups #1")
+    assert takes_in(out) == [0, 1, 2]
+    again(takes[2:], out, {}, replace=True)
+    assert takes_in(out) == [2]
+
+
+def test_a_take_deleted_on_the_backpack_leaves_and_an_archived_one_stays(tmp_path, out):
+    shelf = Shelf(tmp_path / "data")
+    with closing(shelf.catalog):
+        archived, redone = shelf.save(), shelf.save()
+        export(find_episode_files([shelf.root]), out, **only())
+        shelf.episodes.archive(archived.id, confirmed=True)
+        shelf.episodes.delete(redone.id)
+        second_try = shelf.save()
+    files = find_episode_files([shelf.root])
+    assert count_archived([shelf.root], files) == 1
+    summary = export(files, out, **only())
+    assert summary.episode_ids == [archived.id, second_try.id]
+    assert notices(summary)["taken_out"].endswith("cups #1")
+    assert notices(summary)["kept"].endswith("cups #0")
+
+
+def test_a_deleted_take_that_was_put_back_stays(takes, out):
+    export(takes, out)
+    (takes[0].parent / "deleted.txt").write_bytes(b"e0\r\ne1\r\n")
+    assert export(takes[1:], out).episode_ids == ["e1", "e2"]
+
+
+@pytest.mark.parametrize("dataset_format", ["lerobot-v3", "lerobot-v2.1", "mcap"])
+def test_a_mirror_without_pictures_grows_to_the_same_dataset(takes, out, dataset_format):
+    options = {"format": dataset_format}
+    export(takes[:2], out, **options)
+    remote = snapshot(out)
+    for picture in (*out.rglob("*.mp4"), *out.glob("*.mcap")):
+        picture.unlink()
+    inodes = {path: path.stat().st_ino for path in out.glob("data/*/*")}
+    summary, _ = again(takes[2:], out, options, mirror=True)
+    assert summary.episode_ids == ["e0", "e1", "e2"] and "kept" not in notices(summary)
+    assert {path: path.stat().st_ino for path in inodes} == inodes
+    export(takes, out.with_name("at_once"), **options)
+    mended, expected = remote | snapshot(out), snapshot(out.with_name("at_once"))
+    differing = {name.name for name in expected if mended[name] != expected[name]}
+    assert differing == {"umi_export.json.gz", "umi_export_files.txt"}
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        ({"format": "mcap"}, "format is lerobot-v3 there, but mcap now"),
+        ({"codec": "av1"}, "codec is h264 there, but av1 now"),
+        ({"trim_idle": True}, "trim_idle is false there, but true now"),
+        ({"segments": "loosen"}, "segments is off there"),
+        ({"without_cameras": ["cam_high"]}, "cam_high, cam_wrist there, but cam_wrist now"),
+        ({"action_source": "next_state"}, "command.* there, but .*next_state"),
+    ],
+)
+def test_other_options_are_refused_and_change_nothing(takes, out, options, problem):
+    export(takes[:1], out)
+    before = snapshot(out)
+    with pytest.raises(ConflictError, match=problem):
+        export(takes, out, **options)
+    assert snapshot(out) == before
+
+
+@pytest.mark.parametrize("pattern", ["meta/tasks.*", "meta/*.gz", "data/*/*", "videos/*/*/*"])
+def test_a_dataset_that_was_edited_or_damaged_is_refused_by_the_files_name(takes, out, pattern):
+    export(takes[:1], out)
+    path = next(out.glob(pattern))
+    os.truncate(path, 20)
+    with pytest.raises(ConflictError, match=str(path.relative_to(out))):
+        export(takes, out)
+
+
+def test_a_card_that_the_user_edited_survives_later_exports(takes, out):
+    export(takes[:1], out)
+    (out / "README.md").write_text("license: mit")
+    export(takes[:2], out)
+    export(takes, out)
+    assert (out / "README.md").read_text() == "license: mit"
+    assert meta(out)["total_episodes"] == 3
+
+
+def test_a_disk_without_links_gets_copies(takes, out, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    export(takes[:2], out)
+    monkeypatch.setattr(os, "link", refuse)
+    export(takes, out)
+    assert takes_in(out) == [0, 1, 2]

@@ -1,0 +1,166 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from tests.support.episodes import RECIPE, alter, drop, lose_tracking, write_episode
+from umi_daemon.export.episodes import find_episode_files
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.precheck import precheck
+from umi_daemon.model.calibration import default_tcp_offsets
+from umi_daemon.model.episode import Discard, Review, Sidecar, sidecar_path
+from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.files import write_json
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import TACTILE_SLOTS
+
+NO_RECIPE = {"cameras": {"left_tactile_right": {"tactile_recipe": None}}}
+STEREO = {"mode": "dual_gripper_stereo"}
+
+
+@pytest.fixture
+def take(tmp_path):
+    def write(name, sidecar=None, **more):
+        path = write_episode(tmp_path / f"{name}.mcap", seconds=1.2, id=name, **more)
+        if sidecar:
+            write_json(sidecar_path(path), Sidecar(episode_id=name, **sidecar))
+        return path
+
+    return write
+
+
+def check(*files, **options):
+    return precheck(files, ExportOptions(**options))
+
+
+def codes(findings):
+    return [finding.code for finding in findings]
+
+
+def included(result):
+    return [episode.episode_id for episode in result.episodes if episode.included]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "code", "words"),
+    [
+        ({"faults": [drop("right_wrist")]}, "missing_camera", "right_wrist"),
+        ({"instruction": " \n"}, "empty_instruction", "instruction"),
+        ({"faults": [drop("left_wrist", 0.4), drop("head", 0, 0.6)]}, "no_overlap", "left_wrist"),
+        ({"faults": [drop("left_encoder")]}, "no_overlap", "left_gripper"),
+        ({"faults": [drop("head")]}, "no_head_pose", "head"),
+        ({"faults": [lose_tracking("left_tracker")]}, "no_tracker_pose", "left_tracker"),
+        (NO_RECIPE, "missing_tactile_recipe", "(--recipe), or export raw tactile images"),
+    ],
+)
+def test_a_blocked_episode_is_named_and_can_be_skipped(take, trouble, code, words):
+    files = take("good"), take("bad", **trouble)
+    with pytest.raises(InvalidInputError, match=r"bad.mcap.*--skip-blocked") as refusal:
+        check(*files).raise_if_blocked()
+    assert refusal.value.code == code and words in refusal.value.message
+    skipping = check(*files, skip_blocked=True)
+    assert (skipping.blockers, included(skipping)) == ([], ["good"])
+    assert code in codes(skipping.notices)
+    assert codes(check(files[1], skip_blocked=True).blockers) == [code]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "way_out"),
+    [
+        (NO_RECIPE, {"raw_tactile": True}),
+        (NO_RECIPE, {"recipes": {"*": RECIPE}}),
+        (NO_RECIPE, {"recipes": {"left_tactile_right": RECIPE}}),
+        (NO_RECIPE, {"recipes": {"cam-left_tactile_right": RECIPE}}),
+        ({"faults": [drop("right_wrist")]}, {"without_cameras": [" Right_Wrist"]}),
+        ({"instruction": "", "sidecar": {"instruction": "Fold"}}, {}),
+    ],
+)
+def test_each_way_out_lifts_its_block(take, trouble, way_out):
+    assert check(take("a", **trouble), **way_out).blockers == []
+
+
+def test_a_recipe_for_another_picture_size_is_refused(take):
+    recipes = {"*": RECIPE.model_copy(update={"source_size": (1280, 960)})}
+    assert codes(check(take("a", **NO_RECIPE), recipes=recipes).blockers) == [
+        "wrong_tactile_recipe"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "code"),
+    [
+        ({"capture_mode": "dual_gripper_right_eye"}, "mixed_modes"),
+        ({"mount": "neck"}, "mixed_mounts"),
+        ({"tactile_orientation": "portrait"}, "mixed_pictures"),
+        ({"undistort_wrist": True}, "mixed_pictures"),
+        ({"headset_image": "undistorted"}, "mixed_pictures"),
+    ],
+)
+def test_episodes_that_differ_in_kind_make_no_dataset(take, settings, code):
+    files = take("a", **STEREO), take("b", **STEREO, settings=settings)
+    (blocker,) = check(*files, skip_blocked=True).blockers
+    assert blocker.code == code and "a.mcap" in blocker.message and "b.mcap" in blocker.message
+
+
+def test_square_tactile_pictures_of_two_orientations_make_no_dataset(take):
+    square = {"tactile_recipe": RECIPE.model_copy(update={"output_size": (96, 96)})}
+    cameras = dict.fromkeys(TACTILE_SLOTS, square)
+    turned = take("b", cameras=cameras, settings={"tactile_orientation": "portrait"})
+    assert codes(check(take("a", cameras=cameras), turned).blockers) == ["mixed_pictures"]
+
+
+def test_a_misspelt_camera_is_refused(take):
+    assert codes(check(take("a"), without_cameras=["left_rist"]).blockers) == ["unknown_camera"]
+
+
+def test_what_is_left_out_follows_the_sidecars_and_the_options(take):
+    discard = Discard(reason="headset_lost")
+    files = [
+        take("clean"),
+        take("discarded", discard=discard),
+        take("rescued", {"rescued": True}, discard=discard),
+        take("failed", {"review": Review(verdict="fail")}),
+        take("suspect", faults=[drop("left_wrist", 0.3, 0.8)]),
+    ]
+    usual = check(*files)
+    assert included(usual) == ["clean", "rescued", "suspect"]
+    assert {"discarded", "rescued", "failed", "camera_gap"} <= set(codes(usual.notices))
+    assert included(check(*files, skip_suspect=True, include_failed=True)) == ["clean", "failed"]
+    assert codes(check(files[1]).blockers) == ["no_episodes", "discarded"]
+
+
+def test_of_two_copies_the_one_with_a_sidecar_counts(take, tmp_path):
+    reviewed = take("a", {"review": Review(verdict="fail")})
+    copy = shutil.copy(reviewed, tmp_path / "copy.mcap")
+    for files in ((copy, reviewed, copy), (reviewed, copy)):
+        assert sorted(codes(check(*files).notices)) == ["duplicate", "failed"]
+
+
+def test_episodes_are_ordered_by_task_and_number(take):
+    files = take("a10", number=10), take("b0", task_id="other"), take("a9", number=9)
+    assert included(check(*files)) == ["a9", "a10", "b0"]
+
+
+def test_a_hand_outside_the_start_range_is_only_a_notice(take):
+    def pin(stream, pose):
+        return alter(stream, lambda sample: replace(sample, pose=pose))
+
+    level = (0, 0, 0, 1)
+    faults = [pin("head", Pose((0, 0, 0), level))]
+    for side, place in (("left", (0.3, 0.2, -0.5)), ("right", (0.3, -0.2, -0.25))):
+        tracker = Pose(place, level).compose(default_tcp_offsets()[side].inverse())
+        faults.append(pin(f"{side}_tracker", tracker))
+    result = check(take("a", **STEREO, faults=faults))
+    assert result.blockers == []
+    assert [n.message[-45:] for n in result.notices] == [
+        "the right hand begins outside the start range"
+    ]
+
+
+def test_a_folder_gives_its_recordings_at_any_depth(tmp_path):
+    for name in ("a/1.MCAP", "a/b/2.mcap", "a/._2.mcap", "a/3.train.mcap", "a/4.mcap.partial"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [path.name for path in find_episode_files([tmp_path])] == ["1.MCAP", "2.mcap"]
+    with pytest.raises(NotFoundError, match="nowhere"):
+        find_episode_files([tmp_path / "nowhere"])

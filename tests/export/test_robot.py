@@ -1,0 +1,166 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.datasets import CountingExecutor, export, frame_numbers, meta, rows, video_of
+from tests.support.episodes import (
+    ROBOT,
+    START_NS,
+    alter,
+    drop,
+    make_header,
+    make_samples,
+    true_vector,
+    write_episode,
+    write_samples,
+)
+from umi_daemon.export.alignment import align
+from umi_daemon.export.dataset import export_dataset
+from umi_daemon.export.episodes import EpisodeFile, Piece
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.precheck import precheck
+from umi_daemon.export.prepare import Preparer
+from umi_daemon.export.streams import read_streams
+from umi_daemon.jobs.plotting import forgiving_options
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.samples import RobotStream, VectorSample
+from umi_daemon.model.settings import RobotSchema
+
+SCHEMA = RobotSchema(**ROBOT)
+QPOS, EEF, COMMAND, _ = RobotStream
+
+
+def aligned(path, piece_rows=None, **options):
+    piece = Piece(EpisodeFile.read(path), "", piece_rows)
+    made = align(piece, read_streams(path), ExportOptions(**options))
+    return {feature.key: feature.values for feature in made.features} | {
+        "time_s": made.times_ns / 1e9,
+        "measured": made.measured[:-1],
+    }
+
+
+def truth(stream, times_s):
+    return np.array([true_vector(SCHEMA, stream, time_s) for time_s in times_s], np.float32)
+
+
+def published_at(path, times_s):
+    """Two seconds, in which each stream is published at its own times."""
+    header = make_header("robot")
+    samples = [s for s in make_samples(header) if not isinstance(s, VectorSample)]
+    for stream, times in times_s.items():
+        for time_s in times:
+            at_ns, values = START_NS + round(time_s * 1e9), true_vector(SCHEMA, stream, time_s)
+            samples.append(
+                VectorSample(stream=stream, values=values, capture_ns=at_ns, arrival_ns=at_ns)
+            )
+    write_samples(path, header, sorted(samples, key=lambda sample: sample.arrival_ns), 2)
+    return path
+
+
+def test_a_dataset_has_state_and_action_beside_the_declared_columns(tmp_path):
+    late = write_episode(tmp_path / "a.mcap", "robot", faults=[drop("action_qpos", 0, 0.49)])
+    export([late], tmp_path / "out")
+    got, times_s = rows(tmp_path / "out"), np.arange(15, 60) / 30
+    for stream, key in [*SCHEMA.streams.items(), (QPOS, "observation.state"), (COMMAND, "action")]:
+        np.testing.assert_array_equal(got[key], truth(stream, times_s))
+    assert got["valid"].all()
+    assert frame_numbers(video_of(tmp_path / "out", "cam_high")) == list(range(15, 60))
+    info = meta(tmp_path / "out")
+    assert (info["robot_type"], info["action_source"]) == ("test_arm", "command")
+    assert info["features"]["action"]["names"][3] == "right.shoulder"
+
+
+def test_each_row_of_a_jittery_loop_is_one_reading_and_the_command_that_answered_it(tmp_path):
+    read_s = 0.017 + np.arange(59) / 30 + np.random.default_rng(1).uniform(-0.004, 0.004, 59)
+    got = aligned(published_at(tmp_path / "a.mcap", {QPOS: read_s, COMMAND: read_s + 0.008}))
+    np.testing.assert_array_equal(got["observation.state"], truth(QPOS, read_s))
+    np.testing.assert_array_equal(got["action"], truth(COMMAND, read_s + 0.008))
+
+
+@pytest.mark.parametrize("hz", [7, 50, 100, 1000])
+def test_at_other_rates_states_are_interpolated_and_commands_are_held(tmp_path, hz):
+    read_s, commanded_s = np.arange(0.003, 2, 1 / hz), np.arange(0, 2, 0.45)
+    times_s = {QPOS: read_s, EEF: read_s, COMMAND: commanded_s}
+    got = aligned(published_at(tmp_path / "a.mcap", times_s))
+    np.testing.assert_allclose(np.diff(got["time_s"]), 1 / 30, atol=1e-3)
+    for stream in (QPOS, EEF):
+        wanted = truth(stream, got["time_s"])
+        np.testing.assert_allclose(got[SCHEMA.streams[stream]], wanted, atol=1 / hz**2 + 1e-6)
+    assert {tuple(row) for row in got["action"]} == set(map(tuple, truth(COMMAND, commanded_s)))
+    assert got["measured"].all()
+
+
+def test_bad_values_become_zeros_and_a_silence_is_held_and_flagged(tmp_path):
+    faults = [
+        alter("qpos", lambda s: replace(s, values=(math.nan, *s.values[1:])), 0.09, 0.11),
+        alter("eef", lambda s: replace(s, values=s.values[1:]), 0.19, 0.21),
+        alter("action_qpos", lambda s: replace(s, values=(1e300,) * 6), 0.29, 0.31),
+        drop("qpos", 0.49, 1.69),
+    ]
+    path = write_episode(tmp_path / "a.mcap", "robot", faults=faults)
+    got = aligned(path)
+    assert got["observation.state"][3].tolist() == [0, *truth(QPOS, [0.1])[0, 1:]]
+    assert not got["observation.eef"][6].any() and not got["action"][9].any()
+    assert (got["observation.state"][15:51] == got["observation.state"][14]).all()
+    assert np.flatnonzero(~got["measured"]).tolist() == [3, 6, 9, *range(15, 51)]
+    flags = {flag.code for flag in EpisodeFile.read(path).flags}
+    assert flags == {"non_finite_value", "invalid_vector_dim", "missing_configured_column"}
+
+
+def mirroring(delay_s):
+    def copy(sample):
+        time_s = max((sample.capture_ns - START_NS) / 1e9 - delay_s, 0)
+        return replace(sample, values=tuple(truth(QPOS, [time_s])[0].tolist()))
+
+    return alter("action_qpos", copy)
+
+
+@pytest.mark.parametrize("fault", [drop("action_qpos"), mirroring(0), mirroring(1 / 30)])
+def test_empty_or_mirrored_commands_are_refused_with_advice_that_works(tmp_path, fault):
+    path = write_episode(tmp_path / "a.mcap", "robot", faults=[fault])
+    with CountingExecutor() as executor, pytest.raises(InvalidInputError, match="next_state"):
+        export_dataset(
+            [path], tmp_path / "out", ExportOptions(), Preparer(tmp_path / "c", executor)
+        )
+    assert executor.jobs == []
+    got, states = aligned(path, action_source="next_state"), truth(QPOS, np.arange(60) / 30)
+    np.testing.assert_array_equal(got["observation.state"], states[:-1])
+    np.testing.assert_array_equal(got["action"], states[1:])
+    assert got["measured"].all()
+    playback = forgiving_options(EpisodeFile.read(path).header, read_streams(path))
+    assert playback.action_source == "next_state"
+
+
+def test_a_robot_that_reaches_each_command_a_row_later_is_no_mirror(tmp_path):
+    path = write_episode(tmp_path / "a.mcap", "robot", faults=[mirroring(-1 / 30)])
+    assert len(aligned(path)["action"]) == 60
+
+
+@pytest.mark.parametrize("source", ["command", "next_state"])
+def test_a_range_of_rows_is_those_rows_of_the_whole(tmp_path, source):
+    path = write_episode(tmp_path / "a.mcap", "robot")
+    whole = aligned(path, action_source=source)
+    part = aligned(path, range(10, len(whole["action"])), action_source=source)
+    for key, values in whole.items():
+        np.testing.assert_array_equal(part[key], values[10:])
+
+
+def test_idle_rows_are_trimmed(tmp_path):
+    still = alter("qpos", lambda s: replace(s, values=true_vector(SCHEMA, QPOS, 1.5)), 0, 1.5)
+    path = write_episode(tmp_path / "a.mcap", "robot", 3, faults=[still])
+    assert aligned(path, trim_idle=True)["time_s"][0] == pytest.approx(1.03, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "change", [{"fps": 15}, {"action_source": "next_state"}, {"arms": {"one": list("abcdef")}}]
+)
+def test_different_robots_make_no_one_dataset(tmp_path, change):
+    files = [
+        write_episode(tmp_path / f"{n}.mcap", "robot", settings={"robot": robot})
+        for n, robot in enumerate([ROBOT, ROBOT | change])
+    ]
+    assert [finding.code for finding in precheck(files, ExportOptions()).blockers] == [
+        "mixed_robots"
+    ]

@@ -1,0 +1,117 @@
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.conftest import ROOT
+from tests.support import chores
+from tests.support.waiting import until, wait_for
+from umi_daemon.jobs.helper import HelperBugError, Step
+from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.model.errors import NotFoundError, UmiError
+
+OWNER = """
+import asyncio, sys
+from tests.support import chores
+from umi_daemon.jobs.helpers import Helpers
+
+helpers = Helpers(0)
+
+async def listen(ids):
+    helpers.pause(sys.argv[1] == "paused")
+    print(ids, flush=True)
+
+asyncio.run(helpers.call(chores.linger, listen))
+"""
+
+
+@pytest.fixture(autouse=True)
+def findable_chores(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
+
+@pytest.fixture
+async def helpers():
+    helpers = Helpers(niceness=1)
+    keeper = asyncio.create_task(helpers.run())
+    yield helpers
+    keeper.cancel()
+    await asyncio.wait([keeper])
+
+
+def states(ids):
+    found = set()
+    for pid in ids:
+        with suppress(psutil.NoSuchProcess):
+            found.add(psutil.Process(pid).status())
+    return found - {psutil.STATUS_ZOMBIE}
+
+
+async def lingering(helpers):
+    heard = asyncio.Queue()
+    call = asyncio.create_task(helpers.call(chores.linger, heard.put))
+    return call, await heard.get()
+
+
+async def test_one_warm_helper_reports_answers_and_refuses(helpers):
+    heard = asyncio.Queue()
+    pid, niceness = await helpers.call(chores.identify, heard.put)
+    assert heard.get_nowait() == Step("identifying", 1, 2)
+    assert pid != os.getpid() and niceness == min(os.nice(0) + 1, 19)
+    with pytest.raises(NotFoundError, match="It is not there"):
+        await helpers.call(chores.refuse)
+    assert await helpers.call(chores.identify) == (pid, niceness)
+    with pytest.raises(HelperBugError, match="ZeroDivisionError"):
+        await helpers.call(chores.stumble)
+
+
+async def test_pausing_and_cancelling_reach_the_workers_too(helpers):
+    call, ids = await lingering(helpers)
+    helpers.pause(True)
+    await until(lambda: states(ids) == {psutil.STATUS_STOPPED})
+    helpers.pause(False)
+    await until(lambda: psutil.STATUS_STOPPED not in states(ids))
+    helpers.pause(True)
+    call.cancel()
+    await asyncio.wait([call])
+    await until(lambda: not states(ids))
+
+
+async def test_a_killed_helper_fails_its_work_and_no_other(helpers):
+    call, ids = await lingering(helpers)
+    psutil.Process(ids[0]).kill()
+    with pytest.raises(UmiError, match="was killed"):
+        await call
+    await until(lambda: not states(ids))
+    assert await helpers.call(chores.identify)
+
+
+@pytest.mark.parametrize("how", ["working", "paused"])
+def test_helpers_and_their_workers_die_with_a_killed_daemon(how):
+    with subprocess.Popen([sys.executable, "-c", OWNER, how], stdout=subprocess.PIPE) as owner:
+        ids = json.loads(owner.stdout.readline())
+        owner.kill()
+    wait_for(lambda: not states(ids))
+
+
+def test_a_paused_helper_that_the_kernel_does_not_hang_up_on_dies_too():
+    with subprocess.Popen([sys.executable, "-c", OWNER, "paused"], stdout=subprocess.PIPE) as owner:
+        ids = json.loads(owner.stdout.readline())
+        # With a child of ours in it, the group is never orphaned.
+        member = subprocess.Popen(["sleep", "100"], process_group=os.getpgid(ids[0]))
+        owner.kill()
+    wait_for(lambda: not states(ids))
+    member.wait()
+
+
+async def test_a_flood_of_requests_waits_its_turn_and_does_not_fill_the_memory(monkeypatch):
+    monkeypatch.setattr("umi_daemon.jobs.helpers.MAX_AT_ONCE", 1)
+    few = Helpers(niceness=0)
+    answers = await asyncio.gather(*(few.call(chores.identify) for _ in range(3)))
+    await few._cool()
+    assert len({pid for pid, _ in answers}) == 1

@@ -1,0 +1,120 @@
+"""No episode is called uploaded, or archived, on the strength of a copy that is not there."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+
+from tests.support.backpack import RAW, backpack
+from tests.support.daemon import save_episode
+from umi_daemon.catalog.records import EpisodeChange
+from umi_daemon.jobs import sending
+
+
+@pytest.fixture
+def pack(tmp_path, monkeypatch):
+    with backpack(tmp_path, monkeypatch) as pack:
+        yield pack
+
+
+@pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
+async def test_an_upload_finds_out_that_the_destination_was_emptied(pack, form):
+    save_episode(pack)
+    second = save_episode(pack)
+    await pack.upload(**form)
+    shutil.rmtree(pack.remote)
+    job = await pack.upload(episodes=[second.id], **form)
+    assert pack.states() == ["ready", "uploaded"]
+    assert (job.episodes, job.notices[0].code) == (1, "remote_copy_missing")
+    assert len([*pack.remote.rglob("*.mcap"), *pack.remote.rglob("*.mp4")]) == 1
+
+
+async def test_nothing_is_archived_for_a_dataset_whose_video_is_damaged(pack):
+    save_episode(pack)
+    await pack.upload()
+    [video] = pack.remote.rglob("*.mp4")
+    sound = video.read_bytes()
+    video.write_bytes(sound[::-1])
+    for archive in (True, False):
+        assert video.name in (await pack.upload(archive=archive)).error.message
+        assert pack.states() == ["ready"]
+    video.write_bytes(sound)
+    await pack.upload(archive=True)
+    assert pack.states() == ["archived"]
+
+
+async def test_a_dataset_that_lost_its_manifest_is_not_written_over(pack):
+    save_episode(pack)
+    await pack.upload(archive=True)
+    next(pack.remote.rglob("umi_upload.json")).unlink()
+    before = {path: path.read_bytes() for path in pack.remote.rglob("*") if path.is_file()}
+    save_episode(pack)
+    assert (await pack.upload()).error.code == "remote_dataset_changed"
+    assert {path: path.read_bytes() for path in before} == before
+
+
+async def test_an_upload_tells_of_what_its_dataset_can_no_longer_follow(pack):
+    _, failed, corrected, deleted = (save_episode(pack) for _ in range(4))
+    await pack.upload()
+    assert (await pack.upload()).notices == []
+    pack.episodes.change(failed.id, EpisodeChange(review={"verdict": "fail"}))
+    pack.episodes.change(corrected.id, EpisodeChange(instruction="Unstack them"))
+    pack.episodes.delete(deleted.id)
+    [notice] = (await pack.upload()).notices
+    assert notice.message.endswith(": cups #1; cups #2; cups #3")
+
+
+@pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
+async def test_deleting_an_episode_on_its_way_costs_no_other(pack, form, monkeypatch):
+    redone = save_episode(pack)
+    save_episode(pack)
+    send_episode = sending.send_episode
+
+    def delete(stage):
+        if stage not in ("connecting", "downloading") and len(pack.states()) == 2:
+            pack.episodes.delete(redone.id)
+
+    monkeypatch.setattr(sending, "send_episode", lambda *a: delete("") or send_episode(*a))
+    pack.meanwhile = delete
+    assert (await pack.upload(**form)).error is None
+    assert pack.states() == ["uploaded"]
+
+
+async def test_a_cloned_backpack_does_not_write_over_the_raw_files_of_its_twin(pack, tmp_path):
+    shutil.copytree(pack.root / "projects", tmp_path / "backup")
+    pack.save()
+    await pack.upload(archive=True, **RAW)
+    [only_copy] = pack.remote.rglob("*.mcap")
+    content = only_copy.read_bytes()
+    shutil.rmtree(pack.root / "projects")
+    shutil.copytree(tmp_path / "backup", pack.root / "projects")
+    pack.reopen(rebuild=True)
+    pack.uploads._catalog = pack.catalog
+    with closing(pack.catalog):
+        assert pack.save().number == 0
+        assert (await pack.upload(**RAW)).error.code == "remote_name_taken"
+        assert pack.states() == ["ready"]
+    assert only_copy.read_bytes() == content
+
+
+async def test_nothing_is_archived_for_a_dataset_that_lost_its_metadata(pack):
+    save_episode(pack)
+    await pack.upload()
+    next(pack.remote.rglob("info.json")).unlink()
+    assert "meta/info.json" in (await pack.upload(archive=True)).error.message
+    assert "meta/info.json" in (await pack.archive()).error.message
+    assert pack.states() == ["uploaded"]
+
+
+async def test_a_file_that_rots_here_does_not_replace_its_sound_copy(pack):
+    episode = pack.save()
+    file = pack.episodes.path(episode.id)
+    sound = file.read_bytes()
+    await pack.upload(**RAW)
+    middle = len(sound) // 2
+    file.write_bytes(sound[:middle] + bytes([sound[middle] ^ 1]) + sound[middle + 1 :])
+    assert "file here is damaged" in (await pack.upload(archive=True, **RAW)).error.message
+    assert "file here is damaged" in (await pack.archive()).error.message
+    await pack.archive(episodes=[episode.id], confirmed=True)
+    await pack.ended(await pack.archives.restore(episode.id))
+    assert file.read_bytes() == sound

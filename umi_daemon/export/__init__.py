@@ -1,0 +1,1 @@
+"""From episode files to datasets. Needs neither the catalog nor a device."""

@@ -1,0 +1,136 @@
+"""The episodes that an export is given, and the prepared form from which formats are written."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from umi_daemon.export.camera_job import Transcoded, VideoSpec
+from umi_daemon.export.s3 import located
+from umi_daemon.export.table import Feature
+from umi_daemon.model.episode import (
+    EpisodeHeader,
+    EpisodeResult,
+    Flag,
+    FlagCode,
+    Sidecar,
+    Verdict,
+    read_sidecar,
+    sidecar_path,
+)
+from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.poses import Pose
+from umi_daemon.recording.reader import read_summary
+
+
+@dataclass(frozen=True)
+class EpisodeFile:
+    """A recording, with all that its sidecar says of it."""
+
+    path: Path
+    header: EpisodeHeader
+    result: EpisodeResult
+    sidecar: Sidecar
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        header, result = read_summary(path)
+        return cls(path, header, result, read_sidecar(path, header.id))
+
+    @property
+    def instruction(self) -> str:
+        return self.sidecar.instruction or self.header.instruction
+
+    @property
+    def failed(self) -> bool:
+        return self.sidecar.review is not None and self.sidecar.review.verdict is Verdict.FAIL
+
+    @property
+    def flags(self) -> list[Flag]:
+        return self.sidecar.all_flags(self.result)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What becomes one episode of a dataset: a whole take, or some of its rows."""
+
+    source: EpisodeFile
+    instruction: str
+    rows: range | None = None  # counted in the whole take as the same options prepare it
+    segment: int | None = None  # the subtask that those rows are
+
+
+@dataclass(frozen=True)
+class Subtask:
+    name: str  # empty unless somebody named it
+    succeeded: bool
+
+
+@dataclass(frozen=True)
+class PreparedVideo:
+    """An MP4 file in the cache, with one frame for each row. Never change it in place."""
+
+    path: Path
+    spec: VideoSpec
+    made: Transcoded
+
+
+@dataclass(frozen=True)
+class PreparedEpisode:
+    piece: Piece
+    features: list[Feature]
+    videos: dict[str, PreparedVideo]  # by slot, in the dataset's order
+    subtasks: list[Subtask]  # by `subtask_index`
+    anchor: Pose | None  # the origin of its poses, in the headset's world
+    camera_fps: dict[str, float]  # the rate at which each slot's good frames really came
+
+    @property
+    def header(self) -> EpisodeHeader:
+        return self.piece.source.header
+
+    @property
+    def length(self) -> int:
+        return len(self.features[0].values)
+
+    @property
+    def flags(self) -> list[Flag]:
+        """What preparing it found. The recording's own flags are its source's."""
+        return [
+            Flag(
+                code=FlagCode.FRAME_COUNT_MISMATCH,
+                detail=f"{video.made.encoder} made {video.made.frames} frames of {slot} "
+                f"for {self.length} rows",
+                stream=slot,
+            )
+            for slot, video in self.videos.items()
+            if video.made.frames != self.length
+        ]
+
+
+def find_episode_files(sources: Iterable[Path]) -> list[Path]:
+    """Files as they are, and the recordings at any depth of each folder."""
+    files = []
+    for source in map(located, sources):
+        if not source.exists():
+            raise NotFoundError("not_found", f"{source}: no such file or folder")
+        found = _recordings_in(source) if source.is_dir() else [source]
+        if not found:
+            raise NotFoundError("no_episodes", f"{source}: holds no episode files (*.mcap)")
+        files += found
+    return files
+
+
+def count_archived(sources: Iterable[Path], files: Iterable[Path]) -> int:
+    """Archiving leaves a sidecar with no recording beside it."""
+    folders = (source for source in map(located, sources) if source.is_dir())
+    sidecars = {path for folder in folders for path in folder.rglob("episode_[0-9]*.json")}
+    return len(sidecars - set(map(sidecar_path, files)))
+
+
+def _recordings_in(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*.[mM][cC][aA][pP]")
+        if not path.name.endswith(".train.mcap")  # an export's own
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )

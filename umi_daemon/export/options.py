@@ -1,0 +1,81 @@
+"""What a user may choose about an export. Quality and rectification belong to the project."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from umi_daemon.model.base import Choice, Model
+from umi_daemon.model.calibration import TactileRecipe
+from umi_daemon.model.settings import ActionSource
+
+ANY_SENSOR = "*"
+AUTO_ENCODER = "auto"
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+
+
+class ExportFormat(Choice):
+    LEROBOT_V3 = "lerobot-v3"
+    LEROBOT_V21 = "lerobot-v2.1"
+    MCAP = "mcap"
+
+
+class Segments(Choice):
+    OFF = "off"
+    STRICT = "strict"  # a failed subtask drops its own segment and the long episode
+    LOOSEN = "loosen"  # it drops only its own segment
+
+
+class Codec(Choice):
+    H264 = "h264"
+    AV1 = "av1"
+
+
+class TcpFrame(Choice):
+    SAME_AXES = "same-axes"  # both TCPs: X forward, Y left, Z up
+    MIRRORED = "mirrored-v1"  # the left TCP turned half a turn about its own X
+
+
+class ExportOptions(Model):
+    format: ExportFormat = ExportFormat.LEROBOT_V3
+    codec: Codec = Codec.H264
+    tcp_frame: TcpFrame = TcpFrame.SAME_AXES
+    skip_suspect: bool = Field(
+        default=False, description="Leave out episodes that have a quality flag"
+    )
+    include_failed: bool = Field(
+        default=False, description="Keep episodes that failed their review"
+    )
+    skip_blocked: bool = Field(
+        default=False, description="Leave out damaged or blocked episodes, and export the rest"
+    )
+    without_cameras: list[Label] = Field(
+        default=[], max_length=16, description="Slots to leave out"
+    )
+    trim_idle: bool = Field(
+        default=False, description="Cut the stillness at each episode's start and end"
+    )
+    action_source: ActionSource | None = Field(
+        default=None, description="For a robot's episodes. By default, the project's"
+    )
+    segments: Segments = Field(
+        default=Segments.OFF, description="Add each subtask as a short episode of its own"
+    )
+    join_videos: bool = Field(
+        default=False, description="One video for each camera, which lerobot needs for streaming"
+    )
+    raw_tactile: bool = Field(default=False, description="Export every tactile camera unrectified")
+    recipes: dict[Label, TactileRecipe] = Field(
+        default={},
+        max_length=1024,
+        description="For sensors recorded without a recipe: by serial, by slot, or '*' for any",
+    )
+
+    @model_validator(mode="after")
+    def _joins_only_lerobot_v3(self) -> Self:
+        if self.join_videos and self.format is not ExportFormat.LEROBOT_V3:
+            raise ValueError(f"join_videos: only for the format {ExportFormat.LEROBOT_V3}")
+        return self
+
+    def keeps(self, slot: str) -> bool:
+        return slot.lower() not in map(str.lower, self.without_cameras)

@@ -1,0 +1,203 @@
+"""What an export would take in, leave out or refuse, found without decoding a picture."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from umi_daemon.export.alignment import align
+from umi_daemon.export.camera_job import video_specs
+from umi_daemon.export.episodes import EpisodeFile, Piece
+from umi_daemon.export.handheld import hands_outside_start_range
+from umi_daemon.export.options import ExportFormat, ExportOptions
+from umi_daemon.export.prepare import subtasks
+from umi_daemon.export.rows import subtask_indices
+from umi_daemon.export.segments import cut
+from umi_daemon.export.streams import read_streams
+from umi_daemon.export.summary import EpisodeCheck, Finding, Precheck, about
+from umi_daemon.model.episode import sidecar_path
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.progress import Progress, unobserved
+from umi_daemon.model.settings import TactileOrientation
+
+STAGE = "checking"
+LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
+
+# The first that applies leaves an episode out: code, whether it applies, and what to say.
+EXCLUSIONS: tuple[tuple[str, Callable[[EpisodeFile, ExportOptions], bool], str], ...] = (
+    (
+        "discarded",
+        lambda source, _: source.result.discard is not None and not source.sidecar.rescued,
+        "it was discarded, and has not been rescued",
+    ),
+    (
+        "failed",
+        lambda source, options: source.failed and not options.include_failed,
+        "it failed its review (--include-failed keeps it)",
+    ),
+    (
+        "suspect",
+        lambda source, options: bool(source.flags) and options.skip_suspect,
+        "it has a quality flag",
+    ),
+)
+
+
+def precheck(files: Sequence[Path], options: ExportOptions) -> Precheck:
+    return select(files, options, unobserved)[0]
+
+
+def select(
+    files: Sequence[Path], options: ExportOptions, progress: Progress
+) -> tuple[Precheck, list[Piece]]:
+    """The pre-check, and what passes it, in the dataset's order."""
+    sources, checks = _read(files)
+    included, pieces = [], []
+    for done, source in enumerate(sources):
+        progress(STAGE, done, len(sources))
+        check, parts = _check(source, options)
+        checks.append(check)
+        pieces += parts
+        if check.included:
+            included.append(source)
+    blockers = [about(check.file, check.blockers[0]) for check in checks if check.blockers]
+    if blockers and included and options.skip_blocked:
+        blockers, checks = [], [_skipped(check) for check in checks]
+    elif blockers and included:
+        blockers[0] = with_way_out(blockers[0])
+    elif not blockers and not included:
+        reasons = [about(check.file, check.notices[0]) for check in checks]
+        blockers = [Finding(code="no_episodes", message="there is no episode to export"), *reasons]
+    blockers += _misfits(included, options)
+    return Precheck(episodes=checks, blockers=blockers), pieces
+
+
+def finding(error: InvalidInputError) -> Finding:
+    return Finding(code=error.code, message=error.message)
+
+
+def left_out(reason: Finding) -> Finding:
+    return Finding(code=reason.code, message=f"{reason.message}; left out")
+
+
+def with_way_out(blocker: Finding) -> Finding:
+    message = f"{blocker.message} (--skip-blocked exports the other episodes)"
+    return Finding(code=blocker.code, message=message)
+
+
+def _read(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:
+    """Each episode once, task by task and by number; and the files that add none."""
+    copies: dict[str, list[EpisodeFile]] = {}
+    checks = []
+    for file in {file.resolve(): file for file in files}.values():
+        try:
+            source = EpisodeFile.read(file)
+            copies.setdefault(source.header.id, []).append(source)
+        except InvalidInputError as error:
+            checks.append(EpisodeCheck(file=file, blockers=[finding(error)]))
+    tasks: dict[str, list[EpisodeFile]] = {}
+    for same in copies.values():
+        kept, *others = sorted(same, key=_last_edited_ns, reverse=True)
+        tasks.setdefault(kept.header.task_id, []).append(kept)
+        notice = left_out(Finding(code="duplicate", message=f"it is a copy of {kept.path}"))
+        checks += [EpisodeCheck(file=other.path, notices=[notice]) for other in others]
+    ordered = (sorted(task, key=lambda source: source.header.number) for task in tasks.values())
+    return [source for task in ordered for source in task], checks
+
+
+def _last_edited_ns(source: EpisodeFile) -> int:
+    """Of several copies, the one with the newest sidecar has the last word."""
+    sidecar = sidecar_path(source.path)
+    return sidecar.stat().st_mtime_ns if sidecar.exists() else 0
+
+
+def _check(source: EpisodeFile, options: ExportOptions) -> tuple[EpisodeCheck, list[Piece]]:
+    check = EpisodeCheck(
+        file=source.path,
+        episode_id=source.header.id,
+        task_name=source.header.task_name,
+        number=source.header.number,
+        duration_s=source.result.duration_s,
+    )
+    for code, applies, reason in EXCLUSIONS:
+        if applies(source, options):
+            notice = left_out(Finding(code=code, message=reason))
+            return check.model_copy(update={"notices": [notice]}), []
+    notices = [Finding(code=f.code, message=f"{f.code}: {f.detail}") for f in source.flags]
+    try:
+        pieces, remarks = _rehearse(source, options)
+    except InvalidInputError as error:
+        return check.model_copy(update={"notices": notices, "blockers": [finding(error)]}), []
+    return check.model_copy(update={"notices": remarks + notices, "included": bool(pieces)}), pieces
+
+
+def _rehearse(source: EpisodeFile, options: ExportOptions) -> tuple[list[Piece], list[Finding]]:
+    """Does all of a preparation but the transcoding, and so meets the same obstacles."""
+    if not source.instruction.strip():
+        raise InvalidInputError("empty_instruction", "its instruction is empty")
+    untrimmed = options.model_copy(update={"trim_idle": False})
+    whole, streams = Piece(source, source.instruction), read_streams(source.path)
+    rows = align(whole, streams, untrimmed)
+    video_specs(source.header, options)
+    indices = subtask_indices(
+        align(whole, streams, options) if options.trim_idle else rows, streams
+    )
+    pieces, notices = cut(source, subtasks(source, streams), indices, options.segments)
+    longest = max((len(piece.rows or indices) for piece in pieces), default=0)
+    _require_fit(longest / source.header.settings.fps, options.format)
+    return pieces, notices + [
+        Finding(code="start_pose", message=f"the {side} hand begins outside the start range")
+        for side in hands_outside_start_range(rows, source.header)
+    ]
+
+
+def _require_fit(seconds: float, dataset_format: ExportFormat) -> None:
+    if dataset_format is ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
+        problem = f"it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {LONGEST_V21_S} s"
+        raise InvalidInputError("episode_too_long", f"{problem}; use {ExportFormat.LEROBOT_V3}")
+
+
+def _skipped(check: EpisodeCheck) -> EpisodeCheck:
+    return check.model_copy(update={"notices": [*map(left_out, check.blockers), *check.notices]})
+
+
+def _misfits(sources: list[EpisodeFile], options: ExportOptions) -> Iterator[Finding]:
+    """What keeps sound episodes from making one dataset."""
+    if not sources:
+        return
+    first, slots = sources[0], sources[0].header.settings.cameras
+    for slot in options.without_cameras:
+        if slot.lower() not in map(str.lower, slots):
+            message = f"there is no camera {slot} to leave out; there are {', '.join(slots)}"
+            yield Finding(code="unknown_camera", message=message)
+    expected = traits(first, options)
+    for source in sources[1:]:
+        for (code, trait), value in traits(source, options).items():
+            if value != (wanted := expected.get((code, trait))):
+                message = f"{trait} is {wanted} in {first.path}, but {value} in {source.path}"
+                yield Finding(code=code, message=f"{message}; export them apart")
+                return
+
+
+def traits(source: EpisodeFile, options: ExportOptions) -> dict[tuple[str, str], str]:
+    """What all episodes of a dataset must share, by the code and the name of a difference."""
+    settings = source.header.settings
+    found = {
+        ("mixed_modes", "the capture mode"): str(settings.capture_mode),
+        ("mixed_mounts", "the headset mount"): str(settings.mount),
+    }
+    if robot := settings.robot:
+        found |= {
+            ("mixed_robots", "the robot"): f"{robot.robot_type} at {robot.fps} fps",
+            ("mixed_robots", "the list of joints"): json.dumps(robot.arms),
+            ("mixed_robots", "the list of columns"): json.dumps(robot.streams),
+            ("mixed_robots", "the list of cameras"): ", ".join(
+                sorted(filter(options.keeps, robot.cameras))
+            ),
+            ("mixed_robots", "action_source"): robot.actions_from(options.action_source),
+        }
+    for slot, spec in video_specs(source.header, options).items():
+        eye = slot in settings.capture_mode.eye_slots
+        look = settings.headset_image if eye else "rectified" if spec.rectification else "raw"
+        turned = " portrait" if spec.orientation is TactileOrientation.PORTRAIT else ""
+        found["mixed_pictures", slot] = f"{spec.size[0]}x{spec.size[1]} {look}{turned}"
+    return found

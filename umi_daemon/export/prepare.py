@@ -1,0 +1,181 @@
+"""Prepares episodes: aligns their rows, and has each camera that the cache lacks transcoded."""
+
+import fcntl
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from umi_daemon.export import cache
+from umi_daemon.export.alignment import align
+from umi_daemon.export.camera_job import CameraJob, Transcoded, video_specs
+from umi_daemon.export.episodes import EpisodeFile, Piece, PreparedEpisode, PreparedVideo, Subtask
+from umi_daemon.export.options import AUTO_ENCODER, ExportOptions
+from umi_daemon.export.resample import nearest
+from umi_daemon.export.rows import Rows, measured_fps, own_features
+from umi_daemon.export.s3 import S3Path
+from umi_daemon.export.streams import Streams, read_streams
+from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.progress import Progress, unobserved
+
+STAGE = "transcoding"
+MAX_QUEUED_JOBS = 1024  # enough for a cluster, and a bound on the frame indexes held
+REPORT_EVERY_S = 0.2  # which is also how soon a cancellation is noticed
+
+Outcome = PreparedEpisode | InvalidInputError
+
+
+@dataclass
+class _Plan:
+    """A piece whose videos are on their way."""
+
+    piece: Piece
+    streams: Streams
+    rows: Rows
+    jobs: dict[Path, CameraJob]  # by the video that each makes
+    made: dict[Path, Transcoded] = field(default_factory=dict)
+    awaited: dict[Future[Transcoded], Path] = field(default_factory=dict)
+
+
+class Preparer:
+    def __init__(self, cache: Path, executor: Executor, encoder: str = AUTO_ENCODER) -> None:
+        self.cache = cache
+        self._executor = executor
+        self._encoder = encoder
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """While this is held, no process trims the cache."""
+        return cache.locked(self.cache, fcntl.LOCK_SH)
+
+    def prepare(
+        self, file: Path, options: ExportOptions, progress: Progress = unobserved
+    ) -> PreparedEpisode:
+        source = EpisodeFile.read(file)
+        (outcome,) = self.prepare_all([Piece(source, source.instruction)], options, progress)
+        if isinstance(outcome, InvalidInputError):
+            raise InvalidInputError(outcome.code, f"{file}: {outcome}")
+        return outcome
+
+    def prepare_all(
+        self, pieces: Sequence[Piece], options: ExportOptions, progress: Progress = unobserved
+    ) -> list[Outcome]:
+        """For each piece, in order: what was prepared, or what is wrong with its recording.
+
+        The longest go first, so that no core is left alone with one at the end.
+        """
+        waiting = sorted(range(len(pieces)), key=lambda number: _seconds(pieces[number]))
+        total_s, done_s = sum(map(_seconds, pieces)), 0.0
+        plans: dict[int, _Plan] = {}
+        outcomes: dict[int, Outcome] = {}
+        with self.in_use():
+            try:
+                while waiting or plans:
+                    awaited = [future for plan in plans.values() for future in plan.awaited]
+                    if waiting and len(awaited) < MAX_QUEUED_JOBS:
+                        number = waiting.pop()
+                        try:
+                            plans[number] = self._start(pieces[number], options)
+                        except InvalidInputError as problem:
+                            outcomes[number] = problem
+                    else:
+                        wait(awaited, REPORT_EVERY_S, FIRST_COMPLETED)
+                    for number, plan in list(plans.items()):
+                        if outcome := _collect(plan):
+                            outcomes[number] = outcome
+                            done_s += _seconds(plans.pop(number).piece)
+                    progress(STAGE, done_s + sum(map(_seconds_done, plans.values())), total_s)
+            finally:
+                for plan in plans.values():
+                    _abandon(plan)
+        return [outcomes[number] for number in range(len(pieces))]
+
+    def submit(self, job: CameraJob, recording: Path, video: Path) -> Future[Transcoded]:
+        """Has `video` made in the cache. Workers that do not share our disk need another way."""
+        return self._executor.submit(_transcode_file, job, recording.absolute(), video.absolute())
+
+    def _start(self, piece: Piece, options: ExportOptions) -> _Plan:
+        header = piece.source.header
+        specs = video_specs(header, options)
+        streams = read_streams(piece.source.path)
+        plan = _Plan(piece, streams, align(piece, streams, options), {})
+        folder = cache.episode_folder(self.cache, header.id)
+        for slot, spec in specs.items():
+            job = CameraJob(slot, spec, self._encoder, streams.cameras[slot], plan.rows.times_ns)
+            plan.jobs[folder / f"{job.key}.mp4"] = job
+        for video, job in sorted(plan.jobs.items(), key=lambda item: -item[1].cost):
+            if made := cache.stored_video(video):
+                plan.made[video] = made
+            else:
+                plan.awaited[self.submit(job, piece.source.path, video)] = video
+        return plan
+
+
+def open_recording(job: CameraJob, recording: Path) -> BinaryIO:
+    """A remote one is told which pictures will be read, so that it can fetch them ahead."""
+    if not isinstance(recording, S3Path):
+        return recording.open("rb", buffering=0)
+    frames = job.frames if job.h264 else job.frames[nearest(job.frames["capture_ns"], job.times_ns)]
+    return recording.open_for(dict(frames[["offset", "size"]].tolist()))
+
+
+def _transcode_file(job: CameraJob, recording: Path, video: Path) -> Transcoded:
+    from umi_daemon.export.transcode import transcode  # only workers load the codecs
+
+    with open_recording(job, recording) as file:
+        return cache.stored_video(video) or cache.store_video(
+            video, lambda out: transcode(job, file, out)
+        )
+
+
+def _collect(plan: _Plan) -> Outcome | None:
+    """Takes in the jobs that have ended. There is no outcome until all have, or one has failed."""
+    try:
+        for future in [future for future in plan.awaited if future.done()]:
+            plan.made[plan.awaited.pop(future)] = future.result()
+    except InvalidInputError as problem:
+        _abandon(plan)
+        return problem
+    except BrokenExecutor:
+        problem_text = "a worker process was killed, perhaps for lack of memory; try again"
+        raise ConflictError("worker_killed", problem_text) from None
+    return None if plan.awaited else _assemble(plan)
+
+
+def _abandon(plan: _Plan) -> None:
+    for future in plan.awaited:
+        future.cancel()
+
+
+def _assemble(plan: _Plan) -> PreparedEpisode:
+    source = plan.piece.source
+    videos, decoded = {}, {}
+    for path, job in plan.jobs.items():
+        videos[job.slot] = PreparedVideo(path, job.spec, plan.made[path])
+        decoded[job.slot] = np.delete(job.frames, plan.made[path].undecodable)
+    ours = own_features(plan.rows, plan.streams, source.header, decoded)
+    features = [*plan.rows.features, *ours]
+    rates = {slot: measured_fps(each["capture_ns"], plan.rows) for slot, each in decoded.items()}
+    return PreparedEpisode(
+        plan.piece, features, videos, subtasks(source, plan.streams), plan.rows.anchor, rates
+    )
+
+
+def subtasks(source: EpisodeFile, streams: Streams) -> list[Subtask]:
+    """One more than there are marks, under the names that the sidecar gives them."""
+    recorded = [*((mark.name, mark.succeeded) for mark in streams.marks), ("", True)]
+    renamed = dict(enumerate(source.sidecar.subtask_names))
+    return [Subtask(renamed.get(i) or name, ok) for i, (name, ok) in enumerate(recorded)]
+
+
+def _seconds(piece: Piece) -> float:
+    if piece.rows is None:
+        return piece.source.result.duration_s
+    return len(piece.rows) / piece.source.header.settings.fps
+
+
+def _seconds_done(plan: _Plan) -> float:
+    return _seconds(plan.piece) * len(plan.made) / len(plan.jobs)

@@ -1,0 +1,120 @@
+"""The rows of a take: when they fall, and what each holds apart from its pictures.
+
+The grid never depends on which cameras are exported, so leaving one out changes no other video.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_daemon.export.resample import nearest
+from umi_daemon.export.streams import Records, Streams
+from umi_daemon.export.table import (
+    CAPTURE_TIME,
+    SUBTASK_INDEX,
+    SYNC_ERROR,
+    VALID,
+    Bools,
+    Feature,
+    Floats,
+    Ints,
+)
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.poses import Pose
+from umi_daemon.recording.quality.cameras import FROZEN_NS
+
+LONGEST_TRIM_NS = 250 * MILLISECOND_NS
+IDLE_MARGIN_S = 0.5  # of stillness kept beside the motion
+NEAR_PERIODS = 1.5  # a frame this near is near: one dropped frame spoils no row
+
+
+@dataclass(frozen=True)
+class Rows:
+    """N rows are made of N + 1 instants, as the last row's action is the state one step later."""
+
+    instants_ns: Ints  # since the start of the take
+    measured: Bools  # for each instant: no pose or opening is merely held
+    features: list[Feature]  # N rows each
+    anchor: Pose | None
+
+    @property
+    def times_ns(self) -> Ints:
+        return self.instants_ns[:-1]
+
+
+def grid(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> Ints:
+    """Even instants over the take, trimmed a little so that every stream is running."""
+    begun_ns = max((int(stamps[0]) for stamps in stamps_ns if len(stamps)), default=0)
+    ended_ns = min((int(stamps[-1]) for stamps in stamps_ns if len(stamps)), default=duration_ns)
+    first_ns = min(max(begun_ns, 0), LONGEST_TRIM_NS)
+    last_ns = max(min(ended_ns, duration_ns), duration_ns - LONGEST_TRIM_NS)
+    count = (last_ns - first_ns) * fps // SECOND_NS + 1
+    if count < 2:
+        raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
+    return first_ns + np.arange(count) * SECOND_NS // fps
+
+
+def require_overlap(stamps_ns: dict[str, Ints]) -> None:
+    for name, stamps in stamps_ns.items():
+        if not len(stamps):
+            raise InvalidInputError("no_overlap", f"{name} has no usable sample")
+    late = max(stamps_ns, key=lambda name: int(stamps_ns[name][0]))
+    early = min(stamps_ns, key=lambda name: int(stamps_ns[name][-1]))
+    if stamps_ns[late][0] > stamps_ns[early][-1]:
+        raise InvalidInputError("no_overlap", f"{early} ends before {late} begins")
+
+
+def in_motion(values: Floats, tolerances: Floats, fps: int) -> slice:
+    """The instants from leaving the first state until reaching the last. All, if nothing moves."""
+    left_start = np.flatnonzero((np.abs(values - values[0]) > tolerances).any(axis=1))
+    before_end = np.flatnonzero((np.abs(values - values[-1]) > tolerances).any(axis=1))
+    if not (len(left_start) and len(before_end)):
+        return slice(None)
+    first, last = sorted((int(left_start[0]), int(before_end[-1])))
+    margin = max(round(IDLE_MARGIN_S * fps), 1)
+    return slice(max(first - margin, 0), last + margin + 1)
+
+
+def subtask_indices(rows: Rows, streams: Streams) -> Ints:
+    marks_ns = np.array([mark.capture_ns for mark in streams.marks], np.int64)
+    return np.searchsorted(marks_ns, rows.times_ns, side="right")
+
+
+def measured_fps(stamps_ns: Ints, rows: Rows) -> float:
+    """Over the span of the rows, so that a silence at either end counts too."""
+    ends_ns = rows.instants_ns[[0, -1]]
+    first, last = np.interp(ends_ns, stamps_ns, np.arange(len(stamps_ns)))
+    return round(float((last - first) * SECOND_NS / max(ends_ns[1] - ends_ns[0], 1)), 2)
+
+
+def own_features(
+    rows: Rows, streams: Streams, header: EpisodeHeader, cameras: dict[str, Records]
+) -> list[Feature]:
+    """The columns that we add to the vendor's. `cameras` has the frames that do decode."""
+    settings = header.settings
+    worst_ns = np.zeros_like(rows.instants_ns)
+    sound = rows.measured.copy()
+    for slot, frames in cameras.items():
+        shown = nearest(frames["capture_ns"], rows.instants_ns)
+        distance_ns = np.abs(_taken_ns(frames)[shown] - rows.instants_ns)
+        period_ns = SECOND_NS / min(settings.fps, settings.cameras[slot].fps)
+        worst_ns = np.maximum(worst_ns, distance_ns)
+        sound &= distance_ns <= NEAR_PERIODS * period_ns
+    return [
+        Feature(CAPTURE_TIME, (header.started_wall_ns + rows.times_ns) / SECOND_NS),
+        Feature(SYNC_ERROR, (worst_ns[:-1] / MILLISECOND_NS).astype(np.float32)),
+        Feature(VALID, sound[:-1] & sound[1:]),
+        Feature(SUBTASK_INDEX, subtask_indices(rows, streams)),
+    ]
+
+
+def _taken_ns(frames: Records) -> Ints:
+    """When each frame's picture was taken. A frozen camera sends an old one under new stamps."""
+    capture_ns, pictures = frames["capture_ns"], frames[["size", "crc"]]
+    firsts = np.flatnonzero(np.append(True, pictures[1:] != pictures[:-1]))
+    repeats = np.diff(firsts, append=len(frames))
+    frozen = capture_ns[firsts + repeats - 1] - capture_ns[firsts] > FROZEN_NS
+    return np.where(frozen.repeat(repeats), capture_ns[firsts].repeat(repeats), capture_ns)

@@ -1,0 +1,80 @@
+"""The daemon's prepared cache, and how much of the disk it may take."""
+
+import functools
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import psutil
+
+from umi_daemon.export.cache import trim
+from umi_daemon.model.config import Config
+
+if TYPE_CHECKING:
+    from umi_daemon.export.prepare import Preparer
+
+# Kept clear under the gate, for the next take and what is prepared from it.
+RESERVE_SHARE = 0.01
+MAX_RESERVE_BYTES = 4e9
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    limit_bytes: float
+    gate_percent: float
+    workers: int | None
+    encoder: str
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        disk, export = config.disk, config.export
+        folder, limit_bytes = config.data_dir / "prepared", disk.prepared_cache_gb * 1e9
+        return cls(folder, limit_bytes, disk.limit_percent, export.workers, export.encoder)
+
+    def spare_bytes(self, reserves: float = 1) -> float:
+        """What can be written with so many reserves left under the gate. Negative beyond that."""
+        disk = psutil.disk_usage(str(self.folder.parent))
+        usable = disk.used + disk.free
+        reserve = min(usable * RESERVE_SHARE, MAX_RESERVE_BYTES)
+        return usable * self.gate_percent / 100 - reserves * reserve - disk.used
+
+    def used_bytes(self) -> int:
+        return _size(self.folder.glob("*/*"))
+
+
+@functools.cache
+def preparer(cache: Cache) -> "Preparer":
+    """For helpers only. Its workers stay for as long as the helper, and share its priority."""
+    from umi_daemon.export.prepare import Preparer
+    from umi_daemon.export.workers import Workers
+
+    workers = Workers(cache.workers, idle=False)
+    return Preparer(cache.folder, workers, cache.encoder)
+
+
+def make_room(cache: Cache) -> None:
+    """Drops what was used longest ago, until the cache is within its limit and the disk's."""
+    trim(cache.folder, int(min(cache.limit_bytes, cache.used_bytes() + cache.spare_bytes())))
+
+
+def make_room_for(cache: Cache, episodes: dict[str, Path]) -> None:
+    """Drops other episodes beforehand, since nothing can be dropped while an export runs."""
+    own_bytes = 0
+    for episode_id in episodes:
+        with suppress(FileNotFoundError):
+            os.utime(cache.folder / episode_id)
+            own_bytes += _size((cache.folder / episode_id).iterdir())
+    needed_bytes = _size(episodes.values())  # videos are smaller than their recordings
+    trim(cache.folder, int(max(own_bytes, cache.used_bytes() + cache.spare_bytes() - needed_bytes)))
+
+
+def _size(files: Iterable[Path]) -> int:
+    size_bytes = 0
+    for file in files:
+        with suppress(FileNotFoundError):
+            size_bytes += file.stat().st_size
+    return size_bytes

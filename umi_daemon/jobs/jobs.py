@@ -1,0 +1,80 @@
+"""All the daemon's background work, and the care of the disk space that it takes."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.jobs.archives import Archives
+from umi_daemon.jobs.cache import Cache, make_room
+from umi_daemon.jobs.exports import Exports
+from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.playback import Playback
+from umi_daemon.jobs.preparation import Preparation
+from umi_daemon.jobs.records import Job, JobKind
+from umi_daemon.jobs.runner import Runner, explain
+from umi_daemon.jobs.uploads import Uploads
+from umi_daemon.model.config import Config
+
+NICENESS = 5  # somebody is waiting for this work, but the recorder comes first
+TIDY_EVERY_S = 15
+
+
+class Jobs:
+    def __init__(self, config: Config, catalog: Catalog) -> None:
+        self._prepares = config.export.prepare_between_takes
+        self._cache = cache = Cache.of(config)
+        self._helpers = helpers = Helpers(NICENESS)
+        self._recording = False
+        self._calls_at_trim = -1  # so that the first round sweeps up what a kill left
+        self._stirred = asyncio.Event()
+        self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider)
+        self.exports = Exports(catalog, cache, helpers, runner)
+        self.uploads = Uploads(config, catalog, cache, helpers, runner)
+        self.archives = Archives(catalog, self.uploads.destinations, helpers, runner)
+        self.playback = Playback(catalog, cache, helpers)
+        self.preparation = Preparation(catalog, cache, config.data_dir / "unprepared")
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._helpers.run())
+                tasks.create_task(self._keep_tidy())
+                if self._prepares:
+                    tasks.create_task(self.preparation.run())
+                await self.uploads.resume()
+        finally:
+            await self.runner.cancel_all()
+
+    def set_recording(self, recording: bool) -> None:
+        self._recording = recording
+        self._reconsider()
+
+    async def cancel(self, job_id: str) -> Job:
+        job = await self.runner.cancel(job_id)
+        await self.uploads.forget(job.id)
+        return job
+
+    def _reconsider(self) -> None:
+        # An export prepares the same episodes, with more right to the cores.
+        self.preparation.pause(self._recording or self.runner.is_running(JobKind.EXPORT))
+        self._stirred.set()
+
+    async def _keep_tidy(self) -> None:
+        while True:
+            self._stirred.clear()
+            try:
+                await self._tidy()
+            except OSError as error:
+                explain(error, "Freeing disk space")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(TIDY_EVERY_S):
+                    await self._stirred.wait()
+
+    async def _tidy(self) -> None:
+        short = await asyncio.to_thread(self._cache.spare_bytes) < 0
+        await self.runner.expire(time.monotonic(), short)
+        calls = self._helpers.calls  # any of which may have added to the cache
+        if (short or calls != self._calls_at_trim) and not self._recording:
+            await asyncio.to_thread(make_room, self._cache)
+            self._calls_at_trim = calls

@@ -1,0 +1,68 @@
+"""Playback shows the very files that an export would use, and prepares them if need be."""
+
+import asyncio
+import shutil
+from functools import partial
+from pathlib import Path
+
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.jobs import chores
+from umi_daemon.jobs.cache import Cache
+from umi_daemon.jobs.chores import Playable
+from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.timeline import Timeline
+from umi_daemon.model.errors import NotFoundError
+
+AT_ONCE = 2
+REMEMBERED_EPISODES = 64
+
+
+class Playback:
+    def __init__(self, catalog: Catalog, cache: Cache, helpers: Helpers) -> None:
+        self._prepare = partial(prepare_episode, catalog, cache, helpers)
+        self._turn = asyncio.Semaphore(AT_ONCE)
+        self._under_way: dict[str, asyncio.Task[Playable]] = {}
+        self._videos: dict[str, dict[str, Path]] = {}
+
+    async def timeline(self, episode_id: str) -> Timeline:
+        return (await self._playable(episode_id)).timeline
+
+    async def video(self, episode_id: str, slot: str) -> Path:
+        videos = self._videos.get(episode_id, {})
+        if slot not in videos or not await asyncio.to_thread(videos[slot].exists):
+            videos = (await self._playable(episode_id)).videos
+        if slot not in videos:
+            message = f"This episode has no video {slot}; it has {', '.join(videos)}"
+            raise NotFoundError("video_not_found", message)
+        return videos[slot]
+
+    async def _playable(self, episode_id: str) -> Playable:
+        """All who ask for an episode meanwhile share one preparation."""
+        if episode_id not in self._under_way:
+            self._under_way[episode_id] = asyncio.create_task(self._load(episode_id))
+        return await asyncio.shield(self._under_way[episode_id])
+
+    async def _load(self, episode_id: str) -> Playable:
+        try:
+            async with self._turn:
+                playable = await self._prepare(episode_id)
+        finally:
+            del self._under_way[episode_id]
+        self._videos[episode_id] = playable.videos
+        if len(self._videos) > REMEMBERED_EPISODES:
+            del self._videos[next(iter(self._videos))]
+        return playable
+
+
+async def prepare_episode(
+    catalog: Catalog, cache: Cache, helpers: Helpers, episode_id: str
+) -> Playable:
+    """What the preparation finds wrong becomes a flag of the episode."""
+    file = await asyncio.to_thread(catalog.episodes.path, episode_id)
+    try:
+        playable = await helpers.call(partial(chores.prepare, cache, file))
+    finally:
+        if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
+            await asyncio.to_thread(shutil.rmtree, cache.folder / episode_id, ignore_errors=True)
+    await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.findings)
+    return playable

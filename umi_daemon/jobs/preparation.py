@@ -1,0 +1,126 @@
+"""Prepares each saved episode between takes, so that its export and playback are instant.
+
+The queue is a folder with an empty file for each episode, so a restart finds it without looking
+at any other. Nothing depends on it: what is not prepared here is prepared when it is needed.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.records import Change, ChangeKind
+from umi_daemon.jobs.cache import Cache, make_room
+from umi_daemon.jobs.choosing import USABLE
+from umi_daemon.jobs.helper import HelperBugError
+from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.playback import prepare_episode
+from umi_daemon.jobs.records import PreparationStatus
+from umi_daemon.jobs.runner import explain
+from umi_daemon.model.errors import UmiError
+
+IDLE_NICENESS = 19
+MAX_WAITING = 5000
+ARRIVALS = (ChangeKind.SAVED, ChangeKind.RESCUED, ChangeKind.RESTORED)
+
+
+class Preparation:
+    def __init__(self, catalog: Catalog, cache: Cache, folder: Path) -> None:
+        self._catalog = catalog
+        self._cache = cache
+        self._folder = folder
+        self._helpers = Helpers(IDLE_NICENESS)
+        self._waiting: dict[str, float] = {}  # each one's duration, oldest first
+        self._arrivals: asyncio.Queue[str] = asyncio.Queue()
+        self._wake = asyncio.Event()
+        self._paused_at_s: float | None = None
+        self._paused_s = 0.0
+        self._worked_s = self._prepared_s = 0.0
+
+    def status(self) -> PreparationStatus:
+        recorded_s = sum(self._waiting.values())
+        return PreparationStatus(
+            waiting=len(self._waiting),
+            seconds_left=recorded_s * self._worked_s / self._prepared_s
+            if self._prepared_s
+            else None,
+            paused=self._paused_at_s is not None,
+        )
+
+    def pause(self, paused: bool) -> None:
+        """Stops the work in mid-frame, and loses none of it."""
+        if self._paused_at_s is not None:
+            self._paused_s += time.monotonic() - self._paused_at_s
+        self._paused_at_s = time.monotonic() if paused else None
+        self._helpers.pause(paused)
+        self._wake.set()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def on_change(change: Change) -> None:
+            if change.kind in ARRIVALS and change.episode_id and not loop.is_closed():
+                loop.call_soon_threadsafe(self._arrivals.put_nowait, change.episode_id)
+
+        self._catalog.on_change(on_change)
+        for episode_id in await asyncio.to_thread(self._left_waiting):
+            self._arrivals.put_nowait(episode_id)
+        async with asyncio.TaskGroup() as tasks:
+            for part in (self._helpers.run, self._admit, self._work):
+                tasks.create_task(part())
+
+    async def _admit(self) -> None:
+        while True:
+            episode_id = await self._arrivals.get()
+            if duration_s := await asyncio.to_thread(self._enrol, episode_id):
+                self._waiting[episode_id] = duration_s
+                self._wake.set()
+
+    async def _work(self) -> None:
+        while True:
+            self._wake.clear()
+            if not self._waiting or self._paused_at_s is not None:
+                await self._wake.wait()
+                continue
+            episode_id = next(iter(self._waiting))
+            try:
+                await self._prepare(episode_id)
+            except (UmiError, OSError, HelperBugError) as error:
+                if await asyncio.to_thread(self._usable_seconds, episode_id):
+                    explain(error, f"Preparing episode {episode_id}")
+            with suppress(OSError):
+                await asyncio.to_thread((self._folder / episode_id).unlink)
+            del self._waiting[episode_id]
+
+    async def _prepare(self, episode_id: str) -> None:
+        if await asyncio.to_thread(self._cache.spare_bytes) <= 0:
+            return
+        began_s = time.monotonic() - self._paused_s
+        await prepare_episode(self._catalog, self._cache, self._helpers, episode_id)
+        self._worked_s += time.monotonic() - self._paused_s - began_s
+        self._prepared_s += self._waiting[episode_id]
+        # Not in the helper: frozen with the cache locked, it would hold up an export for ever.
+        await asyncio.to_thread(make_room, self._cache)
+
+    def _left_waiting(self) -> list[str]:
+        markers = sorted(self._folder.glob("*"), key=lambda marker: marker.stat().st_mtime_ns)
+        return [marker.name for marker in markers]
+
+    def _enrol(self, episode_id: str) -> float:
+        """The episode's duration if it joins the queue, or else 0."""
+        duration_s = self._usable_seconds(episode_id) if len(self._waiting) < MAX_WAITING else 0
+        with suppress(OSError):  # a full disk costs the marker, and no more
+            self._folder.mkdir(exist_ok=True)
+            if duration_s:
+                (self._folder / episode_id).touch()
+            else:
+                (self._folder / episode_id).unlink()
+        return duration_s
+
+    def _usable_seconds(self, episode_id: str) -> float:
+        try:
+            episode = self._catalog.episodes.get(episode_id)
+        except UmiError:  # it was deleted, or the catalog's disk has failed
+            return 0
+        return episode.duration_s if episode.state in USABLE else 0

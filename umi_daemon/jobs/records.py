@@ -1,0 +1,97 @@
+"""What jobs are asked to do, and what they say of themselves. The API uses these as they are."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.summary import ExportSummary, Finding
+from umi_daemon.model.base import Choice, Identifier, Model
+
+MAX_CHOSEN_EPISODES = 20_000
+MAX_CHOSEN_TASKS = 1000
+
+Chosen = Annotated[list[Identifier], Field(min_length=1, max_length=MAX_CHOSEN_EPISODES)]
+
+
+class JobKind(Choice):
+    EXPORT = "export"
+    UPLOAD = "upload"
+    ARCHIVE = "archive"
+    RESTORE = "restore"
+
+
+class JobState(Choice):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (JobState.QUEUED, JobState.RUNNING)
+
+
+class Job(Model):
+    id: str
+    kind: JobKind
+    task_ids: list[str]
+    state: JobState = JobState.QUEUED
+    stage: str = ""
+    progress: float = Field(default=0, description="0 to 1: of an export's stage, or else of all")
+    seconds_left: float | None = None
+    error: Finding | None = None
+    episodes: int = Field(default=0, description="Exported, uploaded, archived or restored so far")
+    notices: list[Finding] = []
+    summary: ExportSummary | None = None
+    download: str | None = Field(default=None, description="The name of a finished export's ZIP")
+    locations: list[str] = Field(default=[], description="Where an upload goes at its destination")
+
+
+class TaskExport(ExportOptions):
+    episodes: Chosen | None = Field(default=None, description="Ids. By default, all on the device")
+
+    @property
+    def options(self) -> ExportOptions:
+        return ExportOptions(**{key: getattr(self, key) for key in ExportOptions.model_fields})
+
+
+class CombinedExport(TaskExport):
+    tasks: Annotated[list[Identifier], Field(max_length=MAX_CHOSEN_TASKS)] = []
+    project: Identifier | None = None
+
+    @model_validator(mode="after")
+    def _names_its_source(self) -> Self:
+        if bool(self.tasks) == bool(self.project):
+            raise ValueError("give either tasks or project")
+        return self
+
+
+class Upload(TaskExport):
+    destination: Identifier | None = Field(default=None, description="By default, the project's")
+    dataset: bool = Field(default=True, description="Add the episodes to the dataset there")
+    raw: bool = Field(default=False, description="Send the episode files, which can be restored")
+    archive: bool = Field(default=False, description="Archive each episode once it is verified")
+
+    @model_validator(mode="after")
+    def _sends_something(self) -> Self:
+        if not (self.dataset or self.raw):
+            raise ValueError("dataset, raw: at least one must be true")
+        if self.join_videos:
+            raise ValueError("join_videos: a dataset with joined videos cannot grow by uploads")
+        return self
+
+
+class Confirmation(Model):
+    confirmed: bool = Field(default=False, description="Even with no verified remote copy")
+
+
+class TaskArchive(Confirmation):
+    episodes: Chosen | None = Field(default=None, description="Ids. By default, all uploaded ones")
+
+
+class PreparationStatus(Model):
+    waiting: int
+    seconds_left: float | None  # of work, not counting pauses; unknown until one has been timed
+    paused: bool  # for a take or an export

@@ -1,0 +1,1 @@
+"""Destinations, and resumable, verified transfers to them."""

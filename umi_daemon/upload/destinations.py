@@ -1,0 +1,176 @@
+"""Named places to upload to, and the file that holds their secrets.
+
+A secret is excluded from every dump of its model, so no answer or log line can carry one. Only
+`DestinationStore` writes them, to a file that its owner alone can read.
+"""
+
+import hashlib
+import json
+import ssl
+import threading
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, RootModel, SecretStr, StringConstraints
+
+from umi_daemon.model.base import Identifier, Model
+from umi_daemon.model.errors import ConflictError, NotFoundError
+from umi_daemon.model.files import read_json, write_atomically
+
+MAX_DESTINATIONS = 100
+
+
+def _printable(secret: SecretStr) -> SecretStr:
+    if not secret.get_secret_value().isprintable():
+        raise ValueError("holds a line break or another control character")
+    return secret
+
+
+def _inside(folder: str) -> str:
+    parts = [part for part in folder.replace("\\", "/").split("/") if part not in ("", ".")]
+    if ".." in parts or not folder.isprintable():
+        raise ValueError("may not hold '..' or control characters")
+    return "/".join(parts)
+
+
+def _bare_url(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://")) or set(url) & set("@?# \t\r\n"):
+        raise ValueError("needs an http:// or https:// address with no password or query in it")
+    return url.rstrip("/")
+
+
+def _certificates(pem: str) -> str:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, TypeError, ValueError):
+        raise ValueError("not a certificate in PEM form") from None
+    return pem
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
+Word = Annotated[Line, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
+Endpoint = Annotated[Line, AfterValidator(_bare_url)]
+Subfolder = Annotated[Line, AfterValidator(_inside)]
+Pem = Annotated[str, StringConstraints(max_length=65536), AfterValidator(_certificates)]
+Password = Annotated[SecretStr, Field(max_length=4096), AfterValidator(_printable)]
+# A pasted token often brings a space or a line end along. A password may really end in a space.
+Token = Annotated[
+    SecretStr,
+    Field(min_length=1, max_length=4096),
+    BeforeValidator(lambda typed: typed.strip() if isinstance(typed, str) else typed),
+    AfterValidator(_printable),
+]
+
+
+class BaseDestination(Model):
+    name: Identifier
+
+    @property
+    def place(self) -> str:
+        """Changes with the address, so that no upload to the old one is believed of the new."""
+        address = self.model_dump_json(exclude={"name", "private", "ca_certificate", "kind"})
+        return hashlib.sha256(address.encode()).hexdigest()[:12]
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        return {key: v.get_secret_value() for key, v in self if isinstance(v, SecretStr)}
+
+
+class HubDestination(BaseDestination):
+    """Each dataset becomes a repository of `namespace`, a user or an organisation."""
+
+    namespace: Identifier
+    token: Token = Field(exclude=True)
+    private: bool = True
+
+
+class HuggingFaceDestination(HubDestination):
+    kind: Literal["huggingface"]
+    endpoint: Endpoint = "https://huggingface.co"
+
+
+class ModelScopeDestination(HubDestination):
+    kind: Literal["modelscope"]
+    endpoint: Endpoint = "https://modelscope.cn"
+
+
+class S3Destination(BaseDestination):
+    kind: Literal["s3"]
+    endpoint: Endpoint
+    region: Identifier = "us-east-1"
+    bucket: Identifier
+    folder: Subfolder = ""
+    access_key: Token = Field(exclude=True)
+    secret_key: Token = Field(exclude=True)
+    virtual_hosts: bool = False  # the bucket goes in the host name, as Alibaba's OSS requires
+
+
+class FtpDestination(BaseDestination):
+    kind: Literal["ftp", "ftps"]
+    host: Annotated[Line, StringConstraints(pattern=r"^[\w.-]+$|^[0-9A-Fa-f:]+$")]
+    port: Annotated[int, Field(ge=1, le=65535)] = 21
+    username: Word
+    password: Password = Field(exclude=True)
+    folder: Subfolder = ""  # under the folder that the login lands in
+    ca_certificate: Pem | None = None  # trusted instead of the system's authorities
+
+
+class FolderDestination(BaseDestination):
+    kind: Literal["folder"]
+    mount_point: Annotated[Word, StringConstraints(pattern=r"^/[^\x00-\x1f]*$")]
+    folder: Subfolder = ""
+
+
+Destination = Annotated[
+    HuggingFaceDestination
+    | ModelScopeDestination
+    | S3Destination
+    | FtpDestination
+    | FolderDestination,
+    Field(discriminator="kind"),
+]
+
+
+class AnyDestination(RootModel[Destination]):
+    """A destination of whichever kind. Its secrets go in, and never come out."""
+
+
+class _Stored(Model):
+    destinations: list[Destination]
+
+
+class DestinationStore:
+    """Blocking and thread-safe."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+
+    def all(self) -> list[Destination]:
+        return read_json(self._path, _Stored).destinations if self._path.exists() else []
+
+    def get(self, name: str) -> Destination:
+        for destination in self.all():
+            if destination.name == name:
+                return destination
+        raise NotFoundError("destination_not_found", f"There is no destination named {name!r}")
+
+    def save(self, destination: Destination) -> None:
+        """Adds a destination, or replaces the one of the same name."""
+        with self._lock:
+            others = [other for other in self.all() if other.name != destination.name]
+            if len(others) >= MAX_DESTINATIONS:
+                message = f"There are {MAX_DESTINATIONS} destinations already; remove one"
+                raise ConflictError("too_many_destinations", message)
+            self._write([*others, destination])
+
+    def remove(self, name: str) -> None:
+        with self._lock:
+            unwanted = self.get(name)
+            self._write([other for other in self.all() if other != unwanted])
+
+    def _write(self, destinations: list[Destination]) -> None:
+        by_name = sorted(destinations, key=lambda destination: destination.name)
+        entries = [entry.model_dump(mode="json") | entry.secrets for entry in by_name]
+        content = json.dumps({"destinations": entries}, indent=2) + "\n"
+        write_atomically(self._path, content.encode(), mode=0o600)

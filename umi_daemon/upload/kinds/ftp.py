@@ -1,0 +1,139 @@
+"""FTP, and FTPS with explicit TLS. FTP keeps no checksum, so every file is read back."""
+
+import ftplib
+import io
+import socket
+import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePosixPath
+from uuid import uuid4
+
+from umi_daemon.upload.destinations import FtpDestination
+from umi_daemon.upload.remote import (
+    BLOCK_BYTES,
+    TIMEOUT_S,
+    Advance,
+    File,
+    RefusedError,
+    Write,
+    reads_back,
+)
+
+NO_SUCH_FILE = "550"
+NOT_LOGGED_IN = "530"
+
+
+class _Ftps(ftplib.FTP_TLS):
+    """Resumes the control connection's TLS session for data, as vsftpd and FileZilla require."""
+
+    def ntransfercmd(
+        self, cmd: str, rest: int | str | None = None
+    ) -> tuple[socket.socket, int | None]:
+        plain, size = ftplib.FTP.ntransfercmd(self, cmd, rest)
+        assert isinstance(self.sock, ssl.SSLSocket)
+        session = self.sock.session
+        return self.context.wrap_socket(plain, server_hostname=self.host, session=session), size
+
+
+class Ftp:
+    def __init__(self, destination: FtpDestination, location: str) -> None:
+        self._destination = destination
+        self._folder = PurePosixPath(destination.folder, location)
+        self._made: set[PurePosixPath] = set()
+        self._client = (
+            _Ftps(context=ssl.create_default_context(cadata=destination.ca_certificate))
+            if destination.kind == "ftps"
+            else ftplib.FTP()
+        )
+
+    @cached_property
+    def _ftp(self) -> ftplib.FTP:
+        client, destination = self._client, self._destination
+        client.connect(destination.host, destination.port, TIMEOUT_S)
+        if isinstance(client, _Ftps):
+            try:
+                client.auth()
+            except ftplib.error_perm as error:
+                raise RefusedError(f"the server does not offer TLS ({error})") from None
+        client.login(destination.username, destination.password.get_secret_value())
+        if isinstance(client, _Ftps):
+            client.prot_p()
+        client.voidcmd("TYPE I")
+        return client
+
+    def check(self) -> None:
+        probe = self._folder / f"probe-{uuid4().hex}"
+        self._make(self._folder)
+        self._ftp.storbinary(f"STOR {probe}.part", io.BytesIO(b"probe"))
+        self._ftp.rename(f"{probe}.part", str(probe))
+        self._ftp.retrbinary(f"RETR {probe}", len)
+        self._ftp.delete(str(probe))
+
+    def lacking(self, files: Sequence[File]) -> list[File]:
+        return [
+            file
+            for file in files
+            if self._size(self._folder / file.name) != file.size or not reads_back(self, file)
+        ]
+
+    def put(self, files: Sequence[File], advance: Advance) -> None:
+        for file in files:
+            path = self._folder / file.name
+            self._make(path.parent)
+            # Named for its content, so that only the same file is ever continued.
+            draft = path.with_name(f"{path.name}.{file.sha256[:12]}.part")
+            sent = self._size(draft) or 0
+            advance(sent)
+            with file.path.open("rb") as source:
+                source.seek(sent)
+                command = f"{'APPE' if sent else 'STOR'} {draft}"
+                self._ftp.storbinary(command, source, BLOCK_BYTES, lambda b: advance(len(b)))
+            self._replace(draft, path)
+
+    def read(self, name: str, write: Write) -> bool:
+        if self._size(self._folder / name) is None:
+            return False
+        self._ftp.retrbinary(f"RETR {self._folder / name}", write, BLOCK_BYTES)
+        return True
+
+    def tag(self, version: str) -> None:
+        """A folder has no tags."""
+
+    def refusal(self, error: BaseException) -> str | None:
+        if not isinstance(error, ftplib.error_perm):
+            return None
+        what = "the login" if str(error).startswith(NOT_LOGGED_IN) else "a command"
+        return f"the server refused {what} ({error})"
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _size(self, path: PurePosixPath) -> int | None:
+        ftp = self._ftp  # a refused login is no missing file
+        try:
+            return ftp.size(str(path))
+        except ftplib.error_perm as error:
+            if str(error).startswith(NO_SUCH_FILE):
+                return None
+            raise
+
+    def _make(self, folder: PurePosixPath) -> None:
+        ftp = self._ftp
+        for step in reversed([folder, *folder.parents]):
+            if step.name and step not in self._made:
+                with suppress(
+                    ftplib.error_perm
+                ):  # it exists, or else storing will say what's wrong
+                    ftp.mkd(str(step))
+                self._made.add(step)
+
+    def _replace(self, draft: PurePosixPath, path: PurePosixPath) -> None:
+        try:
+            self._ftp.rename(str(draft), str(path))
+        except ftplib.error_perm:
+            if self._size(path) is None:
+                raise
+            self._ftp.delete(str(path))  # servers on Windows do not rename over a file
+            self._ftp.rename(str(draft), str(path))
