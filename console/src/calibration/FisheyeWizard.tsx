@@ -1,0 +1,55 @@
+import { useState } from "preact/hooks";
+import { api } from "../core/api";
+import type { Schema } from "../core/schema";
+import { Feed } from "../preview/Feed";
+import type { Side } from "../scene/frame";
+import { Progress } from "../ui/Progress";
+import { LatticeFields } from "./LatticeFields";
+import { Wizard, type WizardProps } from "./Wizard";
+import { t } from "./words";
+
+type View = Schema<"BoardView">;
+
+const MIN_VIEWS = 10;
+const MAX_VIEWS = 60;
+
+export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) {
+  const [board, setBoard] = useState({ columns: 9, rows: 6 });
+  const [views, setViews] = useState<View[]>([]);
+  const path = `/calibration/fisheye/${side}`;
+
+  async function takePicture() {
+    setViews([...views, await api.post<View>(`${path}/view`, board)]);
+  }
+
+  async function fitLens() {
+    const fit = await api.post<Schema<"LensFit">>(path, { board, views });
+    return t.lensWritten(fit.error_px.toFixed(2));
+  }
+
+  // Every corner seen so far, which shows where the board has not been yet.
+  const seen = views.flatMap((view) => view.corners.map(([x, y]) => `M${x} ${y}h0`)).join("");
+  return (
+    <Wizard
+      {...props}
+      instruction={t.showBoard}
+      steps={[
+        { label: t.again, run: () => setViews([]), disabled: !views.length },
+        { label: t.fitLens, run: fitLens, disabled: views.length < MIN_VIEWS },
+        { label: t.takePicture, run: takePicture, disabled: views.length >= MAX_VIEWS },
+      ]}
+      picture={
+        <div class="marked">
+          <Feed slot={`${side}_wrist`} />
+          <svg viewBox="0 0 640 480" aria-hidden="true">
+            <path d={seen} />
+          </svg>
+        </div>
+      }
+    >
+      <LatticeFields value={board} onChange={setBoard} disabled={views.length > 0} />
+      <small>{t.pictures(views.length, MIN_VIEWS)}</small>
+      <Progress label={t.takePicture} share={views.length / MIN_VIEWS} />
+    </Wizard>
+  );
+}

@@ -1,0 +1,109 @@
+import { useState } from "preact/hooks";
+import { api, apiUrl } from "../core/api";
+import type { Schema } from "../core/schema";
+import { Feed } from "../preview/Feed";
+import { Notice } from "../ui/Badge";
+import { ChoiceField, optionsOf } from "../ui/fields";
+import { type Point, tapped } from "./corners";
+import { LatticeFields } from "./LatticeFields";
+import { Wizard, type WizardProps } from "./Wizard";
+import { t } from "./words";
+
+type Proposal = Schema<"RecipeProposal">;
+
+const [WIDTH, HEIGHT] = [640, 480];
+
+export function TactileWizard({ slot, ...props }: WizardProps & { slot: string }) {
+  const [method, setMethod] = useState<"corners" | "pins">("corners");
+  const [corners, setCorners] = useState<Point[]>([]);
+  const [plate, setPlate] = useState({ columns: 9, rows: 7 });
+  const [proposal, setProposal] = useState<Proposal>();
+  const path = `/calibration/tactile/${slot}`;
+
+  async function propose() {
+    const marks = method === "pins" ? plate : { corners };
+    setProposal(await api.post<Proposal>(`${path}/${method}`, marks));
+  }
+
+  if (proposal) {
+    const store = () => api.put(path, proposal.recipe).then(() => t.recipeStored);
+    return (
+      <Wizard
+        {...props}
+        instruction={t.checkPreview}
+        steps={[
+          { label: t.back, run: () => setProposal(undefined) },
+          { label: t.store, run: store },
+        ]}
+        picture={<img src={`data:image/jpeg;base64,${proposal.preview}`} alt={t.rectified} />}
+      />
+    );
+  }
+  const methods = optionsOf({ corners: t.fourCorners, pins: t.pinPlate });
+  const choice = (
+    <ChoiceField label={t.method} options={methods} value={method} onChange={setMethod} />
+  );
+  if (method === "pins") {
+    return (
+      <Wizard
+        {...props}
+        instruction={t.pressPins}
+        steps={[{ label: t.preview, run: propose }]}
+        picture={<Feed slot={slot} />}
+      >
+        {choice}
+        <LatticeFields value={plate} onChange={setPlate} />
+      </Wizard>
+    );
+  }
+  return (
+    <Wizard
+      {...props}
+      instruction={t.tapCorners}
+      steps={[
+        { label: t.again, run: () => setCorners([]), disabled: !corners.length },
+        { label: t.preview, run: propose, disabled: corners.length < 4 },
+      ]}
+      picture={<CornerPicker path={path} corners={corners} onChange={setCorners} />}
+    >
+      {choice}
+    </Wizard>
+  );
+}
+
+type PickerProps = { path: string; corners: Point[]; onChange: (corners: Point[]) => void };
+
+function CornerPicker({ path, corners, onChange }: PickerProps) {
+  const [source] = useState(() => apiUrl(`${path}/picture`, { at: Date.now() }));
+  const [failed, setFailed] = useState(false);
+
+  function tap(event: PointerEvent & { currentTarget: Element }) {
+    const box = event.currentTarget.getBoundingClientRect();
+    const x = Math.round(((event.clientX - box.left) / box.width) * WIDTH);
+    const y = Math.round(((event.clientY - box.top) / box.height) * HEIGHT);
+    onChange(tapped(corners, [x, y]));
+  }
+
+  if (failed) return <Notice tone="bad">{t.noPicture}</Notice>;
+  return (
+    <div class="marked" onPointerUp={tap}>
+      <img
+        src={source}
+        alt={t.rawPicture}
+        width={WIDTH}
+        height={HEIGHT}
+        draggable={false}
+        onError={() => setFailed(true)}
+      />
+      <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} aria-hidden="true">
+        <polygon points={corners.join(" ")} />
+        {corners.map(([x, y], index) => (
+          <g key={index} transform={`translate(${x} ${y})`}>
+            <circle r="18" />
+            <text>{index + 1}</text>
+          </g>
+        ))}
+      </svg>
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { useState } from "preact/hooks";
+import { api } from "../core/api";
+import type { Schema } from "../core/schema";
+import { Dialog } from "../ui/Dialog";
+import { NumberField, TextField } from "../ui/fields";
+import { t } from "./words";
+
+type Task = Schema<"Task">;
+
+type Props = {
+  projectId: string;
+  /** The task to edit. Without one, a task is created. */
+  task?: Task;
+  onSaved?: (task: Task) => unknown;
+  onClose: () => void;
+};
+
+export function TaskDialog({ projectId, task, onSaved, onClose }: Props) {
+  const [name, setName] = useState(task?.name ?? "");
+  const [instruction, setInstruction] = useState(task?.instruction ?? "");
+  const [episodes, setEpisodes] = useState(task?.target_episodes ?? null);
+  const [minutes, setMinutes] = useState(task?.target_minutes ?? null);
+
+  async function save() {
+    const body = { name, instruction, target_episodes: episodes, target_minutes: minutes };
+    const saved = task
+      ? await api.patch<Task>(`/tasks/${task.id}`, body)
+      : await api.post<Task>(`/projects/${projectId}/tasks`, body);
+    onSaved?.(saved);
+  }
+
+  return (
+    <Dialog
+      title={task ? t.editTask : t.newTask}
+      action={{ label: task ? t.save : t.create, run: save }}
+      onClose={onClose}
+    >
+      <TextField
+        label={t.taskName}
+        hint={t.taskNameRule}
+        placeholder="pick-chips"
+        required
+        maxLength={64}
+        value={name}
+        onChange={setName}
+      />
+      <TextField
+        label={t.instruction}
+        hint={t.instructionHint}
+        rows={3}
+        required
+        maxLength={4000}
+        value={instruction}
+        onChange={setInstruction}
+      />
+      <NumberField
+        label={t.targetEpisodes}
+        hint={t.targetEpisodesHint}
+        min={1}
+        value={episodes}
+        onChange={setEpisodes}
+      />
+      <NumberField
+        label={t.targetMinutes}
+        hint={t.targetMinutesHint}
+        min={0}
+        step="any"
+        value={minutes}
+        onChange={setMinutes}
+      />
+    </Dialog>
+  );
+}

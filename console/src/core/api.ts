@@ -1,0 +1,80 @@
+import { signal } from "@preact/signals";
+import { language, words } from "./language";
+
+export const API = "/api/v1";
+
+const MAX_PAGE_ITEMS = 500;
+
+export type Page<T> = { items: T[]; total: number };
+export type Problem = { code: string; message: string };
+type Query = Record<string, string | number | boolean | null | undefined>;
+
+/** False from the moment the daemon asks this browser to pair. */
+export const paired = signal(true);
+
+export class ApiError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const t = words({
+  unreachable: ["The backpack does not answer.", "背包没有响应。"],
+});
+
+/** The address of a route, for a link, a video or a request. Blank parameters are left out. */
+export function apiUrl(path: string, query: Query = {}): string {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
+  return API + path + (given.length ? `?${search}` : "");
+}
+
+async function request<T>(
+  method: string,
+  url: string,
+  body?: unknown,
+  signal?: AbortSignal,
+): Promise<T> {
+  const response = await fetch(url, {
+    method,
+    signal,
+    headers: { "Content-Type": "application/json", "Accept-Language": language.peek() },
+    body: JSON.stringify(body),
+  }).catch(() => {
+    throw new Error(t.unreachable);
+  });
+  const isJson = response.headers.get("Content-Type")?.includes("json");
+  const answer = isJson ? await response.json() : await response.blob();
+  if (response.ok) return answer;
+  if (response.status === 401) paired.value = false;
+  throw new ApiError(answer?.code ?? "http", answer?.message ?? response.statusText);
+}
+
+export const api = {
+  /** An answer that is not JSON comes as a Blob. */
+  get: <T>(path: string, query?: Query, signal?: AbortSignal) =>
+    request<T>("GET", apiUrl(path, query), undefined, signal),
+  post: <T = void>(path: string, body: unknown = {}) => request<T>("POST", apiUrl(path), body),
+  put: <T = void>(path: string, body: unknown) => request<T>("PUT", apiUrl(path), body),
+  patch: <T = void>(path: string, body: unknown) => request<T>("PATCH", apiUrl(path), body),
+  delete: <T = void>(path: string, query?: Query) => request<T>("DELETE", apiUrl(path, query)),
+};
+
+/** Every item of a list that is short enough to choose from. */
+export async function listAll<T>(path: string): Promise<T[]> {
+  const all: T[] = [];
+  for (;;) {
+    const page = await api.get<Page<T>>(path, { limit: MAX_PAGE_ITEMS, offset: all.length });
+    all.push(...page.items);
+    if (page.items.length < MAX_PAGE_ITEMS) return all;
+  }
+}
+
+/** What the console throws itself is already in the interface language, and has no code. */
+export function problemOf(error: unknown): Problem {
+  const message = error instanceof Error ? error.message : String(error);
+  return { code: error instanceof ApiError ? error.code : "", message };
+}

@@ -1,0 +1,41 @@
+/** The daemon's state as it pushes it, so that every open console agrees. */
+
+import { computed, signal } from "@preact/signals";
+import { api } from "./api";
+import type { Schema } from "./schema";
+import { keepOpen } from "./socket";
+
+export type Status = Schema<"Status">;
+
+/** The last status heard. It stays while the connection is down. */
+export const status = signal<Status | undefined>(undefined);
+export const motion = signal<Schema<"Motion"> | undefined>(undefined);
+export const connected = signal(false);
+
+/** Changes with the catalog, and with each reconnection. Give it to `useResource` as an input. */
+export const revision = computed(() => `${connections.value}.${status.value?.catalog_revision}`);
+
+/** False from the start of a take until its file is closed, when much is refused. */
+export const betweenTakes = computed(
+  () => !["starting", "recording", "saving"].includes(status.value?.state ?? ""),
+);
+
+const connections = signal(0);
+
+export function followDaemon(): () => void {
+  return keepOpen("/live", {
+    onOpen: () => connections.value++,
+    onMessage({ data }) {
+      const news = JSON.parse(data);
+      if (news.status) status.value = news.status;
+      if (news.motion) motion.value = news.motion;
+      connected.value = true;
+    },
+    onLost() {
+      connected.value = false;
+      motion.value = undefined;
+      // A socket never says why it was turned away. A request finds out if we have to pair.
+      api.get("/motion").catch(() => {});
+    },
+  });
+}

@@ -1,0 +1,25 @@
+import { useEffect, useState } from "preact/hooks";
+import { type Problem, problemOf } from "./api";
+
+export type Resource<T> = { value?: T; error?: Problem; reload: () => void };
+
+/**
+ * The answer of `load`, asked again whenever one of `inputs` changes. The last answer stays until
+ * the next arrives, so nothing flickers, and an answer that has been overtaken is dropped.
+ */
+export function useResource<T>(
+  load: (overtaken: AbortSignal) => Promise<T>,
+  inputs: unknown[],
+): Resource<T> {
+  const [result, setResult] = useState<Omit<Resource<T>, "reload">>({});
+  const [reloads, setReloads] = useState(0);
+  useEffect(() => {
+    const asking = new AbortController();
+    load(asking.signal).then(
+      (value) => asking.signal.aborted || setResult({ value }),
+      (error) => asking.signal.aborted || setResult({ error: problemOf(error) }),
+    );
+    return () => asking.abort();
+  }, [...inputs, reloads]);
+  return { ...result, reload: () => setReloads((count) => count + 1) };
+}

@@ -1,0 +1,49 @@
+import { API } from "./api";
+
+const REDIAL_MS = 1000;
+// A tablet that leaves Wi-Fi range gets no close event, only silence. Our sockets never idle.
+const SILENCE_MS = 5000;
+
+type Handlers = {
+  onOpen?: (socket: WebSocket) => void;
+  onMessage: (event: MessageEvent, socket: WebSocket) => void;
+  onLost: () => void;
+};
+
+/** Keeps a WebSocket to the daemon open, until the function that it returns is called. */
+export function keepOpen(path: string, { onOpen, onMessage, onLost }: Handlers): () => void {
+  let socket: WebSocket;
+  let timer: number;
+
+  function after(delayMs: number, action: () => void) {
+    clearTimeout(timer);
+    timer = setTimeout(action, delayMs);
+  }
+
+  function hangUp() {
+    clearTimeout(timer);
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+  }
+
+  function lose() {
+    hangUp();
+    after(REDIAL_MS, dial);
+    onLost();
+  }
+
+  function dial() {
+    socket = new WebSocket(location.origin.replace(/^http/, "ws") + API + path);
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => onOpen?.(socket);
+    socket.onclose = lose;
+    socket.onmessage = (event) => {
+      after(SILENCE_MS, lose);
+      onMessage(event, socket);
+    };
+    after(SILENCE_MS, lose);
+  }
+
+  dial();
+  return hangUp;
+}

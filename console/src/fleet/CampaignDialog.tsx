@@ -1,0 +1,80 @@
+import { useState } from "preact/hooks";
+import { BLANK_PROJECT, CaptureFields } from "../catalog/CaptureFields";
+import { t as catalog } from "../catalog/words";
+import { api } from "../core/api";
+import { Dialog } from "../ui/Dialog";
+import { NumberField, Switch, TextField } from "../ui/fields";
+import type { Backpack, Campaign } from "./overview";
+import { t } from "./words";
+
+type Props = {
+  /** Of one that exists, only the target and the backpacks can change. */
+  campaign?: Campaign;
+  backpacks: Backpack[];
+  onSaved: () => void;
+  onClose: () => void;
+};
+
+export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props) {
+  const [project, setProject] = useState(BLANK_PROJECT);
+  const [task, setTask] = useState("");
+  const [instruction, setInstruction] = useState("");
+  const [target, setTarget] = useState(campaign?.target_episodes ?? null);
+  const [devices, setDevices] = useState(campaign?.devices ?? []);
+
+  async function run() {
+    const share = { target_episodes: target, devices };
+    if (campaign) await api.patch(`/campaigns/${campaign.id}`, share);
+    else await api.post("/campaigns", { project, task, instruction, ...share });
+    onSaved();
+  }
+
+  const title = campaign ? `${campaign.project.name} / ${campaign.task}` : t.newCampaign;
+  const action = { label: campaign ? catalog.save : catalog.create, run, disabled: !target };
+  return (
+    <Dialog wide title={title} action={action} onClose={onClose}>
+      {!campaign && (
+        <>
+          <div class="columns">
+            <CaptureFields handheldOnly draft={project} onChange={setProject} />
+            <TextField
+              label={catalog.taskName}
+              hint={catalog.taskNameRule}
+              required
+              value={task}
+              onChange={setTask}
+            />
+          </div>
+          <TextField
+            label={catalog.instruction}
+            required
+            rows={2}
+            value={instruction}
+            onChange={setInstruction}
+          />
+        </>
+      )}
+      <NumberField label={t.sharedTarget} min={1} value={target} onChange={setTarget} />
+      <DevicePicker backpacks={backpacks} chosen={devices} onChange={setDevices} />
+    </Dialog>
+  );
+}
+
+type PickerProps = { backpacks: Backpack[]; chosen: string[]; onChange: (ids: string[]) => void };
+
+function DevicePicker({ backpacks, chosen, onChange }: PickerProps) {
+  if (!backpacks.length) return <small>{t.noBackpacks}</small>;
+  const toggle = (ids: string[]) => ({
+    value: ids.every((id) => chosen.includes(id)),
+    onChange: (on: boolean) =>
+      onChange([...chosen.filter((id) => !ids.includes(id)), ...(on ? ids : [])]),
+  });
+  return (
+    <div class="devices">
+      <Switch label={t.everyBackpack} {...toggle(backpacks.map(({ id }) => id))} />
+      {backpacks.map(({ id, accepts_assignments: accepts }) => (
+        <Switch key={id} label={id} hint={accepts ? "" : t.refusesAssignments} {...toggle([id])} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import { CircleCheck, CircleX } from "lucide-preact";
+import { bytes } from "../core/format";
+import { said } from "../core/language";
+import type { Status } from "../core/live";
+import type { Schema } from "../core/schema";
+import { Badge } from "../ui/Badge";
+import { Card, Facts } from "../ui/Card";
+import { GATE_NAMES, t } from "./words";
+
+export function Checklist({ gates: all }: Pick<Status, "gates">) {
+  const gates = all.filter((gate) => gate.needed);
+  const isFirstToSayIt = (gate: Schema<"GateStatus">) =>
+    gates.find(({ message }) => message === gate.message) === gate;
+  const passed = gates.filter((gate) => gate.ok).length;
+  const score = (
+    <Badge tone={passed === gates.length ? "good" : "warn"}>
+      {passed} / {gates.length}
+    </Badge>
+  );
+  return (
+    <Card title={t.gates} class="gates" aside={score}>
+      <ol>
+        {gates.map((gate) => (
+          <li key={gate.id} class={gate.ok ? "good" : "warn"} data-gate={gate.id}>
+            {gate.ok ? <CircleCheck size={17} /> : <CircleX size={17} />}
+            {GATE_NAMES[gate.id] ?? gate.id}
+            {!gate.ok && isFirstToSayIt(gate) && <small>{said(gate)}</small>}
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}
+
+type Props = { recording: Schema<"Recording">; instruction?: string };
+
+/** Takes the checklist's place, since the gates mean nothing during a take. */
+export function ThisTake({ recording, instruction }: Props) {
+  return (
+    <Card title={t.thisTake} class="gates">
+      <Facts
+        rows={[
+          [t.episode, `#${recording.number}`],
+          [t.frames, recording.frames],
+          [t.size, bytes(recording.bytes)],
+          [t.marks, recording.marks],
+        ]}
+      />
+      <blockquote>{instruction}</blockquote>
+    </Card>
+  );
+}

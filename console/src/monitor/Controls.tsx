@@ -1,0 +1,127 @@
+import { Bookmark, Circle, RotateCcw, Square, X } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { clock } from "../core/format";
+import { said } from "../core/language";
+import { betweenTakes, type Status } from "../core/live";
+import { CAPTURE_MODES } from "../core/names";
+import type { Schema } from "../core/schema";
+import { Badge, Lamp, type Tone } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { toastError } from "../ui/toasts";
+import { begin, blockers, duringTake, startOrStop } from "./commands";
+import { onShortcut } from "./shortcut";
+import { TargetPicker } from "./TargetPicker";
+import { STATE_NAMES, t } from "./words";
+
+const STATE_TONES: Record<keyof typeof STATE_NAMES, Tone> = {
+  standby: "good",
+  starting: "info",
+  recording: "bad",
+  saving: "info",
+  confirm_delete: "warn",
+  cooldown: "neutral",
+};
+
+type Props = { status: Status };
+
+export function Controls({ status }: Props) {
+  useEffect(() => onShortcut(() => startOrStop().catch(toastError)), []);
+  const { target, recording } = status;
+  const state = status.state === "saving_then_start" ? "saving" : status.state;
+  const isRecording = state === "recording";
+  const canStart = betweenTakes.value && !blockers(status).length;
+  return (
+    <section class="card controls" aria-label={t.controls}>
+      <header>
+        <h2>
+          <Lamp tone={STATE_TONES[state]}>
+            {STATE_NAMES[state]} {isRecording && recording && clock(recording.elapsed_s)}
+          </Lamp>
+        </h2>
+        {recording && <Counters recording={recording} />}
+        {target && <Badge tone="info">{CAPTURE_MODES[target.project.capture_mode]}</Badge>}
+      </header>
+      <Reasons status={status} />
+      <TargetPicker target={target} />
+      <div class="record">
+        <Button
+          kind={isRecording ? "danger" : "primary"}
+          icon={isRecording ? Square : Circle}
+          disabled={!isRecording && !canStart}
+          onClick={startOrStop}
+        >
+          {isRecording ? t.stop : t.start}
+        </Button>
+      </div>
+      {/* Each keeps its place, so that a double tap never lands on another. */}
+      <div class="more">
+        <Button
+          icon={RotateCcw}
+          disabled={!canStart || !target?.last_episode}
+          onClick={() => begin("redo")}
+        >
+          {t.redo}
+        </Button>
+        <Button
+          icon={X}
+          disabled={!isRecording && state !== "starting"}
+          onClick={() => duringTake("cancel")}
+        >
+          {t.cancel}
+        </Button>
+        <Button icon={Bookmark} disabled={!isRecording} onClick={() => duringTake("mark")}>
+          {t.mark}
+        </Button>
+      </div>
+    </section>
+  );
+}
+
+/** Each shows only once it has something to count. */
+function Counters({ recording }: { recording: Schema<"Recording"> }) {
+  const { bad_frames, disconnects, lost, out_of_view_s, out_of_view_count: times } = recording;
+  const repeats = times > 1 ? ` ×${times}` : "";
+  const counters = [
+    bad_frames > 0 && `${t.badFrames} ${bad_frames}`,
+    disconnects > 0 && `${t.disconnects} ${disconnects}`,
+    lost > 0 && `${t.lost} ${lost}`,
+    times > 0 && `${t.trackerOutOfView} ${out_of_view_s.toFixed(1)} s${repeats}`,
+  ];
+  return (
+    <span class="counters row">
+      {counters.map(
+        (text, index) =>
+          text && (
+            <Badge key={index} tone="bad">
+              {text}
+            </Badge>
+          ),
+      )}
+    </span>
+  );
+}
+
+/** Why the button is grey, and whatever else stands between the operator and a good take. */
+function Reasons({ status }: Props) {
+  const { incident, warnings, state } = status;
+  const prefixes: Record<string, string> = {
+    headset: t.headsetNotReady,
+    trackers: t.trackerNotReady,
+  };
+  const blocking = betweenTakes.value ? blockers(status) : [];
+  return (
+    <ul class="reasons">
+      {state === "confirm_delete" && <li class="warn">{t.confirmDelete}</li>}
+      {incident && (
+        <li class={incident.recovered ? "neutral" : "bad"}>
+          <b>{t.interrupted} ·</b> {said(incident)} {incident.recovered && t.recovered}
+        </li>
+      )}
+      {[...blocking, ...warnings].map((reason) => (
+        <li key={reason.message} class="warn">
+          {"id" in reason && prefixes[reason.id] && <b>{prefixes[reason.id]} ·</b>} {said(reason)}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,45 @@
+import { flagTitle } from "../catalog/EpisodeBadges";
+import { TaskProgress } from "../catalog/TaskProgress";
+import { clock } from "../core/format";
+import type { Status } from "../core/live";
+import type { Schema } from "../core/schema";
+import { explainFlag } from "../problems/explain";
+import { Badge } from "../ui/Badge";
+import { Card } from "../ui/Card";
+import { t } from "./words";
+
+export function CurrentTask({ target }: Pick<Status, "target">) {
+  const met = target?.task.target_reached && <Badge tone="good">{t.targetMet}</Badge>;
+  return (
+    <Card title={t.currentTask} class="task" aside={met}>
+      {target ? <TaskProgress task={target.task} /> : <p class="muted">{t.noTask}</p>}
+      {target?.last_episode ? (
+        <LastEpisode episode={target.last_episode} />
+      ) : (
+        <small class="clipped">{target?.task.instruction}</small>
+      )}
+    </Card>
+  );
+}
+
+function LastEpisode({ episode }: { episode: Schema<"Episode"> }) {
+  return (
+    <p
+      class="row spread"
+      title={episode.flags
+        .map((flag) => `${flagTitle(flag)}: ${explainFlag(flag).text}`)
+        .join("\n")}
+    >
+      <small>
+        {t.last(episode.number)} · {clock(episode.duration_s)}
+      </small>
+      <Verdict episode={episode} />
+    </p>
+  );
+}
+
+function Verdict({ episode }: { episode: Schema<"Episode"> }) {
+  if (episode.state === "discarded") return <Badge tone="bad">{t.discarded}</Badge>;
+  if (episode.flags.length) return <Badge tone="warn">{t.suspect}</Badge>;
+  return <Badge tone="good">{t.clean}</Badge>;
+}

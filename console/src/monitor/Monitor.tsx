@@ -1,0 +1,96 @@
+import { Eye, EyeOff, RefreshCw } from "lucide-preact";
+import { api } from "../core/api";
+import type { Status } from "../core/live";
+import { Feed } from "../preview/Feed";
+import { streaming } from "../preview/stream";
+import { SIDES } from "../scene/frame";
+import type { PageProps } from "../shell/pages";
+import { Lamp } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Card } from "../ui/Card";
+import { toast } from "../ui/toasts";
+import { Checklist, ThisTake } from "./Checklist";
+import { Controls } from "./Controls";
+import { CurrentTask } from "./CurrentTask";
+import { Joints } from "./Joints";
+import { Opening, PoseCard } from "./Motion";
+import { t } from "./words";
+import "./monitor.css";
+
+export function Monitor({ status }: PageProps) {
+  const { recording, target, feeds } = status;
+  const robot = target?.project.settings.robot;
+  return (
+    <div class={`monitor ${robot ? "robot" : ""}`} data-state={status.state}>
+      {robot ? (
+        <div class="cell">
+          <Tiles area="cameras" prefix="" feeds={feeds} />
+          <Joints key={target.project.id} robot={robot} hz={status.devices.streams.qpos?.hz} />
+        </div>
+      ) : (
+        <HandheldRig feeds={feeds} />
+      )}
+      {recording ? (
+        <ThisTake recording={recording} instruction={target?.task.instruction} />
+      ) : (
+        <Checklist gates={status.gates} />
+      )}
+      <CurrentTask target={target} />
+      <Controls status={status} />
+      <Streaming />
+    </div>
+  );
+}
+
+function HandheldRig({ feeds }: Pick<Status, "feeds">) {
+  return (
+    <>
+      {SIDES.map((side) => (
+        <Tiles key={side} area={side} prefix={`${side}_`} feeds={feeds} />
+      ))}
+      <div class="centre">
+        <Tiles area="eyes" prefix="head_" feeds={feeds} />
+        <PoseCard />
+        <div class="openings">
+          {SIDES.map((side) => (
+            <Opening key={side} side={side} />
+          ))}
+        </div>
+      </div>
+    </>
+  );
+}
+
+function Tiles({ area, prefix, feeds }: { area: string; prefix: string } & Pick<Status, "feeds">) {
+  const shown = Object.entries(feeds).filter(([slot]) => slot.startsWith(prefix));
+  return (
+    <div class={`tiles ${area}`}>
+      {shown.map(([slot, { online, slow, fps }]) => (
+        <Feed key={slot} slot={slot}>
+          <Lamp tone={online ? (slow ? "warn" : "good") : "bad"}>
+            <span class="rate">{fps.toFixed(0)} fps</span>
+          </Lamp>
+        </Feed>
+      ))}
+    </div>
+  );
+}
+
+function Streaming() {
+  const on = streaming.value;
+  const refresh = () => api.post("/devices/refresh").then(() => toast(t.refreshing, "info"));
+  return (
+    <Card
+      title={t.monitoring}
+      class="streaming"
+      aside={<Lamp tone={on ? "good" : "neutral"}>{on ? t.streaming : t.stopped}</Lamp>}
+    >
+      <Button icon={on ? EyeOff : Eye} onClick={() => (streaming.value = !on)}>
+        {on ? t.stopStreaming : t.startStreaming}
+      </Button>
+      <Button icon={RefreshCw} onClick={refresh}>
+        {t.refresh}
+      </Button>
+    </Card>
+  );
+}

@@ -1,0 +1,69 @@
+import { useEffect, useState } from "preact/hooks";
+import { NewProjectDialog } from "../catalog/NewProjectDialog";
+import { TaskDialog } from "../catalog/TaskDialog";
+import { api, listAll } from "../core/api";
+import { betweenTakes, revision, type Status } from "../core/live";
+import { useResource } from "../core/resource";
+import { SelectField } from "../ui/fields";
+import { toastError } from "../ui/toasts";
+import { t } from "./words";
+
+const NEW = "+";
+
+type Named = { id: string; name: string };
+
+function options(items: Named[] = [], chosen: string, create: string): [string, string][] {
+  const prompt: [string, string][] = chosen ? [] : [["", t.choose]];
+  return [...prompt, ...items.map(({ id, name }): [string, string] => [id, name]), [NEW, create]];
+}
+
+function chooseTask(taskId: string | null) {
+  api.put("/target", { task_id: taskId }).catch(toastError);
+}
+
+export function TargetPicker({ target }: Pick<Status, "target">) {
+  // The daemon knows only a task. A project without one is this browser's own choice.
+  const [browsed, setBrowsed] = useState("");
+  const [creating, setCreating] = useState<"project" | "task">();
+  const projects = useResource(() => listAll<Named>("/projects"), [revision.value]).value;
+  const projectId = target?.project.id ?? projects?.find(({ id }) => id === browsed)?.id ?? "";
+  const tasks = useResource(
+    async () => (projectId ? listAll<Named>(`/projects/${projectId}/tasks`) : []),
+    [revision.value, projectId],
+  ).value;
+  const taskId = target?.task.id ?? "";
+  useEffect(() => {
+    if (target) setBrowsed(target.project.id);
+  }, [target?.project.id]);
+
+  function chooseProject(id: string) {
+    setBrowsed(id);
+    chooseTask(null); // or the next take would go to a task that is no longer shown
+  }
+
+  const close = () => setCreating(undefined);
+  return (
+    <>
+      <SelectField
+        label={t.project}
+        options={options(projects, projectId, t.newProject)}
+        value={projectId}
+        disabled={!betweenTakes.value}
+        onChange={(id) => (id === NEW ? setCreating("project") : chooseProject(id))}
+      />
+      <SelectField
+        label={t.task}
+        options={options(tasks, taskId, t.newTask)}
+        value={taskId}
+        disabled={!betweenTakes.value || !projectId}
+        onChange={(id) => (id === NEW ? setCreating("task") : chooseTask(id))}
+      />
+      {creating === "project" && (
+        <NewProjectDialog onCreated={({ id }) => chooseProject(id)} onClose={close} />
+      )}
+      {creating === "task" && (
+        <TaskDialog projectId={projectId} onSaved={({ id }) => chooseTask(id)} onClose={close} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,183 @@
+import { useComputed } from "@preact/signals";
+import { ChevronLeft, ChevronRight, Radio } from "lucide-preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { EpisodeBadges } from "../catalog/EpisodeBadges";
+import { PHRASES } from "../catalog/episodeWords";
+import { api } from "../core/api";
+import { revision, status } from "../core/live";
+import { useResource } from "../core/resource";
+import type { Schema } from "../core/schema";
+import { stored } from "../core/stored";
+import { Feed } from "../preview/Feed";
+import { Heading } from "../projects/Heading";
+import {
+  type Episode,
+  episodeHref,
+  filterOf,
+  listingOf,
+  type Project,
+  projectHref,
+  type Task,
+  taskHref,
+} from "../projects/places";
+import { RigView } from "../scene/RigView";
+import { Button } from "../ui/Button";
+import { Card } from "../ui/Card";
+import { Loaded } from "../ui/Loaded";
+import { toastError } from "../ui/toasts";
+import { Cameras } from "./Cameras";
+import { useKeys } from "./keys";
+import { Findings, Subtasks } from "./Marks";
+import { Plots } from "./Plots";
+import { Player } from "./player";
+import { Review } from "./Review";
+import { Transport } from "./Transport";
+import { rigAt, type Timeline } from "./timeline";
+import { t } from "./words";
+import "./playback.css";
+
+const showsLive = stored("playback.live", false);
+
+type Props = { project: Project; task: Task; episodeId: string };
+
+/** One episode. An episode that cannot be played can still be judged and left. */
+export function Playback({ project, task, episodeId }: Props) {
+  const path = `/episodes/${episodeId}`;
+  const episode = useResource(() => api.get<Episode>(path), [revision.value]);
+  const timeline = useResource((left) => api.get<Timeline>(`${path}/timeline`, {}, left), []);
+  const neighbours = useResource(
+    () => api.get<Schema<"Neighbours">>(`${path}/neighbours`, filterOf(listingOf(task))),
+    [revision.value],
+  ).value;
+
+  function move(way: "previous" | "next") {
+    const id = neighbours?.[way];
+    if (id) location.replace(episodeHref(task, id)); // so that Back leads to the list
+  }
+
+  useKeys({ B: () => move("previous"), N: () => move("next") });
+  return (
+    <Loaded resource={episode}>
+      {(found) => (
+        <div class="page playback">
+          <Heading
+            trail={[
+              [project.name, projectHref(project.id)],
+              [task.name, taskHref(task)],
+            ]}
+            title={PHRASES.episode(found.number)}
+          >
+            <EpisodeBadges episode={found} />
+            <Button
+              icon={ChevronLeft}
+              label={t.previous}
+              disabled={!neighbours?.previous}
+              onClick={() => move("previous")}
+            />
+            <Button
+              icon={ChevronRight}
+              label={t.next}
+              disabled={!neighbours?.next}
+              onClick={() => move("next")}
+            />
+          </Heading>
+          <Review episode={found} onNext={() => move("next")} />
+          {timeline.value ? (
+            <Played episode={found} recorded={timeline.value} />
+          ) : (
+            <div class="stage">
+              {timeline.error ? (
+                <Loaded resource={timeline}>{() => null}</Loaded>
+              ) : (
+                <p class="empty">{t.preparing}</p>
+              )}
+            </div>
+          )}
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+function Played({ episode, recorded }: { episode: Episode; recorded: Timeline }) {
+  const player = useMemo(() => new Player(recorded.fps, recorded.duration_s), []);
+  const rig = useComputed(() => rigAt(recorded, player.seconds));
+  const { timeline, name } = useSubtaskNames(episode, recorded);
+  useEffect(() => () => player.pause(), []);
+  useKeys({
+    Space: () => player.toggle(),
+    ArrowLeft: () => player.step(-1),
+    ArrowRight: () => player.step(1),
+    "Shift+ArrowLeft": () => player.step(-player.fps),
+    "Shift+ArrowRight": () => player.step(player.fps),
+    Home: () => player.seek(0),
+    End: () => player.seek(recorded.duration_s),
+  });
+  const shared = { timeline, player };
+  return (
+    <>
+      <div class="stage">
+        <Cameras {...shared} />
+        <Transport {...shared}>
+          <small class="keys">{t.keys}</small>
+          <Button
+            kind={showsLive.value ? "primary" : "plain"}
+            icon={Radio}
+            label={t.live}
+            onClick={() => (showsLive.value = !showsLive.value)}
+          />
+        </Transport>
+        <Plots timeline={recorded} player={player} />
+      </div>
+      {recorded.hands.left && (
+        <div class="card poses">
+          <RigView frame={rig} />
+        </div>
+      )}
+      <div class="stack marks">
+        {showsLive.value && <Live />}
+        <Subtasks {...shared} onName={name} />
+        <Findings {...shared} />
+      </div>
+    </>
+  );
+}
+
+/** The timeline with the names typed since it came. They are saved in the order of typing. */
+function useSubtaskNames(episode: Episode, recorded: Timeline) {
+  const [typed, setTyped] = useState<Record<number, string>>({});
+  const saving = useRef<Promise<unknown>>(Promise.resolve());
+
+  function name(index: number, text: string) {
+    const names = Array.from(
+      Object.assign([...episode.subtask_names], typed, { [index]: text }),
+      (entry) => entry ?? "",
+    );
+    setTyped({ ...typed, [index]: text });
+    saving.current = saving.current
+      .then(() => api.patch(`/episodes/${episode.id}`, { subtask_names: names }))
+      .catch(toastError);
+  }
+
+  const subtasks = recorded.subtasks.map((span) => ({
+    ...span,
+    name: typed[span.index] ?? span.name,
+  }));
+  return { timeline: { ...recorded, subtasks }, name };
+}
+
+/** So that a lead can review and still watch the rig. */
+function Live() {
+  const slots = Object.keys(status.value?.feeds ?? {}).filter(
+    (slot) => !slot.includes("_tactile_"),
+  );
+  return (
+    <Card title={t.live}>
+      <div class="live-feeds">
+        {slots.map((slot) => (
+          <Feed key={slot} slot={slot} />
+        ))}
+      </div>
+    </Card>
+  );
+}

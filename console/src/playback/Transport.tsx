@@ -1,0 +1,97 @@
+import { Pause, Play, StepBack, StepForward } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { flagTitle } from "../catalog/EpisodeBadges";
+import { clock } from "../core/format";
+import { Button } from "../ui/Button";
+import type { Player } from "./player";
+import type { Timeline } from "./timeline";
+import { t } from "./words";
+
+const SPEEDS = [1, 2, 4, 0.25, 0.5];
+
+/** 75.25 is "1:15.2". */
+export function moment(seconds: number): string {
+  return `${clock(seconds)}.${Math.floor(seconds * 10) % 10}`;
+}
+
+type Props = { timeline: Timeline; player: Player };
+
+/** The buttons, and the track that the plots under it share. Children join the buttons. */
+export function Transport({ timeline, player, children }: Props & { children: ComponentChildren }) {
+  const [playing, speed] = [player.playing.value, player.speed.value];
+  const nextSpeed = () => (player.speed.value = SPEEDS[SPEEDS.indexOf(speed) + 1] ?? 1);
+  return (
+    <div class="transport">
+      <div class="row">
+        <Button icon={StepBack} label={t.frameBack} onClick={() => player.step(-1)} />
+        <Button icon={StepForward} label={t.frameOn} onClick={() => player.step(1)} />
+        <Button label={t.speed} onClick={nextSpeed}>
+          {speed}×
+        </Button>
+        <p>
+          <b>{moment(player.seconds)}</b> / {moment(player.lastFrame / player.fps)}
+          <small> {t.frame(player.frame.value)}</small>
+        </p>
+        {children}
+      </div>
+      <Button
+        kind="primary"
+        icon={playing ? Pause : Play}
+        label={playing ? t.pause : t.play}
+        onClick={() => player.toggle()}
+      />
+      <Track timeline={timeline} player={player} />
+    </div>
+  );
+}
+
+function Track({ timeline: { subtasks, flags, invalid_spans_s }, player }: Props) {
+  const endS = Math.max(player.lastFrame, 1) / player.fps;
+  const share = (seconds: number) => `${100 * Math.min(seconds / endS, 1)}%`;
+  const over = ([from, to]: [number, number]) => ({
+    left: share(from),
+    width: share(Math.min(to, endS) - from),
+  });
+
+  function scrub(event: PointerEvent & { currentTarget: HTMLElement }) {
+    if (!event.buttons) return;
+    event.currentTarget.setPointerCapture(event.pointerId);
+    const { left, width } = event.currentTarget.getBoundingClientRect();
+    player.seek(((event.clientX - left) / width) * endS);
+  }
+
+  return (
+    <div
+      class="track"
+      role="slider"
+      tabIndex={0}
+      aria-label={t.timeline}
+      aria-valuemin={0}
+      aria-valuemax={player.lastFrame}
+      aria-valuenow={player.frame.value}
+      aria-valuetext={moment(player.seconds)}
+      onPointerDown={scrub}
+      onPointerMove={scrub}
+    >
+      {subtasks.length > 1 &&
+        subtasks.map(({ index, name, succeeded, span_s }) => (
+          <span
+            key={index}
+            class={`subtask clipped ${succeeded ? "" : "bad"}`}
+            style={over(span_s)}
+          >
+            {index + 1} {name}
+          </span>
+        ))}
+      {flags.flatMap((flag) =>
+        flag.spans_s.map((span) => (
+          <span key={span} class="flagged warn" title={flagTitle(flag)} style={over(span)} />
+        )),
+      )}
+      {invalid_spans_s.map((span) => (
+        <span key={span} class="invalid bad" title={t.invalidRows} style={over(span)} />
+      ))}
+      <i style={{ left: share(player.seconds) }} />
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+/**
+ * One clock for an episode's videos.
+ *
+ * While playing, the time is the slowest video's, and those ahead of it slow down: nothing seeks,
+ * so a weak tablet plays slowly but in step. While paused, every video shows the very same frame.
+ */
+
+import { signal } from "@preact/signals";
+
+const AHEAD_FRAMES = 1;
+const FAR_AHEAD_FRAMES = 4;
+
+/** The share of the chosen speed at which a video plays, by its lead over the slowest. */
+function paceFor(leadFrames: number): number {
+  if (leadFrames > FAR_AHEAD_FRAMES) return 0.25;
+  return leadFrames > AHEAD_FRAMES ? 0.8 : 1;
+}
+
+export class Player {
+  readonly frame = signal(0);
+  readonly playing = signal(false);
+  readonly speed = signal(1);
+  readonly lastFrame: number;
+  private readonly videos = new Set<HTMLVideoElement>();
+  private pendingTick = 0;
+
+  constructor(
+    readonly fps: number,
+    durationS: number,
+  ) {
+    this.lastFrame = Math.round(durationS * fps) - 1;
+  }
+
+  get seconds(): number {
+    return this.frame.value / this.fps;
+  }
+
+  /** Takes charge of a video that has loaded, until the function that it returns is called. */
+  attach(video: HTMLVideoElement): () => void {
+    this.videos.add(video);
+    video.onseeked = () => this.playing.peek() || this.show(video);
+    this.show(video);
+    return () => this.videos.delete(video);
+  }
+
+  play(): void {
+    if (this.playing.peek()) return;
+    if (this.frame.peek() === this.lastFrame) this.frame.value = 0;
+    this.playing.value = true;
+    for (const video of this.videos) this.show(video);
+    this.tick();
+  }
+
+  pause(): void {
+    this.step(0);
+  }
+
+  toggle(): void {
+    if (this.playing.peek()) this.pause();
+    else this.play();
+  }
+
+  seek(seconds: number): void {
+    this.stopAt(Math.round(seconds * this.fps));
+  }
+
+  step(frames: number): void {
+    this.stopAt(this.frame.peek() + frames);
+  }
+
+  private stopAt(frame: number): void {
+    cancelAnimationFrame(this.pendingTick);
+    this.playing.value = false;
+    this.frame.value = Math.min(Math.max(frame, 0), this.lastFrame);
+    for (const video of this.videos) {
+      video.pause();
+      // A new seek would abort the one under way, and a dragging finger would see no picture.
+      if (!video.seeking) this.show(video);
+    }
+  }
+
+  /** Aims at the middle of the frame, where no rounding can show its neighbour. */
+  private show(video: HTMLVideoElement): void {
+    const middleS = Math.min((this.frame.peek() + 0.5) / this.fps, video.duration);
+    if (Math.abs(video.currentTime - middleS) * this.fps > 0.1) video.currentTime = middleS;
+  }
+
+  private tick(): void {
+    const running = [...this.videos].filter((video) => !video.ended && !video.error);
+    if (!running.length) {
+      this.stopAt(this.videos.size ? this.lastFrame : this.frame.peek());
+      return;
+    }
+    const slowestS = Math.min(...running.map((video) => video.currentTime));
+    this.frame.value = Math.min(Math.floor(slowestS * this.fps), this.lastFrame);
+    for (const video of running) {
+      const rate = this.speed.peek() * paceFor((video.currentTime - slowestS) * this.fps);
+      if (video.playbackRate !== rate) video.playbackRate = rate;
+      if (video.paused) video.play().catch(() => {}); // a pause that follows at once rejects it
+    }
+    this.pendingTick = requestAnimationFrame(() => this.tick());
+  }
+}

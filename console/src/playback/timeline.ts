@@ -1,0 +1,67 @@
+/** From an episode's timeline to what the 3D view and the plots draw. */
+
+import type { Schema } from "../core/schema";
+import { type Pose, type RigFrame, SIDES, TRAIL_S } from "../scene/frame";
+import type { Line } from "../ui/Plot";
+
+export type Timeline = Schema<"Timeline">;
+type Series = { key: string; names: string[]; values: Line["values"][] };
+
+const COLOURS = [
+  "--left",
+  "--right",
+  "--good",
+  "--bad",
+  "--text",
+  "--warn",
+  "--muted",
+  "--violet",
+] as const;
+
+/** The last point at or before a time. Points are evenly spaced, but a long take's are thinned. */
+function pointAt({ times_s, fps }: Timeline, seconds: number): number {
+  const stride = Math.round((times_s[1] ?? 0) * fps) || 1;
+  return Math.min(Math.max(Math.floor(Math.round(seconds * fps) / stride), 0), times_s.length - 1);
+}
+
+function poseAt(track: Schema<"Track"> | null | undefined, point: number): Pose | null {
+  const [position, orientation] = [track?.positions[point], track?.orientations[point]];
+  return position && orientation ? [position, orientation] : null;
+}
+
+export function rigAt(timeline: Timeline, seconds: number): RigFrame {
+  const point = pointAt(timeline, seconds);
+  const frame: RigFrame = { head: poseAt(timeline.head, point), hands: {} };
+  const tracked = !timeline.invalid_spans_s.some(([from, to]) => from <= seconds && seconds < to);
+  for (const side of SIDES) {
+    const hand = timeline.hands[side];
+    const tcp = poseAt(hand, point);
+    if (!hand || !tcp) continue;
+    const trail = hand.positions.slice(pointAt(timeline, seconds - TRAIL_S), point + 1);
+    frame.hands[side] = { tcp, opening: hand.openings[point] ?? 0, trail, tracked };
+  }
+  return frame;
+}
+
+/** A plot for each arm of each column, split in even parts where colours would run out. */
+export function robotPlots({ series }: { series: Series[] }): { label: string; lines: Line[] }[] {
+  const arms = new Map<string, Omit<Line, "colour">[]>();
+  for (const { key, names, values } of series) {
+    names.forEach((name, index) => {
+      const dot = name.indexOf(".");
+      const arm = [key, name.substring(0, dot)].filter(Boolean).join(" · ");
+      const line = { label: name.slice(dot + 1), values: values[index] ?? [] };
+      arms.set(arm, [...(arms.get(arm) ?? []), line]);
+    });
+  }
+  return [...arms].flatMap(([label, lines]) => {
+    const count = Math.ceil(lines.length / COLOURS.length);
+    const each = Math.ceil(lines.length / count);
+    return Array.from({ length: count }, (_, part) => ({
+      label,
+      lines: lines
+        .slice(part * each, (part + 1) * each)
+        .map((line, place) => ({ ...line, colour: COLOURS[place] ?? "--text" })),
+    }));
+  });
+}

@@ -1,0 +1,78 @@
+import { words } from "../core/language";
+
+export const t = words({
+  projects: ["Projects", "项目"],
+  noProjects: ["There is no project yet.", "还没有项目。"],
+  noTasks: ["This project has no task yet.", "该项目还没有任务。"],
+  tasks: [
+    (count: number) => `${count} task${count === 1 ? "" : "s"}`,
+    (count: number) => `${count} 个任务`,
+  ],
+  onDevice: [(size: string) => `${size} on this device`, (size: string) => `本机占用 ${size}`],
+  suspect: ["Suspect", "可疑"],
+  target: ["Recording target", "当前录制目标"],
+  setAsTarget: ["Set as target", "设为录制目标"],
+  settings: ["Capture settings", "采集配置"],
+  editProject: ["Edit project", "编辑项目"],
+
+  export: ["Export", "导出"],
+  upload: ["Upload", "上传"],
+  archive: ["Archive", "归档"],
+  restore: ["Restore", "恢复"],
+  rescue: ["Rescue", "抢救"],
+  delete: ["Delete", "删除"],
+  rawFile: ["Raw file", "原始文件"],
+
+  deleteProject: ["Delete project", "删除项目"],
+  deleteTask: ["Delete task", "删除任务"],
+  deletesEverything: [
+    "Every episode in it is deleted from this device. This cannot be undone. Uploaded copies stay where they are.",
+    "其中的所有数据都将从本机删除，且无法撤销。已上传的副本不受影响。",
+  ],
+  neverUploaded: [
+    (count: number) => `Never uploaded, so lost for good: ${count}`,
+    (count: number) => `其中 ${count} 条从未上传，将永久丢失`,
+  ],
+  typeName: ["Type its name to confirm", "输入名称以确认"],
+  deleteEpisode: ["Delete episode", "删除数据"],
+  deletesEpisode: [
+    "Its file and its prepared videos are deleted, and it no longer counts. This cannot be undone.",
+    "原始文件和已转码的视频都将删除，且不再计入数量。此操作无法撤销。",
+  ],
+  rescueEpisode: ["Rescue episode", "抢救数据"],
+  rescues: [
+    "It becomes ready, counts, and is exported, with the flag “Rescued”. Play it first: the take may have ended before the task did.",
+    "它将变为就绪状态，计入数量并可导出，同时带有“已抢救”标记。请先回放确认：录制可能在任务完成前就已中断。",
+  ],
+  cannotRestore: [
+    "Its raw file was never uploaded, so it cannot be restored.",
+    "原始文件从未上传，因此无法恢复。",
+  ],
+
+  episodes: ["Episodes", "数据列表"],
+  noEpisodes: ["Nothing has been recorded for this task yet.", "该任务还没有录制数据。"],
+  noMatch: ["No episode matches these filters.", "没有符合筛选条件的数据。"],
+  state: ["State", "状态"],
+  quality: ["Flags", "质量标记"],
+  verdict: ["Review", "审核"],
+  order: ["Order", "排序"],
+  any: ["All", "全部"],
+  clean: ["No flag", "无标记"],
+  anyFlag: ["Any flag", "有任意标记"],
+  newest: ["Newest first", "最新在前"],
+  oldest: ["Oldest first", "最早在前"],
+  select: ["Select", "选择"],
+  selectPage: ["Select this page", "选择本页"],
+  selected: [(count: number) => `${count} selected`, (count: number) => `已选 ${count} 条`],
+  clearSelection: ["Clear the selection", "取消选择"],
+  wholeTask: ["The whole task", "整个任务"],
+
+  details: ["Details and actions", "详情与操作"],
+  size: ["Duration and size", "时长与大小"],
+  recorded: ["Recorded", "录制时间"],
+  operator: ["Operator", "采集员"],
+  note: ["Review note", "审核备注"],
+  score: ["Score", "评分"],
+  interrupted: ["Interrupted", "中断原因"],
+  copies: ["Verified copies", "已校验的副本"],
+});

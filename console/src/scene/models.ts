@@ -1,0 +1,127 @@
+/** The things in the 3D view, each with its own origin and its X axis forward. */
+
+import {
+  BoxGeometry,
+  type BufferGeometry,
+  CapsuleGeometry,
+  Color,
+  EdgesGeometry,
+  Group,
+  InstancedMesh,
+  LineBasicMaterial,
+  LineSegments,
+  type Material,
+  Mesh,
+  MeshBasicMaterial,
+  MeshLambertMaterial,
+  Object3D,
+  SphereGeometry,
+  TorusGeometry,
+  Vector3,
+} from "three";
+import { token } from "../ui/token";
+import type { Box, Hand, Pose, Side, Vector } from "./frame";
+
+const FINGER_M = 0.09;
+const FINGER_SWING_RAD = 0.5;
+const MAX_TRAIL_POINTS = 64;
+
+function part(geometry: BufferGeometry, material: Material, ...at: Vector): Mesh {
+  return new Mesh(geometry.translate(...at), material);
+}
+
+export function place(object: Object3D, pose: Pose | null | undefined): void {
+  object.visible = Boolean(pose);
+  if (!pose) return;
+  object.position.fromArray(pose[0]);
+  object.quaternion.fromArray(pose[1]);
+}
+
+export function headModel(): Group {
+  const skin = new MeshLambertMaterial({ color: "#55627a" });
+  const shell = new MeshLambertMaterial({ color: token("--text") });
+  return new Group().add(
+    part(new SphereGeometry(0.08, 20, 14), skin, -0.07, 0, 0),
+    part(new CapsuleGeometry(0.04, 0.12, 6, 12), shell, 0, 0, 0.01),
+    part(new TorusGeometry(0.08, 0.012, 8, 24), shell, -0.07, 0, 0.015),
+  );
+}
+
+/** Its origin is the TCP, between the fingertips. */
+export class GripperModel extends Group {
+  private readonly paint = new MeshLambertMaterial({ transparent: true });
+  private readonly fingers = [1, -1].map((outward) => {
+    const geometry = new BoxGeometry(FINGER_M, 0.012, 0.026);
+    const finger = part(geometry, this.paint, FINGER_M / 2, 0, 0);
+    finger.position.set(-FINGER_M, outward * 0.008, 0);
+    return { finger, outward };
+  });
+
+  constructor(side: Side) {
+    super();
+    this.paint.color.set(token(`--${side}`));
+    this.add(
+      part(new BoxGeometry(0.07, 0.06, 0.044), this.paint, -FINGER_M - 0.03, 0, 0),
+      part(new BoxGeometry(0.032, 0.03, 0.08), this.paint, -FINGER_M - 0.05, 0, -0.055),
+      ...this.fingers.map(({ finger }) => finger),
+    );
+  }
+
+  show(hand: Hand | undefined): void {
+    place(this, hand?.tcp);
+    this.paint.opacity = hand?.tracked ? 1 : 0.3;
+    for (const { finger, outward } of this.fingers) {
+      finger.rotation.z = outward * (hand?.opening ?? 0) * FINGER_SWING_RAD;
+    }
+  }
+}
+
+/** Rods that thin out towards the past. WebGL's own lines are one pixel wide at most. */
+export class TrailModel extends InstancedMesh {
+  constructor(side: Side) {
+    const rod = new BoxGeometry(0.009, 0.009, 1).translate(0, 0, 0.5);
+    super(rod, new MeshBasicMaterial({ color: token(`--${side}`) }), MAX_TRAIL_POINTS);
+    this.frustumCulled = false;
+  }
+
+  show(trail: Vector[] = []): void {
+    const stride = Math.ceil(trail.length / MAX_TRAIL_POINTS);
+    const points = trail.filter((_, index) => index % stride === 0).map((at) => new Vector3(...at));
+    const rod = new Object3D();
+    points.forEach((from, index) => {
+      const to = points[index + 1] ?? from;
+      const youth = (index + 1) / points.length;
+      rod.position.copy(from);
+      rod.lookAt(to);
+      rod.scale.set(youth, youth, from.distanceTo(to));
+      rod.updateMatrix();
+      this.setMatrixAt(index, rod.matrix);
+    });
+    this.count = points.length;
+    this.instanceMatrix.needsUpdate = true;
+  }
+}
+
+export class StartBoxModel extends Group {
+  private readonly colours = { in: new Color(token("--good")), out: new Color(token("--muted")) };
+  private readonly edges = new LineBasicMaterial();
+  private readonly faces = new MeshBasicMaterial({
+    transparent: true,
+    opacity: 0.07,
+    depthWrite: false,
+  });
+
+  constructor() {
+    super();
+    const cube = new BoxGeometry().translate(0.5, 0.5, 0.5);
+    this.add(new Mesh(cube, this.faces), new LineSegments(new EdgesGeometry(cube), this.edges));
+  }
+
+  show(box: Box | undefined, holdsHand: boolean): void {
+    this.visible = Boolean(box);
+    if (!box) return;
+    this.position.fromArray(box.low);
+    this.scale.fromArray(box.high).sub(this.position);
+    this.edges.color = this.faces.color = this.colours[holdsHand ? "in" : "out"];
+  }
+}

@@ -1,0 +1,110 @@
+import { useState } from "preact/hooks";
+import { bytes, clock } from "../core/format";
+import { connected, type Status, status } from "../core/live";
+import { href } from "../core/router";
+import type { Tone } from "../ui/Badge";
+import { Facts } from "../ui/Card";
+import { Dialog } from "../ui/Dialog";
+import icon from "./icon.svg";
+import { LanguageButton } from "./LanguageButton";
+import { PAGES } from "./pages";
+import { t } from "./words";
+
+const BUSY_PERCENT = 90;
+const HOT_C = 80;
+const FEW_MINUTES = 15;
+const DEVICE_GATES = ["disk", "grippers", "headset", "streams", "cameras"];
+
+export function TopBar({ page }: { page: string }) {
+  return (
+    <header class="top-bar">
+      <img src={icon} alt="UMI" width={28} height={28} />
+      <nav class="tabs">
+        {[...PAGES].map(
+          ([name, { tab }]) =>
+            tab && (
+              <a key={name} href={href(name)} aria-current={name === page}>
+                <tab.icon size={18} aria-hidden />
+                {tab.name()}
+              </a>
+            ),
+        )}
+      </nav>
+      {status.value && connected.value && <Vitals status={status.value} />}
+      <LanguageButton />
+    </header>
+  );
+}
+
+function Vitals({ status }: { status: Status }) {
+  const { host, cameras, recording, gates, warnings } = status;
+  const { temperature_c: celsius } = host;
+  const sound = !warnings.length && gates.every(({ id, ok }) => ok || !DEVICE_GATES.includes(id));
+  const load = (name: string, percent: number) => (
+    <Vital name={name} tone={percent >= BUSY_PERCENT && "warn"} value={`${percent.toFixed(0)}%`} />
+  );
+  return (
+    <div class="vitals">
+      <Vital name={t.bandwidth} value={`${bytes(host.camera_bytes_per_s)}/s`} />
+      {load(t.cpu, host.cpu_percent)}
+      {load(t.memory, host.memory_percent)}
+      <Vital
+        name={t.temperature}
+        tone={celsius !== null && celsius >= HOT_C && "warn"}
+        value={celsius === null ? "–" : `${celsius.toFixed(0)} °C`}
+      />
+      <Disk host={host} />
+      <Vital
+        name={t.cameras}
+        tone={cameras.online === cameras.expected ? "good" : "bad"}
+        value={`${cameras.online} / ${cameras.expected}`}
+      />
+      <Vital name={t.liveTime} value={clock(host.uptime_s)} />
+      <Vital
+        name={t.recordingTime}
+        tone={recording !== null && "bad"}
+        value={recording ? clock(recording.elapsed_s) : "–"}
+      />
+      <a href={href("system")}>
+        <Vital name={t.health} tone={sound ? "good" : "warn"} value={sound ? t.sound : t.unsound} />
+      </a>
+    </div>
+  );
+}
+
+function Vital({ name, value, tone }: { name: string; value: string; tone?: Tone | false }) {
+  return (
+    <span class={`vital ${tone || ""}`}>
+      <small>{name}</small> <b>{value}</b>
+    </span>
+  );
+}
+
+/** Its details show on hovering and, for a finger, on a tap. */
+function Disk({ host }: Pick<Status, "host">) {
+  const [open, setOpen] = useState(false);
+  const { disk, disk_limit_percent: limit, recording_minutes_left: minutes } = host;
+  const left = minutes === null ? [] : [t.minutesLeft(Math.max(0, Math.floor(minutes)))];
+  const tone = disk.used_percent >= limit ? "bad" : (minutes ?? Infinity) < FEW_MINUTES && "warn";
+  const details: [string, string][] = [
+    [t.folder, disk.path],
+    [t.used, bytes(disk.used_bytes)],
+    [t.available, bytes(disk.free_bytes)],
+    [t.total, bytes(disk.total_bytes)],
+    [t.limit, `${limit}%`],
+  ];
+  const value = [`${disk.used_percent.toFixed(0)}%`, ...left].join(" · ");
+  const title = details.map((row) => row.join(": ")).join("\n");
+  return (
+    <>
+      <button type="button" title={title} onClick={() => setOpen(true)}>
+        <Vital name={t.disk} tone={tone} value={value} />
+      </button>
+      {open && (
+        <Dialog title={t.disk} onClose={() => setOpen(false)}>
+          <Facts rows={details} />
+        </Dialog>
+      )}
+    </>
+  );
+}

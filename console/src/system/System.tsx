@@ -1,0 +1,54 @@
+import {
+  Camera,
+  CloudUpload,
+  Cpu,
+  Crosshair,
+  Lightbulb,
+  type LucideIcon,
+  ScrollText,
+  Volume2,
+} from "lucide-preact";
+import type { FunctionComponent } from "preact";
+import { Calibration } from "../calibration/Calibration";
+import { href } from "../core/router";
+import type { PageProps } from "../shell/pages";
+import { Destinations } from "../transfers/Destinations";
+import { Capture } from "./Capture";
+import { Devices } from "./Devices";
+import { Guide } from "./Guide";
+import { Logs } from "./Logs";
+import { Voice } from "./Voice";
+import { t } from "./words";
+import "./system.css";
+
+type Section = { icon: LucideIcon; name: () => string; View: FunctionComponent<PageProps> };
+
+/** By the second segment of the address, in the order of the menu. */
+const SECTIONS = new Map<string, Section>([
+  ["devices", { icon: Cpu, name: () => t.devices, View: Devices }],
+  ["calibration", { icon: Crosshair, name: () => t.calibration, View: Calibration }],
+  ["capture", { icon: Camera, name: () => t.capture, View: Capture }],
+  ["destinations", { icon: CloudUpload, name: () => t.destinations, View: Destinations }],
+  ["voice", { icon: Volume2, name: () => t.voice, View: Voice }],
+  ["guide", { icon: Lightbulb, name: () => t.guide, View: Guide }],
+  ["logs", { icon: ScrollText, name: () => t.logs, View: Logs }],
+]);
+
+export function System({ status, path: [current = "devices", ...path] }: PageProps) {
+  const View = SECTIONS.get(current)?.View ?? Devices;
+  return (
+    <div class="page system">
+      <nav class="tabs">
+        {[...SECTIONS].map(([key, section]) => (
+          <a key={key} href={href("system", key)} aria-current={key === current}>
+            <section.icon size={18} aria-hidden />
+            {section.name()}
+          </a>
+        ))}
+      </nav>
+      <div class="stack">
+        <View status={status} path={path} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,45 @@
+import { listAll } from "../core/api";
+import { useResource } from "../core/resource";
+import { href } from "../core/router";
+import { SelectField } from "../ui/fields";
+import { t } from "./words";
+
+type Props = {
+  label: string;
+  /** What it means to choose none. */
+  blank: string;
+  value: string | null;
+  onChange: (name: string | null) => void;
+};
+
+/** Chooses one of the backpack's destinations, or leads to where they are set up. */
+export function DestinationField(props: Props) {
+  const known = useResource(() => listAll<{ name: string }>("/destinations"), []).value;
+  return (
+    <div class="field">
+      <DestinationSelect {...props} known={known} />
+      {known?.length === 0 && <a href={href("system", "destinations")}>{t.setOneUp}</a>}
+    </div>
+  );
+}
+
+/** A project can still be bound to a destination that has been removed. That shows. */
+export function DestinationSelect({
+  label,
+  blank,
+  value,
+  onChange,
+  known,
+}: Props & { known?: { name: string }[] }) {
+  const options = (known ?? []).map(({ name }) => [name, name] as const);
+  if (value && !options.some(([name]) => name === value))
+    options.push([value, known ? t.removed(value) : value]);
+  return (
+    <SelectField
+      label={label}
+      options={[["", blank], ...options]}
+      value={value ?? ""}
+      onChange={(name) => onChange(name || null)}
+    />
+  );
+}

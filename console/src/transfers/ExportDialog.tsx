@@ -1,0 +1,64 @@
+import { useState } from "preact/hooks";
+import { listAll } from "../core/api";
+import { useResource } from "../core/resource";
+import type { Schema } from "../core/schema";
+import { Dialog } from "../ui/Dialog";
+import { including, Tick } from "../ui/Tick";
+import { type Scope, useDataset } from "./dataset";
+import { startJob } from "./jobs";
+import { OptionFields } from "./OptionFields";
+import { Precheck } from "./Precheck";
+import { JOB_KINDS, t } from "./words";
+
+type Props = { scope: Scope; onStarted?: () => void; onClose: () => void };
+
+export function ExportDialog({ scope, onStarted, onClose }: Props) {
+  const { project, task } = scope;
+  const [taskIds, setTaskIds] = useState<string[]>();
+  const dataset = useDataset(scope, taskIds);
+  const run = () => startJob("/exports", { ...dataset.request, ...dataset.source }).then(onStarted);
+  return (
+    <Dialog
+      wide
+      title={`${JOB_KINDS.export} · ${(task ?? project).name}`}
+      action={{ label: t.startExport, run, disabled: !dataset.canStart }}
+      onClose={onClose}
+    >
+      {!task && <TaskChoice projectId={project.id} chosen={taskIds} onChoose={setTaskIds} />}
+      <OptionFields dataset={dataset} settings={project.settings} />
+      <Precheck dataset={dataset} showTasks={!task} />
+    </Dialog>
+  );
+}
+
+type ChoiceProps = { projectId: string; chosen?: string[]; onChoose: (ids: string[]) => void };
+
+function TaskChoice({ projectId, chosen, onChoose }: ChoiceProps) {
+  const tasks =
+    useResource(() => listAll<Schema<"Task">>(`/projects/${projectId}/tasks`), []).value ?? [];
+  const order = tasks.map(({ id }) => id);
+  const ticked = chosen ?? order;
+
+  function tick(id: string, on: boolean) {
+    const next = including(ticked, id, on);
+    onChoose(order.filter((other) => next.includes(other)));
+  }
+
+  return (
+    <fieldset class="field">
+      <legend>{t.tasks}</legend>
+      <div class="ticks">
+        {tasks.map(({ id, name }) => (
+          <Tick
+            key={id}
+            value={ticked.includes(id)}
+            disabled={ticked.length === 1 && ticked[0] === id}
+            onChange={(on) => tick(id, on)}
+          >
+            <span class="clipped">{name}</span>
+          </Tick>
+        ))}
+      </div>
+    </fieldset>
+  );
+}

@@ -1,0 +1,71 @@
+import { FileUp } from "lucide-preact";
+import { useRef } from "preact/hooks";
+import { Notice } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Switch } from "../ui/fields";
+import { toastError } from "../ui/toasts";
+import type { Dataset, Options } from "./dataset";
+import { t } from "./words";
+
+const ANY_SENSOR = "*";
+const MAX_FILE_BYTES = 1_000_000; // what a request may hold
+
+/** By the files' names, each a sensor's serial number or slot. The daemon checks the contents. */
+async function readRecipes(files: File[]): Promise<Options["recipes"]> {
+  const entries = files.map(async (file) => {
+    try {
+      return [
+        file.name.replace(/\.json$/i, ""),
+        JSON.parse(await file.slice(0, MAX_FILE_BYTES).text()),
+      ];
+    } catch {
+      throw new Error(t.notARecipe(file.name));
+    }
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+/** The two ways out when a sensor was recorded without a tactile recipe. */
+export function RecipeChoice({
+  options: { recipes, raw_tactile },
+  change,
+}: Pick<Dataset, "options" | "change">) {
+  const picker = useRef<HTMLInputElement>(null);
+  const { [ANY_SENSOR]: forAll, ...named } = recipes;
+  const [first, second] = Object.values(named);
+
+  function supply({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
+    readRecipes([...(input.files ?? [])]).then(
+      (read) => change({ recipes: read, raw_tactile: false }),
+      toastError,
+    );
+    input.value = ""; // so that a corrected file can be chosen again
+  }
+
+  return (
+    <Notice tone="warn">
+      <div class="stack recipe-choice">
+        <p>{t.noRecipe}</p>
+        <div class="row">
+          <Button icon={FileUp} onClick={() => picker.current?.click()}>
+            {t.supplyRecipes}
+          </Button>
+          <input ref={picker} type="file" accept=".json" multiple hidden onChange={supply} />
+          <small>{Object.keys(named).join(", ") || t.recipeNames}</small>
+        </div>
+        {first && !second && (
+          <Switch
+            label={t.recipeForAll}
+            value={Boolean(forAll)}
+            onChange={(on) => change({ recipes: on ? { ...named, [ANY_SENSOR]: first } : named })}
+          />
+        )}
+        <Switch
+          label={t.rawTactile}
+          value={raw_tactile}
+          onChange={(on) => change({ raw_tactile: on, recipes: {} })}
+        />
+      </div>
+    </Notice>
+  );
+}

@@ -1,0 +1,65 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Problem, problemOf } from "../core/api";
+import { Explained } from "../problems/Explained";
+import { explain } from "../problems/explain";
+import { Notice } from "./Badge";
+import { Button } from "./Button";
+import { t } from "./words";
+
+type Props = {
+  title: string;
+  onClose: () => void;
+  /** Makes it a form. The dialog closes once `run` succeeds, and shows why if it fails. */
+  action?: { label: string; run: () => unknown; danger?: boolean; disabled?: boolean };
+  wide?: boolean;
+  children: ComponentChildren;
+};
+
+/** A modal dialog, open for as long as it is rendered. */
+export function Dialog({ title, onClose, action, wide, children }: Props) {
+  const element = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState<Problem>();
+  useLayoutEffect(() => element.current?.showModal(), []);
+
+  async function submit(event: Event) {
+    event.preventDefault();
+    if (!action) return;
+    setBusy(true);
+    try {
+      await action.run();
+      onClose();
+    } catch (failure) {
+      setError(problemOf(failure));
+    }
+    setBusy(false);
+  }
+
+  return (
+    <dialog ref={element} class={wide ? "wide" : ""} aria-labelledby={heading} onClose={onClose}>
+      <form onSubmit={submit}>
+        <h2 id={heading}>{title}</h2>
+        <div class="dialog-body stack">{children}</div>
+        {error && (
+          <Notice tone="bad">
+            <Explained {...explain(error)} />
+          </Notice>
+        )}
+        <footer>
+          <Button onClick={onClose}>{action ? t.cancel : t.close}</Button>
+          {action && (
+            <Button
+              submit
+              kind={action.danger ? "danger" : "primary"}
+              disabled={busy || action.disabled}
+            >
+              {action.label}
+            </Button>
+          )}
+        </footer>
+      </form>
+    </dialog>
+  );
+}

@@ -1,0 +1,51 @@
+import { ChevronLeft, ChevronRight } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { Button } from "./Button";
+import { t } from "./words";
+
+export const PAGE_ITEMS = 20;
+
+type Props = { total: number; offset: number; onTurn: (offset: number) => void };
+
+/** Turns a list's pages, or jumps to a typed one. It leaves a page that no longer exists. */
+export function Pager({ total, offset, onTurn }: Props) {
+  const pages = Math.max(1, Math.ceil(total / PAGE_ITEMS));
+  const page = offset / PAGE_ITEMS + 1;
+  const turn = (to: number) => onTurn((Math.min(Math.max(to, 1), pages) - 1) * PAGE_ITEMS);
+  useEffect(() => {
+    if (page > pages) turn(pages);
+  }, [page, pages]);
+
+  if (pages === 1) return null;
+  return (
+    <div class="pager row">
+      <Button
+        icon={ChevronLeft}
+        label={t.previousPage}
+        disabled={page === 1}
+        onClick={() => turn(page - 1)}
+      />
+      <input
+        key={page}
+        type="text"
+        inputMode="numeric"
+        aria-label={t.page}
+        defaultValue={page.toString()}
+        onChange={(event) => turn(Number.parseInt(event.currentTarget.value, 10) || page)}
+        // Enter would otherwise submit a dialog around the list.
+        onKeyDown={(event) => {
+          if (event.key !== "Enter") return;
+          event.preventDefault();
+          event.currentTarget.blur();
+        }}
+      />
+      <span class="muted">/ {pages}</span>
+      <Button
+        icon={ChevronRight}
+        label={t.nextPage}
+        disabled={page >= pages}
+        onClick={() => turn(page + 1)}
+      />
+    </div>
+  );
+}

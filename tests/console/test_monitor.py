@@ -1,0 +1,203 @@
+import io
+import re
+from contextlib import contextmanager
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.console import HOSTILE, button, card
+from tests.support.waiting import wait_for
+
+IN_RANGE = {"left": (0.3, 0.2, -0.5), "right": (0.3, -0.2, -0.5)}
+TOO_HIGH = {"left": (0.3, 0.2, -0.25), "right": (0.3, -0.2, -0.25)}
+
+
+def controls(page):
+    return card(page, "Recording controls")
+
+
+def expect_state(page, state):
+    expect(controls(page).get_by_role("heading")).to_contain_text(state)
+
+
+def expect_episodes(page, count):
+    expect(card(page, "Current task episodes")).to_contain_text(re.compile(rf"Episodes {count}\D"))
+
+
+def expect_live_feeds(page, count):
+    expect(page.locator(".feed[data-state=live]")).to_have_count(count)
+
+
+@contextmanager
+def fault(rig, name, target=None):
+    rig.sim.fault(name, target)
+    try:
+        yield
+    finally:
+        rig.sim.fault(name, target, on=False)
+
+
+def test_a_project_and_a_task_are_created_with_their_settings_and_text_stays_text(
+    rig, open_console
+):
+    page = open_console(rig.url)
+    page.get_by_label("Project", exact=True).select_option(label="New project…")
+    page.get_by_label("Project name").fill(HOSTILE)
+    page.get_by_label("Capture mode").select_option(label="Dual gripper + headset right eye")
+    for choice in ("Around neck", "Compact", "400 × 700", "Undistort the wrist fisheye"):
+        page.get_by_label(choice).check()
+    button(page, "Create").click()
+    expect(controls(page)).to_contain_text("No task is selected.")
+    expect(button(page, "Start recording")).to_be_disabled()
+
+    page.get_by_label("Task", exact=True).select_option(label="New task…")
+    page.get_by_label("Task name").fill("Pick Chips")
+    page.get_by_label("Instruction").fill(HOSTILE)
+    page.get_by_label("Target episodes").fill("20")
+    page.get_by_label("Target minutes").press_sequentially("1.5")
+    button(page, "Create").click()
+    expect(page.get_by_role("alert")).to_contain_text("lowercase letters")
+    page.get_by_label("Task name").fill("pick-chips")
+    button(page, "Create").click()
+
+    progress = card(page, "Current task episodes")
+    for text in ("0 / 20", "0:00 / 1:30", HOSTILE):
+        expect(progress).to_contain_text(text)
+    expect(page.locator("option:checked")).to_have_text([HOSTILE, "pick-chips"])
+    expect(page.locator("img[src=x]")).to_have_count(0)
+    expect_live_feeds(page, 7)
+    expect(page.get_by_role("banner")).to_contain_text("Cameras 7 / 7")
+    settings = rig.status()["target"]["project"]["settings"]
+    chosen = ("mount", "quality", "tactile_orientation", "undistort_wrist")
+    assert [settings[key] for key in chosen] == ["neck", "compact", "portrait", True]
+
+
+def test_the_start_boxes_turn_green_and_a_refusal_says_why_whoever_asked(rig, open_console):
+    def green_pixels():
+        view = Image.open(io.BytesIO(page.locator(".rig-view").screenshot())).convert("RGB")
+        below_the_title = view.crop((0, 40, *view.size))
+        return sum(n for n, (r, g, b) in below_the_title.getcolors(1 << 24) if g > max(r, b) + 40)
+
+    rig.sim.hands(**IN_RANGE)
+    page = open_console(rig.url)
+    wait_for(lambda: green_pixels() > 200)
+    rig.sim.hands(**TOO_HIGH)
+    expect(page.locator("[data-gate=start_pose]")).to_contain_text("left hand 5 cm too high")
+    wait_for(lambda: green_pixels() == 0)
+
+    refusal = page.get_by_role("dialog", name="Unable to start recording")
+    for ask in (button(page, "Start recording").click, lambda: rig.sim.press("right", "hold")):
+        ask()
+        expect(refusal).to_contain_text("right hand 5 cm too high")
+        button(page, "Close").click()
+        expect(refusal).to_be_hidden()
+    page.reload()
+    expect_state(page, "Standby")
+    expect(refusal).to_be_hidden()
+
+
+def test_two_tablets_follow_a_take_by_button_a_redo_and_a_cancel(rig, open_console):
+    tablet = open_console(rig.url)
+    phone = open_console(rig.url, viewport={"width": 390, "height": 844})
+    redo = "Delete last episode and record again"
+    expect(button(tablet, redo)).to_be_disabled()
+
+    rig.start_take()
+    for page in (tablet, phone):
+        expect_state(page, "Recording")
+        expect(page.get_by_label("Task", exact=True)).to_be_disabled()
+    button(tablet, "Mark").click()
+    expect(card(phone, "This take")).to_contain_text("Marks1")
+    rig.stop_take()
+    for page in (tablet, phone):
+        expect_episodes(page, 1)
+
+    button(phone, redo).click()
+    button(tablet, "Stop recording").click()
+    expect(card(phone, "Current task episodes")).to_contain_text("Last: #1")
+    expect_episodes(phone, 1)
+
+    button(phone, "Start recording").click()
+    expect_state(tablet, "Recording")
+    button(tablet, "Cancel").click()
+    expect_state(phone, "Standby")
+    assert [episode["number"] for episode in rig.episodes()] == [1]
+    assert phone.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_trouble_during_a_take_is_counted_and_a_dropped_feed_recovers(rig, open_console):
+    page = open_console(rig.url)
+    expect_live_feeds(page, 8)
+    expect(card(page, "Left gripper")).to_contain_text(re.compile(r"\d+%\d\.\d\d rad · [\d.]+°"))
+    rig.start_take()
+    with (
+        fault(rig, "unplug", "left_wrist"),
+        fault(rig, "corrupt", "right_wrist"),
+        fault(rig, "out_of_view", "left"),
+    ):
+        expect(page.locator("[data-slot=left_wrist]")).to_contain_text("No picture")
+        expect(card(page, "Arm / headset pose")).to_contain_text("Left tracker out of view")
+        for counter in (r"Bad frames \d+", "Disconnects 1", r"Tracker out of view [\d.]+ s"):
+            expect(controls(page)).to_contain_text(re.compile(counter))
+    expect_live_feeds(page, 8)
+    button(page, "Stop recording").click()
+    expect(card(page, "Current task episodes")).to_contain_text("Data suspect")
+
+    button(page, "Stop streaming").click()
+    expect(page.get_by_text("Streaming stopped")).to_have_count(8)
+    button(page, "Start streaming").click()
+    expect_live_feeds(page, 8)
+
+
+def test_each_interruption_is_announced_once_even_across_reloads(rig, open_console):
+    page = open_console(rig.url)
+    notice = page.get_by_role("dialog", name="Recording interrupted")
+    rig.start_take()
+    with fault(rig, "unplug", "headset"):
+        expect(notice).to_contain_text("The headset disconnected.")
+        page.reload()
+        expect(controls(page)).to_contain_text("The headset disconnected.")
+        expect(controls(page)).to_contain_text("Headset not ready")
+        expect(button(page, "Start recording")).to_be_disabled()
+        expect(notice).to_be_hidden()
+    expect(controls(page)).to_contain_text("Recovered.")
+    expect_episodes(page, 0)
+
+    rig.start_take()
+    with fault(rig, "recentre"):
+        expect(notice).to_contain_text("recentred")
+
+
+def test_the_page_outlives_a_daemon_restart(rig, open_console):
+    page = open_console(rig.url)
+    expect_live_feeds(page, 8)
+    rig.kill_daemon()
+    expect(page.get_by_role("alert")).to_contain_text("The backpack does not answer.")
+    expect(page.get_by_text("Network unstable; waiting to recover")).to_have_count(8)
+    rig.start_daemon()
+    expect_live_feeds(page, 8)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    rig.wait_until_ready()
+    button(page, "Start recording").click()
+    expect_state(page, "Recording")
+
+
+def test_without_headset_video_there_are_no_eyes_and_fewer_gates(rig, open_console):
+    page = open_console(rig.url)
+    expect_live_feeds(page, 8)
+    rig.new_task("dual_gripper")
+    expect(page.locator(".feed")).to_have_count(6)
+    expect(page.locator("[data-gate]")).to_have_count(8)
+
+
+def test_a_bound_key_starts_and_stops_a_take(rig, open_console):
+    page = open_console(f"{rig.url}/#/system/capture")
+    button(page, "Bind a key").click()
+    page.keyboard.press("Shift+F9")
+    expect(card(page, "Recording shortcut")).to_contain_text("Shift+F9")
+    page.goto(rig.url)
+    expect_live_feeds(page, 8)
+    page.keyboard.press("Shift+F9")
+    expect_state(page, "Recording")
+    page.keyboard.press("Shift+F9")
+    expect_episodes(page, 1)

@@ -1,0 +1,42 @@
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.rig import Rig
+from umi_daemon.web.pairing import Pairings
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("rig"), config={"http": {"pairing": True}}) as rig:
+        yield rig
+
+
+def new_code(rig):
+    return Pairings(rig.data_dir).new_code(time.time())
+
+
+def expect_previews(page):
+    expect(page.locator(".feed[data-state=live]")).to_have_count(6)
+
+
+def test_a_browser_pairs_once_with_a_typed_code(rig, open_console):
+    code = new_code(rig)
+    page = open_console(rig.url)
+    page.get_by_label("Pairing code").fill("1234")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("That code is wrong or has expired.")
+    page.get_by_label("Pairing code").fill(f"{code[:4]} {code[4:]}")
+    page.get_by_role("button", name="Pair", exact=True).click()
+    expect_previews(page)
+    page.reload()
+    expect_previews(page)
+
+
+def test_a_scanned_code_pairs_one_browser_by_itself(rig, open_console):
+    scanned = f"{rig.url}/#pair={new_code(rig)}"
+    page = open_console(scanned)
+    expect_previews(page)
+    assert "pair=" not in page.url
+    expect(open_console(scanned).get_by_role("alert")).to_contain_text("wrong or has expired")

@@ -1,0 +1,226 @@
+"""The Projects, playback and destination pages, over episodes that were made beforehand."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import (
+    button,
+    card,
+    dialog,
+    episode_row,
+    helpers_frozen,
+    press,
+    show_details,
+    wait_until_played,
+)
+from tests.support.daemon import Daemon, save_episode
+from tests.support.episodes import RECIPE, ROBOT, drop
+from tests.support.shelf import LOST
+from tests.support.waiting import wait_for
+from umi_daemon.catalog.records import NewProject, NewTask
+
+SECRET = "hunter2-secret"
+FRAMES_SHOWN = "videos => videos.map(v => v.seeking ? null : Math.floor(v.currentTime * 30))"
+
+
+@pytest.fixture(scope="module")
+def stocked(tmp_path_factory):
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"), export={"prepare_between_takes": False})
+    shelf = daemon.shelf
+    gap = [drop("left_wrist", 0.6, 1.0)]
+    played = save_episode(shelf, mode="dual_gripper_stereo", seconds=1.5, marks=[0.5], faults=gap)
+    many, mixed = shelf.add_task("many"), shelf.add_task("mixed")
+    for number in range(23):
+        shelf.save(many, mode="robot", discard=LOST if number == 1 else None)
+    save_episode(shelf, mixed)
+    save_episode(shelf, mixed, cameras={"left_tactile_left": {"tactile_recipe": None}})
+    arm = shelf.catalog.projects.create(NewProject(name="Arm", capture_mode="robot", robot=ROBOT))
+    waves = [shelf.catalog.tasks.create(arm.id, NewTask(name=n, instruction=n)) for n in "abc"]
+    waved = [save_episode(shelf, task, mode="robot") for task in waves]
+    daemon.start_daemon()
+    projects = f"{daemon.url}/#/projects"
+    yield SimpleNamespace(
+        daemon=daemon,
+        played=f"{projects}/{daemon.project_id}/{played.task_id}/{played.id}",
+        many=f"{projects}/{daemon.project_id}/{many.id}",
+        mixed=f"{projects}/{daemon.project_id}/{mixed.id}",
+        arm=f"{projects}/{arm.id}",
+        waved=f"{projects}/{arm.id}/{waves[0].id}/{waved[0].id}",
+        waved_ids=[episode.id for episode in waved],
+    )
+    daemon.close()
+
+
+def last_job(daemon):
+    return daemon.wait_for_job(daemon.get("/jobs")["items"][0]["id"])
+
+
+def test_a_list_is_paged_and_filtered_and_a_discarded_episode_is_rescued(stocked, open_console):
+    page = open_console(stocked.many)
+    rows = card(page, "Episodes").get_by_role("listitem")
+    expect(rows).to_have_count(20)
+    expect(rows.first).to_contain_text("Episode 22")
+    page.get_by_label("Select this page").check()
+    page.get_by_label("Page", exact=True).fill("99")
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(3)
+    page.get_by_label("Select this page").check()
+    expect(page.get_by_text("22 selected")).to_be_visible()
+
+    page.get_by_label("State").select_option(label="Discarded")
+    expect(rows).to_contain_text(["The headset disconnected"])
+    press(show_details(page, 1), "Rescue")
+    expect(dialog(page)).to_contain_text("Play it first")
+    press(dialog(page), "Rescue")
+    expect(page.get_by_text("No episode matches these filters.")).to_be_visible()
+    page.get_by_label("State").select_option(label="All")
+    page.get_by_label("Flags").select_option(label="Rescued")
+    expect(rows).to_have_count(1)
+    press(page, "中文")
+    expect(page.get_by_role("listitem", name="第 1 条")).to_contain_text("已抢救")
+
+
+def test_eight_cameras_play_in_step_and_the_timeline_shows_marks_and_flags(stocked, open_console):
+    page = open_console(stocked.played)
+    wait_until_played(page)
+    track, videos = page.get_by_role("slider"), page.locator("video")
+
+    def expect_frame(frame):
+        expect(track).to_have_attribute("aria-valuenow", str(frame))
+        wait_for(lambda: videos.evaluate_all(FRAMES_SHOWN) == [frame] * 8)
+
+    last = int(track.get_attribute("aria-valuemax"))
+    expect_frame(last)  # it plays through by itself
+    page.keyboard.press("Shift+ArrowLeft")
+    page.keyboard.press("ArrowRight")
+    expect_frame(last - 29)
+    whole = track.bounding_box()
+    track.click(position={"x": whole["width"] * 10 / last, "y": 20})
+    expect_frame(10)
+
+    def start_s(span):
+        return (span.bounding_box()["x"] - whole["x"]) / whole["width"] * last / 30
+
+    assert start_s(track.locator(".subtask").nth(1)) == pytest.approx(0.5, abs=0.07)
+    assert start_s(track.get_by_title("Camera gap · Left fisheye")) == pytest.approx(0.6, abs=0.07)
+    expect(page.get_by_role("figure", name="Speed (m/s)")).to_be_visible()
+    press(page, "Live cameras")
+    expect(card(page, "Live cameras").locator(".feed[data-state=silent]")).to_have_count(2)
+    press(page, "Play")
+    expect_frame(last)
+
+
+def test_a_robots_episode_plots_its_joints_and_is_judged_by_key(stocked, open_console):
+    page = open_console(stocked.waved)
+    wait_until_played(page)
+    expect(page.get_by_role("figure", name="observation.qpos · left")).to_contain_text("shoulder")
+    page.keyboard.press("p")
+    expect(page.locator(".heading")).to_contain_text("Passed")
+    press(page, "Clear the verdict")
+    expect(page.locator(".heading")).not_to_contain_text("Passed")
+
+
+def test_a_missing_recipe_blocks_until_a_way_out_is_taken_and_a_job_is_cancelled(
+    stocked, open_console
+):
+    page = open_console(stocked.mixed)
+    precheck, start = card(page, "Pre-check"), button(page, "Start export")
+
+    def supply(content):
+        file = {"name": "CAM-left_tactile_left.json", "mimeType": "text/plain", "buffer": content}
+        page.locator("input[type=file]").set_input_files(file)
+
+    press(page, "Export")
+    expect(episode_row(precheck, 1)).to_contain_text("has no tactile recipe; supply one, or")
+    expect(start).to_be_disabled()
+    page.get_by_label("Export raw tactile images").check()
+    expect(precheck).to_contain_text("2 of 2 included")
+    supply(b'{"grid": []}')
+    expect(precheck.get_by_role("alert")).to_contain_text("grid")
+    expect(start).to_be_disabled()
+    supply(b"\xef\xbb\xbf" + RECIPE.model_dump_json().encode())
+    expect(precheck).to_contain_text("2 of 2 included")
+    with helpers_frozen(stocked.daemon):
+        start.click()
+        press(page, "Cancel the job")
+    expect(dialog(page)).to_contain_text("Cancelled")
+
+
+def test_a_project_exports_the_tasks_and_episodes_that_are_ticked(stocked, open_console):
+    page = open_console(stocked.arm)
+    press(page, "Export")
+    dialog(page).get_by_label("a", exact=True).uncheck()
+    page.get_by_label("LeRobot v2.1").check()
+    dialog(page).get_by_text("Options").click()
+    page.get_by_label("cam_wrist").uncheck()
+    expect(card(page, "Pre-check")).to_contain_text("2 of 2 included")
+    page.get_by_label("b · Episode 0").uncheck()
+    press(page, "Start export")
+    expect(dialog(page).get_by_role("link", name="Download")).to_be_visible()
+    summary = last_job(stocked.daemon)["summary"]
+    assert (summary["format"], summary["cameras"]) == ("lerobot-v2.1", ["cam_high"])
+    assert summary["episode_ids"] == stocked.waved_ids[2:]
+
+
+def test_a_destination_is_verified_and_bound_and_its_secret_never_comes_back(
+    stocked, open_console, tmp_path
+):
+    daemon = stocked.daemon
+    page = open_console(f"{daemon.url}/#/system/destinations")
+
+    def add(name, kind, fields):
+        press(page, "Add destination")
+        page.get_by_label("Kind").select_option(kind)
+        for label, value in {"Name": name, **fields}.items():
+            page.get_by_label(label, exact=True).fill(value)
+        press(page, "Save")
+
+    add("nas", "ftp", {"Host": "127.0.0.1", "Port": "2121", "User name": "me", "Password": SECRET})
+    expect(card(page, "nas")).to_contain_text("me@127.0.0.1:2121")
+    assert SECRET in (daemon.data_dir / "destinations.json").read_text()
+    press(card(page, "nas"), "Edit destination")
+    expect(page.get_by_label("Host")).to_have_value("127.0.0.1")
+    expect(page.get_by_label("Password")).to_have_value("")
+    press(page, "Cancel")
+    add("nas", "folder", {"Mount point": str(tmp_path)})
+    expect(dialog(page)).to_contain_text("has that name already")
+    page.get_by_label("Name", exact=True).fill("usb")
+    press(page, "Save")
+
+    press(card(page, "usb"), "Verify")
+    expect(card(page, "usb").get_by_role("alert")).to_contain_text(re.compile("mount", re.I))
+    press(card(page, "usb"), "Edit destination")
+    page.get_by_label("Mount point").fill("/")
+    page.get_by_label("Folder inside it").fill(str(tmp_path))
+    press(page, "Save")
+    expect(card(page, "usb").get_by_role("alert")).to_have_count(0)
+    press(card(page, "usb"), "Verify")
+    expect(card(page, "usb")).to_contain_text("The destination works.")
+
+    page.get_by_label("Kitchen").select_option("nas")
+    wait_for(lambda: daemon.get(f"/projects/{daemon.project_id}")["destination"] == "nas")
+    press(card(page, "nas"), "Remove")
+    press(dialog(page), "Remove")
+    expect(page.get_by_label("Kitchen")).to_contain_text("nas (removed)")
+
+
+def test_a_chinese_console_explains_flags_findings_and_errors(stocked, open_console):
+    page = open_console(stocked.mixed, locale="zh-CN")
+    row = page.get_by_role("listitem", name="第 1 条")
+    press(row, "详情与操作")
+    expect(dialog(page)).to_contain_text("触觉传感器缺少校正参数")
+    press(dialog(page), "关闭")
+    press(page, "导出")
+    finding = dialog(page).locator(".finding")
+    expect(finding).to_contain_text("触觉传感器缺少校正参数")
+    expect(finding).to_contain_text("left_tactile_left")
+    press(dialog(page), "取消")
+
+    page.goto(f"{stocked.mixed}/gone")
+    expect(page.get_by_role("alert")).to_contain_text("找不到该数据")
+    press(page, "EN")
+    expect(page.get_by_role("alert")).to_contain_text("There is no episode")
+    expect(page.get_by_role("alert")).not_to_contain_text("找不到")

@@ -1,0 +1,72 @@
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.programs import need
+from tests.support.waiting import wait_for
+
+
+def test_devices_show_their_serials_and_the_log_is_at_hand(rig, open_console):
+    page = open_console(f"{rig.url}/#/system")
+    status = rig.status()
+    devices = status["devices"]
+    parts = [*devices["grippers"].values(), devices["headset"], *devices["cameras"].values()]
+    for part in parts + devices["headset"]["trackers"]:
+        expect(page.get_by_role("main")).to_contain_text(part["serial"])
+    page.get_by_role("button", name="Disk").click()
+    expect(page.get_by_role("dialog")).to_contain_text(status["host"]["disk"]["path"])
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Logs").click()
+    expect(page.get_by_role("main")).to_contain_text(f"Serving on {rig.url}")
+    with page.expect_download() as bundle:
+        page.get_by_role("link", name="Download diagnostics").click()
+    assert zipfile.ZipFile(bundle.value.path()).namelist()
+
+
+def test_the_operators_name_reaches_the_daemon_and_other_tablets(rig, open_console):
+    page, other = (open_console(f"{rig.url}/#/system/capture") for _ in range(2))
+    page.get_by_label("Operator's name").fill(" 李明 ")
+    page.keyboard.press("Enter")
+    expect(other.get_by_label("Operator's name")).to_have_value("李明")
+
+
+def test_the_voice_follows_the_interface_language_until_one_is_chosen(rig, open_console):
+    def expect_voice(**wanted):
+        wait_for(lambda: wanted.items() <= rig.status()["preferences"].items())
+
+    need("espeak-ng", "espeak-ng")
+    page = open_console(f"{rig.url}/#/system/voice", locale="zh-CN")
+    expect(page.get_by_text("开始录制。")).to_be_visible()
+    expect_voice(language="zh")
+    page.get_by_label("English").click()
+    page.get_by_role("slider").fill("35")
+    expect_voice(language="en", volume=35)
+    page.get_by_role("button", name="试听“Recording.”").click()
+    expect(page.get_by_text("已通过")).to_be_visible()
+    page.reload()
+    expect_voice(language="zh")
+    page.get_by_role("button", name="EN", exact=True).click()
+    page.get_by_label("Voice announcements").click()
+    expect_voice(language="en", voice=False)
+
+
+def test_every_led_pattern_is_explained_and_animated(rig, open_console):
+    page = open_console(f"{rig.url}/#/system/guide")
+    patterns = len(rig.get("/guide")["lights"])
+    expect(page.locator(".light small:not(:empty)")).to_have_count(patterns)
+    wait_for(lambda: page.evaluate("document.getAnimations().length") == patterns)
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
+def test_no_section_is_wider_than_a_phone(rig, open_console, locale):
+    page = open_console(
+        f"{rig.url}/#/system", locale=locale, viewport={"width": 360, "height": 740}
+    )
+    sections = page.locator(".system > nav a")
+    expect(sections.first).to_be_visible()
+    for section in sections.all():
+        section.click()
+        expect(section).to_have_attribute("aria-current", "true")
+        expect(page.locator(".card").first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url

@@ -1,0 +1,245 @@
+"""Reporters and the collector, with real catalogs, through a real broker."""
+
+import asyncio
+import json
+import time
+from contextlib import asynccontextmanager, closing, suppress
+
+import aiomqtt
+import pytest
+import trustme
+
+from tests.support.fleet import CAMPAIGN, event
+from tests.support.shelf import COPY, Shelf, contents
+from tests.support.waiting import PATIENCE_S, until
+from umi_daemon.catalog.records import EpisodeChange
+from umi_daemon.fleet import collector, reporter
+from umi_daemon.fleet.broker import Broker
+from umi_daemon.fleet.campaigns import CampaignChange, Campaigns, NewCampaign
+from umi_daemon.fleet.collector import Collector
+from umi_daemon.fleet.ledger import Ledger
+from umi_daemon.fleet.messages import Condition
+from umi_daemon.fleet.reporter import Reporter
+from umi_daemon.model.config import MqttConfig
+from umi_daemon.model.episode import Review
+from umi_daemon.model.errors import InvalidInputError
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    monkeypatch.setattr(reporter, "TICK_S", 0.05)
+    monkeypatch.setattr(reporter, "HEARTBEAT_S", 0.5)
+    monkeypatch.setattr(collector, "ASSIGNING_S", 0.05)
+
+
+@pytest.fixture
+def shelves(tmp_path):
+    shelves = {name: Shelf(tmp_path / name) for name in ("pack-1", "pack-2")}
+    yield shelves
+    for shelf in shelves.values():
+        shelf.catalog.close()
+
+
+@asynccontextmanager
+async def running(coroutine):
+    task = asyncio.create_task(coroutine)
+    try:
+        yield
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+def reporting(broker, shelves, name="pack-1", **settings):
+    config = MqttConfig(**broker.settings(name, **settings))
+    return running(
+        Reporter(config, name, shelves[name].catalog, lambda: Condition(state="standby")).run()
+    )
+
+
+def collecting(broker, ledger):
+    return running(Collector(MqttConfig(**broker.settings("ledger")), ledger).run())
+
+
+def accepted(ledger):
+    return sum(tally.accepted for tally in ledger.totals().by_device)
+
+
+async def hear(client):
+    async with asyncio.timeout(PATIENCE_S):
+        return await anext(client.messages)
+
+
+async def test_each_change_is_published_once_even_across_a_restart(broker, shelves):
+    shelf = shelves["pack-1"]
+    async with broker.client("ledger") as client:
+        await client.subscribe("umi/pack-1/episodes", qos=1)
+        async with reporting(broker, shelves):
+            id = shelf.save(operator="李娜").id
+            shelf.episodes.change(id, EpisodeChange(review=Review(verdict="pass")))
+            await until(lambda: shelf.catalog.outbox.stream().sent == 2)
+        shelf.episodes.add_copy(id, COPY)
+        shelf.episodes.archive(id, confirmed=False)
+        shelf.episodes.delete(id)
+        shelf.reopen()
+        async with reporting(broker, shelves):
+            events = [json.loads((await hear(client)).payload) for _ in range(5)]
+        assert [e["change"] for e in events] == [
+            "saved",
+            "reviewed",
+            "uploaded",
+            "archived",
+            "deleted",
+        ]
+        assert {(e["episode_id"], e["operator"]) for e in events} == {(id, "李娜")}
+
+        await client.subscribe("umi/pack-1/status")
+        last = await hear(client)
+        assert last.retain and json.loads(last.payload)["online"] is False
+
+
+async def test_a_ledger_that_was_down_or_lost_catches_up(broker, shelves, ledger, tmp_path):
+    shelf = shelves["pack-1"]
+    shelf.pretend(250)
+    expected = sum(
+        e.state != "discarded" and not (e.review and e.review.verdict == "fail")
+        for e in shelf.episodes.all(shelf.task.id)
+    )
+    async with reporting(broker, shelves):
+        await until(lambda: shelf.catalog.outbox.stream().sent == 250)
+        async with collecting(broker, ledger):
+            await until(lambda: accepted(ledger) == expected)
+        with closing(Ledger(tmp_path / "fresh")) as fresh:
+            async with collecting(broker, fresh):
+                await until(lambda: fresh.totals() == ledger.totals())
+
+
+async def test_changes_in_an_outbox_that_was_lost_still_reach_the_ledger(broker, shelves, ledger):
+    shelf = shelves["pack-1"]
+    _, doomed = shelf.save(operator="Ana"), shelf.save(operator="Bo")
+    async with collecting(broker, ledger):
+        async with reporting(broker, shelves):
+            await until(lambda: accepted(ledger) == 2)
+        shelf.episodes.delete(doomed.id)
+        shelf.save(operator="Cy")
+        shelf.reopen(rebuild=True)
+        async with reporting(broker, shelves):
+            await until(
+                lambda: (
+                    {t.key: t.accepted for t in ledger.totals().by_operator} == {"Ana": 1, "Cy": 1}
+                )
+            )
+
+
+async def test_backpacks_share_a_target_and_hear_of_it_when_they_return(broker, shelves, ledger):
+    campaigns = Campaigns(ledger)
+    id = campaigns.create(NewCampaign(**CAMPAIGN)).id
+
+    def task(name):
+        return shelves[name].catalog.tasks.shared().get(id)
+
+    async with collecting(broker, ledger), reporting(broker, shelves, accept_assignments=True):
+        shelves["pack-1"].save(await until(lambda: task("pack-1")))
+        async with reporting(broker, shelves, "pack-2", accept_assignments=True):
+            assigned = await until(lambda: task("pack-2"))
+        assert (assigned.instruction, assigned.target_reached) == (CAMPAIGN["instruction"], False)
+
+        shelves["pack-2"].save(assigned)
+        async with reporting(broker, shelves, "pack-2", accept_assignments=True):
+            await until(lambda: task("pack-1").target_reached and task("pack-2").target_reached)
+        campaigns.change(id, CampaignChange(target_episodes=3))
+        await until(lambda: not task("pack-1").target_reached)
+    shelves["pack-2"].reopen(rebuild=True)
+    assert task("pack-2").target_reached
+
+
+async def test_assignments_are_ignored_until_they_are_accepted(broker, shelves, ledger):
+    Campaigns(ledger).create(NewCampaign(**CAMPAIGN))
+    async with (
+        reporting(broker, shelves, "pack-1"),
+        collecting(broker, ledger),
+        reporting(broker, shelves, "pack-2", accept_assignments=True),
+    ):
+        await until(shelves["pack-2"].catalog.tasks.shared)
+        shelves["pack-1"].save()
+        await until(lambda: accepted(ledger) == 1)
+    assert shelves["pack-1"].catalog.tasks.shared() == {}
+
+
+async def test_malformed_and_oversized_messages_are_logged_and_dropped(
+    broker, shelves, ledger, caplog
+):
+    junk = [b"\xff\xfe", b"[" * 9000, b'{"open": [{"id": "../x"}], "after": -1}', b" " * 550_000]
+    shelves["pack-1"].save()
+    before = contents(shelves["pack-1"].catalog)
+    async with (
+        collecting(broker, ledger),
+        reporting(broker, shelves, accept_assignments=True),
+        broker.client("ledger") as lead,
+        broker.client("pack-2") as pack,
+    ):
+        await until(lambda: accepted(ledger) == 1)
+        for payload in junk:
+            for client, topic in (
+                (lead, "pack-1/assignments"),
+                (lead, "pack-1/resend"),
+                (pack, "pack-2/status"),
+                (pack, "pack-2/episodes"),
+            ):
+                await client.publish(f"umi/{topic}", payload, qos=1)
+        await until(lambda: caplog.text.count("Dropped a message") == 16)
+        assert contents(shelves["pack-1"].catalog) == before
+        assert [backpack.id for backpack in ledger.backpacks(time.time(), 9).items] == ["pack-1"]
+        shelves["pack-1"].save()
+        await until(lambda: accepted(ledger) == 2)
+
+
+async def test_the_access_rules_keep_each_backpack_to_its_own_topics(broker):
+    report = event(1, "a").model_dump_json()
+    async with (
+        broker.client("ledger") as lead,
+        broker.client("pack-1") as one,
+        broker.client("pack-2") as two,
+    ):
+        for client in (lead, one, two):
+            await client.subscribe("#", qos=1)
+        for topic in (
+            "pack-2/episodes",
+            "pack-2/status",
+            "pack-2/assignments",
+            "pack-1/assignments",
+        ):
+            await one.publish(f"umi/{topic}", report, qos=1)
+        await lead.publish("umi/pack-2/episodes", report, qos=1)
+        await one.publish("umi/pack-1/episodes", report, qos=1)
+        await lead.publish("umi/pack-1/resend", "{}", qos=1)
+        await lead.publish("umi/pack-2/resend", "{}", qos=1)
+        first_heard = [(await hear(client)).topic.value for client in (lead, one, two)]
+    assert first_heard == ["umi/pack-1/episodes", "umi/pack-1/resend", "umi/pack-2/resend"]
+    with pytest.raises(aiomqtt.MqttError, match="Not authorized"):
+        async with broker.client(None):
+            pass
+
+
+@pytest.mark.parametrize("wrong", ["password", "ca_file"])
+async def test_a_wrong_password_or_an_untrusted_broker_is_named(broker, tmp_path, wrong):
+    trustme.CA().cert_pem.write_to_path(stranger := tmp_path / "stranger.crt")
+    link = Broker(MqttConfig(**broker.settings("pack-1", **{wrong: str(stranger)})), 1)
+    cause = {"password": "Not authorized", "ca_file": "certificate verify failed"}[wrong]
+    async with running(link.stay_connected(lambda client: pytest.fail("connected"))):
+        await until(lambda: cause in link.problem)
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"tls": True, "ca_file": "missing.crt"}, "ca_file"),
+        ({"tls": True, "cert_file": __file__}, "cert_file"),
+        ({"ca_file": "ca.crt"}, "tls"),
+        ({"password": "secret"}, "password"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused_by_key(settings, key):
+    with pytest.raises(InvalidInputError, match=f"mqtt.{key}"):
+        Broker(MqttConfig(host="127.0.0.1", **settings), 1)

@@ -1,0 +1,163 @@
+"""Exports, jobs and playback, through one daemon."""
+
+import io
+import json
+import shutil
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support.daemon import Daemon, save_episode
+from tests.support.episodes import ROBOT, drop, frame_number, lose_tracking, true_angle, true_pose
+from tests.support.shelf import LOST
+from tests.support.waiting import wait_for
+from umi_daemon.model.calibration import default_tcp_offsets
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
+        shelf = daemon.shelf
+        tasks = {name: shelf.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
+        flaws = [drop("right_wrist"), lose_tracking("left_tracker", 0.4, 0.8)]
+        no_recipe = {"left_tactile_left": {"tactile_recipe": None}}
+        episodes = {
+            "first": save_episode(shelf, marks=[(0.5, "reach", False)]),
+            "second": save_episode(shelf),
+            "archived": shelf.episodes.archive(shelf.save().id, confirmed=True),
+            "discarded": save_episode(shelf, discard=LOST, faults=flaws, cameras=no_recipe),
+            "plate": save_episode(shelf, tasks["plates"], instruction="叠盘子"),
+            "robot": save_episode(shelf, tasks["arm"], mode="robot"),
+            "blocked": shelf.save(tasks["flawed"], cameras=no_recipe),
+        }
+        daemon.start_daemon()
+        ids = {name: item.id for name, item in (tasks | episodes).items()}
+        yield SimpleNamespace(daemon=daemon, cups=daemon.task_id, **ids)
+
+
+def frame_numbers(content):
+    with av.open(io.BytesIO(content)) as video:
+        return [frame_number(frame.to_ndarray(format="gray")) for frame in video.decode(video=0)]
+
+
+def test_a_task_is_exported_and_downloaded_by_a_daemon_that_stays_small(world):
+    daemon = world.daemon
+    job = daemon.run_job(f"/tasks/{world.cups}/exports", format="lerobot-v3")
+    assert (job["state"], job["progress"], job["download"]) == ("done", 1, "cups-lerobot-v3.zip")
+    assert job["summary"]["episode_ids"] == [world.first, world.second]
+    assert job["notices"][0]["message"] == "Archived episodes are left out: 1"
+    archive = daemon.download(job)
+    assert archive.testzip() is None
+    assert json.loads(archive.read("meta/info.json"))["total_episodes"] == 2
+    video = archive.read("videos/observation.images.left_wrist/chunk-000/file-001.mp4")
+    assert frame_numbers(video) == list(range(32))
+    assert daemon.get(f"/jobs?kind=export&task_id={world.cups}")["items"][0] == job
+    assert daemon.get("/jobs?kind=upload") == {"items": [], "total": 0}
+    process = psutil.Process(daemon.daemon.pid)
+    assert process.memory_info().rss < 300e6
+    heavy = ("/av/", "/cv2/", "/pyarrow/")
+    assert not [m.path for m in process.memory_maps() if any(name in m.path for name in heavy)]
+
+
+def test_chosen_episodes_of_several_tasks_make_one_dataset(world):
+    choice = {"episodes": [world.second, world.plate], "without_cameras": ["left_wrist"]}
+    job = world.daemon.run_job("/exports", project=world.daemon.project_id, **choice)
+    archive = world.daemon.download(job)
+    assert job["download"] == "Kitchen-lerobot-v3.zip"
+    tasks = pq.read_table(io.BytesIO(archive.read("meta/tasks.parquet")))["task"].to_pylist()
+    assert tasks == ["Stack the cups", "叠盘子"]
+    assert not [name for name in archive.namelist() if "left_wrist" in name]
+
+
+def test_the_precheck_and_a_failed_job_name_the_blocked_episode(world):
+    checked = world.daemon.post("/exports/precheck", {"tasks": [world.plates, world.flawed]})
+    blockers = {e["episode_id"]: [b["code"] for b in e["blockers"]] for e in checked["episodes"]}
+    assert blockers == {world.plate: [], world.blocked: ["missing_tactile_recipe"]}
+    job = world.daemon.run_job(f"/tasks/{world.flawed}/exports")
+    assert (job["state"], job["error"]["code"]) == ("failed", "missing_tactile_recipe")
+    assert "episode_000000.mcap" in job["error"]["message"]
+    assert world.daemon.request("GET", f"/jobs/{job['id']}/download").status == 409
+
+
+def test_a_wrong_request_starts_no_job(world):
+    before = world.daemon.get("/jobs")["total"]
+    cups = f"/tasks/{world.cups}/exports"
+    for path, body, status, words in [
+        (cups, {"format": "hdf5"}, 400, "format"),
+        (cups, {"episodes": []}, 400, "episodes"),
+        (cups, {"episodes": [world.plate]}, 400, "another task"),
+        (cups, {"episodes": [world.archived]}, 409, "restore it first"),
+        (cups, {"episodes": [world.discarded]}, 409, "rescue it first"),
+        (f"/tasks/{world.empty}/exports", {}, 409, "no episode"),
+        ("/tasks/none/exports", {}, 404, "none"),
+        ("/exports", {}, 400, "tasks or project"),
+        ("/jobs/none/cancel", {}, 404, "no job"),
+    ]:
+        answer = world.daemon.request("POST", path, body)
+        assert answer.status == status and words in answer.json["message"], (body, answer)
+    assert world.daemon.get("/jobs")["total"] == before
+
+
+def test_the_timeline_follows_the_true_motion(world):
+    world.daemon.call("PATCH", f"/episodes/{world.first}", {"subtask_names": ["", "放下"]})
+    timeline = world.daemon.get(f"/episodes/{world.first}/timeline")
+    anchor, times_s = true_pose("head", 0).levelled().inverse(), timeline["times_s"]
+    offset = default_tcp_offsets()["right"]
+    tcps = [anchor.compose(true_pose("right_tracker", t).compose(offset)) for t in times_s]
+    hand, positions = timeline["hands"]["right"], np.array([tcp.position for tcp in tcps])
+    assert np.allclose(hand["positions"], positions, atol=1e-3)
+    alike = np.sum(np.array(hand["orientations"]) * [tcp.orientation for tcp in tcps], axis=1)
+    assert np.allclose(abs(alike), 1, atol=1e-3)
+    assert np.allclose(hand["openings"], [true_angle("right", t) for t in times_s], atol=1e-3)
+    speeds = np.linalg.norm(np.diff(positions, axis=0), axis=1) * 30
+    assert np.allclose(hand["speeds_m_s"][:-1], speeds, atol=0.01)
+    heads = [anchor.compose(true_pose("head", t)).position for t in times_s]
+    assert np.allclose(timeline["head"]["positions"], heads, atol=1e-3)
+    assert [(s["name"], s["succeeded"], s["span_s"]) for s in timeline["subtasks"]] == [
+        ("reach", False, [0, 0.5]),
+        ("放下", True, [0.5, pytest.approx(timeline["duration_s"], abs=1e-3)]),
+    ]
+
+
+def test_a_video_is_served_in_ranges_and_prepared_again_once_evicted(world):
+    daemon, path = world.daemon, f"/episodes/{world.first}/videos"
+    whole = daemon.request("GET", f"{path}/left_wrist").content
+    assert frame_numbers(whole) == list(range(32))
+    shutil.rmtree(daemon.data_dir / "prepared" / world.first)
+    part = daemon.request("GET", f"{path}/left_wrist", headers={"Range": "bytes=10-99"})
+    assert part == (206, whole[10:100])
+    assert daemon.request("GET", f"{path}/head_left").json["code"] == "video_not_found"
+    assert daemon.request("GET", f"/episodes/{world.archived}/timeline").json["code"] == "archived"
+
+
+def test_a_discarded_take_plays_without_a_camera_and_a_recipe(world):
+    timeline = world.daemon.get(f"/episodes/{world.discarded}/timeline")
+    videos = {video["slot"]: video for video in timeline["videos"]}
+    assert len(videos) == 5 and "right_wrist" not in videos
+    assert not videos["left_tactile_left"]["rectified"]
+    assert np.allclose(timeline["invalid_spans_s"], [(0.4, 0.8)], atol=0.07)
+    (lost,) = (flag for flag in timeline["flags"] if flag["code"] == "tracking_lost")
+    assert np.allclose(lost["spans_s"], [(0.4, 0.8)], atol=0.07)
+
+
+def test_a_robot_take_plays_with_its_columns(world):
+    timeline = world.daemon.get(f"/episodes/{world.robot}/timeline")
+    assert (timeline["hands"], timeline["head"]) == ({}, None)
+    series = {found["key"]: found for found in timeline["series"]}
+    assert series.keys() == set(ROBOT["columns"].values())
+    assert series["observation.qpos"]["names"][0] == "left.shoulder"
+    shoulder = series["observation.qpos"]["values"][0]
+    assert np.allclose(shoulder, np.sin(timeline["times_s"]), atol=1e-3)
+
+
+def test_a_cancelled_export_leaves_nothing(world):
+    daemon = world.daemon
+    job = daemon.post(f"/tasks/{world.cups}/exports", {"codec": "av1"})
+    folder = daemon.data_dir / "jobs" / job["id"]
+    wait_for(folder.exists)
+    assert daemon.post(f"/jobs/{job['id']}/cancel")["state"] == "cancelled"
+    wait_for(lambda: not folder.exists())

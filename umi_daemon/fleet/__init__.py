@@ -1,0 +1,1 @@
+"""MQTT reporting from a backpack, and the ledger of many."""

@@ -1,0 +1,114 @@
+"""A connection to the MQTT broker that is made again whenever it breaks."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Awaitable, Callable, Coroutine
+from uuid import uuid4
+
+import aiomqtt
+from pydantic import BaseModel
+
+from umi_daemon.model.config import MqttConfig
+from umi_daemon.model.errors import InvalidInputError, UmiError
+
+KEEPALIVE_S = 15  # the broker publishes a last will after one and a half of these
+FIRST_RETRY_S = 1
+LONGEST_RETRY_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Broker:
+    def __init__(
+        self, config: MqttConfig, max_queued: int, will: aiomqtt.Will | None = None
+    ) -> None:
+        self._config = config
+        self._tls = _tls_context(config)
+        self._max_queued = max_queued
+        self._will = will
+        # Kept across reconnections, so that the broker closes the old connection, and publishes
+        # its will, before the new status. Random, so that no other client can take it over.
+        self._identifier = f"umi-{uuid4().hex[:19]}"
+        self.problem: str | None = "Not connected yet"
+
+    async def stay_connected(self, converse: Callable[[aiomqtt.Client], Awaitable[None]]) -> None:
+        delay_s = FIRST_RETRY_S
+        while True:
+            try:
+                async with self._client() as client:
+                    log.info("Connected to the MQTT broker at %s", self._config.host)
+                    self.problem, delay_s = None, FIRST_RETRY_S
+                    await converse(client)
+            except (aiomqtt.MqttError, UmiError, OSError) as error:
+                self._note(error)
+            stop_if_cancelled()
+            await asyncio.sleep(delay_s)
+            delay_s = min(2 * delay_s, LONGEST_RETRY_S)
+
+    def _note(self, error: Exception) -> None:
+        problem = f"MQTT broker {self._config.host}:{self._config.port}: {error}"
+        if problem != self.problem:
+            log.warning("%s; trying again", problem)
+        self.problem = problem
+
+    def _client(self) -> aiomqtt.Client:
+        config = self._config
+        return aiomqtt.Client(
+            config.host,
+            config.port,
+            username=config.username,
+            password=config.password.get_secret_value() if config.password else None,
+            identifier=self._identifier,
+            tls_context=self._tls,
+            will=self._will,
+            keepalive=KEEPALIVE_S,
+            max_queued_incoming_messages=self._max_queued,
+        )
+
+
+async def together(*loops: Coroutine[None, None, None]) -> None:
+    """Runs them until one fails.
+
+    Not a TaskGroup: in Python 3.11 a failure there leaves its parent marked as cancelled.
+    """
+    tasks = [asyncio.create_task(loop) for loop in loops]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def publish(
+    client: aiomqtt.Client, topic: str, message: BaseModel, *, retain: bool = False
+) -> None:
+    """Returns once the broker has the message."""
+    await client.publish(topic, message.model_dump_json(), qos=1, retain=retain)
+
+
+def stop_if_cancelled() -> None:
+    """aiomqtt loses a cancellation that meets an acknowledgement, or an error while closing."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
+def _tls_context(config: MqttConfig) -> ssl.SSLContext | None:
+    if config.password and config.username is None:
+        raise InvalidInputError("invalid_config", "mqtt.password: needs mqtt.username")
+    if config.key_file and not config.cert_file:
+        raise InvalidInputError("invalid_config", "mqtt.key_file: needs mqtt.cert_file")
+    if not config.tls:
+        if config.ca_file or config.cert_file:
+            raise InvalidInputError("invalid_config", "mqtt.tls: must be true to use certificates")
+        return None
+    reading = f"mqtt.ca_file: {config.ca_file}"
+    try:
+        context = ssl.create_default_context(cafile=config.ca_file)
+        if config.cert_file:
+            reading = f"mqtt.cert_file and key_file: {config.cert_file}"
+            context.load_cert_chain(config.cert_file, config.key_file, password="")
+    except OSError as error:
+        raise InvalidInputError("invalid_config", f"{reading}: {error.strerror}") from None
+    return context

@@ -1,0 +1,1 @@
+"""The HTTP API, pairing, previews and the built console."""

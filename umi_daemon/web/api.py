@@ -1,0 +1,149 @@
+"""Declare a typed handler once; its validation, errors and OpenAPI entry follow.
+
+    @routes.post("/projects/{project_id}/tasks")
+    async def create_task(services: Services, project_id: str, body: NewTask) -> Task: ...
+
+A handler's parameters are filled by name: `services` is what the application was built with,
+`body` and `query` are validated models, `request` is aiohttp's, and the rest come from the path.
+It returns a model, None for `{}`, or a response of its own. Its docstring is its summary.
+"""
+
+import errno
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from http import HTTPStatus
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from umi_daemon.catalog.records import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from umi_daemon.model.base import Language, Model
+from umi_daemon.model.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    UmiError,
+    WordedError,
+    describe_invalid,
+)
+
+log = logging.getLogger(__name__)
+
+PREFIX = "/api/v1"
+MAX_BODY_BYTES = 1024 * 1024
+SERVICES = web.AppKey("services", object)
+ERROR_STATUSES = {
+    NotFoundError: HTTPStatus.NOT_FOUND,
+    ConflictError: HTTPStatus.CONFLICT,
+}
+
+F = TypeVar("F", bound=Callable[..., Awaitable[object]])
+
+
+class Paging(Model):
+    limit: Annotated[int, Field(ge=0, le=MAX_PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
+    offset: Annotated[int, Field(ge=0, le=1_000_000_000)] = 0
+
+
+class Problem(Model):
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    function: Callable[..., Awaitable[object]]
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def path_types(self) -> dict[str, TypeAdapter[object]]:
+        return {
+            name: TypeAdapter(hint) for name, hint in self.hints.items() if f"{{{name}" in self.path
+        }
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        names = self.hints.keys() - {"return"}
+        answer = await self.function(**{name: await self._fill(name, request) for name in names})
+        if isinstance(answer, web.StreamResponse):
+            return answer
+        return json_response(answer) if isinstance(answer, BaseModel) else web.json_response({})
+
+    async def _fill(self, name: str, request: web.Request) -> object:
+        try:
+            match name:
+                case "services":
+                    return request.app[SERVICES]
+                case "request":
+                    return request
+                case "body":
+                    return self.hints[name].model_validate_json(await request.read() or b"{}")
+                case "query":
+                    return self.hints[name].model_validate(dict(request.query))
+                case _:
+                    return self.path_types[name].validate_python(request.match_info[name])
+        except ValidationError as error:
+            where = f"{name}: " if name in self.path_types else ""
+            raise InvalidInputError("invalid_request", where + describe_invalid(error)) from None
+
+
+class Routes(list[Route]):
+    def _declare(self, method: str, path: str) -> Callable[[F], F]:
+        def add(function: F) -> F:
+            self.append(Route(method, PREFIX + path, function))
+            return function
+
+        return add
+
+    def get(self, path: str) -> Callable[[F], F]:
+        return self._declare("GET", path)
+
+    def post(self, path: str) -> Callable[[F], F]:
+        return self._declare("POST", path)
+
+    def put(self, path: str) -> Callable[[F], F]:
+        return self._declare("PUT", path)
+
+    def patch(self, path: str) -> Callable[[F], F]:
+        return self._declare("PATCH", path)
+
+    def delete(self, path: str) -> Callable[[F], F]:
+        return self._declare("DELETE", path)
+
+
+def json_response(value: BaseModel, status: int = HTTPStatus.OK) -> web.Response:
+    return web.json_response(text=value.model_dump_json(), status=status)
+
+
+def problem(status: int, code: str, message: str) -> web.Response:
+    return json_response(Problem(code=code, message=message), status)
+
+
+@web.middleware
+async def answer_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Every failure answers as `{"code", "message"}`."""
+    try:
+        return await handler(request)
+    except UmiError as error:
+        statuses = (status for kind, status in ERROR_STATUSES.items() if isinstance(error, kind))
+        chinese = request.headers.get(hdrs.ACCEPT_LANGUAGE, "").lower().startswith(Language.ZH)
+        message = error.text.zh if chinese and isinstance(error, WordedError) else error.message
+        return problem(next(statuses, HTTPStatus.BAD_REQUEST), error.code, message)
+    except web.HTTPError as error:
+        return problem(error.status, HTTPStatus(error.status).name.lower(), error.text or "")
+    except ConnectionError:
+        raise  # the client has gone
+    except Exception as error:
+        log.exception("%s %s failed", request.method, request.path)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS, errno.EIO):
+            message = f"The disk could not be written: {error.strerror}."
+            return problem(HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
+        return problem(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "See the daemon's log.")

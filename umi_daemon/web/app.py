@@ -1,0 +1,44 @@
+"""The daemon's web application."""
+
+from aiohttp import web
+
+from umi_daemon.web.console import add_console
+from umi_daemon.web.routes import (
+    calibration,
+    episodes,
+    exports,
+    jobs,
+    live,
+    playback,
+    preview,
+    projects,
+    recording,
+    robot,
+    system,
+    uploads,
+)
+from umi_daemon.web.server import build_application
+from umi_daemon.web.services import Services
+
+SUBJECTS = (
+    live,
+    preview,
+    recording,
+    robot,
+    projects,
+    episodes,
+    playback,
+    exports,
+    uploads,
+    jobs,
+    calibration,
+    system,
+)
+ROUTES = [route for subject in SUBJECTS for route in subject.routes]
+
+
+def daemon_application(services: Services) -> web.Application:
+    config = services.config
+    application = build_application(ROUTES, services, config.http, config.data_dir)
+    add_console(application)
+    return application

@@ -1,0 +1,55 @@
+"""Where head and hands are now, for the console's 3D view."""
+
+import math
+
+from umi_daemon.model.base import SECOND_NS, Model
+from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig import TRACKERS, Body, Side
+from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
+from umi_daemon.web.services import Services
+
+
+class Hand(Model):
+    tcp: Pose | None
+    tracking: Tracking | None
+    angle_rad: float | None
+    opening: float | None  # 0 closed to 1 open
+
+
+class Motion(Model):
+    """In the head's level-heading frame: the present one, or during a take that of its start.
+
+    A pose is `[[x, y, z], [qx, qy, qz, qw]]`.
+    """
+
+    head: Pose | None
+    hands: dict[Side, Hand]
+    robot: dict[RobotStream, list[float | None]]  # the live streams' newest vectors
+
+
+def gather_motion(services: Services, now_ns: int) -> Motion:
+    def latest(body: Body) -> PoseSample | None:
+        samples = services.starter.recent.of[body]
+        return samples[-1] if samples and now_ns - samples[-1].arrival_ns < SECOND_NS else None
+
+    def anchored(pose: Pose) -> Pose | None:
+        return anchor.inverse().compose(pose) if anchor else None
+
+    head, take = latest(Body.HEAD), services.controller.take
+    anchor = take.anchor if take else head.pose.levelled() if head else None
+    offsets = services.rig.calibration.tcp_offsets
+    hands = {}
+    for side, gripper in services.rig.grippers.status(now_ns).items():
+        tracker, angle, travel = latest(TRACKERS[side]), gripper.angle_rad, gripper.travel_rad
+        hands[side] = Hand(
+            tcp=anchored(tracker.pose.compose(offsets[side])) if tracker else None,
+            tracking=tracker.tracking if tracker else None,
+            angle_rad=angle,
+            opening=min(max(angle / travel, 0), 1) if angle is not None and travel else None,
+        )
+    robot = {
+        vector.stream: [value if math.isfinite(value) else None for value in vector.values]
+        for vector in services.rig.robot.newest()
+        if now_ns - vector.arrival_ns < SECOND_NS
+    }
+    return Motion(head=anchored(head.pose) if head else None, hands=hands, robot=robot)

@@ -1,0 +1,1 @@
+"""Live pictures for the console: prepared once, shared by every viewer."""

@@ -1,0 +1,124 @@
+"""Shares preview pictures among viewers.
+
+- Viewers pull: each message that one sends is answered with the newest pictures that it lacks.
+  Nothing queues for a slow viewer, and nobody waits for it.
+- Pictures are prepared in rounds, on one thread, and only while somebody pulls.
+- An answer is a line of JSON, `{slot: size}`, then the JPEGs in that order. A size of 0 means no
+  newer picture, and null means that the camera has gone silent.
+"""
+
+import asyncio
+import json
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from aiohttp import web
+
+from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
+from umi_daemon.web.preview.feeds import FPS, Feed
+
+if TYPE_CHECKING:
+    from umi_daemon.web.preview.darkroom import Darkroom
+
+SILENT_ROUNDS = 3 * FPS // 2  # longer than the slowest camera takes between pictures
+LINGER_ROUNDS = 2 * FPS  # after the last pull, so that a slow viewer finds fresh pictures
+MAX_WAITING_PACKETS = 300  # beyond this the oldest go, and the video smears until its next keyframe
+MAX_PULL_BYTES = 64
+HEARTBEAT_S = 20
+
+
+class Picture(NamedTuple):
+    round: int
+    jpeg: bytes
+
+
+class Previews:
+    def __init__(
+        self, feeds: Callable[[], dict[str, Feed]], video_preroll: Callable[[], list[VideoPacket]]
+    ) -> None:
+        self._feeds = feeds
+        self._video_preroll = video_preroll
+        self._jpegs: dict[str, bytes] = {}
+        self._video: deque[VideoPacket] = deque(maxlen=MAX_WAITING_PACKETS)
+        self._pictures: dict[str, Picture] = {}
+        self._round = 0
+        self._pulled_in_round = 0
+        self._watched = asyncio.Event()
+        self._round_done = asyncio.Condition()
+
+    def add(self, sample: Sample) -> None:
+        if not self._watched.is_set():
+            return
+        if isinstance(sample, CameraFrame) and sample.defect is None:
+            self._jpegs[sample.slot] = sample.jpeg
+        elif isinstance(sample, VideoPacket):
+            self._video.append(sample)
+
+    async def watch(self, request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(
+            compress=False, heartbeat=HEARTBEAT_S, max_msg_size=MAX_PULL_BYTES
+        )
+        await socket.prepare(request)
+        seen_round = 0
+        with suppress(ConnectionError):  # the viewer has left
+            async for _ in socket:
+                await self._pull(seen_round)
+                answer, seen_round = self._answer(seen_round), self._round
+                await socket.send_bytes(answer)
+        return socket
+
+    async def _pull(self, seen_round: int) -> None:
+        self._pulled_in_round = self._round
+        self._watched.set()
+        async with self._round_done:
+            await self._round_done.wait_for(lambda: self._pictures and self._round > seen_round)
+
+    def _answer(self, seen_round: int) -> bytes:
+        sizes: dict[str, int | None] = dict.fromkeys(self._pictures)
+        jpegs = []
+        for slot, picture in self._pictures.items():
+            if self._round - picture.round < SILENT_ROUNDS:
+                jpegs.append(picture.jpeg if picture.round > seen_round else b"")
+                sizes[slot] = len(jpegs[-1])
+        return b"".join([json.dumps(sizes).encode(), b"\n", *jpegs])
+
+    async def run(self) -> None:
+        with ThreadPoolExecutor(1, "preview") as thread:
+            while True:
+                await self._watched.wait()
+                await self._prepare_while_watched(thread)
+                self._watched.clear()
+                self._jpegs, self._pictures = {}, {}
+
+    async def _prepare_while_watched(self, thread: ThreadPoolExecutor) -> None:
+        loop = asyncio.get_running_loop()
+        darkroom = await loop.run_in_executor(thread, _open_darkroom)
+        self._video = deque(self._video_preroll(), MAX_WAITING_PACKETS)
+        due_s = time.monotonic()
+        while self._round - self._pulled_in_round < LINGER_ROUNDS:
+            due_s = max(due_s + 1 / FPS, time.monotonic())
+            await asyncio.sleep(due_s - time.monotonic())
+            feeds, jpegs, video = self._feeds(), self._jpegs, list(self._video)
+            self._jpegs = {}
+            self._video.clear()
+            fresh = await loop.run_in_executor(thread, darkroom.develop, feeds, jpegs, video)
+            await self._publish(feeds, fresh)
+
+    async def _publish(self, feeds: dict[str, Feed], fresh: dict[str, bytes]) -> None:
+        self._round += 1
+        awaited = Picture(self._round, b"")  # a new feed has a second to deliver
+        self._pictures = {slot: self._pictures.get(slot, awaited) for slot in feeds}
+        self._pictures |= {slot: Picture(self._round, jpeg) for slot, jpeg in fresh.items()}
+        async with self._round_done:
+            self._round_done.notify_all()
+
+
+def _open_darkroom() -> "Darkroom":
+    # OpenCV and FFmpeg load with the first viewer, and off the loop.
+    from umi_daemon.web.preview.darkroom import Darkroom
+
+    return Darkroom()

@@ -1,0 +1,106 @@
+"""Calibration. A step answers when it is done; a poor result is a 409 that says what to do."""
+
+import time
+from asyncio import to_thread
+
+from aiohttp import hdrs, web
+
+from umi_daemon.calibrate.overview import overview
+from umi_daemon.calibrate.records import (
+    BoardView,
+    BoardViews,
+    Calibration,
+    Finger,
+    GelCorners,
+    Latencies,
+    Lattice,
+    LensFit,
+    RecipeProposal,
+    Waved,
+)
+from umi_daemon.model.calibration import TactileRecipe
+from umi_daemon.model.rig import Side
+from umi_daemon.web.api import Routes
+from umi_daemon.web.services import Services
+
+routes = Routes()
+
+
+@routes.get("/calibration")
+async def calibration(services: Services) -> Calibration:
+    """What is calibrated now."""
+    store = services.rig.calibration
+    await to_thread(store.reload)
+    return overview(services.rig.status(time.monotonic_ns()), store)
+
+
+@routes.post("/calibration/jaws/{side}/open")
+async def measure_open_jaws(services: Services, side: Side) -> None:
+    """With the jaws held fully open: notes their angle, and changes nothing yet."""
+    await services.calibration.measure_open_jaws(side)
+
+
+@routes.post("/calibration/jaws/{side}/closed")
+async def store_closed_jaws(services: Services, side: Side) -> Calibration:
+    """Then, with the jaws held closed: writes the travel and the zero to the gripper."""
+    await services.calibration.store_closed_jaws(side)
+    return await calibration(services)
+
+
+@routes.post("/calibration/fisheye/{side}/view")
+async def view_board(services: Services, side: Side, body: Lattice) -> BoardView:
+    """Finds a checkerboard's corners in the wrist camera's next picture."""
+    return await services.calibration.view_board(side, body)
+
+
+@routes.post("/calibration/fisheye/{side}")
+async def store_lens(services: Services, side: Side, body: BoardViews) -> LensFit:
+    """Fits the lens to views of a checkerboard, writes it to the gripper and reads it back."""
+    return await services.calibration.store_lens(side, body)
+
+
+@routes.post("/calibration/sharpness/{side}")
+async def store_sharpness(services: Services, side: Side) -> Calibration:
+    """Watches the wrist camera for 3 s, and stores its sharpness as the baseline."""
+    await services.calibration.store_sharpness(side)
+    return await calibration(services)
+
+
+@routes.get("/calibration/tactile/{slot}/picture")
+async def raw_picture(services: Services, slot: Finger) -> web.Response:
+    """The sensor's next picture, not rectified."""
+    jpeg = await services.calibration.raw_picture(slot)
+    headers = {hdrs.CACHE_CONTROL: "no-store"}
+    return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
+
+
+@routes.post("/calibration/tactile/{slot}/corners")
+async def recipe_from_corners(services: Services, slot: Finger, body: GelCorners) -> RecipeProposal:
+    """Proposes a recipe from the gel's four corners, with a preview."""
+    return await services.calibration.propose_recipe(slot, body)
+
+
+@routes.post("/calibration/tactile/{slot}/pins")
+async def recipe_from_pins(services: Services, slot: Finger, body: Lattice) -> RecipeProposal:
+    """With a plate of pins pressed on the gel: proposes a recipe, with a preview."""
+    return await services.calibration.propose_recipe(slot, body)
+
+
+@routes.put("/calibration/tactile/{slot}")
+async def store_recipe(services: Services, slot: Finger, body: TactileRecipe) -> None:
+    """Stores a recipe under the serial of the sensor in that slot."""
+    await services.calibration.store_recipe(slot, body)
+
+
+@routes.post("/calibration/trackers")
+async def bind_trackers(services: Services) -> Calibration:
+    """While either gripper is waved for 3 s and the other rests: binds each tracker to its side."""
+    await services.calibration.bind_trackers()
+    return await calibration(services)
+
+
+@routes.post("/calibration/latency/{waved}")
+async def store_latencies(services: Services, waved: Waved) -> Latencies:
+    """While a gripper or the head is waved for 6 s: finds and stores its cameras' latency."""
+    eye_slots = services.selection.settings.capture_mode.eye_slots
+    return await services.calibration.store_latencies(waved, eye_slots)

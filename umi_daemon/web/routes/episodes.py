@@ -1,0 +1,61 @@
+"""Episodes, and what a person can do with one."""
+
+from asyncio import to_thread
+
+from aiohttp import hdrs, web
+
+from umi_daemon.catalog.records import Episode, EpisodeChange, EpisodeFilter, Neighbours, Page
+from umi_daemon.web.api import Paging, Routes
+from umi_daemon.web.services import Services
+
+routes = Routes()
+
+
+class EpisodeQuery(EpisodeFilter, Paging):
+    pass
+
+
+@routes.get("/tasks/{task_id}/episodes")
+async def list_episodes(services: Services, task_id: str, query: EpisodeQuery) -> Page[Episode]:
+    """A task's episodes, oldest first."""
+    episodes = services.catalog.episodes
+    return await to_thread(episodes.list, task_id, query, query.limit, query.offset)
+
+
+@routes.get("/episodes/{episode_id}")
+async def get_episode(services: Services, episode_id: str) -> Episode:
+    """One episode."""
+    return await to_thread(services.catalog.episodes.get, episode_id)
+
+
+@routes.get("/episodes/{episode_id}/neighbours")
+async def get_neighbours(services: Services, episode_id: str, query: EpisodeFilter) -> Neighbours:
+    """The episodes before and after it that match the filter and are not archived."""
+    return await to_thread(services.catalog.episodes.neighbours, episode_id, query)
+
+
+@routes.patch("/episodes/{episode_id}")
+async def change_episode(services: Services, episode_id: str, body: EpisodeChange) -> Episode:
+    """Reviews or scores an episode, corrects its instruction, or names its subtasks."""
+    return await to_thread(services.catalog.episodes.change, episode_id, body)
+
+
+@routes.post("/episodes/{episode_id}/rescue")
+async def rescue_episode(services: Services, episode_id: str) -> Episode:
+    """Makes a discarded episode ready, with the flag `rescued`."""
+    return await to_thread(services.catalog.episodes.rescue, episode_id)
+
+
+@routes.delete("/episodes/{episode_id}")
+async def delete_episode(services: Services, episode_id: str) -> None:
+    """Deletes an episode and what was prepared from it."""
+    async with services.controller.between_takes():
+        await to_thread(services.catalog.episodes.delete, episode_id)
+
+
+@routes.get("/episodes/{episode_id}/file")
+async def download_episode(services: Services, episode_id: str) -> web.FileResponse:
+    """The raw MCAP. Range requests work."""
+    path = await to_thread(services.catalog.episodes.path, episode_id)
+    headers = {hdrs.CONTENT_DISPOSITION: f'attachment; filename="{path.name}"'}
+    return web.FileResponse(path, headers=headers)

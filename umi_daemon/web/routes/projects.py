@@ -1,0 +1,89 @@
+"""Projects and their tasks."""
+
+from asyncio import to_thread
+from typing import Annotated
+
+from pydantic import Field
+
+from umi_daemon.catalog.records import (
+    NewProject,
+    NewTask,
+    Page,
+    Project,
+    ProjectChange,
+    Task,
+    TaskChange,
+)
+from umi_daemon.model.base import Model
+from umi_daemon.web.api import Paging, Routes
+from umi_daemon.web.services import Services
+
+routes = Routes()
+
+
+class TypedName(Model):
+    name: Annotated[str, Field(description="The name of what is to be deleted, as confirmation")]
+
+
+@routes.post("/projects")
+async def create_project(services: Services, body: NewProject) -> Project:
+    """Creates a project. Its capture settings can never be changed."""
+    return await to_thread(services.catalog.projects.create, body)
+
+
+@routes.get("/projects")
+async def list_projects(services: Services, query: Paging) -> Page[Project]:
+    """The projects."""
+    return await to_thread(services.catalog.projects.list, query.limit, query.offset)
+
+
+@routes.get("/projects/{project_id}")
+async def get_project(services: Services, project_id: str) -> Project:
+    """One project."""
+    return await to_thread(services.catalog.projects.get, project_id)
+
+
+@routes.patch("/projects/{project_id}")
+async def change_project(services: Services, project_id: str, body: ProjectChange) -> Project:
+    """Renames a project, or binds an upload destination to it."""
+    return await to_thread(services.catalog.projects.change, project_id, body)
+
+
+@routes.delete("/projects/{project_id}")
+async def delete_project(services: Services, project_id: str, query: TypedName) -> None:
+    """Deletes a project with all its tasks and episodes."""
+    async with services.controller.between_takes():
+        await to_thread(services.catalog.projects.delete, project_id, query.name)
+
+
+@routes.post("/projects/{project_id}/tasks")
+async def create_task(services: Services, project_id: str, body: NewTask) -> Task:
+    """Creates a task."""
+    return await to_thread(services.catalog.tasks.create, project_id, body)
+
+
+@routes.get("/projects/{project_id}/tasks")
+async def list_tasks(services: Services, project_id: str, query: Paging) -> Page[Task]:
+    """A project's tasks."""
+    return await to_thread(services.catalog.tasks.list, project_id, query.limit, query.offset)
+
+
+@routes.get("/tasks/{task_id}")
+async def get_task(services: Services, task_id: str) -> Task:
+    """One task, with its progress."""
+    return await to_thread(services.catalog.tasks.get, task_id)
+
+
+@routes.patch("/tasks/{task_id}")
+async def change_task(services: Services, task_id: str, body: TaskChange) -> Task:
+    """Changes a task's name, instruction or targets."""
+    task = await to_thread(services.catalog.tasks.change, task_id, body)
+    await services.selection.refresh()
+    return task
+
+
+@routes.delete("/tasks/{task_id}")
+async def delete_task(services: Services, task_id: str, query: TypedName) -> None:
+    """Deletes a task with all its episodes."""
+    async with services.controller.between_takes():
+        await to_thread(services.catalog.tasks.delete, task_id, query.name)

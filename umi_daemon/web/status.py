@@ -1,0 +1,122 @@
+"""Everything that a console shows live, gathered from memory."""
+
+import time
+
+from umi_daemon.control.gates import GateStatus, checklist
+from umi_daemon.control.machine import State
+from umi_daemon.control.messages import SLOW_CAMERA
+from umi_daemon.control.notices import Incident, Notice, Refused, notice
+from umi_daemon.control.preferences import Preferences
+from umi_daemon.control.selection import Target
+from umi_daemon.control.take import SOFTWARE_VERSION, Take
+from umi_daemon.devices.host import Disk
+from umi_daemon.jobs.records import PreparationStatus
+from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import Box, start_boxes
+from umi_daemon.model.rig import Side
+from umi_daemon.model.status import CameraStatus, RigStatus
+from umi_daemon.recording.recorder import Counters
+from umi_daemon.web.services import Services
+
+
+class CameraCount(Model):
+    online: int
+    expected: int
+
+
+class Recording(Counters):
+    episode_id: str
+    number: int
+    elapsed_s: float
+
+
+class HostStatus(Model):
+    uptime_s: float
+    cpu_percent: float
+    memory_percent: float
+    temperature_c: float | None
+    camera_bytes_per_s: float
+    disk: Disk
+    disk_limit_percent: float
+    recording_minutes_left: float | None  # at the present data rate, until the disk gate
+
+
+class Status(Model):
+    state: State
+    gates: list[GateStatus]
+    cameras: CameraCount
+    recording: Recording | None
+    target: Target | None
+    refusal: Refused | None  # the last one, until a take starts
+    incident: Incident | None  # likewise
+    warnings: list[Notice]
+    feeds: dict[str, CameraStatus]  # the cameras that the capture mode records
+    start_boxes: dict[Side, Box] | None
+    devices: RigStatus
+    host: HostStatus
+    preparation: PreparationStatus
+    preferences: Preferences
+    catalog_revision: int
+    device_id: str
+    version: str
+
+
+def gather_status(services: Services) -> Status:
+    now_ns = time.monotonic_ns()
+    controller = services.controller
+    snapshot = services.starter.snapshot(now_ns)
+    settings = snapshot.settings
+    feeds = snapshot.rig.feeds(settings)
+    formats = settings.cameras
+    return Status(
+        state=controller.state.shown,
+        gates=checklist(snapshot),
+        cameras=CameraCount(
+            online=sum(feed.online for feed in feeds.values()), expected=len(feeds)
+        ),
+        recording=describe_take(controller.take, now_ns) if controller.take else None,
+        target=services.selection.target,
+        refusal=controller.refusal,
+        incident=controller.incident,
+        warnings=[
+            notice(
+                "low_frame_rate",
+                SLOW_CAMERA.format(slot=slot, actual=feed.fps, wanted=formats[slot].fps),
+            )
+            for slot, feed in feeds.items()
+            if feed.slow
+        ],
+        feeds=feeds,
+        start_boxes=start_boxes(settings.mount) if snapshot.eyes else None,
+        devices=snapshot.rig,
+        host=_host_status(services, sum(feed.bytes_per_s for feed in feeds.values())),
+        preparation=services.jobs.preparation.status(),
+        preferences=services.choices.preferences,
+        catalog_revision=services.selection.revision,
+        device_id=services.config.device_id,
+        version=SOFTWARE_VERSION,
+    )
+
+
+def describe_take(take: Take, now_ns: int) -> Recording:
+    return Recording(
+        episode_id=take.header.id,
+        number=take.header.number,
+        elapsed_s=take.elapsed_s(now_ns),
+        **dict(take.recorder.counters()),
+    )
+
+
+def _host_status(services: Services, bytes_per_s: float) -> HostStatus:
+    host, limit_percent = services.host, services.config.disk.limit_percent
+    room_bytes = host.disk.room_bytes(limit_percent)
+    return HostStatus(
+        uptime_s=time.monotonic() - host.started_s,
+        cpu_percent=host.cpu_percent,
+        memory_percent=host.memory_percent,
+        temperature_c=host.temperature_c,
+        camera_bytes_per_s=bytes_per_s,
+        disk=host.disk,
+        disk_limit_percent=limit_percent,
+        recording_minutes_left=room_bytes / bytes_per_s / 60 if bytes_per_s else None,
+    )
