@@ -1,0 +1,31 @@
+"""`umi demo`, as the README has a newcomer run it."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+
+def demo(*options):
+    command = [sys.executable, "-m", "umi_daemon", "demo", *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.samples
+def test_real_footage_goes_from_button_presses_to_lerobot(samples, judge, tmp_path):
+    options = ("--episodes", "2", "--seconds", "10", "--export", tmp_path / "dataset")
+    ran = demo("--footage", samples / "robot_episode", *options)
+    assert ran.returncode == 0, ran.stderr
+    assert re.findall(r"(\d+) cameras, .* (\d+) lost", ran.stdout) == [("8", "0")] * 2
+    assert re.search("2 episodes, .* 8 video keys", judge(tmp_path / "dataset"))
+
+
+@pytest.mark.parametrize("option", ["--export", "--footage"])
+def test_a_wrong_folder_is_named_before_anything_is_recorded(tmp_path, option):
+    (tmp_path / "notes.txt").write_text("mine")
+    ran = demo("--episodes", "1", option, tmp_path)
+    assert (ran.returncode, ran.stdout) == (1, "")
+    [line] = ran.stderr.splitlines()
+    assert str(tmp_path) in line
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

@@ -1,0 +1,145 @@
+"""Uploading, archiving and restoring as a user does them, from the command line and the API."""
+
+import json
+import stat
+
+import pyarrow.parquet as pq
+import pytest
+import tomli_w
+from typer.testing import CliRunner
+
+from tests.support.daemon import Daemon, save_episode
+from tests.support.destinations import PASSWORD, folder_site, serving
+from tests.support.waiting import wait_for
+from umi_daemon.cli import application
+from umi_daemon.model.errors import UmiError
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    no_cache = {"limit_percent": 100, "prepared_cache_gb": 1e-9}
+    with Daemon(tmp_path, export={"prepare_between_takes": False}, disk=no_cache) as daemon:
+        yield daemon
+
+
+def umi(daemon, *arguments):
+    words = [*map(str, arguments), "--url", daemon.url]
+    return CliRunner().invoke(application(), words, catch_exceptions=False).output
+
+
+def states(daemon):
+    return [episode["state"] for episode in daemon.episodes()]
+
+
+def grow_a_dataset(daemon, root, *options):
+    """Uploads episode 1 and archives it, then uploads 0 and 3. Episode 2 has failed its review."""
+    instructions = ["Zero", "One", "Two", "Three"]
+    episodes = [save_episode(daemon.shelf, instruction=text) for text in instructions]
+    daemon.start_daemon()
+    daemon.call("PATCH", f"/episodes/{episodes[2].id}", {"review": {"verdict": "fail"}})
+    daemon.call("PUT", "/destinations/store", folder_site(root).settings)
+    umi(daemon, "upload", "cups", "--to", "store", "--episode", 1, "--archive", *options)
+    assert states(daemon) == ["ready", "archived", "ready", "ready"]
+    assert "failed its review" in umi(daemon, "upload", "cups", "--to", "store", *options)
+    assert states(daemon) == ["uploaded", "archived", "ready", "uploaded"]
+    (dataset,) = root.iterdir()
+    return dataset
+
+
+def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon, tmp_path):
+    dataset = grow_a_dataset(daemon, tmp_path / "disk")
+    rows = pq.read_table(dataset / "data").to_pydict()
+    tasks = pq.read_table(dataset / "meta/tasks.parquet")["task"].to_pylist()
+    assert rows["index"] == list(range(96))
+    assert rows["episode_index"] == [0] * 32 + [1] * 32 + [2] * 32
+    assert [tasks[index] for index in rows["task_index"][::32]] == ["One", "Zero", "Three"]
+    assert json.loads((dataset / "meta/info.json").read_text())["total_frames"] == 96
+    assert len(list(dataset.rglob("*.mp4"))) == 18
+    stamps = {path: path.stat().st_mtime_ns for path in dataset.rglob("*")}
+    assert "verified: 0" in umi(daemon, "upload", "cups", "--to", "store")
+    assert {path: path.stat().st_mtime_ns for path in dataset.rglob("*")} == stamps
+    with pytest.raises(UmiError, match="never uploaded raw"):
+        umi(daemon, "restore", "cups", "--episode", 1)
+    daemon.get(f"/episodes/{daemon.episodes()[0]['id']}/timeline")
+    umi(daemon, "archive", "cups", "--episode", 3)
+    wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
+
+
+@pytest.mark.samples
+@pytest.mark.parametrize(("format", "version"), [("lerobot-v3", "v30"), ("lerobot-v2.1", "v21")])
+def test_lerobot_accepts_a_dataset_that_grew_by_uploads(daemon, tmp_path, judge, format, version):
+    judge(grow_a_dataset(daemon, tmp_path / "disk", "--format", format), version)
+
+
+def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tmp_path):
+    episodes = [daemon.shelf.save() for _ in range(3)]
+    originals = [daemon.shelf.episodes.path(episode.id).read_bytes() for episode in episodes]
+    daemon.start_daemon()
+    with serving("ftps", tmp_path / "nas") as site:
+        settings = tmp_path / "nas.toml"
+        settings.write_text(tomli_w.dumps(site.settings | {"password": "wrongSecret"}))
+        umi(daemon, "destination", "add", settings)
+        with pytest.raises(UmiError, match="store: the server refused the login"):
+            umi(daemon, "destination", "verify", "store")
+        with pytest.raises(UmiError, match="bound to no destination"):
+            umi(daemon, "upload", "cups")
+        umi(daemon, "destination", "bind", "store", "kitchen")
+        with pytest.raises(UmiError, match="refused the login"):
+            umi(daemon, "upload", "Kitchen/cups", "--raw", "--no-dataset")
+        with pytest.raises(UmiError, match="no verified remote copy"):
+            umi(daemon, "archive", "cups", "--episode", 0)
+        assert umi(daemon, "archive", "cups") == "Episodes archived: 0\n"
+
+        answer = daemon.request("PUT", "/destinations/store", site.settings)
+        assert umi(daemon, "destination", "verify", "store") == "store works.\n"
+        site.cut_after, site.stays_cut = len(originals[0]) * 3 // 2, True
+        job = daemon.post(f"/tasks/{daemon.task_id}/uploads", {"raw": True, "dataset": False})
+        wait_for(lambda: daemon.get(f"/jobs/{job['id']}")["stage"] == "reconnecting")
+        assert states(daemon) == ["uploaded", "ready", "ready"]
+        daemon.kill_daemon()
+        site.cut_after = None
+        daemon.start_daemon()
+        job = daemon.wait_for_job(job["id"])
+        assert (job["state"], job["episodes"]) == ("done", 2)
+        names = {f"episode_00000{n}.{e}" for n in range(3) for e in ("mcap", "json", "mcap.sha256")}
+        assert site.files(job["locations"][0]).keys() == names
+
+        (site.root / job["locations"][0] / "episode_000001.mcap").unlink()
+        with pytest.raises(UmiError, match=r"episode_000001\.mcap is missing"):
+            umi(daemon, "archive", "cups")
+        assert states(daemon) == ["archived", "ready", "archived"]
+        umi(daemon, "upload", "cups", "--raw", "--no-dataset")
+        assert daemon.post(f"/episodes/{episodes[1].id}/archive")["state"] == "archived"
+        assert not list(daemon.data_dir.rglob("*.mcap"))
+        assert daemon.get(f"/tasks/{daemon.task_id}")["episodes"] == 3
+        site.overwrite(job["locations"][0], "episode_000000.mcap", b"rot")
+        with pytest.raises(UmiError, match="fails its checksum"):
+            umi(daemon, "restore", "cups")
+        site.overwrite(job["locations"][0], "episode_000000.mcap", originals[0])
+        assert umi(daemon, "restore", "cups") == "Episodes restored: 1\n"
+    assert states(daemon) == ["uploaded"] * 3
+    assert [daemon.episode_file(e).read_bytes() for e in daemon.episodes()] == originals
+
+    store = daemon.data_dir / "destinations.json"
+    assert stat.S_IMODE(store.stat().st_mode) == 0o600
+    shown = [answer.json, daemon.get("/destinations"), daemon.get("/jobs")]
+    told = str(shown) + daemon.log_file.read_text() + umi(daemon, "destination", "list")
+    assert PASSWORD not in told and "wrongSecret" not in told
+    umi(daemon, "destination", "remove", "store")
+    assert "password" not in store.read_text()
+
+
+def test_a_cancelled_upload_is_not_resumed(daemon, tmp_path):
+    episode = daemon.shelf.save()
+    daemon.start_daemon()
+    with serving("ftp", tmp_path / "nas") as site:
+        site.cut_after, site.stays_cut = 0, True
+        daemon.call("PUT", "/destinations/store", site.settings)
+        body = {"destination": "store", "raw": True, "dataset": False, "archive": True}
+        job = daemon.post(f"/tasks/{daemon.task_id}/uploads", body)
+        wait_for(lambda: site.received)
+        assert daemon.post(f"/jobs/{job['id']}/cancel")["state"] == "cancelled"
+    assert not list(daemon.data_dir.glob("uploads/orders/*"))
+    archive = f"/episodes/{episode.id}/archive"
+    assert daemon.request("POST", archive).json["code"] == "confirmation_needed"
+    assert daemon.post(archive, {"confirmed": True})["state"] == "archived"

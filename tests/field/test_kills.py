@@ -1,0 +1,193 @@
+"""`kill -9` of the real daemon, at seeded random moments of all that it does to files."""
+
+import hashlib
+import os
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPException
+
+import psutil
+import pytest
+from mcap.reader import make_reader
+
+from tests.support.programs import need
+from tests.support.rig import Rig
+from tests.support.waiting import wait_for
+from umi_daemon.recording.reader import read_summary
+
+MAX_LOST_S = 1
+KEPT_EPISODES = 3
+
+
+class Shift:
+    """What the operator was told, to be held against what each restart finds."""
+
+    def __init__(self, rig, seed):
+        self.rig, self.random = rig, random.Random(seed)
+        self.saved = {}  # the digest of each file, by episode id
+        self.deleted = set()
+        self.last_number = -1
+        # Of the kill in hand: when it came, the end of the take that it cut, and what it touched.
+        self.killed_ns = self.recorded_until_ns = self.must_be_listed = self.may_be_gone = None
+        self.start_daemon()
+        rig.new_task()
+
+    def start_daemon(self):
+        # In a session of its own, which is how its orphans can be told from other processes.
+        self.rig.start_daemon(prefix=[need("setsid", "util-linux")])
+
+    def starting(self):
+        self.rig.wait_until_ready()
+        self.kill_during("POST", "/recording/start", longest_s=0.3)
+        self.recorded_until_ns = self.killed_ns
+
+    def recording(self):
+        self.must_be_listed = self.begin_take(self.random.uniform(1, 2))
+        self.kill()
+        self.recorded_until_ns = self.killed_ns
+
+    def saving(self):
+        self.must_be_listed = self.begin_take(0.4)
+        self.recorded_until_ns = time.monotonic_ns()
+        if answer := self.kill_during("POST", "/recording/stop", longest_s=0.3):
+            self.note_saved(answer.json)
+
+    def deleting(self):
+        doomed = self.random.choice(self.ready_episodes())["id"]
+        del self.saved[doomed]
+        self.may_be_gone = doomed
+        if self.kill_during("DELETE", f"/episodes/{doomed}", longest_s=0.1):
+            self.deleted.add(doomed)
+
+    def exporting(self):
+        self.ready_episodes()
+        self.rig.post(f"/tasks/{self.rig.task_id}/exports", {"format": "lerobot-v3"})
+        wait_for(lambda: self.rig.get("/jobs")["items"][0]["stage"])
+        time.sleep(self.random.uniform(0, 1.5))
+        self.kill()
+
+    def begin_take(self, seconds):
+        self.rig.wait_until_ready()
+        take = self.rig.post("/recording/start")
+        self.rig.let_run(seconds)
+        return take["episode_id"]
+
+    def ready_episodes(self):
+        if not any(episode["state"] == "ready" for episode in self.rig.episodes()):
+            self.begin_take(1)
+            self.note_saved(self.rig.post("/recording/stop"))
+        return [episode for episode in self.rig.episodes() if episode["state"] == "ready"]
+
+    def note_saved(self, episode):
+        assert episode["state"] == "ready"
+        self.saved[episode["id"]] = digest(self.rig.episode_file(episode))
+
+    def kill_during(self, method, path, longest_s):
+        """Returns the answer, if it came first. Most of the moments are early, as the work is."""
+        with ThreadPoolExecutor(1) as caller:
+            asked = caller.submit(self.rig.request, method, path)
+            time.sleep(longest_s / 100 ** self.random.random())
+            self.kill()
+        with suppress(OSError, HTTPException):
+            assert asked.result().status < 300, asked.result()
+            return asked.result()
+        return None
+
+    def kill(self):
+        session = self.rig.daemon.pid
+        self.killed_ns = time.monotonic_ns()
+        self.rig.kill_daemon()
+        wait_for(lambda: not living_in(session))
+
+    def survive(self, activity):
+        self.must_be_listed = self.may_be_gone = self.recorded_until_ns = None
+        activity(self)
+        self.start_daemon()
+        episodes = self.rig.episodes()
+        listed = {episode["id"]: episode for episode in episodes}
+        assert not self.deleted & listed.keys()
+        assert self.must_be_listed in (None, *listed)
+        for episode_id, expected in self.saved.items():
+            assert digest(self.rig.episode_file(listed[episode_id])) == expected
+        for episode in episodes:
+            if episode["id"] not in self.saved:
+                self.check_unsaved(episode)
+        self.check_catalog_against_files(episodes)
+        self.await_tidy(listed)
+        self.last_number = max([self.last_number, *(episode["number"] for episode in episodes)])
+        for episode in episodes[:-KEPT_EPISODES]:
+            self.rig.call("DELETE", f"/episodes/{episode['id']}")
+            self.deleted.add(episode["id"])
+            del self.saved[episode["id"]]
+
+    def check_unsaved(self, episode):
+        """The interrupted take, or an episode whose deletion never began."""
+        file = self.rig.episode_file(episode)
+        with file.open("rb") as opened:
+            messages = sum(1 for _ in make_reader(opened, validate_crcs=True).iter_messages())
+        if episode["id"] != self.may_be_gone:
+            assert episode["number"] > self.last_number
+            began_ns = read_summary(file)[0].started_monotonic_ns
+            assert (self.recorded_until_ns - began_ns) / 1e9 - episode["duration_s"] <= MAX_LOST_S
+            assert messages >= 300 * (episode["duration_s"] - 0.1)
+            stop_was_asked = self.recorded_until_ns < self.killed_ns
+            if episode["discard"] or not stop_was_asked:
+                assert episode["discard"]["reason"] == "daemon_killed"
+        self.saved[episode["id"]] = digest(file)
+
+    def check_catalog_against_files(self, episodes):
+        files = sorted(self.rig.data_dir.glob("projects/*/*/*.mcap"))
+        assert [(h.id, r.duration_s, bool(r.discard)) for h, r in map(read_summary, files)] == [
+            (e["id"], e["duration_s"], e["state"] == "discarded") for e in episodes
+        ]
+        counted = self.rig.get(f"/tasks/{self.rig.task_id}")["episodes"]
+        assert counted == sum(episode["state"] == "ready" for episode in episodes)
+
+    def await_tidy(self, listed):
+        """Drafts come and go as the new daemon prepares, but none of the old one's may stay."""
+        strays = self.strays(listed)
+        with suppress(AssertionError):
+            wait_for(lambda: not strays & self.strays(listed))
+        assert not strays & self.strays(listed)
+
+    def strays(self, listed):
+        data = self.rig.data_dir
+        leftovers = ("**/*.partial", "**/*.tmp", "**/*.draft", "jobs/*", "trash/*")
+        prepared = {folder for folder in data.glob("prepared/*") if folder.name not in listed}
+        return prepared.union(*map(data.glob, leftovers))
+
+
+ACTIVITIES = (Shift.saving, Shift.exporting, Shift.recording, Shift.deleting, Shift.starting)
+
+
+def digest(path):
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
+
+
+def living_in(session):
+    found = []
+    for pid in psutil.pids():
+        with suppress(ProcessLookupError, psutil.NoSuchProcess):
+            if os.getsid(pid) == session and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                found.append(pid)
+    return found
+
+
+@pytest.mark.parametrize(
+    "kills", [5, pytest.param(100, marks=[pytest.mark.long, pytest.mark.timeout(2400)])]
+)
+def test_a_killed_daemon_harms_no_saved_episode_and_leaves_nothing_behind(tmp_path, kills):
+    with Rig(tmp_path, serve=False) as rig:
+        shift = Shift(rig, seed=kills)
+        for _ in range(kills // len(ACTIVITIES)):
+            for activity in shift.random.sample(ACTIVITIES, len(ACTIVITIES)):
+                print(f"{time.strftime('%X')} killing it while {activity.__name__}")
+                shift.survive(activity)
+        ready = shift.ready_episodes()
+        job = rig.wait_for_job(rig.post(f"/tasks/{rig.task_id}/exports", {})["id"])
+        assert job["state"] == "done", job["error"]
+        assert job["summary"]["episode_ids"] == [episode["id"] for episode in ready]
+        assert "Traceback" not in rig.log_file.read_text()

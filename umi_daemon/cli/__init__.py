@@ -1,0 +1,54 @@
+"""The `umi` command. Each command imports what it needs when it runs, so all start quickly."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from umi_daemon.model.errors import UmiError
+
+# In the order of `--help`, each with the module of this package that defines it.
+COMMANDS = {
+    "demo": "demo",
+    "doctor": "doctor",
+    "collect": "collect",
+    "export": "export",
+    "upload": "uploads",
+    "archive": "uploads",
+    "restore": "uploads",
+    "sim": "sim",
+    "serve": "serve",
+    "pair": "pair",
+    "inspect": "inspect",
+    "recover": "recover",
+    "rebuild": "rebuild",
+    "fleet": "fleet",
+    "calibrate": "calibrate",
+    "destination": "uploads",
+}
+
+
+def application(wanted: str = "") -> typer.Typer:
+    """With only the wanted command if there is such a one, and otherwise with them all."""
+    app = typer.Typer(
+        help="Record UMI demonstrations and turn them into datasets.",
+        callback=lambda: None,  # or Typer would take a lone command for the whole program
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        command = getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
+
+
+def main() -> None:
+    try:
+        application(*sys.argv[1:2])(prog_name="umi")
+    except (UmiError, OSError) as error:
+        sys.exit(f"umi: {error}")

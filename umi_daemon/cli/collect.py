@@ -1,0 +1,179 @@
+"""`umi collect`: runs a script until enough of its attempts are saved."""
+
+import secrets
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
+from umi_daemon.cli.uploads import find_task, follow
+from umi_daemon.client import Client, Job
+from umi_daemon.collect.batch import Batch, Plan
+from umi_daemon.collect.interrupts import Request, listening
+from umi_daemon.collect.script import Script, load_script
+from umi_daemon.connection import Connection, Json
+from umi_daemon.export.options import ExportFormat, ExportOptions
+from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.files import read_json
+
+if TYPE_CHECKING:
+    from umi_daemon.collect.replay import Replay
+
+SLOWEST, FASTEST = 0.1, 10
+INTERRUPTED_STATUS = 130
+KEYS_HELP = "r: redo   q: finish   Ctrl-C: stop"
+
+
+def collect(
+    script: Annotated[str, Argument(help="A Python file, or `pick-and-place` or `replay`.")],
+    task: Annotated[
+        str | None, Option(help="Its name, PROJECT/TASK, or its id. By default, the selected one.")
+    ] = None,
+    episodes: Annotated[int, Option(min=1, help="How many to save.")] = 1,
+    retries: Annotated[int, Option(min=0, help="For each episode, before giving up.")] = 20,
+    time_limit: Annotated[
+        float | None, Option(min=0.01, max=86_400, metavar="SECONDS", help="For each attempt.")
+    ] = None,
+    speed: Annotated[
+        tuple[float, float], Option(metavar="MIN MAX", help="Drawn for each attempt; 2 is faster.")
+    ] = (1, 1),
+    seed: Annotated[int | None, Option(help="By default a new one, which is printed.")] = None,
+    strict: Annotated[bool, Option("--strict", help="A failed subtask fails its attempt.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Run the script, record nothing.")] = False,
+    export: Annotated[Path | None, Option(metavar="DIR", help="Then export the task here.")] = None,
+    upload: Annotated[str | None, Option(metavar="NAME", help="Then upload it there.")] = None,
+    dataset_format: Annotated[ExportFormat | None, Option("--format", case_sensitive=False)] = None,
+    options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
+    sim: Annotated[str | None, Option(metavar="URL", help="pick-and-place: the simulator.")] = None,
+    dataset: Annotated[
+        Path | None, Option(metavar="DIR", help="replay: a LeRobot dataset.")
+    ] = None,
+    source_episode: Annotated[int, Option(min=0, help="replay: the episode's index.")] = 0,
+    step: Annotated[int, Option(min=1, help="replay: play every Nth row.")] = 1,
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Run a script again and again, and keep the attempts that succeed."""
+    if not SLOWEST <= speed[0] <= speed[1] <= FASTEST:
+        raise _wrong(f"--speed: needs MIN, then MAX, both from {SLOWEST} to {FASTEST}")
+    if dry_run and (export or upload):
+        raise _wrong("--dry-run records nothing to export or upload")
+    chosen = read_json(options, ExportOptions) if options else ExportOptions()
+    conversion = chosen.model_dump(mode="json") | {"format": dataset_format or chosen.format}
+    daemon = Connection(url, token)
+    _check_outlets(daemon, export, upload)
+    task_id = find_task(daemon, task) if task and not dry_run else None
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+
+    with ExitStack() as cleanup:
+        client = cleanup.enter_context(Client(url, token))
+        performer: Script
+        if script == "replay":
+            performer = replay = _replay(dataset, source_episode, step, client, cleanup)
+            task_id = None if dry_run else replay.connect(daemon, task_id)
+        elif script == "pick-and-place":
+            performer = _pick_and_place(sim, cleanup)
+        else:
+            performer = load_script(Path(script))
+        task_id = None if dry_run else task_id or _selected_task(client)
+        plan = Plan(task_id, episodes, retries, time_limit, speed, seed, strict)
+        saved = _run(client, performer, plan)
+    if task_id and saved:
+        _deliver(daemon, task_id, conversion, export, upload)
+
+
+def _wrong(message: str) -> InvalidInputError:
+    return InvalidInputError("invalid_option", message)
+
+
+def _check_outlets(daemon: Connection, export: Path | None, upload: str | None) -> None:
+    """Before the night's work, not after it."""
+    if export and export.exists() and (export.is_file() or any(export.iterdir())):
+        raise _wrong(f"--export: {export} exists, and is not an empty folder")
+    if upload and upload not in (known["name"] for known in daemon.items("/destinations")):
+        raise _wrong(f"--upload: there is no destination {upload!r}")
+
+
+def _selected_task(client: Client) -> str:
+    if (target := client.status()["target"]) is None:
+        raise ConflictError("task", "no task is selected; name one with --task")
+    return str(target["task"]["id"])
+
+
+def _replay(
+    root: Path | None, episode: int, step: int, client: Client, cleanup: ExitStack
+) -> "Replay":
+    from umi_daemon.collect.replay import Replay
+
+    if root is None:
+        raise _wrong("replay needs --dataset DIR")
+    return Replay(root, episode, step, client, cleanup)
+
+
+def _pick_and_place(control_url: str | None, cleanup: ExitStack) -> Script:
+    from umi_daemon.sim.pick_and_place import PickAndPlace
+    from umi_daemon.sim.remote import Controls
+
+    if not (control_url and control_url.strip().lower().startswith("http://")):
+        raise _wrong("pick-and-place needs --sim URL, the simulator's address")
+    script = PickAndPlace(Controls(control_url.strip().rstrip("/")))
+    script.release()  # which also shows that the simulator answers
+    cleanup.callback(script.release)
+    return script
+
+
+def _run(client: Client, script: Script, plan: Plan) -> int:
+    """Returns how many episodes it saved."""
+    from rich import console, progress
+
+    terminal = console.Console(
+        stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True
+    )
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[failed]} failed"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn(KEYS_HELP if sys.stdin.isatty() else ""),
+        console=terminal,
+        transient=True,
+        disable=not terminal.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=3600,
+    )
+    line = bar.add_task("", total=plan.episodes, failed=0)
+
+    def tell(news: str) -> None:
+        bar.update(line, completed=batch.tally.succeeded, failed=batch.tally.failed)
+        terminal.print(news)
+
+    batch = Batch(client, script, plan, tell)
+    try:
+        with listening() as interrupts, bar:
+            tell(f"seed {plan.seed}")
+            batch.run(interrupts)
+    finally:
+        tally, done = batch.tally, "saved" if plan.task_id else "succeeded in a dry run"
+        suspect = sum(bool(episode.flags) for episode in tally.episodes)
+        echo(
+            f"{tally.succeeded} of {plan.episodes} {done}, {suspect} suspect; {tally.failed} failed"
+        )
+    if interrupts.ending is Request.QUIT:
+        raise Exit(INTERRUPTED_STATUS)
+    return len(tally.episodes)
+
+
+def _deliver(
+    daemon: Connection, task_id: str, conversion: Json, export: Path | None, upload: str | None
+) -> None:
+    if export:
+        job = follow(daemon, daemon.post(f"/tasks/{task_id}/exports", **conversion))
+        Job(daemon, job["id"]).download(export)
+        echo(f"Episodes exported: {job['episodes']}, to {export}")
+    if upload:
+        job = daemon.post(f"/tasks/{task_id}/uploads", destination=upload, **conversion)
+        job = follow(daemon, job)
+        echo(f"Episodes uploaded and verified: {job['episodes']}, in {job['locations'][0]}")

@@ -1,0 +1,59 @@
+"""`umi doctor`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option, echo, style
+
+from umi_daemon.cli.options import ConfigFile, Token
+from umi_daemon.doctor.findings import Finding, Level, warning
+
+COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
+
+
+def doctor(
+    config: ConfigFile = Path("/etc/umi/umi.toml"),
+    bundle: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a diagnostics ZIP, with no secrets.")
+    ] = None,
+    token: Token = None,
+) -> None:
+    """Check every device, rate, permission and calibration, and the disk. Exit 1 on a problem."""
+    from umi_daemon.devices.calibration_store import CalibrationStore
+    from umi_daemon.doctor import machine
+    from umi_daemon.doctor.bundle import make_bundle
+    from umi_daemon.doctor.rig import check_calibration, check_devices
+    from umi_daemon.doctor.visit import visit
+    from umi_daemon.model.config import Config
+    from umi_daemon.model.files import read_toml
+
+    logging.disable()  # whatever the links would log is in their findings
+    loaded = read_toml(config, Config)
+    seen = visit(loaded, token)
+    findings = [
+        *check_devices(seen.rig, seen.settings),
+        *check_calibration(seen.rig, seen.settings, CalibrationStore(loaded.calibration_folder)),
+        machine.check_permissions(loaded),
+        machine.check_disk_space(loaded),
+    ]
+    if seen.recording:
+        findings.append(
+            warning("take", "under way, so disk speed, encoder and voice were not tried")
+        )
+    else:
+        findings += [machine.check_disk_speed(loaded.data_dir), machine.check_encoder(loaded)]
+        findings += machine.check_voice(loaded)
+    _print(findings)
+    if bundle:
+        with bundle.open("xb") as file:
+            file.write(make_bundle(loaded, seen.rig, findings))
+        echo(f"Wrote {bundle}")
+    raise Exit(int(any(finding.level is Level.PROBLEM for finding in findings)))
+
+
+def _print(findings: list[Finding]) -> None:
+    width = max(len(finding.subject) for finding in findings)
+    for finding in findings:
+        level = style(f"{finding.level:7}", fg=COLOURS[finding.level])
+        echo(f"{level}  {finding.subject:{width}}  {finding.text}")

@@ -1,0 +1,197 @@
+"""`umi destination`, `umi upload`, `umi archive` and `umi restore`, on a running daemon."""
+
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from typer import Argument, Option, Typer, echo
+
+from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
+from umi_daemon.cli.progress import progress_bar
+from umi_daemon.connection import Connection, Json
+from umi_daemon.export.options import ExportFormat, ExportOptions
+from umi_daemon.export.summary import first_few
+from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
+from umi_daemon.model.files import read_json, read_toml
+
+TaskName = Annotated[str, Argument(metavar="TASK", help="Its name, PROJECT/TASK, or its id.")]
+DestinationName = Annotated[str, Argument(metavar="NAME")]
+Numbers = Annotated[
+    list[int] | None, Option("--episode", metavar="NUMBER", help="Only this one. Repeatable.")
+]
+
+destination = Typer(help="Manage the places to upload to.", no_args_is_help=True)
+
+
+@destination.command("add")
+def add_destination(
+    file: Annotated[Path, Argument(help="TOML, so that no secret enters the shell's history.")],
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Add a destination, or replace the one of that name."""
+    from umi_daemon.upload.destinations import AnyDestination
+
+    new = read_toml(file, AnyDestination).root
+    body = new.model_dump(mode="json") | new.secrets
+    Connection(url, token).call("PUT", _path(new.name), body)
+    echo(f"Added {new.name}. Test it with: umi destination verify {new.name}")
+
+
+@destination.command("list")
+def list_destinations(url: DaemonUrl = DEFAULT_URL, token: Token = None) -> None:
+    """List the destinations."""
+    for known in Connection(url, token).items("/destinations"):
+        keys = ("endpoint", "host", "mount_point", "namespace", "bucket", "folder")
+        address = " ".join(known[key] for key in keys if known.get(key))
+        echo(f"{known['name']}\t{known['kind']}\t{address}")
+
+
+@destination.command("verify")
+def verify_destination(
+    name: DestinationName, url: DaemonUrl = DEFAULT_URL, token: Token = None
+) -> None:
+    """Test a destination, and say what is wrong with it."""
+    Connection(url, token).post(f"{_path(name)}/verify")
+    echo(f"{name} works.")
+
+
+@destination.command("bind")
+def bind_destination(
+    name: DestinationName,
+    project: Annotated[str, Argument(help="Its name or its id.")],
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Make it the destination that a project uploads to."""
+    daemon = Connection(url, token)
+    _only([d for d in daemon.items("/destinations") if d["name"] == name], "destination", name)
+    projects = [p for p in daemon.items("/projects") if _is(project, p["id"], p["name"])]
+    found = _only(projects, "project", project)
+    daemon.call("PATCH", f"/projects/{found['id']}", {"destination": name})
+
+
+@destination.command("remove")
+def remove_destination(
+    name: DestinationName, url: DaemonUrl = DEFAULT_URL, token: Token = None
+) -> None:
+    """Forget a destination and its secrets. What was uploaded stays there."""
+    Connection(url, token).call("DELETE", _path(name))
+
+
+def upload(
+    task: TaskName,
+    to: Annotated[str | None, Option(metavar="NAME", help="By default, the project's.")] = None,
+    dataset_format: Annotated[ExportFormat | None, Option("--format", case_sensitive=False)] = None,
+    options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
+    dataset: Annotated[bool, Option(help="Add the episodes to the dataset there.")] = True,
+    raw: Annotated[bool, Option("--raw", help="Send the episode files too.")] = False,
+    archive: Annotated[bool, Option("--archive", help="Archive what is verified.")] = False,
+    episodes: Numbers = None,
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Upload the episodes of a task that the destination does not have yet."""
+    chosen = read_json(options, ExportOptions) if options else ExportOptions()
+    daemon = Connection(url, token)
+    task_id = find_task(daemon, task)
+    body = chosen.model_dump(mode="json") | {
+        "format": dataset_format or chosen.format,
+        "episodes": _episode_ids(daemon, task_id, episodes),
+        "destination": to,
+        "dataset": dataset,
+        "raw": raw,
+        "archive": archive,
+    }
+    job = follow(daemon, daemon.post(f"/tasks/{task_id}/uploads", **body))
+    echo(f"Episodes uploaded and verified: {job['episodes']}, in {' and '.join(job['locations'])}")
+
+
+def archive(
+    task: TaskName,
+    episodes: Numbers = None,
+    confirm: Annotated[
+        bool, Option("--confirm", help="Destroy a named episode with no verified remote copy.")
+    ] = False,
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Free the disk of a task's uploaded episodes, once their copies are checked."""
+    daemon = Connection(url, token)
+    task_id = find_task(daemon, task)
+    chosen = _episode_ids(daemon, task_id, episodes)
+    job = daemon.post(f"/tasks/{task_id}/archive", episodes=chosen, confirmed=confirm)
+    echo(f"Episodes archived: {follow(daemon, job)['episodes']}")
+
+
+def restore(
+    task: TaskName, episodes: Numbers = None, url: DaemonUrl = DEFAULT_URL, token: Token = None
+) -> None:
+    """Fetch a task's archived episodes back from their raw copies."""
+    daemon = Connection(url, token)
+    task_id = find_task(daemon, task)
+    chosen = _episode_ids(daemon, task_id, episodes) or [
+        episode["id"]
+        for episode in daemon.items(f"/tasks/{task_id}/episodes")
+        if not episode["local"] and any(copy["format"] == "raw" for copy in episode["copies"])
+    ]
+    losses = []
+    for episode_id in chosen:
+        try:
+            follow(daemon, daemon.post(f"/episodes/{episode_id}/restore"))
+        except UmiError as error:
+            if error.code not in ("remote_copy_missing", "remote_copy_damaged"):
+                raise
+            losses.append(error)  # which says nothing of the others
+    echo(f"Episodes restored: {len(chosen) - len(losses)}")
+    if losses:
+        raise UmiError(losses[0].code, first_few([error.message for error in losses]))
+
+
+def _path(name: str) -> str:
+    return f"/destinations/{quote(name.strip(), safe='')}"
+
+
+def _is(typed: str, *names: str) -> bool:
+    return typed.strip().casefold() in map(str.casefold, names)
+
+
+def _only(found: list[Json], noun: str, typed: str) -> Json:
+    if not found:
+        raise NotFoundError(f"{noun}_not_found", f"there is no {noun} {typed!r}")
+    if found[1:]:
+        ids = ", ".join(item["id"] for item in found)
+        raise InvalidInputError("ambiguous_name", f"{typed!r} could be any of {ids}; use an id")
+    return found[0]
+
+
+def find_task(daemon: Connection, typed: str) -> str:
+    tasks = [
+        task
+        for project in daemon.items("/projects")
+        for task in daemon.items(f"/projects/{project['id']}/tasks")
+        if _is(typed, task["id"], task["name"], f"{project['name']}/{task['name']}")
+    ]
+    return str(_only(tasks, "task", typed)["id"])
+
+
+def _episode_ids(daemon: Connection, task_id: str, numbers: list[int] | None) -> list[str] | None:
+    if not numbers:
+        return None
+    ids = {found["number"]: found["id"] for found in daemon.items(f"/tasks/{task_id}/episodes")}
+    for number in set(numbers) - ids.keys():
+        raise NotFoundError("episode_not_found", f"the task has no episode {number}")
+    return [ids[number] for number in numbers]
+
+
+def follow(daemon: Connection, job: Json) -> Json:
+    """Ctrl-C cancels the job."""
+    try:
+        with progress_bar() as show:
+            job = daemon.wait_for_job(job["id"], lambda now: show(now["stage"], now["progress"], 1))
+    except KeyboardInterrupt:
+        daemon.post(f"/jobs/{job['id']}/cancel")
+        raise
+    for notice in job["notices"]:
+        echo(f"note: {notice['message']}", err=True)
+    return job

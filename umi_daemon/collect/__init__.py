@@ -1,0 +1,1 @@
+"""Scripted collection: runs a task again and again, and keeps the attempts that succeed."""

@@ -1,0 +1,86 @@
+"""A source episode's videos as live MJPEG cameras, on loopback."""
+
+import os
+import queue
+import threading
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import TemporaryFile
+
+import av
+import cv2
+
+from umi_daemon.collect.source import SourceEpisode, Video
+from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.errors import ConflictError, InvalidInputError
+
+LOOPBACK = "127.0.0.1"
+JPEG_QUALITY = 90
+VIEWER_BACKLOG = 120  # frames; a viewer that is further behind misses some
+POLL_S = 0.05
+PART = (
+    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\nX-Timestamp: %d.%09d\r\n\r\n%b\r\n--f\r\n"
+)
+
+
+class Reel:
+    """One video's pictures as JPEG, spooled to disk so that a long one needs no memory."""
+
+    def __init__(self, video: Video, source: SourceEpisode, cleanup: ExitStack) -> None:
+        self.viewers: set[queue.Queue[bytes]] = set()
+        self._spool = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+        self._places: list[tuple[int, int]] = []
+        try:
+            for picture in video.pictures(source.length, source.fps):
+                self.height, self.width = picture.shape[:2]
+                _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+                self._places.append((len(jpeg), self._spool.tell()))
+                self._spool.write(jpeg.tobytes())
+        except av.FFmpegError as error:
+            raise InvalidInputError("invalid_dataset", f"{video.path}: {error.strerror}") from None
+        if len(self._places) < source.length:
+            message = f"{video.path}: has {len(self._places)} frames for {source.length} rows"
+            raise InvalidInputError("invalid_dataset", message)
+
+    def show(self, row: int, stamp_ns: int) -> None:
+        jpeg = os.pread(self._spool.fileno(), *self._places[row])
+        # A comment makes each frame unique, as a live sensor's noise would. Else it is `frozen`.
+        jpeg = jpeg[:2] + b"\xff\xfe\x00\x16%020d" % stamp_ns + jpeg[2:]
+        part = PART % (len(jpeg), *divmod(stamp_ns, SECOND_NS), jpeg)
+        for viewer in list(self.viewers):
+            with suppress(queue.Full):
+                viewer.put_nowait(part)
+
+
+def serve_reels(reels: dict[str, Reel], port: int, cleanup: ExitStack) -> str:
+    """Each is at the address returned, plus `/<camera>`. Port 0 takes a free one."""
+    closed = threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            if (reel := reels.get(self.path.removeprefix("/"))) is None:
+                self.send_error(404)
+                return
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=f")
+            self.end_headers()
+            reel.viewers.add(parts := queue.Queue[bytes](VIEWER_BACKLOG))
+            with suppress(OSError):
+                self.wfile.write(b"--f\r\n")
+                while not closed.is_set():
+                    with suppress(queue.Empty):
+                        self.wfile.write(parts.get(timeout=POLL_S))
+            reel.viewers.remove(parts)
+
+        def log_message(self, format: str, *args: object) -> None:
+            """Keeps the terminal for the progress bar."""
+
+    try:
+        server = cleanup.enter_context(ThreadingHTTPServer((LOOPBACK, port), Handler))
+    except OSError as error:
+        message = f"cannot serve the replay's cameras on {LOOPBACK}:{port}: {error.strerror}"
+        raise ConflictError("cannot_listen", message) from None
+    threading.Thread(target=server.serve_forever, args=[POLL_S], daemon=True).start()
+    cleanup.callback(server.shutdown)
+    cleanup.callback(closed.set)
+    return f"http://{LOOPBACK}:{server.server_port}"
