@@ -1,0 +1,1 @@
+"""Measurements against the targets of docs/performance.md."""

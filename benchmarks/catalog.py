@@ -1,0 +1,89 @@
+"""What requests cost with 100,000 episodes in the task being recorded, beside 100."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+
+from benchmarks.report import Bench, Row, at_most, main
+from benchmarks.takes import quiet_rig
+from tests.support.rig import Rig
+from tests.support.shelf import Shelf
+from umi_daemon.catalog.records import EpisodeState
+
+SMALL, LARGE = 100, 100_000
+PAGE = 10  # so that the small catalog fills its filtered pages too
+SUSPECTS = "suspect=true&flag=pose_jump"
+
+Timer = Callable[[Rig], float]
+
+
+def fill(rig: Rig, count: int) -> None:
+    """The files are empty, which goes unnoticed only if the daemon reads none of them."""
+    shelf = Shelf(rig.data_dir)
+    rig.task_id = shelf.task.id
+    folder = shelf.episodes.next_file(rig.task_id)[1].parent
+    for episode in shelf.pretend(count):
+        suffix = "json" if episode.state is EpisodeState.ARCHIVED else "mcap"
+        (folder / f"episode_{episode.number:06}.{suffix}").touch()
+    shelf.catalog.close()
+
+
+def serve(rig: Rig, count: int) -> float:
+    """Returns how long the daemon took to answer for the first time."""
+    fill(rig, count)
+    began_s = time.perf_counter()
+    rig.start_daemon()
+    start_up_s = time.perf_counter() - began_s
+    rig.call("PUT", "/target", {"task_id": rig.task_id})
+    assert rig.get(f"/tasks/{rig.task_id}/episodes?limit=1")["total"] == count
+    return start_up_s
+
+
+def request_ms(rig: Rig, method: str, path: str) -> float:
+    began_s = time.perf_counter()
+    rig.call(method, path)
+    return (time.perf_counter() - began_s) * 1000
+
+
+def start_ms(rig: Rig) -> float:
+    rig.wait_until_ready()
+    took_ms = request_ms(rig, "POST", "/recording/start")
+    rig.post("/recording/cancel")
+    return took_ms
+
+
+def page_ms(rig: Rig, conditions: str = "", last: bool = False) -> float:
+    path = f"/tasks/{rig.task_id}/episodes?limit={PAGE}&{conditions}"
+    offset = max(rig.get(path)["total"] - PAGE, 0) if last else 0
+    return request_ms(rig, "GET", f"{path}&offset={offset}")
+
+
+TIMERS: dict[str, Timer] = {
+    "Status": lambda rig: request_ms(rig, "GET", "/status"),
+    "A start": start_ms,
+    "The first page of episodes": page_ms,
+    "The last page": lambda rig: page_ms(rig, last=True),
+    "The last page of a filter": lambda rig: page_ms(rig, SUSPECTS, last=True),
+}
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    rounds = 15 if bench.quick else 50
+    with (
+        quiet_rig(bench, "small", serve=False) as small,
+        quiet_rig(bench, "large", serve=False) as large,
+    ):
+        few_s, many_s = serve(small, SMALL), serve(large, LARGE)
+        for name, timer in TIMERS.items():
+            pairs = [(timer(small), timer(large)) for _ in range(rounds)]
+            few_ms, many_ms = map(statistics.median, zip(*pairs, strict=True))
+            compared = f"{name}, with {LARGE:,} episodes against {SMALL}"
+            row = at_most(compared, many_ms / few_ms, 2, "{:.2f} times")
+            yield row._replace(result=f"{row.result} ({many_ms:.1f} ms, {few_ms:.1f} ms)")
+    yield Row("Start-up of the daemon, with as many", f"{many_s:.1f} s, {few_s:.1f} s")
+    size = (large.data_dir / "catalog.sqlite3").stat().st_size
+    yield Row(f"The catalog of {LARGE:,} episodes", f"{size / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main(measure)

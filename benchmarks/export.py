@@ -1,0 +1,221 @@
+"""`umi export` against lerobot's own writer, and against decoding and encoding alone."""
+
+import compileall
+import io
+import json
+import os
+import pickle
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
+
+import av
+import psutil
+from mcap.data_stream import RecordBuilder
+
+import umi_daemon
+from benchmarks.report import Bench, Row, at_least, at_most, main
+from tests.support.rig import Rig
+from umi_daemon.export.alignment import align
+from umi_daemon.export.camera_job import CameraJob, video_specs
+from umi_daemon.export.decoding import RowFrames, new_decoder
+from umi_daemon.export.encoders import choose_encoder, encode
+from umi_daemon.export.episodes import EpisodeFile, Piece
+from umi_daemon.export.lerobot import video_key
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.resample import nearest
+from umi_daemon.export.streams import read_streams
+from umi_daemon.export.workers import usable_cores
+from umi_daemon.imaging.rectify import tactile_map
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.recording.metadata import header_record
+from umi_daemon.recording.reader import read_picture, read_summary
+
+ENCODER = "libx264"
+TAKE_S, QUICK_TAKE_S = 10, 2
+LONGER = 10  # times
+EPISODES = 50
+REPEATS = 3
+WATCH_EVERY_S = 0.5
+TIMES = "{:.2f} times"
+
+
+class Run(NamedTuple):
+    seconds: float
+    worker_mb: float
+
+
+def record(bench: Bench, durations_s: list[float]) -> list[Path]:
+    config, files = {"export": {"prepare_between_takes": False}}, []
+    with Rig(bench.scratch / "rig", *bench.sim_options, config=config) as rig:
+        rig.new_task("dual_gripper_stereo")
+        for seconds in durations_s:
+            rig.start_take()
+            rig.let_run(seconds)
+            files.append(rig.episode_file(rig.post("/recording/stop", {})))
+    os.sync()
+    return files
+
+
+def export(source: Path, out: Path, cache_home: Path) -> Run:
+    """Times the whole command, from before its interpreter starts until it has gone."""
+    umi, log = Path(sys.executable).with_name("umi"), out.with_suffix(".log")
+    command = [umi, "export", source, "--out", out, "--encoder", ENCODER]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache_home)}
+    with log.open("w") as output, ThreadPoolExecutor(1) as watcher:
+        began_s = time.monotonic()
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        worker_mb = watcher.submit(largest_descendant_mb, psutil.Process(process.pid))
+        assert process.wait() == 0, log.read_text()
+        return Run(time.monotonic() - began_s, worker_mb.result())
+
+
+def largest_descendant_mb(process: psutil.Process) -> float:
+    """Watches for as long as the process lives."""
+    largest = 0
+    while process.is_running():
+        with suppress(psutil.NoSuchProcess):
+            sizes = (each.memory_info().rss for each in process.children(recursive=True))
+            largest = max([largest, *sizes])
+        time.sleep(WATCH_EVERY_S)
+    return largest / 1e6
+
+
+def camera_jobs(take: Path) -> list[CameraJob]:
+    source, streams, options = EpisodeFile.read(take), read_streams(take), ExportOptions()
+    times_ns = align(Piece(source, source.instruction), streams, options).times_ns
+    return [
+        CameraJob(slot, spec, ENCODER, streams.cameras[slot], times_ns)
+        for slot, spec in video_specs(source.header, options).items()
+    ]
+
+
+def jpegs_of(job: CameraJob, take: Path) -> list[bytes]:
+    """The one that each row shows."""
+    frames = job.frames[nearest(job.frames["capture_ns"], job.times_ns)]
+    with take.open("rb") as file:
+        return [read_picture(file, job.slot, f["offset"], f["size"], f["crc"]) for f in frames]
+
+
+def codecs_alone_s(job: CameraJob, take: Path) -> float:
+    """Reading, converting and rectifying are done before the clock starts."""
+    with take.open("rb") as file:
+        ready = list(RowFrames(job, file))
+    packets = [av.Packet(jpeg) for jpeg in jpegs_of(job, take)]
+    decoder, encoder = new_decoder("mjpeg"), choose_encoder(ENCODER)
+    began_s = time.thread_time()
+    for packet in packets:
+        decoder.decode(packet)
+    encode(ready, io.BytesIO(), job.spec, encoder)
+    return time.thread_time() - began_s
+
+
+def floor_s(take: Path) -> float:
+    """With every core at work, and the work shared perfectly among them."""
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        return sum(pool.map(codecs_alone_s, camera_jobs(take), repeat(take))) / usable_cores()
+
+
+def ask_lerobot(take: Path, our_export: Path) -> dict:
+    folder = our_export.parent
+    cameras = {
+        video_key(job.slot): (
+            jpegs_of(job, take),
+            job.spec.recipe and tactile_map(job.spec.recipe, job.spec.orientation),
+        )
+        for job in camera_jobs(take)
+    }
+    (folder / "pictures.pickle").write_bytes(pickle.dumps(cameras))
+    python = Path(os.environ["UMI_JUDGES"]) / "v30/bin/python"
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "hub")}
+    judge = subprocess.run(
+        [python, "-P", Path(__file__).with_name("export_lerobot.py"), our_export],
+        env=os.environ | offline,
+        capture_output=True,
+        text=True,
+    )
+    assert judge.returncode == 0, judge.stderr
+    return json.loads(judge.stdout.splitlines()[-1])
+
+
+def against_lerobot(take: Path, our_export: Path, cold_s: float) -> Iterator[Row]:
+    report = ask_lerobot(take, our_export)
+    ours, best, defaults = (report[name] for name in ("ours", "best", "defaults"))
+    for name, theirs, target in (("at its best", best, 4.5), ("at its defaults", defaults, 14)):
+        write_s, whole_s = theirs["write_s"], theirs["write_s"] + report["develop_s"]
+        yield at_least(f"Against lerobot {name} ({write_s:.1f} s)", write_s / cold_s, target, TIMES)
+        measure = f"The same, if it also has to decode and rectify ({whole_s:.1f} s)"
+        yield Row(measure, TIMES.format(whole_s / cold_s))
+    yield at_most("Video, against lerobot's best", ours["video_mb"], best["video_mb"], "{:.2f} MB")
+    measure = f"PSNR, against lerobot's best ({best['psnr_db']:.2f} dB)"
+    yield at_least(measure, ours["psnr_db"], best["psnr_db"] - 0.5, "{:.2f} dB")
+    yield Row("lerobot's defaults", "{video_mb:.2f} MB, {psnr_db:.2f} dB".format(**defaults))
+    rates = "; ".join(f"{each['samples_per_s']:.1f}" for each in (ours, best, defaults))
+    yield Row("Random samples a second through lerobot: ours; its best; its defaults", rates)
+
+
+def header_bytes(header: EpisodeHeader) -> bytes:
+    builder = RecordBuilder()
+    header_record(header).write(builder)
+    return builder.end()
+
+
+def copy_as_another_episode(take: Path, folder: Path, cache_home: Path) -> None:
+    """The copy has an id of its own, and its own copy of all that was prepared."""
+    header, _ = read_summary(take)
+    old, new = header_bytes(header), b""
+    while len(new) != len(old):  # the checksum's digits vary in number, and nothing may move
+        twin = header.model_copy(update={"id": str(uuid4())})
+        new = header_bytes(twin)
+    with shutil.copyfile(take, folder / f"{twin.id}.mcap").open("r+b") as file:
+        file.seek(file.read(2 * len(old)).index(old))
+        file.write(new)
+    (prepared,) = cache_home.rglob(header.id)
+    shutil.copytree(prepared, prepared.with_name(twin.id))
+
+
+def prepared_s(take: Path, folder: Path, cache_home: Path) -> float:
+    (episodes := folder / "episodes").mkdir()
+    for _ in range(EPISODES):
+        copy_as_another_episode(take, episodes, cache_home)
+    os.sync()
+    runs = (export(episodes, folder / f"many-{n}", cache_home) for n in range(REPEATS))
+    return statistics.median(run.seconds for run in runs)
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    compileall.compile_dir(umi_daemon.__path__[0], quiet=1)  # as installing it would
+    folder, take_s = bench.scratch, QUICK_TAKE_S if bench.quick else TAKE_S
+    take, long_take = record(bench, [take_s, LONGER * take_s])
+    rows, long_rows = (len(camera_jobs(each)[0].times_ns) for each in (take, long_take))
+
+    colds = [export(take, folder / f"ours-{n}", folder / f"cache-{n}") for n in range(REPEATS)]
+    cold_s, bare_s = statistics.median(run.seconds for run in colds), floor_s(take)
+    long = export(long_take, folder / "long", folder / "cache-long")
+    row_s = long.seconds / long_rows
+    yield Row(f"Cold export of {rows} rows from 8 cameras", f"{cold_s:.2f} s")
+    yield at_most(f"Against the codecs alone ({bare_s:.2f} s)", cold_s / bare_s, 1.3, TIMES)
+    measure = f"The same for {long_rows:,} rows ({long.seconds:.1f} s)"
+    yield at_most(measure, row_s * rows / bare_s, 1.3, TIMES)
+
+    worker_mb = max(run.worker_mb for run in colds)
+    yield at_most("Memory of a worker", worker_mb, 400, "{:.0f} MB")
+    yield at_most(f"The same for {long_rows:,} rows", long.worker_mb, worker_mb * 1.1, "{:.0f} MB")
+
+    warm_s, all_cold_s = prepared_s(take, folder, folder / "cache-0"), EPISODES * rows * row_s
+    measure = f"{EPISODES} prepared episodes ({warm_s:.2f} s), against cold ({all_cold_s:.0f} s)"
+    yield at_most(measure, warm_s / all_cold_s, 0.02, "{:.1%}")
+    yield from against_lerobot(take, folder / "ours-0", cold_s)
+
+
+if __name__ == "__main__":
+    main(measure)
