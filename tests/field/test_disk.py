@@ -138,6 +138,7 @@ def frames_lost(rig, episode):
     return lost
 
 
+@pytest.mark.alone  # a starved simulator draws the 5 s out beyond what the queue holds
 def test_writes_blocked_for_five_seconds_lose_nothing_and_stop_answers(rig, disk):
     rig.post("/recording/start")
     with disk.blocked():
