@@ -93,6 +93,7 @@ class Gripper:
 
     def _listen(self, firmware: Firmware, parser: FrameParser) -> None:
         now_ns = time.monotonic_ns()
+        self.advance(now_ns)  # a real gripper went on sampling while the rig drew pictures
         with suppress(BlockingIOError):  # the host may flush what made the terminal readable
             for request in parser.feed(os.read(self._terminal[0], 4096)):
                 before = firmware.led
