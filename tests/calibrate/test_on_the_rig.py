@@ -1,6 +1,7 @@
 """The procedures, through `umi calibrate` and the API, on a daemon and the simulator."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -183,11 +184,21 @@ def wave_until_accepted(rig, waved):
     return {slot: found["latency_ms"] for slot, found in wait_for(accepted, 120).items()}
 
 
+def cameras_have_kept_time(rig):
+    """Until a frame leaves on time, the simulator's own drawing passes for latency."""
+    frames = rig.sim.truth(time.monotonic_ns() - 10**9)["frames"]
+    return all(
+        any((frame["sent_ns"] - frame["true_ns"]) / 1e6 < ms + 2 for frame in frames.get(slot, []))
+        for slot, ms in LATENCIES_MS.items()
+    )
+
+
 @pytest.mark.alone
 def test_injected_latencies_come_back_and_go_into_the_next_take(rig):
     assert refusal(rig, "latency/head") == "no_headset_video"
     rig.new_task("dual_gripper_stereo")
     rig.wait_until_ready()
+    wait_for(lambda: cameras_have_kept_time(rig))
     rig.sim.wave()
     rig.let_run(0.5)
 
