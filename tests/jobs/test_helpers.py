@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,8 +13,8 @@ import pytest
 from tests.conftest import ROOT
 from tests.support import chores
 from tests.support.waiting import until, wait_for
-from umi_daemon.jobs.helper import HelperBugError, Step
-from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.helper import HelperBugError, Step, framed
+from umi_daemon.jobs.helpers import COMMAND, Helpers
 from umi_daemon.model.errors import NotFoundError, UmiError
 
 OWNER = """
@@ -115,3 +117,16 @@ async def test_a_flood_of_requests_waits_its_turn_and_does_not_fill_the_memory(m
     answers = await asyncio.gather(*(few.call(chores.identify) for _ in range(3)))
     await few._cool()
     assert len({pid for pid, _ in answers}) == 1
+
+
+@pytest.mark.parametrize("cut", [None, -1, 3], ids=["answer", "order", "length"])
+def test_a_helper_whose_line_breaks_leaves_without_a_word(cut):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(framed(id)[:cut])
+        ours.shutdown(socket.SHUT_WR if cut else socket.SHUT_RD)
+        command = [sys.executable, *COMMAND, str(theirs.fileno()), "0"]
+        helper = subprocess.run(
+            command, pass_fds=[theirs.fileno()], process_group=0, capture_output=True, text=True
+        )
+    assert (helper.returncode, helper.stderr) == (-signal.SIGTERM, "")

@@ -11,6 +11,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -76,6 +77,10 @@ def _leave_with_the_daemon(line: socket.socket) -> None:
     hang_up = select.poll()
     hang_up.register(line, select.POLLRDHUP)
     hang_up.poll()
+    _end_the_group()
+
+
+def _end_the_group() -> None:
     os.killpg(os.getpid(), signal.SIGCONT)
     os.killpg(os.getpid(), signal.SIGTERM)
 
@@ -88,7 +93,10 @@ def main() -> None:
     line = socket.socket(fileno=descriptor)
     line.set_inheritable(False)
     threading.Thread(target=_leave_with_the_daemon, args=[line], daemon=True).start()
-    with line.makefile("rb") as orders:
+    with suppress(ConnectionError), line.makefile("rb") as orders:
         while length := int.from_bytes(orders.read(LENGTH_BYTES)):
+            if len(order := orders.read(length)) < length:
+                break
             reporter = Reporter(line)
-            reporter.tell(_outcome(pickle.loads(orders.read(length)), reporter))
+            reporter.tell(_outcome(pickle.loads(order), reporter))
+    _end_the_group()  # the daemon is gone, and this thread was the first to notice
