@@ -1,7 +1,6 @@
 """The procedures, through `umi calibrate` and the API, on a daemon and the simulator."""
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -127,6 +126,7 @@ def test_a_recipe_is_made_from_a_file_with_no_daemon(tmp_path):
     assert len(json.loads(out.read_text())["grid"]) == 17
 
 
+@pytest.mark.alone
 def test_binding_mends_swapped_trackers_at_once(rig):
     rig.sim.fault("swap_trackers")
     try:
@@ -186,7 +186,8 @@ def wave_until_accepted(rig, waved):
 
 def cameras_have_kept_time(rig):
     """Until a frame leaves on time, the simulator's own drawing passes for latency."""
-    frames = rig.sim.truth(time.monotonic_ns() - 10**9)["frames"]
+    rig.let_run(1)  # asking for the truth more often would itself hold the frames up
+    frames = rig.sim.truth()["frames"]
     return all(
         any((frame["sent_ns"] - frame["true_ns"]) / 1e6 < ms + 2 for frame in frames.get(slot, []))
         for slot, ms in LATENCIES_MS.items()

@@ -85,6 +85,7 @@ def timing_errors_ms(links, truth):
     ("app", "firmware", "codec", "clock"),
     [("xense", "1.2.2", "jpeg", "arrival"), ("xrobotoolkit", "1.2.7", "h264", "echo")],
 )
+@pytest.mark.alone
 async def test_the_links_follow_the_simulated_rig(tmp_path, app, firmware, codec, clock):
     with Simulator(tmp_path, "--headset", app, "--firmware", firmware) as simulator:
         links = Links(simulator)
