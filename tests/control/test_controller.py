@@ -15,9 +15,9 @@ from umi_daemon.control import gates
 from umi_daemon.control.machine import State
 from umi_daemon.control.take import StartOptions
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import RigRecord
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.rig import Side
+from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import ButtonPress, Gesture
 
 PLAIN = StartOptions()

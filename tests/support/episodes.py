@@ -22,15 +22,10 @@ import numpy as np
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye, default_tcp_offsets
-from umi_daemon.model.episode import (
-    CameraRecord,
-    EpisodeHeader,
-    GripperRecord,
-    HeadsetRecord,
-    RigRecord,
-)
+from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.poses import Pose, multiply
 from umi_daemon.model.rig import HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
+from umi_daemon.model.rig_record import CameraRecord, GripperRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.samples import (
     CameraFrame,
     Defect,

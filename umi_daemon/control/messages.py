@@ -155,6 +155,7 @@ SPOKEN_FLAGS = {
     FlagCode.EPISODE_TOO_SHORT: Text(en="too short", zh="时长过短"),
     FlagCode.MISSING_CAMERA: Text(en="a camera is missing", zh="缺少相机画面"),
     FlagCode.TRACKING_LOST: Text(en="tracking was lost", zh="追踪丢失"),
+    FlagCode.TRACKING_GAP: Text(en="tracking was lost for a moment", zh="追踪短暂丢失"),
     FlagCode.MISSING_TACTILE_RECIPE: Text(en="a finger is not calibrated", zh="触觉传感器未标定"),
     FlagCode.NON_MONOTONIC_TIMESTAMP: Text(en="time ran backwards", zh="时间戳倒退"),
     FlagCode.NON_FINITE_VALUE: Text(en="a value is not a number", zh="存在无效数值"),

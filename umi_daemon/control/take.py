@@ -10,8 +10,9 @@ from pydantic import Field
 
 from umi_daemon.control.selection import Target
 from umi_daemon.model.base import SECOND_NS, Model
-from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader, RigRecord
+from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader
 from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import (
     CameraFrame,
     Fault,

@@ -12,8 +12,8 @@ from umi_daemon.devices.headset.server import HeadsetServer
 from umi_daemon.devices.robot import Robot
 from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import CameraRecord, GripperRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.rig import WRIST_SLOTS
+from umi_daemon.model.rig_record import CameraRecord, GripperRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.samples import ButtonPress, Sample, Sink
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import CameraStatus, RigStatus

@@ -10,9 +10,10 @@ from umi_daemon.export.options import ANY_SENSOR, Codec, ExportOptions
 from umi_daemon.export.table import Ints
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe, default_fisheye
-from umi_daemon.model.episode import CameraRecord, EpisodeHeader
+from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig import TACTILE_SLOTS, WRIST_SLOTS, Size
+from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.settings import Quality, TactileOrientation
 
 # Raise this with any change to what is prepared, so that no cache serves the old result.

@@ -13,8 +13,9 @@ from umi_daemon.export.ledger import Anchor, Entry, Facts, Json, Setup
 from umi_daemon.export.options import ExportOptions
 from umi_daemon.export.table import VALID, Feature
 from umi_daemon.model.base import Model
-from umi_daemon.model.episode import CameraRecord, Flag, FlagCode
+from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.rig import TACTILE_SLOTS
+from umi_daemon.model.rig_record import CameraRecord
 
 
 def member(episode: PreparedEpisode, options: ExportOptions) -> Member:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from umi_daemon.export.resample import steadied
 from umi_daemon.export.table import Bools, Ints
 from umi_daemon.model.base import MILLISECOND_NS
-from umi_daemon.model.episode import CameraRecord
 from umi_daemon.model.rig import HEAD_FPS, Body, Side
+from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.samples import Mark, RobotStream, Tracking
 from umi_daemon.recording.messages import CONFIDENCE
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex

@@ -8,49 +8,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveFloat
-
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Prose
-from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json
-from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Side
+from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.settings import CaptureSettings
 
 DELETED_LIST = "deleted.txt"  # beside a task's episodes, one id a line
-
-
-class GripperRecord(Model):
-    serial: str
-    firmware: str
-    travel_rad: PositiveFloat
-    tcp_offset: Pose
-    tracker_serial: str = ""
-
-
-class CameraRecord(Model):
-    serial: str = ""
-    latency_ms: float = 0.0  # against the poses; subtracted before alignment
-    fisheye: Fisheye | None = None
-    tactile_recipe: TactileRecipe | None = None
-    sharpness_baseline: float | None = None
-    controls: dict[str, int] = {}
-
-
-class HeadsetRecord(Model):
-    serial: str
-    app_version: str
-    clock_method: str
-    video_codec: Literal["jpeg", "h264"] | None = None
-
-
-class RigRecord(Model):
-    """The devices of a take, with the calibration they had when it started."""
-
-    grippers: dict[Side, GripperRecord] = {}
-    cameras: dict[str, CameraRecord] = {}
-    headset: HeadsetRecord | None = None
 
 
 class EpisodeHeader(Model):
@@ -79,6 +43,7 @@ class FlagCode(StrEnum):
     EPISODE_TOO_SHORT = "episode_too_short"
     MISSING_CAMERA = "missing_camera"
     TRACKING_LOST = "tracking_lost"
+    TRACKING_GAP = "tracking_gap"
     MISSING_TACTILE_RECIPE = "missing_tactile_recipe"
     NON_MONOTONIC_TIMESTAMP = "non_monotonic_timestamp"
     NON_FINITE_VALUE = "non_finite_value"
@@ -141,6 +106,7 @@ class EpisodeResult(Model):
     counts: dict[str, StreamCount] = {}  # by topic
     flags: list[Flag] = []
     score: float | None = None
+    used_s: float | None = None  # what the gap rule leaves for a default export, seen at the stop
 
 
 class Verdict(Choice):
@@ -180,6 +146,7 @@ class Sidecar(Model):
     instruction: Instruction | None = None
     subtask_names: list[Prose] = []  # by subtask index; an empty one keeps the recorded name
     flags: list[Flag] = []  # found later, in preparation
+    used_s: float | None = None  # as preparation found it, which is exact
     copies: list[RemoteCopy] = []
     archived: Archived | None = None
 

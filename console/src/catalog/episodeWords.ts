@@ -20,6 +20,7 @@ export const FLAG_NAMES = words<Record<Schema<"FlagCode">, string>>({
   episode_too_short: ["Too short", "时长过短"],
   missing_camera: ["Camera missing", "相机缺失"],
   tracking_lost: ["Tracking lost", "追踪丢失"],
+  tracking_gap: ["Tracking gap", "追踪中断"],
   missing_tactile_recipe: ["No tactile recipe", "缺少触觉校正参数"],
   non_monotonic_timestamp: ["Time ran backwards", "时间戳倒退"],
   non_finite_value: ["Values that are not numbers", "存在无效数值"],

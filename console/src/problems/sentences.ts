@@ -123,6 +123,7 @@ export const FLAGS: Record<Schema<"FlagCode">, string> = {
   episode_too_short: "录制时间过短，可能是误触了按键。",
   missing_camera: "相机没有提供可用的画面，请检查线缆。",
   tracking_lost: "追踪丢失的时间过长，请让双手保持在头显视野内。",
+  tracking_gap: "追踪曾短暂丢失，导出时会剪掉这一段。请让双手保持在头显视野内。",
   missing_tactile_recipe: "触觉传感器缺少校正参数。导出时请提供校正文件，或导出原始触觉图像。",
   non_monotonic_timestamp: "时间戳出现倒退或重复，请检查数据源的时钟。",
   non_finite_value: "数据中含有无效数值，请检查数据源。",

@@ -3,15 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.episode import (
-    CameraRecord,
-    Discard,
-    EpisodeHeader,
-    EpisodeResult,
-    Flag,
-    FlagCode,
-)
+from umi_daemon.model.episode import Discard, EpisodeHeader, EpisodeResult, Flag, FlagCode
 from umi_daemon.model.rig import TACTILE_SLOTS, TRACKERS, Body, Side
+from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.samples import CameraFrame, PoseSample, Sample, VideoPacket
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
