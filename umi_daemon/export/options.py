@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.calibration import TactileRecipe
+from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.settings import ActionSource
 
 ANY_SENSOR = "*"
@@ -70,11 +70,28 @@ class ExportOptions(Model):
         max_length=1024,
         description="For sensors recorded without a recipe: by serial, by slot, or '*' for any",
     )
+    lenses: dict[Label, Fisheye] = Field(
+        default={},
+        max_length=1024,
+        description="For wrist cameras recorded without their own lens calibration: likewise",
+    )
+    reference_lens: bool = Field(
+        default=False, description="Undistort such cameras with the maker's typical lens"
+    )
+    raw_wrist: bool = Field(
+        default=False, description="Export the wrist cameras without undistortion"
+    )
 
     @model_validator(mode="after")
     def _joins_only_lerobot_v3(self) -> Self:
         if self.join_videos and self.format is not ExportFormat.LEROBOT_V3:
             raise ValueError(f"join_videos: only for the format {ExportFormat.LEROBOT_V3}")
+        return self
+
+    @model_validator(mode="after")
+    def _undistorts_or_not(self) -> Self:
+        if self.raw_wrist and (self.reference_lens or self.lenses):
+            raise ValueError("raw_wrist: uses no lens, so it cannot go with one")
         return self
 
     def keeps(self, slot: str) -> bool:

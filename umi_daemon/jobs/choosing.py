@@ -1,13 +1,21 @@
-"""Which episodes a request means."""
+"""Which episodes a request means, and whether they are still those that its pre-check showed."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.records import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
 from umi_daemon.jobs.records import CombinedExport
-from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.base import Text
+from umi_daemon.model.episode import Verdict
+from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, WordedError
 
 USABLE = (EpisodeState.READY, EpisodeState.UPLOADED)
+PRECHECK_OUTDATED = Text(
+    en="The episodes have changed since the pre-check. Look at it again, then start",
+    zh="预检之后数据已有变化。请重新查看预检结果，然后再开始",
+)
 
 
 def chosen_tasks(catalog: Catalog, request: CombinedExport) -> list[Task]:
@@ -37,3 +45,32 @@ def chosen_episodes(
             message = f"Episode {episode.number} is {episode.state}: {remedy} it first"
             raise ConflictError(str(episode.state), message)
         yield episode
+
+
+def precheck_id(episodes: Iterable[Episode]) -> str:
+    """Changes with all that decides whether an episode is exported, and under which words."""
+    facts = sorted(
+        (
+            episode.id,
+            episode.review is not None and episode.review.verdict is Verdict.FAIL,
+            episode.instruction,
+            episode.subtask_names,
+            sorted({(flag.code, flag.stream) for flag in episode.flags}),
+        )
+        for episode in episodes
+    )
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
+
+
+def require_as_checked(episodes: Iterable[Episode], shown_id: str | None) -> None:
+    """A request that names no pre-check takes the episodes as they are."""
+    if shown_id is not None and precheck_id(episodes) != shown_id:
+        raise WordedError("precheck_outdated", PRECHECK_OUTDATED)
+
+
+def still_as_checked(catalog: Catalog, episode_ids: Iterable[str], shown_id: str | None) -> None:
+    """For a job whose turn has come. It keeps to its episodes, so later takes change nothing."""
+    try:
+        require_as_checked(map(catalog.episodes.get, episode_ids), shown_id)
+    except NotFoundError:
+        raise WordedError("precheck_outdated", PRECHECK_OUTDATED) from None
