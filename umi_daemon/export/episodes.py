@@ -7,7 +7,9 @@ from typing import Self
 
 from umi_daemon.export.camera_job import Transcoded, VideoSpec
 from umi_daemon.export.s3 import located
+from umi_daemon.export.summary import Finding
 from umi_daemon.export.table import Feature
+from umi_daemon.export.usage import Span, Usage
 from umi_daemon.model.episode import (
     EpisodeHeader,
     EpisodeResult,
@@ -52,12 +54,23 @@ class EpisodeFile:
 
 @dataclass(frozen=True)
 class Piece:
-    """What becomes one episode of a dataset: a whole take, or some of its rows."""
+    """What becomes one episode of a dataset: a whole take, a stretch of it, or a subtask."""
 
     source: EpisodeFile
     instruction: str
     rows: range | None = None  # counted in the whole take as the same options prepare it
     segment: int | None = None  # the subtask that those rows are
+    stretch: int | None = None  # the sound stretch that they lie in, from 0; None in an uncut take
+
+
+@dataclass(frozen=True)
+class TakePlan:
+    """What an export makes of one take. No two pieces have the same `segment` and `stretch`."""
+
+    source: EpisodeFile
+    pieces: list[Piece]
+    usage: Usage
+    notices: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,7 @@ class PreparedEpisode:
     subtasks: list[Subtask]  # by `subtask_index`
     anchor: Pose | None  # the origin of its poses, in the headset's world
     camera_fps: dict[str, float]  # the rate at which each slot's good frames really came
+    span_s: Span  # from its first row to the end of its last, in seconds of the take
 
     @property
     def header(self) -> EpisodeHeader:
@@ -105,6 +119,16 @@ class PreparedEpisode:
             for slot, video in self.videos.items()
             if video.made.frames != self.length
         ]
+
+
+@dataclass(frozen=True)
+class PreparedTake:
+    """Frames that turn out not to decode cut a take too, so `plan` may differ from the first."""
+
+    plan: TakePlan
+    episodes: list[PreparedEpisode]  # one for each of the plan's pieces; none if nothing is left
+    flags: list[Flag]  # what preparing it found
+    notices: list[Finding]  # what the pre-check could not know
 
 
 def find_episode_files(sources: Iterable[Path]) -> list[Path]:

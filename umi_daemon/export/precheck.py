@@ -6,7 +6,7 @@ from pathlib import Path
 
 from umi_daemon.export.alignment import align
 from umi_daemon.export.camera_job import video_specs
-from umi_daemon.export.episodes import EpisodeFile, Piece
+from umi_daemon.export.episodes import EpisodeFile, Piece, TakePlan
 from umi_daemon.export.handheld import hands_outside_start_range
 from umi_daemon.export.options import ExportFormat, ExportOptions
 from umi_daemon.export.prepare import subtasks
@@ -14,6 +14,7 @@ from umi_daemon.export.rows import subtask_indices
 from umi_daemon.export.segments import cut
 from umi_daemon.export.streams import read_streams
 from umi_daemon.export.summary import EpisodeCheck, Finding, Precheck, about
+from umi_daemon.export.usage import Usage
 from umi_daemon.model.episode import sidecar_path
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
@@ -49,15 +50,24 @@ def precheck(files: Sequence[Path], options: ExportOptions) -> Precheck:
 def select(
     files: Sequence[Path], options: ExportOptions, progress: Progress
 ) -> tuple[Precheck, list[Piece]]:
-    """The pre-check, and what passes it, in the dataset's order."""
+    checked, plans = plan_export(files, options, progress)
+    return checked, [piece for plan in plans for piece in plan.pieces]
+
+
+def plan_export(
+    files: Sequence[Path], options: ExportOptions, progress: Progress
+) -> tuple[Precheck, list[TakePlan]]:
+    """The pre-check, and the takes that pass it, in the dataset's order."""
     sources, checks = _read(files)
-    included, pieces = [], []
+    included, plans = [], []
     for done, source in enumerate(sources):
         progress(STAGE, done, len(sources))
         check, parts = _check(source, options)
         checks.append(check)
-        pieces += parts
         if check.included:
+            seconds = source.result.duration_s
+            usage = Usage(duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[])
+            plans.append(TakePlan(source, parts, usage, []))
             included.append(source)
     blockers = [about(check.file, check.blockers[0]) for check in checks if check.blockers]
     if blockers and included and options.skip_blocked:
@@ -68,7 +78,7 @@ def select(
         reasons = [about(check.file, check.notices[0]) for check in checks]
         blockers = [Finding(code="no_episodes", message="there is no episode to export"), *reasons]
     blockers += _misfits(included, options)
-    return Precheck(episodes=checks, blockers=blockers), pieces
+    return Precheck(episodes=checks, blockers=blockers), plans
 
 
 def finding(error: InvalidInputError) -> Finding:

@@ -13,7 +13,15 @@ import numpy as np
 from umi_daemon.export import cache
 from umi_daemon.export.alignment import align
 from umi_daemon.export.camera_job import CameraJob, Transcoded, video_specs
-from umi_daemon.export.episodes import EpisodeFile, Piece, PreparedEpisode, PreparedVideo, Subtask
+from umi_daemon.export.episodes import (
+    EpisodeFile,
+    Piece,
+    PreparedEpisode,
+    PreparedTake,
+    PreparedVideo,
+    Subtask,
+    TakePlan,
+)
 from umi_daemon.export.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.resample import nearest
 from umi_daemon.export.rows import Rows, measured_fps, own_features
@@ -59,6 +67,14 @@ class Preparer:
         if isinstance(outcome, InvalidInputError):
             raise InvalidInputError(outcome.code, f"{file}: {outcome}")
         return outcome
+
+    def prepare_takes(
+        self, plans: Sequence[TakePlan], options: ExportOptions, progress: Progress = unobserved
+    ) -> list[PreparedTake | InvalidInputError]:
+        """For each take, in order: its episodes, or what is wrong with its recording."""
+        pieces = [piece for plan in plans for piece in plan.pieces]
+        outcomes = iter(self.prepare_all(pieces, options, progress))
+        return [_gathered(plan, [next(outcomes) for _ in plan.pieces]) for plan in plans]
 
     def prepare_all(
         self, pieces: Sequence[Piece], options: ExportOptions, progress: Progress = unobserved
@@ -131,6 +147,15 @@ def _transcode_file(job: CameraJob, recording: Path, video: Path) -> Transcoded:
         )
 
 
+def _gathered(plan: TakePlan, outcomes: list[Outcome]) -> PreparedTake | InvalidInputError:
+    episodes = []
+    for outcome in outcomes:
+        if isinstance(outcome, InvalidInputError):
+            return outcome
+        episodes.append(outcome)
+    return PreparedTake(plan, episodes, [flag for each in episodes for flag in each.flags], [])
+
+
 def _collect(plan: _Plan) -> Outcome | None:
     """Takes in the jobs that have ended. There is no outcome until all have, or one has failed."""
     try:
@@ -159,9 +184,8 @@ def _assemble(plan: _Plan) -> PreparedEpisode:
     ours = own_features(plan.rows, plan.streams, source.header, decoded)
     features = [*plan.rows.features, *ours]
     rates = {slot: measured_fps(each["capture_ns"], plan.rows) for slot, each in decoded.items()}
-    return PreparedEpisode(
-        plan.piece, features, videos, subtasks(source, plan.streams), plan.rows.anchor, rates
-    )
+    named, span_s = subtasks(source, plan.streams), plan.rows.span_s(source.header.settings.fps)
+    return PreparedEpisode(plan.piece, features, videos, named, plan.rows.anchor, rates, span_s)
 
 
 def subtasks(source: EpisodeFile, streams: Streams) -> list[Subtask]:

@@ -20,6 +20,7 @@ from umi_daemon.export.table import (
     Floats,
     Ints,
 )
+from umi_daemon.export.usage import Span
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
@@ -43,6 +44,10 @@ class Rows:
     @property
     def times_ns(self) -> Ints:
         return self.instants_ns[:-1]
+
+    def span_s(self, fps: int) -> Span:
+        first_s = int(self.instants_ns[0]) / SECOND_NS
+        return round(first_s, 3), round(first_s + len(self.times_ns) / fps, 3)
 
 
 def grid(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> Ints:

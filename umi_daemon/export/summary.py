@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from umi_daemon.export.usage import Usage
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import InvalidInputError
 
@@ -20,6 +21,7 @@ class EpisodeCheck(Model):
     number: int | None = None
     duration_s: float = 0
     included: bool = False
+    usage: Usage | None = None  # unknown if it is blocked, or left out by choice
     blockers: list[Finding] = []
     notices: list[Finding] = []
 
