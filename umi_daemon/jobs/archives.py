@@ -19,6 +19,7 @@ from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.records import Job, JobKind, TaskArchive
 from umi_daemon.jobs.runner import Run, Runner
 from umi_daemon.jobs.sending import Outgoing
+from umi_daemon.jobs.uploads import Uploads
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
 from umi_daemon.upload.destinations import DestinationStore
@@ -27,10 +28,14 @@ from umi_daemon.upload.location import RAW
 
 class Archives:
     def __init__(
-        self, catalog: Catalog, destinations: DestinationStore, helpers: Helpers, runner: Runner
+        self,
+        catalog: Catalog,
+        uploads: Uploads | DestinationStore,
+        helpers: Helpers,
+        runner: Runner,
     ) -> None:
         self._catalog = catalog
-        self._destinations = destinations
+        self._destinations = uploads.destinations if isinstance(uploads, Uploads) else uploads
         self._helpers = helpers
         self._runner = runner
 

@@ -41,6 +41,9 @@ class Job(Model):
     stage: str = ""
     progress: float = Field(default=0, description="0 to 1: of an export's stage, or else of all")
     seconds_left: float | None = None
+    resumes_in_s: float | None = Field(
+        default=None, description="In the stage `rate_limited`: how long it has yet to wait"
+    )
     error: Finding | None = None
     episodes: int = Field(default=0, description="Exported, uploaded, archived or restored so far")
     notices: list[Finding] = []
@@ -72,7 +75,7 @@ class Upload(TaskExport):
     destination: Identifier | None = Field(default=None, description="By default, the project's")
     dataset: bool = Field(default=True, description="Add the episodes to the dataset there")
     raw: bool = Field(default=False, description="Send the episode files, which can be restored")
-    archive: bool = Field(default=False, description="Archive each episode once it is verified")
+    archive: bool = Field(default=False, description="Archive each episode once it has a raw copy")
 
     @model_validator(mode="after")
     def _sends_something(self) -> Self:
@@ -83,11 +86,17 @@ class Upload(TaskExport):
         return self
 
 
-class Confirmation(Model):
-    confirmed: bool = Field(default=False, description="Even with no verified remote copy")
+class Archiving(Model):
+    destination: Identifier | None = Field(
+        default=None,
+        description="For the raw copy. By default, where the episode went, or else the project's",
+    )
+    confirmed: bool = Field(
+        default=False, description="Give up the named episodes' raw files: send and check nothing"
+    )
 
 
-class TaskArchive(Confirmation):
+class TaskArchive(Archiving):
     episodes: Chosen | None = Field(default=None, description="Ids. By default, all uploaded ones")
 
 

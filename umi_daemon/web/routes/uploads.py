@@ -3,7 +3,7 @@
 from asyncio import to_thread
 
 from umi_daemon.catalog.records import Episode, Page
-from umi_daemon.jobs.records import Confirmation, Job, TaskArchive, Upload
+from umi_daemon.jobs.records import Archiving, Job, TaskArchive, Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web.api import Paging, Routes
@@ -54,7 +54,7 @@ async def archive_task(services: Services, task_id: str, body: TaskArchive) -> J
 
 
 @routes.post("/episodes/{episode_id}/archive")
-async def archive_episode(services: Services, episode_id: str, body: Confirmation) -> Episode:
+async def archive_episode(services: Services, episode_id: str, body: Archiving) -> Episode:
     """Frees an episode's raw and prepared files, once its copy is checked. It still counts."""
     return await services.jobs.archives.archive_one(episode_id, body.confirmed)
 
