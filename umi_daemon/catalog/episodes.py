@@ -72,7 +72,7 @@ class Episodes:
             with self._store.writing() as transaction:
                 check_is_no_copy(transaction, episode, file)
                 index.put_episodes(transaction, episode.task_id, {episode.number: episode})
-                replaced = condemn_earlier_trials(transaction, episode)
+                replaced = condemn_replaced(transaction, episode, file)
             for earlier in replaced:
                 self.delete(earlier.id)
         return episode
@@ -135,7 +135,16 @@ class Episodes:
 
     def change(self, episode_id: str, change: EpisodeChange) -> Episode:
         with self._store.lock:
-            return self._amend(self.get(episode_id), change.updates)
+            episode = self.get(episode_id)
+            return self._amend(episode, change.sidecar_updates(episode))
+
+    def name_subtask(self, episode_id: str, subtask: int, name: str) -> Episode:
+        """Leaves the other names as they are. An empty one goes back to the recorded name."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            names = episode.subtask_names + [""] * (subtask + 1 - len(episode.subtask_names))
+            names[subtask] = name
+            return self._amend(episode, {"subtask_names": names})
 
     def rescue(self, episode_id: str) -> Episode:
         with self._store.lock:
@@ -165,6 +174,14 @@ class Episodes:
                 return episode
             _, sidecar = _read(self._file(episode))
             return self._amend(episode, {"flags": [*sidecar.flags, *new]})
+
+    def set_used(self, episode_id: str, used_s: float) -> Episode:
+        """Keeps how much of the take a default export holds, as preparation found it."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            if episode.used_s == used_s:
+                return episode
+            return self._amend(episode, {"used_s": used_s})
 
     def archive(self, episode_id: str, confirmed: bool) -> Episode:
         """Frees the file and what was prepared from it. The episode still counts."""
@@ -269,24 +286,33 @@ def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> 
         raise InvalidInputError("invalid_file", message)
 
 
-def condemn_earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
-    """Those that a saved trial replaces. Their intents commit with it, so none can survive it."""
-    if episode.trial is None or episode.state is EpisodeState.DISCARDED:
+def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
+    """Those that a saved take replaces. Their intents commit with it, so none can survive it."""
+    if episode.state is EpisodeState.DISCARDED:
+        return []
+    replaced = {other.id: other for other in _earlier_trials(transaction, episode)}
+    redone_id = _read(file)[0].header.replaces
+    if redone_id and (redone := index.find_episode(transaction.connection, redone_id)):
+        replaced[redone.id] = redone
+    for other in replaced.values():
+        _intend(transaction, other, deleting=True)
+    return [*replaced.values()]
+
+
+def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
+    if episode.trial is None:
         return []
     column = schema.episodes.c
     same_trial = select(column.document).where(
         column.task_id == episode.task_id, column.trial == episode.trial
     )
-    replaced = [
+    return [
         other
         for other in map(Episode.model_validate_json, transaction.connection.scalars(same_trial))
         if other.number < episode.number
         and other.instruction == episode.instruction
         and other.state is not EpisodeState.DISCARDED
     ]
-    for other in replaced:
-        _intend(transaction, other, deleting=True)
-    return replaced
 
 
 def _intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:

@@ -12,7 +12,14 @@ from uuid import uuid4
 
 from pydantic import NonNegativeInt
 
-from umi_daemon.catalog.records import Episode, EpisodeState, NewTask, Share
+from umi_daemon.catalog.records import (
+    DEFAULT_TAKE_MINUTES,
+    Episode,
+    EpisodeState,
+    NewTask,
+    Share,
+    TakeMinutes,
+)
 from umi_daemon.model.base import SECOND_NS, Identifier, Model, Name
 from umi_daemon.model.episode import (
     Archived,
@@ -34,6 +41,7 @@ class ProjectFile(Model):
     position: int  # in the order of creation
     name: Name
     destination: Name | None = None
+    max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
     settings: CaptureSettings
 
 
@@ -157,10 +165,12 @@ def read_episode(episode_file: Path) -> Episode | None:
         number=number_of(episode_file),
         state=visible_state(failed=failed, local=local, copied=bool(sidecar.copies)),
         duration_s=result.duration_s,
+        used_s=result.used_s if sidecar.used_s is None else sidecar.used_s,
         size_bytes=recorded.size_bytes,
         flags=flags,
         discard=result.discard,
         review=sidecar.review,
+        note=sidecar.note,
         score=result.score if sidecar.score is None else sidecar.score,
         trial=header.trial,
         instruction=sidecar.instruction or header.instruction,

@@ -146,7 +146,14 @@ def put_episodes(
         .values(counts=counts.model_dump_json(), next_number=next_number)
     )
     happened = [step for was, now in changes.values() for step in _steps(was, now, arrival)]
-    _announce(transaction, owner, happened)
+    unreported = {
+        now.id for was, now in changes.values() if was and now and _only_measured(was, now)
+    }
+    _report(transaction, owner, [step for step in happened if step[1].id not in unreported])
+    transaction.changes += [
+        Change(kind=kind, project_id=owner.project_id, task_id=task_id, episode_id=episode.id)
+        for kind, episode in happened
+    ]
 
 
 def drop_task(transaction: Transaction, task: IndexedTask) -> None:
@@ -218,7 +225,12 @@ def _steps(
         yield arrival, now
 
 
-def _announce(
+def _only_measured(was: Episode, now: Episode) -> bool:
+    """Preparation measures every episode, which is no news to a fleet's ledger."""
+    return was.model_copy(update={"used_s": now.used_s}) == now
+
+
+def _report(
     transaction: Transaction, task: IndexedTask, happened: list[tuple[ChangeKind, Episode]]
 ) -> None:
     project_name = project(transaction.connection, task.project_id).name
@@ -240,7 +252,3 @@ def _announce(
         for kind, episode in happened
     ]
     outbox.append(transaction.connection, events)
-    transaction.changes += [
-        Change(kind=kind, project_id=task.project_id, task_id=task.id, episode_id=episode.id)
-        for kind, episode in happened
-    ]

@@ -1,4 +1,4 @@
-"""Projects: a name, a destination, and capture settings that never change."""
+"""Projects: a name, a destination, a longest take, and capture settings that never change."""
 
 from uuid import uuid4
 
@@ -20,7 +20,11 @@ class Projects:
             with self._store.reading() as connection:
                 last = connection.scalar(select(func.max(schema.projects.c.position))) or 0
             file = ProjectFile(
-                position=last + 1, name=new.name, destination=new.destination, settings=new.settings
+                position=last + 1,
+                name=new.name,
+                destination=new.destination,
+                max_take_minutes=new.max_take_minutes,
+                settings=new.settings,
             )
             return self._write(project_id or uuid4().hex[:12], file)
 
@@ -67,6 +71,7 @@ def _described(connection: Connection, project_id: str) -> Project:
         id=project_id,
         name=file.name,
         destination=file.destination,
+        max_take_minutes=file.max_take_minutes,
         settings=file.settings,
         capture_mode=file.settings.capture_mode,
         tasks=len(tasks),

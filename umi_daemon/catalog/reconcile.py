@@ -20,7 +20,7 @@ from umi_daemon.catalog.episodes import (
     Episodes,
     check_is_no_copy,
     complete,
-    condemn_earlier_trials,
+    condemn_replaced,
 )
 from umi_daemon.catalog.folder import (
     EPISODE_NAME,
@@ -192,7 +192,8 @@ class Reconciler:
         index.put_episodes(transaction, task.id, found, arrival)
         # Only a take that closed just before a crash replaces a trial: a rebuild deletes nothing.
         if was_known and (newest := found.get(task.next_number)):
-            condemn_earlier_trials(transaction, newest)
+            file = self._folder.episode_file(task.project_id, task.id, newest.number)
+            condemn_replaced(transaction, newest, file)
 
     def _finish_deleting(self) -> None:
         condemned = select(schema.episodes.c.id).join(

@@ -3,12 +3,12 @@
 import re
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
-from umi_daemon.model.episode import Discard, Flag, FlagCode, RemoteCopy, Review
+from umi_daemon.model.episode import Discard, Flag, FlagCode, RemoteCopy, Review, Verdict
 from umi_daemon.model.rig import CaptureMode
 from umi_daemon.model.settings import CaptureSettings
 
@@ -16,6 +16,7 @@ DEFAULT_PAGE_ITEMS = 100
 MAX_PAGE_ITEMS = 500
 MAX_TASK_EPISODES = 1_000_000  # file names have six digits
 MAX_SUBTASKS = 500
+DEFAULT_TAKE_MINUTES = 30.0
 
 T = TypeVar("T")
 
@@ -29,6 +30,9 @@ def _task_name(typed: str) -> str:
 TaskName = Annotated[str, AfterValidator(_task_name)]
 TargetEpisodes = Annotated[int, Field(ge=1, le=1_000_000_000)]
 TargetMinutes = Annotated[float, Field(gt=0, le=1e9)]
+TakeMinutes = Annotated[
+    float, Field(ge=0.05, le=1440, description="A take is stopped and saved at this length")
+]
 
 
 class Page(Model, Generic[T]):
@@ -52,6 +56,7 @@ class Counts(Model):
 class NewProject(CaptureSettings):
     name: Name
     destination: Name | None = None
+    max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
 
     @property
     def settings(self) -> CaptureSettings:
@@ -62,6 +67,7 @@ class Project(Model):
     id: str
     name: str
     destination: str | None
+    max_take_minutes: float
     settings: CaptureSettings
     capture_mode: CaptureMode
     tasks: int
@@ -106,10 +112,12 @@ class Episode(Model):
     number: int
     state: EpisodeState
     duration_s: float
+    used_s: float | None = None  # what a default export keeps of it, once that is known
     size_bytes: int  # of the episode file, also once it is archived
     flags: list[Flag]
     discard: Discard | None  # stays after a rescue, to say what happened
     review: Review | None
+    note: str = ""  # the review's, or one that has no verdict yet
     score: float | None
     trial: int | None
     instruction: str
@@ -118,6 +126,13 @@ class Episode(Model):
     started_at: datetime  # for people only: order comes from `number`
     copies: list[RemoteCopy]
     local: bool
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shows_the_reviews_note(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and (review := fields.get("review")):
+            return fields | {"note": Review.model_validate(review).note}
+        return fields
 
 
 class Patch(Model):
@@ -143,9 +158,10 @@ class ProjectChange(Patch):
 
     name: Name | None = None
     destination: Name | None = None
+    max_take_minutes: TakeMinutes | None = None
 
     def _required(self) -> set[str]:
-        return {"name"}
+        return {"name", "max_take_minutes"}
 
 
 class TaskChange(Patch):
@@ -161,10 +177,34 @@ class TaskChange(Patch):
 
 
 class EpisodeChange(Patch):
+    """`verdict` and `note` each change one half of the review, and leave the other."""
+
     review: Review | None = None
+    verdict: Verdict | None = None
+    note: Prose = ""
     score: float | None = None
     instruction: Instruction | None = None  # null goes back to the recorded one
     subtask_names: Annotated[list[Prose], Field(max_length=MAX_SUBTASKS)] = []
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> Self:
+        if "review" in self.model_fields_set and self.model_fields_set & {"verdict", "note"}:
+            raise ValueError("review: send either this, or verdict and note")
+        return self
+
+    def sidecar_updates(self, episode: Episode) -> dict[str, object]:
+        given = self.model_fields_set
+        verdict, note = episode.review.verdict if episode.review else None, episode.note
+        if self.review:
+            verdict = self.review.verdict
+            note = self.review.note if "note" in self.review.model_fields_set else note
+        elif "review" in given:
+            verdict, note = None, ""
+        verdict = self.verdict if "verdict" in given else verdict
+        note = self.note if "note" in given else note
+        review = Review(verdict=verdict, note=note) if verdict else None
+        updates = {key: value for key, value in self.updates.items() if key != "verdict"}
+        return updates | {"review": review, "note": "" if review else note}
 
 
 class VerdictFilter(Choice):
@@ -186,6 +226,33 @@ class Neighbours(Model):
 
     previous: str | None
     next: str | None
+
+
+class TrashKind(StrEnum):
+    EPISODE = "episode"
+    TASK = "task"
+    PROJECT = "project"
+
+
+class Deleted(Model):
+    """What was deleted, under the names that it had then."""
+
+    kind: TrashKind
+    project_id: Identifier
+    project_name: str
+    task_id: Identifier | None = None
+    task_name: str | None = None
+    episode_id: Identifier | None = None
+    number: int | None = None
+    replaced_by: int | None = None  # the number of the redo or repeated trial that took its place
+    episodes: int  # in any state
+    size_bytes: int
+    deleted_at: datetime  # for people only: the wall clock decides nothing
+
+
+class TrashItem(Deleted):
+    id: str
+    expires_in_s: float  # counted only while the daemon runs
 
 
 class ChangeKind(StrEnum):

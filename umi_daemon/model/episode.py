@@ -36,6 +36,7 @@ class EpisodeHeader(Model):
     task_name: str
     instruction: str
     trial: int | None = None
+    replaces: Identifier | None = None  # a redo's earlier take, which goes once this one is saved
     rig: RigRecord
 
 
@@ -141,6 +142,7 @@ class Sidecar(Model):
     format_version: Literal[1] = 1
     episode_id: Identifier
     review: Review | None = None
+    note: Prose = ""  # written before any verdict; it moves into the review with the first one
     rescued: bool = False
     score: float | None = None
     instruction: Instruction | None = None

@@ -1,10 +1,20 @@
 """Episodes, and what a person can do with one."""
 
 from asyncio import to_thread
+from typing import Annotated
 
 from aiohttp import hdrs, web
+from pydantic import Field
 
-from umi_daemon.catalog.records import Episode, EpisodeChange, EpisodeFilter, Neighbours, Page
+from umi_daemon.catalog.records import (
+    MAX_SUBTASKS,
+    Episode,
+    EpisodeChange,
+    EpisodeFilter,
+    Neighbours,
+    Page,
+)
+from umi_daemon.model.base import Model, Prose
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
@@ -13,6 +23,10 @@ routes = Routes()
 
 class EpisodeQuery(EpisodeFilter, Paging):
     pass
+
+
+class SubtaskName(Model):
+    name: Annotated[Prose, Field(description="Empty for the name that was recorded")]
 
 
 @routes.get("/tasks/{task_id}/episodes")
@@ -38,6 +52,17 @@ async def get_neighbours(services: Services, episode_id: str, query: EpisodeFilt
 async def change_episode(services: Services, episode_id: str, body: EpisodeChange) -> Episode:
     """Reviews or scores an episode, corrects its instruction, or names its subtasks."""
     return await to_thread(services.catalog.episodes.change, episode_id, body)
+
+
+@routes.put("/episodes/{episode_id}/subtasks/{index}")
+async def name_subtask(
+    services: Services,
+    episode_id: str,
+    index: Annotated[int, Field(ge=0, lt=MAX_SUBTASKS)],
+    body: SubtaskName,
+) -> Episode:
+    """Names one subtask, counted from 0, and leaves the others as they are."""
+    return await to_thread(services.catalog.episodes.name_subtask, episode_id, index, body.name)
 
 
 @routes.post("/episodes/{episode_id}/rescue")
