@@ -1,5 +1,7 @@
 """Calibration values, and the defaults that ship in `calibration/`."""
 
+import math
+from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Self
@@ -24,6 +26,15 @@ class Fisheye(Model):
     cx: float
     cy: float
     k: tuple[float, float, float, float]
+
+
+class FisheyeSource(StrEnum):
+    """Whose lens a wrist camera's fisheye values describe."""
+
+    OWN = "own"
+    REFERENCE = "reference"  # the maker's values for a typical lens
+    OTHER_SIZE = "other_size"  # no values: the gripper has some only for another picture size
+    NONE = "none"
 
 
 class TactileRecipe(Model):
@@ -83,7 +94,19 @@ def default_tcp_offsets() -> dict[Side, Pose]:
 
 @cache
 def default_fisheye() -> Fisheye:
+    """The maker's reference, which is no unit's own calibration."""
     return Fisheye.model_validate_json(_profile("wrist_fisheye.json"))
+
+
+def source_of(fisheye: Fisheye) -> FisheyeSource:
+    """Knows the reference also as 32-bit floats, and with more digits than the maker prints.
+
+    The centre is left out, since a tool may move it. No real fit repeats the other six values.
+    """
+    reference = default_fisheye()
+    same = math.dist((fisheye.fx, fisheye.fy), (reference.fx, reference.fy)) < 0.01
+    same &= math.dist(fisheye.k, reference.k) < 2e-4
+    return FisheyeSource.REFERENCE if same else FisheyeSource.OWN
 
 
 @cache

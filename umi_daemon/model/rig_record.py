@@ -3,12 +3,12 @@
 Users keep these for years. A later version may add a field with a default, and nothing else.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from umi_daemon.model.base import Model
-from umi_daemon.model.calibration import Fisheye, TactileRecipe
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe, source_of
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig import Side
 
@@ -23,11 +23,31 @@ class GripperRecord(Model):
 
 class CameraRecord(Model):
     serial: str = ""
-    latency_ms: float = 0.0  # against the poses; subtracted before alignment
+    latency_ms: float | None = None  # against the poses; subtracted before alignment
+    latency_measured: bool = False  # tells a measured 0 from the 0 that older files have for none
     fisheye: Fisheye | None = None
+    fisheye_source: FisheyeSource = FisheyeSource.NONE
     tactile_recipe: TactileRecipe | None = None
     sharpness_baseline: float | None = None
     controls: dict[str, int] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _say_what_older_files_leave_out(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        fields = dict(fields)
+        if fields.get("latency_ms") == 0 and not fields.get("latency_measured"):
+            fields["latency_ms"] = None
+        fields["latency_measured"] = fields.get("latency_ms") is not None
+        if fields.get("fisheye") and "fisheye_source" not in fields:
+            fields["fisheye_source"] = source_of(Fisheye.model_validate(fields["fisheye"]))
+        return fields
+
+    @property
+    def own_fisheye(self) -> Fisheye | None:
+        """The only values that are known to describe this camera's lens."""
+        return self.fisheye if self.fisheye_source is FisheyeSource.OWN else None
 
 
 class HeadsetRecord(Model):

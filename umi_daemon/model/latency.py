@@ -1,0 +1,70 @@
+"""How late a camera dates its pictures, against the poses, and which camera that is true of."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from statistics import mean
+
+from umi_daemon.model.base import MILLISECOND_NS, Model
+from umi_daemon.model.rig_record import CameraRecord, HeadsetRecord, RigRecord
+from umi_daemon.model.settings import CaptureSettings
+
+BY_SLOT = "slot:"  # begins the name of a camera that no serial tells from another
+
+
+class LatencySource(StrEnum):
+    MEASURED = "measured"
+    ESTIMATED = "estimated"
+    UNKNOWN = "unknown"
+
+
+class Latency(Model):
+    ms: float | None = None
+    source: LatencySource = LatencySource.UNKNOWN
+    camera: str = ""  # one of `camera_names`
+
+    @property
+    def shift_ns(self) -> int:
+        """What alignment takes off the camera's times."""
+        return round((self.ms or 0) * MILLISECOND_NS)
+
+
+def camera_names(
+    serials: Mapping[str, str], headset: HeadsetRecord | None, settings: CaptureSettings
+) -> dict[str, str]:
+    """By slot, the name under which a camera's latency is kept: its serial, if that is its own.
+
+    An eye's latency is that of the whole path, so its name has the app, the codec and the size.
+    """
+    folded = [serial.casefold() for serial in serials.values()]
+    names = {}
+    for slot, serial in serials.items():
+        if slot in settings.capture_mode.eye_slots and headset and headset.serial:
+            path = (headset.app_version, headset.video_codec, settings.eye_resolution)
+            names[slot] = "/".join(map(str, (headset.serial, *path, slot)))
+        elif serial and folded.count(serial.casefold()) == 1:
+            names[slot] = serial
+        else:
+            names[slot] = f"{BY_SLOT}{slot}/{serial}"
+    return names
+
+
+def recorded_latencies(rig: RigRecord, settings: CaptureSettings) -> dict[str, Latency]:
+    """By slot, what a take's own file says: measured, or unknown."""
+    records = {slot: rig.cameras.get(slot, CameraRecord()) for slot in settings.cameras}
+    serials = {slot: record.serial for slot, record in records.items()}
+    measured = {slot: r.latency_ms for slot, r in records.items() if r.latency_ms is not None}
+    eyes = eyes_in_one_picture(rig, settings)
+    if shared := [measured[slot] for slot in eyes if slot in measured]:
+        measured |= dict.fromkeys(eyes, mean(shared))
+    return {
+        slot: Latency(ms=measured[slot], source=LatencySource.MEASURED, camera=name)
+        if slot in measured
+        else Latency(camera=name)
+        for slot, name in camera_names(serials, rig.headset, settings).items()
+    }
+
+
+def eyes_in_one_picture(rig: RigRecord, settings: CaptureSettings) -> tuple[str, ...]:
+    """These have one latency, or a row could pair two moments."""
+    h264 = rig.headset is not None and rig.headset.video_codec == "h264"
+    return settings.capture_mode.eye_slots if h264 else ()
