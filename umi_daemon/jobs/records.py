@@ -54,6 +54,9 @@ class Job(Model):
 
 class TaskExport(ExportOptions):
     episodes: Chosen | None = Field(default=None, description="Ids. By default, all on the device")
+    precheck_id: Identifier | None = Field(
+        default=None, description="The `id` of the pre-check that was shown, which must still hold"
+    )
 
     @property
     def options(self) -> ExportOptions:
