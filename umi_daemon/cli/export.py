@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from pydantic import ValidationError
@@ -22,7 +22,8 @@ from umi_daemon.export.options import (
     TcpFrame,
 )
 from umi_daemon.export.summary import ExportSummary
-from umi_daemon.model.calibration import TactileRecipe
+from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_invalid
 from umi_daemon.model.files import read_json
 from umi_daemon.model.settings import ActionSource
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from umi_daemon.export.prepare import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
+
+M = TypeVar("M", bound=Model)
 
 
 def export(
@@ -60,6 +63,21 @@ def export(
     ] = None,
     raw_tactile: Annotated[
         bool, typer.Option("--raw-tactile", help="Export every tactile camera unrectified.")
+    ] = False,
+    lens: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[CAMERA=]PATH",
+            help="For wrist cameras recorded without their own lens calibration: files as for "
+            "--recipe, with fx, fy, cx, cy and k.",
+        ),
+    ] = None,
+    reference_lens: Annotated[
+        bool,
+        typer.Option("--reference-lens", help="Undistort those with the maker's typical lens."),
+    ] = False,
+    raw_wrist: Annotated[
+        bool, typer.Option("--raw-wrist", help="Export the wrist cameras without undistortion.")
     ] = False,
     without_camera: Annotated[
         list[str] | None, typer.Option(metavar="SLOT", help="Leave this camera out.")
@@ -110,8 +128,11 @@ def export(
             codec=codec,
             tcp_frame=tcp_frame,
             action_source=action_source,
-            recipes=_read_recipes(recipe or []),
+            recipes=_read_supplied(recipe or [], TactileRecipe),
             raw_tactile=raw_tactile,
+            lenses=_read_supplied(lens or [], Fisheye),
+            reference_lens=reference_lens,
+            raw_wrist=raw_wrist,
             without_cameras=[slot for slots in without_camera or [] for slot in slots.split(",")],
             trim_idle=trim_idle,
             segments=segments,
@@ -201,7 +222,7 @@ def _user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "umi-daemon/prepared"
 
 
-def _read_recipes(arguments: list[str]) -> dict[str, TactileRecipe]:
+def _read_supplied(arguments: list[str], model: type[M]) -> dict[str, M]:
     files: dict[str, Path] = {}
     for argument in arguments:
         path = Path(argument)
@@ -212,4 +233,4 @@ def _read_recipes(arguments: list[str]) -> dict[str, TactileRecipe]:
         else:
             sensor, name = argument.split("=", 1)
             files[sensor] = Path(name.strip()).expanduser()
-    return {sensor: read_json(file, TactileRecipe) for sensor, file in files.items()}
+    return {sensor: read_json(file, model) for sensor, file in files.items()}

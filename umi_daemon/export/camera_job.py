@@ -2,22 +2,25 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from umi_daemon.export.options import ANY_SENSOR, Codec, ExportOptions
+from umi_daemon.export.lenses import lens_of
+from umi_daemon.export.options import Codec, ExportOptions, supplied_for
 from umi_daemon.export.table import Ints
 from umi_daemon.model.base import Model
-from umi_daemon.model.calibration import Fisheye, TactileRecipe, default_fisheye
+from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig import TACTILE_SLOTS, WRIST_SLOTS, Size
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.settings import Quality, TactileOrientation
 
-# Raise this with any change to what is prepared, so that no cache serves the old result.
-EXPORTER_VERSION = 2
+# Raise this with any change to the rows or the videos, so that no cache serves the old result
+# and no dataset mixes the two.
+EXPORTER_VERSION = 3
 
 # Training reads frames at random, and decodes each from the keyframe before it.
 KEYFRAME_INTERVAL = 10
@@ -86,10 +89,10 @@ class Transcoded(Model):
 
 
 def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, VideoSpec]:
-    """The videos that an episode will have, by slot. Raises if one lacks its tactile recipe."""
+    """The videos that an episode will have, by slot. Raises if one lacks its recipe or lens."""
     settings = header.settings
     rectified = settings.rectify_tactile and not options.raw_tactile and not settings.robot
-    undistorted = settings.undistort_wrist and not settings.robot
+    undistorted = settings.undistort_wrist and not options.raw_wrist and not settings.robot
     specs = {}
     for slot, camera in settings.cameras.items():
         if not options.keeps(slot):
@@ -104,16 +107,25 @@ def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, Vide
             quality=settings.quality,
             recipe=_recipe(slot, record, camera.size, options) if tactile else None,
             orientation=settings.tactile_orientation if tactile else TactileOrientation.LANDSCAPE,
-            fisheye=(record.fisheye or default_fisheye()) if wrist else None,
+            fisheye=lens_of(slot, record, options).fisheye if wrist else None,
         )
     return specs
 
 
+def unblocked(header: EpisodeHeader, options: ExportOptions) -> ExportOptions:
+    """For playback: with raw pictures where a recipe or a lens is missing."""
+    needed = {}
+    for raw, other in permutations(("raw_tactile", "raw_wrist")):
+        try:
+            video_specs(header, options.model_copy(update={other: True}))
+        except InvalidInputError:
+            needed[raw] = True
+    return options.model_copy(update=needed)
+
+
 def _recipe(slot: str, record: CameraRecord, size: Size, options: ExportOptions) -> TactileRecipe:
     """The recipe frozen in the recording, or else the one supplied most particularly for it."""
-    supplied = {name.lower(): recipe for name, recipe in options.recipes.items()}
-    offers = (supplied.get(name) for name in (record.serial.lower(), slot, ANY_SENSOR))
-    recipe = record.tactile_recipe or next(filter(None, offers), None)
+    recipe = record.tactile_recipe or supplied_for(slot, record.serial, options.recipes)
     sensor = f"{slot} ({record.serial})" if record.serial else slot
     if recipe is None:
         raise InvalidInputError(

@@ -1,6 +1,7 @@
 """What a user may choose about an export. Quality and rectification belong to the project."""
 
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -12,6 +13,7 @@ ANY_SENSOR = "*"
 AUTO_ENCODER = "auto"
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+T = TypeVar("T")
 
 
 class ExportFormat(Choice):
@@ -96,3 +98,10 @@ class ExportOptions(Model):
 
     def keeps(self, slot: str) -> bool:
         return slot.lower() not in map(str.lower, self.without_cameras)
+
+
+def supplied_for(slot: str, serial: str, supplied: Mapping[str, T]) -> T | None:
+    """Of the recipes or lenses, the one that names this camera most particularly."""
+    by_name = {name.lower(): value for name, value in supplied.items()}
+    names = (serial.lower(), slot, ANY_SENSOR)
+    return next((by_name[name] for name in names if name in by_name), None)

@@ -1,0 +1,49 @@
+"""Whose calibration undistorts a wrist camera: never another lens's, unless the user asks."""
+
+from enum import StrEnum
+
+from umi_daemon.export.options import ExportOptions, supplied_for
+from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, default_fisheye
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.rig_record import CameraRecord
+
+LACKS = {
+    FisheyeSource.NONE: "no lens calibration",
+    FisheyeSource.REFERENCE: "no lens calibration of its own, only the maker's typical values",
+    FisheyeSource.OTHER_SIZE: "a lens calibration only for another picture size",
+}
+
+
+class LensSource(StrEnum):
+    OWN = "own"  # frozen in the recording
+    SUPPLIED = "supplied"
+    REFERENCE = "reference"
+
+
+class Lens(Model):
+    source: LensSource
+    fisheye: Fisheye
+
+
+def lens_of(slot: str, record: CameraRecord, options: ExportOptions) -> Lens:
+    """The camera's own, or else the one that the user chose for it."""
+    if record.own_fisheye:
+        return Lens(source=LensSource.OWN, fisheye=record.own_fisheye)
+    if lens := chosen_lens(slot, record.serial, options):
+        return lens
+    camera = f"{slot} ({record.serial})" if record.serial else slot
+    raise InvalidInputError(
+        "missing_lens_calibration",
+        f"{camera} was recorded with {LACKS[record.fisheye_source]}; supply one (--lens), export "
+        "the wrist cameras without undistortion (--raw-wrist), or accept the maker's typical lens "
+        "(--reference-lens)",
+    )
+
+
+def chosen_lens(slot: str, serial: str, options: ExportOptions) -> Lens | None:
+    if fisheye := supplied_for(slot, serial, options.lenses):
+        return Lens(source=LensSource.SUPPLIED, fisheye=fisheye)
+    if options.reference_lens:
+        return Lens(source=LensSource.REFERENCE, fisheye=default_fisheye())
+    return None
