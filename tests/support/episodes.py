@@ -56,6 +56,7 @@ SLOT_BITS = 4
 
 # The whole picture, shrunk, so that its number can still be read and exports are quick.
 RECIPE = TactileRecipe(output_size=(160, 96), grid=[[(0, 0), (639, 0)], [(0, 479), (639, 479)]])
+LENS = default_fisheye().model_copy(update={"fx": 214.0})  # a camera's own, unlike the reference
 ROBOT = {
     "robot_type": "test_arm",
     "fps": 30,
@@ -103,7 +104,7 @@ def _rig(settings, h264, overrides):
         slot: CameraRecord(
             **{
                 "serial": f"CAM-{slot}",
-                "fisheye": default_fisheye() if slot in WRIST_SLOTS.values() else None,
+                "fisheye": LENS if slot in WRIST_SLOTS.values() else None,
                 "tactile_recipe": RECIPE if slot in TACTILE_SLOTS else None,
             }
             | overrides.get(slot, {})

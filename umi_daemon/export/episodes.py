@@ -1,6 +1,6 @@
 """The episodes that an export is given, and the prepared form from which formats are written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,16 +11,19 @@ from umi_daemon.export.summary import Finding
 from umi_daemon.export.table import Feature
 from umi_daemon.export.usage import Span, Usage
 from umi_daemon.model.episode import (
+    DELETED_LIST,
     EpisodeHeader,
     EpisodeResult,
     Flag,
     FlagCode,
     Sidecar,
     Verdict,
+    deleted_from,
     read_sidecar,
     sidecar_path,
 )
 from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.poses import Pose
 from umi_daemon.recording.reader import read_summary
 
@@ -33,11 +36,13 @@ class EpisodeFile:
     header: EpisodeHeader
     result: EpisodeResult
     sidecar: Sidecar
+    latencies: Mapping[str, Latency]  # by slot
 
     @classmethod
     def read(cls, path: Path) -> Self:
         header, result = read_summary(path)
-        return cls(path, header, result, read_sidecar(path, header.id))
+        latencies = recorded_latencies(header.rig, header.settings)
+        return cls(path, header, result, read_sidecar(path, header.id), latencies)
 
     @property
     def instruction(self) -> str:
@@ -146,15 +151,29 @@ def find_episode_files(sources: Iterable[Path]) -> list[Path]:
 
 def count_archived(sources: Iterable[Path], files: Iterable[Path]) -> int:
     """Archiving leaves a sidecar with no recording beside it."""
-    folders = (source for source in map(located, sources) if source.is_dir())
-    sidecars = {path for folder in folders for path in folder.rglob("episode_[0-9]*.json")}
+    sidecars = set(_found_in(sources, "episode_[0-9]*.json"))
     return len(sidecars - set(map(sidecar_path, files)))
 
 
+def deleted_in(sources: Iterable[Path]) -> set[str]:
+    """The ids of the episodes that were deleted from these folders, at any depth."""
+    return {each for path in _found_in(sources, DELETED_LIST) for each in deleted_from(path.parent)}
+
+
 def _recordings_in(folder: Path) -> list[Path]:
-    return sorted(
+    recordings = _visible_in(folder, "*.[mM][cC][aA][pP]")
+    return sorted(p for p in recordings if not p.name.endswith(".train.mcap"))  # an export's own
+
+
+def _found_in(sources: Iterable[Path], pattern: str) -> list[Path]:
+    folders = (source for source in map(located, sources) if source.is_dir())
+    return [path for folder in folders for path in _visible_in(folder, pattern)]
+
+
+def _visible_in(folder: Path, pattern: str) -> list[Path]:
+    """Hidden folders, such as the trash, are passed over."""
+    return [
         path
-        for path in folder.rglob("*.[mM][cC][aA][pP]")
-        if not path.name.endswith(".train.mcap")  # an export's own
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+        for path in folder.rglob(pattern)
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]

@@ -8,6 +8,7 @@ from umi_daemon.export.alignment import align
 from umi_daemon.export.camera_job import video_specs
 from umi_daemon.export.episodes import EpisodeFile, Piece, TakePlan
 from umi_daemon.export.handheld import hands_outside_start_range
+from umi_daemon.export.latencies import LatencyFinder
 from umi_daemon.export.options import ExportFormat, ExportOptions
 from umi_daemon.export.prepare import subtasks
 from umi_daemon.export.rows import subtask_indices
@@ -43,8 +44,10 @@ EXCLUSIONS: tuple[tuple[str, Callable[[EpisodeFile, ExportOptions], bool], str],
 )
 
 
-def precheck(files: Sequence[Path], options: ExportOptions) -> Precheck:
-    return select(files, options, unobserved)[0]
+def precheck(
+    files: Sequence[Path], options: ExportOptions, latencies: LatencyFinder | None = None
+) -> Precheck:
+    return plan_export(files, options, unobserved, latencies)[0]
 
 
 def select(
@@ -55,10 +58,14 @@ def select(
 
 
 def plan_export(
-    files: Sequence[Path], options: ExportOptions, progress: Progress
+    files: Sequence[Path],
+    options: ExportOptions,
+    progress: Progress,
+    latencies: LatencyFinder | None = None,
 ) -> tuple[Precheck, list[TakePlan]]:
     """The pre-check, and the takes that pass it, in the dataset's order."""
     sources, checks = _read(files)
+    sources = (latencies or LatencyFinder()).timed(sources)
     included, plans = [], []
     for done, source in enumerate(sources):
         progress(STAGE, done, len(sources))
@@ -145,7 +152,7 @@ def _rehearse(source: EpisodeFile, options: ExportOptions) -> tuple[list[Piece],
     if not source.instruction.strip():
         raise InvalidInputError("empty_instruction", "its instruction is empty")
     untrimmed = options.model_copy(update={"trim_idle": False})
-    whole, streams = Piece(source, source.instruction), read_streams(source.path)
+    whole, streams = Piece(source, source.instruction), read_streams(source.path, source.latencies)
     rows = align(whole, streams, untrimmed)
     video_specs(source.header, options)
     indices = subtask_indices(

@@ -22,6 +22,7 @@ from umi_daemon.export.episodes import (
     Subtask,
     TakePlan,
 )
+from umi_daemon.export.latencies import LatencyFinder
 from umi_daemon.export.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.resample import nearest
 from umi_daemon.export.rows import Rows, measured_fps, own_features
@@ -50,8 +51,15 @@ class _Plan:
 
 
 class Preparer:
-    def __init__(self, cache: Path, executor: Executor, encoder: str = AUTO_ENCODER) -> None:
+    def __init__(
+        self,
+        cache: Path,
+        executor: Executor,
+        encoder: str = AUTO_ENCODER,
+        latencies: LatencyFinder | None = None,
+    ) -> None:
         self.cache = cache
+        self.latencies = latencies or LatencyFinder(cache)
         self._executor = executor
         self._encoder = encoder
 
@@ -62,7 +70,7 @@ class Preparer:
     def prepare(
         self, file: Path, options: ExportOptions, progress: Progress = unobserved
     ) -> PreparedEpisode:
-        source = EpisodeFile.read(file)
+        (source,) = self.latencies.timed([EpisodeFile.read(file)])
         (outcome,) = self.prepare_all([Piece(source, source.instruction)], options, progress)
         if isinstance(outcome, InvalidInputError):
             raise InvalidInputError(outcome.code, f"{file}: {outcome}")
@@ -116,7 +124,7 @@ class Preparer:
     def _start(self, piece: Piece, options: ExportOptions) -> _Plan:
         header = piece.source.header
         specs = video_specs(header, options)
-        streams = read_streams(piece.source.path)
+        streams = read_streams(piece.source.path, piece.source.latencies)
         plan = _Plan(piece, streams, align(piece, streams, options), {})
         folder = cache.episode_folder(self.cache, header.id)
         for slot, spec in specs.items():

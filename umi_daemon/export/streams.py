@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from umi_daemon.export.resample import steadied
 from umi_daemon.export.table import Bools, Ints
 from umi_daemon.model.base import MILLISECOND_NS
+from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.rig import HEAD_FPS, Body, Side
-from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.samples import Mark, RobotStream, Tracking
 from umi_daemon.recording.messages import CONFIDENCE
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex
@@ -33,10 +33,13 @@ class Streams:
     vectors: dict[RobotStream, Records] = field(default_factory=dict)  # `values`, `good`
 
 
-def read_streams(path: Path) -> Streams:
+def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> Streams:
+    """Without `latencies`, those frozen in the recording are used."""
     with EpisodeReader.open(path) as reader:
+        settings = reader.header.settings
+        latencies = latencies or recorded_latencies(reader.header.rig, settings)
         return Streams(
-            cameras={slot: _frames(reader, slot) for slot in reader.header.settings.cameras},
+            cameras={slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras},
             poses={body: _poses(reader, body) for body in Body},
             angles={side: _angles(reader, side) for side in Side},
             marks=sorted(reader.marks(), key=lambda mark: mark.capture_ns),
@@ -44,20 +47,13 @@ def read_streams(path: Path) -> Streams:
         )
 
 
-def _frames(reader: EpisodeReader, slot: str) -> Records:
+def _frames(reader: EpisodeReader, slot: str, latency: Latency) -> Records:
     frames = reader.frames(slot)
     if not frames.good.any() and slot in (video := reader.video()).eye_slots:
-        capture_ns = steadied(video.capture_ns, HEAD_FPS) - _latency_ns(reader, *video.eye_slots)
+        capture_ns = steadied(video.capture_ns, HEAD_FPS) - latency.shift_ns
         return _records(capture_ns, {**_places(video), "keyframe": video.keyframe})[video.good]
-    capture_ns = frames.capture_ns - _latency_ns(reader, slot)
+    capture_ns = frames.capture_ns - latency.shift_ns
     return _in_time_order(_records(capture_ns, _places(frames))[frames.good])
-
-
-def _latency_ns(reader: EpisodeReader, *slots: str) -> int:
-    """Eyes that come in one picture have one latency, or a row could pair two moments."""
-    records = (reader.header.rig.cameras.get(slot, CameraRecord()) for slot in slots)
-    calibrated_ms = [record.latency_ms for record in records if record.latency_ms]
-    return round(np.mean(calibrated_ms or [0.0]).item() * MILLISECOND_NS)
 
 
 def _places(frames: FrameIndex) -> dict[str, Ints]:
