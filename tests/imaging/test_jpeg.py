@@ -31,6 +31,9 @@ QUIRKS = {
     "AVI1 and a second APP0": with_segment(BARE, 0xE0, b"AVI1\0\0"),
     "a thumbnail": with_segment(BARE, 0xE1, THUMBNAIL),
     "fill bytes": WHOLE[:2] + b"\xff\xff" + WHOLE[2:],
+    "a stray zero before the tables": WHOLE.replace(b"\xff\xdb", b"\0\xff\xdb"),
+    "a stray zero before the scan": BARE.replace(b"\xff\xda", b"\0\xff\xda"),
+    "padding before the frame": WHOLE.replace(b"\xff\xc0", bytes(300) + b"ab\xff\0\xff\xc0"),
     "restart markers": noise_jpeg(SIZE, restart_marker_rows=1),
     "progressive": noise_jpeg(SIZE, progressive=True),
 }
@@ -46,6 +49,15 @@ def test_a_quirky_frame_is_good_and_keeps_its_pixels_when_normalised(jpeg):
 
 def test_normalising_cuts_the_tail_and_restores_the_tables_that_libjpeg_writes():
     assert normalised(BARE + b"old\xff\xd9frame\xff\xd9") == WHOLE
+
+
+@pytest.mark.parametrize("quirk", [name for name in QUIRKS if "stray" in name or "padding" in name])
+def test_normalising_takes_stray_bytes_out(quirk):
+    assert normalised(QUIRKS[quirk]) == WHOLE
+
+
+def test_a_frame_that_runs_into_the_next_inside_its_header_is_incomplete():
+    assert find_defect(WHOLE[:20] + b"\0" + WHOLE, SIZE) is Defect.INCOMPLETE
 
 
 def test_a_frame_cut_anywhere_is_incomplete_even_after_a_whole_thumbnail():

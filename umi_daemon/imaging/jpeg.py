@@ -1,11 +1,13 @@
 """Checks and repairs of JPEG frames as cameras send them, without decoding.
 
 - Segments are walked by their lengths, so neither `AVI1` nor an embedded thumbnail misleads.
+- Stray bytes between segments are passed over, as libjpeg and FFmpeg do.
 - A picture ends at the first end marker after its scan begins. Leftovers may follow.
 - Huffman tables may be left out, which implies the standard ones.
 - A hole in the middle of the scan cannot be seen from here. Only the kernel's error flag tells.
 """
 
+import re
 import struct
 from typing import NamedTuple
 
@@ -19,6 +21,9 @@ START_OF_SCAN = 0xDA
 FILL = 0xFF
 START_OF_FRAME = frozenset({0xC0, 0xC1, 0xC2})  # baseline, extended, progressive
 MAX_SEGMENTS = 256  # in front of the scan, where cameras put about ten
+MAX_STRAY_BYTES = 4096  # in one place: cameras pad to a word or a block, at most
+MARKER = re.compile(rb"\xff[^\x00\xff]")
+NO_SEGMENT = range(0xD0, 0xDA)  # restart, start and end markers: the header was lost before them
 
 # ITU-T T.81, annex K.3.3: DC and AC for luminance, then for chrominance.
 STANDARD_TABLES = bytes.fromhex(
@@ -41,6 +46,7 @@ _height_and_width_at = struct.Struct(">5xHH").unpack_from
 class _Header(NamedTuple):
     size: Size
     has_tables: bool
+    strays: list[tuple[int, int]]  # the bytes between segments
     scan_header_at: int
     scan_at: int
 
@@ -63,24 +69,38 @@ def normalised(jpeg: bytes) -> bytes:
     header = _read_header(jpeg)
     if header is None or (end := jpeg.find(END_OF_IMAGE, header.scan_at)) < 0:
         return jpeg
-    picture = jpeg[: end + len(END_OF_IMAGE)]
-    if header.has_tables:
-        return picture
-    return picture[: header.scan_header_at] + STANDARD_TABLES + picture[header.scan_header_at :]
+    end += len(END_OF_IMAGE)
+    if header.has_tables and not header.strays:
+        return jpeg[:end]
+    pieces, at = [], 0
+    for first, following in header.strays:
+        pieces.append(jpeg[at:first])
+        at = following
+    pieces.append(jpeg[at : header.scan_header_at])
+    if not header.has_tables:
+        pieces.append(STANDARD_TABLES)
+    return b"".join([*pieces, jpeg[header.scan_header_at : end]])
 
 
 def _read_header(jpeg: bytes) -> _Header | None:
     if not jpeg.startswith(START_OF_IMAGE):
         return None
-    at, width, height, has_tables = len(START_OF_IMAGE), 0, 0, False
+    at, width, height, has_tables, strays = len(START_OF_IMAGE), 0, 0, False, []
     try:
         for _ in range(MAX_SEGMENTS):
             lead, marker, length = _segment_at(jpeg, at)
-            if lead != FILL:
+            if lead != FILL or marker in (0, FILL):
+                found = MARKER.search(jpeg, at, at + MAX_STRAY_BYTES)
+                if found is None:
+                    break
+                strays.append((at, found.start()))
+                at = found.start()
+                continue
+            if marker in NO_SEGMENT:
                 break
-            following = at + (1 if marker == FILL else 2 + length)
+            following = at + 2 + length
             if marker == START_OF_SCAN and width and height:
-                return _Header((width, height), has_tables, at, following)
+                return _Header((width, height), has_tables, strays, at, following)
             if marker == HUFFMAN_TABLES:
                 has_tables = True
             elif marker in START_OF_FRAME:
