@@ -13,11 +13,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pydantic import BaseModel
 
 from umi_daemon.doctor.findings import Finding
+from umi_daemon.model.addresses import public_part
 from umi_daemon.model.config import Config
 from umi_daemon.model.logs import LOG_FILE
 
-# A camera's address may carry a password in front of its host, or a key in its query.
-URL_SECRETS = re.compile(r'(?<=://)(?:[^\s"/]*@)?([^\s"?]*)(?:\?[^\s"]*)?')
+# Models mask their own secrets, but a library's log line may quote an address as it is.
+ADDRESS = re.compile(r'https?://[^\s"]+', re.IGNORECASE)
 
 
 def make_bundle(config: Config, status: BaseModel, findings: Sequence[Finding]) -> bytes:
@@ -39,5 +40,5 @@ def make_bundle(config: Config, status: BaseModel, findings: Sequence[Finding]) 
     content = io.BytesIO()
     with ZipFile(content, "w", ZIP_DEFLATED) as bundle:
         for name, text in texts.items():
-            bundle.writestr(name, URL_SECRETS.sub(r"\1", text))
+            bundle.writestr(name, ADDRESS.sub(lambda found: public_part(found[0]), text))
     return content.getvalue()

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from umi_daemon.model.addresses import DUMPED_WITHOUT_SECRETS
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.rig import GRIPPER_SLOTS
 
@@ -43,7 +44,11 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 FilePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_beside_the_file)]
 Host = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Port = Annotated[int, Field(ge=0, le=65535)]
-Url = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^(?i:https?)://\S+$")]
+Url = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=r"^(?i:https?)://\P{C}+$", max_length=2000),
+    DUMPED_WITHOUT_SECRETS,
+]
 
 
 class HttpConfig(Model):
@@ -95,7 +100,7 @@ class GrippersConfig(Model):
 class CameraConfig(Model):
     """Overrides discovery for one slot: by a stream's `url`, a `device` node, or `serial` alone."""
 
-    url: Url | None = None
+    url: Url | None = Field(default=None, repr=False)
     device: FilePath | None = None
     serial: Identifier | None = None
 

@@ -1,9 +1,11 @@
 """A project's capture settings, frozen when it is created."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from umi_daemon.model.addresses import DUMPED_WITHOUT_SECRETS, holds_secret
 from umi_daemon.model.base import Choice, Model, Name
 from umi_daemon.model.calibration import Pixels
 from umi_daemon.model.rig import (
@@ -32,6 +34,13 @@ RESERVED_COLUMNS: dict[str, RobotStream | None] = {
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z]\w{0,63}$")]
 Column = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z][\w.]{0,63}$")]
+CameraSource = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, pattern=r"^(/dev/|(?i:https?)://)\P{C}*$", max_length=500
+    ),
+    DUMPED_WITHOUT_SECRETS,
+]
 
 
 class Quality(Choice):
@@ -68,14 +77,9 @@ class CameraFormat(Model):
 
 
 class RobotCamera(CameraFormat):
-    """`source` is a V4L2 node, or the URL of an MJPEG stream."""
+    """`source` is a V4L2 node, or the URL of an MJPEG stream, which is shown without secrets."""
 
-    source: Annotated[
-        str,
-        StringConstraints(
-            strip_whitespace=True, pattern=r"^(/dev/|https?://)\P{C}*$", max_length=500
-        ),
-    ]
+    source: CameraSource = Field(repr=False)
 
 
 class RobotSchema(Model):
@@ -181,6 +185,24 @@ class CaptureSettings(Model):
         width, height = self.eye_size
         eye = CameraFormat(width=width, height=height, fps=HEAD_FPS)
         return gripper_cameras() | dict.fromkeys(self.capture_mode.eye_slots, eye)
+
+    @property
+    def camera_sources(self) -> dict[str, str]:
+        return {slot: c.source for slot, c in self.robot.cameras.items()} if self.robot else {}
+
+    @property
+    def secret_sources(self) -> dict[str, str]:
+        """The cameras' addresses that hold a password or a key, whole."""
+        return {slot: each for slot, each in self.camera_sources.items() if holds_secret(each)}
+
+    def with_sources(self, sources: Mapping[str, str]) -> Self:
+        if not (self.robot and sources):
+            return self
+        cameras = {
+            slot: camera.model_copy(update={"source": sources.get(slot, camera.source)})
+            for slot, camera in self.robot.cameras.items()
+        }
+        return self.model_copy(update={"robot": self.robot.model_copy(update={"cameras": cameras})})
 
 
 def gripper_cameras() -> dict[str, CameraFormat]:

@@ -15,6 +15,7 @@ from umi_daemon.catalog.records import (
     TaskChange,
 )
 from umi_daemon.model.base import Model
+from umi_daemon.model.settings import CameraSource
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
@@ -23,6 +24,10 @@ routes = Routes()
 
 class TypedName(Model):
     name: Annotated[str, Field(description="The name of what is to be deleted, as confirmation")]
+
+
+class NewSource(Model):
+    source: CameraSource = Field(repr=False)
 
 
 @routes.post("/projects")
@@ -45,13 +50,27 @@ async def get_project(services: Services, project_id: str) -> Project:
 
 @routes.patch("/projects/{project_id}")
 async def change_project(services: Services, project_id: str, body: ProjectChange) -> Project:
-    """Renames a project, or binds an upload destination to it."""
-    return await to_thread(services.catalog.projects.change, project_id, body)
+    """Changes a project's name, upload destination or longest take."""
+    project = await to_thread(services.catalog.projects.change, project_id, body)
+    await services.selection.refresh()
+    return project
+
+
+@routes.put("/projects/{project_id}/cameras/{slot}")
+async def set_camera_source(
+    services: Services, project_id: str, slot: str, body: NewSource
+) -> Project:
+    """Gives a robot's camera another address, as after its password was changed."""
+    async with services.controller.between_takes():
+        projects = services.catalog.projects
+        project = await to_thread(projects.set_camera_source, project_id, slot, body.source)
+        await services.selection.refresh()
+    return project
 
 
 @routes.delete("/projects/{project_id}")
 async def delete_project(services: Services, project_id: str, query: TypedName) -> None:
-    """Deletes a project with all its tasks and episodes."""
+    """Moves a project to the trash, with all its tasks and episodes."""
     async with services.controller.between_takes():
         await to_thread(services.catalog.projects.delete, project_id, query.name)
 
@@ -84,6 +103,6 @@ async def change_task(services: Services, task_id: str, body: TaskChange) -> Tas
 
 @routes.delete("/tasks/{task_id}")
 async def delete_task(services: Services, task_id: str, query: TypedName) -> None:
-    """Deletes a task with all its episodes."""
+    """Moves a task to the trash, with all its episodes."""
     async with services.controller.between_takes():
         await to_thread(services.catalog.tasks.delete, task_id, query.name)

@@ -1,0 +1,88 @@
+"""The whole addresses of a project's cameras, where they hold a password or a key.
+
+They lie outside `projects/`, which users copy and share, in files that only their owner can read.
+Settings are dumped without them, so whoever writes a project calls `keep` first.
+"""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from umi_daemon.catalog.folder import Folder, ProjectFile
+from umi_daemon.model.addresses import Address, public_part
+from umi_daemon.model.base import Model
+from umi_daemon.model.episode import Sidecar
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.files import read_json, sync, write_atomically, write_json
+from umi_daemon.model.settings import CaptureSettings
+
+log = logging.getLogger(__name__)
+
+
+class _Stored(Model):
+    sources: dict[str, str]  # by camera
+
+
+def check_addresses(settings: CaptureSettings) -> None:
+    for slot, source in settings.camera_sources.items():
+        try:
+            if not source.startswith("/"):
+                Address.parse(source)
+        except ValueError as error:
+            message = f"The address of the camera {slot} {error}"
+            raise InvalidInputError("invalid_request", message) from None
+
+
+def keep(folder: Folder, project_id: str, settings: CaptureSettings) -> None:
+    """Stores the secrets of `settings`, in place of any that the project had."""
+    if not settings.secret_sources:
+        forget(folder, project_id)
+        return
+    path = _file(folder, project_id)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    sync(folder.root)
+    content = _Stored(sources=settings.secret_sources).model_dump_json(indent=2) + "\n"
+    write_atomically(path, content.encode(), mode=0o600)
+
+
+def forget(folder: Folder, project_id: str) -> None:
+    _file(folder, project_id).unlink(missing_ok=True)
+
+
+def restored(folder: Folder, project_id: str, settings: CaptureSettings) -> CaptureSettings:
+    """`settings` with their secrets. A camera that was given another address by hand gets none."""
+    path = _file(folder, project_id)
+    if not (settings.robot and path.exists()):
+        return settings
+    try:
+        stored = read_json(path, _Stored).sources
+    except InvalidInputError as error:
+        log.warning("%s. Give the project's cameras their addresses again", error)
+        return settings
+    public = settings.camera_sources
+    return settings.with_sources(
+        {slot: whole for slot, whole in stored.items() if public_part(whole) == public.get(slot)}
+    )
+
+
+def move_out(folder: Folder, project_id: str, known: ProjectFile) -> ProjectFile | None:
+    """Moves here the secrets that lie in `project.json` or, as `known`, in the index.
+
+    Returns what both should be written anew from, or None if they hold no secret.
+    """
+    file = known
+    with suppress(InvalidInputError):
+        file = read_json(folder.project_file(project_id), ProjectFile)
+    if not (file.settings.secret_sources or known.settings.secret_sources):
+        return None
+    keep(folder, project_id, restored(folder, project_id, file.settings))
+    for path in folder.project_file(project_id).parent.glob("*/episode_*.json"):
+        with suppress(InvalidInputError):
+            sidecar = read_json(path, Sidecar)
+            if sidecar.archived and sidecar.archived.header.settings.secret_sources:
+                write_json(path, sidecar)
+    return file
+
+
+def _file(folder: Folder, project_id: str) -> Path:
+    return folder.root / "camera_secrets" / f"{project_id}.json"
