@@ -117,8 +117,8 @@ async def test_a_stalled_stream_is_given_up_and_dialled_again(monkeypatch):
         (b"HTTP/1.1 401 Unauthorized\r\n\r\n", "answered 401"),
         (b"HTTP/1.1 200 OK\r\nContent-Type: image/jpeg\r\n\r\n", "not a multipart"),
         (b"HTTP/1.1 200 OK\r\nContent-Type: \xff; boundary=\xfe\r\n\r\n", "not a multipart"),
-        (STREAM_HEAD[:-2] + b"Transfer-Encoding: chunked\r\n\r\n", "chunked"),
-        (b"RTSP/1.0 400 Bad Request\r\n\r\n", "does not speak HTTP"),
+        (b"HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n", "answered 302"),
+        (b"SSH-2.0-OpenSSH_9.2\r\n\r\n", "does not speak HTTP"),
         (bytes(99_999), "does not speak HTTP"),
     ],
     ids=range(6),
@@ -138,13 +138,38 @@ async def test_a_closed_port_and_a_faulty_url_are_explained():
         await until(lambda: "no valid host and port" in rig.status(SLOT).problem)
 
 
-async def test_credentials_reach_the_server_but_not_the_status():
+@pytest.mark.parametrize("chunk_bytes", [7, 1000, 10**6])
+async def test_a_stream_in_http_chunks_gives_the_same_frames(chunk_bytes):
+    sent = [JPEG + bytes(n) for n in range(5)]
+    body = b"".join(part(jpeg, f"X-Timestamp: 5.{n}") for n, jpeg in enumerate(sent))
+    head = STREAM_HEAD.replace(b"1.0", b"1.1")[:-2] + b"Transfer-Encoding: chunked\r\n\r\n"
+    async with connected(head=head) as (server, rig):
+        for at in range(0, len(body), chunk_bytes):
+            chunk = body[at : at + chunk_bytes]
+            server.send(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        await until(lambda: len(rig.frames) == len(sent))
+        server.hang_up()  # with no last chunk
+        await until(lambda: rig.faults)
+    assert [(frame.jpeg, frame.defect) for frame in rig.frames] == [(jpeg, None) for jpeg in sent]
+
+
+async def test_a_server_that_ends_its_lines_without_a_carriage_return_is_understood():
+    async with connected(head=STREAM_HEAD.replace(b"\r", b"") + part(JPEG)) as (_, rig):
+        await until(lambda: rig.frames)
+    assert rig.frames[0].jpeg == JPEG
+
+
+@pytest.mark.parametrize(
+    ("typed", "password"),
+    [("p%40ss", "p@ss"), ("p@ss", "p@ss"), ("a/b c?d#e", "a/b c?d#e"), ("密码%", "密码%")],
+)
+async def test_credentials_reach_the_server_but_not_the_status(typed, password):
     async with StreamServer(beat=part(JPEG)) as server:
-        url = server.url.replace("http://", "HTTP://ann:p%40ss@") + "?key=secret"
+        url = server.url.replace("http://", f"HTTP://ann:{typed}@") + "?key=secret"
         async with capturing_url(url) as rig:
             await until(lambda: rig.frames)
-    assert server.requests[0].startswith("GET /stream?key=secret HTTP/1.0")
-    assert f"Basic {base64.b64encode(b'ann:p@ss').decode()}" in server.requests[0]
+    assert server.requests[0].startswith("GET /stream?key=secret HTTP/1.1")
+    assert f"Basic {base64.b64encode(f'ann:{password}'.encode()).decode()}" in server.requests[0]
     assert rig.status(SLOT).source == server.url
 
 

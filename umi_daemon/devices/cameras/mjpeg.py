@@ -1,33 +1,28 @@
-"""A camera served as an HTTP multipart stream, as by ustreamer or mjpg-streamer.
+"""A camera served as an HTTP multipart stream, as by ustreamer, mjpg-streamer or an IP camera.
 
-Hundreds of frames a second come this way, so they are handled in the socket's own callback, and
-fast streams with stamps are read in rounds.
-
-The request is HTTP/1.0, which spares us chunked encoding.
+aiohttp's own errors quote the address, which may hold a password, so none is passed on as it is.
 """
 
 import asyncio
-import base64
 import os
 import re
 import ssl
 import time
-from email.parser import BytesHeaderParser
+from base64 import b64encode
+from email.message import Message
 from functools import cache
 from typing import NoReturn
+from urllib.parse import unquote_to_bytes
 
-from yarl import URL
+import aiohttp
+from aiohttp import hdrs
+from aiohttp.http import HttpProcessingError
 
 from umi_daemon.devices.cameras.feed import CameraError, Feed
-from umi_daemon.devices.cameras.multipart import (
-    BLANK_LINE,
-    MAX_HEAD_BYTES,
-    Headers,
-    MultipartParser,
-    whole_number,
-)
+from umi_daemon.devices.cameras.multipart import Headers, MultipartParser, Part, whole_number
 from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.rounds import ROUND_S, until_next_round_s
+from umi_daemon.model.addresses import Address, public_part
 
 CONNECT_S = 3.0
 READ_BYTES = 512 * 1024
@@ -35,19 +30,22 @@ STAMP_HEADERS = (b"x-ustreamer-grab-begin-time", b"x-timestamp")  # the best fir
 DECIMAL_SECONDS = re.compile(rb"(\d{1,10})(?:\.(\d*))?")
 MAX_STAMP_NS = 2**63 - 1
 SEQUENCE_WRAP = 2**32  # as in V4L2 and MCAP
+CLOSED = "the stream's server closed the connection"
 
 
-async def stream_mjpeg(address: str, feed: Feed) -> NoReturn:
+async def stream_mjpeg(source: str, feed: Feed) -> NoReturn:
     """Delivers frames until something goes wrong, and then raises `CameraError`."""
-    url = _parse_url(address)
-    feed.source = str(url.with_user(None).with_query(None))  # either may hold a password
-    receiver = _Receiver(feed)
-    transport = await _connect(url, receiver)
+    feed.source = public_part(source)
     try:
-        transport.write(_request(url))
-        await watch(feed, receiver.failure)
+        address = Address.parse(source)
+    except ValueError as error:
+        raise CameraError(f"its URL {error}") from None
+    receiving = asyncio.create_task(_receive_until_failure(address, feed))
+    try:
+        await watch(feed, receiving)
     finally:
-        transport.abort()
+        receiving.cancel()
+        await asyncio.wait([receiving])
 
 
 def stamp_ns(headers: Headers) -> int:
@@ -60,94 +58,30 @@ def stamp_ns(headers: Headers) -> int:
     return 0
 
 
-class _Receiver(asyncio.BufferedProtocol):
-    _transport: asyncio.Transport
-
-    def __init__(self, feed: Feed) -> None:
-        self._loop = asyncio.get_running_loop()
-        self.failure: asyncio.Future[Exception] = self._loop.create_future()
-        self._feed = feed
-        self._fast = feed.format.fps * ROUND_S > 2
-        self._inbox = memoryview(bytearray(READ_BYTES))
-        self._head = b""
-        self._parser: MultipartParser | None = None
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.Transport)
-        self._transport = transport
-
-    def get_buffer(self, sizehint: int) -> memoryview:
-        return self._inbox
-
-    def buffer_updated(self, nbytes: int) -> None:
-        if self.failure.done():
-            return
-        try:
-            self._receive(self._inbox[:nbytes], time.monotonic_ns())
-        except Exception as error:  # asyncio would only log it
-            self.failure.set_result(error)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        if not self.failure.done():
-            self.failure.set_result(CameraError("the stream's server closed the connection"))
-
-    def _receive(self, data: memoryview, now_ns: int) -> None:
-        if self._parser is None:
-            self._head += data
-            blank = BLANK_LINE.search(self._head, 0, MAX_HEAD_BYTES)
-            if blank is None and len(self._head) < MAX_HEAD_BYTES:
-                return
-            body_at = blank.end() if blank else 0
-            self._parser = MultipartParser(_boundary(self._head[:body_at]))
-            data = memoryview(self._head)[body_at:]
-        feed, skipped, device_ns = self._feed, self._parser.skipped_parts, 0
-        for headers, jpeg, began_ns in self._parser.feed(data, now_ns):
-            device_ns = stamp_ns(headers)
-            sequence = whole_number(headers.get(b"x-sequence", b""))
-            feed.deliver(
-                jpeg,
-                capture_ns=feed.clock.to_host(device_ns, began_ns) if device_ns else began_ns,
-                arrival_ns=now_ns,
-                device_ns=device_ns,
-                sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
-            )
-        feed.bad_frames += self._parser.skipped_parts - skipped
-        if self._fast and device_ns and self._parser.between_parts:  # else more may be waiting
-            self._rest_until_next_round()
-
-    def _rest_until_next_round(self) -> None:
-        def resume() -> None:
-            if not self._transport.is_closing():
-                self._transport.resume_reading()
-
-        self._transport.pause_reading()
-        self._loop.call_later(until_next_round_s(), resume)
-
-
-def _parse_url(address: str) -> URL:
+async def _receive_until_failure(address: Address, feed: Feed) -> Exception:
     try:
-        url = URL(address)
-    except ValueError:
-        url = URL()
-    if not url.raw_host:
-        raise CameraError("its URL has no valid host and port")
-    return url
+        async with await _session(address) as session, await _request(session, address) as response:
+            await _receive(response, feed)
+    except (aiohttp.ClientError, HttpProcessingError, OSError):
+        pass
+    except CameraError as error:
+        return error
+    return CameraError(CLOSED)
 
 
-async def _connect(url: URL, receiver: _Receiver) -> asyncio.Transport:
-    assert url.raw_host and url.port is not None
-    tls = await asyncio.to_thread(_tls_context) if url.scheme == "https" else None
-    try:
-        async with asyncio.timeout(CONNECT_S):
-            transport, _ = await asyncio.get_running_loop().create_connection(
-                lambda: receiver, url.raw_host, url.port, ssl=tls
-            )
-    except (OSError, UnicodeError) as error:
-        cause = str(error) or "no answer"
-        if isinstance(error, ConnectionError) and error.errno:
-            cause = os.strerror(error.errno)
-        raise CameraError(f"cannot connect to {url.host_port_subcomponent}: {cause}") from error
-    return transport
+async def _session(address: Address) -> aiohttp.ClientSession:
+    headers = {hdrs.ACCEPT_ENCODING: "identity"}
+    if address.login:
+        login = unquote_to_bytes(address.login if ":" in address.login else f"{address.login}:")
+        headers[hdrs.AUTHORIZATION] = f"Basic {b64encode(login).decode()}"
+    secure = address.origin.startswith("https")
+    tls = await asyncio.to_thread(_tls_context) if secure else None
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=tls or True),
+        headers=headers,
+        timeout=aiohttp.ClientTimeout(connect=CONNECT_S),
+        read_bufsize=READ_BYTES,
+    )
 
 
 @cache
@@ -155,24 +89,64 @@ def _tls_context() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _request(url: URL) -> bytes:
-    lines = [f"GET {url.raw_path_qs} HTTP/1.0", f"Host: {url.host_port_subcomponent}"]
-    if url.user or url.password:
-        credentials = base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode())
-        lines.append(f"Authorization: Basic {credentials.decode()}")
-    return "\r\n".join([*lines, "", ""]).encode()
+async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.ClientResponse:
+    """A redirect is not followed: the daemon talks only to the host that it was given."""
+    try:
+        return await session.get(address.origin + address.target, allow_redirects=False)
+    except aiohttp.ClientConnectorCertificateError as error:
+        cause = str(error.certificate_error)
+    except aiohttp.ClientConnectorError as error:
+        refused = isinstance(error.os_error, ConnectionError) and error.errno
+        cause = os.strerror(refused) if refused else str(error.os_error)
+    except TimeoutError:
+        cause = "no answer"
+    except aiohttp.ClientResponseError:
+        raise CameraError("the server does not speak HTTP; check the URL's port") from None
+    except ValueError:
+        raise CameraError("its URL has no valid host and port") from None
+    raise CameraError(f"cannot connect to {address.origin.partition('://')[2]}: {cause}")
 
 
-def _boundary(head: bytes) -> bytes:
-    status = re.match(rb"HTTP/1\.\d (\d{3}).*\n", head)
-    if status is None:
-        raise CameraError("the server does not speak HTTP; check the URL's port")
-    if status[1] != b"200":
-        raise CameraError(f"the server answered {status[1].decode()}; check the URL and password")
-    headers = BytesHeaderParser().parsebytes(head[status.end() :])
-    boundary = headers.get_boundary("")
-    if headers.get_content_maintype() != "multipart" or not boundary.strip("-"):
+async def _receive(response: aiohttp.ClientResponse, feed: Feed) -> None:
+    parser = MultipartParser(_boundary(response))
+    fast = feed.format.fps * ROUND_S > 2
+    async for data in response.content.iter_any():
+        now_ns, skipped = time.monotonic_ns(), parser.skipped_parts
+        stamps_ns = [_deliver(part, feed, now_ns) for part in parser.feed(data, now_ns)]
+        feed.bad_frames += parser.skipped_parts - skipped
+        if fast and any(stamps_ns) and parser.between_parts:  # else more may be waiting
+            await _rest_until_next_round(response)
+
+
+def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
+    """Returns the part's stamp."""
+    device_ns = stamp_ns(part.headers)
+    sequence = whole_number(part.headers.get(b"x-sequence", b""))
+    feed.deliver(
+        part.body,
+        capture_ns=feed.clock.to_host(device_ns, part.began_ns) if device_ns else part.began_ns,
+        arrival_ns=now_ns,
+        device_ns=device_ns,
+        sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
+    )
+    return device_ns
+
+
+async def _rest_until_next_round(response: aiohttp.ClientResponse) -> None:
+    transport = response.connection.transport if response.connection else None
+    if transport and not transport.is_closing():
+        transport.pause_reading()
+        await asyncio.sleep(until_next_round_s())
+        if not transport.is_closing():
+            transport.resume_reading()
+
+
+def _boundary(response: aiohttp.ClientResponse) -> bytes:
+    if response.status != 200:
+        raise CameraError(f"the server answered {response.status}; check the URL and password")
+    head = Message()
+    head[hdrs.CONTENT_TYPE] = response.headers.get(hdrs.CONTENT_TYPE, "")
+    boundary = head.get_boundary("")
+    if head.get_content_maintype() != "multipart" or not boundary.strip("-"):
         raise CameraError("the URL gives a page or one picture, not a multipart MJPEG stream")
-    if "chunked" in str(headers.get("transfer-encoding", "")).lower():
-        raise CameraError("the server insists on chunked encoding, which is not supported")
     return boundary.encode(errors="replace")
