@@ -20,7 +20,8 @@ from umi_daemon.devices.host import Host
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.speaker import Speaker
 from umi_daemon.devices.systemd import feed_watchdog, notify_ready
-from umi_daemon.fleet.condition import reporter_for
+from umi_daemon.fleet.condition import condition_of
+from umi_daemon.fleet.reporter import Reporter
 from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.config import Config
@@ -59,7 +60,10 @@ def _wire(config: Config, catalog: Catalog) -> Services:
     rig.subscribe(previews.add)
     bench = Bench(rig, Helpers(NICENESS), controller.between_takes)
     controller.on_state(lambda state: bench.set_recording(not state.between_takes))
-    return Services(
+    reporter = None
+    if config.mqtt:
+        reporter = Reporter(config.mqtt, config.device_id, catalog, lambda: condition_of(services))
+    services: Services = Services(
         config=config,
         catalog=catalog,
         rig=rig,
@@ -74,7 +78,9 @@ def _wire(config: Config, catalog: Catalog) -> Services:
         previews=previews,
         bench=bench,
         calibration=Procedures(bench),
+        reporter=reporter,
     )
+    return services
 
 
 def _parts(services: Services) -> list[Callable[[], Coroutine[None, None, None]]]:
@@ -88,7 +94,7 @@ def _parts(services: Services) -> list[Callable[[], Coroutine[None, None, None]]
         services.previews.run,
         services.bench.run,
         feed_watchdog,
-        *([reporter_for(services, mqtt).run] if (mqtt := services.config.mqtt) else []),
+        *([services.reporter.run] if services.reporter else []),
     ]
 
 

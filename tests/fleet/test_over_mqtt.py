@@ -222,6 +222,27 @@ async def test_the_access_rules_keep_each_backpack_to_its_own_topics(broker):
             pass
 
 
+async def test_a_backpack_whose_topics_are_refused_says_so_and_keeps_its_events(broker, shelves):
+    shelf = shelves["pack-2"]
+    shelf.save()
+    config = MqttConfig(**broker.settings("pack-1"))
+    misnamed = Reporter(config, "pack-2", shelf.catalog, lambda: Condition(state="standby"))
+    assert misnamed.warnings() == []
+    async with running(misnamed.run()):
+        await until(misnamed.warnings)
+    (warning,) = misnamed.warnings()
+    assert warning.code == "fleet_refused"
+    assert "the user “pack-1” for the device “pack-2”" in warning.message
+    assert shelf.catalog.outbox.stream().sent == 0
+
+
+async def test_a_ledger_with_a_backpacks_account_does_not_look_connected(broker, ledger):
+    misnamed = Collector(MqttConfig(**broker.settings("pack-1")), ledger)
+    async with running(misnamed.run()):
+        await until(lambda: misnamed.broker.refuses)
+    assert "the ledger's must be ledger" in misnamed.broker.problem
+
+
 @pytest.mark.parametrize("wrong", ["password", "ca_file"])
 async def test_a_wrong_password_or_an_untrusted_broker_is_named(broker, tmp_path, wrong):
     trustme.CA().cert_pem.write_to_path(stranger := tmp_path / "stranger.crt")
@@ -229,6 +250,7 @@ async def test_a_wrong_password_or_an_untrusted_broker_is_named(broker, tmp_path
     cause = {"password": "Not authorized", "ca_file": "certificate verify failed"}[wrong]
     async with running(link.stay_connected(lambda client: pytest.fail("connected"))):
         await until(lambda: cause in link.problem)
+    assert link.refuses == (wrong == "password")
 
 
 @pytest.mark.parametrize(

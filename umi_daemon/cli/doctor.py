@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option, echo, style
 
 from umi_daemon.cli.options import ConfigFile, Token
-from umi_daemon.doctor.findings import Finding, Level, warning
+from umi_daemon.doctor.findings import Finding, Level, problem, warning
 
 COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
 
@@ -37,6 +37,8 @@ def doctor(
         machine.check_permissions(loaded),
         machine.check_disk_space(loaded),
     ]
+    if seen.fleet_fault:
+        findings.append(problem("fleet", seen.fleet_fault))
     if seen.recording:
         findings.append(
             warning("take", "under way, so disk speed, encoder and voice were not tried")

@@ -26,6 +26,7 @@ class Visit:
     rig: RigStatus
     settings: CaptureSettings
     recording: bool = False
+    fleet_fault: str | None = None
 
 
 def visit(config: Config, token: str | None) -> Visit:
@@ -44,7 +45,8 @@ def _ask_the_daemon(config: Config, token: str | None) -> Visit:
     rig = RigStatus.model_validate(status["devices"])
     target = status["target"]
     settings = CaptureSettings(**target["project"]["settings"]) if target else _fitting(rig)
-    return Visit(rig, settings, recording=status["recording"] is not None)
+    warnings = {warning["code"]: warning["message"] for warning in status["warnings"]}
+    return Visit(rig, settings, status["recording"] is not None, warnings.get("fleet_refused"))
 
 
 async def _listen(config: Config) -> Visit:

@@ -7,6 +7,10 @@ from collections.abc import Awaitable, Callable, Coroutine
 from uuid import uuid4
 
 import aiomqtt
+from aiomqtt.exceptions import MqttConnectError
+from paho.mqtt.client import Client
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import BaseModel
 
 from umi_daemon.model.config import MqttConfig
@@ -15,8 +19,26 @@ from umi_daemon.model.errors import InvalidInputError, UmiError
 KEEPALIVE_S = 15  # the broker publishes a last will after one and a half of these
 FIRST_RETRY_S = 1
 LONGEST_RETRY_S = 10
+WRONG_PASSWORD, NOT_AUTHORISED = 0x86, 0x87  # MQTT 5's reason codes
+REFUSAL_REMEDY = "a backpack's mqtt.username must be its device_id, and the ledger's must be ledger"
 
 log = logging.getLogger(__name__)
+
+
+class RefusedError(aiomqtt.MqttError):
+    """The broker's access rules keep this user from a topic."""
+
+
+class _Client(aiomqtt.Client):
+    """aiomqtt takes any acknowledgement for success, even one that says "not authorised"."""
+
+    refused = False
+
+    def _on_publish(
+        self, client: Client, userdata: object, mid: int, code: ReasonCode, properties: Properties
+    ) -> None:
+        self.refused |= code == NOT_AUTHORISED
+        super()._on_publish(client, userdata, mid, code, properties)
 
 
 class Broker:
@@ -30,36 +52,45 @@ class Broker:
         # Kept across reconnections, so that the broker closes the old connection, and publishes
         # its will, before the new status. Random, so that no other client can take it over.
         self._identifier = f"umi-{uuid4().hex[:19]}"
+        self._retry_s = FIRST_RETRY_S
         self.problem: str | None = "Not connected yet"
+        self.refuses = False  # the account, or its topics: trying again will not mend that
 
     async def stay_connected(self, converse: Callable[[aiomqtt.Client], Awaitable[None]]) -> None:
-        delay_s = FIRST_RETRY_S
         while True:
             try:
                 async with self._client() as client:
-                    log.info("Connected to the MQTT broker at %s", self._config.host)
-                    self.problem, delay_s = None, FIRST_RETRY_S
                     await converse(client)
             except (aiomqtt.MqttError, UmiError, OSError) as error:
                 self._note(error)
             stop_if_cancelled()
-            await asyncio.sleep(delay_s)
-            delay_s = min(2 * delay_s, LONGEST_RETRY_S)
+            await asyncio.sleep(self._retry_s)
+            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
+
+    def note_accepted(self) -> None:
+        """Only a message that the broker has accepted shows that the connection is of any use."""
+        if self.problem:
+            log.info("Connected to the MQTT broker at %s", self._config.host)
+        self.problem, self.refuses, self._retry_s = None, False, FIRST_RETRY_S
 
     def _note(self, error: Exception) -> None:
         problem = f"MQTT broker {self._config.host}:{self._config.port}: {error}"
         if problem != self.problem:
             log.warning("%s; trying again", problem)
         self.problem = problem
+        self.refuses = isinstance(error, RefusedError) or (
+            isinstance(error, MqttConnectError) and error.rc in (WRONG_PASSWORD, NOT_AUTHORISED)
+        )
 
     def _client(self) -> aiomqtt.Client:
         config = self._config
-        return aiomqtt.Client(
+        return _Client(
             config.host,
             config.port,
             username=config.username,
             password=config.password.get_secret_value() if config.password else None,
             identifier=self._identifier,
+            protocol=aiomqtt.ProtocolVersion.V5,  # earlier ones cannot report a refused message
             tls_context=self._tls,
             will=self._will,
             keepalive=KEEPALIVE_S,
@@ -86,6 +117,8 @@ async def publish(
 ) -> None:
     """Returns once the broker has the message."""
     await client.publish(topic, message.model_dump_json(), qos=1, retain=retain)
+    if isinstance(client, _Client) and client.refused:
+        raise RefusedError(f"this user may not publish on {topic}; {REFUSAL_REMEDY}")
 
 
 def stop_if_cancelled() -> None:

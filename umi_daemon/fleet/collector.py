@@ -14,6 +14,7 @@ from umi_daemon.fleet.messages import (
     MAX_REPORT_BYTES,
     Assignments,
     Event,
+    Resend,
     Status,
     Topic,
     parse,
@@ -24,6 +25,7 @@ MAX_QUEUED = 20_000  # beyond this messages are dropped, and events are asked fo
 BATCH = 2000
 ASSIGNING_S = 0.5
 REPORT_TOPIC = re.compile(r"umi/([A-Za-z0-9][A-Za-z0-9_.-]{0,63})/(status|episodes)")
+NO_BACKPACK = "-"  # which no device id can be
 NOTHING_OPEN = Assignments(open=[])
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,9 @@ class Collector:
         await self.broker.stay_connected(self._converse)
 
     async def _converse(self, client: aiomqtt.Client) -> None:
+        # A broker lets anyone subscribe, and then withholds what that user may not read.
+        await publish(client, Topic.RESEND.of(NO_BACKPACK), Resend(stream="none", after=0))
+        self.broker.note_accepted()
         await client.subscribe([(Topic.EPISODES.of("+"), 1), (Topic.STATUS.of("+"), 1)])
         stop_if_cancelled()
         await together(self._collect(client), self._assign(client))

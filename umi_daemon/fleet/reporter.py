@@ -14,6 +14,7 @@ import aiomqtt
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.outbox import Stream
+from umi_daemon.control.notices import Notice, notice
 from umi_daemon.fleet import assignments
 from umi_daemon.fleet.broker import Broker, publish, stop_if_cancelled, together
 from umi_daemon.fleet.messages import (
@@ -27,12 +28,20 @@ from umi_daemon.fleet.messages import (
     Topic,
     parse,
 )
+from umi_daemon.model.base import Text
 from umi_daemon.model.config import MqttConfig
 
 TICK_S = 0.5
 EVENTS_PER_TICK = 100  # so that a backlog spares the recorder, the Wi-Fi and the ledger
 MAX_QUEUED_ORDERS = 16
 FAREWELL_S = 1
+REFUSED_CODE = "fleet_refused"
+REFUSED = Text(
+    en="The fleet gets nothing from this backpack: the broker refuses the user “{user}” for the "
+    "device “{device}”. Set mqtt.username and device_id to the same name, and check mqtt.password.",
+    zh="机群收不到本背包的数据：消息服务器拒绝用户“{user}”以设备“{device}”的名义上报。"
+    "请将 mqtt.username 与 device_id 设为同一名称，并检查 mqtt.password。",
+)
 
 
 class Reporter:
@@ -44,6 +53,7 @@ class Reporter:
         condition: Callable[[], Condition],
     ) -> None:
         self._device_id = device_id
+        self._username = config.username
         self._catalog = catalog
         self._condition = condition
         self._offline = Status(
@@ -62,6 +72,11 @@ class Reporter:
 
     async def run(self) -> None:
         await self._broker.stay_connected(self._converse)
+
+    def warnings(self) -> list[Notice]:
+        """A broker that is out of reach is no fault: a backpack often works away from the Wi-Fi."""
+        text = REFUSED.format(user=self._username or "", device=self._device_id)
+        return [notice(REFUSED_CODE, text)] if self._broker.refuses else []
 
     def _expect_events(self) -> None:
         self._may_have_events = True
@@ -91,6 +106,7 @@ class Reporter:
             status = self._offline.model_copy(update=fresh)
             if status != published or time.monotonic() - published_s >= HEARTBEAT_S:
                 await publish(client, self._topic(Topic.STATUS), status, retain=True)
+                self._broker.note_accepted()
                 published, published_s = status, time.monotonic()
             stop_if_cancelled()
             await asyncio.sleep(TICK_S)

@@ -13,6 +13,7 @@ from umi_daemon.control.starter import Starter
 from umi_daemon.devices.host import Host
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.speaker import Speaker
+from umi_daemon.fleet.reporter import Reporter
 from umi_daemon.jobs.jobs import Jobs
 from umi_daemon.model.config import Config
 from umi_daemon.web.preview.hub import Previews
@@ -34,3 +35,4 @@ class Services:
     previews: Previews
     bench: Bench
     calibration: Procedures
+    reporter: Reporter | None  # if the backpack belongs to a fleet
