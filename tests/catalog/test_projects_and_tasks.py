@@ -78,7 +78,7 @@ def test_deleting_a_task_or_project_needs_its_name_and_takes_every_file(shelf, k
     assert prepared.exists() and shelf.episodes.path(episode.id).exists()
 
     owner.delete(doomed.id, f" {doomed.name} ")
-    assert not prepared.exists() and not list(shelf.root.rglob("*.mcap"))
+    assert not prepared.exists() and not list(shelf.root.glob("projects/**/*.mcap"))
     for get, id in ((owner.get, doomed.id), (shelf.episodes.get, episode.id)):
         with pytest.raises(NotFoundError):
             get(id)

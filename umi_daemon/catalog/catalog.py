@@ -1,5 +1,6 @@
 """The catalog: an index of the data folder. Its methods block, and any thread may call them."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -15,23 +16,30 @@ from umi_daemon.catalog.records import Change
 from umi_daemon.catalog.sqlite import claim
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import Tasks
+from umi_daemon.catalog.trash import Trash
 
 
 class Catalog:
-    def __init__(self, folder: Folder, lock: BaseFileLock) -> None:
+    def __init__(self, folder: Folder, lock: BaseFileLock, clock: Callable[[], float]) -> None:
         self._lock = lock
-        self._store = Store(folder)
+        self._store = Store(folder, clock)
         self.projects = Projects(self._store)
         self.tasks = Tasks(self._store)
         self.episodes = Episodes(self._store)
+        self.trash = Trash(self._store)
         self.outbox = Outbox(self._store)
         self.problems: list[str] = []  # the files that `open` could not use, and why
 
     @classmethod
-    def open(cls, data_dir: Path, *, rebuild: bool = False) -> Self:
-        """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file."""
+    def open(
+        cls, data_dir: Path, *, rebuild: bool = False, clock: Callable[[], float] = time.monotonic
+    ) -> Self:
+        """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file.
+
+        `clock` gives the seconds by which the trash ages.
+        """
         folder = Folder(data_dir.absolute())
-        catalog = cls(folder, claim(folder.root))
+        catalog = cls(folder, claim(folder.root), clock)
         try:
             if rebuild:
                 for suffix in ("", "-wal", "-shm"):

@@ -4,6 +4,7 @@ Every change takes three steps: commit an intent, change the files, then index w
 say. After a crash, `reconcile` takes the last step for each intent that is left.
 """
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,12 +21,15 @@ from umi_daemon.catalog.folder import (
 from umi_daemon.catalog.records import (
     DEFAULT_PAGE_ITEMS,
     MAX_TASK_EPISODES,
+    Deleted,
     Episode,
     EpisodeChange,
     EpisodeFilter,
     EpisodeState,
     Neighbours,
     Page,
+    TrashItem,
+    TrashKind,
 )
 from umi_daemon.catalog.sqlite import batches, upsert
 from umi_daemon.catalog.store import Store, Transaction
@@ -34,6 +38,7 @@ from umi_daemon.model.episode import (
     Archived,
     Discard,
     Flag,
+    FlagCode,
     RemoteCopy,
     Sidecar,
     note_deleted,
@@ -44,6 +49,8 @@ from umi_daemon.model.files import sync, write_json
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.repair import repair
+
+log = logging.getLogger(__name__)
 
 UNFILTERED = EpisodeFilter()
 
@@ -74,8 +81,18 @@ class Episodes:
                 index.put_episodes(transaction, episode.task_id, {episode.number: episode})
                 replaced = condemn_replaced(transaction, episode, file)
             for earlier in replaced:
-                self.delete(earlier.id)
+                self.delete(earlier.id, replaced_by=episode.number)
         return episode
+
+    def replace_earlier(self, episode_id: str) -> None:
+        """For a take that a limit stopped, once its script has said that it is good."""
+        with self._store.lock:
+            episode = self.get(episode_id)
+            file = self._file(episode)
+            with self._store.writing() as transaction:
+                replaced = condemn_replaced(transaction, episode, file, approved=True)
+            for earlier in replaced:
+                self.delete(earlier.id, replaced_by=episode.number)
 
     def get(self, episode_id: str) -> Episode:
         with self._store.reading() as connection:
@@ -155,14 +172,14 @@ class Episodes:
 
     def add_copy(self, episode_id: str, copy: RemoteCopy) -> Episode:
         """An episode has one copy at most for each destination and format."""
-        with self._store.lock:
+        with self._store.lock, self._store.folder.using_reserve():  # archiving begins here
             episode = self.get(episode_id)
             copies = {(kept.destination, kept.format): kept for kept in [*episode.copies, copy]}
             return self._amend(episode, {"copies": [*copies.values()]})
 
     def withdraw_copy(self, episode_id: str, copy: RemoteCopy) -> Episode:
         """For one that is no longer at its destination. With no other, the episode is ready."""
-        with self._store.lock:
+        with self._store.lock, self._store.folder.using_reserve():
             episode = self.get(episode_id)
             return self._amend(episode, {"copies": [c for c in episode.copies if c != copy]})
 
@@ -190,10 +207,10 @@ class Episodes:
             if episode.state is EpisodeState.DISCARDED:
                 message = f"Episode {episode.number} is discarded: rescue it or delete it"
                 raise ConflictError("discarded", message)
-            if episode.state is EpisodeState.READY and not confirmed:
+            if episode.local and not (confirmed or any(c.format == "raw" for c in episode.copies)):
                 message = (
-                    f"Episode {episode.number} has no verified remote copy, so archiving "
-                    "destroys its only one. Confirm to archive it all the same"
+                    f"Episode {episode.number} has no verified remote copy of its raw file, so "
+                    "archiving destroys the only one. Confirm to give it up"
                 )
                 raise ConflictError("confirmation_needed", message)
             with self._changing(episode) as file:
@@ -202,6 +219,7 @@ class Episodes:
                 self._store.folder.remove_prepared(episode.id)
                 file.unlink(missing_ok=True)
                 sync(file.parent)
+            log.info("Archived episode %d (%s), and removed %s", episode.number, episode.id, file)
             return self.get(episode_id)
 
     def restore(self, episode_id: str, downloaded: Path) -> Episode:
@@ -222,19 +240,34 @@ class Episodes:
                 write_json(sidecar_path(file), sidecar.model_copy(update={"archived": None}))
             return self.get(episode_id)
 
-    def delete(self, episode_id: str) -> None:
+    def delete(self, episode_id: str, replaced_by: int | None = None) -> TrashItem | None:
+        """Moves it to the trash. None if its file was gone already."""
         with self._store.lock, self._store.folder.using_reserve():
             episode = self.get(episode_id)
             with self._store.reading() as connection:
                 task = index.task(connection, episode.task_id)
+                project = index.project(connection, task.project_id)
             if task.file.next_number <= episode.number:
                 write_task(self._store, task)  # the files must still show that it was used
             with self._changing(episode, deleting=True) as file:
                 self._store.folder.remove_prepared(episode.id)
-                for path in files_of(file):
-                    path.unlink(missing_ok=True)
-                note_deleted(file, episode.id)
-                sync(file.parent)
+                files = [path for path in files_of(file) if path.exists()]
+                if (file if episode.local else sidecar_path(file)) not in files:
+                    note_deleted(file.parent, [episode.id])
+                    return None
+                deleted = Deleted(
+                    kind=TrashKind.EPISODE,
+                    project_id=task.project_id,
+                    project_name=project.name,
+                    task_id=task.id,
+                    task_name=task.file.name,
+                    episode_id=episode.id,
+                    number=episode.number,
+                    replaced_by=replaced_by,
+                    episodes=1,
+                    size_bytes=sum(path.stat().st_size for path in files),
+                )
+                return self._store.trash.put_in(deleted, files, [episode.id])
 
     def _file(self, episode: Episode) -> Path:
         with self._store.reading() as connection:
@@ -286,9 +319,14 @@ def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> 
         raise InvalidInputError("invalid_file", message)
 
 
-def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
-    """Those that a saved take replaces. Their intents commit with it, so none can survive it."""
-    if episode.state is EpisodeState.DISCARDED:
+def condemn_replaced(
+    transaction: Transaction, episode: Episode, file: Path, approved: bool = False
+) -> list[Episode]:
+    """Those that a saved take replaces. Their intents commit with it, so none can survive it.
+
+    A take that a limit stopped may have been forgotten, so it replaces none unless `approved`.
+    """
+    if episode.state is EpisodeState.DISCARDED or (episode.stopped_by and not approved):
         return []
     replaced = {other.id: other for other in _earlier_trials(transaction, episode)}
     redone_id = _read(file)[0].header.replaces
@@ -312,7 +350,13 @@ def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]
         if other.number < episode.number
         and other.instruction == episode.instruction
         and other.state is not EpisodeState.DISCARDED
+        and (_can_be_exported(episode) or not _can_be_exported(other))
     ]
+
+
+def _can_be_exported(episode: Episode) -> bool:
+    lacking = (FlagCode.MISSING_CAMERA, FlagCode.MISSING_CONFIGURED_COLUMN)
+    return episode.used_s != 0 and not any(flag.code in lacking for flag in episode.flags)
 
 
 def _intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:

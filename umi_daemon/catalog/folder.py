@@ -1,5 +1,6 @@
 """Where things lie in the data folder, and what its files say. They are the truth."""
 
+import logging
 import re
 import shutil
 from collections.abc import Iterator
@@ -8,7 +9,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
-from uuid import uuid4
 
 from pydantic import NonNegativeInt
 
@@ -31,6 +31,8 @@ from umi_daemon.model.files import read_json, sync, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
+
+log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 2 * 1024 * 1024
 EPISODE_NAME = re.compile(r"episode_([0-9]{6})\.(mcap|json|mcap\.partial)")
@@ -76,7 +78,7 @@ class Folder:
 
     @property
     def trash(self) -> Path:
-        return self.root / "trash"
+        return self.root / ".trash"  # an export passes over hidden folders
 
     def project_file(self, project_id: str) -> Path:
         return self.projects / project_id / "project.json"
@@ -101,16 +103,13 @@ class Folder:
     def remove_prepared(self, episode_id: str) -> None:
         shutil.rmtree(self.root / "prepared" / episode_id, ignore_errors=True)
 
-    def throw_away(self, folder: Path) -> None:
-        """One rename, so that a crash never leaves half a task."""
-        if folder.exists():
-            self.trash.mkdir(exist_ok=True)
-            folder.rename(self.trash / uuid4().hex)
-            sync(folder.parent)
-
-    def empty_trash(self) -> None:
-        for folder in self.trash.glob("*"):
+    def finish_earlier_deletions(self) -> None:
+        """Versions with no trash moved a folder here to erase it, and a crash may have left it."""
+        for folder in self.root.glob("trash/" + "[0-9a-f]" * 32):
+            log.info("Erasing %s, which an earlier version had begun to erase", folder)
             shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            (self.root / "trash").rmdir()
 
 
 def write_description(path: Path, description: Model) -> None:
@@ -120,8 +119,13 @@ def write_description(path: Path, description: Model) -> None:
     sync(path.parent.parent)
 
 
-def files_of(episode_file: Path) -> tuple[Path, Path, Path]:
-    return (partial_path(episode_file), episode_file, sidecar_path(episode_file))
+def files_of(episode_file: Path) -> tuple[Path, ...]:
+    """The first of these that exists is the one that makes it an episode."""
+    return (episode_file, sidecar_path(episode_file), partial_path(episode_file))
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*"))
 
 
 def episode_name(number: int) -> str:
@@ -169,6 +173,7 @@ def read_episode(episode_file: Path) -> Episode | None:
         size_bytes=recorded.size_bytes,
         flags=flags,
         discard=result.discard,
+        stopped_by=result.stopped_by,
         review=sidecar.review,
         note=sidecar.note,
         score=result.score if sidecar.score is None else sidecar.score,

@@ -6,9 +6,16 @@ from sqlalchemy import Connection, func, select
 
 from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import ProjectFile, write_description
-from umi_daemon.catalog.records import DEFAULT_PAGE_ITEMS, NewProject, Page, Project, ProjectChange
+from umi_daemon.catalog.records import (
+    DEFAULT_PAGE_ITEMS,
+    NewProject,
+    Page,
+    Project,
+    ProjectChange,
+    TrashItem,
+)
 from umi_daemon.catalog.store import Store
-from umi_daemon.catalog.tasks import remove_prepared
+from umi_daemon.catalog.tasks import move_to_trash
 
 
 class Projects:
@@ -46,16 +53,16 @@ class Projects:
                 file = index.project(connection, project_id)
             return self._write(project_id, file.model_copy(update=change.updates))
 
-    def delete(self, project_id: str, typed_name: str) -> None:
-        folder = self._store.folder
-        with folder.using_reserve(), self._store.writing() as transaction:
-            connection = transaction.connection
-            index.check_typed_name(typed_name, index.project(connection, project_id).name)
-            for task in index.tasks_of(connection, project_id):
-                remove_prepared(connection, folder, task.id)
-            folder.throw_away(folder.project_file(project_id).parent)
-            index.drop_project(transaction, project_id)
-        folder.empty_trash()
+    def delete(self, project_id: str, typed_name: str) -> TrashItem | None:
+        """Moves it to the trash. None if its folder was gone already."""
+        with self._store.lock, self._store.folder.using_reserve():
+            with self._store.reading() as connection:
+                name = index.project(connection, project_id).name
+            index.check_typed_name(typed_name, name)
+            item = move_to_trash(self._store, project_id, name)
+            with self._store.writing() as transaction:
+                index.drop_project(transaction, project_id)
+        return item
 
     def _write(self, project_id: str, file: ProjectFile) -> Project:
         write_description(self._store.folder.project_file(project_id), file)

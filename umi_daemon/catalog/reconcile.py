@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -27,6 +28,7 @@ from umi_daemon.catalog.folder import (
     Identity,
     ProjectFile,
     TaskFile,
+    number_of,
     read_episode,
     read_recorded,
 )
@@ -49,23 +51,38 @@ class Reconciler:
         self._folder = store.folder
         self._problems: list[str] = []
         self._rebuilding = False
+        self._restored: set[Path] = set()  # episode files and folders that are back from the trash
 
     def run(self) -> list[str]:
         """Returns a line for each file that could not be used."""
         self._folder.projects.mkdir(exist_ok=True)
         sync(self._folder.root)
-        self._folder.empty_trash()
-        with self._store.writing() as transaction:
-            self._rebuilding = self._open_stream(transaction)
-            self._drop_what_is_gone(transaction)
-        for project_folder in _subfolders(self._folder.projects):
-            with self._naming(project_folder):
-                self._reconcile_project(project_folder)
+        self._folder.finish_earlier_deletions()
+        with self._store.trash.opening(self._problems) as self._restored:
+            with self._store.writing() as transaction:
+                self._rebuilding = self._open_stream(transaction)
+                self._drop_what_is_gone(transaction)
+            for project_folder in _subfolders(self._folder.projects):
+                with self._naming(project_folder):
+                    self._reconcile_project(project_folder)
         self._finish_deleting()
         if self._rebuilding:
             with self._store.writing() as transaction:
                 baseline = outbox.newest(transaction.connection)
                 transaction.connection.execute(update(schema.stream).values(baseline=baseline))
+        return self._problems
+
+    def take_back(self, origin: Path) -> list[str]:
+        """Indexes an episode's file, or a task's or project's folder, that has left the trash."""
+        self._restored = {origin}
+        if origin.parent == self._folder.projects:
+            self._reconcile_project(origin)
+        elif origin.is_dir():
+            self._reconcile_task(origin)
+        else:
+            with self._store.writing() as transaction:
+                task = index.task(transaction.connection, origin.parent.name)
+                self._reconcile_episodes(transaction, task, [number_of(origin)], was_known=False)
         return self._problems
 
     @contextmanager
@@ -131,7 +148,7 @@ class Reconciler:
                 index.put_task(transaction, replace(task, file=file))
             for batch in batches(self._doubtful_numbers(transaction, folder)):
                 self._reconcile_episodes(transaction, task, batch, was_known=known is not None)
-                transaction.changes.clear()  # nobody listens yet
+                transaction.changes.clear()  # listeners need not hear of each episode
             task = index.task(transaction.connection, task_id)
             last = task.next_number - 1
             last_is_gone = not index.episodes(transaction.connection, task_id, [last])
@@ -179,8 +196,8 @@ class Reconciler:
     ) -> None:
         found: dict[int, Episode | None] = dict.fromkeys(numbers)
         read: dict[str, Path] = {}
-        for number in numbers:
-            file = self._folder.episode_file(task.project_id, task.id, number)
+        files = {n: self._folder.episode_file(task.project_id, task.id, n) for n in numbers}
+        for number, file in files.items():
             with self._naming(file):
                 complete(file)
                 if episode := read_episode(file):
@@ -188,12 +205,18 @@ class Reconciler:
                         raise InvalidInputError("invalid_file", f"{file}: a copy of {original}")
                     check_is_no_copy(transaction, episode, file)
                 found[number] = episode
-        arrival = ChangeKind.INDEXED if self._rebuilding else ChangeKind.SAVED
-        index.put_episodes(transaction, task.id, found, arrival)
-        # Only a take that closed just before a crash replaces a trial: a rebuild deletes nothing.
-        if was_known and (newest := found.get(task.next_number)):
-            file = self._folder.episode_file(task.project_id, task.id, newest.number)
-            condemn_replaced(transaction, newest, file)
+        for arrival, group in groupby(numbers, lambda number: self._arrival(files[number])):
+            index.put_episodes(transaction, task.id, {n: found[n] for n in group}, arrival)
+        # Only a take that closed just before a crash replaces another: a rebuild deletes nothing.
+        for number, episode in found.items():
+            if episode and was_known and not self._rebuilding and number >= task.next_number:
+                condemn_replaced(transaction, episode, files[number])
+
+    def _arrival(self, file: Path) -> ChangeKind:
+        if self._rebuilding:
+            return ChangeKind.INDEXED
+        is_new = self._restored.isdisjoint([file, file.parent, file.parent.parent])
+        return ChangeKind.SAVED if is_new else ChangeKind.RESTORED
 
     def _finish_deleting(self) -> None:
         condemned = select(schema.episodes.c.id).join(

@@ -1,14 +1,14 @@
 """The values that go into the catalog and come out of it. The API uses them as they are."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
-from umi_daemon.model.episode import Discard, Flag, FlagCode, RemoteCopy, Review, Verdict
+from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy, Review, Verdict
 from umi_daemon.model.rig import CaptureMode
 from umi_daemon.model.settings import CaptureSettings
 
@@ -28,6 +28,7 @@ def _task_name(typed: str) -> str:
 
 
 TaskName = Annotated[str, AfterValidator(_task_name)]
+FileName = Annotated[str, StringConstraints(pattern=r"^[^/]*[^/.][^/]*$")]  # never a path
 TargetEpisodes = Annotated[int, Field(ge=1, le=1_000_000_000)]
 TargetMinutes = Annotated[float, Field(gt=0, le=1e9)]
 TakeMinutes = Annotated[
@@ -116,6 +117,7 @@ class Episode(Model):
     size_bytes: int  # of the episode file, also once it is archived
     flags: list[Flag]
     discard: Discard | None  # stays after a rescue, to say what happened
+    stopped_by: Limit | None = None
     review: Review | None
     note: str = ""  # the review's, or one that has no verdict yet
     score: float | None
@@ -199,7 +201,7 @@ class EpisodeChange(Patch):
             verdict = self.review.verdict
             note = self.review.note if "note" in self.review.model_fields_set else note
         elif "review" in given:
-            verdict, note = None, ""
+            verdict = None
         verdict = self.verdict if "verdict" in given else verdict
         note = self.note if "note" in given else note
         review = Review(verdict=verdict, note=note) if verdict else None
@@ -238,26 +240,36 @@ class Deleted(Model):
     """What was deleted, under the names that it had then."""
 
     kind: TrashKind
-    project_id: Identifier
+    project_id: FileName
     project_name: str
-    task_id: Identifier | None = None
+    task_id: FileName | None = None
     task_name: str | None = None
     episode_id: Identifier | None = None
     number: int | None = None
     replaced_by: int | None = None  # the number of the redo or repeated trial that took its place
     episodes: int  # in any state
     size_bytes: int
-    deleted_at: datetime  # for people only: the wall clock decides nothing
+    deleted_at: datetime = Field(default_factory=lambda: datetime.now(UTC))  # for people only
+
+    def __str__(self) -> str:
+        project = f"project {self.project_name!r} ({self.project_id})"
+        task = f"task {self.task_name} ({self.task_id}) of {project}"
+        if self.kind is TrashKind.EPISODE:
+            cause = "" if self.replaced_by is None else f", replaced by episode {self.replaced_by}"
+            return f"episode {self.number} ({self.episode_id}) of {task}{cause}"
+        return f"{task if self.kind is TrashKind.TASK else project}, episodes: {self.episodes}"
 
 
 class TrashItem(Deleted):
     id: str
+    deleted_at: datetime
     expires_in_s: float  # counted only while the daemon runs
 
 
 class ChangeKind(StrEnum):
     PROJECT = "project"  # made, changed or deleted
     TASK = "task"
+    TRASH = "trash"  # something left it
     SAVED = "saved"  # this and the rest are of one episode
     INDEXED = "indexed"  # found while the catalog was rebuilt
     REVIEWED = "reviewed"
@@ -265,7 +277,7 @@ class ChangeKind(StrEnum):
     RESCUED = "rescued"
     UPLOADED = "uploaded"
     ARCHIVED = "archived"
-    RESTORED = "restored"
+    RESTORED = "restored"  # from a raw copy, or from the trash
     DELETED = "deleted"
 
 

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 from umi_daemon.catalog.folder import Folder
 from umi_daemon.catalog.records import Change
 from umi_daemon.catalog.sqlite import open_engine
+from umi_daemon.catalog.trash_folder import TrashFolder
 from umi_daemon.model.errors import ConflictError
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,9 @@ class Transaction:
 
 
 class Store:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, clock: Callable[[], float]) -> None:
         self.folder = folder
+        self.trash = TrashFolder(folder, clock)
         self.listeners: list[Callable[[Change], None]] = []
         # Held from the first look at the index until files and index agree again.
         self.lock = threading.RLock()
@@ -63,11 +65,14 @@ class Store:
         with self.lock, self.reading() as connection, connection.begin():
             yield (transaction := Transaction(connection))
         for change in transaction.changes:
-            for listener in self.listeners:
-                try:
-                    listener(change)
-                except Exception:  # the change is made, so its caller must not hear otherwise
-                    log.exception("A listener failed on %s", change)
+            self.tell(change)
+
+    def tell(self, change: Change) -> None:
+        for listener in self.listeners:
+            try:
+                listener(change)
+            except Exception:  # the change is made, so its caller must not hear otherwise
+                log.exception("A listener failed on %s", change)
 
     def close(self) -> None:
         self._engine.dispose()

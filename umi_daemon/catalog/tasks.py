@@ -3,21 +3,25 @@
 from dataclasses import replace
 from uuid import uuid4
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from umi_daemon.catalog import index, schema
-from umi_daemon.catalog.folder import Folder, TaskFile, write_description
+from umi_daemon.catalog.folder import TaskFile, size_of, write_description
 from umi_daemon.catalog.index import IndexedTask
 from umi_daemon.catalog.records import (
     DEFAULT_PAGE_ITEMS,
     Counts,
+    Deleted,
     NewTask,
     Page,
     Share,
     Task,
     TaskChange,
+    TrashItem,
+    TrashKind,
 )
 from umi_daemon.catalog.store import Store
+from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import ConflictError
 
 
@@ -49,15 +53,17 @@ class Tasks:
             tasks = map(IndexedTask.of, connection.execute(select(schema.tasks)))
             return {task.file.share.campaign: _described(task) for task in tasks if task.file.share}
 
-    def delete(self, task_id: str, typed_name: str) -> None:
-        folder = self._store.folder
-        with folder.using_reserve(), self._store.writing() as transaction:
-            task = index.task(transaction.connection, task_id)
+    def delete(self, task_id: str, typed_name: str) -> TrashItem | None:
+        """Moves it to the trash. None if its folder was gone already."""
+        with self._store.lock, self._store.folder.using_reserve():
+            with self._store.reading() as connection:
+                task = index.task(connection, task_id)
+                project = index.project(connection, task.project_id)
             index.check_typed_name(typed_name, task.file.name)
-            remove_prepared(transaction.connection, folder, task_id)
-            folder.throw_away(folder.task_file(task.project_id, task_id).parent)
-            index.drop_task(transaction, task)
-        folder.empty_trash()
+            item = move_to_trash(self._store, task.project_id, project.name, task)
+            with self._store.writing() as transaction:
+                index.drop_task(transaction, task)
+        return item
 
     def _within(self, project_id: str) -> list[IndexedTask]:
         with self._store.reading() as connection:
@@ -93,10 +99,33 @@ def write_task(store: Store, task: IndexedTask) -> Task:
     return _described(task)
 
 
-def remove_prepared(connection: Connection, folder: Folder, task_id: str) -> None:
+def move_to_trash(
+    store: Store, project_id: str, project_name: str, task: IndexedTask | None = None
+) -> TrashItem | None:
+    """The folder of one task, or else of the whole project."""
     column = schema.episodes.c
-    for episode_id in connection.scalars(select(column.id).where(column.task_id == task_id)):
-        folder.remove_prepared(episode_id)
+    with store.reading() as connection:
+        task_ids = [t.id for t in ([task] if task else index.tasks_of(connection, project_id))]
+        episode_ids = connection.scalars(
+            select(column.id).where(column.task_id.in_(task_ids))
+        ).all()
+    for episode_id in episode_ids:
+        store.folder.remove_prepared(episode_id)
+    folder = store.folder.projects / project_id / (task.id if task else "")
+    if not folder.exists():
+        return None
+    deleted = Deleted(
+        kind=TrashKind.TASK if task else TrashKind.PROJECT,
+        project_id=project_id,
+        project_name=project_name,
+        task_id=task.id if task else None,
+        task_name=task.file.name if task else None,
+        episodes=len(episode_ids),
+        size_bytes=size_of(folder),
+    )
+    # Its own lists of deleted episodes go with it, and exports must still hear of those.
+    earlier = [id for place in (folder, *folder.glob("*/")) for id in deleted_from(place)]
+    return store.trash.put_in(deleted, [folder], [*earlier, *episode_ids])
 
 
 def _described(task: IndexedTask) -> Task:

@@ -4,13 +4,14 @@ Users keep these for years. A later version may add a field with a default, and 
 """
 
 import os
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Prose
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.files import read_json
+from umi_daemon.model.files import read_json, sync, write_atomically
 from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.settings import CaptureSettings
 
@@ -59,6 +60,7 @@ class FlagCode(StrEnum):
     BLURRED_CAMERA = "blurred_camera"
     POSE_JUMP = "pose_jump"
     DROPPED_SAMPLES = "dropped_samples"
+    BORROWED_CALIBRATION = "borrowed_calibration"
     RESCUED = "rescued"
 
 
@@ -82,12 +84,20 @@ class DiscardReason(StrEnum):
     POWER_LOST = "power_lost"
     FILE_CUT = "file_cut"  # repaired by hand, cause unknown
     LEASE_EXPIRED = "lease_expired"
+    VECTORS_LOST = "vectors_lost"  # its script could not deliver them all
     STOPPED_BY_HAND = "stopped_by_hand"  # a script's take, before the script could judge it
 
 
 class Discard(Model):
     reason: DiscardReason
     detail: str = ""
+
+
+class Limit(StrEnum):
+    """What stopped and saved a take that nobody stopped."""
+
+    TAKE_LIMIT = "take_limit"
+    DISK_NEARLY_FULL = "disk_nearly_full"
 
 
 class StreamCount(Model):
@@ -108,6 +118,7 @@ class EpisodeResult(Model):
     flags: list[Flag] = []
     score: float | None = None
     used_s: float | None = None  # what the gap rule leaves for a default export, seen at the stop
+    stopped_by: Limit | None = None
 
 
 class Verdict(Choice):
@@ -176,17 +187,31 @@ def read_sidecar(episode_file: Path, episode_id: str) -> Sidecar:
     return sidecar
 
 
-def note_deleted(episode_file: Path, episode_id: str) -> None:
-    """Nothing else tells a later export that the take was unwanted, and not just moved away."""
-    with episode_file.with_name(DELETED_LIST).open("a") as file:
-        file.write(f"{episode_id}\n")
+def note_deleted(folder: Path, episode_ids: Iterable[str]) -> None:
+    """Nothing else tells a later export that a take was unwanted, and not just moved away."""
+    if not (lines := _lines(episode_ids)):
+        return
+    with (folder / DELETED_LIST).open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        is_cut = file.read(1) not in (b"", b"\n")  # by a power cut, or by an editor
+        file.write(b"\n" * is_cut + lines)
         file.flush()
         os.fsync(file.fileno())
+    sync(folder)
+
+
+def note_restored(folder: Path, episode_ids: Iterable[str]) -> None:
+    listed, restored = deleted_from(folder), set(episode_ids)
+    if not restored.isdisjoint(listed):
+        write_atomically(folder / DELETED_LIST, _lines(id for id in listed if id not in restored))
 
 
 def deleted_from(folder: Path) -> list[str]:
     """The ids of the episodes that were deleted there."""
     if not (path := folder / DELETED_LIST).exists():
         return []
-    with path.open("rb") as file:
-        return file.read().decode(errors="replace").split()
+    return path.read_bytes().decode("utf-8-sig", errors="replace").split()
+
+
+def _lines(episode_ids: Iterable[str]) -> bytes:
+    return "".join(f"{episode_id}\n" for episode_id in episode_ids).encode()

@@ -13,6 +13,7 @@ from umi_daemon.catalog.records import (
     EpisodeFilter,
     Neighbours,
     Page,
+    TrashItem,
 )
 from umi_daemon.model.base import Model, Prose
 from umi_daemon.web.api import Paging, Routes
@@ -72,10 +73,10 @@ async def rescue_episode(services: Services, episode_id: str) -> Episode:
 
 
 @routes.delete("/episodes/{episode_id}")
-async def delete_episode(services: Services, episode_id: str) -> None:
-    """Deletes an episode and what was prepared from it."""
+async def delete_episode(services: Services, episode_id: str) -> TrashItem | None:
+    """Moves an episode to the trash."""
     async with services.controller.between_takes():
-        await to_thread(services.catalog.episodes.delete, episode_id)
+        return await to_thread(services.catalog.episodes.delete, episode_id)
 
 
 @routes.get("/episodes/{episode_id}/file")

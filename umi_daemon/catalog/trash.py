@@ -1,0 +1,149 @@
+"""Deleted episodes, tasks and projects: putting them back, and erasing them for good."""
+
+import logging
+from collections.abc import Iterable
+from uuid import uuid4
+
+from umi_daemon.catalog import index
+from umi_daemon.catalog.folder import files_of
+from umi_daemon.catalog.reconcile import Reconciler
+from umi_daemon.catalog.records import (
+    DEFAULT_PAGE_ITEMS,
+    Change,
+    ChangeKind,
+    Page,
+    TrashItem,
+    TrashKind,
+)
+from umi_daemon.catalog.store import Store
+from umi_daemon.model.base import Text
+from umi_daemon.model.errors import NotFoundError, WordedError
+
+log = logging.getLogger(__name__)
+
+TASK = Text(en="task {name}", zh="任务 {name}")
+PROJECT = Text(en="project {name}", zh="项目 {name}")
+REFUSALS = {
+    "parent_in_trash": Text(
+        en="Its {parent} is in the trash too. Put that back first.",
+        zh="它所属的{parent} 也在回收站中。请先恢复它。",
+    ),
+    "parent_gone": Text(
+        en="Its {parent} no longer exists. Its files can be copied from {place}.",
+        zh="它所属的{parent} 已不存在。可以从 {place} 复制它的文件。",
+    ),
+    "name_taken": Text(
+        en="The project has another task called {name}. Rename that one first.",
+        zh="项目中已有另一个名为 {name} 的任务。请先重命名那个任务。",
+    ),
+    "place_taken": Text(
+        en="{place} is in its way. Move that out of the data folder first.",
+        zh="{place} 占用了它的位置。请先将其移出数据文件夹。",
+    ),
+}
+
+
+class Trash:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._files = store.trash
+
+    def size_bytes(self) -> int:
+        """Never waits for the disk."""
+        return self._files.size_bytes()
+
+    def restore(self, item_id: str) -> TrashItem:
+        """Replaces nothing: a take that was redone comes back beside its replacement."""
+        with self._store.lock, self._store.folder.using_reserve():
+            item = self._get(item_id)
+            if self._files.holds(item_id):
+                item = item.model_copy(update={"project_id": self._project_for(item)})
+                self._check_place_is_free(item)
+            with self._files.putting_back(item_id, item.project_id) as origin:
+                for problem in Reconciler(self._store).take_back(origin):
+                    log.warning("%s", problem)
+        self._announce(item)
+        return item
+
+    def erase(self, item_id: str) -> None:
+        self._erase([self._get(item_id)], "as asked")
+
+    def expire(self) -> None:
+        """Erases what has had its 7 days. Call it every minute or so."""
+        self._files.save_clock()
+        self._erase([item for item in self._files.items() if not item.expires_in_s], "after 7 days")
+
+    def free(self, wanted_bytes: int) -> int:
+        """Erases the oldest until that much is freed or nothing is left. Returns how much."""
+        oldest, size_bytes = [], 0
+        for item in self._files.items():
+            if size_bytes >= wanted_bytes:
+                break
+            oldest.append(item)
+            size_bytes += item.size_bytes
+        return self._erase(oldest, "to make room on the disk")
+
+    def _get(self, item_id: str) -> TrashItem:
+        if (item := self._files.find(item_id)) is None:
+            message = f"The trash holds no {item_id!r}: it was put back or erased"
+            raise NotFoundError("not_in_trash", message)
+        return item
+
+    def _erase(self, items: Iterable[TrashItem], cause: str) -> int:
+        freed_bytes = 0
+        for item in items:
+            with self._store.lock, self._store.folder.using_reserve():
+                if self._files.find(item.id) is None:  # put back meanwhile
+                    continue
+                self._files.condemn(item.id, cause)
+            self._files.sweep()
+            freed_bytes += item.size_bytes
+            self._announce(item)
+        return freed_bytes
+
+    def _announce(self, item: TrashItem) -> None:
+        self._store.tell(Change(kind=ChangeKind.TRASH, project_id=item.project_id))
+
+    def _project_for(self, item: TrashItem) -> str:
+        """The id of the project that it goes back to, or goes back as."""
+        if item.kind is TrashKind.PROJECT:
+            # A fleet's campaign makes its project again, under the same id.
+            return uuid4().hex[:12] if self._files.origin(item).exists() else item.project_id
+        with self._store.reading() as connection:
+            try:
+                if item.kind is TrashKind.EPISODE:
+                    return index.task(connection, str(item.task_id)).project_id
+                index.project(connection, item.project_id)
+            except NotFoundError:
+                raise self._without_parent(item) from None
+            siblings = index.tasks_of(connection, item.project_id)
+        if any(task.file.name == item.task_name for task in siblings):
+            raise _refusal("name_taken", name=item.task_name)
+        return item.project_id
+
+    def _without_parent(self, item: TrashItem) -> WordedError:
+        project, task = PROJECT.format(name=item.project_name), TASK.format(name=item.task_name)
+        origin = self._files.origin(item)
+        for other in self._files.items():
+            if self._files.origin(other) in origin.parents:
+                words = TASK if other.kind is TrashKind.TASK else PROJECT
+                parent = words.format(name=other.task_name or other.project_name)
+                return _refusal("parent_in_trash", parent=parent)
+        parent = task if item.kind is TrashKind.EPISODE else project
+        return _refusal("parent_gone", parent=parent, place=self._store.folder.trash / item.id)
+
+    def _check_place_is_free(self, item: TrashItem) -> None:
+        origin = self._files.origin(item)
+        for path in files_of(origin) if item.kind is TrashKind.EPISODE else [origin]:
+            if path.exists():
+                raise _refusal("place_taken", place=path)
+
+    def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[TrashItem]:
+        """Newest first."""
+        index.check_page(limit, offset)
+        items = self._files.items()[::-1]
+        return Page[TrashItem](items=items[offset : offset + limit], total=len(items))
+
+
+def _refusal(code: str, **values: object) -> WordedError:
+    return WordedError(code, REFUSALS[code].format(**values))

@@ -1,0 +1,29 @@
+"""What was deleted, and can still be put back."""
+
+from asyncio import to_thread
+
+from umi_daemon.catalog.records import Page, TrashItem
+from umi_daemon.web.api import Paging, Routes
+from umi_daemon.web.services import Services
+
+routes = Routes()
+
+
+@routes.get("/trash")
+async def list_trash(services: Services, query: Paging) -> Page[TrashItem]:
+    """The deleted episodes, tasks and projects, newest first."""
+    return await to_thread(services.catalog.trash.list, query.limit, query.offset)
+
+
+@routes.post("/trash/{item_id}/restore")
+async def restore_from_trash(services: Services, item_id: str) -> TrashItem:
+    """Puts one back as it was."""
+    async with services.controller.between_takes():
+        return await to_thread(services.catalog.trash.restore, item_id)
+
+
+@routes.delete("/trash/{item_id}")
+async def erase_from_trash(services: Services, item_id: str) -> None:
+    """Erases one for good."""
+    async with services.controller.between_takes():
+        await to_thread(services.catalog.trash.erase, item_id)
