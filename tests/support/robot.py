@@ -26,6 +26,7 @@ COLUMNS = {
 
 class _Camera(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.requests.add((self.path, self.headers["Authorization"]))
         with suppress(OSError):
             self.wfile.write(b"HTTP/1.0 200 OK\r\n")
             self.wfile.write(b"Content-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n--b\r\n")
@@ -36,10 +37,12 @@ class _Camera(BaseHTTPRequestHandler):
 
 
 class RobotCell(Daemon):
-    def __init__(self, folder):
-        super().__init__(folder, export={"prepare_between_takes": False, "workers": 1})
+    def __init__(self, folder, **config):
+        export = {"prepare_between_takes": False, "workers": 1}
+        super().__init__(folder, **{"export": export} | config)
         self._names = itertools.count(1)
         self._camera = ThreadingHTTPServer(("127.0.0.1", 0), _Camera)
+        self.camera_requests = self._camera.requests = set()
         threading.Thread(target=self._camera.serve_forever, args=[0.05], daemon=True).start()
         self.camera_url = f"http://127.0.0.1:{self._camera.server_port}/"
         self.start_daemon()

@@ -35,6 +35,11 @@ class Refusal(Enum):
         en="The {side} gripper has no stored travel. Calibrate it.",
         zh="{side}夹爪尚未保存行程，请先标定。",
     )
+    ZERO_IN_DOUBT = Text(
+        en="The {side} gripper's zero is in doubt, so its openings may be wrong. "
+        "Calibrate its jaws again.",
+        zh="{side}夹爪的零位存疑，开度可能有误。请重新标定该夹爪的零位和行程。",
+    )
     HEADSET_OFFLINE = Text(en="The headset is not connected.", zh="头显未连接。")
     POSES_STALE = Text(
         en="The headset's pose is missing or frozen. Check its app.",

@@ -8,7 +8,8 @@ import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 from uuid import uuid4
@@ -58,29 +59,57 @@ def stored_video(video: Path) -> Transcoded | None:
 
 
 @contextmanager
-def locked(folder: Path, mode: int) -> Iterator[None]:
+def locked(folder: Path, mode: int) -> Iterator[int]:
     """Holds an `fcntl.flock` on a folder, which leaves no file and ends with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
+@contextmanager
+def holding(cache: Path, episode_id: str) -> Iterator[None]:
+    """Keeps one episode from being dropped. Work that is paused meanwhile holds up no other."""
+    folder = cache / episode_id
+    while True:
+        with ExitStack() as stack:
+            try:
+                held = os.fstat(stack.enter_context(locked(folder, fcntl.LOCK_SH)))
+                dropped_meanwhile = not os.path.samestat(held, folder.stat())
+            except FileNotFoundError:
+                dropped_meanwhile = True
+            if not dropped_meanwhile:
+                yield
+                return
+
+
 def trim(cache: Path, limit_bytes: int) -> None:
-    """Drops the episodes used longest ago. Does nothing while an export is using the cache."""
+    """Drops the episodes used longest ago, but for those held.
+
+    Does nothing while an export is using the cache.
+    """
     with suppress(BlockingIOError), locked(cache, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        folders = []
+        kept_bytes, folders = 0, []
         for folder in cache.iterdir():
             with suppress(FileNotFoundError, NotADirectoryError):  # deleted with its episode
                 used_ns = folder.stat().st_mtime_ns
-                for abandoned in folder.glob(f"*{DRAFT_SUFFIX}"):
-                    abandoned.unlink()
-                folders.append((used_ns, sum(f.stat().st_size for f in folder.iterdir()), folder))
-        kept_bytes = 0
-        for _, size_bytes, folder in sorted(folders, reverse=True):
-            kept_bytes += size_bytes
-            if kept_bytes > limit_bytes:
-                shutil.rmtree(folder, ignore_errors=True)
+                for draft in folder.glob(f"*{DRAFT_SUFFIX}"):
+                    _unless_held(folder, draft.unlink)
+                size_bytes = sum(file.stat().st_size for file in folder.iterdir())
+                folders.append((used_ns, size_bytes, folder))
+                kept_bytes += size_bytes
+        for _, size_bytes, folder in sorted(folders):
+            if kept_bytes <= limit_bytes:
+                break
+            if _unless_held(folder, partial(shutil.rmtree, folder, ignore_errors=True)):
+                kept_bytes -= size_bytes
+
+
+def _unless_held(folder: Path, remove: Callable[[], None]) -> bool:
+    with suppress(BlockingIOError), locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        remove()
+        return True
+    return False

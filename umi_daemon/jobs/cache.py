@@ -14,6 +14,7 @@ from umi_daemon.export.cache import trim
 from umi_daemon.model.config import Config
 
 if TYPE_CHECKING:
+    from umi_daemon.export.latencies import LatencyFinder
     from umi_daemon.export.prepare import Preparer
 
 # Kept clear under the gate, for the next take and what is prepared from it.
@@ -35,6 +36,12 @@ class Cache:
         folder, limit_bytes = config.data_dir / "prepared", disk.prepared_cache_gb * 1e9
         return cls(folder, limit_bytes, disk.limit_percent, export.workers, export.encoder)
 
+    @property
+    def latencies(self) -> "LatencyFinder":
+        from umi_daemon.export.latencies import LatencyFinder  # only helpers need it
+
+        return LatencyFinder(self.folder, self.folder.parent / "projects")
+
     def spare_bytes(self, reserves: float = 1) -> float:
         """What can be written with so many reserves left under the gate. Negative beyond that."""
         disk = psutil.disk_usage(str(self.folder.parent))
@@ -53,7 +60,7 @@ def preparer(cache: Cache) -> "Preparer":
     from umi_daemon.export.workers import Workers
 
     workers = Workers(cache.workers, idle=False)
-    return Preparer(cache.folder, workers, cache.encoder)
+    return Preparer(cache.folder, workers, cache.encoder, cache.latencies)
 
 
 def make_room(cache: Cache) -> None:

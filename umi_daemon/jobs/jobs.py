@@ -31,7 +31,7 @@ class Jobs:
         self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider)
         self.exports = Exports(catalog, cache, helpers, runner)
         self.uploads = Uploads(config, catalog, cache, helpers, runner)
-        self.archives = Archives(catalog, self.uploads.destinations, helpers, runner)
+        self.archives = Archives(catalog, self.uploads, helpers, runner)
         self.playback = Playback(catalog, cache, helpers)
         self.preparation = Preparation(catalog, cache, config.data_dir / "unprepared")
 

@@ -99,14 +99,19 @@ class Runner:
     def is_running(self, kind: JobKind) -> bool:
         return self._turns[kind].locked()
 
-    async def cancel(self, job_id: str) -> Job:
-        """Answers once the work has stopped. A job that has ended stays as it is."""
+    async def wait(self, job_id: str) -> Job:
+        """Answers once the job has ended."""
         self.get(job_id)
         run = self._runs[job_id]
         if task := self._tasks.get(job_id):
-            task.cancel()
             await asyncio.wait([task])
         return run.job
+
+    async def cancel(self, job_id: str) -> Job:
+        """Answers once the work has stopped. A job that has ended stays as it is."""
+        if task := self._tasks.get(job_id):
+            task.cancel()
+        return await self.wait(job_id)
 
     async def cancel_all(self) -> None:
         await asyncio.gather(*map(self.cancel, list(self._tasks)))
@@ -149,7 +154,7 @@ class Runner:
             run.update(state=JobState.FAILED, error=explain(error, f"The {run.job.kind}"))
         else:
             run.update(state=JobState.DONE, progress=1)
-        run.update(seconds_left=None)
+        run.update(seconds_left=None, resumes_in_s=None)
         run.ended_s = time.monotonic()
         del self._tasks[run.job.id]
         self._on_change()

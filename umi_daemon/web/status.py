@@ -14,6 +14,7 @@ from umi_daemon.jobs.records import PreparationStatus
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Box, start_boxes
 from umi_daemon.model.rig import Side
+from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import CameraStatus, RigStatus
 from umi_daemon.recording.recorder import Counters
 from umi_daemon.web.services import Services
@@ -67,7 +68,6 @@ def gather_status(services: Services) -> Status:
     snapshot = services.starter.snapshot(now_ns)
     settings = snapshot.settings
     feeds = snapshot.rig.feeds(settings)
-    formats = settings.cameras
     return Status(
         state=controller.state.shown,
         gates=checklist(snapshot),
@@ -79,12 +79,8 @@ def gather_status(services: Services) -> Status:
         refusal=controller.refusal,
         incident=controller.incident,
         warnings=[
-            notice(
-                "low_frame_rate",
-                SLOW_CAMERA.format(slot=slot, actual=feed.fps, wanted=formats[slot].fps),
-            )
-            for slot, feed in feeds.items()
-            if feed.slow
+            *_slow_cameras(feeds, settings),
+            *(services.reporter.warnings() if services.reporter else []),
         ],
         feeds=feeds,
         start_boxes=start_boxes(settings.mount) if snapshot.eyes else None,
@@ -105,6 +101,18 @@ def describe_take(take: Take, now_ns: int) -> Recording:
         elapsed_s=take.elapsed_s(now_ns),
         **dict(take.recorder.counters()),
     )
+
+
+def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> list[Notice]:
+    formats = settings.cameras
+    return [
+        notice(
+            "low_frame_rate",
+            SLOW_CAMERA.format(slot=slot, actual=feed.fps, wanted=formats[slot].fps),
+        )
+        for slot, feed in feeds.items()
+        if feed.slow
+    ]
 
 
 def _host_status(services: Services, bytes_per_s: float) -> HostStatus:
