@@ -5,7 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.summary import ExportSummary, Finding
+from umi_daemon.export.outcome import ExportSummary
+from umi_daemon.export.summary import Finding
 from umi_daemon.model.base import Choice, Identifier, Model
 
 MAX_CHOSEN_EPISODES = 20_000
