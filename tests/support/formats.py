@@ -15,11 +15,13 @@ from tests.support.datasets import meta, pictures
 from tests.support.episodes import frame_number, numbered_jpeg, write_episode
 from umi_daemon.export.camera_job import video_specs
 from umi_daemon.export.contents import Contents
-from umi_daemon.export.members import member
+from umi_daemon.export.members import members
 from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.precheck import plan_export
 from umi_daemon.export.prepare import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json
+from umi_daemon.model.progress import unobserved
 
 LAYOUTS = {
     "v3": {"format": "lerobot-v3"},
@@ -35,6 +37,7 @@ class Episode:
     instruction: str
     states: np.ndarray
     videos: list  # each camera's pictures
+    source: tuple  # the take's id, and the start and end in it, as the format's own files say
 
     @property
     def frames(self):
@@ -80,7 +83,8 @@ def _read_lerobot(root):
             start = round(entry.get(f"videos/{key}/from_timestamp", 0) * info["fps"])
             videos.append(pictures(root / name)[start : start + length])
         first_row += length
-        yield Episode(instruction, np.array(table["observation.state"]), videos)
+        source = tuple(entry.get(f"source_{name}") for name in ("episode_id", "start_s", "end_s"))
+        yield Episode(instruction, np.array(table["observation.state"]), videos, source)
     assert (info["total_frames"], info["total_tasks"]) == (first_row, len(tasks))
     assert (info["total_episodes"], first_row) == (len(entries), len(pq.read_table(root / "data")))
 
@@ -95,16 +99,17 @@ def _read_mcaps(root):
     entries = meta(root, "xumi_collection_devices")["episodes"]
     assert len(entries) == len(list(root.glob("*.mcap")))
     for entry in entries:
+        stretch = "" if entry["stretch"] is None else f".stretch-{entry['stretch'] + 1}"
         part = "" if entry["segment"] is None else f".{entry['segment'] + 1}"
-        metadata, topics = read_training_mcap(
-            root / f"{entry['source_episode_id']}{part}.train.mcap"
-        )
+        name = f"{entry['source_episode_id']}{stretch}{part}.train.mcap"
+        metadata, topics = read_training_mcap(root / name)
         states = topics["/train/state"]
         assert [state["grid_index"] for state in states] == list(range(len(states)))
         videos = [decode(each) for topic, each in topics.items() if topic.startswith("/camera/")]
-        yield Episode(
-            metadata["episode"]["prompt"], np.array([s["values"] for s in states]), videos
-        )
+        span_s = json.loads(metadata["umi.train"]["facts"])["span_s"]
+        source = (metadata["episode"]["episode_id"], *span_s)
+        values = np.array([state["values"] for state in states])
+        yield Episode(metadata["episode"]["prompt"], values, videos, source)
 
 
 def read_training_mcap(path):
@@ -154,7 +159,8 @@ def contents_of(takes, **options):
     options = ExportOptions(**options)
     with ThreadPoolExecutor(1) as executor:
         preparer = Preparer(takes[0].parent / "cache", executor, "libx264")
-        prepared = [preparer.prepare(take, options) for take in takes]
-    header = prepared[0].header
-    episodes = [member(episode, options) for episode in prepared]
+        _, plans = plan_export(takes, options, unobserved)
+        prepared = preparer.prepare_takes(plans, options)
+    header = plans[0].source.header
+    episodes = [episode for take in prepared for episode in members(take, options)]
     return Contents(episodes, header.settings, video_specs(header, options), options)

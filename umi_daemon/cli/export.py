@@ -21,7 +21,7 @@ from umi_daemon.export.options import (
     Segments,
     TcpFrame,
 )
-from umi_daemon.export.summary import ExportSummary
+from umi_daemon.export.outcome import ExportSummary, percent
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_invalid
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from umi_daemon.export.prepare import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
+MAX_TAKES_SHOWN = 20  # those that lost the most
 
 M = TypeVar("M", bound=Model)
 
@@ -152,13 +153,15 @@ def export(
     except ConflictError as error:
         if error.code != "cannot_append":
             raise
-        raise ConflictError(error.code, f"{error}; name another folder, or use --replace") from None
+        ways_out = "name another folder, or use --replace to keep only what the sources hold"
+        raise ConflictError(error.code, f"{error}. You can {ways_out}") from None
     print_summary(summary, time.monotonic() - began_s)
 
 
 def print_summary(summary: ExportSummary, took_s: float) -> None:
     for notice in summary.notices:
         typer.echo(f"note: {notice.message}", err=True)
+    _print_use(summary)
     count = len(summary.episode_ids)
     kept = f" ({summary.kept_episodes} there already)" if summary.kept_episodes else ""
     typer.echo(
@@ -166,6 +169,22 @@ def print_summary(summary: ExportSummary, took_s: float) -> None:
         f"{summary.frames} rows ({summary.invalid_frames} not valid), "
         f"{len(summary.cameras)} cameras, {summary.size_bytes / 1e6:.1f} MB, in {took_s:.1f} s"
     )
+
+
+def _print_use(summary: ExportSummary) -> None:
+    partial = sorted((take for take in summary.takes if not take.whole), key=lambda t: t.share)
+    for take in partial[:MAX_TAKES_SHOWN]:
+        episodes = f"{take.episodes} episode{'s' * (take.episodes != 1)}"
+        typer.echo(f"{take.label}: {_used(take.used_s, take.duration_s)}, as {episodes}")
+    if partial and summary.takes[1:]:
+        used_s = sum(take.used_s for take in summary.takes)
+        duration_s = sum(take.duration_s for take in summary.takes)
+        takes = f"All {len(summary.takes)} takes, {len(summary.takes) - len(partial)} of them whole"
+        typer.echo(f"{takes}: {_used(used_s, duration_s)}")
+
+
+def _used(used_s: float, duration_s: float) -> str:
+    return f"{used_s:.1f} of {duration_s:.1f} s used ({percent(used_s / duration_s)})"
 
 
 def _run(
@@ -182,15 +201,25 @@ def _run(
     cache = workshop(out) / "prepared" if no_cache else _user_cache()
     with crew(cache) as preparer:
         from umi_daemon.export.dataset import export_dataset
-        from umi_daemon.export.episodes import count_archived, find_episode_files
+        from umi_daemon.export.episodes import count_archived, deleted_in, find_episode_files
+        from umi_daemon.export.latencies import LatencyFinder
 
         files = find_episode_files(sources)
         if count := count_archived(sources, files):
             typer.echo(f"note: archived episodes have no file to export: {count}", err=True)
+        if no_cache:
+            preparer.latencies = LatencyFinder()  # which stores nothing
         with progress_bar() as progress:
             # With no cache left afterwards, a link is as good as a copy.
             summary = export_dataset(
-                files, out, options, preparer, progress, hard_links=no_cache, replace=replace
+                files,
+                out,
+                options,
+                preparer,
+                progress,
+                hard_links=no_cache,
+                replace=replace,
+                deleted=deleted_in(sources),
             )
     if not no_cache:
         trim(cache, CACHE_LIMIT_BYTES)

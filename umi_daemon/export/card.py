@@ -6,13 +6,23 @@ from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from umi_daemon.export.contents import Contents
+from umi_daemon.export.contents import Contents, Take
 from umi_daemon.export.draft import Draft
 from umi_daemon.export.formats import FORMATS
-from umi_daemon.export.survey import survey
+from umi_daemon.export.lenses import LensSource
+from umi_daemon.export.outcome import percent
+from umi_daemon.export.summary import first_few
+from umi_daemon.export.survey import Calibration, survey
 
 CARD = "README.md"
 REPORT = "report.html"
+
+LENSES = {
+    None: "not undistorted",
+    LensSource.OWN: "its own calibration",
+    LensSource.SUPPLIED: "a calibration supplied at export",
+    LensSource.REFERENCE: "the maker's typical lens, not its own",
+}
 
 
 def write_card_and_report(contents: Contents, draft: Draft) -> None:
@@ -20,6 +30,7 @@ def write_card_and_report(contents: Contents, draft: Draft) -> None:
         "contents": contents,
         "survey": survey(contents),
         "format": FORMATS[contents.options.format].title,
+        "lenses": LENSES,
         "version": version("umi-daemon"),
     }
     for name, template in ((CARD, "card.md"), (REPORT, "report.html")):
@@ -36,7 +47,14 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"markdown": _markdown, "duration": _duration, "grouped": "{:,}".format}
+    templates.filters |= {
+        "markdown": _markdown,
+        "duration": _duration,
+        "grouped": "{:,}".format,
+        "percent": percent,
+        "latency": _latency,
+        "cuts": _cuts,
+    }
     return templates
 
 
@@ -48,3 +66,14 @@ def _duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
+def _latency(calibration: Calibration) -> str:
+    if calibration.latencies_ms is None:
+        return calibration.latency
+    bounds = dict.fromkeys(f"{round(ms)}" for ms in calibration.latencies_ms)
+    return f"{' to '.join(bounds)} ms, {calibration.latency}"
+
+
+def _cuts(take: Take) -> str:
+    return first_few([str(cut) for cut in take.usage.cuts]) or "stillness or a failed subtask"

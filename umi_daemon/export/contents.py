@@ -10,8 +10,10 @@ from umi_daemon.export.camera_job import VideoSpec
 from umi_daemon.export.episodes import PreparedEpisode
 from umi_daemon.export.ledger import Entry, Setup
 from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.outcome import TakeUse
 from umi_daemon.export.statistics import Stats, constant_dimensions, feature_stats
 from umi_daemon.export.table import TRACKER_CONFIDENCE, VALID, Feature, column
+from umi_daemon.export.usage import Usage
 from umi_daemon.model.settings import CaptureSettings
 
 
@@ -30,6 +32,7 @@ class Member:
 
     entry: Entry
     setup: Setup
+    usage: Usage  # of its whole take
     features: list[Feature]
     origin: PreparedEpisode | Place
 
@@ -40,6 +43,26 @@ class Member:
     @property
     def invalid_frames(self) -> int:
         return int((column(self.features, VALID) == 0).sum())
+
+
+@dataclass(frozen=True)
+class Take:
+    """A recording, and the episodes of a dataset that it became."""
+
+    episode_id: str
+    label: str
+    usage: Usage
+    indices: list[int]
+
+    @property
+    def use(self) -> TakeUse:
+        return TakeUse(
+            episode_id=self.episode_id,
+            label=self.label,
+            episodes=len(self.indices),
+            used_s=self.usage.used_s,
+            duration_s=self.usage.duration_s,
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +81,15 @@ class Contents:
     @cached_property
     def frames(self) -> int:
         return sum(episode.length for episode in self.episodes)
+
+    @cached_property
+    def takes(self) -> list[Take]:
+        takes: dict[str, Take] = {}
+        for index, episode in enumerate(self.episodes):
+            entry = episode.entry
+            take = Take(entry.episode_id, entry.take_label, episode.usage, [])
+            takes.setdefault(entry.episode_id, take).indices.append(index)
+        return list(takes.values())
 
     @cached_property
     def tasks(self) -> dict[str, int]:

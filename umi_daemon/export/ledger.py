@@ -9,10 +9,13 @@ from pydantic import JsonValue, ValidationError
 
 from umi_daemon.export.camera_job import Transcoded
 from umi_daemon.export.episodes import Subtask
+from umi_daemon.export.lenses import Lens
 from umi_daemon.export.options import ExportFormat
+from umi_daemon.export.usage import Span, Usage
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.latency import Latency
 
 LEDGER = "meta/umi_export.json.gz"
 PICTURE_SUFFIXES = (".mp4", ".mcap")
@@ -32,7 +35,9 @@ class Facts(Model):
     task: str
     number: int
     segment: int | None  # which of the take's subtasks it is, unless it is the whole take
+    stretch: int | None = None  # which of the take's sound stretches, unless it is uncut
     rows: tuple[int, int] | None
+    span_s: Span = (0, 0)  # from its first row to the end of its last, in seconds of the take
     operator: str
     trial: int | None
     score: float | None
@@ -43,16 +48,26 @@ class Facts(Model):
     world_anchor: Anchor | None
 
 
+class Camera(Model):
+    """The calibration that a camera's pictures were exported with."""
+
+    serial: str
+    latency: Latency
+    lens: Lens | None  # unless it is not undistorted
+
+
 class Setup(Model):
     """What many episodes have in common."""
 
     device: Json
     export: Json
     extrinsics: Json
+    cameras: dict[str, Camera] = {}  # by slot
 
 
 class Entry(Model):
     episode_id: Identifier
+    exporter: int = 2  # the `EXPORTER_VERSION` that wrote it; the first ledgers did not say
     revision: str  # changes with any edit that the dataset would show
     instruction: str
     facts: Facts
@@ -60,13 +75,14 @@ class Entry(Model):
     videos: dict[str, Transcoded]  # by slot
 
     @property
-    def key(self) -> tuple[str, int | None]:
-        return self.episode_id, self.facts.segment
+    def take_label(self) -> str:
+        return take_label(self.facts.task, self.facts.number)
 
     @property
     def label(self) -> str:
-        part = "" if self.facts.segment is None else f", subtask {self.facts.segment + 1}"
-        return f"{self.facts.task} #{self.facts.number}{part}"
+        parts = {"stretch": self.facts.stretch, "subtask": self.facts.segment}
+        named = (f"{name} {index + 1}" for name, index in parts.items() if index is not None)
+        return ", ".join((self.take_label, *named))
 
 
 class Ledger(Model):
@@ -76,7 +92,12 @@ class Ledger(Model):
     columns: dict[str, tuple[str, ...] | None]  # each feature's names
     setups: dict[str, Setup]
     entries: list[Entry]  # by `episode_index`
+    usages: dict[str, Usage] = {}  # by take
     fingerprints: dict[str, int]  # by file
+
+
+def take_label(task: str, number: int | None) -> str:
+    return f"{task} #{number}"
 
 
 def write_ledger(root: Path, ledger: Ledger) -> None:

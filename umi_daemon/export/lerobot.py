@@ -55,6 +55,16 @@ def add_videos(
             draft.add_file(name(slot, index), origin.videos[slot].path)
 
 
+def source_of(episode: Member) -> dict[str, object]:
+    """Which take an episode came from, and which seconds of it."""
+    start_s, end_s = episode.entry.facts.span_s
+    return {
+        "source_episode_id": episode.entry.episode_id,
+        "source_start_s": float(start_s),
+        "source_end_s": float(end_s),
+    }
+
+
 def dataset_stats(contents: Contents) -> ListedStats:
     return _as_lists(contents.stats | _colours(contents.episodes))
 

@@ -60,7 +60,7 @@ def _episode(index: int, episode: Member) -> dict[str, object]:
         "invalid_frames": episode.invalid_frames,
         "measured_fps": min(facts.camera_fps.values(), default=None),
         **facts.model_dump(mode="json", include={"camera_fps", "review", "trial", "score"}),
-        "source_episode_id": episode.entry.episode_id,
+        **lerobot.source_of(episode),
     }
 
 

@@ -78,6 +78,7 @@ def _entry(contents: Contents, index: int) -> dict[str, object]:
         **{f"data/{name}": value for name, value in _file(index).items()},
         "dataset_from_index": first_row,
         "dataset_to_index": first_row + episode.length,
+        **lerobot.source_of(episode),
     }
     video_number, first_frame = (0, first_row) if contents.options.join_videos else (index, 0)
     video = {

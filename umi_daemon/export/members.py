@@ -1,41 +1,52 @@
-"""From a prepared episode to a member of a dataset, with all that the dataset tells of it."""
+"""From a prepared take to members of a dataset, with all that the dataset tells of them."""
 
 import hashlib
 import math
-from dataclasses import replace
 
-import numpy as np
-
-from umi_daemon.export.camera_job import video_specs
+from umi_daemon.export.camera_job import EXPORTER_VERSION, video_specs
 from umi_daemon.export.contents import Member
-from umi_daemon.export.episodes import Piece, PreparedEpisode, PreparedVideo
-from umi_daemon.export.ledger import Anchor, Entry, Facts, Json, Setup
+from umi_daemon.export.episodes import EpisodeFile, PreparedEpisode, PreparedTake, PreparedVideo
+from umi_daemon.export.ledger import Anchor, Camera, Entry, Facts, Json, Setup
+from umi_daemon.export.lenses import Lens, lens_of
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.table import VALID, Feature
 from umi_daemon.model.base import Model
-from umi_daemon.model.episode import Flag, FlagCode
+from umi_daemon.model.episode import Flag
 from umi_daemon.model.rig import TACTILE_SLOTS
 from umi_daemon.model.rig_record import CameraRecord
 
-
-def member(episode: PreparedEpisode, options: ExportOptions) -> Member:
-    features, flags = _zero_filled(episode.features)
-    setup = Setup(device=_device(episode), export=_export(episode), extrinsics=_extrinsics(episode))
-    entry = Entry(
-        episode_id=episode.header.id,
-        revision=revision(episode.piece, options),
-        instruction=episode.piece.instruction,
-        facts=_facts(episode, flags),
-        setup=_digest(setup),
-        videos={slot: video.made for slot, video in episode.videos.items()},
-    )
-    return Member(entry, setup, features, episode)
+# What a sidecar holds that no dataset shows.
+NOT_EXPORTED = {"copies": [], "archived": None, "used_s": None, "note": ""}
 
 
-def revision(piece: Piece, options: ExportOptions) -> str:
-    """A recording never changes, but its sidecar can, and the recipes supplied for it."""
-    edits = piece.source.sidecar.model_copy(update={"copies": [], "archived": None})
-    return _digest(edits, *video_specs(piece.source.header, options).values())
+def members(take: PreparedTake, options: ExportOptions) -> list[Member]:
+    """One for each of its stretches and segments."""
+    source, found = take.plan.source, []
+    cameras, revised = _cameras(source, options), revision(source, options)
+    for episode in take.episodes:
+        setup = Setup(
+            device=_device(source),
+            export=_export(episode, cameras),
+            extrinsics=_extrinsics(episode),
+            cameras=cameras,
+        )
+        entry = Entry(
+            episode_id=source.header.id,
+            exporter=EXPORTER_VERSION,
+            revision=revised,
+            instruction=episode.piece.instruction,
+            facts=_facts(episode, take.flags),
+            setup=_digest(setup),
+            videos={slot: video.made for slot, video in episode.videos.items()},
+        )
+        found.append(Member(entry, setup, take.plan.usage, episode.features, episode))
+    return found
+
+
+def revision(source: EpisodeFile, options: ExportOptions) -> str:
+    """A recording never changes, but its sidecar can, and the calibration found for it since."""
+    edits = source.sidecar.model_copy(update=NOT_EXPORTED)
+    specs = video_specs(source.header, options)
+    return _digest(edits, *specs.values(), *_cameras(source, options).values())
 
 
 def _digest(*values: Model) -> str:
@@ -44,23 +55,13 @@ def _digest(*values: Model) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def _zero_filled(features: list[Feature]) -> tuple[list[Feature], list[Flag]]:
-    """One NaN would spoil every statistic. Its row stays, and is not valid."""
-    flags, sound = [], np.ones(len(features[0].values), bool)
-    for feature in features:
-        finite = np.isfinite(feature.values).reshape(len(sound), -1).all(axis=1)
-        sound &= finite
-        if not finite.all():
-            detail = f"{feature.key} has zeros for invalid numbers in {(~finite).sum()} rows"
-            flags.append(Flag(code=FlagCode.NON_FINITE_VALUE, detail=detail, stream=feature.key))
-    if not flags:
-        return features, []
-    return [
-        replace(feature, values=np.logical_and(feature.values, sound))
-        if feature.key == VALID
-        else replace(feature, values=np.nan_to_num(feature.values, posinf=0, neginf=0))
-        for feature in features
-    ], flags
+def _cameras(source: EpisodeFile, options: ExportOptions) -> dict[str, Camera]:
+    cameras = {}
+    for slot, spec in video_specs(source.header, options).items():
+        record = source.header.rig.cameras.get(slot, CameraRecord())
+        lens = lens_of(slot, record, options) if spec.fisheye else None
+        cameras[slot] = Camera(serial=record.serial, latency=source.latencies[slot], lens=lens)
+    return cameras
 
 
 def _facts(episode: PreparedEpisode, flags: list[Flag]) -> Facts:
@@ -71,12 +72,14 @@ def _facts(episode: PreparedEpisode, flags: list[Flag]) -> Facts:
         task=header.task_name,
         number=header.number,
         segment=piece.segment,
+        stretch=piece.stretch,
+        span_s=episode.span_s,
         rows=None if piece.rows is None else (piece.rows.start, piece.rows.stop),
         operator=header.operator,
         trial=header.trial,
         score=piece.source.result.score if sidecar.score is None else sidecar.score,
         review=sidecar.review,
-        flags=[*piece.source.flags, *flags],
+        flags=[*piece.source.flags, *(flag for flag in flags if flag not in piece.source.flags)],
         camera_fps=episode.camera_fps,
         subtasks=episode.subtasks,
         world_anchor=None
@@ -85,25 +88,34 @@ def _facts(episode: PreparedEpisode, flags: list[Flag]) -> Facts:
     )
 
 
-def _device(episode: PreparedEpisode) -> Json:
-    header = episode.header
-    rig = header.rig.model_dump(mode="json", exclude={"grippers": {"__all__": {"tcp_offset"}}})
+def _device(source: EpisodeFile) -> Json:
+    """As recorded, but with the latencies that the rows were aligned with."""
+    header = source.header
+    told_otherwise = {
+        "grippers": {"__all__": {"tcp_offset"}},
+        "cameras": {"__all__": {"latency_measured"}},
+    }
+    rig = header.rig.model_dump(mode="json", exclude=told_otherwise)
+    for slot, latency in source.latencies.items():
+        used = {"latency_ms": latency.ms, "latency_source": latency.source.value}
+        rig["cameras"][slot] = rig["cameras"].get(slot, {}) | used
     return {"device_id": header.device_id, "software_version": header.software_version, **rig}
 
 
-def _export(episode: PreparedEpisode) -> Json:
-    cameras = episode.header.rig.cameras
+def _export(episode: PreparedEpisode, cameras: dict[str, Camera]) -> Json:
+    records = episode.header.rig.cameras
     return {
-        slot: _video(slot, video, cameras.get(slot, CameraRecord()))
+        slot: _video(slot, video, records.get(slot, CameraRecord()), cameras[slot].lens)
         for slot, video in episode.videos.items()
     }
 
 
-def _video(slot: str, video: PreparedVideo, record: CameraRecord) -> Json:
+def _video(slot: str, video: PreparedVideo, record: CameraRecord, lens: Lens | None) -> Json:
     spec = video.spec
     facts: Json = {"encoder": video.made.encoder, "quality": spec.quality}
-    if spec.fisheye:
-        facts["fisheye"] = spec.fisheye.model_dump(mode="json")
+    if lens:
+        facts["fisheye"] = lens.fisheye.model_dump(mode="json")
+        facts["fisheye_source"] = lens.source
     if spec.recipe:
         facts["tactile"] = "recorded_recipe" if record.tactile_recipe else "supplied_recipe"
         facts["orientation"] = spec.orientation

@@ -1,5 +1,6 @@
 """What a finished export reports. Cheap to import."""
 
+import math
 from pathlib import Path
 
 from pydantic import Field
@@ -38,3 +39,8 @@ class ExportSummary(Model):
     cameras: list[str]
     size_bytes: int
     notices: list[Finding]
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that only the whole is 100%."""
+    return f"{math.floor(round(100 * share, 6))}%"

@@ -2,7 +2,7 @@
 
 import json
 
-from umi_daemon.export.contents import Contents
+from umi_daemon.export.contents import Contents, Take
 from umi_daemon.export.draft import Draft
 from umi_daemon.export.ledger import Json
 
@@ -33,7 +33,8 @@ def write_provenance(contents: Contents, draft: Draft) -> None:
             "device": devices.id_of(episode.setup.device),
             "export": exports.id_of(episode.setup.export),
         }
-        with_devices.append({**names, **shared, **episode.entry.facts.model_dump(mode="json")})
+        facts = episode.entry.facts.model_dump(mode="json")
+        with_devices.append({**names, **shared, "exporter": episode.entry.exporter, **facts})
         with_profiles.append({**names, "profile": profiles.id_of(episode.setup.extrinsics)})
     draft.write_json(
         DEVICES,
@@ -44,6 +45,7 @@ def write_provenance(contents: Contents, draft: Draft) -> None:
             else "recorded",
             "devices": devices.entries,
             "exports": exports.entries,
+            "takes": [_take(take) for take in contents.takes],
             "episodes": with_devices,
         },
     )
@@ -57,3 +59,8 @@ def write_provenance(contents: Contents, draft: Draft) -> None:
                 "episodes": with_profiles,
             },
         )
+
+
+def _take(take: Take) -> dict[str, object]:
+    names = {"source_episode_id": take.episode_id, "episode_indices": take.indices}
+    return names | take.usage.model_dump(mode="json")

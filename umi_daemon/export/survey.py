@@ -7,12 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from umi_daemon.export.contents import Contents, Member
+from umi_daemon.export.contents import Contents, Member, Take
+from umi_daemon.export.ledger import Camera
+from umi_daemon.export.lenses import LensSource
 from umi_daemon.export.plots import Histogram, View, histogram, workspace
 from umi_daemon.export.statistics import constant_dimensions
+from umi_daemon.export.summary import Finding
 from umi_daemon.export.table import SYNC_ERROR, column
+from umi_daemon.model.latency import LatencySource
 
-MAX_LISTED = 20  # instructions, and episodes to look at
+MAX_LISTED = 20  # instructions, takes that lost a part, and episodes to look at
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,26 @@ class Dimension:
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """Of one camera slot, in the episodes for which it has the same sources."""
+
+    slot: str
+    latency: LatencySource
+    latencies_ms: tuple[float, float] | None  # the least and the most, unless unknown
+    lens: LensSource | None
+    episodes: int
+
+
+@dataclass(frozen=True)
 class Survey:
     title: str
     seconds: float
     segments: int
+    used_s: float  # of the takes
+    recorded_s: float
+    partial: list[Take]  # those that lost the greatest share
+    partial_count: int
+    calibrations: list[Calibration]
     invalid_frames: int
     flagged: int
     flags: list[tuple[str, int]]  # episodes by code, the commonest first
@@ -53,10 +73,16 @@ def survey(contents: Contents) -> Survey:
     projects = list(dict.fromkeys(each.project for each in facts))
     doubtful = [(index, episode) for index, episode in enumerate(episodes) if any(_doubt(episode))]
     codes = (sorted({str(flag.code) for flag in each.flags}) for each in facts)
+    partial = [take for take in contents.takes if not take.use.whole]
     return Survey(
         title=" + ".join(projects) if len(projects) <= 3 else f"{len(projects)} projects",
         seconds=contents.frames / fps,
         segments=sum(each.segment is not None for each in facts),
+        used_s=sum(take.usage.used_s for take in contents.takes),
+        recorded_s=sum(take.usage.duration_s for take in contents.takes),
+        partial=heapq.nsmallest(MAX_LISTED, partial, key=lambda take: take.use.share),
+        partial_count=len(partial),
+        calibrations=list(_calibrations(contents)),
         invalid_frames=sum(episode.invalid_frames for episode in episodes),
         flagged=sum(bool(each.flags) for each in facts),
         flags=Counter(code for each in codes for code in each).most_common(),
@@ -68,6 +94,30 @@ def survey(contents: Contents) -> Survey:
         views=workspace(contents),
         dimensions={key: list(_dimensions(contents, key)) for key in contents.vectors},
     )
+
+
+def cautions(contents: Contents) -> Iterator[Finding]:
+    """What whoever trains on it must hear, and not only find in the card."""
+    calibrations = list(_calibrations(contents))
+    if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
+        message = f"undistorted with the maker's typical lens, not their own: {', '.join(slots)}"
+        yield Finding(code="reference_lens", message=message)
+    if names := ", ".join(contents.constant_dimensions):
+        message = f"constant over the dataset, so a policy cannot normalise them: {names}"
+        yield Finding(code="constant_dimensions", message=message)
+
+
+def _calibrations(contents: Contents) -> Iterator[Calibration]:
+    for slot in contents.cameras:
+        alike: dict[tuple[LatencySource, LensSource | None], list[Camera]] = {}
+        for episode in contents.episodes:
+            camera = episode.setup.cameras[slot]
+            lens = camera.lens.source if camera.lens else None
+            alike.setdefault((camera.latency.source, lens), []).append(camera)
+        for (latency, lens), cameras in alike.items():
+            known_ms = [each.latency.ms for each in cameras if each.latency.ms is not None]
+            bounds_ms = (min(known_ms), max(known_ms)) if known_ms else None
+            yield Calibration(slot, latency, bounds_ms, lens, len(cameras))
 
 
 def _doubt(episode: Member) -> tuple[float, int]:

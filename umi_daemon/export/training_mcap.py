@@ -15,6 +15,7 @@ from umi_daemon.export import lerobot
 from umi_daemon.export.contents import Contents, Member, Place
 from umi_daemon.export.draft import Draft
 from umi_daemon.export.episodes import PreparedEpisode, PreparedVideo
+from umi_daemon.export.ledger import Entry
 from umi_daemon.export.options import Codec
 from umi_daemon.export.row_files import write_rows
 from umi_daemon.export.table import (
@@ -29,6 +30,8 @@ from umi_daemon.export.table import (
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.progress import Progress
 from umi_daemon.model.rig import Side
+
+MAX_IN_ROOT = 9000  # Hugging Face allows 10,000 files in a folder
 
 # The vendor's names. Any other camera or vector goes under its own.
 CAMERAS = {
@@ -65,13 +68,19 @@ def write(contents: Contents, draft: Draft, progress: Progress) -> None:
     for index, episode in enumerate(contents.episodes):
         progress("writing", index, len(contents.episodes))
         write_rows(contents, draft, index, rows_name(index))
-        episode_id, segment = episode.entry.key
-        name = f"{episode_id}{'' if segment is None else f'.{segment + 1}'}.train.mcap"
+        name = _file_name(episode.entry, index)
         if isinstance(episode.origin, Place):
-            draft.keep(name, name)
+            draft.keep(name, _file_name(episode.entry, episode.origin.index))
         else:
             _write_episode(draft.path(name), contents, episode, episode.origin)
     draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+
+
+def _file_name(entry: Entry, index: int) -> str:
+    folder = "" if index < MAX_IN_ROOT else f"chunk-{index // lerobot.FILES_PER_CHUNK:03d}/"
+    stretch = "" if entry.facts.stretch is None else f".stretch-{entry.facts.stretch + 1}"
+    segment = "" if entry.facts.segment is None else f".{entry.facts.segment + 1}"
+    return f"{folder}{entry.episode_id}{stretch}{segment}.train.mcap"
 
 
 def _write_episode(path: Path, contents: Contents, episode: Member, take: PreparedEpisode) -> None:
@@ -101,6 +110,7 @@ def _metadata(
 ) -> dict[str, dict[str, object]]:
     mode = contents.settings.capture_mode
     names = contents.vectors.get(STATE, ())
+    cameras = {slot: each.model_dump(mode="json") for slot, each in episode.setup.cameras.items()}
     handheld = {
         "tcp_frame_convention": contents.options.tcp_frame,
         "headset_mount": contents.settings.mount,
@@ -125,6 +135,7 @@ def _metadata(
         "umi.train": {
             "facts": episode.entry.facts.model_dump_json(),
             "names": json.dumps(contents.vectors),
+            "cameras": json.dumps(cameras),
         },
     }
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.summary import ExportSummary, Precheck
+from umi_daemon.export.outcome import ExportSummary
+from umi_daemon.export.summary import Precheck
 from umi_daemon.jobs.cache import Cache, preparer
 from umi_daemon.jobs.helper import Reporter
 from umi_daemon.jobs.timeline import Timeline
@@ -25,10 +26,10 @@ class Playable:
     findings: list[Flag]
 
 
-def check(files: list[Path], options: ExportOptions, reporter: Reporter) -> Precheck:
+def check(cache: Cache, files: list[Path], options: ExportOptions, reporter: Reporter) -> Precheck:
     from umi_daemon.export.precheck import precheck
 
-    return precheck(files, options)
+    return precheck(files, options, cache.latencies)
 
 
 def export(

@@ -5,20 +5,35 @@ from asyncio import to_thread
 from functools import partial
 from pathlib import Path
 
+from pydantic import Field
+
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Task
+from umi_daemon.catalog.records import Episode, Task
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.summary import ExportSummary, Finding, Precheck
+from umi_daemon.export.outcome import ExportSummary
+from umi_daemon.export.summary import Finding, Precheck
 from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache, make_room_for
-from umi_daemon.jobs.choosing import chosen_episodes, chosen_tasks
+from umi_daemon.jobs.choosing import (
+    chosen_episodes,
+    chosen_tasks,
+    precheck_id,
+    require_as_checked,
+    still_as_checked,
+)
+from umi_daemon.jobs.helper import Step
 from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.records import CombinedExport, Job, JobKind
 from umi_daemon.jobs.runner import Run, Runner
 from umi_daemon.model.errors import ConflictError
 
 DATASET_FOLDER = "dataset"
+CHECKING = "checking"  # an export's first stage
 STOP_AT_RESERVES = 0.5  # nearer to the gate than the cache goes, so a full cache stops no export
+
+
+class ShownPrecheck(Precheck):
+    id: str = Field(description="Give it as `precheck_id` to get these episodes and no others")
 
 
 class Exports:
@@ -28,12 +43,16 @@ class Exports:
         self._helpers = helpers
         self._runner = runner
 
-    async def precheck(self, request: CombinedExport) -> Precheck:
-        _, files = await to_thread(self._choose, request)
-        return await self._helpers.call(partial(chores.check, [*files.values()], request.options))
+    async def precheck(self, request: CombinedExport) -> ShownPrecheck:
+        """Its id is of the episodes before the check, so a change during the check outdates it."""
+        _, episodes, files = await to_thread(self._choose, request)
+        check = partial(chores.check, self._cache, [*files.values()], request.options)
+        checked = await self._helpers.call(check)
+        return ShownPrecheck(**dict(checked), id=await to_thread(precheck_id, episodes))
 
     async def start(self, request: CombinedExport) -> Job:
-        tasks, files = await to_thread(self._choose, request)
+        tasks, episodes, files = await to_thread(self._choose, request)
+        await to_thread(require_as_checked, episodes, request.precheck_id)
         if not files:
             raise ConflictError("no_episodes", "There is no episode on this device to export")
         name = await to_thread(self._zip_name, tasks, request)
@@ -42,17 +61,19 @@ class Exports:
             if request.episodes is None and (count := sum(task.counts.archived for task in tasks)):
                 message = f"Archived episodes are left out: {count}"
                 run.notify([Finding(code="archived", message=message)])
-            summary = await self._export(files, request.options, run)
+            summary = await self._export(files, request, run)
             run.notify(summary.notices)
             run.update(summary=summary, episodes=len(set(summary.episode_ids)), download=name)
 
         return self._runner.submit(JobKind.EXPORT, [task.id for task in tasks], work)
 
     async def _export(
-        self, files: dict[str, Path], options: ExportOptions, run: Run
+        self, files: dict[str, Path], request: CombinedExport, run: Run
     ) -> ExportSummary:
         """Stops short of the gate, unless recordings have shut it: exporting is then a way out."""
         cache = self._cache
+        keep_promise = partial(still_as_checked, self._catalog, files, request.precheck_id)
+        await to_thread(keep_promise)
         await to_thread(make_room_for, cache, files)
         gate_is_open = await to_thread(lambda: cache.spare_bytes(0) + cache.used_bytes() > 0)
 
@@ -63,18 +84,21 @@ class Exports:
                     "stops. Export fewer episodes at a time, upload them, or free some space"
                 )
                 raise ConflictError("no_room", message)
+            if isinstance(news, Step) and run.job.stage == CHECKING != news.stage:
+                await to_thread(keep_promise)  # the helper has read the reviews only now
             await run.hear(news)
 
         out = run.folder / DATASET_FOLDER
-        export = partial(chores.export, cache, [*files.values()], out, options)
+        export = partial(chores.export, cache, [*files.values()], out, request.options)
         summary = await self._helpers.call(export, listen)
         await listen(None)  # for what was written after its last report
         return summary
 
-    def _choose(self, request: CombinedExport) -> tuple[list[Task], dict[str, Path]]:
+    def _choose(self, request: CombinedExport) -> tuple[list[Task], list[Episode], dict[str, Path]]:
         tasks = chosen_tasks(self._catalog, request)
-        episodes = chosen_episodes(self._catalog, tasks, request.episodes)
-        return tasks, {episode.id: self._catalog.episodes.path(episode.id) for episode in episodes}
+        episodes = list(chosen_episodes(self._catalog, tasks, request.episodes))
+        files = {episode.id: self._catalog.episodes.path(episode.id) for episode in episodes}
+        return tasks, episodes, files
 
     def _zip_name(self, tasks: list[Task], options: ExportOptions) -> str:
         """Only of characters that need no quoting in a header or a shell."""

@@ -2,7 +2,7 @@
 
 from asyncio import to_thread
 
-from umi_daemon.export.summary import Precheck
+from umi_daemon.jobs.exports import ShownPrecheck
 from umi_daemon.jobs.records import CombinedExport, Job, TaskExport
 from umi_daemon.web.api import Routes
 from umi_daemon.web.services import Services
@@ -24,6 +24,6 @@ async def export_tasks(services: Services, body: CombinedExport) -> Job:
 
 
 @routes.post("/exports/precheck")
-async def precheck_export(services: Services, body: CombinedExport) -> Precheck:
+async def precheck_export(services: Services, body: CombinedExport) -> ShownPrecheck:
     """What such an export would take in, leave out or refuse, episode by episode."""
     return await services.jobs.exports.precheck(body)
