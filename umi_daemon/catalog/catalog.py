@@ -1,5 +1,6 @@
 """The catalog: an index of the data folder. Its methods block, and any thread may call them."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -47,6 +48,11 @@ class Catalog:
             with folder.using_reserve():
                 catalog._store.migrate()
                 catalog.problems = Reconciler(catalog._store).run()
+                try:
+                    catalog.projects.move_secrets_out()
+                except (OSError, sqlite3.Error) as error:  # a full disk must not stop the start
+                    problem = f"{folder.projects}: cameras' passwords are still here ({error})"
+                    catalog.problems.append(problem)
         except BaseException:
             catalog.close()
             raise

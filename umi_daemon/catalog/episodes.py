@@ -45,7 +45,7 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
-from umi_daemon.model.files import sync, write_json
+from umi_daemon.model.files import sync, write_readable_json
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.repair import repair
@@ -215,7 +215,9 @@ class Episodes:
                 raise ConflictError("confirmation_needed", message)
             with self._changing(episode) as file:
                 recorded, sidecar = _read(file)
-                write_json(sidecar_path(file), sidecar.model_copy(update={"archived": recorded}))
+                write_readable_json(
+                    sidecar_path(file), sidecar.model_copy(update={"archived": recorded})
+                )
                 self._store.folder.remove_prepared(episode.id)
                 file.unlink(missing_ok=True)
                 sync(file.parent)
@@ -237,7 +239,9 @@ class Episodes:
                 downloaded.replace(file)
                 sync(file.parent)
                 _, sidecar = _read(file)
-                write_json(sidecar_path(file), sidecar.model_copy(update={"archived": None}))
+                write_readable_json(
+                    sidecar_path(file), sidecar.model_copy(update={"archived": None})
+                )
             return self.get(episode_id)
 
     def delete(self, episode_id: str, replaced_by: int | None = None) -> TrashItem | None:
@@ -277,7 +281,7 @@ class Episodes:
     def _amend(self, episode: Episode, updates: dict[str, object]) -> Episode:
         with self._changing(episode) as file:
             _, sidecar = _read(file)
-            write_json(sidecar_path(file), sidecar.model_copy(update=updates))
+            write_readable_json(sidecar_path(file), sidecar.model_copy(update=updates))
         return self.get(episode.id)
 
     @contextmanager

@@ -1,11 +1,12 @@
 """Projects: a name, a destination, a longest take, and capture settings that never change."""
 
+import logging
 from uuid import uuid4
 
 from sqlalchemy import Connection, func, select
 
-from umi_daemon.catalog import index, schema
-from umi_daemon.catalog.folder import ProjectFile, write_description
+from umi_daemon.catalog import camera_secrets, index, schema
+from umi_daemon.catalog.folder import Folder, ProjectFile, write_description
 from umi_daemon.catalog.records import (
     DEFAULT_PAGE_ITEMS,
     NewProject,
@@ -16,6 +17,9 @@ from umi_daemon.catalog.records import (
 )
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import move_to_trash
+from umi_daemon.model.errors import NotFoundError
+
+log = logging.getLogger(__name__)
 
 
 class Projects:
@@ -23,6 +27,8 @@ class Projects:
         self._store = store
 
     def create(self, new: NewProject, project_id: str | None = None) -> Project:
+        camera_secrets.check_addresses(new.settings)
+        project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
             with self._store.reading() as connection:
                 last = connection.scalar(select(func.max(schema.projects.c.position))) or 0
@@ -33,18 +39,22 @@ class Projects:
                 max_take_minutes=new.max_take_minutes,
                 settings=new.settings,
             )
-            return self._write(project_id or uuid4().hex[:12], file)
+            camera_secrets.keep(self._store.folder, project_id, new.settings)
+            return self._write(project_id, file)
 
     def get(self, project_id: str) -> Project:
         with self._store.reading() as connection:
-            return _described(connection, project_id)
+            return _described(connection, self._store.folder, project_id)
 
     def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Project]:
         index.check_page(limit, offset)
         column = schema.projects.c
         with self._store.reading() as connection:
             ids = connection.scalars(select(column.id).order_by(column.position, column.id)).all()
-            items = [_described(connection, id) for id in ids[offset : offset + limit]]
+            items = [
+                _described(connection, self._store.folder, id)
+                for id in ids[offset : offset + limit]
+            ]
         return Page[Project](items=items, total=len(ids))
 
     def change(self, project_id: str, change: ProjectChange) -> Project:
@@ -52,6 +62,34 @@ class Projects:
             with self._store.reading() as connection:
                 file = index.project(connection, project_id)
             return self._write(project_id, file.model_copy(update=change.updates))
+
+    def set_camera_source(self, project_id: str, slot: str, source: str) -> Project:
+        """For a robot's camera whose address or password has changed."""
+        with self._store.lock:
+            settings = self.get(project_id).settings
+            if slot not in settings.camera_sources:
+                raise NotFoundError("camera_not_found", f"The project has no camera {slot!r}")
+            settings = settings.with_sources({slot: source})
+            camera_secrets.check_addresses(settings)
+            camera_secrets.keep(self._store.folder, project_id, settings)
+            with self._store.reading() as connection:
+                file = index.project(connection, project_id)
+            log.info("The camera %s of project %s has a new address", slot, project_id)
+            return self._write(project_id, file.model_copy(update={"settings": settings}))
+
+    def move_secrets_out(self) -> None:
+        """Earlier versions kept cameras' passwords in `project.json` and in the index."""
+        folder = self._store.folder
+        with self._store.reading() as connection:
+            ids = connection.scalars(select(schema.projects.c.id)).all()
+            known = {id: index.project(connection, id) for id in ids}
+        for project_id, indexed in known.items():
+            if file := camera_secrets.move_out(folder, project_id, indexed):
+                with self._store.writing() as transaction:
+                    index.put_project(transaction, project_id, file)
+                self._store.drop_old_pages()
+                # Last, so that after a crash the next start does it all again.
+                write_description(folder.project_file(project_id), file)
 
     def delete(self, project_id: str, typed_name: str) -> TrashItem | None:
         """Moves it to the trash. None if its folder was gone already."""
@@ -71,7 +109,7 @@ class Projects:
         return self.get(project_id)
 
 
-def _described(connection: Connection, project_id: str) -> Project:
+def _described(connection: Connection, folder: Folder, project_id: str) -> Project:
     file = index.project(connection, project_id)
     tasks = index.tasks_of(connection, project_id)
     return Project(
@@ -79,7 +117,7 @@ def _described(connection: Connection, project_id: str) -> Project:
         name=file.name,
         destination=file.destination,
         max_take_minutes=file.max_take_minutes,
-        settings=file.settings,
+        settings=camera_secrets.restored(folder, project_id, file.settings),
         capture_mode=file.settings.capture_mode,
         tasks=len(tasks),
         counts=index.total(task.counts for task in tasks),

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from alembic import command
@@ -73,6 +73,13 @@ class Store:
                 listener(change)
             except Exception:  # the change is made, so its caller must not hear otherwise
                 log.exception("A listener failed on %s", change)
+
+    def drop_old_pages(self) -> None:
+        """SQLite keeps what was overwritten, in free pages and in its log."""
+        with self.lock, closing(self._engine.raw_connection()) as connection:
+            cursor = connection.cursor()  # outside a transaction, which ours always begin
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from uuid import uuid4
 
-from umi_daemon.catalog import index
+from umi_daemon.catalog import camera_secrets, index
 from umi_daemon.catalog.folder import files_of
 from umi_daemon.catalog.reconcile import Reconciler
 from umi_daemon.catalog.records import (
@@ -57,8 +57,11 @@ class Trash:
         with self._store.lock, self._store.folder.using_reserve():
             item = self._get(item_id)
             if self._files.holds(item_id):
-                item = item.model_copy(update={"project_id": self._project_for(item)})
+                was, now = item.project_id, self._project_for(item)
+                item = item.model_copy(update={"project_id": now})
                 self._check_place_is_free(item)
+                if item.kind is TrashKind.PROJECT and now != was:
+                    self._share_secrets(was, now)
             with self._files.putting_back(item_id, item.project_id) as origin:
                 for problem in Reconciler(self._store).take_back(origin):
                     log.warning("%s", problem)
@@ -96,10 +99,23 @@ class Trash:
                 if self._files.find(item.id) is None:  # put back meanwhile
                     continue
                 self._files.condemn(item.id, cause)
+                if item.kind is TrashKind.PROJECT and not self._has_project(item):
+                    camera_secrets.forget(self._store.folder, item.project_id)
             self._files.sweep()
             freed_bytes += item.size_bytes
             self._announce(item)
         return freed_bytes
+
+    def _has_project(self, item: TrashItem) -> bool:
+        """Whether another project has that one's id, in the trash or out of it."""
+        origin = self._files.origin(item)
+        return origin.exists() or origin in map(self._files.origin, self._files.items())
+
+    def _share_secrets(self, project_id: str, new_id: str) -> None:
+        folder = self._store.folder
+        with self._store.reading() as connection:
+            settings = index.project(connection, project_id).settings
+        camera_secrets.keep(folder, new_id, camera_secrets.restored(folder, project_id, settings))
 
     def _announce(self, item: TrashItem) -> None:
         self._store.tell(Change(kind=ChangeKind.TRASH, project_id=item.project_id))

@@ -7,7 +7,9 @@ import os
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Prose
 from umi_daemon.model.errors import InvalidInputError
@@ -16,6 +18,11 @@ from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.settings import CaptureSettings
 
 DELETED_LIST = "deleted.txt"  # beside a task's episodes, one id a line
+MAX_LIST_ITEMS = 10_000
+
+T = TypeVar("T")
+# Checking stops at the first wrong item, so that a wrong file costs no more than a right one.
+Bounded = Annotated[list[T], Field(max_length=MAX_LIST_ITEMS, fail_fast=True)]
 
 
 class EpisodeHeader(Model):
@@ -68,7 +75,7 @@ class Flag(Model):
     code: FlagCode
     detail: str
     stream: str = ""
-    spans_s: list[tuple[float, float]] = []  # when, counted from the start of the take
+    spans_s: Bounded[tuple[float, float]] = []  # when, counted from the start of the take
 
 
 class DiscardReason(StrEnum):
@@ -115,7 +122,7 @@ class EpisodeResult(Model):
     duration_s: float
     discard: Discard | None = None
     counts: dict[str, StreamCount] = {}  # by topic
-    flags: list[Flag] = []
+    flags: Bounded[Flag] = []
     score: float | None = None
     used_s: float | None = None  # what the gap rule leaves for a default export, seen at the stop
     stopped_by: Limit | None = None
@@ -157,10 +164,10 @@ class Sidecar(Model):
     rescued: bool = False
     score: float | None = None
     instruction: Instruction | None = None
-    subtask_names: list[Prose] = []  # by subtask index; an empty one keeps the recorded name
-    flags: list[Flag] = []  # found later, in preparation
+    subtask_names: Bounded[Prose] = []  # by subtask index; an empty one keeps the recorded name
+    flags: Bounded[Flag] = []  # found later, in preparation
     used_s: float | None = None  # as preparation found it, which is exact
-    copies: list[RemoteCopy] = []
+    copies: Bounded[RemoteCopy] = []
     archived: Archived | None = None
 
     def all_flags(self, result: EpisodeResult) -> list[Flag]:

@@ -3,7 +3,8 @@
 import json
 import os
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -12,26 +13,47 @@ from pydantic import BaseModel, ValidationError
 
 from umi_daemon.model.errors import InvalidInputError, describe_invalid
 
-MAX_FILE_BYTES = 4 * 1024 * 1024
+MAX_JSON_BYTES = 4 * 1024 * 1024
+MAX_TOML_BYTES = 1024 * 1024  # its parser is fifty times slower
+# Each wrong value costs an error. The most that we write is an archived episode's four tactile
+# recipes, which come to 50,000.
+MAX_VALUES = 100_000
 
 M = TypeVar("M", bound=BaseModel)
 
 
 def read_json(path: Path, model: type[M]) -> M:
-    return _read(path, model, json.loads)
+    return _read(path, model, json.loads, MAX_JSON_BYTES)
 
 
 def read_toml(path: Path, model: type[M]) -> M:
-    return _read(path, model, tomllib.loads)
+    return _read(path, model, tomllib.loads, MAX_TOML_BYTES)
 
 
-def _read(path: Path, model: type[M], parse: Callable[[str], object]) -> M:
-    try:
+def _read(path: Path, model: type[M], parse: Callable[[str], object], max_bytes: int) -> M:
+    with _naming(path):
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ValueError(f"larger than {MAX_FILE_BYTES >> 20} MiB")
-        return model.model_validate(parse(content.decode("utf-8-sig")), context=path.parent)
+            content = file.read(max_bytes + 1)
+        return model.model_validate(_parsed(content, parse, max_bytes), context=path.parent)
+
+
+def _parsed(content: bytes, parse: Callable[[str], object], max_bytes: int) -> object:
+    if len(content) > max_bytes:
+        raise ValueError(f"larger than {max_bytes >> 20} MiB")
+    values = [parse(content.decode("utf-8-sig"))]
+    for value in values:
+        if isinstance(value, list | dict):
+            if len(values) + len(value) > MAX_VALUES:
+                raise ValueError(f"holds more than {MAX_VALUES:,} values")
+            values.extend(value.values() if isinstance(value, dict) else value)
+    return values[0]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+        return
     except OSError as error:
         problem = error.strerror
     except ValidationError as error:
@@ -46,7 +68,24 @@ def _read(path: Path, model: type[M], parse: Callable[[str], object]) -> M:
 
 
 def write_json(path: Path, value: BaseModel) -> None:
-    write_atomically(path, value.model_dump_json(indent=2).encode() + b"\n")
+    write_atomically(path, _as_json(value))
+
+
+def write_readable_json(path: Path, value: BaseModel) -> None:
+    """For a file that grows with its edits: refuses one that `read_json` would then refuse."""
+    content = _as_json(value)
+    try:
+        with _naming(path):
+            value.model_validate(_parsed(content, json.loads, MAX_JSON_BYTES))
+    except InvalidInputError as error:
+        raise InvalidInputError(
+            "too_large", f"Nothing was changed, as it would leave {error}"
+        ) from None
+    write_atomically(path, content)
+
+
+def _as_json(value: BaseModel) -> bytes:
+    return value.model_dump_json(indent=2).encode() + b"\n"
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
