@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ('data_dir = "d"\n[http\n', "line 2"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
         pytest.param("a = " + "[" * 100_000, "nested", id="deep"),
-        pytest.param("#" * 5_000_000, "larger than 4 MiB", id="large"),
+        pytest.param("#" * 5_000_000, "larger than 1 MiB", id="large"),
     ],
 )
 def test_a_wrong_file_gets_one_line_with_its_name_and_the_cause(tmp_path, content, cause):

@@ -46,6 +46,7 @@ class EpisodeHeader(Model):
     trial: int | None = None
     replaces: Identifier | None = None  # a redo's earlier take, which goes once this one is saved
     rig: RigRecord
+    borrowed: str = ""  # after a repair: what in this record is not the take's own, in a sentence
 
 
 class FlagCode(StrEnum):
