@@ -260,8 +260,9 @@ async def test_a_wrong_password_or_an_untrusted_broker_is_named(broker, tmp_path
         ({"tls": True, "cert_file": __file__}, "cert_file"),
         ({"ca_file": "ca.crt"}, "tls"),
         ({"password": "secret"}, "password"),
+        ({"host": "broker.example", "username": "pack-1", "password": "secret"}, "tls"),
     ],
 )
 def test_settings_that_cannot_work_are_refused_by_key(settings, key):
     with pytest.raises(InvalidInputError, match=f"mqtt.{key}"):
-        Broker(MqttConfig(host="127.0.0.1", **settings), 1)
+        Broker(MqttConfig(**{"host": "127.0.0.1"} | settings), 1)

@@ -13,7 +13,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import BaseModel
 
-from umi_daemon.model.config import MqttConfig
+from umi_daemon.model.config import MqttConfig, is_loopback
 from umi_daemon.model.errors import InvalidInputError, UmiError
 
 KEEPALIVE_S = 15  # the broker publishes a last will after one and a half of these
@@ -135,6 +135,10 @@ def _tls_context(config: MqttConfig) -> ssl.SSLContext | None:
     if not config.tls:
         if config.ca_file or config.cert_file:
             raise InvalidInputError("invalid_config", "mqtt.tls: must be true to use certificates")
+        chosen = "tls" in config.model_fields_set
+        if config.password and not (chosen or is_loopback(config.host)):
+            remedy = "set it to true, or to false to send mqtt.password unencrypted"
+            raise InvalidInputError("invalid_config", f"mqtt.tls: {remedy}")
         return None
     reading = f"mqtt.ca_file: {config.ca_file}"
     try:

@@ -14,9 +14,7 @@ def condition_of(services: Services) -> Condition:
     status = gather_status(services)
     faults = {gate.id for gate in status.gates if gate.id in FAULT_GATES and not gate.ok}
     # A refusal is over by the time that the fleet hears of it.
-    faults |= {warning.code for warning in status.warnings} - {
-        REFUSED_CODE
-    }
+    faults |= {warning.code for warning in status.warnings} - {REFUSED_CODE}
     if status.incident and not status.incident.recovered:
         faults.add(status.incident.code)
     return Condition(
