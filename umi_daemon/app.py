@@ -39,7 +39,7 @@ THREADS = 32  # enough that slow work never makes a start or a save wait for one
 
 def serve(config: Config) -> None:
     """Runs until SIGTERM or Ctrl-C."""
-    with closing(Catalog.open(config.data_dir)) as catalog, logging_to(config.data_dir):
+    with logging_to(config.data_dir), closing(Catalog.open(config.data_dir)) as catalog:
         for problem in catalog.problems:
             log.warning("%s", problem)
         asyncio.run(_serve(config, catalog))

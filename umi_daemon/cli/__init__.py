@@ -25,6 +25,7 @@ COMMANDS = {
     "fleet": "fleet",
     "calibrate": "calibrate",
     "destination": "uploads",
+    "trash": "trash",
 }
 
 

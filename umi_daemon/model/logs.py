@@ -16,7 +16,7 @@ MAX_WAITING_LINES = 10_000
 def logging_to(data_dir: Path) -> Iterator[None]:
     """Lines are written by a thread, so that a slow disk never holds up the event loop."""
     path = data_dir / LOG_FILE
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     file = RotatingFileHandler(path, maxBytes=MAX_FILE_BYTES, backupCount=3, encoding="utf-8")
     lines: Queue[logging.LogRecord] = Queue(MAX_WAITING_LINES)
     logging.basicConfig(

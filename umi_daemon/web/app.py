@@ -15,6 +15,7 @@ from umi_daemon.web.routes import (
     recording,
     robot,
     system,
+    trash,
     uploads,
 )
 from umi_daemon.web.server import build_application
@@ -27,6 +28,7 @@ SUBJECTS = (
     robot,
     projects,
     episodes,
+    trash,
     playback,
     exports,
     uploads,

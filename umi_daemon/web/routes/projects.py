@@ -13,6 +13,7 @@ from umi_daemon.catalog.records import (
     ProjectChange,
     Task,
     TaskChange,
+    TrashItem,
 )
 from umi_daemon.model.base import Model
 from umi_daemon.model.settings import CameraSource
@@ -69,10 +70,10 @@ async def set_camera_source(
 
 
 @routes.delete("/projects/{project_id}")
-async def delete_project(services: Services, project_id: str, query: TypedName) -> None:
+async def delete_project(services: Services, project_id: str, query: TypedName) -> TrashItem | None:
     """Moves a project to the trash, with all its tasks and episodes."""
     async with services.controller.between_takes():
-        await to_thread(services.catalog.projects.delete, project_id, query.name)
+        return await to_thread(services.catalog.projects.delete, project_id, query.name)
 
 
 @routes.post("/projects/{project_id}/tasks")
@@ -102,7 +103,7 @@ async def change_task(services: Services, task_id: str, body: TaskChange) -> Tas
 
 
 @routes.delete("/tasks/{task_id}")
-async def delete_task(services: Services, task_id: str, query: TypedName) -> None:
+async def delete_task(services: Services, task_id: str, query: TypedName) -> TrashItem | None:
     """Moves a task to the trash, with all its episodes."""
     async with services.controller.between_takes():
-        await to_thread(services.catalog.tasks.delete, task_id, query.name)
+        return await to_thread(services.catalog.tasks.delete, task_id, query.name)
