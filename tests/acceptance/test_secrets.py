@@ -1,0 +1,161 @@
+"""A secret is planted in every place that takes one, and every output is searched for them."""
+
+import asyncio
+import base64
+import io
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from zipfile import ZipFile, is_zipfile
+
+import pytest
+
+from tests.support.destinations import PASSWORD, serving
+from tests.support.mosquitto import Mosquitto
+from tests.support.robot import SIZE, RobotCell
+from tests.support.waiting import PATIENCE_S, wait_for
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.web.pairing import Pairings
+
+RELEASED = Path(__file__).parents[1] / "released/v1/camera_password"
+PLANTED = "PLANTED"  # part of every secret that the test is free to choose
+CAMERA_LOGINS = {"top": f"admin:{PLANTED}1", "side": f"admin:{PLANTED}2/a b{PLANTED}3"}
+STREAMS = ("/live", "/preview")  # WebSockets, which push the status and pictures
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def unpacked(content):
+    if not is_zipfile(io.BytesIO(content)):
+        return content
+    with ZipFile(io.BytesIO(content)) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+def umi(*arguments):
+    command = [sys.executable, "-m", "umi_daemon", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, timeout=PATIENCE_S)
+    return done.stdout + done.stderr
+
+
+def every_answer(cell, **ids):
+    """Of each route that can be read, whichever they are."""
+    answers = {}
+    for path, methods in cell.get("/openapi.json")["paths"].items():
+        route = path.removeprefix("/api/v1")
+        if "get" in methods and route not in STREAMS:
+            filled = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "top"), route)
+            answers[route] = cell.request("GET", filled).content
+    return answers
+
+
+async def retained_status(broker):
+    async with broker.client("ledger") as client, asyncio.timeout(PATIENCE_S):
+        await client.subscribe("umi/pack-1/status")
+        return (await anext(client.messages)).payload
+
+
+def destinations():
+    closed = "http://127.0.0.1:1"
+    hub = {"namespace": "lab", "token": f"hf_{PLANTED}4", "endpoint": closed}
+    keys = {"access_key": f"{PLANTED}5", "secret_key": f"{PLANTED}6"}
+    return [
+        {"name": "hf", "kind": "huggingface", **hub},
+        {"name": "ms", "kind": "modelscope", **hub},
+        {"name": "s3", "kind": "s3", "endpoint": closed, "bucket": "b", **keys},
+        {"name": "refused", "kind": "s3", "endpoint": f"http://a:{PLANTED}7@127.0.0.1", **keys},
+    ]
+
+
+def test_no_secret_reaches_any_output(tmp_path):
+    with ExitStack() as stack:
+        broker = Mosquitto(tmp_path / "broker")
+        stack.callback(broker.kill)
+        broker.start()
+        site = stack.enter_context(serving("ftps", tmp_path / "nas"))
+        wrist = {"url": f"http://admin:{PLANTED}8/ {PLANTED}9@127.0.0.1:1/?key={PLANTED}10"}
+        config = {"mqtt": broker.settings("pack-1"), "cameras": {"left_wrist": wrist}}
+        cell = stack.enter_context(closing(RobotCell(tmp_path, **config)))
+        token = Pairings(cell.data_dir).new_token("script")
+        bearer = {"Authorization": f"Bearer {token}"}
+        outputs = {"handheld status": cell.request("GET", "/status", headers=bearer).content}
+
+        for each in [site.settings, *destinations()]:
+            answer = cell.request("PUT", f"/destinations/{each['name']}", each)
+            assert (answer.status == 400) == (each["name"] == "refused"), answer
+            outputs[f"destination {each['name']}"] = answer.content
+        form = {"width": SIZE[0], "height": SIZE[1], "fps": 30}
+        sources = {
+            slot: cell.camera_url.replace("://", f"://{login}@") + f"ok?key={PLANTED}11"
+            for slot, login in CAMERA_LOGINS.items()
+        }
+        cell.new_robot_task(cameras={slot: {"source": s, **form} for slot, s in sources.items()})
+        cell.restart_daemon()  # so that the cameras' addresses come from the disk
+        with cell.moving():
+            cell.wait_until_ready()
+            cell.post("/recording/start")
+            wait_for(lambda: cell.status()["recording"]["elapsed_s"] > 0.5)
+            episode = cell.post("/recording/stop")
+        export = cell.run_job(f"/tasks/{cell.task_id}/exports")
+        upload = cell.run_job(f"/tasks/{cell.task_id}/uploads", destination="store", raw=True)
+        assert (export["state"], upload["state"]) == ("done", "done"), (export, upload)
+
+        ids = {"project_id": cell.project_id, "task_id": cell.task_id, "job_id": export["id"]}
+        outputs |= every_answer(cell, episode_id=episode["id"], **ids)
+        outputs["mqtt"] = asyncio.run(retained_status(broker))
+        outputs["inspect"] = umi("inspect", cell.episode_file(episode), "--json")
+        outputs["list"] = umi("destination", "list", "--url", cell.url)
+        cell.stop_daemon()
+        stores = [cell.data_dir / "destinations.json", *cell.data_dir.glob("camera_secrets/*")]
+        assert [path.stat().st_mode & 0o777 for path in stores] == [0o600] * 2
+        outputs |= files_in(site.root) | files_in(cell.data_dir)
+        outputs["terminal"] = cell.log_file.read_bytes()
+
+    logins = [base64.b64encode(login.encode()).decode() for login in CAMERA_LOGINS.values()]
+    assert cell.camera_requests == {(f"/ok?key={PLANTED}11", f"Basic {each}") for each in logins}
+    assert b"status.json" in outputs["/diagnostics"]
+    secrets = [PLANTED, PASSWORD, "pass word", "secret-pack-1", token, *logins]
+    holders = {
+        name
+        for name, content in outputs.items()
+        if any(secret.encode() in unpacked(content) for secret in secrets)
+    }
+    assert holders == set(stores)
+
+
+def test_a_camera_can_be_given_its_new_password(tmp_path):
+    with closing(RobotCell(tmp_path)) as cell:
+        cell.new_robot_task()
+        route = f"/projects/{cell.project_id}/cameras"
+        source = cell.camera_url.replace("://", "://ann:new@") + "?key=1"
+        project = cell.call("PUT", f"{route}/top", {"source": source})
+        assert project["settings"]["robot"]["cameras"]["top"]["source"] == cell.camera_url
+        wait_for(lambda: ("/?key=1", "Basic YW5uOm5ldw==") in cell.camera_requests)
+
+        assert cell.request("PUT", f"{route}/absent", {"source": source}).status == 404
+        refusal = cell.request("PUT", f"{route}/top", {"source": "http://a:1/b@127.0.0.1:1/"})
+        assert (refusal.status, "write / as %2F" in refusal.json["message"]) == (400, True)
+
+
+@pytest.mark.parametrize("index", ["kept", "lost"])
+def test_a_password_that_version_1_stored_moves_to_the_secrets(tmp_path, index):
+    data = shutil.copytree(RELEASED, tmp_path / "data")
+    if index == "lost":
+        (data / "catalog.sqlite3").unlink()
+    for _ in range(2):
+        with closing(Catalog.open(data)) as catalog:
+            _, project = catalog.projects.list().items
+            (task,) = catalog.tasks.list(project.id).items
+            assert [each.state for each in catalog.episodes.all(task.id)] == ["ready", "archived"]
+            source = project.settings.camera_sources["top"]
+            assert re.fullmatch(r"http://admin:OLDPASSWORD@127.0.0.1:\d+/ok\?key=OLDKEY", source)
+            holders = [path for path, content in files_in(data).items() if b"OLD" in content]
+        # A closed episode file never changes.
+        assert {path.name for path in holders} == {f"{project.id}.json", "episode_000000.mcap"}
+    described = umi("inspect", *data.rglob("*.mcap"), "--json")
+    assert (b"/ok" in described, b"OLD" in described) == (True, False)
