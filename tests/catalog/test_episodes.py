@@ -186,3 +186,40 @@ def test_changes_from_many_threads_are_all_kept(shelf):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda copy: shelf.episodes.add_copy(episode.id, copy), copies))
     assert set(shelf.episodes.get(episode.id).copies) == set(copies)
+
+
+def test_a_verdict_and_a_note_never_overwrite_each_other(shelf):
+    episode = shelf.save()
+    steps = [
+        ({"note": "Slipped"}, None, "Slipped"),
+        ({"verdict": "fail"}, "fail", "Slipped"),
+        ({"note": "Caught"}, "fail", "Caught"),
+        ({"review": {"verdict": "pass"}}, "pass", "Caught"),
+        ({"score": 1}, "pass", "Caught"),
+        ({"review": None}, None, "Caught"),
+        ({"review": {"verdict": "fail", "note": ""}}, "fail", ""),
+        ({"verdict": None, "note": "Again"}, None, "Again"),
+    ]
+    for change, verdict, note in steps:
+        episode = shelf.episodes.change(episode.id, EpisodeChange(**change))
+        assert episode.note == note
+        assert episode.review == (verdict and Review(verdict=verdict, note=note))
+    shelf.reopen(rebuild=True)
+    assert shelf.episodes.get(episode.id) == episode
+
+
+def test_subtasks_that_are_named_at_once_all_keep_their_names(shelf):
+    episode = shelf.save()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda n: shelf.episodes.name_subtask(episode.id, n, f"s{n}"), (3, 0, 1)))
+    assert shelf.episodes.get(episode.id).subtask_names == ["s0", "s1", "", "s3"]
+
+
+def test_the_used_time_that_preparation_found_is_kept_and_is_no_news_to_the_fleet(shelf):
+    episode, heard = shelf.save(), []
+    shelf.catalog.on_change(heard.append)
+    for _ in range(2):
+        shelf.episodes.set_used(episode.id, 0.0)
+    assert (len(heard), len(shelf.catalog.outbox.after(0, 100))) == (1, 1)
+    shelf.reopen(rebuild=True)
+    assert shelf.episodes.get(episode.id).used_s == 0

@@ -89,3 +89,15 @@ def test_an_id_that_is_a_path_finds_nothing(shelf):
         shelf.catalog.tasks.create("..", NewTask(name="a", instruction="b"))
     with pytest.raises(NotFoundError):
         shelf.catalog.projects.delete("..", "..")
+
+
+def test_a_projects_longest_take_can_be_given_and_changed_within_its_bounds(shelf):
+    projects = shelf.catalog.projects
+    assert shelf.project.max_take_minutes == 30
+    projects.create(NewProject(name="Lab", capture_mode="dual_gripper", max_take_minutes=2))
+    projects.change(shelf.project.id, ProjectChange(max_take_minutes=90))
+    shelf.reopen(rebuild=True)
+    assert [project.max_take_minutes for project in shelf.catalog.projects.list().items] == [90, 2]
+    for wrong in (0, 1441, None):
+        with pytest.raises(ValidationError, match="max_take_minutes"):
+            ProjectChange(max_take_minutes=wrong)

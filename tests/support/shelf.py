@@ -18,7 +18,8 @@ SECONDS = 1.1
 class Shelf:
     def __init__(self, root):
         self.root = root
-        self.catalog = Catalog.open(root)
+        self.now_s = 0  # by which the trash ages
+        self.catalog = Catalog.open(root, clock=lambda: self.now_s)
         new = NewProject(name="Kitchen", capture_mode="dual_gripper")
         self.project = self.catalog.projects.create(new)
         self.task = self.add_task("cups")
@@ -26,6 +27,10 @@ class Shelf:
     @property
     def episodes(self):
         return self.catalog.episodes
+
+    @property
+    def trash(self):
+        return self.catalog.trash
 
     @property
     def counts(self):
@@ -53,7 +58,7 @@ class Shelf:
 
     def reopen(self, **options):
         self.catalog.close()
-        self.catalog = Catalog.open(self.root, **options)
+        self.catalog = Catalog.open(self.root, clock=lambda: self.now_s, **options)
 
     def pretend(self, count):
         """Indexes a seeded mix of episodes that have no files, and returns them."""

@@ -55,6 +55,7 @@ class Trash:
     def restore(self, item_id: str) -> TrashItem:
         """Replaces nothing: a take that was redone comes back beside its replacement."""
         with self._store.lock, self._store.folder.using_reserve():
+            self._files.forget_if_removed(item_id)
             item = self._get(item_id)
             if self._files.holds(item_id):
                 was, now = item.project_id, self._project_for(item)

@@ -18,7 +18,7 @@ from uuid import uuid4
 from pydantic import Field, NonNegativeFloat
 
 from umi_daemon.catalog.folder import Folder
-from umi_daemon.catalog.records import Deleted, FileName, TrashItem
+from umi_daemon.catalog.records import Deleted, FileName, TrashItem, TrashKind
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import DELETED_LIST, deleted_from, note_deleted, note_restored
 from umi_daemon.model.errors import InvalidInputError
@@ -39,7 +39,7 @@ class Entry(Deleted):
     format_version: Literal[1] = 1
     position: int  # in the order of deletion
     deleted_s: NonNegativeFloat  # by the trash's clock
-    files: Annotated[list[FileName], Field(min_length=1, max_length=8)]
+    files: Annotated[list[FileName], Field(min_length=1, max_length=100)]
 
 
 class ClockFile(Model):
@@ -87,6 +87,12 @@ class TrashFolder:
     def size_bytes(self) -> int:
         return sum(entry.size_bytes for entry in self._entries.copy().values())
 
+    def forget_if_removed(self, item_id: str) -> None:
+        """For one that somebody removed by hand."""
+        marker = self._root / item_id / MOVING
+        if item_id in self._entries and not (self.holds(item_id) or marker.exists()):
+            del self._entries[item_id]
+
     def holds(self, item_id: str) -> bool:
         """False once its files are back, even if they could not be indexed yet."""
         return (self._root / item_id / self._entries[item_id].files[0]).exists()
@@ -118,6 +124,9 @@ class TrashFolder:
             _remove_if_vacant(place)
             raise
         log.info("Moved to the trash, as %s: %s", place.name, deleted)
+        self._entries[place.name] = entry
+        sync(place)
+        sync(files[0].parent)
         self._settle(place, entry)
         return self._described(place.name, entry)
 
@@ -131,7 +140,8 @@ class TrashFolder:
             write_json(place / DESCRIPTION, entry)
             self._entries[item_id] = entry
             try:
-                _move(reversed(entry.files), place, self.origin(entry).parent)
+                for inside, outside in reversed(self._paths(place, entry)):
+                    _move(inside, outside)
             finally:
                 self._settle(place, entry)
         else:
@@ -184,23 +194,31 @@ class TrashFolder:
 
     def _settle(self, place: Path, entry: Entry) -> None:
         """Brings the other files, and the list of deleted episodes, into line with the first."""
-        home, (first, *others) = self.origin(entry).parent, entry.files
-        if (place / first).exists():
+        (first, origin), *others = self._paths(place, entry)
+        if first.exists():
             self._entries[place.name] = entry
-            _move(others, home, place)
-            note_deleted(home, deleted_from(place))
+            for inside, outside in others:
+                _move(outside, inside)
+            note_deleted(origin.parent, deleted_from(place))
             (place / MOVING).unlink()
         else:
-            _move(others, place, home)
-            note_restored(home, deleted_from(place))
+            for inside, outside in others:
+                _move(inside, outside)
+            note_restored(origin.parent, deleted_from(place))
+
+    def _paths(self, place: Path, entry: Entry) -> list[tuple[Path, Path]]:
+        """Where each of its files lies in the trash, and out of it."""
+        origin = self.origin(entry)
+        if entry.kind is TrashKind.EPISODE:
+            return [(place / name, origin.with_name(name)) for name in entry.files]
+        return [(place / entry.files[0], origin)]  # a project may go back under another id
 
 
-def _move(names: Iterable[str], source: Path, target: Path) -> None:
-    for name in names:
-        if (source / name).exists() and not (target / name).exists():
-            (source / name).rename(target / name)
-    sync(target)
-    sync(source)
+def _move(source: Path, target: Path) -> None:
+    if source.exists() and not target.exists():
+        source.rename(target)
+        sync(target.parent)
+        sync(source.parent)
 
 
 def _remove_if_vacant(place: Path) -> bool:
