@@ -107,3 +107,15 @@ def test_bad_input_gets_one_line_and_changes_nothing(umi, take, tmp_path, argume
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert umi(*arguments.split()).startswith(f"umi: {message}")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_file_with_a_zeroed_start_is_recovered_like_another_and_exported(umi, tmp_path):
+    write_episode(tmp_path / "other.mcap", "robot", 0.5, number=7, picture=label)
+    take = write_episode(tmp_path / "take.mcap", "robot")
+    take.write_bytes(bytes(4096) + take.read_bytes()[4096:])
+    assert "--like" in umi("recover", "take.mcap", "--out", "whole.mcap")
+    said = umi("recover", "take.mcap", "--out", "whole.mcap", "--like", "other.mcap", "--rescue")
+    assert "calibration are those of episode 7" in said
+    assert "borrowed_calibration" in umi("inspect", "whole.mcap")
+    umi("export", "whole.mcap", "--out", "dataset", "--no-cache")
+    assert 56 <= json.loads((tmp_path / "dataset/meta/info.json").read_text())["total_frames"] < 60

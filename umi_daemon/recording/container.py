@@ -3,7 +3,8 @@
 The `mcap` package lays out the rare records. Its own writer is not used, because this one must:
 - copy a picture once, and say where in the file it lies;
 - be unchanged by a write that fails, and still able to close on a full disk;
-- hold no more memory after an hour than after a minute.
+- hold no more memory after an hour than after a minute;
+- end each chunk with its channels, under its checksum, so that it can be salvaged by itself.
 
 Every call that releases the GIL can cost 5 ms to get it back from a busy event loop, so a chunk is
 joined, summed, written and synced in one call each.
@@ -94,6 +95,7 @@ class McapFile:
         self._reserved_bytes = 0
         self._schemas: dict[type[Message], records.Schema] = {}
         self._channels: dict[str, records.Channel] = {}
+        self._channel_bytes: dict[int, bytes] = {}
         self._undeclared: list[records.McapRecord] = []
         self._metadata: list[records.MetadataIndex] = []
         self._attachments: list[records.AttachmentIndex] = []
@@ -121,6 +123,7 @@ class McapFile:
                 len(self._channels) + 1, topic, "protobuf", dict(notes), self._schemas[kind].id
             )
             self._undeclared.append(self._channels[topic])
+            self._channel_bytes[len(self._channels)] = serialised(self._channels[topic])
         return self._channels[topic].id
 
     def write_metadata(self, record: records.Metadata) -> None:
@@ -139,7 +142,8 @@ class McapFile:
         """Writes and syncs all of it or none. Returns where its messages start in the file."""
         self._out.append(serialised(*self._undeclared))
         self._undeclared.clear()
-        parts, entry = _laid_out(chunk, self.size)
+        channels = [self._channel_bytes[number] for number in chunk.index]
+        parts, entry = _laid_out(chunk, channels, self.size)
         sizes = self._out.size, self._chunk_indexes.size
         try:
             self._out.append(*parts)
@@ -215,11 +219,13 @@ class McapFile:
         }
 
 
-def _laid_out(chunk: Chunk, start: int) -> tuple[tuple[bytes, ...], records.ChunkIndex]:
+def _laid_out(
+    chunk: Chunk, channels: list[bytes], start: int
+) -> tuple[tuple[bytes, ...], records.ChunkIndex]:
     """The bytes of a chunk and its message indexes, and the summary's entry for them."""
-    messages = b"".join(chunk.parts)
+    messages = b"".join(chunk.parts + channels)
     times = [time for pairs in chunk.index.values() for time in pairs[::2]]
-    first_ns, last_ns, size = min(times), max(times), chunk.size
+    first_ns, last_ns, size = min(times), max(times), len(messages)
     length = CHUNK_HEAD.size + size
     crc = crc32(messages)
     head = CHUNK_HEAD.pack(

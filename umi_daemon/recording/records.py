@@ -79,7 +79,8 @@ def read_header(file: BinaryIO, name: str) -> tuple[EpisodeHeader, int]:
     magic = file.read(len(MAGIC))
     # After a power cut, a file that was never synced may be empty or all zeros.
     if not MAGIC.startswith(magic.rstrip(b"\0")):
-        raise InvalidInputError("invalid_file", f"{name}: not an MCAP file")
+        hint = "; if it was an episode, try `umi recover`" if name.endswith(".mcap") else ""
+        raise InvalidInputError("invalid_file", f"{name}: not an MCAP file{hint}")
     try:
         _, _, offset = read_record(file, len(MAGIC))
         opcode, body, offset = read_record(file, offset)
@@ -89,8 +90,11 @@ def read_header(file: BinaryIO, name: str) -> tuple[EpisodeHeader, int]:
         if record and HEADER_RECORD.startswith(record.name.rstrip("\0")):
             return content_of(record, EpisodeHeader, name), offset
     except ValueError as error:
-        message = f"{name}: its {HEADER_RECORD} record is lost ({error}), so nothing can be read"
-        raise InvalidInputError("nothing_to_recover", message) from None
+        message = (
+            f"{name}: its {HEADER_RECORD} record is damaged ({error}), so nothing can be read "
+            "until `umi recover` has saved what is left of it"
+        )
+        raise InvalidInputError("damaged_file", message) from None
     message = f"{name}: an MCAP file, but not an episode: it does not open with {HEADER_RECORD}"
     raise InvalidInputError("invalid_file", message)
 

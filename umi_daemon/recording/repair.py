@@ -5,19 +5,38 @@ same checks as a live take, one chunk at a time, so memory does not grow with th
 """
 
 import os
+from collections import Counter
 from contextlib import closing
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult
+from umi_daemon.model.episode import (
+    Discard,
+    DiscardReason,
+    EpisodeHeader,
+    EpisodeResult,
+    Flag,
+    FlagCode,
+)
 from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.files import sync
+from umi_daemon.recording.lost_header import Opening, read_opening
 from umi_daemon.recording.quality.assessment import Assessment
+from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.records import open_episode_file
 from umi_daemon.recording.salvage import Salvage
+from umi_daemon.recording.topics import Loss, camera_topic, topic_of
 from umi_daemon.recording.writer import Entry, EpisodeWriter, in_chunks
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+class _Repaired(NamedTuple):
+    result: EpisodeResult
+    holds_all: bool  # of the source, apart from the record in which that was cut
 
 
 def current_boot_id() -> str:
@@ -25,31 +44,84 @@ def current_boot_id() -> str:
 
 
 def repair(
-    source: Path, out: Path, discard: Discard | None = None, *, unsaved: bool = False
+    source: Path,
+    out: Path,
+    discard: Discard | None = None,
+    *,
+    unsaved: bool = False,
+    like: Path | None = None,
 ) -> EpisodeResult:
     """Writes `out`, whole or not at all, and leaves `source` as it is.
 
     An intact file keeps its result, unless its take is known to be `unsaved`. Any other is marked
     with `discard`, which by default says whether the daemon was killed or the power was lost.
+    A header that is lost is borrowed from the episode file `like`, or else from beside `source`.
     """
+    return _repair(source, out, discard, unsaved, like).result
+
+
+def _repair(
+    source: Path, out: Path, discard: Discard | None, unsaved: bool, like: Path | None
+) -> _Repaired:
     if os.path.lexists(out):
         raise ConflictError("output_exists", f"{out}: already exists; name a new file")
     if not out.parent.is_dir():
         raise InvalidInputError("invalid_file", f"{out.parent}: no such folder")
     draft = out.with_name(f".repair.{uuid4().hex[:8]}.tmp")
     with open_episode_file(source) as file:
-        salvage = Salvage(file, str(source))
+        opening = read_opening(file, source, like)
+        salvage = Salvage(file, str(source), opening.header)
         try:
-            with closing(EpisodeWriter(draft, salvage.header)) as writer:
-                discard = discard or _interruption(salvage.header.boot_id)
-                result = _rewrite(salvage, writer, discard, unsaved)
+            with closing(EpisodeWriter(draft, opening.header)) as writer:
+                discard = discard or _interruption(opening.header.boot_id)
+                result = _rewrite(opening, salvage, writer, discard, unsaved)
+                if opening.rebuilt:
+                    _check_cameras(source, opening.header, result)
                 writer.publish(out)
         finally:
             draft.unlink(missing_ok=True)
-    return result
+    return _Repaired(result, not (opening.damaged or salvage.passed_over_data))
+
+
+def settle_partial(partial: Path, out: Path, discard: Discard | None = None) -> Path | None:
+    """Repairs what an interrupted take left, unless `out` exists already, and clears it away.
+
+    It is deleted only if it holds nothing that `out` lacks. If not, this returns its new name.
+    """
+    try:
+        if out.exists():
+            spent = _is_held_by(partial, out)
+        else:
+            spent = _repair(partial, out, discard, unsaved=True, like=None).holds_all
+    except InvalidInputError as error:
+        if error.code != "nothing_to_recover":
+            raise
+        spent = True
+    if spent:
+        partial.unlink()
+        return None
+    names = (out.with_name(f"{out.name}.damaged{n if n > 1 else ''}") for n in count(1))
+    kept = partial.rename(next(name for name in names if not os.path.lexists(name)))
+    sync(kept.parent)
+    return kept
+
+
+def _is_held_by(partial: Path, out: Path) -> bool:
+    try:
+        with open_episode_file(partial) as file:
+            opening = read_opening(file, partial)
+            salvage = Salvage(file, str(partial), opening.header)
+            found = Counter(topic_of(s) for s in salvage.samples() if not isinstance(s, Loss))
+        header, result = read_summary(out)
+    except InvalidInputError as error:
+        return error.code == "nothing_to_recover"
+    is_sound = not (opening.damaged or salvage.passed_over_data)
+    return is_sound and header.id == opening.header.id and found <= Counter(_written(result))
 
 
 def _interruption(boot_id: str) -> Discard:
+    if not boot_id:
+        return Discard(reason=DiscardReason.FILE_CUT, detail="the start of the file was damaged")
     if boot_id == current_boot_id():
         detail = "the daemon was killed during the take"
         return Discard(reason=DiscardReason.DAEMON_KILLED, detail=detail)
@@ -58,24 +130,44 @@ def _interruption(boot_id: str) -> Discard:
 
 
 def _rewrite(
-    salvage: Salvage, writer: EpisodeWriter, discard: Discard, unsaved: bool
+    opening: Opening, salvage: Salvage, writer: EpisodeWriter, discard: Discard, unsaved: bool
 ) -> EpisodeResult:
-    assessment = Assessment(salvage.header)
-    stopped_ns = started_ns = salvage.header.started_monotonic_ns
+    assessment = Assessment(opening.header)
+    stopped_ns = started_ns = opening.header.started_monotonic_ns
     writer.begin()
     for entries in in_chunks(map(Entry.of, salvage.samples())):
         writer.write(entries)
         assessment.add(entries)
         stopped_ns = max(stopped_ns, *(entry.sample.arrival_ns for entry in entries))
+    if salvage.left_out:
+        note = f"{salvage.left_out} messages were left out, as the names of their streams are lost"
+        discard = discard.model_copy(update={"detail": f"{discard.detail}; {note}".lstrip("; ")})
     if original := salvage.result:
-        stopped_ns = started_ns + round(original.duration_s * SECOND_NS)
+        if not opening.rebuilt:  # a rebuilt header starts at the first sample that is left
+            stopped_ns = started_ns + round(original.duration_s * SECOND_NS)
         result = assessment.result(stopped_ns, original.discard or discard, original.score)
-        if salvage.intact and _written(original) == _written(result):
+        if salvage.intact and not opening.damaged and _written(original) == _written(result):
             result = original.model_copy(update={"discard": result.discard} if unsaved else {})
     else:
         result = assessment.result(stopped_ns, discard)
+    result = _saying_what_is_borrowed(result, opening.header)
     writer.end([], result)
     return result
+
+
+def _saying_what_is_borrowed(result: EpisodeResult, header: EpisodeHeader) -> EpisodeResult:
+    flag = Flag(code=FlagCode.BORROWED_CALIBRATION, detail=header.borrowed)
+    if not header.borrowed or flag in result.flags:
+        return result
+    return result.model_copy(update={"flags": [*result.flags, flag]})
+
+
+def _check_cameras(source: Path, header: EpisodeHeader, result: EpisodeResult) -> None:
+    known = set(map(camera_topic, header.settings.cameras))
+    if strange := [t for t in result.counts if t.endswith("/jpeg") and t not in known]:
+        problem = f"it holds {strange[0]}, which project {header.project_name} does not record"
+        message = f"{source}: {problem}; name an episode of its own task with --like"
+        raise InvalidInputError("wrong_project", message)
 
 
 def _written(result: EpisodeResult) -> dict[str, int]:
