@@ -56,7 +56,8 @@ def test_what_is_deleted_comes_back_whole_even_after_a_rebuild(shelf, kind, arch
     assert (item.kind, item.episodes) == (kind, 1)
     assert all(project.counts == Counts() for project in shelf.catalog.projects.list().items)
     assert episode_files(shelf) == {}
-    assert listed_as_deleted(shelf) == {unwanted.id, episode.id}
+    # An earlier dataset may be all that is left of a task that was deleted to free the disk.
+    assert listed_as_deleted(shelf) == ({unwanted.id, episode.id} if kind == "episode" else set())
 
     shelf.reopen(rebuild=True)
     assert shelf.trash.restore(item.id) == item

@@ -257,7 +257,7 @@ class Episodes:
                 self._store.folder.remove_prepared(episode.id)
                 files = [path for path in files_of(file) if path.exists()]
                 if (file if episode.local else sidecar_path(file)) not in files:
-                    note_deleted(file.parent, [episode.id])
+                    note_deleted(file.parent, episode.id)
                     return None
                 deleted = Deleted(
                     kind=TrashKind.EPISODE,
@@ -271,7 +271,7 @@ class Episodes:
                     episodes=1,
                     size_bytes=sum(path.stat().st_size for path in files),
                 )
-                return self._store.trash.put_in(deleted, files, [episode.id])
+                return self._store.trash.put_in(deleted, files)
 
     def _file(self, episode: Episode) -> Path:
         with self._store.reading() as connection:

@@ -35,6 +35,7 @@ from umi_daemon.recording.recorder import partial_path
 log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 2 * 1024 * 1024
+DRAFT_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")  # a write or repair of ours that was cut short
 EPISODE_NAME = re.compile(r"episode_([0-9]{6})\.(mcap|json|mcap\.partial)")
 
 
@@ -92,13 +93,15 @@ class Folder:
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
         """Freeing space begins with a few small writes, for which a full disk has no other room."""
-        reserve = self.root / "reserve"
-        reserve.unlink(missing_ok=True)
+        (self.root / "reserve").unlink(missing_ok=True)
         try:
             yield
         finally:
-            with suppress(OSError):  # as much of it as fits
-                reserve.write_bytes(bytes(RESERVE_BYTES))
+            self.fill_reserve()
+
+    def fill_reserve(self) -> None:
+        with suppress(OSError):  # as much of it as fits
+            (self.root / "reserve").write_bytes(bytes(RESERVE_BYTES))
 
     def remove_prepared(self, episode_id: str) -> None:
         shutil.rmtree(self.root / "prepared" / episode_id, ignore_errors=True)

@@ -24,6 +24,7 @@ from umi_daemon.catalog.episodes import (
     condemn_replaced,
 )
 from umi_daemon.catalog.folder import (
+    DRAFT_NAME,
     EPISODE_NAME,
     Identity,
     ProjectFile,
@@ -179,7 +180,7 @@ class Reconciler:
         for name in os.listdir(folder):  # noqa: PTH208 (a Path for each would cost ten times more)
             if match := EPISODE_NAME.fullmatch(name):
                 present[match[2]].add(int(match[1]))
-            elif name.startswith(".") and name.endswith(".tmp"):
+            elif DRAFT_NAME.fullmatch(name):
                 (folder / name).unlink()
         connection, task_id = transaction.connection, folder.name
         archived = set(index.numbers_with(connection, task_id, f"state={EpisodeState.ARCHIVED}"))

@@ -21,7 +21,6 @@ from umi_daemon.catalog.records import (
     TrashKind,
 )
 from umi_daemon.catalog.store import Store
-from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import ConflictError
 
 
@@ -123,9 +122,7 @@ def move_to_trash(
         episodes=len(episode_ids),
         size_bytes=size_of(folder),
     )
-    # Its own lists of deleted episodes go with it, and exports must still hear of those.
-    earlier = [id for place in (folder, *folder.glob("*/")) for id in deleted_from(place)]
-    return store.trash.put_in(deleted, [folder], [*earlier, *episode_ids])
+    return store.trash.put_in(deleted, [folder])
 
 
 def _described(task: IndexedTask) -> Task:

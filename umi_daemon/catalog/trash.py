@@ -1,7 +1,7 @@
 """Deleted episodes, tasks and projects: putting them back, and erasing them for good."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from uuid import uuid4
 
 from umi_daemon.catalog import camera_secrets, index
@@ -93,19 +93,24 @@ class Trash:
             raise NotFoundError("not_in_trash", message)
         return item
 
-    def _erase(self, items: Iterable[TrashItem], cause: str) -> int:
-        freed_bytes = 0
-        for item in items:
-            with self._store.lock, self._store.folder.using_reserve():
-                if self._files.find(item.id) is None:  # put back meanwhile
-                    continue
-                self._files.condemn(item.id, cause)
-                if item.kind is TrashKind.PROJECT and not self._has_project(item):
-                    camera_secrets.forget(self._store.folder, item.project_id)
+    def _erase(self, items: Sequence[TrashItem], cause: str) -> int:
+        if not items:
+            return 0
+        folder = self._store.folder
+        try:
+            with self._store.lock, folder.using_reserve():
+                items = [item for item in items if self._files.find(item.id)]  # not put back since
+                for item in items:
+                    self._files.condemn(item.id, cause)
+                    if item.kind is TrashKind.PROJECT and not self._has_project(item):
+                        camera_secrets.forget(folder, item.project_id)
+        finally:
             self._files.sweep()
-            freed_bytes += item.size_bytes
+        with self._store.lock:
+            folder.fill_reserve()
+        for item in items:
             self._announce(item)
-        return freed_bytes
+        return sum(item.size_bytes for item in items)
 
     def _has_project(self, item: TrashItem) -> bool:
         """Whether another project has that one's id, in the trash or out of it."""

@@ -9,7 +9,7 @@ daemon has run.
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -20,7 +20,7 @@ from pydantic import Field, NonNegativeFloat
 from umi_daemon.catalog.folder import Folder
 from umi_daemon.catalog.records import Deleted, FileName, TrashItem, TrashKind
 from umi_daemon.model.base import Model
-from umi_daemon.model.episode import DELETED_LIST, deleted_from, note_deleted, note_restored
+from umi_daemon.model.episode import note_deleted, note_restored
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json, sync, write_json
 
@@ -106,8 +106,8 @@ class TrashFolder:
             return project / deleted.task_id
         return self._folder.episode_file(deleted.project_id, deleted.task_id, deleted.number)
 
-    def put_in(self, deleted: Deleted, files: list[Path], episode_ids: Iterable[str]) -> TrashItem:
-        """The first of `files` must exist. `episode_ids` are for the list beside it."""
+    def put_in(self, deleted: Deleted, files: list[Path]) -> TrashItem:
+        """The first of `files` must exist."""
         last = max((entry.position for entry in self._entries.values()), default=0)
         names = [file.name for file in files]
         entry = Entry(**dict(deleted), position=last + 1, deleted_s=self._now_s(), files=names)
@@ -115,7 +115,6 @@ class TrashFolder:
         try:
             place.mkdir(parents=True)
             (place / MOVING).touch()
-            note_deleted(place, episode_ids)
             write_json(place / DESCRIPTION, entry)
             sync(self._root)
             sync(self._folder.root)
@@ -199,12 +198,14 @@ class TrashFolder:
             self._entries[place.name] = entry
             for inside, outside in others:
                 _move(outside, inside)
-            note_deleted(origin.parent, deleted_from(place))
+            if entry.episode_id:
+                note_deleted(origin.parent, entry.episode_id)
             (place / MOVING).unlink()
         else:
             for inside, outside in others:
                 _move(inside, outside)
-            note_restored(origin.parent, deleted_from(place))
+            if entry.episode_id:
+                note_restored(origin.parent, entry.episode_id)
 
     def _paths(self, place: Path, entry: Entry) -> list[tuple[Path, Path]]:
         """Where each of its files lies in the trash, and out of it."""
@@ -224,8 +225,7 @@ def _move(source: Path, target: Path) -> None:
 def _remove_if_vacant(place: Path) -> bool:
     """Removes an item's folder, unless it holds anything but the trash's own notes."""
     with suppress(OSError):
-        notes = [place / name for name in (DESCRIPTION, DELETED_LIST, MOVING)]
-        notes += place.glob(".*.tmp")
+        notes = [place / DESCRIPTION, place / MOVING, *place.glob(".*.tmp")]
         if set(place.iterdir()) <= set(notes):
             for note in notes:
                 note.unlink(missing_ok=True)

@@ -4,7 +4,6 @@ Users keep these for years. A later version may add a field with a default, and 
 """
 
 import os
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -195,23 +194,21 @@ def read_sidecar(episode_file: Path, episode_id: str) -> Sidecar:
     return sidecar
 
 
-def note_deleted(folder: Path, episode_ids: Iterable[str]) -> None:
-    """Nothing else tells a later export that a take was unwanted, and not just moved away."""
-    if not (lines := _lines(episode_ids)):
-        return
+def note_deleted(folder: Path, episode_id: str) -> None:
+    """Nothing else tells a later export that the take was unwanted, and not just moved away."""
     with (folder / DELETED_LIST).open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         is_cut = file.read(1) not in (b"", b"\n")  # by a power cut, or by an editor
-        file.write(b"\n" * is_cut + lines)
+        file.write(b"\n" * is_cut + f"{episode_id}\n".encode())
         file.flush()
         os.fsync(file.fileno())
     sync(folder)
 
 
-def note_restored(folder: Path, episode_ids: Iterable[str]) -> None:
-    listed, restored = deleted_from(folder), set(episode_ids)
-    if not restored.isdisjoint(listed):
-        write_atomically(folder / DELETED_LIST, _lines(id for id in listed if id not in restored))
+def note_restored(folder: Path, episode_id: str) -> None:
+    if episode_id in (listed := deleted_from(folder)):
+        lines = "".join(f"{other}\n" for other in listed if other != episode_id)
+        write_atomically(folder / DELETED_LIST, lines.encode())
 
 
 def deleted_from(folder: Path) -> list[str]:
@@ -219,7 +216,3 @@ def deleted_from(folder: Path) -> list[str]:
     if not (path := folder / DELETED_LIST).exists():
         return []
     return path.read_bytes().decode("utf-8-sig", errors="replace").split()
-
-
-def _lines(episode_ids: Iterable[str]) -> bytes:
-    return "".join(f"{episode_id}\n" for episode_id in episode_ids).encode()
