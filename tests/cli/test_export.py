@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.datasets import export, frame_numbers, meta, video_of
-from tests.support.episodes import RECIPE, write_episode
+from tests.support.episodes import LENS, RECIPE, write_episode
 from tests.support.formats import read_dataset, write_take
 from tests.support.waiting import wait_for
 from umi_daemon.model.files import write_json
@@ -58,6 +58,16 @@ def test_a_missing_recipe_is_one_line_and_supplying_it_exports(tmp_path, start):
     code, said = finish(start("takes", "--out", "sets/out", *options))
     assert code == 0 and "1 episode, 29 rows" in said, said
     assert names(tmp_path / "sets") == ["out"] and not (tmp_path / "cache").exists()
+
+
+def test_a_missing_lens_is_one_line_and_supplying_it_exports(tmp_path, start):
+    lacking = {"settings": {"undistort_wrist": True}, "cameras": {"left_wrist": {"fisheye": None}}}
+    write_episode(tmp_path / "a.mcap", seconds=0.2, **lacking)
+    code, said = finish(start("a.mcap", "--out", "out", *QUICK))
+    assert code == 1 and said.count("\n") == 1 and "--raw-wrist" in said
+    write_json(tmp_path / "lens.json", LENS)
+    code, said = finish(start("a.mcap", "--out", "out", *QUICK, "--lens", "lens.json"))
+    assert code == 0 and "supplied at export" in (tmp_path / "out/README.md").read_text(), said
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])

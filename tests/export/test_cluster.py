@@ -128,7 +128,8 @@ def content(dataset):
 
 
 def prepared(folder):
-    return {path.with_suffix(".mp4").stat().st_ino for path in folder.glob("cache/*/*.json")}
+    videos = folder.glob("cache/*/*.mp4")
+    return {video.stat().st_ino for video in videos if video.with_suffix(".json").exists()}
 
 
 def refusal(action, *arguments, **options):

@@ -8,8 +8,9 @@ import pytest
 from tests.support.datasets import CountingExecutor, export, meta, only
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from tests.support.shelf import Shelf
+from umi_daemon.catalog.records import EpisodeChange
 from umi_daemon.export.dataset import export_dataset
-from umi_daemon.export.episodes import count_archived, find_episode_files
+from umi_daemon.export.episodes import count_archived, deleted_in, find_episode_files
 from umi_daemon.export.options import ExportOptions
 from umi_daemon.export.prepare import Preparer
 from umi_daemon.model.errors import ConflictError
@@ -84,6 +85,32 @@ def test_a_take_deleted_on_the_backpack_leaves_and_an_archived_one_stays(tmp_pat
     assert summary.episode_ids == [archived.id, second_try.id]
     assert notices(summary)["taken_out"].endswith("cups #1")
     assert notices(summary)["kept"].endswith("cups #0")
+
+
+@pytest.mark.parametrize("whole_task", [False, True])
+def test_what_is_in_the_trash_is_not_exported_and_returns_once_put_back(tmp_path, out, whole_task):
+    shelf = Shelf(tmp_path / "data")
+
+    def export_data_folder(out):
+        files, deleted = find_episode_files([shelf.root]), deleted_in([shelf.root])
+        assert count_archived([shelf.root], files) == 0
+        return again(files, out, only(), deleted=deleted)[0].episode_ids
+
+    with closing(shelf.catalog):
+        plates = shelf.add_task("plates")
+        cup, plate = shelf.save().id, shelf.save(plates).id
+        shelf.episodes.change(plate, EpisodeChange(instruction="It has a sidecar"))
+        assert set(export_data_folder(out)) == {cup, plate}
+        if whole_task:
+            shelf.catalog.tasks.delete(plates.id, "plates")
+        else:
+            shelf.episodes.delete(plate)
+        assert export_data_folder(tmp_path / "new") == [cup]
+        assert (plate in export_data_folder(out)) == whole_task  # the dataset may be its last copy
+        (item,) = shelf.catalog.trash.list().items
+        shelf.catalog.trash.restore(item.id)
+    assert export_data_folder(tmp_path / "new") == [cup, plate]
+    assert set(export_data_folder(out)) == {cup, plate}
 
 
 def test_a_deleted_take_that_was_put_back_stays(takes, out):

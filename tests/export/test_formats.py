@@ -20,6 +20,7 @@ from tests.support.formats import (
     takes_in,
     write_take,
 )
+from umi_daemon.export import training_mcap
 from umi_daemon.export.draft import Draft
 from umi_daemon.export.formats import FORMATS
 from umi_daemon.export.options import ExportOptions
@@ -153,6 +154,18 @@ def test_the_thousand_and_first_episode_begins_a_new_chunk(
     assert pq.read_table(out / f"data/{data}.parquet")["index"].to_pylist() == [3000, 3001, 3002]
     assert (out / f"videos/{video}.mp4").exists()
     assert meta(out).get("total_chunks", 2) == len(list(out.glob("data/*"))) == 2
+
+
+def test_training_mcap_files_go_into_chunks_before_a_hubs_folder_is_full(
+    tmp_path, out, monkeypatch
+):
+    monkeypatch.setattr(training_mcap, "MAX_IN_ROOT", 2)
+    takes = [write_take(tmp_path, number, 0.2) for number in range(3)]
+    export(takes, out, format="mcap")
+    last = (out / "chunk-000/e2.train.mcap").read_bytes()
+    edit(takes[0], review={"verdict": "fail"})
+    export(takes, out, format="mcap")
+    assert (out / "e2.train.mcap").read_bytes() == last and not (out / "chunk-000").exists()
 
 
 def test_loosen_drops_only_the_failed_part_and_each_segment_shows_its_own_frames(

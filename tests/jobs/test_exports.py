@@ -1,5 +1,6 @@
-"""An export is never what shuts the recording gate."""
+"""An export holds what its pre-check showed, and is never what shuts the recording gate."""
 
+import asyncio
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -7,11 +8,15 @@ import pytest
 
 from tests.support.shelf import Shelf
 from tests.support.waiting import until
+from umi_daemon.catalog.records import EpisodeChange
+from umi_daemon.export.summary import Precheck
+from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.exports import Exports
 from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.records import CombinedExport
+from umi_daemon.jobs.records import CombinedExport, JobKind
 from umi_daemon.jobs.runner import Runner
+from umi_daemon.model.errors import ConflictError
 
 GB = 10**9
 
@@ -50,3 +55,87 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
     job = runner.get(job_id)
     assert (job.error and job.error.code, disk.used) == (error, reached_gb * GB)
     assert bool(job.download) == (error is None)
+
+
+class OpenPrecheck:
+    """Two takes and their pre-check. Its helper only notes the files that it is to export."""
+
+    def __init__(self, shelf):
+        self.shelf, self.takes = shelf, [shelf.save(), shelf.save()]
+        self.runner = Runner(shelf.root / "jobs", lambda: None)
+        cache = Cache(shelf.root / "prepared", GB, gate_percent=100, workers=1, encoder="auto")
+        self.exports = Exports(shelf.catalog, cache, self, self.runner)
+        self.exported, self.while_checking = None, lambda: None
+
+    async def call(self, work, listen=None):
+        if work.func is chores.check:
+            return Precheck(episodes=[], blockers=[])
+        await listen(Step("checking", 0, 2))
+        self.while_checking()
+        await listen(Step("transcoding", 0, 2))
+        self.exported = [file.name for file in work.args[1]]
+        return SimpleNamespace(notices=[], episode_ids=[])
+
+    async def show(self):
+        tasks = [self.shelf.task.id]
+        shown = await self.exports.precheck(CombinedExport(tasks=tasks))
+        self.request = CombinedExport(tasks=tasks, precheck_id=shown.id)
+
+    async def export(self, while_queued=lambda: None):
+        ahead = asyncio.Event()
+        self.runner.submit(JobKind.EXPORT, [], lambda run: ahead.wait())
+        try:
+            job = await self.exports.start(self.request)
+            while_queued()
+        finally:
+            ahead.set()
+        await until(lambda: self.runner.get(job.id).state.ended)
+        return self.runner.get(job.id)
+
+    def change(self, how):
+        episodes, first = self.shelf.episodes, self.takes[0].id
+        if how == "new take":
+            self.shelf.save()
+        elif how == "deleted":
+            episodes.delete(first)
+        else:
+            episodes.change(first, EpisodeChange(**how))
+
+
+@pytest.fixture
+async def precheck(tmp_path):
+    shelf = Shelf(tmp_path)
+    with closing(shelf.catalog):
+        opened = OpenPrecheck(shelf)
+        await opened.show()
+        yield opened
+
+
+CHANGES = ["deleted", {"review": {"verdict": "fail"}}, {"instruction": "Stack the plates"}]
+
+
+@pytest.mark.parametrize("how", ["new take", *CHANGES])
+async def test_a_change_under_an_open_precheck_refuses_the_start(precheck, how):
+    precheck.change(how)
+    with pytest.raises(ConflictError) as refusal:
+        await precheck.export()
+    assert refusal.value.code == "precheck_outdated"
+    await precheck.show()
+    assert (await precheck.export()).state == "done"
+
+
+@pytest.mark.parametrize("how", CHANGES)
+async def test_a_change_while_the_job_waits_fails_it(precheck, how):
+    job = await precheck.export(lambda: precheck.change(how))
+    assert (job.error.code, precheck.exported) == ("precheck_outdated", None)
+
+
+async def test_so_does_one_before_the_helper_has_read_the_reviews(precheck):
+    precheck.while_checking = lambda: precheck.change(CHANGES[1])
+    assert (await precheck.export()).error.code == "precheck_outdated"
+
+
+@pytest.mark.parametrize("how", ["new take", {"review": {"verdict": "pass"}}])
+async def test_recording_and_passing_go_on_while_the_job_waits(precheck, how):
+    assert (await precheck.export(lambda: precheck.change(how))).state == "done"
+    assert precheck.exported == ["episode_000000.mcap", "episode_000001.mcap"]

@@ -38,13 +38,14 @@ def only(*slots):
     return {"without_cameras": [slot for slot in GRIPPER_SLOTS if slot not in slots]}
 
 
-def export(files, out, *, progress=unobserved, hard_links=False, **options):
+def export(
+    files, out, *, progress=unobserved, hard_links=False, mirror=False, latencies=None, **options
+):
     """The cache lies beside `out`."""
+    how = {"hard_links": hard_links, "mirror": mirror}
     with ThreadPoolExecutor(1) as executor:
-        preparer = Preparer(out.parent / "cache", executor, "libx264")
-        return export_dataset(
-            files, out, ExportOptions(**options), preparer, progress, hard_links=hard_links
-        )
+        preparer = Preparer(out.parent / "cache", executor, "libx264", latencies)
+        return export_dataset(files, out, ExportOptions(**options), preparer, progress, **how)
 
 
 def meta(dataset, name="info"):
