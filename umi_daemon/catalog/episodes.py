@@ -48,7 +48,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundEr
 from umi_daemon.model.files import sync, write_readable_json
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
-from umi_daemon.recording.repair import repair
+from umi_daemon.recording.repair import settle_partial
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,8 @@ class Episodes:
 
     def add(self, file: Path, discard: Discard | None = None) -> Episode:
         """Indexes a closed file, or repairs what a take left of it, with `discard` as the cause."""
-        complete(file, discard)
+        for problem in complete(file, discard):
+            log.warning("%s", problem)
         with self._store.lock:
             if (episode := read_episode(file)) is None:
                 raise NotFoundError("episode_not_found", f"{file}: the take left no file")
@@ -297,23 +298,18 @@ class Episodes:
                 index.put_episodes(transaction, episode.task_id, {number_of(file): found})
 
 
-def complete(file: Path, discard: Discard | None = None) -> None:
-    """Turns what an interrupted take left into an episode file.
+def complete(file: Path, discard: Discard | None = None) -> list[str]:
+    """Turns what an interrupted take left into an episode file. Names what it had to keep.
 
     A take that was not called saved is discarded, however whole its file: the operator redid it.
     """
     partial = partial_path(file)
+    kept = [settle_partial(partial, file, discard)] if partial.exists() else []
     if discard and file.exists() and not read_summary(file)[1].discard:
-        file.replace(partial)  # it got its name, but too late or with no sync
-    if not partial.exists():
-        return
-    try:
-        if not file.exists():
-            repair(partial, file, discard, unsaved=True)
-    except InvalidInputError as error:
-        if error.code != "nothing_to_recover":  # cut before even its header was written
-            raise
-    partial.unlink()
+        file.rename(partial)  # it got its name, but too late or with no sync
+        kept.append(settle_partial(partial, file, discard))
+    advice = f"is kept, as it may hold more than {file.name}; remove it if that one is good"
+    return [f"{path}: {advice}" for path in kept if path]
 
 
 def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> None:

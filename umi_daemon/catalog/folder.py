@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -124,7 +125,9 @@ def write_description(path: Path, description: Model) -> None:
 
 def files_of(episode_file: Path) -> tuple[Path, ...]:
     """The first of these that exists is the one that makes it an episode."""
-    return (episode_file, sidecar_path(episode_file), partial_path(episode_file))
+    names = (f"{episode_file.name}.damaged{n if n > 1 else ''}" for n in count(1))
+    damaged = takewhile(Path.exists, map(episode_file.with_name, names))
+    return (episode_file, sidecar_path(episode_file), partial_path(episode_file), *damaged)
 
 
 def size_of(folder: Path) -> int:

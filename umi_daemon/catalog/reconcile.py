@@ -200,7 +200,7 @@ class Reconciler:
         files = {n: self._folder.episode_file(task.project_id, task.id, n) for n in numbers}
         for number, file in files.items():
             with self._naming(file):
-                complete(file)
+                self._problems += complete(file)
                 if episode := read_episode(file):
                     if (original := read.setdefault(episode.id, file)) != file:
                         raise InvalidInputError("invalid_file", f"{file}: a copy of {original}")
