@@ -1,7 +1,11 @@
 """Uploading, archiving and restoring as a user does them, from the command line and the API."""
 
 import json
+import re
+import signal
 import stat
+import subprocess
+import sys
 
 import pyarrow.parquet as pq
 import pytest
@@ -42,7 +46,7 @@ def grow_a_dataset(daemon, root, *options):
     assert states(daemon) == ["ready", "archived", "ready", "ready"]
     assert "failed its review" in umi(daemon, "upload", "cups", "--to", "store", *options)
     assert states(daemon) == ["uploaded", "archived", "ready", "uploaded"]
-    (dataset,) = root.iterdir()
+    (dataset,) = root.glob("*-lerobot-*")
     return dataset
 
 
@@ -58,11 +62,15 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     stamps = {path: path.stat().st_mtime_ns for path in dataset.rglob("*")}
     assert "verified: 0" in umi(daemon, "upload", "cups", "--to", "store")
     assert {path: path.stat().st_mtime_ns for path in dataset.rglob("*")} == stamps
-    with pytest.raises(UmiError, match="never uploaded raw"):
-        umi(daemon, "restore", "cups", "--episode", 1)
     daemon.get(f"/episodes/{daemon.episodes()[0]['id']}/timeline")
-    umi(daemon, "archive", "cups", "--episode", 3)
+    umi(daemon, "archive", "cups", "--episode", 0, "--give-up-raw")
+    assert "Gave up the raw file of episode 0" in daemon.log_file.read_text()
+    assert umi(daemon, "archive", "cups") == "Episodes archived: 1\n"
     wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
+    with pytest.raises(UmiError, match="never uploaded raw"):
+        umi(daemon, "restore", "cups", "--episode", 0)
+    assert umi(daemon, "restore", "cups") == "Episodes restored: 2\n"
+    assert states(daemon) == ["archived", "uploaded", "ready", "uploaded"]
 
 
 @pytest.mark.samples
@@ -105,11 +113,8 @@ def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tm
         assert site.files(job["locations"][0]).keys() == names
 
         (site.root / job["locations"][0] / "episode_000001.mcap").unlink()
-        with pytest.raises(UmiError, match=r"episode_000001\.mcap is missing"):
-            umi(daemon, "archive", "cups")
-        assert states(daemon) == ["archived", "ready", "archived"]
-        umi(daemon, "upload", "cups", "--raw", "--no-dataset")
         assert daemon.post(f"/episodes/{episodes[1].id}/archive")["state"] == "archived"
+        assert umi(daemon, "archive", "cups") == "Episodes archived: 2\n"
         assert not list(daemon.data_dir.rglob("*.mcap"))
         assert daemon.get(f"/tasks/{daemon.task_id}")["episodes"] == 3
         site.overwrite(job["locations"][0], "episode_000000.mcap", b"rot")
@@ -127,6 +132,24 @@ def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tm
     assert PASSWORD not in told and "wrongSecret" not in told
     umi(daemon, "destination", "remove", "store")
     assert "password" not in store.read_text()
+
+
+def test_a_wait_for_a_hub_is_shown_and_can_be_cancelled(daemon, tmp_path):
+    daemon.shelf.save()
+    daemon.start_daemon()
+    with serving("huggingface", tmp_path / "hub") as site:
+        site.hub.scripted["preupload"] = [({}, 429, {"Retry-After": "86400"})]
+        daemon.call("PUT", "/destinations/store", site.settings)
+        words = ["archive", "cups", "--episode", "0", "--to", "store", "--url", daemon.url]
+        command = [sys.executable, "-m", "umi_daemon", *words]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as archiving:
+            note = archiving.stderr.readline()
+            [job] = daemon.get("/jobs")["items"]
+            archiving.send_signal(signal.SIGINT)
+    assert re.fullmatch(r"note: waiting .*\d:\d\d for the destination's rate limit; .*\n", note)
+    assert job["stage"] == "rate_limited" and 80_000 < job["resumes_in_s"] <= 86_401
+    job = daemon.get(f"/jobs/{job['id']}")
+    assert (job["state"], job["resumes_in_s"], states(daemon)) == ("cancelled", None, ["ready"])
 
 
 def test_a_cancelled_upload_is_not_resumed(daemon, tmp_path):

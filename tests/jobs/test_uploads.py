@@ -1,14 +1,18 @@
 """No episode is called uploaded, or archived, on the strength of a copy that is not there."""
 
+import json
 import shutil
 from contextlib import closing
 
 import pytest
 
-from tests.support.backpack import RAW, backpack
+from tests.support.backpack import ONE_CAMERA, RAW, backpack
 from tests.support.daemon import save_episode
+from tests.support.episodes import lose_tracking
 from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.jobs import sending
+from umi_daemon.jobs.choosing import precheck_id
+from umi_daemon.jobs.records import Upload
+from umi_daemon.model.errors import UmiError
 
 
 @pytest.fixture
@@ -65,19 +69,47 @@ async def test_an_upload_tells_of_what_its_dataset_can_no_longer_follow(pack):
 
 
 @pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
-async def test_deleting_an_episode_on_its_way_costs_no_other(pack, form, monkeypatch):
+async def test_deleting_an_episode_on_its_way_costs_no_other(pack, form):
     redone = save_episode(pack)
     save_episode(pack)
-    send_episode = sending.send_episode
 
     def delete(stage):
         if stage not in ("connecting", "downloading") and len(pack.states()) == 2:
             pack.episodes.delete(redone.id)
 
-    monkeypatch.setattr(sending, "send_episode", lambda *a: delete("") or send_episode(*a))
     pack.meanwhile = delete
     assert (await pack.upload(**form)).error is None
     assert pack.states() == ["uploaded"]
+
+
+async def test_a_take_may_give_the_dataset_several_episodes_or_none(pack):
+    save_episode(pack, seconds=3.2, faults=[lose_tracking("left_tracker", 1.3, 1.8)])
+    save_episode(pack, seconds=1.5, faults=[lose_tracking("left_tracker", 0.5, 1.0)])
+    for archive in (False, True):
+        job = await pack.upload(archive=archive)
+        assert (job.error, job.episodes) == (None, 1)  # its place in the dataset, then its raw file
+    assert pack.states() == ["archived", "ready"]
+    save_episode(pack)
+    await pack.upload()
+    assert json.loads(next(pack.remote.rglob("info.json")).read_text())["total_episodes"] == 3
+    assert pack.states() == ["archived", "ready", "uploaded"]
+
+
+async def test_an_upload_holds_what_its_precheck_promised(pack):
+    episode = save_episode(pack)
+    request = Upload(destination="store", precheck_id=precheck_id([episode]), **ONE_CAMERA)
+    async with pack.uploads.turn(pack.task.id):
+        job = await pack.uploads.start(pack.task.id, request)
+        save_episode(pack)
+    assert (await pack.ended(job)).error is None
+    assert pack.states() == ["uploaded", "ready"]
+    with pytest.raises(UmiError, match="changed since the pre-check"):
+        await pack.uploads.start(pack.task.id, request)
+    async with pack.uploads.turn(pack.task.id):
+        named = request.model_copy(update={"episodes": [episode.id]})
+        job = await pack.uploads.start(pack.task.id, named)
+        pack.episodes.change(episode.id, EpisodeChange(instruction="Unstack them"))
+    assert (await pack.ended(job)).error.code == "precheck_outdated"
 
 
 async def test_a_cloned_backpack_does_not_write_over_the_raw_files_of_its_twin(pack, tmp_path):
@@ -102,7 +134,6 @@ async def test_nothing_is_archived_for_a_dataset_that_lost_its_metadata(pack):
     await pack.upload()
     next(pack.remote.rglob("info.json")).unlink()
     assert "meta/info.json" in (await pack.upload(archive=True)).error.message
-    assert "meta/info.json" in (await pack.archive()).error.message
     assert pack.states() == ["uploaded"]
 
 

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 from tests.support.destinations import folder_site
+from tests.support.hubs import Clock
 from tests.support.shelf import Shelf
-from tests.support.waiting import until
 from umi_daemon.export.prepare import Preparer
-from umi_daemon.jobs import sending
+from umi_daemon.jobs import sending_dataset
 from umi_daemon.jobs.archives import Archives
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.records import TaskArchive, Upload
@@ -22,17 +22,31 @@ ONE_CAMERA = {"without_cameras": [slot for slot in GRIPPER_SLOTS if slot != "lef
 
 
 class Backpack(Shelf):
-    """Its helper is a thread, in which `meanwhile` is called at each report of progress."""
+    """Its helper is a thread, in which `meanwhile` is called at each report of progress.
+
+    Its waits pass on `clock`, and `while_waiting` is called in each.
+    """
 
     def __init__(self, root, cache, remote):
         super().__init__(root)
         self.remote = remote
         self.meanwhile = lambda stage: None
+        self.while_waiting = lambda: None
+        self.clock = Clock()
         self.runner = Runner(root / "jobs", lambda: None)
         config = SimpleNamespace(data_dir=root, device_id="pack")
-        self.uploads = Uploads(config, self.catalog, cache, self, self.runner)
+        self.uploads = Uploads(config, self.catalog, cache, self, self.runner, self.sleep)
         self.uploads.destinations.save(folder_site(remote).destination())
-        self.archives = Archives(self.catalog, self.uploads.destinations, self, self.runner)
+        self.archives = Archives(self.catalog, self.uploads, self, self.runner)
+
+    def use(self, site, **changes):
+        self.uploads.destinations.save(site.destination(**changes))
+        if hasattr(site, "hub"):
+            self.clock = site.hub.clock
+
+    def sleep(self, seconds):
+        self.clock.sleep(seconds)
+        self.while_waiting()
 
     async def call(self, work, listen):
         loop = asyncio.get_running_loop()
@@ -49,9 +63,16 @@ class Backpack(Shelf):
     async def archive(self, **fields):
         return await self.ended(await self.archives.archive(self.task.id, TaskArchive(**fields)))
 
+    async def restored(self, episode):
+        """The content of its file, once that is back."""
+        assert (await self.ended(await self.archives.restore(episode.id))).error is None
+        return self.content(episode)
+
+    def content(self, episode):
+        return self.episodes.path(episode.id).read_bytes()
+
     async def ended(self, job):
-        await until(lambda: self.runner.get(job.id).state.ended)
-        return self.runner.get(job.id)
+        return await self.runner.wait(job.id)
 
     def states(self):
         return [episode.state for episode in self.episodes.all(self.task.id)]
@@ -62,6 +83,6 @@ def backpack(tmp_path, monkeypatch):
     cache = Cache(tmp_path / "data/prepared", 1e9, gate_percent=100, workers=1, encoder="libx264")
     pack = Backpack(tmp_path / "data", cache, tmp_path / "remote")
     with closing(pack.catalog), ThreadPoolExecutor(1) as worker:
-        preparer = Preparer(cache.folder, worker, cache.encoder)
-        monkeypatch.setattr(sending, "preparer", lambda cache: preparer)
+        preparer = Preparer(cache.folder, worker, cache.encoder, cache.latencies)
+        monkeypatch.setattr(sending_dataset, "preparer", lambda cache: preparer)
         yield pack

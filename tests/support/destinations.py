@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 from uuid import uuid4
 
+import pytest
 import trustme
 from pydantic import TypeAdapter
 from pyftpdlib.authorizers import DummyAuthorizer
@@ -26,6 +27,11 @@ POLL_S = 0.01
 for server_log in ("werkzeug", "pyftpdlib"):
     logging.getLogger(server_log).setLevel(logging.CRITICAL)
     logging.getLogger(server_log).addHandler(logging.NullHandler())
+
+
+def at(*kinds):
+    """Runs a test only with these kinds of `site`."""
+    return pytest.mark.parametrize("site", kinds, indirect=True)
 
 
 class Site:
@@ -187,7 +193,9 @@ def serving(kind, folder):
     elif kind == "s3":
         server = s3_site()
     else:
-        hub = {"huggingface": hubs.HuggingFaceHub, "modelscope": hubs.ModelScopeHub}[kind]()
+        hub = {"huggingface": hubs.HuggingFaceHub, "modelscope": hubs.ModelScopeHub}[kind](
+            hubs.Clock()
+        )
         server = http_server(HubSite(hub, kind=kind), hub.app)
     with server as site:
         yield site

@@ -1,8 +1,14 @@
-"""Loopback stand-ins for Hugging Face and ModelScope: the routes that their real clients call."""
+"""Loopback stand-ins for Hugging Face and ModelScope: the routes that their real clients call.
+
+Hugging Face's has the Hub's limits, on a clock that the test passes in.
+"""
 
 import base64
 import hashlib
 import json
+import math
+import posixpath
+from collections import Counter
 from dataclasses import dataclass, field
 
 from flask import Flask, abort, jsonify, make_response, request
@@ -10,6 +16,28 @@ from flask import Flask, abort, jsonify, make_response, request
 USER = "ada"
 TOKEN = "hf_writeSecret0123456789"
 READ_TOKEN = "hf_readSecret0123456789"
+
+HOUR_S = 3600
+FILES_PER_FOLDER = 10_000
+FILES_PER_COMMIT = 100  # which the Hub only advises
+# So many in a window of so many seconds. The Hub does not publish the figure for `whoami`.
+LIMITS = {
+    "api": (1000, 300),
+    "resolvers": (5000, 300),
+    "commits": (128, HOUR_S),
+    "creations": (300, 24 * HOUR_S),
+    "whoami": (10, HOUR_S),
+}
+
+
+class Clock:
+    """Time passes only while somebody sleeps."""
+
+    def __init__(self):
+        self.now_s = 0
+
+    def sleep(self, seconds):
+        self.now_s += seconds
 
 
 @dataclass
@@ -20,13 +48,34 @@ class Repo:
     commits: list = field(default_factory=list)  # the names in each
     tags: dict = field(default_factory=dict)  # to the number of commits that each covers
 
+    def commit(self, changes, large):
+        """`changes` has each file's content, or None for one that is removed."""
+        if gone := [p for p, content in changes.items() if content is None and p not in self.files]:
+            refuse(404, {"error": f"No such file: {gone[0]}"}, X_Error_Code="EntryNotFound")
+        for path, content in changes.items():
+            self.large.discard(path)
+            self.files[path] = content
+            if content is None:
+                del self.files[path]
+        self.large |= large
+        self.commits.append(list(changes))
+
 
 class Hub:
-    def __init__(self):
+    def __init__(self, clock):
+        self.clock = clock
         self.repos = {}
         self.blobs = {}
+        self.scripted = {}  # by route: the answers that it gives before it works again
         self.app = Flask(__name__)
+        self.app.before_request(self.follow_script)
         self.app.put("/blobs/<oid>")(self.put_blob)
+
+    def follow_script(self):
+        if answers := self.scripted.get(request.endpoint):
+            request.get_data()
+            return answers.pop(0)
+        return None
 
     @property
     def token(self):
@@ -54,9 +103,14 @@ def refuse(status, body, **headers):
 
 
 class HuggingFaceHub(Hub):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, clock):
+        super().__init__(clock)
+        self.used = Counter()  # by limit and window
+        self.calls = Counter()  # by limit, the refused ones too
+        self.refused = Counter()
         app, api = self.app, "/api/datasets/<owner>/<name>"
+        app.before_request(self.count_request)
+        app.get(api)(self.describe)
         app.get("/api/whoami-v2")(self.whoami)
         app.post("/api/repos/create")(self.create)
         app.post("/api/validate-yaml", endpoint="yaml")(dict)
@@ -68,19 +122,47 @@ class HuggingFaceHub(Hub):
         app.post("/datasets/<owner>/<name>.git/info/lfs/objects/batch")(self.batch)
         app.get("/datasets/<owner>/<name>/resolve/main/<path:path>")(self.resolve)
 
+    def count(self, limit):
+        allowed, window_s = LIMITS[limit]
+        window, passed_s = divmod(self.clock.now_s, window_s)
+        self.calls[limit] += 1
+        self.used[limit, window] += 1
+        if self.used[limit, window] <= allowed:
+            return
+        self.refused[limit] += 1
+        request.get_data()
+        left_s = math.ceil(window_s - passed_s)
+        body = {"error": f"You have exceeded the rate limit for {limit}."}
+        if limit in ("api", "resolvers"):
+            policy = f'"fixed window";"{limit}";q={allowed};w={window_s}'
+            refuse(429, body, RateLimit=f'"{limit}";r=0;t={left_s}', RateLimit_Policy=policy)
+        refuse(429, body, Retry_After=left_s, RateLimit='"api";r=500;t=30')
+
+    def count_request(self):
+        if request.endpoint != "put_blob":  # which goes to the storage behind the Hub
+            self.count("resolvers" if request.endpoint == "resolve" else "api")
+
     def repo(self, owner, name):
         if self.token != TOKEN or f"{owner}/{name}" not in self.repos:
             refuse(404, {"error": "Repository not found"}, X_Error_Code="RepoNotFound")
         return self.repos[f"{owner}/{name}"]
 
-    def whoami(self):
+    def describe(self, owner, name):
+        return {"id": f"{owner}/{name}", "private": self.repo(owner, name).private}
+
+    def require_token(self):
         if self.token not in (TOKEN, READ_TOKEN):
             refuse(401, {"error": f"Invalid credentials: {self.token}"})
+
+    def whoami(self):
+        self.require_token()
+        self.count("whoami")
         role = "write" if self.token == TOKEN else "read"
         return {"name": USER, "orgs": [{"name": "lab"}], "auth": {"accessToken": {"role": role}}}
 
     def create(self):
-        self.whoami()
+        self.require_token()
+        self.count("creations")
         repo_id = f"{request.json['organization']}/{request.json['name']}"
         status = 409 if repo_id in self.repos else 200
         self.repos.setdefault(repo_id, Repo(private=request.json.get("visibility") == "private"))
@@ -114,15 +196,20 @@ class HuggingFaceHub(Hub):
 
     def commit(self, owner, name):
         repo = self.repo(owner, name)
+        self.count("commits")
         _header, *lines = map(json.loads, request.get_data().splitlines())
-        for line in lines:
-            file = line["value"]
-            if line["key"] == "lfsFile":
-                repo.files[file["path"]] = self.blobs[file["oid"]]
-                repo.large.add(file["path"])
-            else:
-                repo.files[file["path"]] = base64.b64decode(file["content"])
-        repo.commits.append([line["value"]["path"] for line in lines])
+        contents = {
+            "lfsFile": lambda file: self.blobs[file["oid"]],
+            "file": lambda file: base64.b64decode(file["content"]),
+            "deletedFile": lambda file: None,
+        }
+        changes = {line["value"]["path"]: contents[line["key"]](line["value"]) for line in lines}
+        if len(changes) > FILES_PER_COMMIT:
+            refuse(413, {"error": "Too many files in one commit"})
+        paths = (path for path, content in (repo.files | changes).items() if content is not None)
+        if max(Counter(map(posixpath.dirname, paths)).values(), default=0) > FILES_PER_FOLDER:
+            refuse(400, {"error": "Your push contains too many files per directory"})
+        repo.commit(changes, {line["value"]["path"] for line in lines if line["key"] == "lfsFile"})
         oid = f"{len(repo.commits):040x}"
         url = f"{request.host_url}datasets/{owner}/{name}/commit/{oid}"
         return {"commitUrl": url, "commitOid": oid}
@@ -149,8 +236,8 @@ class HuggingFaceHub(Hub):
 class ModelScopeHub(Hub):
     PRIVATE = "1"
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, clock):
+        super().__init__(clock)
         app, api = self.app, "/api/v1/repos/datasets/<owner>/<name>"
         app.get("/openapi/v1/users/me")(self.whoami)
         app.get("/openapi/v1/datasets/<owner>/<name>")(self.describe)
@@ -203,11 +290,13 @@ class ModelScopeHub(Hub):
 
     def commit(self, owner, name):
         repo, actions = self.repo(owner, name), request.json["actions"]
-        for action in actions:
-            if action["type"] == "lfs":
-                repo.files[action["path"]] = self.blobs[action["sha256"]]
-                repo.large.add(action["path"])
-            else:
-                repo.files[action["path"]] = base64.b64decode(action["content"])
-        repo.commits.append([action["path"] for action in actions])
+
+        def content(action):
+            if action["action"] == "delete":
+                return None
+            inline = base64.b64decode(action["content"])
+            return self.blobs[action["sha256"]] if action["type"] == "lfs" else inline
+
+        large = {action["path"] for action in actions if action["type"] == "lfs"}
+        repo.commit({action["path"]: content(action) for action in actions}, large)
         return {"Success": True, "Data": {}}

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from tests.support.backpack import backpack
 from tests.support.destinations import LOOPBACK, serving
 
 
@@ -27,3 +28,9 @@ def only_loopback(monkeypatch, tmp_path):
 def site(request, tmp_path):
     with serving(request.param, tmp_path / "site") as site:
         yield site
+
+
+@pytest.fixture
+def pack(tmp_path, monkeypatch):
+    with backpack(tmp_path, monkeypatch) as pack:
+        yield pack

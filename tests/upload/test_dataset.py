@@ -3,11 +3,12 @@ import shutil
 
 import pytest
 
+from tests.support.destinations import at
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload.dataset import MANIFEST, RemoteDataset
 from umi_daemon.upload.transfer import Transfer
 
-in_a_folder = pytest.mark.parametrize("site", ["folder"], indirect=True)
+in_a_folder = at("folder")
 
 
 class Killed(BaseException):
@@ -58,7 +59,7 @@ def test_a_dataset_grows_even_after_its_cursor_is_lost(site, tmp_path):
     assert_whole(site, tmp_path, "abc")
 
 
-@pytest.mark.parametrize("site", ["huggingface"], indirect=True)
+@at("huggingface")
 def test_data_goes_before_metadata_and_the_tag_follows_each_upload(site, tmp_path):
     upload(site, tmp_path / "cursor", "a")
     upload(site, tmp_path / "cursor", "b")
@@ -90,6 +91,50 @@ def test_an_upload_killed_at_any_point_leaves_no_stray_though_the_episodes_chang
     )
     upload(site, tmp_path / "cursor", "d")
     assert_whole(site, tmp_path, "abcd")
+
+
+def replace(site, cursor, export, **options):
+    dataset = RemoteDataset(Transfer(site.destination(), "place", **options), cursor, "v3.0")
+    dataset.catch_up()
+    dataset.replace(export)
+
+
+@at("folder", "huggingface")
+def test_a_replaced_dataset_keeps_none_of_its_own_files_and_all_others(site, tmp_path):
+    upload(site, tmp_path / "cursor", "a", "b", "c")
+    site.overwrite("place", "notes.mcap", b"mine")
+    replace(site, tmp_path / "cursor", appending("x"))
+    Transfer(site.destination(), "place").fetch("notes.mcap", tmp_path / "notes")
+    assert (tmp_path / "notes").read_bytes() == b"mine"
+    Transfer(site.destination(), "place").remove(["notes.mcap"])
+    assert_whole(site, tmp_path, "x")
+
+
+@in_a_folder
+@pytest.mark.parametrize("reports", range(9))
+def test_a_replacement_killed_at_any_point_mixes_nothing_and_is_finished(site, tmp_path, reports):
+    upload(site, tmp_path / "cursor", "a", "b", "c")
+    lives = iter([True] * reports)
+
+    def progress(*_):
+        if not next(lives, False):
+            raise Killed
+
+    with pytest.raises(Killed):
+        replace(site, tmp_path / "cursor", appending("x"), progress=progress)
+    rows = {content for name, content in site.files("place").items() if name.endswith(".parquet")}
+    assert rows in ({b"rows a", b"rows b", b"rows c"}, set(), {b"rows x"})
+    upload(site, tmp_path / "cursor", "y")
+    assert_whole(site, tmp_path, "xy")
+
+
+@in_a_folder
+def test_a_dataset_stays_if_the_export_that_should_replace_it_fails(site, tmp_path):
+    upload(site, tmp_path / "cursor", "a")
+    with pytest.raises(ZeroDivisionError):
+        replace(site, tmp_path / "cursor", lambda folder: 1 / 0)
+    upload(site, tmp_path / "cursor", "b")
+    assert_whole(site, tmp_path, "ab")
 
 
 @in_a_folder

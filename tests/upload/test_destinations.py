@@ -3,7 +3,7 @@ import stat
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from umi_daemon.model.errors import NotFoundError, describe_invalid
+from umi_daemon.model.errors import ConflictError, NotFoundError, describe_invalid
 from umi_daemon.upload.destinations import Destination, DestinationStore
 
 S3 = {"kind": "s3", "name": "minio", "endpoint": "http://127.0.0.1:9000", "bucket": "umi"}
@@ -33,6 +33,19 @@ def test_a_destination_is_replaced_and_removed_by_name(tmp_path):
     store.remove("minio")
     with pytest.raises(NotFoundError, match="no destination named 'minio'"):
         store.get("minio")
+
+
+def test_a_folder_inside_the_data_folder_is_refused_also_by_way_of_a_link(tmp_path):
+    (tmp_path / "data").mkdir()
+    store = DestinationStore(tmp_path / "data/destinations.json")
+    usb = {"kind": "folder", "name": "usb", "mount_point": "/"}
+    with pytest.raises(ConflictError, match="inside the data folder"):
+        store.save(parse(usb | {"folder": str(tmp_path / "data/jobs")}))
+    store.save(parse(usb | {"folder": str(tmp_path / "link")}))
+    (tmp_path / "link").symlink_to(tmp_path / "data/prepared")
+    with pytest.raises(ConflictError, match="inside the data folder"):
+        store.get_writable("usb")
+    assert store.get("usb").name == "usb"  # what went there earlier can still be restored
 
 
 def test_a_new_address_is_a_new_place_but_a_new_secret_is_not():

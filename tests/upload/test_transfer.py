@@ -8,7 +8,7 @@ import pytest
 import trustme
 
 from tests.support import hubs
-from tests.support.destinations import LOOPBACK
+from tests.support.destinations import LOOPBACK, at
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload.kinds import s3
 from umi_daemon.upload.kinds.folder import Folder
@@ -20,10 +20,6 @@ SERVERS = ["ftp", "ftps", "s3", "huggingface", "modelscope"]
 WRONG = "wrongSecret0123"
 
 
-def at(*kinds):
-    return pytest.mark.parametrize("site", kinds, indirect=True)
-
-
 def make(folder, sizes):
     for name, size in sizes.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +28,7 @@ def make(folder, sizes):
 
 
 def contents(files):
-    return {file.name: file.path.read_bytes() for file in files}
+    return {file.name: file.read() for file in files}
 
 
 def transfer(site, **options):
@@ -56,7 +52,7 @@ def test_files_arrive_and_come_back_and_no_secret_is_logged(site, tmp_path, capl
     assert site.files("place") == contents(files)
     assert reports[-1] == ("uploading", 300_050, 300_050)
     assert sender.fetch("videos/a.b/0.mp4", tmp_path / "back")
-    assert (tmp_path / "back").read_bytes() == files[0].path.read_bytes()
+    assert (tmp_path / "back").read_bytes() == files[0].read()
     assert not sender.fetch("meta/other.json", tmp_path / "absent")
     assert not list(tmp_path.glob("absent*"))
     for secret in [*site.destination().secrets.values(), "signedSecret"]:
@@ -73,6 +69,17 @@ def test_only_what_differs_is_sent_again_even_at_the_same_size(site, tmp_path):
     transfer(site).send(files)
     assert site.files("place") == contents(files)
     assert site.received <= 1050
+
+
+def test_files_are_removed_whether_or_not_they_are_there(site, tmp_path):
+    files = make(tmp_path, {"videos/0.mp4": 1000, "meta/info.json": 50, "kept.json": 50})
+    sender = transfer(site)
+    sender.send(files)
+    names = ["meta/info.json", "meta/absent.json", "videos/0.mp4"]
+    assert sender.present(names) == {"meta/info.json", "videos/0.mp4"}
+    for _ in range(2):
+        sender.remove(names)
+        assert list(site.files("place")) == ["kept.json"]
 
 
 @at(*SERVERS)
@@ -182,6 +189,8 @@ def test_a_repository_is_private_unless_asked(site, tmp_path):
     Transfer(site.destination(private=False), "open").send(files)
     assert site.repo("place").private
     assert site.files("open") and not site.repo("open").private
+    known = [Transfer(site.destination(), name).is_public() for name in ("place", "open", "absent")]
+    assert known == [False, True, False]
 
 
 @at("huggingface")

@@ -1,5 +1,6 @@
 """`umi destination`, `umi upload`, `umi archive` and `umi restore`, on a running daemon."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -86,7 +87,7 @@ def upload(
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
     dataset: Annotated[bool, Option(help="Add the episodes to the dataset there.")] = True,
     raw: Annotated[bool, Option("--raw", help="Send the episode files too.")] = False,
-    archive: Annotated[bool, Option("--archive", help="Archive what is verified.")] = False,
+    archive: Annotated[bool, Option("--archive", help="Send raw files, then archive.")] = False,
     episodes: Numbers = None,
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
@@ -110,17 +111,27 @@ def upload(
 def archive(
     task: TaskName,
     episodes: Numbers = None,
-    confirm: Annotated[
-        bool, Option("--confirm", help="Destroy a named episode with no verified remote copy.")
+    to: Annotated[
+        str | None, Option(metavar="NAME", help="For raw copies. By default, where each one went.")
+    ] = None,
+    give_up_raw: Annotated[
+        bool,
+        Option(
+            "--give-up-raw",
+            "--confirm",
+            help="Delete the raw file of each --episode for good, with no copy sent or checked.",
+        ),
     ] = False,
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
 ) -> None:
-    """Free the disk of a task's uploaded episodes, once their copies are checked."""
+    """Free the disk of a task's uploaded episodes, once each has a verified raw copy."""
     daemon = Connection(url, token)
     task_id = find_task(daemon, task)
     chosen = _episode_ids(daemon, task_id, episodes)
-    job = daemon.post(f"/tasks/{task_id}/archive", episodes=chosen, confirmed=confirm)
+    job = daemon.post(
+        f"/tasks/{task_id}/archive", episodes=chosen, destination=to, confirmed=give_up_raw
+    )
     echo(f"Episodes archived: {follow(daemon, job)['episodes']}")
 
 
@@ -186,9 +197,21 @@ def _episode_ids(daemon: Connection, task_id: str, numbers: list[int] | None) ->
 
 def follow(daemon: Connection, job: Json) -> Json:
     """Ctrl-C cancels the job."""
+    limited = False
+
+    def watch(now: Json) -> None:
+        nonlocal limited
+        stage, wait_s = now["stage"], now["resumes_in_s"]
+        if wait_s is not None:
+            stage = f"waiting {timedelta(seconds=round(wait_s))} for the destination's rate limit"
+            if not limited:  # a log or a pipe has no bar
+                echo(f"note: {stage}; Ctrl-C cancels", err=True)
+        limited = wait_s is not None
+        show(stage, now["progress"], 1)
+
     try:
         with progress_bar() as show:
-            job = daemon.wait_for_job(job["id"], lambda now: show(now["stage"], now["progress"], 1))
+            job = daemon.wait_for_job(job["id"], watch)
     except KeyboardInterrupt:
         daemon.post(f"/jobs/{job['id']}/cancel")
         raise

@@ -1,27 +1,35 @@
 """Upload jobs. Each is written down until it ends, and so carries on after a restart."""
 
-from asyncio import to_thread
+import time
+from asyncio import Lock, to_thread
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from uuid import uuid4
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode, EpisodeState
-from umi_daemon.export.summary import Finding
+from umi_daemon.catalog.records import Episode, Task
 from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.choosing import USABLE, chosen_episodes
+from umi_daemon.jobs.choosing import USABLE, chosen_episodes, require_as_checked, still_as_checked
+from umi_daemon.jobs.copies import CopyListener
 from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.records import Job, JobKind, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
-from umi_daemon.jobs.sending import Lost, Outgoing, Settled, Shipment, Verified, copy_at, ship
+from umi_daemon.jobs.sending import Shipment, ship
+from umi_daemon.jobs.sending_dataset import DatasetOrder
+from umi_daemon.jobs.sending_news import Sleep
+from umi_daemon.jobs.sending_raw import RawOrder
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import Verdict
-from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.model.episode import RemoteCopy, Verdict
+from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
-from umi_daemon.upload.destinations import DestinationStore
+from umi_daemon.upload.destinations import Destination, DestinationStore
 from umi_daemon.upload.location import RAW, find_cursor
+from umi_daemon.upload.raw import Outgoing
 
 
 class _Order(Model):
@@ -32,8 +40,15 @@ class _Order(Model):
 
 class Uploads:
     def __init__(
-        self, config: Config, catalog: Catalog, cache: Cache, helpers: Helpers, runner: Runner
+        self,
+        config: Config,
+        catalog: Catalog,
+        cache: Cache,
+        helpers: Helpers,
+        runner: Runner,
+        sleep: Sleep = time.sleep,
     ) -> None:
+        self.sleep = sleep  # for helpers
         self.destinations = DestinationStore(config.data_dir / "destinations.json")
         self._device_id = config.device_id
         self._cursors = config.data_dir / "uploads" / "cursors"
@@ -42,9 +57,31 @@ class Uploads:
         self._cache = cache
         self._helpers = helpers
         self._runner = runner
+        self._turns: dict[str, Lock] = defaultdict(Lock)
+
+    def turn(self, task_id: str) -> Lock:
+        """Held by whoever writes to a task's locations."""
+        return self._turns[task_id]
+
+    def copy_at(self, destination: Destination, task: Task, format: str) -> RemoteCopy:
+        """What an episode's record says once it is there."""
+        folder = self._cursors / destination.place
+        location = find_cursor(folder, self._device_id, task.id, task.name, format).name
+        return RemoteCopy(destination=destination.name, format=format, location=location)
+
+    def cursor(self, destination: Destination, copy: RemoteCopy) -> Path:
+        return self._cursors / destination.place / copy.location
+
+    def outgoing(self, episodes: Iterable[Episode]) -> list[tuple[Episode, Outgoing]]:
+        """Those whose file is here, and may be sent."""
+        return [
+            (e, Outgoing(e.id, self._catalog.episodes.path(e.id), e.duration_s))
+            for e in episodes
+            if e.state in USABLE
+        ]
 
     async def verify(self, name: str) -> None:
-        destination = await to_thread(self.destinations.get, name)
+        destination = await to_thread(self.destinations.get_writable, name)
         await self._helpers.call(partial(chores.verify_destination, destination))
 
     async def start(self, task_id: str, request: Upload) -> Job:
@@ -74,9 +111,13 @@ class Uploads:
         if not name:
             message = "The project is bound to no destination; name one, or bind one to it"
             raise ConflictError("no_destination", message)
-        self.destinations.get(name)
-        if not sum(1 for _ in chosen_episodes(self._catalog, [task], request.episodes)):
+        self.destinations.get_writable(name)
+        chosen = list(chosen_episodes(self._catalog, [task], request.episodes))
+        require_as_checked(chosen, request.precheck_id)
+        if not chosen:
             raise ConflictError("no_episodes", "There is no episode on this device to upload")
+        if request.precheck_id:  # so that takes recorded while it waits stay out
+            request = request.model_copy(update={"episodes": [episode.id for episode in chosen]})
         order = _Order(task_id=task_id, destination=name, request=request)
         self._orders.mkdir(parents=True, exist_ok=True)
         write_json(self._orders / f"{job_id}.json", order)
@@ -88,28 +129,18 @@ class Uploads:
 
     async def _work(self, order: _Order, run: Run) -> None:
         """Cancelling leaves the order in place, since that is also how the daemon stops."""
-        uploaded: set[str] = set()
+        listener = CopyListener(self._catalog, run)
 
         async def listen(news: object) -> None:
-            if isinstance(news, Verified):
-                uploaded.update(await to_thread(self._note_copies, news))
-                run.update(episodes=len(uploaded))
-            elif isinstance(news, Lost):
-                await to_thread(self._withdraw_copies, news)
-                count, location = len(news.episode_ids), news.copy.location
-                message = f"Episodes whose copy in {location} is missing or damaged: {count}"
-                run.notify([Finding(code="remote_copy_missing", message=message)])
-            elif isinstance(news, Settled):
-                run.notify(news.notices)
-                if order.request.archive:
-                    await to_thread(self._archive, news.episode_ids)
-            else:
-                await run.hear(news)
+            await listener.hear(news)
+            run.update(episodes=len(listener.uploaded))
 
         try:
-            shipment = await to_thread(self._pack, order)
-            run.update(locations=[cursor.name for cursor in shipment.cursors.values()])
-            await self._helpers.call(partial(ship, self._cache, shipment), listen)
+            async with self.turn(order.task_id):
+                shipment = await to_thread(self._pack, order)
+                parts = filter(None, [shipment.raw, shipment.dataset])
+                run.update(locations=[part.cursor.name for part in parts])
+                await self._helpers.call(partial(ship, self._cache, shipment, self.sleep), listen)
         except Exception:
             await self.forget(run.job.id)
             raise
@@ -118,51 +149,29 @@ class Uploads:
     def _pack(self, order: _Order) -> Shipment:
         """Of the episodes that were asked for, those that are still here when its turn comes."""
         request, task = order.request, self._catalog.tasks.get(order.task_id)
-        wanted = set(request.episodes or ())
+        still_as_checked(self._catalog, request.episodes or (), request.precheck_id)
+        destination = self.destinations.get_writable(order.destination)
         everything = list(self._catalog.episodes.all(task.id))
-        here = self._still_here(everything)
-        episodes = [outgoing for _, outgoing in here if outgoing.id in wanted or not wanted]
-        formats = [RAW] * request.raw + [str(request.format)] * request.dataset
-        destination = self.destinations.get(order.destination)
-        folder = self._cursors / destination.place
-        cursors = {f: find_cursor(folder, self._device_id, task.id, task.name, f) for f in formats}
-        copies = {f: copy_at(destination, f, cursor) for f, cursor in cursors.items()}
-        believed = {f: [out for e, out in here if copy in e.copies] for f, copy in copies.items()}
+        here = self.outgoing(everything)
+
+        def place(format: str) -> tuple[Destination, Path, list[Outgoing]]:
+            copy = self.copy_at(destination, task, format)
+            believed = [outgoing for episode, outgoing in here if copy in episode.copies]
+            return destination, self.cursor(destination, copy), believed
+
+        files, wanted = [outgoing for _, outgoing in here], set(request.episodes or ())
         instructions = {
             episode.id: episode.instruction
             for episode in everything
             if request.include_failed or not _failed(episode)
         }
-        return Shipment(destination, request, episodes, cursors, believed, instructions)
-
-    def _still_here(self, episodes: list[Episode]) -> list[tuple[Episode, Outgoing]]:
-        return [
-            (e, Outgoing(e.id, self._catalog.episodes.path(e.id), e.duration_s))
-            for e in episodes
-            if e.state in USABLE
-        ]
-
-    def _withdraw_copies(self, lost: Lost) -> None:
-        """An archived episode keeps its record, the only hint of where to look for it."""
-        for episode_id in lost.episode_ids:
-            with suppress(NotFoundError):
-                if self._catalog.episodes.get(episode_id).state is EpisodeState.UPLOADED:
-                    self._catalog.episodes.withdraw_copy(episode_id, lost.copy)
-
-    def _note_copies(self, verified: Verified) -> list[str]:
-        """Returns the episodes for which the copy is new."""
-        new = []
-        for episode_id in verified.episode_ids:
-            with suppress(NotFoundError):  # deleted meanwhile
-                if verified.copy not in self._catalog.episodes.get(episode_id).copies:
-                    self._catalog.episodes.add_copy(episode_id, verified.copy)
-                    new.append(episode_id)
-        return new
-
-    def _archive(self, episode_ids: list[str]) -> None:
-        for episode_id in episode_ids:
-            with suppress(NotFoundError):
-                self._catalog.episodes.archive(episode_id, confirmed=False)
+        dataset = DatasetOrder(*place(str(request.format)), request.options, files, instructions)
+        return Shipment(
+            episodes=[outgoing for outgoing in files if outgoing.id in wanted or not wanted],
+            raw=RawOrder(*place(RAW), request.raw) if request.raw or request.archive else None,
+            dataset=dataset if request.dataset else None,
+            archive=request.archive,
+        )
 
 
 def _failed(episode: Episode) -> bool:

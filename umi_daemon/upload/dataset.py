@@ -6,8 +6,11 @@
 - An addition is first written down whole, as a parcel. A parcel is delivered before anything else
   is added, so the files of an interrupted upload never stay behind as strays.
 - The manifest keeps the checksums of each addition, so its files can be checked at any later time.
+- A dataset that is replaced loses the files that its manifest lists, and no others. They go before
+  the first new one arrives, so no reader ever finds the rows of both.
 """
 
+import shutil
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -40,29 +43,31 @@ class Manifest(Model):
     additions: list[Addition] = []
     checksums: dict[FileName, str] = {}  # SHA-256 of every file but the pictures
 
+    @property
+    def names(self) -> set[str]:
+        return {*self.checksums, *(name for each in self.additions for name in each.checksums)}
+
 
 class Parcel(Model):
     before: list[str]  # the episodes that it adds to
     after: Manifest
     files: dict[str, str]  # SHA-256 of each one to send
+    removed: list[FileName] = []  # before that
 
 
-class Holdings:
-    """What a destination holds of a dataset. It writes nothing, there or here."""
-
-    def __init__(self, transfer: Transfer) -> None:
+class RemoteDataset:
+    def __init__(self, transfer: Transfer, cursor: Path, version_tag: str | None) -> None:
         self._transfer = transfer
+        self._version_tag = version_tag
         self._manifest = Manifest()
         self._checked: set[str] = set()  # episodes whose files this object has seen there
+        self.mirror = cursor / "dataset"
+        self._parcel_file = cursor / "parcel.json"
 
     @property
     def episodes(self) -> list[str]:
         """The ids of those that the manifest lists."""
         return self._manifest.episodes
-
-    def read_manifest(self) -> None:
-        content, place = self._transfer.read(MANIFEST), self._transfer.place(MANIFEST)
-        self._manifest = Manifest() if content is None else _parse(content, place, Manifest)
 
     def first_damage(self, episodes: Collection[str]) -> tuple[str, list[str]] | None:
         """Reads back all that came with these. Gives a bad file, and the episodes it came with."""
@@ -81,19 +86,11 @@ class Holdings:
                 return name
         return None
 
-
-class RemoteDataset(Holdings):
-    def __init__(self, transfer: Transfer, cursor: Path, version_tag: str | None) -> None:
-        super().__init__(transfer)
-        self._version_tag = version_tag
-        self.mirror = cursor / "dataset"
-        self._parcel_file = cursor / "parcel.json"
-        self._manifest_file = cursor / MANIFEST
-
     def catch_up(self) -> None:
         """Finishes an interrupted upload, and makes the mirror agree with the destination."""
         self.mirror.parent.mkdir(parents=True, exist_ok=True)
-        self.read_manifest()
+        content, place = self._transfer.read(MANIFEST), self._transfer.place(MANIFEST)
+        self._manifest = Manifest() if content is None else _parse(content, place, Manifest)
         if self._parcel_file.exists():
             parcel = _parse(self._parcel_file.read_bytes(), str(self._parcel_file), Parcel)
             if self.episodes in (parcel.before, parcel.after.episodes) and self._intact(parcel):
@@ -113,40 +110,54 @@ class RemoteDataset(Holdings):
 
     def extend(self, export: Callable[[Path], Sequence[str]]) -> None:
         """`export` appends to the dataset in a folder, and returns the ids of all it holds."""
+        self._post(self._pack(export, self._manifest))
+
+    def replace(self, export: Callable[[Path], Sequence[str]]) -> None:
+        """`export` writes a new dataset. Until it has, the destination keeps the old one."""
+        shutil.rmtree(self.mirror, ignore_errors=True)
+        parcel = self._pack(export, Manifest())
+        removed = sorted(self._manifest.names, key=lambda n: (n != INFO, _is_data(n), n))
+        self._post(parcel.model_copy(update={"removed": removed}))
+
+    def _pack(self, export: Callable[[Path], Sequence[str]], base: Manifest) -> Parcel:
         before = self._stamps()
         episodes = list(dict.fromkeys(export(self.mirror)))
-        if episodes[: len(self.episodes)] != self.episodes:
+        if episodes[: len(base.episodes)] != base.episodes:
             message = "With these options the episodes uploaded earlier would be replaced"
             raise ConflictError("cannot_append", message)
-        changed = [name for name, stamp in self._stamps().items() if before.get(name) != stamp]
+        stamps = self._stamps()
+        changed = [name for name, stamp in stamps.items() if before.get(name) != stamp]
         files = {name: self._file(name).sha256 for name in changed}
         kept = {name: sha for name, sha in files.items() if not name.endswith(PICTURE_SUFFIXES)}
-        present = self._manifest.checksums.keys() & self._stamps().keys()
-        checksums = {name: self._manifest.checksums[name] for name in sorted(present)} | kept
-        new = files.keys() - self._manifest.checksums.keys()
+        present = base.checksums.keys() & stamps.keys()
+        checksums = {name: base.checksums[name] for name in sorted(present)} | kept
+        new = files.keys() - base.checksums.keys()
         addition = Addition(
-            episodes=episodes[len(self.episodes) :],
+            episodes=episodes[len(base.episodes) :],
             checksums={name: files[name] for name in sorted(new) if _is_data(name)},
         )
-        additions = [*self._manifest.additions, addition]
+        additions = [*base.additions, addition]
         after = Manifest(episodes=episodes, additions=additions, checksums=checksums)
-        parcel = Parcel(before=self.episodes, after=after, files=files)
-        for name in changed:
+        return Parcel(before=self.episodes, after=after, files=files)
+
+    def _post(self, parcel: Parcel) -> None:
+        for name in parcel.files:
             sync(self.mirror / name)
         write_json(self._parcel_file, parcel)
         self._deliver(parcel)
 
     def _deliver(self, parcel: Parcel) -> None:
-        write_json(self._manifest_file, parcel.after)
         files = [self._file(name) for name in parcel.files]
         data = [file for file in files if _is_data(file.name)]
         metadata = [file for file in files if not _is_data(file.name)]
         metadata.sort(key=lambda file: file.name == INFO)
-        self._transfer.send(data, metadata, [File(MANIFEST, self._manifest_file)])
+        manifest = File(MANIFEST, parcel.after.model_dump_json(indent=2).encode() + b"\n")
+        self._transfer.remove(parcel.removed)
+        self._transfer.send(data, metadata, [manifest])
         if self._version_tag:
             self._transfer.tag(self._version_tag)
         self._manifest = parcel.after
-        self._checked.update(parcel.after.episodes[len(parcel.before) :])
+        self._checked.update(parcel.after.additions[-1].episodes)
         self._parcel_file.unlink()
         self._drop_unlisted()
 

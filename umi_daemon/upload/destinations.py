@@ -140,7 +140,7 @@ class _Stored(Model):
 
 
 class DestinationStore:
-    """Blocking and thread-safe."""
+    """Blocking and thread-safe. Its file lies in the data folder."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -155,8 +155,15 @@ class DestinationStore:
                 return destination
         raise NotFoundError("destination_not_found", f"There is no destination named {name!r}")
 
+    def get_writable(self, name: str) -> Destination:
+        """One that was saved may have come to lie in the data folder, by a link or a move."""
+        destination = self.get(name)
+        self._require_outside_data_folder(destination)
+        return destination
+
     def save(self, destination: Destination) -> None:
         """Adds a destination, or replaces the one of the same name."""
+        self._require_outside_data_folder(destination)
         with self._lock:
             others = [other for other in self.all() if other.name != destination.name]
             if len(others) >= MAX_DESTINATIONS:
@@ -168,6 +175,15 @@ class DestinationStore:
         with self._lock:
             unwanted = self.get(name)
             self._write([other for other in self.all() if other != unwanted])
+
+    def _require_outside_data_folder(self, destination: Destination) -> None:
+        """The daemon clears parts of that folder out, and a copy there shares its fate."""
+        if destination.kind != "folder":
+            return
+        folder = Path(destination.mount_point, destination.folder)
+        if folder.resolve().is_relative_to(self._path.parent.resolve()):
+            message = f"{destination.name}: {folder} is inside the data folder; choose another disk"
+            raise ConflictError("destination_in_data_folder", message)
 
     def _write(self, destinations: list[Destination]) -> None:
         by_name = sorted(destinations, key=lambda destination: destination.name)

@@ -1,42 +1,50 @@
 """What every kind of destination can do."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+from umi_daemon.upload.failures import DestinationError
 
 BLOCK_BYTES = 1024 * 1024
 TIMEOUT_S = 60  # of silence, after which a connection counts as cut
+FILES_PER_COMMIT = 100  # the most that Hugging Face advises
 
 Advance = Callable[[int], None]  # is told of so many more bytes that have been dealt with
 Write = Callable[[bytes], object]
-
-
-class RefusedError(Exception):
-    """The destination cannot be used as it is set up. Trying again would not help."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class File:
-    """A local file, and its name at the destination."""
+    """A name at the destination, and what belongs there: a local file, or the content itself."""
 
     name: str
-    path: Path
+    source: Path | bytes
+
+    def open(self) -> io.BufferedReader | io.BytesIO:
+        return self.source.open("rb") if isinstance(self.source, Path) else io.BytesIO(self.source)
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
 
     @cached_property
     def size(self) -> int:
-        return self.path.stat().st_size
+        with self.open() as file:
+            return file.seek(0, io.SEEK_END)
 
     @cached_property
     def sha256(self) -> str:
-        with self.path.open("rb") as file:
+        with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def blocks(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        with self.path.open("rb") as file:
-            file.seek(start)
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        with self.open() as file:
             while block := file.read(size):
                 yield block
 
@@ -47,11 +55,20 @@ class Remote(Protocol):
     def check(self) -> None:
         """Raises unless an upload could be written, and leaves no file behind."""
 
+    def is_public(self) -> bool:
+        """Whether the location exists and is known to be open to strangers."""
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        """Those that exist, whatever they hold."""
+
     def lacking(self, files: Sequence[File]) -> list[File]:
         """Those that are absent, or whose content differs. Equal size is never proof enough."""
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         """Each file appears whole or not at all. What an earlier try sent is reused if it can."""
+
+    def remove(self, names: Sequence[str]) -> None:
+        """Of files that exist."""
 
     def read(self, name: str, write: Write) -> bool:
         """False if there is no such file."""
@@ -59,10 +76,11 @@ class Remote(Protocol):
     def tag(self, version: str) -> None:
         """Points `version` at what is there now, where readers look for such a tag."""
 
-    def refusal(self, error: BaseException) -> str | None:
-        """What is wrong, if `error` is the destination's considered answer and no accident."""
+    def meaning(self, error: BaseException) -> DestinationError | None:
+        """What the destination answered, if `error` is an answer and no accident of the line."""
 
-    def close(self) -> None: ...
+    def hang_up(self) -> None:
+        """The next call connects again."""
 
 
 def reads_back(remote: Remote, file: File) -> bool:
@@ -75,9 +93,5 @@ def remote_sha256(remote: Remote, name: str) -> str | None:
     return digest.hexdigest() if remote.read(name, digest.update) else None
 
 
-def http_refusal(status: int | None, detail: str) -> str | None:
-    """Timeouts, rate limits and server errors pass by themselves."""
-    if status is None or not 400 <= status < 500 or status in (408, 429):
-        return None
-    meanings = {401: "the token was not accepted", 403: "access was denied"}
-    return f"{meanings.get(status, 'the request was refused')} ({detail})"
+def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -2,28 +2,35 @@
 
 - What the destination holds decides what is sent, so any transfer can simply be run again.
 - A file counts as sent only when the destination's copy has been compared with it.
-- A broken connection is tried again. A refusal is not.
+- A broken connection is tried again, a few times. A refusal is not.
+- A rate limit is waited out, however long it lasts and however often it comes.
 - Every failure leaves here as one line with no secret in it.
 """
 
+import json
+import math
 import re
 import socket
 import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
-from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.progress import Progress, unobserved
 from umi_daemon.upload.destinations import Destination
-from umi_daemon.upload.remote import File, RefusedError, Remote, remote_sha256
+from umi_daemon.upload.failures import DestinationError, PassingError, RateLimitError, RefusedError
+from umi_daemon.upload.remote import FILES_PER_COMMIT, File, Remote, batches, remote_sha256
 
 RETRY_WAITS_S = (1, 2, 5, 15, 30, 60)
+QUICK_TRIES = 3
+LIMIT_WAITS_S = (5, 15, 60, 300, 900)  # where a rate limit names no wait. The last one repeats
+LIMIT_MARGIN_S = 1  # as the wait that it names is rounded
 MAX_PROBLEM_CHARACTERS = 400
 
 ACCIDENTS: dict[type[BaseException], str] = {
@@ -37,37 +44,58 @@ ACCIDENTS: dict[type[BaseException], str] = {
 T = TypeVar("T")
 
 
-class UnreachableError(ConflictError):
-    """A failure that may pass by itself."""
+class _LocalError(Exception):
+    """Carries a failure on this side past the handling of the destination's own errors."""
 
 
-class _MismatchError(Exception):
-    """The destination's copy differs from what was sent."""
-
-
-class _ObserverError(Exception):
-    """Carries what `progress` raised past the handling of the destination's own errors."""
+@contextmanager
+def _local() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _LocalError from error
 
 
 def verify(destination: Destination) -> None:
     """Raises an error that says what is wrong, unless the destination can take an upload."""
-    _attempt(destination, "", lambda remote: remote.check())
+    remote = _open(destination, "")
+    try:
+        return _attempt(remote, lambda remote: remote.check())
+    except DestinationError as error:
+        failure = _worded(error, destination)
+    raise failure  # out here it has no context, whose text could hold a secret
 
 
 @dataclass(frozen=True)
 class Transfer:
+    """Keep one for a whole job: it remembers what a hub need be asked only once."""
+
     destination: Destination
     location: str
     progress: Progress = unobserved
     retry_waits_s: Sequence[float] = RETRY_WAITS_S
+    sleep: Callable[[float], None] = time.sleep
+    countdown: Callable[[float], None] = lambda left_s: None  # hears each second of a rate limit
 
     def send(self, *groups: Sequence[File]) -> None:
         """No file of a group is sent until every file of the groups before it is verified."""
         total = sum(file.size for group in groups for file in group)
         done = 0
-        for group in filter(None, groups):
-            self._persist(partial(self._send_group, group, done, total))
-            done += sum(file.size for file in group)
+        for group in groups:
+            for files in batches(group, FILES_PER_COMMIT):
+                self._persist(partial(self._send_batch, files, done, total), files)
+                done += sum(file.size for file in files)
+
+    def remove(self, names: Sequence[str]) -> None:
+        """In this order. It is for a dataset's files: nothing ever removes a raw one."""
+
+        def remove_present(batch: Sequence[str], remote: Remote) -> None:
+            if present := remote.present(batch):
+                remote.remove([name for name in batch if name in present])
+
+        for number, batch in enumerate(batches(names, FILES_PER_COMMIT)):
+            self.progress("removing", number * FILES_PER_COMMIT, len(names))
+            self._persist(partial(remove_present, batch))
 
     def fetch(self, name: str, out: Path) -> bool:
         """False if the destination has no such file. `out` appears whole or not at all."""
@@ -78,8 +106,9 @@ class Transfer:
             with draft.open("wb") as file:
 
                 def write(block: bytes) -> None:
-                    file.write(block)
-                    self._report("downloading", file.tell(), 0)
+                    with _local():
+                        file.write(block)
+                        self.progress("downloading", file.tell(), 0)
 
                 return remote.read(name, write)
 
@@ -99,12 +128,22 @@ class Transfer:
 
         return self._persist(download)
 
-    def place(self, name: str) -> str:
-        """How a message names a file there."""
-        return f"{self.destination.name}: {self.location}/{name}"
+    def place(self, name: str = "") -> str:
+        """How a message names a file there, or the location itself."""
+        return f"{self.destination.name}: {self.location}/{name}".removesuffix("/")
+
+    def require_reachable(self) -> None:
+        """Gives up within seconds, for whoever is waiting to hear that the work has begun."""
+        self._persist(lambda remote: remote.read("probe", len), tries=QUICK_TRIES)
+
+    def is_public(self) -> bool:
+        return self._persist(lambda remote: remote.is_public())
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        return self._persist(lambda remote: remote.present(names)) if names else set()
 
     def lacking(self, files: Sequence[File]) -> list[File]:
-        return self._persist(lambda remote: remote.lacking(files)) if files else []
+        return self._persist(lambda remote: remote.lacking(files), files) if files else []
 
     def sha256(self, name: str) -> str | None:
         """Of the destination's file, which is read in full. None if it has no such file."""
@@ -113,44 +152,60 @@ class Transfer:
     def tag(self, version: str) -> None:
         self._persist(lambda remote: remote.tag(version))
 
-    def _send_group(self, files: Sequence[File], done: int, total: int, remote: Remote) -> None:
+    @cached_property
+    def _remote(self) -> Remote:
+        return _open(self.destination, self.location)
+
+    def _send_batch(self, files: Sequence[File], done: int, total: int, remote: Remote) -> None:
         def advance(size: int) -> None:
             nonlocal done
             done += size
-            self._report("uploading", done, total)
+            with _local():
+                self.progress("uploading", done, total)
 
         lacking = remote.lacking(files)
         advance(sum(file.size for file in files) - sum(file.size for file in lacking))
         if lacking:
             remote.put(lacking, advance)
             if damaged := remote.lacking(lacking):
-                raise _MismatchError(f"its copy of {damaged[0].name} differs from ours")
+                raise PassingError(f"its copy of {damaged[0].name} differs from ours")
 
-    def _report(self, stage: str, done: float, total: float) -> None:
-        try:
-            self.progress(stage, done, total)
-        except Exception as error:
-            raise _ObserverError from error
-
-    def _persist(self, action: Callable[[Remote], T]) -> T:
-        for wait_s in self.retry_waits_s:
+    def _persist(
+        self, action: Callable[[Remote], T], files: Sequence[File] = (), tries: int | None = None
+    ) -> T:
+        """`files` are those that the action reads. To lose one is no fault of the destination."""
+        retry_waits_s, limit_waits_s = iter(self.retry_waits_s[:tries]), iter(LIMIT_WAITS_S)
+        while True:
             try:
-                return _attempt(self.destination, self.location, action)
-            except UnreachableError:
+                return _attempt(self._remote, action)
+            except DestinationError as error:
+                failure = error
+            for file in files:
+                file.open().close()
+            if isinstance(failure, RateLimitError):
+                self._wait_out(failure.wait_s or next(limit_waits_s, LIMIT_WAITS_S[-1]))
+            elif isinstance(failure, RefusedError) or (wait_s := next(retry_waits_s, None)) is None:
+                raise _worded(failure, self.destination)
+            else:
                 self.progress("reconnecting", 0, 0)
-                time.sleep(wait_s)
-        return _attempt(self.destination, self.location, action)
+                self.sleep(wait_s)
+
+    def _wait_out(self, wait_s: float) -> None:
+        for left_s in range(math.ceil(wait_s) + LIMIT_MARGIN_S, 0, -1):
+            self.countdown(left_s)
+            self.sleep(1)
+        self.progress("connecting", 0, 0)
 
 
-def _attempt(destination: Destination, location: str, action: Callable[[Remote], T]) -> T:
-    with closing(_open(destination, location)) as remote:
-        try:
-            return action(remote)
-        except _ObserverError as carrier:
-            raise carrier.__cause__ or carrier from None
-        except Exception as error:  # each client library has a zoo of its own
-            failure = _explain(error, remote, destination)
-    raise failure  # out here it has no context, whose text could hold a secret
+def _attempt(remote: Remote, action: Callable[[Remote], T]) -> T:
+    try:
+        return action(remote)
+    except _LocalError as carrier:
+        raise carrier.__cause__ or carrier from None
+    except Exception as error:  # each client library has a zoo of its own
+        raise _meaning(error, remote) from None
+    finally:
+        remote.hang_up()
 
 
 def _open(destination: Destination, location: str) -> Remote:
@@ -183,22 +238,23 @@ def _open(destination: Destination, location: str) -> Remote:
         raise ConflictError("destination_refused", _line(destination, str(error))) from None
 
 
-def _explain(error: BaseException, remote: Remote, destination: Destination) -> UmiError:
+def _meaning(error: BaseException, remote: Remote) -> DestinationError:
+    """The latest answer counts. Those that led up to it were dealt with."""
     causes = list(_causes(error))
     for cause in causes:
-        if refusal := _refusal(cause, remote):
-            return ConflictError("destination_refused", _line(destination, refusal))
+        if isinstance(cause, DestinationError):
+            return cause
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return RefusedError(f"its certificate is not trusted ({cause.verify_message})")
+        if meaning := remote.meaning(cause):
+            return meaning
     known = (text for kind, text in ACCIDENTS.items() for c in causes if isinstance(c, kind))
-    problem = next(known, str(error) or type(error).__name__)
-    return UnreachableError("destination_unreachable", _line(destination, problem))
+    return PassingError(next(known, str(error) or type(error).__name__))
 
 
-def _refusal(error: BaseException, remote: Remote) -> str | None:
-    if isinstance(error, RefusedError):
-        return str(error)
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({error.verify_message})"
-    return remote.refusal(error)
+def _worded(error: DestinationError, destination: Destination) -> ConflictError:
+    code = "destination_refused" if isinstance(error, RefusedError) else "destination_unreachable"
+    return ConflictError(code, _line(destination, str(error)))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -210,6 +266,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _line(destination: Destination, problem: str) -> str:
     """Servers echo what they were sent, and the query of a signed address is a secret too."""
     for secret in filter(None, destination.secrets.values()):
-        problem = problem.replace(secret, "***").replace(quote(secret, safe=""), "***")
+        for form in (secret, quote(secret, safe=""), quote(secret), json.dumps(secret)[1:-1]):
+            problem = problem.replace(form, "***")
     problem = " ".join(re.sub(r"\?\S+", "", problem).split())
     return f"{destination.name}: {problem[:MAX_PROBLEM_CHARACTERS]}"

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from umi_daemon.model.files import sync
 from umi_daemon.upload.destinations import FolderDestination
-from umi_daemon.upload.remote import Advance, File, RefusedError, Write, reads_back
+from umi_daemon.upload.failures import DestinationError, RefusedError
+from umi_daemon.upload.remote import Advance, File, Write, reads_back
 
 
 class Folder:
@@ -21,6 +22,12 @@ class Folder:
         with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"probe")
             os.fsync(probe.fileno())
+
+    def is_public(self) -> bool:
+        return False
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        return {name for name in names if self._path(name).exists()}
 
     def lacking(self, files: Sequence[File]) -> list[File]:
         return [file for file in files if not reads_back(self, file)]
@@ -42,6 +49,11 @@ class Folder:
             for folder in (self._folder / file.name).parents:
                 sync(self._mount_point / folder)
 
+    def remove(self, names: Sequence[str]) -> None:
+        for path in map(self._path, names):
+            path.unlink()
+            sync(path.parent)
+
     def read(self, name: str, write: Write) -> bool:
         path = self._path(name)
         if not path.exists():
@@ -53,12 +65,12 @@ class Folder:
     def tag(self, version: str) -> None:
         """A folder has no tags."""
 
-    def refusal(self, error: BaseException) -> str | None:
+    def meaning(self, error: BaseException) -> DestinationError | None:
         if isinstance(error, OSError):
-            return f"{error.filename or self._mount_point}: {error.strerror}"
+            return RefusedError(f"{error.filename or self._mount_point}: {error.strerror}")
         return None
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
         """Nothing stays open."""
 
     def _path(self, name: str) -> Path:

@@ -6,20 +6,12 @@ import socket
 import ssl
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import PurePosixPath
 from uuid import uuid4
 
 from umi_daemon.upload.destinations import FtpDestination
-from umi_daemon.upload.remote import (
-    BLOCK_BYTES,
-    TIMEOUT_S,
-    Advance,
-    File,
-    RefusedError,
-    Write,
-    reads_back,
-)
+from umi_daemon.upload.failures import DestinationError, RefusedError
+from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Write, reads_back
 
 NO_SUCH_FILE = "550"
 NOT_LOGGED_IN = "530"
@@ -42,15 +34,19 @@ class Ftp:
         self._destination = destination
         self._folder = PurePosixPath(destination.folder, location)
         self._made: set[PurePosixPath] = set()
-        self._client = (
+        self._client: ftplib.FTP | None = None
+
+    @property
+    def _ftp(self) -> ftplib.FTP:
+        return self._client or self._connect()
+
+    def _connect(self) -> ftplib.FTP:
+        destination = self._destination
+        client = self._client = (
             _Ftps(context=ssl.create_default_context(cadata=destination.ca_certificate))
             if destination.kind == "ftps"
             else ftplib.FTP()
         )
-
-    @cached_property
-    def _ftp(self) -> ftplib.FTP:
-        client, destination = self._client, self._destination
         client.connect(destination.host, destination.port, TIMEOUT_S)
         if isinstance(client, _Ftps):
             try:
@@ -71,6 +67,12 @@ class Ftp:
         self._ftp.retrbinary(f"RETR {probe}", len)
         self._ftp.delete(str(probe))
 
+    def is_public(self) -> bool:
+        return False
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        return {name for name in names if self._size(self._folder / name) is not None}
+
     def lacking(self, files: Sequence[File]) -> list[File]:
         return [
             file
@@ -86,11 +88,15 @@ class Ftp:
             draft = path.with_name(f"{path.name}.{file.sha256[:12]}.part")
             sent = self._size(draft) or 0
             advance(sent)
-            with file.path.open("rb") as source:
+            with file.open() as source:
                 source.seek(sent)
                 command = f"{'APPE' if sent else 'STOR'} {draft}"
                 self._ftp.storbinary(command, source, BLOCK_BYTES, lambda b: advance(len(b)))
             self._replace(draft, path)
+
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._ftp.delete(str(self._folder / name))
 
     def read(self, name: str, write: Write) -> bool:
         if self._size(self._folder / name) is None:
@@ -101,14 +107,17 @@ class Ftp:
     def tag(self, version: str) -> None:
         """A folder has no tags."""
 
-    def refusal(self, error: BaseException) -> str | None:
+    def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, ftplib.error_perm):
             return None
         what = "the login" if str(error).startswith(NOT_LOGGED_IN) else "a command"
-        return f"the server refused {what} ({error})"
+        return RefusedError(f"the server refused {what} ({error})")
 
-    def close(self) -> None:
-        self._client.close()
+    def hang_up(self) -> None:
+        if self._client:
+            self._client.close()
+        self._client = None
+        self._made.clear()
 
     def _size(self, path: PurePosixPath) -> int | None:
         ftp = self._ftp  # a refused login is no missing file
@@ -123,9 +132,7 @@ class Ftp:
         ftp = self._ftp
         for step in reversed([folder, *folder.parents]):
             if step.name and step not in self._made:
-                with suppress(
-                    ftplib.error_perm
-                ):  # it exists, or else storing will say what's wrong
+                with suppress(ftplib.error_perm):  # it exists, or storing will say what is wrong
                     ftp.mkd(str(step))
                 self._made.add(step)
 

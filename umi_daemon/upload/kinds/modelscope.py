@@ -12,14 +12,17 @@ from pathlib import PurePosixPath
 
 from modelscope_hub import HubApi
 from modelscope_hub.config import HubConfig
-from modelscope_hub.errors import APIError, NotExistError
+from modelscope_hub.constants import Visibility
+from modelscope_hub.errors import AlreadyExistsError, APIError, NotExistError, PermissionDeniedError
 
 from umi_daemon.upload.destinations import ModelScopeDestination
-from umi_daemon.upload.remote import BLOCK_BYTES, Advance, File, Write, http_refusal, reads_back
+from umi_daemon.upload.failures import DestinationError, PassingError, RefusedError, http_failure
+from umi_daemon.upload.remote import BLOCK_BYTES, Advance, File, Write, reads_back
 
 DATASET = "dataset"
 TEXT_SUFFIXES = (".json", ".jsonl", ".md", ".html", ".sha256")
 MAX_INLINE_BYTES = 1024 * 1024
+LISTING = "/repo/tree"
 
 for library in ("modelscope_hub", "urllib3"):
     logging.getLogger(library).setLevel(logging.CRITICAL)  # they log signed addresses
@@ -31,17 +34,24 @@ class ModelScope:
         self._repo = f"{destination.namespace}/{location}"
         token = destination.token.get_secret_value()
         self._api = HubApi(HubConfig(endpoint=destination.endpoint, token=token))
+        self._token_works = False
+        self._exists = False
 
     def check(self) -> None:
-        self._api.whoami()
+        if not self._token_works:
+            self._api.whoami()
+            self._token_works = True
+
+    def is_public(self) -> bool:
+        with suppress(NotExistError):
+            return self._api.get_repo(self._repo, DATASET).visibility != Visibility.PRIVATE
+        return False
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        return self._checksums(names).keys() & names
 
     def lacking(self, files: Sequence[File]) -> list[File]:
-        checksums: dict[str, str | None] = {}
-        for folder in {PurePosixPath(file.name).parent for file in files}:
-            root = str(folder) if folder.name else "/"
-            with suppress(NotExistError):
-                listing = self._api.legacy.list_repo_files(self._repo, DATASET, root=root)
-                checksums |= {entry["Path"]: entry.get("Sha256") for entry in listing}
+        checksums = self._checksums([file.name for file in files])
 
         def held(file: File) -> bool:
             checksum = checksums.get(file.name)
@@ -50,9 +60,13 @@ class ModelScope:
         return [file for file in files if file.name not in checksums or not held(file)]
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
-        if not self._api.repo_exists(self._repo, DATASET):
+        if not (self._exists or self._api.repo_exists(self._repo, DATASET)):
             # Given no licence, the library would declare the data to be under Apache 2.0.
-            self._api.create_repo(self._repo, DATASET, visibility=self._visibility, license="other")
+            with suppress(AlreadyExistsError):  # an earlier try made it
+                self._api.create_repo(
+                    self._repo, DATASET, visibility=self._visibility, license="other"
+                )
+        self._exists = True
         actions = []
         for file in files:
             action = {"action": "create", "path": file.name, "size": file.size}
@@ -60,35 +74,66 @@ class ModelScope:
             advance(file.size)
         self._api.legacy.create_commit(self._repo, DATASET, actions, f"Upload {len(files)} files")
 
+    def remove(self, names: Sequence[str]) -> None:
+        blank = {"type": "normal", "size": 0, "sha256": "", "content": "", "encoding": ""}
+        actions = [{"action": "delete", "path": name} | blank for name in names]
+        self._api.legacy.create_commit(self._repo, DATASET, actions, f"Remove {len(names)} files")
+
     def read(self, name: str, write: Write) -> bool:
-        try:
-            response = self._api.legacy.download_stream(self._repo, DATASET, name)
-        except NotExistError:
-            self._api.whoami()  # to a wrong token, every private repository is "not found"
-            return False
-        with response:
+        with (
+            suppress(NotExistError),
+            self._api.legacy.download_stream(self._repo, DATASET, name) as response,
+        ):
             for block in response.iter_content(BLOCK_BYTES):
                 write(block)
-        return True
+            return True
+        self.check()  # to a wrong token, every private repository is "not found"
+        return False
 
     def tag(self, version: str) -> None:
         """lerobot cannot load from ModelScope by name, so nothing looks for a tag."""
 
-    def refusal(self, error: BaseException) -> str | None:
+    def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, APIError):
             return None
-        return http_refusal(error.status_code, error.message)
+        # Only a listing's error keeps its response, and with it all the headers.
+        headers = dict(getattr(getattr(error, "response", None), "headers", {}))
+        if (wait_s := getattr(error, "retry_after", None)) is not None:
+            headers["Retry-After"] = str(wait_s)
+        failure = http_failure(error.status_code or 500, error.message, headers)
+        stray_denial = isinstance(error, PermissionDeniedError) and LISTING in (error.url or "")
+        if isinstance(failure, RefusedError) and (error.retryable or stray_denial):
+            return PassingError(str(failure))
+        return failure
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
         """The library offers nothing to close."""
+
+    def _checksums(self, names: Sequence[str]) -> dict[str, str | None]:
+        """Of all the files in the folders of these. A listing takes in the folders below it."""
+        folders = {PurePosixPath(name).parent for name in names}
+        outermost = [folder for folder in folders if folders.isdisjoint(folder.parents)]
+        entries = (entry for folder in outermost for entry in self._listing(folder))
+        return {entry["Path"]: entry.get("Sha256") for entry in entries}
+
+    def _listing(self, folder: PurePosixPath) -> list[dict[str, str]]:
+        root = str(folder) if folder.name else "/"
+        with suppress(NotExistError):
+            try:
+                return self._api.legacy.list_repo_files(self._repo, DATASET, root=root)
+            except PermissionDeniedError:
+                self.check()  # the hub denies a listing now and then, and a wrong token always
+                raise
+        self.check()
+        return []
 
     def _content(self, file: File) -> dict[str, object]:
         """Small text travels inside the commit. The rest goes ahead, unless the hub has it."""
         if file.name.endswith(TEXT_SUFFIXES) and file.size <= MAX_INLINE_BYTES:
-            text = base64.b64encode(file.path.read_bytes()).decode()
+            text = base64.b64encode(file.read()).decode()
             return {"type": "normal", "sha256": "", "content": text, "encoding": "base64"}
         blob = {"oid": file.sha256, "size": file.size}
         if url := self._api.legacy.validate_blobs(self._repo, DATASET, [blob]).get(file.sha256):
-            with file.path.open("rb") as source:
+            with file.open() as source:
                 self._api.legacy.upload_blob(url, source, file.size)
         return {"type": "lfs", "sha256": file.sha256, "content": "", "encoding": ""}

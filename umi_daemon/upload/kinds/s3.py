@@ -5,6 +5,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import Any
 from uuid import uuid4
 
 import botocore.session
@@ -12,15 +13,8 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from umi_daemon.upload.destinations import S3Destination
-from umi_daemon.upload.remote import (
-    BLOCK_BYTES,
-    TIMEOUT_S,
-    Advance,
-    File,
-    Write,
-    http_refusal,
-    reads_back,
-)
+from umi_daemon.upload.failures import DestinationError, PassingError, RefusedError, http_failure
+from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Write, reads_back
 
 PART_BYTES = 16 * 1024 * 1024  # S3 takes 10,000 parts, so a file may have 156 GiB
 ACCIDENTS = ("RequestTimeout", "BadDigest", "IncompleteBody")  # these come with status 400
@@ -59,6 +53,13 @@ class S3:
         self._s3.list_objects_v2(Bucket=self._bucket, Prefix=probe["Key"])
         self._s3.list_multipart_uploads(Bucket=self._bucket, Prefix=probe["Key"])
 
+    def is_public(self) -> bool:
+        """A bucket's policy is its owner's affair, and the key need not be allowed to read it."""
+        return False
+
+    def present(self, names: Sequence[str]) -> set[str]:
+        return {name for name in names if self._head(name)}
+
     def lacking(self, files: Sequence[File]) -> list[File]:
         return [file for file in files if not self._holds(file)]
 
@@ -67,8 +68,12 @@ class S3:
             if file.size > PART_BYTES:
                 self._put_in_parts(file, advance)
             else:
-                self._s3.put_object(**self._object(file.name), **_body(file.path.read_bytes()))
+                self._s3.put_object(**self._object(file.name), **_body(file.read()))
                 advance(file.size)
+
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._s3.delete_object(**self._object(name))
 
     def read(self, name: str, write: Write) -> bool:
         try:
@@ -82,28 +87,34 @@ class S3:
     def tag(self, version: str) -> None:
         """A bucket has no such tags."""
 
-    def refusal(self, error: BaseException) -> str | None:
+    def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, ClientError):
             return None
         code, message = (error.response["Error"].get(key) for key in ("Code", "Message"))
         if code == "NoSuchBucket":
-            return f"there is no bucket named {self._bucket}"
-        return None if code in ACCIDENTS else http_refusal(_status(error), f"{code}: {message}")
+            return RefusedError(f"there is no bucket named {self._bucket}")
+        if code in ACCIDENTS:
+            return PassingError(f"{code}: {message}")
+        headers = error.response["ResponseMetadata"]["HTTPHeaders"]
+        return http_failure(_status(error), f"{code}: {message}", headers)
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
         self._s3.close()
 
     def _object(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": str(self._prefix / name)}
 
-    def _holds(self, file: File) -> bool:
+    def _head(self, name: str) -> dict[str, Any] | None:
         try:
-            head = self._s3.head_object(**self._object(file.name))
+            return dict(self._s3.head_object(**self._object(name)))
         except ClientError as error:
             if _status(error) == 404:
-                return False
+                return None
             raise
-        if head["ContentLength"] != file.size:
+
+    def _holds(self, file: File) -> bool:
+        head = self._head(file.name)
+        if not head or head["ContentLength"] != file.size:
             return False
         # In an encrypted bucket the ETag is no MD5.
         return head["ETag"].strip('"').lower() == _etag(file) or reads_back(self, file)

@@ -49,14 +49,14 @@ async def upload_task(services: Services, task_id: str, body: Upload) -> Job:
 
 @routes.post("/tasks/{task_id}/archive")
 async def archive_task(services: Services, task_id: str, body: TaskArchive) -> Job:
-    """Starts to archive the task's uploaded episodes, or the episodes named."""
+    """Starts to archive the task's uploaded episodes, or those named. Raw copies go first."""
     return await services.jobs.archives.archive(task_id, body)
 
 
 @routes.post("/episodes/{episode_id}/archive")
 async def archive_episode(services: Services, episode_id: str, body: Archiving) -> Episode:
-    """Frees an episode's raw and prepared files, once its copy is checked. It still counts."""
-    return await services.jobs.archives.archive_one(episode_id, body.confirmed)
+    """Frees an episode's raw and prepared files, once it has a raw copy. It still counts."""
+    return await services.jobs.archives.archive_one(episode_id, body)
 
 
 @routes.post("/episodes/{episode_id}/restore")

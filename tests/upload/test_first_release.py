@@ -1,0 +1,128 @@
+"""What the first release uploaded: a dataset and the raw files of episodes 0 and 3200."""
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support.backpack import RAW, backpack
+from tests.support.daemon import save_episode
+from tests.support.destinations import at, folder_site
+from umi_daemon.catalog.records import EpisodeChange
+from umi_daemon.export.ledger import read_ledger
+from umi_daemon.jobs import sending
+from umi_daemon.recording.reader import read_summary
+
+RELEASED = Path(__file__).parents[1] / "released/v1/upload"
+
+
+@pytest.fixture
+def pack(tmp_path, monkeypatch):
+    shutil.copytree(RELEASED / "data", tmp_path / "data")
+    shutil.copytree(RELEASED / "remote", tmp_path / "remote")
+    place = folder_site(tmp_path / "remote").destination().place
+    shutil.copytree(RELEASED / "cursors", tmp_path / "data/uploads/cursors" / place)
+    with backpack(tmp_path, monkeypatch) as pack:
+        header, _ = read_summary(next(pack.root.rglob("*.mcap")))
+        pack.task = pack.catalog.tasks.get(header.task_id)
+        pack.old = list(pack.episodes.all(pack.task.id))
+        pack.add = partial(save_episode, pack, settings=header.settings)
+        pack.upload = partial(pack.upload, without_cameras=[])
+        [pack.dataset], [pack.raw] = pack.remote.glob("*-v3"), pack.remote.glob("*-raw")
+        yield pack
+
+
+def files(root):
+    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+
+def takes(dataset):
+    return [entry.facts.number for entry in read_ledger(dataset).entries]
+
+
+@pytest.mark.parametrize("cursor_is_lost", [False, True])
+async def test_its_raw_files_verify_and_come_back_and_others_join_them(pack, cursor_is_lost):
+    if cursor_is_lost:
+        shutil.rmtree(pack.root / "uploads")
+    episodes = [*pack.old, pack.add()]
+    originals = [pack.content(episode) for episode in episodes]
+    assert (await pack.upload(**RAW)).error is None
+    job = await pack.archive()
+    assert (job.episodes, job.notices) == (3, [])
+    assert sorted(name for name in files(pack.raw) if name.endswith(".mcap")) == [
+        "chunk-003/episode_003201.mcap",
+        "episode_000000.mcap",
+        "episode_003200.mcap",
+    ]
+    assert [await pack.restored(episode) for episode in episodes] == originals
+
+
+async def test_its_dataset_is_rebuilt_whole_before_it_grows(pack, monkeypatch):
+    monkeypatch.setattr(sending, "BATCH_EPISODES", 1)
+    raw_files, old = files(pack.raw), files(pack.dataset)
+    job = await pack.upload(episodes=[pack.add().id])
+    assert (job.error, job.episodes, job.notices[0].code) == (None, 3, "remote_rebuilt")
+    assert takes(pack.dataset) == [0, 3200, 3201]
+    assert files(pack.dataset)["meta/umi_export.json.gz"] != old["meta/umi_export.json.gz"]
+    frames = json.loads((pack.dataset / "meta/info.json").read_text())["total_frames"]
+    assert pq.read_table(pack.dataset / "data")["index"].to_pylist() == list(range(frames))
+    assert pack.states() == ["uploaded"] * 3
+    assert files(pack.raw) == raw_files
+    assert (await pack.upload()).notices == []
+
+
+async def test_a_rebuild_leaves_no_file_of_a_take_that_has_failed_since(pack):
+    pack.episodes.change(pack.old[0].id, EpisodeChange(review={"verdict": "fail"}))
+    await pack.upload()
+    assert takes(pack.dataset) == [3200]
+    assert not list(pack.dataset.rglob("file-001.*"))
+    assert [copy.format for copy in pack.episodes.get(pack.old[0].id).copies] == ["raw"]
+
+
+@pytest.mark.parametrize("loss", ["archived", "deleted", "damaged"])
+async def test_its_dataset_is_left_alone_where_a_recording_is_gone(pack, loss):
+    before, gone = files(pack.dataset), pack.old[1]
+    if loss == "archived":
+        await pack.archive(episodes=[gone.id])
+    elif loss == "deleted":
+        pack.episodes.delete(gone.id)
+    else:
+        pack.episodes.path(gone.id).write_bytes(b"rot")
+    job = await pack.upload(skip_blocked=True)
+    assert (job.error, job.notices[0].code) == (None, "cannot_rebuild")
+    pack.add()
+    error = (await pack.upload(skip_blocked=True)).error
+    assert error.code == "cannot_rebuild" and "3200" in error.message
+    assert files(pack.dataset) == before
+    if loss == "archived":
+        await pack.restored(gone)
+        await pack.upload()
+        assert takes(pack.dataset) == [0, 3200, 3201]
+
+
+async def test_a_rebuild_does_not_change_the_options(pack):
+    before = files(pack.dataset)
+    assert (await pack.upload(trim_idle=True)).error.code == "cannot_append"
+    assert files(pack.dataset) == before
+
+
+@at("huggingface")
+async def test_a_file_with_a_camera_password_goes_only_if_asked_and_never_in_public(pack, site):
+    [file] = (RELEASED / "with_password").iterdir()
+    folder = pack.episodes.path(pack.old[0].id).parent
+    named = {"episodes": [pack.episodes.add(Path(shutil.copy(file, folder))).id]}
+    pack.use(site)
+    assert (
+        "holds a camera's password"
+        in (await pack.archive(**named, destination="store")).error.message
+    )
+    pack.use(site, private=False)
+    assert (await pack.upload(**named, **RAW)).error.code == "raw_holds_secret"
+    assert not site.hub.blobs
+    pack.use(site)
+    job = await pack.upload(**named, **RAW)
+    assert (job.error, job.notices[0].code) == (None, "raw_holds_secret")
+    assert (await pack.archive(**named)).episodes == 1
