@@ -1,4 +1,3 @@
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,14 +17,13 @@ from tests.support.episodes import (
 from umi_daemon.export.alignment import align
 from umi_daemon.export.episodes import EpisodeFile, Piece
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.rows import grid, own_features
+from umi_daemon.export.rows import even_instants, own_features
 from umi_daemon.export.streams import read_streams
 from umi_daemon.export.table import ACTION, STATE, TRACKER_CONFIDENCE, column
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig import TRACKERS, Body
-from umi_daemon.model.samples import Tracking
 
 MS = 1_000_000
 
@@ -95,49 +93,9 @@ def test_the_mirrored_convention_negates_only_the_left_tcps_second_axis(take):
     assert table(path, tcp_frame="mirrored-v1")[STATE] == pytest.approx(table(path)[STATE] * signs)
 
 
-def spoil(**values):
-    return lambda sample: replace(sample, **values)
-
-
-@pytest.mark.parametrize(
-    ("fault", "held"),
-    [
-        (lose_tracking("left_tracker", 0.51, 1.01), slice(0, 9)),
-        (drop("left_tracker", 0.51, 1.01), slice(0, 9)),
-        (alter("left_tracker", spoil(pose=Pose((math.nan,) * 3, (0, 0, 0, 1))), 0.51, 1.01), 0),
-        (alter("left_tracker", spoil(pose=Pose((0, 0, 0), (0, 0, 0, 0))), 0.51, 1.01), 0),
-        (alter("right_encoder", spoil(angle_rad=math.inf), 0.505, 1.005), 19),
-        (alter("right_encoder", spoil(ok=False), 0.505, 1.005), 19),
-    ],
-)
-def test_a_gap_holds_the_last_good_value_and_spoils_the_row_before_too(take, fault, held):
-    found = table(take(faults=[fault]))
-    assert len(found["s"]) == 59
-    assert (found[STATE][15:31, held] == found[STATE][15, held]).all()
-    assert np.flatnonzero(found["valid"] == 0).tolist() == list(range(15, 31))
-    assert np.isfinite(found[STATE]).all()
-
-
 def test_each_trackers_confidence_is_reported(take):
     confidence = table(take(faults=[lose_tracking("right_tracker", 0.5, 1)]))[TRACKER_CONFIDENCE]
     assert confidence[[0, 20, 40]].tolist() == [[1, 1], [1, 2], [1, 1]]
-
-
-def test_a_camera_that_ends_early_does_not_shorten_the_episode(take):
-    found = table(take(faults=[drop("right_wrist", 1.01)]))
-    assert len(found["s"]) == 52  # all but the last 250 ms
-    assert np.flatnonzero(found["valid"]).tolist() == list(range(31))
-    assert found["sync_error_ms"][45] == pytest.approx(500)
-
-
-def test_rows_that_show_a_frozen_cameras_old_picture_are_not_valid(take):
-    found = table(take(faults=[alter("left_wrist", spoil(jpeg=b"stuck"), 0.49, 1.61)]))
-    assert np.flatnonzero(found["valid"] == 0).tolist() == list(range(16, 49))
-    assert found["sync_error_ms"][[15, 45, 49]] == pytest.approx([0, 1000, 0], abs=0.01)
-
-
-def test_a_picture_repeated_too_briefly_for_a_flag_spoils_no_row(take):
-    assert table(take(faults=[alter("left_wrist", spoil(jpeg=b"still"), 0.5, 1.4)]))["valid"].all()
 
 
 def test_a_camera_at_half_its_rate_spoils_no_row(take):
@@ -182,10 +140,10 @@ def test_trimming_keeps_half_a_second_of_stillness_beside_the_motion(take):
 
 
 def test_the_grid_gives_up_at_most_250_ms_at_each_end():
-    instants = grid([np.array([900 * MS, 1000 * MS])], 2000 * MS, 30)
+    instants = even_instants([np.array([900 * MS, 1000 * MS])], 2000 * MS, 30)
     assert (instants[0], instants[-1]) == (250 * MS, 1750 * MS)
     with pytest.raises(InvalidInputError, match="one row"):
-        grid([np.array([0, 20 * MS])], 20 * MS, 30)
+        even_instants([np.array([0, 20 * MS])], 20 * MS, 30)
 
 
 @pytest.mark.parametrize(("left_ms", "right_ms"), [(48, 52), (0, 50)])
@@ -193,12 +151,3 @@ def test_eyes_that_share_one_h264_picture_share_one_latency(take, left_ms, right
     cameras = {"head_left": {"latency_ms": left_ms}, "head_right": {"latency_ms": right_ms}}
     streams = read_streams(take("dual_gripper_stereo", 0.3, h264=True, cameras=cameras))
     assert [streams.cameras[eye]["capture_ns"][5] for eye in cameras] == [-50 * MS] * 2
-
-
-@pytest.mark.parametrize(("tracking", "first_bad"), [(Tracking.UNKNOWN, 15), (Tracking.STILL, 22)])
-def test_a_pose_that_stuck_was_lost_before_that_was_noticed(take, tracking, first_bad):
-    stuck = spoil(pose=true_pose(Body.LEFT_TRACKER, 0.5), tracking=tracking)
-    faults = [alter("left_tracker", stuck, 0.5, 1.01), lose_tracking("left_tracker", 0.75, 1.01)]
-    assert np.flatnonzero(table(take(faults=faults))["valid"] == 0).tolist() == [
-        *range(first_bad, 31)
-    ]

@@ -20,8 +20,8 @@ STEREO = {"mode": "dual_gripper_stereo"}
 
 @pytest.fixture
 def take(tmp_path):
-    def write(name, sidecar=None, **more):
-        path = write_episode(tmp_path / f"{name}.mcap", seconds=1.2, id=name, **more)
+    def write(name, sidecar=None, seconds=1.2, **more):
+        path = write_episode(tmp_path / f"{name}.mcap", seconds=seconds, id=name, **more)
         if sidecar:
             write_json(sidecar_path(path), Sidecar(episode_id=name, **sidecar))
         return path
@@ -120,13 +120,40 @@ def test_what_is_left_out_follows_the_sidecars_and_the_options(take):
         take("discarded", discard=discard),
         take("rescued", {"rescued": True}, discard=discard),
         take("failed", {"review": Review(verdict="fail")}),
-        take("suspect", faults=[drop("left_wrist", 0.3, 0.8)]),
+        take("suspect", seconds=2, faults=[drop("left_wrist", 0.3, 0.8)]),
     ]
     usual = check(*files)
     assert included(usual) == ["clean", "rescued", "suspect"]
     assert {"discarded", "rescued", "failed", "camera_gap"} <= set(codes(usual.notices))
     assert included(check(*files, skip_suspect=True, include_failed=True)) == ["clean", "failed"]
     assert codes(check(files[1]).blockers) == ["no_episodes", "discarded"]
+
+
+def test_it_shows_how_much_of_each_take_is_used_and_what_is_cut(take):
+    hidden = [lose_tracking("left_tracker", 1.21, 1.59)]
+    files = [
+        take("clean"),
+        take("cut", seconds=3, faults=hidden),
+        take("gone", faults=[drop("left_wrist", 0.4, 0.8)]),
+    ]
+    result = check(*files)
+    assert (result.blockers, included(result)) == ([], ["clean", "cut"])
+    clean, cut, gone = result.episodes
+    assert [each.usage.used_s for each in result.episodes] == [1.2, pytest.approx(2.567), 0]
+    assert (clean.usage.cuts, clean.notices) == ([], [])
+    assert cut.notices[0].message == (
+        "2.6 of 3.0 s are used, in 2 stretches; "
+        "cut from 1.20 to 1.60 s: left_tracker was not tracked"
+    )
+    assert gone.notices[0].code == "nothing_left"
+    assert codes(check(files[2]).blockers) == ["no_episodes", "nothing_left"]
+
+
+def test_a_camera_that_is_left_out_makes_no_take_suspect(take):
+    file = take("a", faults=[drop("left_wrist", 0.3, 0.8)])
+    result = check(file, skip_suspect=True, without_cameras=["left_wrist"])
+    assert (included(result), result.notices) == (["a"], [])
+    assert included(check(file, skip_suspect=True, without_cameras=["right_wrist"])) == []
 
 
 def test_of_two_copies_the_one_with_a_sidecar_counts(take, tmp_path):

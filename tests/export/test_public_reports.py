@@ -126,14 +126,13 @@ def test_an_episode_too_long_for_v21_is_refused_by_name_before_any_transcoding(t
     assert not (tmp_path / "cache").exists()
 
 
-def test_a_value_beyond_float32_is_zero_filled_flagged_and_not_valid(tmp_path, out):
+def test_a_value_beyond_float32_reaches_no_row_and_no_statistic(tmp_path, out):
     def far(sample):
         return replace(sample, pose=sample.pose._replace(position=(1e300, 0, 0)))
 
-    take = write_episode(tmp_path / "a.mcap", seconds=1, faults=[alter("left_tracker", far, 0.5)])
-    with np.errstate(over="ignore"):
-        export([take], out, **only())
-    last = pq.read_table(out / "data").to_pylist()[-1]
-    assert last["observation.state"][:2] == [0, 0] and not last["valid"]
+    take = write_episode(tmp_path / "a.mcap", faults=[alter("left_tracker", far, 1.2)])
+    export([take], out, **only())
+    assert pq.read_table(out / "data").num_rows == 35
+    assert np.abs(meta(out, "stats")["action"]["max"]).max() <= 1
     flags = meta(out, "xumi_collection_devices")["episodes"][0]["flags"]
-    assert flags[-1]["code"] == "non_finite_value"
+    assert "non_finite_value" in [flag["code"] for flag in flags]

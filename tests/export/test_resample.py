@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
-from umi_daemon.export.resample import blend, nearest, rotation_matrices, steadied
+from umi_daemon.export.resample import blend, nearest, rotation_matrices
+from umi_daemon.recording.h264 import steadied
 
 MS = 1_000_000
 times = st.lists(st.integers(-100, 100), min_size=1, max_size=20)
@@ -34,15 +35,15 @@ def test_rotations_equal_scipys_slerp_whatever_their_signs():
         (5, 10, False),  # before the first good one
         (15, 15, True),
         (20, 20, True),  # on the last sample before tracking is lost
-        (25, 20, False),
-        (39, 20, False),  # not drawn towards the sample that ends the loss
+        (25, 25, False),  # bridged
+        (39, 39, False),
         (45, 45, True),
-        (400, 50, False),  # in a silence
+        (400, 400, False),  # in a silence
         (500, 500, True),
         (600, 500, False),
     ],
 )
-def test_a_value_is_interpolated_only_between_good_neighbours(time_ms, value, measured):
+def test_a_value_is_measured_only_between_good_neighbours(time_ms, value, measured):
     stamps = np.array([0, 10, 20, 30, 40, 50, 500])
     good = np.array([0, 1, 1, 0, 1, 1, 1], bool)
     found = blend(stamps * MS, good, np.array([time_ms * MS]))

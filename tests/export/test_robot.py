@@ -1,4 +1,5 @@
 import math
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -45,13 +46,13 @@ def truth(stream, times_s):
     return np.array([true_vector(SCHEMA, stream, time_s) for time_s in times_s], np.float32)
 
 
-def published_at(path, times_s):
+def published_at(path, times_s, vector=true_vector):
     """Two seconds, in which each stream is published at its own times."""
     header = make_header("robot")
     samples = [s for s in make_samples(header) if not isinstance(s, VectorSample)]
     for stream, times in times_s.items():
         for time_s in times:
-            at_ns, values = START_NS + round(time_s * 1e9), true_vector(SCHEMA, stream, time_s)
+            at_ns, values = START_NS + round(time_s * 1e9), vector(SCHEMA, stream, time_s)
             samples.append(
                 VectorSample(stream=stream, values=values, capture_ns=at_ns, arrival_ns=at_ns)
             )
@@ -92,21 +93,93 @@ def test_at_other_rates_states_are_interpolated_and_commands_are_held(tmp_path, 
     assert got["measured"].all()
 
 
-def test_bad_values_become_zeros_and_a_silence_is_held_and_flagged(tmp_path):
+def test_a_bad_vector_is_bridged_and_never_written_as_zeros(tmp_path):
     faults = [
         alter("qpos", lambda s: replace(s, values=(math.nan, *s.values[1:])), 0.09, 0.11),
         alter("eef", lambda s: replace(s, values=s.values[1:]), 0.19, 0.21),
         alter("action_qpos", lambda s: replace(s, values=(1e300,) * 6), 0.29, 0.31),
-        drop("qpos", 0.49, 1.69),
     ]
-    path = write_episode(tmp_path / "a.mcap", "robot", faults=faults)
-    got = aligned(path)
-    assert got["observation.state"][3].tolist() == [0, *truth(QPOS, [0.1])[0, 1:]]
-    assert not got["observation.eef"][6].any() and not got["action"][9].any()
-    assert (got["observation.state"][15:51] == got["observation.state"][14]).all()
-    assert np.flatnonzero(~got["measured"]).tolist() == [3, 6, 9, *range(15, 51)]
-    flags = {flag.code for flag in EpisodeFile.read(path).flags}
-    assert flags == {"non_finite_value", "invalid_vector_dim", "missing_configured_column"}
+    got = aligned(write_episode(tmp_path / "a.mcap", "robot", faults=faults))
+    for stream in (QPOS, EEF):
+        wanted = truth(stream, got["time_s"])
+        np.testing.assert_allclose(got[SCHEMA.streams[stream]], wanted, atol=2e-3)
+    np.testing.assert_array_equal(got["action"][9], got["action"][8])
+    assert np.flatnonzero(~got["measured"]).tolist() == [3, 6, 9]
+
+
+def by_turns(low, high):
+    return lambda time_s: (low, high)[round(time_s * 100) % 2]
+
+
+def at_random(*values):
+    return lambda time_s: random.Random(time_s).choice(values)
+
+
+LEAPS = {
+    "at rest at pi": by_turns(-3.1416, 3.1416),
+    "at rest, in degrees": by_turns(-180, 180),
+    "at rest at zero": by_turns(0, 2 * math.pi),
+    "trembling, in counts": at_random(4094, 4095, 0, 1),
+    "a gripper that is open or shut": lambda time_s: time_s % 0.23 < 0.1,
+    "in steps": lambda time_s: time_s // 0.07,
+}
+
+
+def first_joint(tmp_path, joint, hz=100):
+    def vector(robot, stream, time_s):
+        return (joint(time_s), *true_vector(robot, stream, time_s)[1:])
+
+    read_s = np.arange(0, 2, 1 / hz).tolist()
+    path = published_at(tmp_path / "a.mcap", {QPOS: read_s}, vector)
+    got = aligned(path, action_source="next_state")
+    return got["time_s"], got["observation.state"][:, 0], [joint(time_s) for time_s in read_s]
+
+
+@pytest.mark.parametrize("case", LEAPS)
+def test_no_row_holds_a_value_that_the_joint_never_had(tmp_path, case):
+    _, rows, readings = first_joint(tmp_path, LEAPS[case])
+    if case == "trembling, in counts":
+        assert ((rows <= 1) | (rows >= 4094)).all()
+    else:
+        assert len(set(rows)) > 1 and set(rows) <= set(np.float32(readings))
+
+
+@pytest.mark.parametrize("hz", [7, 100])
+@pytest.mark.parametrize("turn", [2 * math.pi, 360, -1])
+def test_a_joint_that_keeps_turning_wraps_at_once(tmp_path, hz, turn):
+    times_s, rows, _ = first_joint(tmp_path, lambda time_s: (1.37 * time_s + 0.1) % 1 * turn, hz)
+    off_turns = np.abs((rows / turn - (1.37 * times_s + 0.1) + 0.5) % 1 - 0.5)
+    assert off_turns.max() <= 1.37 / hz / 2 + 1e-6 and np.median(off_turns) < 1e-6
+
+
+@pytest.mark.parametrize("hz", [30, 100])
+def test_a_quaternion_keeps_its_sign_in_state_and_action(tmp_path, hz):
+    def either_sign(robot, stream, time_s):
+        values = np.array(true_vector(robot, stream, time_s))
+        if "eef" in stream and random.Random(f"{stream} {time_s}").random() < 0.5:
+            values[3:7] *= -1
+        return tuple(values.tolist())
+
+    times_s = dict.fromkeys(RobotStream, np.arange(0, 2, 1 / hz))
+    got = aligned(published_at(tmp_path / "a.mcap", times_s, either_sign))
+    sign = np.sign(got["observation.eef"][0, 3])
+    for stream in (EEF, RobotStream.ACTION_EEF):
+        wanted = truth(stream, got["time_s"])[:, 3:7]
+        np.testing.assert_allclose(got[SCHEMA.streams[stream]][:, 3:7] * sign, wanted, atol=3e-3)
+
+
+def test_a_stream_that_no_take_published_gets_no_column(tmp_path):
+    without = write_episode(tmp_path / "a.mcap", "robot", 1, faults=[drop("eef")])
+    summary = export([without], tmp_path / "alone")
+    assert "unpublished_column" in [notice.code for notice in summary.notices]
+    assert "observation.eef" not in meta(tmp_path / "alone")["features"]
+    complete = write_episode(tmp_path / "b.mcap", "robot", 1, number=1)
+    lacking, other = precheck([without, complete], ExportOptions()).episodes
+    assert (lacking.included, lacking.notices[0].code, other.included) == (
+        False,
+        "nothing_left",
+        True,
+    )
 
 
 def mirroring(delay_s):

@@ -101,6 +101,16 @@ RAISED = [
         "left_tracker,right_tracker",
         (1, 1.4),
     ),
+    ([lose_tracking("left_tracker", 1, 1.55)], {}, "tracking_gap", "left_tracker", (1, 1.55)),
+    ([drop("left_encoder", 1, 1.22)], {}, "dropped_samples", "left_encoder", (1, 1.22)),
+    (
+        [drop("action_qpos", 2)],
+        ROBOT_MODE,
+        "missing_configured_column",
+        "action_qpos",
+        (1.97, 2.97),
+    ),
+    ([change("left_wrist", 1, 1.95, jpeg=b"same")], {}, "camera_gap", "left_wrist", (1, 1.97)),
     (
         [],
         {"cameras": {"right_tactile_left": {"tactile_recipe": None}}},
@@ -178,11 +188,8 @@ RAISED = [
 
 TOLERATED = {
     "a take of just a second": ([], {"seconds": 1}),
-    "tracking lost for under a fifth": ([lose_tracking("left_tracker", 1, 1.55)], {}),
-    "both hands lost at once for under a fifth": (
-        [lose_tracking("left_tracker", 1, 1.5), lose_tracking("right_tracker", 1, 1.5)],
-        {},
-    ),
+    "tracking lost for 200 ms": ([lose_tracking("left_tracker", 1.005, 1.195)], {}),
+    "no jaw opening for 200 ms": ([drop("left_encoder", 1.005, 1.195)], {}),
     "no recipe for raw tactile images": (
         [],
         {
@@ -190,14 +197,14 @@ TOLERATED = {
             "settings": {"rectify_tactile": False},
         },
     ),
-    "a silence of 233 ms": ([drop("left_wrist", 1, 1.19)], {}),
+    "a silence of 200 ms": ([drop("left_wrist", 1, 1.16)], {}),
     "95% of the rate": ([thin("left_wrist", 20)], {}),
     "half rate for 4% of the take": ([thin("cam_high", 2, 1, 2.2)], ROBOT_MODE | {"seconds": 30}),
     "under 1% incomplete": ([corrupt("left_tactile_left", 1, 1.02)], {}),
-    "the same picture for under a second": ([change("left_wrist", 1, 1.95, jpeg=b"same")], {}),
+    "the same picture for 200 ms": ([change("left_wrist", 1, 1.19, jpeg=b"same")], {}),
     "a quaternion that changes sign": ([alter("left_tracker", flipped, 1)], {}),
     "a hand that moved while out of view": (
-        [lose_tracking("left_tracker", 1, 1.3), alter("left_tracker", shifted, 1.1)],
+        [lose_tracking("left_tracker", 1, 1.15), alter("left_tracker", shifted, 1.1)],
         {},
     ),
     "an encoder that says it has no reading": (
@@ -220,7 +227,7 @@ def test_a_fault_raises_its_flag_with_stream_and_time(faults, options, code, str
 
 
 def test_every_flag_of_a_recording_has_a_case_and_a_row_in_the_manual():
-    later = {FlagCode.FRAME_COUNT_MISMATCH, FlagCode.RESCUED}
+    later = {FlagCode.FRAME_COUNT_MISMATCH, FlagCode.RESCUED, FlagCode.BORROWED_CALIBRATION}
     assert {case[2] for case in RAISED} | {FlagCode.BLURRED_CAMERA} == set(FlagCode) - later
     manual = (Path(__file__).parents[2] / "docs/quality.md").read_text()
     assert [code for code in FlagCode if f"| `{code}` |" not in manual] == []
@@ -337,10 +344,9 @@ def test_real_wrist_footage_passes_and_fails_once_blurred(samples, camera, patie
     assert blur_flags(blurred, baseline, len(clean) / 30) == [("blurred_camera", "cam_wrist")]
 
 
-def test_a_hole_in_a_jaws_openings_is_flagged_unless_it_is_brief():
-    assert assess(drop("left_encoder", 1, 1.4)).flags == []
-    [flag] = assess(drop("left_encoder", 1, 2)).flags
-    assert (flag.code, flag.stream) == ("dropped_samples", "left_encoder")
+def test_both_hands_lost_at_once_count_once_towards_a_fifth_of_the_take():
+    flags = assess(*(lose_tracking(f"{side}_tracker", 1, 1.5) for side in ("left", "right"))).flags
+    assert [flag.code for flag in flags] == ["tracking_gap"] * 2
 
 
 def test_a_camera_that_is_seconds_behind_at_the_stop_leaves_a_gap():

@@ -16,6 +16,7 @@ from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 from uuid import uuid4
 
 import numpy as np
@@ -245,6 +246,7 @@ def make_samples(header, seconds=2.0, *, marks=(), faults=(), picture=numbered_j
         if slot not in video_slots
         for n, _, times in ticks(form.fps)
     ]
+    samples = _each_unique(samples)
     if video_slots:
         numbers = range(-5, math.ceil(seconds * HEAD_FPS))
         places = tuple(list(settings.cameras).index(slot) for slot in video_slots)
@@ -262,6 +264,16 @@ def make_samples(header, seconds=2.0, *, marks=(), faults=(), picture=numbered_j
         changed = (fault(sample, (sample.capture_ns - start_ns) / SECOND_NS) for sample in samples)
         samples = [sample for sample in changed if sample]
     return sorted(samples, key=lambda sample: sample.arrival_ns)
+
+
+def _each_unique(frames):
+    """A real camera's noise keeps even a still scene from repeating, which would be a freeze."""
+    return frames[:1] + [
+        replace(frame, jpeg=frame.jpeg + b"%d" % frame.sequence)
+        if frame.jpeg == before.jpeg
+        else frame
+        for before, frame in pairwise(frames)
+    ]
 
 
 def _robot_samples(robot, ticks):
@@ -312,6 +324,22 @@ def corrupt(slot, *span_s):
         return replace(frame, jpeg=frame.jpeg[: len(frame.jpeg) // 2], defect=Defect.INCOMPLETE)
 
     return alter(slot, cut, *span_s)
+
+
+def freeze(slot, *span_s):
+    """The camera repeats the first picture of that time."""
+    first = []
+
+    def repeat(frame):
+        first.append(frame.jpeg)
+        return replace(frame, jpeg=first[0])
+
+    return alter(slot, repeat, *span_s)
+
+
+def garble(slot, *span_s):
+    """Frames that look whole, and do not decode."""
+    return alter(slot, lambda frame: replace(frame, jpeg=b"junk %d" % frame.sequence), *span_s)
 
 
 def lose_tracking(body, *span_s):

@@ -110,11 +110,12 @@ class RowFrames:
         width, height = self._job.spec.source_size
         keyframes = np.flatnonzero(self._job.frames["keyframe"])
         first = int(keyframes[latest(self._stamps_ns[keyframes], self._job.times_ns[:1])[0]])
-        expected = 0
+        expected, spoiled = first, False
         for picture in self._feed_h264(first):
             index = picture.pts or 0
             fits = picture.height == height and picture.width in (width, 2 * width)
-            if fits and not picture.is_corrupt and index >= expected:
+            spoiled = picture.is_corrupt or (spoiled and not self._job.frames["keyframe"][index])
+            if fits and not spoiled and index >= expected:
                 self.undecodable += range(expected, index)
                 expected = index + 1
                 yield int(self._stamps_ns[index]), picture

@@ -1,15 +1,17 @@
 """The episodes that an export is given, and the prepared form from which formats are written."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from umi_daemon.export.camera_job import Transcoded, VideoSpec
+from umi_daemon.export.options import ExportOptions
 from umi_daemon.export.s3 import located
 from umi_daemon.export.summary import Finding
 from umi_daemon.export.table import Feature
 from umi_daemon.export.usage import Span, Usage
+from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import (
     DELETED_LIST,
     EpisodeHeader,
@@ -25,7 +27,9 @@ from umi_daemon.model.episode import (
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.poses import Pose
+from umi_daemon.model.samples import RobotStream
 from umi_daemon.recording.reader import read_summary
+from umi_daemon.recording.topics import VIDEO_TOPIC, robot_topic, stream_name
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,18 @@ class EpisodeFile:
     result: EpisodeResult
     sidecar: Sidecar
     latencies: Mapping[str, Latency]  # by slot
+    unpublished: frozenset[RobotStream] = frozenset()  # declared streams that get no column
 
     @classmethod
     def read(cls, path: Path) -> Self:
         header, result = read_summary(path)
         latencies = recorded_latencies(header.rig, header.settings)
-        return cls(path, header, result, read_sidecar(path, header.id), latencies)
+        sidecar = read_sidecar(path, header.id)
+        return cls(path, header, result, sidecar, latencies, _unpublished(header, result))
+
+    @property
+    def duration_ns(self) -> int:
+        return round(self.result.duration_s * SECOND_NS)
 
     @property
     def instruction(self) -> str:
@@ -56,6 +66,21 @@ class EpisodeFile:
     def flags(self) -> list[Flag]:
         return self.sidecar.all_flags(self.result)
 
+    def flags_for(self, options: ExportOptions) -> list[Flag]:
+        """Without those of the cameras that are left out."""
+        settings = self.header.settings
+        absent = {slot for slot in settings.cameras if not options.keeps(slot)}
+        if absent.issuperset(settings.capture_mode.eye_slots):
+            absent.add(stream_name(VIDEO_TOPIC))
+        return [flag for flag in self.flags if flag.stream not in absent]
+
+
+def _unpublished(header: EpisodeHeader, result: EpisodeResult) -> frozenset[RobotStream]:
+    """The robot's declared streams that never gave a usable vector."""
+    robot = header.settings.robot
+    counts = {s: result.counts.get(robot_topic(s)) for s in (robot.streams if robot else ())}
+    return frozenset(s for s, count in counts.items() if not count or count.bad == count.written)
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -66,6 +91,7 @@ class Piece:
     rows: range | None = None  # counted in the whole take as the same options prepare it
     segment: int | None = None  # the subtask that those rows are
     stretch: int | None = None  # the sound stretch that they lie in, from 0; None in an uncut take
+    origin_row: int | None = None  # where its frame is anchored, if not at its own first row
 
 
 @dataclass(frozen=True)
@@ -76,6 +102,7 @@ class TakePlan:
     pieces: list[Piece]
     usage: Usage
     notices: list[Finding]
+    flags: list[Flag] = field(default_factory=list)  # for cuts that the stop did not flag
 
 
 @dataclass(frozen=True)
@@ -134,6 +161,16 @@ class PreparedTake:
     episodes: list[PreparedEpisode]  # one for each of the plan's pieces; none if nothing is left
     flags: list[Flag]  # what preparing it found
     notices: list[Finding]  # what the pre-check could not know
+
+
+def undecodable_in(episodes: Iterable[PreparedEpisode]) -> dict[str, set[int]]:
+    """By slot, the frames of one take that preparing these pieces of it found not to decode."""
+    found: dict[str, set[int]] = {}
+    for episode in episodes:
+        for slot, video in episode.videos.items():
+            if video.made.undecodable:
+                found.setdefault(slot, set()).update(video.made.undecodable)
+    return found
 
 
 def find_episode_files(sources: Iterable[Path]) -> list[Path]:

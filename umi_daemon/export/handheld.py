@@ -65,9 +65,8 @@ class Track:
 
 
 def handheld_rows(
-    streams: Streams, header: EpisodeHeader, instants_ns: Ints, tcp_frame: TcpFrame
+    streams: Streams, header: EpisodeHeader, instants_ns: Ints, anchor: Pose, tcp_frame: TcpFrame
 ) -> Rows:
-    anchor = _anchor(streams, instants_ns)
     blocks, measured, confidences = [], [], []
     for side, body in TRACKERS.items():
         gripper = header.rig.grippers.get(side)
@@ -77,7 +76,7 @@ def handheld_rows(
         if side is Side.LEFT and tcp_frame is TcpFrame.MIRRORED:
             tcp = tcp.carrying(HALF_TURN_ABOUT_X)
         jaws, poses = streams.angles[side], streams.poses[body]
-        turning = blend(jaws["capture_ns"], np.ones(len(jaws), bool), instants_ns)
+        turning = blend(jaws["capture_ns"], jaws["good"], instants_ns)
         opening = np.clip(turning.linear(jaws["angle_rad"][:, None]) / gripper.travel_rad, 0, 1)
         blocks += [tcp.values_from(anchor), opening]
         measured += [tcp.measured, turning.measured]
@@ -114,9 +113,9 @@ def hands_outside_start_range(rows: Rows, header: EpisodeHeader) -> list[Side]:
     return outside
 
 
-def _anchor(streams: Streams, instants_ns: Ints) -> Pose:
+def anchor_at(streams: Streams, time_ns: int) -> Pose:
     head = streams.poses[Body.HEAD]
-    first = blend(head["capture_ns"], head["usable"], instants_ns[:1])
+    first = blend(head["capture_ns"], head["usable"], np.array([time_ns]))
     position, orientation = first.linear(head["position"]), first.spherical(head["orientation"])
     return Pose(tuple(position[0].tolist()), tuple(orientation[0].tolist())).levelled()
 

@@ -2,27 +2,26 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from umi_daemon.export.alignment import align
+from umi_daemon.export.alignment import align, take_grid
 from umi_daemon.export.camera_job import video_specs
 from umi_daemon.export.episodes import EpisodeFile, Piece, TakePlan
 from umi_daemon.export.handheld import hands_outside_start_range
 from umi_daemon.export.latencies import LatencyFinder
 from umi_daemon.export.options import ExportFormat, ExportOptions
-from umi_daemon.export.prepare import subtasks
-from umi_daemon.export.rows import subtask_indices
-from umi_daemon.export.segments import cut
 from umi_daemon.export.streams import read_streams
+from umi_daemon.export.stretches import plan_take
 from umi_daemon.export.summary import EpisodeCheck, Finding, Precheck, about
-from umi_daemon.export.usage import Usage
-from umi_daemon.model.episode import sidecar_path
+from umi_daemon.model.episode import Flag, sidecar_path
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
 from umi_daemon.model.settings import TactileOrientation
 
 STAGE = "checking"
 LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
+SUSPECT = Finding(code="suspect", message="it has a quality flag")
 
 # The first that applies leaves an episode out: code, whether it applies, and what to say.
 EXCLUSIONS: tuple[tuple[str, Callable[[EpisodeFile, ExportOptions], bool], str], ...] = (
@@ -37,9 +36,9 @@ EXCLUSIONS: tuple[tuple[str, Callable[[EpisodeFile, ExportOptions], bool], str],
         "it failed its review (--include-failed keeps it)",
     ),
     (
-        "suspect",
-        lambda source, options: bool(source.flags) and options.skip_suspect,
-        "it has a quality flag",
+        SUSPECT.code,
+        lambda source, options: bool(source.flags_for(options)) and options.skip_suspect,
+        SUSPECT.message,
     ),
 )
 
@@ -48,13 +47,6 @@ def precheck(
     files: Sequence[Path], options: ExportOptions, latencies: LatencyFinder | None = None
 ) -> Precheck:
     return plan_export(files, options, unobserved, latencies)[0]
-
-
-def select(
-    files: Sequence[Path], options: ExportOptions, progress: Progress
-) -> tuple[Precheck, list[Piece]]:
-    checked, plans = plan_export(files, options, progress)
-    return checked, [piece for plan in plans for piece in plan.pieces]
 
 
 def plan_export(
@@ -66,16 +58,13 @@ def plan_export(
     """The pre-check, and the takes that pass it, in the dataset's order."""
     sources, checks = _read(files)
     sources = (latencies or LatencyFinder()).timed(sources)
-    included, plans = [], []
-    for done, source in enumerate(sources):
+    plans = []
+    for done, source in enumerate(_with_same_columns(sources, options)):
         progress(STAGE, done, len(sources))
-        check, parts = _check(source, options)
+        check, plan = _check(source, options)
         checks.append(check)
-        if check.included:
-            seconds = source.result.duration_s
-            usage = Usage(duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[])
-            plans.append(TakePlan(source, parts, usage, []))
-            included.append(source)
+        plans += [plan] if plan and plan.pieces else []
+    included = [plan.source for plan in plans]
     blockers = [about(check.file, check.blockers[0]) for check in checks if check.blockers]
     if blockers and included and options.skip_blocked:
         blockers, checks = [], [_skipped(check) for check in checks]
@@ -127,7 +116,19 @@ def _last_edited_ns(source: EpisodeFile) -> int:
     return sidecar.stat().st_mtime_ns if sidecar.exists() else 0
 
 
-def _check(source: EpisodeFile, options: ExportOptions) -> tuple[EpisodeCheck, list[Piece]]:
+def _exclusion(source: EpisodeFile, options: ExportOptions) -> Finding | None:
+    found = (Finding(code=c, message=m) for c, applies, m in EXCLUSIONS if applies(source, options))
+    return next(found, None)
+
+
+def _with_same_columns(sources: list[EpisodeFile], options: ExportOptions) -> list[EpisodeFile]:
+    """A robot's stream gets no column only if no take has it. Otherwise a take needs it."""
+    absent = [source.unpublished for source in sources if not _exclusion(source, options)]
+    from_all = frozenset.intersection(*absent) if absent else frozenset()
+    return [replace(source, unpublished=from_all) for source in sources]
+
+
+def _check(source: EpisodeFile, options: ExportOptions) -> tuple[EpisodeCheck, TakePlan | None]:
     check = EpisodeCheck(
         file=source.path,
         episode_id=source.header.id,
@@ -135,35 +136,43 @@ def _check(source: EpisodeFile, options: ExportOptions) -> tuple[EpisodeCheck, l
         number=source.header.number,
         duration_s=source.result.duration_s,
     )
-    for code, applies, reason in EXCLUSIONS:
-        if applies(source, options):
-            notice = left_out(Finding(code=code, message=reason))
-            return check.model_copy(update={"notices": [notice]}), []
-    notices = [Finding(code=f.code, message=f"{f.code}: {f.detail}") for f in source.flags]
+    if reason := _exclusion(source, options):
+        return check.model_copy(update={"notices": [left_out(reason)]}), None
+    notices = list(map(_flag_notice, source.flags_for(options)))
     try:
-        pieces, remarks = _rehearse(source, options)
+        plan, remarks = _rehearse(source, options)
     except InvalidInputError as error:
-        return check.model_copy(update={"notices": notices, "blockers": [finding(error)]}), []
-    return check.model_copy(update={"notices": remarks + notices, "included": bool(pieces)}), pieces
+        return check.model_copy(update={"notices": notices, "blockers": [finding(error)]}), None
+    if plan.flags and options.skip_suspect:
+        return check.model_copy(update={"notices": [left_out(SUSPECT)]}), None
+    notices = [*plan.notices, *remarks, *notices, *map(_flag_notice, plan.flags)]
+    update = {"notices": notices, "included": bool(plan.pieces), "usage": plan.usage}
+    return check.model_copy(update=update), plan
 
 
-def _rehearse(source: EpisodeFile, options: ExportOptions) -> tuple[list[Piece], list[Finding]]:
+def _flag_notice(flag: Flag) -> Finding:
+    return Finding(code=flag.code, message=f"{flag.code}: {flag.detail}")
+
+
+def _rehearse(source: EpisodeFile, options: ExportOptions) -> tuple[TakePlan, list[Finding]]:
     """Does all of a preparation but the transcoding, and so meets the same obstacles."""
     if not source.instruction.strip():
         raise InvalidInputError("empty_instruction", "its instruction is empty")
     untrimmed = options.model_copy(update={"trim_idle": False})
-    whole, streams = Piece(source, source.instruction), read_streams(source.path, source.latencies)
-    rows = align(whole, streams, untrimmed)
+    streams = read_streams(source.path, source.latencies)
+    rows = align(Piece(source, source.instruction), streams, untrimmed)
     video_specs(source.header, options)
-    indices = subtask_indices(
-        align(whole, streams, options) if options.trim_idle else rows, streams
-    )
-    pieces, notices = cut(source, subtasks(source, streams), indices, options.segments)
-    longest = max((len(piece.rows or indices) for piece in pieces), default=0)
+    plan = plan_take(source, streams, options)
+    whole = len(take_grid(source, streams, options).times_ns)
+    longest = max((len(piece.rows) if piece.rows else whole for piece in plan.pieces), default=0)
     _require_fit(longest / source.header.settings.fps, options.format)
-    return pieces, notices + [
+    remarks = [
         Finding(code="start_pose", message=f"the {side} hand begins outside the start range")
         for side in hands_outside_start_range(rows, source.header)
+    ]
+    return plan, remarks + [
+        Finding(code="unpublished_column", message=f"{stream} has no usable value, so no column")
+        for stream in sorted(source.unpublished)
     ]
 
 

@@ -4,14 +4,14 @@ import fcntl
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 
 from umi_daemon.export import cache
-from umi_daemon.export.alignment import align
+from umi_daemon.export.alignment import align, take_grid
 from umi_daemon.export.camera_job import CameraJob, Transcoded, video_specs
 from umi_daemon.export.episodes import (
     EpisodeFile,
@@ -19,15 +19,18 @@ from umi_daemon.export.episodes import (
     PreparedEpisode,
     PreparedTake,
     PreparedVideo,
-    Subtask,
     TakePlan,
+    undecodable_in,
 )
 from umi_daemon.export.latencies import LatencyFinder
 from umi_daemon.export.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.resample import nearest
-from umi_daemon.export.rows import Rows, measured_fps, own_features
+from umi_daemon.export.rows import Grid, Rows, measured_fps, own_features
 from umi_daemon.export.s3 import S3Path
+from umi_daemon.export.segments import subtasks
 from umi_daemon.export.streams import Streams, read_streams
+from umi_daemon.export.stretches import plan_take
+from umi_daemon.export.summary import Finding
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
 
@@ -36,6 +39,18 @@ MAX_QUEUED_JOBS = 1024  # enough for a cluster, and a bound on the frame indexes
 REPORT_EVERY_S = 0.2  # which is also how soon a cancellation is noticed
 
 Outcome = PreparedEpisode | InvalidInputError
+
+
+@dataclass(frozen=True)
+class _Take:
+    source: EpisodeFile
+    streams: Streams
+    grid: Grid
+
+    @classmethod
+    def read(cls, source: EpisodeFile, options: ExportOptions) -> Self:
+        streams = read_streams(source.path, source.latencies)
+        return cls(source, streams, take_grid(source, streams, options))
 
 
 @dataclass
@@ -63,13 +78,14 @@ class Preparer:
         self._executor = executor
         self._encoder = encoder
 
-    def in_use(self) -> AbstractContextManager[None]:
+    def in_use(self) -> AbstractContextManager[object]:
         """While this is held, no process trims the cache."""
         return cache.locked(self.cache, fcntl.LOCK_SH)
 
     def prepare(
         self, file: Path, options: ExportOptions, progress: Progress = unobserved
     ) -> PreparedEpisode:
+        """The whole take, across its cuts: to be played, not to be exported."""
         (source,) = self.latencies.timed([EpisodeFile.read(file)])
         (outcome,) = self.prepare_all([Piece(source, source.instruction)], options, progress)
         if isinstance(outcome, InvalidInputError):
@@ -79,19 +95,43 @@ class Preparer:
     def prepare_takes(
         self, plans: Sequence[TakePlan], options: ExportOptions, progress: Progress = unobserved
     ) -> list[PreparedTake | InvalidInputError]:
-        """For each take, in order: its episodes, or what is wrong with its recording."""
-        pieces = [piece for plan in plans for piece in plan.pieces]
-        outcomes = iter(self.prepare_all(pieces, options, progress))
-        return [_gathered(plan, [next(outcomes) for _ in plan.pieces]) for plan in plans]
+        """For each take, in order: its episodes, or what is wrong with its recording.
+
+        A take in which frames turn out not to decode is planned again, and goes round once more.
+        """
+        takes: dict[int, PreparedTake | InvalidInputError] = {}
+        current = dict(enumerate(plans))
+        undecodable: dict[int, dict[str, set[int]]] = {}
+        while current:
+            pieces = [piece for plan in current.values() for piece in plan.pieces]
+            outcomes = iter(self.prepare_all(pieces, options, progress))
+            for number, plan in list(current.items()):
+                made = [next(outcomes) for _ in plan.pieces]
+                episodes = [each for each in made if isinstance(each, PreparedEpisode)]
+                if problems := [each for each in made if isinstance(each, InvalidInputError)]:
+                    takes[number] = problems[0]
+                    del current[number]
+                    continue
+                final = _replanned(plan, episodes, undecodable.setdefault(number, {}), options)
+                if final.pieces == plan.pieces:
+                    notices = [each for each in final.notices if each not in plans[number].notices]
+                    flags = [*final.flags, *(flag for each in episodes for flag in each.flags)]
+                    takes[number] = PreparedTake(final, episodes, flags, notices)
+                    del current[number]
+                else:
+                    current[number] = final
+        return [takes[number] for number in range(len(plans))]
 
     def prepare_all(
         self, pieces: Sequence[Piece], options: ExportOptions, progress: Progress = unobserved
     ) -> list[Outcome]:
         """For each piece, in order: what was prepared, or what is wrong with its recording.
 
-        The longest go first, so that no core is left alone with one at the end.
+        The longest take goes first, so that no core is left alone with one at the end. Its pieces
+        go together, and share one reading of it.
         """
-        waiting = sorted(range(len(pieces)), key=lambda number: _seconds(pieces[number]))
+        waiting = sorted(range(len(pieces)), key=lambda number: _order(pieces[number]))
+        take: _Take | None = None
         total_s, done_s = sum(map(_seconds, pieces)), 0.0
         plans: dict[int, _Plan] = {}
         outcomes: dict[int, Outcome] = {}
@@ -102,7 +142,9 @@ class Preparer:
                     if waiting and len(awaited) < MAX_QUEUED_JOBS:
                         number = waiting.pop()
                         try:
-                            plans[number] = self._start(pieces[number], options)
+                            if take is None or take.source is not pieces[number].source:
+                                take = _Take.read(pieces[number].source, options)
+                            plans[number] = self._start(pieces[number], take, options)
                         except InvalidInputError as problem:
                             outcomes[number] = problem
                     else:
@@ -121,11 +163,11 @@ class Preparer:
         """Has `video` made in the cache. Workers that do not share our disk need another way."""
         return self._executor.submit(_transcode_file, job, recording.absolute(), video.absolute())
 
-    def _start(self, piece: Piece, options: ExportOptions) -> _Plan:
+    def _start(self, piece: Piece, take: _Take, options: ExportOptions) -> _Plan:
         header = piece.source.header
         specs = video_specs(header, options)
-        streams = read_streams(piece.source.path, piece.source.latencies)
-        plan = _Plan(piece, streams, align(piece, streams, options), {})
+        streams = take.streams
+        plan = _Plan(piece, streams, align(piece, streams, options, take.grid), {})
         folder = cache.episode_folder(self.cache, header.id)
         for slot, spec in specs.items():
             job = CameraJob(slot, spec, self._encoder, streams.cameras[slot], plan.rows.times_ns)
@@ -155,13 +197,24 @@ def _transcode_file(job: CameraJob, recording: Path, video: Path) -> Transcoded:
         )
 
 
-def _gathered(plan: TakePlan, outcomes: list[Outcome]) -> PreparedTake | InvalidInputError:
-    episodes = []
-    for outcome in outcomes:
-        if isinstance(outcome, InvalidInputError):
-            return outcome
-        episodes.append(outcome)
-    return PreparedTake(plan, episodes, [flag for each in episodes for flag in each.flags], [])
+def _replanned(
+    plan: TakePlan,
+    episodes: list[PreparedEpisode],
+    undecodable: dict[str, set[int]],
+    options: ExportOptions,
+) -> TakePlan:
+    """Adds what these episodes found to the take's `undecodable` frames."""
+    if not (found := undecodable_in(episodes)):
+        return plan
+    for slot, frames in found.items():
+        undecodable.setdefault(slot, set()).update(frames)
+    streams = read_streams(plan.source.path, plan.source.latencies)
+    final = plan_take(plan.source, streams, options, undecodable)
+    if options.skip_suspect and final.flags:
+        usage = final.usage.model_copy(update={"used_s": 0, "stretches_s": []})
+        notice = Finding(code="suspect", message=f"{final.flags[0].detail}; left out")
+        return replace(final, pieces=[], usage=usage, notices=[notice])
+    return final
 
 
 def _collect(plan: _Plan) -> Outcome | None:
@@ -196,11 +249,8 @@ def _assemble(plan: _Plan) -> PreparedEpisode:
     return PreparedEpisode(plan.piece, features, videos, named, plan.rows.anchor, rates, span_s)
 
 
-def subtasks(source: EpisodeFile, streams: Streams) -> list[Subtask]:
-    """One more than there are marks, under the names that the sidecar gives them."""
-    recorded = [*((mark.name, mark.succeeded) for mark in streams.marks), ("", True)]
-    renamed = dict(enumerate(source.sidecar.subtask_names))
-    return [Subtask(renamed.get(i) or name, ok) for i, (name, ok) in enumerate(recorded)]
+def _order(piece: Piece) -> tuple[float, str, float]:
+    return piece.source.result.duration_s, piece.source.header.id, _seconds(piece)
 
 
 def _seconds(piece: Piece) -> float:

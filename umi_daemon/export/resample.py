@@ -1,7 +1,7 @@
 """Streams of timed samples, read at other times. Stamps are sorted; quaternions scalar last.
 
-Nothing is interpolated across a bad sample or a silence. There the last good value is held, and
-the time is marked as not measured. Before the first good sample, that one stands in.
+Any gap is filled here, and marked as not measured. Which may be, is for the gap rule to say.
+Before the first good sample and after the last, that one stands in.
 """
 
 from dataclasses import dataclass
@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_daemon.export.table import Bools, Floats, Ints
-from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.base import MILLISECOND_NS
+from umi_daemon.recording.h264 import steadied as steadied
 
-# A hand can turn round within a longer silence, so a straight line through it would be invented.
-LONGEST_BRIDGE_NS = 100 * MILLISECOND_NS
-SHORTEST_PERIOD = 0.99  # of the usual one, so that no error in it adds up over a long take
+# Samples this near to each other are neighbours. So are a slow stream's, if it skipped none.
+NEIGHBOURS_NS = 100 * MILLISECOND_NS
+NEAR_PERIODS = 1.5
+SUDDEN = 4  # times as fast as the motion beside it
 
 
 def nearest(stamps_ns: Ints, times_ns: Ints) -> Ints:
@@ -28,19 +30,8 @@ def latest(stamps_ns: Ints, times_ns: Ints) -> Ints:
     return np.maximum(np.searchsorted(stamps_ns, times_ns, side="right") - 1, 0)
 
 
-def steadied(arrivals_ns: Ints, fps: int) -> Ints:
-    """Times for pictures that have no stamps, without the jitter and the stalls of their delivery.
-
-    A camera may skip a picture, but never hurries. So each was taken at least a period before the
-    next, and any that arrives promptly pulls all the late ones before it back into place.
-    """
-    arrivals_ns = np.maximum.accumulate(arrivals_ns)
-    period_ns = SECOND_NS / fps
-    if span := min(fps, len(arrivals_ns) // 2):  # it may run faster than it was asked to
-        usual_ns = float(np.median(arrivals_ns[span:] - arrivals_ns[:-span])) / span
-        period_ns = min(period_ns, usual_ns)
-    beats_ns = np.arange(len(arrivals_ns)) * round(SHORTEST_PERIOD * period_ns)
-    return np.minimum.accumulate((arrivals_ns - beats_ns)[::-1])[::-1] + beats_ns
+def neighbours_ns(period_ns: float) -> float:
+    return max(NEIGHBOURS_NS, NEAR_PERIODS * period_ns)
 
 
 @dataclass(frozen=True)
@@ -56,6 +47,25 @@ class Blend:
         start, end = values[self.before], values[self.after]
         return start + (end - start) * self.share
 
+    def where_steady(self, stamps_ns: Ints, values: Floats, period_ns: float) -> Floats:
+        """Linear where a value moves steadily. Where it leaps, the nearer of its two samples.
+
+        An endless joint leaps as it wraps, in any unit, and so does a gripper that is either open
+        or shut. Neither was ever in between. A step is steady if the one before or after it goes
+        the same way, and not far more slowly. All of these samples must be good.
+        """
+
+        def speeds(start: Ints, end: Ints) -> Floats:
+            elapsed_ns = np.maximum(stamps_ns[end] - stamps_ns[start], max(period_ns, 1))
+            return np.asarray((values[end] - values[start]) / elapsed_ns[:, None])
+
+        own = speeds(self.before, self.after)
+        earlier = speeds(np.maximum(self.before - 1, 0), self.before)
+        later = speeds(self.after, np.minimum(self.after + 1, len(values) - 1))
+        steady = np.abs(own) <= SUDDEN * np.maximum(earlier * np.sign(own), later * np.sign(own))
+        nearer = np.where(self.share > 0.5, values[self.after], values[self.before])
+        return np.where(steady, self.linear(values), nearer)
+
     def spherical(self, quaternions: Floats) -> Floats:
         start, end = _unit(quaternions[self.before]), _unit(quaternions[self.after])
         cosine = np.sum(start * end, axis=1, keepdims=True)
@@ -68,21 +78,34 @@ class Blend:
         return _unit(start * weight(1 - self.share) + end * short_way)
 
 
-def blend(
-    stamps_ns: Ints, good: Bools, times_ns: Ints, bridge_ns: float = LONGEST_BRIDGE_NS
-) -> Blend:
+def blend(stamps_ns: Ints, good: Bools, times_ns: Ints, period_ns: float = 0) -> Blend:
     """Needs at least one good sample."""
-    before = latest(stamps_ns, times_ns)
-    elapsed_ns = times_ns - stamps_ns[before]
-    after = np.minimum(before + (elapsed_ns > 0), len(stamps_ns) - 1)
+    goods = np.flatnonzero(good)
+    place = latest(stamps_ns[goods], times_ns)
+    before = goods[place]
+    elapsed_ns = np.maximum(times_ns - stamps_ns[before], 0)
+    after = goods[np.minimum(place + (elapsed_ns > 0), len(goods) - 1)]
     apart_ns = stamps_ns[after] - stamps_ns[before]
-    inside = (times_ns >= stamps_ns[0]) & (times_ns <= stamps_ns[-1])
-    measured = inside & good[before] & good[after] & (apart_ns <= bridge_ns)
-    held = np.flatnonzero(good)[latest(stamps_ns[good], times_ns)]
-    share = np.where(measured, elapsed_ns / np.maximum(apart_ns, 1), 0)
-    return Blend(
-        np.where(measured, before, held), np.where(measured, after, held), share[:, None], measured
-    )
+    inside = (times_ns >= stamps_ns[goods[0]]) & (times_ns <= stamps_ns[goods[-1]])
+    measured = inside & (after - before <= 1) & (apart_ns <= neighbours_ns(period_ns))
+    share = np.where(apart_ns > 0, elapsed_ns / np.maximum(apart_ns, 1), 0)
+    return Blend(before, after, share[:, None], measured)
+
+
+def continuous(quaternions: Floats) -> Floats:
+    """The same rotations, each with the sign that is nearer to the one before. Zeros stay."""
+    given = np.flatnonzero(quaternions.any(axis=1))
+    opposed = np.sum(quaternions[given[1:]] * quaternions[given[:-1]], axis=1) < 0
+    signs = np.ones(len(quaternions), quaternions.dtype)
+    signs[given[1:]] = np.cumprod(np.where(opposed, -1, 1))
+    return quaternions * signs[:, None]
+
+
+def turns_rad(quaternions: Floats) -> Floats:
+    """The angle from each rotation to the next."""
+    units = _unit(quaternions)
+    cosines = np.abs(np.sum(units[1:] * units[:-1], axis=1))
+    return np.asarray(2 * np.arccos(np.minimum(cosines, 1)))
 
 
 def rotation_matrices(quaternions: Floats) -> Floats:

@@ -2,32 +2,32 @@
 
 - Rows run from the first command, if there is any, to the last reading of the joints.
 - Where the joints are read in step with the rows, each row is one real reading. Otherwise rows
-  are even, and states are interpolated.
+  are even, and states are interpolated, but never through a leap.
 - A command is held. One that follows a reading within half a cycle is the answer to that reading.
-- A bad value is written as zero, and its row is not valid.
+- A bad vector counts as missing. A quaternion keeps its sign from row to row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from umi_daemon.export.episodes import Piece
+from umi_daemon.export.episodes import EpisodeFile
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.resample import LONGEST_BRIDGE_NS, blend, latest, nearest
-from umi_daemon.export.rows import Rows, in_motion
+from umi_daemon.export.resample import blend, continuous, latest, nearest, neighbours_ns
+from umi_daemon.export.rows import Grid, Rows, in_motion
 from umi_daemon.export.streams import Records, Streams
 from umi_daemon.export.table import ACTION, STATE, Bools, Feature, Floats, Ints
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
-from umi_daemon.model.settings import EEF_VALUES, ActionSource, RobotSchema
+from umi_daemon.model.settings import ActionSource, RobotSchema
+from umi_daemon.recording.quality.gaps import Cadence, Interval, exported_streams
 
 IN_STEP = 0.5  # how closely the readings' phases must agree, from 0 (not at all) to 1
-BRIDGE_CYCLES = 2.5  # a slow stream may lose one reading, and still be interpolated
 MIRROR_TOLERANCE = 1e-6  # a copy may have been through float32
 IDLE_SHARE = 0.02  # of the widest range that any joint covers
-QUATERNION = slice(EEF_VALUES.index("qw"), EEF_VALUES.index("qz") + 1)
+QUATERNION = ("qw", "qx", "qy", "qz")
 STATE_OF = {RobotStream.ACTION_QPOS: RobotStream.QPOS, RobotStream.ACTION_EEF: RobotStream.EEF}
 
 
@@ -45,42 +45,63 @@ class _Column(NamedTuple):
     measured: Bools
 
 
-def robot_rows(piece: Piece, streams: Streams, robot: RobotSchema, options: ExportOptions) -> Rows:
+def robot_grid(
+    source: EpisodeFile, streams: Streams, robot: RobotSchema, options: ExportOptions
+) -> Grid:
     commanded = robot.actions_from(options.action_source) is ActionSource.COMMAND
     if commanded and (problem := command_problem(streams, robot)):
         advice = "export with action_source next_state (--action-source next_state)"
         raise InvalidInputError("no_commands", f"{problem}; {advice}")
-    beat = _beat(streams, robot.fps, round(piece.source.result.duration_s * SECOND_NS))
-    columns = {stream: _column(stream, streams.vectors[stream], beat) for stream in robot.streams}
-    state = columns[RobotStream.QPOS].values
-    heard = [stream for stream in columns if len(streams.vectors[stream])]
-    measured = np.all([columns[stream].measured for stream in heard], axis=0)
-
-    kept = np.arange(len(state))
+    beat = _beat(streams, robot.fps, source.duration_ns)
+    instants_ns = whole_ns = beat.instants_ns
     if options.trim_idle:
-        kept = kept[in_motion(state, IDLE_SHARE * np.ptp(state, axis=0).max(), robot.fps)]
-    if not commanded:
-        kept = kept[:-1]  # the last state has no next
-    if piece.rows is not None:
-        if not 0 <= piece.rows.start < piece.rows.stop <= len(kept):
-            raise InvalidInputError("no_such_rows", f"it has no rows {piece.rows}")
-        kept = kept[piece.rows.start : piece.rows.stop]
-    if not len(kept):
+        state = _column(RobotStream.QPOS, streams, robot, beat).values
+        tolerance = IDLE_SHARE * np.ptp(state, axis=0).max()
+        instants_ns = whole_ns[in_motion(state, tolerance, robot.fps)]
+    lookahead = int(not commanded)
+    if len(instants_ns) <= lookahead:
         raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
+    # The wait for the first command is no part of the take, but a state that was late or died is.
+    commands = (each["capture_ns"] for stream, each in streams.vectors.items() if stream.is_command)
+    start_ns = max([0, *(int(stamps_ns[0]) for stamps_ns in commands if len(stamps_ns))])
+    window = Interval(
+        start_ns if instants_ns[0] == whole_ns[0] else int(instants_ns[0]),
+        source.duration_ns if instants_ns[-1] == whole_ns[-1] else int(instants_ns[-1]),
+    )
+    return Grid(instants_ns, lookahead, window, idle_trimmed=len(instants_ns) < len(whole_ns))
 
-    def feature(key: str, stream: RobotStream, rows: Ints = kept) -> Feature:
-        values = columns[stream].values[rows].astype(np.float32)
+
+def robot_rows(
+    source: EpisodeFile,
+    streams: Streams,
+    robot: RobotSchema,
+    options: ExportOptions,
+    instants_ns: Ints,
+) -> Rows:
+    """A row for each of these instants of its grid; with no commands, for all but the last."""
+    actions = robot.actions_from(options.action_source)
+    beat = replace(_beat(streams, robot.fps, source.duration_ns), instants_ns=instants_ns)
+    columns = {
+        stream: _column(stream, streams, robot, beat)
+        for stream in exported_streams(robot, actions, source.unpublished)
+        if streams.vectors[stream]["good"].any()
+    }
+    _agree_in_sign(columns, robot)
+    command = robot.command_stream if actions is ActionSource.COMMAND else None
+    rows = np.arange(len(instants_ns) - (command is None))
+
+    def feature(key: str, stream: RobotStream, ahead: int = 0) -> Feature:
+        values = columns[stream].values[rows + ahead].astype(np.float32)
         return Feature(key, values, tuple(robot.value_names(stream)))
 
-    features = [feature(STATE, RobotStream.QPOS)]
-    if commanded and robot.command_stream:
-        features.append(feature(ACTION, robot.command_stream))
-    else:
-        features.append(feature(ACTION, RobotStream.QPOS, kept + 1))
-    features += [feature(key, s) for s, key in robot.streams.items() if key not in (STATE, ACTION)]
+    action = feature(ACTION, command) if command else feature(ACTION, RobotStream.QPOS, 1)
+    declared = {robot.streams[stream]: stream for stream in columns}
+    features = [feature(STATE, RobotStream.QPOS), action]
+    features += [feature(key, s) for key, s in declared.items() if key not in (STATE, ACTION)]
+    measured = np.all([column.measured for column in columns.values()], axis=0)
     # A commanded row looks no further than itself, so the closing instant repeats the last.
-    instants = np.append(kept, kept[-1] + (not commanded))
-    return Rows(beat.instants_ns[instants], measured[instants], features, None)
+    instants = np.append(rows, len(instants_ns) - 1)
+    return Rows(instants_ns[instants], measured[instants], features, None)
 
 
 def command_problem(streams: Streams, robot: RobotSchema) -> str | None:
@@ -118,6 +139,8 @@ def _cycle_ns(stamps_ns: Ints, fps: int) -> float:
 
 def _beat(streams: Streams, fps: int, duration_ns: int) -> _Beat:
     stamps_ns = streams.vectors[RobotStream.QPOS]["capture_ns"]
+    if not streams.vectors[RobotStream.QPOS]["good"].any():
+        raise InvalidInputError("no_overlap", "qpos has no usable reading")
     row_ns = SECOND_NS / fps
     cycle_ns = row_ns / max(round(row_ns / _cycle_ns(stamps_ns, fps)), 1)
     answer_ns = round(cycle_ns / 2)
@@ -141,26 +164,45 @@ def _drawn_to(stamps_ns: Ints, times_ns: Ints, reach_ns: int) -> Ints:
     return np.where(np.abs(near_ns - times_ns) <= reach_ns, near_ns, times_ns)
 
 
-def _column(stream: RobotStream, vectors: Records, beat: _Beat) -> _Column:
-    stamps_ns, values, good = vectors["capture_ns"], vectors["values"], vectors["good"]
-    if not len(vectors):
-        count = len(beat.instants_ns)
-        return _Column(np.zeros((count, values.shape[1])), np.zeros(count, bool))
+def _column(stream: RobotStream, streams: Streams, robot: RobotSchema, beat: _Beat) -> _Column:
+    """Needs at least one good vector."""
+    vectors = streams.vectors[stream]
+    stamps_ns, good = vectors["capture_ns"], vectors["good"]
+    true_ns, true_values = stamps_ns[good], vectors["values"][good]
+    period_ns = Cadence.of(stamps_ns).period_ns or SECOND_NS // robot.fps
+    quaternions = _quaternions(robot, stream)
     if stream.is_command:
-        held = latest(stamps_ns, beat.instants_ns + beat.answer_ns)
-        return _Column(values[held], good[held])
+        held = latest(true_ns, beat.instants_ns + beat.answer_ns)
+        values = true_values[held]
+        measured = good[latest(stamps_ns, beat.instants_ns + beat.answer_ns)]
+        measured &= beat.instants_ns - true_ns[held] <= neighbours_ns(period_ns)
+    else:
+        times_ns = _drawn_to(true_ns, beat.instants_ns, beat.reach_ns)
+        between = blend(true_ns, np.ones(len(true_ns), bool), times_ns)
+        values = between.where_steady(true_ns, true_values, period_ns)
+        measured = blend(stamps_ns, good, times_ns, period_ns).measured
+        for parts in quaternions:
+            with np.errstate(invalid="ignore"):  # a quaternion of zeros stays as it is
+                turned = between.spherical(true_values[:, parts])
+            read = true_values[nearest(true_ns, times_ns)][:, parts]
+            values[:, parts] = np.where((between.share > 0) & ~np.isnan(turned), turned, read)
+    for parts in quaternions:
+        values[:, parts] = continuous(values[:, parts])
+    return _Column(values, measured)
 
-    times_ns = _drawn_to(stamps_ns, beat.instants_ns, beat.reach_ns)
-    near = nearest(stamps_ns, times_ns)
-    if not good.any():
-        return _Column(values[near], good[near])
-    usual_ns = np.median(np.diff(stamps_ns)) if len(stamps_ns) > 1 else 0
-    between = blend(stamps_ns, good, times_ns, max(LONGEST_BRIDGE_NS, BRIDGE_CYCLES * usual_ns))
-    states = between.linear(values)
-    for arm in range(0, values.shape[1], len(EEF_VALUES)) if stream is RobotStream.EEF else ():
-        with np.errstate(invalid="ignore"):  # a quaternion of zeros stays as it is
-            turned = between.spherical(values[:, arm:][:, QUATERNION])
-        np.copyto(
-            states[:, arm:][:, QUATERNION], turned, where=(between.share > 0) & ~np.isnan(turned)
-        )
-    return _Column(np.where(good[near, None], states, values[near]), between.measured & good[near])
+
+def _quaternions(robot: RobotSchema, stream: RobotStream) -> list[list[int]]:
+    """Where each lies in a vector: an end effector's, or four joints with the same names."""
+    names = robot.value_names(stream)
+    groups = ([f"{arm}.{part}" for part in QUATERNION] for arm in robot.arms)
+    return [[names.index(name) for name in group] for group in groups if set(group) <= set(names)]
+
+
+def _agree_in_sign(columns: dict[RobotStream, _Column], robot: RobotSchema) -> None:
+    """Gives a commanded quaternion the sign of the measured one, which it should be near."""
+    for command, state in STATE_OF.items():
+        if command in columns and state in columns:
+            asked, read = columns[command].values, columns[state].values
+            for parts in _quaternions(robot, command):
+                if np.sum(asked[:, parts] * read[:, parts]) < 0:
+                    asked[:, parts] *= -1

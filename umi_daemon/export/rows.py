@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from umi_daemon.export.resample import nearest
+from umi_daemon.export.resample import NEAR_PERIODS, nearest
 from umi_daemon.export.streams import Records, Streams
 from umi_daemon.export.table import (
     CAPTURE_TIME,
@@ -25,11 +25,26 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
-from umi_daemon.recording.quality.cameras import FROZEN_NS
+from umi_daemon.recording.quality.gaps import LONGEST_TRIM_NS, Interval
 
-LONGEST_TRIM_NS = 250 * MILLISECOND_NS
 IDLE_MARGIN_S = 0.5  # of stillness kept beside the motion
-NEAR_PERIODS = 1.5  # a frame this near is near: one dropped frame spoils no row
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The instants of a whole take. A piece's rows are counted in it."""
+
+    instants_ns: Ints  # since the start of the take
+    lookahead: int  # 1 where a row's action is the state at the next instant, or else 0
+    window: Interval  # the time that it stands for: only a gap in there cuts the take
+    idle_trimmed: bool
+
+    @property
+    def times_ns(self) -> Ints:
+        return self.instants_ns[: len(self.instants_ns) - self.lookahead]
+
+    def span_s(self, rows: range, fps: int) -> Span:
+        return _span_s(self.times_ns[rows.start : rows.stop], fps)
 
 
 @dataclass(frozen=True)
@@ -37,7 +52,7 @@ class Rows:
     """N rows are made of N + 1 instants, as the last row's action is the state one step later."""
 
     instants_ns: Ints  # since the start of the take
-    measured: Bools  # for each instant: no pose or opening is merely held
+    measured: Bools  # for each instant: no pose, opening or vector is bridged
     features: list[Feature]  # N rows each
     anchor: Pose | None
 
@@ -46,11 +61,15 @@ class Rows:
         return self.instants_ns[:-1]
 
     def span_s(self, fps: int) -> Span:
-        first_s = int(self.instants_ns[0]) / SECOND_NS
-        return round(first_s, 3), round(first_s + len(self.times_ns) / fps, 3)
+        return _span_s(self.times_ns, fps)
 
 
-def grid(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> Ints:
+def _span_s(times_ns: Ints, fps: int) -> Span:
+    first_s = int(times_ns[0]) / SECOND_NS
+    return round(first_s, 3), round(first_s + len(times_ns) / fps, 3)
+
+
+def even_instants(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> Ints:
     """Even instants over the take, trimmed a little so that every stream is running."""
     begun_ns = max((int(stamps[0]) for stamps in stamps_ns if len(stamps)), default=0)
     ended_ns = min((int(stamps[-1]) for stamps in stamps_ns if len(stamps)), default=duration_ns)
@@ -83,9 +102,9 @@ def in_motion(values: Floats, tolerances: Floats, fps: int) -> slice:
     return slice(max(first - margin, 0), last + margin + 1)
 
 
-def subtask_indices(rows: Rows, streams: Streams) -> Ints:
+def subtask_indices(times_ns: Ints, streams: Streams) -> Ints:
     marks_ns = np.array([mark.capture_ns for mark in streams.marks], np.int64)
-    return np.searchsorted(marks_ns, rows.times_ns, side="right")
+    return np.searchsorted(marks_ns, times_ns, side="right")
 
 
 def measured_fps(stamps_ns: Ints, rows: Rows) -> float:
@@ -104,22 +123,13 @@ def own_features(
     sound = rows.measured.copy()
     for slot, frames in cameras.items():
         shown = nearest(frames["capture_ns"], rows.instants_ns)
-        distance_ns = np.abs(_taken_ns(frames)[shown] - rows.instants_ns)
+        distance_ns = np.abs(frames["capture_ns"][shown] - rows.instants_ns)
         period_ns = SECOND_NS / min(settings.fps, settings.cameras[slot].fps)
         worst_ns = np.maximum(worst_ns, distance_ns)
-        sound &= distance_ns <= NEAR_PERIODS * period_ns
+        sound &= distance_ns <= NEAR_PERIODS * period_ns  # one dropped frame spoils no row
     return [
         Feature(CAPTURE_TIME, (header.started_wall_ns + rows.times_ns) / SECOND_NS),
         Feature(SYNC_ERROR, (worst_ns[:-1] / MILLISECOND_NS).astype(np.float32)),
         Feature(VALID, sound[:-1] & sound[1:]),
-        Feature(SUBTASK_INDEX, subtask_indices(rows, streams)),
+        Feature(SUBTASK_INDEX, subtask_indices(rows.times_ns, streams)),
     ]
-
-
-def _taken_ns(frames: Records) -> Ints:
-    """When each frame's picture was taken. A frozen camera sends an old one under new stamps."""
-    capture_ns, pictures = frames["capture_ns"], frames[["size", "crc"]]
-    firsts = np.flatnonzero(np.append(True, pictures[1:] != pictures[:-1]))
-    repeats = np.diff(firsts, append=len(frames))
-    frozen = capture_ns[firsts + repeats - 1] - capture_ns[firsts] > FROZEN_NS
-    return np.where(frozen.repeat(repeats), capture_ns[firsts].repeat(repeats), capture_ns)

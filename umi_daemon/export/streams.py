@@ -10,25 +10,25 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from umi_daemon.export.resample import steadied
 from umi_daemon.export.table import Bools, Ints
-from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.rig import HEAD_FPS, Body, Side
 from umi_daemon.model.samples import Mark, RobotStream, Tracking
+from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.messages import CONFIDENCE
+from umi_daemon.recording.quality.gaps import LARGEST_VALUE, repeats
+from umi_daemon.recording.quality.jumps import NOTICED_WITHIN_NS, SHORTEST_QUATERNION
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex
-
-NOTICED_WITHIN_NS = 500 * MILLISECOND_NS
 
 Records = NDArray[np.void]  # each has `capture_ns`
 
 
 @dataclass(frozen=True)
 class Streams:
-    cameras: dict[str, Records]  # good frames: `offset`, `size`, `crc`; for H.264, `keyframe` too
+    cameras: dict[str, Records]  # good, new pictures: `offset`, `size`, `crc`; H.264's `keyframe`
+    repeats_ns: dict[str, Ints]  # by slot: when a frame only repeated the one before
     poses: dict[Body, Records]  # `position`, `orientation`, `usable`, `confidence`
-    angles: dict[Side, Records]  # good readings: `angle_rad`
+    angles: dict[Side, Records]  # `angle_rad`, `good`
     marks: list[Mark]
     vectors: dict[RobotStream, Records] = field(default_factory=dict)  # `values`, `good`
 
@@ -38,8 +38,11 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
     with EpisodeReader.open(path) as reader:
         settings = reader.header.settings
         latencies = latencies or recorded_latencies(reader.header.rig, settings)
+        frames = {slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras}
+        old = {slot: repeats(each[["size", "crc"]]) for slot, each in frames.items()}
         return Streams(
-            cameras={slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras},
+            cameras={slot: each[~old[slot]] for slot, each in frames.items()},
+            repeats_ns={slot: each["capture_ns"][old[slot]] for slot, each in frames.items()},
             poses={body: _poses(reader, body) for body in Body},
             angles={side: _angles(reader, side) for side in Side},
             marks=sorted(reader.marks(), key=lambda mark: mark.capture_ns),
@@ -62,11 +65,13 @@ def _places(frames: FrameIndex) -> dict[str, Ints]:
 
 def _poses(reader: EpisodeReader, body: Body) -> Records:
     capture_ns, position, orientation, usable, confidence = reader.poses(body)
-    finite = np.isfinite(position).all(axis=1) & np.isfinite(orientation).all(axis=1)
+    with np.errstate(over="ignore"):
+        far, length = np.linalg.norm(position, axis=1), np.linalg.norm(orientation, axis=1)
+    is_a_pose = (far <= LARGEST_VALUE) & (length > SHORTEST_QUATERNION) & (length <= LARGEST_VALUE)
     columns = {
         "position": position,
         "orientation": orientation,
-        "usable": usable & finite & (np.linalg.norm(orientation, axis=1) > 0.5),
+        "usable": usable & is_a_pose,
         "confidence": confidence,
     }
     poses = _in_time_order(_records(capture_ns, columns))
@@ -75,20 +80,21 @@ def _poses(reader: EpisodeReader, body: Body) -> Records:
 
 
 def _stuck_until_lost(poses: Records) -> Bools:
-    """A live link must see a position repeat for a while to call it lost. It was lost all along."""
-    count, position, capture_ns = len(poses), poses["position"], poses["capture_ns"]
-    repeats = np.zeros(count, bool)
-    repeats[1:] = (position[1:] == position[:-1]).all(axis=1)
-    doubtful = repeats & poses["usable"] & (poses["confidence"] != CONFIDENCE[Tracking.STILL])
-    verdict = np.minimum.accumulate(np.where(doubtful, count - 1, np.arange(count))[::-1])[::-1]
-    lost = (repeats & ~poses["usable"])[verdict]
-    return np.asarray(lost & (capture_ns[verdict] - capture_ns <= NOTICED_WITHIN_NS))
+    """The poses that `quality.jumps` counts as lost before their loss was reported."""
+    capture_ns, index = poses["capture_ns"], np.arange(len(poses))
+    stuck = repeats(poses["position"])
+    doubtful = stuck & poses["usable"] & (poses["confidence"] != CONFIDENCE[Tracking.STILL])
+    verdict = np.minimum.accumulate(np.where(doubtful, len(poses) - 1, index)[::-1])[::-1]
+    last_turn = np.maximum.accumulate(np.where(repeats(poses["orientation"]), -1, index))
+    turned = last_turn > np.maximum.accumulate(np.where(doubtful, -1, index))
+    recent = capture_ns[verdict] - capture_ns <= NOTICED_WITHIN_NS
+    return np.asarray((stuck & ~poses["usable"])[verdict] & (recent | turned))
 
 
 def _angles(reader: EpisodeReader, side: Side) -> Records:
     capture_ns, angle_rad, ok = reader.encoder(side)
-    angles = _records(capture_ns, {"angle_rad": angle_rad})
-    return _in_time_order(angles[ok & np.isfinite(angle_rad)])
+    good = ok & (np.abs(angle_rad) <= LARGEST_VALUE)
+    return _in_time_order(_records(capture_ns, {"angle_rad": angle_rad, "good": good}))
 
 
 def _robot_vectors(reader: EpisodeReader) -> dict[RobotStream, Records]:
@@ -99,13 +105,12 @@ def _robot_vectors(reader: EpisodeReader) -> dict[RobotStream, Records]:
 
 
 def _vectors(reader: EpisodeReader, stream: RobotStream, width: int) -> Records:
-    """Zeros stand for a value that float32 cannot hold, and for all of a misshapen vector."""
+    """One that is misshapen, or has a value that a row cannot hold, is not good."""
     capture_ns, vectors = reader.vectors(stream)
     misshapen = np.full(width, np.nan)
     values = np.array([v if len(v) == width else misshapen for v in vectors]).reshape(-1, width)
-    finite = np.abs(values) <= np.finfo(np.float32).max
-    columns = {"values": np.where(finite, values, 0), "good": np.asarray(finite.all(axis=1))}
-    return _in_time_order(_records(capture_ns, columns))
+    good = np.asarray((np.abs(values) <= LARGEST_VALUE).all(axis=1))
+    return _in_time_order(_records(capture_ns, {"values": values, "good": good}))
 
 
 def _records(capture_ns: Ints, columns: Mapping[str, NDArray[np.generic]]) -> Records:

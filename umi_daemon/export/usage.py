@@ -1,37 +1,11 @@
 """How much of a take an export uses, and what it cuts. Cheap to import."""
 
-from enum import StrEnum
-
 from pydantic import Field
 
 from umi_daemon.model.base import Model
+from umi_daemon.model.cuts import CutReason
 
 Span = tuple[float, float]
-
-
-class CutReason(StrEnum):
-    TRACKING_GAP = "tracking_gap"
-    POSE_JUMP = "pose_jump"
-    RECENTRED = "recentred"
-    OPENING_GAP = "opening_gap"
-    CAMERA_GAP = "camera_gap"
-    FROZEN_CAMERA = "frozen_camera"
-    UNDECODABLE = "undecodable"
-    ROBOT_GAP = "robot_gap"
-    TOO_SHORT = "too_short"
-
-
-REASONS = {
-    CutReason.TRACKING_GAP: "{stream} was not tracked",
-    CutReason.POSE_JUMP: "{stream} jumped",
-    CutReason.RECENTRED: "the headset had recentred",
-    CutReason.OPENING_GAP: "{stream} gave no jaw opening",
-    CutReason.CAMERA_GAP: "{stream} gave no good frame",
-    CutReason.FROZEN_CAMERA: "{stream} was frozen",
-    CutReason.UNDECODABLE: "the frames of {stream} do not decode",
-    CutReason.ROBOT_GAP: "{stream} had no usable value",
-    CutReason.TOO_SHORT: "under 1 s was left between cuts",
-}
 
 
 class Cut(Model):
@@ -43,11 +17,11 @@ class Cut(Model):
 
     def __str__(self) -> str:
         start_s, end_s = self.span_s
-        return f"{start_s:.2f} to {end_s:.2f} s: {REASONS[self.reason].format(stream=self.stream)}"
+        return f"{start_s:.2f} to {end_s:.2f} s: {self.reason.describe(self.stream)}"
 
 
 class Usage(Model):
-    """Times are in seconds since the start of the take."""
+    """Times are in seconds since the start of the take; in a timeline, of its videos."""
 
     duration_s: float
     used_s: float = Field(description="All of `duration_s`, unless the take is cut or trimmed")

@@ -1,4 +1,4 @@
-"""Playback shows the very files that an export would use, and prepares them if need be."""
+"""Playback shows the whole take, and prepares it if need be. Uncut, an export uses those files."""
 
 import asyncio
 import shutil
@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.chores import Playable
 from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.playable import Playable, prepare
 from umi_daemon.jobs.timeline import Timeline
 from umi_daemon.model.errors import NotFoundError
 
@@ -19,7 +18,7 @@ REMEMBERED_EPISODES = 64
 
 class Playback:
     def __init__(self, catalog: Catalog, cache: Cache, helpers: Helpers) -> None:
-        self._prepare = partial(prepare_episode, catalog, cache, helpers)
+        self._prepare = partial(prepare_episode, catalog, cache, helpers, stretches=False)
         self._turn = asyncio.Semaphore(AT_ONCE)
         self._under_way: dict[str, asyncio.Task[Playable]] = {}
         self._videos: dict[str, dict[str, Path]] = {}
@@ -55,14 +54,15 @@ class Playback:
 
 
 async def prepare_episode(
-    catalog: Catalog, cache: Cache, helpers: Helpers, episode_id: str
+    catalog: Catalog, cache: Cache, helpers: Helpers, episode_id: str, stretches: bool = True
 ) -> Playable:
-    """What the preparation finds wrong becomes a flag of the episode."""
+    """What the preparation finds wrong becomes a flag, and the episode learns how much is used."""
     file = await asyncio.to_thread(catalog.episodes.path, episode_id)
     try:
-        playable = await helpers.call(partial(chores.prepare, cache, file))
+        playable = await helpers.call(partial(prepare, cache, file, stretches))
     finally:
         if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
             await asyncio.to_thread(shutil.rmtree, cache.folder / episode_id, ignore_errors=True)
     await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.findings)
+    await asyncio.to_thread(catalog.episodes.set_used, episode_id, playable.used_s)
     return playable

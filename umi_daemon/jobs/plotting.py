@@ -5,10 +5,11 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_daemon.export.camera_job import video_specs
+from umi_daemon.export.camera_job import unblocked
 from umi_daemon.export.episodes import PreparedEpisode
 from umi_daemon.export.handheld import body_track
 from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.resample import continuous
 from umi_daemon.export.robot import command_problem
 from umi_daemon.export.streams import Streams
 from umi_daemon.export.table import (
@@ -22,8 +23,10 @@ from umi_daemon.export.table import (
     Ints,
     column,
 )
+from umi_daemon.export.usage import Cut, Span, Usage
 from umi_daemon.jobs.timeline import MAX_POINTS, Hand, Series, SubtaskSpan, Timeline, Track, Video
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import EpisodeHeader, Flag
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig import Body, Side
@@ -39,16 +42,28 @@ def forgiving_options(header: EpisodeHeader, streams: Streams) -> ExportOptions:
     if len(blind) == len(streams.cameras):
         raise InvalidInputError("missing_camera", "No camera gave a frame, so there is no video")
     robot = header.settings.robot
-    if robot and robot.action_source is ActionSource.COMMAND and command_problem(streams, robot):
-        return ExportOptions(without_cameras=blind, action_source=ActionSource.NEXT_STATE)
-    try:
-        video_specs(header, ExportOptions(without_cameras=blind))
-    except InvalidInputError:
-        return ExportOptions(without_cameras=blind, raw_tactile=True)
-    return ExportOptions(without_cameras=blind)
+    commanded = robot and robot.action_source is ActionSource.COMMAND
+    actions = (
+        ActionSource.NEXT_STATE if robot and commanded and command_problem(streams, robot) else None
+    )
+    return unblocked(header, ExportOptions(without_cameras=blind, action_source=actions))
 
 
-def draw_timeline(episode: PreparedEpisode, streams: Streams) -> Timeline:
+def plain_usage(usage: Usage, forgiving: ExportOptions) -> Usage:
+    """A plain export leaves no camera out, so one that gave no frame leaves nothing of the take."""
+    cuts = [
+        Cut(span_s=(0, usage.duration_s), reason=CutReason.CAMERA_GAP, stream=slot)
+        for slot in forgiving.without_cameras
+    ]
+    if not cuts:
+        return usage
+    return Usage(duration_s=usage.duration_s, used_s=0, stretches_s=[], cuts=cuts + usage.cuts)
+
+
+def draw_timeline(
+    episode: PreparedEpisode, streams: Streams, usage: Usage, new_flags: list[Flag]
+) -> Timeline:
+    """`episode` is the whole take."""
     header, fps = episode.header, episode.header.settings.fps
     points = np.arange(0, episode.length, math.ceil(episode.length / MAX_POINTS))
     since_start_s = column(episode.features, CAPTURE_TIME) - header.started_wall_ns / SECOND_NS
@@ -57,6 +72,16 @@ def draw_timeline(episode: PreparedEpisode, streams: Streams) -> Timeline:
         track = body_track(streams, Body.HEAD, (since_start_s[points] * SECOND_NS).astype(np.int64))
         head = _track(track.values_from(episode.anchor))
     subtask_of_row = column(episode.features, SUBTASK_INDEX)
+
+    def on_video_clock(span_s: Span) -> Span:
+        start_s, end_s = np.clip(np.array(span_s) - since_start_s[0], 0, episode.length / fps)
+        return round(float(start_s), DECIMALS), round(float(end_s), DECIMALS)
+
+    stretches_s = list(map(on_video_clock, usage.stretches_s))
+    cuts = [cut.model_copy(update={"span_s": on_video_clock(cut.span_s)}) for cut in usage.cuts]
+    used = np.zeros(episode.length, bool)
+    for start_s, end_s in stretches_s:
+        used[round(start_s * fps) : round(end_s * fps)] = True
     return Timeline(
         episode_id=header.id,
         fps=fps,
@@ -75,10 +100,11 @@ def draw_timeline(episode: PreparedEpisode, streams: Streams) -> Timeline:
             for span_s in _spans(subtask_of_row == index, fps)
         ],
         flags=[
-            _on_video_clock(flag, since_start_s[0], episode.length / fps)
-            for flag in episode.piece.source.flags
+            flag.model_copy(update={"spans_s": list(map(on_video_clock, flag.spans_s))})
+            for flag in [*episode.piece.source.flags, *new_flags]
         ],
-        invalid_spans_s=_spans(column(episode.features, VALID) == 0, fps),
+        usage=usage.model_copy(update={"stretches_s": stretches_s, "cuts": cuts}),
+        invalid_spans_s=_spans(used & (column(episode.features, VALID) == 0), fps),
     )
 
 
@@ -103,7 +129,7 @@ def _track(values: Floats) -> Track:
     rotations = Rotation.from_matrix(np.stack([forward, left, np.cross(forward, left)], axis=2))
     return Track(
         positions=values[:, :3].round(DECIMALS).tolist(),
-        orientations=rotations.as_quat().round(DECIMALS).tolist(),
+        orientations=continuous(rotations.as_quat()).round(DECIMALS).tolist(),
     )
 
 
@@ -125,8 +151,3 @@ def _spans(rows: Bools, fps: int) -> list[tuple[float, float]]:
     return [
         (start, end) for start, end in edges.reshape(-1, 2)[:MAX_SPANS].round(DECIMALS).tolist()
     ]
-
-
-def _on_video_clock(flag: Flag, first_row_s: float, duration_s: float) -> Flag:
-    spans = np.clip(np.array(flag.spans_s) - first_row_s, 0, duration_s).round(DECIMALS)
-    return flag.model_copy(update={"spans_s": [(start, end) for start, end in spans.tolist()]})

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from umi_daemon.export.usage import Usage
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.poses import Quaternion, Vector
@@ -54,4 +55,5 @@ class Timeline(Model):
     series: list[Series]
     subtasks: list[SubtaskSpan]
     flags: list[Flag]
+    usage: Usage = Field(description="What a default export uses, and what it cuts")
     invalid_spans_s: list[tuple[float, float]] = Field(description="Rows exported as not valid")

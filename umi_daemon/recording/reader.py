@@ -22,6 +22,7 @@ from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import Mark, RobotStream
 from umi_daemon.recording import tables, topics
 from umi_daemon.recording.container import CRC_BYTES, RECORD_HEAD
+from umi_daemon.recording.h264 import decodable
 from umi_daemon.recording.messages import eye_slots_of
 from umi_daemon.recording.metadata import content_of
 from umi_daemon.recording.records import (
@@ -117,7 +118,7 @@ class EpisodeReader:
         keyframe = rows["keyframe"].copy()
         channel = self._directory.channels.get(topics.VIDEO_TOPIC)
         return VideoIndex(
-            good=_decodable(rows["sequence"], keyframe),
+            good=decodable(rows["sequence"], keyframe),
             keyframe=keyframe,
             eye_slots=eye_slots_of(channel) if channel else (),
             **_picture_places(rows),
@@ -173,12 +174,3 @@ class EpisodeReader:
 def _picture_places(rows: NDArray[np.void]) -> dict[str, Integers]:
     columns = ("capture_ns", "sequence", "offset", "size", "crc")
     return {column: rows[column].astype(np.int64) for column in columns}
-
-
-def _decodable(sequence: NDArray[np.uint32], keyframe: Booleans) -> Booleans:
-    """Each picture builds on the one before, so a missing packet spoils all up to a keyframe."""
-    index = np.arange(len(sequence))
-    after_gap = np.diff(sequence, prepend=sequence[:1]) != 1
-    last_gap = np.maximum.accumulate(np.where(after_gap, index, 0))
-    last_keyframe = np.maximum.accumulate(np.where(keyframe, index, -1))
-    return last_keyframe >= last_gap

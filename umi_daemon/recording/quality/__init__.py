@@ -1,1 +1,1 @@
-"""The checks behind the quality flags: fed with samples, constant in memory, free of I/O."""
+"""The checks behind the quality flags: fed with samples, small in memory, free of I/O."""

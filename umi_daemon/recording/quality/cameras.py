@@ -1,21 +1,25 @@
 """What can be told of a camera without decoding its pictures."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.rig import MIN_RATE_SHARE
-from umi_daemon.model.samples import Defect
+from umi_daemon.model.samples import Defect, VideoPacket
+from umi_daemon.recording.h264 import decodable, steadied
+from umi_daemon.recording.quality.gaps import Coverage, Gap, Interval, longest_bridge_ns, repeats
 from umi_daemon.recording.quality.spans import Spans, throughout
 
-GAP_NS = 250 * MILLISECOND_NS
-GAP_PERIODS = 2.5  # the limit instead, for a camera so slow that this is longer
-MAX_TRANSIT_NS = 250 * MILLISECOND_NS
 FROZEN_NS = SECOND_NS
 MAX_INCOMPLETE_SHARE = 0.01
 MAX_SLOW_SHARE = 0.05
 SLOW_RUN_NS = SECOND_NS
+DEEP_DEBT_NS = 250 * MILLISECOND_NS
 RECOVERY_NS = 100 * MILLISECOND_NS  # what about a second at the full rate pays back
 
 
@@ -50,33 +54,70 @@ class Pace:
         self._debt_ns = self._peak_ns = 0
 
 
+class Packets:
+    """The headset's H.264. A packet's time depends on all that follow, so each is noted."""
+
+    def __init__(self) -> None:
+        self._stamps_ns, self._sequences = array("q"), array("q")
+        self._contents, self._keyframes = array("q"), array("b")
+
+    def add(self, packet: VideoPacket, capture_ns: int) -> None:
+        self._stamps_ns.append(capture_ns)
+        self._sequences.append(packet.sequence % 2**32)
+        self._contents.append(hash(packet.data))
+        self._keyframes.append(packet.keyframe)
+
+    def __bool__(self) -> bool:
+        return bool(self._stamps_ns)
+
+    def coverage(self, fps: int) -> Coverage:
+        sequences = np.array(self._sequences).astype(np.uint32)
+        good = decodable(sequences, np.array(self._keyframes, bool))
+        stamps_ns = steadied(np.array(self._stamps_ns), fps)[good]
+        return Coverage.of(stamps_ns[~repeats(np.array(self._contents)[good])])
+
+
 class CameraCheck:
     def __init__(self, slot: str, fps: int) -> None:
         self._slot = slot
         self._fps = fps
-        self._gap_ns = max(GAP_NS, round(GAP_PERIODS * SECOND_NS / fps))
-        self._pace = Pace(fps, deep_ns=self._gap_ns)
+        self._pace = Pace(fps, deep_ns=max(DEEP_DEBT_NS, longest_bridge_ns(SECOND_NS / fps)))
         self._counts: Counter[Defect | None] = Counter()
         self._defects = {defect: Spans() for defect in Defect}
-        self._gaps = Spans()
+        self._coverage = Coverage()
+        self._packets = Packets()
         self._frozen = Spans()
-        self._picture = b""  # the last good one, and its times
-        self._capture_ns = self._arrival_ns = self._unchanged_since_ns = 0
+        self._picture: bytes | None = None  # the last good one, and its times
+        self._capture_ns = self._unchanged_since_ns = 0
+        self._newest_ns = self._transit_ns = 0  # of the last frame, good or not
 
     def add(self, picture: bytes, defect: Defect | None, capture_ns: int, arrival_ns: int) -> None:
         self._counts[defect] += 1
+        self._newest_ns, self._transit_ns = capture_ns, arrival_ns - capture_ns
         if capture_ns >= 0:
             self._pace.tick(capture_ns)
         if defect:
             self._defects[defect].add(capture_ns, capture_ns)
             return
-        capture_ns = max(capture_ns, 0)
-        if capture_ns - self._capture_ns > self._gap_ns:
-            self._gaps.add(self._capture_ns, capture_ns)
         if picture != self._picture:
+            self._coverage.add(capture_ns)
             self._end_repeats()
-            self._unchanged_since_ns = capture_ns
-        self._picture, self._capture_ns, self._arrival_ns = picture, capture_ns, arrival_ns
+            self._unchanged_since_ns = max(capture_ns, 0)
+        self._picture, self._capture_ns = picture, max(capture_ns, 0)
+
+    def add_packet(self, packet: VideoPacket, capture_ns: int, arrival_ns: int) -> None:
+        self.add(packet.data, None, capture_ns, arrival_ns)
+        self._packets.add(packet, capture_ns)
+
+    def gaps(self, duration_ns: int) -> list[Gap]:
+        coverage = self._packets.coverage(self._fps) if self._packets else self._coverage
+        return coverage.gaps(
+            CutReason.CAMERA_GAP,
+            self._slot,
+            Interval(0, duration_ns),
+            period_ns=SECOND_NS / self._fps,
+            transit_ns=min(self._transit_ns, duration_ns - self._newest_ns),
+        )
 
     def flags(self, duration_ns: int) -> Iterator[Flag]:
         yield from self._defect_flags()
@@ -86,13 +127,9 @@ class CameraCheck:
             return
         self._end_repeats()
         self._pace.settle()
-        # The newest frames were still on their way at the stop. That excuses only so much.
-        transit_ns = min(max(self._arrival_ns - self._capture_ns, 0), MAX_TRANSIT_NS)
-        if duration_ns - self._capture_ns - transit_ns > self._gap_ns:
-            self._gaps.add(self._capture_ns, duration_ns)
-        if self._gaps:
-            problem = f"no usable frame for {self._gaps.longest_ns / SECOND_NS:.2f} s"
-            yield self._gaps.flag(FlagCode.CAMERA_GAP, self._slot, problem)
+        if gaps := Spans.of(self.gaps(duration_ns), duration_ns, self._frozen):
+            problem = f"no new usable frame for {gaps.longest_ns / SECOND_NS:.2f} s"
+            yield gaps.flag(FlagCode.CAMERA_GAP, self._slot, problem)
         if (share := self._pace.slow.total_ns / duration_ns) > MAX_SLOW_SHARE:
             rate = f"under {MIN_RATE_SHARE:.0%} of {self._fps} fps"
             problem = f"{rate} for {min(share, 1):.0%} of the take"

@@ -1,7 +1,11 @@
 """When something was wrong."""
 
+from collections.abc import Iterable
+from typing import Self
+
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.episode import Flag, FlagCode
+from umi_daemon.recording.quality.gaps import Gap
 
 MAX_SPANS = 16
 JOIN_NS = 100 * MILLISECOND_NS  # spans this close are shown as one
@@ -15,6 +19,18 @@ class Spans:
         self.total_ns = 0
         self.longest_ns = 0
         self._spans: list[tuple[int, int]] = []
+
+    @classmethod
+    def of(cls, gaps: Iterable[Gap], duration_ns: int, *told: Self) -> Self:
+        """Those of one stream's gaps that cut the take, unless another flag has `told` of them."""
+        spans = cls()
+        for gap in gaps:
+            if gap.cuts and not any(other.overlaps(gap) for other in told):
+                spans.add(*gap.within(0, duration_ns))
+        return spans
+
+    def overlaps(self, gap: Gap) -> bool:
+        return any(start < gap.end_ns and end > gap.start_ns for start, end in self._spans)
 
     def __bool__(self) -> bool:
         return self.count > 0

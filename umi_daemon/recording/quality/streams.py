@@ -1,8 +1,8 @@
 """The books of one topic, and the checks that hold for any."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import Flag, FlagCode, StreamCount
 from umi_daemon.model.samples import (
     CameraFrame,
@@ -13,6 +13,7 @@ from umi_daemon.model.samples import (
     VectorSample,
     VideoPacket,
 )
+from umi_daemon.recording.quality.gaps import LARGEST_VALUE, Cadence, Coverage, Gap
 from umi_daemon.recording.quality.spans import Spans
 from umi_daemon.recording.topics import EVENTS_TOPIC, stream_name
 
@@ -32,15 +33,16 @@ def _numbers(sample: Sample) -> tuple[float, ...]:
 
 
 class StreamCheck:
-    def __init__(self, topic: str, width: int | None, longest_silence_ns: int | None) -> None:
-        """A robot's declared stream has a `width`, and some streams must not fall silent."""
+    def __init__(self, topic: str, width: int | None) -> None:
+        """A robot's declared stream has a `width`."""
+        self.coverage = Coverage()  # of a jaw's openings, or of a robot's vectors
+        self.cadence = Cadence()
+        self.transit_ns = 0  # of the last sample
         self.written = self.lost = 0
         self.first_ns: int | None = None
         self.last_ns: int | None = None
         self._topic = topic
         self._width = width
-        self._longest_silence_ns = longest_silence_ns
-        self._silences = Spans()
         self._last_device_ns = 0
         self._bad = self._missed = 0
         self._next_sequence: int | None = None
@@ -59,7 +61,7 @@ class StreamCheck:
             self._bad += sample.defect is not None
         else:
             self._add_numbers(sample, capture_ns)
-        self._note_silence(capture_ns)
+        self.transit_ns = sample.arrival_ns - sample.capture_ns
         if self.last_ns is None:
             self.first_ns = capture_ns
         # Samples that arrive in one read may share a time, but a robot's program sets its own.
@@ -76,12 +78,16 @@ class StreamCheck:
         if self._next_sequence is not None:
             self._next_sequence += count
 
+    def gap_flags(self, gaps: Iterable[Gap], duration_ns: int) -> Iterator[Flag]:
+        """For those of its gaps that no other flag of this stream explains."""
+        told = (self._losses, self._not_finite, self._misshapen)
+        if silences := Spans.of(gaps, duration_ns, *told):
+            code = FlagCode.MISSING_CONFIGURED_COLUMN if self._width else FlagCode.DROPPED_SAMPLES
+            problem = f"no usable value for {silences.longest_ns / SECOND_NS:.2f} s"
+            yield silences.flag(code, stream_name(self._topic), problem)
+
     def flags(self, duration_ns: int) -> Iterator[Flag]:
-        if self.written:
-            self._note_silence(duration_ns)
-        silence = FlagCode.MISSING_CONFIGURED_COLUMN if self._width else FlagCode.DROPPED_SAMPLES
         for spans, code, problem in (
-            (self._silences, silence, "fell silent"),
             (self._losses, FlagCode.DROPPED_SAMPLES, f"{self.lost} samples never reached the disk"),
             (self._not_finite, FlagCode.NON_FINITE_VALUE, "a value is NaN or infinite"),
             (
@@ -97,11 +103,6 @@ class StreamCheck:
             code = FlagCode.NON_MONOTONIC_TIMESTAMP
             yield self._backwards.flag(code, stream_name(self._topic), "time did not advance")
 
-    def _note_silence(self, until_ns: int) -> None:
-        since_ns = self.last_ns or 0
-        if self._longest_silence_ns and until_ns - since_ns > self._longest_silence_ns:
-            self._silences.add(since_ns, until_ns)
-
     def _add_sequence(self, sequence: int) -> None:
         if self._next_sequence is not None:
             # A device that reconnects counts from the start again.
@@ -110,10 +111,14 @@ class StreamCheck:
 
     def _add_numbers(self, sample: Sample, capture_ns: int) -> None:
         numbers = _numbers(sample)
-        not_finite = not all(map(math.isfinite, numbers))
+        not_finite = not all(abs(number) <= LARGEST_VALUE for number in numbers)
         misshapen = self._width is not None and len(numbers) != self._width
         if not_finite:
             self._not_finite.add(capture_ns, capture_ns)
         if misshapen:
             self._misshapen.add(capture_ns, capture_ns)
         self._bad += not_finite or misshapen
+        if isinstance(sample, VectorSample):
+            self.cadence.add(capture_ns)
+        if numbers and not (not_finite or misshapen):
+            self.coverage.add(capture_ns)
