@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPException, HTTPResponse
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -15,8 +15,10 @@ from umi_daemon.model.errors import InvalidInputError, UmiError
 TIMEOUT_S = 60
 JOB_POLL_S = 0.1
 PAGE_ITEMS = 500
+BUSY_PAUSES_S = (0.25, 0.5, 1, 2, 4)
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 class Connection:
@@ -32,6 +34,10 @@ class Connection:
         self._opener = build_opener(ProxyHandler({}))  # a backpack is never behind the web proxy
 
     def call(self, method: str, path: str, body: object = None) -> Json:
+        return _patiently(lambda: self.call_once(method, path, body))
+
+    def call_once(self, method: str, path: str, body: object = None) -> Json:
+        """For a body that would be untrue if it were sent again later."""
         with self._open(method, path, body) as response:
             answer: Json = json.load(response)
         return answer
@@ -50,8 +56,13 @@ class Connection:
             offset += len(items)
 
     def download(self, path: str, into: IO[bytes]) -> None:
-        with self._open("GET", path) as response:
-            shutil.copyfileobj(response, into)
+        def fetch() -> None:
+            with self._open("GET", path) as response:
+                shutil.copyfileobj(response, into)
+                if response.length:
+                    raise ConnectionResetError("the download was cut short")
+
+        _patiently(fetch)
 
     def wait_for_job(self, job_id: str, watch: Callable[[Json], None] = lambda job: None) -> Json:
         """Returns the job once it is done. One that fails or is cancelled raises."""
@@ -79,6 +90,18 @@ class Connection:
         except (URLError, ConnectionError, TimeoutError, HTTPException) as error:
             reason = error.reason if isinstance(error, URLError) else error
             raise UmiError("unreachable", f"no answer from {self.url}: {reason}") from None
+
+
+def _patiently(ask: Callable[[], T]) -> T:
+    """A daemon that is too busy has done nothing, so it is safe to ask again."""
+    for pause_s in BUSY_PAUSES_S:
+        try:
+            return ask()
+        except UmiError as error:
+            if error.code != "too_many_requests":
+                raise
+        time.sleep(pause_s)
+    return ask()
 
 
 def _plain(value: Any) -> object:

@@ -17,7 +17,7 @@ from umi_daemon.model.samples import MAX_BATCH_VECTORS, MAX_VECTOR_VALUES, Robot
 
 SEND_EVERY_S = 0.025
 MAX_WAITING_VECTORS = 40_000  # ten seconds of four streams at 1 kHz
-MAX_BATCH_VALUES = 25_000  # which keeps a request under the API's 1 MB
+MAX_BATCH_VALUES = 25_000  # which keeps a request within the API's limits
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Publisher:
 
     def _send(self, batch: list[Json]) -> None:
         try:
-            self._connection.post("/robot/vectors", vectors=batch)
+            self._connection.call_once("POST", "/robot/vectors", {"vectors": batch})
         except UmiError as error:
             if not self._failing:
                 log.warning("The robot's vectors do not reach the daemon: %s", error)

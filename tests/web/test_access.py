@@ -1,14 +1,25 @@
+import asyncio
+import json
+import shutil
+import sys
 import time
+from pathlib import Path
 
 import pytest
-from aiohttp import CookieJar
+from aiohttp import ClientError, CookieJar, WSMsgType, web
 from aiohttp.test_utils import TestClient, TestServer
 
+from umi_daemon.cli import main
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
 from umi_daemon.web.pairing import Pairings
 from umi_daemon.web.server import build_application
+from umi_daemon.web.viewers import serve_viewer
+
+RELEASED = Path(__file__).parents[1] / "released/v1/pairing"
+FILE_BYTES = 200_000_000
 
 routes = Routes()
 
@@ -22,10 +33,52 @@ async def secret() -> Secret:
     return Secret(value=42)
 
 
+@routes.get("/who")
+async def who(request: web.Request) -> web.Response:
+    return web.Response(text=requester(request))
+
+
+@routes.get("/ticks")
+async def ticks(request: web.Request) -> web.WebSocketResponse:
+    async def tick(socket):
+        while True:
+            await socket.send_str("tick")
+            await asyncio.sleep(0.02)
+
+    return await serve_viewer(request, tick)
+
+
+@routes.get("/file")
+async def file(services: Path) -> web.FileResponse:
+    with (services / "file").open("wb") as sparse:
+        sparse.truncate(FILE_BYTES)
+    return web.FileResponse(services / "file")
+
+
+@pytest.fixture
+def umi_pair(tmp_path, monkeypatch, capsys):
+    """Returns the lines that the command printed, or the one that it failed with."""
+    (tmp_path / "umi.toml").write_text('data_dir = "."')
+
+    def run(*options):
+        monkeypatch.setattr(
+            sys, "argv", ["umi", "pair", "--config", f"{tmp_path}/umi.toml", *options]
+        )
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code or capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 @pytest.fixture
 async def browser(tmp_path):
     config = HttpConfig(pairing=True, names=["backpack.example"])
-    server = TestServer(build_application(routes, None, config, tmp_path))
+    server = TestServer(build_application(routes, tmp_path, config, tmp_path))
     async with TestClient(server, cookie_jar=CookieJar(unsafe=True)) as client:
         yield client
 
@@ -91,3 +144,63 @@ async def test_other_sites_are_refused_even_with_a_token(browser, pairings, head
     assert (
         await ask(browser, Authorization=f"Bearer {pairings.new_token('t')}", **headers) == expected
     )
+
+
+async def test_revoking_closes_its_holders_sockets_and_no_others(browser, pairings, umi_pair):
+    gone, staying = [
+        await browser.ws_connect("/api/v1/ticks", headers=bearer(pairings.new_token(name)))
+        for name in ("gone", "staying")
+    ]
+    assert umi_pair("--revoke", "gone") == ["Revoked gone."]
+    async with asyncio.timeout(60):
+        while (last := await gone.receive()).type is WSMsgType.TEXT:
+            pass
+    assert (last.data, last.extra) == (4401, "not_paired")
+    assert [await staying.receive_str() for _ in range(30)] == ["tick"] * 30
+
+
+async def test_revoking_breaks_off_a_download(browser, pairings):
+    headers = bearer(pairings.new_token("gone"))
+    download = await browser.get("/api/v1/file", headers=headers)
+    socket = await browser.ws_connect("/api/v1/ticks", headers=headers)
+    pairings.revoke("gone")
+    async for _ in socket:  # which ends when the server has noticed
+        pass
+    with pytest.raises(ClientError):
+        await download.read()
+    assert download.content.total_bytes < FILE_BYTES / 4
+
+
+async def test_two_browsers_at_one_address_are_listed_and_revoked_apart(
+    browser, pairings, umi_pair
+):
+    cookies = {}
+    for agent in (
+        "Mozilla/5.0 (iPad) Safari/604.1",
+        "Mozilla/5.0 (Linux; Android) Chrome/1 Safari/5",
+    ):
+        code = {"code": pairings.new_code(time.time())}
+        paired = await browser.post("/api/v1/pair", json=code, headers={"User-Agent": agent})
+        cookies[agent] = paired.headers["Set-Cookie"].partition(";")[0]
+        browser.session.cookie_jar.clear()
+    ipad, android = cookies.values()
+    assert "name one by its id" in umi_pair("--revoke", "browser at 127.0.0.1")
+    [line] = [line for line in umi_pair("--list") if "Safari on iPad" in line]
+    its_id = line.partition("(")[2][:6]
+    told = await browser.get("/api/v1/who", headers={"Cookie": ipad})
+    assert await told.text() == f"browser ({its_id}) at 127.0.0.1"
+    umi_pair("--revoke", f" {its_id.upper()} ")
+    assert await ask(browser, Cookie=ipad) == (401, "not_paired")
+    assert await ask(browser, Cookie=android) == 42
+    assert ["Chrome on Android" in line for line in umi_pair("--list")] == [True]
+
+
+async def test_released_pairings_work_and_are_revoked_one_by_one(browser, tmp_path, umi_pair):
+    shutil.copytree(RELEASED / "pairing", tmp_path / "pairing")
+    tokens = json.loads((RELEASED / "tokens.json").read_text())
+    lines = umi_pair("--list")
+    assert (len(lines), lines[-1]) == (3, "robot")
+    for left in (3, 2, 1):
+        assert [await ask(browser, **bearer(token)) for token in tokens].count(42) == left
+        umi_pair("--revoke", lines.pop())
+    assert umi_pair("--list") == []

@@ -11,7 +11,10 @@ def pair(
     token: Annotated[
         str | None, Option(metavar="NAME", help="Print a token for a script, under this name.")
     ] = None,
-    revoke: Annotated[str | None, Option(metavar="NAME", help="Unpair this holder.")] = None,
+    revoke: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Unpair this holder: its name, or its id in --list."),
+    ] = None,
     show: Annotated[bool, Option("--list", help="List what is paired.")] = False,
 ) -> None:
     """Show a code that pairs one browser, with a daemon or a fleet ledger."""
@@ -23,13 +26,14 @@ def pair(
 
     server = read_toml(config, ServerConfig)
     pairings = Pairings(server.data_dir)
-    if token:
+    if token is not None:
         echo(pairings.new_token(token))
-    elif revoke:
-        pairings.revoke(revoke)
+    elif revoke is not None:
+        for line in pairings.revoke(revoke):
+            echo(f"Revoked {line}.")
     elif show:
-        for holder in sorted(pairings.holders().values()):
-            echo(holder)
+        for line in pairings.listing():
+            echo(line)
     else:
         code, url = pairings.new_code(time.time()), server.http.public_url
         segno.make_qr(f"{url}/#pair={code}").terminal(compact=True)

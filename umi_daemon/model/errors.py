@@ -1,8 +1,15 @@
 """Failures that a user can act on. Each is one line on a terminal, or a 4xx from the API."""
 
+import re
+
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from umi_daemon.model.base import Text
+
+# A key that is longer, or looks like an address, may be a secret that was put in the wrong place.
+FIELD_NAME = re.compile(r"[^:/@=?]{0,32}")
+QUOTED = re.compile(r"""(['"])(.{2,}?)\1""")
 
 
 class UmiError(Exception):
@@ -41,10 +48,26 @@ class WordedError(ConflictError):
 def describe_invalid(error: ValidationError) -> str:
     """The first few wrong fields on one line. Values are left out, as they may be secrets."""
     problems = []
-    for problem in error.errors(include_input=False)[:3]:
-        field = ".".join(str(part) for part in problem["loc"])
-        reason = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
-            reason = "unknown key"
+    for problem in error.errors(include_url=False)[:3]:
+        field = ".".join(
+            part if FIELD_NAME.fullmatch(part) else "…" for part in map(str, problem["loc"])
+        )
+        reason = _reason(problem)
         problems.append(f"{field}: {reason}" if field else reason)
     return " ".join("; ".join(problems).split())
+
+
+def _reason(problem: ErrorDetails) -> str:
+    value = problem["input"]
+    match problem["type"]:
+        case "extra_forbidden":
+            return "unknown key"
+        case "union_tag_invalid":
+            context = problem["ctx"]
+            key = context["discriminator"].strip("'")
+            return f"{key}: should be one of {context['expected_tags']}"
+        case "value_error" if isinstance(value, str):  # a library's message may quote a part of it
+            message = QUOTED.sub(lambda q: "…" if q[2] in value else q[0], problem["msg"])
+        case _:
+            message = problem["msg"]
+    return message.removeprefix("Value error, ")

@@ -3,12 +3,18 @@
 Foreign `Host` and `Origin` headers are always refused, which keeps other web sites out even on
 loopback. With pairing on, everything under the API needs a token: a browser's is in a cookie.
 The console's own files stay open, since they hold the pairing screen and no data.
+
+Another process revokes tokens, so those of the answers that are under way are looked up again and
+again, and a revoked holder's sockets and downloads end at once.
 """
 
 import asyncio
+import os
 import socket
 import time
 from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
@@ -21,15 +27,48 @@ from pydantic import StringConstraints
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig, is_loopback
 from umi_daemon.web.api import PREFIX, Routes, problem
-from umi_daemon.web.pairing import Pairings
+from umi_daemon.web.connections import when_sent
+from umi_daemon.web.pairing import BROWSER, Holder, Pairings
+from umi_daemon.web.viewers import send_away
 
 WRONG_CODES_A_MINUTE = 5
 COOKIE_LIFE_S = 400 * 24 * 3600  # the longest that browsers keep one
 PAIR_PATH = f"{PREFIX}/pair"
+RECHECK_EVERY_S = 0.2
+REVOKED_CLOSE_CODE = 4401
+HOLDER = web.RequestKey("holder", Holder)
+# What a User-Agent says, and what people call it. The first match wins: Edge also says Chrome.
+BROWSERS = {
+    "Edg": "Edge",
+    "Firefox": "Firefox",
+    "FxiOS": "Firefox",
+    "Chrom": "Chrome",
+    "CriOS": "Chrome",
+    "Safari": "Safari",
+}
+SYSTEMS = ("Android", "iPad", "iPhone", "Macintosh", "Windows", "Linux")
 
 
 class PairingCode(Model):
     code: Annotated[str, StringConstraints(max_length=64)]
+
+
+def requester(request: web.Request) -> str:
+    """Who sent it, for the log."""
+    if holder := request.get(HOLDER):
+        name = "browser" if holder.is_browser else holder.name
+        return f"{name} ({holder.id}) at {request.remote}"
+    return str(request.remote)
+
+
+def _kind_of_browser(user_agent: str) -> str:
+    browser = next((name for sign, name in BROWSERS.items() if sign in user_agent), "")
+    system = next((name for name in SYSTEMS if name in user_agent), "")
+    return " on ".join(filter(None, (browser, system)))
+
+
+def _revoked_among(holders: set[Holder]) -> set[Holder]:
+    return {holder for holder in holders if not os.access(holder.file, os.F_OK)}
 
 
 class Access:
@@ -40,6 +79,7 @@ class Access:
         self._pairings = Pairings(data_dir)
         self._cookie = f"umi_{config.port}"  # browsers share cookies between ports
         self._wrong_codes_s: deque[float] = deque(maxlen=WRONG_CODES_A_MINUTE)
+        self._answering: dict[int, web.Request] = {}  # by identity, as requests have no hash
         self.routes = Routes()
         self.routes.post("/pair")(self.pair)
 
@@ -53,10 +93,35 @@ class Access:
             return problem(
                 HTTPStatus.FORBIDDEN, "foreign_origin", "Another site sent this request."
             )
-        if self._needs_token(request) and not self._pairings.knows(self._token(request)):
-            message = "Pair this browser, or send a token. `umi pair` gives both."
-            return problem(HTTPStatus.UNAUTHORIZED, "not_paired", message)
+        if self._needs_token(request):
+            if not (holder := self._pairings.holder_of(self._token(request))):
+                message = "Pair this browser, or send a token. `umi pair` gives both."
+                return problem(HTTPStatus.UNAUTHORIZED, "not_paired", message)
+            request[HOLDER] = holder
+            self._answering[id(request)] = request
+            when_sent(lambda: self._answering.pop(id(request), None))
         return await handler(request)
+
+    async def enforcing(self, application: web.Application) -> AsyncIterator[None]:
+        """For as long as the application runs, ends what is being sent to revoked holders."""
+        watching = asyncio.create_task(self._watch_for_revocations())
+        yield
+        watching.cancel()
+        with suppress(asyncio.CancelledError):
+            await watching
+
+    async def _watch_for_revocations(self) -> None:
+        while self._pairing:
+            await asyncio.sleep(RECHECK_EVERY_S)
+            if holders := {request[HOLDER] for request in self._answering.values()}:
+                revoked = await asyncio.to_thread(_revoked_among, holders)
+                await asyncio.gather(
+                    *(
+                        send_away(request, REVOKED_CLOSE_CODE, "not_paired")
+                        for request in self._answering.values()
+                        if request[HOLDER] in revoked
+                    )
+                )
 
     def _is_our_host(self, request: web.Request) -> bool:
         try:
@@ -86,7 +151,10 @@ class Access:
         if not self._pairings.redeem(body.code, time.time()):
             wrong.append(now_s)
             return problem(HTTPStatus.FORBIDDEN, "wrong_code", "That code is wrong or has expired.")
-        token = await asyncio.to_thread(self._pairings.new_token, f"browser at {request.remote}")
+        kind = _kind_of_browser(request.headers.get(hdrs.USER_AGENT, ""))
+        token = await asyncio.to_thread(
+            self._pairings.new_token, f"{BROWSER}{request.remote}", kind
+        )
         response = web.json_response({})
         response.set_cookie(
             self._cookie, token, max_age=COOKIE_LIFE_S, httponly=True, samesite="Strict"

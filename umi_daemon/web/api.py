@@ -8,6 +8,7 @@ A handler's parameters are filled by name: `services` is what the application wa
 It returns a model, None for `{}`, or a response of its own. Its docstring is its summary.
 """
 
+import asyncio
 import errno
 import logging
 from collections.abc import Awaitable, Callable
@@ -18,7 +19,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 
 from umi_daemon.catalog.records import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from umi_daemon.model.base import Language, Model
@@ -30,12 +31,15 @@ from umi_daemon.model.errors import (
     WordedError,
     describe_invalid,
 )
+from umi_daemon.web.bodies import validator_of
 
 log = logging.getLogger(__name__)
 
 PREFIX = "/api/v1"
-MAX_BODY_BYTES = 1024 * 1024
+MAX_MESSAGE_CHARACTERS = 4000
+ITEMS_AT_A_TIME = 100
 SERVICES = web.AppKey("services", object)
+ARRIVAL_NS = web.RequestKey("arrival_ns", int)  # before the request waited for its turn
 ERROR_STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
     ConflictError: HTTPStatus.CONFLICT,
@@ -75,7 +79,8 @@ class Route:
         answer = await self.function(**{name: await self._fill(name, request) for name in names})
         if isinstance(answer, web.StreamResponse):
             return answer
-        return json_response(answer) if isinstance(answer, BaseModel) else web.json_response({})
+        text = await _serialised(answer) if isinstance(answer, BaseModel) else "{}"
+        return web.json_response(text=text)
 
     async def _fill(self, name: str, request: web.Request) -> object:
         try:
@@ -85,7 +90,8 @@ class Route:
                 case "request":
                     return request
                 case "body":
-                    return self.hints[name].model_validate_json(await request.read() or b"{}")
+                    content = await request.read() or b"{}"
+                    return validator_of(self.hints[name]).validate_json(content)
                 case "query":
                     return self.hints[name].model_validate(dict(request.query))
                 case _:
@@ -119,12 +125,25 @@ class Routes(list[Route]):
         return self._declare("DELETE", path)
 
 
-def json_response(value: BaseModel, status: int = HTTPStatus.OK) -> web.Response:
-    return web.json_response(text=value.model_dump_json(), status=status)
+async def _serialised(answer: BaseModel) -> str:
+    """Long lists are written a slice at a time, and the loop runs in between."""
+    long = {k: v for k, v in answer if isinstance(v, list) and len(v) > ITEMS_AT_A_TIME}
+    if not long or isinstance(answer, RootModel):
+        return answer.model_dump_json()
+    members = [answer.model_dump_json(exclude=set(long))[1:-1]]
+    for name, items in long.items():
+        slices = []
+        for start in range(0, len(items), ITEMS_AT_A_TIME):
+            part = answer.model_copy(update={name: items[start : start + ITEMS_AT_A_TIME]})
+            slices.append(part.model_dump_json(include={name}).partition("[")[2][: -len("]}")])
+            await asyncio.sleep(0)
+        members.append(f'"{name}":[{",".join(slices)}]')
+    return f"{{{','.join(filter(None, members))}}}"
 
 
 def problem(status: int, code: str, message: str) -> web.Response:
-    return json_response(Problem(code=code, message=message), status)
+    answer = Problem(code=code, message=message[:MAX_MESSAGE_CHARACTERS])
+    return web.json_response(text=answer.model_dump_json(), status=status)
 
 
 @web.middleware

@@ -1,17 +1,38 @@
 """What the daemon's and the fleet's servers share: access, errors, limits and the OpenAPI route."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+import json
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, closing
+from functools import cache
 from pathlib import Path
 
-from aiohttp import web
+from aiohttp import web, web_fileresponse
+from aiohttp.http import HttpProcessingError
 
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.web.access import Access
-from umi_daemon.web.api import MAX_BODY_BYTES, SERVICES, Route, Routes, answer_errors
+from umi_daemon.web.api import SERVICES, Route, Routes, answer_errors
+from umi_daemon.web.bodies import MAX_BODY_BYTES
+from umi_daemon.web.connections import BUSY, listen
+from umi_daemon.web.lanes import Lanes
 from umi_daemon.web.openapi import describe
+
+# `sendfile` reads the disk on the event loop, and cannot be broken off. Without it a thread reads.
+web_fileresponse.NOSENDFILE = True  # type: ignore[misc]
+
+log = logging.getLogger(__name__)
+# The report of a malformed request quotes it, tokens and all, and anyone could fill the log so.
+log.addFilter(
+    lambda line: (
+        not (
+            line.exc_info
+            and isinstance(line.exc_info[1], HttpProcessingError | web.RequestPayloadError)
+        )
+    )
+)
 
 SHUTDOWN_S = 0.5  # open previews and downloads are cut after this
 HEADERS = {
@@ -26,20 +47,29 @@ HEADERS = {
 
 
 def build_application(
-    declared: Iterable[Route], services: object, config: HttpConfig, data_dir: Path
+    declared: Iterable[Route],
+    services: object,
+    config: HttpConfig,
+    data_dir: Path,
+    is_recording: Callable[[], bool] = lambda: False,
 ) -> web.Application:
     access = Access(config, data_dir)
     routes = Routes([*declared, *access.routes])
+    lanes = Lanes(is_recording)
+    document = cache(lambda: json.dumps(describe(routes)))
 
     @routes.get("/openapi.json")
     async def openapi() -> web.Response:
         """This document."""
-        return web.json_response(await asyncio.to_thread(describe, routes))
+        return web.json_response(text=await asyncio.to_thread(document))
 
     application = web.Application(
-        middlewares=[answer_errors, access.guard], client_max_size=MAX_BODY_BYTES
+        middlewares=[answer_errors, lanes.pace_refusals, access.guard, lanes.admit],
+        client_max_size=MAX_BODY_BYTES,
     )
     application[SERVICES] = services
+    application[BUSY] = set()
+    application.cleanup_ctx.append(access.enforcing)
     application.add_routes(web.route(route.method, route.path, route.handle) for route in routes)
     application.on_response_prepare.append(_add_headers)
     return application
@@ -53,15 +83,24 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 @asynccontextmanager
 async def serving(application: web.Application, config: HttpConfig) -> AsyncIterator[str]:
     """Listens for as long as the block runs, and gives the address."""
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=SHUTDOWN_S)
+    runner = web.AppRunner(
+        application, logger=log, access_log=None, shutdown_timeout=SHUTDOWN_S, auto_decompress=False
+    )
     await runner.setup()
+    assert runner.server
     try:
-        site = web.TCPSite(runner, config.host, config.port)
         try:
-            await site.start()
+            busy = application.get(BUSY, set())
+            listener = await listen(runner.server, config.host, config.port, busy)
         except OSError as error:
             message = f"http: cannot listen on {config.host}:{config.port}: {error.strerror}"
             raise ConflictError("cannot_listen", message) from None
-        yield site.name
+        with closing(listener):
+            port = listener.sockets[0].getsockname()[1]
+            yield (
+                f"http://[{config.host}]:{port}"
+                if ":" in config.host
+                else f"http://{config.host}:{port}"
+            )
     finally:
         await runner.cleanup()

@@ -13,13 +13,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from aiohttp import web
 
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
 from umi_daemon.web.preview.feeds import FPS, Feed
+from umi_daemon.web.viewers import serve_viewer
 
 if TYPE_CHECKING:
     from umi_daemon.web.preview.darkroom import Darkroom
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 SILENT_ROUNDS = 3 * FPS // 2  # longer than the slowest camera takes between pictures
 LINGER_ROUNDS = 2 * FPS  # after the last pull, so that a slow viewer finds fresh pictures
 MAX_WAITING_PACKETS = 300  # beyond this the oldest go, and the video smears until its next keyframe
-MAX_PULL_BYTES = 64
-HEARTBEAT_S = 20
 
 
 class Picture(NamedTuple):
@@ -59,17 +57,16 @@ class Previews:
             self._video.append(sample)
 
     async def watch(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(
-            compress=False, heartbeat=HEARTBEAT_S, max_msg_size=MAX_PULL_BYTES
-        )
-        await socket.prepare(request)
-        seen_round = 0
-        with suppress(ConnectionError):  # the viewer has left
-            async for _ in socket:
+        pulls = asyncio.Semaphore(0)
+
+        async def answer_pulls(socket: web.WebSocketResponse) -> None:
+            seen_round = 0
+            while await pulls.acquire():
                 await self._pull(seen_round)
                 answer, seen_round = self._answer(seen_round), self._round
                 await socket.send_bytes(answer)
-        return socket
+
+        return await serve_viewer(request, answer_pulls, on_message=pulls.release)
 
     async def _pull(self, seen_round: int) -> None:
         self._pulled_in_round = self._round

@@ -2,20 +2,45 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 
 from aiohttp import web
 
+from umi_daemon.model.base import Model
 from umi_daemon.web.api import Routes
 from umi_daemon.web.motion import Motion, gather_motion
 from umi_daemon.web.services import Services
 from umi_daemon.web.status import Status, gather_status
+from umi_daemon.web.viewers import serve_viewer
 
 MOTION_EVERY_S = 0.05
 STATUS_EVERY_S = 0.5
-MAX_INCOMING_BYTES = 1024  # a console has nothing to say here
 
 routes = Routes()
+
+
+class _Shared:
+    """A message that is made once for each occasion, however many viewers get it."""
+
+    def __init__(self, name: str, gather: Callable[[Services], Model]) -> None:
+        self._name = name
+        self._gather = gather
+        self._occasion: object = None
+        self._message = ""
+
+    def message(self, services: Services, occasion: object) -> str:
+        if occasion != self._occasion:
+            self._message = f'{{"{self._name}":{self._gather(services).model_dump_json()}}}'
+            self._occasion = occasion
+        return self._message
+
+    def forget(self) -> None:
+        self._occasion = None
+
+
+_status = _Shared("status", gather_status)
+_motion = _Shared("motion", lambda services: gather_motion(services, time.monotonic_ns()))
 
 
 @routes.get("/status")
@@ -33,33 +58,19 @@ async def motion(services: Services) -> Motion:
 @routes.get("/live")
 async def live(services: Services, request: web.Request) -> web.WebSocketResponse:
     """A WebSocket that pushes `{"status": ...}` and, 20 times a second, `{"motion": ...}`."""
-    socket = web.WebSocketResponse(heartbeat=10, compress=False, max_msg_size=MAX_INCOMING_BYTES)
-    await socket.prepare(request)
-    async with asyncio.TaskGroup() as tasks:
-        pushing = tasks.create_task(_push(services, socket))
-        async for _ in socket:
-            pass
-        pushing.cancel()
-    return socket
+    return await serve_viewer(request, partial(_push, services))
 
 
 async def _push(services: Services, socket: web.WebSocketResponse) -> None:
     """Each message is made when the last has gone out, so a slow viewer builds up no queue."""
     controller, selection = services.controller, services.selection
     shown = None
-    with suppress(ConnectionError):
-        while True:
-            beat = time.monotonic() // STATUS_EVERY_S
-            news = (
-                controller.state,
-                controller.refusal,
-                selection.revision,
-                selection.target,
-                beat,
-            )
-            if news != shown:
-                shown = news
-                await socket.send_str(f'{{"status":{gather_status(services).model_dump_json()}}}')
-            poses = gather_motion(services, time.monotonic_ns())
-            await socket.send_str(f'{{"motion":{poses.model_dump_json()}}}')
-            await asyncio.sleep(MOTION_EVERY_S)
+    _status.forget()  # a newcomer starts from the present
+    while True:
+        beat = time.monotonic() // STATUS_EVERY_S
+        news = (controller.state, controller.refusal, selection.revision, selection.target, beat)
+        if news != shown:
+            shown = news
+            await socket.send_str(_status.message(services, news))
+        await socket.send_str(_motion.message(services, time.monotonic() // MOTION_EVERY_S))
+        await asyncio.sleep(MOTION_EVERY_S)

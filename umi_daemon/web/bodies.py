@@ -1,0 +1,78 @@
+"""Reads and validates a request's body, at a cost that the sender cannot drive up.
+
+Validation holds the interpreter throughout, so a thread would not spare the event loop. Its cost
+follows the number of values, and of errors. So values are counted first, and each list stops at
+its first error.
+"""
+
+import asyncio
+from functools import cache
+from typing import Any, NamedTuple
+
+from aiohttp import web
+from pydantic import BaseModel
+from pydantic_core import SchemaValidator
+
+MAX_BODY_BYTES = 1024 * 1024
+BODY_TIMEOUT_S = 30
+COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
+
+
+class Part(NamedTuple):
+    name: str
+    marks: bytes  # each stands for one, so that counting them needs no parsing
+    most: int
+    pause_s: float  # for each, before its lane takes the next request
+
+
+PARTS = (
+    Part("values", b",", 200_000, 2e-6),
+    Part("lists and objects", b"[{", 20_000, 5e-6),
+    Part("keys", b":", 10_000, 5e-6),
+)
+
+
+async def receive_body(request: web.Request, most_bytes: int) -> float:
+    """Reads the body into the request. Returns the pause that makes up for the work on it."""
+    if (request.content_length or 0) > most_bytes:
+        raise _too_large(f"The body's size is over {most_bytes:,} bytes.")
+    if not request.body_exists:
+        return 0
+    try:
+        async with asyncio.timeout(BODY_TIMEOUT_S):
+            content = await request.read()
+    except TimeoutError:
+        message = f"The body did not arrive within {BODY_TIMEOUT_S} s."
+        raise web.HTTPRequestTimeout(text=message) from None
+    except web.RequestPayloadError:
+        raise web.HTTPBadRequest(text="The body is malformed.") from None
+    if len(content) > most_bytes:
+        raise _too_large(f"The body's size is over {most_bytes:,} bytes.")
+    pause_s = 0.0
+    for part in PARTS:
+        if (count := sum(map(content.count, part.marks))) > part.most:
+            raise _too_large(f"The body has over {part.most:,} {part.name}. Send it in parts.")
+        pause_s += count * part.pause_s
+    return pause_s
+
+
+def _too_large(message: str) -> web.HTTPError:
+    return web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, text=message)
+
+
+@cache
+def validator_of(model: type[BaseModel]) -> SchemaValidator:
+    model.model_rebuild()
+    # Nested models would otherwise keep their own validators, which go on after an error.
+    return SchemaValidator(_failing_fast(model.__pydantic_core_schema__), _use_prebuilt=False)
+
+
+def _failing_fast(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return list(map(_failing_fast, schema))
+    if not isinstance(schema, dict):
+        return schema
+    copy = {
+        key: value if key == "default" else _failing_fast(value) for key, value in schema.items()
+    }
+    return copy | {"fail_fast": True} if copy.get("type") in COLLECTIONS else copy

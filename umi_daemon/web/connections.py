@@ -1,0 +1,57 @@
+"""Listens, with a bound on connections that never shuts a newcomer out."""
+
+import asyncio
+import socket
+import struct
+from collections.abc import Callable
+from collections.abc import Set as AbstractSet
+
+from aiohttp import web
+
+MAX_CONNECTIONS = 512  # more than the lanes hold, and half of the usual limit on open files
+UNREAD_LIMIT_S = 60
+BUSY = web.AppKey("busy", set[web.RequestHandler])  # connections whose request has a place
+
+
+async def listen(
+    server: web.Server, host: str, port: int, busy: AbstractSet[web.RequestHandler]
+) -> asyncio.Server:
+    def accept() -> web.RequestHandler:
+        _make_room(server.connections, busy)
+        return server()
+
+    listener = await asyncio.get_running_loop().create_server(accept, host, port)
+    for listening in listener.sockets:
+        # Connections inherit it: the kernel ends one whose peer takes nothing for this long.
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNREAD_LIMIT_S * 1000)
+    return listener
+
+
+def _make_room(
+    oldest_first: list[web.RequestHandler], busy: AbstractSet[web.RequestHandler]
+) -> None:
+    excess = len(oldest_first) + 1 - MAX_CONNECTIONS
+    for connection in oldest_first:
+        if excess <= 0:
+            return
+        if connection not in busy:
+            excess -= 1
+            if connection.transport:
+                connection.transport.abort()
+
+
+def when_sent(callback: Callable[[], object]) -> None:
+    """Calls back when this request's task ends. A file is sent after its handler has returned."""
+    if task := asyncio.current_task():
+        task.add_done_callback(lambda _: callback())
+
+
+def reset(transport: asyncio.Transport | None) -> None:
+    """Ends a connection at once, and drops what the kernel has yet to send on it."""
+    if transport and not transport.is_closing():
+        no_lingering = struct.pack("ii", True, 0)
+        transport.get_extra_info("socket").setsockopt(
+            socket.SOL_SOCKET, socket.SO_LINGER, no_lingering
+        )
+    if transport:
+        transport.abort()
