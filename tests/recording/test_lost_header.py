@@ -187,7 +187,7 @@ def test_a_partial_file_with_a_damaged_chunk_is_kept(partial, tmp_path, chunk, p
 
 @pytest.mark.parametrize("start", [b"", b"\x89MCAP0\r\n", bytes(4096)])
 def test_a_partial_file_that_cannot_be_read_is_left_alone(partial, tmp_path, start):
-    partial.write_bytes(content := start + random.Random(3).randbytes(2_000_000))
+    partial.write_bytes(content := start + random.Random(3).randbytes(20_000))
     with pytest.raises(InvalidInputError):
         settle_partial(partial, tmp_path / "take.mcap")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]

@@ -35,6 +35,13 @@ from umi_daemon.recording.walk import SoundChunk, Walk, end_of_data
 OPENING_BYTES = 1 << 20  # far more than any header
 MAX_NEIGHBOURS_TRIED = 50
 SAMPLES_BEFORE_START = 10_000  # more than any pre-roll of video
+MIN_HEADER_BYTES = 200
+# The magic, MCAP's own header, and our record up to somewhere in its text or its checksum.
+CUT_OPENING = re.compile(
+    rb'%b\x01.{16}umi-daemon [ -~]*\x0c.{50,80}"format_version"[^\0-\x1f]*.{0,23}'
+    % re.escape(MAGIC),
+    re.DOTALL,
+)
 NUMBER = re.compile(r"episode_([0-9]{6})\b")
 LEGIBLE_ID = re.compile(rb'"id":"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"')
 
@@ -96,9 +103,11 @@ def _is_another_tools(start: bytes) -> bool:
 
 
 def _ends_inside_header(data: bytes) -> bool:
-    """The first samples come after their schemas, each of which names its encoding."""
-    is_short = len(data) < OPENING_BYTES and b"protobuf" not in data
-    return is_short and MAGIC.startswith(data[: len(MAGIC)])
+    """Whether it is just the beginning of what a take writes before its first sample."""
+    if len(data) < MIN_HEADER_BYTES:
+        return MAGIC.startswith(data[: len(MAGIC)])
+    found = CUT_OPENING.fullmatch(data)
+    return found is not None and len(data) < OPENING_BYTES
 
 
 def _rebuilt(

@@ -6,6 +6,7 @@ same checks as a live take, one chunk at a time, so memory does not grow with th
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -83,6 +84,11 @@ def _repair(
     return _Repaired(result, not (opening.damaged or salvage.passed_over_data))
 
 
+def damaged_paths(out: Path) -> Iterator[Path]:
+    """The names under which a take's damaged originals are kept, in the order of use."""
+    return (out.with_name(f"{out.name}.damaged{n if n > 1 else ''}") for n in count(1))
+
+
 def settle_partial(partial: Path, out: Path, discard: Discard | None = None) -> Path | None:
     """Repairs what an interrupted take left, unless `out` exists already, and clears it away.
 
@@ -100,8 +106,7 @@ def settle_partial(partial: Path, out: Path, discard: Discard | None = None) -> 
     if spent:
         partial.unlink()
         return None
-    names = (out.with_name(f"{out.name}.damaged{n if n > 1 else ''}") for n in count(1))
-    kept = partial.rename(next(name for name in names if not os.path.lexists(name)))
+    kept = partial.rename(next(name for name in damaged_paths(out) if not os.path.lexists(name)))
     sync(kept.parent)
     return kept
 
