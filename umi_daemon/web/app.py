@@ -41,6 +41,12 @@ ROUTES = [route for subject in SUBJECTS for route in subject.routes]
 
 def daemon_application(services: Services) -> web.Application:
     config = services.config
-    application = build_application(ROUTES, services, config.http, config.data_dir)
+    application = build_application(
+        ROUTES,
+        services,
+        config.http,
+        config.data_dir,
+        is_recording=lambda: not services.controller.state.between_takes,
+    )
     add_console(application)
     return application
