@@ -245,6 +245,20 @@ def test_no_action_leads_across_a_jump(take, fault):
     assert max(np.abs(e[ACTION] - e[STATE])[:, :9].max() for e in made.episodes) < 0.02
 
 
+def test_a_tracker_that_flickers_between_two_places_is_one_cut(take):
+    away = moved("left_tracker", 1.2, 1.7)
+    made = take(lambda sample, at_s: away(sample, at_s) if sample.sequence % 2 else sample)
+    assert made.cuts == [("pose_jump", "left_tracker")]
+    assert made.spans == about((0, 1.2), (1.7, 3.97))
+
+
+def test_a_cut_that_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
+    source = take(lose_tracking("left_tracker", 1.21, 1.59)).source
+    unflagged = replace(source, result=source.result.model_copy(update={"flags": []}))
+    plan = plan_take(unflagged, read_streams(source.path), ExportOptions())
+    assert [(flag.code, flag.spans_s) for flag in plan.flags] == [("tracking_gap", [(1.2, 1.6)])]
+
+
 def test_the_head_cuts_only_where_it_is_exported(take):
     faults = (lose_tracking("head", 1.2, 1.6), moved("head", 2.8))
     assert take(*faults).cuts == []

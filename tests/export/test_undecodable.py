@@ -1,6 +1,7 @@
 """Gaps that show only in transcoding, and the preparation of a take that is cut."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,8 +60,10 @@ def test_h264_is_cut_from_a_broken_packet_until_the_next_keyframe(tmp_path):
 
 def test_preparation_plays_the_whole_take_and_leaves_an_export_nothing_to_do(garbled, monkeypatch):
     with CountingExecutor() as executor:
-        monkeypatch.setattr(playable, "preparer", lambda cache: Preparer(cache, executor))
-        made = playable.prepare(garbled.parent / "cache", garbled, True, None)
+        monkeypatch.setattr(playable, "preparer", lambda cache: Preparer(cache.folder, executor))
+        made = playable.prepare(
+            SimpleNamespace(folder=garbled.parent / "cache"), garbled, True, None
+        )
     assert len(frame_numbers(made.videos["cam_wrist"])) == 90
     assert made.timeline.usage.stretches_s == [(0, 1.2), (1.6, 3)]
     assert [cut.span_s for cut in made.timeline.usage.cuts] == [(1.167, 1.6)]
@@ -68,5 +71,6 @@ def test_preparation_plays_the_whole_take_and_leaves_an_export_nothing_to_do(gar
 
     write_json(sidecar_path(garbled), Sidecar(episode_id="a", flags=made.findings))
     assert precheck([garbled], ExportOptions()).episodes[0].usage.used_s == 2.6
+    assert playable.appraise(garbled, None) == (2.6, [])
     take, jobs = prepared(garbled)
     assert (len(take.episodes), take.flags, jobs) == (2, [], [])

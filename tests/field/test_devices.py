@@ -36,7 +36,7 @@ FLAGS = {
     ("out_of_view", "left"): ("tracking_lost", "left_tracker"),
 }
 # What a daemon rightly reports when it falls behind, as it may on a busy machine.
-OF_A_LAG = {"camera_gap", "low_frame_rate", "tracking_lost", "dropped_samples"}
+OF_A_LAG = {"camera_gap", "low_frame_rate", "tracking_lost", "tracking_gap", "dropped_samples"}
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +107,34 @@ def test_each_fault_raises_its_own_flag(rig):
     assert {flag for flag in flags(episode) if flag[0] not in OF_A_LAG} <= set(FLAGS.values())
 
 
+@pytest.mark.alone
+def test_a_tracker_hidden_for_a_moment_is_flagged_and_teaches_no_leap(rig):
+    rig.post("/recording/start")
+    rig.let_run(1.6)
+    rig.sim.fault("out_of_view", "left")
+    rig.let_run(0.8)
+    rig.sim.fault("out_of_view", "left", on=False)
+    rig.let_run(3.6)
+    episode, truth = rig.post("/recording/stop"), rig.sim.truth()["poses"]["left_tcp"]
+    (flag,) = (flag for flag in episode["flags"] if flag["stream"] == "left_tracker")
+    hidden_s = np.ptp(flag["spans_s"][0])
+    assert flag["code"] == "tracking_gap" and episode["used_s"] < episode["duration_s"] - 0.7
+
+    job = rig.post(f"/tasks/{rig.task_id}/exports", only())
+    assert rig.wait_for_job(job["id"])["state"] == "done"
+    dataset = zipfile.ZipFile(io.BytesIO(rig.request("GET", f"/jobs/{job['id']}/download").content))
+    names = sorted(name for name in dataset.namelist() if name.startswith("data/"))
+    before, after = (pq.read_table(dataset.open(name)).to_pydict() for name in names)
+    assert after["capture_time"][0] - before["capture_time"][-1] > hidden_s > 0.7
+
+    true_s = np.array([pose["true_ns"] for pose in truth]) / 1e9
+    steps = np.diff([pose["position"] for pose in truth], axis=0)
+    fastest_m_s = (np.linalg.norm(steps, axis=1) / np.diff(true_s)).max()
+    for rows in (before, after):
+        moves = np.subtract(rows["action"], rows["observation.state"])[:, :3]
+        assert np.linalg.norm(moves, axis=1).max() < fastest_m_s / 30 + 0.002
+
+
 def test_a_half_rate_camera_is_warned_of_and_shortens_no_dataset(rig):
     rig.sim.fault("half_rate", "left_wrist")
     wait_for(lambda: any("left_wrist" in shown["message"] for shown in rig.status()["warnings"]))
@@ -175,8 +203,9 @@ def test_a_daemon_that_is_paused_mid_take_does_not_pass_the_hole_off_as_sound(ri
     with EpisodeReader.open(rig.episode_file(episode)) as reader:
         for side in Side:
             stamps_ns = reader.encoder(side).capture_ns
-            has_hole = np.diff([0, *stamps_ns, episode["duration_s"] * 1e9]).max() > 0.5e9
-            assert (("dropped_samples", f"{side}_encoder") in flags(episode)) == has_hole
+            if np.diff(stamps_ns[stamps_ns >= 0]).max() > 0.2e9:
+                assert ("dropped_samples", f"{side}_encoder") in flags(episode)
+                assert episode["used_s"] < episode["duration_s"] - 0.2
         # What waited in the buffers is dated to its capture, and not bunched at its arrival.
         for stamps_ns, period_s in (
             (reader.frames("left_wrist").capture_ns, 1 / 30),

@@ -79,7 +79,7 @@ class Preparer:
         self._encoder = encoder
 
     def in_use(self) -> AbstractContextManager[object]:
-        """While this is held, no process trims the cache."""
+        """While this is held, no process trims the cache. Hold it from preparing to using."""
         return cache.locked(self.cache, fcntl.LOCK_SH)
 
     def prepare(
@@ -135,28 +135,27 @@ class Preparer:
         total_s, done_s = sum(map(_seconds, pieces)), 0.0
         plans: dict[int, _Plan] = {}
         outcomes: dict[int, Outcome] = {}
-        with self.in_use():
-            try:
-                while waiting or plans:
-                    awaited = [future for plan in plans.values() for future in plan.awaited]
-                    if waiting and len(awaited) < MAX_QUEUED_JOBS:
-                        number = waiting.pop()
-                        try:
-                            if take is None or take.source is not pieces[number].source:
-                                take = _Take.read(pieces[number].source, options)
-                            plans[number] = self._start(pieces[number], take, options)
-                        except InvalidInputError as problem:
-                            outcomes[number] = problem
-                    else:
-                        wait(awaited, REPORT_EVERY_S, FIRST_COMPLETED)
-                    for number, plan in list(plans.items()):
-                        if outcome := _collect(plan):
-                            outcomes[number] = outcome
-                            done_s += _seconds(plans.pop(number).piece)
-                    progress(STAGE, done_s + sum(map(_seconds_done, plans.values())), total_s)
-            finally:
-                for plan in plans.values():
-                    _abandon(plan)
+        try:
+            while waiting or plans:
+                awaited = [future for plan in plans.values() for future in plan.awaited]
+                if waiting and len(awaited) < MAX_QUEUED_JOBS:
+                    number = waiting.pop()
+                    try:
+                        if take is None or take.source is not pieces[number].source:
+                            take = _Take.read(pieces[number].source, options)
+                        plans[number] = self._start(pieces[number], take, options)
+                    except InvalidInputError as problem:
+                        outcomes[number] = problem
+                else:
+                    wait(awaited, REPORT_EVERY_S, FIRST_COMPLETED)
+                for number, plan in list(plans.items()):
+                    if outcome := _collect(plan):
+                        outcomes[number] = outcome
+                        done_s += _seconds(plans.pop(number).piece)
+                progress(STAGE, done_s + sum(map(_seconds_done, plans.values())), total_s)
+        finally:
+            for plan in plans.values():
+                _abandon(plan)
         return [outcomes[number] for number in range(len(pieces))]
 
     def submit(self, job: CameraJob, recording: Path, video: Path) -> Future[Transcoded]:

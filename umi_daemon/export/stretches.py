@@ -1,7 +1,7 @@
 """What an export makes of a take: its sound stretches, its subtasks, and what is cut. No I/O."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.recording.quality.gaps import Gap, long_enough, sound_rows, touching
-from umi_daemon.recording.quality.spans import Spans
+from umi_daemon.recording.quality.spans import JOIN_NS, Spans
 
 # The flags that tell of each kind of cut. The first is raised later, if the stop raised none.
 FLAGS = {
@@ -97,11 +97,12 @@ def _usage(source: EpisodeFile, stretches: Stretches, pieces: list[Piece]) -> Us
         used[slice(piece.rows.start, piece.rows.stop) if piece.rows else slice(None)] = True
     cuts = [
         Cut(span_s=(_seconds(start), _seconds(end)), reason=gap.reason, stream=gap.stream)
-        for gap in stretches.cuts
+        for gap in _joined(stretches.cuts)
         for start, end in [gap.within(0, source.duration_ns)]
     ]
     for rows in stretches.too_short:
-        cuts.append(Cut(span_s=grid.span_s(rows, fps), reason=CutReason.TOO_SHORT))
+        if len(rows) * SECOND_NS / fps > JOIN_NS:
+            cuts.append(Cut(span_s=grid.span_s(rows, fps), reason=CutReason.TOO_SHORT))
     whole = not cuts and not grid.idle_trimmed and any(p.segment is None for p in pieces)
     return Usage(
         duration_s=source.result.duration_s,
@@ -109,6 +110,19 @@ def _usage(source: EpisodeFile, stretches: Stretches, pieces: list[Piece]) -> Us
         stretches_s=[grid.span_s(rows, fps) for rows in stretches.kept],
         cuts=sorted(cuts, key=lambda cut: cut.span_s),
     )
+
+
+def _joined(gaps: list[Gap]) -> list[Gap]:
+    """A tracker that jumps at every sample is shown as one cut, not as thousands."""
+    joined: list[Gap] = []
+    for gap in sorted(gaps, key=lambda gap: (gap.stream, gap.reason, gap.start_ns)):
+        last = joined[-1] if joined else None
+        alike = last and (last.stream, last.reason) == (gap.stream, gap.reason)
+        if last and alike and gap.start_ns <= last.end_ns + JOIN_NS:
+            joined[-1] = replace(last, end_ns=gap.end_ns)
+        else:
+            joined.append(gap)
+    return joined
 
 
 def _seconds(time_ns: int) -> float:

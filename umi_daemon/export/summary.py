@@ -39,19 +39,6 @@ class Precheck(Model):
             raise refusal(self.blockers)
 
 
-class ExportSummary(Model):
-    out: Path
-    format: str
-    episode_ids: list[str]  # by `episode_index`
-    kept_episodes: int = 0  # of those, the ones that an earlier export had written
-    frames: int
-    invalid_frames: int
-    duration_s: float
-    cameras: list[str]
-    size_bytes: int
-    notices: list[Finding]
-
-
 def about(file: Path, finding: Finding) -> Finding:
     message = finding.message.removeprefix(f"{file}: ")
     return Finding(code=finding.code, message=f"{file}: {message}")

@@ -7,6 +7,7 @@ from umi_daemon.jobs.cache import Cache, preparer
 from umi_daemon.jobs.helper import Reporter
 from umi_daemon.jobs.timeline import Timeline
 from umi_daemon.model.episode import Flag
+from umi_daemon.model.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
@@ -19,20 +20,39 @@ class Playable:
 
 def prepare(cache: Cache, file: Path, stretches: bool, reporter: Reporter) -> Playable:
     """With `stretches`, a take that is cut also gets the videos that a default export will use."""
+    from umi_daemon.export.cache import holding
     from umi_daemon.export.episodes import undecodable_in
     from umi_daemon.export.streams import read_streams
     from umi_daemon.export.stretches import plan_take
     from umi_daemon.jobs.plotting import draw_timeline, forgiving_options, plain_usage
     from umi_daemon.recording.reader import read_summary
 
-    maker = preparer(cache)
-    options = forgiving_options(read_summary(file)[0], read_streams(file))
-    whole = maker.prepare(file, options)
-    source = whole.piece.source
-    streams = read_streams(file, source.latencies)
-    plan = plan_take(source, streams, options, undecodable_in([whole]))
-    if stretches:
-        maker.prepare_all([piece for piece in plan.pieces if piece.rows], options)
-    timeline = draw_timeline(whole, streams, plain_usage(plan.usage, options), plan.flags)
+    maker, (header, _) = preparer(cache), read_summary(file)
+    with holding(cache.folder, header.id):
+        options = forgiving_options(header, read_streams(file))
+        whole = maker.prepare(file, options)
+        source = whole.piece.source
+        streams = read_streams(file, source.latencies)
+        plan = plan_take(source, streams, options, undecodable_in([whole]))
+        if stretches:
+            maker.prepare_all([piece for piece in plan.pieces if piece.rows], options)
+    usage = plain_usage(plan.usage, options)
     videos = {slot: video.path for slot, video in whole.videos.items()}
-    return Playable(timeline, videos, [*whole.flags, *plan.flags], timeline.usage.used_s)
+    timeline = draw_timeline(whole, streams, usage, plan.flags)
+    return Playable(timeline, videos, [*whole.flags, *plan.flags], usage.used_s)
+
+
+def appraise(file: Path, reporter: Reporter) -> tuple[float, list[Flag]]:
+    """The seconds that a default export uses, and flags for untold cuts. Decodes no picture."""
+    from umi_daemon.export.episodes import EpisodeFile
+    from umi_daemon.export.streams import read_streams
+    from umi_daemon.export.stretches import plan_take
+    from umi_daemon.jobs.plotting import forgiving_options, plain_usage
+
+    source, streams = EpisodeFile.read(file), read_streams(file)
+    try:
+        options = forgiving_options(source.header, streams)
+        plan = plan_take(source, streams, options)
+    except InvalidInputError:  # the pre-check says why
+        return 0, []
+    return plain_usage(plan.usage, options).used_s, plan.flags

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_daemon.model.base import SECOND_NS, Model
-from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader, EpisodeResult
+from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader, EpisodeResult, Limit
 from umi_daemon.model.files import sync
 from umi_daemon.model.rig import TRACKERS
 from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sample, VideoPacket
@@ -53,6 +53,7 @@ class _Stop:
     stopped_ns: int
     discard: Discard | None
     score: float | None
+    stopped_by: Limit | None
     drain_until_s: float
 
 
@@ -109,12 +110,17 @@ class Recorder:
         )
 
     async def finish(
-        self, stopped_ns: int, discard: Discard | None = None, score: float | None = None
+        self,
+        stopped_ns: int,
+        discard: Discard | None = None,
+        score: float | None = None,
+        stopped_by: Limit | None = None,
     ) -> EpisodeResult:
         """Unless the result says that the disk failed, the file and its name are on the disk."""
         if self._stop is None:
             self._backlog.seal()
-            self._stop = _Stop(stopped_ns, discard, score, time.monotonic() + DRAIN_LIMIT_S)
+            drain_until_s = time.monotonic() + DRAIN_LIMIT_S
+            self._stop = _Stop(stopped_ns, discard, score, stopped_by, drain_until_s)
         saved = await self._end_thread()
         self._result = self._result or saved or self._abandon(self._stop)
         return self._result
@@ -163,7 +169,8 @@ class Recorder:
             discard = Discard(reason=DiscardReason.DISK_FAILED, detail=self._failure)
         with self._lock:
             losses = self._assessment.write_off(self._received, stop.stopped_ns)
-            return losses, self._assessment.result(stop.stopped_ns, discard, stop.score)
+            result = self._assessment.result(stop.stopped_ns, discard, stop.score)
+        return losses, result.model_copy(update={"stopped_by": stop.stopped_by})
 
     # All that follows runs on the writer thread.
 
