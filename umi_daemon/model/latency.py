@@ -5,9 +5,11 @@ from enum import StrEnum
 from statistics import mean
 
 from umi_daemon.model.base import MILLISECOND_NS, Model
+from umi_daemon.model.rig import EYE_SLOTS, Size
 from umi_daemon.model.rig_record import CameraRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.settings import CaptureSettings
 
+LATENCY_RANGE_S = (-0.15, 0.5)  # that is searched; below zero, as poses are predictions
 BY_SLOT = "slot:"  # begins the name of a camera that no serial tells from another
 
 
@@ -28,8 +30,22 @@ class Latency(Model):
         return round((self.ms or 0) * MILLISECOND_NS)
 
 
+class Reading(Model):
+    """A latency as some of a take's motion shows it."""
+
+    ms: float
+    error_ms: float  # one standard deviation
+
+
+class Evidence(Model):
+    """What one take shows of one camera's latency."""
+
+    readings: list[Reading] = []
+    decoded: int = 0  # the frames that it took; none where nothing moved
+
+
 def camera_names(
-    serials: Mapping[str, str], headset: HeadsetRecord | None, settings: CaptureSettings
+    serials: Mapping[str, str], headset: HeadsetRecord | None, eye_size: Size
 ) -> dict[str, str]:
     """By slot, the name under which a camera's latency is kept: its serial, if that is its own.
 
@@ -38,9 +54,9 @@ def camera_names(
     folded = [serial.casefold() for serial in serials.values()]
     names = {}
     for slot, serial in serials.items():
-        if slot in settings.capture_mode.eye_slots and headset and headset.serial:
-            path = (headset.app_version, headset.video_codec, settings.eye_resolution)
-            names[slot] = "/".join(map(str, (headset.serial, *path, slot)))
+        if headset and slot in EYE_SLOTS.values():
+            path = f"{headset.app_version}/{headset.video_codec}/{eye_size[0]}x{eye_size[1]}"
+            names[slot] = f"{headset.serial or BY_SLOT}/{path}/{slot}"
         elif serial and folded.count(serial.casefold()) == 1:
             names[slot] = serial
         else:
@@ -60,7 +76,7 @@ def recorded_latencies(rig: RigRecord, settings: CaptureSettings) -> dict[str, L
         slot: Latency(ms=measured[slot], source=LatencySource.MEASURED, camera=name)
         if slot in measured
         else Latency(camera=name)
-        for slot, name in camera_names(serials, rig.headset, settings).items()
+        for slot, name in camera_names(serials, rig.headset, settings.eye_size).items()
     }
 
 
