@@ -276,6 +276,27 @@ class FisheyeRecord(Packed):
 
 
 @dataclass
+class SizedFisheyeRecord(FisheyeRecord):
+    """From firmware 1.3: the reply to `READ_SIZED` or a `FisheyeQuery`. A size of 0 is unknown."""
+
+    LAYOUT = "<B8fHH"
+    READ_SIZED: ClassVar[bytes] = b"\x02"
+    width: int
+    height: int
+
+
+@dataclass
+class FisheyeQuery(Packed):
+    """From late 1.3, which keeps a record for each of two picture sizes."""
+
+    LAYOUT = "<BHH"
+    OP: ClassVar[int] = 4
+    op: int
+    width: int
+    height: int
+
+
+@dataclass
 class Exchange:
     """The reply to a poll: what would have been pushed, as (cmd, payload), oldest first."""
 

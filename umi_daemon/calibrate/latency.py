@@ -18,9 +18,10 @@ from umi_daemon.calibrate.records import Latency
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.latency import LATENCY_RANGE_S
 from umi_daemon.model.samples import PoseSample, Sample
 
-CANDIDATES_S = np.arange(-150, 500, 0.25) / 1000  # below zero, as poses are predictions
+CANDIDATES_S = np.arange(*LATENCY_RANGE_S, 0.00025)
 SPAN_FRAMES = 4
 MIN_SPANS = 40
 MAX_POSE_GAP_S = 0.1

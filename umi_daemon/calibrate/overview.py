@@ -2,6 +2,8 @@
 
 from umi_daemon.calibrate.records import Calibration, GripperCalibration
 from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.devices.latencies import measured_latencies_ms
+from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.rig import EYE_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
 from umi_daemon.model.status import RigStatus
 
@@ -9,12 +11,14 @@ from umi_daemon.model.status import RigStatus
 def overview(rig: RigStatus, store: CalibrationStore) -> Calibration:
     serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
     trackers = {tracker.side: tracker.serial for tracker in rig.headset.trackers}
-    stored = store.rig
+    stored, latencies_ms = store.rig, measured_latencies_ms(rig, store)
     return Calibration(
         grippers={
             side: GripperCalibration(
                 travel_rad=gripper.travel_rad,
-                fisheye=gripper.fisheye,
+                zero_in_doubt=gripper.zero_in_doubt,
+                fisheye=gripper.fisheye if gripper.fisheye_source is FisheyeSource.OWN else None,
+                fisheye_source=gripper.fisheye_source,
                 sharpness_baseline=stored.sharpness_baselines.get(
                     serials.get(WRIST_SLOTS[side], "")
                 ),
@@ -25,7 +29,6 @@ def overview(rig: RigStatus, store: CalibrationStore) -> Calibration:
         },
         recipes={slot: store.recipe(serials.get(slot, "")) for slot in TACTILE_SLOTS},
         latencies_ms={
-            slot: stored.latencies_ms.get(slot)
-            for slot in (*WRIST_SLOTS.values(), *EYE_SLOTS.values())
+            slot: latencies_ms.get(slot) for slot in (*WRIST_SLOTS.values(), *EYE_SLOTS.values())
         },
     )

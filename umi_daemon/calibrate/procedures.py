@@ -22,10 +22,12 @@ from umi_daemon.calibrate.records import (
     Waved,
 )
 from umi_daemon.calibrate.refusals import Refusal
+from umi_daemon.devices.latencies import cameras_present
 from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.model.base import Identifier
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.latency import BY_SLOT
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, TRACKERS, WRIST_SLOTS, Body, Side
 from umi_daemon.model.samples import (
@@ -69,13 +71,17 @@ class Procedures:
             # The travel is true under any zero, so a failure after it makes nothing worse.
             await self._rig.grippers.store_travel(side, travel_rad)
             del self._open_rad[serial]
-            await self._zero(side)
+            await self._zero(side, serial)
         log.info("Zeroed the %s gripper; its travel is %.4f rad", side, travel_rad)
 
-    async def _zero(self, side: Side) -> None:
+    async def _zero(self, side: Side, serial: str) -> None:
+        """The doubt is stored before the write, since the daemon may die just after it."""
+        doubts = self._rig.calibration.zeros_in_doubt
+        await asyncio.to_thread(doubts.add, side, serial)
         with suppress(UmiError):
             await self._rig.grippers.zero_encoder(side)
             if abs(await self._steady_angle(side)) <= jaws.STEADY_RAD:
+                await asyncio.to_thread(doubts.remove, side, serial)
                 return
         log.error("The zero of the %s gripper is unsure; calibrate it again", side)
         raise Refusal.ZERO_UNSURE.error()
@@ -168,6 +174,7 @@ class Procedures:
 
         found = {}
         async with self._bench.measuring():
+            cameras = {slot: self._camera_name(slot) for slot in slots}
             preroll = self._rig.headset.video_preroll()
             samples = [*preroll, *await self._bench.collect(WAVE_S, wanted)]
             poses = [s for s in samples if isinstance(s, PoseSample)]
@@ -175,8 +182,20 @@ class Procedures:
             for slot in slots:
                 own = [picture for picture in pictures if shows(slot, picture)]
                 found[slot] = await self._bench.solve(chores.find_latency, slot, poses, own)
-        await self._store("latencies_ms", {slot: each.latency_ms for slot, each in found.items()})
+        measured_ms = {slot: each.latency_ms for slot, each in found.items()}
+        async with self._bench.storing():
+            await asyncio.to_thread(self._rig.calibration.store_latencies, cameras, measured_ms)
+        log.info("Stored the latencies %s of %s", measured_ms, cameras)
         return Latencies(cameras=found)
+
+    def _camera_name(self, slot: str) -> str:
+        """Without a serial of its own, the next camera in its slot would inherit its latency."""
+        name = cameras_present(self._rig.status(time.monotonic_ns())).get(slot)
+        if name is None:
+            raise Refusal.CAMERA_OFFLINE.error(slot=slot)
+        if name.startswith(BY_SLOT) and slot in WRIST_SLOTS.values():
+            raise Refusal.NO_SERIAL.error(slot=slot)
+        return name
 
     async def _store(self, table: str, entries: Mapping[str, object]) -> None:
         async with self._bench.storing():

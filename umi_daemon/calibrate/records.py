@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.calibration import Fisheye, TactileRecipe
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe
 from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Side
 
 MIN_VIEWS = 10
@@ -88,7 +88,9 @@ class Latencies(Model):
 
 class GripperCalibration(Model):
     travel_rad: float | None
-    fisheye: Fisheye | None
+    zero_in_doubt: bool  # no take starts until the jaws are calibrated again
+    fisheye: Fisheye | None  # only the unit's own
+    fisheye_source: FisheyeSource  # of what the gripper holds
     sharpness_baseline: float | None
     tracker: str | None  # its serial
     tracker_bound: bool  # if not, the side is only read off that serial
@@ -99,4 +101,4 @@ class Calibration(Model):
 
     grippers: dict[Side, GripperCalibration]
     recipes: dict[str, TactileRecipe | None]  # by slot
-    latencies_ms: dict[str, float | None]  # by slot
+    latencies_ms: dict[str, float | None]  # by slot, as measured; exports estimate the others

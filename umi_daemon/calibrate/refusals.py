@@ -23,8 +23,8 @@ class Refusal(Enum):
         en="{slot} sends no pictures. Check its cable.", zh="{slot} 没有画面，请检查线缆。"
     )
     NO_SERIAL = Text(
-        en="{slot} has no usable serial number. Give it one as cameras.{slot}.serial.",
-        zh="{slot} 没有可用的序列号，请在配置项 cameras.{slot}.serial 中指定。",
+        en="{slot} has no serial number of its own. Give it one as cameras.{slot}.serial.",
+        zh="{slot} 没有唯一可用的序列号，请在配置项 cameras.{slot}.serial 中指定。",
     )
     WRONG_PICTURE = Text(
         en="This is not a whole JPEG or PNG picture of {width} x {height} pixels.",
@@ -44,8 +44,8 @@ class Refusal(Enum):
     )
     ZERO_UNSURE = Text(
         en="The new zero could not be confirmed, so this gripper's openings may now be wrong. "
-        "Calibrate it again before recording, and keep the jaws closed until it is done.",
-        zh="无法确认新的零位，该夹爪的开度可能有误。录制前请重新标定，并保持闭合直到完成。",
+        "No take can start until it is calibrated again. Keep the jaws closed until that is done.",
+        zh="无法确认新的零位，该夹爪的开度可能有误。重新标定前无法录制；标定时请保持闭合直到完成。",
     )
 
     NO_CHECKERBOARD = Text(

@@ -24,12 +24,13 @@ from umi_daemon.calibrate.records import (
 )
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.connection import Connection
-from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.calibration import NOT_OWN_FISHEYE, Fisheye
 from umi_daemon.model.errors import InvalidInputError, UmiError, describe_invalid
 from umi_daemon.model.files import write_json
 from umi_daemon.model.rig import Side
 
 MISSING = "not calibrated"
+UNTIMED = "not measured; exports estimate it from the takes"
 MAX_PICTURE_BYTES = 8 * 1024 * 1024
 WORTH_MORE_VIEWS = ("no_checkerboard", "edge_not_covered", "board_not_tilted")
 
@@ -49,16 +50,19 @@ def show(context: Context, url: DaemonUrl = DEFAULT_URL, token: Token = None) ->
     rows: list[tuple[str, object]] = []
     for side, gripper in now.grippers.items():
         bound = "bound" if gripper.tracker_bound else "by its serial"
+        travel = gripper.travel_rad and f"travel {gripper.travel_rad:.4f} rad"
+        doubt = f"zero in doubt; run `umi calibrate jaws {side}`"
+        not_own = f"{MISSING}: {NOT_OWN_FISHEYE.get(gripper.fisheye_source)}"
         rows += [
-            (f"jaws {side}", gripper.travel_rad and f"travel {gripper.travel_rad:.4f} rad"),
-            (f"fisheye {side}", gripper.fisheye and _describe(gripper.fisheye)),
+            (f"jaws {side}", doubt if gripper.zero_in_doubt else travel),
+            (f"fisheye {side}", _describe(gripper.fisheye) if gripper.fisheye else not_own),
             (f"sharpness {side}", gripper.sharpness_baseline),
             (f"tracker {side}", gripper.tracker and f"{gripper.tracker}, {bound}"),
         ]
     for slot, recipe in now.recipes.items():
         rows.append((slot, recipe and f"grid of {len(recipe.grid[0])} x {len(recipe.grid)}"))
     for slot, latency_ms in now.latencies_ms.items():
-        rows.append((f"latency {slot}", None if latency_ms is None else f"{latency_ms:g} ms"))
+        rows.append((f"latency {slot}", UNTIMED if latency_ms is None else f"{latency_ms:g} ms"))
     for name, value in sorted(rows):
         echo(f"{name:22}{value or MISSING}")
 

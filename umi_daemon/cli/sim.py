@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.sim.options import EyeSize, FirmwareVersion, HeadsetApp, Options, parse_latency
 
 
@@ -26,6 +27,9 @@ def sim(
         list[str] | None, Option(metavar="SLOT=MS", help="A camera's latency. May be repeated.")
     ] = None,
     rate_factor: Annotated[int, Option(min=1, max=4, help="Multiplies every frame rate.")] = 1,
+    fisheye: Annotated[
+        FisheyeSource, Option(case_sensitive=False, help="The lens values that the grippers hold.")
+    ] = FisheyeSource.OWN,
 ) -> None:
     """Play a whole rig on loopback, for `umi serve` to record."""
     import asyncio
@@ -38,5 +42,5 @@ def sim(
         print(f"Record it with:  umi serve --config {folder / CONFIG_FILE}", flush=True)
 
     latencies_ns = dict(map(parse_latency, latency or ()))
-    options = Options(footage, headset, firmware, eye_size, latencies_ns, rate_factor)
+    options = Options(footage, headset, firmware, eye_size, latencies_ns, rate_factor, fisheye)
     asyncio.run(simulate(folder.absolute(), options, announce))

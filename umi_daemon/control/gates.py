@@ -79,6 +79,7 @@ def _grippers(now: Snapshot) -> Text | None:
             (gripper.connected, Refusal.GRIPPER_OFFLINE),
             (gripper.streaming, Refusal.GRIPPER_SILENT),
             (gripper.travel_rad is not None, Refusal.NO_TRAVEL),
+            (not gripper.zero_in_doubt, Refusal.ZERO_IN_DOUBT),
         ):
             if not sound:
                 return refusal.value.format(side=SIDES[side])

@@ -1,14 +1,15 @@
-"""The calibration kept on the backpack: `rig.json`, and one `tactile/<serial>.json` a sensor."""
+"""The calibration kept on the backpack: `rig.json`, tactile recipes, and the zeros in doubt."""
 
 import logging
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveFloat, field_validator
 
+from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets
 from umi_daemon.model.errors import UmiError
@@ -19,13 +20,16 @@ from umi_daemon.model.rig import Side
 MAX_TCP_OFFSET_M = 1  # the maker's is 0.2
 
 Slot = Annotated[Identifier, AfterValidator(str.lower)]  # or `Left_Wrist` would be ignored
+CameraName = Annotated[str, AfterValidator(str.strip)]
+Milliseconds = Annotated[float, Field(ge=-1000, le=1000)]
 
 log = logging.getLogger(__name__)
 
 
 class RigCalibration(Model):
     tracker_sides: dict[Identifier, Side] = {}  # by serial
-    latencies_ms: dict[Slot, Annotated[float, Field(ge=-1000, le=1000)]] = {}
+    camera_latencies_ms: dict[CameraName, Milliseconds] = {}  # by `camera_names`
+    latencies_ms: dict[Slot, Milliseconds] = {}  # until the camera in that slot is known
     sharpness_baselines: dict[Identifier, PositiveFloat] = {}  # by camera serial
     tcp_offsets: dict[Side, Pose] = {}  # only where a tracker's mount is not the maker's
 
@@ -51,6 +55,7 @@ class CalibrationStore:
         self._loaded_versions: dict[Path, int] = {}
         self._recipes: dict[str, TactileRecipe] = {}
         self.rig = RigCalibration()
+        self.zeros_in_doubt = ZerosInDoubt(folder / "zero_in_doubt")
         self._load()
 
     @property
@@ -60,6 +65,24 @@ class CalibrationStore:
     def recipe(self, serial: str) -> TactileRecipe | None:
         return self._recipes.get(serial.casefold())
 
+    def latency_ms(self, slot: str, camera: str) -> float | None:
+        rig = self.rig
+        measured = {name.casefold(): ms for name, ms in rig.camera_latencies_ms.items()}
+        return rig.latencies_ms.get(slot.lower(), measured.get(camera.casefold()))
+
+    def store_latencies(self, cameras: Mapping[str, str], measured_ms: Mapping[str, float]) -> None:
+        """For `cameras`, given by slot: what was measured, or else what their slots still hold."""
+
+        def change(tables: dict[str, Any]) -> None:
+            for slot, camera in cameras.items():
+                ms = measured_ms.get(slot, tables["latencies_ms"].pop(slot.lower(), None))
+                if ms is not None:
+                    stored = tables["camera_latencies_ms"]
+                    same = (name for name in stored if name.casefold() == camera.casefold())
+                    stored[next(same, camera)] = ms
+
+        self._change_rig(change)
+
     def store_recipe(self, serial: str, recipe: TactileRecipe) -> None:
         """Replaces the sensor's file, in whatever letter case that was named."""
         with self._lock:
@@ -68,10 +91,13 @@ class CalibrationStore:
             self._recipes = self._recipes | {serial.casefold(): recipe}
 
     def add_to_rig(self, table: str, entries: Mapping[str, object]) -> None:
+        self._change_rig(lambda tables: tables[table].update(entries))
+
+    def _change_rig(self, change: Callable[[dict[str, Any]], None]) -> None:
         """Keeps the rest of the file. One that was edited wrongly is refused, not overwritten."""
         with self._lock:
-            tables = dict(self._read_rig())
-            tables[table] = {**tables[table], **entries}
+            tables = {name: dict(table) for name, table in self._read_rig()}
+            change(tables)
             rig = RigCalibration.model_validate(tables)
             write_json(self._rig_file, rig)
             self.rig = rig

@@ -1,7 +1,10 @@
 """All the devices as one: a single stream of samples, a status, and a record for each take."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from umi_daemon.devices.calibration_store import CalibrationStore
@@ -9,19 +12,30 @@ from umi_daemon.devices.cameras.hub import Cameras
 from umi_daemon.devices.discovery import gripper_ports
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.headset.server import HeadsetServer
+from umi_daemon.devices.latencies import (
+    cameras_present,
+    cameras_recorded_with,
+    measured_latencies_ms,
+)
 from umi_daemon.devices.robot import Robot
-from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.config import Config
+from umi_daemon.model.errors import UmiError
 from umi_daemon.model.rig import WRIST_SLOTS
-from umi_daemon.model.rig_record import CameraRecord, GripperRecord, HeadsetRecord, RigRecord
+from umi_daemon.model.rig_record import CameraRecord, GripperRecord, RigRecord
 from umi_daemon.model.samples import ButtonPress, Sample, Sink
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import CameraStatus, RigStatus
+
+UPKEEP_S = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class Rig:
     def __init__(self, config: Config) -> None:
         self._ports = config.grippers.ports
+        self._projects = config.data_dir / "projects"
+        self._saving_fails = False
         self._sinks: tuple[Sink, ...] = ()
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
@@ -34,9 +48,48 @@ class Rig:
         return self._ports or gripper_ports()
 
     async def run(self) -> None:
+        if self.calibration.rig.latencies_ms:
+            await self._save(self._give_latencies_to_recorded_cameras)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.listen())
+            while True:
+                await asyncio.sleep(UPKEEP_S)
+                await self._keep_doubts()
+                await self._give_latencies_to_present_cameras()
+
+    async def listen(self) -> None:
+        """Runs the devices, and stores nothing."""
         async with asyncio.TaskGroup() as tasks:
             for part in (self.grippers, self.headset, self.cameras):
                 tasks.create_task(part.run())
+
+    def _give_latencies_to_recorded_cameras(self) -> None:
+        if cameras := cameras_recorded_with(self.calibration.rig.latencies_ms, self._projects):
+            self.calibration.store_latencies(cameras, {})
+
+    async def _give_latencies_to_present_cameras(self) -> None:
+        """Waits for them all, since only then is it known whether two share a serial."""
+        if not (by_slot := self.calibration.rig.latencies_ms):
+            return
+        status = self.status(time.monotonic_ns())
+        cameras = {s: name for s, name in cameras_present(status).items() if s.lower() in by_slot}
+        if cameras and all(camera.online for camera in status.cameras.values()):
+            await self._save(partial(self.calibration.store_latencies, cameras, {}))
+
+    async def _keep_doubts(self) -> None:
+        doubts = self.calibration.zeros_in_doubt
+        for side, gripper in self.grippers.status(time.monotonic_ns()).items():
+            if gripper.zero_in_doubt and not doubts.has(side, gripper.serial):
+                await self._save(partial(doubts.add, side, gripper.serial))
+
+    async def _save(self, write: Callable[[], None]) -> None:
+        try:
+            await asyncio.to_thread(write)
+            self._saving_fails = False
+        except (UmiError, OSError) as error:
+            if not self._saving_fails:  # it is tried again and again
+                log.error("Calibration not saved: %s", error)
+            self._saving_fails = True
 
     def subscribe(self, sink: Sink) -> None:
         self._sinks += (sink,)
@@ -58,8 +111,9 @@ class Rig:
         self.headset.bind_trackers(self.calibration.rig.tracker_sides)
 
     def status(self, now_ns: int) -> RigStatus:
+        doubts, grippers = self.calibration.zeros_in_doubt, self.grippers.status(now_ns)
         return RigStatus(
-            grippers=self.grippers.status(now_ns),
+            grippers={side: doubts.shown_in(side, each) for side, each in grippers.items()},
             headset=self.headset.status(now_ns),
             cameras=self.cameras.status(now_ns),
             streams=self.robot.status(now_ns),
@@ -67,8 +121,9 @@ class Rig:
 
     def record(self, status: RigStatus, settings: CaptureSettings) -> RigRecord:
         """The devices and calibration to freeze into a take that has passed the gates."""
+        latencies_ms = measured_latencies_ms(status, self.calibration)
         cameras = {
-            slot: self._camera_record(slot, camera)
+            slot: self._camera_record(camera, latencies_ms.get(slot))
             for slot, camera in status.feeds(settings).items()
         }
         if settings.robot:
@@ -85,24 +140,20 @@ class Rig:
                 tcp_offset=self.calibration.tcp_offsets[side],
                 tracker_serial=trackers[side],
             )
-            lens = {"fisheye": gripper.fisheye or default_fisheye()}
+            lens = {"fisheye": gripper.fisheye, "fisheye_source": gripper.fisheye_source}
             cameras[WRIST_SLOTS[side]] = cameras[WRIST_SLOTS[side]].model_copy(update=lens)
         return RigRecord(
             grippers=grippers,
             cameras=cameras,
-            headset=HeadsetRecord(
-                serial=headset.serial,
-                app_version=headset.app_version,
-                clock_method=headset.clock_method or "",
-                video_codec=headset.video_codec if settings.capture_mode.eye_slots else None,
-            ),
+            headset=headset.record(with_video=bool(settings.capture_mode.eye_slots)),
         )
 
-    def _camera_record(self, slot: str, camera: CameraStatus) -> CameraRecord:
+    def _camera_record(self, camera: CameraStatus, latency_ms: float | None) -> CameraRecord:
         calibrated = self.calibration.rig
         return CameraRecord(
             serial=camera.serial,
-            latency_ms=calibrated.latencies_ms.get(slot.lower(), 0),
+            latency_ms=latency_ms,
+            latency_measured=latency_ms is not None,
             tactile_recipe=self.calibration.recipe(camera.serial),
             sharpness_baseline=calibrated.sharpness_baselines.get(camera.serial),
             controls=camera.controls,

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.doctor.findings import Finding, ok, problem, warning
+from umi_daemon.model.calibration import NOT_OWN_FISHEYE
 from umi_daemon.model.rig import TACTILE_SLOTS, WRIST_SLOTS, Side
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CameraFormat, CaptureSettings, RobotSchema
@@ -48,6 +50,8 @@ def _gripper(subject: str, gripper: GripperStatus) -> Finding:
         return problem(subject, gripper.problem or "sends no data; replug it")
     if gripper.travel_rad is None:
         return problem(subject, "has no stored travel; run `umi calibrate`")
+    if gripper.zero_in_doubt:
+        return problem(subject, "its zero is in doubt, so no take starts; run `umi calibrate jaws`")
     rates = f"encoder {gripper.encoder_hz:.0f} Hz, IMU {gripper.imu_hz:.0f} Hz"
     seen = f"{gripper.serial}, firmware {gripper.firmware}, {rates}"
     if min(gripper.encoder_hz, gripper.imu_hz) < MIN_SAMPLE_HZ:
@@ -105,8 +109,8 @@ def check_calibration(
     serials = {slot: feed.serial for slot, feed in rig.feeds(settings).items() if feed.online}
     fingers = [slot for slot in serials if slot in TACTILE_SLOTS]
     wrists = [slot for slot in serials if slot in WRIST_SLOTS.values()]
-    lenses = {WRIST_SLOTS[side]: g.fisheye for side, g in rig.grippers.items() if g.connected}
-    stored = store.rig
+    stored, latencies_ms = store.rig, measured_latencies_ms(rig, store)
+    yield from _lenses(rig, settings)
     for subject, done, if_missing, consequence in (
         (
             "tactile recipes",
@@ -114,12 +118,11 @@ def check_calibration(
             problem if settings.rectify_tactile else warning,
             "pictures cannot be rectified",
         ),
-        ("fisheye", lenses, warning, "the maker's typical lens is assumed"),
         (
             "latency",
-            {slot: stored.latencies_ms.get(slot) for slot in serials if slot not in fingers},
+            {slot: latencies_ms.get(slot) for slot in serials if slot not in fingers},
             warning,
-            "pictures may lag the poses",
+            "exports estimate it from the takes",
         ),
         (
             "sharpness",
@@ -132,3 +135,18 @@ def check_calibration(
             yield if_missing(subject, f"none for {missing}, so {consequence}; run `umi calibrate`")
         elif done:
             yield ok(subject, "calibrated")
+
+
+def _lenses(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
+    sources = {WRIST_SLOTS[s]: g.fisheye_source for s, g in rig.grippers.items() if g.connected}
+    lacking = [
+        f"{slot} ({NOT_OWN_FISHEYE[source]})"
+        for slot, source in sources.items()
+        if source in NOT_OWN_FISHEYE
+    ]
+    if lacking:
+        level = problem if settings.undistort_wrist else warning
+        advice = "so pictures cannot be undistorted; run `umi calibrate fisheye`"
+        yield level("fisheye", f"no calibration of its own for {' or '.join(lacking)}, {advice}")
+    elif sources:
+        yield ok("fisheye", "calibrated")

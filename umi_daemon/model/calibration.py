@@ -13,6 +13,8 @@ from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Mount, Side
 
 MAX_GRID_NODES = 64  # along either axis
+# No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.
+LOWEST_JAW_ANGLE_RAD = -0.08
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]
 GridRow = Annotated[list[tuple[float, float]], Field(min_length=2, max_length=MAX_GRID_NODES)]
@@ -35,6 +37,14 @@ class FisheyeSource(StrEnum):
     REFERENCE = "reference"  # the maker's values for a typical lens
     OTHER_SIZE = "other_size"  # no values: the gripper has some only for another picture size
     NONE = "none"
+
+
+# What a gripper holds in place of its own calibration, in words.
+NOT_OWN_FISHEYE = {
+    FisheyeSource.REFERENCE: "the gripper holds only the maker's reference values",
+    FisheyeSource.OTHER_SIZE: "the gripper holds values only for another picture size",
+    FisheyeSource.NONE: "the gripper holds no values",
+}
 
 
 class TactileRecipe(Model):

@@ -3,9 +3,10 @@
 from typing import Literal
 
 from umi_daemon.model.base import Model
-from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.calibration import Fisheye, FisheyeSource
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig import Side, Size
+from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
 from umi_daemon.model.settings import CaptureSettings
 
@@ -18,7 +19,9 @@ class GripperStatus(Model):
     firmware: str = ""
     polled: bool = False
     travel_rad: float | None = None
+    zero_in_doubt: bool = False  # until it is calibrated again
     fisheye: Fisheye | None = None  # as stored in the MCU
+    fisheye_source: FisheyeSource = FisheyeSource.NONE
     angle_rad: float | None = None
     encoder_hz: float = 0
     imu_hz: float = 0
@@ -67,6 +70,14 @@ class HeadsetStatus(Model):
     eyes: dict[str, EyeStatus] = {}  # by slot: those seen on this connection
     damaged_messages: int = 0
     problem: str = ""
+
+    def record(self, with_video: bool) -> HeadsetRecord:
+        return HeadsetRecord(
+            serial=self.serial,
+            app_version=self.app_version,
+            clock_method=self.clock_method or "",
+            video_codec=self.video_codec if with_video else None,
+        )
 
 
 class StreamStatus(Model):

@@ -10,10 +10,11 @@ from firmware_protocol.errors import MalformedError
 from firmware_protocol.gripper import Frame
 from firmware_protocol.gripper_messages import Command, ErrorCode, FrameType, KeyState, StartStream
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.calibration import default_fisheye
+from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.poses import rotate
 from umi_daemon.model.rig import Side
 from umi_daemon.sim.led import Led
+from umi_daemon.sim.lenses import stored_record
 from umi_daemon.sim.motion import Hand
 from umi_daemon.sim.options import FirmwareVersion
 from umi_daemon.sim.timing import OwnClock
@@ -51,10 +52,8 @@ class Flash:
     zero_rad: float = 0
 
     @classmethod
-    def from_the_factory(cls, side: Side) -> "Flash":
-        lens = default_fisheye()
-        fisheye = messages.FisheyeRecord(0, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
-        return cls(messages.Travel(0, TRAVEL_RAD[side]), fisheye)
+    def from_the_factory(cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN) -> "Flash":
+        return cls(messages.Travel(0, TRAVEL_RAD[side]), stored_record(side, fisheye))
 
 
 class Firmware:

@@ -36,7 +36,7 @@ class Gripper:
         self.port = port
         self._side = side
         self._world = world
-        self._flash = Flash.from_the_factory(side)
+        self._flash = Flash.from_the_factory(side, world.options.fisheye)
         self._firmware: Firmware | None = None  # None while unplugged
         self._terminal = (-1, -1)
         self._ticker = Ticker(SAMPLE_HZ, now_ns)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from umi_daemon.model.base import MILLISECOND_NS, Choice
+from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig import Size
 from umi_daemon.sim.faults import SLOTS
@@ -41,6 +42,7 @@ class Options:
     eye_size: EyeSize = EyeSize.SMALL
     latencies_ns: Mapping[str, int] = field(default_factory=dict)
     rate_factor: int = 1
+    fisheye: FisheyeSource = FisheyeSource.OWN  # what the grippers hold
 
 
 def parse_latency(text: str) -> tuple[str, int]:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
 from umi_daemon.sim import gel
+from umi_daemon.sim.lenses import LENSES
 from umi_daemon.sim.pictures import (
     BADGE_TOP_PX,
     CELL_PX,
@@ -59,7 +59,7 @@ def _colours(image: MatLike, slot: str, raw: Points, undistorted: bool, radius: 
     if image.shape[1::-1] == gel.GEL_SIZE:
         points = _on_the_gel(slot, raw)
     elif undistorted and slot in WRIST_SLOTS.values():
-        points = _through_a_pinhole(raw)
+        points = _through_a_pinhole(slot, raw)
     else:
         points = np.array(raw)
     return np.array(
@@ -80,8 +80,8 @@ def _on_the_gel(slot: str, raw: Points) -> Floats:
 
 
 @cache
-def _through_a_pinhole(raw: Points) -> Floats:
-    lens = default_fisheye()
+def _through_a_pinhole(slot: str, raw: Points) -> Floats:
+    lens = LENSES[slot]
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
     points = cv2.fisheye.undistortPoints(np.array([raw]), matrix, np.array(lens.k), P=matrix)
     return np.array(points[0], float)

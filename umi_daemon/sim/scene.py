@@ -10,9 +10,9 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.poses import Pose, Vector, rotate
 from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
+from umi_daemon.sim.lenses import LENSES
 from umi_daemon.sim.motion import BLOCK_M, GRASP_OPENING, PLACE, TABLE_Z, Hand, Head, placed
 from umi_daemon.sim.pictures import grain
 
@@ -76,7 +76,7 @@ def _projected(points: Floats, camera: Pose, slot: str, size: Size) -> Floats:
     if slot in _EYE_MOUNTS:
         focal, centre = np.full(2, EYE_FOCAL_PX * size[0] / 640), np.divide(size, 2)
     else:
-        lens = default_fisheye()
+        lens = LENSES[slot]
         focal, centre = np.array([lens.fx, lens.fy]), np.array([lens.cx, lens.cy])
         angle *= np.polyval([*lens.k[::-1], 1], np.minimum(angle, _WIDEST_MODELLED_RAD) ** 2)
     pixels: Floats = centre - focal * local[..., 1:] * (angle / sideways)[..., None]

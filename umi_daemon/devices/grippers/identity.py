@@ -3,15 +3,18 @@
 import math
 import re
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
-from umi_daemon.model.calibration import Fisheye
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Side, side_of_number
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, source_of
+from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
 
 DEVICE_TYPES = {b"\x00": Side.LEFT, b"\x01": Side.RIGHT}
 CENTRE_TOLERANCE = 0.1  # of the picture's width and height
+OTHER_PICTURE_SIZE = (1920, 1080)  # another crop of the sensor, so its values never rescale
+SIZED_RECORDS_SINCE = [1, 3]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class Identity:
     side: Side
     serial: str
     firmware: str
+
+
+class StoredLens(NamedTuple):
+    source: FisheyeSource = FisheyeSource.NONE
+    fisheye: Fisheye | None = None
 
 
 async def identify(port: Port) -> Identity:
@@ -43,25 +51,44 @@ async def read_travel(port: Port) -> float | None:
     return travel_rad if 0 < travel_rad < math.inf else None
 
 
-async def read_fisheye(port: Port) -> Fisheye | None:
-    stored = await _read_stored(port, Command.FISHEYE)
-    return usable_fisheye(wire.FisheyeRecord.decode(stored)) if stored else None
+async def read_lens(port: Port, firmware: str) -> StoredLens:
+    sized = [int(part) for part in firmware.split(".")] >= SIZED_RECORDS_SINCE
+    if sized and (stored := await _read_fisheye(port, wire.SizedFisheyeRecord.READ_SIZED)):
+        record = wire.SizedFisheyeRecord.decode(stored)
+        lens = lens_in(record, (record.width, record.height))
+    elif stored := await _read_fisheye(port, wire.READ):
+        lens = lens_in(wire.FisheyeRecord.decode(stored))
+    else:
+        lens = StoredLens()
+    if sized and lens.source is FisheyeSource.NONE:
+        query = wire.FisheyeQuery(wire.FisheyeQuery.OP, *OTHER_PICTURE_SIZE).encode()
+        if stored := await _read_fisheye(port, query):
+            return lens_in(wire.SizedFisheyeRecord.decode(stored), OTHER_PICTURE_SIZE)
+    return lens
 
 
-def usable_fisheye(record: wire.FisheyeRecord) -> Fisheye | None:
-    """None for the zeros of an uncalibrated unit, and for a record of another picture size."""
-    width, height = GRIPPER_CAMERA_SIZE
-    off_centre = max(abs(record.cx / width - 0.5), abs(record.cy / height - 0.5))
-    finite = all(map(math.isfinite, astuple(record)))
-    if not finite or min(record.fx, record.fy) <= 0 or off_centre > CENTRE_TOLERANCE:
-        return None
+def lens_in(record: wire.FisheyeRecord, size: Size = (0, 0)) -> StoredLens:
+    """A record that names no size is of the one whose centre it has. Some units hold zeros."""
+    if not all(map(math.isfinite, astuple(record))) or min(record.fx, record.fy) <= 0:
+        return StoredLens()
+    if not all(size):
+        for width, height in (GRIPPER_CAMERA_SIZE, OTHER_PICTURE_SIZE):
+            if max(abs(record.cx / width - 0.5), abs(record.cy / height - 0.5)) <= CENTRE_TOLERANCE:
+                size = (width, height)
+    if size != GRIPPER_CAMERA_SIZE:
+        return StoredLens(FisheyeSource.OTHER_SIZE if all(size) else FisheyeSource.NONE)
     k = (record.k1, record.k2, record.k3, record.k4)
-    return Fisheye(fx=record.fx, fy=record.fy, cx=record.cx, cy=record.cy, k=k)
+    fisheye = Fisheye(fx=record.fx, fy=record.fy, cx=record.cx, cy=record.cy, k=k)
+    return StoredLens(source_of(fisheye), fisheye)
 
 
-async def _read_stored(port: Port, command: Command) -> bytes | None:
+async def _read_fisheye(port: Port, request: bytes) -> bytes | None:
+    return await _read_stored(port, Command.FISHEYE, request)
+
+
+async def _read_stored(port: Port, command: Command, request: bytes = wire.READ) -> bytes | None:
     try:
-        return await port.request(command, wire.READ)
+        return await port.request(command, request)
     except RefusedError as refusal:
         if refusal.error == ErrorCode.BUSY_OR_FLASH_FAILED:  # it may well have one: ask again
             raise

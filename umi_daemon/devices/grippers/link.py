@@ -11,7 +11,13 @@ from contextlib import suppress
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command
-from umi_daemon.devices.grippers.identity import Identity, read_fisheye, read_travel, usable_fisheye
+from umi_daemon.devices.grippers.identity import (
+    Identity,
+    StoredLens,
+    lens_in,
+    read_lens,
+    read_travel,
+)
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError, UnansweredError
 from umi_daemon.devices.grippers.stream import Stream
 from umi_daemon.devices.rounds import until_next_round_s
@@ -35,7 +41,7 @@ class Link:
         self.identity = identity
         self._port, self._stream = port, stream
         self._travel_rad: float | None = None
-        self._fisheye: Fisheye | None = None
+        self._lens = StoredLens()
         self._started = self._polled = False
         self._deafness = ""
         self._light: Light | None = None
@@ -44,7 +50,7 @@ class Link:
     async def run(self) -> None:
         """Ends only by raising, with a LinkError in a group when the gripper is lost."""
         self._travel_rad = await read_travel(self._port)
-        self._fisheye = await read_fisheye(self._port)
+        self._lens = await read_lens(self._port, self.identity.firmware)
         with suppress(RefusedError):  # builds share version numbers, so only trying tells
             await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST)
             self._polled = True
@@ -68,7 +74,9 @@ class Link:
             firmware=self.identity.firmware,
             polled=self._polled,
             travel_rad=self._travel_rad,
-            fisheye=self._fisheye,
+            zero_in_doubt=self._stream.read_below_zero,
+            fisheye=self._lens.fisheye,
+            fisheye_source=self._lens.source,
             angle_rad=angle_rad,
             encoder_hz=self._stream.encoder.rate.hz(now_ns),
             imu_hz=self._stream.imu.rate.hz(now_ns),
@@ -87,6 +95,7 @@ class Link:
             await asyncio.sleep(POLL_WAIT_S)
             angle_rad = self._stream.angle_rad(time.monotonic_ns())
             if angle_rad is not None and abs(angle_rad) <= ZERO_TOLERANCE_RAD:
+                self._stream.read_below_zero = False
                 return
         raise self._not_stored("zero; hold its jaws closed and still")
 
@@ -102,14 +111,14 @@ class Link:
 
     async def store_fisheye(self, lens: Fisheye) -> None:
         record = wire.FisheyeRecord(wire.WRITE_OP, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
-        if not usable_fisheye(record):
+        if not lens_in(record).fisheye:
             message = (
                 f"the fisheye's centre ({lens.cx:.0f}, {lens.cy:.0f}) is far off the picture's"
             )
             raise InvalidInputError("invalid_fisheye", message)
         await self._port.request(Command.FISHEYE, record.encode())
-        self._fisheye = await read_fisheye(self._port)
-        if self._fisheye != usable_fisheye(wire.FisheyeRecord.decode(record.encode())):
+        self._lens = await read_lens(self._port, self.identity.firmware)
+        if self._lens != lens_in(wire.FisheyeRecord.decode(record.encode())):
             raise self._not_stored("fisheye calibration")
 
     def _not_stored(self, what: str) -> LinkError:

@@ -10,12 +10,14 @@ from firmware_protocol.gripper_messages import Command, KeyState
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
 
 SILENCE_NS = 1500 * MILLISECOND_NS
 WRAP_SLACK_NS = SECOND_NS  # how far a step across a wrap may exceed the host's elapsed time
 SEQUENCE_WRAP = 2**16
+LOW_SAMPLES = 10  # in a row, so that a glitch or a knock puts no zero in doubt
 
 DEBOUNCE_NS = 60 * MILLISECOND_NS  # every edge is reported this late
 GESTURE_NS = 1300 * MILLISECOND_NS  # none takes longer from its first press
@@ -106,6 +108,8 @@ class Stream:
     def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
         self.encoder, self.imu = SensorClock(), SensorClock()
         self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
+        self.read_below_zero = False  # at any time, and further than a true zero allows
+        self._low_samples = 0
         self._side, self._sink, self._on_press = side, sink, on_press
         self._buttons = Buttons(side)
         self._last_good: EncoderSample | None = None
@@ -139,6 +143,9 @@ class Stream:
             )
             if sample.ok:
                 self._last_good = sample
+                low = sample.angle_rad < LOWEST_JAW_ANGLE_RAD
+                self._low_samples = self._low_samples + 1 if low else 0
+                self.read_below_zero |= self._low_samples >= LOW_SAMPLES
             self._sink(sample)
 
     def _take_imu(self, record: wire.Imu, arrival_ns: int) -> None:

@@ -1,0 +1,48 @@
+"""Which camera a stored latency belongs to."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.latency import camera_names, recorded_latencies
+from umi_daemon.model.status import RigStatus
+from umi_daemon.recording.reader import read_summary
+
+LATEST_TAKES = 500
+
+
+def cameras_present(rig: RigStatus) -> dict[str, str]:
+    """By slot, the name of each camera that delivers."""
+    serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
+    names = camera_names(serials, None, (0, 0))
+    present = {slot: name for slot, name in names.items() if rig.cameras[slot].online}
+    for slot, eye in rig.headset.eyes.items():
+        if eye.online and eye.size and slot not in serials:
+            present |= camera_names({slot: ""}, rig.headset.record(with_video=True), eye.size)
+    return present
+
+
+def measured_latencies_ms(rig: RigStatus, store: CalibrationStore) -> dict[str, float | None]:
+    return {slot: store.latency_ms(slot, name) for slot, name in cameras_present(rig).items()}
+
+
+def cameras_recorded_with(latencies_ms: Mapping[str, float], projects: Path) -> dict[str, str]:
+    """By slot, the first camera to record with that slot's latency, and so the one measured."""
+    files = sorted(projects.glob("*/*/episode_*.mcap"), key=_written_ns)
+    cameras: dict[str, str] = {}
+    for file in files[-LATEST_TAKES:]:
+        with suppress(InvalidInputError, OSError):
+            header, _ = read_summary(file)
+            for slot, latency in recorded_latencies(header.rig, header.settings).items():
+                record, ms = header.rig.cameras.get(slot), latencies_ms.get(slot.lower())
+                if record and ms is not None and record.latency_ms == ms:
+                    cameras.setdefault(slot, latency.camera)
+    return cameras
+
+
+def _written_ns(file: Path) -> int:
+    with suppress(OSError):
+        return file.stat().st_mtime_ns
+    return 0
