@@ -13,7 +13,7 @@ from cv2.typing import MatLike
 from umi_daemon.export import latency_scene
 from umi_daemon.export.latency_gel import Jaws, Touch, is_dented, latency_in_grasp
 from umi_daemon.export.latency_scene import ON_GRIPPER, ON_HEAD, Clip, latency_in_scene
-from umi_daemon.export.resample import rotation_matrices, steadied
+from umi_daemon.export.resample import rotation_matrices
 from umi_daemon.export.s3 import S3Path
 from umi_daemon.export.table import Floats, Ints
 from umi_daemon.imaging.jpeg import normalised
@@ -22,6 +22,7 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import LATENCY_RANGE_S, Evidence, Reading
 from umi_daemon.model.poses import Pose, multiply
 from umi_daemon.model.rig import EYE_SLOTS, HEAD_FPS, TACTILE_SLOTS, TRACKERS, Body, Side
+from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex, VideoIndex, read_picture
 
 SCENE_WIDTH_PX = 320
