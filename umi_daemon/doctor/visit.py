@@ -54,7 +54,7 @@ async def _listen(config: Config) -> Visit:
     await rig.headset.listen()
     rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
     async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(rig.run())
+        running = tasks.create_task(rig.listen())
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECT_S):
                 while not _all_present(rig.status(time.monotonic_ns())):
