@@ -36,10 +36,11 @@ class Page(HTMLParser):
 def takes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("takes")
     shut = alter("left_encoder", lambda sample: replace(sample, angle_rad=0))
-    lost = lose_tracking("right_tracker", 0.2, 0.7)
+    lost = lose_tracking("right_tracker", 0.21, 0.39)
+    again = lose_tracking("right_tracker", 0.61, 0.79)
     texts = dict.fromkeys(("instruction", "project_name", "task_name"), MARKUP)
     return [
-        write_episode(folder / "a.mcap", seconds=1, faults=[shut, lost], **texts),
+        write_episode(folder / "a.mcap", seconds=1, faults=[shut, lost, again], **texts),
         write_episode(folder / "b.mcap", seconds=1.2, faults=[shut], number=1),
     ]
 
@@ -79,8 +80,12 @@ def test_seen_from_above_the_left_hand_is_on_the_left_and_forward_is_up(takes):
 def test_the_report_and_the_card_do_not_grow_with_the_dataset(tmp_path, out, count):
     contents = contents_of([write_take(tmp_path, 0, 0.2)])
     (one,) = contents.episodes
-    entries = (one.entry.model_copy(update={"instruction": f"Do {n}"}) for n in range(count))
-    contents = replace(contents, episodes=[replace(one, entry=entry) for entry in entries])
+    entries = (
+        one.entry.model_copy(update={"instruction": f"Do {n}", "episode_id": f"e{n}"})
+        for n in range(count)
+    )
+    usage = one.usage.model_copy(update={"duration_s": 1})
+    contents = replace(contents, episodes=[replace(one, entry=e, usage=usage) for e in entries])
     write_card_and_report(contents, Draft(out, out, False, False))
     assert Page(out / "report.html").figure("flagged") == f"{count:,}"
     assert sum(path.stat().st_size for path in out.iterdir()) < 70_000

@@ -12,7 +12,7 @@ from distributed import Client
 
 from tests.support.datasets import export, frame_numbers, only, video_of
 from tests.support.destinations import s3_site
-from tests.support.episodes import write_episode
+from tests.support.episodes import drop, garble, write_episode
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.export import cluster as clustering
 from umi_daemon.export.dataset import export_dataset
@@ -155,6 +155,14 @@ def test_the_command_makes_the_local_dataset_out_of_s3(cluster, bucket, local, t
     assert content(tmp_path / "set") == local
     assert b"Stack the cups" in local["meta/tasks.parquet"]
     assert cluster.jobs_run() - before == JOBS
+
+
+def test_a_take_is_cut_at_its_gap_and_where_a_worker_cannot_decode_it(cluster, tmp_path):
+    faults = [drop("left_wrist", 1.11, 1.39), garble("left_wrist", 2.51, 2.79)]
+    take = write_episode(tmp_path / "a.mcap", seconds=3, faults=faults)
+    assert len(cluster.export(take, tmp_path / "set").episode_ids) == 2
+    shown = [frame_numbers(video_of(tmp_path / "set", "left_wrist", index)) for index in (0, 1)]
+    assert shown == [list(range(33)), list(range(42, 75))]
 
 
 @pytest.mark.parametrize("joins_late", [False, True])

@@ -46,7 +46,8 @@ def test_v21_tells_each_episodes_quality_review_frame_rate_trial_and_score(tmp_p
     assert bad["quality"] == "red" and bad["measured_fps"] == pytest.approx(27, abs=0.2)
     assert "non_finite_value" in [issue["code"] for issue in bad["quality_issues"]]
     found = rows(out)
-    assert found["observation.state"][45, 0] == 0 and not found["valid"][45]
+    assert found["observation.state"][45, 0] == pytest.approx(np.sin(0.5), abs=1e-3)
+    assert not found["valid"][45]
     stats = lines(out, "episodes_stats")[1]["stats"]["action"]
     assert list(stats) == ["min", "max", "mean", "std", "count"]
     assert stats["mean"] == pytest.approx(found["action"][30:].mean(axis=0))

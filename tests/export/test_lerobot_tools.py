@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.datasets import export, only
-from tests.support.episodes import lose_tracking, write_episode
+from tests.support.episodes import drop, lose_tracking, write_episode
 from tests.support.formats import takes_in, write_take
 
 pytestmark = pytest.mark.samples
@@ -55,14 +55,14 @@ def run(tmp_path, lerobot_python):
     return run
 
 
-def test_lerobot_accepts_v21_with_red_episodes_and_segments(tmp_path, out, judge, run):
-    lost = lose_tracking("left_tracker", 0.2, 0.7)
+def test_lerobot_accepts_v21_with_a_cut_take_and_segments(tmp_path, out, judge, run):
+    lost = lose_tracking("left_tracker", 1.2, 1.7)
     takes = [
-        write_episode(tmp_path / "a.mcap", seconds=1, instruction=AWKWARD, faults=[lost]),
+        write_episode(tmp_path / "a.mcap", seconds=3, instruction=AWKWARD, faults=[lost]),
         write_episode(tmp_path / "b.mcap", seconds=1, number=1, marks=[0.5]),
     ]
     export(takes, out, format="lerobot-v2.1", segments="strict", **only("left_wrist"))
-    assert "v2.1, 4 episodes, 87 frames, 1 video keys, lerobot 0.3.3" in judge(out, "v21")
+    assert "v2.1, 5 episodes, 131 frames, 1 video keys, lerobot 0.3.3" in judge(out, "v21")
     assert run(READ, out, "v21") == AWKWARD
 
 
@@ -72,6 +72,13 @@ def test_joined_videos_stream_with_every_row_on_its_own_frame(tmp_path, out, jud
     export(takes, out, join_videos=True)
     assert "3 episodes, 45 frames" in judge(out)
     assert run(STREAM, out) == [100 * take + row for take in range(3) for row in range(15)]
+
+
+def test_lerobot_streams_a_cut_take_without_its_gap(tmp_path, out, judge, run):
+    cut = write_take(tmp_path, 0, 3, faults=[drop("cam_high", 1.21, 1.69)])
+    export([cut, write_take(tmp_path, 1)], out, join_videos=True)
+    assert "3 episodes, 91 frames" in judge(out)
+    assert run(STREAM, out) == [*range(37), *range(51, 90), *range(100, 115)]
 
 
 @pytest.mark.parametrize("join", [False, True])

@@ -21,6 +21,8 @@ NOT_EXPORTED = {"copies": [], "archived": None, "used_s": None, "note": ""}
 def members(take: PreparedTake, options: ExportOptions) -> list[Member]:
     """One for each of its stretches and segments."""
     source, found = take.plan.source, []
+    flags = source.flags_for(options)
+    flags += [flag for flag in take.flags if flag not in flags]
     cameras, revised = _cameras(source, options), revision(source, options)
     for episode in take.episodes:
         setup = Setup(
@@ -34,7 +36,7 @@ def members(take: PreparedTake, options: ExportOptions) -> list[Member]:
             exporter=EXPORTER_VERSION,
             revision=revised,
             instruction=episode.piece.instruction,
-            facts=_facts(episode, take.flags),
+            facts=_facts(episode, flags),
             setup=_digest(setup),
             videos={slot: video.made for slot, video in episode.videos.items()},
         )
@@ -79,7 +81,7 @@ def _facts(episode: PreparedEpisode, flags: list[Flag]) -> Facts:
         trial=header.trial,
         score=piece.source.result.score if sidecar.score is None else sidecar.score,
         review=sidecar.review,
-        flags=[*piece.source.flags, *(flag for flag in flags if flag not in piece.source.flags)],
+        flags=flags,
         camera_fps=episode.camera_fps,
         subtasks=episode.subtasks,
         world_anchor=None

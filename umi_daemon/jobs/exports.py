@@ -75,10 +75,10 @@ class Exports:
         keep_promise = partial(still_as_checked, self._catalog, files, request.precheck_id)
         await to_thread(keep_promise)
         await to_thread(make_room_for, cache, files)
-        gate_is_open = await to_thread(lambda: cache.spare_bytes(0) + cache.used_bytes() > 0)
+        gate_is_open = await to_thread(lambda: self._spare_bytes(0) + cache.used_bytes() > 0)
 
         async def listen(news: object) -> None:
-            if gate_is_open and await to_thread(cache.spare_bytes, STOP_AT_RESERVES) < 0:
+            if gate_is_open and await to_thread(self._spare_bytes, STOP_AT_RESERVES) < 0:
                 message = (
                     f"This export would fill the disk to {cache.gate_percent:g}%, where recording "
                     "stops. Export fewer episodes at a time, upload them, or free some space"
@@ -93,6 +93,10 @@ class Exports:
         summary = await self._helpers.call(export, listen)
         await listen(None)  # for what was written after its last report
         return summary
+
+    def _spare_bytes(self, reserves: float) -> float:
+        """The trash gives way before the gate closes, so it counts as room."""
+        return self._cache.spare_bytes(reserves) + self._catalog.trash.size_bytes()
 
     def _choose(self, request: CombinedExport) -> tuple[list[Task], list[Episode], dict[str, Path]]:
         tasks = chosen_tasks(self._catalog, request)

@@ -83,6 +83,17 @@ def test_the_precheck_and_a_failed_job_name_the_blocked_episode(world):
     assert world.daemon.request("GET", f"/jobs/{job['id']}/download").status == 409
 
 
+def test_an_export_that_names_its_precheck_is_refused_once_a_review_has_changed(world):
+    daemon, path = world.daemon, f"/tasks/{world.plates}/exports"
+    shown = {"precheck_id": daemon.post("/exports/precheck", {"tasks": [world.plates]})["id"]}
+    daemon.call("PATCH", f"/episodes/{world.plate}", {"review": {"verdict": "fail"}})
+    answer = daemon.request("POST", path, shown)
+    assert (answer.status, answer.json["code"]) == (409, "precheck_outdated")
+    daemon.call("PATCH", f"/episodes/{world.plate}", {"review": None})
+    (take,) = daemon.run_job(path, **shown)["summary"]["takes"]
+    assert (take["episode_id"], take["episodes"], take["used_s"]) == (world.plate, 1, 1.1)
+
+
 def test_a_wrong_request_starts_no_job(world):
     before = world.daemon.get("/jobs")["total"]
     cups = f"/tasks/{world.cups}/exports"

@@ -1,0 +1,128 @@
+"""Adding to an export that the present exporter would write differently."""
+
+import json
+import os
+import tarfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from tests.support.datasets import export, meta
+from tests.support.formats import LAYOUTS, read_dataset, read_training_mcap, snapshot, write_take
+from umi_daemon.export.camera_job import EXPORTER_VERSION
+from umi_daemon.export.earlier import why_outdated
+from umi_daemon.export.latencies import LatencyFinder
+from umi_daemon.export.options import ExportOptions
+from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.latency import Latency
+
+RELEASED = Path(__file__).parents[1] / "released/v1/exports/exports.tar.xz"
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Four takes, and their export in each layout. #1 has a gap, and #2 has no sound second."""
+    with tarfile.open(RELEASED) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return sorted(tmp_path.glob("takes/*.mcap"))
+
+
+@dataclass(frozen=True)
+class Estimating(LatencyFinder):
+    """Finds this latency for `cam_high`, whatever the takes show."""
+
+    ms: float = 0
+
+    def timed(self, sources):
+        found = Latency(ms=self.ms, source="estimated", camera="CAM-cam_high")
+        return [replace(each, latencies={**each.latencies, "cam_high": found}) for each in sources]
+
+
+def notices(summary):
+    return {notice.code: notice.message for notice in summary.notices}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_an_export_of_the_first_release_is_rebuilt_as_it_is_added_to(tmp_path, released, name):
+    takes, out = [*released, write_take(tmp_path, 4)], tmp_path / name
+    summary = export(takes, out, **LAYOUTS[name])
+    assert (summary.episode_ids, summary.kept_episodes) == (["e0", "e1", "e1", "e3", "e4"], 0)
+    said = notices(summary)
+    assert said["rebuilt"].endswith("Cups #0; Cups #1; Cups #3")
+    assert said["renumbered"].endswith("Cups #1") and said["taken_out"].endswith("Cups #2")
+    export(takes, tmp_path / "at_once", **LAYOUTS[name])
+    assert snapshot(out) == snapshot(tmp_path / "at_once")
+    episodes = meta(out, "xumi_collection_devices")["episodes"]
+    assert {each["exporter"] for each in episodes} == {EXPORTER_VERSION}
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda take: os.truncate(take, 1000)])
+def test_without_one_of_its_recordings_it_is_refused_and_left_whole(tmp_path, released, lose):
+    out = tmp_path / "v3"
+    before = snapshot(out)
+    lose(released[1])
+    with pytest.raises(ConflictError, match=r"another version .*: Cups #1\. Add them") as refusal:
+        export(sorted(tmp_path.glob("takes/*.mcap")), out, skip_blocked=True)
+    assert refusal.value.code == "cannot_append" and snapshot(out) == before
+    assert [len(episode.states) for episode in read_dataset(out)] == [15, 90, 45, 15]
+
+
+def test_a_take_that_was_deleted_since_needs_no_recording(tmp_path, released):
+    (tmp_path / "takes/deleted.txt").write_text("e1\n")
+    assert export([released[0], *released[2:]], tmp_path / "v3").episode_ids == ["e0", "e3"]
+
+
+def test_a_mirror_of_the_first_release_says_why_and_takes_nothing_in(tmp_path, released):
+    out, options = tmp_path / "v3", ExportOptions()
+    assert "another version" in why_outdated(out, [], options, LatencyFinder())
+    with pytest.raises(ConflictError, match="another version"):
+        export(released, out, mirror=True)
+    with pytest.raises(ConflictError, match="codec is h264 there, but av1 now"):
+        why_outdated(out, released, ExportOptions(codec="av1"), LatencyFinder())
+    export(released, out)
+    assert why_outdated(out, released, options, LatencyFinder()) is None
+
+
+def test_a_latency_that_is_found_later_rebuilds_the_earlier_takes(tmp_path, out):
+    takes = [write_take(tmp_path, number) for number in range(2)]
+    export(takes[:1], out)
+    found = Estimating(ms=67)
+    why = "the latency of cam_high is unknown there, but 67 ms now"
+    assert why_outdated(out, takes, ExportOptions(), found) == why
+    with pytest.raises(ConflictError, match=f"{why}.*Cups #0"):
+        export(takes[1:], out, latencies=found)
+    assert "rebuilt" in notices(export(takes, out, latencies=found))
+    assert [each.frames[:2] for each in read_dataset(out)] == [[2, 3], [102, 103]]
+
+
+def test_two_days_estimates_that_differ_a_little_make_one_dataset(tmp_path, out):
+    export([write_take(tmp_path, 0)], out, latencies=Estimating(ms=60))
+    assert export([write_take(tmp_path, 1)], out, latencies=Estimating(ms=67)).kept_episodes == 1
+    assert "| `cam_high` | 60 to 67 ms, estimated |" in (out / "README.md").read_text()
+
+
+def test_a_dataset_says_of_each_latency_whether_it_is_measured_estimated_or_unknown(tmp_path, out):
+    measured = write_take(tmp_path, 0, cameras={"cam_wrist": {"latency_ms": 33}})
+    export([measured, write_take(tmp_path, 1)], out, format="mcap", latencies=Estimating(ms=67))
+    said = [
+        (slot, camera["latency_ms"], camera["latency_source"])
+        for device in meta(out, "xumi_collection_devices")["devices"].values()
+        for slot, camera in device["cameras"].items()
+    ]
+    estimated = ("cam_high", 67, "estimated")
+    unknown = ("cam_wrist", None, "unknown")
+    assert said == [estimated, ("cam_wrist", 33, "measured"), estimated, unknown]
+    assert (
+        "| `cam_high` | 67 ms, estimated | not undistorted | 2 |\n"
+        "| `cam_wrist` | 33 ms, measured | not undistorted | 1 |\n"
+        "| `cam_wrist` | unknown | not undistorted | 1 |\n"
+    ) in (out / "README.md").read_text()
+    cameras = json.loads(read_training_mcap(out / "e1.train.mcap")[0]["umi.train"]["cameras"])
+    assert cameras["cam_wrist"]["latency"]["ms"] is None
+
+
+def test_the_zero_that_the_first_release_recorded_for_no_latency_is_null(tmp_path, released, out):
+    export(released[:1], out)
+    (device,) = meta(out, "xumi_collection_devices")["devices"].values()
+    assert [camera["latency_ms"] for camera in device["cameras"].values()] == [None, None]
