@@ -33,6 +33,16 @@ def test_a_list_of_wrong_values_costs_one_error(key):
     assert error.value.error_count() == 1
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("", "is empty"), ('// Mine\n{"episode_id": "e"}', "not valid JSON.*line 1")],
+)
+def test_a_sidecar_that_an_editor_spoilt_says_how(tmp_path, content, cause):
+    (tmp_path / "take.json").write_text(content)
+    with pytest.raises(InvalidInputError, match=cause):
+        read_sidecar(tmp_path / "take.mcap", "e")
+
+
 def test_a_list_has_a_longest_length():
     with pytest.raises(ValidationError, match="at most 10000 items"):
         Sidecar(episode_id="e", subtask_names=[""] * (MAX_LIST_ITEMS + 1))

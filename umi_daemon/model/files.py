@@ -60,6 +60,8 @@ def _naming(path: Path) -> Iterator[None]:
         problem = describe_invalid(error)
     except UnicodeDecodeError:
         problem = "not UTF-8 text; save it as UTF-8"
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON: {error}" if error.doc.strip() else "is empty"
     except RecursionError:
         problem = "nested too deeply"
     except ValueError as error:
