@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import count, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -32,6 +32,7 @@ from umi_daemon.model.files import read_json, sync, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
+from umi_daemon.recording.repair import damaged_paths
 
 log = logging.getLogger(__name__)
 
@@ -125,8 +126,7 @@ def write_description(path: Path, description: Model) -> None:
 
 def files_of(episode_file: Path) -> tuple[Path, ...]:
     """The first of these that exists is the one that makes it an episode."""
-    names = (f"{episode_file.name}.damaged{n if n > 1 else ''}" for n in count(1))
-    damaged = takewhile(Path.exists, map(episode_file.with_name, names))
+    damaged = takewhile(Path.exists, damaged_paths(episode_file))
     return (episode_file, sidecar_path(episode_file), partial_path(episode_file), *damaged)
 
 

@@ -68,6 +68,7 @@ class FlagCode(StrEnum):
     POSE_JUMP = "pose_jump"
     DROPPED_SAMPLES = "dropped_samples"
     BORROWED_CALIBRATION = "borrowed_calibration"
+    JAW_ZERO = "jaw_zero"
     RESCUED = "rescued"
 
 

@@ -1,5 +1,6 @@
 """Episodes, and what a person can do with one."""
 
+import logging
 from asyncio import to_thread
 from typing import Annotated
 
@@ -16,9 +17,11 @@ from umi_daemon.catalog.records import (
     TrashItem,
 )
 from umi_daemon.model.base import Model, Prose
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
+log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -73,8 +76,11 @@ async def rescue_episode(services: Services, episode_id: str) -> Episode:
 
 
 @routes.delete("/episodes/{episode_id}")
-async def delete_episode(services: Services, episode_id: str) -> TrashItem | None:
+async def delete_episode(
+    services: Services, request: web.Request, episode_id: str
+) -> TrashItem | None:
     """Moves an episode to the trash."""
+    log.info("%s asks to delete episode %r", requester(request), episode_id)
     async with services.controller.between_takes():
         return await to_thread(services.catalog.episodes.delete, episode_id)
 

@@ -1,11 +1,16 @@
 """What was deleted, and can still be put back."""
 
+import logging
 from asyncio import to_thread
 
+from aiohttp import web
+
 from umi_daemon.catalog.records import Page, TrashItem
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
+log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -23,7 +28,8 @@ async def restore_from_trash(services: Services, item_id: str) -> TrashItem:
 
 
 @routes.delete("/trash/{item_id}")
-async def erase_from_trash(services: Services, item_id: str) -> None:
+async def erase_from_trash(services: Services, request: web.Request, item_id: str) -> None:
     """Erases one for good."""
+    log.info("%s asks to erase %r from the trash", requester(request), item_id)
     async with services.controller.between_takes():
         await to_thread(services.catalog.trash.erase, item_id)
