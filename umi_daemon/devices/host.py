@@ -6,21 +6,9 @@ from pathlib import Path
 
 import psutil
 
-from umi_daemon.model.base import Model
+from umi_daemon.devices.disk import Disk
 
 MEASURE_EVERY_S = 2
-
-
-class Disk(Model):
-    path: str
-    used_percent: float  # of the space open to us, as `df` counts it
-    used_bytes: int = 0
-    free_bytes: int = 0
-    total_bytes: int = 0
-
-    def room_bytes(self, limit_percent: float) -> float:
-        """How much more can be written before the limit is reached."""
-        return max(0, (self.used_bytes + self.free_bytes) * limit_percent / 100 - self.used_bytes)
 
 
 class Host:
@@ -30,7 +18,7 @@ class Host:
         self.cpu_percent = 0.0
         self.memory_percent = 0.0
         self.temperature_c: float | None = None  # of the hottest sensor
-        self.measure_disk()
+        self.look()
 
     async def run(self) -> None:
         while True:
@@ -39,19 +27,12 @@ class Host:
             await asyncio.sleep(MEASURE_EVERY_S)
 
     def _measure(self) -> None:
-        self.measure_disk()
+        self.look()
         chips = psutil.sensors_temperatures().values()
         self.temperature_c = max(
             (sensor.current for chip in chips for sensor in chip), default=None
         )
         self.memory_percent = psutil.virtual_memory().percent
 
-    def measure_disk(self) -> None:
-        path = str(self._data_dir)
-        try:
-            total, used, free, percent = psutil.disk_usage(path)
-        except OSError:  # a disk that has gone has no room
-            total, used, free, percent = 0, 0, 0, 100
-        self.disk = Disk(
-            path=path, used_percent=percent, used_bytes=used, free_bytes=free, total_bytes=total
-        )
+    def look(self) -> None:
+        self.disk = Disk.measure(self._data_dir)

@@ -5,6 +5,7 @@ any number of processes may prepare the same thing, and any of them may be kille
 """
 
 import fcntl
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -86,10 +87,11 @@ def holding(cache: Path, episode_id: str) -> Iterator[None]:
                 return
 
 
-def trim(cache: Path, limit_bytes: int) -> None:
-    """Drops the episodes used longest ago, but for those held.
+def trim(cache: Path, limit_bytes: float, spare_bytes: float = math.inf) -> int | None:
+    """Drops the episodes used longest ago, but for those held, and returns the size of the rest.
 
-    Does nothing while an export is using the cache.
+    A negative `spare_bytes` is the least to drop. While an export is using the cache, this does
+    nothing and returns None.
     """
     with suppress(BlockingIOError), locked(cache, fcntl.LOCK_EX | fcntl.LOCK_NB):
         kept_bytes, folders = 0, []
@@ -101,11 +103,14 @@ def trim(cache: Path, limit_bytes: int) -> None:
                 size_bytes = sum(file.stat().st_size for file in folder.iterdir())
                 folders.append((used_ns, size_bytes, folder))
                 kept_bytes += size_bytes
+        limit_bytes = min(limit_bytes, kept_bytes + spare_bytes)
         for _, size_bytes, folder in sorted(folders):
             if kept_bytes <= limit_bytes:
                 break
             if _unless_held(folder, partial(shutil.rmtree, folder, ignore_errors=True)):
                 kept_bytes -= size_bytes
+        return kept_bytes
+    return None
 
 
 def _unless_held(folder: Path, remove: Callable[[], None]) -> bool:

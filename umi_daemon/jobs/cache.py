@@ -2,6 +2,7 @@
 
 import functools
 import os
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 import psutil
 
+from umi_daemon.devices.disk import gate_bytes
 from umi_daemon.export.cache import trim
 from umi_daemon.model.config import Config
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 # Kept clear under the gate, for the next take and what is prepared from it.
 RESERVE_SHARE = 0.01
 MAX_RESERVE_BYTES = 4e9
+
+_trimming = threading.Lock()  # or a trim would take another for an export, and do nothing
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,14 @@ class Cache:
 
         return LatencyFinder(self.folder, self.folder.parent / "projects")
 
-    def spare_bytes(self, reserves: float = 1) -> float:
+    def spare_bytes(self, reserves: float = 1, gate_percent: float | None = None) -> float:
         """What can be written with so many reserves left under the gate. Negative beyond that."""
         disk = psutil.disk_usage(str(self.folder.parent))
         usable = disk.used + disk.free
         reserve = min(usable * RESERVE_SHARE, MAX_RESERVE_BYTES)
-        return usable * self.gate_percent / 100 - reserves * reserve - disk.used
+        return (
+            gate_bytes(usable, gate_percent or self.gate_percent) - reserves * reserve - disk.used
+        )
 
     def used_bytes(self) -> int:
         return _size(self.folder.glob("*/*"))
@@ -63,9 +69,10 @@ def preparer(cache: Cache) -> "Preparer":
     return Preparer(cache.folder, workers, cache.encoder, cache.latencies)
 
 
-def make_room(cache: Cache) -> None:
-    """Drops what was used longest ago, until the cache is within its limit and the disk's."""
-    trim(cache.folder, int(min(cache.limit_bytes, cache.used_bytes() + cache.spare_bytes())))
+def make_room(cache: Cache) -> int | None:
+    """Trims the cache to its limit and the disk's. Returns its size, unless an export uses it."""
+    with _trimming:
+        return trim(cache.folder, cache.limit_bytes, cache.spare_bytes())
 
 
 def make_room_for(cache: Cache, episodes: dict[str, Path]) -> None:
@@ -76,7 +83,8 @@ def make_room_for(cache: Cache, episodes: dict[str, Path]) -> None:
             os.utime(cache.folder / episode_id)
             own_bytes += _size((cache.folder / episode_id).iterdir())
     needed_bytes = _size(episodes.values())  # videos are smaller than their recordings
-    trim(cache.folder, int(max(own_bytes, cache.used_bytes() + cache.spare_bytes() - needed_bytes)))
+    with _trimming:
+        trim(cache.folder, max(own_bytes, cache.used_bytes() + cache.spare_bytes() - needed_bytes))
 
 
 def _size(files: Iterable[Path]) -> int:

@@ -6,18 +6,21 @@ from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.jobs.archives import Archives
-from umi_daemon.jobs.cache import Cache, make_room
+from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.exports import Exports
 from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.playback import Playback
 from umi_daemon.jobs.preparation import Preparation
 from umi_daemon.jobs.records import Job, JobKind
+from umi_daemon.jobs.room import Room
 from umi_daemon.jobs.runner import Runner, explain
 from umi_daemon.jobs.uploads import Uploads
 from umi_daemon.model.config import Config
+from umi_daemon.model.errors import UmiError
 
 NICENESS = 5  # somebody is waiting for this work, but the recorder comes first
 TIDY_EVERY_S = 15
+SWEEP_EVERY_S = 60  # of the trash, and of a cache that nothing is known to have filled
 
 
 class Jobs:
@@ -26,8 +29,11 @@ class Jobs:
         self._cache = cache = Cache.of(config)
         self._helpers = helpers = Helpers(NICENESS)
         self._recording = False
-        self._calls_at_trim = -1  # so that the first round sweeps up what a kill left
+        self._trash = catalog.trash
+        self._calls_at_sweep = 0
+        self._sweep_due_s = 0.0  # so that the first round sweeps up what a kill left
         self._stirred = asyncio.Event()
+        self.room = Room(cache, catalog)
         self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider)
         self.exports = Exports(catalog, cache, helpers, runner)
         self.uploads = Uploads(config, catalog, cache, helpers, runner)
@@ -39,6 +45,7 @@ class Jobs:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._helpers.run())
+                tasks.create_task(self.room.run())
                 tasks.create_task(self._keep_tidy())
                 if self._prepares:
                     tasks.create_task(self.preparation.run())
@@ -65,7 +72,7 @@ class Jobs:
             self._stirred.clear()
             try:
                 await self._tidy()
-            except OSError as error:
+            except (UmiError, OSError) as error:
                 explain(error, "Freeing disk space")
             with suppress(TimeoutError):
                 async with asyncio.timeout(TIDY_EVERY_S):
@@ -75,6 +82,8 @@ class Jobs:
         short = await asyncio.to_thread(self._cache.spare_bytes) < 0
         await self.runner.expire(time.monotonic(), short)
         calls = self._helpers.calls  # any of which may have added to the cache
-        if (short or calls != self._calls_at_trim) and not self._recording:
-            await asyncio.to_thread(make_room, self._cache)
-            self._calls_at_trim = calls
+        due = short or calls != self._calls_at_sweep or time.monotonic() >= self._sweep_due_s
+        if due and not self._recording:
+            self._calls_at_sweep, self._sweep_due_s = calls, time.monotonic() + SWEEP_EVERY_S
+            await asyncio.to_thread(self._trash.expire)
+            await asyncio.to_thread(self.room.make)
