@@ -1,6 +1,8 @@
 import asyncio
+import lzma
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,10 +11,12 @@ from tests.support.rig import Rig
 from tests.support.shelf import LOST, Shelf
 from tests.support.waiting import until, wait_for
 from umi_daemon.jobs import preparation
-from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.chores import Playable
+from umi_daemon.jobs.cache import Cache, make_room
+from umi_daemon.jobs.playable import Playable
 from umi_daemon.jobs.playback import prepare_episode
 from umi_daemon.model.episode import Flag
+
+RELEASED = Path(__file__).parents[1] / "released/v1/preparation"
 
 
 @pytest.fixture
@@ -62,6 +66,23 @@ async def test_the_queue_survives_a_restart_and_whatever_became_of_its_episodes(
         assert queue.status().seconds_left > 0
 
 
+async def test_an_episode_of_the_first_release_learns_how_much_of_it_is_used(
+    shelf, cache, monkeypatch
+):
+    """Its left tracker is hidden from 1.5 s to 1.9 s of 2.5 s, which that release did not flag."""
+    monkeypatch.setattr(preparation, "IDLE_NICENESS", 0)
+    _, file = shelf.episodes.next_file(shelf.task.id)
+    file.write_bytes(lzma.decompress((RELEASED / "tracker_hidden.mcap.xz").read_bytes()))
+    episode = shelf.episodes.add(file)
+    assert (episode.used_s, episode.flags) == (None, [])
+    async with running(shelf, cache):
+        await until(lambda: shelf.episodes.get(episode.id).used_s)
+    episode = shelf.episodes.get(episode.id)
+    assert episode.used_s == pytest.approx(1.5, abs=0.07)
+    assert [flag.code for flag in episode.flags] == ["tracking_gap"]
+    assert not list(cache.folder.glob("*/*.mp4"))
+
+
 async def test_nothing_is_prepared_near_the_gate(shelf, cache):
     async with running(shelf, replace(cache, gate_percent=0.5), paused=True) as queue:
         shelf.save()
@@ -76,7 +97,7 @@ async def test_a_finding_becomes_a_flag_once(shelf, cache):
 
     class FaultyEncoder:
         async def call(self, work):
-            return Playable(None, {}, [flag])
+            return Playable(None, {}, [flag], 1.0)
 
     episode = shelf.save()
     for _ in range(2):
@@ -102,7 +123,7 @@ async def test_work_that_can_be_frozen_never_locks_exports_out_of_the_cache(
 
     async def call(self, work):
         asked.append(work.func.__name__)
-        return Playable(None, {}, [])
+        return Playable(None, {}, [], 1.0)
 
     monkeypatch.setattr(preparation.Helpers, "call", call)
     (cache.folder / "old").mkdir(parents=True)
@@ -112,3 +133,15 @@ async def test_work_that_can_be_frozen_never_locks_exports_out_of_the_cache(
         await until(lambda: asked and not queue.status().waiting)
     assert asked == ["prepare"]
     assert not list(cache.folder.iterdir())
+
+
+async def test_a_paused_preparation_lets_other_episodes_be_dropped(shelf, cache, monkeypatch):
+    monkeypatch.setattr(preparation, "IDLE_NICENESS", 0)
+    (cache.folder / "old").mkdir(parents=True)
+    (cache.folder / "old/video.mp4").write_bytes(bytes(100))
+    async with running(shelf, cache) as queue:
+        episode = save_episode(shelf)
+        await until(lambda: list(cache.folder.glob(f"{episode.id}/*.mp4*")))
+        queue.pause(True)
+        await asyncio.to_thread(make_room, replace(cache, limit_bytes=1))
+        assert [folder.name for folder in cache.folder.iterdir()] == [episode.id]

@@ -2,21 +2,26 @@
 
 The queue is a folder with an empty file for each episode, so a restart finds it without looking
 at any other. Nothing depends on it: what is not prepared here is prepared when it is needed.
+
+While the queue is empty, episodes that do not say how much of them an export uses are measured.
 """
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Change, ChangeKind
+from umi_daemon.catalog.records import MAX_PAGE_ITEMS, Change, ChangeKind
 from umi_daemon.jobs.cache import Cache, make_room
-from umi_daemon.jobs.choosing import USABLE
+from umi_daemon.jobs.choosing import USABLE, chosen_episodes, chosen_tasks
 from umi_daemon.jobs.helper import HelperBugError
 from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.jobs.playable import appraise
 from umi_daemon.jobs.playback import prepare_episode
-from umi_daemon.jobs.records import PreparationStatus
+from umi_daemon.jobs.records import CombinedExport, PreparationStatus
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.errors import UmiError
 
@@ -78,20 +83,28 @@ class Preparation:
                 self._wake.set()
 
     async def _work(self) -> None:
+        unmeasured: list[str] = []
+        with suppress(UmiError):  # the catalog's disk has failed, or a task was deleted meanwhile
+            unmeasured = await asyncio.to_thread(list, self._unmeasured())
         while True:
             self._wake.clear()
-            if not self._waiting or self._paused_at_s is not None:
+            if self._paused_at_s is not None or not (self._waiting or unmeasured):
                 await self._wake.wait()
-                continue
-            episode_id = next(iter(self._waiting))
-            try:
-                await self._prepare(episode_id)
-            except (UmiError, OSError, HelperBugError) as error:
-                if await asyncio.to_thread(self._usable_seconds, episode_id):
-                    explain(error, f"Preparing episode {episode_id}")
-            with suppress(OSError):
-                await asyncio.to_thread((self._folder / episode_id).unlink)
-            del self._waiting[episode_id]
+            elif self._waiting:
+                episode_id = next(iter(self._waiting))
+                await self._attempt(self._prepare, episode_id)
+                with suppress(OSError):
+                    await asyncio.to_thread((self._folder / episode_id).unlink)
+                del self._waiting[episode_id]
+            else:
+                await self._attempt(self._measure, unmeasured.pop())
+
+    async def _attempt(self, work: Callable[[str], Awaitable[None]], episode_id: str) -> None:
+        try:
+            await work(episode_id)
+        except (UmiError, OSError, HelperBugError) as error:
+            if await asyncio.to_thread(self._usable_seconds, episode_id):
+                explain(error, f"Preparing episode {episode_id}")
 
     async def _prepare(self, episode_id: str) -> None:
         if await asyncio.to_thread(self._cache.spare_bytes) <= 0:
@@ -102,6 +115,23 @@ class Preparation:
         self._prepared_s += self._waiting[episode_id]
         # Not in the helper: frozen with the cache locked, it would hold up an export for ever.
         await asyncio.to_thread(make_room, self._cache)
+
+    async def _measure(self, episode_id: str) -> None:
+        episodes = self._catalog.episodes
+        file = await asyncio.to_thread(episodes.path, episode_id)
+        used_s, flags = await self._helpers.call(partial(appraise, file))
+        await asyncio.to_thread(episodes.add_flags, episode_id, flags)
+        if (await asyncio.to_thread(episodes.get, episode_id)).used_s is None:  # or it is exact
+            await asyncio.to_thread(episodes.set_used, episode_id, used_s)
+
+    def _unmeasured(self) -> Iterator[str]:
+        offset = 0
+        while projects := self._catalog.projects.list(MAX_PAGE_ITEMS, offset).items:
+            offset += len(projects)
+            for project in projects:
+                tasks = chosen_tasks(self._catalog, CombinedExport(project=project.id))
+                episodes = chosen_episodes(self._catalog, tasks, None)
+                yield from (episode.id for episode in episodes if episode.used_s is None)
 
     def _left_waiting(self) -> list[str]:
         markers = sorted(self._folder.glob("*"), key=lambda marker: marker.stat().st_mtime_ns)
