@@ -8,6 +8,7 @@
 Every call blocks until the daemon has answered, except `publish`. Every failure is a `ClientError`.
 """
 
+import logging
 import threading
 import time
 import zipfile
@@ -28,6 +29,9 @@ __all__ = ["Client", "ClientError", "Episode", "Job", "Take"]
 _RETRY_S = 0.05
 _RENEWALS_PER_LEASE = 5
 _LASTING_GATES = ("disk", "task")  # no wait mends these
+_LIMITS = ("take_limit", "disk_nearly_full")
+
+_log = logging.getLogger(__name__)
 
 
 class ClientError(UmiError):
@@ -69,6 +73,7 @@ class Take:
         self.id = id
         self.score: float | None = None  # set it before the take is saved
         self.episode: Episode | None = None  # once it is saved
+        self.stopped_by: str | None = None  # `take_limit` or `disk_nearly_full`, once one ended it
         self._daemon = daemon
         self._publisher = publisher
         self._lost_before = publisher.lost
@@ -91,23 +96,29 @@ class Take:
 
     @_public_errors()
     def save(self) -> Episode:
-        """Returns once the episode is on the disk, with all that was published before the call."""
+        """Returns once the episode is on the disk, with all that was published before the call.
+
+        If it fails or is interrupted, what was recorded stays, as a discarded episode.
+        """
         try:
             self._publisher.flush()
-            if lost := self._publisher.lost - self._lost_before:
-                raise UmiError("vectors_lost", f"{lost} vectors lost: {self._publisher.problem}")
-            answer = self._command("stop", score=self.score, holds_lease=True)
-        except BaseException:
-            self.discard()
-            raise
-        self._ended.set()
+            lost = self._publisher.lost - self._lost_before
+            answer = self._command("stop", score=self.score, holds_lease=True, vectors_lost=lost)
+        finally:
+            self._ended.set()  # if the daemon was not told, the lease runs out
+        self._note_limit(answer["stopped_by"])
+        if lost:
+            raise UmiError("vectors_lost", f"{lost} vectors lost: {self._publisher.problem}")
         if discard := answer["discard"]:
             raise UmiError(discard["reason"], f"The take was discarded. {discard['detail']}")
         self.episode = _episode(answer)
         return self.episode
 
     def discard(self) -> None:
-        """Leaves no file. It never fails: if the daemon cannot be told, the lease runs out."""
+        """Leaves no file, unless a limit has saved the take, which then stays marked as failed.
+
+        It never fails: if the daemon cannot be told, the lease runs out.
+        """
         if not self._ended.is_set():
             self._ended.set()
             with suppress(UmiError):
@@ -119,7 +130,16 @@ class Take:
                 self._command("renew")
 
     def _command(self, command: str, **fields: object) -> Json:
-        return self._daemon.post(f"/recording/{command}", episode_id=self.id, **fields)
+        try:
+            return self._daemon.post(f"/recording/{command}", episode_id=self.id, **fields)
+        except UmiError as error:
+            self._note_limit(error.code)
+            raise
+
+    def _note_limit(self, code: str | None) -> None:
+        if code in _LIMITS and not self.stopped_by:
+            self.stopped_by = code
+            _log.warning("The daemon saved the take early (%s), and records no more of it", code)
 
 
 class Job:
@@ -202,7 +222,9 @@ class Client:
         while self._devices_are_awaited() and time.monotonic() < deadline_s:
             time.sleep(_RETRY_S)
         self._publisher.flush()  # what was published before the take stays out of it
-        started = self._daemon.post("/recording/start", trial=trial, lease_s=lease_s)
+        started = self._daemon.post(
+            "/recording/start", task_id=task_id, trial=trial, lease_s=lease_s
+        )
         return Take(self._daemon, self._publisher, started["episode_id"], lease_s)
 
     def publish(self, stream: str, values: Iterable[float], stamp_ns: int | None = None) -> None:
@@ -218,10 +240,10 @@ class Client:
         """Oldest first."""
         return list(map(_episode, self._daemon.items(f"/tasks/{_level(task_id)}/episodes")))
 
-    def review(self, episode_id: str, passed: bool, note: str = "") -> Episode:
-        """An episode that fails is left out of exports."""
-        verdict = "pass" if passed else "fail"
-        return self._change(episode_id, review={"verdict": verdict, "note": note})
+    def review(self, episode_id: str, passed: bool, note: str | None = None) -> Episode:
+        """An episode that fails is left out of exports. Without a `note`, it keeps its own."""
+        verdict = {"verdict": "pass" if passed else "fail"}
+        return self._change(episode_id, review=verdict | ({} if note is None else {"note": note}))
 
     def score(self, episode_id: str, score: float) -> Episode:
         return self._change(episode_id, score=score)

@@ -8,7 +8,10 @@ from mcap.reader import make_reader
 
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
+from umi_daemon.control.messages import SPOKEN_FLAGS
 from umi_daemon.devices.grippers.stream import DEBOUNCE_NS
+from umi_daemon.devices.voice.sounds import Phrase, Sounds
+from umi_daemon.model.base import Language
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.recording.topics import EVENTS_TOPIC
 
@@ -168,7 +171,7 @@ def test_a_delete_that_is_not_confirmed_lapses(rig):
     assert numbers(rig) == [0]
 
 
-def test_redo_passes_a_met_target_and_deletes_only_once_the_new_take_runs(rig):
+def test_redo_passes_a_met_target_and_deletes_only_once_the_new_take_is_saved(rig):
     assert rig.request("POST", "/recording/redo").json["code"] == "no_episode"
     rig.call("PATCH", f"/tasks/{rig.task_id}", {"target_episodes": 1})
     quick_take(rig)
@@ -182,8 +185,37 @@ def test_redo_passes_a_met_target_and_deletes_only_once_the_new_take_runs(rig):
     break_gate(rig, "cameras", on=False)
     wait_for(lambda: list(rig.failing_gates()) == ["task"])
     rig.post("/recording/redo")
-    assert numbers(rig) == []
-    assert rig.post("/recording/stop")["number"] == 1
+    assert numbers(rig) == [0]
+    rig.post("/recording/stop")
+    assert numbers(rig) == [1]
+
+
+def test_a_redo_that_a_kill_cuts_short_keeps_the_earlier_take(rig):
+    quick_take(rig)
+    rig.wait_until_ready()
+    rig.post("/recording/redo")
+    rig.let_run(0.6)
+    rig.kill_daemon()
+    rig.start_daemon()
+    assert rig.episodes()[0]["state"] == "ready"
+    assert rig.get(f"/tasks/{rig.task_id}")["episodes"] == 1
+
+
+def test_the_operator_hears_of_a_tracking_gap_at_the_stop(rig):
+    rig.call("PATCH", "/preferences", {"volume": 100})
+    rig.start_take()
+    rig.let_run(1)
+    rig.sim.fault("out_of_view", "left")
+    wait_for(lambda: rig.status()["recording"]["out_of_view_s"] > 0.3)
+    rig.sim.fault("out_of_view", "left", on=False)
+    wait_for(lambda: (now := rig.status()["recording"])["elapsed_s"] > 6 * now["out_of_view_s"])
+    codes = list(dict.fromkeys(flag["code"] for flag in rig.stop_take()["flags"]))[:3]
+    assert "tracking_gap" in codes
+    reasons = ", ".join(SPOKEN_FLAGS[code].en for code in codes)
+    voice = rig.data_dir / "voice"
+    verdict = Sounds(voice)._file(Phrase(f"Saved, but suspect: {reasons}.", Language.EN))
+    wait_for(verdict.exists)
+    wait_for(lambda: (voice / "playing.wav").read_bytes()[44:] == verdict.read_bytes()[44:])
 
 
 def test_a_take_is_guarded_from_changes_and_cancel_leaves_no_file(rig):

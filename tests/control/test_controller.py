@@ -1,132 +1,199 @@
-"""Commands that overlap slow work of the catalog. The gates are real, but for the devices'."""
+"""Commands that are repeated, delayed, or overlap slow work of the catalog."""
 
 import asyncio
+import logging
 import threading
-from contextlib import closing
+import time
 
 import pytest
 
-from tests.support.shelf import Shelf
 from tests.support.waiting import PATIENCE_S, until
-from tests.support.wire import running
-from umi_daemon.app import _wire
-from umi_daemon.catalog.records import TaskChange
-from umi_daemon.control import gates
+from umi_daemon.catalog.records import MAX_SUBTASKS, NewTask, TaskChange
 from umi_daemon.control.machine import State
 from umi_daemon.control.take import StartOptions
-from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.rig import Side
-from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import ButtonPress, Gesture
 
 PLAIN = StartOptions()
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Shelf(tmp_path)
-    with closing(shelf.catalog):
-        shelf.save()
-        yield shelf
+def held_up(shelf, monkeypatch):
+    """Makes a method of the catalog's episodes wait for the event that this returns."""
+    event = threading.Event()
 
+    def hold_up(name):
+        method = getattr(shelf.episodes, name)
+        monkeypatch.setattr(
+            shelf.episodes, name, lambda *a, **k: event.wait(PATIENCE_S) and method(*a, **k)
+        )
+        return event
 
-@pytest.fixture
-async def controller(shelf, monkeypatch):
-    services = _wire(Config(data_dir=shelf.root, device_id="pack"), shelf.catalog)
-    monkeypatch.setattr(gates, "GATES", gates.GATES[1:2])
-    monkeypatch.setattr("umi_daemon.control.controller.lost_device", lambda *_: None)
-    monkeypatch.setattr(services.rig, "record", lambda *_: RigRecord())
-    await services.choices.change(voice=False)
-    await services.selection.choose(shelf.task.id)
-    return services.controller
-
-
-@pytest.fixture
-def may_delete(shelf, monkeypatch):
-    """Deleting waits for this event."""
-    event, delete = threading.Event(), shelf.episodes.delete
-    monkeypatch.setattr(shelf.episodes, "delete", lambda id: event.wait(PATIENCE_S) and delete(id))
-    yield event
+    yield hold_up
     event.set()
 
 
-def press(controller, side, gesture):
-    controller.press(ButtonPress(side=side, gesture=gesture, pressed_ns=0))
+def press(controller, side, gesture, pressed_ns=None):
+    controller.press(ButtonPress(side, gesture, pressed_ns or time.monotonic_ns()))
 
 
-async def test_a_start_waits_for_the_delete_that_makes_room_for_it(shelf, controller, may_delete):
+async def record(api):
+    await api("/recording/start")
+    return await api("/recording/stop")
+
+
+def trashed(shelf):
+    return [item.number for item in shelf.catalog.trash.list().items]
+
+
+async def test_a_redo_keeps_the_earlier_take_until_its_own_is_saved(shelf, api, caplog):
+    caplog.set_level(logging.INFO)
+    earlier = shelf.episodes.last(shelf.task.id)
+    take = await api("/recording/redo", episode_id=earlier.id)
+    assert take["replaces"] == {"episode_id": earlier.id, "number": 0}
+    assert f"127.0.0.1, to replace episode 0 ({earlier.id})" in caplog.text
+    assert shelf.numbers() == [0]
+    await api("/recording/stop")
+    assert (shelf.numbers(), trashed(shelf)) == ([1], [0])
+
+
+async def test_a_redo_that_is_cancelled_keeps_the_earlier_take(shelf, api, caplog):
+    caplog.set_level(logging.INFO)
+    take = await api("/recording/redo")
+    assert await api("/recording/cancel") == {"episode_id": take["episode_id"], "number": 1}
+    assert f"({take['episode_id']}) of task {shelf.task.name}, cancelled by 127" in caplog.text
+    assert (shelf.numbers(), trashed(shelf)) == ([0], [])
+
+
+async def test_a_redo_that_is_discarded_keeps_the_earlier_take(shelf, api, controller):
+    await api("/recording/redo")
+    await controller.shut_down()
+    assert [episode.state for episode in shelf.episodes.all(shelf.task.id)] == [
+        "ready",
+        "discarded",
+    ]
+
+
+async def test_a_delayed_redo_does_not_take_a_newer_episode(shelf, api, spoken):
+    on_screen = shelf.episodes.last(shelf.task.id)
+    await record(api)
+    refusal = await api("/recording/redo", episode_id=on_screen.id)
+    assert refusal["code"] == "not_last"
+    assert "#1" in refusal["message"] and spoken[-1] == refusal["message"]
+    assert (await api("/status", "GET"))["state"] == "standby"
+
+
+async def test_a_bare_redo_does_not_mean_a_take_that_is_saved_after_it_arrived(
+    shelf, api, controller, held_up
+):
+    may_list = held_up("add")
+    take = await controller.start(PLAIN, "a test")
+    press(controller, Side.LEFT, Gesture.HOLD)
+    redo = asyncio.create_task(controller.redo(PLAIN, None, "a test"))
+    await asyncio.sleep(0)
+    may_list.set()
+    with pytest.raises(ConflictError) as refusal:
+        await redo
+    assert refusal.value.code == "not_last"
+    assert (await api("/recording/redo"))["replaces"]["episode_id"] == take.header.id
+
+
+async def test_a_command_for_one_task_does_nothing_to_another(shelf, api):
+    on_screen = shelf.episodes.last(shelf.task.id)
+    other = shelf.catalog.tasks.create(shelf.project.id, NewTask(name="other", instruction="Other"))
+    await api("/target", "PUT", task_id=other.id)
+    await record(api)
+    for command in ("start", "redo"):
+        assert (await api(f"/recording/{command}", task_id=shelf.task.id))["code"] == "task_changed"
+    assert (await api("/recording/redo", episode_id=on_screen.id))["code"] == "not_last"
+    assert (await api("/recording/start", task_id=other.id))["number"] == 1
+
+
+@pytest.mark.parametrize("command", ["stop", "cancel", "mark", "renew"])
+async def test_a_delayed_command_leaves_the_next_take_alone(api, command):
+    earlier = await record(api)
+    take = await api("/recording/start")
+    assert (await api(f"/recording/{command}", episode_id=earlier["id"]))["code"] == "not_recording"
+    recording = (await api("/status", "GET"))["recording"]
+    assert (recording["episode_id"], recording["marks"]) == (take["episode_id"], 0)
+
+
+async def test_a_command_that_is_sent_twice_acts_once(shelf, api):
+    for command, code in [("start", "busy"), ("stop", "not_recording")]:
+        answers = await asyncio.gather(*(api(f"/recording/{command}") for _ in range(2)))
+        assert {answer.get("code") for answer in answers} == {None, code}
+    assert shelf.numbers() == [0, 1]
+    assert (await api("/status", "GET"))["state"] == "standby"
+
+
+async def test_holding_both_buttons_saves_no_episode(shelf, controller):
+    await controller.start(PLAIN, "a test")
+    press(controller, Side.LEFT, Gesture.HOLD, pressed_ns=time.monotonic_ns() - 550_000_000)
+    await until(lambda: controller.state is State.STANDBY)
+    assert shelf.numbers() == [0]
+
+
+async def test_the_buttons_delete_the_episode_that_they_asked_about(shelf, services, api, caplog):
+    caplog.set_level(logging.INFO)
+    asked = shelf.episodes.last(shelf.task.id)
+    press(services.controller, Side.LEFT, Gesture.DOUBLE)
+    shelf.save()
+    await services.selection.refresh()
+    assert (await api("/status", "GET"))["to_delete"] == {"episode_id": asked.id, "number": 0}
+    press(services.controller, Side.LEFT, Gesture.DOUBLE)
+    await until(lambda: shelf.numbers() == [1])
+    assert f"Deleting episode 0 ({asked.id}), asked by a gripper button" in caplog.text
+
+
+async def test_a_start_waits_for_the_delete_that_makes_room_for_it(shelf, controller, api, held_up):
+    may_delete = held_up("delete")
     shelf.catalog.tasks.change(shelf.task.id, TaskChange(target_episodes=1))
-    async with running(controller):
-        await asyncio.sleep(0)
-        for _ in range(2):
-            press(controller, Side.LEFT, Gesture.DOUBLE)
-        start = asyncio.create_task(controller.start(PLAIN))
-        await asyncio.wait([start], timeout=0.3)
-        may_delete.set()
-        await start
-        await controller.stop()
-    assert shelf.numbers() == [1]
-
-
-async def test_stop_answers_while_a_redo_is_still_deleting(shelf, controller, may_delete):
-    async with running(controller):
-        await asyncio.sleep(0)
-        redo = asyncio.create_task(controller.start(PLAIN, redo=True))
-        await until(lambda: controller.state is State.RECORDING)
-        saved = await controller.stop()
-        may_delete.set()
-        assert (await redo).header.id == saved.id
+    for _ in range(2):
+        press(controller, Side.LEFT, Gesture.DOUBLE)
+    recording = asyncio.create_task(record(api))
+    await until(lambda: controller.state is State.STARTING)
+    may_delete.set()
+    await recording
     assert shelf.numbers() == [1]
 
 
 async def test_a_take_that_is_not_listed_yet_does_not_pass_its_deletion_to_the_one_before(
-    shelf, controller, monkeypatch
+    shelf, controller, api, monkeypatch
 ):
     def locked(*_):
         raise ConflictError("catalog_failed", "database is locked")
 
-    async with running(controller):
-        await asyncio.sleep(0)
-        with monkeypatch.context() as patch:
-            patch.setattr(shelf.episodes, "add", locked)
-            await controller.start(PLAIN)
-            with pytest.raises(ConflictError, match="will be listed"):
-                await controller.stop()
-            press(controller, Side.LEFT, Gesture.DOUBLE)
-            assert controller.state is State.STANDBY
-            with pytest.raises(ConflictError) as refusal:
-                await controller.start(PLAIN, redo=True)
-            assert refusal.value.code == "no_episode"
-        await until(lambda: shelf.numbers() == [0, 1])
-        await until(lambda: controller._last_episode())
-        await controller.start(PLAIN, redo=True)
-        await controller.stop()
+    with monkeypatch.context() as patch:
+        patch.setattr(shelf.episodes, "add", locked)
+        assert (await record(api))["code"] == "not_listed_yet"
+        press(controller, Side.LEFT, Gesture.DOUBLE)
+        assert controller.state is State.STANDBY
+        assert (await api("/recording/redo"))["code"] == "no_episode"
+    await until(lambda: controller._last_episode())
+    await api("/recording/redo")
+    await api("/recording/stop")
     assert shelf.numbers() == [0, 2]
 
 
-async def test_a_redo_that_could_not_delete_does_not_leave_both_takes_to_be_counted(
-    shelf, controller, monkeypatch
-):
-    def failing(_):
-        raise OSError(5, "Input/output error")
-
-    monkeypatch.setattr(shelf.episodes, "delete", failing)
-    async with running(controller):
-        await asyncio.sleep(0)
-        with pytest.raises(ConflictError, match="Episode 0 was not deleted"):
-            await controller.start(PLAIN, redo=True)
-        await until(lambda: controller.state is State.STANDBY)
-    assert shelf.numbers() == [0]
-
-
-async def test_shutting_down_abandons_a_queued_start(shelf, controller):
-    async with running(controller):
-        await asyncio.sleep(0)
-        await controller.start(PLAIN)
-        press(controller, Side.LEFT, Gesture.HOLD)
-        press(controller, Side.RIGHT, Gesture.HOLD)
-        await controller.shut_down()
-        assert controller.state is State.STANDBY
+async def test_shutting_down_abandons_the_starts_that_wait(shelf, controller):
+    await controller.start(PLAIN, "a test")
+    press(controller, Side.LEFT, Gesture.HOLD)
+    by_request = asyncio.create_task(controller.start(PLAIN, "a test"))
+    await asyncio.sleep(0)
+    press(controller, Side.RIGHT, Gesture.HOLD)
+    await controller.shut_down()
+    with pytest.raises(ConflictError, match="stopping"):
+        await by_request
+    assert controller.state is State.STANDBY
     assert shelf.numbers() == [0, 1]
     assert not list(shelf.root.rglob("*.partial"))
+
+
+async def test_a_take_has_no_more_subtasks_than_can_be_named(controller, api, spoken):
+    await api("/recording/start")
+    for _ in range(MAX_SUBTASKS):
+        press(controller, Side.RIGHT, Gesture.CLICK)
+    assert "500 subtasks at most" in spoken[-1]
+    assert (await api("/recording/mark"))["code"] == "too_many_marks"
+    assert (await api("/status", "GET"))["recording"]["marks"] == MAX_SUBTASKS - 1

@@ -4,12 +4,13 @@ from string import Formatter
 from umi_daemon.control import messages
 from umi_daemon.control.lights import LEGEND, resting_light
 from umi_daemon.control.machine import State
-from umi_daemon.model.episode import DiscardReason, FlagCode
+from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
 
 
 def test_every_flag_and_discard_reason_has_words():
     assert set(messages.SPOKEN_FLAGS) == set(FlagCode)
     assert set(messages.DISCARDS) == set(DiscardReason)
+    assert set(messages.LIMITS) == set(Limit)
 
 
 def test_both_languages_give_the_same_facts():
@@ -19,6 +20,8 @@ def test_both_languages_give_the_same_facts():
     texts = [
         *(member.value for member in (*messages.Refusal, *messages.Prompt)),
         *messages.DISCARDS.values(),
+        *messages.LIMITS.values(),
+        messages.TOO_MANY_MARKS,
         *messages.SPOKEN_FLAGS.values(),
     ]
     for text in texts:

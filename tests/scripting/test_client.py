@@ -150,7 +150,20 @@ def test_a_take_that_lost_vectors_is_not_saved(cell, client, task, monkeypatch):
     client.publish("eef", [1])
     monkeypatch.undo()
     assert refusal(take.save).code == "vectors_lost"
-    assert cell.episodes() == []
+    assert [episode["discard"]["reason"] for episode in cell.episodes()] == ["vectors_lost"]
+
+
+def test_a_save_that_is_interrupted_leaves_the_take_to_be_rescued(cell, client, task, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    take = client.episode(task, lease_s=1)
+    await_readings(cell)
+    with pytest.raises(KeyboardInterrupt), monkeypatch.context() as patch:
+        patch.setattr(client._publisher, "flush", interrupt)
+        take.save()
+    [episode] = wait_for(cell.episodes)
+    assert cell.post(f"/episodes/{episode['id']}/rescue")["state"] == "ready"
 
 
 @pytest.mark.parametrize(

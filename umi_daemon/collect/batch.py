@@ -5,10 +5,16 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-from umi_daemon.client import Client, ClientError, Episode
+from umi_daemon.client import Client, ClientError, Episode, Take
 from umi_daemon.collect.interrupts import Interrupted, Interrupts, Request
 from umi_daemon.collect.script import Attempt, Script, describe_exception
 from umi_daemon.model.errors import ConflictError
+
+CUT_SHORT = {
+    "take_limit": "an attempt outlasted the project's max_take_minutes; raise that limit",
+    "disk_nearly_full": "the disk is almost full; archive or delete episodes",
+}
+CUT_SHORT_NOTE = "A limit stopped this take before its attempt had ended."
 
 
 @dataclass(frozen=True)
@@ -88,9 +94,20 @@ class Batch:
             if error.code == "not_listed_yet":  # it is saved, but the disk is in trouble
                 raise
             raise _FailedError(error.message) from None
+        finally:
+            if attempt.take:
+                self._end_run_if_cut_short(attempt.take)
         if attempt.take and not attempt.take.episode:
             raise _FailedError("the script discarded it")
         return attempt.take.episode if attempt.take else None
+
+    def _end_run_if_cut_short(self, take: Take) -> None:
+        """The attempt's end is not in its take, and the next attempt would meet the same limit."""
+        if take.stopped_by:
+            if take.episode:
+                self._client.review(take.id, passed=False, note=CUT_SHORT_NOTE)
+            cause = CUT_SHORT[take.stopped_by]
+            raise ConflictError(take.stopped_by, f"{cause}. Its take is kept, marked as failed")
 
     def _perform(self, attempt: Attempt, interrupts: Interrupts) -> None:
         try:

@@ -3,6 +3,9 @@
 A transition is instant. An effect that takes time runs as a task, and ends by sending the next
 event. Whoever asked waits for that task without owning it, so a client that hangs up can never
 cut a save short.
+
+Nothing here deletes a redo's earlier take. The new take's file names it, and the catalog moves it
+to the trash once that file is saved.
 """
 
 import asyncio
@@ -10,24 +13,25 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode
-from umi_daemon.control import notices
+from umi_daemon.catalog.records import MAX_SUBTASKS, Episode
+from umi_daemon.control import limits, notices
+from umi_daemon.control.commands import BY_BUTTON, Command, StopOptions
 from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.filing import Filing
 from umi_daemon.control.interruptions import lost_device, lost_to_fault
 from umi_daemon.control.lights import Cue, resting_light
 from umi_daemon.control.machine import BUTTONS, TIMEOUTS_S, Effect, Event, State, step
-from umi_daemon.control.messages import Prompt, Refusal
+from umi_daemon.control.messages import LIMITS, TOO_MANY_MARKS, Prompt, Refusal
 from umi_daemon.control.selection import Selection
 from umi_daemon.control.starter import RefusedError, Starter
-from umi_daemon.control.take import StartOptions, Take
+from umi_daemon.control.take import EpisodeName, StartOptions, Take
 from umi_daemon.devices.rig import Rig
-from umi_daemon.model.episode import Discard, DiscardReason
-from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.model.base import MILLISECOND_NS
+from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult
+from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError, WordedError
 from umi_daemon.model.samples import ButtonPress, Fault, Mark, Sample
 from umi_daemon.model.settings import CaptureSettings
 
@@ -35,21 +39,11 @@ log = logging.getLogger(__name__)
 
 WATCH_EVERY_S = 0.1
 STALL_S = 0.5
+PRESS_ERROR_NS = 100 * MILLISECOND_NS  # a button has no clock, so a press is dated by its report
+HOLD_NS = 1000 * MILLISECOND_NS  # no hold is reported later than this after its press
 
 T = TypeVar("T")
 Outcome = Take | Episode | UmiError | None
-
-
-@dataclass(frozen=True)
-class Command:
-    """An event, with whatever its effect needs to know."""
-
-    event: Event
-    options: StartOptions = field(default_factory=StartOptions)
-    mark: Mark | None = None
-    discard: Discard | None = None
-    score: float | None = None
-    holds_lease: bool = False
 
 
 class Controller:
@@ -66,12 +60,19 @@ class Controller:
         self._filing: asyncio.Task[None] | None = None  # of the newest take
         self._timeout: asyncio.TimerHandle | None = None
         self._editing = asyncio.Lock()
-        self._doomed: Episode | None = None  # whose deletion awaits confirmation
+        self._asked_about: Episode | None = None  # by the last question whether to delete
+        self._shutting_down = False
         self._listeners: list[Callable[[State], None]] = []
         self.state = State.STANDBY
         self.take: Take | None = None
         self.refusal: notices.Refused | None = None
         self.incident: notices.Incident | None = None
+        self.auto_stop: notices.AutoStop | None = None
+
+    @property
+    def to_delete(self) -> Episode | None:
+        """The episode whose deletion awaits confirmation."""
+        return self._asked_about if self.state is State.CONFIRM_DELETE else None
 
     async def run(self) -> None:
         async with self._tasks:
@@ -83,9 +84,11 @@ class Controller:
                 # After a stall of our own, what the devices sent is still waiting to be read.
                 if time.monotonic() - slept_s < STALL_S:
                     self._watch(time.monotonic_ns())
+                self._enforce_limits(time.monotonic_ns())
 
     async def shut_down(self) -> None:
         """Closes an open take properly."""
+        self._shutting_down = True
         self._rig.on_press = lambda press: None
         self._interrupt(Discard(reason=DiscardReason.DAEMON_STOPPED))
         while self._work and not self.state.between_takes:
@@ -99,43 +102,57 @@ class Controller:
     # Commands
 
     def press(self, press: ButtonPress) -> None:
+        now_ns = time.monotonic_ns()
         if event := BUTTONS.get((press.side, press.gesture)):
-            mark = Mark(capture_ns=press.pressed_ns, arrival_ns=time.monotonic_ns())
-            self._send(Command(event, mark=mark))
+            if event is Event.STOP and self._began_during(press, now_ns):
+                event = Event.CANCEL  # as it would have abandoned the start, a moment earlier
+            mark = Mark(capture_ns=press.pressed_ns, arrival_ns=now_ns)
+            self._send(Command(event, BY_BUTTON, mark=mark))
 
-    async def start(self, options: StartOptions, redo: bool = False) -> Take:
-        if self._work and self.state is State.SAVING:
-            await asyncio.wait([self._work])
-        if not self._send(Command(Event.REDO if redo else Event.START, options)):
-            raise self._busy()
-        return await self._outcome(Take)
+    async def start(self, options: StartOptions, asker: str) -> Take:
+        return await self._start(Command(Event.START, asker, options))
 
-    async def stop(self, score: float | None = None, holds_lease: bool = False) -> Episode:
+    async def redo(self, options: StartOptions, episode_id: str | None, asker: str) -> Take:
+        """Without an id it means the episode that is listed last now, whatever is saved later."""
+        target = self._selection.target
+        if episode_id is None and target and target.last_episode:
+            episode_id = target.last_episode.id
+        return await self._start(Command(Event.REDO, asker, options, replaces=episode_id))
+
+    async def stop(self, options: StopOptions, episode_id: str | None, asker: str) -> Episode:
+        """A stop that names a take which a limit has saved meanwhile answers with that episode."""
+        if episode_id and not self._is_recording(episode_id):
+            return await self._stop_late(options, episode_id, asker)
         was_recording = self.state is State.RECORDING
-        self._send(Command(Event.STOP, score=score, holds_lease=holds_lease))
+        self._send(Command(Event.STOP, asker, stop=options))
         if not was_recording:
             raise _not_recording()
         return await self._outcome(Episode)
 
-    async def cancel(self) -> None:
-        if not self._send(Command(Event.CANCEL)):
+    async def cancel(self, episode_id: str | None, asker: str) -> EpisodeName | None:
+        """Names the take that was dropped, unless it was only a start or a question."""
+        if episode_id:
+            await self.current_take(episode_id)
+        take = self.take
+        if not self._send(Command(Event.CANCEL, asker)):
             raise _not_recording()
         if self._work:
             await asyncio.wait([self._work])
+        return EpisodeName(episode_id=take.header.id, number=take.header.number) if take else None
 
-    def mark(self, name: str, succeeded: bool) -> None:
+    async def mark(self, name: str, succeeded: bool, episode_id: str | None) -> None:
         now_ns = time.monotonic_ns()
+        if not (await self.current_take(episode_id)).takes_marks:
+            raise WordedError("too_many_marks", TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
         mark = Mark(capture_ns=now_ns, arrival_ns=now_ns, name=name, succeeded=succeeded)
-        if not self._send(Command(Event.MARK, mark=mark)):
-            raise _not_recording()
+        self._send(Command(Event.MARK, mark=mark))
 
-    def current_take(self, episode_id: str | None) -> Take:
-        """The take being recorded. A script names its own, so as never to touch another's."""
-        take = self.take if self.state is State.RECORDING else None
-        if take is None or episode_id not in (None, take.header.id):
-            ended = self.incident if self.incident and self.incident.id == episode_id else None
-            raise ConflictError(ended.code, ended.message) if ended else _not_recording()
-        return take
+    async def current_take(self, episode_id: str | None) -> Take:
+        """The take being recorded. It waits only to say what became of one that is being saved."""
+        if self.take and self._is_recording(episode_id or self.take.header.id):
+            return self.take
+        await self._until_saved(episode_id)
+        raise self._why_ended(episode_id)
 
     @asynccontextmanager
     async def between_takes(self) -> AsyncIterator[None]:
@@ -146,6 +163,51 @@ class Controller:
             self._send(Command(Event.CANCEL))  # the episode to delete may no longer be the last
             yield
             await self._selection.refresh()
+
+    async def _start(self, command: Command) -> Take:
+        if self._work and self.state is State.SAVING:
+            await asyncio.wait([self._work])
+        if self._shutting_down:
+            raise ConflictError("busy", "Not possible while the daemon is stopping.")
+        if not self._send(command):
+            raise self._busy()
+        return await self._outcome(Take)
+
+    async def _stop_late(self, options: StopOptions, episode_id: str, asker: str) -> Episode:
+        await self._until_saved(episode_id)
+        if self.auto_stop and self.auto_stop.id == episode_id and self._newest_is_unlisted:
+            raise ConflictError("not_listed_yet", f"{self.auto_stop.message} It is not listed yet.")
+        with suppress(NotFoundError):
+            episode = await asyncio.to_thread(self._catalog.episodes.get, episode_id)
+            if episode.stopped_by and not episode.discard:
+                if not options.holds_lease or options.vectors_lost:
+                    return episode
+                log.info("Episode %d (%s) is approved by %s", episode.number, episode.id, asker)
+                return await asyncio.to_thread(
+                    limits.approve, self._catalog, episode, options.score
+                )
+        raise self._why_ended(episode_id)
+
+    def _is_recording(self, episode_id: str) -> bool:
+        take = self.take if self.state is State.RECORDING else None
+        return take is not None and take.header.id == episode_id
+
+    def _began_during(self, press: ButtonPress, now_ns: int) -> bool:
+        """Whether the take began while the button was already down."""
+        if not (self.take and self.state is State.RECORDING):
+            return False
+        started_ns = self.take.header.started_monotonic_ns
+        return now_ns - HOLD_NS < press.pressed_ns < started_ns - PRESS_ERROR_NS
+
+    async def _until_saved(self, episode_id: str | None) -> None:
+        if self._work and self.take and self.take.header.id == episode_id:
+            await asyncio.wait([self._work])
+
+    def _why_ended(self, episode_id: str | None) -> ConflictError:
+        for ended in (self.incident, self.auto_stop):
+            if ended and ended.id == episode_id:
+                return ConflictError(ended.code, ended.message)
+        return _not_recording()
 
     def _busy(self) -> ConflictError:
         return ConflictError("busy", f"Not possible while {self.state.shown}.")
@@ -189,29 +251,29 @@ class Controller:
     def _carry_out(self, effect: Effect, command: Command) -> None:
         match effect:
             case Effect.CHECK_GATES:
-                self._begin(self._try_to_start(command.options, command.event is Event.REDO))
+                self._begin(self._try_to_start(command))
             case Effect.ABANDON_START:
                 assert self._work
                 self._work.cancel()
+                log.info("The start is abandoned by %s", command.asker)
             case Effect.REFUSE_START:
                 self._feedback.cue(Cue.START_REFUSED)
             case Effect.OPEN_EPISODE:
                 self._open()
             case Effect.MARK_SUBTASK:
                 assert self.take and command.mark
-                self.take.add(command.mark)
-                self._feedback.tone()
+                self._mark(self.take, command.mark)
             case Effect.CLOSE_EPISODE:
                 self._begin(self._save(self._end_take(), time.monotonic_ns(), command))
             case Effect.DROP_EPISODE:
-                self._begin(self._drop(self._end_take()))
+                self._begin(self._drop(self._end_take(), command.asker))
             case Effect.ASK_TO_DELETE:
-                self._doomed = self._last_episode()
-                if self._doomed is None:
+                self._asked_about = self._last_episode()
+                if self._asked_about is None:
                     self._send(Command(Event.NOTHING_TO_DELETE))
             case Effect.DELETE_EPISODE:
-                assert self._doomed
-                self._tasks.create_task(self._delete_by_button(self._doomed))
+                assert self._asked_about
+                self._tasks.create_task(self._delete(self._asked_about, command.asker))
             case Effect.REFUSE_ACTION:
                 self._feedback.cue(Cue.ACTION_REFUSED)
 
@@ -220,26 +282,39 @@ class Controller:
 
     # Effects
 
-    async def _try_to_start(self, options: StartOptions, redo: bool) -> Take | UmiError:
+    async def _try_to_start(self, command: Command) -> Take | UmiError:
         try:
             async with self._editing:
                 await self._selection.refresh()
-                replaced = self._last_episode() if redo else None
-                if redo and self._selection.target and not replaced:
-                    raise RefusedError("no_episode", Refusal.NOTHING_TO_REDO.value)
-                take = self.take = await self._starter.begin(options, redo)
+                replaced = self._check_still_meant(command)
+                take = self.take = await self._starter.begin(command.start, replaced)
         except RefusedError as refusal:
-            log.info("Start refused (%s): %s", refusal.code, refusal)
+            asked = f"Redo of {command.replaces}" if command.replaces else "Start"
+            log.info("%s by %s refused (%s): %s", asked, command.asker, refusal.code, refusal)
             self.refusal = notices.refused(refusal.code, refusal.text)
             self._feedback.say(refusal.text)
             self._send(Command(Event.GATES_FAILED))
             return refusal
+        redo = f", to replace episode {replaced.number} ({replaced.id})" if replaced else ""
+        log.info("Recording %s in %s, started by %s%s", take, take.path, command.asker, redo)
         self._send(Command(Event.GATES_PASSED))
-        if replaced and (failure := await self._delete(replaced)):
-            if self.take is take:  # or else the bad take would be counted beside its replacement
-                self._send(Command(Event.CANCEL))
-            return failure
         return take
+
+    def _check_still_meant(self, command: Command) -> Episode | None:
+        """Refuses a command that others have overtaken. Returns the episode that it replaces."""
+        target = self._selection.target
+        if target is None:
+            return None  # for the task gate to refuse, in its turn
+        if command.start.task_id not in (None, target.task.id):
+            raise RefusedError("task_changed", Refusal.TASK_CHANGED.value)
+        if command.event is not Event.REDO:
+            return None
+        last = self._last_episode()
+        if last is None or command.replaces is None:
+            raise RefusedError("no_episode", Refusal.NOTHING_TO_REDO.value)
+        if last.id != command.replaces:
+            raise RefusedError("not_last", Refusal.NOT_LAST.value.format(number=last.number))
+        return last
 
     def _open(self) -> None:
         assert self.take
@@ -247,9 +322,15 @@ class Controller:
             self.take.add(packet)
         self._rig.subscribe(self.take.add)
         self._rig.headset.hold(True)
-        self.refusal = self.incident = None
+        self.refusal = self.incident = self.auto_stop = None
         self._feedback.say(Prompt.STARTED.value)
-        log.info("Recording %s", self.take.path)
+
+    def _mark(self, take: Take, mark: Mark) -> None:
+        if take.takes_marks:
+            take.add(mark)
+            self._feedback.tone()
+        else:
+            self._feedback.say(TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
 
     def _end_take(self) -> Take:
         assert self.take
@@ -258,28 +339,33 @@ class Controller:
         return self.take
 
     async def _save(self, take: Take, stopped_ns: int, command: Command) -> Episode | UmiError:
-        discard = command.discard
         if take.empty:
-            await self._drop(take)
+            await self._drop(take, "the daemon, as the robot sent no qpos")
             self._feedback.cue(Cue.ACTION_REFUSED)
             return ConflictError("empty_take", "The robot sent no qpos, so nothing was saved.")
-        if take.leased and not (discard or command.holds_lease):
-            discard = Discard(reason=DiscardReason.STOPPED_BY_HAND)
-        result = await take.recorder.finish(stopped_ns, discard, command.score)
-        self._feedback.announce(result)
-        if result.discard:
-            self.incident = notices.incident(take.header.id, result.discard)
-            log.warning(
-                "Discarded %s: %s %s", take.path, self.incident.message, self.incident.detail
-            )
-        else:
-            log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
-        outcome = await self._index(take, result.discard)
+        log.info("Stopping %s, asked by %s", take, command.asker)
+        discard = command.discard_of(take)
+        result = await take.recorder.finish(stopped_ns, discard, command.stop.score, command.limit)
+        self._report(take, result)
+        outcome = await self._index(take, result)
         self._file_closed()
         return outcome
 
-    async def _index(self, take: Take, discard: Discard | None) -> Episode | UmiError:
-        filing = Filing(self._catalog, take, discard)
+    def _report(self, take: Take, result: EpisodeResult) -> None:
+        why_stopped = None
+        if result.discard:
+            incident = self.incident = notices.incident(take.header.id, result.discard)
+            log.warning("Discarded %s: %s %s", take.path, incident.message, incident.detail)
+        else:
+            if limit := result.stopped_by:
+                why_stopped = LIMITS[limit].format(minutes=take.longest_s / 60)
+                self.auto_stop = notices.auto_stop(take.header.id, limit, why_stopped)
+                log.warning("%s", why_stopped.en)
+            log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
+        self._feedback.announce(result, why_stopped)
+
+    async def _index(self, take: Take, result: EpisodeResult) -> Episode | UmiError:
+        filing = Filing(self._catalog, take, result)
 
         async def file() -> None:
             await filing.run(lambda: self.take in (None, take))
@@ -291,37 +377,34 @@ class Controller:
             await self._filing
         return outcome
 
-    async def _drop(self, take: Take) -> None:
+    async def _drop(self, take: Take, asker: str) -> None:
+        log.info("Dropping %s, cancelled by %s", take, asker)
         await take.recorder.cancel()
-        log.info("Cancelled %s", take.path)
         self._file_closed()
 
     def _file_closed(self) -> None:
         self.take = None
         self._send(Command(Event.FILE_CLOSED))
 
-    async def _delete_by_button(self, episode: Episode) -> None:
+    async def _delete(self, episode: Episode, asker: str) -> None:
+        log.info("Deleting episode %d (%s), asked by %s", episode.number, episode.id, asker)
         async with self._editing:  # the next start must find the room that this makes
-            if await self._delete(episode):
+            try:
+                with suppress(NotFoundError):
+                    await asyncio.to_thread(self._catalog.episodes.delete, episode.id)
+            except (UmiError, OSError) as error:
+                log.error("Episode %d was not deleted: %s", episode.number, error)
                 self._send(Command(Event.NOTHING_TO_DELETE))
-
-    async def _delete(self, episode: Episode) -> ConflictError | None:
-        failure = None
-        try:
-            with suppress(NotFoundError):
-                await asyncio.to_thread(self._catalog.episodes.delete, episode.id)
-        except (UmiError, OSError) as error:
-            message = f"Episode {episode.number} was not deleted: {error}"
-            log.error("%s", message)
-            failure = ConflictError("disk_failed", message)
-        await self._selection.refresh()
-        return failure
+            await self._selection.refresh()
 
     def _last_episode(self) -> Episode | None:
         """None while the newest take is not listed: the operator does not mean the one before."""
-        if self._filing and not self._filing.done():
-            return None
-        return self._selection.target.last_episode if self._selection.target else None
+        target = self._selection.target
+        return target.last_episode if target and not self._newest_is_unlisted else None
+
+    @property
+    def _newest_is_unlisted(self) -> bool:
+        return self._filing is not None and not self._filing.done()
 
     # Watching the rig
 
@@ -339,6 +422,12 @@ class Controller:
             recovered = self._lost_device(now_ns, self._selection.settings) is None
             self.incident = self.incident.model_copy(update={"recovered": recovered})
         self._show_state()
+
+    def _enforce_limits(self, now_ns: int) -> None:
+        if self.take and self.state is State.RECORDING:
+            elapsed_s, disk = self.take.elapsed_s(now_ns), self._starter.disk
+            if limit := limits.reached_limit(elapsed_s, self.take.longest_s, disk):
+                self._send(Command(Event.INTERRUPTED, limit=limit))
 
     def _lost_device(self, now_ns: int, settings: CaptureSettings) -> Discard | None:
         rig = self._rig

@@ -61,15 +61,17 @@ class Feedback:
         if self._choices.current.voice:
             self._speaker.tone(self._choices.current.volume)
 
-    def announce(self, result: EpisodeResult) -> None:
+    def announce(self, result: EpisodeResult, why_stopped: Text | None = None) -> None:
         """The verdict on a take, given before the operator resets the scene."""
         if result.discard:
             self.cue(Cue.FAILED)
             self.say(DISCARD_PROMPTS.get(result.discard.reason, Prompt.FAILED).value)
-        elif result.flags:
+            return
+        self.cue(Cue.SUSPECT if result.flags else Cue.SAVED)
+        if why_stopped:
+            self.say(why_stopped)
+        if result.flags:
             codes = list(dict.fromkeys(flag.code for flag in result.flags))[:MAX_SPOKEN_FLAGS]
-            self.cue(Cue.SUSPECT)
             self.say(SUSPECT.format(reasons=listed([SPOKEN_FLAGS[code] for code in codes])))
-        else:
-            self.cue(Cue.SAVED)
+        elif not why_stopped:
             self.say(Prompt.SAVED.value)

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from umi_daemon.model.base import Text
-from umi_daemon.model.episode import DiscardReason, FlagCode
+from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
 from umi_daemon.model.rig import Side
 
 SIDES = {Side.LEFT: Text(en="left", zh="左"), Side.RIGHT: Text(en="right", zh="右")}
@@ -89,6 +89,14 @@ class Refusal(Enum):
     NOTHING_TO_REDO = Text(
         en="The task has no episode to replace.", zh="当前任务没有可重录的数据。"
     )
+    NOT_LAST = Text(
+        en="That episode is no longer the last one, so it was kept. The last is now #{number}.",
+        zh="该条数据已不是最后一条，因此未被重录。当前最后一条是 #{number}。",
+    )
+    TASK_CHANGED = Text(
+        en="Another task has been selected meanwhile. Check the task, and start again.",
+        zh="当前任务已被更换。请确认任务后重新开始。",
+    )
     STREAMS_SILENT = Text(
         en="The robot sends no fresh {streams}. Start the program that publishes them.",
         zh="没有收到机器人最新的 {streams} 数据，请启动发布程序。",
@@ -153,7 +161,26 @@ DISCARDS = {
         en="The take was stopped before its script could judge it.",
         zh="脚本尚未判定结果，录制就被停止了。",
     ),
+    DiscardReason.VECTORS_LOST: Text(
+        en="The script could not deliver all the robot's data.", zh="脚本未能送达全部机器人数据。"
+    ),
 }
+
+LIMITS = {
+    Limit.TAKE_LIMIT: Text(
+        en="Recording stopped at this project's limit of {minutes:g} minutes. The take is saved.",
+        zh="已达到本项目 {minutes:g} 分钟的单条时长上限，录制已停止并保存。",
+    ),
+    Limit.DISK_NEARLY_FULL: Text(
+        en="Recording stopped because the disk is almost full. The take is saved. "
+        "Archive or delete episodes.",
+        zh="磁盘即将写满，录制已停止并保存。请归档或删除部分数据。",
+    ),
+}
+TOO_MANY_MARKS = Text(
+    en="A take can have {most} subtasks at most. Stop it and start another.",
+    zh="每条数据最多包含 {most} 个子任务。请停止后另录一条。",
+)
 
 SUSPECT = Text(en="Saved, but suspect: {reasons}.", zh="已保存，但数据可疑：{reasons}。")
 SPOKEN_FLAGS = {
@@ -175,6 +202,7 @@ SPOKEN_FLAGS = {
     FlagCode.BLURRED_CAMERA: Text(en="a camera is out of focus", zh="相机画面模糊"),
     FlagCode.POSE_JUMP: Text(en="a hand's position jumped", zh="位姿跳变"),
     FlagCode.DROPPED_SAMPLES: Text(en="some data was lost", zh="部分数据丢失"),
+    FlagCode.BORROWED_CALIBRATION: Text(en="its calibration was lost", zh="标定数据丢失"),
     FlagCode.RESCUED: Text(en="it was rescued", zh="数据经过抢救"),
 }
 

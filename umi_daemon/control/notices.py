@@ -6,7 +6,7 @@ from pydantic import Field
 
 from umi_daemon.control.messages import DISCARDS
 from umi_daemon.model.base import Model, Text
-from umi_daemon.model.episode import Discard, DiscardReason
+from umi_daemon.model.episode import Discard, DiscardReason, Limit
 
 
 class Notice(Model):
@@ -16,7 +16,7 @@ class Notice(Model):
 
 
 class Refused(Notice):
-    """A start that did not pass. `code` is the gate's id."""
+    """A start that did not pass. `code` is the gate's id, or says what had changed meanwhile."""
 
     id: str = Field(default_factory=lambda: uuid4().hex)
 
@@ -34,12 +34,22 @@ class Incident(Notice):
         return not self.recovered and self.code != DiscardReason.DISK_FAILED
 
 
+class AutoStop(Notice):
+    """A take that a limit stopped and saved. `id` is its episode's, and `code` the limit."""
+
+    id: str
+
+
 def notice(code: str, text: Text) -> Notice:
     return Notice(code=code, message=text.en, message_zh=text.zh)
 
 
 def refused(code: str, text: Text) -> Refused:
     return Refused(code=code, message=text.en, message_zh=text.zh)
+
+
+def auto_stop(episode_id: str, limit: Limit, text: Text) -> AutoStop:
+    return AutoStop(id=episode_id, **dict(notice(limit, text)))
 
 
 def incident(episode_id: str, discard: Discard) -> Incident:

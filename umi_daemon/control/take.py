@@ -8,8 +8,9 @@ from uuid import uuid4
 
 from pydantic import Field
 
+from umi_daemon.catalog.records import MAX_SUBTASKS, Episode
 from umi_daemon.control.selection import Target
-from umi_daemon.model.base import SECOND_NS, Model
+from umi_daemon.model.base import SECOND_NS, Identifier, Model
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import RigRecord
@@ -28,7 +29,17 @@ from umi_daemon.recording.repair import current_boot_id
 SOFTWARE_VERSION = version("umi-daemon")
 
 
+class EpisodeName(Model):
+    """How a command's answer, or the status, names an episode."""
+
+    episode_id: str
+    number: int
+
+
 class StartOptions(Model):
+    task_id: Annotated[
+        Identifier | None, Field(description="Refuse to start unless this task is the target")
+    ] = None
     trial: Annotated[int | None, Field(ge=0, le=1_000_000)] = None
     lease_s: Annotated[
         float | None,
@@ -37,7 +48,13 @@ class StartOptions(Model):
 
 
 def new_header(
-    target: Target, number: int, rig: RigRecord, device_id: str, operator: str, trial: int | None
+    target: Target,
+    number: int,
+    rig: RigRecord,
+    device_id: str,
+    operator: str,
+    trial: int | None,
+    replaced: Episode | None,
 ) -> EpisodeHeader:
     return EpisodeHeader(
         id=str(uuid4()),
@@ -55,22 +72,35 @@ def new_header(
         task_name=target.task.name,
         instruction=target.task.instruction,
         trial=trial,
+        replaces=replaced.id if replaced else None,
         rig=rig,
     )
 
 
 class Take:
     def __init__(
-        self, path: Path, header: EpisodeHeader, anchor: Pose | None, lease_s: float | None
+        self,
+        path: Path,
+        header: EpisodeHeader,
+        anchor: Pose | None,
+        lease_s: float | None,
+        longest_s: float,
+        replaced: Episode | None,
     ) -> None:
         self.path = path
         self.header = header
         self.anchor = anchor
+        self.longest_s = longest_s
+        self.replaced = replaced  # by this take, once it is saved
         self.recorder = Recorder(path, header)
         self._slots = frozenset(header.settings.cameras)
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns
         self._joint_readings = 0
+
+    def __str__(self) -> str:
+        header = self.header
+        return f"episode {header.number} ({header.id}) of task {header.task_name}"
 
     def add(self, sample: Sample) -> None:
         if self._belongs(sample):
@@ -82,6 +112,11 @@ class Take:
     def empty(self) -> bool:
         """A robot's take has no row without a reading of its joints."""
         return self.header.settings.robot is not None and not self._joint_readings
+
+    @property
+    def takes_marks(self) -> bool:
+        """Each mark begins a subtask, and the start began the first."""
+        return self.recorder.counters().marks + 1 < MAX_SUBTASKS
 
     @property
     def leased(self) -> bool:

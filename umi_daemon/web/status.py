@@ -2,14 +2,15 @@
 
 import time
 
+from umi_daemon.catalog.records import Episode
 from umi_daemon.control.gates import GateStatus, checklist
 from umi_daemon.control.machine import State
 from umi_daemon.control.messages import SLOW_CAMERA
-from umi_daemon.control.notices import Incident, Notice, Refused, notice
+from umi_daemon.control.notices import AutoStop, Incident, Notice, Refused, notice
 from umi_daemon.control.preferences import Preferences
 from umi_daemon.control.selection import Target
-from umi_daemon.control.take import SOFTWARE_VERSION, Take
-from umi_daemon.devices.host import Disk
+from umi_daemon.control.take import SOFTWARE_VERSION, EpisodeName, Take
+from umi_daemon.devices.disk import Disk
 from umi_daemon.jobs.records import PreparationStatus
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Box, start_boxes
@@ -29,6 +30,8 @@ class Recording(Counters):
     episode_id: str
     number: int
     elapsed_s: float
+    limit_s: float  # at which it is stopped and saved
+    replaces: EpisodeName | None  # once it is saved
 
 
 class HostStatus(Model):
@@ -50,6 +53,8 @@ class Status(Model):
     target: Target | None
     refusal: Refused | None  # the last one, until a take starts
     incident: Incident | None  # likewise
+    auto_stop: AutoStop | None  # likewise
+    to_delete: EpisodeName | None  # what the buttons ask about, in `confirm_delete`
     warnings: list[Notice]
     feeds: dict[str, CameraStatus]  # the cameras that the capture mode records
     start_boxes: dict[Side, Box] | None
@@ -78,6 +83,8 @@ def gather_status(services: Services) -> Status:
         target=services.selection.target,
         refusal=controller.refusal,
         incident=controller.incident,
+        auto_stop=controller.auto_stop,
+        to_delete=_name(controller.to_delete),
         warnings=[
             *_slow_cameras(feeds, settings),
             *(services.reporter.warnings() if services.reporter else []),
@@ -99,8 +106,14 @@ def describe_take(take: Take, now_ns: int) -> Recording:
         episode_id=take.header.id,
         number=take.header.number,
         elapsed_s=take.elapsed_s(now_ns),
+        limit_s=take.longest_s,
+        replaces=_name(take.replaced),
         **dict(take.recorder.counters()),
     )
+
+
+def _name(episode: Episode | None) -> EpisodeName | None:
+    return EpisodeName(episode_id=episode.id, number=episode.number) if episode else None
 
 
 def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> list[Notice]:
@@ -117,14 +130,15 @@ def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> 
 
 def _host_status(services: Services, bytes_per_s: float) -> HostStatus:
     host, limit_percent = services.host, services.config.disk.limit_percent
-    room_bytes = host.disk.room_bytes(limit_percent)
+    disk = services.starter.disk
+    room_bytes = disk.room_bytes(limit_percent)
     return HostStatus(
         uptime_s=time.monotonic() - host.started_s,
         cpu_percent=host.cpu_percent,
         memory_percent=host.memory_percent,
         temperature_c=host.temperature_c,
         camera_bytes_per_s=bytes_per_s,
-        disk=host.disk,
+        disk=disk,
         disk_limit_percent=limit_percent,
         recording_minutes_left=room_bytes / bytes_per_s / 60 if bytes_per_s else None,
     )

@@ -3,12 +3,15 @@
 import time
 from typing import Annotated
 
+from aiohttp import web
 from pydantic import Field
 
 from umi_daemon.catalog.records import Episode
+from umi_daemon.control.commands import StopOptions
 from umi_daemon.control.selection import Target
 from umi_daemon.control.take import StartOptions
-from umi_daemon.model.base import Model, Prose
+from umi_daemon.model.base import Identifier, Model, Prose
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
 from umi_daemon.web.services import Services
 from umi_daemon.web.status import Recording, describe_take
@@ -22,19 +25,25 @@ class TargetChoice(Model):
 
 class WhichTake(Model):
     episode_id: Annotated[
-        str | None, Field(description="Refuse the command unless this episode is being recorded")
+        Identifier | None, Field(description="Refuse unless this episode is being recorded")
     ] = None
 
-    def check(self, services: Services) -> None:
-        if self.episode_id:
-            services.controller.current_take(self.episode_id)
+
+class Redo(StartOptions):
+    episode_id: Annotated[
+        Identifier | None, Field(description="To be replaced. By default, the last on arrival")
+    ] = None
 
 
-class Stop(WhichTake):
-    score: float | None = None
-    holds_lease: Annotated[
-        bool, Field(description="A leased take is discarded unless its own script stops it")
-    ] = False
+class Stop(WhichTake, StopOptions):
+    pass
+
+
+class Cancelled(Model):
+    """Both are null if no take had begun."""
+
+    episode_id: str | None = None
+    number: int | None = None
 
 
 class SubtaskEnd(WhichTake):
@@ -51,39 +60,40 @@ async def choose_target(services: Services, body: TargetChoice) -> Target | None
 
 
 @routes.post("/recording/start")
-async def start(services: Services, body: StartOptions) -> Recording:
+async def start(services: Services, request: web.Request, body: StartOptions) -> Recording:
     """Starts a take. A refusal is 409, and its code is the gate's id."""
-    return describe_take(await services.controller.start(body), time.monotonic_ns())
+    take = await services.controller.start(body, requester(request))
+    return describe_take(take, time.monotonic_ns())
 
 
 @routes.post("/recording/redo")
-async def redo(services: Services, body: StartOptions) -> Recording:
-    """Starts a take and then deletes the task's last episode. A refusal deletes nothing."""
-    return describe_take(await services.controller.start(body, redo=True), time.monotonic_ns())
+async def redo(services: Services, request: web.Request, body: Redo) -> Recording:
+    """Starts a take that, once it is saved, sends the task's last episode to the trash."""
+    take = await services.controller.redo(body, body.episode_id, requester(request))
+    return describe_take(take, time.monotonic_ns())
 
 
 @routes.post("/recording/stop")
-async def stop(services: Services, body: Stop) -> Episode:
+async def stop(services: Services, request: web.Request, body: Stop) -> Episode:
     """Stops the take, and answers once it is on the disk."""
-    body.check(services)
-    return await services.controller.stop(body.score, body.holds_lease)
+    return await services.controller.stop(body, body.episode_id, requester(request))
 
 
 @routes.post("/recording/cancel")
-async def cancel(services: Services, body: WhichTake) -> None:
-    """Drops the take, leaving no file."""
-    body.check(services)
-    await services.controller.cancel()
+async def cancel(services: Services, request: web.Request, body: WhichTake) -> Cancelled:
+    """Drops the take, leaving no file, and says which it was."""
+    dropped = await services.controller.cancel(body.episode_id, requester(request))
+    return Cancelled(**dict(dropped or {}))
 
 
 @routes.post("/recording/mark")
 async def mark(services: Services, body: SubtaskEnd) -> None:
     """Ends one subtask and begins the next."""
-    body.check(services)
-    services.controller.mark(body.name, body.succeeded)
+    await services.controller.mark(body.name, body.succeeded, body.episode_id)
 
 
 @routes.post("/recording/renew")
 async def renew(services: Services, body: WhichTake) -> None:
     """Renews the lease of a take that was started with one."""
-    services.controller.current_take(body.episode_id).renew(time.monotonic_ns())
+    take = await services.controller.current_take(body.episode_id)
+    take.renew(time.monotonic_ns())
