@@ -63,6 +63,8 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     assert "verified: 0" in umi(daemon, "upload", "cups", "--to", "store")
     assert {path: path.stat().st_mtime_ns for path in dataset.rglob("*")} == stamps
     daemon.get(f"/episodes/{daemon.episodes()[0]['id']}/timeline")
+    with pytest.raises(UmiError, match="name each episode"):
+        umi(daemon, "archive", "cups", "--give-up-raw")
     umi(daemon, "archive", "cups", "--episode", 0, "--give-up-raw")
     assert "Gave up the raw file of episode 0" in daemon.log_file.read_text()
     assert umi(daemon, "archive", "cups") == "Episodes archived: 1\n"

@@ -126,6 +126,19 @@ async def test_archiving_publishes_no_raw_file(pack, site):
     assert (await pack.archive()).episodes == 1
 
 
+@at("huggingface")
+@pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
+async def test_a_destination_set_to_private_adds_nothing_to_a_public_repository(pack, site, form):
+    pack.use(site, private=False)
+    save_episode(pack)
+    [location] = (await pack.upload(**form)).locations
+    published = dict(site.files(location))
+    pack.use(site, private=True)
+    save_episode(pack)
+    assert f"{location} is public" in (await pack.upload(**form)).error.message
+    assert site.files(location) == published
+
+
 async def test_giving_up_a_raw_file_sends_nothing_and_is_logged(pack, caplog):
     first, second, _ = (in_a_dataset(pack) for _ in range(3))
     await pack.archive(episodes=[first.id], confirmed=True)

@@ -1,30 +1,30 @@
 """The hubs' limits and passing errors, met through their real clients."""
 
-from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import hubs
 from tests.support.backpack import RAW
+from tests.support.daemon import save_episode
 from tests.support.destinations import at
-from tests.support.episodes import ROBOT
+from tests.support.episodes import ROBOT, write_episode
+from umi_daemon.jobs.sending import Shipment, ship
+from umi_daemon.jobs.sending_news import Archivable
+from umi_daemon.jobs.sending_raw import RawOrder
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload.failures import requested_wait_s
+from umi_daemon.upload.raw import Outgoing, fetch_episode
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import RETRY_WAITS_S, Transfer
 
 FILES = [File("videos/0.mp4", b"pictures")]
+ONE_CAMERA = ROBOT | {"cameras": {"cam_high": ROBOT["cameras"]["cam_high"]}}
+TINY = {"mode": "robot", "settings": {"robot": ONE_CAMERA}, "seconds": 0.1}
 
 
 def transfer(site, **changes):
     return Transfer(site.destination(**changes), "place", sleep=site.hub.clock.sleep)
-
-
-def save_many(pack, count):
-    """The smallest episodes that there are."""
-    camera = next(iter(ROBOT["cameras"].items()))
-    settings = {"robot": ROBOT | {"cameras": dict([camera])}}
-    return [pack.save(mode="robot", settings=settings, seconds=0.1) for _ in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,8 @@ def test_a_limit_that_names_no_wait_is_asked_ever_less_often(site):
 @at("huggingface")
 async def test_a_raw_upload_makes_few_commits_creates_and_asks_once_and_shows_its_wait(pack, site):
     pack.use(site)
-    save_many(pack, 34)
+    for _ in range(34):
+        pack.save(**TINY)
     site.hub.used["commits", 0] = 127
     shown = []
     pack.while_waiting = lambda: shown.append(pack.runner.newest_first()[0])
@@ -97,6 +98,15 @@ async def test_a_raw_upload_makes_few_commits_creates_and_asks_once_and_shows_it
     site.hub.calls.clear()
     assert (await pack.archive()).episodes == 34
     assert site.hub.calls.keys() == {"api", "resolvers"}
+
+
+@at("huggingface")
+async def test_a_dataset_is_created_and_asked_about_once_however_it_grows(pack, site):
+    pack.use(site)
+    for _ in range(2):
+        save_episode(pack)
+        assert (await pack.upload()).episodes == 1
+    assert [site.hub.calls[limit] for limit in ("creations", "whoami", "commits")] == [1, 1, 6]
 
 
 @at("huggingface")
@@ -139,18 +149,23 @@ def test_a_lasting_error_of_modelscope_fails_at_once(site, route, status, token)
 
 
 @pytest.mark.long
-@pytest.mark.timeout(1200)
 @at("huggingface")
-async def test_five_thousand_episodes_go_through_the_limits(pack, site):
-    pack.use(site)
-    episodes = save_many(pack, 5000)
-    ends = [(episode, pack.content(episode)) for episode in (episodes[0], episodes[-1])]
-    job = await pack.upload(archive=True, **RAW)
-    repo, calls, hours = site.repo(*job.locations), site.hub.calls, pack.clock.now_s / hubs.HOUR_S
+def test_five_thousand_episodes_go_through_the_limits(site, tmp_path):
+    """With no catalog, whose syncs would take three times as long as all the rest."""
+    episodes = [Outgoing(f"e{n}", tmp_path / f"episode_{n:06}.mcap", 0.1) for n in range(5000)]
+    for number, episode in enumerate(episodes):
+        write_episode(episode.file, id=episode.id, number=number, **TINY)
+    order, news = RawOrder(site.destination(), tmp_path / "place", [], asked=True), []
+    reporter = SimpleNamespace(tell=news.append, progress=lambda *_: None)
+    ship(None, Shipment(episodes, order, None, archive=True), site.hub.clock.sleep, reporter)
+    repo, calls, hours = site.repo("place"), site.hub.calls, site.hub.clock.now_s / hubs.HOUR_S
     print(f"{len(repo.commits)} commits, {hours:.2f} h, {calls}, refused: {site.hub.refused}")
-    assert (job.error, Counter(pack.states())) == (None, {"archived": 5000})
+    safe = [id for each in news if isinstance(each, Archivable) for id in each.episode_ids]
+    assert safe == [episode.id for episode in episodes]
     assert (len(repo.files), len(repo.commits)) == (15_000, 152)
     assert (calls["creations"], calls["whoami"]) == (1, 1)
     assert 1 <= hours < 1.1
-    for episode, original in ends:
-        assert await pack.restored(episode) == original
+    for episode in episodes[::499]:
+        back = tmp_path / "back" / episode.file.name
+        fetch_episode(transfer(site), back)
+        assert back.read_bytes() == episode.file.read_bytes()

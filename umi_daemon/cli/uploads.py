@@ -126,6 +126,9 @@ def archive(
     token: Token = None,
 ) -> None:
     """Free the disk of a task's uploaded episodes, once each has a verified raw copy."""
+    if give_up_raw and not episodes:
+        message = "name each episode whose raw file you give up, with --episode NUMBER"
+        raise InvalidInputError("invalid_request", message)
     daemon = Connection(url, token)
     task_id = find_task(daemon, task)
     chosen = _episode_ids(daemon, task_id, episodes)

@@ -161,6 +161,12 @@ class DatasetSender:
             self._teller.notify(checked.notices)
 
     def _deliver(self, files: list[Path]) -> None:
+        if not self._order.destination.publishes and self._transfer.is_public():
+            message = (
+                f"{self._transfer.place()} is public, though the destination is set to private. "
+                "Make it private, or set private = false"
+            )
+            raise ConflictError("location_public", message)
         export = partial(self._export, files)
         if not self._outdated:
             self._dataset.extend(export)

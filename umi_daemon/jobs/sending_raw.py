@@ -39,10 +39,9 @@ class RawOrder:
 class RawSender:
     def __init__(self, order: RawOrder, teller: Teller) -> None:
         destination = order.destination
-        self._publishes = self._on_a_hub = False
-        if isinstance(destination, HubDestination):
-            self._on_a_hub, self._publishes = True, order.asked and not destination.private
-            destination = destination.model_copy(update={"private": not self._publishes})
+        self._on_a_hub = isinstance(destination, HubDestination)
+        if self._on_a_hub and not order.asked:
+            destination = destination.model_copy(update={"private": True})
         self._order = order
         self._teller = teller
         self._believed = {episode.id for episode in order.believed}
@@ -83,7 +82,7 @@ class RawSender:
         return episode_ids
 
     def _permitted(self, lacking: list[Comparison]) -> list[Comparison]:
-        is_public = cache(lambda: self._publishes or self.transfer.is_public())
+        is_public = cache(lambda: self.transfer.destination.publishes or self.transfer.is_public())
         permitted = []
         for each in lacking:
             if problem := self._objection(each.episode, is_public):
@@ -109,10 +108,10 @@ class RawSender:
                 return Finding(code="raw_holds_secret", message=message)
             message = f"{self.transfer.place()} is sent a camera's password, so change it"
             self._teller.notify([Finding(code="raw_holds_secret", message=message)])
-        if not asked and is_public():
+        if not (asked and self._order.destination.publishes) and is_public():
             message = (
-                f"{self.transfer.place()} is public, and no raw file is published unasked. Make "
-                "it private, name another destination, or upload with --raw"
+                f"{self.transfer.place()} is public. Make it private or name another destination. "
+                "To publish raw files, set private = false and upload with --raw"
             )
             return Finding(code="raw_location_public", message=message)
         return None

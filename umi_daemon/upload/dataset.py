@@ -110,14 +110,14 @@ class RemoteDataset:
 
     def extend(self, export: Callable[[Path], Sequence[str]]) -> None:
         """`export` appends to the dataset in a folder, and returns the ids of all it holds."""
-        self._post(self._pack(export, self._manifest))
+        self._store_and_deliver(self._pack(export, self._manifest))
 
     def replace(self, export: Callable[[Path], Sequence[str]]) -> None:
         """`export` writes a new dataset. Until it has, the destination keeps the old one."""
         shutil.rmtree(self.mirror, ignore_errors=True)
         parcel = self._pack(export, Manifest())
         removed = sorted(self._manifest.names, key=lambda n: (n != INFO, _is_data(n), n))
-        self._post(parcel.model_copy(update={"removed": removed}))
+        self._store_and_deliver(parcel.model_copy(update={"removed": removed}))
 
     def _pack(self, export: Callable[[Path], Sequence[str]], base: Manifest) -> Parcel:
         before = self._stamps()
@@ -140,7 +140,7 @@ class RemoteDataset:
         after = Manifest(episodes=episodes, additions=additions, checksums=checksums)
         return Parcel(before=self.episodes, after=after, files=files)
 
-    def _post(self, parcel: Parcel) -> None:
+    def _store_and_deliver(self, parcel: Parcel) -> None:
         for name in parcel.files:
             sync(self.mirror / name)
         write_json(self._parcel_file, parcel)

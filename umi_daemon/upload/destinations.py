@@ -72,6 +72,11 @@ class BaseDestination(Model):
         return hashlib.sha256(address.encode()).hexdigest()[:12]
 
     @property
+    def publishes(self) -> bool:
+        """Whether its owner has chosen that strangers may read what goes there."""
+        return False
+
+    @property
     def secrets(self) -> dict[str, str]:
         return {key: v.get_secret_value() for key, v in self if isinstance(v, SecretStr)}
 
@@ -82,6 +87,10 @@ class HubDestination(BaseDestination):
     namespace: Identifier
     token: Token = Field(exclude=True)
     private: bool = True
+
+    @property
+    def publishes(self) -> bool:
+        return not self.private
 
 
 class HuggingFaceDestination(HubDestination):

@@ -28,7 +28,7 @@ from umi_daemon.upload.failures import DestinationError, PassingError, RateLimit
 from umi_daemon.upload.remote import FILES_PER_COMMIT, File, Remote, batches, remote_sha256
 
 RETRY_WAITS_S = (1, 2, 5, 15, 30, 60)
-QUICK_TRIES = 3
+QUICK_RETRIES = 3
 LIMIT_WAITS_S = (5, 15, 60, 300, 900)  # where a rate limit names no wait. The last one repeats
 LIMIT_MARGIN_S = 1  # as the wait that it names is rounded
 MAX_PROBLEM_CHARACTERS = 400
@@ -134,7 +134,7 @@ class Transfer:
 
     def require_reachable(self) -> None:
         """Gives up within seconds, for whoever is waiting to hear that the work has begun."""
-        self._persist(lambda remote: remote.read("probe", len), tries=QUICK_TRIES)
+        self._persist(lambda remote: remote.read("probe", len), retries=QUICK_RETRIES)
 
     def is_public(self) -> bool:
         return self._persist(lambda remote: remote.is_public())
@@ -171,10 +171,10 @@ class Transfer:
                 raise PassingError(f"its copy of {damaged[0].name} differs from ours")
 
     def _persist(
-        self, action: Callable[[Remote], T], files: Sequence[File] = (), tries: int | None = None
+        self, action: Callable[[Remote], T], files: Sequence[File] = (), retries: int | None = None
     ) -> T:
         """`files` are those that the action reads. To lose one is no fault of the destination."""
-        retry_waits_s, limit_waits_s = iter(self.retry_waits_s[:tries]), iter(LIMIT_WAITS_S)
+        retry_waits_s, limit_waits_s = iter(self.retry_waits_s[:retries]), iter(LIMIT_WAITS_S)
         while True:
             try:
                 return _attempt(self._remote, action)
