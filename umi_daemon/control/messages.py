@@ -203,6 +203,7 @@ SPOKEN_FLAGS = {
     FlagCode.POSE_JUMP: Text(en="a hand's position jumped", zh="位姿跳变"),
     FlagCode.DROPPED_SAMPLES: Text(en="some data was lost", zh="部分数据丢失"),
     FlagCode.BORROWED_CALIBRATION: Text(en="its calibration was lost", zh="标定数据丢失"),
+    FlagCode.JAW_ZERO: Text(en="a gripper needs its jaws calibrated", zh="夹爪需要重新标定零位"),
     FlagCode.RESCUED: Text(en="it was rescued", zh="数据经过抢救"),
 }
 
