@@ -10,7 +10,6 @@ import numpy as np
 
 from umi_daemon.export.table import Bools, Floats, Ints
 from umi_daemon.model.base import MILLISECOND_NS
-from umi_daemon.recording.h264 import steadied as steadied
 
 # Samples this near to each other are neighbours. So are a slow stream's, if it skipped none.
 NEIGHBOURS_NS = 100 * MILLISECOND_NS
