@@ -105,6 +105,14 @@ def test_a_lens_from_picture_files_is_written_to_the_gripper(rig, tmp_path):
     assert read_back["fx"] == pytest.approx(boards.LENS.fx, abs=1)
 
 
+def test_a_latency_kept_by_slot_goes_to_the_camera_that_is_there(rig):
+    file = rig.folder / "calibration/rig.json"
+    file.write_text('{"latencies_ms": {"right_wrist": 41.5}}')
+    assert "latency right_wrist   41.5 ms" in calibrate(rig)
+    wait_for(lambda: json.loads(file.read_text())["latencies_ms"] == {})
+    assert json.loads(file.read_text())["camera_latencies_ms"] == {"XCA28Z0024m": 41.5}
+
+
 def test_a_recipe_is_stored_only_once_its_preview_is_accepted(rig, tmp_path):
     slot, preview = "right_tactile_left", tmp_path / "preview.jpg"
     options = ("tactile", slot, "--corners", "40,60 600,60 600,420 40,420", "--preview", preview)

@@ -163,3 +163,8 @@ def test_a_damaged_take_is_passed_over(tmp_path):
 )
 def test_readings_are_pooled(readings, expected):
     assert Pool.of(Reading(ms=ms, error_ms=error) for ms, error in readings) == expected
+
+
+@pytest.mark.parametrize(("ms", "error", "expected"), [(84, 1, 80), (88, 5, 80), (97, 4, 97)])
+def test_a_take_leaves_the_pool_only_where_it_clearly_differs(ms, error, expected):
+    assert Pool(80).for_take([Reading(ms=ms, error_ms=error)]) == expected

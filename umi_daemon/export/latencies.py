@@ -3,7 +3,8 @@
 - A camera's estimate comes from the earliest takes of a task, and as few as settle it. So it
   serves all that task's takes, and later ones neither change it nor cost anything.
 - Where a task's takes are too still, the same camera's takes in other tasks serve.
-- Where takes disagree, or the pictures are dated on arrival, each take's own motion comes first.
+- A take whose own motion clearly says otherwise gets its own. Every take is asked where the first
+  ones disagree, or where pictures are dated on arrival.
 - A take keeps the estimate that it was given while a new one is near it, or there is none. So
   deleting or archiving the earliest takes has nothing prepared again.
 """
@@ -154,6 +155,7 @@ class _Search:
         self._finder = finder
         self._read = cache(_read)
         self._evidence: dict[tuple[Path, str], Evidence] = {}
+        self._consulted: dict[_Camera, dict[str, list[Reading]]] = {}  # by episode
         self._sources = {source.path: source for source in sources}
         self._of_task: dict[_Camera, list[Path]] = defaultdict(list)
         self._of_camera: dict[tuple[str, str], list[Path]] = defaultdict(list)
@@ -165,22 +167,22 @@ class _Search:
     def pool(self, camera: _Camera) -> Pool:
         own = self._of_task[camera]
         beside = _recordings_in(own[0].parent) if self._finder.projects else []
-        found: dict[str, list[Reading]] = {}
-        pool = self._look_through([beside, own], camera, found)
+        self._consulted[camera] = {}
+        pool = self._look_through([beside, own], camera)
         if pool.ms is None and not camera.name.startswith(BY_SLOT):
             elsewhere = [self._of_camera[camera[:2]], self._in_latest_tasks]
-            pool = self._look_through(elsewhere, camera, found)
+            pool = self._look_through(elsewhere, camera)
         return pool
 
     def estimates(self, pools: dict[_Camera, Pool], take: EpisodeFile) -> dict[str, int | None]:
         eyes = eyes_in_one_picture(take.header.rig, take.header.settings)
         found = {}
         for slot, camera in _untimed(take).items():
-            pool, own_ms = pools[camera], None
-            if pool.ms is not None and (slot in eyes or not pool.steady):
+            pool, consulted = pools[camera], take.header.id in self._consulted[camera]
+            found[slot] = pool.ms
+            if pool.ms is not None and (consulted or slot in eyes or not pool.steady):
                 evidence = self._evidence_of(take, eyes[-1] if slot in eyes else slot)
-                own_ms = Pool.of(evidence.readings).ms
-            found[slot] = pool.ms if own_ms is None else own_ms
+                found[slot] = pool.for_take(evidence.readings)
         return found
 
     @cached_property
@@ -192,11 +194,9 @@ class _Search:
         latest = sorted(changed, key=changed.__getitem__, reverse=True)[:OTHER_TASKS]
         return [path for folder in latest for path in _recordings_in(folder)[:OTHER_TASKS]]
 
-    def _look_through(
-        self, lists: list[list[Path]], camera: _Camera, found: dict[str, list[Reading]]
-    ) -> Pool:
-        """Adds to `found`, by episode, until that settles the estimate."""
-        pool = Pool()
+    def _look_through(self, lists: list[list[Path]], camera: _Camera) -> Pool:
+        """Until the estimate is settled."""
+        pool, found = Pool(), self._consulted[camera]
         for episode_id, readings in chain(*(self._sample(paths, camera) for paths in lists)):
             found[episode_id] = readings
             if (pool := Pool.of(chain(*found.values()))).settled:

@@ -1,6 +1,6 @@
 """One estimate from the readings of several takes. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -38,6 +38,14 @@ class Pool(NamedTuple):
         steady = 3 * len(agreeing) >= 2 * len(usable)
         enough = error_ms <= SETTLED_ERROR_MS and len(agreeing) >= SETTLED_READINGS
         return cls(ms, steady, steady and enough)
+
+    def for_take(self, readings: Sequence[Reading]) -> int | None:
+        """A busy network or a young clock estimate can make one take later than the rest."""
+        own_ms = Pool.of(readings).ms
+        if own_ms is None or self.ms is None:
+            return self.ms
+        error_ms = sum(map(_weight, readings)) ** -0.5
+        return own_ms if abs(own_ms - self.ms) > max(AGREEMENT_MS, 2 * error_ms) else self.ms
 
 
 def _weight(reading: Reading) -> float:
