@@ -223,6 +223,19 @@ async def test_a_refusal_does_not_repeat_what_was_sent(server, body):
     assert "Planted" not in answer["message"]
 
 
+async def test_a_client_that_leaves_while_it_waits_is_dropped_quietly(server, caplog):
+    held = [asyncio.create_task(ask(server, "GET", "slow")) for _ in range(lanes.OTHERS.at_once)]
+    await until(lambda: server.begun == len(held))
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    writer.write(b"GET /api/v1/slow HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    writer.write_eof()
+    assert await reader.read() == b""
+    writer.close()
+    server.go.set()
+    await asyncio.gather(*held, ask(server, "GET", "words"))
+    assert (server.begun, caplog.text) == (len(held), "")
+
+
 async def test_a_malformed_request_stays_out_of_the_log(server, caplog):
     caplog.set_level(logging.INFO)
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port)

@@ -31,7 +31,7 @@ from umi_daemon.model.errors import (
     WordedError,
     describe_invalid,
 )
-from umi_daemon.web.bodies import validator_of
+from umi_daemon.web.bodies import validated
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +90,7 @@ class Route:
                 case "request":
                     return request
                 case "body":
-                    content = await request.read() or b"{}"
-                    return validator_of(self.hints[name]).validate_json(content)
+                    return validated(self.hints[name], await request.read() or b"{}")
                 case "query":
                     return self.hints[name].model_validate(dict(request.query))
                 case _:
@@ -158,11 +157,15 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
         return problem(next(statuses, HTTPStatus.BAD_REQUEST), error.code, message)
     except web.HTTPError as error:
         return problem(error.status, HTTPStatus(error.status).name.lower(), error.text or "")
-    except ConnectionError:
-        raise  # the client has gone
     except Exception as error:
+        if isinstance(error, ConnectionError) and _has_left(request):
+            return web.Response()  # for nobody; if it were raised, aiohttp would log it
         log.exception("%s %s failed", request.method, request.path)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS, errno.EIO):
             message = f"The disk could not be written: {error.strerror}."
             return problem(HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
         return problem(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "See the daemon's log.")
+
+
+def _has_left(request: web.Request) -> bool:
+    return request.transport is None or request.transport.is_closing()

@@ -6,12 +6,15 @@ its first error.
 """
 
 import asyncio
+import gc
 from functools import cache
 from typing import Any, NamedTuple
 
 from aiohttp import web
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_core import SchemaValidator
+
+from umi_daemon.model.errors import InvalidInputError, describe_invalid
 
 MAX_BODY_BYTES = 1024 * 1024
 BODY_TIMEOUT_S = 30
@@ -58,6 +61,18 @@ async def receive_body(request: web.Request, most_bytes: int) -> float:
 
 def _too_large(message: str) -> web.HTTPError:
     return web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, text=message)
+
+
+def validated(model: type[BaseModel], content: bytes) -> object:
+    # Each error holds a copy of its input. Collecting garbage among those costs more than the rest.
+    gc.disable()
+    try:
+        return validator_of(model).validate_json(content)
+    except ValidationError as error:
+        problem = describe_invalid(error)
+    finally:
+        gc.enable()
+    raise InvalidInputError("invalid_request", problem)
 
 
 @cache

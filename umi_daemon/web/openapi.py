@@ -2,11 +2,18 @@
 
 import inspect
 import re
+import time
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from pydantic import BaseModel
-from pydantic.json_schema import JsonSchemaMode, JsonSchemaValue, models_json_schema
+from pydantic.json_schema import (
+    GenerateJsonSchema,
+    JsonSchemaMode,
+    JsonSchemaValue,
+    models_json_schema,
+)
+from pydantic_core.core_schema import ModelSchema
 
 from umi_daemon.web.api import Problem, Route
 
@@ -17,11 +24,24 @@ MODES: dict[str, JsonSchemaMode] = {
     "return": "serialization",
 }
 PROBLEM: Use = (Problem, "serialization")
+PAUSE_S = 0.003
+
+
+class _UnhurriedSchemas(GenerateJsonSchema):
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        time.sleep(PAUSE_S)
+        return super().model_schema(schema)
 
 
 def describe(routes: Sequence[Route]) -> JsonSchemaValue:
+    """For a thread. It pauses at each model, since the event loop needs the interpreter too."""
     uses = [PROBLEM, *(use for route in routes for use in _models(route).values())]
-    found, schemas = models_json_schema(uses, ref_template="#/components/schemas/{model}")
+    for model, _ in uses:
+        if model.model_rebuild():
+            time.sleep(PAUSE_S)
+    found, schemas = models_json_schema(
+        uses, ref_template="#/components/schemas/{model}", schema_generator=_UnhurriedSchemas
+    )
     references = {use: found[use] for use in uses}
     paths: JsonSchemaValue = {}
     for route in routes:
