@@ -9,9 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import select
-
-from umi_daemon.catalog import facets, index, schema
+from umi_daemon.catalog import facets, index
 from umi_daemon.catalog.folder import (
     files_of,
     number_of,
@@ -31,14 +29,14 @@ from umi_daemon.catalog.records import (
     TrashItem,
     TrashKind,
 )
-from umi_daemon.catalog.sqlite import batches, upsert
+from umi_daemon.catalog.replacing import condemn_replaced
+from umi_daemon.catalog.sqlite import batches
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
 from umi_daemon.model.episode import (
     Archived,
     Discard,
     Flag,
-    FlagCode,
     RemoteCopy,
     Sidecar,
     note_deleted,
@@ -216,9 +214,7 @@ class Episodes:
                 raise ConflictError("confirmation_needed", message)
             with self._changing(episode) as file:
                 recorded, sidecar = _read(file)
-                write_readable_json(
-                    sidecar_path(file), sidecar.model_copy(update={"archived": recorded})
-                )
+                _write(file, sidecar, {"archived": recorded})
                 self._store.folder.remove_prepared(episode.id)
                 file.unlink(missing_ok=True)
                 sync(file.parent)
@@ -240,9 +236,7 @@ class Episodes:
                 downloaded.replace(file)
                 sync(file.parent)
                 _, sidecar = _read(file)
-                write_readable_json(
-                    sidecar_path(file), sidecar.model_copy(update={"archived": None})
-                )
+                _write(file, sidecar, {"archived": None})
             return self.get(episode_id)
 
     def delete(self, episode_id: str, replaced_by: int | None = None) -> TrashItem | None:
@@ -282,14 +276,14 @@ class Episodes:
     def _amend(self, episode: Episode, updates: dict[str, object]) -> Episode:
         with self._changing(episode) as file:
             _, sidecar = _read(file)
-            write_readable_json(sidecar_path(file), sidecar.model_copy(update=updates))
+            _write(file, sidecar, updates)
         return self.get(episode.id)
 
     @contextmanager
     def _changing(self, episode: Episode, deleting: bool = False) -> Iterator[Path]:
         file = self._file(episode)
         with self._store.writing() as transaction:
-            _intend(transaction, episode, deleting)
+            index.intend(transaction, episode, deleting)
         try:
             yield file
         finally:
@@ -319,52 +313,11 @@ def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> 
         raise InvalidInputError("invalid_file", message)
 
 
-def condemn_replaced(
-    transaction: Transaction, episode: Episode, file: Path, approved: bool = False
-) -> list[Episode]:
-    """Those that a saved take replaces. Their intents commit with it, so none can survive it.
-
-    A take that a limit stopped may have been forgotten, so it replaces none unless `approved`.
-    """
-    if episode.state is EpisodeState.DISCARDED or (episode.stopped_by and not approved):
-        return []
-    replaced = {other.id: other for other in _earlier_trials(transaction, episode)}
-    redone_id = _read(file)[0].header.replaces
-    if redone_id and (redone := index.find_episode(transaction.connection, redone_id)):
-        replaced[redone.id] = redone
-    for other in replaced.values():
-        _intend(transaction, other, deleting=True)
-    return [*replaced.values()]
-
-
-def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
-    if episode.trial is None:
-        return []
-    column = schema.episodes.c
-    same_trial = select(column.document).where(
-        column.task_id == episode.task_id, column.trial == episode.trial
-    )
-    return [
-        other
-        for other in map(Episode.model_validate_json, transaction.connection.scalars(same_trial))
-        if other.number < episode.number
-        and other.instruction == episode.instruction
-        and other.state is not EpisodeState.DISCARDED
-        and (_can_be_exported(episode) or not _can_be_exported(other))
-    ]
-
-
-def _can_be_exported(episode: Episode) -> bool:
-    lacking = (FlagCode.MISSING_CAMERA, FlagCode.MISSING_CONFIGURED_COLUMN)
-    return episode.used_s != 0 and not any(flag.code in lacking for flag in episode.flags)
-
-
-def _intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:
-    intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
-    upsert(transaction.connection, schema.intents, [intent])
-
-
 def _read(file: Path) -> tuple[Archived, Sidecar]:
     if (found := read_recorded(file)) is None:
         raise NotFoundError("episode_not_found", f"{file}: no longer exists")
     return found
+
+
+def _write(file: Path, sidecar: Sidecar, updates: dict[str, object]) -> None:
+    write_readable_json(sidecar_path(file), sidecar.model_copy(update=updates))

@@ -116,6 +116,12 @@ def put_task(transaction: Transaction, task: IndexedTask) -> None:
     transaction.changes.append(change)
 
 
+def intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:
+    """Notes that its files are about to change. `put_episodes` settles that."""
+    intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
+    upsert(transaction.connection, schema.intents, [intent])
+
+
 def put_episodes(
     transaction: Transaction,
     task_id: str,

@@ -21,7 +21,6 @@ from umi_daemon.catalog.episodes import (
     Episodes,
     check_is_no_copy,
     complete,
-    condemn_replaced,
 )
 from umi_daemon.catalog.folder import (
     DRAFT_NAME,
@@ -35,6 +34,7 @@ from umi_daemon.catalog.folder import (
 )
 from umi_daemon.catalog.index import IndexedTask
 from umi_daemon.catalog.records import ChangeKind, Counts, Episode, EpisodeState
+from umi_daemon.catalog.replacing import condemn_replaced
 from umi_daemon.catalog.sqlite import batches
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
