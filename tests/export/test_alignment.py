@@ -66,9 +66,9 @@ def assert_true(found):
 def test_rows_hold_the_true_tcp_poses_seen_from_the_head_at_the_first_row(take, mode, values):
     found = table(take(mode, faults=[drop("left_tactile_left", 0, 0.1 + 1e-3)]))
     assert found[STATE].shape == (55, values)
-    assert found["s"] == pytest.approx(13 / 120 + np.arange(55) / 30)
+    assert found["s"] == pytest.approx(4 / 30 + np.arange(55) / 30, abs=1e-6)
     assert found["capture_time"] - WALL_NS / 1e9 == pytest.approx(found["s"], abs=1e-6)
-    assert found["sync_error_ms"] == pytest.approx(1000 / 120, abs=1e-3)
+    assert found["sync_error_ms"] == pytest.approx(0, abs=1e-3)
     assert found["valid"].all()
     assert np.array_equal(found[ACTION][:-1], found[STATE][1:])
     assert_true(found)
@@ -140,10 +140,19 @@ def test_trimming_keeps_half_a_second_of_stillness_beside_the_motion(take):
 
 
 def test_the_grid_gives_up_at_most_250_ms_at_each_end():
-    instants = even_instants([np.array([900 * MS, 1000 * MS])], 2000 * MS, 30)
+    instants = even_instants([], [np.array([900 * MS, 1000 * MS])], 2000 * MS, 30)
     assert (instants[0], instants[-1]) == (250 * MS, 1750 * MS)
     with pytest.raises(InvalidInputError, match="one row"):
-        even_instants([np.array([0, 20 * MS])], 20 * MS, 30)
+        even_instants([], [np.array([0, 20 * MS])], 20 * MS, 30)
+
+
+@pytest.mark.parametrize(
+    ("phases_ms", "worst_ms"), [((16, 16), 0.5), ((2, 18), 8.5), ((5, 16, 27), 11.5)]
+)
+def test_rows_fall_as_near_as_they_can_to_cameras_of_their_own_rate(phases_ms, worst_ms):
+    cameras = [phase * MS + np.arange(-1, 61) * 1000 * MS // 30 for phase in phases_ms]
+    instants = even_instants([*cameras, np.array([0])], [], 2000 * MS, 30)
+    assert max(np.abs(c[:, None] - instants).min(axis=0).max() for c in cameras) < worst_ms * MS
 
 
 @pytest.mark.parametrize(("left_ms", "right_ms"), [(48, 52), (0, 50)])

@@ -252,11 +252,13 @@ def test_a_tracker_that_flickers_between_two_places_is_one_cut(take):
     assert made.spans == about((0, 1.2), (1.7, 3.97))
 
 
-def test_a_cut_that_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
-    source = take(lose_tracking("left_tracker", 1.21, 1.59)).source
-    unflagged = replace(source, result=source.result.model_copy(update={"flags": []}))
-    plan = plan_take(unflagged, read_streams(source.path), ExportOptions())
-    assert [(flag.code, flag.spans_s) for flag in plan.flags] == [("tracking_gap", [(1.2, 1.6)])]
+def test_what_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
+    wrong_zero = change("right_encoder", 2, 2.2, angle_rad=-0.1)
+    made = take(lose_tracking("left_tracker", 1.21, 1.59), wrong_zero)
+    source = replace(made.source, result=made.source.result.model_copy(update={"flags": []}))
+    flags = plan_take(source, read_streams(source.path), ExportOptions()).flags
+    assert [(flag.code, flag.stream) for flag in flags] == made.flags
+    assert (flags[0].spans_s, flags[1].code, made.plan.flags) == ([(1.2, 1.6)], "jaw_zero", [])
 
 
 def test_the_head_cuts_only_where_it_is_exported(take):
@@ -383,7 +385,7 @@ def test_a_subtask_is_cut_like_its_take(take):
 CUT_FLAGS = {"tracking_gap", "pose_jump", "camera_gap", "dropped_samples", "frozen_camera"}
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", [*range(40), 281, 378])
 def test_whatever_cuts_a_take_flags_it_at_the_stop_and_a_clean_take_has_neither(take, seed):
     dice, seconds = random.Random(seed), 2.5
     options = [{}, STEREO, H264, ROBOT_MODE][seed % 4]

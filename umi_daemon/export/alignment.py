@@ -35,13 +35,13 @@ def take_grid(source: EpisodeFile, streams: Streams, options: ExportOptions) -> 
         ran | motion | {str(body): p["capture_ns"] for body, p in streams.poses.items()}
     )
 
-    instants_ns = whole_ns = even_instants((cameras | motion).values(), source.duration_ns, fps)
+    instants_ns = even_instants(cameras.values(), motion.values(), source.duration_ns, fps)
+    kept = slice(None)
     if options.trim_idle:
-        anchor = anchor_at(streams, whole_ns[0])
-        whole = handheld_rows(streams, header, whole_ns, anchor, options.tcp_frame)
-        instants_ns = whole_ns[hands_in_motion(whole, fps)]
-    window = Interval(int(instants_ns[0]), int(instants_ns[-1]))
-    return Grid(instants_ns, 1, window, idle_trimmed=len(instants_ns) < len(whole_ns))
+        anchor = anchor_at(streams, instants_ns[0])
+        whole = handheld_rows(streams, header, instants_ns, anchor, options.tcp_frame)
+        kept = hands_in_motion(whole, fps)
+    return Grid.of(instants_ns, kept, 1, Interval(0, source.duration_ns))
 
 
 def align(piece: Piece, streams: Streams, options: ExportOptions, grid: Grid | None = None) -> Rows:

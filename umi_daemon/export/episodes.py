@@ -102,7 +102,7 @@ class TakePlan:
     pieces: list[Piece]
     usage: Usage
     notices: list[Finding]
-    flags: list[Flag] = field(default_factory=list)  # for cuts that the stop did not flag
+    flags: list[Flag] = field(default_factory=list)  # that the stop did not raise
 
 
 @dataclass(frozen=True)

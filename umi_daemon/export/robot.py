@@ -53,22 +53,16 @@ def robot_grid(
         advice = "export with action_source next_state (--action-source next_state)"
         raise InvalidInputError("no_commands", f"{problem}; {advice}")
     beat = _beat(streams, robot.fps, source.duration_ns)
-    instants_ns = whole_ns = beat.instants_ns
+    kept, lookahead = slice(None), int(not commanded)
     if options.trim_idle:
         state = _column(RobotStream.QPOS, streams, robot, beat).values
-        tolerance = IDLE_SHARE * np.ptp(state, axis=0).max()
-        instants_ns = whole_ns[in_motion(state, tolerance, robot.fps)]
-    lookahead = int(not commanded)
-    if len(instants_ns) <= lookahead:
+        kept = in_motion(state, IDLE_SHARE * np.ptp(state, axis=0).max(), robot.fps)
+    if len(beat.instants_ns[kept]) <= lookahead:
         raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
     # The wait for the first command is no part of the take, but a state that was late or died is.
     commands = (each["capture_ns"] for stream, each in streams.vectors.items() if stream.is_command)
     start_ns = max([0, *(int(stamps_ns[0]) for stamps_ns in commands if len(stamps_ns))])
-    window = Interval(
-        start_ns if instants_ns[0] == whole_ns[0] else int(instants_ns[0]),
-        source.duration_ns if instants_ns[-1] == whole_ns[-1] else int(instants_ns[-1]),
-    )
-    return Grid(instants_ns, lookahead, window, idle_trimmed=len(instants_ns) < len(whole_ns))
+    return Grid.of(beat.instants_ns, kept, lookahead, Interval(start_ns, source.duration_ns))
 
 
 def robot_rows(

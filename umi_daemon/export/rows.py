@@ -5,6 +5,7 @@ The grid never depends on which cameras are exported, so leaving one out changes
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from umi_daemon.model.poses import Pose
 from umi_daemon.recording.quality.gaps import LONGEST_TRIM_NS, Interval
 
 IDLE_MARGIN_S = 0.5  # of stillness kept beside the motion
+PHASE_SAMPLES = 100  # rows, spread over the take
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Grid:
     lookahead: int  # 1 where a row's action is the state at the next instant, or else 0
     window: Interval  # the time that it stands for: only a gap in there cuts the take
     idle_trimmed: bool
+
+    @classmethod
+    def of(cls, whole_ns: Ints, kept: slice, lookahead: int, take: Interval) -> Self:
+        """What `kept` leaves out is idle, and a gap in there does not matter."""
+        instants_ns = whole_ns[kept]
+        window = Interval(
+            take.start_ns if instants_ns[0] == whole_ns[0] else int(instants_ns[0]),
+            take.end_ns if instants_ns[-1] == whole_ns[-1] else int(instants_ns[-1]),
+        )
+        return cls(instants_ns, lookahead, window, len(instants_ns) < len(whole_ns))
 
     @property
     def times_ns(self) -> Ints:
@@ -69,8 +81,11 @@ def _span_s(times_ns: Ints, fps: int) -> Span:
     return round(first_s, 3), round(first_s + len(times_ns) / fps, 3)
 
 
-def even_instants(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> Ints:
-    """Even instants over the take, trimmed a little so that every stream is running."""
+def even_instants(
+    cameras_ns: Collection[Ints], motion_ns: Collection[Ints], duration_ns: int, fps: int
+) -> Ints:
+    """Trimmed a little, so that every stream is running and the rows fall near the pictures."""
+    stamps_ns = [*cameras_ns, *motion_ns]
     begun_ns = max((int(stamps[0]) for stamps in stamps_ns if len(stamps)), default=0)
     ended_ns = min((int(stamps[-1]) for stamps in stamps_ns if len(stamps)), default=duration_ns)
     first_ns = min(max(begun_ns, 0), LONGEST_TRIM_NS)
@@ -78,7 +93,25 @@ def even_instants(stamps_ns: Collection[Ints], duration_ns: int, fps: int) -> In
     count = (last_ns - first_ns) * fps // SECOND_NS + 1
     if count < 2:
         raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
-    return first_ns + np.arange(count) * SECOND_NS // fps
+    instants_ns = first_ns + np.arange(count) * SECOND_NS // fps
+    spare_ns = min(LONGEST_TRIM_NS - first_ns, last_ns - int(instants_ns[1]), SECOND_NS // fps - 1)
+    instants_ns += _best_delay_ns(cameras_ns, instants_ns, max(spare_ns, 0), fps)
+    return instants_ns[: max(int(np.searchsorted(instants_ns, last_ns, side="right")), 2)]
+
+
+def _best_delay_ns(cameras_ns: Collection[Ints], instants_ns: Ints, most_ns: int, fps: int) -> int:
+    """A camera at the rows' own rate keeps its distance from them all through a take.
+
+    That can be half a period, which a policy would learn as a latency.
+    """
+    delays_ns = np.arange(0, most_ns + 1, MILLISECOND_NS)
+    tried_ns = instants_ns[:: len(instants_ns) // PHASE_SAMPLES + 1] + delays_ns[:, None]
+    cost = np.zeros(len(delays_ns))
+    for stamps_ns in filter(len, cameras_ns):
+        apart_ns = np.median(np.abs(stamps_ns[nearest(stamps_ns, tried_ns)] - tried_ns), axis=1)
+        # The furthest camera counts most, but one that is mostly absent counts alike everywhere.
+        cost += np.minimum(apart_ns * fps / SECOND_NS, 0.5) ** 8
+    return int(delays_ns[cost.argmin()])
 
 
 def require_overlap(stamps_ns: dict[str, Ints]) -> None:

@@ -16,9 +16,11 @@ from umi_daemon.export.streams import Streams
 from umi_daemon.export.summary import Finding, first_few
 from umi_daemon.export.usage import Cut, Usage
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.recording.quality.gaps import Gap, long_enough, sound_rows, touching
+from umi_daemon.recording.quality.jaws import zero_flags
 from umi_daemon.recording.quality.spans import JOIN_NS, Spans
 
 # The flags that tell of each kind of cut. The first is raised later, if the stop raised none.
@@ -77,7 +79,7 @@ def plan_take(
         options.segments,
     )
     usage = _usage(source, stretches, pieces)
-    flags = list(_unraised_flags(source, stretches.cuts))
+    flags = [*_unraised_flags(source, stretches.cuts), *_unraised_zero_flags(source, streams)]
     return TakePlan(source, pieces, usage, [*_cut_notices(usage), *notices], flags)
 
 
@@ -153,6 +155,14 @@ def _unraised_flags(source: EpisodeFile, cuts: list[Gap]) -> Iterator[Flag]:
             recorded = gap.shifted(latency.shift_ns if latency else 0)
             untold.setdefault((gap.reason, gap.stream), []).append(recorded)
     for (reason, stream), gaps in untold.items():
-        problem = f"the take is cut where {reason.describe(stream)}"
+        problem = f"the take is cut where {reason.describe('it')}"
         spans = Spans.of(gaps, source.duration_ns)
         yield spans.flag(FLAGS[reason][0], stream or "headset", problem)
+
+
+def _unraised_zero_flags(source: EpisodeFile, streams: Streams) -> Iterator[Flag]:
+    for side, angles in streams.angles.items():
+        low = angles["angle_rad"][angles["good"]] < LOWEST_JAW_ANGLE_RAD
+        edges = np.flatnonzero(np.diff(low, prepend=False, append=False))
+        flags = zero_flags(side, int(np.diff(edges)[::2].max(initial=0)), source.duration_ns)
+        yield from (flag for flag in flags if flag not in source.flags)

@@ -25,7 +25,7 @@ _WORDS = {
     CutReason.OPENING_GAP: "{stream} gave no jaw opening",
     CutReason.CAMERA_GAP: "{stream} gave no good frame",
     CutReason.FROZEN_CAMERA: "{stream} was frozen",
-    CutReason.UNDECODABLE: "the frames of {stream} do not decode",
+    CutReason.UNDECODABLE: "{stream} gave frames that do not decode",
     CutReason.ROBOT_GAP: "{stream} had no usable value",
     CutReason.TOO_SHORT: "under 1 s was left between cuts",
 }

@@ -14,7 +14,7 @@ from umi_daemon.model.episode import (
 )
 from umi_daemon.model.rig import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.model.rig_record import CameraRecord
-from umi_daemon.model.samples import CameraFrame, PoseSample, Sample, VideoPacket
+from umi_daemon.model.samples import CameraFrame, EncoderSample, PoseSample, Sample, VideoPacket
 from umi_daemon.model.settings import ActionSource, RobotSchema
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
@@ -27,6 +27,7 @@ from umi_daemon.recording.quality.gaps import (
     sound_rows,
     touching,
 )
+from umi_daemon.recording.quality.jaws import ZeroCheck
 from umi_daemon.recording.quality.jumps import jump_gaps, recentre_gaps
 from umi_daemon.recording.quality.motion import TrackingCheck
 from umi_daemon.recording.quality.poses import BodyCheck
@@ -60,6 +61,7 @@ class Assessment:
             for slot, camera in header.rig.cameras.items()
             if camera.sharpness_baseline
         }
+        self._zeros = {side: ZeroCheck(side) for side in Side}
         self._bodies = {} if robot else {body: BodyCheck(body) for body in Body}
         # The head's pose is part of each row only where its video is.
         head = (Body.HEAD,) if settings.capture_mode.eye_slots else ()
@@ -129,6 +131,8 @@ class Assessment:
                 self._tracking.add(sample, capture_ns)
                 if body in self._bodies:
                     self._bodies[body].add(sample, capture_ns)
+            case EncoderSample(side=side, ok=True):
+                self._zeros[side].add(sample.angle_rad)
             case VideoPacket():
                 for slot in self._cameras.keys() & sample.eye_slots:
                     self._cameras[slot].add_packet(sample, capture_ns, arrival_ns)
@@ -207,7 +211,7 @@ class Assessment:
         for slot in self._slots_without_recipe():
             problem = "no recipe to rectify its pictures with"
             yield throughout(FlagCode.MISSING_TACTILE_RECIPE, slot, problem, duration_ns)
-        for checks in (self._cameras, self._focus, self._streams):
+        for checks in (self._cameras, self._focus, self._zeros, self._streams):
             for check in checks.values():
                 yield from check.flags(duration_ns)
 
