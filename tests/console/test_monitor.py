@@ -5,9 +5,21 @@ from contextlib import contextmanager
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.console import HOSTILE, button, card
+from tests.support.console import (
+    HOSTILE,
+    button,
+    card,
+    commands_of,
+    delayed,
+    dialog,
+    double_tap,
+    end_gesture,
+    press,
+    wait_until_it_takes_a_press,
+)
 from tests.support.waiting import wait_for
 
+PHONE = {"width": 390, "height": 844}
 IN_RANGE = {"left": (0.3, 0.2, -0.5), "right": (0.3, -0.2, -0.5)}
 TOO_HIGH = {"left": (0.3, 0.2, -0.25), "right": (0.3, -0.2, -0.25)}
 
@@ -98,7 +110,7 @@ def test_the_start_boxes_turn_green_and_a_refusal_says_why_whoever_asked(rig, op
 
 def test_two_tablets_follow_a_take_by_button_a_redo_and_a_cancel(rig, open_console):
     tablet = open_console(rig.url)
-    phone = open_console(rig.url, viewport={"width": 390, "height": 844})
+    phone = open_console(rig.url, viewport=PHONE)
     redo = "Delete last episode and record again"
     expect(button(tablet, redo)).to_be_disabled()
 
@@ -197,7 +209,74 @@ def test_a_bound_key_starts_and_stops_a_take(rig, open_console):
     expect(card(page, "Recording shortcut")).to_contain_text("Shift+F9")
     page.goto(rig.url)
     expect_live_feeds(page, 8)
-    page.keyboard.press("Shift+F9")
-    expect_state(page, "Recording")
-    page.keyboard.press("Shift+F9")
+    sent = commands_of(page)
+    page.keyboard.down("Shift")
+    page.keyboard.down("F9")
+    wait_until_it_takes_a_press(page, "Stop recording")
+    page.keyboard.down("F9")  # it is still held, and repeats
+    page.keyboard.up("F9")
+    end_gesture(page)
+    assert sent == ["start"]
+    page.keyboard.press("F9")
     expect_episodes(page, 1)
+
+
+def test_a_double_tap_or_a_held_key_on_start_or_stop_is_one_command(rig, open_console):
+    page = open_console(rig.url, viewport=PHONE)
+    sent = commands_of(page)
+    with double_tap(button(page, "Start recording")):
+        wait_until_it_takes_a_press(page, "Stop recording")
+    page.keyboard.down("Enter")  # on the button, which has the focus
+    wait_until_it_takes_a_press(page, "Start recording")
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    press(page, "Start recording")
+    with double_tap(button(page, "Stop recording")):
+        wait_until_it_takes_a_press(page, "Start recording")
+    expect_episodes(page, 2)
+    assert sent == ["start", "stop", "start", "stop"]
+
+
+def test_a_press_that_began_on_stop_starts_nothing_and_a_slow_start_holds_up_no_stop(
+    rig, open_console
+):
+    page = open_console(rig.url, viewport=PHONE)
+    sent = commands_of(page)
+    page.route("**/recording/start", lambda route: route.fetch())  # its answer never comes
+    press(page, "Start recording")
+    press(page, "Stop recording")
+    expect_episodes(page, 1)
+
+    rig.start_take()
+    wait_until_it_takes_a_press(page, "Stop recording")
+    button(page, "Stop recording").hover()
+    page.mouse.down()
+    rig.stop_take()
+    expect(button(page, "Start recording")).to_be_enabled()
+    page.mouse.up()
+    expect_episodes(page, 2)
+    assert sent == ["start", "stop"]
+
+
+def test_a_delayed_redo_is_refused_and_spares_the_newer_take(rig, open_console):
+    rig.record(seconds=0.3)
+    page = open_console(rig.url, viewport=PHONE)
+    with delayed(page, "**/recording/redo"):
+        press(page, "Delete last episode and record again")
+        rig.record(seconds=0.3)
+        expect_episodes(page, 2)
+    expect(dialog(page)).to_contain_text("no longer the last")
+    assert [episode["number"] for episode in rig.episodes()] == [0, 1]
+    assert rig.status()["recording"] is None
+
+
+def test_a_take_that_reaches_the_projects_limit_is_announced_as_saved(rig, open_console):
+    page = open_console(f"{rig.url}/#/projects/{rig.status()['target']['project']['id']}")
+    press(page, "Edit project")
+    page.get_by_label("Longest take").fill("0.05")
+    press(page, "Save")
+    expect(card(page, "Capture settings")).to_contain_text("Longest take (minutes)0.05")
+    rig.start_take()
+    press(page.get_by_role("dialog", name="Recording stopped and saved"), "Close")
+    card(page, rig.status()["target"]["task"]["name"]).get_by_role("link").click()
+    expect(card(page, "Episodes")).to_contain_text("Stopped at the longest take")

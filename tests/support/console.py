@@ -1,8 +1,10 @@
 """Finding things in the console as a person does: by their role and their name."""
 
+import time
 from contextlib import contextmanager, suppress
 
 import psutil
+from playwright.sync_api import expect
 
 from tests.support.background import in_background
 from tests.support.waiting import PATIENCE_S
@@ -16,6 +18,58 @@ def button(page, name):
 
 def press(page, name):
     button(page, name).click()
+
+
+@contextmanager
+def double_tap(control):
+    """The block runs between the taps, which bear times 0.3 s apart however long it takes."""
+    expect(control).to_be_enabled()
+    box = control.bounding_box()
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    screen = control.page.context.new_cdp_session(control.page)
+
+    def tap(timestamp):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "button": "left", "clickCount": 1, "timestamp": timestamp}
+            screen.send("Input.dispatchMouseEvent", event | spot)
+
+    first = time.time()
+    tap(first)
+    yield
+    tap(first + 0.3)
+
+
+def wait_until_it_takes_a_press(page, name):
+    """A click waits for this by itself. A key does not."""
+    expect(button(page, name)).to_be_enabled()
+
+
+def end_gesture(page):
+    """A press at the same spot, or of the same key, is a new one only after this long."""
+    page.wait_for_timeout(500)
+
+
+def commands_of(page):
+    """A list that grows by the last part of the address of each request that changes something."""
+    sent = []
+
+    def note(request):
+        if request.method != "GET":
+            sent.append(request.url.rpartition("/")[2])
+
+    page.on("request", note)
+    return sent
+
+
+@contextmanager
+def delayed(page, pattern):
+    """Holds up matching requests on their way to the daemon, until the block ends."""
+    held, holding = [], True
+    page.route(pattern, lambda route: held.append(route) if holding else route.continue_())
+    yield held
+    holding = False
+    for route in held:
+        route.continue_()
 
 
 def card(page, name):

@@ -1,5 +1,5 @@
 import { CircleCheck, CircleX } from "lucide-preact";
-import { bytes } from "../core/format";
+import { bytes, clock } from "../core/format";
 import { said } from "../core/language";
 import type { Status } from "../core/live";
 import type { Schema } from "../core/schema";
@@ -32,6 +32,7 @@ export function Checklist({ gates: all }: Pick<Status, "gates">) {
   );
 }
 
+type Row = [string, string];
 type Props = { recording: Schema<"Recording">; instruction?: string };
 
 /** Takes the checklist's place, since the gates mean nothing during a take. */
@@ -41,6 +42,8 @@ export function ThisTake({ recording, instruction }: Props) {
       <Facts
         rows={[
           [t.episode, `#${recording.number}`],
+          ...(recording.replaces ? [[t.replaces, `#${recording.replaces.number}`] as Row] : []),
+          [t.stopsAt, clock(recording.limit_s)],
           [t.frames, recording.frames],
           [t.size, bytes(recording.bytes)],
           [t.marks, recording.marks],

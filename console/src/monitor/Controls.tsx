@@ -1,5 +1,4 @@
 import { Bookmark, Circle, RotateCcw, Square, X } from "lucide-preact";
-import { useEffect } from "preact/hooks";
 import { clock } from "../core/format";
 import { said } from "../core/language";
 import { betweenTakes, type Status } from "../core/live";
@@ -7,9 +6,9 @@ import { CAPTURE_MODES } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Badge, Lamp, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { toastError } from "../ui/toasts";
-import { begin, blockers, duringTake, startOrStop } from "./commands";
-import { onShortcut } from "./shortcut";
+import { useGuard } from "../ui/useGuard";
+import { blockers, commandsFor } from "./commands";
+import { useShortcut } from "./shortcut";
 import { TargetPicker } from "./TargetPicker";
 import { STATE_NAMES, t } from "./words";
 
@@ -25,11 +24,15 @@ const STATE_TONES: Record<keyof typeof STATE_NAMES, Tone> = {
 type Props = { status: Status };
 
 export function Controls({ status }: Props) {
-  useEffect(() => onShortcut(() => startOrStop().catch(toastError)), []);
   const { target, recording } = status;
   const state = status.state === "saving_then_start" ? "saving" : status.state;
   const isRecording = state === "recording";
   const canStart = betweenTakes.value && !blockers(status).length;
+  const { start, stop, redo, cancel, mark } = commandsFor(status);
+  const startOrStop = isRecording ? stop : start;
+  const guard = useGuard([isRecording, betweenTakes.value, recording?.episode_id].join());
+  // A pedal gives no sign that the button is grey, so the gates say why they refuse.
+  useShortcut((event) => (isRecording || betweenTakes.value) && guard.run(event, startOrStop));
   return (
     <section class="card controls" aria-label={t.controls}>
       <header>
@@ -48,28 +51,26 @@ export function Controls({ status }: Props) {
           kind={isRecording ? "danger" : "primary"}
           icon={isRecording ? Square : Circle}
           disabled={!isRecording && !canStart}
+          guard={guard}
           onClick={startOrStop}
         >
           {isRecording ? t.stop : t.start}
         </Button>
       </div>
-      {/* Each keeps its place, so that a double tap never lands on another. */}
+      {/* Each keeps its place, so that a finger on its way never lands on another. */}
       <div class="more">
         <Button
           icon={RotateCcw}
           disabled={!canStart || !target?.last_episode}
-          onClick={() => begin("redo")}
+          about={target?.last_episode?.id}
+          onClick={redo}
         >
           {t.redo}
         </Button>
-        <Button
-          icon={X}
-          disabled={!isRecording && state !== "starting"}
-          onClick={() => duringTake("cancel")}
-        >
+        <Button icon={X} disabled={!isRecording} about={recording?.episode_id} onClick={cancel}>
           {t.cancel}
         </Button>
-        <Button icon={Bookmark} disabled={!isRecording} onClick={() => duringTake("mark")}>
+        <Button icon={Bookmark} disabled={!isRecording} onClick={mark}>
           {t.mark}
         </Button>
       </div>
@@ -103,7 +104,7 @@ function Counters({ recording }: { recording: Schema<"Recording"> }) {
 
 /** Why the button is grey, and whatever else stands between the operator and a good take. */
 function Reasons({ status }: Props) {
-  const { incident, warnings, state } = status;
+  const { incident, auto_stop, to_delete, warnings } = status;
   const prefixes: Record<string, string> = {
     headset: t.headsetNotReady,
     trackers: t.trackerNotReady,
@@ -111,7 +112,8 @@ function Reasons({ status }: Props) {
   const blocking = betweenTakes.value ? blockers(status) : [];
   return (
     <ul class="reasons">
-      {state === "confirm_delete" && <li class="warn">{t.confirmDelete}</li>}
+      {to_delete && <li class="warn">{t.confirmDelete(to_delete.number)}</li>}
+      {auto_stop && <li class="warn">{said(auto_stop)}</li>}
       {incident && (
         <li class={incident.recovered ? "neutral" : "bad"}>
           <b>{t.interrupted} ·</b> {said(incident)} {incident.recovered && t.recovered}

@@ -1,5 +1,6 @@
 import { flagTitle } from "../catalog/EpisodeBadges";
 import { TaskProgress } from "../catalog/TaskProgress";
+import { UsedBadge } from "../catalog/usage";
 import { clock } from "../core/format";
 import type { Status } from "../core/live";
 import type { Schema } from "../core/schema";
@@ -33,7 +34,10 @@ function LastEpisode({ episode }: { episode: Schema<"Episode"> }) {
       <small>
         {t.last(episode.number)} · {clock(episode.duration_s)}
       </small>
-      <Verdict episode={episode} />
+      <span class="badges">
+        {episode.state !== "discarded" && <UsedBadge {...episode} />}
+        <Verdict episode={episode} />
+      </span>
     </p>
   );
 }

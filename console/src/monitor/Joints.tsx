@@ -25,7 +25,7 @@ function useReadings(): Reading[] {
   return readings;
 }
 
-type Props = { robot: Schema<"RobotSchema">; hz?: number };
+type Props = { robot: Schema<"RobotSchema-Output">; hz?: number };
 
 export function Joints({ robot, hz = 0 }: Props) {
   const readings = useReadings();

@@ -1,8 +1,11 @@
 import { ApiError, api } from "../core/api";
-import { betweenTakes, type Status, status } from "../core/live";
+import type { Status } from "../core/live";
+import { toastError } from "../ui/toasts";
 
 // With these failing there is no point in pressing. The other gates answer with a dialog.
 const BLOCKING_GATES = ["headset", "trackers"];
+const ALSO_SHOWN = ["no_episode", "not_last", "task_changed"];
+const STOP_AGAIN_MS = 1500;
 
 export function blockers({ gates, target }: Status): Status["gates"] {
   return gates.filter(
@@ -10,22 +13,30 @@ export function blockers({ gates, target }: Status): Status["gates"] {
   );
 }
 
-/** A refusal is not thrown, as it reaches every console as a dialog. */
-export async function begin(command: "start" | "redo"): Promise<void> {
+/** A refusal by the gates is not thrown, as it reaches every console as a dialog. */
+async function begin(command: "start" | "redo", body: object, { gates }: Status): Promise<void> {
   try {
-    await api.post(`/recording/${command}`);
+    await api.post(`/recording/${command}`, body);
   } catch (error) {
-    const shown = [...(status.peek()?.gates ?? []).map(({ id }) => id), "no_episode", "abandoned"];
+    const shown = [...gates.map(({ id }) => id), ...ALSO_SHOWN, "abandoned"];
     if (!(error instanceof ApiError && shown.includes(error.code))) throw error;
   }
 }
 
-/** Names the take in sight, so that a press delayed by the network cannot end the next one. */
-export function duringTake(command: "stop" | "cancel" | "mark"): Promise<void> {
-  return api.post(`/recording/${command}`, { episode_id: status.peek()?.recording?.episode_id });
-}
-
-export async function startOrStop(): Promise<void> {
-  if (status.peek()?.state === "recording") await duringTake("stop");
-  else if (betweenTakes.peek()) await begin("start");
+/** Each names what the screen showed, so that one delayed by the network can harm nothing newer. */
+export function commandsFor(shown: Status) {
+  const task = { task_id: shown.target?.task.id };
+  const take = { episode_id: shown.recording?.episode_id };
+  return {
+    start: () => begin("start", task, shown),
+    redo: () => begin("redo", { ...task, episode_id: shown.target?.last_episode?.id }, shown),
+    cancel: () => api.post("/recording/cancel", take),
+    mark: () => api.post("/recording/mark", take),
+    /** It does no harm twice, so a request that is stuck on the way does not hold up another. */
+    stop: () =>
+      Promise.race([
+        api.post("/recording/stop", take).catch(toastError),
+        new Promise((resolve) => setTimeout(resolve, STOP_AGAIN_MS)),
+      ]),
+  };
 }

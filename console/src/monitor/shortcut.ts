@@ -1,3 +1,4 @@
+import { useLayoutEffect } from "preact/hooks";
 import { stored } from "../core/stored";
 
 const MODIFIERS = [
@@ -20,13 +21,15 @@ export function chordOf(event: KeyboardEvent): string {
 }
 
 /** Calls `action` on the shortcut, unless the person is filling in a form. */
-export function onShortcut(action: () => void): () => void {
-  function listen(event: KeyboardEvent) {
-    if (!shortcut.value || chordOf(event) !== shortcut.value) return;
-    if (event.target instanceof Element && event.target.closest(FORMS)) return;
-    event.preventDefault();
-    if (!event.repeat) action();
-  }
-  addEventListener("keydown", listen);
-  return () => removeEventListener("keydown", listen);
+export function useShortcut(action: (event: KeyboardEvent) => void): void {
+  useLayoutEffect(() => {
+    function listen(event: KeyboardEvent) {
+      if (!shortcut.value || chordOf(event) !== shortcut.value) return;
+      if (event.target instanceof Element && event.target.closest(FORMS)) return;
+      event.preventDefault();
+      action(event);
+    }
+    addEventListener("keydown", listen);
+    return () => removeEventListener("keydown", listen);
+  });
 }

@@ -1,7 +1,8 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { toastError } from "./toasts";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { underLastTapUntilMs } from "./gestures";
+import { type Guard, useGuard } from "./useGuard";
 
 type Props = {
   kind?: "plain" | "primary" | "danger" | "quiet";
@@ -11,33 +12,35 @@ type Props = {
   disabled?: boolean;
   /** While its promise is pending the button takes no second press. A failure becomes a toast. */
   onClick?: () => unknown;
+  /** What it acts on, where that can change under a finger. See `useGuard`. */
+  about?: string;
+  /** In place of its own, where a key or another button does the same job. */
+  guard?: Guard;
+  /** Every tap counts, however quick: for a harmless step, such as one frame on. */
+  repeats?: boolean;
   submit?: boolean;
   children?: ComponentChildren;
 };
 
 export function Button({ kind = "plain", icon: Icon, label, onClick, ...props }: Props) {
-  const [busy, setBusy] = useState(false);
-
-  async function press() {
-    if (busy) return;
-    setBusy(true);
-    try {
-      await onClick?.();
-    } catch (error) {
-      toastError(error);
-    }
-    setBusy(false);
-  }
-
+  const own = useGuard(props.about);
+  const { busy, resting, run, restUntil } = props.guard ?? own;
+  const element = useRef<HTMLButtonElement>(null);
+  // One that appears under the finger takes no second tap, and looks so.
+  useLayoutEffect(() => {
+    if (element.current) restUntil(underLastTapUntilMs(element.current));
+  }, []);
   return (
     <button
+      ref={element}
       type={props.submit ? "submit" : "button"}
       class={`button ${kind}`}
       title={label}
       aria-label={label}
       aria-busy={busy}
+      aria-disabled={busy || resting}
       disabled={props.disabled}
-      onClick={press}
+      onClick={props.repeats ? onClick : (event) => run(event, onClick)}
     >
       {Icon && <Icon size={18} aria-hidden />}
       {props.children}

@@ -5,6 +5,7 @@ import { Explained } from "../problems/Explained";
 import { explain } from "../problems/explain";
 import { Notice } from "./Badge";
 import { Button } from "./Button";
+import { useGuard } from "./useGuard";
 import { t } from "./words";
 
 type Props = {
@@ -22,11 +23,12 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
   const heading = useId();
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<Problem>();
+  const [closing, acting] = [useGuard(title, true), useGuard(title, true)];
   useLayoutEffect(() => element.current?.showModal(), []);
 
   async function submit(event: Event) {
     event.preventDefault();
-    if (!action) return;
+    if (!action || busy) return;
     setBusy(true);
     try {
       await action.run();
@@ -48,10 +50,13 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
           </Notice>
         )}
         <footer>
-          <Button onClick={onClose}>{action ? t.cancel : t.close}</Button>
+          <Button guard={closing} onClick={onClose}>
+            {action ? t.cancel : t.close}
+          </Button>
           {action && (
             <Button
               submit
+              guard={acting}
               kind={action.danger ? "danger" : "primary"}
               disabled={busy || action.disabled}
             >

@@ -8,15 +8,18 @@ import { t } from "./words";
 
 type Props<T> = { resource: Resource<T>; children: (value: T) => ComponentChildren };
 
-/** A resource once it has arrived; until then, that it is loading or why it failed. */
-export function Loaded<T>({ resource, children }: Props<T>) {
-  if (resource.value !== undefined) return <>{children(resource.value)}</>;
-  if (!resource.error) return <p class="empty">{t.loading}</p>;
+/** A resource once it has arrived, and why it could not be loaded or refreshed. */
+export function Loaded<T>({ resource: { value, error, reload }, children }: Props<T>) {
   return (
-    <Notice tone="bad">
-      <Explained {...explain(resource.error)} />
-      <Button onClick={resource.reload}>{t.retry}</Button>
-    </Notice>
+    <>
+      {error && (
+        <Notice tone="bad">
+          <Explained {...explain(error)} />
+          <Button onClick={reload}>{t.retry}</Button>
+        </Notice>
+      )}
+      {value !== undefined ? children(value) : !error && <p class="empty">{t.loading}</p>}
+    </>
   );
 }
 

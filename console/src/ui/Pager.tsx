@@ -20,6 +20,7 @@ export function Pager({ total, offset, onTurn }: Props) {
   return (
     <div class="pager row">
       <Button
+        repeats
         icon={ChevronLeft}
         label={t.previousPage}
         disabled={page === 1}
@@ -41,6 +42,7 @@ export function Pager({ total, offset, onTurn }: Props) {
       />
       <span class="muted">/ {pages}</span>
       <Button
+        repeats
         icon={ChevronRight}
         label={t.nextPage}
         disabled={page >= pages}

@@ -33,13 +33,14 @@ type TextProps = Props<string> & {
   /** Makes it a text area of this height. */
   rows?: number;
   secret?: boolean;
+  onBlur?: () => void;
 };
 
 export function TextField({ value, onChange, rows, secret, ...props }: TextProps) {
-  const { required, maxLength, placeholder } = props;
+  const { required, maxLength, placeholder, onBlur } = props;
   const onInput = (event: { currentTarget: { value: string } }) =>
     onChange(event.currentTarget.value);
-  const shared = { value, onInput, required, maxLength, placeholder, autocomplete: "off" };
+  const shared = { value, onInput, onBlur, required, maxLength, placeholder, autocomplete: "off" };
   return (
     <Field {...props}>
       {(control) => {
@@ -51,16 +52,21 @@ export function TextField({ value, onChange, rows, secret, ...props }: TextProps
   );
 }
 
-type NumberProps = Props<number | null> & { min?: number; max?: number; step?: number | "any" };
+type NumberProps = Props<number | null> & {
+  min?: number;
+  max?: number;
+  step?: number | "any";
+  required?: boolean;
+};
 
 /** Blank is null. What is typed stays as typed, so that "1." can become "1.5". */
-export function NumberField({ value, onChange, min, max, step, ...props }: NumberProps) {
+export function NumberField({ value, onChange, min, max, step, required, ...props }: NumberProps) {
   return (
     <Field {...props}>
       {(control) => (
         <input
           {...control}
-          {...{ min, max, step }}
+          {...{ min, max, step, required }}
           type="number"
           inputMode="decimal"
           defaultValue={value?.toString()}
