@@ -9,9 +9,10 @@ import {
 } from "../core/names";
 import type { Schema } from "../core/schema";
 import { ChoiceField, optionsOf, SelectField, Switch, TextField } from "../ui/fields";
+import { LongestTakeField } from "./LongestTakeField";
 import { t } from "./words";
 
-export type ProjectDraft = Omit<Schema<"NewProject">, "robot" | "destination">;
+export type ProjectDraft = Omit<Schema<"NewProject-Input">, "robot" | "destination">;
 
 export const BLANK_PROJECT: ProjectDraft = {
   name: "",
@@ -23,6 +24,7 @@ export const BLANK_PROJECT: ProjectDraft = {
   rectify_tactile: true,
   tactile_orientation: "landscape",
   undistort_wrist: false,
+  max_take_minutes: 30,
 };
 
 const EYE_RESOLUTIONS = { "640x480": "640 × 480", "1024x768": "1024 × 768" };
@@ -71,6 +73,7 @@ export function CaptureFields({ draft, onChange, handheldOnly }: Props) {
           />
         </>
       )}
+      <LongestTakeField {...bind("max_take_minutes")} />
     </>
   );
 }

@@ -1,7 +1,14 @@
 import { streamName } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Badge, type Tone } from "../ui/Badge";
-import { DISCARD_REASONS, EPISODE_STATES, FLAG_NAMES, VERDICTS } from "./episodeWords";
+import {
+  DISCARD_REASONS,
+  EPISODE_STATES,
+  FLAG_NAMES,
+  STOP_REASONS,
+  VERDICTS,
+} from "./episodeWords";
+import { UsedBadge } from "./usage";
 import "./catalog.css";
 
 type Episode = Schema<"Episode">;
@@ -15,7 +22,7 @@ export const STATE_TONES: Record<Episode["state"], Tone> = {
 
 /** Its state and its review, and in a word each, what is wrong with it. */
 export function EpisodeBadges({
-  episode: { state, review, discard, flags },
+  episode: { state, review, discard, flags, used_s, duration_s, stopped_by },
 }: {
   episode: Episode;
 }) {
@@ -26,6 +33,8 @@ export function EpisodeBadges({
         <Badge tone={review.verdict === "pass" ? "good" : "bad"}>{VERDICTS[review.verdict]}</Badge>
       )}
       {state === "discarded" && discard && <small>{DISCARD_REASONS[discard.reason]}</small>}
+      {stopped_by && <Badge tone="warn">{STOP_REASONS[stopped_by]}</Badge>}
+      {state !== "discarded" && <UsedBadge {...{ used_s, duration_s }} />}
       {[...new Set(flags.map(({ code }) => code))].map((code) => (
         <Badge key={code} tone="warn">
           {FLAG_NAMES[code]}

@@ -58,6 +58,7 @@ export function RobotFields({ draft, onChange }: Props) {
           </>
         )}
       </Rows>
+      <small>{t.secretKept}</small>
       <div class="columns">
         {STREAMS.map((stream) => (
           <TextField

@@ -42,6 +42,7 @@ export function SettingsFacts({ project }: { project: Schema<"Project"> }) {
     ...(settings.robot ? [[CAPTURE_MODES.robot, settings.robot.robot_type] as Row] : grippers),
     [SETTING_NAMES.quality, QUALITIES[settings.quality]],
     [t.datasetRate, `${settings.robot?.fps ?? 30} fps`],
+    [SETTING_NAMES.max_take_minutes, String(project.max_take_minutes)],
     [SETTING_NAMES.destination, project.destination],
   ];
   return <Facts rows={rows} />;

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { api } from "../core/api";
+import { api, changesTo } from "../core/api";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { NumberField, TextField } from "../ui/fields";
@@ -24,7 +24,7 @@ export function TaskDialog({ projectId, task, onSaved, onClose }: Props) {
   async function save() {
     const body = { name, instruction, target_episodes: episodes, target_minutes: minutes };
     const saved = task
-      ? await api.patch<Task>(`/tasks/${task.id}`, body)
+      ? await api.patch<Task>(`/tasks/${task.id}`, changesTo(task, body))
       : await api.post<Task>(`/projects/${projectId}/tasks`, body);
     onSaved?.(saved);
   }

@@ -35,6 +35,8 @@ export const FLAG_NAMES = words<Record<Schema<"FlagCode">, string>>({
   blurred_camera: ["Blurred camera", "画面模糊"],
   pose_jump: ["Pose jump", "位姿跳变"],
   dropped_samples: ["Samples lost", "采样丢失"],
+  jaw_zero: ["Jaw zero wrong", "夹爪零位有误"],
+  borrowed_calibration: ["Borrowed calibration", "标定借用自其他数据"],
   rescued: ["Rescued", "已抢救"],
 });
 
@@ -51,7 +53,13 @@ export const DISCARD_REASONS = words<Record<Schema<"DiscardReason">, string>>({
   power_lost: ["Power was lost", "设备断电"],
   file_cut: ["The file was cut short", "文件被截断"],
   lease_expired: ["The recording script went silent", "录制脚本失去响应"],
+  vectors_lost: ["Its script could not deliver all the robot data", "脚本未能送达全部机器人数据"],
   stopped_by_hand: ["Stopped before its script could judge it", "脚本判定前被停止"],
+});
+
+export const STOP_REASONS = words({
+  take_limit: ["Stopped at the longest take", "达到单条最长时长"],
+  disk_nearly_full: ["Stopped before the disk was full", "磁盘将满，已自动停止"],
 });
 
 export const PHRASES = words({

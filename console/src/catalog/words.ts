@@ -11,6 +11,10 @@ export const t = words({
     "项目创建后采集配置即固定。如需其他配置，请新建项目。",
   ],
   onExport: ["On export. The recording stays raw.", "导出时处理，录制的仍是原始图像。"],
+  longestTakeHint: [
+    "A take is stopped and saved at this length. You can change it later.",
+    "达到此时长将自动停止并保存。之后仍可修改。",
+  ],
   askEachTime: ["Choose at each upload", "每次上传时选择"],
 
   newTask: ["New task", "新建任务"],

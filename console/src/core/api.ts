@@ -41,6 +41,7 @@ async function request<T>(
   const response = await fetch(url, {
     method,
     signal,
+    keepalive: method === "PATCH" || method === "PUT", // an edit arrives though the page closes
     headers: { "Content-Type": "application/json", "Accept-Language": language.peek() },
     body: JSON.stringify(body),
   }).catch(() => {
@@ -71,6 +72,12 @@ export async function listAll<T>(path: string): Promise<T[]> {
     all.push(...page.items);
     if (page.items.length < MAX_PAGE_ITEMS) return all;
   }
+}
+
+/** Only the fields that a form changed, so that it puts nothing stale over another tablet's edit. */
+export function changesTo<T extends object>(shown: T, typed: Partial<T>): Partial<T> {
+  const changed = Object.entries(typed).filter(([key, value]) => value !== shown[key as keyof T]);
+  return Object.fromEntries(changed) as Partial<T>;
 }
 
 /** What the console throws itself is already in the interface language, and has no code. */

@@ -8,6 +8,21 @@ export function clock(seconds: number): string {
   return `${hours ? `${hours}:${pad(minutes)}` : minutes}:${pad(whole % 60)}`;
 }
 
+/** 75.25 is "1:15.2". */
+export function moment(seconds: number): string {
+  return `${clock(seconds)}.${Math.floor(Math.max(seconds, 0) * 10) % 10}`;
+}
+
+export function dayAndTime(isoTime: string, locale: string): string {
+  return new Date(isoTime).toLocaleString(locale, {
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  });
+}
+
 /** In decimal units, as disks are sold. */
 export function bytes(count: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(count, 1)) / 3), BYTE_UNITS.length - 1);

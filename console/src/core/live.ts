@@ -1,7 +1,7 @@
 /** The daemon's state as it pushes it, so that every open console agrees. */
 
-import { computed, signal } from "@preact/signals";
-import { api } from "./api";
+import { computed, effect, signal } from "@preact/signals";
+import { paired } from "./api";
 import type { Schema } from "./schema";
 import { keepOpen } from "./socket";
 
@@ -11,6 +11,8 @@ export type Status = Schema<"Status">;
 export const status = signal<Status | undefined>(undefined);
 export const motion = signal<Schema<"Motion"> | undefined>(undefined);
 export const connected = signal(false);
+/** The daemon answers, but has no room for another viewer. */
+export const turnedAway = signal(false);
 
 /** Changes with the catalog, and with each reconnection. Give it to `useResource` as an input. */
 export const revision = computed(() => `${connections.value}.${status.value?.catalog_revision}`);
@@ -22,6 +24,13 @@ export const betweenTakes = computed(
 
 const connections = signal(0);
 
+// A browser that has lost its access keeps nothing of what it saw.
+effect(() => {
+  if (paired.value) return;
+  status.value = motion.value = undefined;
+  connected.value = false;
+});
+
 export function followDaemon(): () => void {
   return keepOpen("/live", {
     onOpen: () => connections.value++,
@@ -30,12 +39,12 @@ export function followDaemon(): () => void {
       if (news.status) status.value = news.status;
       if (news.motion) motion.value = news.motion;
       connected.value = true;
+      turnedAway.value = false;
     },
     onLost() {
       connected.value = false;
       motion.value = undefined;
-      // A socket never says why it was turned away. A request finds out if we have to pair.
-      api.get("/motion").catch(() => {});
     },
+    onTurnedAway: (isFull) => (turnedAway.value = isFull && !connected.peek()),
   });
 }

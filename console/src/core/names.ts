@@ -27,8 +27,11 @@ export function slotName(slot: string): string {
 
 const SENSORS = words({
   head: ["Head", "头显"],
+  headset: ["Headset", "头显"],
   left_tracker: ["Left tracker", "左追踪器"],
   right_tracker: ["Right tracker", "右追踪器"],
+  left_gripper: ["Left gripper", "左夹爪"],
+  right_gripper: ["Right gripper", "右夹爪"],
   left_encoder: ["Left encoder", "左夹爪编码器"],
   right_encoder: ["Right encoder", "右夹爪编码器"],
   left_imu: ["Left IMU", "左夹爪 IMU"],
@@ -51,6 +54,7 @@ export const SETTING_NAMES = words({
   rectify_tactile: ["Rectify tactile images", "校正触觉图像"],
   tactile_orientation: ["Tactile orientation", "触觉图像方向"],
   undistort_wrist: ["Undistort the wrist fisheye", "腕部鱼眼去畸变"],
+  max_take_minutes: ["Longest take (minutes)", "单条最长时长（分钟）"],
   destination: ["Upload destination", "上传目的地"],
 });
 

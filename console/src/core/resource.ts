@@ -5,7 +5,8 @@ export type Resource<T> = { value?: T; error?: Problem; reload: () => void };
 
 /**
  * The answer of `load`, asked again whenever one of `inputs` changes. The last answer stays until
- * the next arrives, so nothing flickers, and an answer that has been overtaken is dropped.
+ * the next arrives, so nothing flickers, and an answer that has been overtaken is dropped. It also
+ * outlasts a failure, with the dialogs and typed text that rest on it, unless the thing is gone.
  */
 export function useResource<T>(
   load: (overtaken: AbortSignal) => Promise<T>,
@@ -15,9 +16,11 @@ export function useResource<T>(
   const [reloads, setReloads] = useState(0);
   useEffect(() => {
     const asking = new AbortController();
+    const fail = (error: Problem) =>
+      setResult(({ value }) => (error.code.endsWith("not_found") ? { error } : { value, error }));
     load(asking.signal).then(
       (value) => asking.signal.aborted || setResult({ value }),
-      (error) => asking.signal.aborted || setResult({ error: problemOf(error) }),
+      (error) => asking.signal.aborted || fail(problemOf(error)),
     );
     return () => asking.abort();
   }, [...inputs, reloads]);

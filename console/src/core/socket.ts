@@ -1,17 +1,23 @@
-import { API } from "./api";
+import { API, ApiError, api, paired } from "./api";
 
 const REDIAL_MS = 1000;
 // A tablet that leaves Wi-Fi range gets no close event, only silence. Our sockets never idle.
 const SILENCE_MS = 5000;
+const REVOKED = 4401;
 
 type Handlers = {
   onOpen?: (socket: WebSocket) => void;
   onMessage: (event: MessageEvent, socket: WebSocket) => void;
   onLost: () => void;
+  /** After each loss: whether it was for too many viewers. */
+  onTurnedAway: (isFull: boolean) => void;
 };
 
 /** Keeps a WebSocket to the daemon open, until the function that it returns is called. */
-export function keepOpen(path: string, { onOpen, onMessage, onLost }: Handlers): () => void {
+export function keepOpen(
+  path: string,
+  { onOpen, onMessage, onLost, onTurnedAway }: Handlers,
+): () => void {
   let socket: WebSocket;
   let timer: number;
 
@@ -26,10 +32,17 @@ export function keepOpen(path: string, { onOpen, onMessage, onLost }: Handlers):
     socket.close();
   }
 
-  function lose() {
+  function lose(event?: CloseEvent) {
     hangUp();
     after(REDIAL_MS, dial);
     onLost();
+    if (event?.code === REVOKED) paired.value = false;
+    // A socket never says why it was turned away, but a request to its address does.
+    api
+      .get(path)
+      .catch((error) =>
+        onTurnedAway(error instanceof ApiError && error.code === "too_many_viewers"),
+      );
   }
 
   function dial() {

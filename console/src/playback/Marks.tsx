@@ -1,4 +1,6 @@
 import { flagTitle } from "../catalog/EpisodeBadges";
+import { cutTitle, usedOf } from "../catalog/usage";
+import { moment } from "../core/format";
 import type { Schema } from "../core/schema";
 import { Explained } from "../problems/Explained";
 import { explainFlag } from "../problems/explain";
@@ -6,8 +8,8 @@ import { Badge, Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import type { Player } from "./player";
-import { moment } from "./Transport";
 import type { Timeline } from "./timeline";
+import { useTyped } from "./typed";
 import { t } from "./words";
 
 const MAX_JUMPS = 16; // as many spans as a flag can have
@@ -18,29 +20,44 @@ function Jump({ player, toS }: { player: Player; toS: number }) {
   return <Button onClick={() => player.seek(toS)}>{moment(toS)}</Button>;
 }
 
-/** Each name is saved as its field is left. */
-export function Subtasks({
-  timeline,
-  player,
-  onName,
-}: Props & { onName: (index: number, name: string) => void }) {
+function Jumps({ player, spans }: { player: Player; spans: Schema<"Flag">["spans_s"] }) {
+  return (
+    <div class="row">
+      {spans.slice(0, MAX_JUMPS).map(([fromS]) => (
+        <Jump key={fromS} player={player} toS={fromS} />
+      ))}
+    </div>
+  );
+}
+
+/** What a default export keeps of the take, and a way to each cut, by its reason. */
+export function Cuts({ timeline: { usage }, player }: Props) {
+  const titles = [...new Set(usage.cuts.map(cutTitle))];
+  const spansOf = (title: string) =>
+    usage.cuts.filter((cut) => cutTitle(cut) === title).map((cut) => cut.span_s);
+  return (
+    <Card title={t.used} aside={usedOf(usage.used_s, usage.duration_s)}>
+      {titles.length > 0 && <small>{t.exportedAs(usage.stretches_s.length)}</small>}
+      {titles.map((title) => (
+        <div key={title} class="flag">
+          <p>
+            <Lamp tone="bad">{title}</Lamp>
+          </p>
+          <Jumps player={player} spans={spansOf(title)} />
+        </div>
+      ))}
+    </Card>
+  );
+}
+
+export function Subtasks({ timeline, player }: Props) {
   if (timeline.subtasks.length < 2) return null;
   return (
     <Card title={t.subtasks}>
       {timeline.subtasks.map(({ index, name, succeeded, span_s: [fromS] }) => (
         <div key={index} class="subtask-name">
           <Jump player={player} toS={fromS} />
-          <input
-            type="text"
-            aria-label={t.subtask(index + 1)}
-            placeholder={t.subtask(index + 1)}
-            maxLength={4000}
-            defaultValue={name}
-            onChange={(event) => onName(index, event.currentTarget.value)}
-            onKeyDown={(event) =>
-              event.key === "Enter" && !event.isComposing && event.currentTarget.blur()
-            }
-          />
+          <SubtaskName episodeId={timeline.episode_id} index={index} saved={name} />
           {!succeeded && <Badge tone="bad">{t.subtaskFailed}</Badge>}
         </div>
       ))}
@@ -48,16 +65,29 @@ export function Subtasks({
   );
 }
 
+type NameProps = { episodeId: string; index: number; saved: string };
+
+function SubtaskName({ episodeId, index, saved }: NameProps) {
+  const { value, onChange, onBlur } = useTyped(episodeId, index, saved);
+  return (
+    <input
+      type="text"
+      aria-label={t.subtask(index + 1)}
+      placeholder={t.subtask(index + 1)}
+      maxLength={4000}
+      value={value}
+      onInput={(event) => onChange(event.currentTarget.value)}
+      onBlur={onBlur}
+      onKeyDown={(event) =>
+        event.key === "Enter" && !event.isComposing && event.currentTarget.blur()
+      }
+    />
+  );
+}
+
 /** What is wrong, with a way to each moment at which it is. It is also the track's legend. */
 export function Findings({ timeline: { flags, invalid_spans_s }, player }: Props) {
   if (!flags.length && !invalid_spans_s.length) return null;
-  const jumps = (spans: Schema<"Flag">["spans_s"]) => (
-    <div class="row">
-      {spans.slice(0, MAX_JUMPS).map(([fromS]) => (
-        <Jump key={fromS} player={player} toS={fromS} />
-      ))}
-    </div>
-  );
   return (
     <Card title={t.findings}>
       {flags.map((flag) => (
@@ -68,15 +98,15 @@ export function Findings({ timeline: { flags, invalid_spans_s }, player }: Props
               <Explained {...explainFlag(flag)} />
             </small>
           </p>
-          {jumps(flag.spans_s)}
+          <Jumps player={player} spans={flag.spans_s} />
         </div>
       ))}
       {invalid_spans_s.length > 0 && (
         <div class="flag">
           <p>
-            <Lamp tone="bad">{t.invalidRows}</Lamp>
+            <Lamp tone="info">{t.invalidRows}</Lamp>
           </p>
-          {jumps(invalid_spans_s)}
+          <Jumps player={player} spans={invalid_spans_s} />
         </div>
       )}
     </Card>

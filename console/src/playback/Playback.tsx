@@ -1,6 +1,6 @@
 import { useComputed } from "@preact/signals";
 import { ChevronLeft, ChevronRight, Radio } from "lucide-preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { EpisodeBadges } from "../catalog/EpisodeBadges";
 import { PHRASES } from "../catalog/episodeWords";
 import { api } from "../core/api";
@@ -24,10 +24,9 @@ import { RigView } from "../scene/RigView";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/Loaded";
-import { toastError } from "../ui/toasts";
 import { Cameras } from "./Cameras";
 import { useKeys } from "./keys";
-import { Findings, Subtasks } from "./Marks";
+import { Cuts, Findings, Subtasks } from "./Marks";
 import { Plots } from "./Plots";
 import { Player } from "./player";
 import { Review } from "./Review";
@@ -102,7 +101,7 @@ export function Playback({ project, task, episodeId }: Props) {
 function Played({ episode, recorded }: { episode: Episode; recorded: Timeline }) {
   const player = useMemo(() => new Player(recorded.fps, recorded.duration_s), []);
   const rig = useComputed(() => rigAt(recorded, player.seconds));
-  const { timeline, name } = useSubtaskNames(episode, recorded);
+  const timeline = useSubtaskNames(episode, recorded);
   useEffect(() => () => player.pause(), []);
   useKeys({
     Space: () => player.toggle(),
@@ -136,34 +135,31 @@ function Played({ episode, recorded }: { episode: Episode; recorded: Timeline })
       )}
       <div class="stack marks">
         {showsLive.value && <Live />}
-        <Subtasks {...shared} onName={name} />
+        <Cuts {...shared} />
+        <Subtasks {...shared} />
         <Findings {...shared} />
       </div>
     </>
   );
 }
 
-/** The timeline with the names typed since it came. They are saved in the order of typing. */
-function useSubtaskNames(episode: Episode, recorded: Timeline) {
-  const [typed, setTyped] = useState<Record<number, string>>({});
-  const saving = useRef<Promise<unknown>>(Promise.resolve());
-
-  function name(index: number, text: string) {
-    const names = Array.from(
-      Object.assign([...episode.subtask_names], typed, { [index]: text }),
-      (entry) => entry ?? "",
-    );
-    setTyped({ ...typed, [index]: text });
-    saving.current = saving.current
-      .then(() => api.patch(`/episodes/${episode.id}`, { subtask_names: names }))
-      .catch(toastError);
-  }
-
-  const subtasks = recorded.subtasks.map((span) => ({
+/**
+ * The timeline with the subtasks' present names, whichever tablet gave them. A name that was
+ * cleared gives way to the recorded one, which only a new timeline holds.
+ */
+function useSubtaskNames({ id, subtask_names: names }: Episode, first: Timeline): Timeline {
+  const atFirst = useRef(names).current;
+  const cleared = atFirst.map((name, index) => Boolean(name) && !names[index]);
+  const fresh = useResource(
+    async (left) =>
+      cleared.includes(true) ? api.get<Timeline>(`/episodes/${id}/timeline`, {}, left) : first,
+    [cleared.join()],
+  );
+  const subtasks = (fresh.value ?? first).subtasks.map((span) => ({
     ...span,
-    name: typed[span.index] ?? span.name,
+    name: names[span.index] || span.name,
   }));
-  return { timeline: { ...recorded, subtasks }, name };
+  return { ...first, subtasks };
 }
 
 /** So that a lead can review and still watch the rig. */

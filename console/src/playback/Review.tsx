@@ -1,5 +1,5 @@
 import { Check, Pencil, X } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { t as forms } from "../catalog/words";
 import { api } from "../core/api";
 import type { Schema } from "../core/schema";
@@ -7,86 +7,112 @@ import { stored } from "../core/stored";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Switch, TextField } from "../ui/fields";
-import { toast, toastError } from "../ui/toasts";
-import { useDialog } from "../ui/useDialog";
+import { isTextField } from "../ui/gestures";
+import { toast } from "../ui/toasts";
+import { useGuard } from "../ui/useGuard";
 import { useKeys } from "./keys";
+import { sendTyped, useTyped } from "./typed";
 import { t } from "./words";
 
 type Episode = Schema<"Episode">;
 
 const movesOn = stored("review.movesOn", false);
 
-export function Review({ episode, onNext }: { episode: Episode; onNext: () => void }) {
-  const [typed, setTyped] = useState<string>();
-  const { shown, open, close } = useDialog();
-  const { review } = episode;
-  const note = typed ?? review?.note ?? "";
-  const save = (changed: Schema<"Review"> | null) =>
-    api.patch(`/episodes/${episode.id}`, { review: changed });
+/** By episode. Half a sentence must not reach a dataset, so each waits here for Save or Cancel. */
+const unfinished = stored<Record<string, string>>("review.instructions", {});
 
-  async function judge(verdict: Schema<"Verdict">) {
-    await save({ verdict, note });
-    if (!movesOn.value) return;
-    toast(t[`${verdict}ed`](episode.number), verdict === "pass" ? "good" : "warn");
-    onNext();
+// The episode that a verdict leads to was not asked for, so it cannot be judged at first sight.
+let movedOn = false;
+
+export function Review({ episode, onNext }: { episode: Episode; onNext: () => void }) {
+  const { id, review } = episode;
+  const { waiting, ...note } = useTyped(id, "note", episode.note);
+  const [correcting, setCorrecting] = useState(id in unfinished.peek());
+  const verdicts = useGuard(id, movedOn);
+  useEffect(() => {
+    movedOn = false;
+  }, []);
+  const moveOn = useRef<() => void>(undefined);
+  useLayoutEffect(() => {
+    moveOn.current = onNext;
+    return () => (moveOn.current = undefined); // a slow answer must not lead away from another page
+  });
+
+  async function save(verdict: Schema<"Verdict"> | null) {
+    await sendTyped();
+    await api.patch(`/episodes/${id}`, { verdict });
   }
 
-  useKeys({ P: () => judge("pass").catch(toastError), F: () => judge("fail").catch(toastError) });
+  async function judge(verdict: Schema<"Verdict">) {
+    // A tap on a button leaves the cursor in the note on an iPad.
+    if (isTextField(document.activeElement)) (document.activeElement as HTMLElement).blur();
+    await save(verdict);
+    if (!movesOn.value) return;
+    toast(t[`${verdict}ed`](episode.number), verdict === "pass" ? "good" : "warn");
+    if (isTextField(document.activeElement) || !moveOn.current) return;
+    movedOn = true;
+    moveOn.current();
+  }
+
+  useKeys({
+    P: (event) => verdicts.run(event, () => judge("pass")),
+    F: (event) => verdicts.run(event, () => judge("fail")),
+  });
   return (
     <section class="card review" aria-label={t.review}>
       <div class="instruction">
         <p class="prose">{episode.instruction}</p>
-        <Button
-          kind="quiet"
-          icon={Pencil}
-          label={t.correct}
-          onClick={() => open(<InstructionDialog episode={episode} onClose={close} />)}
-        />
+        <Button kind="quiet" icon={Pencil} label={t.correct} onClick={() => setCorrecting(true)} />
       </div>
       <div class="verdicts" data-verdict={review?.verdict}>
-        <Button icon={Check} onClick={() => judge("pass")}>
+        <Button icon={Check} guard={verdicts} onClick={() => judge("pass")}>
           {t.pass}
         </Button>
-        <Button icon={X} onClick={() => judge("fail")}>
+        <Button icon={X} guard={verdicts} onClick={() => judge("fail")}>
           {t.fail}
         </Button>
       </div>
       <TextField
         label={t.note}
-        placeholder={review ? "" : t.noteHint}
+        hint={waiting ? t.noteWaits : note.value ? t.noteSaved : t.noteHint}
         rows={2}
         maxLength={4000}
-        value={note}
-        onChange={setTyped}
+        {...note}
       />
-      {review && note.trim() !== review.note && (
-        <Button kind="primary" onClick={() => save({ ...review, note })}>
-          {t.saveNote}
-        </Button>
-      )}
       <Switch label={t.movesOn} value={movesOn.value} onChange={(on) => (movesOn.value = on)} />
       {review && (
-        <Button kind="quiet" onClick={() => save(null)}>
+        <Button kind="quiet" guard={verdicts} onClick={() => save(null)}>
           {t.clearVerdict}
         </Button>
       )}
-      {shown}
+      {correcting && <InstructionDialog episode={episode} onClose={() => setCorrecting(false)} />}
     </section>
   );
 }
 
 function InstructionDialog({ episode, onClose }: { episode: Episode; onClose: () => void }) {
-  const [text, setText] = useState(episode.instruction);
-  const run = () => api.patch(`/episodes/${episode.id}`, { instruction: text.trim() || null });
+  const typed = unfinished.value[episode.id];
+
+  async function run() {
+    if (typed === undefined) return;
+    await api.patch(`/episodes/${episode.id}`, { instruction: typed.trim() || null });
+  }
+
+  function close() {
+    const { [episode.id]: _, ...others } = unfinished.peek();
+    unfinished.value = others;
+    onClose();
+  }
+
   return (
-    <Dialog title={t.correct} action={{ label: forms.save, run }} onClose={onClose}>
+    <Dialog title={t.correct} action={{ label: forms.save, run }} onClose={close}>
       <TextField
         label={forms.instruction}
         hint={t.correctHint}
         rows={4}
         maxLength={4000}
-        value={text}
-        onChange={setText}
+        value={typed ?? episode.instruction}
+        onChange={(text) => (unfinished.value = { ...unfinished.peek(), [episode.id]: text })}
       />
     </Dialog>
   );

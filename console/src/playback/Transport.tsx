@@ -1,18 +1,14 @@
 import { Pause, Play, StepBack, StepForward } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { flagTitle } from "../catalog/EpisodeBadges";
-import { clock } from "../core/format";
+import { cutTitle } from "../catalog/usage";
+import { moment } from "../core/format";
 import { Button } from "../ui/Button";
 import type { Player } from "./player";
 import type { Timeline } from "./timeline";
 import { t } from "./words";
 
 const SPEEDS = [1, 2, 4, 0.25, 0.5];
-
-/** 75.25 is "1:15.2". */
-export function moment(seconds: number): string {
-  return `${clock(seconds)}.${Math.floor(seconds * 10) % 10}`;
-}
 
 type Props = { timeline: Timeline; player: Player };
 
@@ -23,9 +19,9 @@ export function Transport({ timeline, player, children }: Props & { children: Co
   return (
     <div class="transport">
       <div class="row">
-        <Button icon={StepBack} label={t.frameBack} onClick={() => player.step(-1)} />
-        <Button icon={StepForward} label={t.frameOn} onClick={() => player.step(1)} />
-        <Button label={t.speed} onClick={nextSpeed}>
+        <Button repeats icon={StepBack} label={t.frameBack} onClick={() => player.step(-1)} />
+        <Button repeats icon={StepForward} label={t.frameOn} onClick={() => player.step(1)} />
+        <Button repeats label={t.speed} onClick={nextSpeed}>
           {speed}×
         </Button>
         <p>
@@ -45,7 +41,7 @@ export function Transport({ timeline, player, children }: Props & { children: Co
   );
 }
 
-function Track({ timeline: { subtasks, flags, invalid_spans_s }, player }: Props) {
+function Track({ timeline: { subtasks, flags, invalid_spans_s, usage }, player }: Props) {
   const endS = Math.max(player.lastFrame, 1) / player.fps;
   const share = (seconds: number) => `${100 * Math.min(seconds / endS, 1)}%`;
   const over = ([from, to]: [number, number]) => ({
@@ -83,13 +79,16 @@ function Track({ timeline: { subtasks, flags, invalid_spans_s }, player }: Props
             {index + 1} {name}
           </span>
         ))}
+      {usage.cuts.map((cut) => (
+        <span key={cut} class="cut bad" title={cutTitle(cut)} style={over(cut.span_s)} />
+      ))}
       {flags.flatMap((flag) =>
         flag.spans_s.map((span) => (
           <span key={span} class="flagged warn" title={flagTitle(flag)} style={over(span)} />
         )),
       )}
       {invalid_spans_s.map((span) => (
-        <span key={span} class="invalid bad" title={t.invalidRows} style={over(span)} />
+        <span key={span} class="invalid info" title={t.invalidRows} style={over(span)} />
       ))}
       <i style={{ left: share(player.seconds) }} />
     </div>

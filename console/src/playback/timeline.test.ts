@@ -4,6 +4,7 @@ import { rigAt, robotPlots, type Timeline } from "./timeline";
 const BLANK: Timeline = {
   ...{ episode_id: "e", fps: 30, duration_s: 0, times_s: [], videos: [], hands: {}, head: null },
   ...{ series: [], subtasks: [], flags: [], invalid_spans_s: [] },
+  usage: { duration_s: 0, used_s: 0, stretches_s: [], cuts: [] },
 };
 
 test("a thinned take shows the last point before the playhead, with its trail", () => {

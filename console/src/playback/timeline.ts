@@ -32,7 +32,8 @@ function poseAt(track: Schema<"Track"> | null | undefined, point: number): Pose 
 export function rigAt(timeline: Timeline, seconds: number): RigFrame {
   const point = pointAt(timeline, seconds);
   const frame: RigFrame = { head: poseAt(timeline.head, point), hands: {} };
-  const tracked = !timeline.invalid_spans_s.some(([from, to]) => from <= seconds && seconds < to);
+  const unsure = [...timeline.invalid_spans_s, ...timeline.usage.cuts.map((cut) => cut.span_s)];
+  const tracked = !unsure.some(([from, to]) => from <= seconds && seconds < to);
   for (const side of SIDES) {
     const hand = timeline.hands[side];
     const tcp = poseAt(hand, point);

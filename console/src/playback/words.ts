@@ -34,8 +34,12 @@ export const t = words({
     (number: number) => `第 ${number} 条未通过。`,
   ],
   note: ["Note", "备注"],
-  noteHint: ["Saved with the verdict", "随审核结果一起保存"],
-  saveNote: ["Save note", "保存备注"],
+  noteHint: ["Saved as you type.", "输入后自动保存。"],
+  noteSaved: ["Saved.", "已保存。"],
+  noteWaits: [
+    "Kept in this browser until the backpack has it.",
+    "已暂存于本浏览器，等待写入背包。",
+  ],
   clearVerdict: ["Clear the verdict", "清除审核结果"],
   movesOn: ["Move on after a verdict", "审核后自动跳到下一条"],
   correct: ["Correct the instruction", "修正任务指令"],
@@ -48,5 +52,16 @@ export const t = words({
   subtask: [(number: number) => `Subtask ${number}`, (number: number) => `子任务 ${number}`],
   subtaskFailed: ["Failed", "失败"],
   findings: ["Flags", "质量标记"],
-  invalidRows: ["Rows exported as not valid", "导出时标记为无效的帧"],
+  invalidRows: ["Short gaps, bridged in an export", "短暂中断，导出时会补齐"],
+  used: ["Used", "可用部分"],
+  exportedAs: [
+    (count: number) =>
+      count
+        ? `An export cuts the hatched parts, and makes ${count} episode${count === 1 ? "" : "s"} of the rest.`
+        : "No sound stretch of 1 s is left, so an export leaves this take out.",
+    (count: number) =>
+      count
+        ? `导出时会剪掉斜线部分，其余导出为 ${count} 条数据。`
+        : "没有满 1 秒的完好片段，导出时将排除本条。",
+  ],
 });
