@@ -10,6 +10,7 @@ from tests.support.console import (
     button,
     card,
     dialog,
+    end_gesture,
     episode_row,
     helpers_frozen,
     press,
@@ -40,6 +41,13 @@ def stocked(tmp_path_factory):
     arm = shelf.catalog.projects.create(NewProject(name="Arm", capture_mode="robot", robot=ROBOT))
     waves = [shelf.catalog.tasks.create(arm.id, NewTask(name=n, instruction=n)) for n in "abc"]
     waved = [save_episode(shelf, task, mode="robot") for task in waves]
+    cut, promised, lensless, doomed = map(shelf.add_task, ("cut", "promised", "lensless", "doomed"))
+    save_episode(shelf, cut, mode="robot", seconds=4, faults=[drop("cam_high", 1.5, 2.5)])
+    promised_ids = [save_episode(shelf, promised, mode="robot").id for _ in range(4)]
+    no_lens = {"left_wrist": {"fisheye": None}}
+    save_episode(shelf, lensless, settings={"undistort_wrist": True}, cameras=no_lens)
+    for _ in range(2):
+        shelf.save(doomed, mode="robot")
     daemon.start_daemon()
     projects = f"{daemon.url}/#/projects"
     yield SimpleNamespace(
@@ -47,6 +55,11 @@ def stocked(tmp_path_factory):
         played=f"{projects}/{daemon.project_id}/{played.task_id}/{played.id}",
         many=f"{projects}/{daemon.project_id}/{many.id}",
         mixed=f"{projects}/{daemon.project_id}/{mixed.id}",
+        cut=f"{projects}/{daemon.project_id}/{cut.id}",
+        promised=f"{projects}/{daemon.project_id}/{promised.id}",
+        promised_ids=promised_ids,
+        lensless=f"{projects}/{daemon.project_id}/{lensless.id}",
+        doomed=doomed,
         arm=f"{projects}/{arm.id}",
         waved=f"{projects}/{arm.id}/{waves[0].id}/{waved[0].id}",
         waved_ids=[episode.id for episode in waved],
@@ -155,7 +168,7 @@ def test_a_project_exports_the_tasks_and_episodes_that_are_ticked(stocked, open_
     dialog(page).get_by_label("a", exact=True).uncheck()
     page.get_by_label("LeRobot v2.1").check()
     dialog(page).get_by_text("Options").click()
-    page.get_by_label("cam_wrist").uncheck()
+    dialog(page).get_by_label("cam_wrist").uncheck()
     expect(card(page, "Pre-check")).to_contain_text("2 of 2 included")
     page.get_by_label("b · Episode 0").uncheck()
     press(page, "Start export")
@@ -163,6 +176,87 @@ def test_a_project_exports_the_tasks_and_episodes_that_are_ticked(stocked, open_
     summary = last_job(stocked.daemon)["summary"]
     assert (summary["format"], summary["cameras"]) == ("lerobot-v2.1", ["cam_high"])
     assert summary["episode_ids"] == stocked.waved_ids[2:]
+
+
+def test_a_cut_take_shows_how_much_is_used_from_the_list_to_the_summary(stocked, open_console):
+    page = open_console(stocked.cut)
+    episode_row(page, 0).get_by_role("link").click()
+    wait_until_played(page)
+    track = page.get_by_role("slider")
+    whole, cut = track.bounding_box(), track.get_by_title("No good frame · cam_high").bounding_box()
+    assert (cut["x"] - whole["x"]) / whole["width"] == pytest.approx(1.5 / 4, abs=0.03)
+    assert cut["width"] / whole["width"] == pytest.approx(1 / 4, abs=0.03)
+    expect(card(page, "Used")).to_contain_text("makes 2 episodes of the rest")
+    page.go_back()
+    expect(episode_row(page, 0)).to_contain_text(re.compile(r"7\d% used"))
+    press(page, "Export")
+    expect(episode_row(dialog(page), 0)).to_contain_text("1 cut, leaving 2 episodes")
+    press(page, "Start export")
+    expect(dialog(page)).to_contain_text(re.compile(r"Used of the takes.* of 0:04.0 \(7\d%\)"))
+    expect(dialog(page)).to_contain_text("Episodes in the dataset2")
+
+
+@pytest.mark.parametrize("unticked", [[], [3]])
+def test_an_export_holds_what_its_precheck_showed_or_does_not_start(
+    stocked, open_console, unticked
+):
+    daemon, ids = stocked.daemon, stocked.promised_ids
+    daemon.call("PATCH", f"/episodes/{ids[0]}", {"verdict": "fail"})
+    page = open_console(stocked.promised)
+    press(page, "Export")
+    expect(card(page, "Pre-check")).to_contain_text("3 of 4 included")
+    for number in unticked:
+        episode_row(dialog(page), number).get_by_role("checkbox").uncheck()
+    daemon.call("PATCH", f"/episodes/{ids[0]}", {"verdict": "pass"})
+    press(page, "Start export")
+    expect(dialog(page).get_by_role("alert")).to_contain_text("changed since the pre-check")
+    expect(card(page, "Pre-check")).to_contain_text(f"{4 - len(unticked)} of 4 included")
+    press(page, "Start export")
+    expect(dialog(page).get_by_role("link", name="Download")).to_be_visible()
+    assert last_job(daemon)["summary"]["episode_ids"] == ids[: 4 - len(unticked)]
+
+
+def test_a_lens_with_no_calibration_blocks_until_a_way_out_is_taken(stocked, open_console):
+    page = open_console(stocked.lensless)
+    press(page, "Export")
+    precheck = card(page, "Pre-check")
+    expect(episode_row(precheck, 0)).to_contain_text("Blocked")
+    expect(button(page, "Start export")).to_be_disabled()
+    page.get_by_label("maker's typical lens").check()
+    expect(precheck).to_contain_text("1 of 1 included")
+    end_gesture(page)  # the dialog has shrunk, and this switch is where the other was
+    page.get_by_label("without undistortion").check()
+    expect(page.get_by_label("maker's typical lens")).not_to_be_checked()
+    expect(button(page, "Start export")).to_be_enabled()
+
+
+def test_the_trash_puts_things_back_in_order_and_erases_only_when_confirmed(stocked, open_console):
+    daemon, task = stocked.daemon, stocked.doomed
+    for episode in daemon.get(f"/tasks/{task.id}/episodes")["items"]:
+        daemon.call("DELETE", f"/episodes/{episode['id']}")
+    daemon.call("DELETE", f"/tasks/{task.id}?name=doomed")
+    page = open_console(f"{daemon.url}/#/projects")
+    page.get_by_role("link", name="Trash").click()
+    expect(episode_row(page, 0)).to_contain_text(re.compile("Kitchen \u203a doomed.*7 days left"))
+    press(episode_row(page, 0), "Put back")
+    expect(page.get_by_role("status")).to_contain_text("first")
+    press(page.get_by_role("listitem", name="Task doomed"), "Put back")
+    expect(page.get_by_role("listitem")).to_have_count(2)
+    press(episode_row(page, 0), "Put back")
+    expect(page.get_by_role("listitem")).to_have_count(1)
+    press(episode_row(page, 1), "Erase for good")
+    press(dialog(page), "Erase for good")
+    expect(page.get_by_text("The trash is empty.")).to_be_visible()
+    assert [e["number"] for e in daemon.get(f"/tasks/{task.id}/episodes")["items"]] == [0]
+
+
+def test_a_robot_camera_gets_a_new_address_whose_password_is_not_shown(stocked, open_console):
+    page = open_console(stocked.arm)
+    press(page, "Change address · cam_high")
+    page.get_by_label("New address").fill(f"http://admin:{SECRET}@127.0.0.1:9/new")
+    press(page, "Save")
+    expect(card(page, "Cameras")).to_contain_text("http://127.0.0.1:9/new")
+    assert SECRET not in page.content()
 
 
 def test_a_destination_is_verified_and_bound_and_its_secret_never_comes_back(

@@ -20,7 +20,7 @@ UNHEARD_MODULES = (
 )
 UNHEARD_CODES = {
     *("cannot_listen", "console_not_built", "folder_in_use", "invalid_config"),
-    *("no_such_holder", "output_exists"),
+    *("no_such_holder", "output_exists", "invalid_option", "several_holders", "wrong_project"),
 }
 # Where findings are tabled as tuples that begin with their code.
 TABLES = ("export/precheck.py", "export/segments.py")

@@ -129,8 +129,6 @@ def upload_archive_and_restore(page, rig, folder):
     expect(button(page, "Start upload")).to_be_disabled()
     dialog(page).get_by_label("Destination").select_option("usb")
     page.get_by_label("Archive afterwards").check()
-    expect(dialog(page)).to_contain_text("can never be restored")
-    page.get_by_label("Raw files").check()
     press(page, "Start upload")
     close_when_done(page, rig)
     expect(episode_row(page, 0)).to_contain_text("Archived")
@@ -146,10 +144,17 @@ def upload_archive_and_restore(page, rig, folder):
     assert download.value.path().read_bytes() == original
     press(dialog(page), "Close")
 
+    press(show_details(page, 0), "Archive")
+    press(dialog(page), "Archive")
+    close_when_done(page, rig)
+    expect(episode_row(page, 0)).to_contain_text("Archived")
+
     press(show_details(page, 1), "Archive")
     expect(button(dialog(page), "Archive")).to_be_disabled()
-    page.get_by_label("Destroy the only copy").check()
-    press(dialog(page), "Archive")
+    press(dialog(page), "Give up the raw files instead…")
+    expect(button(dialog(page), "Give up the raw files")).to_be_disabled()
+    page.get_by_label("Destroy the only raw copy").check()
+    press(dialog(page), "Give up the raw files")
     close_when_done(page, rig)
     expect(button(show_details(page, 1), "Restore")).to_be_disabled()
     press(dialog(page), "Close")
@@ -164,7 +169,7 @@ def close_when_done(page, rig):
 
 def delete(page, rig):
     press(show_details(page, 1), "Delete")
-    expect(dialog(page)).to_contain_text("cannot be undone")
+    expect(dialog(page)).to_contain_text("goes to the trash")
     press(dialog(page), "Delete")
     expect(episode_row(page, 1)).to_have_count(0)
     for what, name in (("task", "cups"), ("project", HOSTILE)):
@@ -174,4 +179,10 @@ def delete(page, rig):
         page.get_by_label("Type its name").fill(f"{name} ")
         press(dialog(page), "Delete")
     expect(page.get_by_text("There is no project yet.")).to_be_visible()
+    page.get_by_role("link", name="Trash").click()
+    for left in (3, 2, 1):
+        expect(page.get_by_role("listitem")).to_have_count(left)
+        button(page, "Erase for good").last.click()
+        press(dialog(page), "Erase for good")
+    expect(page.get_by_text("The trash is empty.")).to_be_visible()
     assert not [*rig.data_dir.rglob("*.mcap")]

@@ -1,6 +1,7 @@
 import { Archive, ArchiveRestore, FileDown, LifeBuoy, Trash2 } from "lucide-preact";
 import { EpisodeBadges, flagTitle } from "../catalog/EpisodeBadges";
 import { DISCARD_REASONS, PHRASES } from "../catalog/episodeWords";
+import { usedOf } from "../catalog/usage";
 import { t as forms } from "../catalog/words";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock } from "../core/format";
@@ -15,10 +16,11 @@ import { Button } from "../ui/Button";
 import { Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import type { Dialogs } from "../ui/useDialog";
-import type { Episode, Task } from "./places";
+import type { Episode, Project, Task } from "./places";
 import { t } from "./words";
 
 type Props = {
+  project: Project;
   task: Task;
   episode: Episode;
   dialogs: Pick<Dialogs, "open" | "close">;
@@ -29,13 +31,14 @@ type Props = {
 /** All that is known of an episode, and what its state allows. */
 export function EpisodeDialog(props: Props) {
   const { episode, dialogs } = props;
-  const { copies, discard, review } = episode;
+  const { copies, discard } = episode;
   const facts: [string, string | number | null | undefined][] = [
     [t.size, `${clock(episode.duration_s)} · ${bytes(episode.size_bytes)}`],
+    [t.used, episode.used_s === null ? null : usedOf(episode.used_s, episode.duration_s)],
     [t.recorded, new Date(episode.started_at).toLocaleString(language.value)],
     [t.operator, episode.operator],
     [forms.instruction, episode.instruction],
-    [t.note, review?.note],
+    [t.note, episode.note],
     [t.score, episode.score],
     [t.interrupted, discard && DISCARD_REASONS[discard.reason]],
     [t.copies, copies.map((copy) => `${copy.destination} (${copy.format})`).join(", ")],
@@ -61,7 +64,7 @@ export function EpisodeDialog(props: Props) {
   );
 }
 
-function Actions({ task, episode, dialogs: { open, close }, onGone }: Props) {
+function Actions({ project, task, episode, dialogs: { open, close }, onGone }: Props) {
   const path = `/episodes/${episode.id}`;
   const ask = (title: string, text: string, action: Parameters<typeof Dialog>[0]["action"]) =>
     open(
@@ -76,7 +79,11 @@ function Actions({ task, episode, dialogs: { open, close }, onGone }: Props) {
   const rescue = { label: t.rescue, run: () => api.post(`${path}/rescue`) };
   const remove = { label: t.delete, run: () => api.delete(path).then(onGone), danger: true };
   const archive = (
-    <ArchiveDialog scope={{ task, episodes: [episode] }} onStarted={onGone} onClose={close} />
+    <ArchiveDialog
+      scope={{ project, task, episodes: [episode] }}
+      onStarted={onGone}
+      onClose={close}
+    />
   );
   return (
     <div class="row episode-actions">

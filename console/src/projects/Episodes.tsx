@@ -2,7 +2,7 @@ import { Ellipsis, Play } from "lucide-preact";
 import { EpisodeBadges } from "../catalog/EpisodeBadges";
 import { EPISODE_STATES, FLAG_NAMES, PHRASES, VERDICTS } from "../catalog/episodeWords";
 import { api, type Page } from "../core/api";
-import { bytes, clock } from "../core/format";
+import { bytes, clock, dayAndTime } from "../core/format";
 import { language } from "../core/language";
 import { revision } from "../core/live";
 import { useResource } from "../core/resource";
@@ -97,13 +97,7 @@ export function Episodes({ task, chosen, onChoose, onDetails }: Props) {
 }
 
 function Summary({ task, episode }: { task: Task; episode: Episode }) {
-  const started = new Date(episode.started_at).toLocaleString(language.value, {
-    month: "short",
-    day: "numeric",
-    hour: "2-digit",
-    minute: "2-digit",
-    hourCycle: "h23",
-  });
+  const started = dayAndTime(episode.started_at, language.value);
   return (
     <a href={episode.local ? episodeHref(task, episode.id) : undefined}>
       <b>

@@ -6,7 +6,7 @@ type Props = {
   trail: [name: string, href: string][];
   title: string;
   /** What can be done here. */
-  children: ComponentChildren;
+  children?: ComponentChildren;
 };
 
 export function Heading({ trail, title, children }: Props) {

@@ -1,4 +1,4 @@
-import { Plus } from "lucide-preact";
+import { Plus, Trash2 } from "lucide-preact";
 import { PHRASES } from "../catalog/episodeWords";
 import { NewProjectDialog } from "../catalog/NewProjectDialog";
 import { t as forms } from "../catalog/words";
@@ -13,7 +13,7 @@ import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
 import { StateCounts } from "./Counts";
 import { Heading } from "./Heading";
-import { type Project, projectHref } from "./places";
+import { type Project, projectHref, trashHref } from "./places";
 import { usePage } from "./usePage";
 import { t } from "./words";
 
@@ -25,6 +25,10 @@ export function ProjectList() {
   return (
     <div class="page stack">
       <Heading trail={[]} title={t.projects}>
+        <a class="button" href={trashHref}>
+          <Trash2 size={18} aria-hidden />
+          {t.trash}
+        </a>
         <Button kind="primary" icon={Plus} onClick={create}>
           {forms.newProject}
         </Button>

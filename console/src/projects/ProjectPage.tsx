@@ -1,10 +1,11 @@
 import { Download, Pencil, Plus, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { LongestTakeField } from "../catalog/LongestTakeField";
 import { SettingsFacts } from "../catalog/SettingsFacts";
 import { TaskDialog } from "../catalog/TaskDialog";
 import { TaskProgress } from "../catalog/TaskProgress";
 import { t as forms } from "../catalog/words";
-import { api } from "../core/api";
+import { api, changesTo } from "../core/api";
 import { betweenTakes } from "../core/live";
 import { SETTING_NAMES } from "../core/names";
 import { Activity } from "../transfers/Activity";
@@ -20,6 +21,7 @@ import { StateCounts } from "./Counts";
 import { DeleteDialog } from "./DeleteDialog";
 import { Heading } from "./Heading";
 import { type Project, projectsHref, type Task, taskHref } from "./places";
+import { RobotCameras } from "./RobotCameras";
 import { TargetButton } from "./TargetButton";
 import { usePage } from "./usePage";
 import { t } from "./words";
@@ -72,9 +74,12 @@ export function ProjectPage({ project }: { project: Project }) {
           {pager}
           <Activity />
         </div>
-        <Card title={t.settings}>
-          <SettingsFacts project={project} />
-        </Card>
+        <div class="stack">
+          <Card title={t.settings}>
+            <SettingsFacts project={project} />
+          </Card>
+          <RobotCameras project={project} />
+        </div>
       </div>
       {shown}
     </div>
@@ -100,7 +105,9 @@ function TaskCard({ task }: { task: Task }) {
 function EditDialog({ project, onClose }: { project: Project; onClose: () => void }) {
   const [name, setName] = useState(project.name);
   const [destination, setDestination] = useState(project.destination);
-  const run = () => api.patch(`/projects/${project.id}`, { name, destination });
+  const [minutes, setMinutes] = useState(project.max_take_minutes);
+  const typed = { name, destination, max_take_minutes: minutes };
+  const run = () => api.patch(`/projects/${project.id}`, changesTo(project, typed));
   return (
     <Dialog title={t.editProject} action={{ label: forms.save, run }} onClose={onClose}>
       <TextField
@@ -116,6 +123,7 @@ function EditDialog({ project, onClose }: { project: Project; onClose: () => voi
         value={destination}
         onChange={setDestination}
       />
+      <LongestTakeField value={minutes} onChange={setMinutes} />
       <small>{forms.frozen}</small>
     </Dialog>
   );

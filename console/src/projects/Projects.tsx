@@ -3,6 +3,7 @@ import { revision } from "../core/live";
 import { useResource } from "../core/resource";
 import { Playback } from "../playback/Playback";
 import type { PageProps } from "../shell/pages";
+import { Trash } from "../trash/Trash";
 import { Loaded } from "../ui/Loaded";
 import { ProjectList } from "./ProjectList";
 import { ProjectPage } from "./ProjectPage";
@@ -10,8 +11,9 @@ import type { Project, Task } from "./places";
 import { TaskPage } from "./TaskPage";
 import "./projects.css";
 
-/** The address goes on with a project's id, then a task's, then an episode's. */
+/** The address goes on with a project's id, then a task's, then an episode's; or `trash`. */
 export function Projects({ path: [projectId, taskId, episodeId] }: PageProps) {
+  if (projectId === "trash") return <Trash />;
   if (taskId) return <InTask key={taskId} taskId={taskId} episodeId={episodeId} />;
   if (projectId) return <InProject key={projectId} projectId={projectId} />;
   return <ProjectList />;

@@ -34,7 +34,7 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
 
   function showDetails(episode: Episode) {
     const onGone = () => setChosen(chosen.filter(({ id }) => id !== episode.id));
-    open(<EpisodeDialog {...{ task, episode, onGone }} dialogs={{ open, close }} />);
+    open(<EpisodeDialog {...{ project, task, episode, onGone }} dialogs={{ open, close }} />);
   }
 
   return (

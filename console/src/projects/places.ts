@@ -9,6 +9,7 @@ export type Task = Schema<"Task">;
 export type Episode = Schema<"Episode">;
 
 export const projectsHref = href("projects");
+export const trashHref = href("projects", "trash");
 export const projectHref = (projectId: string) => href("projects", projectId);
 export const taskHref = (task: Task) => href("projects", task.project_id, task.id);
 export const episodeHref = (task: Task, episodeId: string) => `${taskHref(task)}/${episodeId}`;

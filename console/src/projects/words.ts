@@ -12,6 +12,7 @@ export const t = words({
   suspect: ["Suspect", "可疑"],
   target: ["Recording target", "当前录制目标"],
   setAsTarget: ["Set as target", "设为录制目标"],
+  trash: ["Trash", "回收站"],
   settings: ["Capture settings", "采集配置"],
   editProject: ["Edit project", "编辑项目"],
 
@@ -26,18 +27,18 @@ export const t = words({
   deleteProject: ["Delete project", "删除项目"],
   deleteTask: ["Delete task", "删除任务"],
   deletesEverything: [
-    "Every episode in it is deleted from this device. This cannot be undone. Uploaded copies stay where they are.",
-    "其中的所有数据都将从本机删除，且无法撤销。已上传的副本不受影响。",
+    "It goes to the trash with every episode in it, and can be put back for 7 days, or less if the disk fills. Uploaded copies stay where they are.",
+    "它和其中的所有数据都将移入回收站，7 天内可以还原；磁盘将满时会提前清除。已上传的副本不受影响。",
   ],
   neverUploaded: [
-    (count: number) => `Never uploaded, so lost for good: ${count}`,
-    (count: number) => `其中 ${count} 条从未上传，将永久丢失`,
+    (count: number) => `Never uploaded, so lost for good once it leaves the trash: ${count}`,
+    (count: number) => `其中 ${count} 条从未上传，从回收站清除后将永久丢失`,
   ],
   typeName: ["Type its name to confirm", "输入名称以确认"],
   deleteEpisode: ["Delete episode", "删除数据"],
   deletesEpisode: [
-    "Its file and its prepared videos are deleted, and it no longer counts. This cannot be undone.",
-    "原始文件和已转码的视频都将删除，且不再计入数量。此操作无法撤销。",
+    "It goes to the trash, and leaves every count and export at once. It can be put back for 7 days, or less if the disk fills.",
+    "它将移入回收站，并立即不再计入数量或导出。7 天内可以还原；磁盘将满时会提前清除。",
   ],
   rescueEpisode: ["Rescue episode", "抢救数据"],
   rescues: [
@@ -70,6 +71,7 @@ export const t = words({
   details: ["Details and actions", "详情与操作"],
   size: ["Duration and size", "时长与大小"],
   recorded: ["Recorded", "录制时间"],
+  used: ["Used in an export", "导出时可用"],
   operator: ["Operator", "采集员"],
   note: ["Review note", "审核备注"],
   score: ["Score", "评分"],

@@ -5,7 +5,6 @@ import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { including, Tick } from "../ui/Tick";
 import { type Scope, useDataset } from "./dataset";
-import { startJob } from "./jobs";
 import { OptionFields } from "./OptionFields";
 import { Precheck } from "./Precheck";
 import { JOB_KINDS, t } from "./words";
@@ -16,7 +15,7 @@ export function ExportDialog({ scope, onStarted, onClose }: Props) {
   const { project, task } = scope;
   const [taskIds, setTaskIds] = useState<string[]>();
   const dataset = useDataset(scope, taskIds);
-  const run = () => startJob("/exports", { ...dataset.request, ...dataset.source }).then(onStarted);
+  const run = () => dataset.start("/exports", dataset.source).then(onStarted);
   return (
     <Dialog
       wide

@@ -1,9 +1,10 @@
 import { Download } from "lucide-preact";
 import { PHRASES } from "../catalog/episodeWords";
+import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock, percent } from "../core/format";
 import { Explained } from "../problems/Explained";
-import { explain, phraseOr } from "../problems/explain";
+import { explain, forConsole, phraseOr } from "../problems/explain";
 import { Badge, Notice, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Facts } from "../ui/Card";
@@ -76,6 +77,11 @@ function Outcome({ job }: { job: Job }) {
         <Facts
           rows={[
             [t.format, summary.format],
+            [
+              t.usedOfTakes,
+              usedOf(sumOf(summary.takes, "used_s"), sumOf(summary.takes, "duration_s")),
+            ],
+            [t.datasetEpisodes, summary.episode_ids.length.toLocaleString("en")],
             [t.duration, clock(summary.duration_s)],
             [t.rows, summary.frames.toLocaleString("en")],
             [t.invalidRows, summary.invalid_frames.toLocaleString("en")],
@@ -84,6 +90,7 @@ function Outcome({ job }: { job: Job }) {
           ]}
         />
       )}
+      {summary && <CutTakes takes={summary.takes} />}
       {locations.length > 0 && <Facts rows={[[t.location, locations.join(", ")]]} />}
       {summary && !job.download && <Notice tone="warn">{t.expired}</Notice>}
       <DownloadLink job={job} />
@@ -91,13 +98,39 @@ function Outcome({ job }: { job: Job }) {
   );
 }
 
+type Take = NonNullable<Job["summary"]>["takes"][number];
+
+function sumOf(takes: Take[], key: "used_s" | "duration_s"): number {
+  return takes.reduce((sum, take) => sum + take[key], 0);
+}
+
+function CutTakes({ takes }: { takes: Take[] }) {
+  const cut = takes.filter((take) => take.used_s < take.duration_s);
+  if (!cut.length) return null;
+  return (
+    <details>
+      <summary>{t.cutTakes(cut.length)}</summary>
+      <Facts
+        rows={cut.map((take) => [forConsole(take.label), usedOf(take.used_s, take.duration_s)])}
+      />
+    </details>
+  );
+}
+
 export function JobBadge({ job }: { job: Job }) {
   return <Badge tone={TONES[job.state]}>{JOB_STATES[job.state]}</Badge>;
 }
 
-export function JobProgress({ job: { stage, progress, seconds_left } }: { job: Job }) {
+export function JobProgress({
+  job: { stage, progress, seconds_left, resumes_in_s },
+}: {
+  job: Job;
+}) {
   const name = stage ? phraseOr(STAGES, stage, stage) : JOB_STATES.queued;
-  const left = seconds_left !== null && PHRASES.timeLeft(clock(Math.ceil(seconds_left)));
+  const left =
+    resumes_in_s !== null
+      ? t.resumesIn(clock(Math.ceil(resumes_in_s)))
+      : seconds_left !== null && PHRASES.timeLeft(clock(Math.ceil(seconds_left)));
   return (
     <span class="job-progress">
       <small>{[name, percent(progress), left].filter(Boolean).join(" · ")}</small>

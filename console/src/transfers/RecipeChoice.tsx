@@ -44,7 +44,7 @@ export function RecipeChoice({
 
   return (
     <Notice tone="warn">
-      <div class="stack recipe-choice">
+      <div class="stack way-out">
         <p>{t.noRecipe}</p>
         <div class="row">
           <Button icon={FileUp} onClick={() => picker.current?.click()}>

@@ -1,6 +1,5 @@
 import { useState } from "preact/hooks";
 import type { Schema } from "../core/schema";
-import { Notice } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
 import { Switch } from "../ui/fields";
 import { DestinationField } from "./DestinationField";
@@ -27,8 +26,9 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
   });
 
   async function run() {
-    const what = send.dataset ? dataset.request : { episodes: dataset.everything };
-    await startJob(`/tasks/${task.id}/uploads`, { ...what, ...send, destination });
+    const [path, how] = [`/tasks/${task.id}/uploads`, { ...send, destination }];
+    if (send.dataset) await dataset.start(path, how);
+    else await startJob(path, { episodes: dataset.everything, ...how });
     onStarted();
   }
 
@@ -51,7 +51,6 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
         <Switch label={t.sendRaw} hint={t.sendRawHint} {...bind("raw")} />
         <Switch label={t.autoArchive} hint={t.autoArchiveHint} {...bind("archive")} />
       </div>
-      {send.archive && !send.raw && <Notice tone="warn">{t.archiveWithoutRaw}</Notice>}
       {send.dataset && (
         <>
           <OptionFields dataset={dataset} settings={project.settings} grows />

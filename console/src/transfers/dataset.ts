@@ -1,12 +1,14 @@
 /** What an export and an upload have in common: options, a pre-check, and the episodes to take. */
 
 import { useRef, useState } from "preact/hooks";
-import { api } from "../core/api";
+import { ApiError, api } from "../core/api";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
+import { startJob } from "./jobs";
+import { t } from "./words";
 
-export type Options = Omit<Schema<"TaskExport">, "episodes">;
+export type Options = Omit<Schema<"TaskExport">, "episodes" | "precheck_id">;
 export type Check = Schema<"EpisodeCheck">;
 
 /** Without a task, the whole project. Without episodes, all that are on the device. */
@@ -32,7 +34,14 @@ export const PLAIN: Omit<Options, "format"> = {
   skip_blocked: false,
   raw_tactile: false,
   recipes: {},
+  raw_wrist: false,
+  reference_lens: false,
+  lenses: {},
 };
+
+const OUTDATED = "precheck_outdated";
+
+const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
 
 /** `tasks` narrows a whole project to some of its tasks. */
 export function useDataset({ project, task, episodes }: Scope, tasks?: string[]) {
@@ -63,43 +72,61 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
     setOptions({ ...options, ...changes });
   }
 
+  /** The daemon holds a job to a pre-check of the very episodes that the job names. */
+  async function promised() {
+    if (!narrowed) return { episodes: everything, precheck_id: precheck.value?.id };
+    const episodes = idsOf(ticked);
+    const again = await runPrecheck({ ...options, ...source, episodes });
+    const kept = again.episodes.filter((check) => check.included);
+    if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
+      throw new ApiError(OUTDATED, t.precheckOutdated);
+    }
+    return { episodes, precheck_id: again.id };
+  }
+
+  /** Starts a job with exactly the episodes in sight. If they have changed, it shows them anew. */
+  async function start(path: string, more: object) {
+    try {
+      await startJob(path, { ...options, ...(await promised()), ...more });
+    } catch (error) {
+      if (error instanceof ApiError && [OUTDATED, "episode_not_found"].includes(error.code)) {
+        precheck.reload();
+      }
+      throw error;
+    }
+  }
+
   return {
-    ...{
-      options,
-      change,
-      precheck,
-      unticked,
-      setUnticked,
-      included,
-      blocked,
-      misfits,
-      source,
-      everything,
-    },
-    /** Nobody need wait for a long pre-check, unless they have chosen from its list. */
-    canStart: precheck.fresh ? passes : !precheck.error && !unticked.length,
-    request: {
-      ...options,
-      episodes: narrowed ? ticked.flatMap(({ episode_id }) => episode_id ?? []) : everything,
-    },
+    ...{ options, change, precheck, unticked, setUnticked, included, blocked, misfits },
+    ...{ source, everything, start },
+    /** Nobody need wait for a long pre-check, but a list that is in sight is a promise. */
+    canStart: !precheck.error && (precheck.value ? precheck.fresh && passes : true),
   };
 }
 
 export type Dataset = ReturnType<typeof useDataset>;
 
+type Request = Partial<Schema<"CombinedExport">>;
+
+function runPrecheck(request: Request) {
+  return api.post<Schema<"ShownPrecheck">>("/exports/precheck", request);
+}
+
 /** A check reads every episode, so only one runs at a time, and those overtaken never do. */
-function usePrecheck(request: Partial<Schema<"CombinedExport">>) {
-  const asked = JSON.stringify(request);
+function usePrecheck(request: Request) {
+  const [round, setRound] = useState(0);
+  const asked = JSON.stringify([request, round]);
   const running = useRef<Promise<unknown>>(undefined);
-  const { value, error, reload } = useResource(
+  const { value, error } = useResource(
     async (overtaken) => {
       await Promise.allSettled([running.current]);
       overtaken.throwIfAborted();
-      const answer = api.post<Schema<"Precheck">>("/exports/precheck", request);
+      const answer = runPrecheck(request);
       running.current = answer;
       return { asked, ...(await answer) };
     },
     [asked],
   );
-  return { value, error, reload, fresh: value?.asked === asked };
+  const reload = () => setRound((count) => count + 1);
+  return { value, error, reload, fresh: !error && value?.asked === asked };
 }

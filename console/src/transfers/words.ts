@@ -22,6 +22,11 @@ export const STAGES = words({
   connecting: ["Connecting", "连接"],
   reconnecting: ["Reconnecting", "重新连接"],
   uploading: ["Uploading", "上传"],
+  rate_limited: [
+    "Waiting: the destination limits how often it takes uploads",
+    "等待中：目的地限制了上传频率",
+  ],
+  removing: ["Removing outdated files", "删除过时的文件"],
   downloading: ["Downloading", "下载"],
   archiving: ["Archiving", "归档"],
 });
@@ -35,6 +40,9 @@ export const FINDINGS = words({
   short_subtask: ["A subtask is too short", "有子任务过短"],
   unnamed_subtask: ["A subtask has no name", "有子任务未命名"],
   suspect: ["Has a flag", "带有质量标记"],
+  nothing_left: ["Nothing usable is left", "没有可用的片段"],
+  unpublished_column: ["A robot stream is left out", "略去了一路机器人数据"],
+  reference_lens: ["Undistorted with a typical lens", "使用参考镜头参数去畸变"],
   start_pose: ["Begins outside the start range", "起始位置超出范围"],
 });
 
@@ -97,13 +105,20 @@ export const t = words({
     "It carries on if you close this, or the browser.",
     "关闭此窗口或浏览器不会中断作业。",
   ],
+  resumesIn: [(time: string) => `carries on in ${time}`, (time: string) => `${time} 后继续`],
+  usedOfTakes: ["Used of the takes", "录制内容的使用量"],
+  datasetEpisodes: ["Episodes in the dataset", "数据集中的条数"],
+  cutTakes: [
+    (count: number) => `Takes used in part (${count})`,
+    (count: number) => `仅部分使用的数据（${count}）`,
+  ],
   cancelJob: ["Cancel the job", "取消作业"],
   download: ["Download", "下载"],
   expired: ["The download has expired. Export again.", "下载已过期，请重新导出。"],
   notices: [(count: number) => `Notices (${count})`, (count: number) => `提示（${count}）`],
   duration: ["Duration", "时长"],
   rows: ["Rows", "帧数"],
-  invalidRows: ["Rows marked not valid", "标记为无效的帧"],
+  invalidRows: ["Rows that bridge a short gap", "跨过短暂中断的帧"],
   cameras: ["Cameras", "相机"],
   size: ["Size", "大小"],
   location: ["Location", "位置"],
@@ -116,10 +131,19 @@ export const t = words({
   asProject: ["As in the project", "沿用项目设置"],
   precheck: ["Pre-check", "预检"],
   checking: ["Checking…", "检查中…"],
+  precheckOutdated: [
+    "The episodes have changed since the pre-check. Look at it again, then start.",
+    "预检之后数据已有变化。请重新查看预检结果，然后再开始。",
+  ],
   checkAgain: ["Check again", "重新检查"],
   included: [
     (count: number, all: number) => `${count} of ${all} included`,
     (count: number, all: number) => `共 ${all} 条，包含 ${count} 条`,
+  ],
+  cutInto: [
+    (cuts: number, episodes: number) =>
+      `${cuts} cut${cuts === 1 ? "" : "s"}, leaving ${episodes} episode${episodes === 1 ? "" : "s"}`,
+    (cuts: number, episodes: number) => `剪掉 ${cuts} 处，导出为 ${episodes} 条`,
   ],
   fine: ["OK", "正常"],
   blocked: ["Blocked", "无法导出"],
@@ -139,6 +163,16 @@ export const t = words({
     (file: string) => `${file} is not a recipe in JSON.`,
     (file: string) => `${file} 不是 JSON 格式的校正文件。`,
   ],
+  noLens: [
+    "This project undistorts the wrist cameras, and some were recorded without a lens calibration of their own. Choose what to do. The dataset records your choice.",
+    "该项目会对腕部图像去畸变，但部分相机在录制时没有自己的镜头标定。请选择处理方式，数据集会记录所选方式。",
+  ],
+  rawWrist: ["Export the wrist cameras without undistortion", "导出未去畸变的腕部图像"],
+  referenceLens: ["Undistort with the maker's typical lens", "使用厂商的参考镜头参数去畸变"],
+  referenceLensHint: [
+    "It is not this camera's, so straight lines may stay a little bent.",
+    "这并非本相机的标定，直线可能仍略有弯曲。",
+  ],
   rawTactile: ["Export raw tactile images", "导出原始触觉图像"],
 
   startUpload: ["Start upload", "开始上传"],
@@ -151,10 +185,9 @@ export const t = words({
   sendRaw: ["Raw files", "原始文件"],
   sendRawHint: ["Large, but an archived episode can be restored.", "体积较大，但归档后可以恢复。"],
   autoArchive: ["Archive afterwards", "上传后自动归档"],
-  autoArchiveHint: ["Frees the disk, once each copy is verified.", "副本校验通过后释放本机空间。"],
-  archiveWithoutRaw: [
-    "Without the raw files, these episodes can never be restored, played or exported again.",
-    "若不上传原始文件，这些数据归档后将无法恢复、回放或再次导出。",
+  autoArchiveHint: [
+    "Frees the disk. Sends and verifies the raw files first.",
+    "先上传并校验原始文件，再释放本机空间。",
   ],
 
   allUploaded: [
@@ -162,18 +195,22 @@ export const t = words({
     (episodes: string) => `所有已上传的数据：${episodes}`,
   ],
   archives: [
-    "Archiving deletes the raw and prepared files from this device. The episodes still count. Only those whose raw file was uploaded can be restored.",
-    "归档会从本机删除原始文件和已转码的文件，数据仍计入数量。只有上传过原始文件的数据才能恢复。",
+    "Archiving frees this device's disk. A raw file is deleted only once its copy at a destination is verified, and is uploaded first if it has none. The episodes still count, and can be restored.",
+    "归档可释放本机空间。只有目的地上的副本通过校验后，才会删除原始文件；尚无副本的会先上传。数据仍计入数量，并且可以恢复。",
   ],
-  datasetOnly: [
-    (episodes: string) => `Uploaded only in a dataset, so not restorable: ${episodes}.`,
-    (episodes: string) => `${episodes}仅以数据集形式上传，归档后无法恢复。`,
+  rawGoesTo: ["Send the raw files to", "原始文件上传到"],
+  asBefore: ["Where each was uploaded, or the project's", "各自上传过的目的地，或项目的默认目的地"],
+  giveUpInstead: ["Give up the raw files instead…", "改为放弃原始文件…"],
+  giveUp: ["Give up the raw files", "放弃原始文件"],
+  givesUp: [
+    "Their raw files are deleted at once. Nothing is uploaded and nothing goes to the trash, so they can never be restored, played or exported again. They still count.",
+    "原始文件将立即删除，既不上传，也不进入回收站，此后无法恢复、回放或再次导出。数据仍计入数量。",
   ],
   onlyHere: [
-    (episodes: string) => `No verified copy exists of ${episodes}.`,
-    (episodes: string) => `${episodes}没有经过校验的远端副本。`,
+    (episodes: string) => `Not in any uploaded dataset either: ${episodes}.`,
+    (episodes: string) => `其中${episodes}也不在任何已上传的数据集中。`,
   ],
-  loseForGood: ["Destroy the only copy all the same", "我确认销毁唯一的副本"],
+  loseForGood: ["Destroy the only raw copy", "我确认销毁唯一的原始文件"],
 
   aboutDestinations: ["Where uploads can go.", "数据可以上传到以下位置。"],
   noDestinations: ["There is no destination yet.", "还没有上传目的地。"],

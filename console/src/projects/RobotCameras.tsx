@@ -1,0 +1,67 @@
+import { Pencil } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { t } from "../catalog/robotWords";
+import { t as forms } from "../catalog/words";
+import { api } from "../core/api";
+import { betweenTakes } from "../core/live";
+import { Button } from "../ui/Button";
+import { Card } from "../ui/Card";
+import { Dialog } from "../ui/Dialog";
+import { TextField } from "../ui/fields";
+import { toast } from "../ui/toasts";
+import { useDialog } from "../ui/useDialog";
+import type { Project } from "./places";
+
+/** Where a robot's cameras are. The daemon gives each address without its password or key. */
+export function RobotCameras({ project: { id, settings } }: { project: Project }) {
+  const { shown, open, close } = useDialog();
+  if (!settings.robot) return null;
+  return (
+    <Card title={t.cameras}>
+      {Object.entries(settings.robot.cameras).map(([slot, { source }]) => (
+        <div key={slot} class="robot-camera">
+          <p>
+            {slot}
+            <small>{source}</small>
+          </p>
+          <Button
+            kind="quiet"
+            icon={Pencil}
+            label={`${t.changeSource} · ${slot}`}
+            disabled={!betweenTakes.value}
+            onClick={() => open(<SourceDialog projectId={id} slot={slot} onClose={close} />)}
+          />
+        </div>
+      ))}
+      {shown}
+    </Card>
+  );
+}
+
+type Props = { projectId: string; slot: string; onClose: () => void };
+
+function SourceDialog({ projectId, slot, onClose }: Props) {
+  const [source, setSource] = useState("");
+
+  async function run() {
+    await api.put(`/projects/${projectId}/cameras/${encodeURIComponent(slot)}`, { source });
+    toast(t.sourceSaved);
+  }
+
+  return (
+    <Dialog
+      title={`${t.changeSource} · ${slot}`}
+      action={{ label: forms.save, run }}
+      onClose={onClose}
+    >
+      <TextField
+        label={t.newSource}
+        hint={t.secretKept}
+        required
+        maxLength={500}
+        value={source}
+        onChange={setSource}
+      />
+    </Dialog>
+  );
+}
