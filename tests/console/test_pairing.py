@@ -34,6 +34,16 @@ def test_a_browser_pairs_once_with_a_typed_code(rig, open_console):
     expect_previews(page)
 
 
+def test_a_revoked_browser_drops_its_pictures_and_status(rig, open_console):
+    page = open_console(f"{rig.url}/#pair={new_code(rig)}")
+    expect_previews(page)
+    [cookie] = page.context.cookies()
+    pairings = Pairings(rig.data_dir)
+    pairings.revoke(pairings.holder_of(cookie["value"]).id)
+    expect(page.get_by_role("heading", name="Pair this browser")).to_be_visible()
+    expect(page.locator("canvas, .vitals")).to_have_count(0)
+
+
 def test_a_scanned_code_pairs_one_browser_by_itself(rig, open_console):
     scanned = f"{rig.url}/#pair={new_code(rig)}"
     page = open_console(scanned)

@@ -12,36 +12,46 @@ import { Lamp, Notice } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/Loaded";
 import { FisheyeWizard } from "./FisheyeWizard";
-import { JawsWizard, LatencyWizard, SharpnessWizard, TrackersWizard } from "./motions";
+import { JawsWizard, LatencyWizard, SharpnessWizard, TrackersWizard, type Waved } from "./motions";
 import { TactileWizard } from "./TactileWizard";
 import type { WizardProps } from "./Wizard";
-import { t } from "./words";
+import { LENS_SOURCES, t } from "./words";
 import "./calibration.css";
 
 type Now = Schema<"Calibration">;
+
+/** What to wave for each camera's latency. */
+const WAVED: [slot: string, waved: Waved][] = [
+  ["left_wrist", "left"],
+  ["right_wrist", "right"],
+  ["head_left", "head"],
+  ["head_right", "head"],
+];
 
 /** One thing that can be calibrated. It has a value once it is. */
 type Item = {
   name: string;
   value?: string;
   otherwise?: string;
+  /** Why its value cannot be trusted. */
+  fault?: string;
   wizard: (props: WizardProps) => ComponentChild;
 };
 
 function subjects(now: Now): [title: string, items: Item[]][] {
   const bySide = (item: (side: Side, gripper?: Now["grippers"][string]) => Omit<Item, "name">) =>
     SIDES.map((side) => ({ name: GRIPPER_NAMES[side], ...item(side, now.grippers[side]) }));
-  const latency = (...slots: string[]) => {
-    const known = slots.flatMap((slot) => now.latencies_ms[slot]?.toFixed(0) ?? []);
-    return known.length ? `${known.join(" · ")} ms` : undefined;
-  };
 
   const jaws = bySide((side, gripper) => ({
     value: gripper?.travel_rad ? `${gripper.travel_rad.toFixed(3)} rad` : undefined,
+    fault: gripper?.zero_in_doubt ? t.zeroInDoubt : undefined,
     wizard: (props) => <JawsWizard {...props} side={side} />,
   }));
   const lenses = bySide((side, gripper) => ({
-    value: gripper?.fisheye ? `f ${gripper.fisheye.fx.toFixed(1)} px` : undefined,
+    value: gripper?.fisheye
+      ? `${LENS_SOURCES.own} · f ${gripper.fisheye.fx.toFixed(1)} px`
+      : undefined,
+    otherwise: gripper && LENS_SOURCES[gripper.fisheye_source],
     wizard: (props) => <FisheyeWizard {...props} side={side} />,
   }));
   const trackers = bySide((_, gripper) => ({
@@ -58,22 +68,22 @@ function subjects(now: Now): [title: string, items: Item[]][] {
     value: recipe ? t.grid(`${recipe.grid[0]?.length} × ${recipe.grid.length}`) : undefined,
     wizard: (props) => <TactileWizard {...props} slot={slot} />,
   }));
-  const wrists = bySide((side) => ({
-    value: latency(`${side}_wrist`),
-    wizard: (props) => <LatencyWizard {...props} waved={side} />,
-  }));
-  const eyes: Item = {
-    name: t.headset,
-    value: latency("head_left", "head_right"),
-    wizard: (props) => <LatencyWizard {...props} waved="head" />,
-  };
+  const latencies = WAVED.map<Item>(([slot, waved]) => {
+    const measuredMs = now.latencies_ms[slot] ?? null;
+    return {
+      name: slotName(slot),
+      value: measuredMs === null ? undefined : t.measured(measuredMs.toFixed(0)),
+      otherwise: t.notMeasured,
+      wizard: (props) => <LatencyWizard {...props} waved={waved} />,
+    };
+  });
   return [
     [t.jaws, jaws],
     [t.trackers, trackers],
     [t.fisheye, lenses],
     [t.sharpness, baselines],
     [t.tactile, recipes],
-    [t.latency, [...wrists, eyes]],
+    [t.latency, latencies],
   ];
 }
 
@@ -81,7 +91,10 @@ export function Calibration({ status }: PageProps) {
   const { grippers, headset, cameras } = status.devices;
   const present = [...Object.values(grippers), ...headset.trackers, ...Object.values(cameras)];
   const serials = present.map((device) => device.serial).join();
-  const now = useResource(() => api.get<Now>("/calibration"), [revision.value, serials]);
+  const doubts = Object.values(grippers)
+    .map((gripper) => gripper.zero_in_doubt)
+    .join();
+  const now = useResource(() => api.get<Now>("/calibration"), [revision.value, serials, doubts]);
   const [open, setOpen] = useState<Pick<Item, "wizard"> & { title: string }>();
 
   function close() {
@@ -92,7 +105,7 @@ export function Calibration({ status }: PageProps) {
   const card = ([title, items]: [string, Item[]]) => (
     <Card key={title} title={title}>
       <div>
-        {items.map(({ name, value, otherwise, wizard }) => (
+        {items.map(({ name, value, otherwise, fault, wizard }) => (
           <button
             key={name}
             type="button"
@@ -100,7 +113,9 @@ export function Calibration({ status }: PageProps) {
             onClick={() => setOpen({ title: `${title} · ${name}`, wizard })}
           >
             <span>{name}</span>
-            <Lamp tone={value ? "good" : "warn"}>{value ?? otherwise ?? t.notCalibrated}</Lamp>
+            <Lamp tone={fault ? "bad" : value ? "good" : "warn"}>
+              {fault ?? value ?? otherwise ?? t.notCalibrated}
+            </Lamp>
             <ChevronRight size={18} aria-hidden />
           </button>
         ))}

@@ -1,4 +1,12 @@
 import { words } from "../core/language";
+import type { Schema } from "../core/schema";
+
+export const LENS_SOURCES = words<Record<Schema<"FisheyeSource">, string>>({
+  own: ["Its own", "本机标定"],
+  reference: ["Only the maker's reference values", "仅有厂商参考值"],
+  other_size: ["Only for another picture size", "仅有其他分辨率的标定"],
+  none: ["Not calibrated", "未标定"],
+});
 
 export const t = words({
   notCalibrated: ["Not calibrated", "未标定"],
@@ -9,6 +17,7 @@ export const t = words({
   rows: ["Down", "纵向"],
 
   jaws: ["Zero and travel", "零位与行程"],
+  zeroInDoubt: ["Zero in doubt: calibrate again", "零位存疑，请重新标定"],
   openJaws: [
     "Step 1 of 2. Open the jaws fully, and hold them against the stop.",
     "第 1 步（共 2 步）：将夹爪完全张开，并保持在限位处。",
@@ -85,7 +94,8 @@ export const t = words({
   ],
 
   latency: ["Camera latency", "相机延迟"],
-  headset: ["Headset", "头显"],
+  measured: [(ms: string) => `Measured: ${ms} ms`, (ms: string) => `实测 ${ms} ms`],
+  notMeasured: ["Not measured; exports estimate it", "未测量，导出时估计"],
   waveGripper: [
     "Point the gripper at a still scene a few steps away. Keep turning it left and right in an uneven rhythm, and tap Start. It takes 6 seconds.",
     "将夹爪对准几步之外的静止场景，以不均匀的节奏持续左右转动，然后点击“开始”。需要 6 秒。",

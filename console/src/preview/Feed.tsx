@@ -9,6 +9,7 @@ const STATES = words({
   connecting: ["Connecting…", "连接中…"],
   silent: ["No picture; waiting for the camera", "无画面，等待相机恢复"],
   unstable: ["Network unstable; waiting to recover", "网络不稳定，等待恢复"],
+  full: ["Too many screens are watching; close one", "观看的屏幕过多，请关闭一个"],
   stopped: ["Streaming stopped", "已停止推流"],
 });
 

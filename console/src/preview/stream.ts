@@ -7,19 +7,19 @@ import { unpack } from "./unpack";
 // One answer travels while the last is drawn. More would only queue stale pictures.
 const PULLS_AHEAD = 2;
 
-export type FeedState = "connecting" | "live" | "silent" | "unstable" | "stopped";
+export type FeedState = "connecting" | "live" | "silent" | "unstable" | "full" | "stopped";
 
 export const streaming = signal(true);
 
 const canvases = signal<ReadonlyMap<HTMLCanvasElement, string>>(new Map());
 const states = signal<Record<string, FeedState>>({});
-const unstable = signal(false);
+const trouble = signal<"unstable" | "full" | undefined>(undefined);
 const visible = signal(!document.hidden);
 const wanted = computed(() => streaming.value && visible.value && canvases.value.size > 0);
 
 export function stateOf(slot: string): FeedState {
   if (!streaming.value) return "stopped";
-  return unstable.value ? "unstable" : (states.value[slot] ?? "connecting");
+  return trouble.value ?? states.value[slot] ?? "connecting";
 }
 
 /** Draws a slot's pictures on a canvas, until the function that it returns is called. */
@@ -52,7 +52,7 @@ function connect(): () => void {
       for (let pull = 0; pull < PULLS_AHEAD; pull++) socket.send("");
     },
     onMessage({ data }, socket) {
-      unstable.value = false;
+      trouble.value = undefined;
       drawn = drawn.then(async () => {
         const jpegs = unpack(data);
         const tiles = [...canvases.peek()];
@@ -61,7 +61,10 @@ function connect(): () => void {
       });
     },
     onLost() {
-      unstable.value = true;
+      trouble.value ??= "unstable";
+    },
+    onTurnedAway(isFull) {
+      trouble.value &&= isFull ? "full" : "unstable";
     },
   });
 }

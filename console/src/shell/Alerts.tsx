@@ -1,5 +1,6 @@
 /** What must reach the operator on any page, whoever caused it. */
 
+import type { Signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { said } from "../core/language";
 import type { Status } from "../core/live";
@@ -10,11 +11,13 @@ import { Dialog } from "../ui/Dialog";
 import { t } from "./words";
 
 const lastIncidentShown = stored("incident", "");
+const lastStopShown = stored("autoStop", "");
 
 export function Alerts({ status }: { status: Status }) {
   return (
     <>
       <Interruption incident={status.incident} />
+      <AutoStop stop={status.auto_stop} />
       <Refusal refusal={status.refusal} />
     </>
   );
@@ -31,16 +34,31 @@ function Refusal({ refusal }: Pick<Status, "refusal">) {
   );
 }
 
-/** Once per incident in each browser, even if it happened while the page was closed. */
-function Interruption({ incident }: Pick<Status, "incident">) {
+/** Once for each id in each browser, even if it happened while the page was closed. */
+function useOnce(id: string | undefined, lastShown: Signal<string>) {
   const [open, setOpen] = useState(false);
   useEffect(() => {
-    setOpen(incident !== null && incident.id !== lastIncidentShown.peek());
-    if (incident) lastIncidentShown.value = incident.id;
-  }, [incident?.id]);
+    setOpen(id !== undefined && id !== lastShown.peek());
+    if (id) lastShown.value = id;
+  }, [id]);
+  return { open, close: () => setOpen(false) };
+}
+
+function AutoStop({ stop }: { stop: Status["auto_stop"] }) {
+  const { open, close } = useOnce(stop?.id, lastStopShown);
+  if (!stop || !open) return null;
+  return (
+    <Dialog title={t.stoppedAndSaved} onClose={close}>
+      <Notice tone="warn">{said(stop)}</Notice>
+    </Dialog>
+  );
+}
+
+function Interruption({ incident }: Pick<Status, "incident">) {
+  const { open, close } = useOnce(incident?.id, lastIncidentShown);
   if (!incident || !open) return null;
   return (
-    <Dialog title={t.interrupted} onClose={() => setOpen(false)}>
+    <Dialog title={t.interrupted} onClose={close}>
       <Notice tone="bad">
         <Explained text={said(incident)} detail={incident.detail} />
       </Notice>

@@ -1,10 +1,12 @@
 import { useEffect } from "preact/hooks";
 import { paired } from "../core/api";
-import { connected, followDaemon, status } from "../core/live";
+import { connected, followDaemon, status, turnedAway } from "../core/live";
 import { route } from "../core/router";
 import { Pairing } from "../pairing/Pairing";
+import { keepSendingTyped } from "../playback/typed";
 import { useVoiceInInterfaceLanguage } from "../system/preferences";
 import { Notice } from "../ui/Badge";
+import { isTextField } from "../ui/gestures";
 import { Toasts } from "../ui/toasts";
 import { Alerts } from "./Alerts";
 import { HOME, PAGES } from "./pages";
@@ -23,19 +25,27 @@ export function App() {
 
 function Console() {
   useEffect(followDaemon, []);
+  useEffect(keepSendingTyped, []);
   const [first = HOME, ...path] = route.value;
   // A browser that is already paired has no use for the code that it scanned.
   const name = first.startsWith("pair=") ? HOME : first;
   return (
     <div class="shell">
       <TopBar page={name} />
-      {status.value && !connected.value && <Notice tone="bad">{t.offline}</Notice>}
-      <main inert={!connected.value}>
+      <ConnectionNotice />
+      {/* Going inert would take the cursor out of a note that is being typed. */}
+      <main inert={!connected.value && !isTextField(document.activeElement)}>
         {status.value ? <Page name={name} path={path} /> : <p class="empty">{t.connecting}</p>}
       </main>
       {status.value && <Alerts status={status.value} />}
     </div>
   );
+}
+
+function ConnectionNotice() {
+  if (connected.value) return null;
+  if (turnedAway.value) return <Notice tone="warn">{t.tooManyViewers}</Notice>;
+  return status.value ? <Notice tone="bad">{t.offline}</Notice> : null;
 }
 
 function Page({ name, path }: { name: string; path: string[] }) {

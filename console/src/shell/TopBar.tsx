@@ -53,7 +53,7 @@ function Vitals({ status }: { status: Status }) {
         tone={celsius !== null && celsius >= HOT_C && "warn"}
         value={celsius === null ? "–" : `${celsius.toFixed(0)} °C`}
       />
-      <Disk host={host} />
+      <Disk host={host} gates={gates} />
       <Vital
         name={t.cameras}
         tone={cameras.online === cameras.expected ? "good" : "bad"}
@@ -81,15 +81,17 @@ function Vital({ name, value, tone }: { name: string; value: string; tone?: Tone
 }
 
 /** Its details show on hovering and, for a finger, on a tap. */
-function Disk({ host }: Pick<Status, "host">) {
+function Disk({ host, gates }: Pick<Status, "host" | "gates">) {
   const [open, setOpen] = useState(false);
   const { disk, disk_limit_percent: limit, recording_minutes_left: minutes } = host;
   const left = minutes === null ? [] : [t.minutesLeft(Math.max(0, Math.floor(minutes)))];
-  const tone = disk.used_percent >= limit ? "bad" : (minutes ?? Infinity) < FEW_MINUTES && "warn";
+  const isFull = gates.some(({ id, ok }) => id === "disk" && !ok);
+  const tone = isFull ? "bad" : (minutes ?? Infinity) < FEW_MINUTES && "warn";
   const details: [string, string][] = [
     [t.folder, disk.path],
     [t.used, bytes(disk.used_bytes)],
     [t.available, bytes(disk.free_bytes)],
+    [t.reclaimable, bytes(disk.reclaimable_bytes)],
     [t.total, bytes(disk.total_bytes)],
     [t.limit, `${limit}%`],
   ];
