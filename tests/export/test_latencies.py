@@ -1,6 +1,9 @@
 """Latencies estimated from the simulator's ordinary task, with its own pictures."""
 
+import os
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,16 +11,19 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.episodes import WALL_NS, lose_tracking, write_episode
+from tests.support.destinations import s3_site
+from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
 from umi_daemon.cli import application
 from umi_daemon.export import latency_evidence
 from umi_daemon.export.episodes import EpisodeFile
 from umi_daemon.export.latencies import LatencyFinder
 from umi_daemon.export.latency_pool import Pool
+from umi_daemon.export.s3 import located
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import Latency, Reading
 from umi_daemon.model.rig import GRIPPER_SLOTS
+from umi_daemon.sim.h264 import Encoder
 from umi_daemon.sim.readback import read_frame_number
 
 WRIST, EYE, GEL = "left_wrist", "head_right", "left_tactile_left"
@@ -78,6 +84,36 @@ def test_a_default_export_shows_each_row_the_picture_of_its_moment(tmp_path):
         pictures = [frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)]
     exposed_s = np.array([read_frame_number(picture, WRIST) for picture in pictures]) / 30
     assert abs(exposed_s - (rows_s - WALL_NS / SECOND_NS)).max() < 0.015
+
+
+def test_eyes_in_one_h264_picture_are_timed_as_one(tmp_path):
+    encoder, parameter_sets = Encoder((1280, 480)), []
+
+    def film(packet):
+        number = packet.sequence - 5  # the pre-roll
+        jpeg = filmed_jpeg(EYE, max(number, 0) * SECOND_NS // 30, False)
+        late = {key: getattr(packet, key) + 80_000_000 for key in ("capture_ns", "arrival_ns")}
+        *sets, data = encoder.records([jpeg, jpeg], hurried=False)
+        parameter_sets.extend(sets)
+        return replace(packet, data=parameter_sets[0] * packet.keyframe + data, **late)
+
+    options = {"mode": "dual_gripper_stereo", "h264": True, "faults": [alter("head_h264", film)]}
+    (found,) = timed(write_filmed(tmp_path / "a.mcap", {}, 3, **options))
+    assert found["head_left"].ms == found["head_right"].ms == NEAR_80
+
+
+def test_a_take_on_s3_is_timed_like_a_local_one(tmp_path, monkeypatch):
+    file = take(tmp_path, 0)
+    with s3_site() as site:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("AWS_ENDPOINT_URL", site.settings["endpoint"])
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tester")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "tester")
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        site.overwrite("takes", file.name, file.read_bytes())
+        remote = located(Path(f"s3://{site.settings['bucket']}/umi/takes/{file.name}"))
+        assert wrist_ms(remote) == wrist_ms(file) == [NEAR_80]
 
 
 def another_moment(slot, true_ns, still):
