@@ -10,6 +10,8 @@ from tests.support.backpack import ONE_CAMERA, RAW, backpack
 from tests.support.daemon import save_episode
 from tests.support.episodes import lose_tracking
 from umi_daemon.catalog.records import EpisodeChange
+from umi_daemon.export.latency_pool import Pool
+from umi_daemon.export.ledger import read_ledger
 from umi_daemon.jobs.choosing import precheck_id
 from umi_daemon.jobs.records import Upload
 from umi_daemon.model.errors import UmiError
@@ -93,6 +95,18 @@ async def test_a_take_may_give_the_dataset_several_episodes_or_none(pack):
     await pack.upload()
     assert json.loads(next(pack.remote.rglob("info.json")).read_text())["total_episodes"] == 3
     assert pack.states() == ["archived", "ready", "uploaded"]
+
+
+async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, monkeypatch):
+    def latencies_ms():
+        ledger = read_ledger(next(pack.remote.iterdir()))
+        return [ledger.setups[e.setup].cameras["left_wrist"].latency.ms for e in ledger.entries]
+
+    for ms, rebuilt, expected_ms in [(40, 0, [40]), (43, 0, [40, 40]), (80, 1, [80, 80, 80])]:
+        monkeypatch.setattr(Pool, "of", lambda _, ms=ms: Pool(ms, settled=True))
+        save_episode(pack)
+        codes = [notice.code for notice in (await pack.upload()).notices]
+        assert (codes.count("remote_rebuilt"), latencies_ms()) == (rebuilt, expected_ms)
 
 
 async def test_an_upload_holds_what_its_precheck_promised(pack):

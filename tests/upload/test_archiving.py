@@ -31,9 +31,12 @@ def in_a_dataset(pack):
 
 @pytest.mark.parametrize("way", WAYS)
 async def test_an_episode_that_only_a_dataset_has_comes_back_after_archiving(pack, way):
-    episode = save_episode(pack)
+    if way in ("task", "upload"):
+        episode = save_episode(pack)
+        await pack.upload()
+    else:
+        episode = in_a_dataset(pack)
     original = pack.content(episode)
-    await pack.upload()
     await WAYS[way](pack, episode)
     assert pack.states() == ["archived"]
     assert await pack.restored(episode) == original

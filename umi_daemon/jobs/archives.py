@@ -108,7 +108,7 @@ class Archives:
         if stranded := [f"episode {e.number}" for e in ready if not plan[e.id]]:
             message = (
                 f"There is no verified remote copy of {first_few(stranded)}, and no destination "
-                "to send one to. Name a destination, or confirm to give up the raw file"
+                "to send one to. Name one (--to), or give up the raw file (--give-up-raw)"
             )
             raise ConflictError("confirmation_needed", message)
         return [], plan

@@ -1,14 +1,20 @@
 """Destinations, uploads, archiving and restoring."""
 
+import logging
 from asyncio import to_thread
 
+from aiohttp import web
+
 from umi_daemon.catalog.records import Episode, Page
+from umi_daemon.export.summary import first_few
 from umi_daemon.jobs.records import Archiving, Job, TaskArchive, Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.upload.destinations import AnyDestination
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
+log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -48,14 +54,23 @@ async def upload_task(services: Services, task_id: str, body: Upload) -> Job:
 
 
 @routes.post("/tasks/{task_id}/archive")
-async def archive_task(services: Services, task_id: str, body: TaskArchive) -> Job:
+async def archive_task(
+    services: Services, request: web.Request, task_id: str, body: TaskArchive
+) -> Job:
     """Starts to archive the task's uploaded episodes, or those named. Raw copies go first."""
+    if body.confirmed and body.episodes:
+        named = first_few(body.episodes)  # each is logged again as it goes
+        log.info("%s asks to give up the raw files of %s", requester(request), named)
     return await services.jobs.archives.archive(task_id, body)
 
 
 @routes.post("/episodes/{episode_id}/archive")
-async def archive_episode(services: Services, episode_id: str, body: Archiving) -> Episode:
+async def archive_episode(
+    services: Services, request: web.Request, episode_id: str, body: Archiving
+) -> Episode:
     """Frees an episode's raw and prepared files, once it has a raw copy. It still counts."""
+    if body.confirmed:
+        log.info("%s asks to give up the raw file of %r", requester(request), episode_id)
     return await services.jobs.archives.archive_one(episode_id, body)
 
 
