@@ -98,6 +98,6 @@ def test_a_projects_longest_take_can_be_given_and_changed_within_its_bounds(shel
     projects.change(shelf.project.id, ProjectChange(max_take_minutes=90))
     shelf.reopen(rebuild=True)
     assert [project.max_take_minutes for project in shelf.catalog.projects.list().items] == [90, 2]
-    for wrong in (0, 1441, None):
+    for wrong in (0, 121, None):
         with pytest.raises(ValidationError, match="max_take_minutes"):
             ProjectChange(max_take_minutes=wrong)

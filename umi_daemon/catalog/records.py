@@ -32,7 +32,7 @@ FileName = Annotated[str, StringConstraints(pattern=r"^[^/]*[^/.][^/]*$")]  # ne
 TargetEpisodes = Annotated[int, Field(ge=1, le=1_000_000_000)]
 TargetMinutes = Annotated[float, Field(gt=0, le=1e9)]
 TakeMinutes = Annotated[
-    float, Field(ge=0.05, le=1440, description="A take is stopped and saved at this length")
+    float, Field(ge=0.05, le=120, description="A take is stopped and saved at this length")
 ]
 
 
