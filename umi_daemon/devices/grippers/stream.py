@@ -13,11 +13,11 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
+from umi_daemon.recording.quality.jaws import MIN_LOW_READINGS
 
 SILENCE_NS = 1500 * MILLISECOND_NS
 WRAP_SLACK_NS = SECOND_NS  # how far a step across a wrap may exceed the host's elapsed time
 SEQUENCE_WRAP = 2**16
-LOW_SAMPLES = 10  # in a row, so that a glitch or a knock puts no zero in doubt
 
 DEBOUNCE_NS = 60 * MILLISECOND_NS  # every edge is reported this late
 GESTURE_NS = 1300 * MILLISECOND_NS  # none takes longer from its first press
@@ -145,7 +145,7 @@ class Stream:
                 self._last_good = sample
                 low = sample.angle_rad < LOWEST_JAW_ANGLE_RAD
                 self._low_samples = self._low_samples + 1 if low else 0
-                self.read_below_zero |= self._low_samples >= LOW_SAMPLES
+                self.read_below_zero |= self._low_samples >= MIN_LOW_READINGS
             self._sink(sample)
 
     def _take_imu(self, record: wire.Imu, arrival_ns: int) -> None:
