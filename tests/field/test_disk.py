@@ -44,10 +44,10 @@ class Disk:
             self._run("fsfreeze", "--unfreeze")
 
     @contextmanager
-    def full(self):
+    def full(self, but_bytes=-(10**6)):
         with (self.root / "filler").open("wb") as filler:
             with suppress(OSError):
-                os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(self.root).free + 10**6)
+                os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(self.root).free - but_bytes)
             try:
                 yield
             finally:
@@ -87,6 +87,8 @@ def rig(running):
     yield running
     running.request("POST", "/recording/cancel")
     running.call("DELETE", f"/tasks/{running.task_id}?name=blocks")
+    for item in running.get("/trash")["items"]:  # or it would give way to the next test's filler
+        running.call("DELETE", f"/trash/{item['id']}")
 
 
 def begin_take(rig):
@@ -149,6 +151,17 @@ def test_writes_blocked_for_five_seconds_lose_nothing_and_stop_answers(rig, disk
     [episode] = rig.episodes()
     assert episode["state"] == "ready"
     assert frames_lost(rig, episode) == 0
+
+
+def test_a_take_that_would_fill_the_disk_is_stopped_and_saved_whole(rig, disk):
+    episode_id = begin_take(rig)
+    with disk.full(but_bytes=60 * 10**6):
+        notice = wait_for(lambda: rig.status()["auto_stop"])
+        assert (notice["id"], notice["code"]) == (episode_id, "disk_nearly_full")
+        [episode] = wait_for(rig.episodes)
+        assert (episode["state"], frames_lost(rig, episode)) == ("ready", 0)
+        assert rig.request("POST", "/recording/start").json["code"] == "disk"
+    assert_records_again(rig)
 
 
 def test_a_full_disk_ends_the_take_with_its_losses_counted(rig, disk):
