@@ -166,7 +166,8 @@ def run_takes(rig: Rig, takes: int, dice: random.Random, tally: Counter[str]) ->
         tally.update(audit(rig, episode), discarded=bool(episode["discard"]))
         kept.append(episode["id"])
         if len(kept) > KEPT_EPISODES:
-            rig.call("DELETE", f"/episodes/{kept.pop(0)}")
+            item = rig.call("DELETE", f"/episodes/{kept.pop(0)}")
+            rig.call("DELETE", f"/trash/{item['id']}")
         footprints.append(footprint(daemon))
     return footprints
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from umi_daemon.devices.discovery import gripper_ports, usb_cameras
-from umi_daemon.devices.host import Host
+from umi_daemon.devices.disk import Disk
 from umi_daemon.devices.speaker import Speaker
 from umi_daemon.doctor.findings import Finding, ok, problem, warning
 from umi_daemon.export.encoders import choose_encoder
@@ -35,7 +35,7 @@ def check_permissions(config: Config) -> Finding:
 
 
 def check_disk_space(config: Config) -> Finding:
-    disk, limit = Host(config.data_dir).disk, config.disk.limit_percent
+    disk, limit = Disk.measure(config.data_dir), config.disk.limit_percent
     seen = f"{disk.path} is {disk.used_percent:.0f}% full, and the limit is {limit:g}%"
     hours = disk.room_bytes(limit) / (TYPICAL_MB_S * 1e6) / 3600
     if disk.used_percent >= limit:
