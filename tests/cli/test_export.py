@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -51,7 +52,8 @@ def test_a_missing_recipe_is_one_line_and_supplying_it_exports(tmp_path, start):
     write_episode(tmp_path / "takes/a.mcap", seconds=1, cameras=cameras)
     code, said = finish(start("takes", "--out", "sets/out"))
     assert code == 1 and said.count("\n") == 1 and "--raw-tactile" in said
-    assert names(tmp_path) == ["takes"]
+    assert names(tmp_path) == ["cache", "takes"]
+    shutil.rmtree(tmp_path / "cache")
 
     write_json(tmp_path / "recipe.json", RECIPE)
     options = ["--recipe", "left_tactile_left=recipe.json", "--format", "LeRobot-V3", "--no-cache"]
@@ -74,7 +76,7 @@ def test_a_missing_lens_is_one_line_and_supplying_it_exports(tmp_path, start):
 def test_a_stopped_export_leaves_no_dataset_and_no_worker_and_two_can_follow(tmp_path, start, end):
     write_episode(tmp_path / "a.mcap", seconds=3)
     stopped = start("a.mcap", "--out", "one", *QUICK)
-    wait_for(lambda: list(tmp_path.glob("cache/*/*/*/*")))
+    wait_for(lambda: list(tmp_path.glob("cache/*/*/*/*.mp4*")))
     family = psutil.Process(stopped.pid).children(recursive=True)
     stopped.send_signal(end)
     code, said = finish(stopped)

@@ -39,7 +39,7 @@ def test_a_camera_without_its_own_lens_blocks_and_names_the_ways_out(tmp_path, o
         (LENS, {"lenses": {"*": SUPPLIED}}, "own", LENS, "its own calibration"),
         (None, {"lenses": {"cam-LEFT_wrist": SUPPLIED}}, "supplied", SUPPLIED, "a calibration"),
         (None, {"reference_lens": True}, "reference", default_fisheye(), "the maker's typical"),
-        (None, {"raw_wrist": True}, None, None, "not undistorted"),
+        (None, {"raw_wrist": True}, None, None, "none"),
     ],
 )
 def test_the_dataset_says_whose_lens_was_used(

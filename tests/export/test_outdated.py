@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.datasets import export, meta
+from tests.support.datasets import export, meta, only
+from tests.support.filmed import write_filmed
 from tests.support.formats import LAYOUTS, read_dataset, read_training_mcap, snapshot, write_take
 from umi_daemon.export.camera_job import EXPORTER_VERSION
 from umi_daemon.export.earlier import why_outdated
@@ -96,10 +97,30 @@ def test_a_latency_that_is_found_later_rebuilds_the_earlier_takes(tmp_path, out)
     assert [each.frames[:2] for each in read_dataset(out)] == [[2, 3], [102, 103]]
 
 
-def test_two_days_estimates_that_differ_a_little_make_one_dataset(tmp_path, out):
-    export([write_take(tmp_path, 0)], out, latencies=Estimating(ms=60))
-    assert export([write_take(tmp_path, 1)], out, latencies=Estimating(ms=67)).kept_episodes == 1
-    assert "| `cam_high` | 60 to 67 ms, estimated |" in (out / "README.md").read_text()
+def test_a_latency_measured_since_outdates_that_cameras_takes_that_had_none(tmp_path, out):
+    export([write_take(tmp_path, 0)], out)
+    swapped = {"cam_high": {"latency_ms": 80, "serial": "ANOTHER"}}
+    assert export([write_take(tmp_path, 1, cameras=swapped)], out).kept_episodes == 1
+    with pytest.raises(ConflictError, match=r"unknown there, but 80 ms now.*: Cups #0\."):
+        export([write_take(tmp_path, 2, cameras={"cam_high": {"latency_ms": 80}})], out)
+
+
+def test_an_estimate_is_outdated_only_by_a_new_one_for_the_same_take(tmp_path, out):
+    monday, tuesday = write_take(tmp_path, 0), write_take(tmp_path, 1)
+    export([monday], out, latencies=Estimating(ms=60))
+    assert why_outdated(out, [monday], ExportOptions(), Estimating(ms=70)) is None
+    assert "60 ms there" in why_outdated(out, [monday], ExportOptions(), Estimating(ms=90))
+    assert export([tuesday], out, latencies=Estimating(ms=90)).kept_episodes == 1
+    assert "| `cam_high` | 60 to 90 ms, estimated |" in (out / "README.md").read_text()
+
+
+def test_a_datasets_estimate_serves_a_later_take_that_is_too_still_to_tell(tmp_path, out):
+    late = {"left_wrist": 80}
+    export([write_filmed(tmp_path / "a.mcap", late)], out, **only("left_wrist"))
+    still = write_filmed(tmp_path / "b.mcap", late, 0.5, still=True, number=1)
+    export([still], out, **only("left_wrist"))
+    (device,) = meta(out, "xumi_collection_devices")["devices"].values()
+    assert device["cameras"]["left_wrist"]["latency_ms"] == pytest.approx(80, abs=15)
 
 
 def test_a_dataset_says_of_each_latency_whether_it_is_measured_estimated_or_unknown(tmp_path, out):
@@ -114,9 +135,9 @@ def test_a_dataset_says_of_each_latency_whether_it_is_measured_estimated_or_unkn
     unknown = ("cam_wrist", None, "unknown")
     assert said == [estimated, ("cam_wrist", 33, "measured"), estimated, unknown]
     assert (
-        "| `cam_high` | 67 ms, estimated | not undistorted | 2 |\n"
-        "| `cam_wrist` | 33 ms, measured | not undistorted | 1 |\n"
-        "| `cam_wrist` | unknown | not undistorted | 1 |\n"
+        "| `cam_high` | 67 ms, estimated | none | 2 |\n"
+        "| `cam_wrist` | 33 ms, measured | none | 1 |\n"
+        "| `cam_wrist` | unknown | none | 1 |\n"
     ) in (out / "README.md").read_text()
     cameras = json.loads(read_training_mcap(out / "e1.train.mcap")[0]["umi.train"]["cameras"])
     assert cameras["cam_wrist"]["latency"]["ms"] is None

@@ -98,6 +98,8 @@ class OpenPrecheck:
             self.shelf.save()
         elif how == "deleted":
             episodes.delete(first)
+        elif how == "archived":
+            episodes.archive(first, confirmed=True)
         else:
             episodes.change(first, EpisodeChange(**how))
 
@@ -124,7 +126,7 @@ async def test_a_change_under_an_open_precheck_refuses_the_start(precheck, how):
     assert (await precheck.export()).state == "done"
 
 
-@pytest.mark.parametrize("how", CHANGES)
+@pytest.mark.parametrize("how", [*CHANGES, "archived"])
 async def test_a_change_while_the_job_waits_fails_it(precheck, how):
     job = await precheck.export(lambda: precheck.change(how))
     assert (job.error.code, precheck.exported) == ("precheck_outdated", None)

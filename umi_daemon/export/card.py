@@ -18,7 +18,7 @@ CARD = "README.md"
 REPORT = "report.html"
 
 LENSES = {
-    None: "not undistorted",
+    None: "none",
     LensSource.OWN: "its own calibration",
     LensSource.SUPPLIED: "a calibration supplied at export",
     LensSource.REFERENCE: "the maker's typical lens, not its own",

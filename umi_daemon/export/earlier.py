@@ -148,7 +148,9 @@ class Earlier:
         return Member(entry, setup, usage, episode.features, episode.place)
 
     def _outdated(self, plans: list[TakePlan], options: ExportOptions) -> dict[str, str]:
-        return outdated_takes(self.ledger, [plan.source for plan in plans], options)
+        """A mirror is given a few takes at a time, so `why_outdated` judges its latencies."""
+        sources = [] if self.mirror else [plan.source for plan in plans]
+        return outdated_takes(self.ledger, sources, options)
 
     def _require_none(self, outdated: dict[str, str], but: Collection[str]) -> None:
         if stranded := [take for take in outdated if take not in but]:

@@ -15,7 +15,7 @@ from umi_daemon.model.rig import TACTILE_SLOTS
 from umi_daemon.model.rig_record import CameraRecord
 
 # What a sidecar holds that no dataset shows.
-NOT_EXPORTED = {"copies": [], "archived": None, "used_s": None, "note": ""}
+NOT_EXPORTED: Json = {"copies": [], "archived": None, "used_s": None, "note": ""}
 
 
 def members(take: PreparedTake, options: ExportOptions) -> list[Member]:

@@ -7,43 +7,51 @@ from umi_daemon.export.episodes import EpisodeFile
 from umi_daemon.export.ledger import Camera, Ledger
 from umi_daemon.export.lenses import LensSource, chosen_lens
 from umi_daemon.export.options import ExportOptions
-from umi_daemon.model.latency import LatencySource
+from umi_daemon.model.latency import BY_SLOT, Latency
 
-# Half a row at 30 Hz, and what an estimate is good for. Two days' estimates are never equal.
-SAME_LATENCY_MS = 15
+SAME_LATENCY_MS = 15  # half a row at 30 Hz, and what an estimate is good for
 
 
 def outdated_takes(
     ledger: Ledger, sources: Sequence[EpisodeFile], options: ExportOptions
 ) -> dict[str, str]:
-    """Why, by the id of each. It needs no take's recording: `sources` tell of the same cameras."""
-    estimates_ms: dict[str, set[float]] = {}
-    for latency in (each for source in sources for each in source.latencies.values()):
-        if latency.source is LatencySource.ESTIMATED and latency.ms is not None:
-            estimates_ms.setdefault(latency.camera, set()).add(latency.ms)
-    by_setup = {
-        key: next(_recalibrations(setup.cameras, estimates_ms, options), None)
-        for key, setup in ledger.setups.items()
+    """Why, by the id of each. Of a take that is not among `sources`, the others may tell."""
+    present = {source.header.id: source.latencies for source in sources}
+    known = {
+        latency.camera: latency
+        for latencies in present.values()
+        for latency in latencies.values()
+        if latency.ms is not None and not latency.camera.startswith(BY_SLOT)
     }
     reasons = {}
     for entry in ledger.entries:
         if entry.exporter != EXPORTER_VERSION:
             reasons[entry.episode_id] = "it was written by another version of the exporter"
-        elif reason := by_setup[entry.setup]:
+            continue
+        cameras = ledger.setups[entry.setup].cameras
+        latencies = present.get(entry.episode_id) or _found_since(cameras, known)
+        if reason := next(_recalibrations(cameras, latencies, options), None):
             reasons[entry.episode_id] = reason
     return reasons
 
 
+def _found_since(cameras: Mapping[str, Camera], known: Mapping[str, Latency]) -> dict[str, Latency]:
+    """Other takes fill an unknown latency, but do not overrule a take's own estimate."""
+    return {
+        slot: known[camera.latency.camera]
+        for slot, camera in cameras.items()
+        if camera.latency.ms is None and camera.latency.camera in known
+    }
+
+
 def _recalibrations(
-    cameras: Mapping[str, Camera], estimates_ms: Mapping[str, set[float]], options: ExportOptions
+    cameras: Mapping[str, Camera], latencies: Mapping[str, Latency], options: ExportOptions
 ) -> Iterator[str]:
     for slot, camera in cameras.items():
-        latency, used_ms = camera.latency, camera.latency.ms or 0
-        if latency.source is not LatencySource.MEASURED and latency.camera in estimates_ms:
-            now_ms = min(estimates_ms[latency.camera], key=lambda ms: abs(ms - used_ms))
-            if abs(now_ms - used_ms) > SAME_LATENCY_MS:
-                before = "unknown" if latency.ms is None else f"{used_ms:.0f} ms"
-                yield f"the latency of {slot} is {before} there, but {now_ms:.0f} ms now"
+        used_ms, now_ms = camera.latency.ms, latencies.get(slot, camera.latency).ms
+        if now_ms is not None and abs(now_ms - (used_ms or 0)) > SAME_LATENCY_MS:
+            before = "unknown" if used_ms is None else f"{used_ms:.0f} ms"
+            yield f"the latency of {slot} is {before} there, but {now_ms:.0f} ms now"
         if camera.lens and camera.lens.source is not LensSource.OWN:
             chosen = chosen_lens(slot, camera.serial, options)
             if chosen and chosen.fisheye != camera.lens.fisheye:

@@ -12,8 +12,7 @@ from umi_daemon.export.summary import Precheck
 from umi_daemon.jobs.cache import Cache, preparer
 from umi_daemon.jobs.helper import Reporter
 from umi_daemon.upload.destinations import Destination
-from umi_daemon.upload.raw import fetch_episode
-from umi_daemon.upload.transfer import Transfer, verify
+from umi_daemon.upload.transfer import verify
 
 
 def check(cache: Cache, files: list[Path], options: ExportOptions, reporter: Reporter) -> Precheck:
@@ -33,12 +32,3 @@ def export(
 
 def verify_destination(destination: Destination, reporter: Reporter) -> None:
     verify(destination)
-
-
-def download(
-    destination: Destination, location: str, file: Path, size_bytes: int, reporter: Reporter
-) -> None:
-    def progress(stage: str, done: float, total: float) -> None:
-        reporter.progress(stage, done, size_bytes)
-
-    fetch_episode(Transfer(destination, location, progress), file)

@@ -72,7 +72,7 @@ class Exports:
     ) -> ExportSummary:
         """Stops short of the gate, unless recordings have shut it: exporting is then a way out."""
         cache = self._cache
-        keep_promise = partial(still_as_checked, self._catalog, files, request.precheck_id)
+        keep_promise = partial(self._keep_promise, files, request.precheck_id)
         await to_thread(keep_promise)
         await to_thread(make_room_for, cache, files)
         gate_is_open = await to_thread(lambda: self._spare_bytes(0) + cache.used_bytes() > 0)
@@ -93,6 +93,12 @@ class Exports:
         summary = await self._helpers.call(export, listen)
         await listen(None)  # for what was written after its last report
         return summary
+
+    def _keep_promise(self, files: dict[str, Path], shown_id: str | None) -> None:
+        """An archived episode is as good as before to an upload, but has no file to export."""
+        if shown_id is not None:
+            still_here = (episode_id for episode_id, file in files.items() if file.exists())
+            still_as_checked(self._catalog, still_here, shown_id)
 
     def _spare_bytes(self, reserves: float) -> float:
         """The trash gives way before the gate closes, so it counts as room."""

@@ -25,11 +25,13 @@ def world(tmp_path_factory):
         tasks = {name: shelf.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
         flaws = [drop("right_wrist"), lose_tracking("left_tracker", 0.4, 0.8)]
         no_recipe = {"left_tactile_left": {"tactile_recipe": None}}
+        no_lens = {"left_wrist": {"fisheye": None}}
+        uncalibrated = {"cameras": no_recipe | no_lens, "settings": {"undistort_wrist": True}}
         episodes = {
             "first": save_episode(shelf, marks=[(0.5, "reach", False)]),
             "second": save_episode(shelf),
             "archived": shelf.episodes.archive(shelf.save().id, confirmed=True),
-            "discarded": save_episode(shelf, discard=LOST, faults=flaws, cameras=no_recipe),
+            "discarded": save_episode(shelf, discard=LOST, faults=flaws, **uncalibrated),
             "plate": save_episode(shelf, tasks["plates"], instruction="叠盘子"),
             "robot": save_episode(shelf, tasks["arm"], mode="robot"),
             "blocked": shelf.save(tasks["flawed"], cameras=no_recipe),
@@ -145,12 +147,13 @@ def test_a_video_is_served_in_ranges_and_prepared_again_once_evicted(world):
     assert daemon.request("GET", f"/episodes/{world.archived}/timeline").json["code"] == "archived"
 
 
-def test_a_discarded_take_plays_without_a_camera_and_a_recipe(world):
+def test_a_discarded_take_plays_without_a_camera_a_recipe_and_a_lens(world):
     timeline = world.daemon.get(f"/episodes/{world.discarded}/timeline")
     videos = {video["slot"]: video for video in timeline["videos"]}
     assert len(videos) == 5 and "right_wrist" not in videos
-    assert not videos["left_tactile_left"]["rectified"]
-    assert np.allclose(timeline["invalid_spans_s"], [(0.4, 0.8)], atol=0.07)
+    assert not videos["left_tactile_left"]["rectified"] and not videos["left_wrist"]["rectified"]
+    (gap,) = (cut for cut in timeline["usage"]["cuts"] if cut["reason"] == "tracking_gap")
+    assert np.allclose(gap["span_s"], (0.4, 0.8), atol=0.07)
     (lost,) = (flag for flag in timeline["flags"] if flag["code"] == "tracking_lost")
     assert np.allclose(lost["spans_s"], [(0.4, 0.8)], atol=0.07)
 
