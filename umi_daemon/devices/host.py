@@ -6,19 +6,15 @@ from pathlib import Path
 
 import psutil
 
-from umi_daemon.devices.disk import Disk
-
 MEASURE_EVERY_S = 2
 
 
 class Host:
-    def __init__(self, data_dir: Path) -> None:
-        self._data_dir = data_dir
+    def __init__(self, data_dir: Path | None = None) -> None:
         self.started_s = time.monotonic()
         self.cpu_percent = 0.0
         self.memory_percent = 0.0
         self.temperature_c: float | None = None  # of the hottest sensor
-        self.look()
 
     async def run(self) -> None:
         while True:
@@ -27,12 +23,8 @@ class Host:
             await asyncio.sleep(MEASURE_EVERY_S)
 
     def _measure(self) -> None:
-        self.look()
         chips = psutil.sensors_temperatures().values()
         self.temperature_c = max(
             (sensor.current for chip in chips for sensor in chip), default=None
         )
         self.memory_percent = psutil.virtual_memory().percent
-
-    def look(self) -> None:
-        self.disk = Disk.measure(self._data_dir)
