@@ -119,3 +119,6 @@ def test_a_file_with_a_zeroed_start_is_recovered_like_another_and_exported(umi, 
     assert "borrowed_calibration" in umi("inspect", "whole.mcap")
     umi("export", "whole.mcap", "--out", "dataset", "--no-cache")
     assert 56 <= json.loads((tmp_path / "dataset/meta/info.json").read_text())["total_frames"] < 60
+    assert any(
+        "those of episode 7" in path.read_text() for path in tmp_path.glob("dataset/meta/*.json*")
+    )

@@ -144,6 +144,13 @@ def test_a_rebuilt_header_keeps_the_id_that_its_sidecar_knows(task):
     assert read_summary(task / "out.mcap")[0].id == "abc"
 
 
+def test_a_borrowed_header_replaces_no_other_take(tmp_path):
+    zero_start(path := take(tmp_path, 0))
+    repair(path, tmp_path / "out.mcap", like=take(tmp_path, 1, trial=3, replaces="other"))
+    header, _ = read_summary(tmp_path / "out.mcap")
+    assert (header.trial, header.replaces) == (None, None)
+
+
 def test_another_projects_settings_are_refused(tmp_path):
     zero_start(path := take(tmp_path, 0))
     robot = write_episode(tmp_path / "robot.mcap", "robot", 0.2, picture=label)

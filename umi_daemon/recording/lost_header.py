@@ -42,6 +42,11 @@ CUT_OPENING = re.compile(
     % re.escape(MAGIC),
     re.DOTALL,
 )
+# What one take of a task has in common with the next. Its trial, or what it replaces, is its own.
+LENT_FIELDS = (
+    *("device_id", "software_version", "project_id", "project_name", "settings"),
+    *("task_id", "task_name", "instruction", "rig"),
+)
 NUMBER = re.compile(r"episode_([0-9]{6})\b")
 LEGIBLE_ID = re.compile(rb'"id":"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"')
 
@@ -115,7 +120,7 @@ def _rebuilt(
 ) -> Opening:
     if like:
         lender, _ = read_summary(like)
-        fields = dict(lender)
+        fields: dict[str, object] = {name: getattr(lender, name) for name in LENT_FIELDS}
         borrowed = f"Its settings, instruction and calibration are those of {_called(lender)}"
     else:
         fields, borrowed = _from_folder(path.absolute(), remains)
@@ -125,8 +130,6 @@ def _rebuilt(
         "started_wall_ns": 0,
         "started_monotonic_ns": 0,
         "boot_id": "",
-        "operator": "",
-        "trial": None,
         "borrowed": borrowed,
     }
     header = EpisodeHeader.model_validate(fields)
