@@ -1,3 +1,4 @@
+import gzip
 import json
 import sys
 
@@ -119,6 +120,5 @@ def test_a_file_with_a_zeroed_start_is_recovered_like_another_and_exported(umi, 
     assert "borrowed_calibration" in umi("inspect", "whole.mcap")
     umi("export", "whole.mcap", "--out", "dataset", "--no-cache")
     assert 56 <= json.loads((tmp_path / "dataset/meta/info.json").read_text())["total_frames"] < 60
-    assert any(
-        "those of episode 7" in path.read_text() for path in tmp_path.glob("dataset/meta/*.json*")
-    )
+    [ledger] = tmp_path.glob("dataset/meta/*.gz")
+    assert b"those of episode 7" in gzip.decompress(ledger.read_bytes())

@@ -103,9 +103,9 @@ def test_every_body_can_be_validated_and_every_lane_has_its_routes():
     [
         (batch(2000, [None] * 90), 400, "vectors.0.values.0"),
         (batch(2001, [0]), 400, "at most 2000"),
-        (batch(2000, [0] * 101), 413, "200,000 values"),
-        (batch(1, [[]] * 20_000), 413, "20,000 lists"),
-        (json.dumps(dict.fromkeys(range(10_001))), 413, "10,000 keys"),
+        (batch(2000, [0] * 101), 400, "200,000 values"),
+        (batch(1, [[]] * 20_000), 400, "20,000 lists"),
+        (json.dumps(dict.fromkeys(range(10_001))), 400, "10,000 keys"),
         ("[" * 5000 + "]" * 5000, 400, "recursion"),
         (" " * 1_048_577, 413, "size"),
     ],

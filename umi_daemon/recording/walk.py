@@ -67,7 +67,7 @@ class Walk:
             chunk = parsed(Chunk.read, body)
             if not chunk.data or crc32(chunk.data) != chunk.uncompressed_crc:
                 raise ValueError("a chunk fails its checksum")
-            return chunk.data
+            return bytes(chunk.data)
         if Opcode(opcode) is Opcode.METADATA:
             record = parsed(Metadata.read, body)
             if record.name == RESULT_RECORD:

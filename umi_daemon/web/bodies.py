@@ -37,8 +37,7 @@ PARTS = (
 
 async def receive_body(request: web.Request, most_bytes: int) -> float:
     """Reads the body into the request. Returns the pause that makes up for the work on it."""
-    if (request.content_length or 0) > most_bytes:
-        raise _too_large(f"The body's size is over {most_bytes:,} bytes.")
+    _check_size(request.content_length or 0, most_bytes)
     if not request.body_exists:
         return 0
     try:
@@ -49,18 +48,19 @@ async def receive_body(request: web.Request, most_bytes: int) -> float:
         raise web.HTTPRequestTimeout(text=message) from None
     except web.RequestPayloadError:
         raise web.HTTPBadRequest(text="The body is malformed.") from None
-    if len(content) > most_bytes:
-        raise _too_large(f"The body's size is over {most_bytes:,} bytes.")
+    _check_size(len(content), most_bytes)
     pause_s = 0.0
     for part in PARTS:
         if (count := sum(map(content.count, part.marks))) > part.most:
-            raise _too_large(f"The body has over {part.most:,} {part.name}. Send it in parts.")
+            message = f"The body has over {part.most:,} {part.name}. Send it in parts."
+            raise InvalidInputError("invalid_request", message)
         pause_s += count * part.pause_s
     return pause_s
 
 
-def _too_large(message: str) -> web.HTTPError:
-    return web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, text=message)
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise web.HTTPRequestEntityTooLarge(most, text=f"The body's size is over {most:,} bytes.")
 
 
 def validated(model: type[BaseModel], content: bytes) -> object:
