@@ -1,6 +1,7 @@
 """What a server refuses, and what still gets through, under loads that would harm a take."""
 
 import asyncio
+import io
 import json
 import logging
 from contextlib import suppress
@@ -15,6 +16,7 @@ from umi_daemon import connection
 from umi_daemon.catalog.records import Page
 from umi_daemon.connection import Connection
 from umi_daemon.model.config import HttpConfig
+from umi_daemon.model.errors import UmiError
 from umi_daemon.publisher import Publisher
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web import connections, lanes
@@ -53,6 +55,15 @@ async def destination(body: AnyDestination) -> None:
 @routes.get("/words")
 async def words() -> Page[str]:
     return Page[str](items=[f'["{n}"]}}' for n in range(250)], total=250)
+
+
+@routes.get("/half")
+async def half(request: web.Request) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Length": "10"})
+    await response.prepare(request)
+    await response.write(b"12345")
+    request.transport.close()
+    return response
 
 
 @pytest.fixture
@@ -162,6 +173,11 @@ async def test_the_client_asks_a_busy_daemon_again(server, monkeypatch):
     monkeypatch.setattr(connection, "time", pause)
     assert (await asyncio.to_thread(Connection(server.url).get, "/words"))["total"] == 250
     assert server.go.is_set()
+
+
+async def test_the_client_does_not_take_half_a_download_for_the_whole(server):
+    with pytest.raises(UmiError, match="cut short"):
+        await asyncio.to_thread(Connection(server.url).download, "/half", io.BytesIO())
 
 
 async def test_viewers_beyond_the_limit_are_refused_until_one_leaves(server):
