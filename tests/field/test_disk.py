@@ -47,7 +47,9 @@ class Disk:
     def full(self, but_bytes=-(10**6)):
         with (self.root / "filler").open("wb") as filler:
             with suppress(OSError):
-                os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(self.root).free - but_bytes)
+                os.posix_fallocate(
+                    filler.fileno(), 0, shutil.disk_usage(self.root).free - but_bytes
+                )
             try:
                 yield
             finally:
