@@ -47,7 +47,7 @@ def serve(config: Config) -> None:
 
 def _wire(config: Config, catalog: Catalog) -> Services:
     rig = Rig(config)
-    host = Host(config.data_dir)
+    host = Host()
     speaker = Speaker(config.voice, config.data_dir / "voice")
     choices = ChoiceFile(config.data_dir / "preferences.json")
     selection = Selection(catalog, rig, choices)
