@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from pathlib import Path
 
 import psutil
 
@@ -10,7 +9,7 @@ MEASURE_EVERY_S = 2
 
 
 class Host:
-    def __init__(self, data_dir: Path | None = None) -> None:
+    def __init__(self) -> None:
         self.started_s = time.monotonic()
         self.cpu_percent = 0.0
         self.memory_percent = 0.0
