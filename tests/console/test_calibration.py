@@ -1,9 +1,21 @@
+import re
+
+import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
+from tests.support.console import card
+from tests.support.rig import Rig
 from tests.support.waiting import wait_for
+from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 
 CORNERS = [(60, 70), (580, 80), (560, 420), (80, 400)]
+
+
+@pytest.fixture(scope="module")
+def shared_rig(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("rig"), "--fisheye", "reference") as rig:
+        yield rig
 
 
 def press_until(page, name, outcome):
@@ -44,3 +56,22 @@ def test_the_wizards_store_a_tapped_recipe_and_explain_a_refusal(rig, open_conso
     page.get_by_role("region", name="零位与行程").get_by_role("button", name="左夹爪").click()
     press_until(page, "已张开", page.get_by_text("第 2 步"))
     press_until(page, "已闭合", page.get_by_text("测得行程 0.000 rad"))
+
+
+def test_values_that_cannot_be_trusted_do_not_pass_as_calibrated(shared_rig, open_console):
+    rig = shared_rig
+    serial = wait_for(lambda: rig.status()["devices"]["grippers"]["right"]["serial"])
+    rig.stop_daemon()
+    doubts = ZerosInDoubt(rig.folder / "calibration" / "zero_in_doubt")
+    doubts.add("right", serial)
+    rig.start_daemon()
+    page = open_console(f"{rig.url}/#/system/calibration")
+    for title, lamps in {
+        "Zero and travel": [re.compile("rad"), "Zero in doubt: calibrate again"],
+        "Fisheye lens": ["Only the maker's reference values"] * 2,
+        "Camera latency": ["Not measured; exports estimate it"] * 4,
+    }.items():
+        expect(card(page, title).locator(".lamp")).to_have_text(lamps)
+    doubts.remove("right", serial)
+    rig.restart_daemon()
+    expect(card(page, "Zero and travel").locator(".lamp.good")).to_have_count(2)

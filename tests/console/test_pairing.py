@@ -4,7 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.rig import Rig
+from umi_daemon.web.lanes import LIVE
 from umi_daemon.web.pairing import Pairings
+
+CROWD = """count => Promise.all(Array.from({ length: count }, () => new Promise((settled) => {
+    const socket = new WebSocket(`ws://${location.host}/api/v1/live`);
+    socket.onmessage = () => {}; // which keeps it from being collected
+    socket.onopen = socket.onerror = () => settled();
+})))"""
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +49,16 @@ def test_a_revoked_browser_drops_its_pictures_and_status(rig, open_console):
     pairings.revoke(pairings.holder_of(cookie["value"]).id)
     expect(page.get_by_role("heading", name="Pair this browser")).to_be_visible()
     expect(page.locator("canvas, .vitals")).to_have_count(0)
+
+
+def test_a_viewer_over_the_limit_is_told_and_gets_in_once_there_is_room(rig, open_console):
+    crowd = open_console(f"{rig.url}/#pair={new_code(rig)}")
+    crowd.get_by_role("link", name="System").click()
+    crowd.evaluate(CROWD, LIVE.at_once)
+    page = open_console(f"{rig.url}/#pair={new_code(rig)}")
+    expect(page.get_by_text("Too many screens are watching")).to_be_visible()
+    crowd.close()
+    expect_previews(page)
 
 
 def test_a_scanned_code_pairs_one_browser_by_itself(rig, open_console):

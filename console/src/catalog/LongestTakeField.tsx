@@ -11,7 +11,7 @@ export function LongestTakeField({ value, onChange }: Props) {
       hint={t.longestTakeHint}
       required
       min={0.05}
-      max={1440}
+      max={120}
       step="any"
       value={value}
       onChange={(minutes) => minutes !== null && onChange(minutes)}

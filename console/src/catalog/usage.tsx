@@ -1,6 +1,6 @@
 /** How much of a take an export uses, and why the rest is cut, for every page that shows it. */
 
-import { moment } from "../core/format";
+import { moment, usedPercent } from "../core/format";
 import { words } from "../core/language";
 import { streamName } from "../core/names";
 import type { Schema } from "../core/schema";
@@ -32,12 +32,6 @@ export function cutTitle({ reason, stream }: Schema<"Cut">): string {
 
 export function spanText([fromS, toS]: [number, number]): string {
   return [...new Set([moment(fromS), moment(toS)])].join(" – ");
-}
-
-/** Only a whole take reads 100, and only one with nothing left reads 0. */
-export function usedPercent(usedS: number, durationS: number): number {
-  if (usedS >= durationS) return 100;
-  return usedS > 0 ? Math.min(Math.max(Math.round((100 * usedS) / durationS), 1), 99) : 0;
 }
 
 export function usedOf(usedS: number, durationS: number): string {

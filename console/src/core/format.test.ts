@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bytes, clock } from "./format";
+import { bytes, clock, usedPercent } from "./format";
 
 test.each([
   [-0.2, "0:00"],
@@ -15,3 +15,13 @@ test.each([
   [252e9, "252 GB"],
   [3e15, "3000 TB"],
 ])("%d bytes read as %s", (count, text) => expect(bytes(count)).toBe(text));
+
+test.each([
+  [600, 100],
+  [599.9, 99],
+  [450, 75],
+  [1, 1],
+  [0, 0],
+])("%d s used of 600 read as %d percent", (usedS, share) =>
+  expect(usedPercent(usedS, 600)).toBe(share),
+);

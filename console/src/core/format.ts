@@ -33,3 +33,9 @@ export function bytes(count: number): string {
 export function percent(share: number): string {
   return `${Math.round(share * 100)}%`;
 }
+
+/** Only a whole take reads 100, and only one with nothing left reads 0. */
+export function usedPercent(usedS: number, durationS: number): number {
+  if (usedS >= durationS) return 100;
+  return usedS > 0 ? Math.min(Math.max(Math.round((100 * usedS) / durationS), 1), 99) : 0;
+}

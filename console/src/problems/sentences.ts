@@ -171,6 +171,7 @@ export const FLAGS: Record<Schema<"FlagCode">, string> = {
 /** A device's trouble has no code, so it is known by a part of its wording. */
 export const DEVICE_TROUBLES: [english: string, chinese: string][] = [
   ["no travel is stored", "尚未标定行程，请到“系统 → 标定”完成标定。"],
+  ["zero is in doubt", "零位存疑，请到“系统 → 标定”重新标定。"],
   ["no good encoder samples", "收不到编码器数据，请重新插拔夹爪。"],
   ["check the gripper's cable", "未找到夹爪，请检查线缆。"],
   ["no headset has dialled", "头显尚未连接，请在头显应用中连接背包。"],

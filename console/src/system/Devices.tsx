@@ -1,4 +1,5 @@
 import { bytes } from "../core/format";
+import { said } from "../core/language";
 import type { Status } from "../core/live";
 import { GRIPPER_NAMES, SIDE_NAMES, slotName } from "../core/names";
 import type { Schema } from "../core/schema";
@@ -16,6 +17,11 @@ export function Devices({ status }: PageProps) {
   const { grippers, headset } = status.devices;
   return (
     <>
+      {status.warnings.map((warning) => (
+        <Notice key={warning.message} tone="warn">
+          {said(warning)}
+        </Notice>
+      ))}
       <div class="columns">
         {SIDES.map(
           (side) => grippers[side] && <Gripper key={side} side={side} gripper={grippers[side]} />,

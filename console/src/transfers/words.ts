@@ -208,7 +208,7 @@ export const t = words({
   ],
   onlyHere: [
     (episodes: string) => `Not in any uploaded dataset either: ${episodes}.`,
-    (episodes: string) => `其中${episodes}也不在任何已上传的数据集中。`,
+    (episodes: string) => `其中 ${episodes}也不在任何已上传的数据集中。`,
   ],
   loseForGood: ["Destroy the only raw copy", "我确认销毁唯一的原始文件"],
 

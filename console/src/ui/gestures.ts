@@ -79,8 +79,9 @@ function noteStroke(event: KeyboardEvent) {
   }
 }
 
-function noteRelease({ timeStamp }: Event) {
-  if (last) last.endedMs = timeStamp;
+function noteRelease(event: PointerEvent | KeyboardEvent) {
+  const codeOf = (press: object) => ("code" in press ? press.code : undefined);
+  if (last && codeOf(last) === codeOf(event)) last.endedMs = event.timeStamp;
 }
 
 /** A dialog opened or closed under the finger, or a list moved. */
