@@ -50,11 +50,11 @@ def end_gesture(page):
 
 
 def commands_of(page):
-    """A list that grows by the last part of the address of each request that changes something."""
+    """A list that grows by the name of each recording command that the page sends."""
     sent = []
 
     def note(request):
-        if request.method != "GET":
+        if "/recording/" in request.url:
             sent.append(request.url.rpartition("/")[2])
 
     page.on("request", note)
