@@ -11,7 +11,7 @@ import pytest
 from distributed import Client
 
 from tests.support.datasets import export, frame_numbers, only, video_of
-from tests.support.destinations import s3_site
+from tests.support.destinations import s3_source
 from tests.support.episodes import drop, garble, write_episode
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.export import cluster as clustering
@@ -96,14 +96,7 @@ def local(takes, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bucket(takes):
-    with s3_site() as site, pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        patch.setenv("AWS_ENDPOINT_URL", site.settings["endpoint"])
-        patch.setenv("AWS_ACCESS_KEY_ID", "tester")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "tester")
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with s3_source() as site:
         for path in takes.glob("*/*"):
             site.overwrite("takes", path.relative_to(takes), path.read_bytes())
         yield f"s3://{site.settings['bucket']}/umi/takes"

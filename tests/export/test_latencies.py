@@ -1,6 +1,5 @@
 """Latencies estimated from the simulator's ordinary task, with its own pictures."""
 
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.destinations import s3_site
+from tests.support.destinations import s3_source
 from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
 from umi_daemon.cli import application
@@ -102,15 +101,9 @@ def test_eyes_in_one_h264_picture_are_timed_as_one(tmp_path):
     assert found["head_left"].ms == found["head_right"].ms == NEAR_80
 
 
-def test_a_take_on_s3_is_timed_like_a_local_one(tmp_path, monkeypatch):
+def test_a_take_on_s3_is_timed_like_a_local_one(tmp_path):
     file = take(tmp_path, 0)
-    with s3_site() as site:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("AWS_ENDPOINT_URL", site.settings["endpoint"])
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tester")
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "tester")
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with s3_source() as site:
         site.overwrite("takes", file.name, file.read_bytes())
         remote = located(Path(f"s3://{site.settings['bucket']}/umi/takes/{file.name}"))
         assert wrist_ms(remote) == wrist_ms(file) == [NEAR_80]

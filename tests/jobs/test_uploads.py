@@ -102,6 +102,7 @@ async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, 
         ledger = read_ledger(next(pack.remote.iterdir()))
         return [ledger.setups[e.setup].cameras["left_wrist"].latency.ms for e in ledger.entries]
 
+    monkeypatch.setattr(Pool, "for_take", lambda pool, _: pool.ms)
     for ms, rebuilt, expected_ms in [(40, 0, [40]), (43, 0, [40, 40]), (80, 1, [80, 80, 80])]:
         monkeypatch.setattr(Pool, "of", lambda _, ms=ms: Pool(ms, settled=True))
         save_episode(pack)

@@ -1,6 +1,7 @@
 """A server on loopback for each kind of destination, with a line that can be cut."""
 
 import logging
+import os
 import socket
 import threading
 from contextlib import contextmanager
@@ -133,6 +134,23 @@ def s3_site():
     site = S3Site(kind="s3", bucket=f"bucket-{uuid4().hex}", folder="umi", **keys)
     with http_server(site, create_backend_app("s3")):
         site.connect()
+        yield site
+
+
+@contextmanager
+def s3_source():
+    """A site that `s3://` sources lead to, in this process and those that it starts."""
+    from s3fs import S3FileSystem
+
+    with s3_site() as site, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_ENDPOINT_URL", site.settings["endpoint"])
+        patch.setenv("AWS_ACCESS_KEY_ID", "tester")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "tester")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        S3FileSystem.clear_instance_cache()  # or it would dial an earlier test's server
         yield site
 
 
