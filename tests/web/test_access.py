@@ -4,6 +4,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from aiohttp import ClientError, CookieJar, WSMsgType, web
@@ -157,6 +158,14 @@ async def test_revoking_closes_its_holders_sockets_and_no_others(browser, pairin
             pass
     assert (last.data, last.extra) == (4401, "not_paired")
     assert [await staying.receive_str() for _ in range(30)] == ["tick"] * 30
+
+
+async def test_a_download_does_not_read_the_disk_on_the_event_loop(browser, pairings, monkeypatch):
+    """The switch that sees to this is no public part of aiohttp."""
+    monkeypatch.setattr(asyncio.get_running_loop(), "sendfile", sendfile := AsyncMock())
+    headers = bearer(pairings.new_token("script")) | {"Range": "bytes=0-9", "Connection": "close"}
+    download = await browser.get("/api/v1/file", headers=headers)
+    assert (len(await download.read()), sendfile.called) == (10, False)
 
 
 async def test_revoking_breaks_off_a_download(browser, pairings):
