@@ -17,6 +17,9 @@ from umi_daemon.model.settings import RobotCamera
         ("http://cam?key=KEY", "http://cam"),
         ("http://cam/user=admin_password=PW/mjpeg", "http://cam/..."),
         ("http://cam/live/f3A9c0d1e2b7K4m5n6/stream", "http://cam/live/..."),
+        ("http://cam/live/Xy_9kq2LmN8_pQ4rT7vB1w/stream", "http://cam/live/..."),
+        ("http://cam/?action=stream&key=KEY", "http://cam/"),
+        ("http://admin:PW@cam/?action=stream", "http://cam/?action=stream"),
         ("http://admin:123/PW@cam/ok", "http://..."),
         ("http://admin:PW", "http://..."),
     ],
@@ -35,9 +38,21 @@ def test_only_the_public_part_of_an_address_is_ever_dumped_or_printed(source, pu
 
 @pytest.mark.parametrize(
     "source",
-    ["/dev/v4l/by-id/usb-0:1.4-video", "http://cam:81/axis-cgi/mjpg/video.cgi", "http://c/wrist_2"],
+    [
+        "/dev/v4l/by-id/usb-0:1.4-video",
+        "http://cam:81/axis-cgi/mjpg/video.cgi",
+        "http://cam/left_wrist_640x480_30fps",
+        "http://cam:8080/?action=stream",
+        "http://cam:8080/stream?extra_headers=1",
+    ],
 )
 def test_a_source_with_no_secret_is_left_as_it_is(source):
+    assert public_part(source) == source
+
+
+def test_a_long_address_takes_no_longer_than_reading_it():
+    """A search that began afresh at each letter would need hours."""
+    source = "http://cam/" + "a" * 1_000_000
     assert public_part(source) == source
 
 

@@ -20,7 +20,16 @@ _AS_IN_THE_STANDARD = re.compile(
 _TO_THE_LAST_AT = re.compile(r"(?:(?P<login>.*)@)?(?P<host>[^/?#]*)(?P<target>.*)")
 _HOLDS_A_HOST = re.compile(rf"(?:[^/?#]*@)?{_HOST}[/?#]")
 # The query, and any part of the path that looks like a setting or a generated key.
-_PRIVATE_TAIL = re.compile(r"[?#]|(?<=/)(?=[^/?#]*[=;&:]|[^/?#]*?(?=[a-zA-Z-]*\d)[a-zA-Z\d-]{16})")
+_PRIVATE_TAIL = re.compile(
+    r"""
+    \#
+    | \?(?!(?:action=stream(?:_\d+)?|extra_headers=1)$)  # mjpg-streamer's and ustreamer's own
+    | (?<=/)(?=[^/?\#]*[=;&:])
+    | (?<=/)(?=[^/?\#]*?(?<![a-zA-Z\d-])(?=[a-zA-Z-]*\d)[a-zA-Z\d-]{16})
+    | (?<=/)(?=[\w-]*[A-Z])(?=[\w-]*[a-z])(?=[\w-]*\d)(?=[\w-]{20})  # base64url, with a `_`
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, repr=False)
