@@ -71,7 +71,10 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
     with pytest.raises(UmiError, match="never uploaded raw"):
         umi(daemon, "restore", "cups", "--episode", 0)
-    assert umi(daemon, "restore", "cups") == "Episodes restored: 2\n"
+    assert umi(daemon, "restore", "cups").splitlines() == [
+        "note: archived with no raw copy, so not restored: episode 0",
+        "Episodes restored: 2",
+    ]
     assert states(daemon) == ["archived", "uploaded", "ready", "uploaded"]
 
 

@@ -116,7 +116,7 @@ async def test_a_file_with_a_camera_password_goes_only_if_asked_and_never_in_pub
     named = {"episodes": [pack.episodes.add(Path(shutil.copy(file, folder))).id]}
     pack.use(site)
     assert (
-        "holds a camera's password"
+        "may hold a camera's password"
         in (await pack.archive(**named, destination="store")).error.message
     )
     pack.use(site, private=False)

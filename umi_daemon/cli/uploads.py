@@ -144,11 +144,7 @@ def restore(
     """Fetch a task's archived episodes back from their raw copies."""
     daemon = Connection(url, token)
     task_id = find_task(daemon, task)
-    chosen = _episode_ids(daemon, task_id, episodes) or [
-        episode["id"]
-        for episode in daemon.items(f"/tasks/{task_id}/episodes")
-        if not episode["local"] and any(copy["format"] == "raw" for copy in episode["copies"])
-    ]
+    chosen = _episode_ids(daemon, task_id, episodes) or _restorable(daemon, task_id)
     losses = []
     for episode_id in chosen:
         try:
@@ -160,6 +156,14 @@ def restore(
     echo(f"Episodes restored: {len(chosen) - len(losses)}")
     if losses:
         raise UmiError(losses[0].code, first_few([error.message for error in losses]))
+
+
+def _restorable(daemon: Connection, task_id: str) -> list[str]:
+    archived = [e for e in daemon.items(f"/tasks/{task_id}/episodes") if not e["local"]]
+    ids = [e["id"] for e in archived if any(copy["format"] == "raw" for copy in e["copies"])]
+    if gone := [f"episode {e['number']}" for e in archived if e["id"] not in ids]:
+        echo(f"note: archived with no raw copy, so not restored: {first_few(gone)}", err=True)
+    return ids
 
 
 def _path(name: str) -> str:

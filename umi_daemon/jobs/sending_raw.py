@@ -102,11 +102,11 @@ class RawSender:
         if header.settings.secret_sources:
             if not asked or is_public():
                 message = (
-                    f"{name} holds a camera's password. Change that password, then upload it "
-                    "with --raw to a destination that is not public"
+                    f"{name} may hold a camera's password or key, in its address. Change any such "
+                    "secret, then upload it with --raw to a destination that is not public"
                 )
                 return Finding(code="raw_holds_secret", message=message)
-            message = f"{self.transfer.place()} is sent a camera's password, so change it"
+            message = f"{self.transfer.place()} is sent a camera's address; change any secret in it"
             self._teller.notify([Finding(code="raw_holds_secret", message=message)])
         if not (asked and self._order.destination.publishes) and is_public():
             message = (
