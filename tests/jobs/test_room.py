@@ -93,6 +93,7 @@ def test_a_paused_preparation_keeps_only_its_own_episode(shelf, cache, disk, roo
 def test_the_trash_does_not_pay_for_a_cache_that_an_export_is_using(shelf, cache, disk, room):
     disk.fill_to(82)
     with Preparer(cache.folder, None).in_use():
+        (cache.folder / "c/another.mp4").write_bytes(bytes(2 * disk.size_bytes // 100))
         room.look()
     assert left(shelf, cache) == "abc012"
     assert room.disk.kept_percent() < 80

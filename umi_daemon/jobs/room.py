@@ -47,8 +47,8 @@ class Room:
     def make(self) -> None:
         """Trims the cache to its limits, and then takes from the trash what is still lacking."""
         with self._making:
-            if (kept_bytes := make_room(self._cache)) is not None:
-                self._cache_bytes = kept_bytes
+            kept_bytes = make_room(self._cache)  # None while an export or an upload is filling it
+            self._cache_bytes = self._cache.used_bytes() if kept_bytes is None else kept_bytes
             if (lacking_bytes := self._lacking_bytes()) > 0:
                 self._trash.free(math.ceil(lacking_bytes))
             self._measure()
