@@ -31,6 +31,7 @@ class Shift:
         self.last_number = -1
         # Of the kill in hand: when it came, the end of the take that it cut, and what it touched.
         self.killed_ns = self.recorded_until_ns = self.must_be_listed = self.may_be_gone = None
+        self.replaced = None
         self.start_daemon()
         rig.new_task()
 
@@ -44,19 +45,21 @@ class Shift:
         self.recorded_until_ns = self.killed_ns
 
     def recording(self):
-        self.must_be_listed = self.begin_take(self.random.uniform(1, 2))
+        self.must_be_listed = self.begin_take(self.random.uniform(1, 2), self.last_episode())
         self.kill()
         self.recorded_until_ns = self.killed_ns
 
     def saving(self):
-        self.must_be_listed = self.begin_take(0.4)
+        """A redo, since that does all that a plain save does, and then moves the earlier take."""
+        self.ready_episodes()
+        self.replaced = self.last_episode()
+        self.must_be_listed = self.begin_take(0.4, self.replaced)
         self.recorded_until_ns = time.monotonic_ns()
         if answer := self.kill_during("POST", "/recording/stop", longest_s=0.3):
             self.note_saved(answer.json)
 
     def deleting(self):
         doomed = self.random.choice(self.ready_episodes())["id"]
-        del self.saved[doomed]
         self.may_be_gone = doomed
         if self.kill_during("DELETE", f"/episodes/{doomed}", longest_s=0.1):
             self.deleted.add(doomed)
@@ -68,9 +71,15 @@ class Shift:
         time.sleep(self.random.uniform(0, 1.5))
         self.kill()
 
-    def begin_take(self, seconds):
+    def last_episode(self):
+        return next((episode["id"] for episode in reversed(self.rig.episodes())), None)
+
+    def begin_take(self, seconds, redone=None):
         self.rig.wait_until_ready()
-        take = self.rig.post("/recording/start")
+        if redone:
+            take = self.rig.post("/recording/redo", {"episode_id": redone})
+        else:
+            take = self.rig.post("/recording/start")
         self.rig.let_run(seconds)
         return take["episode_id"]
 
@@ -102,13 +111,14 @@ class Shift:
         wait_for(lambda: not living_in(session))
 
     def survive(self, activity):
-        self.must_be_listed = self.may_be_gone = self.recorded_until_ns = None
+        self.must_be_listed = self.may_be_gone = self.recorded_until_ns = self.replaced = None
         activity(self)
         self.start_daemon()
         episodes = self.rig.episodes()
         listed = {episode["id"]: episode for episode in episodes}
         assert not self.deleted & listed.keys()
         assert self.must_be_listed in (None, *listed)
+        self.check_trash(listed)
         for episode_id, expected in self.saved.items():
             assert digest(self.rig.episode_file(listed[episode_id])) == expected
         for episode in episodes:
@@ -118,23 +128,38 @@ class Shift:
         self.await_tidy(listed)
         self.last_number = max([self.last_number, *(episode["number"] for episode in episodes)])
         for episode in episodes[:-KEPT_EPISODES]:
-            self.rig.call("DELETE", f"/episodes/{episode['id']}")
+            item = self.rig.call("DELETE", f"/episodes/{episode['id']}")
+            self.rig.call("DELETE", f"/trash/{item['id']}")
             self.deleted.add(episode["id"])
             del self.saved[episode["id"]]
 
+    def check_trash(self, listed):
+        """It holds just what was deleted or replaced, whole, and nothing else is left there."""
+        gone = {self.may_be_gone} - {None, *listed}
+        if self.replaced and listed[self.must_be_listed]["state"] == "ready":
+            gone.add(self.replaced)
+        items = self.rig.get("/trash")["items"]
+        assert {item["episode_id"] for item in items} == gone
+        trash = self.rig.data_dir / ".trash"
+        assert {folder.name for folder in trash.glob("*/")} == {item["id"] for item in items}
+        for item in items:
+            (file,) = (trash / item["id"]).glob("*.mcap")
+            assert digest(file) == self.saved.pop(item["episode_id"])
+            self.rig.call("DELETE", f"/trash/{item['id']}")
+        self.deleted |= gone
+
     def check_unsaved(self, episode):
-        """The interrupted take, or an episode whose deletion never began."""
+        """The interrupted take."""
         file = self.rig.episode_file(episode)
         with file.open("rb") as opened:
             messages = sum(1 for _ in make_reader(opened, validate_crcs=True).iter_messages())
-        if episode["id"] != self.may_be_gone:
-            assert episode["number"] > self.last_number
-            began_ns = read_summary(file)[0].started_monotonic_ns
-            assert (self.recorded_until_ns - began_ns) / 1e9 - episode["duration_s"] <= MAX_LOST_S
-            assert messages >= 300 * (episode["duration_s"] - 0.1)
-            stop_was_asked = self.recorded_until_ns < self.killed_ns
-            if episode["discard"] or not stop_was_asked:
-                assert episode["discard"]["reason"] == "daemon_killed"
+        assert episode["number"] > self.last_number
+        began_ns = read_summary(file)[0].started_monotonic_ns
+        assert (self.recorded_until_ns - began_ns) / 1e9 - episode["duration_s"] <= MAX_LOST_S
+        assert messages >= 300 * (episode["duration_s"] - 0.1)
+        stop_was_asked = self.recorded_until_ns < self.killed_ns
+        if episode["discard"] or not stop_was_asked:
+            assert episode["discard"]["reason"] == "daemon_killed"
         self.saved[episode["id"]] = digest(file)
 
     def check_catalog_against_files(self, episodes):
@@ -154,7 +179,7 @@ class Shift:
 
     def strays(self, listed):
         data = self.rig.data_dir
-        leftovers = ("**/*.partial", "**/*.tmp", "**/*.draft", "jobs/*", "trash/*")
+        leftovers = ("**/*.partial", "**/*.tmp", "**/*.draft", "jobs/*", ".trash/*/")
         prepared = {folder for folder in data.glob("prepared/*") if folder.name not in listed}
         return prepared.union(*map(data.glob, leftovers))
 
