@@ -215,7 +215,8 @@ class Client:
         """Selects the task, gives the rig `wait_s` to pass the gates, and starts a take.
 
         Use the take in a `with` block, or call its `save` or `discard`. If this process dies, the
-        daemon discards the take after `lease_s`. A saved `trial` replaces the one of that number.
+        daemon discards the take after `lease_s`. A `trial` replaces the one of that number,
+        unless it fails.
         """
         deadline_s = time.monotonic() + wait_s
         self._select(task_id, deadline_s)

@@ -12,9 +12,8 @@ from tests.support.episodes import drop
 from tests.support.shelf import COPY, LOST, contents
 from umi_daemon.catalog import records
 from umi_daemon.catalog.records import Counts, EpisodeChange, NewProject, NewTask, TaskChange
-from umi_daemon.model.episode import Limit, deleted_from
+from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import NotFoundError, WordedError
-from umi_daemon.recording.quality.assessment import Assessment
 
 DAY_S = 24 * 3600
 KINDS = ["episode", "task", "project"]
@@ -306,13 +305,7 @@ def test_a_repeated_trial_with_nothing_to_export_replaces_only_its_like(shelf):
     assert shelf.numbers() == [0, 2]
 
 
-def test_a_take_that_a_limit_stopped_replaces_none_until_its_script_says_so(shelf, monkeypatch):
-    def stopped_by_the_limit(*arguments, real=Assessment.result):
-        return real(*arguments).model_copy(update={"stopped_by": Limit.TAKE_LIMIT})
-
+def test_a_trial_that_gave_up_at_once_replaces_no_result(shelf):
     shelf.save(trial=1)
-    monkeypatch.setattr(Assessment, "result", stopped_by_the_limit)
-    forgotten = shelf.save(trial=1)
-    assert (forgotten.stopped_by, shelf.numbers()) == ("take_limit", [0, 1])
-    shelf.episodes.replace_earlier(forgotten.id)
-    assert shelf.numbers() == [1]
+    shelf.save(trial=1, seconds=0.4)
+    assert shelf.numbers() == [0, 1]

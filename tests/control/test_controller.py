@@ -99,6 +99,38 @@ async def test_a_bare_redo_does_not_mean_a_take_that_is_saved_after_it_arrived(
     assert (await api("/recording/redo"))["replaces"]["episode_id"] == take.header.id
 
 
+async def test_a_bare_cancel_drops_no_take_that_was_stopped(shelf, api, controller, held_up):
+    may_list = held_up("add")
+    await api("/recording/start")
+    press(controller, Side.LEFT, Gesture.HOLD)
+    assert (await api("/recording/cancel"))["code"] == "not_recording"
+    may_list.set()
+    await until(lambda: controller.state is State.STANDBY)
+    assert (await api("/recording/cancel"))["code"] == "not_recording"
+    assert shelf.numbers() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("at_stop", "afterwards", "kept"),
+    [
+        ({"score": 0.5}, {"verdict": "pass"}, [2]),
+        ({}, {"note": "Smooth"}, [2]),
+        ({"score": 0}, {"note": "Dropped it"}, [1, 2]),
+        ({}, {"score": 0}, [1, 2]),
+        ({}, {"review": {"verdict": "fail"}}, [1, 2]),
+    ],
+)
+async def test_a_repeated_trial_that_fails_leaves_the_earlier_result(
+    shelf, api, at_stop, afterwards, kept
+):
+    for judgement in ({"score": 1}, at_stop):
+        await api("/recording/start", trial=3)
+        repeat = await api("/recording/stop", **judgement)
+    assert trashed(shelf) == ([] if repeat["score"] == 0 else [1])
+    await api(f"/episodes/{repeat['id']}", "PATCH", **afterwards)
+    assert shelf.numbers() == [0, *kept]
+
+
 async def test_a_command_for_one_task_does_nothing_to_another(shelf, api):
     on_screen = shelf.episodes.last(shelf.task.id)
     other = shelf.catalog.tasks.create(shelf.project.id, NewTask(name="other", instruction="Other"))

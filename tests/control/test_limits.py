@@ -1,11 +1,14 @@
 """A take that nobody stops, and a disk that fills."""
 
 import asyncio
+import shutil
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.waiting import until
+from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.records import ProjectChange
 from umi_daemon.client import Client, ClientError
 from umi_daemon.collect.batch import Batch, Plan
@@ -13,6 +16,7 @@ from umi_daemon.collect.interrupts import Interrupts
 from umi_daemon.control.machine import State
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.recording.reader import read_summary
+from umi_daemon.recording.writer import EpisodeWriter
 
 
 async def let_pass(controller, seconds):
@@ -94,7 +98,7 @@ async def scripted(api, shelf, trial=None):
     )
 
 
-async def test_a_script_learns_of_the_limit_and_its_save_still_counts(
+async def test_a_script_learns_of_the_limit_and_its_save_counts_but_replaces_nothing(
     shelf, api, controller, caplog
 ):
     await asyncio.to_thread((await scripted(api, shelf, trial=7)).save)
@@ -105,7 +109,24 @@ async def test_a_script_learns_of_the_limit_and_its_save_still_counts(
     episode = await asyncio.to_thread(take.save)
     assert (episode.state, episode.score, take.stopped_by) == ("ready", 0.5, "take_limit")
     assert "saved the take early" in caplog.text
-    assert verdicts(shelf) == {0: None, 2: None}
+    assert verdicts(shelf) == {0: None, 1: None, 2: None}
+
+
+async def test_a_scripts_take_has_its_failed_review_even_if_the_daemon_dies_at_the_limit(
+    shelf, api, controller, monkeypatch, tmp_path_factory
+):
+    after_crash = tmp_path_factory.mktemp("crash") / "data"
+
+    def publish(writer, path, real=EpisodeWriter.publish):
+        real(writer, path)
+        shutil.copytree(shelf.root / "projects", after_crash / "projects")
+
+    monkeypatch.setattr(EpisodeWriter, "publish", publish)
+    take = await api("/recording/start", lease_s=600)
+    await let_pass(controller, 1800)
+    with closing(Catalog.open(after_crash)) as catalog:
+        episode = catalog.episodes.get(take["episode_id"])
+    assert (episode.state, episode.review and episode.review.verdict) == ("ready", "fail")
 
 
 async def test_a_script_that_fails_after_the_limit_loses_neither_trial(shelf, api, controller):

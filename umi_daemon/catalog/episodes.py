@@ -83,16 +83,6 @@ class Episodes:
                 self.delete(earlier.id, replaced_by=episode.number)
         return episode
 
-    def replace_earlier(self, episode_id: str) -> None:
-        """For a take that a limit stopped, once its script has said that it is good."""
-        with self._store.lock:
-            episode = self.get(episode_id)
-            file = self._file(episode)
-            with self._store.writing() as transaction:
-                replaced = condemn_replaced(transaction, episode, file, approved=True)
-            for earlier in replaced:
-                self.delete(earlier.id, replaced_by=episode.number)
-
     def get(self, episode_id: str) -> Episode:
         with self._store.reading() as connection:
             return index.episode(connection, episode_id)

@@ -8,17 +8,15 @@ from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import read_recorded
 from umi_daemon.catalog.records import Episode, EpisodeState
 from umi_daemon.catalog.store import Transaction
-from umi_daemon.model.episode import FlagCode
+from umi_daemon.model.episode import FlagCode, Verdict
 
 
-def condemn_replaced(
-    transaction: Transaction, episode: Episode, file: Path, approved: bool = False
-) -> list[Episode]:
+def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
     """Those that a saved take replaces. Their intents commit with it, so none can survive it.
 
-    A take that a limit stopped may have been forgotten, so it replaces none unless `approved`.
+    A take that a limit stopped was forgotten or lacks its end, so it replaces none.
     """
-    if episode.state is EpisodeState.DISCARDED or (episode.stopped_by and not approved):
+    if episode.state is EpisodeState.DISCARDED or episode.stopped_by:
         return []
     replaced = {other.id: other for other in _earlier_trials(transaction, episode)}
     redone_id = found[0].header.replaces if (found := read_recorded(file)) else None
@@ -29,8 +27,14 @@ def condemn_replaced(
     return [*replaced.values()]
 
 
+def is_failed_trial(episode: Episode) -> bool:
+    failed_review = episode.review is not None and episode.review.verdict is Verdict.FAIL
+    failed_score = episode.score is not None and episode.score <= 0
+    return episode.trial is not None and (failed_review or failed_score)
+
+
 def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
-    if episode.trial is None:
+    if episode.trial is None or is_failed_trial(episode):
         return []
     column = schema.episodes.c
     same_trial = select(column.document).where(
@@ -42,10 +46,12 @@ def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]
         if other.number < episode.number
         and other.instruction == episode.instruction
         and other.state is not EpisodeState.DISCARDED
-        and (_can_be_exported(episode) or not _can_be_exported(other))
+        and (_holds_a_result(episode) or not _holds_a_result(other))
     ]
 
 
-def _can_be_exported(episode: Episode) -> bool:
-    lacking = (FlagCode.MISSING_CAMERA, FlagCode.MISSING_CONFIGURED_COLUMN)
+def _holds_a_result(episode: Episode) -> bool:
+    lacking = [FlagCode.MISSING_CAMERA, FlagCode.MISSING_CONFIGURED_COLUMN]
+    if episode.score is None:  # its script may have given up at once
+        lacking.append(FlagCode.EPISODE_TOO_SHORT)
     return episode.used_s != 0 and not any(flag.code in lacking for flag in episode.flags)

@@ -11,13 +11,15 @@ from umi_daemon.catalog.records import (
     DEFAULT_PAGE_ITEMS,
     Change,
     ChangeKind,
+    Episode,
     Page,
     TrashItem,
     TrashKind,
 )
+from umi_daemon.catalog.replacing import is_failed_trial
 from umi_daemon.catalog.store import Store
 from umi_daemon.model.base import Text
-from umi_daemon.model.errors import NotFoundError, WordedError
+from umi_daemon.model.errors import NotFoundError, UmiError, WordedError
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +70,17 @@ class Trash:
                     log.warning("%s", problem)
         self._announce(item)
         return item
+
+    def undo_failed_repeat(self, episode: Episode) -> None:
+        """Puts back what a trial replaced, if its review or score now says that it failed."""
+        if not is_failed_trial(episode):
+            return
+        for item in self._files.items():
+            if (item.task_id, item.replaced_by) == (episode.task_id, episode.number):
+                try:
+                    self.restore(item.id)
+                except (UmiError, OSError) as error:  # the review is stored all the same
+                    log.warning("Could not put back %s: %s", item, error)
 
     def erase(self, item_id: str) -> None:
         self._erase([self._get(item_id)], "as asked")

@@ -344,8 +344,10 @@ class Controller:
             self._feedback.cue(Cue.ACTION_REFUSED)
             return ConflictError("empty_take", "The robot sent no qpos, so nothing was saved.")
         log.info("Stopping %s, asked by %s", take, command.asker)
-        discard = command.discard_of(take)
-        result = await take.recorder.finish(stopped_ns, discard, command.stop.score, command.limit)
+        review = limits.UNJUDGED if take.leased and command.limit else None
+        result = await take.recorder.finish(
+            stopped_ns, command.discard_of(take), command.stop.score, command.limit, review
+        )
         self._report(take, result)
         outcome = await self._index(take, result)
         self._file_closed()

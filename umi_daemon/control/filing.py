@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.records import Episode
-from umi_daemon.control.limits import mark_unjudged
 from umi_daemon.control.take import Take
 from umi_daemon.model.episode import EpisodeResult
 from umi_daemon.model.errors import ConflictError, UmiError
@@ -25,7 +24,6 @@ class Filing:
         self._path = take.path
         self._recorder = take.recorder
         self._discard = result.discard
-        self._unjudged = take.leased and result.stopped_by is not None and not result.discard
         self._tried = asyncio.Event()
         self._outcome: Episode | UmiError = self._unlisted("the disk hangs")
 
@@ -46,17 +44,15 @@ class Filing:
     async def _attempt(self) -> bool:
         """Says whether that settles it. A failing disk may recover, but a lost file will not."""
         try:
-            self._outcome = await asyncio.to_thread(self._add)
+            self._outcome = await asyncio.to_thread(
+                self._catalog.episodes.add, self._path, self._discard
+            )
         except (UmiError, OSError) as error:
             self._outcome = self._unlisted(error)
             return not isinstance(error, OSError | ConflictError)
         finally:
             self._tried.set()
         return True
-
-    def _add(self) -> Episode:
-        episode = self._catalog.episodes.add(self._path, self._discard)
-        return mark_unjudged(self._catalog, episode.id) if self._unjudged else episode
 
     def _unlisted(self, cause: object) -> ConflictError:
         if self._discard:

@@ -20,13 +20,7 @@ def reached_limit(elapsed_s: float, longest_s: float, disk: Disk) -> Limit | Non
     return Limit.DISK_NEARLY_FULL if disk.nearly_full else None
 
 
-def mark_unjudged(catalog: Catalog, episode_id: str) -> Episode:
-    return catalog.episodes.change(episode_id, EpisodeChange(review=UNJUDGED))
-
-
 def approve(catalog: Catalog, episode: Episode, score: float | None) -> Episode:
-    """Does what the script's own stop would have done. A person's review stays."""
+    """Takes the script's verdict after all. A person's review stays."""
     unreviewed = {"verdict": None, "note": ""} if episode.review == UNJUDGED else {}
-    approved = catalog.episodes.change(episode.id, EpisodeChange(score=score, **unreviewed))
-    catalog.episodes.replace_earlier(episode.id)
-    return approved
+    return catalog.episodes.change(episode.id, EpisodeChange(score=score, **unreviewed))

@@ -17,8 +17,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_daemon.model.base import SECOND_NS, Model
-from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader, EpisodeResult, Limit
-from umi_daemon.model.files import sync
+from umi_daemon.model.episode import (
+    Discard,
+    DiscardReason,
+    EpisodeHeader,
+    EpisodeResult,
+    Limit,
+    Review,
+    Sidecar,
+    sidecar_path,
+)
+from umi_daemon.model.files import sync, write_json
 from umi_daemon.model.rig import TRACKERS
 from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sample, VideoPacket
 from umi_daemon.recording.backlog import Backlog
@@ -54,6 +63,7 @@ class _Stop:
     discard: Discard | None
     score: float | None
     stopped_by: Limit | None
+    review: Review | None
     drain_until_s: float
 
 
@@ -115,12 +125,13 @@ class Recorder:
         discard: Discard | None = None,
         score: float | None = None,
         stopped_by: Limit | None = None,
+        review: Review | None = None,
     ) -> EpisodeResult:
         """Unless the result says that the disk failed, the file and its name are on the disk."""
         if self._stop is None:
             self._backlog.seal()
             drain_until_s = time.monotonic() + DRAIN_LIMIT_S
-            self._stop = _Stop(stopped_ns, discard, score, stopped_by, drain_until_s)
+            self._stop = _Stop(stopped_ns, discard, score, stopped_by, review, drain_until_s)
         saved = await self._end_thread()
         self._result = self._result or saved or self._abandon(self._stop)
         return self._result
@@ -204,6 +215,9 @@ class Recorder:
             elif self._stop and not self._abandoned:
                 losses, result = self._conclude(self._stop)
                 writer.end(losses, result)
+                if review := self._stop.review:  # first, so that no crash leaves a file without it
+                    sidecar = Sidecar(episode_id=self._header.id, review=review)
+                    write_json(sidecar_path(self._path), sidecar)
                 if not self._abandoned:
                     writer.publish(self._path)
                     return result

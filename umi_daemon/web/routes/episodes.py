@@ -55,7 +55,9 @@ async def get_neighbours(services: Services, episode_id: str, query: EpisodeFilt
 @routes.patch("/episodes/{episode_id}")
 async def change_episode(services: Services, episode_id: str, body: EpisodeChange) -> Episode:
     """Reviews or scores an episode, corrects its instruction, or names its subtasks."""
-    return await to_thread(services.catalog.episodes.change, episode_id, body)
+    episode = await to_thread(services.catalog.episodes.change, episode_id, body)
+    await to_thread(services.catalog.trash.undo_failed_repeat, episode)
+    return episode
 
 
 @routes.put("/episodes/{episode_id}/subtasks/{index}")
