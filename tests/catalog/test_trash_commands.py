@@ -29,6 +29,9 @@ def test_the_api_puts_back_a_task_and_then_its_episode(daemon):
     daemon.call("DELETE", f"/tasks/{daemon.task_id}?name=cups")
     task, listed = daemon.get("/trash")["items"]
     assert (task["kind"], task["episodes"], listed["id"]) == ("task", 2, episode["id"])
+    logged = daemon.log_file.read_text()
+    assert f"127.0.0.1 asks to delete episode {daemon.saved[0].id!r}" in logged
+    assert f"127.0.0.1 asks to delete task {daemon.task_id!r}" in logged
 
     restore = f"/trash/{episode['id']}/restore"
     refused = daemon.request("POST", restore, headers={"Accept-Language": "zh"})

@@ -1,8 +1,10 @@
 """Projects and their tasks."""
 
+import logging
 from asyncio import to_thread
 from typing import Annotated
 
+from aiohttp import web
 from pydantic import Field
 
 from umi_daemon.catalog.records import (
@@ -17,9 +19,11 @@ from umi_daemon.catalog.records import (
 )
 from umi_daemon.model.base import Model
 from umi_daemon.model.settings import CameraSource
+from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 from umi_daemon.web.services import Services
 
+log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -70,8 +74,11 @@ async def set_camera_source(
 
 
 @routes.delete("/projects/{project_id}")
-async def delete_project(services: Services, project_id: str, query: TypedName) -> TrashItem | None:
+async def delete_project(
+    services: Services, request: web.Request, project_id: str, query: TypedName
+) -> TrashItem | None:
     """Moves a project to the trash, with all its tasks and episodes."""
+    log.info("%s asks to delete project %r", requester(request), project_id)
     async with services.controller.between_takes():
         return await to_thread(services.catalog.projects.delete, project_id, query.name)
 
@@ -103,7 +110,10 @@ async def change_task(services: Services, task_id: str, body: TaskChange) -> Tas
 
 
 @routes.delete("/tasks/{task_id}")
-async def delete_task(services: Services, task_id: str, query: TypedName) -> TrashItem | None:
+async def delete_task(
+    services: Services, request: web.Request, task_id: str, query: TypedName
+) -> TrashItem | None:
     """Moves a task to the trash, with all its episodes."""
+    log.info("%s asks to delete task %r", requester(request), task_id)
     async with services.controller.between_takes():
         return await to_thread(services.catalog.tasks.delete, task_id, query.name)
