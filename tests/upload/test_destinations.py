@@ -76,3 +76,9 @@ def test_a_wrong_value_is_named_but_not_shown(settings, key, value):
         parse(settings | {key: value})
     assert key in describe_invalid(caught.value)
     assert "Secret" not in describe_invalid(caught.value)
+
+
+def test_a_missing_kind_is_named_like_any_other_key():
+    with pytest.raises(ValidationError) as caught:
+        parse({"name": "usb", "mount_point": "/"})
+    assert describe_invalid(caught.value) == "kind: Field required"
