@@ -261,6 +261,15 @@ def test_what_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
     assert (flags[0].spans_s, flags[1].code, made.plan.flags) == ([(1.2, 1.6)], "jaw_zero", [])
 
 
+def test_nothing_is_left_of_a_take_whose_jaws_read_below_their_zero(take):
+    made = take(change("right_encoder", 2, 2.2, angle_rad=-0.1))
+    assert (made.episodes, made.plan.usage.used_s, made.source.result.used_s) == ([], 0, 0)
+    assert made.cuts == [("opening_gap", "right_gripper")]
+    assert (made.flags, made.plan.flags) == ([("jaw_zero", "right_encoder")], [])
+    assert "openings are too small; calibrate its jaws again; left" in made.plan.notices[0].message
+    assert take(change("right_encoder", 2, 2.085, angle_rad=-0.1)).cuts == []
+
+
 def test_the_head_cuts_only_where_it_is_exported(take):
     faults = (lose_tracking("head", 1.2, 1.6), moved("head", 2.8))
     assert take(*faults).cuts == []
@@ -330,6 +339,58 @@ def test_a_slow_camera_may_lose_one_frame_but_not_two(take):
     slow = ROBOT_MODE | {"settings": {"robot": ROBOT | {"cameras": {"cam_high": camera}}}}
     assert take(drop("cam_high", 1.5, 1.7), **slow).cuts == []
     assert take(drop("cam_high", 1.5, 1.9), **slow).spans == about((0, 1.43), (2, 4))
+
+
+def resting(start_s, end_s, tremor=0.0, other_unit=None):
+    """The joints stay as they were at `start_s`. The last may be in a far smaller unit."""
+
+    def fault(sample, time_s):
+        if getattr(sample, "stream", None) is not RobotStream.QPOS:
+            return sample
+        moved_s = time_s - min(max(time_s, start_s), end_s) + start_s
+        *joints, idle, last = true_vector(SCHEMA, RobotStream.QPOS, moved_s)
+        idle = tremor * (sample.sequence % 3)
+        return replace(sample, values=(*joints, idle, other_unit(time_s) if other_unit else last))
+
+    return fault
+
+
+@pytest.mark.parametrize("rest_s", [(0, 1.5), (1, 1.4), (1, 2.5), (2, 4), (0, 4)])
+@pytest.mark.parametrize("tremor", [0, 1e-4])
+def test_a_picture_that_repeats_while_the_robot_rests_is_true(take, rest_s, tremor):
+    made = take(resting(*rest_s, tremor), freeze("cam_high", *rest_s), **ROBOT_MODE)
+    assert (made.cuts, made.flags, made.plan.flags, made.spans) == ([], [], [], about((0, 4)))
+    assert made.episodes[0][VALID].all() and made.source.result.used_s == 4
+
+
+@pytest.mark.parametrize(("late_s", "latency_ms"), [(0.1, None), (0.4, 400)])
+def test_a_late_camera_may_repeat_until_it_sees_the_robot_move(take, late_s, latency_ms):
+    faults = (resting(1, 2.5), freeze("cam_high", 1 + late_s, 2.5 + late_s))
+    made = take(*faults, cameras={"cam_high": {"latency_ms": latency_ms}}, **ROBOT_MODE)
+    assert (made.cuts, made.flags, len(made.episodes)) == ([], [], 1)
+
+
+@pytest.mark.parametrize(
+    ("joints", "until_s", "code"),
+    [
+        (resting(0, 0), 1.7, "camera_gap"),
+        (resting(1.2, 2.2), 2.7, "frozen_camera"),
+        (resting(0, 0, other_unit=lambda time_s: 4096 * (time_s > 3)), 2.7, "frozen_camera"),
+    ],
+    ids=["moving", "frozen at rest", "mixed units"],
+)
+def test_a_picture_that_repeats_once_the_robot_moves_was_never_true(take, joints, until_s, code):
+    made = take(joints, freeze("cam_high", 1.2, until_s), **ROBOT_MODE)
+    assert made.spans == about((0, 1.23), (until_s, 4))
+    assert (made.cuts, made.flags) == ([("frozen_camera", "cam_high")], [(code, "cam_high")])
+    assert made.source.result.used_s == pytest.approx(made.plan.usage.used_s, abs=0.1)
+
+
+def test_a_camera_that_falls_silent_is_cut_even_while_the_robot_rests(take):
+    faults = (resting(1, 3), freeze("cam_high", 1, 3), drop("cam_high", 1.5, 2))
+    made = take(*faults, **ROBOT_MODE)
+    assert made.cuts == made.flags[:1] == [("camera_gap", "cam_high")]
+    assert made.spans == about((0, 1.5), (2, 4))
 
 
 def test_a_command_stream_that_dies_ends_the_episode(take):

@@ -11,6 +11,7 @@ from umi_daemon.export.resample import turns_rad
 from umi_daemon.export.streams import Records, Streams
 from umi_daemon.export.table import Bools, Ints
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import DiscardReason, FlagCode
 from umi_daemon.model.rig import TRACKERS, Body
@@ -25,7 +26,9 @@ from umi_daemon.recording.quality.gaps import (
     longest_bridge_ns,
     robot_gaps,
 )
+from umi_daemon.recording.quality.jaws import zero_gaps
 from umi_daemon.recording.quality.jumps import is_jump, jump_gaps, may_be_recentre, recentre_gaps
+from umi_daemon.recording.quality.rest import runs
 from umi_daemon.recording.quality.spans import MAX_SPANS
 from umi_daemon.recording.topics import encoder_topic, stream_name
 
@@ -99,10 +102,16 @@ def _hand_gaps(source: EpisodeFile, streams: Streams) -> Iterator[Gap]:
         yield from Coverage.of(angles["capture_ns"][angles["good"]]).gaps(
             CutReason.OPENING_GAP, f"{side}_gripper", take, transit_ns=transit_ns
         )
+        yield from zero_gaps(side, low_readings(angles))
     discard = source.result.discard
     recentred = discard is not None and discard.reason is DiscardReason.RECENTRED
     suspects = _abrupt_steps(true[Body.HEAD]) if recentred else []
     yield from recentre_gaps(jumps, suspects, source.duration_ns)
+
+
+def low_readings(angles: Records) -> int:
+    low = angles["angle_rad"][angles["good"]] < LOWEST_JAW_ANGLE_RAD
+    return int(np.diff(runs(low)).max(initial=0))
 
 
 def _jumps(poses: Records) -> list[Interval]:

@@ -18,6 +18,7 @@ from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.messages import CONFIDENCE
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE, repeats
 from umi_daemon.recording.quality.jumps import NOTICED_WITHIN_NS, SHORTEST_QUATERNION
+from umi_daemon.recording.quality.rest import Rest
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex
 
 Records = NDArray[np.void]  # each has `capture_ns`
@@ -25,8 +26,8 @@ Records = NDArray[np.void]  # each has `capture_ns`
 
 @dataclass(frozen=True)
 class Streams:
-    cameras: dict[str, Records]  # good, new pictures: `offset`, `size`, `crc`; H.264's `keyframe`
-    repeats_ns: dict[str, Ints]  # by slot: when a frame only repeated the one before
+    cameras: dict[str, Records]  # good, true pictures: `offset`, `size`, `crc`; H.264's `keyframe`
+    repeats_ns: dict[str, Ints]  # by slot: when a frozen camera repeated its picture
     poses: dict[Body, Records]  # `position`, `orientation`, `usable`, `confidence`
     angles: dict[Side, Records]  # `angle_rad`, `good`
     marks: list[Mark]
@@ -39,15 +40,29 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
         settings = reader.header.settings
         latencies = latencies or recorded_latencies(reader.header.rig, settings)
         frames = {slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras}
-        old = {slot: repeats(each[["size", "crc"]]) for slot, each in frames.items()}
+        vectors = _robot_vectors(reader)
+        rest = _rest(vectors.get(RobotStream.QPOS))
+        old = {
+            slot: rest.stale(each["capture_ns"], repeats(each[["size", "crc"]]))
+            for slot, each in frames.items()
+        }
         return Streams(
             cameras={slot: each[~old[slot]] for slot, each in frames.items()},
             repeats_ns={slot: each["capture_ns"][old[slot]] for slot, each in frames.items()},
             poses={body: _poses(reader, body) for body in Body},
             angles={side: _angles(reader, side) for side in Side},
             marks=sorted(reader.marks(), key=lambda mark: mark.capture_ns),
-            vectors=_robot_vectors(reader),
+            vectors=vectors,
         )
+
+
+def _rest(qpos: Records | None) -> Rest:
+    if qpos is None:
+        return Rest(0)
+    rest = Rest(qpos["values"].shape[1])
+    for capture_ns, joints in zip(qpos["capture_ns"].tolist(), qpos["values"], strict=True):
+        rest.add(capture_ns, joints)
+    return rest
 
 
 def _frames(reader: EpisodeReader, slot: str, latency: Latency) -> Records:

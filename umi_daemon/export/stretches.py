@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from umi_daemon.export.alignment import take_grid
-from umi_daemon.export.cuts import Undecodable, find_gaps
+from umi_daemon.export.cuts import Undecodable, find_gaps, low_readings
 from umi_daemon.export.episodes import EpisodeFile, Piece, TakePlan
 from umi_daemon.export.options import ExportOptions
 from umi_daemon.export.rows import Grid, subtask_indices
@@ -16,7 +16,6 @@ from umi_daemon.export.streams import Streams
 from umi_daemon.export.summary import Finding, first_few
 from umi_daemon.export.usage import Cut, Usage
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.recording.quality.gaps import Gap, long_enough, sound_rows, touching
@@ -28,7 +27,7 @@ FLAGS = {
     CutReason.TRACKING_GAP: (FlagCode.TRACKING_GAP, FlagCode.TRACKING_LOST),
     CutReason.POSE_JUMP: (FlagCode.POSE_JUMP,),
     CutReason.RECENTRED: (FlagCode.POSE_JUMP,),
-    CutReason.OPENING_GAP: (FlagCode.DROPPED_SAMPLES, FlagCode.NON_FINITE_VALUE),
+    CutReason.OPENING_GAP: (FlagCode.DROPPED_SAMPLES, FlagCode.NON_FINITE_VALUE, FlagCode.JAW_ZERO),
     CutReason.CAMERA_GAP: (FlagCode.CAMERA_GAP, FlagCode.FROZEN_CAMERA, FlagCode.MISSING_CAMERA),
     CutReason.FROZEN_CAMERA: (FlagCode.CAMERA_GAP, FlagCode.FROZEN_CAMERA),
     CutReason.UNDECODABLE: (FlagCode.CAMERA_GAP,),
@@ -79,8 +78,14 @@ def plan_take(
         options.segments,
     )
     usage = _usage(source, stretches, pieces)
-    flags = [*_unraised_flags(source, stretches.cuts), *_unraised_zero_flags(source, streams)]
-    return TakePlan(source, pieces, usage, [*_cut_notices(usage), *notices], flags)
+    zeros = [
+        flag
+        for side, angles in streams.angles.items()
+        for flag in zero_flags(side, low_readings(angles), source.duration_ns)
+    ]
+    flags = [*_unraised_flags(source, stretches.cuts, zeros)]
+    flags += [flag for flag in zeros if flag not in source.flags]
+    return TakePlan(source, pieces, usage, [*_cut_notices(usage, zeros), *notices], flags)
 
 
 def _long_pieces(source: EpisodeFile, stretches: Stretches) -> Iterator[Piece]:
@@ -131,10 +136,12 @@ def _seconds(time_ns: int) -> float:
     return round(time_ns / SECOND_NS, 3)
 
 
-def _cut_notices(usage: Usage) -> Iterator[Finding]:
+def _cut_notices(usage: Usage, zeros: list[Flag]) -> Iterator[Finding]:
     causes = [cut for cut in usage.cuts if cut.reason is not CutReason.TOO_SHORT]
     why = first_few([str(cut) for cut in causes]) or "its streams do not overlap"
-    if not usage.stretches_s:
+    if zeros:
+        yield Finding(code="nothing_left", message=f"{zeros[0].detail}; left out")
+    elif not usage.stretches_s:
         message = f"no sound stretch of 1 s is left ({why}); left out"
         yield Finding(code="nothing_left", message=message)
     elif usage.cuts:
@@ -144,13 +151,13 @@ def _cut_notices(usage: Usage) -> Iterator[Finding]:
         yield Finding(code="cut", message=message)
 
 
-def _unraised_flags(source: EpisodeFile, cuts: list[Gap]) -> Iterator[Flag]:
+def _unraised_flags(source: EpisodeFile, cuts: list[Gap], zeros: list[Flag]) -> Iterator[Flag]:
     """The stop decodes no frame, and an earlier version's did not know every cut."""
     untold: dict[tuple[CutReason, str], list[Gap]] = {}
     for gap in cuts:
         latency = source.latencies.get(gap.stream)  # only a camera has one
         flags = source.sidecar.flags if gap.reason is CutReason.UNDECODABLE else source.flags
-        codes = {flag.code for flag in flags if not latency or flag.stream == gap.stream}
+        codes = {flag.code for flag in flags + zeros if not latency or flag.stream == gap.stream}
         if codes.isdisjoint(FLAGS[gap.reason]):
             recorded = gap.shifted(latency.shift_ns if latency else 0)
             untold.setdefault((gap.reason, gap.stream), []).append(recorded)
@@ -158,11 +165,3 @@ def _unraised_flags(source: EpisodeFile, cuts: list[Gap]) -> Iterator[Flag]:
         problem = f"the take is cut where {reason.describe('it')}"
         spans = Spans.of(gaps, source.duration_ns)
         yield spans.flag(FLAGS[reason][0], stream or "headset", problem)
-
-
-def _unraised_zero_flags(source: EpisodeFile, streams: Streams) -> Iterator[Flag]:
-    for side, angles in streams.angles.items():
-        low = angles["angle_rad"][angles["good"]] < LOWEST_JAW_ANGLE_RAD
-        edges = np.flatnonzero(np.diff(low, prepend=False, append=False))
-        flags = zero_flags(side, int(np.diff(edges)[::2].max(initial=0)), source.duration_ns)
-        yield from (flag for flag in flags if flag not in source.flags)

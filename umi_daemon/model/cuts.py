@@ -22,7 +22,7 @@ _WORDS = {
     CutReason.TRACKING_GAP: "{stream} was not tracked",
     CutReason.POSE_JUMP: "{stream} jumped",
     CutReason.RECENTRED: "the headset had recentred",
-    CutReason.OPENING_GAP: "{stream} gave no jaw opening",
+    CutReason.OPENING_GAP: "{stream} gave no true jaw opening",
     CutReason.CAMERA_GAP: "{stream} gave no good frame",
     CutReason.FROZEN_CAMERA: "{stream} was frozen",
     CutReason.UNDECODABLE: "{stream} gave frames that do not decode",

@@ -12,9 +12,18 @@ from umi_daemon.model.episode import (
     Flag,
     FlagCode,
 )
+from umi_daemon.model.latency import recorded_latencies
 from umi_daemon.model.rig import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.model.rig_record import CameraRecord
-from umi_daemon.model.samples import CameraFrame, EncoderSample, PoseSample, Sample, VideoPacket
+from umi_daemon.model.samples import (
+    CameraFrame,
+    EncoderSample,
+    PoseSample,
+    RobotStream,
+    Sample,
+    VectorSample,
+    VideoPacket,
+)
 from umi_daemon.model.settings import ActionSource, RobotSchema
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
@@ -27,10 +36,11 @@ from umi_daemon.recording.quality.gaps import (
     sound_rows,
     touching,
 )
-from umi_daemon.recording.quality.jaws import ZeroCheck
+from umi_daemon.recording.quality.jaws import ZeroCheck, zero_gaps
 from umi_daemon.recording.quality.jumps import jump_gaps, recentre_gaps
 from umi_daemon.recording.quality.motion import TrackingCheck
 from umi_daemon.recording.quality.poses import BodyCheck
+from umi_daemon.recording.quality.rest import Rest
 from umi_daemon.recording.quality.spans import Spans, throughout
 from umi_daemon.recording.quality.streams import StreamCheck
 from umi_daemon.recording.topics import Loss, encoder_topic, robot_topic
@@ -53,8 +63,11 @@ class Assessment:
             if robot
             else {}
         )
+        self._rest = Rest(self._widths.get(robot_topic(RobotStream.QPOS), 0))
+        latencies = recorded_latencies(header.rig, settings)
         self._cameras = {
-            slot: CameraCheck(slot, form.fps) for slot, form in settings.cameras.items()
+            slot: CameraCheck(slot, form.fps, self._rest, latencies[slot].shift_ns)
+            for slot, form in settings.cameras.items()
         }
         self._focus = {
             slot: FocusCheck(slot, camera.sharpness_baseline)
@@ -133,6 +146,8 @@ class Assessment:
                     self._bodies[body].add(sample, capture_ns)
             case EncoderSample(side=side, ok=True):
                 self._zeros[side].add(sample.angle_rad)
+            case VectorSample(stream=RobotStream.QPOS) if self._widths:
+                self._rest.add(capture_ns, sample.values)
             case VideoPacket():
                 for slot in self._cameras.keys() & sample.eye_slots:
                     self._cameras[slot].add_packet(sample, capture_ns, arrival_ns)
@@ -167,7 +182,7 @@ class Assessment:
                 CutReason.OPENING_GAP, side, Interval(0, duration_ns), transit_ns=transit_ns
             )
             flags += jaws.gap_flags(holes, duration_ns)
-            gaps += holes
+            gaps += holes + zero_gaps(side, self._zeros[side].low_readings)
         recentred = discard is not None and discard.reason is DiscardReason.RECENTRED
         suspects = self._bodies[Body.HEAD].abrupt_steps if recentred else ()
         jumps = {body: check.jumps for body, check in self._bodies.items()}

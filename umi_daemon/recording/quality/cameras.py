@@ -3,8 +3,10 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.cuts import CutReason
@@ -12,7 +14,15 @@ from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.rig import MIN_RATE_SHARE
 from umi_daemon.model.samples import Defect, VideoPacket
 from umi_daemon.recording.h264 import decodable, steadied
-from umi_daemon.recording.quality.gaps import Coverage, Gap, Interval, longest_bridge_ns, repeats
+from umi_daemon.recording.quality.gaps import (
+    Coverage,
+    Gap,
+    Interval,
+    Stamps,
+    longest_bridge_ns,
+    repeats,
+)
+from umi_daemon.recording.quality.rest import Rest, runs
 from umi_daemon.recording.quality.spans import Spans, throughout
 
 FROZEN_NS = SECOND_NS
@@ -78,17 +88,17 @@ class Packets:
 
 
 class CameraCheck:
-    def __init__(self, slot: str, fps: int) -> None:
+    def __init__(self, slot: str, fps: int, rest: Rest, latency_ns: int) -> None:
         self._slot = slot
         self._fps = fps
+        self._rest = rest
+        self._latency_ns = latency_ns
         self._pace = Pace(fps, deep_ns=max(DEEP_DEBT_NS, longest_bridge_ns(SECOND_NS / fps)))
         self._counts: Counter[Defect | None] = Counter()
         self._defects = {defect: Spans() for defect in Defect}
-        self._coverage = Coverage()
         self._packets = Packets()
-        self._frozen = Spans()
-        self._picture: bytes | None = None  # the last good one, and its times
-        self._capture_ns = self._unchanged_since_ns = 0
+        self._stamps_ns, self._repeated = array("q"), array("b")  # of the good pictures
+        self._picture: bytes | None = None  # the last of them
         self._newest_ns = self._transit_ns = 0  # of the last frame, good or not
 
     def add(self, picture: bytes, defect: Defect | None, capture_ns: int, arrival_ns: int) -> None:
@@ -99,18 +109,18 @@ class CameraCheck:
         if defect:
             self._defects[defect].add(capture_ns, capture_ns)
             return
-        if picture != self._picture:
-            self._coverage.add(capture_ns)
-            self._end_repeats()
-            self._unchanged_since_ns = max(capture_ns, 0)
-        self._picture, self._capture_ns = picture, max(capture_ns, 0)
+        self._stamps_ns.append(capture_ns)
+        self._repeated.append(picture == self._picture)
+        self._picture = picture
 
     def add_packet(self, packet: VideoPacket, capture_ns: int, arrival_ns: int) -> None:
         self.add(packet.data, None, capture_ns, arrival_ns)
         self._packets.add(packet, capture_ns)
 
     def gaps(self, duration_ns: int) -> list[Gap]:
-        coverage = self._packets.coverage(self._fps) if self._packets else self._coverage
+        stamps_ns, stale = self._pictures
+        packets = self._packets
+        coverage = packets.coverage(self._fps) if packets else Coverage.of(stamps_ns[~stale])
         return coverage.gaps(
             CutReason.CAMERA_GAP,
             self._slot,
@@ -125,22 +135,32 @@ class CameraCheck:
             problem = "no usable frame" if self._counts else "no frame"
             yield throughout(FlagCode.MISSING_CAMERA, self._slot, problem, duration_ns)
             return
-        self._end_repeats()
+        frozen = self._frozen()
         self._pace.settle()
-        if gaps := Spans.of(self.gaps(duration_ns), duration_ns, self._frozen):
+        if gaps := Spans.of(self.gaps(duration_ns), duration_ns, frozen):
             problem = f"no new usable frame for {gaps.longest_ns / SECOND_NS:.2f} s"
             yield gaps.flag(FlagCode.CAMERA_GAP, self._slot, problem)
         if (share := self._pace.slow.total_ns / duration_ns) > MAX_SLOW_SHARE:
             rate = f"under {MIN_RATE_SHARE:.0%} of {self._fps} fps"
             problem = f"{rate} for {min(share, 1):.0%} of the take"
             yield self._pace.slow.flag(FlagCode.LOW_FRAME_RATE, self._slot, problem)
-        if self._frozen:
-            problem = f"the same picture for {self._frozen.longest_ns / SECOND_NS:.1f} s"
-            yield self._frozen.flag(FlagCode.FROZEN_CAMERA, self._slot, problem)
+        if frozen:
+            problem = f"the same picture for {frozen.longest_ns / SECOND_NS:.1f} s"
+            yield frozen.flag(FlagCode.FROZEN_CAMERA, self._slot, problem)
 
-    def _end_repeats(self) -> None:
-        if self._capture_ns - self._unchanged_since_ns > FROZEN_NS:
-            self._frozen.add(self._unchanged_since_ns, self._capture_ns)
+    @cached_property
+    def _pictures(self) -> tuple[Stamps, NDArray[np.bool_]]:
+        """When each good one was taken, and whether it is stale. The take must have ended."""
+        stamps_ns = np.maximum.accumulate(np.array(self._stamps_ns))
+        repeated = np.array(self._repeated, bool)
+        return stamps_ns, self._rest.stale(stamps_ns - self._latency_ns, repeated)
+
+    def _frozen(self) -> Spans:
+        frozen, (stamps_ns, stale) = Spans(), self._pictures
+        for since_ns, last_ns in np.maximum(stamps_ns[runs(stale) - 1], 0).tolist():
+            if last_ns - since_ns > FROZEN_NS:
+                frozen.add(since_ns, last_ns)
+        return frozen
 
     def _defect_flags(self) -> Iterator[Flag]:
         total = self._counts.total()

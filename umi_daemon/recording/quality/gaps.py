@@ -199,7 +199,7 @@ def exported_streams(
 
 
 def repeats(values: NDArray[np.generic]) -> NDArray[np.bool_]:
-    """Which are the same as the one before. A frozen camera's picture is true only once."""
+    """Which are the same as the one before."""
     same = values[1:] == values[:-1]
     return np.append(False, same.all(axis=tuple(range(1, same.ndim))))[: len(values)]
 

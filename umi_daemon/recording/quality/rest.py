@@ -1,0 +1,65 @@
+"""Which repeated pictures are true, for the checks at the stop and for an export alike.
+
+A rendered camera has no noise, so it repeats its picture while the robot rests. One that goes on
+repeating once the robot moves is frozen, and may have been since its first repeat.
+"""
+
+from array import array
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from umi_daemon.model.base import MILLISECOND_NS
+from umi_daemon.recording.quality.gaps import LARGEST_VALUE, LONGEST_BRIDGE_NS, Stamps
+
+STEP_NS = 50 * MILLISECOND_NS  # one reading in each is kept
+SHORTEST_REST_NS = 2 * STEP_NS  # fewer repeats are bridged anyway
+STILL_SHARE = 0.01  # of a joint's own range in the take, since its unit is not known
+STILL_AT_LEAST = 1e-3  # a simulated joint trembles, and in no unit is this a movement
+
+
+def runs(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Where each run of chosen items starts and stops, as rows."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+class Rest:
+    """Give it all the readings of a robot's joints first. With none, no repeat is true."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._read_ns, self._joints = array("q"), array("f")
+
+    def add(self, capture_ns: int, joints: Sequence[float]) -> None:
+        if self._read_ns and capture_ns // STEP_NS <= self._read_ns[-1] // STEP_NS:
+            return
+        if len(joints) == self._width and all(abs(value) <= LARGEST_VALUE for value in joints):
+            self._read_ns.append(capture_ns)
+            self._joints.extend(joints)
+
+    def stale(self, stamps_ns: Stamps, repeated: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of a camera's `repeated` pictures are not true. Its latency must be taken off."""
+        stale = repeated.copy()
+        for start, stop in runs(repeated) if self._read_ns else ():
+            since_ns, last_ns = stamps_ns[start - 1], stamps_ns[stop - 1]
+            if last_ns - since_ns >= SHORTEST_REST_NS:
+                stale[start:stop] = stamps_ns[start:stop] > self._true_until_ns(since_ns, last_ns)
+        return stale
+
+    def _true_until_ns(self, since_ns: int, last_ns: int) -> int:
+        read_ns, joints, tolerances = self._readings
+        first, last = np.searchsorted(read_ns, [since_ns, last_ns])
+        during = joints[first : last + 1]
+        moved = first + np.flatnonzero((np.abs(during - during[:1]) > tolerances).any(axis=1))
+        if not len(moved):
+            return last_ns
+        frozen = moved[0] == first + 1 or last_ns - read_ns[moved[0]] > LONGEST_BRIDGE_NS
+        return since_ns if frozen else int(read_ns[moved[0] - 1])
+
+    @cached_property
+    def _readings(self) -> tuple[Stamps, NDArray[np.float32], NDArray[np.float32]]:
+        joints = np.array(self._joints).reshape(-1, self._width)
+        tolerances = np.maximum(STILL_SHARE * np.ptp(joints, axis=0), STILL_AT_LEAST)
+        return np.array(self._read_ns), joints, tolerances
