@@ -1,9 +1,11 @@
 """A wrist camera is undistorted with another lens's values only if the user asks for that."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.datasets import export, meta, only
-from tests.support.episodes import LENS, make_header, write_episode
+from tests.support.episodes import LENS, alter, make_header, write_episode
 from umi_daemon.export.camera_job import unblocked, video_specs
 from umi_daemon.export.options import ExportOptions
 from umi_daemon.model.calibration import default_fisheye
@@ -12,6 +14,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError
 WRIST = "left_wrist"
 UNDISTORTED = {"undistort_wrist": True}
 SUPPLIED = LENS.model_copy(update={"fx": 230.0})
+TYPICAL = default_fisheye()
 
 
 def write_take(folder, number=0, **record):
@@ -39,6 +42,7 @@ def test_a_camera_without_its_own_lens_blocks_and_names_the_ways_out(tmp_path, o
         (LENS, {"lenses": {"*": SUPPLIED}}, "own", LENS, "its own calibration"),
         (None, {"lenses": {"cam-LEFT_wrist": SUPPLIED}}, "supplied", SUPPLIED, "a calibration"),
         (None, {"reference_lens": True}, "reference", default_fisheye(), "the maker's typical"),
+        (None, {"lenses": {"*": TYPICAL}}, "reference", TYPICAL, "the maker's typical"),
         (None, {"raw_wrist": True}, None, None, "none"),
     ],
 )
@@ -53,6 +57,24 @@ def test_the_dataset_says_whose_lens_was_used(
     assert info["taccap.rectified"] == bool(lens)
     assert f"| `{WRIST}` | unknown | {words}" in (out / "README.md").read_text()
     assert ("reference_lens" in [each.code for each in summary.notices]) == (source == "reference")
+
+
+def test_a_supplied_lens_for_another_picture_size_is_refused(tmp_path, out):
+    wide = SUPPLIED.model_copy(update={"cx": 960.0, "cy": 540.0})
+    with pytest.raises(InvalidInputError, match=r"centre at \(960, 540\).*640x480"):
+        export([write_take(tmp_path, fisheye=None)], out, lenses={"*": wide})
+
+
+def test_a_take_with_a_wrong_jaw_zero_stops_no_other_even_without_its_lens(tmp_path, out):
+    header = make_header(settings=UNDISTORTED, cameras={WRIST: {"fisheye": None}}, number=1)
+    low = alter("left_encoder", lambda sample: replace(sample, angle_rad=-0.1))
+    wrong = write_episode(tmp_path / "1.mcap", seconds=0.2, header=header, faults=[low])
+    summary = export([write_take(tmp_path), wrong], out, **only(WRIST))
+    assert [(take.label, take.episodes) for take in summary.takes] == [
+        ("Cups #0", 1),
+        ("Cups #1", 0),
+    ]
+    assert {"nothing_left", "jaw_zero"} <= {notice.code for notice in summary.notices}
 
 
 def test_a_lens_that_is_supplied_later_replaces_the_reference_in_an_earlier_export(tmp_path, out):

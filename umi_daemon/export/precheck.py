@@ -161,8 +161,9 @@ def _rehearse(source: EpisodeFile, options: ExportOptions) -> tuple[TakePlan, li
     untrimmed = options.model_copy(update={"trim_idle": False})
     streams = read_streams(source.path, source.latencies)
     rows = align(Piece(source, source.instruction), streams, untrimmed)
-    video_specs(source.header, options)
     plan = plan_take(source, streams, options)
+    if plan.pieces:  # a take that is left out needs no recipe or lens
+        video_specs(source.header, options)
     whole = len(take_grid(source, streams, options).times_ns)
     longest = max((len(piece.rows) if piece.rows else whole for piece in plan.pieces), default=0)
     _require_fit(longest / source.header.settings.fps, options.format)

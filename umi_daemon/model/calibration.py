@@ -10,11 +10,12 @@ from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Mount, Side
+from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Mount, Side, Size
 
 MAX_GRID_NODES = 64  # along either axis
 # No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.
 LOWEST_JAW_ANGLE_RAD = -0.08
+CENTRE_TOLERANCE = 0.1  # of the picture's width and height
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]
 GridRow = Annotated[list[tuple[float, float]], Field(min_length=2, max_length=MAX_GRID_NODES)]
@@ -106,6 +107,11 @@ def default_tcp_offsets() -> dict[Side, Pose]:
 def default_fisheye() -> Fisheye:
     """The maker's reference, which is no unit's own calibration."""
     return Fisheye.model_validate_json(_profile("wrist_fisheye.json"))
+
+
+def is_centred(cx: float, cy: float, size: Size) -> bool:
+    """Whether a lens with this centre can have been calibrated on pictures of this size."""
+    return max(abs(cx / size[0] - 0.5), abs(cy / size[1] - 0.5)) <= CENTRE_TOLERANCE
 
 
 def source_of(fisheye: Fisheye) -> FisheyeSource:

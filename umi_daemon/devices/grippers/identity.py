@@ -8,11 +8,10 @@ from typing import NamedTuple
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
-from umi_daemon.model.calibration import Fisheye, FisheyeSource, source_of
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, is_centred, source_of
 from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
 
 DEVICE_TYPES = {b"\x00": Side.LEFT, b"\x01": Side.RIGHT}
-CENTRE_TOLERANCE = 0.1  # of the picture's width and height
 OTHER_PICTURE_SIZE = (1920, 1080)  # another crop of the sensor, so its values never rescale
 SIZED_RECORDS_SINCE = [1, 3]
 
@@ -72,9 +71,9 @@ def lens_in(record: wire.FisheyeRecord, size: Size = (0, 0)) -> StoredLens:
     if not all(map(math.isfinite, astuple(record))) or min(record.fx, record.fy) <= 0:
         return StoredLens()
     if not all(size):
-        for width, height in (GRIPPER_CAMERA_SIZE, OTHER_PICTURE_SIZE):
-            if max(abs(record.cx / width - 0.5), abs(record.cy / height - 0.5)) <= CENTRE_TOLERANCE:
-                size = (width, height)
+        for known in (GRIPPER_CAMERA_SIZE, OTHER_PICTURE_SIZE):
+            if is_centred(record.cx, record.cy, known):
+                size = known
     if size != GRIPPER_CAMERA_SIZE:
         return StoredLens(FisheyeSource.OTHER_SIZE if all(size) else FisheyeSource.NONE)
     k = (record.k1, record.k2, record.k3, record.k4)
