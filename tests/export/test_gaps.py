@@ -386,6 +386,13 @@ def test_a_picture_that_repeats_once_the_robot_moves_was_never_true(take, joints
     assert made.source.result.used_s == pytest.approx(made.plan.usage.used_s, abs=0.1)
 
 
+def test_the_stop_judges_a_rest_and_a_freeze_however_long_ago_they_were(take):
+    faults = (resting(11, 13), freeze("cam_high", 11, 13), freeze("cam_wrist", 14, 14.5))
+    made = take(*faults, seconds=26, **ROBOT_MODE)
+    assert (made.flags, made.plan.flags) == ([("camera_gap", "cam_wrist")], [])
+    assert made.spans == about((0, 14.03), (14.5, 26))
+
+
 def test_a_camera_that_falls_silent_is_cut_even_while_the_robot_rests(take):
     faults = (resting(1, 3), freeze("cam_high", 1, 3), drop("cam_high", 1.5, 2))
     made = take(*faults, **ROBOT_MODE)

@@ -58,8 +58,8 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
 
 def _rest(qpos: Records | None) -> Rest:
     if qpos is None:
-        return Rest(0)
-    rest = Rest(qpos["values"].shape[1])
+        return Rest(0, needed=False)
+    rest = Rest(qpos["values"].shape[1], needed=True)
     for capture_ns, joints in zip(qpos["capture_ns"].tolist(), qpos["values"], strict=True):
         rest.add(capture_ns, joints)
     return rest

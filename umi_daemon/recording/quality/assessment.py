@@ -63,7 +63,7 @@ class Assessment:
             if robot
             else {}
         )
-        self._rest = Rest(self._widths.get(robot_topic(RobotStream.QPOS), 0))
+        self._rest = Rest(self._widths.get(robot_topic(RobotStream.QPOS), 0), needed=False)
         latencies = recorded_latencies(header.rig, settings)
         self._cameras = {
             slot: CameraCheck(slot, form.fps, self._rest, latencies[slot].shift_ns)

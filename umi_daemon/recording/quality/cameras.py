@@ -3,7 +3,6 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +21,7 @@ from umi_daemon.recording.quality.gaps import (
     longest_bridge_ns,
     repeats,
 )
-from umi_daemon.recording.quality.rest import Rest, runs
+from umi_daemon.recording.quality.rest import SHORTEST_REST_NS, Rest, runs
 from umi_daemon.recording.quality.spans import Spans, throughout
 
 FROZEN_NS = SECOND_NS
@@ -96,9 +95,11 @@ class CameraCheck:
         self._pace = Pace(fps, deep_ns=max(DEEP_DEBT_NS, longest_bridge_ns(SECOND_NS / fps)))
         self._counts: Counter[Defect | None] = Counter()
         self._defects = {defect: Spans() for defect in Defect}
+        self._coverage = Coverage()  # of the new pictures
         self._packets = Packets()
-        self._stamps_ns, self._repeated = array("q"), array("b")  # of the good pictures
-        self._picture: bytes | None = None  # the last of them
+        self._picture: bytes | None = None  # the last good one
+        self._since_ns = 0  # when that was new
+        self._stamps_ns, self._repeated = array("q"), array("b")  # of repeats and their originals
         self._newest_ns = self._transit_ns = 0  # of the last frame, good or not
 
     def add(self, picture: bytes, defect: Defect | None, capture_ns: int, arrival_ns: int) -> None:
@@ -109,18 +110,27 @@ class CameraCheck:
         if defect:
             self._defects[defect].add(capture_ns, capture_ns)
             return
+        if picture != self._picture:
+            self._coverage.add(capture_ns)
+            self._picture, self._since_ns = picture, capture_ns
+            return
+        if not self._stamps_ns or self._stamps_ns[-1] < self._since_ns:
+            self._stamps_ns.append(self._since_ns)
+            self._repeated.append(False)
         self._stamps_ns.append(capture_ns)
-        self._repeated.append(picture == self._picture)
-        self._picture = picture
+        self._repeated.append(True)
+        self._rest.needed |= capture_ns - self._since_ns >= SHORTEST_REST_NS
 
     def add_packet(self, packet: VideoPacket, capture_ns: int, arrival_ns: int) -> None:
         self.add(packet.data, None, capture_ns, arrival_ns)
         self._packets.add(packet, capture_ns)
 
     def gaps(self, duration_ns: int) -> list[Gap]:
-        stamps_ns, stale = self._pictures
-        packets = self._packets
-        coverage = packets.coverage(self._fps) if packets else Coverage.of(stamps_ns[~stale])
+        if self._packets:
+            coverage = self._packets.coverage(self._fps)
+        else:
+            stamps_ns, stale = self._repeats()
+            coverage = self._coverage.filled(stamps_ns[~stale])
         return coverage.gaps(
             CutReason.CAMERA_GAP,
             self._slot,
@@ -148,15 +158,14 @@ class CameraCheck:
             problem = f"the same picture for {frozen.longest_ns / SECOND_NS:.1f} s"
             yield frozen.flag(FlagCode.FROZEN_CAMERA, self._slot, problem)
 
-    @cached_property
-    def _pictures(self) -> tuple[Stamps, NDArray[np.bool_]]:
-        """When each good one was taken, and whether it is stale. The take must have ended."""
+    def _repeats(self) -> tuple[Stamps, NDArray[np.bool_]]:
+        """When each came, and whether it is stale."""
         stamps_ns = np.maximum.accumulate(np.array(self._stamps_ns))
         repeated = np.array(self._repeated, bool)
         return stamps_ns, self._rest.stale(stamps_ns - self._latency_ns, repeated)
 
     def _frozen(self) -> Spans:
-        frozen, (stamps_ns, stale) = Spans(), self._pictures
+        frozen, (stamps_ns, stale) = Spans(), self._repeats()
         for since_ns, last_ns in np.maximum(stamps_ns[runs(stale) - 1], 0).tolist():
             if last_ns - since_ns > FROZEN_NS:
                 frozen.add(since_ns, last_ns)

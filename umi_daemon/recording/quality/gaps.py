@@ -83,6 +83,16 @@ class Coverage:
             self.silences.append(Interval(self.last_ns, stamp_ns))
         self.last_ns = max(self.last_ns, stamp_ns)
 
+    def filled(self, stamps_ns: Stamps) -> Self:
+        """With these sorted stamps too. None may be before its first."""
+        if self.last_ns is None or not len(stamps_ns):
+            return self
+        last_ns, silences = max(self.last_ns, int(stamps_ns[-1])), []
+        for ends_ns in [*self.silences, (self.last_ns, last_ns)]:
+            inside_ns = stamps_ns[slice(*np.searchsorted(stamps_ns, ends_ns))]
+            silences += self.of(np.hstack([ends_ns[0], inside_ns, ends_ns[1]])).silences
+        return replace(self, last_ns=last_ns, silences=silences)
+
     def gaps(
         self,
         reason: CutReason,

@@ -5,8 +5,8 @@ repeating once the robot moves is frozen, and may have been since its first repe
 """
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from umi_daemon.recording.quality.gaps import LARGEST_VALUE, LONGEST_BRIDGE_NS, 
 
 STEP_NS = 50 * MILLISECOND_NS  # one reading in each is kept
 SHORTEST_REST_NS = 2 * STEP_NS  # fewer repeats are bridged anyway
+RECENT = 200  # readings; no picture comes ten seconds late
 STILL_SHARE = 0.01  # of a joint's own range in the take, since its unit is not known
 STILL_AT_LEAST = 1e-3  # a simulated joint trembles, and in no unit is this a movement
 
@@ -28,8 +29,10 @@ def runs(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
 class Rest:
     """Give it all the readings of a robot's joints first. With none, no repeat is true."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, *, needed: bool) -> None:
+        self.needed = needed  # until a camera repeats, only the recent readings are kept
         self._width = width
+        self._low, self._high = np.full(width, np.inf), np.full(width, -np.inf)
         self._read_ns, self._joints = array("q"), array("f")
 
     def add(self, capture_ns: int, joints: Sequence[float]) -> None:
@@ -38,6 +41,9 @@ class Rest:
         if len(joints) == self._width and all(abs(value) <= LARGEST_VALUE for value in joints):
             self._read_ns.append(capture_ns)
             self._joints.extend(joints)
+            self._low, self._high = np.minimum(self._low, joints), np.maximum(self._high, joints)
+            if len(self._read_ns) > RECENT and not self.needed:
+                del self._read_ns[0], self._joints[: self._width]
 
     def stale(self, stamps_ns: Stamps, repeated: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of a camera's `repeated` pictures are not true. Its latency must be taken off."""
@@ -49,17 +55,12 @@ class Rest:
         return stale
 
     def _true_until_ns(self, since_ns: int, last_ns: int) -> int:
-        read_ns, joints, tolerances = self._readings
-        first, last = np.searchsorted(read_ns, [since_ns, last_ns])
-        during = joints[first : last + 1]
+        read_ns, width = self._read_ns, self._width
+        first, stop = bisect_left(read_ns, since_ns), bisect_left(read_ns, last_ns) + 1
+        during = np.array(self._joints[first * width : stop * width]).reshape(-1, width)
+        tolerances = np.maximum(STILL_SHARE * (self._high - self._low), STILL_AT_LEAST)
         moved = first + np.flatnonzero((np.abs(during - during[:1]) > tolerances).any(axis=1))
         if not len(moved):
             return last_ns
         frozen = moved[0] == first + 1 or last_ns - read_ns[moved[0]] > LONGEST_BRIDGE_NS
         return since_ns if frozen else int(read_ns[moved[0] - 1])
-
-    @cached_property
-    def _readings(self) -> tuple[Stamps, NDArray[np.float32], NDArray[np.float32]]:
-        joints = np.array(self._joints).reshape(-1, self._width)
-        tolerances = np.maximum(STILL_SHARE * np.ptp(joints, axis=0), STILL_AT_LEAST)
-        return np.array(self._read_ns), joints, tolerances
