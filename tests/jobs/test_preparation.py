@@ -10,6 +10,7 @@ from tests.support.daemon import save_episode
 from tests.support.rig import Rig
 from tests.support.shelf import LOST, Shelf
 from tests.support.waiting import until, wait_for
+from umi_daemon.catalog.records import EpisodeState
 from umi_daemon.jobs import preparation
 from umi_daemon.jobs.cache import Cache, make_room
 from umi_daemon.jobs.playable import Playable
@@ -75,6 +76,9 @@ async def test_an_episode_of_the_first_release_learns_how_much_of_it_is_used(
     file.write_bytes(lzma.decompress((RELEASED / "tracker_hidden.mcap.xz").read_bytes()))
     episode = shelf.episodes.add(file)
     assert (episode.used_s, episode.flags) == (None, [])
+    shelf.save()
+    assert shelf.episodes.unmeasured([episode.state]) == [episode.id]
+    assert shelf.episodes.unmeasured([EpisodeState.UPLOADED]) == []
     async with running(shelf, cache):
         await until(lambda: shelf.episodes.get(episode.id).used_s)
     episode = shelf.episodes.get(episode.id)

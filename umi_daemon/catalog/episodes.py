@@ -5,7 +5,7 @@ say. After a crash, `reconcile` takes the last step for each intent that is left
 """
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -121,6 +121,11 @@ class Episodes:
             with self._store.reading() as connection:
                 found = index.episodes(connection, task_id, batch)
             yield from found[::step]
+
+    def unmeasured(self, states: Iterable[EpisodeState]) -> Sequence[str]:
+        """The ids of those, in any task, that do not say how much of them an export uses."""
+        with self._store.reading() as connection:
+            return index.unmeasured_ids(connection, states)
 
     def neighbours(self, episode_id: str, filter: EpisodeFilter = UNFILTERED) -> Neighbours:
         """Among those that match and are not archived. The episode itself need not be."""

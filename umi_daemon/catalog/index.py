@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from umi_daemon.catalog import facets, outbox, schema
 from umi_daemon.catalog.folder import ProjectFile, TaskFile
@@ -89,6 +89,16 @@ def episodes(connection: Connection, task_id: str, numbers: Iterable[int]) -> li
     query = select(column.document).where(column.task_id == task_id, column.number.in_(numbers))
     documents = connection.scalars(query.order_by(column.number)).all()
     return [Episode.model_validate_json(document) for document in documents]
+
+
+def unmeasured_ids(connection: Connection, states: Iterable[EpisodeState]) -> list[str]:
+    """SQLite looks inside the documents, as parsing them all here would slow every request."""
+    column = schema.episodes.c
+    query = select(column.id).where(
+        func.json_extract(column.document, "$.used_s").is_(None),
+        func.json_extract(column.document, "$.state").in_(states),
+    )
+    return list(connection.scalars(query.order_by(column.task_id, column.number)))
 
 
 def numbers_with(connection: Connection, task_id: str, facet: str = facets.EVERY) -> list[int]:

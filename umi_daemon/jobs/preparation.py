@@ -8,20 +8,20 @@ While the queue is empty, episodes that do not say how much of them an export us
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import MAX_PAGE_ITEMS, Change, ChangeKind
+from umi_daemon.catalog.records import Change, ChangeKind
 from umi_daemon.jobs.cache import Cache, make_room
-from umi_daemon.jobs.choosing import USABLE, chosen_episodes, chosen_tasks
+from umi_daemon.jobs.choosing import USABLE
 from umi_daemon.jobs.helper import HelperBugError
 from umi_daemon.jobs.helpers import Helpers
 from umi_daemon.jobs.playable import appraise
 from umi_daemon.jobs.playback import prepare_episode
-from umi_daemon.jobs.records import CombinedExport, PreparationStatus
+from umi_daemon.jobs.records import PreparationStatus
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.errors import UmiError
 
@@ -84,8 +84,8 @@ class Preparation:
 
     async def _work(self) -> None:
         unmeasured: list[str] = []
-        with suppress(UmiError):  # the catalog's disk has failed, or a task was deleted meanwhile
-            unmeasured = await asyncio.to_thread(list, self._unmeasured())
+        with suppress(UmiError):  # the catalog's disk has failed
+            unmeasured += await asyncio.to_thread(self._catalog.episodes.unmeasured, USABLE)
         while True:
             self._wake.clear()
             if self._paused_at_s is not None or not (self._waiting or unmeasured):
@@ -123,15 +123,6 @@ class Preparation:
         await asyncio.to_thread(episodes.add_flags, episode_id, flags)
         if (await asyncio.to_thread(episodes.get, episode_id)).used_s is None:  # or it is exact
             await asyncio.to_thread(episodes.set_used, episode_id, used_s)
-
-    def _unmeasured(self) -> Iterator[str]:
-        offset = 0
-        while projects := self._catalog.projects.list(MAX_PAGE_ITEMS, offset).items:
-            offset += len(projects)
-            for project in projects:
-                tasks = chosen_tasks(self._catalog, CombinedExport(project=project.id))
-                episodes = chosen_episodes(self._catalog, tasks, None)
-                yield from (episode.id for episode in episodes if episode.used_s is None)
 
     def _left_waiting(self) -> list[str]:
         markers = sorted(self._folder.glob("*"), key=lambda marker: marker.stat().st_mtime_ns)
