@@ -67,7 +67,8 @@ def _reason(problem: ErrorDetails) -> str:
             key = context["discriminator"].strip("'")
             return f"{key}: should be one of {context['expected_tags']}"
         case "union_tag_not_found":
-            return problem["ctx"]["discriminator"].strip("'") + ": Field required"
+            key = problem["ctx"]["discriminator"].strip("'")
+            return f"{key}: Field required"
         case "value_error" if isinstance(value, str):  # a library's message may quote a part of it
             message = QUOTED.sub(lambda q: "…" if q[2] in value else q[0], problem["msg"])
         case _:
