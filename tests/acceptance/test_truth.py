@@ -20,6 +20,7 @@ from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 from scipy.spatial.transform import Rotation, Slerp
 
+from tests.support.datasets import meta
 from tests.support.rig import Rig
 from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS
 from umi_daemon.sim.pictures import CHART_RGB
@@ -69,9 +70,14 @@ class Take:
     rows: dict
     videos: dict
     arrivals: dict  # by topic: the sequence number and arrival time of each message
+    latencies_ns: dict  # by slot: what the dataset says that it subtracted
 
     def true(self, kind, stream, field):
         return np.array([entry[field] for entry in self.truth[kind][stream]])
+
+    def sought_ns(self, slot):
+        """The date of the picture that each row wants, which is later by the camera's latency."""
+        return self.rows_ns + self.latencies_ns[slot]
 
     def exposures_ns(self, slot):
         """When the frame on each row was really taken."""
@@ -136,7 +142,11 @@ def take(request, tmp_path_factory):
     wall_ahead_ns, arrivals = read_times(file)
     rows_ns = (rows["capture_time"] * 1e9).astype(np.int64) - wall_ahead_ns
     videos = {slot: watch(dataset, slot, setup.undistort_wrist) for slot in SLOTS}
-    return Take(setup, episode, file, truth, chart_since_ns, rows_ns, rows, videos, arrivals)
+    (device,) = meta(dataset, "xumi_collection_devices")["devices"].values()
+    latencies_ns = {slot: (device["cameras"][slot]["latency_ms"] or 0) * MS for slot in SLOTS}
+    return Take(
+        setup, episode, file, truth, chart_since_ns, rows_ns, rows, videos, arrivals, latencies_ns
+    )
 
 
 def read_times(file):
@@ -193,8 +203,13 @@ def test_tactile_pictures_are_rectified_in_the_projects_orientation(take):
 def test_every_row_shows_the_nearest_frame_of_every_camera(take):
     for slot in take.setup.stamped_slots:
         half_period_ns = np.diff(take.true("frames", slot, "true_ns")).min() / 2
-        off_ns = np.abs(take.exposures_ns(slot) - take.rows_ns)
+        off_ns = np.abs(take.exposures_ns(slot) - take.sought_ns(slot))
         assert off_ns.max() <= half_period_ns + take.clock_error_ns(slot), slot
+
+
+def test_cameras_with_no_latency_are_shifted_by_at_most_15_ms(take):
+    for slot in take.setup.stamped_slots:
+        assert abs(take.latencies_ns[slot]) <= 15 * MS, slot
 
 
 def test_the_eyes_decode_from_the_first_row_in_order_and_in_step(take):
@@ -211,7 +226,7 @@ def test_h264_is_dated_no_earlier_than_it_was_taken_and_no_later_than_it_came(ta
     taken_ns = np.array([by_number[number] for number in recorded_left_eyes(take.file)])
     came_ns = np.array([arrival_ns for _, arrival_ns in take.arrivals["/camera/head/h264"]])
     by_arrival_ns, by_truth_ns = (
-        taken_ns[np.abs(times_ns[:, None] - take.rows_ns).argmin(axis=0)]
+        taken_ns[np.abs(times_ns[:, None] - take.sought_ns("head_left")).argmin(axis=0)]
         for times_ns in (came_ns, taken_ns)
     )
     shown_ns = take.exposures_ns("head_left")
