@@ -216,7 +216,8 @@ def test_the_eyes_decode_from_the_first_row_in_order_and_in_step(take):
     left, right = (take.exposures_ns(slot) for slot in EYE_SLOTS.values())
     assert len(left) == len(right) == len(take.rows_ns)
     assert (np.diff(left) >= 0).all()
-    assert np.abs(left - right).max() <= ROW_NS + MS
+    in_one_picture = "head_left" not in take.setup.stamped_slots
+    assert np.abs(left - right).max() <= (0 if in_one_picture else ROW_NS + MS)
     assert left[-1] - left[0] > (take.rows_ns[-1] - take.rows_ns[0]) / 2
 
 

@@ -8,6 +8,7 @@ from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.base import SECOND_NS as S
 from umi_daemon.sim.camera import Camera
 from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.h264 import EyePairs
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.pictures import decoded
 from umi_daemon.sim.readback import read_frame_number
@@ -68,3 +69,12 @@ def test_the_truth_forgets_what_is_old():
     for second in range(3600):
         truth.note("openings", "left", second * S, 0.5)
     assert len(truth.since(0)["openings"]["left"]) == REMEMBERED_NS // S + 1
+
+
+def test_the_eyes_in_one_picture_are_of_one_instant_although_one_began_late():
+    world = World(Options())
+    left, right = (film(world, slot, seconds=0.25) for slot in ("head_left", "head_right"))
+    pairs = EyePairs(["head_left", "head_right"])
+    delivered = [*left[1:4], right[0], right[1], right[3], right[4], left[4]]
+    joined = [pair for shot in delivered if (pair := pairs.completed_by(shot))]
+    assert joined == [[left[n], right[n]] for n in (1, 3, 4)]

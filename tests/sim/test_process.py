@@ -181,8 +181,10 @@ def test_the_stock_app_echoes_and_sends_h264_on_request_and_sigterm_ends_it_clea
     assert [kind for kind, _ in nal_units(records[0])][:2] == [7, 8]
     (frame,) = av.CodecContext.create("h264", "r").decode(av.Packet(records[0] + records[1]))
     both = frame.to_ndarray(format="rgb24")
-    assert read_frame_number(both[:, :640], "head_left") == 0
-    assert read_frame_number(both[:, 640:], "head_right") == 0
+    left = read_frame_number(both[:, :640], "head_left")
+    right = read_frame_number(both[:, 640:], "head_right")
+    # A request that falls between the eyes' deliveries leaves one first picture with no partner.
+    assert (left, right) in [(0, 0), (0, 1), (1, 0)]
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ KEPT_DRAWINGS = 400  # the waiting loop and the task, with room for the glides b
 class Shot(NamedTuple):
     slot: str
     number: int
+    true_ns: int
     stamped_ns: int  # on the true clock: the exposure plus the camera's latency
     size: Size
     jpeg: bytes
@@ -87,7 +88,7 @@ class Camera:
             jpeg = jpeg[: len(jpeg) // 2]
         facts = (self.sent, zlib.crc32(jpeg), time.monotonic_ns())
         self._world.truth.note("frames", self.slot, true_ns, *facts)
-        shot = Shot(self.slot, self.sent, true_ns + self._latency_ns, self.size, jpeg)
+        shot = Shot(self.slot, self.sent, true_ns, true_ns + self._latency_ns, self.size, jpeg)
         self.sent += 1
         for viewer in self.viewers:
             viewer(shot)

@@ -18,7 +18,7 @@ from umi_daemon.sim.options import EyeSize
 from umi_daemon.sim.pictures import decoded
 from umi_daemon.sim.world import LOOPBACK, World, send
 
-MAX_EYE_LEAD = 2  # frames
+MAX_EYE_LEAD = 2 * HEAD_FPS  # frames; more than any simulated latency
 FRESH_WHEN_HURRIED = 4  # one picture in this many; a repeated one costs far less to encode
 _EYES: dict[int, slice] = {RenderMode.LEFT: slice(0, 1), RenderMode.RIGHT: slice(1, 2)}
 _END_OF_IMAGE = b"\xff\xd9"
@@ -57,6 +57,23 @@ class Encoder:
         return av.VideoFrame.from_ndarray(planes, format="yuv420p")
 
 
+class EyePairs:
+    """Joins the eyes' pictures of one instant, whichever eye is delivered first or loses one."""
+
+    def __init__(self, slots: Sequence[str]) -> None:
+        self._waiting = {slot: deque[Shot](maxlen=MAX_EYE_LEAD) for slot in slots}
+
+    def completed_by(self, shot: Shot) -> list[Shot]:
+        self._waiting[shot.slot].append(shot)
+        shots = [
+            each
+            for waiting in self._waiting.values()
+            for each in waiting
+            if each.true_ns == shot.true_ns
+        ]
+        return shots if len(shots) == len(self._waiting) else []
+
+
 class Video:
     """One request for video, and the stream that answers it."""
 
@@ -64,7 +81,7 @@ class Video:
         self._request = request
         self._eyes = eyes[_EYES.get(request.mode, slice(None))]
         self._world = world
-        self._unpaired = {eye.slot: deque[bytes](maxlen=MAX_EYE_LEAD) for eye in self._eyes}
+        self._pairs = EyePairs([eye.slot for eye in self._eyes])
         self._encoder: Encoder | None = None
 
     async def stream(self) -> None:
@@ -85,15 +102,12 @@ class Video:
                 eye.viewers.discard(show)
 
     def _records(self, shot: Shot) -> list[bytes]:
-        if shot.jpeg.endswith(_END_OF_IMAGE):
-            self._unpaired[shot.slot].append(shot.jpeg)
-        if not all(self._unpaired.values()):
+        if not (shot.jpeg.endswith(_END_OF_IMAGE) and (pair := self._pairs.completed_by(shot))):
             return []
         size = self._size()
         if self._encoder is None or self._encoder.size != size:
             self._encoder = Encoder(size)
-        jpegs = [waiting.popleft() for waiting in self._unpaired.values()]
-        return self._encoder.records(jpegs, self._world.hurried)
+        return self._encoder.records([eye.jpeg for eye in pair], self._world.hurried)
 
     def _size(self) -> Size:
         asked = self._request
