@@ -75,7 +75,7 @@ def destinations():
 def test_no_secret_reaches_any_output(tmp_path):
     with ExitStack() as stack:
         broker = Mosquitto(tmp_path / "broker")
-        stack.callback(broker.kill)
+        stack.callback(broker.close)
         broker.start()
         site = stack.enter_context(serving("ftps", tmp_path / "nas"))
         wrist = {"url": f"http://admin:{PLANTED}8/ {PLANTED}9@127.0.0.1:1/?key={PLANTED}10"}

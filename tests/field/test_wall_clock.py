@@ -131,4 +131,4 @@ def test_jobs_the_cache_and_the_fleets_count_outlive_the_steps(tmp_path):
                 wait_for(lambda: sum(fleet.accepted("task").values()) == 3)
                 assert fleet.backpack("pack-1")["online"]
         finally:
-            broker.kill()
+            broker.close()

@@ -19,4 +19,4 @@ def broker(tmp_path):
         broker.start()
         yield broker
     finally:
-        broker.kill()
+        broker.close()

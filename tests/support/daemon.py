@@ -1,14 +1,15 @@
 """A daemon with no rig, over a data folder that a test fills with episodes beforehand."""
 
 import io
-import socket
 import zipfile
+from contextlib import ExitStack
 
 import tomli_w
 
 from tests.support.episodes import make_header, write_episode
 from tests.support.rig import Rig
 from tests.support.shelf import Shelf
+from umi_daemon.sim.process import reserved_port
 
 
 def save_episode(shelf, task=None, seconds=1.1, faults=(), marks=(), discard=None, **header):
@@ -31,8 +32,8 @@ class Daemon(Rig):
         self.daemon = None
         self.shelf = Shelf(self.data_dir)
         self.project_id, self.task_id = self.shelf.project.id, self.shelf.task.id
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        self._held = ExitStack()
+        port = self._held.enter_context(reserved_port())
         self.url = f"http://127.0.0.1:{port}"
         settings = {
             "data_dir": "data",
@@ -52,7 +53,8 @@ class Daemon(Rig):
         super().start_daemon()
 
     def close(self):
-        self.stop_daemon()
+        with self._held:
+            self.stop_daemon()
         print(self.log_file.read_text()[-5000:])
 
     def run_job(self, path, **body):

@@ -12,6 +12,7 @@ import tomli_w
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.catalog.outbox import Stream
 from umi_daemon.fleet.messages import Event, Status
+from umi_daemon.sim.process import reserved_port
 
 CAMPAIGN = {
     "project": {"name": "Spring", "capture_mode": "dual_gripper"},
@@ -64,24 +65,22 @@ class FleetApi:
 
 @contextmanager
 def umi_fleet(folder, mqtt, **http):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    config = folder / "fleet.toml"
-    config.write_text(
-        tomli_w.dumps({"data_dir": "ledger", "http": {"port": port, **http}, "mqtt": mqtt})
-    )
-
     def listens():
         assert process.poll() is None
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
             return True
 
+    config = folder / "fleet.toml"
     command = [sys.executable, "-m", "umi_daemon", "fleet", "--config", config]
-    with subprocess.Popen(command) as process:
-        try:
-            wait_for(listens)
-            yield FleetApi(f"http://127.0.0.1:{port}")
-            process.terminate()
-            assert process.wait(PATIENCE_S) == 0
-        finally:
-            process.kill()
+    with reserved_port() as port:
+        config.write_text(
+            tomli_w.dumps({"data_dir": "ledger", "http": {"port": port, **http}, "mqtt": mqtt})
+        )
+        with subprocess.Popen(command) as process:
+            try:
+                wait_for(listens)
+                yield FleetApi(f"http://127.0.0.1:{port}")
+                process.terminate()
+                assert process.wait(PATIENCE_S) == 0
+            finally:
+                process.kill()

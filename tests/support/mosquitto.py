@@ -5,6 +5,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import aiomqtt
@@ -12,6 +13,7 @@ import trustme
 
 from tests.support.programs import need
 from tests.support.waiting import PATIENCE_S, wait_for
+from umi_daemon.sim.process import reserved_port
 
 SHIPPED = Path(__file__).parents[2] / "mosquitto"
 USERS = ("ledger", "pack-1", "pack-2")
@@ -25,8 +27,8 @@ class Mosquitto:
         )
         self._folder, self._process = folder, None
         folder.mkdir()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._held = ExitStack()
+        self.port = self._held.enter_context(reserved_port())
         authority = trustme.CA()
         authority.cert_pem.write_to_path(folder / "ca.crt")
         certificate = authority.issue_cert("127.0.0.1")
@@ -50,6 +52,10 @@ class Mosquitto:
         if self._process:
             self._process.kill()
             self._process.wait(PATIENCE_S)
+
+    def close(self):
+        with self._held:
+            self.kill()
 
     def _listens(self):
         assert self._process.poll() is None, (self._folder / "log").read_text()

@@ -28,7 +28,7 @@ async def simulate(folder: Path, options: Options, on_ready: Callable[[Addresses
     rig = Rig(folder, options)
     async with AsyncExitStack() as stack:
         stack.enter_context(claimed(folder))
-        http_port, headset_port = (stack.enter_context(_reserved_port()) for _ in range(2))
+        http_port, headset_port = (stack.enter_context(reserved_port()) for _ in range(2))
         daemon_url = f"http://{LOOPBACK}:{http_port}"
         control = web.AppRunner(Control(rig, daemon_url).application(), shutdown_timeout=0.1)
         await control.setup()
@@ -53,7 +53,7 @@ async def simulate(folder: Path, options: Options, on_ready: Callable[[Addresses
 
 
 @contextmanager
-def _reserved_port() -> Iterator[int]:
+def reserved_port() -> Iterator[int]:
     """Bound but not listening: the daemon can take it, yet nobody is given it as a free port."""
     with socket.socket() as holder:
         holder.bind((LOOPBACK, 0))
