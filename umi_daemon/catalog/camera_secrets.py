@@ -13,7 +13,7 @@ from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.files import read_json, sync, write_atomically, write_json
+from umi_daemon.model.files import as_json, read_json, sync, write_atomically, write_json
 from umi_daemon.model.settings import CaptureSettings
 
 log = logging.getLogger(__name__)
@@ -41,8 +41,7 @@ def keep(folder: Folder, project_id: str, settings: CaptureSettings) -> None:
     path = _file(folder, project_id)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     sync(folder.root)
-    content = _Stored(sources=settings.secret_sources).model_dump_json(indent=2) + "\n"
-    write_atomically(path, content.encode(), mode=0o600)
+    write_atomically(path, as_json(_Stored(sources=settings.secret_sources)), mode=0o600)
 
 
 def forget(folder: Folder, project_id: str) -> None:

@@ -129,6 +129,10 @@ class Episode(Model):
     copies: list[RemoteCopy]
     local: bool
 
+    @property
+    def failed_review(self) -> bool:
+        return self.review is not None and self.review.verdict is Verdict.FAIL
+
     @model_validator(mode="before")
     @classmethod
     def _shows_the_reviews_note(cls, fields: Any) -> Any:

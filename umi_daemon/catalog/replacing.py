@@ -8,7 +8,7 @@ from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import read_recorded
 from umi_daemon.catalog.records import Episode, EpisodeState
 from umi_daemon.catalog.store import Transaction
-from umi_daemon.model.episode import FlagCode, Verdict
+from umi_daemon.model.episode import FlagCode
 
 
 def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
@@ -28,9 +28,8 @@ def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> 
 
 
 def is_failed_trial(episode: Episode) -> bool:
-    failed_review = episode.review is not None and episode.review.verdict is Verdict.FAIL
     failed_score = episode.score is not None and episode.score <= 0
-    return episode.trial is not None and (failed_review or failed_score)
+    return episode.trial is not None and (episode.failed_review or failed_score)
 
 
 def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:

@@ -349,7 +349,7 @@ class Controller:
             stopped_ns, command.discard_of(take), command.stop.score, command.limit, review
         )
         self._report(take, result)
-        outcome = await self._index(take, result)
+        outcome = await self._index(take, result.discard)
         self._file_closed()
         return outcome
 
@@ -366,8 +366,8 @@ class Controller:
             log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
         self._feedback.announce(result, why_stopped)
 
-    async def _index(self, take: Take, result: EpisodeResult) -> Episode | UmiError:
-        filing = Filing(self._catalog, take, result)
+    async def _index(self, take: Take, discard: Discard | None) -> Episode | UmiError:
+        filing = Filing(self._catalog, take, discard)
 
         async def file() -> None:
             await filing.run(lambda: self.take in (None, take))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.records import Episode
 from umi_daemon.control.take import Take
-from umi_daemon.model.episode import EpisodeResult
+from umi_daemon.model.episode import Discard
 from umi_daemon.model.errors import ConflictError, UmiError
 
 log = logging.getLogger(__name__)
@@ -19,11 +19,11 @@ LAST_RETRY_S = 60  # a repair on a full disk writes all that fits before it fail
 
 
 class Filing:
-    def __init__(self, catalog: Catalog, take: Take, result: EpisodeResult) -> None:
+    def __init__(self, catalog: Catalog, take: Take, discard: Discard | None) -> None:
         self._catalog = catalog
         self._path = take.path
         self._recorder = take.recorder
-        self._discard = result.discard
+        self._discard = discard
         self._tried = asyncio.Event()
         self._outcome: Episode | UmiError = self._unlisted("the disk hangs")
 
@@ -43,10 +43,9 @@ class Filing:
 
     async def _attempt(self) -> bool:
         """Says whether that settles it. A failing disk may recover, but a lost file will not."""
+        add = self._catalog.episodes.add
         try:
-            self._outcome = await asyncio.to_thread(
-                self._catalog.episodes.add, self._path, self._discard
-            )
+            self._outcome = await asyncio.to_thread(add, self._path, self._discard)
         except (UmiError, OSError) as error:
             self._outcome = self._unlisted(error)
             return not isinstance(error, OSError | ConflictError)

@@ -13,7 +13,7 @@ from cv2.typing import MatLike
 from umi_daemon.export import latency_scene
 from umi_daemon.export.latency_gel import Jaws, Touch, is_dented, latency_in_grasp
 from umi_daemon.export.latency_scene import ON_GRIPPER, ON_HEAD, Clip, latency_in_scene
-from umi_daemon.export.resample import rotation_matrices
+from umi_daemon.export.resample import continuous, rotation_matrices
 from umi_daemon.export.s3 import S3Path
 from umi_daemon.export.table import Floats, Ints
 from umi_daemon.imaging.jpeg import normalised
@@ -159,9 +159,7 @@ def _path(reader: EpisodeReader, side: Side | None) -> latency_scene.Path:
     good = poses.usable & np.isfinite(poses.position).all(axis=1)
     good &= abs(np.linalg.norm(poses.orientation, axis=1) - 1) < 0.1
     capture_ns, first = np.unique(poses.capture_ns[good], return_index=True)
-    positions, quaternions = poses.position[good][first], poses.orientation[good][first]
-    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
-    quaternions[1:] *= np.cumprod(flips)[:, None]
+    positions, quaternions = poses.position[good][first], continuous(poses.orientation[good][first])
     gripper = reader.header.rig.grippers.get(side) if side else None
     tcp = gripper.tcp_offset if gripper else Pose((0, 0, 0), (0, 0, 0, 1))
     positions = positions + rotation_matrices(quaternions) @ tcp.position

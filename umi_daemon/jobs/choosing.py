@@ -8,7 +8,6 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.records import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
 from umi_daemon.jobs.records import CombinedExport
 from umi_daemon.model.base import Text
-from umi_daemon.model.episode import Verdict
 from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, WordedError
 
 USABLE = (EpisodeState.READY, EpisodeState.UPLOADED)
@@ -52,7 +51,7 @@ def precheck_id(episodes: Iterable[Episode]) -> str:
     facts = sorted(
         (
             episode.id,
-            episode.review is not None and episode.review.verdict is Verdict.FAIL,
+            episode.failed_review,
             episode.instruction,
             episode.subtask_names,
             sorted({(flag.code, flag.stream) for flag in episode.flags}),

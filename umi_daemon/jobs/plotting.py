@@ -31,6 +31,7 @@ from umi_daemon.model.episode import EpisodeHeader, Flag
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.settings import ActionSource
+from umi_daemon.recording.quality.rest import runs
 
 DECIMALS = 4
 MAX_SPANS = 500
@@ -147,7 +148,5 @@ def _series(episode: PreparedEpisode, points: Ints) -> list[Series]:
 
 
 def _spans(rows: Bools, fps: int) -> list[tuple[float, float]]:
-    edges = np.flatnonzero(np.diff(rows, prepend=False, append=False)) / fps
-    return [
-        (start, end) for start, end in edges.reshape(-1, 2)[:MAX_SPANS].round(DECIMALS).tolist()
-    ]
+    spans_s = (runs(rows)[:MAX_SPANS] / fps).round(DECIMALS)
+    return [(start, end) for start, end in spans_s.tolist()]

@@ -4,7 +4,7 @@ A dataset that the present exporter would write differently is never added to. I
 the recordings, and only if every one of them is here, since it may be the only copy of the others.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -53,7 +53,7 @@ class DatasetSender:
         """Returns the episodes to go through: those wanted, after any that a rebuild needs."""
         self._dataset.catch_up()
         held = set(self._dataset.episodes)
-        self._withdraw(self._believed - held)
+        self._teller.withdraw(self._order.copy, self._believed - held)
         earlier = self._plan_rebuild(wanted) if held else []
         if held and not earlier:
             self._teller.notify(_not_followed(self._dataset.mirror, self._order.instructions))
@@ -68,7 +68,7 @@ class DatasetSender:
         doubted = ids if archiving else ids - self._believed
         if not self._outdated and (damage := self._dataset.first_damage(doubted)):
             name, affected = damage
-            self._withdraw(affected)
+            self._teller.withdraw(self._order.copy, affected)
             raise self._dataset.changed(name)
         self._teller.begin(self._missing(batch))
         self._extend(batch)
@@ -187,10 +187,6 @@ class DatasetSender:
         )
         self._teller.notify(summary.notices)
         return summary.episode_ids
-
-    def _withdraw(self, episode_ids: Collection[str]) -> None:
-        if episode_ids:
-            self._teller.tell(Withdrawn(list(episode_ids), self._order.copy))
 
 
 def _not_followed(mirror: Path, instructions: dict[str, str]) -> list[Finding]:

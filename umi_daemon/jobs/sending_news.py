@@ -1,6 +1,6 @@
 """What a helper tells the daemon while it sends episodes. Each copy is told of once verified."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from umi_daemon.export.summary import Finding
@@ -75,6 +75,10 @@ class Teller:
         if new := [finding for finding in findings if finding not in self._notified]:
             self._notified.update(new)
             self.tell(Notices(new))
+
+    def withdraw(self, copy: RemoteCopy, episode_ids: Collection[str]) -> None:
+        if episode_ids:
+            self.tell(Withdrawn(list(episode_ids), copy))
 
     def expect(self, episodes: Sequence[Outgoing]) -> None:
         self._total_s += sum(episode.duration_s for episode in episodes)

@@ -4,7 +4,7 @@ A raw file holds more than a dataset does: every camera, what was cut, and all t
 that goes only because its episode is archived is never published.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from umi_daemon.export.summary import Finding
 from umi_daemon.jobs.helper import Reporter
-from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller, Verified, Withdrawn
+from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller, Verified
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import InvalidInputError, UmiError
 from umi_daemon.recording.reader import read_summary
@@ -52,7 +52,7 @@ class RawSender:
     def still_there(self) -> set[str]:
         """Of those that are believed to be there. It looks only briefly."""
         there = self._copies.still_there(self._order.believed)
-        self._withdraw(self._believed - there)
+        self._teller.withdraw(self._order.copy, self._believed - there)
         return there
 
     def update_sidecars(self, episodes: Sequence[Outgoing]) -> None:
@@ -75,7 +75,9 @@ class RawSender:
         self.problems += [Finding(code="remote_name_taken", message=text) for text in conflicts]
         lacking = [each for each in compared if not (each.sound or each.conflict)]
         going = [*(each for each in compared if each.sound), *self._permitted(lacking)]
-        self._withdraw(self._believed.intersection(each.episode.id for each in lacking))
+        self._teller.withdraw(
+            self._order.copy, self._believed.intersection(each.episode.id for each in lacking)
+        )
         self._copies.send(going)
         episode_ids = [each.episode.id for each in going]
         self._teller.tell(Verified(episode_ids, self._order.copy))
@@ -115,10 +117,6 @@ class RawSender:
             )
             return Finding(code="raw_location_public", message=message)
         return None
-
-    def _withdraw(self, episode_ids: Collection[str]) -> None:
-        if episode_ids:
-            self._teller.tell(Withdrawn(list(episode_ids), self._order.copy))
 
 
 def back_up(

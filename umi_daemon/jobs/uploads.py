@@ -24,7 +24,7 @@ from umi_daemon.jobs.sending_news import Sleep
 from umi_daemon.jobs.sending_raw import RawOrder
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import RemoteCopy, Verdict
+from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.upload.destinations import Destination, DestinationStore
@@ -163,7 +163,7 @@ class Uploads:
         instructions = {
             episode.id: episode.instruction
             for episode in everything
-            if request.include_failed or not _failed(episode)
+            if request.include_failed or not episode.failed_review
         }
         dataset = DatasetOrder(*place(str(request.format)), request.options, files, instructions)
         return Shipment(
@@ -172,7 +172,3 @@ class Uploads:
             dataset=dataset if request.dataset else None,
             archive=request.archive,
         )
-
-
-def _failed(episode: Episode) -> bool:
-    return episode.review is not None and episode.review.verdict is Verdict.FAIL

@@ -70,12 +70,12 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def write_json(path: Path, value: BaseModel) -> None:
-    write_atomically(path, _as_json(value))
+    write_atomically(path, as_json(value))
 
 
 def write_readable_json(path: Path, value: BaseModel) -> None:
     """For a file that grows with its edits: refuses one that `read_json` would then refuse."""
-    content = _as_json(value)
+    content = as_json(value)
     try:
         with _naming(path):
             value.model_validate(_parsed(content, json.loads, MAX_JSON_BYTES))
@@ -86,7 +86,7 @@ def write_readable_json(path: Path, value: BaseModel) -> None:
     write_atomically(path, content)
 
 
-def _as_json(value: BaseModel) -> bytes:
+def as_json(value: BaseModel) -> bytes:
     return value.model_dump_json(indent=2).encode() + b"\n"
 
 

@@ -19,7 +19,7 @@ from pydantic import StringConstraints, ValidationError
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.files import sync, write_json
+from umi_daemon.model.files import as_json, sync, write_json
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import Transfer
 
@@ -151,7 +151,7 @@ class RemoteDataset:
         data = [file for file in files if _is_data(file.name)]
         metadata = [file for file in files if not _is_data(file.name)]
         metadata.sort(key=lambda file: file.name == INFO)
-        manifest = File(MANIFEST, parcel.after.model_dump_json(indent=2).encode() + b"\n")
+        manifest = File(MANIFEST, as_json(parcel.after))
         self._transfer.remove(parcel.removed)
         self._transfer.send(data, metadata, [manifest])
         if self._version_tag:

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from umi_daemon.model.episode import Sidecar, read_sidecar, sidecar_path
 from umi_daemon.model.errors import ConflictError, NotFoundError
+from umi_daemon.model.files import as_json
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import Transfer
 
@@ -186,4 +187,4 @@ def _sidecar(name: str, episode: Outgoing) -> File:
     sidecar = read_sidecar(episode.file, episode.id)
     episode.file.stat()  # the sidecar of a deleted episode would have read as a blank one
     travelling = sidecar.model_copy(update={"copies": [], "archived": None})
-    return File(_sidecar_name(name), travelling.model_dump_json(indent=2).encode() + b"\n")
+    return File(_sidecar_name(name), as_json(travelling))

@@ -74,7 +74,7 @@ class Link:
             firmware=self.identity.firmware,
             polled=self._polled,
             travel_rad=self._travel_rad,
-            zero_in_doubt=self._stream.read_below_zero,
+            zero_in_doubt=self._stream.zero.is_wrong,
             fisheye=self._lens.fisheye,
             fisheye_source=self._lens.source,
             angle_rad=angle_rad,
@@ -95,7 +95,7 @@ class Link:
             await asyncio.sleep(POLL_WAIT_S)
             angle_rad = self._stream.angle_rad(time.monotonic_ns())
             if angle_rad is not None and abs(angle_rad) <= ZERO_TOLERANCE_RAD:
-                self._stream.read_below_zero = False
+                self._stream.zero.reset()
                 return
         raise self._not_stored("zero; hold its jaws closed and still")
 

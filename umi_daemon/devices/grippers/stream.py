@@ -10,10 +10,9 @@ from firmware_protocol.gripper_messages import Command, KeyState
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
-from umi_daemon.recording.quality.jaws import MIN_LOW_READINGS
+from umi_daemon.recording.quality.jaws import ZeroCheck
 
 SILENCE_NS = 1500 * MILLISECOND_NS
 WRAP_SLACK_NS = SECOND_NS  # how far a step across a wrap may exceed the host's elapsed time
@@ -108,8 +107,7 @@ class Stream:
     def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
         self.encoder, self.imu = SensorClock(), SensorClock()
         self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
-        self.read_below_zero = False  # at any time, and further than a true zero allows
-        self._low_samples = 0
+        self.zero = ZeroCheck(side)  # since the gripper was found, or last zeroed
         self._side, self._sink, self._on_press = side, sink, on_press
         self._buttons = Buttons(side)
         self._last_good: EncoderSample | None = None
@@ -143,9 +141,7 @@ class Stream:
             )
             if sample.ok:
                 self._last_good = sample
-                low = sample.angle_rad < LOWEST_JAW_ANGLE_RAD
-                self._low_samples = self._low_samples + 1 if low else 0
-                self.read_below_zero |= self._low_samples >= MIN_LOW_READINGS
+                self.zero.add(sample.angle_rad)
             self._sink(sample)
 
     def _take_imu(self, record: wire.Imu, arrival_ns: int) -> None:

@@ -19,7 +19,14 @@ MIN_LOW_READINGS = 10  # in a row; fewer may be a glitch or a knock
 class ZeroCheck:
     def __init__(self, side: Side) -> None:
         self._side = side
+        self.reset()
+
+    def reset(self) -> None:
         self._run = self.low_readings = 0
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.low_readings >= MIN_LOW_READINGS
 
     def add(self, angle_rad: float) -> None:
         self._run = self._run + 1 if angle_rad < LOWEST_JAW_ANGLE_RAD else 0

@@ -68,9 +68,7 @@ async def set_camera_source(
     """Gives a robot's camera another address, as after its password was changed."""
     async with services.controller.between_takes():
         projects = services.catalog.projects
-        project = await to_thread(projects.set_camera_source, project_id, slot, body.source)
-        await services.selection.refresh()
-    return project
+        return await to_thread(projects.set_camera_source, project_id, slot, body.source)
 
 
 @routes.delete("/projects/{project_id}")
