@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.report import Bench, Row, at_most, main
 from benchmarks.takes import quiet_rig
+from tests.support.data_folder import DataFolder
 from tests.support.rig import Rig
-from tests.support.shelf import Shelf
-from umi_daemon.catalog.records import EpisodeState
+from umi_daemon.catalog.models import EpisodeState
 
 SMALL, LARGE = 100, 100_000
 PAGE = 10  # so that the small catalog fills its filtered pages too
@@ -19,13 +19,13 @@ Timer = Callable[[Rig], float]
 
 def fill(rig: Rig, count: int) -> None:
     """The files are empty, which goes unnoticed only if the daemon reads none of them."""
-    shelf = Shelf(rig.data_dir)
-    rig.task_id = shelf.task.id
-    folder = shelf.episodes.next_file(rig.task_id)[1].parent
-    for episode in shelf.pretend(count):
+    data_folder = DataFolder(rig.data_dir)
+    rig.task_id = data_folder.task.id
+    folder = data_folder.episodes.next_file(rig.task_id)[1].parent
+    for episode in data_folder.pretend(count):
         suffix = "json" if episode.state is EpisodeState.ARCHIVED else "mcap"
         (folder / f"episode_{episode.number:06}.{suffix}").touch()
-    shelf.catalog.close()
+    data_folder.catalog.close()
 
 
 def serve(rig: Rig, count: int) -> float:

@@ -25,18 +25,18 @@ from mcap.data_stream import RecordBuilder
 import umi_daemon
 from benchmarks.report import Bench, Row, at_least, at_most, main
 from tests.support.rig import Rig
-from umi_daemon.export.alignment import align
-from umi_daemon.export.camera_job import CameraJob, video_specs
-from umi_daemon.export.decoding import RowFrames, new_decoder
-from umi_daemon.export.encoders import choose_encoder, encode
-from umi_daemon.export.episodes import EpisodeFile, Piece
-from umi_daemon.export.lerobot import video_key
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.resample import nearest
-from umi_daemon.export.streams import read_streams
-from umi_daemon.export.workers import usable_cores
+from umi_daemon.export.align.alignment import align
+from umi_daemon.export.align.resample import nearest
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.dataset.lerobot import video_key
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import EpisodeFile, Piece
+from umi_daemon.export.video.camera_job import CameraJob, video_specs
+from umi_daemon.export.video.decoding import RowFrames, new_decoder
+from umi_daemon.export.video.encoders import choose_encoder, encode
 from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.processes.workers import usable_cores
 from umi_daemon.recording.metadata import header_record
 from umi_daemon.recording.reader import read_picture, read_summary
 

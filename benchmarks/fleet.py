@@ -14,11 +14,11 @@ from itertools import islice
 
 from benchmarks.report import Bench, Row, at_most, main
 from umi_daemon.catalog.outbox import Stream
-from umi_daemon.fleet.campaigns import Campaigns, NewCampaign
-from umi_daemon.fleet.ledger import Ledger
-from umi_daemon.fleet.messages import Event, Status
-from umi_daemon.fleet.spreadsheet import as_csv
-from umi_daemon.fleet.tallies import HOUR_MS
+from umi_daemon.fleet.ledger.campaigns import Campaigns, NewCampaign
+from umi_daemon.fleet.ledger.ledger import Ledger
+from umi_daemon.fleet.ledger.spreadsheet import as_csv
+from umi_daemon.fleet.ledger.tallies import HOUR_MS
+from umi_daemon.fleet.protocol import Event, Status
 
 BACKPACKS = 200
 EVENTS_EACH = 5000

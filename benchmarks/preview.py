@@ -11,10 +11,10 @@ from benchmarks.report import Bench, Row, main
 from benchmarks.takes import FULL_RIG, cpu_s, quiet_rig
 from benchmarks.viewers import watching
 from tests.support.rig import Rig
-from umi_daemon.model.rig import WRIST_SLOTS
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.web.preview.darkroom import Darkroom
+from umi_daemon.model.slots import WRIST_SLOTS
 from umi_daemon.web.preview.feeds import FPS, plan_feeds
+from umi_daemon.web.preview.renderer import Renderer
 
 
 def cost(rig: Rig, count: int, seconds: int) -> str:
@@ -32,10 +32,10 @@ def cost(rig: Rig, count: int, seconds: int) -> str:
 def large_wrist_frames(seconds: int) -> Row:
     grain = np.random.default_rng(0).normal(128, 17, (480, 640, 3)).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", grain, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
-    feeds, darkroom = plan_feeds(CaptureSettings(capture_mode=FULL_RIG).cameras, {}), Darkroom()
+    feeds, renderer = plan_feeds(CaptureSettings(capture_mode=FULL_RIG).cameras, {}), Renderer()
     began_s = time.process_time()
     for _ in range(seconds * FPS):
-        darkroom.develop(feeds, dict.fromkeys(WRIST_SLOTS.values(), jpeg), [])
+        renderer.render(feeds, dict.fromkeys(WRIST_SLOTS.values(), jpeg), [])
     share = (time.process_time() - began_s) / seconds
     return Row(f"Shrinking two wrist feeds of {len(jpeg) // 1000} KB", f"{share:.0%} of a core")
 

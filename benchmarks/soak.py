@@ -20,9 +20,9 @@ import psutil
 from benchmarks.report import Row, at_least, at_most, print_table
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
-from umi_daemon.export.workers import usable_cores
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import FlagCode, StreamCount
+from umi_daemon.processes.workers import usable_cores
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.recording.topics import camera_topic
 from umi_daemon.sim.faults import TARGETS, Fault

@@ -1,9 +1,13 @@
+import asyncio
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.virtual_time import VirtualLoop
+from umi_daemon.model.clock import Clock
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,6 +20,18 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_asyncio_loop_factories(item):
+    if item.get_closest_marker("virtual_time"):
+        return {"virtual": VirtualLoop}
+    return {"real": asyncio.new_event_loop}
+
+
+@pytest.fixture
+async def clock():
+    """The loop's own: virtual in a test that is marked `virtual_time`."""
+    return getattr(asyncio.get_running_loop(), "clock", None) or Clock()
 
 
 def pytest_sessionfinish(session):

@@ -2,8 +2,8 @@
 
 import json
 
-from umi_daemon.fleet.routes import routes as fleet_routes
 from umi_daemon.web.app import ROUTES
+from umi_daemon.web.fleet.routes import routes as fleet_routes
 from umi_daemon.web.openapi import describe
 
 print(json.dumps(describe([*ROUTES, *fleet_routes])))

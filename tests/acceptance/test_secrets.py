@@ -18,6 +18,7 @@ from tests.support.mosquitto import Mosquitto
 from tests.support.robot import SIZE, RobotCell
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.model.clock import Clock
 from umi_daemon.web.pairing import Pairings
 
 RELEASED = Path(__file__).parents[1] / "released/v1/camera_password"
@@ -148,7 +149,7 @@ def test_a_password_that_version_1_stored_moves_to_the_secrets(tmp_path, index):
     if index == "lost":
         (data / "catalog.sqlite3").unlink()
     for _ in range(2):
-        with closing(Catalog.open(data)) as catalog:
+        with closing(Catalog.open(data, Clock())) as catalog:
             _, project = catalog.projects.list().items
             (task,) = catalog.tasks.list(project.id).items
             assert [each.state for each in catalog.episodes.all(task.id)] == ["ready", "archived"]

@@ -22,7 +22,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from tests.support.datasets import meta
 from tests.support.rig import Rig
-from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS
 from umi_daemon.sim.pictures import CHART_RGB
 from umi_daemon.sim.readback import read_chart, read_frame_number
 

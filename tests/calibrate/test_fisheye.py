@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.boards import BOARD, LENS, SPREAD, picture, placed, true_view
 from umi_daemon.calibrate import chores
-from umi_daemon.calibrate.records import BoardViews, Lattice
+from umi_daemon.calibrate.models import BoardViews, Lattice
 from umi_daemon.imaging.rectify import fisheye_map
 from umi_daemon.model.errors import UmiError
 

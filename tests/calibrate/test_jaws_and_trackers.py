@@ -7,7 +7,7 @@ import pytest
 from umi_daemon.calibrate import jaws, trackers
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.motion import placed
 
 

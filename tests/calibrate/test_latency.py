@@ -9,8 +9,8 @@ from umi_daemon.calibrate import chores
 from umi_daemon.calibrate.image_motion import Slides
 from umi_daemon.calibrate.latency import find_latency, swing_of
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import Body
 from umi_daemon.model.samples import CameraFrame, PoseSample, Tracking, VideoPacket
+from umi_daemon.model.slots import Body
 from umi_daemon.sim.h264 import Encoder
 from umi_daemon.sim.motion import placed
 

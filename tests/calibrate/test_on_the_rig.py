@@ -10,7 +10,7 @@ from tests.support import boards
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
 from umi_daemon.cli import application
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.sim import gel
 from umi_daemon.sim.firmware import TRAVEL_RAD

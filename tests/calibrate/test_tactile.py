@@ -6,7 +6,7 @@ import pytest
 from scipy.ndimage import gaussian_laplace
 
 from umi_daemon.calibrate import chores
-from umi_daemon.calibrate.records import GelCorners, Lattice
+from umi_daemon.calibrate.models import GelCorners, Lattice
 from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.settings import TactileOrientation

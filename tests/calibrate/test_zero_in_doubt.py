@@ -11,17 +11,18 @@ from tests.support.scenes import Scene
 from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, running
 from umi_daemon.calibrate import procedures
-from umi_daemon.calibrate.bench import Bench
+from umi_daemon.calibrate.live_rig import LiveRig
 from umi_daemon.calibrate.overview import overview
 from umi_daemon.control.gates import first_refusal
 from umi_daemon.devices import rig as rig_module
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.grippers import link
 from umi_daemon.devices.rig import Rig
-from umi_daemon.doctor.rig import check_devices
+from umi_daemon.doctor.device_checks import check_devices
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 SERIAL = "TCGU01A24Z0001m"
 
@@ -41,7 +42,7 @@ async def started(folder, serial=SERIAL):
     gripper = ScriptedGripper(folder / "port", serial)
     config = Config(data_dir=folder, grippers={"ports": [gripper.path]}, headset={"port": 0})
     try:
-        async with running(Rig(config), gripper) as rig:
+        async with running(Rig(config, Clock()), gripper) as rig:
             await until(lambda: status(rig).grippers[Side.LEFT].streaming)
             yield rig, gripper
     finally:
@@ -55,7 +56,7 @@ async def hold(rig, gripper, angle_rad):
 
 
 async def calibrate(rig, gripper, closed_rad, on_zero):
-    steps = procedures.Procedures(Bench(rig, None, nullcontext))
+    steps = procedures.Procedures(LiveRig(rig, None, nullcontext))
     gripper.replies[Command.ENCODER_ZERO] = lambda _: on_zero() or OK
     await hold(rig, gripper, closed_rad + 1.15)
     await steps.measure_open_jaws(Side.LEFT)

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.shelf import Shelf
+from tests.support.data_folder import DataFolder
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Shelf(tmp_path / "data")
-    yield shelf
-    shelf.catalog.close()
+def data_folder(tmp_path):
+    data_folder = DataFolder(tmp_path / "data")
+    yield data_folder
+    data_folder.catalog.close()

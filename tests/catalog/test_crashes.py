@@ -8,31 +8,40 @@ from pathlib import Path
 import pytest
 from sqlalchemy import Engine, event
 
-from tests.support.shelf import COPY, contents
+from tests.support.data_folder import COPY, contents
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import EpisodeChange, NewProject
+from umi_daemon.catalog.models import EpisodeChange, NewProject
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review, deleted_from
 
 CHANGES = {
-    "save": lambda shelf, episode, file: shelf.episodes.add(file),
-    "replace a trial": lambda shelf, episode, file: shelf.episodes.add(file),
-    "redo": lambda shelf, episode, file: shelf.episodes.add(file),
-    "review": lambda shelf, episode, file: shelf.episodes.change(
+    "save": lambda data_folder, episode, file: data_folder.episodes.add(file),
+    "replace a trial": lambda data_folder, episode, file: data_folder.episodes.add(file),
+    "redo": lambda data_folder, episode, file: data_folder.episodes.add(file),
+    "review": lambda data_folder, episode, file: data_folder.episodes.change(
         episode.id, EpisodeChange(review=Review(verdict="fail"))
     ),
-    "archive": lambda shelf, episode, file: shelf.episodes.archive(episode.id, confirmed=False),
-    "restore": lambda shelf, episode, file: shelf.episodes.restore(episode.id, file),
-    "delete": lambda shelf, episode, file: shelf.episodes.delete(episode.id),
-    "create a project": lambda shelf, episode, file: shelf.catalog.projects.create(
+    "archive": lambda data_folder, episode, file: data_folder.episodes.archive(
+        episode.id, confirmed=False
+    ),
+    "restore": lambda data_folder, episode, file: data_folder.episodes.restore(episode.id, file),
+    "delete": lambda data_folder, episode, file: data_folder.episodes.delete(episode.id),
+    "create a project": lambda data_folder, episode, file: data_folder.catalog.projects.create(
         NewProject(name="Lab", capture_mode="dual_gripper")
     ),
-    "delete a task": lambda shelf, *_: shelf.catalog.tasks.delete(shelf.task.id, "cups"),
-    "delete a project": lambda shelf, *_: shelf.catalog.projects.delete(
-        shelf.project.id, "Kitchen"
+    "delete a task": lambda data_folder, *_: data_folder.catalog.tasks.delete(
+        data_folder.task.id, "cups"
     ),
-    "put back an episode": lambda shelf, *_: shelf.trash.restore(shelf.trash.list().items[0].id),
-    "put back a project": lambda shelf, *_: shelf.trash.restore(shelf.trash.list().items[0].id),
-    "erase": lambda shelf, *_: shelf.trash.free(1),
+    "delete a project": lambda data_folder, *_: data_folder.catalog.projects.delete(
+        data_folder.project.id, "Kitchen"
+    ),
+    "put back an episode": lambda data_folder, *_: data_folder.trash.restore(
+        data_folder.trash.list().items[0].id
+    ),
+    "put back a project": lambda data_folder, *_: data_folder.trash.restore(
+        data_folder.trash.list().items[0].id
+    ),
+    "erase": lambda data_folder, *_: data_folder.trash.free(1),
 }
 EARLIER_CHANGES = {
     "restore": "archive",
@@ -74,29 +83,37 @@ def copies_at_every_step(root, monkeypatch):
 
 
 @pytest.mark.parametrize("name", CHANGES)
-def test_a_change_that_is_cut_short_happens_whole_or_not_at_all(shelf, monkeypatch, tmp_path, name):
-    episode = shelf.episodes.add_copy(shelf.save(trial=1).id, COPY)
-    file = shutil.copy(shelf.episodes.path(episode.id), tmp_path / "backup.mcap")
+def test_a_change_that_is_cut_short_happens_whole_or_not_at_all(
+    data_folder, monkeypatch, tmp_path, name
+):
+    episode = data_folder.episodes.add_copy(data_folder.save(trial=1).id, COPY)
+    file = shutil.copy(data_folder.episodes.path(episode.id), tmp_path / "backup.mcap")
     if name in EARLIER_CHANGES:
-        CHANGES[EARLIER_CHANGES[name]](shelf, episode, file)
-    before = everything(shelf.catalog, shelf.root), shelf.catalog.outbox.after(0, 100)
+        CHANGES[EARLIER_CHANGES[name]](data_folder, episode, file)
+    before = (
+        everything(data_folder.catalog, data_folder.root),
+        data_folder.catalog.outbox.after(0, 100),
+    )
     takes = {"save": {}, "replace a trial": {"trial": 1}, "redo": {"replaces": episode.id}}
     if name in takes:
-        file = shelf.record(**takes[name])
-    with copies_at_every_step(shelf.root, monkeypatch) as copies:
-        CHANGES[name](shelf, episode, file)
-    after = everything(shelf.catalog, shelf.root), shelf.catalog.outbox.after(0, 100)
+        file = data_folder.record(**takes[name])
+    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
+        CHANGES[name](data_folder, episode, file)
+    after = (
+        everything(data_folder.catalog, data_folder.root),
+        data_folder.catalog.outbox.after(0, 100),
+    )
 
     assert copies and before != after
     for root in copies:
         lost_index = shutil.copytree(root, f"{root}-rebuilt")
-        with closing(Catalog.open(root)) as catalog:
+        with closing(Catalog.open(root, Clock())) as catalog:
             found = everything(catalog, root)
             assert (found, catalog.outbox.after(0, 100)) in (before, after), root
             assert catalog.problems == []
             assert len(list(root.glob(".trash/*/"))) == catalog.trash.list().total
         assert not list(root.glob("projects/*/*/.*.tmp"))
-        with closing(Catalog.open(Path(lost_index), rebuild=True)) as catalog:
+        with closing(Catalog.open(Path(lost_index), Clock(), rebuild=True)) as catalog:
             for item in catalog.trash.list().items:
                 catalog.trash.restore(item.id)
             if name != "erase":
@@ -104,15 +121,17 @@ def test_a_change_that_is_cut_short_happens_whole_or_not_at_all(shelf, monkeypat
                 assert (kept.number, kept.copies) == (0, [COPY]), root
 
 
-def test_an_interrupted_take_is_repaired_even_if_the_repair_is_interrupted(shelf, monkeypatch):
-    shelf.record(closed=False)
-    with copies_at_every_step(shelf.root, monkeypatch) as copies:
-        shelf.reopen()
-    [episode] = shelf.episodes.list(shelf.task.id).items
+def test_an_interrupted_take_is_repaired_even_if_the_repair_is_interrupted(
+    data_folder, monkeypatch
+):
+    data_folder.record(closed=False)
+    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
+        data_folder.reopen()
+    [episode] = data_folder.episodes.list(data_folder.task.id).items
     assert (episode.state, episode.discard.reason) == ("discarded", "power_lost")
     for root in copies:
-        with closing(Catalog.open(root)) as catalog:
-            assert contents(catalog) == contents(shelf.catalog)
+        with closing(Catalog.open(root, Clock())) as catalog:
+            assert contents(catalog) == contents(data_folder.catalog)
         assert sorted(path.name for path in root.glob("projects/*/*/*")) == [
             "episode_000000.mcap",
             "task.json",

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.shelf import LOST
+from tests.support.data_folder import LOST
 from umi_daemon.recording.reader import read_summary
 
 
@@ -18,54 +18,57 @@ def zero_the_start(content):
 
 
 @pytest.mark.parametrize("damage", [flip_a_bit, zero_the_start])
-def test_a_take_with_a_damaged_header_is_salvaged_and_its_original_kept(shelf, damage):
-    _, whole = read_summary(shelf.episodes.path(shelf.save().id))
-    file = shelf.record(closed=False)
+def test_a_take_with_a_damaged_header_is_salvaged_and_its_original_kept(data_folder, damage):
+    _, whole = read_summary(data_folder.episodes.path(data_folder.save().id))
+    file = data_folder.record(closed=False)
     partial, kept = file.with_suffix(".mcap.partial"), file.with_suffix(".mcap.damaged")
     partial.write_bytes(content := damage(partial.read_bytes()))
-    shelf.reopen()
+    data_folder.reopen()
 
-    episode = shelf.episodes.last(shelf.task.id)
+    episode = data_folder.episodes.last(data_folder.task.id)
     header, result = read_summary(file)
     topic = "/camera/left_wrist/jpeg"
     assert (episode.number, episode.state) == (1, "discarded")
-    assert header.settings == shelf.project.settings
+    assert header.settings == data_folder.project.settings
     assert result.counts[topic].written == whole.counts[topic].written
-    [problem] = shelf.catalog.problems
+    [problem] = data_folder.catalog.problems
     assert str(kept) in problem
 
-    shelf.episodes.rescue(episode.id)
-    shelf.episodes.archive(episode.id, confirmed=True)
-    item = shelf.episodes.delete(episode.id)
+    data_folder.episodes.rescue(episode.id)
+    data_folder.episodes.archive(episode.id, confirmed=True)
+    item = data_folder.episodes.delete(episode.id)
     assert not kept.exists() and item.size_bytes > len(content)
-    shelf.trash.restore(item.id)
+    data_folder.trash.restore(item.id)
     assert kept.read_bytes() == content
 
 
 @pytest.mark.parametrize("start", [b"junk", bytes(4096), b"\x89MCAP0\r\n"])
-def test_what_cannot_be_salvaged_is_named_and_keeps_its_number(shelf, start):
-    _, file = shelf.episodes.next_file(shelf.task.id)
+def test_what_cannot_be_salvaged_is_named_and_keeps_its_number(data_folder, start):
+    _, file = data_folder.episodes.next_file(data_folder.task.id)
     (partial := file.with_suffix(".mcap.partial")).write_bytes(content := start + b"data" * 50_000)
     for rebuild in (False, True):
-        shelf.reopen(rebuild=rebuild)
-        [problem] = shelf.catalog.problems
+        data_folder.reopen(rebuild=rebuild)
+        [problem] = data_folder.catalog.problems
         assert str(partial) in problem
-    assert shelf.save().number == 1
+    assert data_folder.save().number == 1
     assert partial.read_bytes() == content
 
 
 @pytest.mark.parametrize("discard", [None, LOST])
-def test_another_takes_partial_beside_a_closed_file_is_kept(shelf, discard):
-    file, other = shelf.record(), shelf.record(closed=False).with_suffix(".mcap.partial")
+def test_another_takes_partial_beside_a_closed_file_is_kept(data_folder, discard):
+    file, other = (
+        data_folder.record(),
+        data_folder.record(closed=False).with_suffix(".mcap.partial"),
+    )
     content = other.read_bytes()
     shutil.move(other, file.with_suffix(".mcap.partial"))
-    assert shelf.episodes.add(file, discard).discard == discard
+    assert data_folder.episodes.add(file, discard).discard == discard
     assert file.with_suffix(".mcap.damaged").read_bytes() == content
 
 
-def test_only_our_own_drafts_are_cleared_away(shelf):
-    folder = shelf.episodes.next_file(shelf.task.id)[1].parent
+def test_only_our_own_drafts_are_cleared_away(data_folder):
+    folder = data_folder.episodes.next_file(data_folder.task.id)[1].parent
     for name in (".task.json.0123abcd.tmp", ".episode_000000.mcap.tmp"):
         (folder / name).write_text("Half")
-    shelf.reopen()
+    data_folder.reopen()
     assert [path.name for path in folder.glob(".*")] == [".episode_000000.mcap.tmp"]

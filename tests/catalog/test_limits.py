@@ -3,12 +3,12 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from tests.support.shelf import COPY
-from umi_daemon.catalog.records import MAX_SUBTASKS, EpisodeChange
+from tests.support.data_folder import COPY
+from umi_daemon.catalog.models import MAX_SUBTASKS, EpisodeChange
 from umi_daemon.model.calibration import MAX_GRID_NODES, TactileRecipe
 from umi_daemon.model.episode import MAX_LIST_ITEMS, Sidecar, read_sidecar
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.rig import TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS
 
 
 @pytest.mark.parametrize(
@@ -48,21 +48,23 @@ def test_a_list_has_a_longest_length():
         Sidecar(episode_id="e", subtask_names=[""] * (MAX_LIST_ITEMS + 1))
 
 
-def test_the_largest_sidecar_that_the_api_ever_allowed_is_read(shelf):
+def test_the_largest_sidecar_that_the_api_ever_allowed_is_read(data_folder):
     nodes = range(MAX_GRID_NODES)
     recipe = TactileRecipe(grid=[[(x * 29 / 3, y * 22 / 3) for x in nodes] for y in nodes])
-    episode = shelf.save(cameras={slot: {"tactile_recipe": recipe} for slot in TACTILE_SLOTS})
+    episode = data_folder.save(cameras={slot: {"tactile_recipe": recipe} for slot in TACTILE_SLOTS})
     names = ["," * 2000] * MAX_SUBTASKS  # a request of 1 MiB
-    shelf.episodes.change(episode.id, EpisodeChange(subtask_names=names))
-    shelf.episodes.add_copy(episode.id, COPY)
-    archived = shelf.episodes.archive(episode.id, confirmed=False)
-    shelf.reopen(rebuild=True)
-    assert shelf.episodes.get(episode.id) == archived
+    data_folder.episodes.change(episode.id, EpisodeChange(subtask_names=names))
+    data_folder.episodes.add_copy(episode.id, COPY)
+    archived = data_folder.episodes.archive(episode.id, confirmed=False)
+    data_folder.reopen(rebuild=True)
+    assert data_folder.episodes.get(episode.id) == archived
 
 
-def test_an_edit_that_would_make_the_sidecar_unreadable_changes_nothing(shelf):
-    episode = shelf.save()
+def test_an_edit_that_would_make_the_sidecar_unreadable_changes_nothing(data_folder):
+    episode = data_folder.save()
     with pytest.raises(InvalidInputError, match=r"Nothing was changed.*larger than 4 MiB"):
-        shelf.episodes.change(episode.id, EpisodeChange(subtask_names=["杯" * 4000] * MAX_SUBTASKS))
-    shelf.reopen(rebuild=True)
-    assert shelf.episodes.get(episode.id) == episode
+        data_folder.episodes.change(
+            episode.id, EpisodeChange(subtask_names=["杯" * 4000] * MAX_SUBTASKS)
+        )
+    data_folder.reopen(rebuild=True)
+    assert data_folder.episodes.get(episode.id) == episode

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import Engine, event
 
-from tests.support.shelf import Shelf
+from tests.support.data_folder import DataFolder
 from umi_daemon.catalog import facets
-from umi_daemon.catalog.records import EpisodeFilter
+from umi_daemon.catalog.models import EpisodeFilter
 from umi_daemon.model.errors import InvalidInputError
 
 
@@ -17,8 +17,8 @@ def test_a_window_of_set_bits_is_a_slice_of_their_sorted_places(places, start, l
     assert facets.numbers(sum(1 << place for place in places), start, start + length) == window
 
 
-def test_every_filter_pages_like_a_plain_search(shelf):
-    made = shelf.pretend(700)
+def test_every_filter_pages_like_a_plain_search(data_folder):
+    made = data_folder.pretend(700)
     for state, suspect, flag, verdict, newest_first in product(
         (None, "archived"), (None, True, False), (None, "pose_jump"), (None, "fail", "none"), (0, 1)
     ):
@@ -33,36 +33,38 @@ def test_every_filter_pages_like_a_plain_search(shelf):
         wanted = EpisodeFilter(
             state=state, suspect=suspect, flag=flag, verdict=verdict, newest_first=newest_first
         )
-        assert list(shelf.episodes.all(shelf.task.id, wanted)) == expected
+        assert list(data_folder.episodes.all(data_folder.task.id, wanted)) == expected
         for offset in (0, max(len(expected) - 7, 0), len(expected) + 1):
-            page = shelf.episodes.list(shelf.task.id, wanted, 20, offset)
+            page = data_folder.episodes.list(data_folder.task.id, wanted, 20, offset)
             assert (page.items, page.total) == (expected[offset : offset + 20], len(expected))
 
 
 @pytest.mark.parametrize(("limit", "offset"), [(501, 0), (-1, 0), (1, -1)])
-def test_a_page_beyond_the_limits_is_refused(shelf, limit, offset):
+def test_a_page_beyond_the_limits_is_refused(data_folder, limit, offset):
     with pytest.raises(InvalidInputError, match=r"limit|offset"):
-        shelf.episodes.list(shelf.task.id, limit=limit, offset=offset)
+        data_folder.episodes.list(data_folder.task.id, limit=limit, offset=offset)
 
 
 def test_sqlite_does_no_more_work_for_a_big_task_than_for_a_small_one(tmp_path):
     def instructions_run(count):
-        shelf, steps = Shelf(tmp_path / str(count)), []
-        shelf.pretend(count)
+        data_folder, steps = DataFolder(tmp_path / str(count)), []
+        data_folder.pretend(count)
 
         def count_steps(connection):
             connection.connection.set_progress_handler(lambda: steps.append(1), 1)
 
         event.listen(Engine, "engine_connect", count_steps)
         try:
-            shelf.catalog.tasks.get(shelf.task.id)
-            shelf.catalog.projects.get(shelf.project.id)
-            shelf.episodes.last(shelf.task.id)
-            shelf.save(trial=3)
-            late = shelf.episodes.list(shelf.task.id, EpisodeFilter(suspect=False), 10, count // 3)
+            data_folder.catalog.tasks.get(data_folder.task.id)
+            data_folder.catalog.projects.get(data_folder.project.id)
+            data_folder.episodes.last(data_folder.task.id)
+            data_folder.save(trial=3)
+            late = data_folder.episodes.list(
+                data_folder.task.id, EpisodeFilter(suspect=False), 10, count // 3
+            )
         finally:
             event.remove(Engine, "engine_connect", count_steps)
-            shelf.catalog.close()
+            data_folder.catalog.close()
         assert len(late.items) == 10
         return len(steps)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import deleted_from
 
 RELEASED = Path(__file__).parent.parent / "released/v1/catalog"
@@ -48,7 +49,7 @@ def assert_is_whole(catalog):
 
 @pytest.mark.parametrize("rebuild", [False, True])
 def test_it_opens_whole_and_unchanged(data, rebuild):
-    with closing(Catalog.open(data, rebuild=rebuild)) as catalog:
+    with closing(Catalog.open(data, Clock(), rebuild=rebuild)) as catalog:
         assert_is_whole(catalog)
         assert catalog.projects.get(KITCHEN).max_take_minutes == 30
         reviewed = catalog.episodes.get(SHOWN["episodes"][0]["id"])
@@ -61,7 +62,7 @@ def test_it_opens_whole_and_unchanged(data, rebuild):
 
 def test_only_what_it_had_begun_to_erase_is_erased(data):
     (unknown := data / "trash/notes.txt").write_text("Somebody else's")
-    with closing(Catalog.open(data)) as catalog:
+    with closing(Catalog.open(data, Clock())) as catalog:
         assert catalog.trash.list().items == []
     assert list(data.glob("trash/*")) == [unknown]
 
@@ -69,7 +70,7 @@ def test_only_what_it_had_begun_to_erase_is_erased(data):
 def test_its_episodes_go_to_the_trash_and_come_back(data):
     folder = data / "projects" / KITCHEN / CUPS
     deleted_earlier = deleted_from(folder)
-    with closing(Catalog.open(data)) as catalog:
+    with closing(Catalog.open(data, Clock())) as catalog:
         for item in [catalog.episodes.delete(episode["id"]) for episode in SHOWN["episodes"]]:
             catalog.trash.restore(item.id)
         assert_is_whole(catalog)

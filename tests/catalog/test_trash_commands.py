@@ -12,7 +12,7 @@ from umi_daemon.cli import application
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     with closing(Daemon(tmp_path_factory.mktemp("trash"))) as daemon:
-        daemon.saved = [daemon.shelf.save() for _ in range(3)]
+        daemon.saved = [daemon.data_folder.save() for _ in range(3)]
         daemon.start_daemon()
         yield daemon
 

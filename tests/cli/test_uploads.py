@@ -38,7 +38,7 @@ def states(daemon):
 def grow_a_dataset(daemon, root, *options):
     """Uploads episode 1 and archives it, then uploads 0 and 3. Episode 2 has failed its review."""
     instructions = ["Zero", "One", "Two", "Three"]
-    episodes = [save_episode(daemon.shelf, instruction=text) for text in instructions]
+    episodes = [save_episode(daemon.data_folder, instruction=text) for text in instructions]
     daemon.start_daemon()
     daemon.call("PATCH", f"/episodes/{episodes[2].id}", {"review": {"verdict": "fail"}})
     daemon.call("PUT", "/destinations/store", folder_site(root).settings)
@@ -85,8 +85,8 @@ def test_lerobot_accepts_a_dataset_that_grew_by_uploads(daemon, tmp_path, judge,
 
 
 def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tmp_path):
-    episodes = [daemon.shelf.save() for _ in range(3)]
-    originals = [daemon.shelf.episodes.path(episode.id).read_bytes() for episode in episodes]
+    episodes = [daemon.data_folder.save() for _ in range(3)]
+    originals = [daemon.data_folder.episodes.path(episode.id).read_bytes() for episode in episodes]
     daemon.start_daemon()
     with serving("ftps", tmp_path / "nas") as site:
         settings = tmp_path / "nas.toml"
@@ -140,7 +140,7 @@ def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tm
 
 
 def test_a_wait_for_a_hub_is_shown_and_can_be_cancelled(daemon, tmp_path):
-    daemon.shelf.save()
+    daemon.data_folder.save()
     daemon.start_daemon()
     with serving("huggingface", tmp_path / "hub") as site:
         site.hub.scripted["preupload"] = [({}, 429, {"Retry-After": "86400"})]
@@ -158,7 +158,7 @@ def test_a_wait_for_a_hub_is_shown_and_can_be_cancelled(daemon, tmp_path):
 
 
 def test_a_cancelled_upload_is_not_resumed(daemon, tmp_path):
-    episode = daemon.shelf.save()
+    episode = daemon.data_folder.save()
     daemon.start_daemon()
     with serving("ftp", tmp_path / "nas") as site:
         site.cut_after, site.stays_cut = 0, True

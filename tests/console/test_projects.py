@@ -18,10 +18,10 @@ from tests.support.console import (
     wait_until_played,
 )
 from tests.support.daemon import Daemon, save_episode
+from tests.support.data_folder import LOST
 from tests.support.episodes import RECIPE, ROBOT, drop
-from tests.support.shelf import LOST
 from tests.support.waiting import wait_for
-from umi_daemon.catalog.records import NewProject, NewTask
+from umi_daemon.catalog.models import NewProject, NewTask
 
 SECRET = "hunter2-secret"
 FRAMES_SHOWN = "videos => videos.map(v => v.seeking ? null : Math.floor(v.currentTime * 30))"
@@ -30,24 +30,32 @@ FRAMES_SHOWN = "videos => videos.map(v => v.seeking ? null : Math.floor(v.curren
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
     daemon = Daemon(tmp_path_factory.mktemp("daemon"), export={"prepare_between_takes": False})
-    shelf = daemon.shelf
+    data_folder = daemon.data_folder
     gap = [drop("left_wrist", 0.6, 1.0)]
-    played = save_episode(shelf, mode="dual_gripper_stereo", seconds=1.5, marks=[0.5], faults=gap)
-    many, mixed = shelf.add_task("many"), shelf.add_task("mixed")
+    played = save_episode(
+        data_folder, mode="dual_gripper_stereo", seconds=1.5, marks=[0.5], faults=gap
+    )
+    many, mixed = data_folder.add_task("many"), data_folder.add_task("mixed")
     for number in range(23):
-        shelf.save(many, mode="robot", discard=LOST if number == 1 else None)
-    save_episode(shelf, mixed)
-    save_episode(shelf, mixed, cameras={"left_tactile_left": {"tactile_recipe": None}})
-    arm = shelf.catalog.projects.create(NewProject(name="Arm", capture_mode="robot", robot=ROBOT))
-    waves = [shelf.catalog.tasks.create(arm.id, NewTask(name=n, instruction=n)) for n in "abc"]
-    waved = [save_episode(shelf, task, mode="robot") for task in waves]
-    cut, promised, lensless, doomed = map(shelf.add_task, ("cut", "promised", "lensless", "doomed"))
-    save_episode(shelf, cut, mode="robot", seconds=4, faults=[drop("cam_high", 1.5, 2.5)])
-    promised_ids = [save_episode(shelf, promised, mode="robot").id for _ in range(4)]
+        data_folder.save(many, mode="robot", discard=LOST if number == 1 else None)
+    save_episode(data_folder, mixed)
+    save_episode(data_folder, mixed, cameras={"left_tactile_left": {"tactile_recipe": None}})
+    arm = data_folder.catalog.projects.create(
+        NewProject(name="Arm", capture_mode="robot", robot=ROBOT)
+    )
+    waves = [
+        data_folder.catalog.tasks.create(arm.id, NewTask(name=n, instruction=n)) for n in "abc"
+    ]
+    waved = [save_episode(data_folder, task, mode="robot") for task in waves]
+    cut, promised, lensless, doomed = map(
+        data_folder.add_task, ("cut", "promised", "lensless", "doomed")
+    )
+    save_episode(data_folder, cut, mode="robot", seconds=4, faults=[drop("cam_high", 1.5, 2.5)])
+    promised_ids = [save_episode(data_folder, promised, mode="robot").id for _ in range(4)]
     no_lens = {"left_wrist": {"fisheye": None}}
-    save_episode(shelf, lensless, settings={"undistort_wrist": True}, cameras=no_lens)
+    save_episode(data_folder, lensless, settings={"undistort_wrist": True}, cameras=no_lens)
     for _ in range(2):
-        shelf.save(doomed, mode="robot")
+        data_folder.save(doomed, mode="robot")
     daemon.start_daemon()
     projects = f"{daemon.url}/#/projects"
     yield SimpleNamespace(

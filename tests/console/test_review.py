@@ -25,9 +25,9 @@ TESTS = 5
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
     daemon = Daemon(tmp_path_factory.mktemp("daemon"), export={"prepare_between_takes": False})
-    tasks = [daemon.shelf.add_task(f"task-{number}") for number in range(TESTS)]
+    tasks = [daemon.data_folder.add_task(f"task-{number}") for number in range(TESTS)]
     for task, _ in itertools.product(tasks, range(3)):
-        save_episode(daemon.shelf, task, mode="robot", marks=[0.5])
+        save_episode(daemon.data_folder, task, mode="robot", marks=[0.5])
     daemon.start_daemon()
     yield daemon, tasks
     daemon.close()

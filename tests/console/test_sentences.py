@@ -7,7 +7,7 @@ import ast
 import re
 from pathlib import Path
 
-from umi_daemon.export.earlier import CHANGES
+from umi_daemon.export.dataset.earlier import CHANGES
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "umi_daemon"
@@ -16,14 +16,14 @@ SENTENCES = (ROOT / "console/src/problems/sentences.ts").read_text()
 # These speak only to a terminal or a script.
 UNHEARD_MODULES = (
     *("cli/", "collect/", "doctor/", "sim/", "client.py", "connection.py", "publisher.py"),
-    *("export/cluster.py", "export/s3.py"),
+    *("export/prepare/cluster.py", "export/prepare/s3.py"),
 )
 UNHEARD_CODES = {
     *("cannot_listen", "console_not_built", "folder_in_use", "invalid_config"),
     *("no_such_holder", "output_exists", "invalid_option", "several_holders", "wrong_project"),
 }
 # Where findings are tabled as tuples that begin with their code.
-TABLES = ("export/precheck.py", "export/segments.py")
+TABLES = ("export/plan/precheck.py", "export/plan/segments.py")
 CODE = re.compile("[a-z]+(_[a-z0-9]+)*")
 
 

@@ -6,27 +6,29 @@ from contextlib import closing
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from tests.support.data_folder import DataFolder
 from tests.support.disks import SmallDisk
-from tests.support.shelf import Shelf
 from tests.support.wire import running
-from umi_daemon.app import _wire
+from umi_daemon.app import wire
 from umi_daemon.control import gates
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.rig_record import RigRecord
+from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.web.app import daemon_application
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Shelf(tmp_path)
-    with closing(shelf.catalog):
-        shelf.save()
-        yield shelf
+def data_folder(tmp_path):
+    data_folder = DataFolder(tmp_path)
+    with closing(data_folder.catalog):
+        data_folder.save()
+        yield data_folder
 
 
 @pytest.fixture
-def disk(shelf, monkeypatch):
-    return SmallDisk(shelf.root, monkeypatch, size_bytes=10**9)
+def disk(data_folder, monkeypatch):
+    return SmallDisk(data_folder.root, monkeypatch, size_bytes=10**9)
 
 
 @pytest.fixture
@@ -35,28 +37,33 @@ def spoken():
 
 
 @pytest.fixture
-async def services(shelf, disk, spoken, monkeypatch):
-    services = _wire(Config(data_dir=shelf.root, device_id="pack"), shelf.catalog)
+async def backpack(data_folder, disk, spoken, monkeypatch):
+    backpack = wire(
+        Config(data_dir=data_folder.root, device_id="pack"),
+        data_folder.catalog,
+        Clock(),
+        ProcessPool,
+    )
     monkeypatch.setattr(gates, "GATES", gates.GATES[:2])
     monkeypatch.setattr("umi_daemon.control.controller.lost_device", lambda *_: None)
-    monkeypatch.setattr(services.rig, "record", lambda *_: RigRecord())
-    monkeypatch.setattr(services.speaker, "say", lambda text, *_: spoken.append(text))
-    await services.selection.choose(shelf.task.id)
-    async with running(services.controller, services.jobs.room):
+    monkeypatch.setattr(backpack.rig, "record", lambda *_: RigRecord())
+    monkeypatch.setattr(backpack.speaker, "say", lambda text, *_: spoken.append(text))
+    await backpack.selection.choose(data_folder.task.id)
+    async with running(backpack.controller, backpack.jobs.room):
         await asyncio.sleep(0)
-        yield services
-        await services.controller.shut_down()
+        yield backpack
+        await backpack.controller.shut_down()
 
 
 @pytest.fixture
-def controller(services):
-    return services.controller
+def controller(backpack):
+    return backpack.controller
 
 
 @pytest.fixture
-async def api(services):
+async def api(backpack):
     """Sends a request under /api/v1, and returns the JSON of the answer, whatever its status."""
-    async with TestClient(TestServer(daemon_application(services))) as client:
+    async with TestClient(TestServer(daemon_application(backpack))) as client:
 
         async def call(path, method="POST", **body):
             answer = await client.request(method, f"/api/v1{path}", json=body or None)

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.scenes import Scene
 from umi_daemon.control.gates import Quota, checklist, first_refusal
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Tracking
+from umi_daemon.model.slots import Side
 from umi_daemon.model.status import TrackerStatus
 
 INSIDE = (0.3, 0.2, -0.5)

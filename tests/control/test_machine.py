@@ -3,8 +3,8 @@ from itertools import product
 import pytest
 
 from umi_daemon.control.machine import BUTTONS, TIMEOUTS_S, Effect, Event, State, step
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Gesture
+from umi_daemon.model.slots import Side
 
 # The operator's guide, written out again. Whatever is not listed here must be ignored.
 EXPECTED = """

@@ -12,12 +12,13 @@ from tests.support.wire import running
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import HeadsetServer
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
-from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import CameraFrame, EncoderSample, Fault, PoseSample
+from umi_daemon.model.slots import Body, Side
 from umi_daemon.sim.firmware import TRAVEL_RAD
-from umi_daemon.sim.remote import Simulator
+from umi_daemon.sim.remote import SimulatorProcess
 
 MS = 10**6
 
@@ -26,8 +27,10 @@ class Links:
     def __init__(self, simulator):
         config = read_toml(simulator.config_file, Config)
         self.samples, self.presses = [], []
-        self.hub = Grippers(lambda: config.grippers.ports, self.samples.append, self.presses.append)
-        self.server = HeadsetServer(config.headset, self.samples.append)
+        self.hub = Grippers(
+            lambda: config.grippers.ports, self.samples.append, self.presses.append, Clock()
+        )
+        self.server = HeadsetServer(config.headset, self.samples.append, Clock())
         self.server.want_video(SLOTS, (640, 480))
 
     @property
@@ -87,7 +90,7 @@ def timing_errors_ms(links, truth):
 )
 @pytest.mark.alone
 async def test_the_links_follow_the_simulated_rig(tmp_path, app, firmware, codec, clock):
-    with Simulator(tmp_path, "--headset", app, "--firmware", firmware) as simulator:
+    with SimulatorProcess(tmp_path, "--headset", app, "--firmware", firmware) as simulator:
         links = Links(simulator)
 
         async def fault(name, target=None, on=True):

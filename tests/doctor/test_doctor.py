@@ -11,8 +11,8 @@ from tests.support.episodes import ROBOT
 from tests.support.rig import Rig
 from tests.support.scenes import Scene
 from tests.support.waiting import wait_for
-from umi_daemon.doctor.machine import check_disk_speed, judge_disk_speed
-from umi_daemon.doctor.rig import check_devices
+from umi_daemon.doctor.device_checks import check_devices
+from umi_daemon.doctor.machine_checks import check_disk_speed, judge_disk_speed
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import StreamStatus

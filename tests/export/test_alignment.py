@@ -14,16 +14,16 @@ from tests.support.episodes import (
     true_pose,
     write_episode,
 )
-from umi_daemon.export.alignment import align
-from umi_daemon.export.episodes import EpisodeFile, Piece
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.rows import even_instants, own_features
-from umi_daemon.export.streams import read_streams
-from umi_daemon.export.table import ACTION, STATE, TRACKER_CONFIDENCE, column
+from umi_daemon.export.align.alignment import align
+from umi_daemon.export.align.rows import even_instants, own_features
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.align.table import ACTION, STATE, TRACKER_CONFIDENCE, column
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import EpisodeFile, Piece
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import TRACKERS, Body
+from umi_daemon.model.slots import TRACKERS, Body
 
 MS = 1_000_000
 

@@ -8,9 +8,9 @@ import pytest
 from tests.support.datasets import export, only
 from tests.support.episodes import alter, lose_tracking, write_episode
 from tests.support.formats import contents_of, write_take
-from umi_daemon.export.card import write_card_and_report
-from umi_daemon.export.draft import Draft
-from umi_daemon.export.plots import workspace
+from umi_daemon.export.dataset.card import write_card_and_report
+from umi_daemon.export.dataset.plots import workspace
+from umi_daemon.export.dataset.staging import Draft
 
 MARKUP = '<script>alert("杯子")</script> | [a](b)\n# {{ 1 + 1 }}'
 

@@ -14,10 +14,10 @@ from tests.support.datasets import export, frame_numbers, only, video_of
 from tests.support.destinations import s3_source
 from tests.support.episodes import drop, garble, write_episode
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon.export import cluster as clustering
-from umi_daemon.export.dataset import export_dataset
-from umi_daemon.export.episodes import find_episode_files
-from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.dataset.write import export_dataset
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import find_episode_files
+from umi_daemon.export.prepare import cluster as clustering
 from umi_daemon.model.episode import Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import write_json

@@ -19,12 +19,12 @@ from tests.support.datasets import (
     video_of,
 )
 from tests.support.episodes import RECIPE, alter, slot_number, write_episode
-from umi_daemon.export import lerobot_v3
-from umi_daemon.export.cache import trim
-from umi_daemon.export.draft import drafting, files_in, workshop
-from umi_daemon.export.episodes import EpisodeFile, Piece
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.prepare import Preparer
+from umi_daemon.export.dataset import lerobot_v3
+from umi_daemon.export.dataset.staging import drafting, files_in, workshop
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import EpisodeFile, Piece
+from umi_daemon.export.prepare.cache import trim
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.files import write_json

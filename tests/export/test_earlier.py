@@ -5,14 +5,14 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.data_folder import DataFolder
 from tests.support.datasets import CountingExecutor, export, meta, only
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
-from tests.support.shelf import Shelf
-from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.export.dataset import export_dataset
-from umi_daemon.export.episodes import count_archived, deleted_in, find_episode_files
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.prepare import Preparer
+from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.export.dataset.write import export_dataset
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.errors import ConflictError
 
 FAILED = {"verdict": "fail"}
@@ -72,15 +72,15 @@ def test_an_episode_whose_recording_is_gone_or_damaged_stays_and_is_named(takes,
 
 
 def test_a_take_deleted_on_the_backpack_leaves_and_an_archived_one_stays(tmp_path, out):
-    shelf = Shelf(tmp_path / "data")
-    with closing(shelf.catalog):
-        archived, redone = shelf.save(), shelf.save()
-        export(find_episode_files([shelf.root]), out, **only())
-        shelf.episodes.archive(archived.id, confirmed=True)
-        shelf.episodes.delete(redone.id)
-        second_try = shelf.save()
-    files = find_episode_files([shelf.root])
-    assert count_archived([shelf.root], files) == 1
+    data_folder = DataFolder(tmp_path / "data")
+    with closing(data_folder.catalog):
+        archived, redone = data_folder.save(), data_folder.save()
+        export(find_episode_files([data_folder.root]), out, **only())
+        data_folder.episodes.archive(archived.id, confirmed=True)
+        data_folder.episodes.delete(redone.id)
+        second_try = data_folder.save()
+    files = find_episode_files([data_folder.root])
+    assert count_archived([data_folder.root], files) == 1
     summary = export(files, out, **only())
     assert summary.episode_ids == [archived.id, second_try.id]
     assert notices(summary)["taken_out"].endswith("cups #1")
@@ -89,26 +89,26 @@ def test_a_take_deleted_on_the_backpack_leaves_and_an_archived_one_stays(tmp_pat
 
 @pytest.mark.parametrize("whole_task", [False, True])
 def test_what_is_in_the_trash_is_not_exported_and_returns_once_put_back(tmp_path, out, whole_task):
-    shelf = Shelf(tmp_path / "data")
+    data_folder = DataFolder(tmp_path / "data")
 
     def export_data_folder(out):
-        files, deleted = find_episode_files([shelf.root]), deleted_in([shelf.root])
-        assert count_archived([shelf.root], files) == 0
+        files, deleted = find_episode_files([data_folder.root]), deleted_in([data_folder.root])
+        assert count_archived([data_folder.root], files) == 0
         return again(files, out, only(), deleted=deleted)[0].episode_ids
 
-    with closing(shelf.catalog):
-        plates = shelf.add_task("plates")
-        cup, plate = shelf.save().id, shelf.save(plates).id
-        shelf.episodes.change(plate, EpisodeChange(instruction="It has a sidecar"))
+    with closing(data_folder.catalog):
+        plates = data_folder.add_task("plates")
+        cup, plate = data_folder.save().id, data_folder.save(plates).id
+        data_folder.episodes.change(plate, EpisodeChange(instruction="It has a sidecar"))
         assert set(export_data_folder(out)) == {cup, plate}
         if whole_task:
-            shelf.catalog.tasks.delete(plates.id, "plates")
+            data_folder.catalog.tasks.delete(plates.id, "plates")
         else:
-            shelf.episodes.delete(plate)
+            data_folder.episodes.delete(plate)
         assert export_data_folder(tmp_path / "new") == [cup]
         assert (plate in export_data_folder(out)) == whole_task  # the dataset may be its last copy
-        (item,) = shelf.catalog.trash.list().items
-        shelf.catalog.trash.restore(item.id)
+        (item,) = data_folder.catalog.trash.list().items
+        data_folder.catalog.trash.restore(item.id)
     assert export_data_folder(tmp_path / "new") == [cup, plate]
     assert set(export_data_folder(out)) == {cup, plate}
 

@@ -20,12 +20,12 @@ from tests.support.formats import (
     takes_in,
     write_take,
 )
-from umi_daemon.export import training_mcap
-from umi_daemon.export.draft import Draft
-from umi_daemon.export.formats import FORMATS
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.table import Feature
-from umi_daemon.jobs.records import Upload
+from umi_daemon.export.align.table import Feature
+from umi_daemon.export.dataset import training_mcap
+from umi_daemon.export.dataset.formats import FORMATS
+from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.jobs.models import Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import unobserved
 

@@ -20,18 +20,18 @@ from tests.support.episodes import (
     true_vector,
     write_episode,
 )
-from umi_daemon.export.alignment import align
-from umi_daemon.export.episodes import EpisodeFile
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.rows import own_features
-from umi_daemon.export.streams import read_streams
-from umi_daemon.export.stretches import plan_take
-from umi_daemon.export.table import ACTION, STATE, VALID, column
+from umi_daemon.export.align.alignment import align
+from umi_daemon.export.align.rows import own_features
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.align.table import ACTION, STATE, VALID, column
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.plan.stretches import plan_take
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.poses import Pose, multiply
-from umi_daemon.model.rig import TRACKERS, Body
 from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
 from umi_daemon.model.settings import RobotSchema
+from umi_daemon.model.slots import TRACKERS, Body
 
 STEREO = {"mode": "dual_gripper_stereo"}
 H264 = {"mode": "dual_gripper_right_eye", "h264": True}

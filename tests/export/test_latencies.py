@@ -14,14 +14,14 @@ from tests.support.destinations import s3_source
 from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
 from umi_daemon.cli import application
-from umi_daemon.export import latency_evidence
-from umi_daemon.export.episodes import EpisodeFile
-from umi_daemon.export.latencies import LatencyFinder
-from umi_daemon.export.latency_pool import Pool
-from umi_daemon.export.s3 import located
+from umi_daemon.export.latency import evidence
+from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.latency.pool import Pool
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.prepare.s3 import located
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import Latency, Reading
-from umi_daemon.model.rig import GRIPPER_SLOTS
+from umi_daemon.model.slots import GRIPPER_SLOTS
 from umi_daemon.sim.h264 import Encoder
 from umi_daemon.sim.readback import read_frame_number
 
@@ -50,13 +50,13 @@ def take(folder, number, ms=80, **options):
 @pytest.fixture
 def examined(monkeypatch):
     """The takes whose left wrist camera was looked at."""
-    names, examine = [], latency_evidence.examine
+    names, examine = [], evidence.examine
 
     def note(path, slot):
         names.extend([path.name] * (slot == WRIST))
         return examine(path, slot)
 
-    monkeypatch.setattr(latency_evidence, "examine", note)
+    monkeypatch.setattr(evidence, "examine", note)
     return names
 
 

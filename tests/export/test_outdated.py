@@ -11,10 +11,10 @@ import pytest
 from tests.support.datasets import export, meta, only
 from tests.support.filmed import write_filmed
 from tests.support.formats import LAYOUTS, read_dataset, read_training_mcap, snapshot, write_take
-from umi_daemon.export.camera_job import EXPORTER_VERSION
-from umi_daemon.export.earlier import why_outdated
-from umi_daemon.export.latencies import LatencyFinder
-from umi_daemon.export.options import ExportOptions
+from umi_daemon.export.dataset.earlier import why_outdated
+from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.latency import Latency
 

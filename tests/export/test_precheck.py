@@ -4,15 +4,15 @@ from dataclasses import replace
 import pytest
 
 from tests.support.episodes import RECIPE, alter, drop, lose_tracking, write_episode
-from umi_daemon.export.episodes import find_episode_files
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.precheck import precheck
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.precheck import precheck
+from umi_daemon.export.plan.sources import find_episode_files
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.episode import Discard, Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import InvalidInputError, NotFoundError
 from umi_daemon.model.files import write_json
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS
 
 NO_RECIPE = {"cameras": {"left_tactile_right": {"tactile_recipe": None}}}
 STEREO = {"mode": "dual_gripper_stereo"}

@@ -14,7 +14,7 @@ import pytest
 from tests.support.datasets import export, meta, only
 from tests.support.episodes import ROBOT, alter, label, write_episode
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
-from umi_daemon.export.draft import workshop
+from umi_daemon.export.dataset.staging import workshop
 from umi_daemon.model.errors import InvalidInputError
 
 AWKWARD = '把"杯子"\'放到\n左/右\\ {x}\u2028|<b>🙂'

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
-from umi_daemon.export.resample import blend, nearest, rotation_matrices
+from umi_daemon.export.align.resample import blend, nearest, rotation_matrices
 from umi_daemon.recording.h264 import steadied
 
 MS = 1_000_000

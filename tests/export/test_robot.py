@@ -17,17 +17,17 @@ from tests.support.episodes import (
     write_episode,
     write_samples,
 )
-from umi_daemon.export.alignment import align
-from umi_daemon.export.dataset import export_dataset
-from umi_daemon.export.episodes import EpisodeFile, Piece
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.precheck import precheck
-from umi_daemon.export.prepare import Preparer
-from umi_daemon.export.streams import read_streams
-from umi_daemon.jobs.plotting import forgiving_options
+from umi_daemon.export.align.alignment import align
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.dataset.write import export_dataset
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.precheck import precheck
+from umi_daemon.export.plan.sources import EpisodeFile, Piece
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream, VectorSample
 from umi_daemon.model.settings import RobotSchema
+from umi_daemon.playback.plotting import forgiving_options
 
 SCHEMA = RobotSchema(**ROBOT)
 QPOS, EEF, COMMAND, _ = RobotStream

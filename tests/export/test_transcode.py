@@ -27,13 +27,13 @@ from tests.support.episodes import (
     slot_number,
     write_episode,
 )
-from umi_daemon.export.camera_job import VideoSpec
-from umi_daemon.export.encoders import ENCODERS, choose_encoder, trial
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.planes import Warp, from_jpeg, from_video
-from umi_daemon.export.prepare import Preparer
-from umi_daemon.export.table import column
-from umi_daemon.export.transcode import transcode
+from umi_daemon.export.align.table import column
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.prepare.preparer import Preparer
+from umi_daemon.export.video.camera_job import VideoSpec
+from umi_daemon.export.video.encoders import ENCODERS, choose_encoder, trial
+from umi_daemon.export.video.planes import Warp, from_jpeg, from_video
+from umi_daemon.export.video.transcode import transcode
 from umi_daemon.imaging.rectify import fisheye_map, tactile_map
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye
 from umi_daemon.model.errors import InvalidInputError, UmiError

@@ -7,13 +7,13 @@ import pytest
 
 from tests.support.datasets import CountingExecutor, frame_numbers, only
 from tests.support.episodes import alter, drop, garble, write_episode
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.precheck import plan_export, precheck
-from umi_daemon.export.prepare import Preparer
-from umi_daemon.jobs import playable
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.precheck import plan_export, precheck
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json
 from umi_daemon.model.progress import unobserved
+from umi_daemon.playback import playable
 
 
 def prepared(path, **options):

@@ -4,7 +4,7 @@ from concurrent.futures import BrokenExecutor
 
 import pytest
 
-from umi_daemon.export.workers import Workers
+from umi_daemon.processes.workers import Workers
 
 
 def test_a_worker_is_idle_stays_warm_and_is_replaced_when_killed():

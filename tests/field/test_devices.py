@@ -21,7 +21,7 @@ from tests.support.rig import Rig
 from tests.support.waiting import PATIENCE_S, until, wait_for
 from tests.support.wire import LEFT_TRACKER, RIGHT_TRACKER, ScriptedHeadset
 from umi_daemon.imaging.sharpness import sharpest, sharpness
-from umi_daemon.model.rig import Body, Side
+from umi_daemon.model.slots import Body, Side
 from umi_daemon.recording.reader import EpisodeReader, read_picture
 
 # Each fault has a stream of its own, so that one take shows them all.

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.mosquitto import Mosquitto
-from umi_daemon.fleet.ledger import Ledger
+from umi_daemon.fleet.ledger.ledger import Ledger
 
 
 @pytest.fixture

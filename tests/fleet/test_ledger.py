@@ -8,11 +8,11 @@ from pydantic import ValidationError
 
 from tests.support.episodes import ROBOT
 from tests.support.fleet import CAMPAIGN, event, status
-from umi_daemon.fleet.campaigns import CampaignChange, Campaigns, NewCampaign
-from umi_daemon.fleet.ledger import Ledger
-from umi_daemon.fleet.messages import MAX_ORDER_BYTES, Resend, Status
-from umi_daemon.fleet.spreadsheet import as_csv
-from umi_daemon.fleet.tallies import Tally
+from umi_daemon.fleet.ledger.campaigns import CampaignChange, Campaigns, NewCampaign
+from umi_daemon.fleet.ledger.ledger import Ledger
+from umi_daemon.fleet.ledger.spreadsheet import as_csv
+from umi_daemon.fleet.ledger.tallies import Tally
+from umi_daemon.fleet.protocol import MAX_ORDER_BYTES, Resend, Status
 from umi_daemon.model.errors import ConflictError
 
 

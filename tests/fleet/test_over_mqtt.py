@@ -9,17 +9,19 @@ import aiomqtt
 import pytest
 import trustme
 
+from tests.support.data_folder import COPY, DataFolder, contents
 from tests.support.fleet import CAMPAIGN, event
-from tests.support.shelf import COPY, Shelf, contents
 from tests.support.waiting import PATIENCE_S, until
-from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.fleet import collector, reporter
+from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.fleet.agent import reporter
+from umi_daemon.fleet.agent.reporter import Reporter
 from umi_daemon.fleet.broker import Broker
-from umi_daemon.fleet.campaigns import CampaignChange, Campaigns, NewCampaign
-from umi_daemon.fleet.collector import Collector
-from umi_daemon.fleet.ledger import Ledger
-from umi_daemon.fleet.messages import Condition
-from umi_daemon.fleet.reporter import Reporter
+from umi_daemon.fleet.ledger import collector
+from umi_daemon.fleet.ledger.campaigns import CampaignChange, Campaigns, NewCampaign
+from umi_daemon.fleet.ledger.collector import Collector
+from umi_daemon.fleet.ledger.ledger import Ledger
+from umi_daemon.fleet.protocol import Condition
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import MqttConfig
 from umi_daemon.model.episode import Review
 from umi_daemon.model.errors import InvalidInputError
@@ -34,10 +36,10 @@ def brisk(monkeypatch):
 
 @pytest.fixture
 def shelves(tmp_path):
-    shelves = {name: Shelf(tmp_path / name) for name in ("pack-1", "pack-2")}
+    shelves = {name: DataFolder(tmp_path / name) for name in ("pack-1", "pack-2")}
     yield shelves
-    for shelf in shelves.values():
-        shelf.catalog.close()
+    for data_folder in shelves.values():
+        data_folder.catalog.close()
 
 
 @asynccontextmanager
@@ -54,12 +56,14 @@ async def running(coroutine):
 def reporting(broker, shelves, name="pack-1", **settings):
     config = MqttConfig(**broker.settings(name, **settings))
     return running(
-        Reporter(config, name, shelves[name].catalog, lambda: Condition(state="standby")).run()
+        Reporter(
+            config, name, shelves[name].catalog, lambda: Condition(state="standby"), Clock()
+        ).run()
     )
 
 
 def collecting(broker, ledger):
-    return running(Collector(MqttConfig(**broker.settings("ledger")), ledger).run())
+    return running(Collector(MqttConfig(**broker.settings("ledger")), ledger, Clock()).run())
 
 
 def accepted(ledger):
@@ -72,17 +76,17 @@ async def hear(client):
 
 
 async def test_each_change_is_published_once_even_across_a_restart(broker, shelves):
-    shelf = shelves["pack-1"]
+    data_folder = shelves["pack-1"]
     async with broker.client("ledger") as client:
         await client.subscribe("umi/pack-1/episodes", qos=1)
         async with reporting(broker, shelves):
-            id = shelf.save(operator="李娜").id
-            shelf.episodes.change(id, EpisodeChange(review=Review(verdict="pass")))
-            await until(lambda: shelf.catalog.outbox.stream().sent == 2)
-        shelf.episodes.add_copy(id, COPY)
-        shelf.episodes.archive(id, confirmed=False)
-        shelf.episodes.delete(id)
-        shelf.reopen()
+            id = data_folder.save(operator="李娜").id
+            data_folder.episodes.change(id, EpisodeChange(review=Review(verdict="pass")))
+            await until(lambda: data_folder.catalog.outbox.stream().sent == 2)
+        data_folder.episodes.add_copy(id, COPY)
+        data_folder.episodes.archive(id, confirmed=False)
+        data_folder.episodes.delete(id)
+        data_folder.reopen()
         async with reporting(broker, shelves):
             events = [json.loads((await hear(client)).payload) for _ in range(5)]
         assert [e["change"] for e in events] == [
@@ -100,14 +104,14 @@ async def test_each_change_is_published_once_even_across_a_restart(broker, shelv
 
 
 async def test_a_ledger_that_was_down_or_lost_catches_up(broker, shelves, ledger, tmp_path):
-    shelf = shelves["pack-1"]
-    shelf.pretend(250)
+    data_folder = shelves["pack-1"]
+    data_folder.pretend(250)
     expected = sum(
         e.state != "discarded" and not (e.review and e.review.verdict == "fail")
-        for e in shelf.episodes.all(shelf.task.id)
+        for e in data_folder.episodes.all(data_folder.task.id)
     )
     async with reporting(broker, shelves):
-        await until(lambda: shelf.catalog.outbox.stream().sent == 250)
+        await until(lambda: data_folder.catalog.outbox.stream().sent == 250)
         async with collecting(broker, ledger):
             await until(lambda: accepted(ledger) == expected)
         with closing(Ledger(tmp_path / "fresh")) as fresh:
@@ -116,14 +120,14 @@ async def test_a_ledger_that_was_down_or_lost_catches_up(broker, shelves, ledger
 
 
 async def test_changes_in_an_outbox_that_was_lost_still_reach_the_ledger(broker, shelves, ledger):
-    shelf = shelves["pack-1"]
-    _, doomed = shelf.save(operator="Ana"), shelf.save(operator="Bo")
+    data_folder = shelves["pack-1"]
+    _, doomed = data_folder.save(operator="Ana"), data_folder.save(operator="Bo")
     async with collecting(broker, ledger):
         async with reporting(broker, shelves):
             await until(lambda: accepted(ledger) == 2)
-        shelf.episodes.delete(doomed.id)
-        shelf.save(operator="Cy")
-        shelf.reopen(rebuild=True)
+        data_folder.episodes.delete(doomed.id)
+        data_folder.save(operator="Cy")
+        data_folder.reopen(rebuild=True)
         async with reporting(broker, shelves):
             await until(
                 lambda: (
@@ -223,21 +227,23 @@ async def test_the_access_rules_keep_each_backpack_to_its_own_topics(broker):
 
 
 async def test_a_backpack_whose_topics_are_refused_says_so_and_keeps_its_events(broker, shelves):
-    shelf = shelves["pack-2"]
-    shelf.save()
+    data_folder = shelves["pack-2"]
+    data_folder.save()
     config = MqttConfig(**broker.settings("pack-1"))
-    misnamed = Reporter(config, "pack-2", shelf.catalog, lambda: Condition(state="standby"))
+    misnamed = Reporter(
+        config, "pack-2", data_folder.catalog, lambda: Condition(state="standby"), Clock()
+    )
     assert misnamed.warnings() == []
     async with running(misnamed.run()):
         await until(misnamed.warnings)
     (warning,) = misnamed.warnings()
     assert warning.code == "fleet_refused"
     assert "the user “pack-1” for the device “pack-2”" in warning.message
-    assert shelf.catalog.outbox.stream().sent == 0
+    assert data_folder.catalog.outbox.stream().sent == 0
 
 
 async def test_a_ledger_with_a_backpacks_account_does_not_look_connected(broker, ledger):
-    misnamed = Collector(MqttConfig(**broker.settings("pack-1")), ledger)
+    misnamed = Collector(MqttConfig(**broker.settings("pack-1")), ledger, Clock())
     async with running(misnamed.run()):
         await until(lambda: misnamed.broker.refuses)
     assert "the ledger's must be ledger" in misnamed.broker.problem

@@ -13,7 +13,7 @@ from playwright.async_api import async_playwright, expect
 from tests.support.fleet import event, status, umi_fleet
 from tests.support.programs import need
 from tests.support.waiting import PATIENCE_S
-from umi_daemon.fleet.ledger import Ledger
+from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.web.pairing import Pairings
 
 MARKUP = "<img src=x onerror=alert(1)>"

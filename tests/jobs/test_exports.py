@@ -6,17 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.shelf import Shelf
+from tests.support.data_folder import DataFolder
 from tests.support.waiting import until
-from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.export.summary import Precheck
+from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.export.plan.summary import Precheck
 from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.exports import Exports
-from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.records import CombinedExport, JobKind
+from umi_daemon.jobs.models import CombinedExport, JobKind
 from umi_daemon.jobs.runner import Runner
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.processes.child import Step
 
 GB = 10**9
 
@@ -43,14 +44,14 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
             fill(gb)
         return SimpleNamespace(notices=[], episode_ids=[])
 
-    shelf, runner = Shelf(tmp_path), Runner(tmp_path / "jobs", lambda: None)
+    data_folder, runner = DataFolder(tmp_path), Runner(tmp_path / "jobs", lambda: None, Clock())
     cache = Cache(tmp_path / "prepared", GB, gate_percent=80, workers=1, encoder="auto")
-    with closing(shelf.catalog):
-        shelf.save()
+    with closing(data_folder.catalog):
+        data_folder.save()
         fill(used_gb[0])
         monkeypatch.setattr("psutil.disk_usage", lambda path: disk)
-        exports = Exports(shelf.catalog, cache, SimpleNamespace(call=call), runner)
-        job_id = (await exports.start(CombinedExport(tasks=[shelf.task.id]))).id
+        exports = Exports(data_folder.catalog, cache, SimpleNamespace(call=call), runner)
+        job_id = (await exports.start(CombinedExport(tasks=[data_folder.task.id]))).id
         await until(lambda: runner.get(job_id).state.ended)
     job = runner.get(job_id)
     assert (job.error and job.error.code, disk.used) == (error, reached_gb * GB)
@@ -60,11 +61,13 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
 class OpenPrecheck:
     """Two takes and their pre-check. Its helper only notes the files that it is to export."""
 
-    def __init__(self, shelf):
-        self.shelf, self.takes = shelf, [shelf.save(), shelf.save()]
-        self.runner = Runner(shelf.root / "jobs", lambda: None)
-        cache = Cache(shelf.root / "prepared", GB, gate_percent=100, workers=1, encoder="auto")
-        self.exports = Exports(shelf.catalog, cache, self, self.runner)
+    def __init__(self, data_folder):
+        self.data_folder, self.takes = data_folder, [data_folder.save(), data_folder.save()]
+        self.runner = Runner(data_folder.root / "jobs", lambda: None, Clock())
+        cache = Cache(
+            data_folder.root / "prepared", GB, gate_percent=100, workers=1, encoder="auto"
+        )
+        self.exports = Exports(data_folder.catalog, cache, self, self.runner)
         self.exported, self.while_checking = None, lambda: None
 
     async def call(self, work, listen=None):
@@ -77,7 +80,7 @@ class OpenPrecheck:
         return SimpleNamespace(notices=[], episode_ids=[])
 
     async def show(self):
-        tasks = [self.shelf.task.id]
+        tasks = [self.data_folder.task.id]
         shown = await self.exports.precheck(CombinedExport(tasks=tasks))
         self.request = CombinedExport(tasks=tasks, precheck_id=shown.id)
 
@@ -93,9 +96,9 @@ class OpenPrecheck:
         return self.runner.get(job.id)
 
     def change(self, how):
-        episodes, first = self.shelf.episodes, self.takes[0].id
+        episodes, first = self.data_folder.episodes, self.takes[0].id
         if how == "new take":
-            self.shelf.save()
+            self.data_folder.save()
         elif how == "deleted":
             episodes.delete(first)
         elif how == "archived":
@@ -106,9 +109,9 @@ class OpenPrecheck:
 
 @pytest.fixture
 async def precheck(tmp_path):
-    shelf = Shelf(tmp_path)
-    with closing(shelf.catalog):
-        opened = OpenPrecheck(shelf)
+    data_folder = DataFolder(tmp_path)
+    with closing(data_folder.catalog):
+        opened = OpenPrecheck(data_folder)
         await opened.show()
         yield opened
 

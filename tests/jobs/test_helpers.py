@@ -13,22 +13,22 @@ import pytest
 from tests.conftest import ROOT
 from tests.support import chores
 from tests.support.waiting import until, wait_for
-from umi_daemon.jobs.helper import HelperBugError, Step, framed
-from umi_daemon.jobs.helpers import COMMAND, Helpers
 from umi_daemon.model.errors import NotFoundError, UmiError
+from umi_daemon.processes.child import HelperBugError, Step, framed
+from umi_daemon.processes.pool import COMMAND, ProcessPool
 
 OWNER = """
 import asyncio, sys
 from tests.support import chores
-from umi_daemon.jobs.helpers import Helpers
+from umi_daemon.processes.pool import ProcessPool
 
-helpers = Helpers(0)
+pool = ProcessPool(0)
 
 async def listen(ids):
     helpers.pause(sys.argv[1] == "paused")
     print(ids, flush=True)
 
-asyncio.run(helpers.call(chores.linger, listen))
+asyncio.run(pool.call(chores.linger, listen))
 """
 
 
@@ -39,9 +39,9 @@ def findable_chores(monkeypatch):
 
 @pytest.fixture
 async def helpers():
-    helpers = Helpers(niceness=1)
+    pool = ProcessPool(niceness=1)
     keeper = asyncio.create_task(helpers.run())
-    yield helpers
+    yield pool
     keeper.cancel()
     await asyncio.wait([keeper])
 
@@ -54,26 +54,26 @@ def states(ids):
     return found - {psutil.STATUS_ZOMBIE}
 
 
-async def lingering(helpers):
+async def lingering(pool):
     heard = asyncio.Queue()
-    call = asyncio.create_task(helpers.call(chores.linger, heard.put))
+    call = asyncio.create_task(pool.call(chores.linger, heard.put))
     return call, await heard.get()
 
 
-async def test_one_warm_helper_reports_answers_and_refuses(helpers):
+async def test_one_warm_helper_reports_answers_and_refuses(pool):
     heard = asyncio.Queue()
-    pid, niceness = await helpers.call(chores.identify, heard.put)
+    pid, niceness = await pool.call(chores.identify, heard.put)
     assert heard.get_nowait() == Step("identifying", 1, 2)
     assert pid != os.getpid() and niceness == min(os.nice(0) + 1, 19)
     with pytest.raises(NotFoundError, match="It is not there"):
-        await helpers.call(chores.refuse)
-    assert await helpers.call(chores.identify) == (pid, niceness)
+        await pool.call(chores.refuse)
+    assert await pool.call(chores.identify) == (pid, niceness)
     with pytest.raises(HelperBugError, match="ZeroDivisionError"):
-        await helpers.call(chores.stumble)
+        await pool.call(chores.stumble)
 
 
-async def test_pausing_and_cancelling_reach_the_workers_too(helpers):
-    call, ids = await lingering(helpers)
+async def test_pausing_and_cancelling_reach_the_workers_too(pool):
+    call, ids = await lingering(pool)
     helpers.pause(True)
     await until(lambda: states(ids) == {psutil.STATUS_STOPPED})
     helpers.pause(False)
@@ -84,13 +84,13 @@ async def test_pausing_and_cancelling_reach_the_workers_too(helpers):
     await until(lambda: not states(ids))
 
 
-async def test_a_killed_helper_fails_its_work_and_no_other(helpers):
-    call, ids = await lingering(helpers)
+async def test_a_killed_helper_fails_its_work_and_no_other(pool):
+    call, ids = await lingering(pool)
     psutil.Process(ids[0]).kill()
     with pytest.raises(UmiError, match="was killed"):
         await call
     await until(lambda: not states(ids))
-    assert await helpers.call(chores.identify)
+    assert await pool.call(chores.identify)
 
 
 @pytest.mark.parametrize("how", ["working", "paused"])
@@ -112,8 +112,8 @@ def test_a_paused_helper_that_the_kernel_does_not_hang_up_on_dies_too():
 
 
 async def test_a_flood_of_requests_waits_its_turn_and_does_not_fill_the_memory(monkeypatch):
-    monkeypatch.setattr("umi_daemon.jobs.helpers.MAX_AT_ONCE", 1)
-    few = Helpers(niceness=0)
+    monkeypatch.setattr("umi_daemon.processes.pool.MAX_AT_ONCE", 1)
+    few = ProcessPool(niceness=0)
     answers = await asyncio.gather(*(few.call(chores.identify) for _ in range(3)))
     await few._cool()
     assert len({pid for pid, _ in answers}) == 1

@@ -7,24 +7,26 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import save_episode
+from tests.support.data_folder import LOST, DataFolder
 from tests.support.rig import Rig
-from tests.support.shelf import LOST, Shelf
 from tests.support.waiting import until, wait_for
-from umi_daemon.catalog.records import EpisodeState
+from umi_daemon.catalog.models import EpisodeState
 from umi_daemon.jobs import preparation
 from umi_daemon.jobs.cache import Cache, make_room
-from umi_daemon.jobs.playable import Playable
-from umi_daemon.jobs.playback import prepare_episode
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Flag
+from umi_daemon.playback.playable import Playable
+from umi_daemon.playback.playback import prepare_episode
+from umi_daemon.processes.pool import ProcessPool
 
 RELEASED = Path(__file__).parents[1] / "released/v1/preparation"
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Shelf(tmp_path)
-    with closing(shelf.catalog):
-        yield shelf
+def data_folder(tmp_path):
+    data_folder = DataFolder(tmp_path)
+    with closing(data_folder.catalog):
+        yield data_folder
 
 
 @pytest.fixture
@@ -33,8 +35,10 @@ def cache(tmp_path):
 
 
 @asynccontextmanager
-async def running(shelf, cache, paused=False):
-    queue = preparation.Preparation(shelf.catalog, cache, shelf.root / "unprepared")
+async def running(data_folder, cache, paused=False):
+    queue = preparation.Preparation(
+        data_folder.catalog, cache, data_folder.root / "unprepared", Clock(), ProcessPool
+    )
     queue.pause(paused)
     task = asyncio.create_task(queue.run())
     await asyncio.sleep(0)
@@ -45,68 +49,72 @@ async def running(shelf, cache, paused=False):
 
 
 async def test_the_queue_survives_a_restart_and_whatever_became_of_its_episodes(
-    shelf, cache, monkeypatch, caplog
+    data_folder, cache, monkeypatch, caplog
 ):
     monkeypatch.setattr(preparation, "IDLE_NICENESS", 0)  # or a busy machine starves the test
-    shelf.save()  # before the queue existed
-    async with running(shelf, cache, paused=True) as queue:
-        shelf.save(discard=LOST)
-        undecodable, deleted, good = shelf.save(), shelf.save(), save_episode(shelf)
+    data_folder.save()  # before the queue existed
+    async with running(data_folder, cache, paused=True) as queue:
+        data_folder.save(discard=LOST)
+        undecodable, deleted, good = (
+            data_folder.save(),
+            data_folder.save(),
+            save_episode(data_folder),
+        )
         await until(lambda: queue.status().waiting == 3)
         assert queue.status().paused and not cache.folder.exists()
-    shelf.episodes.delete(deleted.id)
-    async with running(shelf, cache) as queue:
+    data_folder.episodes.delete(deleted.id)
+    async with running(data_folder, cache) as queue:
         await until(lambda: queue.status().waiting)
         await until(lambda: not queue.status().waiting)
         assert {video.parent.name for video in cache.folder.glob("*/*.mp4")} == {good.id}
         assert f"Preparing episode {undecodable.id} failed" in caplog.text
-        assert not list((shelf.root / "unprepared").iterdir())
+        assert not list((data_folder.root / "unprepared").iterdir())
         queue.pause(True)
-        shelf.save()
+        data_folder.save()
         await until(lambda: queue.status().waiting)
         assert queue.status().seconds_left > 0
 
 
 async def test_an_episode_of_the_first_release_learns_how_much_of_it_is_used(
-    shelf, cache, monkeypatch
+    data_folder, cache, monkeypatch
 ):
     """Its left tracker is hidden from 1.5 s to 1.9 s of 2.5 s, which that release did not flag."""
     monkeypatch.setattr(preparation, "IDLE_NICENESS", 0)
-    _, file = shelf.episodes.next_file(shelf.task.id)
+    _, file = data_folder.episodes.next_file(data_folder.task.id)
     file.write_bytes(lzma.decompress((RELEASED / "tracker_hidden.mcap.xz").read_bytes()))
-    episode = shelf.episodes.add(file)
+    episode = data_folder.episodes.add(file)
     assert (episode.used_s, episode.flags) == (None, [])
-    shelf.save()
-    assert shelf.episodes.unmeasured([episode.state]) == [episode.id]
-    assert shelf.episodes.unmeasured([EpisodeState.UPLOADED]) == []
-    async with running(shelf, cache):
-        await until(lambda: shelf.episodes.get(episode.id).used_s)
-    episode = shelf.episodes.get(episode.id)
+    data_folder.save()
+    assert data_folder.episodes.unmeasured([episode.state]) == [episode.id]
+    assert data_folder.episodes.unmeasured([EpisodeState.UPLOADED]) == []
+    async with running(data_folder, cache):
+        await until(lambda: data_folder.episodes.get(episode.id).used_s)
+    episode = data_folder.episodes.get(episode.id)
     assert episode.used_s == pytest.approx(1.5, abs=0.07)
     assert [flag.code for flag in episode.flags] == ["tracking_gap"]
     assert not list(cache.folder.glob("*/*.mp4"))
 
 
-async def test_nothing_is_prepared_near_the_gate(shelf, cache):
-    async with running(shelf, replace(cache, gate_percent=0.5), paused=True) as queue:
-        shelf.save()
+async def test_nothing_is_prepared_near_the_gate(data_folder, cache):
+    async with running(data_folder, replace(cache, gate_percent=0.5), paused=True) as queue:
+        data_folder.save()
         await until(lambda: queue.status().waiting)
         queue.pause(False)
         await until(lambda: not queue.status().waiting)
     assert not cache.folder.exists()
 
 
-async def test_a_finding_becomes_a_flag_once(shelf, cache):
+async def test_a_finding_becomes_a_flag_once(data_folder, cache):
     flag = Flag(code="frame_count_mismatch", detail="29 frames for 30 rows", stream="left_wrist")
 
     class FaultyEncoder:
         async def call(self, work):
             return Playable(None, {}, [flag], 1.0)
 
-    episode = shelf.save()
+    episode = data_folder.save()
     for _ in range(2):
-        await prepare_episode(shelf.catalog, cache, FaultyEncoder(), episode.id)
-    assert shelf.episodes.get(episode.id).flags == [*episode.flags, flag]
+        await prepare_episode(data_folder.catalog, cache, FaultyEncoder(), episode.id)
+    assert data_folder.episodes.get(episode.id).flags == [*episode.flags, flag]
 
 
 def test_a_take_pauses_the_preparation_of_the_one_before(tmp_path):
@@ -120,7 +128,7 @@ def test_a_take_pauses_the_preparation_of_the_one_before(tmp_path):
 
 
 async def test_work_that_can_be_frozen_never_locks_exports_out_of_the_cache(
-    shelf, cache, monkeypatch
+    data_folder, cache, monkeypatch
 ):
     """An export freezes the queue's helper, and would wait for ever for a lock that it held."""
     asked = []
@@ -129,22 +137,22 @@ async def test_work_that_can_be_frozen_never_locks_exports_out_of_the_cache(
         asked.append(work.func.__name__)
         return Playable(None, {}, [], 1.0)
 
-    monkeypatch.setattr(preparation.Helpers, "call", call)
+    monkeypatch.setattr(preparation.ProcessPool, "call", call)
     (cache.folder / "old").mkdir(parents=True)
     (cache.folder / "old/video.mp4").write_bytes(bytes(100))
-    async with running(shelf, replace(cache, limit_bytes=1)) as queue:
-        shelf.save()
+    async with running(data_folder, replace(cache, limit_bytes=1)) as queue:
+        data_folder.save()
         await until(lambda: asked and not queue.status().waiting)
     assert asked == ["prepare"]
     assert not list(cache.folder.iterdir())
 
 
-async def test_a_paused_preparation_lets_other_episodes_be_dropped(shelf, cache, monkeypatch):
+async def test_a_paused_preparation_lets_other_episodes_be_dropped(data_folder, cache, monkeypatch):
     monkeypatch.setattr(preparation, "IDLE_NICENESS", 0)
     (cache.folder / "old").mkdir(parents=True)
     (cache.folder / "old/video.mp4").write_bytes(bytes(100))
-    async with running(shelf, cache) as queue:
-        episode = save_episode(shelf)
+    async with running(data_folder, cache) as queue:
+        episode = save_episode(data_folder)
         await until(lambda: list(cache.folder.glob(f"{episode.id}/*.mp4*")))
         queue.pause(True)
         await asyncio.to_thread(make_room, replace(cache, limit_bytes=1))

@@ -6,35 +6,39 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.data_folder import DataFolder
 from tests.support.disks import SmallDisk
-from tests.support.shelf import Shelf
 from tests.support.waiting import until
 from umi_daemon.devices.disk import Disk
-from umi_daemon.export.cache import holding
-from umi_daemon.export.prepare import Preparer
+from umi_daemon.export.prepare.cache import holding
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.jobs import Jobs
 from umi_daemon.jobs.room import Room
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
+from umi_daemon.processes.pool import ProcessPool
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Shelf(tmp_path)
-    with closing(shelf.catalog):
+def data_folder(tmp_path):
+    data_folder = DataFolder(tmp_path)
+    with closing(data_folder.catalog):
         for _ in range(3):
-            shelf.episodes.delete(shelf.save().id)
-        yield shelf
+            data_folder.episodes.delete(data_folder.save().id)
+        yield data_folder
 
 
 @pytest.fixture
-def disk(shelf, monkeypatch):
-    return SmallDisk(shelf.root, monkeypatch, 100 * shelf.trash.list().items[0].size_bytes)
+def disk(data_folder, monkeypatch):
+    return SmallDisk(
+        data_folder.root, monkeypatch, 100 * data_folder.trash.list().items[0].size_bytes
+    )
 
 
 @pytest.fixture
-def cache(shelf, disk):
-    cache = Cache(shelf.root / "prepared", 1e9, gate_percent=80, workers=1, encoder="auto")
+def cache(data_folder, disk):
+    cache = Cache(data_folder.root / "prepared", 1e9, gate_percent=80, workers=1, encoder="auto")
     for used_s, name in enumerate("abc"):
         (cache.folder / name).mkdir(parents=True)
         (cache.folder / name / "video.mp4").write_bytes(bytes(disk.size_bytes // 100))
@@ -43,15 +47,15 @@ def cache(shelf, disk):
 
 
 @pytest.fixture
-def room(shelf, cache):
-    room = Room(cache, shelf.catalog)
+def room(data_folder, cache):
+    room = Room(cache, data_folder.catalog)
     room.make()
     return room
 
 
-def left(shelf, cache):
+def left(data_folder, cache):
     cached = sorted(folder.name for folder in cache.folder.iterdir())
-    return "".join([*cached, *sorted(str(item.number) for item in shelf.trash.list().items)])
+    return "".join([*cached, *sorted(str(item.number) for item in data_folder.trash.list().items)])
 
 
 @pytest.mark.parametrize(
@@ -67,11 +71,11 @@ def left(shelf, cache):
     ],
 )
 def test_the_cache_gives_way_and_then_the_oldest_trash(
-    shelf, cache, disk, room, used_percent, kept, gate_is_open
+    data_folder, cache, disk, room, used_percent, kept, gate_is_open
 ):
     disk.fill_to(used_percent)
     room.look()
-    assert left(shelf, cache) == kept
+    assert left(data_folder, cache) == kept
     assert (room.disk.used_percent < 80) == (room.disk.room_bytes(80) > 0) == gate_is_open
 
 
@@ -81,34 +85,34 @@ def test_the_room_for_takes_counts_all_that_would_give_way(disk, room):
     assert room.disk.room_bytes(80) / disk.size_bytes == pytest.approx(0.16, abs=0.001)
 
 
-def test_a_paused_preparation_keeps_only_its_own_episode(shelf, cache, disk, room):
+def test_a_paused_preparation_keeps_only_its_own_episode(data_folder, cache, disk, room):
     disk.fill_to(80.5)
     (draft := cache.folder / "a/video.mp4.draft").touch()
     os.utime(cache.folder / "a", (0, 0))
     with holding(cache.folder, "a"):
         room.look()
-    assert left(shelf, cache) == "a012" and draft.exists()
+    assert left(data_folder, cache) == "a012" and draft.exists()
 
 
-def test_the_trash_does_not_pay_for_a_cache_that_an_export_is_using(shelf, cache, disk, room):
+def test_the_trash_does_not_pay_for_a_cache_that_an_export_is_using(data_folder, cache, disk, room):
     disk.fill_to(82)
     with Preparer(cache.folder, None).in_use():
         (cache.folder / "c/another.mp4").write_bytes(bytes(2 * disk.size_bytes // 100))
         room.look()
-    assert left(shelf, cache) == "abc012"
+    assert left(data_folder, cache) == "abc012"
     assert room.disk.kept_percent() < 80
 
 
-async def test_the_daemon_empties_the_trash_after_seven_days(shelf):
-    shelf.now_s = 24 * 3600
-    shelf.episodes.delete(shelf.save().id)
-    shelf.now_s = 7 * 24 * 3600
-    config = Config(data_dir=shelf.root, device_id="pack", disk={"limit_percent": 100})
-    running = asyncio.create_task(Jobs(config, shelf.catalog).run())
-    await until(lambda: shelf.trash.list().total < 4)
+async def test_the_daemon_empties_the_trash_after_seven_days(data_folder):
+    data_folder.clock.advance(24 * 3600 - data_folder.clock.now_s())
+    data_folder.episodes.delete(data_folder.save().id)
+    data_folder.clock.advance(7 * 24 * 3600 - data_folder.clock.now_s())
+    config = Config(data_dir=data_folder.root, device_id="pack", disk={"limit_percent": 100})
+    running = asyncio.create_task(Jobs(config, data_folder.catalog, Clock(), ProcessPool).run())
+    await until(lambda: data_folder.trash.list().total < 4)
     running.cancel()
     await asyncio.wait([running])
-    await until(lambda: [item.number for item in shelf.trash.list().items] == [3])
+    await until(lambda: [item.number for item in data_folder.trash.list().items] == [3])
 
 
 @pytest.mark.parametrize("size_bytes", [200e6, 1e9, 64e9, 2e12])

@@ -5,16 +5,17 @@ from contextlib import suppress
 import pytest
 
 from tests.support.waiting import until
-from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.records import JobKind
+from umi_daemon.jobs.models import JobKind
 from umi_daemon.jobs.runner import KEEP_S, MAX_FINISHED, MAX_UNFINISHED, Pace, Runner
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError
+from umi_daemon.processes.child import Step
 
 
 @pytest.fixture
 async def runner(tmp_path):
     (tmp_path / "of-the-last-run").mkdir()
-    runner = Runner(tmp_path, on_change=lambda: None)
+    runner = Runner(tmp_path, lambda: None, Clock())
     yield runner
     await runner.cancel_all()
 

@@ -9,11 +9,11 @@ import pytest
 from tests.support.backpack import ONE_CAMERA, RAW, backpack
 from tests.support.daemon import save_episode
 from tests.support.episodes import lose_tracking
-from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.export.latency_pool import Pool
-from umi_daemon.export.ledger import read_ledger
+from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.export.dataset.manifest import read_ledger
+from umi_daemon.export.latency.pool import Pool
 from umi_daemon.jobs.choosing import precheck_id
-from umi_daemon.jobs.records import Upload
+from umi_daemon.jobs.models import Upload
 from umi_daemon.model.errors import UmiError
 
 

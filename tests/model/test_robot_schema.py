@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.support.episodes import ROBOT
-from umi_daemon.export import table
+from umi_daemon.export.align import table
 from umi_daemon.model.errors import describe_invalid
 from umi_daemon.model.settings import RESERVED_COLUMNS, RobotSchema
 

@@ -16,8 +16,8 @@ from mcap.reader import make_reader
 from tests.support import episodes
 from tests.support.episodes import START_NS, WALL_NS, make_header, make_samples, write_samples
 from tests.support.mcap_files import reference_messages, reference_records
-from umi_daemon.model.rig import GRIPPER_SLOTS, Body
 from umi_daemon.model.samples import CameraFrame, Fault, VideoPacket
+from umi_daemon.model.slots import GRIPPER_SLOTS, Body
 from umi_daemon.recording.reader import EpisodeReader
 
 ROOT = Path(__file__).parents[2]

@@ -10,6 +10,7 @@ from tests.support.episodes import START_NS, label, make_header, make_samples
 from tests.support.mcap_files import reference_messages
 from tests.support.programs import need
 from tests.support.waiting import until
+from umi_daemon.model.clock import Clock
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import Recorder, partial_path
 from umi_daemon.recording.repair import repair
@@ -36,7 +37,7 @@ async def test_a_power_cut_spares_the_saved_take_and_all_that_was_written_of_the
     samples = make_samples(header, 2, picture=label)
 
     def recording(path):
-        recorder = Recorder(path, header)
+        recorder = Recorder(path, header, Clock())
         for sample in samples:
             recorder.add(sample)
         return recorder

@@ -17,6 +17,7 @@ from tests.support.episodes import START_NS, make_header, make_samples
 from tests.support.mcap_files import reference_messages
 from tests.support.programs import need
 from tests.support.waiting import until
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.samples import CameraFrame, Fault
 from umi_daemon.recording import backlog, tables
@@ -96,7 +97,7 @@ def feed(recorder, samples):
 
 async def begun(path, samples):
     """A recorder whose first samples are on the disk."""
-    recorder = Recorder(path, HEADER)
+    recorder = Recorder(path, HEADER, Clock())
     feed(recorder, samples)
     await until(lambda: recorder._assessment.written == len(samples))
     return recorder
@@ -140,14 +141,14 @@ async def test_samples_reach_the_disk_without_waiting_for_the_stop(path, disk, t
 
 async def test_a_discarded_take_is_closed_properly(path):
     discard = Discard(reason="headset_lost", detail="cable")
-    await Recorder(path, HEADER).finish(at(0), discard)
+    await Recorder(path, HEADER, Clock()).finish(at(0), discard)
     assert read_summary(path)[1].discard == discard
     assert reference_messages(path) == {}
 
 
 async def test_the_counters_are_live_even_while_the_disk_is_not(path, disk):
     disk.open.clear()
-    recorder = Recorder(path, HEADER)
+    recorder = Recorder(path, HEADER, Clock())
     faults = [
         episodes.corrupt("left_wrist", 0, 0.09),
         episodes.lose_tracking("left_tracker", 0.2, 0.5),
@@ -182,7 +183,7 @@ async def test_writes_blocked_for_five_seconds_of_a_full_rig_lose_nothing(path, 
     samples = samples_of(5.5, picture=lambda number, *_: pictures[number % 2])
     assert sum(len(s.jpeg) for s in samples if isinstance(s, CameraFrame)) > 5.5 * 15e6
     disk.open.clear()
-    recorder = Recorder(path, HEADER)
+    recorder = Recorder(path, HEADER, Clock())
     feed(recorder, samples)
     finishing = asyncio.create_task(recorder.finish(at(5.5)))
     await until(lambda: disk.waiting)
@@ -197,7 +198,7 @@ async def test_a_longer_block_loses_counted_pictures_and_keeps_the_poses(path, d
     samples = samples_of(3)
     blocked = [sample for sample in samples if sample.capture_ns < at(2)]
     disk.open.clear()
-    recorder = Recorder(path, HEADER)
+    recorder = Recorder(path, HEADER, Clock())
     feed(recorder, blocked)
     lost = recorder.counters().lost
     monkeypatch.setattr(backlog, "PICTURE_LIMIT_BYTES", backlog.LIMIT_BYTES)
@@ -286,7 +287,7 @@ async def test_a_disk_too_slow_to_catch_up_still_gets_its_file_closed(path, disk
 @pytest.mark.parametrize("name", ["episode.mcap", "episode.mcap.partial"])
 async def test_an_earlier_take_is_never_overwritten(path, name):
     (path.parent / name).write_text("earlier")
-    result = await Recorder(path, HEADER).finish(at(1))
+    result = await Recorder(path, HEADER, Clock()).finish(at(1))
     assert "File exists" in result.discard.detail
     assert (path.parent / name).read_text() == "earlier"
 
@@ -301,7 +302,7 @@ from umi_daemon.recording.recorder import Recorder
 async def record(path):
     header = make_header()
     samples = make_samples(header, 2, picture=lambda number, *_: bytes([number]) * 15_000)
-    recorder = Recorder(path, header)
+    recorder = Recorder(path, header, Clock())
     for sample in samples:
         recorder.add(sample)
     result = await recorder.finish(START_NS + 2 * 10**9)
@@ -335,7 +336,7 @@ async def test_a_take_ten_times_as_long_needs_no_more_memory(path, disk, monkeyp
     monkeypatch.setattr(tables, "BLOCK_BYTES", 16 << 10)  # so that the short take fills them too
     header = make_header("robot")
     second = make_samples(header, 1, picture=tiny)
-    recorder, held = Recorder(path, header), {}
+    recorder, held = Recorder(path, header, Clock()), {}
     tracemalloc.start()
     for n in range(1, 201):
         for s in second:

@@ -147,7 +147,7 @@ def test_a_trial_is_replaced_only_by_a_saved_one_and_exports_with_its_score(
 def test_a_take_that_lost_vectors_is_not_saved(cell, client, task, monkeypatch):
     take = client.episode(task)
     await_readings(cell)
-    monkeypatch.setattr("umi_daemon.publisher.MAX_WAITING_VECTORS", 0)
+    monkeypatch.setattr("umi_daemon.client.publisher.MAX_WAITING_VECTORS", 0)
     client.publish("eef", [1])
     monkeypatch.undo()
     assert refusal(take.save).code == "vectors_lost"

@@ -6,6 +6,7 @@ import pytest
 from umi_daemon.imaging.jpeg import find_defect
 from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.base import SECOND_NS as S
+from umi_daemon.model.clock import Clock
 from umi_daemon.sim.camera import Camera
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.h264 import EyePairs
@@ -26,18 +27,18 @@ def film(world, slot, seconds=1.0):
 
 
 def broken(fault):
-    return film(World(Options(), faults={(fault, TACTILE)}), TACTILE)
+    return film(World(Options(), Clock(), faults={(fault, TACTILE)}), TACTILE)
 
 
 @pytest.mark.parametrize(("slot", "factor", "fps"), [(TACTILE, 1, 120), ("head_left", 4, 120)])
 def test_frames_are_evenly_stamped_and_unique(slot, factor, fps):
-    shots = film(World(Options(rate_factor=factor)), slot)
+    shots = film(World(Options(rate_factor=factor), Clock()), slot)
     assert len({shot.jpeg for shot in shots}) == len(shots) >= fps - 4
     assert np.diff([shot.stamped_ns for shot in shots]) == pytest.approx(S / fps, abs=1)
 
 
 def test_a_camera_with_latency_stamps_late_what_it_saw_on_time():
-    world = World(Options(latencies_ns={"left_wrist": 40 * MS}))
+    world = World(Options(latencies_ns={"left_wrist": 40 * MS}), Clock())
     world.motion.flash(100 * S + 150 * MS)
     shots = film(world, "left_wrist", 0.5)
     true_ns = [frame["true_ns"] for frame in world.truth.since(0)["frames"]["left_wrist"]]
@@ -47,7 +48,7 @@ def test_a_camera_with_latency_stamps_late_what_it_saw_on_time():
 
 
 def test_a_hurried_camera_repeats_its_drawing_but_numbers_every_frame():
-    shots = film(World(Options(), hurried=True), "left_wrist", 0.3)
+    shots = film(World(Options(), Clock(), hurried=True), "left_wrist", 0.3)
     images = [decoded(shot.jpeg) for shot in shots]
     assert [read_frame_number(image, "left_wrist") for image in images] == list(range(len(shots)))
     assert all((a[100:] == b[100:]).all() for a, b in pairwise(images))
@@ -72,7 +73,7 @@ def test_the_truth_forgets_what_is_old():
 
 
 def test_the_eyes_in_one_picture_are_of_one_instant_although_one_began_late():
-    world = World(Options())
+    world = World(Options(), Clock())
     left, right = (film(world, slot, seconds=0.25) for slot in ("head_left", "head_right"))
     pairs = EyePairs(["head_left", "head_right"])
     delivered = [*left[1:4], right[0], right[1], right[3], right[4], left[4]]

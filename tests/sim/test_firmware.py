@@ -8,7 +8,7 @@ import pytest
 
 from firmware_protocol.gripper import Frame
 from umi_daemon.model.base import MILLISECOND_NS as MS
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.firmware import Firmware, Flash
 from umi_daemon.sim.motion import Motion
 from umi_daemon.sim.options import FirmwareVersion
@@ -24,7 +24,7 @@ BREATHE_GREEN = bytes.fromhex("0b 0a ff 00 e8 03 00 ff 00 00 00 00")
 class Bench:
     def __init__(self, version):
         flash = Flash.from_the_factory(Side.LEFT)
-        self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash)
+        self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash, time.monotonic_ns())
         self.now_ns = time.monotonic_ns()
         self._seqs = itertools.cycle(range(256))
 

@@ -7,7 +7,7 @@ import pytest
 from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.base import SECOND_NS as S
 from umi_daemon.model.calibration import start_boxes
-from umi_daemon.model.rig import Mount, Side
+from umi_daemon.model.slots import Mount, Side
 from umi_daemon.sim.motion import GLIDE_NS, PICK, PLACE, Motion
 from umi_daemon.sim.scene import Stance
 from umi_daemon.sim.timing import MAX_CATCH_UP_NS, OwnClock, Ticker
@@ -97,5 +97,5 @@ def test_a_ticker_catches_up_on_every_instant_but_not_on_a_suspend():
 
 
 def test_a_clock_of_its_own_drifts():
-    clock = OwnClock(0, drift_ppm=50)
+    clock = OwnClock(0, drift_ppm=50, now_ns=0)
     assert clock.at(200 * S) - clock.at(100 * S) == pytest.approx(100 * S + 5 * MS, abs=2)

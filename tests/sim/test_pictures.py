@@ -7,8 +7,8 @@ from PIL import Image, JpegImagePlugin
 
 from umi_daemon.imaging.rectify import fisheye_map, tactile_map
 from umi_daemon.model.calibration import default_fisheye
-from umi_daemon.model.rig import TACTILE_SLOTS, Side
 from umi_daemon.model.settings import TactileOrientation
+from umi_daemon.model.slots import TACTILE_SLOTS, Side
 from umi_daemon.sim import gel, pictures, scene
 from umi_daemon.sim.motion import Motion
 from umi_daemon.sim.options import EyeSize

@@ -25,7 +25,7 @@ from umi_daemon.model.errors import InvalidInputError, UmiError
 from umi_daemon.model.files import read_toml
 from umi_daemon.sim.options import parse_latency
 from umi_daemon.sim.readback import read_frame_number
-from umi_daemon.sim.remote import Simulator
+from umi_daemon.sim.remote import SimulatorProcess
 
 OPENER = build_opener(ProxyHandler({}))
 START_STREAM = gripper.Frame(2, 1, 0, 0x20, bytes.fromhex("03 00 00 64 00 64 00 00 00 00 00 01"))
@@ -34,7 +34,7 @@ STOP_STREAM = gripper.Frame(2, 2, 0, 0x21)
 
 @pytest.fixture(scope="module")
 def sim(tmp_path_factory):
-    with Simulator(tmp_path_factory.mktemp("sim")) as simulator:
+    with SimulatorProcess(tmp_path_factory.mktemp("sim")) as simulator:
         yield simulator
 
 
@@ -168,7 +168,7 @@ def test_the_headset_redials_and_its_video_faults_show_on_the_wire(sim):
 def test_the_stock_app_echoes_and_sends_h264_on_request_and_sigterm_ends_it_cleanly(tmp_path):
     video_listener = socket.create_server(("127.0.0.1", 0))
     request = messages.StartVideo(video_listener.getsockname()[1], 1280, 480, 30, mode=2)
-    with Simulator(tmp_path, "--headset", "XRoboToolkit") as sim, headset_link(sim) as link:
+    with SimulatorProcess(tmp_path, "--headset", "XRoboToolkit") as sim, headset_link(sim) as link:
         for message in (messages.TimeProbe(), request):
             link.sendall(message.frame(0).encode(headset.TO_HEADSET))
         assert first(heard(link), messages.TimeEcho)
@@ -216,10 +216,10 @@ def test_another_sites_page_cannot_press_the_buttons(sim):
 
 def test_it_leaves_alone_a_folder_in_use_and_a_configuration_that_is_not_its_own(sim, tmp_path):
     with pytest.raises(UmiError, match="a simulator is running here"):
-        Simulator(sim.config_file.parent)
+        SimulatorProcess(sim.config_file.parent)
     (tmp_path / "umi.toml").write_text("# mine")
     with pytest.raises(UmiError, match="not a simulator's"):
-        Simulator(tmp_path)
+        SimulatorProcess(tmp_path)
     assert (tmp_path / "umi.toml").read_text() == "# mine"
 
 

@@ -5,23 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
+from tests.support.data_folder import DataFolder
 from tests.support.destinations import folder_site
 from tests.support.hubs import Clock
-from tests.support.shelf import Shelf
-from umi_daemon.export.prepare import Preparer
+from tests.support.virtual_time import VirtualClock
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.jobs import sending_dataset
 from umi_daemon.jobs.archives import Archives
 from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.records import TaskArchive, Upload
+from umi_daemon.jobs.models import TaskArchive, Upload
 from umi_daemon.jobs.runner import Runner
 from umi_daemon.jobs.uploads import Uploads
-from umi_daemon.model.rig import GRIPPER_SLOTS
+from umi_daemon.model.slots import GRIPPER_SLOTS
 
 RAW = {"raw": True, "dataset": False}
 ONE_CAMERA = {"without_cameras": [slot for slot in GRIPPER_SLOTS if slot != "left_wrist"]}
 
 
-class Backpack(Shelf):
+class Backpack(DataFolder):
     """Its helper is a thread, in which `meanwhile` is called at each report of progress.
 
     Its waits pass on `clock`, and `while_waiting` is called in each.
@@ -33,7 +34,7 @@ class Backpack(Shelf):
         self.meanwhile = lambda stage: None
         self.while_waiting = lambda: None
         self.clock = Clock()
-        self.runner = Runner(root / "jobs", lambda: None)
+        self.runner = Runner(root / "jobs", lambda: None, VirtualClock())
         config = SimpleNamespace(data_dir=root, device_id="pack")
         self.uploads = Uploads(config, self.catalog, cache, self, self.runner, self.sleep)
         self.uploads.destinations.save(folder_site(remote).destination())

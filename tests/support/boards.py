@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_daemon.calibrate.records import BoardView, Lattice
+from umi_daemon.calibrate.models import BoardView, Lattice
 from umi_daemon.model.calibration import Fisheye
 
 LENS = Fisheye(fx=226.0, fy=224.5, cx=312.0, cy=247.0, k=(-0.03, 0.012, -0.004, 0.001))

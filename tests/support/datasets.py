@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from tests.support.episodes import frame_number
-from umi_daemon.export.dataset import export_dataset
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.prepare import Preparer
+from umi_daemon.export.dataset.write import export_dataset
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.progress import unobserved
-from umi_daemon.model.rig import GRIPPER_SLOTS
+from umi_daemon.model.slots import GRIPPER_SLOTS
 
 # Saturated colours show a wrong matrix, and the greys a wrong range.
 CHART = np.array(

@@ -25,7 +25,6 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye, default_tcp_offsets
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.poses import Pose, multiply
-from umi_daemon.model.rig import HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
 from umi_daemon.model.rig_record import CameraRecord, GripperRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.samples import (
     CameraFrame,
@@ -40,6 +39,7 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.topics import stream_name, topic_of

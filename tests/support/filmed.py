@@ -12,8 +12,8 @@ from functools import cache
 from tests.support.episodes import TRAVEL_RAD, make_header, numbered_jpeg, write_episode
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.calibration import default_tcp_offsets
-from umi_daemon.model.rig import TACTILE_SLOTS, Body, Side
 from umi_daemon.model.samples import EncoderSample, PoseSample
+from umi_daemon.model.slots import TACTILE_SLOTS, Body, Side
 from umi_daemon.sim import scene
 from umi_daemon.sim.gel import gel_picture
 from umi_daemon.sim.motion import Directions, placed

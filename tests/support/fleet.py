@@ -11,7 +11,7 @@ import tomli_w
 
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.catalog.outbox import Stream
-from umi_daemon.fleet.messages import Event, Status
+from umi_daemon.fleet.protocol import Event, Status
 from umi_daemon.sim.process import reserved_port
 
 CAMPAIGN = {

@@ -13,12 +13,12 @@ from mcap_protobuf.decoder import DecoderFactory
 
 from tests.support.datasets import meta, pictures
 from tests.support.episodes import frame_number, numbered_jpeg, write_episode
-from umi_daemon.export.camera_job import video_specs
-from umi_daemon.export.contents import Contents
-from umi_daemon.export.members import members
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.precheck import plan_export
-from umi_daemon.export.prepare import Preparer
+from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.members import members
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.precheck import plan_export
+from umi_daemon.export.prepare.preparer import Preparer
+from umi_daemon.export.video.camera_job import video_specs
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json
 from umi_daemon.model.progress import unobserved

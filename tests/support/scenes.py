@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from umi_daemon.control.gates import Quota, Snapshot
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_SLOTS, TRACKERS, Side
 from umi_daemon.model.samples import PoseSample, Tracking
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TRACKERS, Side
 from umi_daemon.model.status import (
     CameraStatus,
     EyeStatus,

@@ -9,8 +9,8 @@ import pytest
 from tests.support.backpack import RAW
 from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
-from umi_daemon.catalog.records import EpisodeChange, ProjectChange
-from umi_daemon.jobs.records import Archiving, Upload
+from umi_daemon.catalog.models import EpisodeChange, ProjectChange
+from umi_daemon.jobs.models import Archiving, Upload
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import UmiError
 

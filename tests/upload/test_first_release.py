@@ -11,8 +11,8 @@ import pytest
 from tests.support.backpack import RAW, backpack
 from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
-from umi_daemon.catalog.records import EpisodeChange
-from umi_daemon.export.ledger import read_ledger
+from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.export.dataset.manifest import read_ledger
 from umi_daemon.jobs import sending
 from umi_daemon.recording.reader import read_summary
 

@@ -12,6 +12,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from umi_daemon.cli import main
 from umi_daemon.model.base import Model
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
@@ -79,7 +80,7 @@ def bearer(token):
 @pytest.fixture
 async def browser(tmp_path):
     config = HttpConfig(pairing=True, names=["backpack.example"])
-    server = TestServer(build_application(routes, tmp_path, config, tmp_path))
+    server = TestServer(build_application(routes, tmp_path, config, tmp_path, Clock()))
     async with TestClient(server, cookie_jar=CookieJar(unsafe=True)) as client:
         yield client
 

@@ -12,12 +12,13 @@ from aiohttp import ClientSession, TCPConnector, WSMsgType, WSServerHandshakeErr
 from pydantic import ValidationError
 
 from tests.support.waiting import until
-from umi_daemon import connection
-from umi_daemon.catalog.records import Page
-from umi_daemon.connection import Connection
+from umi_daemon.catalog.models import Page
+from umi_daemon.client import connection
+from umi_daemon.client.connection import Connection
+from umi_daemon.client.publisher import Publisher
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.model.errors import UmiError
-from umi_daemon.publisher import Publisher
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web import connections, lanes
 from umi_daemon.web.api import PREFIX, Routes
@@ -73,7 +74,9 @@ async def server(tmp_path):
         robot=SimpleNamespace(receive=lambda v, _: server.vectors.extend(v))
     )
     config = HttpConfig(port=0)
-    application = build_application(routes, server, config, tmp_path, lambda: server.recording)
+    application = build_application(
+        routes, server, config, tmp_path, Clock(), lambda: server.recording
+    )
     async with (
         serving(application, config) as server.url,
         ClientSession(f"{server.url}{PREFIX}/", connector=TCPConnector(limit=0)) as server.client,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from umi_daemon.calibrate.records import (
+from umi_daemon.calibrate.models import (
     BoardView,
     BoardViews,
     GelCorners,

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.calibrate.records import MIN_VIEWS, BoardView, BoardViews, Lattice, LensFit
+from umi_daemon.calibrate.models import MIN_VIEWS, BoardView, BoardViews, Lattice, LensFit
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import Text
 from umi_daemon.model.calibration import Fisheye, default_fisheye
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 
 MAX_ERROR_PX = 1.0  # in any one view
 MAX_DROPPED_SHARE = 0.25

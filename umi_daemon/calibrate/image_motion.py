@@ -13,8 +13,8 @@ from cv2.typing import MatLike
 from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.rig import HEAD_FPS
 from umi_daemon.model.samples import CameraFrame, VideoPacket
+from umi_daemon.model.slots import HEAD_FPS
 from umi_daemon.recording.h264 import steadied
 
 SMALL = (160, 120)

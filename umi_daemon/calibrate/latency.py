@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.transform import Rotation
 
 from umi_daemon.calibrate.image_motion import Slides
-from umi_daemon.calibrate.records import Latency
+from umi_daemon.calibrate.models import Latency
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import SECOND_NS

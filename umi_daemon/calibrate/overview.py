@@ -1,10 +1,10 @@
 """What is calibrated now, gathered from the grippers and from the backpack's own store."""
 
-from umi_daemon.calibrate.records import Calibration, GripperCalibration
+from umi_daemon.calibrate.models import Calibration, GripperCalibration
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.model.calibration import FisheyeSource
-from umi_daemon.model.rig import EYE_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
 from umi_daemon.model.status import RigStatus
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from umi_daemon.calibrate.refusals import Refusal
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 
 
 def decode(picture: bytes) -> MatLike:

@@ -11,12 +11,12 @@ from scipy.ndimage import gaussian_laplace, maximum_filter
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from umi_daemon.calibrate.records import GelCorners, Lattice, RecipeProposal
+from umi_daemon.calibrate.models import GelCorners, Lattice, RecipeProposal
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points, tactile_map
 from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE
 from umi_daemon.model.settings import TactileOrientation
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 
 MIN_AREA_SHARE = 0.1  # of the raw picture
 

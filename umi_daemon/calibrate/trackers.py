@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 MIN_SPEED_RAD_S = 0.3
 MAX_RESTING_SHARE = 0.25  # of the waved one's speed

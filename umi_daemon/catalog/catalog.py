@@ -1,7 +1,6 @@
 """The catalog: an index of the data folder. Its methods block, and any thread may call them."""
 
 import sqlite3
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -10,14 +9,15 @@ from filelock import BaseFileLock
 
 from umi_daemon.catalog.episodes import Episodes
 from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.outbox import Outbox
 from umi_daemon.catalog.projects import Projects
 from umi_daemon.catalog.reconcile import Reconciler
-from umi_daemon.catalog.records import Change
 from umi_daemon.catalog.sqlite import claim
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import Tasks
 from umi_daemon.catalog.trash import Trash
+from umi_daemon.model.clock import Clock
 
 
 class Catalog:
@@ -32,15 +32,10 @@ class Catalog:
         self.problems: list[str] = []  # the files that `open` could not use, and why
 
     @classmethod
-    def open(
-        cls, data_dir: Path, *, rebuild: bool = False, clock: Callable[[], float] = time.monotonic
-    ) -> Self:
-        """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file.
-
-        `clock` gives the seconds by which the trash ages.
-        """
+    def open(cls, data_dir: Path, clock: Clock, *, rebuild: bool = False) -> Self:
+        """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file."""
         folder = Folder(data_dir.absolute())
-        catalog = cls(folder, claim(folder.root), clock)
+        catalog = cls(folder, claim(folder.root), clock.now_s)
         try:
             if rebuild:
                 for suffix in ("", "-wal", "-shm"):

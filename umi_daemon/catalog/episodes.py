@@ -16,7 +16,7 @@ from umi_daemon.catalog.folder import (
     read_episode,
     read_recorded,
 )
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     DEFAULT_PAGE_ITEMS,
     MAX_TASK_EPISODES,
     Deleted,

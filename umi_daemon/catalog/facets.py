@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from umi_daemon.catalog import schema
-from umi_daemon.catalog.records import Episode, EpisodeFilter, VerdictFilter
+from umi_daemon.catalog.models import Episode, EpisodeFilter, VerdictFilter
 from umi_daemon.catalog.sqlite import upsert
 
 EVERY = "every"

@@ -13,7 +13,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt
 
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     DEFAULT_TAKE_MINUTES,
     Episode,
     EpisodeState,

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, delete, func, select, update
 
 from umi_daemon.catalog import facets, outbox, schema
 from umi_daemon.catalog.folder import ProjectFile, TaskFile
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     MAX_PAGE_ITEMS,
     Change,
     ChangeKind,

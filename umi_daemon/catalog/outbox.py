@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 from sqlalchemy import Connection, func, insert, select, update
 
 from umi_daemon.catalog import schema
-from umi_daemon.catalog.records import ChangeKind, EpisodeState
+from umi_daemon.catalog.models import ChangeKind, EpisodeState
 from umi_daemon.catalog.store import Store
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Verdict

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from umi_daemon.catalog import camera_secrets, index, schema
 from umi_daemon.catalog.folder import Folder, ProjectFile, write_description
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     DEFAULT_PAGE_ITEMS,
     NewProject,
     Page,

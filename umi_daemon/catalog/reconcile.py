@@ -33,7 +33,7 @@ from umi_daemon.catalog.folder import (
     read_recorded,
 )
 from umi_daemon.catalog.index import IndexedTask
-from umi_daemon.catalog.records import ChangeKind, Counts, Episode, EpisodeState
+from umi_daemon.catalog.models import ChangeKind, Counts, Episode, EpisodeState
 from umi_daemon.catalog.replacing import condemn_replaced
 from umi_daemon.catalog.sqlite import batches
 from umi_daemon.catalog.store import Store, Transaction

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import read_recorded
-from umi_daemon.catalog.records import Episode, EpisodeState
+from umi_daemon.catalog.models import Episode, EpisodeState
 from umi_daemon.catalog.store import Transaction
 from umi_daemon.model.episode import FlagCode
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 
 from umi_daemon.catalog.folder import Folder
-from umi_daemon.catalog.records import Change
+from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
 from umi_daemon.model.errors import ConflictError

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import TaskFile, size_of, write_description
 from umi_daemon.catalog.index import IndexedTask
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     DEFAULT_PAGE_ITEMS,
     Counts,
     Deleted,

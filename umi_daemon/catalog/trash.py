@@ -6,8 +6,7 @@ from uuid import uuid4
 
 from umi_daemon.catalog import camera_secrets, index
 from umi_daemon.catalog.folder import files_of
-from umi_daemon.catalog.reconcile import Reconciler
-from umi_daemon.catalog.records import (
+from umi_daemon.catalog.models import (
     DEFAULT_PAGE_ITEMS,
     Change,
     ChangeKind,
@@ -16,6 +15,7 @@ from umi_daemon.catalog.records import (
     TrashItem,
     TrashKind,
 )
+from umi_daemon.catalog.reconcile import Reconciler
 from umi_daemon.catalog.replacing import is_failed_trial
 from umi_daemon.catalog.store import Store
 from umi_daemon.model.base import Text

@@ -18,7 +18,7 @@ from uuid import uuid4
 from pydantic import Field, NonNegativeFloat
 
 from umi_daemon.catalog.folder import Folder
-from umi_daemon.catalog.records import Deleted, FileName, TrashItem, TrashKind
+from umi_daemon.catalog.models import Deleted, FileName, TrashItem, TrashKind
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import note_deleted, note_restored
 from umi_daemon.model.errors import InvalidInputError

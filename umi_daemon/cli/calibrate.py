@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from typer import Argument, Context, Option, Typer, confirm, echo, prompt
 
 from umi_daemon.calibrate import chores
-from umi_daemon.calibrate.records import (
+from umi_daemon.calibrate.models import (
     MAX_VIEWS,
     MIN_VIEWS,
     BoardView,
@@ -23,11 +23,11 @@ from umi_daemon.calibrate.records import (
     Waved,
 )
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
-from umi_daemon.connection import Connection
+from umi_daemon.client.connection import Connection
 from umi_daemon.model.calibration import NOT_OWN_FISHEYE, Fisheye
 from umi_daemon.model.errors import InvalidInputError, UmiError, describe_invalid
 from umi_daemon.model.files import write_json
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 MISSING = "not calibrated"
 UNTIMED = "not measured; exports estimate it from the takes"

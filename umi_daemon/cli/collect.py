@@ -11,11 +11,11 @@ from typer import Argument, Exit, Option, echo
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.cli.uploads import find_task, follow
 from umi_daemon.client import Client, Job
+from umi_daemon.client.connection import Connection, Json
 from umi_daemon.collect.batch import Batch, Plan
 from umi_daemon.collect.interrupts import Request, listening
 from umi_daemon.collect.script import Script, load_script
-from umi_daemon.connection import Connection, Json
-from umi_daemon.export.options import ExportFormat, ExportOptions
+from umi_daemon.export.plan.options import ExportFormat, ExportOptions
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.files import read_json
 

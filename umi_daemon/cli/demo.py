@@ -27,7 +27,7 @@ def demo(
     ] = None,
 ) -> None:
     """Run the simulator and the daemon together. What they record is removed at the end."""
-    from umi_daemon.export.draft import require_replaceable
+    from umi_daemon.export.dataset.staging import require_replaceable
 
     if export:
         if not episodes:
@@ -40,7 +40,9 @@ def demo(
             running.choose_task()
             running.wait_until_ready()
             echo(f"Console:   {running.sim.daemon_url}")
-            echo(f"Simulator: {running.sim.control_url}  (the grippers' buttons, and faults)")
+            echo(
+                f"SimulatorProcess: {running.sim.control_url}  (the grippers' buttons, and faults)"
+            )
             if not episodes:
                 return _stay(running)
             for _ in range(episodes):

@@ -21,9 +21,9 @@ def doctor(
 ) -> None:
     """Check every device, rate, permission and calibration, and the disk. Exit 1 on a problem."""
     from umi_daemon.devices.calibration_store import CalibrationStore
-    from umi_daemon.doctor import machine
+    from umi_daemon.doctor import machine_checks
     from umi_daemon.doctor.bundle import make_bundle
-    from umi_daemon.doctor.rig import check_calibration, check_devices
+    from umi_daemon.doctor.device_checks import check_calibration, check_devices
     from umi_daemon.doctor.visit import visit
     from umi_daemon.model.config import Config
     from umi_daemon.model.files import read_toml
@@ -34,8 +34,8 @@ def doctor(
     findings = [
         *check_devices(seen.rig, seen.settings),
         *check_calibration(seen.rig, seen.settings, CalibrationStore(loaded.calibration_folder)),
-        machine.check_permissions(loaded),
-        machine.check_disk_space(loaded),
+        machine_checks.check_permissions(loaded),
+        machine_checks.check_disk_space(loaded),
     ]
     if seen.fleet_fault:
         findings.append(problem("fleet", seen.fleet_fault))
@@ -44,8 +44,11 @@ def doctor(
             warning("take", "under way, so disk speed, encoder and voice were not tried")
         )
     else:
-        findings += [machine.check_disk_speed(loaded.data_dir), machine.check_encoder(loaded)]
-        findings += machine.check_voice(loaded)
+        findings += [
+            machine_checks.check_disk_speed(loaded.data_dir),
+            machine_checks.check_encoder(loaded),
+        ]
+        findings += machine_checks.check_voice(loaded)
     _print(findings)
     if bundle:
         with bundle.open("xb") as file:

@@ -12,7 +12,8 @@ import typer
 from pydantic import ValidationError
 
 from umi_daemon.cli.progress import progress_bar
-from umi_daemon.export.options import (
+from umi_daemon.export.dataset.outcome import ExportSummary, percent
+from umi_daemon.export.plan.options import (
     ANY_SENSOR,
     AUTO_ENCODER,
     Codec,
@@ -21,7 +22,6 @@ from umi_daemon.export.options import (
     Segments,
     TcpFrame,
 )
-from umi_daemon.export.outcome import ExportSummary, percent
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_invalid
@@ -29,7 +29,7 @@ from umi_daemon.model.files import read_json
 from umi_daemon.model.settings import ActionSource
 
 if TYPE_CHECKING:
-    from umi_daemon.export.prepare import Preparer
+    from umi_daemon.export.prepare.preparer import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
 MAX_TAKES_SHOWN = 20  # those that lost the most
@@ -195,14 +195,14 @@ def _run(
     no_cache: bool,
     crew: Callable[[Path], AbstractContextManager["Preparer"]],
 ) -> ExportSummary:
-    from umi_daemon.export.cache import trim
-    from umi_daemon.export.draft import workshop
+    from umi_daemon.export.dataset.staging import workshop
+    from umi_daemon.export.prepare.cache import trim
 
     cache = workshop(out) / "prepared" if no_cache else _user_cache()
     with crew(cache) as preparer:
-        from umi_daemon.export.dataset import export_dataset
-        from umi_daemon.export.episodes import count_archived, deleted_in, find_episode_files
-        from umi_daemon.export.latencies import LatencyFinder
+        from umi_daemon.export.dataset.write import export_dataset
+        from umi_daemon.export.latency.estimates import LatencyFinder
+        from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
 
         files = find_episode_files(sources)
         if count := count_archived(sources, files):
@@ -231,18 +231,18 @@ def _preparer(
     cache: Path, encoder: str, count: int | None, scheduler: str | None
 ) -> Iterator["Preparer"]:
     if scheduler is not None:
-        from umi_daemon.export.cluster import cluster_preparer
+        from umi_daemon.export.prepare.cluster import cluster_preparer
 
         with cluster_preparer(scheduler.strip(), cache, encoder) as preparer:
             yield preparer
         return
 
-    from umi_daemon.export.workers import Workers
+    from umi_daemon.processes.workers import Workers
 
     with Workers(count, idle=False) as workers:
         workers.warm_up()  # beside the imports that follow
 
-        from umi_daemon.export.prepare import Preparer
+        from umi_daemon.export.prepare.preparer import Preparer
 
         yield Preparer(cache, workers, encoder)
 

@@ -3,6 +3,7 @@ from contextlib import closing
 from typer import echo
 
 from umi_daemon.cli.options import ConfigFile
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import InvalidInputError
 
 
@@ -15,7 +16,7 @@ def rebuild(config: ConfigFile) -> None:
     data_dir = read_toml(config, Config).data_dir
     if not (data_dir / "projects").is_dir():
         raise InvalidInputError("invalid_file", f"{config}: data_dir: {data_dir} holds no projects")
-    with closing(Catalog.open(data_dir, rebuild=True)) as catalog:
+    with closing(Catalog.open(data_dir, Clock(), rebuild=True)) as catalog:
         for problem in catalog.problems:
             echo(f"Could not use {problem}", err=True)
         count = catalog.projects.list(limit=0).total

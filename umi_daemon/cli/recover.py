@@ -23,7 +23,7 @@ def recover(
     from umi_daemon.model.episode import Discard, DiscardReason, read_sidecar, sidecar_path
     from umi_daemon.model.files import write_json
     from umi_daemon.recording.lost_header import read_opening
-    from umi_daemon.recording.records import open_episode_file
+    from umi_daemon.recording.mcap_records import open_episode_file
     from umi_daemon.recording.repair import repair
 
     with open_episode_file(file) as source:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from typer import Argument, Option, Typer, confirm, echo
 
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
-from umi_daemon.connection import Connection, Json
+from umi_daemon.client.connection import Connection, Json
 from umi_daemon.model.errors import NotFoundError
 
 DAY_S = 24 * 3600

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 import av
 import cv2
 
-from umi_daemon.collect.source import SourceEpisode, Video
+from umi_daemon.collect.source import SourceEpisode, SourceVideo
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 
@@ -26,7 +26,7 @@ PART = (
 class Reel:
     """One video's pictures as JPEG, spooled to disk so that a long one needs no memory."""
 
-    def __init__(self, video: Video, source: SourceEpisode, cleanup: ExitStack) -> None:
+    def __init__(self, video: SourceVideo, source: SourceEpisode, cleanup: ExitStack) -> None:
         self.viewers: set[queue.Queue[bytes]] = set()
         self._spool = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
         self._places: list[tuple[int, int]] = []

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from umi_daemon.client import Client
+from umi_daemon.client.connection import Connection, Json
 from umi_daemon.collect.footage import LOOPBACK, Reel, serve_reels
 from umi_daemon.collect.script import Attempt
 from umi_daemon.collect.source import KEYS, read_episode
-from umi_daemon.connection import Connection, Json
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream

@@ -15,7 +15,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from umi_daemon.connection import Json
+from umi_daemon.client.connection import Json
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import EEF_VALUES
@@ -31,7 +31,7 @@ ONE_ARM = "arm"
 
 
 @dataclass(frozen=True)
-class Video:
+class SourceVideo:
     path: Path
     start_s: float  # v3.0 may keep several episodes in a file
 
@@ -52,7 +52,7 @@ class SourceEpisode:
     instruction: str
     arms: dict[str, list[str]]
     streams: dict[RobotStream, list[list[float]]]
-    videos: dict[str, Video]  # by camera
+    videos: dict[str, SourceVideo]  # by camera
 
     @property
     def length(self) -> int:
@@ -80,7 +80,7 @@ def _read(root: Path, index: int) -> SourceEpisode:
     rows = pq.read_table(path("data_path", "data"), filters=pc.field("episode_index") == index)
     keys = {s: key for s, names in KEYS.items() for key in reversed(names) if key in features}
     videos = {
-        _as_key(key.removeprefix("observation.").removeprefix("images.")): Video(
+        _as_key(key.removeprefix("observation.").removeprefix("images.")): SourceVideo(
             path("video_path", f"videos/{key}", key), entry.get(f"videos/{key}/from_timestamp", 0)
         )
         for key, feature in features.items()

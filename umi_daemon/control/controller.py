@@ -10,17 +10,16 @@ to the trash once that file is saved.
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import MAX_SUBTASKS, Episode
+from umi_daemon.catalog.models import MAX_SUBTASKS, Episode
 from umi_daemon.control import limits, notices
+from umi_daemon.control.cataloguing import Filing
 from umi_daemon.control.commands import BY_BUTTON, Command, StopOptions
 from umi_daemon.control.feedback import Feedback
-from umi_daemon.control.filing import Filing
 from umi_daemon.control.interruptions import lost_device, lost_to_fault
 from umi_daemon.control.lights import Cue, resting_light
 from umi_daemon.control.machine import BUTTONS, TIMEOUTS_S, Effect, Event, State, step
@@ -30,6 +29,7 @@ from umi_daemon.control.starter import RefusedError, Starter
 from umi_daemon.control.take import EpisodeName, StartOptions, Take
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import MILLISECOND_NS
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError, WordedError
 from umi_daemon.model.samples import ButtonPress, Fault, Mark, Sample
@@ -48,8 +48,15 @@ Outcome = Take | Episode | UmiError | None
 
 class Controller:
     def __init__(
-        self, rig: Rig, catalog: Catalog, selection: Selection, starter: Starter, feedback: Feedback
+        self,
+        rig: Rig,
+        catalog: Catalog,
+        selection: Selection,
+        starter: Starter,
+        feedback: Feedback,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._rig = rig
         self._catalog = catalog
         self._selection = selection
@@ -79,12 +86,12 @@ class Controller:
             self._rig.subscribe(self._on_sample)
             self._rig.on_press = self.press
             while True:
-                slept_s = time.monotonic()
+                slept_s = self._clock.now_s()
                 await asyncio.sleep(WATCH_EVERY_S)
                 # After a stall of our own, what the devices sent is still waiting to be read.
-                if time.monotonic() - slept_s < STALL_S:
-                    self._watch(time.monotonic_ns())
-                self._enforce_limits(time.monotonic_ns())
+                if self._clock.now_s() - slept_s < STALL_S:
+                    self._watch(self._clock.now_ns())
+                self._enforce_limits(self._clock.now_ns())
 
     async def shut_down(self) -> None:
         """Closes an open take properly."""
@@ -102,7 +109,7 @@ class Controller:
     # Commands
 
     def press(self, press: ButtonPress) -> None:
-        now_ns = time.monotonic_ns()
+        now_ns = self._clock.now_ns()
         if event := BUTTONS.get((press.side, press.gesture)):
             if event is Event.STOP and self._began_during(press, now_ns):
                 event = Event.CANCEL  # as it would have abandoned the start, a moment earlier
@@ -141,7 +148,7 @@ class Controller:
         return EpisodeName(episode_id=take.header.id, number=take.header.number) if take else None
 
     async def mark(self, name: str, succeeded: bool, episode_id: str | None) -> None:
-        now_ns = time.monotonic_ns()
+        now_ns = self._clock.now_ns()
         if not (await self.current_take(episode_id)).takes_marks:
             raise WordedError("too_many_marks", TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
         mark = Mark(capture_ns=now_ns, arrival_ns=now_ns, name=name, succeeded=succeeded)
@@ -264,7 +271,7 @@ class Controller:
                 assert self.take and command.mark
                 self._mark(self.take, command.mark)
             case Effect.CLOSE_EPISODE:
-                self._begin(self._save(self._end_take(), time.monotonic_ns(), command))
+                self._begin(self._save(self._end_take(), self._clock.now_ns(), command))
             case Effect.DROP_EPISODE:
                 self._begin(self._drop(self._end_take(), command.asker))
             case Effect.ASK_TO_DELETE:
@@ -440,7 +447,7 @@ class Controller:
             self._send(Command(Event.INTERRUPTED, discard=discard))
 
     def _show_state(self) -> None:
-        grippers = self._rig.grippers.status(time.monotonic_ns()).values()
+        grippers = self._rig.grippers.status(self._clock.now_ns()).values()
         handheld = not self._selection.settings.robot
         gripper_gone = handheld and not all(gripper.streaming for gripper in grippers)
         take_failed = self.incident is not None and not self.incident.recovered

@@ -8,9 +8,9 @@ from umi_daemon.control.messages import NOT_NEEDED, PASSED, SIDES, Refusal
 from umi_daemon.control.start_pose import check_start_pose
 from umi_daemon.model.base import Model, Text
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import EYE_SLOTS, Body, Side
 from umi_daemon.model.samples import PoseSample
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import EYE_SLOTS, Body, Side
 from umi_daemon.model.status import EyeStatus, RigStatus, TrackerStatus
 
 FRESH_S = 1.0

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from umi_daemon.model.episode import Discard, DiscardReason
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Fault
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import Side
 from umi_daemon.model.status import EyeStatus, GripperStatus, HeadsetStatus
 
 MAX_SILENCE_S = 3.0

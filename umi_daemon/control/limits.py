@@ -5,7 +5,7 @@ that no export takes it for a demonstration, until its script saves it after all
 """
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode, EpisodeChange
+from umi_daemon.catalog.models import Episode, EpisodeChange
 from umi_daemon.devices.disk import Disk
 from umi_daemon.model.episode import Limit, Review, Verdict
 

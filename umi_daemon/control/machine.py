@@ -6,8 +6,8 @@ which is what guards a take against stray presses. Time arrives as `TIMED_OUT`.
 
 from enum import Enum, StrEnum, auto
 
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Gesture
+from umi_daemon.model.slots import Side
 
 
 class State(StrEnum):

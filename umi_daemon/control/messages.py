@@ -4,7 +4,7 @@ from enum import Enum
 
 from umi_daemon.model.base import Text
 from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 SIDES = {Side.LEFT: Text(en="left", zh="左"), Side.RIGHT: Text(en="right", zh="右")}
 

@@ -5,14 +5,14 @@ import logging
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Change, Episode, EpisodeState, Project, Task
+from umi_daemon.catalog.models import Change, Episode, EpisodeState, Project, Task
 from umi_daemon.control.gates import Quota
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError, NotFoundError
-from umi_daemon.model.rig import CaptureMode
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import CaptureMode
 
 log = logging.getLogger(__name__)
 

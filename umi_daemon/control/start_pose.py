@@ -7,8 +7,8 @@ from umi_daemon.control.messages import DIRECTIONS, HAND_OFF, SIDES, Refusal, li
 from umi_daemon.model.base import MILLISECOND_NS, Text
 from umi_daemon.model.calibration import start_boxes
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import TRACKERS, Body, Mount, Side
 from umi_daemon.model.samples import PoseSample, Sample
+from umi_daemon.model.slots import TRACKERS, Body, Mount, Side
 
 DWELL_NS = 100 * MILLISECOND_NS
 HISTORY_SAMPLES = 64  # several dwells at the headset's 90 Hz

@@ -1,12 +1,11 @@
 """Looks at the rig as the gates see it, and turns a start that passes them into a take."""
 
 import asyncio
-import time
 from pathlib import Path
 from typing import Protocol
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode
+from umi_daemon.catalog.models import Episode
 from umi_daemon.control.gates import Snapshot, first_refusal
 from umi_daemon.control.messages import DISCARDS
 from umi_daemon.control.preferences import ChoiceFile
@@ -16,6 +15,7 @@ from umi_daemon.control.take import StartOptions, Take, new_header
 from umi_daemon.devices.disk import Disk
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import DiscardReason
 from umi_daemon.model.errors import UmiError, WordedError
@@ -43,7 +43,9 @@ class Starter:
         catalog: Catalog,
         selection: Selection,
         choices: ChoiceFile,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._config = config
         self._rig = rig
         self._room = room
@@ -83,10 +85,12 @@ class Starter:
         number, path = place
         rig = self._rig.record(passed.rig, passed.settings)
         device_id, operator = self._config.device_id, self._choices.current.operator
-        header = new_header(target, number, rig, device_id, operator, options.trial, replaced)
+        header = new_header(
+            target, number, rig, device_id, operator, options.trial, replaced, self._clock
+        )
         head = passed.rig.headset.head
         anchor, longest_s = head.levelled() if head else None, 60 * target.project.max_take_minutes
-        return Take(path, header, anchor, options.lease_s, longest_s, replaced)
+        return Take(path, header, anchor, options.lease_s, longest_s, replaced, self._clock)
 
     def _look_at_disk(self, task_id: str | None) -> tuple[int, Path] | None:
         self._room.look()
@@ -94,9 +98,9 @@ class Starter:
         return self._catalog.episodes.next_file(task_id) if task_id else None
 
     async def _pass_gates(self, replaced: Episode | None) -> Snapshot:
-        asked_ns = time.monotonic_ns()
+        asked_ns = self._clock.now_ns()
         while True:
-            now_ns = time.monotonic_ns()
+            now_ns = self._clock.now_ns()
             snapshot = self.snapshot(now_ns, replaced)
             refusal = first_refusal(snapshot)
             if refusal is None:

@@ -1,6 +1,5 @@
 """One take while it is being recorded: what goes into its file, and how long its lease holds."""
 
-import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +7,10 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from umi_daemon.catalog.records import MAX_SUBTASKS, Episode
+from umi_daemon.catalog.models import MAX_SUBTASKS, Episode
 from umi_daemon.control.selection import Target
 from umi_daemon.model.base import SECOND_NS, Identifier, Model
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import RigRecord
@@ -55,12 +55,13 @@ def new_header(
     operator: str,
     trial: int | None,
     replaced: Episode | None,
+    clock: Clock,
 ) -> EpisodeHeader:
     return EpisodeHeader(
         id=str(uuid4()),
         number=number,
-        started_wall_ns=time.time_ns(),
-        started_monotonic_ns=time.monotonic_ns(),
+        started_wall_ns=clock.wall_ns(),
+        started_monotonic_ns=clock.now_ns(),
         boot_id=current_boot_id(),
         device_id=device_id,
         software_version=SOFTWARE_VERSION,
@@ -86,13 +87,14 @@ class Take:
         lease_s: float | None,
         longest_s: float,
         replaced: Episode | None,
+        clock: Clock,
     ) -> None:
         self.path = path
         self.header = header
         self.anchor = anchor
         self.longest_s = longest_s
         self.replaced = replaced  # by this take, once it is saved
-        self.recorder = Recorder(path, header)
+        self.recorder = Recorder(path, header, clock)
         self._slots = frozenset(header.settings.cameras)
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns

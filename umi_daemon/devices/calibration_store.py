@@ -15,7 +15,7 @@ from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 MAX_TCP_OFFSET_M = 1  # the maker's is 0.2
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,12 +17,13 @@ from umi_daemon.devices.latencies import (
     measured_latencies_ms,
 )
 from umi_daemon.devices.robot import Robot
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import WRIST_SLOTS
 from umi_daemon.model.rig_record import CameraRecord, GripperRecord, RigRecord
 from umi_daemon.model.samples import ButtonPress, Sample, Sink
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import WRIST_SLOTS
 from umi_daemon.model.status import CameraStatus, RigStatus
 
 UPKEEP_S = 0.5
@@ -32,16 +32,19 @@ log = logging.getLogger(__name__)
 
 
 class Rig:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, clock: Clock) -> None:
+        self.clock = clock
         self._ports = config.grippers.ports
         self._projects = config.data_dir / "projects"
         self._saving_fails = False
         self._sinks: tuple[Sink, ...] = ()
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
-        self.grippers = Grippers(self._find_ports, self.publish, lambda press: self.on_press(press))
-        self.headset = HeadsetServer(config.headset, self.publish)
-        self.cameras = Cameras(config.cameras, self.publish)
+        self.grippers = Grippers(
+            self._find_ports, self.publish, lambda press: self.on_press(press), clock
+        )
+        self.headset = HeadsetServer(config.headset, self.publish, clock)
+        self.cameras = Cameras(config.cameras, self.publish, clock)
         self.robot = Robot(self.publish)
 
     def _find_ports(self) -> list[Path]:
@@ -71,14 +74,14 @@ class Rig:
         """Waits for them all, since only then is it known whether two share a serial."""
         if not (by_slot := self.calibration.rig.latencies_ms):
             return
-        status = self.status(time.monotonic_ns())
+        status = self.status(self.clock.now_ns())
         cameras = {s: name for s, name in cameras_present(status).items() if s.lower() in by_slot}
         if cameras and all(camera.online for camera in status.cameras.values()):
             await self._save(partial(self.calibration.store_latencies, cameras, {}))
 
     async def _keep_doubts(self) -> None:
         doubts = self.calibration.zeros_in_doubt
-        for side, gripper in self.grippers.status(time.monotonic_ns()).items():
+        for side, gripper in self.grippers.status(self.clock.now_ns()).items():
             if gripper.zero_in_doubt and not doubts.has(side, gripper.serial):
                 await self._save(partial(doubts.add, side, gripper.serial))
 

@@ -4,17 +4,17 @@ Probing a gripper that is in use would stop its stream, so the data folder's loc
 """
 
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 from umi_daemon.catalog.sqlite import claim
-from umi_daemon.connection import Connection
+from umi_daemon.client.connection import Connection
 from umi_daemon.devices.rig import Rig
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.rig import CaptureMode
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import CaptureMode
 from umi_daemon.model.status import RigStatus
 
 CONNECT_S = 8
@@ -50,17 +50,17 @@ def _ask_the_daemon(config: Config, token: str | None) -> Visit:
 
 
 async def _listen(config: Config) -> Visit:
-    rig = Rig(config)
+    rig = Rig(config, Clock())
     await rig.headset.listen()
     rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(rig.listen())
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECT_S):
-                while not _all_present(rig.status(time.monotonic_ns())):
+                while not _all_present(rig.status(rig.clock.now_ns())):
                     await asyncio.sleep(0.1)
         await asyncio.sleep(MEASURE_S)
-        status = rig.status(time.monotonic_ns())
+        status = rig.status(rig.clock.now_ns())
         running.cancel()
     return Visit(status, _fitting(status))
 

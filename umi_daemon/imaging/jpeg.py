@@ -11,8 +11,8 @@ import re
 import struct
 from typing import NamedTuple
 
-from umi_daemon.model.rig import Size
 from umi_daemon.model.samples import Defect
+from umi_daemon.model.slots import Size
 
 START_OF_IMAGE = b"\xff\xd8"
 END_OF_IMAGE = b"\xff\xd9"

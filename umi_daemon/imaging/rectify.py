@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
-from umi_daemon.model.rig import Size
 from umi_daemon.model.settings import TactileOrientation
+from umi_daemon.model.slots import Size
 
 PixelMap = tuple[NDArray[np.float32], NDArray[np.float32]]  # source x, source y
 Points = NDArray[np.float64]

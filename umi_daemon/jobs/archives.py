@@ -11,19 +11,19 @@ from functools import partial
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.folder import episode_name
-from umi_daemon.catalog.records import Episode, EpisodeState, Task
-from umi_daemon.export.summary import first_few
+from umi_daemon.catalog.models import Episode, EpisodeState, Task
+from umi_daemon.export.plan.summary import first_few
 from umi_daemon.jobs.choosing import USABLE, chosen_episodes
 from umi_daemon.jobs.copies import CopyListener
-from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.helpers import Helpers
-from umi_daemon.jobs.records import Archiving, Job, JobKind, JobState, TaskArchive
+from umi_daemon.jobs.models import Archiving, Job, JobKind, JobState, TaskArchive
 from umi_daemon.jobs.runner import Run, Runner
 from umi_daemon.jobs.sending_news import Archivable
 from umi_daemon.jobs.sending_raw import RawOrder, back_up, download
 from umi_daemon.jobs.uploads import Uploads
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.processes.child import Step
+from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.upload.location import RAW
 from umi_daemon.upload.raw import Outgoing
 
@@ -34,12 +34,12 @@ Plan = dict[str, list[RemoteCopy]]  # by episode: raw copies to check or make, u
 
 class Archives:
     def __init__(
-        self, catalog: Catalog, uploads: Uploads, helpers: Helpers, runner: Runner
+        self, catalog: Catalog, uploads: Uploads, pool: ProcessPool, runner: Runner
     ) -> None:
         self._catalog = catalog
         self._uploads = uploads
         self._destinations = uploads.destinations
-        self._helpers = helpers
+        self._pool = pool
         self._runner = runner
 
     async def archive(self, task_id: str, request: TaskArchive) -> Job:
@@ -151,7 +151,7 @@ class Archives:
                     if episodes:
                         run.update(locations=[*dict.fromkeys([*run.job.locations, copy.location])])
                         work = partial(back_up, order, episodes, self._uploads.sleep)
-                        problems += [p.message for p in await self._helpers.call(work, listen)]
+                        problems += [p.message for p in await self._pool.call(work, listen)]
                 except UmiError as error:  # another destination may have a copy too
                     problems.append(error.message)
         if not all(plan.values()):
@@ -190,7 +190,7 @@ class Archives:
         destination = await to_thread(self._destinations.get, copy.destination)
         file, sleep = run.folder / episode_name(episode.number), self._uploads.sleep
         fetch = partial(download, destination, copy.location, file, episode.size_bytes, sleep)
-        await self._helpers.call(fetch, CopyListener(self._catalog, run).hear)
+        await self._pool.call(fetch, CopyListener(self._catalog, run).hear)
         await to_thread(self._catalog.episodes.restore, episode.id, file)
         run.update(episodes=1)
 

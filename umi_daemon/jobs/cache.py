@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Self
 import psutil
 
 from umi_daemon.devices.disk import gate_bytes
-from umi_daemon.export.cache import trim
+from umi_daemon.export.prepare.cache import trim
 from umi_daemon.model.config import Config
 
 if TYPE_CHECKING:
-    from umi_daemon.export.latencies import LatencyFinder
-    from umi_daemon.export.prepare import Preparer
+    from umi_daemon.export.latency.estimates import LatencyFinder
+    from umi_daemon.export.prepare.preparer import Preparer
 
 # Kept clear under the gate, for the next take and what is prepared from it.
 RESERVE_SHARE = 0.01
@@ -42,7 +42,7 @@ class Cache:
 
     @property
     def latencies(self) -> "LatencyFinder":
-        from umi_daemon.export.latencies import LatencyFinder  # only helpers need it
+        from umi_daemon.export.latency.estimates import LatencyFinder  # only helpers need it
 
         return LatencyFinder(self.folder, self.folder.parent / "projects")
 
@@ -62,8 +62,8 @@ class Cache:
 @functools.cache
 def preparer(cache: Cache) -> "Preparer":
     """For helpers only. Its workers stay for as long as the helper, and share its priority."""
-    from umi_daemon.export.prepare import Preparer
-    from umi_daemon.export.workers import Workers
+    from umi_daemon.export.prepare.preparer import Preparer
+    from umi_daemon.processes.workers import Workers
 
     workers = Workers(cache.workers, idle=False)
     return Preparer(cache.folder, workers, cache.encoder, cache.latencies)

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
-from umi_daemon.jobs.records import CombinedExport
+from umi_daemon.catalog.models import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
+from umi_daemon.jobs.models import CombinedExport
 from umi_daemon.model.base import Text
 from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, WordedError
 

@@ -6,17 +6,17 @@ catalog, which a helper has no use for, nor (until they are needed) the codecs a
 
 from pathlib import Path
 
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.outcome import ExportSummary
-from umi_daemon.export.summary import Precheck
+from umi_daemon.export.dataset.outcome import ExportSummary
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.summary import Precheck
 from umi_daemon.jobs.cache import Cache, preparer
-from umi_daemon.jobs.helper import Reporter
+from umi_daemon.processes.child import Reporter
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.transfer import verify
 
 
 def check(cache: Cache, files: list[Path], options: ExportOptions, reporter: Reporter) -> Precheck:
-    from umi_daemon.export.precheck import precheck
+    from umi_daemon.export.plan.precheck import precheck
 
     return precheck(files, options, cache.latencies)
 
@@ -24,7 +24,7 @@ def check(cache: Cache, files: list[Path], options: ExportOptions, reporter: Rep
 def export(
     cache: Cache, files: list[Path], out: Path, options: ExportOptions, reporter: Reporter
 ) -> ExportSummary:
-    from umi_daemon.export.dataset import export_dataset
+    from umi_daemon.export.dataset.write import export_dataset
 
     out.parent.mkdir(parents=True, exist_ok=True)
     return export_dataset(files, out, options, preparer(cache), reporter.progress, hard_links=True)

@@ -4,11 +4,11 @@ from asyncio import to_thread
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.export.summary import Finding
-from umi_daemon.jobs.helper import Step
+from umi_daemon.export.plan.summary import Finding
 from umi_daemon.jobs.runner import Run
 from umi_daemon.jobs.sending_news import Archivable, Notices, RateLimited, Verified, Withdrawn
 from umi_daemon.model.errors import NotFoundError
+from umi_daemon.processes.child import Step
 
 RATE_LIMITED = "rate_limited"
 

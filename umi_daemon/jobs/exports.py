@@ -8,10 +8,10 @@ from pathlib import Path
 from pydantic import Field
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode, Task
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.outcome import ExportSummary
-from umi_daemon.export.summary import Finding, Precheck
+from umi_daemon.catalog.models import Episode, Task
+from umi_daemon.export.dataset.outcome import ExportSummary
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.summary import Finding, Precheck
 from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache, make_room_for
 from umi_daemon.jobs.choosing import (
@@ -21,11 +21,11 @@ from umi_daemon.jobs.choosing import (
     require_as_checked,
     still_as_checked,
 )
-from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.helpers import Helpers
-from umi_daemon.jobs.records import CombinedExport, Job, JobKind
+from umi_daemon.jobs.models import CombinedExport, Job, JobKind
 from umi_daemon.jobs.runner import Run, Runner
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.processes.child import Step
+from umi_daemon.processes.pool import ProcessPool
 
 DATASET_FOLDER = "dataset"
 CHECKING = "checking"  # an export's first stage
@@ -37,17 +37,17 @@ class ShownPrecheck(Precheck):
 
 
 class Exports:
-    def __init__(self, catalog: Catalog, cache: Cache, helpers: Helpers, runner: Runner) -> None:
+    def __init__(self, catalog: Catalog, cache: Cache, pool: ProcessPool, runner: Runner) -> None:
         self._catalog = catalog
         self._cache = cache
-        self._helpers = helpers
+        self._pool = pool
         self._runner = runner
 
     async def precheck(self, request: CombinedExport) -> ShownPrecheck:
         """Its id is of the episodes before the check, so a change during the check outdates it."""
         _, episodes, files = await to_thread(self._choose, request)
         check = partial(chores.check, self._cache, [*files.values()], request.options)
-        checked = await self._helpers.call(check)
+        checked = await self._pool.call(check)
         return ShownPrecheck(**dict(checked), id=await to_thread(precheck_id, episodes))
 
     async def start(self, request: CombinedExport) -> Job:
@@ -90,7 +90,7 @@ class Exports:
 
         out = run.folder / DATASET_FOLDER
         export = partial(chores.export, cache, [*files.values()], out, request.options)
-        summary = await self._helpers.call(export, listen)
+        summary = await self._pool.call(export, listen)
         await listen(None)  # for what was written after its last report
         return summary
 

@@ -1,22 +1,22 @@
 """All the daemon's background work, and the care of the disk space that it takes."""
 
 import asyncio
-import time
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.jobs.archives import Archives
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.exports import Exports
-from umi_daemon.jobs.helpers import Helpers
-from umi_daemon.jobs.playback import Playback
+from umi_daemon.jobs.models import Job, JobKind
 from umi_daemon.jobs.preparation import Preparation
-from umi_daemon.jobs.records import Job, JobKind
 from umi_daemon.jobs.room import Room
 from umi_daemon.jobs.runner import Runner, explain
 from umi_daemon.jobs.uploads import Uploads
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
+from umi_daemon.playback.playback import Playback
+from umi_daemon.processes.pool import NewPool
 
 NICENESS = 5  # somebody is waiting for this work, but the recorder comes first
 TIDY_EVERY_S = 15
@@ -24,27 +24,30 @@ SWEEP_EVERY_S = 60  # of the trash, and of a cache that nothing is known to have
 
 
 class Jobs:
-    def __init__(self, config: Config, catalog: Catalog) -> None:
+    def __init__(self, config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> None:
+        self._clock = clock
         self._prepares = config.export.prepare_between_takes
         self._cache = cache = Cache.of(config)
-        self._helpers = helpers = Helpers(NICENESS)
+        self._pool = pool = new_pool(NICENESS)
         self._recording = False
         self._trash = catalog.trash
         self._calls_at_sweep = 0
         self._sweep_due_s = 0.0  # so that the first round sweeps up what a kill left
         self._stirred = asyncio.Event()
         self.room = Room(cache, catalog)
-        self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider)
-        self.exports = Exports(catalog, cache, helpers, runner)
-        self.uploads = Uploads(config, catalog, cache, helpers, runner)
-        self.archives = Archives(catalog, self.uploads, helpers, runner)
-        self.playback = Playback(catalog, cache, helpers)
-        self.preparation = Preparation(catalog, cache, config.data_dir / "unprepared")
+        self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider, clock)
+        self.exports = Exports(catalog, cache, pool, runner)
+        self.uploads = Uploads(config, catalog, cache, pool, runner)
+        self.archives = Archives(catalog, self.uploads, pool, runner)
+        self.playback = Playback(catalog, cache, pool)
+        self.preparation = Preparation(
+            catalog, cache, config.data_dir / "unprepared", clock, new_pool
+        )
 
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._helpers.run())
+                tasks.create_task(self._pool.run())
                 tasks.create_task(self.room.run())
                 tasks.create_task(self._keep_tidy())
                 if self._prepares:
@@ -80,10 +83,10 @@ class Jobs:
 
     async def _tidy(self) -> None:
         short = await asyncio.to_thread(self._cache.spare_bytes) < 0
-        await self.runner.expire(time.monotonic(), short)
-        calls = self._helpers.calls  # any of which may have added to the cache
-        due = short or calls != self._calls_at_sweep or time.monotonic() >= self._sweep_due_s
+        await self.runner.expire(self._clock.now_s(), short)
+        calls = self._pool.calls  # any of which may have added to the cache
+        due = short or calls != self._calls_at_sweep or self._clock.now_s() >= self._sweep_due_s
         if due and not self._recording:
-            self._calls_at_sweep, self._sweep_due_s = calls, time.monotonic() + SWEEP_EVERY_S
+            self._calls_at_sweep, self._sweep_due_s = calls, self._clock.now_s() + SWEEP_EVERY_S
             await asyncio.to_thread(self._trash.expire)
             await asyncio.to_thread(self.room.make)

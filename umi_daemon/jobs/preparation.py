@@ -7,23 +7,23 @@ While the queue is empty, episodes that do not say how much of them an export us
 """
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Change, ChangeKind
+from umi_daemon.catalog.models import Change, ChangeKind
 from umi_daemon.jobs.cache import Cache, make_room
 from umi_daemon.jobs.choosing import USABLE
-from umi_daemon.jobs.helper import HelperBugError
-from umi_daemon.jobs.helpers import Helpers
-from umi_daemon.jobs.playable import appraise
-from umi_daemon.jobs.playback import prepare_episode
-from umi_daemon.jobs.records import PreparationStatus
+from umi_daemon.jobs.models import PreparationStatus
 from umi_daemon.jobs.runner import explain
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
+from umi_daemon.playback.playable import appraise
+from umi_daemon.playback.playback import prepare_episode
+from umi_daemon.processes.child import HelperBugError
+from umi_daemon.processes.pool import NewPool
 
 IDLE_NICENESS = 19
 MAX_WAITING = 5000
@@ -31,11 +31,14 @@ ARRIVALS = (ChangeKind.SAVED, ChangeKind.RESCUED, ChangeKind.RESTORED)
 
 
 class Preparation:
-    def __init__(self, catalog: Catalog, cache: Cache, folder: Path) -> None:
+    def __init__(
+        self, catalog: Catalog, cache: Cache, folder: Path, clock: Clock, new_pool: NewPool
+    ) -> None:
+        self._clock = clock
         self._catalog = catalog
         self._cache = cache
         self._folder = folder
-        self._helpers = Helpers(IDLE_NICENESS)
+        self._pool = new_pool(IDLE_NICENESS)
         self._waiting: dict[str, float] = {}  # each one's duration, oldest first
         self._arrivals: asyncio.Queue[str] = asyncio.Queue()
         self._wake = asyncio.Event()
@@ -56,9 +59,9 @@ class Preparation:
     def pause(self, paused: bool) -> None:
         """Stops the work in mid-frame, and loses none of it."""
         if self._paused_at_s is not None:
-            self._paused_s += time.monotonic() - self._paused_at_s
-        self._paused_at_s = time.monotonic() if paused else None
-        self._helpers.pause(paused)
+            self._paused_s += self._clock.now_s() - self._paused_at_s
+        self._paused_at_s = self._clock.now_s() if paused else None
+        self._pool.pause(paused)
         self._wake.set()
 
     async def run(self) -> None:
@@ -72,7 +75,7 @@ class Preparation:
         for episode_id in await asyncio.to_thread(self._left_waiting):
             self._arrivals.put_nowait(episode_id)
         async with asyncio.TaskGroup() as tasks:
-            for part in (self._helpers.run, self._admit, self._work):
+            for part in (self._pool.run, self._admit, self._work):
                 tasks.create_task(part())
 
     async def _admit(self) -> None:
@@ -109,9 +112,9 @@ class Preparation:
     async def _prepare(self, episode_id: str) -> None:
         if await asyncio.to_thread(self._cache.spare_bytes) <= 0:
             return
-        began_s = time.monotonic() - self._paused_s
-        await prepare_episode(self._catalog, self._cache, self._helpers, episode_id)
-        self._worked_s += time.monotonic() - self._paused_s - began_s
+        began_s = self._clock.now_s() - self._paused_s
+        await prepare_episode(self._catalog, self._cache, self._pool, episode_id)
+        self._worked_s += self._clock.now_s() - self._paused_s - began_s
         self._prepared_s += self._waiting[episode_id]
         # Not in the helper: frozen with the cache locked, it would hold up an export for ever.
         await asyncio.to_thread(make_room, self._cache)
@@ -119,7 +122,7 @@ class Preparation:
     async def _measure(self, episode_id: str) -> None:
         episodes = self._catalog.episodes
         file = await asyncio.to_thread(episodes.path, episode_id)
-        used_s, flags = await self._helpers.call(partial(appraise, file))
+        used_s, flags = await self._pool.call(partial(appraise, file))
         await asyncio.to_thread(episodes.add_flags, episode_id, flags)
         if (await asyncio.to_thread(episodes.get, episode_id)).used_s is None:  # or it is exact
             await asyncio.to_thread(episodes.set_used, episode_id, used_s)

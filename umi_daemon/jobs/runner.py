@@ -3,17 +3,17 @@
 import asyncio
 import logging
 import shutil
-import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from umi_daemon.export.summary import Finding
-from umi_daemon.jobs.helper import Step
-from umi_daemon.jobs.records import Job, JobKind, JobState
+from umi_daemon.export.plan.summary import Finding
+from umi_daemon.jobs.models import Job, JobKind, JobState
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.processes.child import Step
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,8 @@ class Pace:
 class Run:
     """A job, as its work sees it."""
 
-    def __init__(self, job: Job, folder: Path) -> None:
+    def __init__(self, job: Job, folder: Path, clock: Clock) -> None:
+        self._clock = clock
         self.job = job
         self.folder = folder  # for the work to make, if it needs one
         self.ended_s: float | None = None
@@ -61,7 +62,7 @@ class Run:
 
     async def hear(self, news: object) -> None:
         if isinstance(news, Step):
-            left_s = self._pace.seconds_left(news, time.monotonic())
+            left_s = self._pace.seconds_left(news, self._clock.now_s())
             progress = min(news.done / news.total, 1) if news.total else 0
             self.update(stage=news.stage, progress=progress, seconds_left=left_s)
 
@@ -70,7 +71,8 @@ Work = Callable[[Run], Awaitable[None]]
 
 
 class Runner:
-    def __init__(self, folder: Path, on_change: Callable[[], None]) -> None:
+    def __init__(self, folder: Path, on_change: Callable[[], None], clock: Clock) -> None:
+        self._clock = clock
         self._folder = folder
         self._on_change = on_change
         self._runs: dict[str, Run] = {}
@@ -82,7 +84,7 @@ class Runner:
         if len(self._tasks) >= MAX_UNFINISHED:
             raise ConflictError("too_many_jobs", f"{MAX_UNFINISHED} jobs are waiting already")
         job = Job(id=job_id or uuid4().hex[:12], kind=kind, task_ids=task_ids)
-        run = self._runs[job.id] = Run(job, self._folder / job.id)
+        run = self._runs[job.id] = Run(job, self._folder / job.id, self._clock)
         task = self._tasks[job.id] = asyncio.create_task(self._carry_out(run, work))
         task.add_done_callback(lambda _: self._end(run, task))
         return job
@@ -155,7 +157,7 @@ class Runner:
         else:
             run.update(state=JobState.DONE, progress=1)
         run.update(seconds_left=None, resumes_in_s=None)
-        run.ended_s = time.monotonic()
+        run.ended_s = self._clock.now_s()
         del self._tasks[run.job.id]
         self._on_change()
 

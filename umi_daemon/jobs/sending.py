@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from umi_daemon.export.summary import first_few
+from umi_daemon.export.plan.summary import first_few
 from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.helper import Reporter
 from umi_daemon.jobs.sending_dataset import DatasetOrder, DatasetSender
 from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller
 from umi_daemon.jobs.sending_raw import RawOrder, RawSender
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.processes.child import Reporter
 from umi_daemon.upload.raw import Outgoing
 from umi_daemon.upload.remote import batches
 

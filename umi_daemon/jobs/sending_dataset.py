@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from umi_daemon.export.options import ExportOptions
-from umi_daemon.export.summary import Finding, Precheck, first_few
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.summary import Finding, Precheck, first_few
 from umi_daemon.jobs.cache import Cache, make_room, preparer
 from umi_daemon.jobs.sending_news import Teller, Verified, Withdrawn
 from umi_daemon.model.episode import RemoteCopy
@@ -93,7 +93,7 @@ class DatasetSender:
 
     def _plan_rebuild(self, wanted: list[Outgoing]) -> list[Outgoing]:
         """The dataset's episodes, if it is to be rebuilt."""
-        from umi_daemon.export.earlier import why_outdated
+        from umi_daemon.export.dataset.earlier import why_outdated
 
         files = [episode.file for episode in self._order.here]
         why = why_outdated(self._dataset.mirror, files, self._order.options, self._cache.latencies)
@@ -110,7 +110,7 @@ class DatasetSender:
         return [here[episode_id] for episode_id in self._dataset.episodes]
 
     def _obstacle(self, here: dict[str, Outgoing]) -> str | None:
-        from umi_daemon.export.ledger import read_ledger
+        from umi_daemon.export.dataset.manifest import read_ledger
 
         entries = read_ledger(self._dataset.mirror).entries
         gone = {f"episode {e.facts.number}": None for e in entries if e.episode_id not in here}
@@ -126,7 +126,7 @@ class DatasetSender:
         return any(check.included for check in checks)
 
     def _precheck(self, files: list[Path]) -> Precheck:
-        from umi_daemon.export.precheck import precheck
+        from umi_daemon.export.plan.precheck import precheck
 
         return precheck(files, self._order.options, self._cache.latencies)
 
@@ -179,7 +179,7 @@ class DatasetSender:
         self._outdated = None
 
     def _export(self, files: list[Path], out: Path) -> list[str]:
-        from umi_daemon.export.dataset import export_dataset
+        from umi_daemon.export.dataset.write import export_dataset
 
         options, progress = self._order.options, self._teller.progress
         summary = export_dataset(
@@ -191,7 +191,7 @@ class DatasetSender:
 
 def _not_followed(mirror: Path, instructions: dict[str, str]) -> list[Finding]:
     """A remote dataset only grows, so whoever trains on it must hear of what it keeps."""
-    from umi_daemon.export.ledger import read_ledger
+    from umi_daemon.export.dataset.manifest import read_ledger
 
     labels = [
         entry.take_label

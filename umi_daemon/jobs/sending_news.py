@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from umi_daemon.export.summary import Finding
-from umi_daemon.jobs.helper import Reporter
+from umi_daemon.export.plan.summary import Finding
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.progress import Progress
+from umi_daemon.processes.child import Reporter
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.raw import Outgoing
 from umi_daemon.upload.transfer import Transfer

@@ -10,11 +10,11 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from umi_daemon.export.summary import Finding
-from umi_daemon.jobs.helper import Reporter
+from umi_daemon.export.plan.summary import Finding
 from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller, Verified
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.processes.child import Reporter
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.upload.destinations import Destination, HubDestination
 from umi_daemon.upload.location import RAW

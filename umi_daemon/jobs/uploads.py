@@ -10,13 +10,12 @@ from pathlib import Path
 from uuid import uuid4
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.records import Episode, Task
+from umi_daemon.catalog.models import Episode, Task
 from umi_daemon.jobs import chores
 from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.choosing import USABLE, chosen_episodes, require_as_checked, still_as_checked
 from umi_daemon.jobs.copies import CopyListener
-from umi_daemon.jobs.helpers import Helpers
-from umi_daemon.jobs.records import Job, JobKind, Upload
+from umi_daemon.jobs.models import Job, JobKind, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
 from umi_daemon.jobs.sending import Shipment, ship
 from umi_daemon.jobs.sending_dataset import DatasetOrder
@@ -27,6 +26,7 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
+from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.upload.destinations import Destination, DestinationStore
 from umi_daemon.upload.location import RAW, find_cursor
 from umi_daemon.upload.raw import Outgoing
@@ -44,18 +44,18 @@ class Uploads:
         config: Config,
         catalog: Catalog,
         cache: Cache,
-        helpers: Helpers,
+        pool: ProcessPool,
         runner: Runner,
         sleep: Sleep = time.sleep,
     ) -> None:
-        self.sleep = sleep  # for helpers
+        self.sleep = sleep  # for child processes
         self.destinations = DestinationStore(config.data_dir / "destinations.json")
         self._device_id = config.device_id
         self._cursors = config.data_dir / "uploads" / "cursors"
         self._orders = config.data_dir / "uploads" / "orders"
         self._catalog = catalog
         self._cache = cache
-        self._helpers = helpers
+        self._pool = pool
         self._runner = runner
         self._turns: dict[str, Lock] = defaultdict(Lock)
 
@@ -82,7 +82,7 @@ class Uploads:
 
     async def verify(self, name: str) -> None:
         destination = await to_thread(self.destinations.get_writable, name)
-        await self._helpers.call(partial(chores.verify_destination, destination))
+        await self._pool.call(partial(chores.verify_destination, destination))
 
     async def start(self, task_id: str, request: Upload) -> Job:
         job_id = uuid4().hex[:12]
@@ -140,7 +140,7 @@ class Uploads:
                 shipment = await to_thread(self._pack, order)
                 parts = filter(None, [shipment.raw, shipment.dataset])
                 run.update(locations=[part.cursor.name for part in parts])
-                await self._helpers.call(partial(ship, self._cache, shipment, self.sleep), listen)
+                await self._pool.call(partial(ship, self._cache, shipment, self.sleep), listen)
         except Exception:
             await self.forget(run.job.id)
             raise

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Mount, Side, Size
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Mount, Side, Size
 
 MAX_GRID_NODES = 64  # along either axis
 # No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.

@@ -20,7 +20,7 @@ from pydantic import (
 
 from umi_daemon.model.addresses import DUMPED_WITHOUT_SECRETS
 from umi_daemon.model.base import Identifier, Model
-from umi_daemon.model.rig import GRIPPER_SLOTS
+from umi_daemon.model.slots import GRIPPER_SLOTS
 
 
 def is_loopback(host: str) -> bool:

@@ -5,9 +5,9 @@ from enum import StrEnum
 from statistics import mean
 
 from umi_daemon.model.base import MILLISECOND_NS, Model
-from umi_daemon.model.rig import EYE_SLOTS, Size
 from umi_daemon.model.rig_record import CameraRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import EYE_SLOTS, Size
 
 LATENCY_RANGE_S = (-0.15, 0.5)  # that is searched; below zero, as poses are predictions
 BY_SLOT = "slot:"  # begins the name of a camera that no serial tells from another

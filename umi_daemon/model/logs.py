@@ -19,9 +19,9 @@ def logging_to(data_dir: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     file = RotatingFileHandler(path, maxBytes=MAX_FILE_BYTES, backupCount=3, encoding="utf-8")
     lines: Queue[logging.LogRecord] = Queue(MAX_WAITING_LINES)
-    logging.basicConfig(
-        handlers=[QueueHandler(lines)], format="%(asctime)s %(levelname)s %(message)s", force=True
-    )
+    handler = QueueHandler(lines)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.root.addHandler(handler)
     logging.getLogger("umi_daemon").setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk costs the line, and no more
     writer = QueueListener(lines, file, logging.StreamHandler())
@@ -29,6 +29,7 @@ def logging_to(data_dir: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        logging.root.removeHandler(handler)
         writer.stop()
         with suppress(OSError):
             file.close()

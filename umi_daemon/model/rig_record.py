@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, model_validator
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe, source_of
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 
 class GripperRecord(Model):

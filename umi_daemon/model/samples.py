@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import Body, Side
+from umi_daemon.model.slots import Body, Side
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

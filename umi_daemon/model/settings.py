@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints, model_validator
 from umi_daemon.model.addresses import DUMPED_WITHOUT_SECRETS, holds_secret
 from umi_daemon.model.base import Choice, Model, Name
 from umi_daemon.model.calibration import Pixels
-from umi_daemon.model.rig import (
+from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.slots import (
     DATASET_FPS,
     GRIPPER_CAMERA_SIZE,
     GRIPPER_SLOTS,
@@ -20,7 +21,6 @@ from umi_daemon.model.rig import (
     Mount,
     Size,
 )
-from umi_daemon.model.samples import RobotStream
 
 EEF_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz", "gripper")
 

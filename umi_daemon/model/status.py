@@ -5,10 +5,10 @@ from typing import Literal
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Side, Size
 from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import Side, Size
 
 
 class GripperStatus(Model):

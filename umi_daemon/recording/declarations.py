@@ -11,11 +11,11 @@ from typing import BinaryIO, NamedTuple
 from mcap.records import Channel
 
 from umi_daemon.model.episode import EpisodeHeader
-from umi_daemon.model.rig import EYE_SLOTS, Body, Side
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.slots import EYE_SLOTS, Body, Side
 from umi_daemon.recording import topics
+from umi_daemon.recording.mcap_records import records_in
 from umi_daemon.recording.messages import EYES_NOTE
-from umi_daemon.recording.records import records_in
 from umi_daemon.recording.walk import Walk
 
 MAX_GAP_BYTES = 16 << 20  # between two sound chunks, with room for a damaged one

@@ -26,9 +26,9 @@ from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import VideoPacket
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.recording.container import MAGIC
+from umi_daemon.recording.mcap_records import parsed, read_header, read_record
 from umi_daemon.recording.metadata import HEADER_RECORD, TEXT, mended_header
 from umi_daemon.recording.reader import read_summary
-from umi_daemon.recording.records import parsed, read_header, read_record
 from umi_daemon.recording.salvage import Salvage
 from umi_daemon.recording.walk import SoundChunk, Walk, end_of_data
 

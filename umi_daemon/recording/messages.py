@@ -11,7 +11,6 @@ from mcap.records import Channel
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import (
     CameraFrame,
     Defect,
@@ -26,6 +25,7 @@ from umi_daemon.model.samples import (
     VectorSample,
     VideoPacket,
 )
+from umi_daemon.model.slots import Body, Side
 from umi_daemon.recording import episode_pb2 as pb
 from umi_daemon.recording.topics import Loss
 

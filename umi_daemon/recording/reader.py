@@ -18,19 +18,19 @@ from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.model.episode import EpisodeHeader, EpisodeResult, StreamCount
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import Mark, RobotStream
+from umi_daemon.model.slots import Body, Side
 from umi_daemon.recording import tables, topics
 from umi_daemon.recording.container import CRC_BYTES, RECORD_HEAD
 from umi_daemon.recording.h264 import decodable
-from umi_daemon.recording.messages import eye_slots_of
-from umi_daemon.recording.metadata import content_of
-from umi_daemon.recording.records import (
+from umi_daemon.recording.mcap_records import (
     open_episode_file,
     read_directory,
     read_exactly,
     read_header,
 )
+from umi_daemon.recording.messages import eye_slots_of
+from umi_daemon.recording.metadata import content_of
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -9,7 +9,6 @@
 import asyncio
 import logging
 import threading
-import time
 from collections import Counter
 from concurrent.futures import Future
 from contextlib import closing, suppress
@@ -17,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_daemon.model.base import SECOND_NS, Model
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import (
     Discard,
     DiscardReason,
@@ -28,8 +28,8 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.files import sync, write_json
-from umi_daemon.model.rig import TRACKERS
 from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sample, VideoPacket
+from umi_daemon.model.slots import TRACKERS
 from umi_daemon.recording.backlog import Backlog
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.quality.motion import TrackingCheck
@@ -72,7 +72,8 @@ def partial_path(path: Path) -> Path:
 
 
 class Recorder:
-    def __init__(self, path: Path, header: EpisodeHeader) -> None:
+    def __init__(self, path: Path, header: EpisodeHeader, clock: Clock) -> None:
+        self._clock = clock
         self._path = path
         self._header = header
         self._backlog = Backlog()
@@ -84,7 +85,7 @@ class Recorder:
         self._cancelled = False
         self._stopping = threading.Event()
         self._failure: str | None = None
-        self._progress_s = time.monotonic()
+        self._progress_s = self._clock.now_s()
         # The thread's, until `finish` gives up on it. The lock is never held across I/O.
         self._assessment = Assessment(header)
         self._abandoned = False
@@ -97,7 +98,7 @@ class Recorder:
     @property
     def failure(self) -> str | None:
         """Why writing cannot go on. The caller should then finish the take."""
-        if not self._stopping.is_set() and time.monotonic() - self._progress_s > STALL_LIMIT_S:
+        if not self._stopping.is_set() and self._clock.now_s() - self._progress_s > STALL_LIMIT_S:
             return self._failure or f"the disk has taken nothing for {STALL_LIMIT_S} s"
         return self._failure
 
@@ -130,7 +131,7 @@ class Recorder:
         """Unless the result says that the disk failed, the file and its name are on the disk."""
         if self._stop is None:
             self._backlog.seal()
-            drain_until_s = time.monotonic() + DRAIN_LIMIT_S
+            drain_until_s = self._clock.now_s() + DRAIN_LIMIT_S
             self._stop = _Stop(stopped_ns, discard, score, stopped_by, review, drain_until_s)
         saved = await self._end_thread()
         self._result = self._result or saved or self._abandon(self._stop)
@@ -208,7 +209,7 @@ class Recorder:
                 self._write_until_stopped(writer)
             except Exception as error:
                 self._fail(error)
-                self._stopping.wait()
+                self._clock.wait(self._stopping)
             if self._cancelled:
                 draft.unlink()
                 sync(draft.parent)
@@ -224,16 +225,18 @@ class Recorder:
         return None
 
     def _write_until_stopped(self, writer: EpisodeWriter) -> None:
-        stopping, due_s = False, time.monotonic() + SYNC_INTERVAL_S
+        stopping, due_s = False, self._clock.now_s() + SYNC_INTERVAL_S
         while not stopping:
-            stopping = self._stopping.wait(due_s - time.monotonic())
-            self._progress_s = time.monotonic()
+            stopping = self._clock.wait(self._stopping, due_s - self._clock.now_s())
+            self._progress_s = self._clock.now_s()
             due_s = self._progress_s + SYNC_INTERVAL_S
             for entries in in_chunks(self._backlog.take()):
-                if self._cancelled or (self._stop and time.monotonic() > self._stop.drain_until_s):
+                if self._cancelled or (
+                    self._stop and self._clock.now_s() > self._stop.drain_until_s
+                ):
                     return
                 writer.write(entries)
-                self._progress_s = time.monotonic()
+                self._progress_s = self._clock.now_s()
                 with self._lock:
                     if self._abandoned:
                         return

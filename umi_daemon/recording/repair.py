@@ -25,9 +25,9 @@ from umi_daemon.model.episode import (
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.files import sync
 from umi_daemon.recording.lost_header import Opening, read_opening
+from umi_daemon.recording.mcap_records import open_episode_file
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.reader import read_summary
-from umi_daemon.recording.records import open_episode_file
 from umi_daemon.recording.salvage import Salvage
 from umi_daemon.recording.topics import Loss, camera_topic, topic_of
 from umi_daemon.recording.writer import Entry, EpisodeWriter, in_chunks

@@ -16,8 +16,8 @@ from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
 from umi_daemon.recording import messages
 from umi_daemon.recording.declarations import declared_channels
 from umi_daemon.recording.episode_pb2 import FrameStamps
+from umi_daemon.recording.mcap_records import parsed, read_directory, records_in
 from umi_daemon.recording.metadata import content_of
-from umi_daemon.recording.records import parsed, read_directory, records_in
 from umi_daemon.recording.topics import stamps_topic
 from umi_daemon.recording.walk import Walk
 

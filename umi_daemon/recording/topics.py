@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import (
     CameraFrame,
     EncoderSample,
@@ -13,6 +12,7 @@ from umi_daemon.model.samples import (
     VectorSample,
     VideoPacket,
 )
+from umi_daemon.model.slots import Body, Side
 
 VIDEO_TOPIC = "/camera/head/h264"
 EVENTS_TOPIC = "/events"

@@ -10,8 +10,8 @@ from mcap.records import Chunk, Metadata
 from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.recording.container import CHUNK_HEAD, MAGIC, RECORD_HEAD
+from umi_daemon.recording.mcap_records import MAX_RECORD_BYTES, parsed, read_record
 from umi_daemon.recording.metadata import RESULT_RECORD
-from umi_daemon.recording.records import MAX_RECORD_BYTES, parsed, read_record
 
 SEARCH_BYTES = 1 << 20
 # The head of an uncompressed chunk, which gives its size twice.

@@ -1,13 +1,12 @@
 """One simulated camera: what it shows and when, whatever wire carries the frames."""
 
-import time
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
 from umi_daemon.model.base import MILLISECOND_NS
-from umi_daemon.model.rig import (
+from umi_daemon.model.slots import (
     EYE_SLOTS,
     GRIPPER_CAMERA_SIZE,
     HEAD_FPS,
@@ -86,7 +85,7 @@ class Camera:
             self._last_jpeg = jpeg
         if self._has(Fault.CORRUPT) and self.sent % CORRUPT_EVERY == 0:
             jpeg = jpeg[: len(jpeg) // 2]
-        facts = (self.sent, zlib.crc32(jpeg), time.monotonic_ns())
+        facts = (self.sent, zlib.crc32(jpeg), self._world.clock.now_ns())
         self._world.truth.note("frames", self.slot, true_ns, *facts)
         shot = Shot(self.slot, self.sent, true_ns, true_ns + self._latency_ns, self.size, jpeg)
         self.sent += 1

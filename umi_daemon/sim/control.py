@@ -3,7 +3,6 @@
 A route that changes something answers with the new state, once the change is on the wires.
 """
 
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from importlib.resources import files
@@ -15,11 +14,11 @@ from pydantic import Field, ValidationError
 
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS, Model
 from umi_daemon.model.errors import describe_invalid
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Gesture
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import TARGETS, Switch
 from umi_daemon.sim.motion import FLASH_NS, GLIDE_NS, Directions
-from umi_daemon.sim.rig import Rig
+from umi_daemon.sim.simulator import Simulator
 
 SETTLE_NS = 50 * MILLISECOND_NS  # long enough for a frame of every camera
 GLIDE_S = GLIDE_NS / SECOND_NS
@@ -57,9 +56,10 @@ class Pins(Model, Generic[Pin]):
 
 
 class Control:
-    def __init__(self, rig: Rig, daemon_url: str) -> None:
-        self._rig = rig
-        self._motion = rig.world.motion
+    def __init__(self, simulator: Simulator, daemon_url: str) -> None:
+        self._simulator = simulator
+        self._clock = simulator.world.clock
+        self._motion = simulator.world.motion
         self._daemon_url = daemon_url
 
     def application(self) -> web.Application:
@@ -90,19 +90,25 @@ class Control:
         return handle
 
     async def _state(self, _: web.Request) -> web.Response:
-        rig, directions = self._rig, self._motion.directions
+        simulator, directions = self._simulator, self._motion.directions
         return web.json_response(
             {
-                "leds": {side: gripper.led.describe() for side, gripper in rig.grippers.items()},
-                "sent": {slot: camera.sent for slot, camera in rig.cameras.items()},
-                "faults": [{"name": name, "target": target} for name, target in rig.world.faults],
+                "leds": {
+                    side: gripper.led.describe() for side, gripper in simulator.grippers.items()
+                },
+                "sent": {slot: camera.sent for slot, camera in simulator.cameras.items()},
+                "faults": [
+                    {"name": name, "target": target} for name, target in simulator.world.faults
+                ],
                 "fault_targets": TARGETS,
                 "hands": {side: directions.pins.get(side) for side in Side},
                 "jaws": {side: directions.jaws.get(side) for side in Side},
-                "blocks": {side: directions.hand(side, time.monotonic_ns()).block for side in Side},
+                "blocks": {
+                    side: directions.hand(side, self._clock.now_ns()).block for side in Side
+                },
                 "wave": directions.waving,
-                "chart": rig.world.showing_chart,
-                "headset_connected": rig.headset.connected,
+                "chart": simulator.world.showing_chart,
+                "headset_connected": simulator.headset.connected,
                 "daemon_url": self._daemon_url,
             }
         )
@@ -111,18 +117,18 @@ class Control:
         since_ns = Window.model_validate(dict(request.query)).since_ns
         flashes_ns = [start_ns for start_ns in self._motion.flashes_ns if start_ns >= since_ns]
         return web.json_response(
-            {**self._rig.world.truth.since(since_ns), "flashes_ns": flashes_ns}
+            {**self._simulator.world.truth.since(since_ns), "flashes_ns": flashes_ns}
         )
 
     async def _press(self, press: Press) -> None:
-        gripper = self._rig.grippers[press.side]
-        gripper.press(press.gesture, time.monotonic_ns())
+        gripper = self._simulator.grippers[press.side]
+        gripper.press(press.gesture, self._clock.now_ns())
         while gripper.pressed:
-            await self._rig.play(SETTLE_NS // 5)
+            await self._simulator.play(SETTLE_NS // 5)
 
     async def _hands(self, pins: Pins[tuple[float, float, float]]) -> None:
         directions = self._motion.directions
-        pinned = directions.pinning(pins.over(directions.pins), time.monotonic_ns())
+        pinned = directions.pinning(pins.over(directions.pins), self._clock.now_ns())
         await self._direct(pinned, pins.seconds)
 
     async def _jaws(self, pins: Pins[float]) -> None:
@@ -134,20 +140,20 @@ class Control:
 
     async def _direct(self, directions: Directions, seconds: float = GLIDE_S) -> None:
         glide_ns = round(seconds * SECOND_NS)
-        self._motion.direct(replace(directions, glide_ns=glide_ns), time.monotonic_ns())
-        await self._rig.play(glide_ns + SETTLE_NS)
+        self._motion.direct(replace(directions, glide_ns=glide_ns), self._clock.now_ns())
+        await self._simulator.play(glide_ns + SETTLE_NS)
 
     async def _chart(self, toggle: Toggle) -> None:
-        self._rig.world.showing_chart = toggle.on
-        await self._rig.play(SETTLE_NS)
+        self._simulator.world.showing_chart = toggle.on
+        await self._simulator.play(SETTLE_NS)
 
     async def _flash(self, _: Model) -> None:
-        self._motion.flash(time.monotonic_ns())
-        await self._rig.play(FLASH_NS + SETTLE_NS)
+        self._motion.flash(self._clock.now_ns())
+        await self._simulator.play(FLASH_NS + SETTLE_NS)
 
     async def _fault(self, switch: Switch) -> None:
-        self._rig.switch(switch)
-        await self._rig.play(SETTLE_NS)
+        self._simulator.switch(switch)
+        await self._simulator.play(SETTLE_NS)
 
 
 async def _panel(_: web.Request) -> web.Response:

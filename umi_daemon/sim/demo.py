@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from umi_daemon.connection import Connection, Json
+from umi_daemon.client.connection import Connection, Json
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import CaptureMode
-from umi_daemon.sim.remote import Simulator
+from umi_daemon.model.slots import CaptureMode
+from umi_daemon.sim.remote import SimulatorProcess
 
 PATIENCE_S = 60
 POLL_S = 0.1
@@ -22,7 +22,9 @@ TASK = {
 
 
 class Demo:
-    def __init__(self, sim: Simulator, daemon: subprocess.Popen[bytes], log_file: Path) -> None:
+    def __init__(
+        self, sim: SimulatorProcess, daemon: subprocess.Popen[bytes], log_file: Path
+    ) -> None:
         self.sim = sim
         self.daemon = daemon
         self.api = Connection(sim.daemon_url)
@@ -72,7 +74,7 @@ class Demo:
 @contextmanager
 def running_demo(folder: Path, *sim_options: str) -> Iterator[Demo]:
     log_file = folder / "daemon.log"
-    with Simulator(folder, *sim_options) as sim, log_file.open("w") as log:
+    with SimulatorProcess(folder, *sim_options) as sim, log_file.open("w") as log:
         serve = [sys.executable, "-m", "umi_daemon", "serve", "--config", str(sim.config_file)]
         with subprocess.Popen(serve, stderr=log) as daemon:
             try:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import StringConstraints, model_validator
 
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_SLOTS, Side
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, Side
 
 SLOTS = (*GRIPPER_SLOTS, *EYE_SLOTS.values())
 GRIPPERS = {side: f"{side}_gripper" for side in Side}

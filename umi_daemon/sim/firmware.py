@@ -12,7 +12,7 @@ from firmware_protocol.gripper_messages import Command, ErrorCode, FrameType, Ke
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.poses import rotate
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.led import Led
 from umi_daemon.sim.lenses import stored_record
 from umi_daemon.sim.motion import Hand
@@ -57,13 +57,15 @@ class Flash:
 
 
 class Firmware:
-    def __init__(self, side: Side, version: FirmwareVersion, flash: Flash) -> None:
+    def __init__(self, side: Side, version: FirmwareVersion, flash: Flash, now_ns: int) -> None:
         self.led = Led()
         self._side = side
         self._flash = flash
         self._version = [int(part) for part in version.split(".")]
         self._wrap_ns = _WRAPS_NS[version]
-        self._clock = OwnClock(self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side])
+        self._clock = OwnClock(
+            self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side], now_ns
+        )
         self._now_ns = 0
         self._hand: Hand | None = None
         self._latest: dict[int, bytes] = {}

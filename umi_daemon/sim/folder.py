@@ -9,10 +9,10 @@ import tomli_w
 
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import write_atomically, write_json
-from umi_daemon.model.rig import TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS
 from umi_daemon.sim import gel
 from umi_daemon.sim.remote import ADDRESSES_FILE, CONFIG_FILE
-from umi_daemon.sim.rig import Rig
+from umi_daemon.sim.simulator import Simulator
 
 CAMERA_SERIALS = {
     "left_wrist": "XCA28Z0023m",
@@ -40,7 +40,7 @@ def claimed(folder: Path) -> Iterator[None]:
             (folder / ADDRESSES_FILE).unlink(missing_ok=True)
 
 
-def write_config(folder: Path, rig: Rig, http_port: int, headset_port: int) -> None:
+def write_config(folder: Path, simulator: Simulator, http_port: int, headset_port: int) -> None:
     recipes = folder / "calibration/tactile"
     recipes.mkdir(parents=True, exist_ok=True)
     for slot in TACTILE_SLOTS:
@@ -52,11 +52,11 @@ def write_config(folder: Path, rig: Rig, http_port: int, headset_port: int) -> N
         "http": {"port": http_port},
         "disk": {"limit_percent": 98},
         "headset": {"port": headset_port},
-        "grippers": {"ports": [str(gripper.port) for gripper in rig.grippers.values()]},
+        "grippers": {"ports": [str(gripper.port) for gripper in simulator.grippers.values()]},
         "voice": {"player": ["true"]},
         "cameras": {
             slot: {"url": stream.url, "serial": CAMERA_SERIALS[slot]}
-            for slot, stream in rig.streams.items()
+            for slot, stream in simulator.streams.items()
         },
     }
     write_atomically(folder / CONFIG_FILE, tomli_w.dumps(config).encode())

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json
-from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Size
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Size
 from umi_daemon.sim.pictures import Picture
 
 LOOP_FRAMES = 300  # of each video, which bounds the memory and the wait

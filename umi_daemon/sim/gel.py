@@ -7,7 +7,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS
 from umi_daemon.sim.pictures import Picture, grain
 from umi_daemon.sim.scene import Floats
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 import tty
 from collections import deque
 from contextlib import suppress
@@ -11,8 +10,8 @@ from pathlib import Path
 from firmware_protocol.gripper import Frame, FrameParser
 from firmware_protocol.gripper_messages import KeyState
 from umi_daemon.model.base import MILLISECOND_NS
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import Gesture
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.firmware import SAMPLE_HZ, Firmware, Flash
 from umi_daemon.sim.led import DARK, Led
@@ -54,7 +53,9 @@ class Gripper:
     def plug_in(self) -> None:
         if self._firmware:
             return
-        self._firmware = Firmware(self._side, self._world.options.firmware, self._flash)
+        self._firmware = Firmware(
+            self._side, self._world.options.firmware, self._flash, self._world.clock.now_ns()
+        )
         # The host's end stays open here too, or ours would fail whenever no daemon has it open.
         ours, hosts = self._terminal = os.openpty()
         tty.setraw(hosts)
@@ -92,7 +93,7 @@ class Gripper:
             self._keys.append((pressed_ns + after_ms * MILLISECOND_NS, state))
 
     def _listen(self, firmware: Firmware, parser: FrameParser) -> None:
-        now_ns = time.monotonic_ns()
+        now_ns = self._world.clock.now_ns()
         self.advance(now_ns)  # a real gripper went on sampling while the rig drew pictures
         with suppress(BlockingIOError):  # the host may flush what made the terminal readable
             for request in parser.feed(os.read(self._terminal[0], 4096)):

@@ -11,7 +11,7 @@ import cv2
 
 from firmware_protocol.headset_messages import RenderMode, StartVideo
 from firmware_protocol.headset_video import encode_record
-from umi_daemon.model.rig import HEAD_FPS, Size
+from umi_daemon.model.slots import HEAD_FPS, Size
 from umi_daemon.sim.camera import Camera, Shot
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.options import EyeSize
@@ -74,7 +74,7 @@ class EyePairs:
         return shots if len(shots) == len(self._waiting) else []
 
 
-class Video:
+class H264Sender:
     """One request for video, and the stream that answers it."""
 
     def __init__(self, request: StartVideo, eyes: Sequence[Camera], world: World) -> None:

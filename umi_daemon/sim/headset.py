@@ -1,7 +1,6 @@
 """A simulated headset app, which dials the daemon and redials whenever the link is lost."""
 
 import asyncio
-import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -9,10 +8,10 @@ from firmware_protocol import headset_messages as messages
 from firmware_protocol.errors import MalformedError
 from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.rig import EYE_SLOTS, Side
+from umi_daemon.model.slots import EYE_SLOTS, Side
 from umi_daemon.sim.camera import Camera, Shot
 from umi_daemon.sim.faults import HEADSET, Fault
-from umi_daemon.sim.h264 import Video
+from umi_daemon.sim.h264 import H264Sender
 from umi_daemon.sim.options import HeadsetApp
 from umi_daemon.sim.timing import OwnClock, Ticker
 from umi_daemon.sim.tracking import Tracking
@@ -31,7 +30,9 @@ class Headset:
         self.tracking = Tracking(world)
         self._eyes = eyes
         self._world = world
-        self._clock = OwnClock(time.time_ns() + 83 * SECOND_NS, drift_ppm=45)
+        self._clock = OwnClock(
+            self._world.clock.wall_ns() + 83 * SECOND_NS, drift_ppm=45, now_ns=now_ns
+        )
         self._ticker = Ticker(POSE_HZ, now_ns)
         self._link: asyncio.StreamWriter | None = None
         self._video: asyncio.Task[None] | None = None
@@ -92,7 +93,7 @@ class Headset:
                     self._send(messages.TimeEcho())
                 case messages.StartVideo() as request:
                     self._stop_video()
-                    video = Video(request, self._eyes, self._world)
+                    video = H264Sender(request, self._eyes, self._world)
                     self._video = tasks.create_task(video.stream())
                 case messages.StopVideo():
                     self._stop_video()
@@ -110,5 +111,5 @@ class Headset:
 
     def _send(self, message: messages.FromHeadset) -> None:
         if self._link:
-            stamp_ms = self._clock.at(time.monotonic_ns()) // MILLISECOND_NS
+            stamp_ms = self._clock.at(self._world.clock.now_ns()) // MILLISECOND_NS
             send(self._link, message.frame(stamp_ms).encode())

@@ -2,7 +2,7 @@
 
 from firmware_protocol.gripper_messages import FisheyeRecord
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, default_fisheye
-from umi_daemon.model.rig import WRIST_SLOTS, Side
+from umi_daemon.model.slots import WRIST_SLOTS, Side
 
 # Like real ones, each is near the maker's reference, and none is the same.
 LENSES = {

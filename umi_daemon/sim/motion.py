@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.poses import Pose, Vector, multiply
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 TABLE_Z = -0.62
 BLOCK_M = 0.045

@@ -7,7 +7,7 @@ from pathlib import Path
 from umi_daemon.model.base import MILLISECOND_NS, Choice
 from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.rig import Size
+from umi_daemon.model.slots import Size
 from umi_daemon.sim.faults import SLOTS
 
 MAX_LATENCY_MS = 1000

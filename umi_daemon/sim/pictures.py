@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.model.rig import Size
+from umi_daemon.model.slots import Size
 
 NUMBERS = 1 << 16  # a badge shows the frame number modulo this
 CELL_PX = 8

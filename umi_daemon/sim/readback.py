@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
 from umi_daemon.sim import gel
 from umi_daemon.sim.lenses import LENSES
 from umi_daemon.sim.pictures import (

@@ -76,7 +76,7 @@ class Controls:
             ) from None
 
 
-class Simulator(Controls):
+class SimulatorProcess(Controls):
     """A running simulator. `options` are those of `umi sim`, such as "--firmware", "1.2.7"."""
 
     def __init__(self, folder: Path, *options: str) -> None:

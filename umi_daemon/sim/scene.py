@@ -11,7 +11,7 @@ from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from umi_daemon.model.poses import Pose, Vector, rotate
-from umi_daemon.model.rig import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
 from umi_daemon.sim.lenses import LENSES
 from umi_daemon.sim.motion import BLOCK_M, GRASP_OPENING, PLACE, TABLE_Z, Hand, Head, placed
 from umi_daemon.sim.pictures import grain

@@ -1,7 +1,6 @@
 """When a simulated device samples, what its own clock says then, and when the sample is sent."""
 
 import random
-import time
 from collections.abc import Iterator
 
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
@@ -13,8 +12,8 @@ MAX_CATCH_UP_NS = 10 * SECOND_NS  # any longer was a suspended machine, not a bu
 class OwnClock:
     """A device's crystal: it reads `reads_ns` now, and gains `drift_ppm` on the true clock."""
 
-    def __init__(self, reads_ns: int, drift_ppm: float) -> None:
-        self._born_ns = time.monotonic_ns()
+    def __init__(self, reads_ns: int, drift_ppm: float, now_ns: int) -> None:
+        self._born_ns = now_ns
         self._reads_ns = reads_ns
         self._rate = 1 + drift_ppm / 1e6
 

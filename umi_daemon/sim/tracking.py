@@ -6,7 +6,7 @@ from collections import deque
 from firmware_protocol.headset_messages import Tracker, TrackingReport
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.motion import placed
 from umi_daemon.sim.options import HeadsetApp

@@ -3,6 +3,7 @@
 from asyncio import StreamWriter
 from dataclasses import dataclass, field
 
+from umi_daemon.model.clock import Clock
 from umi_daemon.sim.faults import Fault, Faults
 from umi_daemon.sim.motion import Motion
 from umi_daemon.sim.options import Options
@@ -15,6 +16,7 @@ MAX_BACKLOG_BYTES = 32 * 1024 * 1024
 @dataclass
 class World:
     options: Options
+    clock: Clock
     motion: Motion = field(default_factory=Motion)
     truth: Truth = field(default_factory=Truth)
     faults: Faults = field(default_factory=set)

@@ -11,7 +11,6 @@ again, and a revoked holder's sockets and downloads end at once.
 import asyncio
 import os
 import socket
-import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -26,7 +25,7 @@ from pydantic import StringConstraints
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig, is_loopback
-from umi_daemon.web.api import PREFIX, Routes, problem
+from umi_daemon.web.api import CLOCK, PREFIX, Routes, problem
 from umi_daemon.web.connections import when_sent
 from umi_daemon.web.pairing import BROWSER, Holder, Pairings
 from umi_daemon.web.viewers import send_away
@@ -142,13 +141,13 @@ class Access:
 
     async def pair(self, request: web.Request, body: PairingCode) -> web.Response:
         """Pairs this browser, with a code from `umi pair`."""
-        now_s = time.monotonic()
+        now_s = request.app[CLOCK].now_s()
         wrong = self._wrong_codes_s
         if len(wrong) == WRONG_CODES_A_MINUTE and now_s - wrong[0] < 60:
             message = "Too many wrong codes. Wait a minute."
             return problem(HTTPStatus.TOO_MANY_REQUESTS, "too_many_attempts", message)
         # Not in a thread: guesses sent together must each see the count of those before.
-        if not self._pairings.redeem(body.code, time.time()):
+        if not self._pairings.redeem(body.code, request.app[CLOCK].wall_s()):
             wrong.append(now_s)
             return problem(HTTPStatus.FORBIDDEN, "wrong_code", "That code is wrong or has expired.")
         kind = _kind_of_browser(request.headers.get(hdrs.USER_AGENT, ""))

@@ -1,9 +1,9 @@
 """Declare a typed handler once; its validation, errors and OpenAPI entry follow.
 
     @routes.post("/projects/{project_id}/tasks")
-    async def create_task(services: Services, project_id: str, body: NewTask) -> Task: ...
+    async def create_task(backpack: Backpack, project_id: str, body: NewTask) -> Task: ...
 
-A handler's parameters are filled by name: `services` is what the application was built with,
+A handler's parameters are filled by name: `backpack` is what the application was built with,
 `body` and `query` are validated models, `request` is aiohttp's, and the rest come from the path.
 It returns a model, None for `{}`, or a response of its own. Its docstring is its summary.
 """
@@ -21,8 +21,9 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 
-from umi_daemon.catalog.records import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from umi_daemon.catalog.models import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from umi_daemon.model.base import Language, Model
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import (
     ConflictError,
     InvalidInputError,
@@ -38,7 +39,8 @@ log = logging.getLogger(__name__)
 PREFIX = "/api/v1"
 MAX_MESSAGE_CHARACTERS = 4000
 ITEMS_AT_A_TIME = 100
-SERVICES = web.AppKey("services", object)
+SERVICES = web.AppKey("backpack", object)
+CLOCK = web.AppKey("clock", Clock)
 ARRIVAL_NS = web.RequestKey("arrival_ns", int)  # before the request waited for its turn
 ERROR_STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
@@ -85,7 +87,7 @@ class Route:
     async def _fill(self, name: str, request: web.Request) -> object:
         try:
             match name:
-                case "services":
+                case "backpack":
                     return request.app[SERVICES]
                 case "request":
                     return request

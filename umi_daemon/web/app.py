@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.web.console import add_console
 from umi_daemon.web.routes import (
     calibration,
@@ -19,7 +20,6 @@ from umi_daemon.web.routes import (
     uploads,
 )
 from umi_daemon.web.server import build_application
-from umi_daemon.web.services import Services
 
 SUBJECTS = (
     live,
@@ -39,14 +39,15 @@ SUBJECTS = (
 ROUTES = [route for subject in SUBJECTS for route in subject.routes]
 
 
-def daemon_application(services: Services) -> web.Application:
-    config = services.config
+def daemon_application(backpack: Backpack) -> web.Application:
+    config = backpack.config
     application = build_application(
         ROUTES,
-        services,
+        backpack,
         config.http,
         config.data_dir,
-        is_recording=lambda: not services.controller.state.between_takes,
+        backpack.clock,
+        is_recording=lambda: not backpack.controller.state.between_takes,
     )
     add_console(application)
     return application

@@ -7,7 +7,6 @@ The event loop that serves them also reads the devices. So each request goes thr
 """
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from http import HTTPStatus
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from umi_daemon.web.api import ARRIVAL_NS, PREFIX, problem
+from umi_daemon.web.api import ARRIVAL_NS, CLOCK, PREFIX, problem
 from umi_daemon.web.bodies import MAX_BODY_BYTES, receive_body
 from umi_daemon.web.connections import BUSY, MAX_CONNECTIONS, when_sent
 
@@ -137,7 +136,7 @@ class Lanes:
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
             pause_s = await receive_body(request, limits.body_bytes)
-            request[ARRIVAL_NS] = time.monotonic_ns()
+            request[ARRIVAL_NS] = request.app[CLOCK].now_ns()
             request.app[BUSY].add(request.protocol)
             alone_for_s = limits.alone_for_s if self._is_recording() else 0
             try:

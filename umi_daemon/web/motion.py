@@ -2,11 +2,11 @@
 
 import math
 
+from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.model.base import SECOND_NS, Model
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import TRACKERS, Body, Side
 from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
-from umi_daemon.web.services import Services
+from umi_daemon.model.slots import TRACKERS, Body, Side
 
 
 class Hand(Model):
@@ -27,19 +27,19 @@ class Motion(Model):
     robot: dict[RobotStream, list[float | None]]  # the live streams' newest vectors
 
 
-def gather_motion(services: Services, now_ns: int) -> Motion:
+def gather_motion(backpack: Backpack, now_ns: int) -> Motion:
     def latest(body: Body) -> PoseSample | None:
-        samples = services.starter.recent.of[body]
+        samples = backpack.starter.recent.of[body]
         return samples[-1] if samples and now_ns - samples[-1].arrival_ns < SECOND_NS else None
 
     def anchored(pose: Pose) -> Pose | None:
         return anchor.inverse().compose(pose) if anchor else None
 
-    head, take = latest(Body.HEAD), services.controller.take
+    head, take = latest(Body.HEAD), backpack.controller.take
     anchor = take.anchor if take else head.pose.levelled() if head else None
-    offsets = services.rig.calibration.tcp_offsets
+    offsets = backpack.rig.calibration.tcp_offsets
     hands = {}
-    for side, gripper in services.rig.grippers.status(now_ns).items():
+    for side, gripper in backpack.rig.grippers.status(now_ns).items():
         tracker, angle, travel = latest(TRACKERS[side]), gripper.angle_rad, gripper.travel_rad
         hands[side] = Hand(
             tcp=anchored(tracker.pose.compose(offsets[side])) if tracker else None,
@@ -49,7 +49,7 @@ def gather_motion(services: Services, now_ns: int) -> Motion:
         )
     robot = {
         vector.stream: [value if math.isfinite(value) else None for value in vector.values]
-        for vector in services.rig.robot.newest()
+        for vector in backpack.rig.robot.newest()
         if now_ns - vector.arrival_ns < SECOND_NS
     }
     return Motion(head=anchored(head.pose) if head else None, hands=hands, robot=robot)

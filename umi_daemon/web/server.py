@@ -11,10 +11,11 @@ from pathlib import Path
 from aiohttp import web, web_fileresponse
 from aiohttp.http import HttpProcessingError
 
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.web.access import Access
-from umi_daemon.web.api import SERVICES, Route, Routes, answer_errors
+from umi_daemon.web.api import CLOCK, SERVICES, Route, Routes, answer_errors
 from umi_daemon.web.bodies import MAX_BODY_BYTES
 from umi_daemon.web.connections import BUSY, listen
 from umi_daemon.web.lanes import Lanes
@@ -51,6 +52,7 @@ def build_application(
     services: object,
     config: HttpConfig,
     data_dir: Path,
+    clock: Clock,
     is_recording: Callable[[], bool] = lambda: False,
 ) -> web.Application:
     access = Access(config, data_dir)
@@ -68,6 +70,7 @@ def build_application(
         client_max_size=MAX_BODY_BYTES,
     )
     application[SERVICES] = services
+    application[CLOCK] = clock
     application[BUSY] = set()
     application.cleanup_ctx.append(access.enforcing)
     application.add_routes(web.route(route.method, route.path, route.handle) for route in routes)

@@ -1,13 +1,13 @@
 """The WebSocket of one viewer, which may say little and can be sent away."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from umi_daemon.web.api import CLOCK
 from umi_daemon.web.connections import reset
 
 HEARTBEAT_S = 20  # a viewer that does not answer within half as long again has gone
@@ -46,7 +46,7 @@ async def _listen(
 ) -> None:
     heard_s: deque[float] = deque(maxlen=MESSAGES_A_SECOND + 1)
     async for message in socket:
-        heard_s.append(time.monotonic())
+        heard_s.append(request.app[CLOCK].now_s())
         if len(heard_s) > MESSAGES_A_SECOND and heard_s[-1] - heard_s[0] < 1:
             reset(request.transport)  # a polite close would first read all that it has sent
             return

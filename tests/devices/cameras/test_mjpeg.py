@@ -11,6 +11,7 @@ from tests.support.cameras import STREAM_HEAD, StreamServer, capturing, noise_jp
 from tests.support.waiting import until
 from umi_daemon.devices.cameras import mjpeg, watchdog
 from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Defect
 from umi_daemon.model.settings import CameraFormat, RobotCamera
@@ -206,7 +207,7 @@ async def test_refreshing_cuts_the_wait_for_a_retry_short(monkeypatch):
 
 async def test_a_bug_in_the_sink_stops_the_hub_and_does_not_pass_for_a_bad_camera():
     async with StreamServer(beat=part(JPEG)) as server:
-        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0)
+        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0, Clock())
         hub.use({SLOT: FORMAT})
         with pytest.RaisesGroup(ZeroDivisionError):
             await asyncio.wait_for(hub.run(), 60)

@@ -10,10 +10,11 @@ from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, running
 from umi_daemon.devices.grippers import hub, link, port
 from umi_daemon.model.calibration import default_fisheye
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.leds import Colour, Light
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import EncoderSample, Fault
+from umi_daemon.model.slots import Side
 
 LEFT, RIGHT = "TCGU01A24Z0001m", "TCGU01A24Z0002m"
 
@@ -22,7 +23,10 @@ class Bench:
     def __init__(self, folder):
         self.samples, self.presses, self.grippers, self._folder = [], [], [], folder
         self.hub = hub.Grippers(
-            lambda: list(folder.iterdir()), lambda s: self.samples.append(s), self.presses.append
+            lambda: list(folder.iterdir()),
+            lambda s: self.samples.append(s),
+            self.presses.append,
+            Clock(),
         )
 
     def plug(self, serial=LEFT):

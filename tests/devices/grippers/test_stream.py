@@ -5,7 +5,7 @@ import pytest
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command
 from umi_daemon.devices.grippers.stream import Buttons, SensorClock, Stream
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 
 MS, S = 10**6, 10**9
 

@@ -7,8 +7,8 @@ from tests.support.wire import LEFT_TRACKER, LEVEL, RIGHT_TRACKER
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.headset.poses import Poses, assign_sides
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Body, Side
 from umi_daemon.model.samples import Fault, Tracking
+from umi_daemon.model.slots import Body, Side
 
 MS, S = 10**6, 10**9
 EPOCH_NS = 1_780_000_000 * S

@@ -12,10 +12,11 @@ from umi_daemon.devices.headset import session, video
 from umi_daemon.devices.headset.announce import announcement, reachable_addresses
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import MAX_WAITING, HeadsetServer
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import CameraFrame, Fault, PoseSample, VideoPacket
+from umi_daemon.model.slots import Side
 
 H264 = headset_vector("h264_stream")[0]
 
@@ -23,7 +24,9 @@ H264 = headset_vector("h264_stream")[0]
 class Bench:
     def __init__(self):
         self.samples = []
-        self.server = HeadsetServer(HeadsetConfig(port=0), lambda s: self.samples.append(s))
+        self.server = HeadsetServer(
+            HeadsetConfig(port=0), lambda s: self.samples.append(s), Clock()
+        )
 
     @property
     def status(self):
@@ -182,7 +185,7 @@ async def test_video_that_nobody_asked_for_is_turned_away(bench):
 @pytest.mark.parametrize("key", ["port", "video_port"])
 async def test_a_taken_port_is_named_with_its_key(bench, key):
     async with bench.connected():
-        second = HeadsetServer(HeadsetConfig(**{"port": 0, key: bench.server.port}), print)
+        second = HeadsetServer(HeadsetConfig(**{"port": 0, key: bench.server.port}), print, Clock())
         with pytest.raises(UmiError, match=rf"{bench.server.port} .*headset.{key}\).* in use$"):
             await second.listen()
 

@@ -10,6 +10,7 @@ from aiohttp import ClientSession, web
 from PIL import Image
 
 from tests.support.waiting import until
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.model.samples import CameraFrame, Defect
 from umi_daemon.model.settings import gripper_cameras
@@ -62,7 +63,7 @@ async def bench():
                 )
             await asyncio.sleep(1 / 30)
 
-    previews = Previews(feeds, video_preroll=list)
+    previews = Previews(feeds, list, Clock())
     application = web.Application()
     application.router.add_get("/", previews.watch)
     async with (

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.daemon import Daemon, save_episode
+from tests.support.data_folder import LOST
 from tests.support.episodes import ROBOT, drop, frame_number, lose_tracking, true_angle, true_pose
-from tests.support.shelf import LOST
 from tests.support.waiting import wait_for
 from umi_daemon.model.calibration import default_tcp_offsets
 
@@ -21,20 +21,20 @@ from umi_daemon.model.calibration import default_tcp_offsets
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
-        shelf = daemon.shelf
-        tasks = {name: shelf.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
+        data_folder = daemon.data_folder
+        tasks = {name: data_folder.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
         flaws = [drop("right_wrist"), lose_tracking("left_tracker", 0.4, 0.8)]
         no_recipe = {"left_tactile_left": {"tactile_recipe": None}}
         no_lens = {"left_wrist": {"fisheye": None}}
         uncalibrated = {"cameras": no_recipe | no_lens, "settings": {"undistort_wrist": True}}
         episodes = {
-            "first": save_episode(shelf, marks=[(0.5, "reach", False)]),
-            "second": save_episode(shelf),
-            "archived": shelf.episodes.archive(shelf.save().id, confirmed=True),
-            "discarded": save_episode(shelf, discard=LOST, faults=flaws, **uncalibrated),
-            "plate": save_episode(shelf, tasks["plates"], instruction="叠盘子"),
-            "robot": save_episode(shelf, tasks["arm"], mode="robot"),
-            "blocked": shelf.save(tasks["flawed"], cameras=no_recipe),
+            "first": save_episode(data_folder, marks=[(0.5, "reach", False)]),
+            "second": save_episode(data_folder),
+            "archived": data_folder.episodes.archive(data_folder.save().id, confirmed=True),
+            "discarded": save_episode(data_folder, discard=LOST, faults=flaws, **uncalibrated),
+            "plate": save_episode(data_folder, tasks["plates"], instruction="叠盘子"),
+            "robot": save_episode(data_folder, tasks["arm"], mode="robot"),
+            "blocked": data_folder.save(tasks["flawed"], cameras=no_recipe),
         }
         daemon.start_daemon()
         ids = {name: item.id for name, item in (tasks | episodes).items()}

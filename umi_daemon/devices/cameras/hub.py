@@ -1,7 +1,6 @@
 """Keeps a camera streaming in each slot, finding and reconnecting it as often as need be."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from umi_daemon.devices.cameras.mjpeg import stream_mjpeg
 from umi_daemon.devices.cameras.roles import locate
 from umi_daemon.devices.cameras.v4l2 import stream_v4l2
 from umi_daemon.devices.discovery import SYSFS, usb_cameras
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Sink
 from umi_daemon.model.settings import CameraFormat, RobotCamera
@@ -23,8 +23,9 @@ LONGEST_RETRY_S = 0.5
 
 class Cameras:
     def __init__(
-        self, overrides: Mapping[str, CameraConfig], sink: Sink, sysfs: Path = SYSFS
+        self, overrides: Mapping[str, CameraConfig], sink: Sink, clock: Clock, sysfs: Path = SYSFS
     ) -> None:
+        self._clock = clock
         self._overrides = overrides
         self._sink = sink
         self._sysfs = sysfs
@@ -75,7 +76,7 @@ class Cameras:
             try:
                 await self._stream(feed)
             except CameraError as error:
-                feed.fail(error.message, time.monotonic_ns())
+                feed.fail(error.message, self._clock.now_ns())
             retry_s = FIRST_RETRY_S if feed.frames > frames else min(2 * retry_s, LONGEST_RETRY_S)
             with suppress(TimeoutError):
                 async with asyncio.timeout(retry_s):
@@ -88,8 +89,10 @@ class Cameras:
         override = overrides.get(feed.slot)
         if override and override.url:
             feed.serial = override.serial or ""
-            await stream_mjpeg(override.url, feed)
-        await stream_v4l2(lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed)
+            await stream_mjpeg(override.url, feed, self._clock)
+        await stream_v4l2(
+            lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed, self._clock
+        )
 
 
 def _as_override(source: str) -> CameraConfig:

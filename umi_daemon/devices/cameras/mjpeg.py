@@ -7,7 +7,6 @@ import asyncio
 import os
 import re
 import ssl
-import time
 from base64 import b64encode
 from email.message import Message
 from functools import cache
@@ -21,8 +20,9 @@ from aiohttp.http import HttpProcessingError
 from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.multipart import Headers, MultipartParser, Part, whole_number
 from umi_daemon.devices.cameras.watchdog import watch
-from umi_daemon.devices.rounds import ROUND_S, until_next_round_s
+from umi_daemon.devices.read_interval import READ_INTERVAL_S, until_next_read_s
 from umi_daemon.model.addresses import Address, public_part
+from umi_daemon.model.clock import Clock
 
 CONNECT_S = 3.0
 READ_BYTES = 512 * 1024
@@ -33,14 +33,14 @@ SEQUENCE_WRAP = 2**32  # as in V4L2 and MCAP
 CLOSED = "the stream's server closed the connection"
 
 
-async def stream_mjpeg(source: str, feed: Feed) -> NoReturn:
+async def stream_mjpeg(source: str, feed: Feed, clock: Clock) -> NoReturn:
     """Delivers frames until something goes wrong, and then raises `CameraError`."""
     feed.source = public_part(source)
     try:
         address = Address.parse(source)
     except ValueError as error:
         raise CameraError(f"its URL {error}") from None
-    receiving = asyncio.create_task(_receive_until_failure(address, feed))
+    receiving = asyncio.create_task(_receive_until_failure(address, feed, clock))
     try:
         await watch(feed, receiving)
     finally:
@@ -58,10 +58,10 @@ def stamp_ns(headers: Headers) -> int:
     return 0
 
 
-async def _receive_until_failure(address: Address, feed: Feed) -> Exception:
+async def _receive_until_failure(address: Address, feed: Feed, clock: Clock) -> Exception:
     try:
         async with await _session(address) as session, await _request(session, address) as response:
-            await _receive(response, feed)
+            await _receive(response, feed, clock)
     except (aiohttp.ClientError, HttpProcessingError, OSError):
         pass
     except CameraError as error:
@@ -107,15 +107,15 @@ async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.
     raise CameraError(f"cannot connect to {address.origin.partition('://')[2]}: {cause}")
 
 
-async def _receive(response: aiohttp.ClientResponse, feed: Feed) -> None:
+async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -> None:
     parser = MultipartParser(_boundary(response))
-    fast = feed.format.fps * ROUND_S > 2
+    fast = feed.format.fps * READ_INTERVAL_S > 2
     async for data in response.content.iter_any():
-        now_ns, skipped = time.monotonic_ns(), parser.skipped_parts
+        now_ns, skipped = clock.now_ns(), parser.skipped_parts
         stamps_ns = [_deliver(part, feed, now_ns) for part in parser.feed(data, now_ns)]
         feed.bad_frames += parser.skipped_parts - skipped
         if fast and any(stamps_ns) and parser.between_parts:  # else more may be waiting
-            await _rest_until_next_round(response)
+            await _rest_until_next_read(response, clock)
 
 
 def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
@@ -132,11 +132,11 @@ def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
     return device_ns
 
 
-async def _rest_until_next_round(response: aiohttp.ClientResponse) -> None:
+async def _rest_until_next_read(response: aiohttp.ClientResponse, clock: Clock) -> None:
     transport = response.connection.transport if response.connection else None
     if transport and not transport.is_closing():
         transport.pause_reading()
-        await asyncio.sleep(until_next_round_s())
+        await asyncio.sleep(until_next_read_s(clock))
         if not transport.is_closing():
             transport.resume_reading()
 

@@ -5,7 +5,7 @@ from collections import deque
 from itertools import pairwise
 
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.rig import MIN_RATE_SHARE
+from umi_daemon.model.slots import MIN_RATE_SHARE
 
 LEAST_WINDOW_FRAMES = 5
 WINDOWS = 3

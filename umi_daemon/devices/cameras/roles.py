@@ -15,7 +15,7 @@ from typing import NamedTuple
 from umi_daemon.devices.cameras.feed import CameraError
 from umi_daemon.devices.discovery import UsbCamera
 from umi_daemon.model.config import CameraConfig
-from umi_daemon.model.rig import TACTILE_SLOTS, WRIST_SLOTS, Side, side_of_number
+from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS, Side, side_of_number
 
 WRIST_SERIAL = re.compile(r"XC[A-Z]\d\d[ZA](\d{4})[ms]", re.IGNORECASE)
 TACTILE_SERIAL = re.compile(r"GSPS01[A-Z]\d\d[ZA](\d{4})", re.IGNORECASE)

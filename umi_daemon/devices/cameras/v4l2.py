@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +13,7 @@ from umi_daemon.devices.cameras.roles import Located
 from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.clock import Clock
 
 OLDEST_STAMP_NS = 60 * SECOND_NS  # an older one is on another clock, whatever the driver claims
 
@@ -27,7 +27,7 @@ EXPLANATIONS = {
 }
 
 
-async def stream_v4l2(find: Callable[[], Located], feed: Feed) -> NoReturn:
+async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> NoReturn:
     """Delivers frames until something goes wrong, and then raises `CameraError`."""
     loop = asyncio.get_running_loop()
     feed.source = feed.serial = ""
@@ -48,7 +48,7 @@ async def stream_v4l2(find: Callable[[], Located], feed: Feed) -> NoReturn:
     thread = ThreadPoolExecutor(1, f"camera-{feed.slot}")
     try:
         feed.controls = await loop.run_in_executor(thread, start)
-        await _read(capture, located.node, feed)
+        await _read(capture, located.node, feed, clock)
     finally:
         closed = loop.run_in_executor(thread, capture.close)
         thread.shutdown(wait=False)
@@ -68,7 +68,7 @@ def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> 
     return clock.to_host(frame.stamp_ns, arrival_ns)
 
 
-async def _read(capture: Capture, node: Path, feed: Feed) -> NoReturn:
+async def _read(capture: Capture, node: Path, feed: Feed, clock: Clock) -> NoReturn:
     loop = asyncio.get_running_loop()
     failure: asyncio.Future[Exception] = loop.create_future()
 
@@ -81,7 +81,7 @@ async def _read(capture: Capture, node: Path, feed: Feed) -> NoReturn:
     def drain() -> None:
         try:
             while frame := next_frame():
-                now_ns = time.monotonic_ns()
+                now_ns = clock.now_ns()
                 feed.deliver(
                     frame.data,
                     capture_ns=capture_time_ns(frame, now_ns, feed.clock),

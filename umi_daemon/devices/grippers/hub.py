@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +13,10 @@ from umi_daemon.devices.grippers.link import Link
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
 from umi_daemon.devices.grippers.stream import Stream, gripper_fault
 from umi_daemon.model.calibration import Fisheye
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.leds import Light
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import ButtonPress, Sink
+from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
 
 SCAN_S = 0.5
@@ -30,7 +30,9 @@ class Grippers:
         find_ports: Callable[[], Sequence[Path]],
         sink: Sink,
         on_press: Callable[[ButtonPress], None],
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._find_ports, self._sink, self._on_press = find_ports, sink, on_press
         self._links: dict[Side, Link] = {}
         self._attended: set[Path] = set()
@@ -74,7 +76,7 @@ class Grippers:
 
     async def _attend(self, path: Path) -> None:
         try:
-            async with Port.open(path) as port:
+            async with Port.open(path, self._clock) as port:
                 await self._serve(port)
         except* LinkError as lost:
             self._note(path, str(lost.exceptions[0]))
@@ -104,7 +106,7 @@ class Grippers:
         try:
             await link.run()
         except Exception:
-            self._sink(gripper_fault(side, "disconnected", identity.serial, time.monotonic_ns()))
+            self._sink(gripper_fault(side, "disconnected", identity.serial, self._clock.now_ns()))
             raise
         finally:
             del self._links[side]

@@ -9,7 +9,7 @@ from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, is_centred, source_of
-from umi_daemon.model.rig import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
 
 DEVICE_TYPES = {b"\x00": Side.LEFT, b"\x01": Side.RIGHT}
 OTHER_PICTURE_SIZE = (1920, 1080)  # another crop of the sensor, so its values never rescale

@@ -6,7 +6,6 @@ say little to one that cannot: LED changes, and a slow heartbeat to find it deaf
 
 import asyncio
 import math
-import time
 from contextlib import suppress
 
 from firmware_protocol import gripper_messages as wire
@@ -20,7 +19,7 @@ from umi_daemon.devices.grippers.identity import (
 )
 from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError, UnansweredError
 from umi_daemon.devices.grippers.stream import Stream
-from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.devices.read_interval import until_next_read_s
 from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.leds import Light
@@ -93,7 +92,7 @@ class Link:
         await self._port.request(Command.ENCODER_ZERO)
         for _ in range(ZERO_CHECKS):
             await asyncio.sleep(POLL_WAIT_S)
-            angle_rad = self._stream.angle_rad(time.monotonic_ns())
+            angle_rad = self._stream.angle_rad(self._port.clock.now_ns())
             if angle_rad is not None and abs(angle_rad) <= ZERO_TOLERANCE_RAD:
                 self._stream.zero.reset()
                 return
@@ -145,7 +144,7 @@ class Link:
                 await asyncio.sleep(RESTART_S)
                 await self._start_stream()
             elif not (exchange.pending and exchange.records):
-                await asyncio.sleep(until_next_round_s())
+                await asyncio.sleep(until_next_read_s(self._port.clock))
 
     async def _keep_lit(self) -> None:
         while await self._light_changed.wait():
@@ -182,7 +181,7 @@ class Link:
         return wire.Heartbeat.decode(reply).uptime_ms
 
     def _is_silent(self) -> bool:
-        return self._stream.angle_rad(time.monotonic_ns()) is None
+        return self._stream.angle_rad(self._port.clock.now_ns()) is None
 
 
 def _led_requests(light: Light) -> list[tuple[Command, bytes]]:

@@ -3,14 +3,13 @@
 The gripper remembers its last request only, and answers a repeat of it without running it again.
 So one request is in flight at a time, and a retry is the very same bytes.
 
-Pushed records have stamps, so they are read in rounds. A reply is read as soon as it comes.
+Pushed records have stamps, so they are read at intervals. A reply is read as soon as it comes.
 """
 
 import asyncio
 import errno
 import os
 import termios
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -27,7 +26,8 @@ from firmware_protocol.gripper_messages import (
     FrameType,
     reply_error,
 )
-from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.devices.read_interval import until_next_read_s
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 
 BAUD_RATE = 3_000_000
@@ -62,7 +62,8 @@ class RefusedError(LinkError):
 
 
 class Port:
-    def __init__(self, path: Path, descriptor: int) -> None:
+    def __init__(self, path: Path, descriptor: int, clock: Clock) -> None:
+        self.clock = clock
         self.path = path
         self.on_record: RecordSink | None = None
         self._descriptor = descriptor
@@ -73,19 +74,19 @@ class Port:
         self._reply: asyncio.Future[Frame | None] | None = None
         self._failure: Exception | None = None
         self._failed = asyncio.Event()
-        self._round: asyncio.TimerHandle | None = None  # the next read, unless we are listening
+        self._next_read: asyncio.TimerHandle | None = None  # unless we are listening
         self._heard_push = False
         self._lost_records = 0
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator["Port"]:
+    async def open(cls, path: Path, clock: Clock) -> AsyncIterator["Port"]:
         try:
             line = await asyncio.to_thread(serial.Serial, str(path), BAUD_RATE, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             advice = OPEN_ADVICE.get(getattr(error, "errno", 0), str(error))
             raise LinkError("gripper_offline", f"cannot open {path}: {advice}") from None
-        port = cls(path, line.fileno())
+        port = cls(path, line.fileno(), clock)
         port._listen()
         try:
             yield port
@@ -123,7 +124,7 @@ class Port:
         self._check()
         self._reply = self._loop.create_future()
         timer = self._loop.call_later(wait_s, self._settle, None)
-        if self._round:
+        if self._next_read:
             self._listen()
         self._write(wire)
         try:
@@ -144,14 +145,14 @@ class Port:
         self._stop_reading()
         self._loop.add_reader(self._descriptor, self._read)
 
-    def _rest_until_next_round(self) -> None:
+    def _rest_until_next_read(self) -> None:
         self._stop_reading()
-        self._round = self._loop.call_later(until_next_round_s(), self._read)
+        self._next_read = self._loop.call_later(until_next_read_s(self.clock), self._read)
 
     def _stop_reading(self) -> None:
-        if self._round:
-            self._round.cancel()
-            self._round = None
+        if self._next_read:
+            self._next_read.cancel()
+            self._next_read = None
         else:
             self._loop.remove_reader(self._descriptor)
 
@@ -163,8 +164,8 @@ class Port:
         except OSError:
             data = b""
         if data:
-            self._receive(data, time.monotonic_ns())
-        elif self._round:  # only a line that was readable shows an unplug by having nothing
+            self._receive(data, self.clock.now_ns())
+        elif self._next_read:  # only a line that was readable shows an unplug by having nothing
             self._listen()
         elif data is not None:
             self._fail(self._unplugged())
@@ -179,8 +180,8 @@ class Port:
             return
         pushing = bool(frames) and frames[-1].type == FrameType.PUSH
         if pushing and not self._turn.locked() and len(data) < READ_BYTES // 2:
-            self._rest_until_next_round()
-        elif self._round:
+            self._rest_until_next_read()
+        elif self._next_read:
             self._listen()
 
     def _take(self, frame: Frame, arrival_ns: int) -> None:

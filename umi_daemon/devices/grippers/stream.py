@@ -10,8 +10,8 @@ from firmware_protocol.gripper_messages import Command, KeyState
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.rig import Side
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
+from umi_daemon.model.slots import Side
 from umi_daemon.recording.quality.jaws import ZeroCheck
 
 SILENCE_NS = 1500 * MILLISECOND_NS

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from umi_daemon.model.files import sync, write_atomically
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
 
 PROBLEM = "its zero is in doubt, so its openings may be wrong; run `umi calibrate jaws {side}`"

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import socket
-import time
 from ipaddress import IPv4Address
 
 import psutil
 
 from firmware_protocol.headset import TO_HEADSET
 from firmware_protocol.headset_messages import DISCOVERY_PORT, Announcement
+from umi_daemon.model.clock import Clock
 
 INTERVAL_S = 5
 
@@ -31,13 +31,13 @@ def reachable_addresses(bound: str) -> list[str]:
     return [address for address in addresses if not IPv4Address(address).is_loopback]
 
 
-async def keep_announcing(bound: str) -> None:
+async def keep_announcing(bound: str, clock: Clock) -> None:
     with socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as sender:
         sender.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
         while True:
             for address in reachable_addresses(bound):
                 try:
-                    sender.sendto(*announcement(address, int(time.time())))
+                    sender.sendto(*announcement(address, int(clock.wall_s())))
                 except OSError as error:  # a network comes and goes
                     log.debug("cannot announce %s: %s", address, error)
             await asyncio.sleep(INTERVAL_S)

@@ -14,8 +14,8 @@ from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.imaging.jpeg import find_defect
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.rig import EYE_SLOTS, HEAD_FPS, MIN_RATE_SHARE, Side, Size
 from umi_daemon.model.samples import CameraFrame, Defect
+from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, MIN_RATE_SHARE, Side, Size
 from umi_daemon.model.status import EyeStatus
 
 SLOTS = (EYE_SLOTS[Side.LEFT], EYE_SLOTS[Side.RIGHT])  # by the wire's eye number

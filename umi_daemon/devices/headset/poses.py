@@ -13,8 +13,8 @@ from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import TRACKERS, Body, Side, side_of_number
 from umi_daemon.model.samples import Fault, PoseSample, Sink, Tracking
+from umi_daemon.model.slots import TRACKERS, Body, Side, side_of_number
 from umi_daemon.model.status import TrackerStatus
 
 STALE_NS = SECOND_NS  # a report this much older than its frame waited out a broken link

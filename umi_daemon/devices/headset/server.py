@@ -9,7 +9,6 @@
 import asyncio
 import logging
 import socket
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack, closing
 
@@ -17,10 +16,11 @@ from umi_daemon.devices.headset.announce import keep_announcing
 from umi_daemon.devices.headset.eyes import WantedVideo
 from umi_daemon.devices.headset.poses import headset_fault
 from umi_daemon.devices.headset.session import Session, receive
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.rig import Side, Size
 from umi_daemon.model.samples import Sink, VideoPacket
+from umi_daemon.model.slots import Side, Size
 from umi_daemon.model.status import HeadsetStatus
 
 TICK_S = 0.25
@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 
 
 class HeadsetServer:
-    def __init__(self, config: HeadsetConfig, sink: Sink) -> None:
+    def __init__(self, config: HeadsetConfig, sink: Sink, clock: Clock) -> None:
+        self._clock = clock
         self.port, self.video_port = config.port, config.video_port  # the real ones, once listening
         self._config, self._sink = config, sink
         self._listeners: tuple[socket.socket, socket.socket] | None = None
@@ -53,11 +54,11 @@ class HeadsetServer:
                 tasks.create_task(_keep_accepting(control, self._serve_control))
                 tasks.create_task(_keep_accepting(video, self._serve_video))
                 if self._config.announce:
-                    tasks.create_task(keep_announcing(control.getsockname()[0]))
+                    tasks.create_task(keep_announcing(control.getsockname()[0], self._clock))
                 while True:
                     await asyncio.sleep(TICK_S)
                     if self._session:
-                        self._session.tick(time.monotonic_ns())
+                        self._session.tick(self._clock.now_ns())
 
     def status(self, now_ns: int) -> HeadsetStatus:
         if self._session:
@@ -94,13 +95,13 @@ class HeadsetServer:
     async def _serve_control(
         self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        session = Session(address, writer, self._bindings, self._sink)
+        session = Session(address, writer, self._bindings, self._sink, self._clock)
         self._waiting.append(session)
         if len(self._waiting) > MAX_WAITING:
             self._drop(self._waiting[0])
         with closing(session):
             while (data := await receive(reader)) and not session.closed:
-                arrival_ns = time.monotonic_ns()
+                arrival_ns = self._clock.now_ns()
                 messages = session.decode(data, arrival_ns)
                 if messages and session is not self._session:
                     self._consider(session)
@@ -137,7 +138,7 @@ class HeadsetServer:
         elif session is self._session:
             self._session = None
             log.warning("headset %r disconnected", session.serial)
-            self._sink(headset_fault("disconnected", time.monotonic_ns()))
+            self._sink(headset_fault("disconnected", self._clock.now_ns()))
 
 
 def _bind(host: str, port: int, key: str) -> socket.socket:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Mapping
 
 from firmware_protocol import headset_messages as wire
@@ -12,11 +11,12 @@ from firmware_protocol.headset_video import RecordParser
 from umi_daemon.devices.headset.eyes import JpegEyes, WantedVideo
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.headset.poses import Poses
-from umi_daemon.devices.headset.video import Video
-from umi_daemon.devices.rounds import until_next_round_s
+from umi_daemon.devices.headset.video import H264Stream
+from umi_daemon.devices.read_interval import until_next_read_s
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.rig import Side
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import Sink
+from umi_daemon.model.slots import Side
 from umi_daemon.model.status import HeadsetStatus
 
 READ_BYTES = 1024 * 1024
@@ -40,21 +40,27 @@ async def receive(reader: asyncio.StreamReader) -> bytes:
 
 class Session:
     def __init__(
-        self, address: str, writer: asyncio.StreamWriter, bindings: Mapping[str, Side], sink: Sink
+        self,
+        address: str,
+        writer: asyncio.StreamWriter,
+        bindings: Mapping[str, Side],
+        sink: Sink,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self.address = address
         self.serial = self.app_version = ""
         self.closed = False
-        self._heard_ns = time.monotonic_ns()
-        self.video = Video(WantedVideo(), 0, self._heard_ns)
+        self._heard_ns = self._clock.now_ns()
+        self.video = H264Stream(WantedVideo(), 0, self._heard_ns)
         self._writer, self._sink = writer, sink
         self._video_writer: asyncio.StreamWriter | None = None
         self._parser = FrameParser()
         self._known_commands: set[int] = set(wire.Command)  # and those logged already
         self._malformed = self._unfinished_ns = 0
-        self._clock = PoseClock()
-        self._poses = Poses(self._clock, bindings, sink)
-        self._eyes = JpegEyes(self._clock)
+        self._pose_clock = PoseClock()
+        self._poses = Poses(self._pose_clock, bindings, sink)
+        self._eyes = JpegEyes(self._pose_clock)
 
     def decode(self, data: bytes, arrival_ns: int) -> list[tuple[wire.FromHeadset, int]]:
         """The messages in `data`, each with its stamp. Notes who the headset says it is."""
@@ -81,28 +87,28 @@ class Session:
             case wire.TrackingReport():
                 self._poses.take(message, stamp_ms, arrival_ns)
             case wire.TimeEcho():
-                self._clock.take_echo(stamp_ms, arrival_ns)
+                self._pose_clock.take_echo(stamp_ms, arrival_ns)
             case wire.EyeImage():
                 self._stop_video()  # an app that sends pictures unasked needs no H.264
                 self._sink(self._eyes.take(message, self.video.wanted, arrival_ns))
 
     async def rest(self) -> None:
-        """Leaves the connection unread until the next round, unless more is on its way."""
+        """Leaves the connection unread until the next read, unless more is on its way."""
         transport = self._writer.transport
         if self._parser.between_frames and isinstance(transport, asyncio.Transport):
             transport.pause_reading()
-            await asyncio.sleep(until_next_round_s())
+            await asyncio.sleep(until_next_read_s(self._clock))
             transport.resume_reading()
 
     def want_video(self, wanted: WantedVideo, port: int) -> None:
         if wanted != self.video.wanted:
             self._stop_video()
-            self.video = Video(wanted, port, time.monotonic_ns())
+            self.video = H264Stream(wanted, port, self._clock.now_ns())
 
     def tick(self, now_ns: int) -> None:
         if now_ns - self._heard_ns > IDLE_NS:
             self.close()
-        if self._clock.begin_probe(now_ns):
+        if self._pose_clock.begin_probe(now_ns):
             self._send(wire.TimeProbe())
         if not self._eyes.meters and (request := self.video.due_request(now_ns)):
             self._drop_video_connection()
@@ -115,7 +121,7 @@ class Session:
         while not parser.broken and (data := await receive(reader)):
             if self._video_writer is not writer:
                 return
-            arrival_ns = time.monotonic_ns()
+            arrival_ns = self._clock.now_ns()
             for record in parser.feed(data):
                 self._take_video(record, arrival_ns)
         self._malformed += parser.broken
@@ -137,7 +143,7 @@ class Session:
             head=self._poses.head,
             pose_silent_s=self._poses.silent_s(now_ns),
             pose_hz=self._poses.rate.hz(now_ns),
-            clock_method=self._clock.method,
+            clock_method=self._pose_clock.method,
             trackers=self._poses.trackers(now_ns),
             video_codec="jpeg" if jpeg else "h264" if h264 else None,
             eyes={slot: meter.status(now_ns) for slot, meter in (jpeg or h264).items()},
@@ -181,4 +187,4 @@ class Session:
     def _send(self, message: wire.FromHost) -> None:
         # Nothing is queued for an app that never reads: all that we say is said again.
         if not (self._writer.is_closing() or self._writer.transport.get_write_buffer_size()):
-            self._writer.write(message.frame(int(time.time())).encode(TO_HEADSET))
+            self._writer.write(message.frame(int(self._clock.wall_s())).encode(TO_HEADSET))

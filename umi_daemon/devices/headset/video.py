@@ -10,8 +10,8 @@ from firmware_protocol.headset_messages import RenderMode, StartVideo, StopVideo
 from firmware_protocol.headset_video import START_CODE, NalType, nal_units, picture_size
 from umi_daemon.devices.headset.eyes import SLOTS, EyeMeter, WantedVideo
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.rig import HEAD_FPS, Size
 from umi_daemon.model.samples import VideoPacket
+from umi_daemon.model.slots import HEAD_FPS, Size
 
 RENDER_MODES: dict[tuple[str, ...], RenderMode] = {
     SLOTS[:1]: RenderMode.LEFT,
@@ -26,7 +26,7 @@ MAX_PREROLL_PACKETS = 300
 MAX_PREROLL_BYTES = 16 * 1024 * 1024
 
 
-class Video:
+class H264Stream:
     """The video of one `WantedVideo`, over however many connections it takes."""
 
     def __init__(self, wanted: WantedVideo, port: int, now_ns: int) -> None:

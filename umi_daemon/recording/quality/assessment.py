@@ -13,7 +13,6 @@ from umi_daemon.model.episode import (
     FlagCode,
 )
 from umi_daemon.model.latency import recorded_latencies
-from umi_daemon.model.rig import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.samples import (
     CameraFrame,
@@ -25,6 +24,7 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.model.settings import ActionSource, RobotSchema
+from umi_daemon.model.slots import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
 from umi_daemon.recording.quality.gaps import (

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
-from umi_daemon.model.rig import MIN_RATE_SHARE
 from umi_daemon.model.samples import Defect, VideoPacket
+from umi_daemon.model.slots import MIN_RATE_SHARE
 from umi_daemon.recording.h264 import decodable, steadied
 from umi_daemon.recording.quality.gaps import (
     Coverage,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.recording.quality.gaps import FOREVER_NS, Gap
 from umi_daemon.recording.quality.spans import throughout
 from umi_daemon.recording.topics import encoder_topic, stream_name

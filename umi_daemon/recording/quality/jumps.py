@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.cuts import CutReason
-from umi_daemon.model.rig import Body
+from umi_daemon.model.slots import Body
 from umi_daemon.recording.quality.gaps import FOREVER_NS, Gap, Interval
 
 NOTICED_WITHIN_NS = 500 * MILLISECOND_NS

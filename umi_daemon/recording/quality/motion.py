@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.episode import Flag, FlagCode
-from umi_daemon.model.rig import Body
 from umi_daemon.model.samples import PoseSample
+from umi_daemon.model.slots import Body
 from umi_daemon.recording.quality.spans import Spans
 
 MAX_LOST_SHARE = 0.2

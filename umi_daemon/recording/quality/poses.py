@@ -9,8 +9,8 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig import Body
 from umi_daemon.model.samples import PoseSample, Tracking
+from umi_daemon.model.slots import Body
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE, Coverage, Gap, Interval
 from umi_daemon.recording.quality.jumps import (
     NOTICED_WITHIN_NS,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.rig import EYE_SLOTS, TACTILE_SLOTS
 from umi_daemon.model.settings import CameraFormat, CaptureSettings
+from umi_daemon.model.slots import EYE_SLOTS, TACTILE_SLOTS
 
 FPS = 15
 BITS_PER_S = 14_500_000  # for all feeds together; headers fit in the rest of 15 Mbit/s

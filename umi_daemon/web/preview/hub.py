@@ -9,7 +9,6 @@
 
 import asyncio
 import json
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,12 +16,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aiohttp import web
 
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
 from umi_daemon.web.preview.feeds import FPS, Feed
 from umi_daemon.web.viewers import serve_viewer
 
 if TYPE_CHECKING:
-    from umi_daemon.web.preview.darkroom import Darkroom
+    from umi_daemon.web.preview.renderer import Renderer
 
 SILENT_ROUNDS = 3 * FPS // 2  # longer than the slowest camera takes between pictures
 LINGER_ROUNDS = 2 * FPS  # after the last pull, so that a slow viewer finds fresh pictures
@@ -36,8 +36,12 @@ class Picture(NamedTuple):
 
 class Previews:
     def __init__(
-        self, feeds: Callable[[], dict[str, Feed]], video_preroll: Callable[[], list[VideoPacket]]
+        self,
+        feeds: Callable[[], dict[str, Feed]],
+        video_preroll: Callable[[], list[VideoPacket]],
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._feeds = feeds
         self._video_preroll = video_preroll
         self._jpegs: dict[str, bytes] = {}
@@ -93,16 +97,16 @@ class Previews:
 
     async def _prepare_while_watched(self, thread: ThreadPoolExecutor) -> None:
         loop = asyncio.get_running_loop()
-        darkroom = await loop.run_in_executor(thread, _open_darkroom)
+        renderer = await loop.run_in_executor(thread, _open_renderer)
         self._video = deque(self._video_preroll(), MAX_WAITING_PACKETS)
-        due_s = time.monotonic()
+        due_s = self._clock.now_s()
         while self._round - self._pulled_in_round < LINGER_ROUNDS:
-            due_s = max(due_s + 1 / FPS, time.monotonic())
-            await asyncio.sleep(due_s - time.monotonic())
+            due_s = max(due_s + 1 / FPS, self._clock.now_s())
+            await asyncio.sleep(due_s - self._clock.now_s())
             feeds, jpegs, video = self._feeds(), self._jpegs, list(self._video)
             self._jpegs = {}
             self._video.clear()
-            fresh = await loop.run_in_executor(thread, darkroom.develop, feeds, jpegs, video)
+            fresh = await loop.run_in_executor(thread, renderer.render, feeds, jpegs, video)
             await self._publish(feeds, fresh)
 
     async def _publish(self, feeds: dict[str, Feed], fresh: dict[str, bytes]) -> None:
@@ -114,8 +118,8 @@ class Previews:
             self._round_done.notify_all()
 
 
-def _open_darkroom() -> "Darkroom":
+def _open_renderer() -> "Renderer":
     # OpenCV and FFmpeg load with the first viewer, and off the loop.
-    from umi_daemon.web.preview.darkroom import Darkroom
+    from umi_daemon.web.preview.renderer import Renderer
 
-    return Darkroom()
+    return Renderer()

@@ -1,12 +1,11 @@
 """Calibration. A step answers when it is done; a poor result is a 409 that says what to do."""
 
-import time
 from asyncio import to_thread
 
 from aiohttp import hdrs, web
 
-from umi_daemon.calibrate.overview import overview
-from umi_daemon.calibrate.records import (
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.calibrate.models import (
     BoardView,
     BoardViews,
     Calibration,
@@ -18,89 +17,89 @@ from umi_daemon.calibrate.records import (
     RecipeProposal,
     Waved,
 )
+from umi_daemon.calibrate.overview import overview
 from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.rig import Side
+from umi_daemon.model.slots import Side
 from umi_daemon.web.api import Routes
-from umi_daemon.web.services import Services
 
 routes = Routes()
 
 
 @routes.get("/calibration")
-async def calibration(services: Services) -> Calibration:
+async def calibration(backpack: Backpack) -> Calibration:
     """What is calibrated now."""
-    store = services.rig.calibration
+    store = backpack.rig.calibration
     await to_thread(store.reload)
-    return overview(services.rig.status(time.monotonic_ns()), store)
+    return overview(backpack.rig.status(backpack.clock.now_ns()), store)
 
 
 @routes.post("/calibration/jaws/{side}/open")
-async def measure_open_jaws(services: Services, side: Side) -> None:
+async def measure_open_jaws(backpack: Backpack, side: Side) -> None:
     """With the jaws held fully open: notes their angle, and changes nothing yet."""
-    await services.calibration.measure_open_jaws(side)
+    await backpack.calibration.measure_open_jaws(side)
 
 
 @routes.post("/calibration/jaws/{side}/closed")
-async def store_closed_jaws(services: Services, side: Side) -> Calibration:
+async def store_closed_jaws(backpack: Backpack, side: Side) -> Calibration:
     """Then, with the jaws held closed: writes the travel and the zero to the gripper."""
-    await services.calibration.store_closed_jaws(side)
-    return await calibration(services)
+    await backpack.calibration.store_closed_jaws(side)
+    return await calibration(backpack)
 
 
 @routes.post("/calibration/fisheye/{side}/view")
-async def view_board(services: Services, side: Side, body: Lattice) -> BoardView:
+async def view_board(backpack: Backpack, side: Side, body: Lattice) -> BoardView:
     """Finds a checkerboard's corners in the wrist camera's next picture."""
-    return await services.calibration.view_board(side, body)
+    return await backpack.calibration.view_board(side, body)
 
 
 @routes.post("/calibration/fisheye/{side}")
-async def store_lens(services: Services, side: Side, body: BoardViews) -> LensFit:
+async def store_lens(backpack: Backpack, side: Side, body: BoardViews) -> LensFit:
     """Fits the lens to views of a checkerboard, writes it to the gripper and reads it back."""
-    return await services.calibration.store_lens(side, body)
+    return await backpack.calibration.store_lens(side, body)
 
 
 @routes.post("/calibration/sharpness/{side}")
-async def store_sharpness(services: Services, side: Side) -> Calibration:
+async def store_sharpness(backpack: Backpack, side: Side) -> Calibration:
     """Watches the wrist camera for 3 s, and stores its sharpness as the baseline."""
-    await services.calibration.store_sharpness(side)
-    return await calibration(services)
+    await backpack.calibration.store_sharpness(side)
+    return await calibration(backpack)
 
 
 @routes.get("/calibration/tactile/{slot}/picture")
-async def raw_picture(services: Services, slot: Finger) -> web.Response:
+async def raw_picture(backpack: Backpack, slot: Finger) -> web.Response:
     """The sensor's next picture, not rectified."""
-    jpeg = await services.calibration.raw_picture(slot)
+    jpeg = await backpack.calibration.raw_picture(slot)
     headers = {hdrs.CACHE_CONTROL: "no-store"}
     return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
 
 
 @routes.post("/calibration/tactile/{slot}/corners")
-async def recipe_from_corners(services: Services, slot: Finger, body: GelCorners) -> RecipeProposal:
+async def recipe_from_corners(backpack: Backpack, slot: Finger, body: GelCorners) -> RecipeProposal:
     """Proposes a recipe from the gel's four corners, with a preview."""
-    return await services.calibration.propose_recipe(slot, body)
+    return await backpack.calibration.propose_recipe(slot, body)
 
 
 @routes.post("/calibration/tactile/{slot}/pins")
-async def recipe_from_pins(services: Services, slot: Finger, body: Lattice) -> RecipeProposal:
+async def recipe_from_pins(backpack: Backpack, slot: Finger, body: Lattice) -> RecipeProposal:
     """With a plate of pins pressed on the gel: proposes a recipe, with a preview."""
-    return await services.calibration.propose_recipe(slot, body)
+    return await backpack.calibration.propose_recipe(slot, body)
 
 
 @routes.put("/calibration/tactile/{slot}")
-async def store_recipe(services: Services, slot: Finger, body: TactileRecipe) -> None:
+async def store_recipe(backpack: Backpack, slot: Finger, body: TactileRecipe) -> None:
     """Stores a recipe under the serial of the sensor in that slot."""
-    await services.calibration.store_recipe(slot, body)
+    await backpack.calibration.store_recipe(slot, body)
 
 
 @routes.post("/calibration/trackers")
-async def bind_trackers(services: Services) -> Calibration:
+async def bind_trackers(backpack: Backpack) -> Calibration:
     """While either gripper is waved for 3 s and the other rests: binds each tracker to its side."""
-    await services.calibration.bind_trackers()
-    return await calibration(services)
+    await backpack.calibration.bind_trackers()
+    return await calibration(backpack)
 
 
 @routes.post("/calibration/latency/{waved}")
-async def store_latencies(services: Services, waved: Waved) -> Latencies:
+async def store_latencies(backpack: Backpack, waved: Waved) -> Latencies:
     """While a gripper or the head is waved for 6 s: finds and stores its cameras' latency."""
-    eye_slots = services.selection.settings.capture_mode.eye_slots
-    return await services.calibration.store_latencies(waved, eye_slots)
+    eye_slots = backpack.selection.settings.capture_mode.eye_slots
+    return await backpack.calibration.store_latencies(waved, eye_slots)

@@ -7,7 +7,8 @@ from typing import Annotated
 from aiohttp import hdrs, web
 from pydantic import Field
 
-from umi_daemon.catalog.records import (
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.catalog.models import (
     MAX_SUBTASKS,
     Episode,
     EpisodeChange,
@@ -19,7 +20,6 @@ from umi_daemon.catalog.records import (
 from umi_daemon.model.base import Model, Prose
 from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
-from umi_daemon.web.services import Services
 
 log = logging.getLogger(__name__)
 routes = Routes()
@@ -34,62 +34,62 @@ class SubtaskName(Model):
 
 
 @routes.get("/tasks/{task_id}/episodes")
-async def list_episodes(services: Services, task_id: str, query: EpisodeQuery) -> Page[Episode]:
+async def list_episodes(backpack: Backpack, task_id: str, query: EpisodeQuery) -> Page[Episode]:
     """A task's episodes, oldest first."""
-    episodes = services.catalog.episodes
+    episodes = backpack.catalog.episodes
     return await to_thread(episodes.list, task_id, query, query.limit, query.offset)
 
 
 @routes.get("/episodes/{episode_id}")
-async def get_episode(services: Services, episode_id: str) -> Episode:
+async def get_episode(backpack: Backpack, episode_id: str) -> Episode:
     """One episode."""
-    return await to_thread(services.catalog.episodes.get, episode_id)
+    return await to_thread(backpack.catalog.episodes.get, episode_id)
 
 
 @routes.get("/episodes/{episode_id}/neighbours")
-async def get_neighbours(services: Services, episode_id: str, query: EpisodeFilter) -> Neighbours:
+async def get_neighbours(backpack: Backpack, episode_id: str, query: EpisodeFilter) -> Neighbours:
     """The episodes before and after it that match the filter and are not archived."""
-    return await to_thread(services.catalog.episodes.neighbours, episode_id, query)
+    return await to_thread(backpack.catalog.episodes.neighbours, episode_id, query)
 
 
 @routes.patch("/episodes/{episode_id}")
-async def change_episode(services: Services, episode_id: str, body: EpisodeChange) -> Episode:
+async def change_episode(backpack: Backpack, episode_id: str, body: EpisodeChange) -> Episode:
     """Reviews or scores an episode, corrects its instruction, or names its subtasks."""
-    episode = await to_thread(services.catalog.episodes.change, episode_id, body)
-    await to_thread(services.catalog.trash.undo_failed_repeat, episode)
+    episode = await to_thread(backpack.catalog.episodes.change, episode_id, body)
+    await to_thread(backpack.catalog.trash.undo_failed_repeat, episode)
     return episode
 
 
 @routes.put("/episodes/{episode_id}/subtasks/{index}")
 async def name_subtask(
-    services: Services,
+    backpack: Backpack,
     episode_id: str,
     index: Annotated[int, Field(ge=0, lt=MAX_SUBTASKS)],
     body: SubtaskName,
 ) -> Episode:
     """Names one subtask, counted from 0, and leaves the others as they are."""
-    return await to_thread(services.catalog.episodes.name_subtask, episode_id, index, body.name)
+    return await to_thread(backpack.catalog.episodes.name_subtask, episode_id, index, body.name)
 
 
 @routes.post("/episodes/{episode_id}/rescue")
-async def rescue_episode(services: Services, episode_id: str) -> Episode:
+async def rescue_episode(backpack: Backpack, episode_id: str) -> Episode:
     """Makes a discarded episode ready, with the flag `rescued`."""
-    return await to_thread(services.catalog.episodes.rescue, episode_id)
+    return await to_thread(backpack.catalog.episodes.rescue, episode_id)
 
 
 @routes.delete("/episodes/{episode_id}")
 async def delete_episode(
-    services: Services, request: web.Request, episode_id: str
+    backpack: Backpack, request: web.Request, episode_id: str
 ) -> TrashItem | None:
     """Moves an episode to the trash."""
     log.info("%s asks to delete episode %r", requester(request), episode_id)
-    async with services.controller.between_takes():
-        return await to_thread(services.catalog.episodes.delete, episode_id)
+    async with backpack.controller.between_takes():
+        return await to_thread(backpack.catalog.episodes.delete, episode_id)
 
 
 @routes.get("/episodes/{episode_id}/file")
-async def download_episode(services: Services, episode_id: str) -> web.FileResponse:
+async def download_episode(backpack: Backpack, episode_id: str) -> web.FileResponse:
     """The raw MCAP. Range requests work."""
-    path = await to_thread(services.catalog.episodes.path, episode_id)
+    path = await to_thread(backpack.catalog.episodes.path, episode_id)
     headers = {hdrs.CONTENT_DISPOSITION: f'attachment; filename="{path.name}"'}
     return web.FileResponse(path, headers=headers)

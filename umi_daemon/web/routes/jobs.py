@@ -4,13 +4,13 @@ from asyncio import to_thread
 
 from aiohttp import hdrs, web
 
-from umi_daemon.catalog.records import Page
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.catalog.models import Page
 from umi_daemon.jobs.exports import DATASET_FOLDER
-from umi_daemon.jobs.records import Job, JobKind
+from umi_daemon.jobs.models import Job, JobKind
 from umi_daemon.jobs.zipping import zipped
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.web.api import Paging, Routes
-from umi_daemon.web.services import Services
 
 routes = Routes()
 
@@ -21,39 +21,39 @@ class JobQuery(Paging):
 
 
 @routes.get("/jobs")
-async def list_jobs(services: Services, query: JobQuery) -> Page[Job]:
+async def list_jobs(backpack: Backpack, query: JobQuery) -> Page[Job]:
     """The jobs that are under way and the last that ended, newest first."""
     jobs = [
         job
-        for job in services.jobs.runner.newest_first()
+        for job in backpack.jobs.runner.newest_first()
         if query.kind in (None, job.kind) and query.task_id in (None, *job.task_ids)
     ]
     return Page[Job](items=jobs[query.offset : query.offset + query.limit], total=len(jobs))
 
 
 @routes.get("/jobs/{job_id}")
-async def get_job(services: Services, job_id: str) -> Job:
+async def get_job(backpack: Backpack, job_id: str) -> Job:
     """A job's state, stage, progress and time left."""
-    return services.jobs.runner.get(job_id)
+    return backpack.jobs.runner.get(job_id)
 
 
 @routes.post("/jobs/{job_id}/cancel")
-async def cancel_job(services: Services, job_id: str) -> Job:
+async def cancel_job(backpack: Backpack, job_id: str) -> Job:
     """Stops a job. One that has ended stays as it is."""
-    return await services.jobs.cancel(job_id)
+    return await backpack.jobs.cancel(job_id)
 
 
 @routes.get("/jobs/{job_id}/download")
-async def download_job(services: Services, job_id: str, request: web.Request) -> web.StreamResponse:
+async def download_job(backpack: Backpack, job_id: str, request: web.Request) -> web.StreamResponse:
     """A finished export's dataset, as a ZIP that is made while it is sent."""
-    job = services.jobs.runner.get(job_id)
+    job = backpack.jobs.runner.get(job_id)
     if not job.download:
         why = "it has expired; export again" if job.summary else f"its {job.kind} is {job.state}"
         raise ConflictError("no_download", f"Job {job.id} has nothing to download: {why}")
     response = web.StreamResponse()
     response.content_type = "application/zip"
     response.headers[hdrs.CONTENT_DISPOSITION] = f'attachment; filename="{job.download}"'
-    with services.jobs.runner.reading(job_id) as folder:
+    with backpack.jobs.runner.reading(job_id) as folder:
         await response.prepare(request)
         blocks = zipped(folder / DATASET_FOLDER)
         try:

@@ -2,13 +2,13 @@
 
 from aiohttp import web
 
+from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.web.api import Routes
-from umi_daemon.web.services import Services
 
 routes = Routes()
 
 
 @routes.get("/preview")
-async def preview(services: Services, request: web.Request) -> web.WebSocketResponse:
+async def preview(backpack: Backpack, request: web.Request) -> web.WebSocketResponse:
     """A WebSocket that answers each message with the cameras' newest pictures."""
-    return await services.previews.watch(request)
+    return await backpack.previews.watch(request)

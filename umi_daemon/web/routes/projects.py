@@ -7,7 +7,8 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from umi_daemon.catalog.records import (
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.catalog.models import (
     NewProject,
     NewTask,
     Page,
@@ -21,7 +22,6 @@ from umi_daemon.model.base import Model
 from umi_daemon.model.settings import CameraSource
 from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
-from umi_daemon.web.services import Services
 
 log = logging.getLogger(__name__)
 routes = Routes()
@@ -36,82 +36,82 @@ class NewSource(Model):
 
 
 @routes.post("/projects")
-async def create_project(services: Services, body: NewProject) -> Project:
+async def create_project(backpack: Backpack, body: NewProject) -> Project:
     """Creates a project. Its capture settings can never be changed."""
-    return await to_thread(services.catalog.projects.create, body)
+    return await to_thread(backpack.catalog.projects.create, body)
 
 
 @routes.get("/projects")
-async def list_projects(services: Services, query: Paging) -> Page[Project]:
+async def list_projects(backpack: Backpack, query: Paging) -> Page[Project]:
     """The projects."""
-    return await to_thread(services.catalog.projects.list, query.limit, query.offset)
+    return await to_thread(backpack.catalog.projects.list, query.limit, query.offset)
 
 
 @routes.get("/projects/{project_id}")
-async def get_project(services: Services, project_id: str) -> Project:
+async def get_project(backpack: Backpack, project_id: str) -> Project:
     """One project."""
-    return await to_thread(services.catalog.projects.get, project_id)
+    return await to_thread(backpack.catalog.projects.get, project_id)
 
 
 @routes.patch("/projects/{project_id}")
-async def change_project(services: Services, project_id: str, body: ProjectChange) -> Project:
+async def change_project(backpack: Backpack, project_id: str, body: ProjectChange) -> Project:
     """Changes a project's name, upload destination or longest take."""
-    project = await to_thread(services.catalog.projects.change, project_id, body)
-    await services.selection.refresh()
+    project = await to_thread(backpack.catalog.projects.change, project_id, body)
+    await backpack.selection.refresh()
     return project
 
 
 @routes.put("/projects/{project_id}/cameras/{slot}")
 async def set_camera_source(
-    services: Services, project_id: str, slot: str, body: NewSource
+    backpack: Backpack, project_id: str, slot: str, body: NewSource
 ) -> Project:
     """Gives a robot's camera another address, as after its password was changed."""
-    async with services.controller.between_takes():
-        projects = services.catalog.projects
+    async with backpack.controller.between_takes():
+        projects = backpack.catalog.projects
         return await to_thread(projects.set_camera_source, project_id, slot, body.source)
 
 
 @routes.delete("/projects/{project_id}")
 async def delete_project(
-    services: Services, request: web.Request, project_id: str, query: TypedName
+    backpack: Backpack, request: web.Request, project_id: str, query: TypedName
 ) -> TrashItem | None:
     """Moves a project to the trash, with all its tasks and episodes."""
     log.info("%s asks to delete project %r", requester(request), project_id)
-    async with services.controller.between_takes():
-        return await to_thread(services.catalog.projects.delete, project_id, query.name)
+    async with backpack.controller.between_takes():
+        return await to_thread(backpack.catalog.projects.delete, project_id, query.name)
 
 
 @routes.post("/projects/{project_id}/tasks")
-async def create_task(services: Services, project_id: str, body: NewTask) -> Task:
+async def create_task(backpack: Backpack, project_id: str, body: NewTask) -> Task:
     """Creates a task."""
-    return await to_thread(services.catalog.tasks.create, project_id, body)
+    return await to_thread(backpack.catalog.tasks.create, project_id, body)
 
 
 @routes.get("/projects/{project_id}/tasks")
-async def list_tasks(services: Services, project_id: str, query: Paging) -> Page[Task]:
+async def list_tasks(backpack: Backpack, project_id: str, query: Paging) -> Page[Task]:
     """A project's tasks."""
-    return await to_thread(services.catalog.tasks.list, project_id, query.limit, query.offset)
+    return await to_thread(backpack.catalog.tasks.list, project_id, query.limit, query.offset)
 
 
 @routes.get("/tasks/{task_id}")
-async def get_task(services: Services, task_id: str) -> Task:
+async def get_task(backpack: Backpack, task_id: str) -> Task:
     """One task, with its progress."""
-    return await to_thread(services.catalog.tasks.get, task_id)
+    return await to_thread(backpack.catalog.tasks.get, task_id)
 
 
 @routes.patch("/tasks/{task_id}")
-async def change_task(services: Services, task_id: str, body: TaskChange) -> Task:
+async def change_task(backpack: Backpack, task_id: str, body: TaskChange) -> Task:
     """Changes a task's name, instruction or targets."""
-    task = await to_thread(services.catalog.tasks.change, task_id, body)
-    await services.selection.refresh()
+    task = await to_thread(backpack.catalog.tasks.change, task_id, body)
+    await backpack.selection.refresh()
     return task
 
 
 @routes.delete("/tasks/{task_id}")
 async def delete_task(
-    services: Services, request: web.Request, task_id: str, query: TypedName
+    backpack: Backpack, request: web.Request, task_id: str, query: TypedName
 ) -> TrashItem | None:
     """Moves a task to the trash, with all its episodes."""
     log.info("%s asks to delete task %r", requester(request), task_id)
-    async with services.controller.between_takes():
-        return await to_thread(services.catalog.tasks.delete, task_id, query.name)
+    async with backpack.controller.between_takes():
+        return await to_thread(backpack.catalog.tasks.delete, task_id, query.name)

@@ -1,20 +1,19 @@
 """The commands of the gripper buttons, for the console and for scripts."""
 
-import time
 from typing import Annotated
 
 from aiohttp import web
 from pydantic import Field
 
-from umi_daemon.catalog.records import Episode
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.backpack.status import Recording, describe_take
+from umi_daemon.catalog.models import Episode
 from umi_daemon.control.commands import StopOptions
 from umi_daemon.control.selection import Target
 from umi_daemon.control.take import StartOptions
 from umi_daemon.model.base import Identifier, Model, Prose
 from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
-from umi_daemon.web.services import Services
-from umi_daemon.web.status import Recording, describe_take
 
 routes = Routes()
 
@@ -52,48 +51,48 @@ class SubtaskEnd(WhichTake):
 
 
 @routes.put("/target")
-async def choose_target(services: Services, body: TargetChoice) -> Target | None:
+async def choose_target(backpack: Backpack, body: TargetChoice) -> Target | None:
     """Chooses the task that takes are recorded for. Null chooses none."""
-    async with services.controller.between_takes():
-        await services.selection.choose(body.task_id)
-    return services.selection.target
+    async with backpack.controller.between_takes():
+        await backpack.selection.choose(body.task_id)
+    return backpack.selection.target
 
 
 @routes.post("/recording/start")
-async def start(services: Services, request: web.Request, body: StartOptions) -> Recording:
+async def start(backpack: Backpack, request: web.Request, body: StartOptions) -> Recording:
     """Starts a take. A refusal is 409, and its code is the gate's id."""
-    take = await services.controller.start(body, requester(request))
-    return describe_take(take, time.monotonic_ns())
+    take = await backpack.controller.start(body, requester(request))
+    return describe_take(take, backpack.clock.now_ns())
 
 
 @routes.post("/recording/redo")
-async def redo(services: Services, request: web.Request, body: Redo) -> Recording:
+async def redo(backpack: Backpack, request: web.Request, body: Redo) -> Recording:
     """Starts a take that, once it is saved, sends the task's last episode to the trash."""
-    take = await services.controller.redo(body, body.episode_id, requester(request))
-    return describe_take(take, time.monotonic_ns())
+    take = await backpack.controller.redo(body, body.episode_id, requester(request))
+    return describe_take(take, backpack.clock.now_ns())
 
 
 @routes.post("/recording/stop")
-async def stop(services: Services, request: web.Request, body: Stop) -> Episode:
+async def stop(backpack: Backpack, request: web.Request, body: Stop) -> Episode:
     """Stops the take, and answers once it is on the disk."""
-    return await services.controller.stop(body, body.episode_id, requester(request))
+    return await backpack.controller.stop(body, body.episode_id, requester(request))
 
 
 @routes.post("/recording/cancel")
-async def cancel(services: Services, request: web.Request, body: WhichTake) -> Cancelled:
+async def cancel(backpack: Backpack, request: web.Request, body: WhichTake) -> Cancelled:
     """Drops the take, leaving no file, and says which it was."""
-    dropped = await services.controller.cancel(body.episode_id, requester(request))
+    dropped = await backpack.controller.cancel(body.episode_id, requester(request))
     return Cancelled(**dict(dropped or {}))
 
 
 @routes.post("/recording/mark")
-async def mark(services: Services, body: SubtaskEnd) -> None:
+async def mark(backpack: Backpack, body: SubtaskEnd) -> None:
     """Ends one subtask and begins the next."""
-    await services.controller.mark(body.name, body.succeeded, body.episode_id)
+    await backpack.controller.mark(body.name, body.succeeded, body.episode_id)
 
 
 @routes.post("/recording/renew")
-async def renew(services: Services, body: WhichTake) -> None:
+async def renew(backpack: Backpack, body: WhichTake) -> None:
     """Renews the lease of a take that was started with one."""
-    take = await services.controller.current_take(body.episode_id)
-    take.renew(time.monotonic_ns())
+    take = await backpack.controller.current_take(body.episode_id)
+    take.renew(backpack.clock.now_ns())

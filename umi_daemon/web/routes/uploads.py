@@ -5,76 +5,76 @@ from asyncio import to_thread
 
 from aiohttp import web
 
-from umi_daemon.catalog.records import Episode, Page
-from umi_daemon.export.summary import first_few
-from umi_daemon.jobs.records import Archiving, Job, TaskArchive, Upload
+from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.catalog.models import Episode, Page
+from umi_daemon.export.plan.summary import first_few
+from umi_daemon.jobs.models import Archiving, Job, TaskArchive, Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
-from umi_daemon.web.services import Services
 
 log = logging.getLogger(__name__)
 routes = Routes()
 
 
 @routes.get("/destinations")
-async def list_destinations(services: Services, query: Paging) -> Page[AnyDestination]:
+async def list_destinations(backpack: Backpack, query: Paging) -> Page[AnyDestination]:
     """The destinations, without their secrets."""
-    known = await to_thread(services.jobs.uploads.destinations.all)
+    known = await to_thread(backpack.jobs.uploads.destinations.all)
     items = [AnyDestination(found) for found in known[query.offset : query.offset + query.limit]]
     return Page[AnyDestination](items=items, total=len(known))
 
 
 @routes.put("/destinations/{name}")
-async def put_destination(services: Services, name: str, body: AnyDestination) -> AnyDestination:
+async def put_destination(backpack: Backpack, name: str, body: AnyDestination) -> AnyDestination:
     """Adds or replaces a destination. Its secrets must be given each time."""
     if body.root.name != name:
         raise InvalidInputError("invalid_request", "name: differs from the one in the path")
-    await to_thread(services.jobs.uploads.destinations.save, body.root)
+    await to_thread(backpack.jobs.uploads.destinations.save, body.root)
     return body
 
 
 @routes.delete("/destinations/{name}")
-async def delete_destination(services: Services, name: str) -> None:
+async def delete_destination(backpack: Backpack, name: str) -> None:
     """Forgets a destination and its secrets. What was uploaded stays there."""
-    await to_thread(services.jobs.uploads.destinations.remove, name)
+    await to_thread(backpack.jobs.uploads.destinations.remove, name)
 
 
 @routes.post("/destinations/{name}/verify")
-async def verify_destination(services: Services, name: str) -> None:
+async def verify_destination(backpack: Backpack, name: str) -> None:
     """Tests a destination. A 409 says what is wrong with it."""
-    await services.jobs.uploads.verify(name)
+    await backpack.jobs.uploads.verify(name)
 
 
 @routes.post("/tasks/{task_id}/uploads")
-async def upload_task(services: Services, task_id: str, body: Upload) -> Job:
+async def upload_task(backpack: Backpack, task_id: str, body: Upload) -> Job:
     """Starts to upload the task's episodes that the destination does not have yet."""
-    return await services.jobs.uploads.start(task_id, body)
+    return await backpack.jobs.uploads.start(task_id, body)
 
 
 @routes.post("/tasks/{task_id}/archive")
 async def archive_task(
-    services: Services, request: web.Request, task_id: str, body: TaskArchive
+    backpack: Backpack, request: web.Request, task_id: str, body: TaskArchive
 ) -> Job:
     """Starts to archive the task's uploaded episodes, or those named. Raw copies go first."""
     if body.confirmed and body.episodes:
         named = first_few(body.episodes)  # each is logged again as it goes
         log.info("%s asks to give up the raw files of %s", requester(request), named)
-    return await services.jobs.archives.archive(task_id, body)
+    return await backpack.jobs.archives.archive(task_id, body)
 
 
 @routes.post("/episodes/{episode_id}/archive")
 async def archive_episode(
-    services: Services, request: web.Request, episode_id: str, body: Archiving
+    backpack: Backpack, request: web.Request, episode_id: str, body: Archiving
 ) -> Episode:
     """Frees an episode's raw and prepared files, once it has a raw copy. It still counts."""
     if body.confirmed:
         log.info("%s asks to give up the raw file of %r", requester(request), episode_id)
-    return await services.jobs.archives.archive_one(episode_id, body)
+    return await backpack.jobs.archives.archive_one(episode_id, body)
 
 
 @routes.post("/episodes/{episode_id}/restore")
-async def restore_episode(services: Services, episode_id: str) -> Job:
+async def restore_episode(backpack: Backpack, episode_id: str) -> Job:
     """Starts to fetch an archived episode back from its raw copy."""
-    return await services.jobs.archives.restore(episode_id)
+    return await backpack.jobs.archives.restore(episode_id)

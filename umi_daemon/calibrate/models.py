@@ -1,0 +1,104 @@
+"""What the calibration procedures are asked, and what they answer."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from umi_daemon.model.base import Choice, Model
+from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side
+
+MIN_VIEWS = 10
+MAX_VIEWS = 60
+
+Point = tuple[
+    Annotated[float, Field(ge=-1, le=GRIPPER_CAMERA_SIZE[0])],
+    Annotated[float, Field(ge=-1, le=GRIPPER_CAMERA_SIZE[1])],
+]
+
+
+class Waved(Choice):
+    """What is waved to time the cameras on it."""
+
+    LEFT = "left"
+    RIGHT = "right"
+    HEAD = "head"
+
+
+class Finger(Choice):
+    """The slot of a tactile sensor: its gripper's side, then its own."""
+
+    LEFT_LEFT = "left_tactile_left"
+    LEFT_RIGHT = "left_tactile_right"
+    RIGHT_LEFT = "right_tactile_left"
+    RIGHT_RIGHT = "right_tactile_right"
+
+
+class Lattice(Model):
+    """The inner corners of a checkerboard, or the pins of a plate."""
+
+    columns: Annotated[int, Field(ge=4, le=20)]
+    rows: Annotated[int, Field(ge=4, le=20)]
+
+    @property
+    def count(self) -> int:
+        return self.columns * self.rows
+
+
+class BoardView(Model):
+    corners: list[Point]  # row by row
+
+
+class BoardViews(Model):
+    board: Lattice
+    views: Annotated[list[BoardView], Field(max_length=MAX_VIEWS)]
+
+    @model_validator(mode="after")
+    def _views_are_of_the_board(self) -> Self:
+        if any(len(view.corners) != self.board.count for view in self.views):
+            raise ValueError(f"views: each needs the board's {self.board.count} corners")
+        return self
+
+
+class LensFit(Model):
+    fisheye: Fisheye
+    error_px: float  # the root mean square reprojection error
+    views: int  # those used; one that fits badly is left out
+
+
+class GelCorners(Model):
+    """In the raw picture: what is to be the top left, top right, bottom right and bottom left."""
+
+    corners: tuple[Point, Point, Point, Point]
+
+
+class RecipeProposal(Model):
+    recipe: TactileRecipe
+    preview: str  # the rectified picture, as a JPEG in base64
+
+
+class Latency(Model):
+    latency_ms: float
+    correlation: float  # of the picture's motion with the pose's; 1 is perfect
+
+
+class Latencies(Model):
+    cameras: dict[str, Latency]
+
+
+class GripperCalibration(Model):
+    travel_rad: float | None
+    zero_in_doubt: bool  # no take starts until the jaws are calibrated again
+    fisheye: Fisheye | None  # only the unit's own
+    fisheye_source: FisheyeSource  # of what the gripper holds
+    sharpness_baseline: float | None
+    tracker: str | None  # its serial
+    tracker_bound: bool  # if not, the side is only read off that serial
+
+
+class Calibration(Model):
+    """What is in force for the devices that are connected. None is not calibrated."""
+
+    grippers: dict[Side, GripperCalibration]
+    recipes: dict[str, TactileRecipe | None]  # by slot
+    latencies_ms: dict[str, float | None]  # by slot, as measured; exports estimate the others

@@ -1,0 +1,292 @@
+"""The values that go into the catalog and come out of it. The API uses them as they are."""
+
+import re
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
+from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy, Review, Verdict
+from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import CaptureMode
+
+DEFAULT_PAGE_ITEMS = 100
+MAX_PAGE_ITEMS = 500
+MAX_TASK_EPISODES = 1_000_000  # file names have six digits
+MAX_SUBTASKS = 500
+DEFAULT_TAKE_MINUTES = 30.0
+
+T = TypeVar("T")
+
+
+def _task_name(typed: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{1,64}", name := typed.strip()):
+        raise ValueError("use 1 to 64 lowercase letters, digits and hyphens, as in pick-chips")
+    return name
+
+
+TaskName = Annotated[str, AfterValidator(_task_name)]
+FileName = Annotated[str, StringConstraints(pattern=r"^[^/]*[^/.][^/]*$")]  # never a path
+TargetEpisodes = Annotated[int, Field(ge=1, le=1_000_000_000)]
+TargetMinutes = Annotated[float, Field(gt=0, le=1e9)]
+TakeMinutes = Annotated[
+    float, Field(ge=0.05, le=120, description="A take is stopped and saved at this length")
+]
+
+
+class Page(Model, Generic[T]):
+    items: list[T]
+    total: int
+
+
+class Counts(Model):
+    """`episodes` and `seconds` are cumulative: of all that is neither discarded nor deleted."""
+
+    episodes: int = 0
+    seconds: float = 0
+    local_bytes: int = 0
+    ready: int = 0
+    uploaded: int = 0
+    archived: int = 0
+    discarded: int = 0
+    suspect: int = 0  # among `episodes`
+
+
+class NewProject(CaptureSettings):
+    name: Name
+    destination: Name | None = None
+    max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
+
+    @property
+    def settings(self) -> CaptureSettings:
+        return CaptureSettings(**{key: getattr(self, key) for key in CaptureSettings.model_fields})
+
+
+class Project(Model):
+    id: str
+    name: str
+    destination: str | None
+    max_take_minutes: float
+    settings: CaptureSettings
+    capture_mode: CaptureMode
+    tasks: int
+    counts: Counts
+
+
+class NewTask(Model):
+    name: TaskName
+    instruction: Instruction
+    target_episodes: TargetEpisodes | None = None
+    target_minutes: TargetMinutes | None = None
+
+
+class Share(Model):
+    """A task's part in a fleet's campaign, as last heard."""
+
+    campaign: Identifier
+    target_episodes: TargetEpisodes
+    met: bool = False
+
+
+class Task(NewTask):
+    id: str
+    project_id: str
+    episodes: int
+    seconds: float
+    counts: Counts
+    share: Share | None = None
+    target_reached: bool  # `target_episodes`, or the shared target. Minutes only show progress.
+
+
+class EpisodeState(Choice):
+    READY = "ready"
+    UPLOADED = "uploaded"
+    ARCHIVED = "archived"
+    DISCARDED = "discarded"
+
+
+class Episode(Model):
+    id: str
+    task_id: str
+    number: int
+    state: EpisodeState
+    duration_s: float
+    used_s: float | None = None  # what a default export keeps of it, once that is known
+    size_bytes: int  # of the episode file, also once it is archived
+    flags: list[Flag]
+    discard: Discard | None  # stays after a rescue, to say what happened
+    stopped_by: Limit | None = None
+    review: Review | None
+    note: str = ""  # the review's, or one that has no verdict yet
+    score: float | None
+    trial: int | None
+    instruction: str
+    subtask_names: list[str]
+    operator: str
+    started_at: datetime  # for people only: order comes from `number`
+    copies: list[RemoteCopy]
+    local: bool
+
+    @property
+    def failed_review(self) -> bool:
+        return self.review is not None and self.review.verdict is Verdict.FAIL
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shows_the_reviews_note(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and (review := fields.get("review")):
+            return fields | {"note": Review.model_validate(review).note}
+        return fields
+
+
+class Patch(Model):
+    """Fields that are left out stay as they are. Null clears one that may be empty."""
+
+    @model_validator(mode="after")
+    def _keeps_what_is_required(self) -> Self:
+        for key in self.model_fields_set & self._required():
+            if getattr(self, key) is None:
+                raise ValueError(f"{key}: cannot be null")
+        return self
+
+    def _required(self) -> set[str]:
+        return set()
+
+    @property
+    def updates(self) -> dict[str, object]:
+        return {key: getattr(self, key) for key in self.model_fields_set}
+
+
+class ProjectChange(Patch):
+    """Capture settings are frozen, so they are not here."""
+
+    name: Name | None = None
+    destination: Name | None = None
+    max_take_minutes: TakeMinutes | None = None
+
+    def _required(self) -> set[str]:
+        return {"name", "max_take_minutes"}
+
+
+class TaskChange(Patch):
+    """Episodes already recorded keep the instruction that they were recorded with."""
+
+    name: TaskName | None = None
+    instruction: Instruction | None = None
+    target_episodes: TargetEpisodes | None = None
+    target_minutes: TargetMinutes | None = None
+
+    def _required(self) -> set[str]:
+        return {"name", "instruction"}
+
+
+class EpisodeChange(Patch):
+    """`verdict` and `note` each change one half of the review, and leave the other."""
+
+    review: Review | None = None
+    verdict: Verdict | None = None
+    note: Prose = ""
+    score: float | None = None
+    instruction: Instruction | None = None  # null goes back to the recorded one
+    subtask_names: Annotated[list[Prose], Field(max_length=MAX_SUBTASKS)] = []
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> Self:
+        if "review" in self.model_fields_set and self.model_fields_set & {"verdict", "note"}:
+            raise ValueError("review: send either this, or verdict and note")
+        return self
+
+    def sidecar_updates(self, episode: Episode) -> dict[str, object]:
+        given = self.model_fields_set
+        verdict, note = episode.review.verdict if episode.review else None, episode.note
+        if self.review:
+            verdict = self.review.verdict
+            note = self.review.note if "note" in self.review.model_fields_set else note
+        elif "review" in given:
+            verdict = None
+        verdict = self.verdict if "verdict" in given else verdict
+        note = self.note if "note" in given else note
+        review = Review(verdict=verdict, note=note) if verdict else None
+        updates = {key: value for key, value in self.updates.items() if key != "verdict"}
+        return updates | {"review": review, "note": "" if review else note}
+
+
+class VerdictFilter(Choice):
+    PASS = "pass"
+    FAIL = "fail"
+    NONE = "none"  # not reviewed yet
+
+
+class EpisodeFilter(Model):
+    state: EpisodeState | None = None
+    suspect: bool | None = None
+    flag: FlagCode | None = None
+    verdict: VerdictFilter | None = None
+    newest_first: bool = False
+
+
+class Neighbours(Model):
+    """The ids of the nearest episodes by number that can be played."""
+
+    previous: str | None
+    next: str | None
+
+
+class TrashKind(StrEnum):
+    EPISODE = "episode"
+    TASK = "task"
+    PROJECT = "project"
+
+
+class Deleted(Model):
+    """What was deleted, under the names that it had then."""
+
+    kind: TrashKind
+    project_id: FileName
+    project_name: str
+    task_id: FileName | None = None
+    task_name: str | None = None
+    episode_id: Identifier | None = None
+    number: int | None = None
+    replaced_by: int | None = None  # the number of the redo or repeated trial that took its place
+    episodes: int  # in any state
+    size_bytes: int
+    deleted_at: datetime = Field(default_factory=lambda: datetime.now(UTC))  # for people only
+
+    def __str__(self) -> str:
+        project = f"project {self.project_name!r} ({self.project_id})"
+        task = f"task {self.task_name} ({self.task_id}) of {project}"
+        if self.kind is TrashKind.EPISODE:
+            cause = "" if self.replaced_by is None else f", replaced by episode {self.replaced_by}"
+            return f"episode {self.number} ({self.episode_id}) of {task}{cause}"
+        return f"{task if self.kind is TrashKind.TASK else project}, episodes: {self.episodes}"
+
+
+class TrashItem(Deleted):
+    id: str
+    deleted_at: datetime
+    expires_in_s: float  # counted only while the daemon runs
+
+
+class ChangeKind(StrEnum):
+    PROJECT = "project"  # made, changed or deleted
+    TASK = "task"
+    TRASH = "trash"  # something left it
+    SAVED = "saved"  # this and the rest are of one episode
+    INDEXED = "indexed"  # found while the catalog was rebuilt
+    REVIEWED = "reviewed"
+    EDITED = "edited"
+    RESCUED = "rescued"
+    UPLOADED = "uploaded"
+    ARCHIVED = "archived"
+    RESTORED = "restored"  # from a raw copy, or from the trash
+    DELETED = "deleted"
+
+
+class Change(Model):
+    kind: ChangeKind
+    project_id: str
+    task_id: str | None = None
+    episode_id: str | None = None

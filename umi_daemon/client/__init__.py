@@ -1,0 +1,285 @@
+"""Records from Python. This is the package's one public module.
+
+    client = Client("http://127.0.0.1:8080")
+    with client.episode(task_id):  # saved at the end of the block, dropped on an exception
+        pick_and_place()
+    client.export(task_id).download("datasets/blocks")
+
+Every call blocks until the daemon has answered, except `publish`. Every failure is a `ClientError`.
+"""
+
+import logging
+import threading
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from urllib.parse import quote
+
+from umi_daemon.client.connection import Connection, Json
+from umi_daemon.client.publisher import Publisher
+from umi_daemon.model.errors import UmiError
+
+__all__ = ["Client", "ClientError", "Episode", "Job", "Take"]
+
+_RETRY_S = 0.05
+_RENEWALS_PER_LEASE = 5
+_LASTING_GATES = ("disk", "task")  # no wait mends these
+_LIMITS = ("take_limit", "disk_nearly_full")
+
+_log = logging.getLogger(__name__)
+
+
+class ClientError(UmiError):
+    """`code` is stable: a gate's id, the API's code, or `unreachable`. `message` is for people."""
+
+
+@contextmanager
+def _public_errors() -> Iterator[None]:
+    try:
+        yield
+    except UmiError as error:
+        raise ClientError(error.code, error.message) from None
+
+
+@dataclass(frozen=True)
+class Episode:
+    id: str
+    number: int
+    state: str  # ready, uploaded, archived or discarded
+    duration_s: float
+    flags: dict[str, str]  # each quality flag's detail, by its code
+    passed: bool | None  # its review, if it has one
+    trial: int | None
+    score: float | None
+
+
+def _episode(answer: Json) -> Episode:
+    return Episode(
+        flags={flag["code"]: flag["detail"] for flag in answer["flags"]},
+        passed=answer["review"] and answer["review"]["verdict"] == "pass",
+        **{key: answer[key] for key in ("id", "number", "state", "duration_s", "trial", "score")},
+    )
+
+
+class Take:
+    """A recording under way. Nothing but `save` makes a demonstration of it."""
+
+    def __init__(self, daemon: Connection, publisher: Publisher, id: str, lease_s: float) -> None:
+        self.id = id
+        self.score: float | None = None  # set it before the take is saved
+        self.episode: Episode | None = None  # once it is saved
+        self.stopped_by: str | None = None  # `take_limit` or `disk_nearly_full`, once one ended it
+        self._daemon = daemon
+        self._publisher = publisher
+        self._lost_before = publisher.lost
+        self._ended = threading.Event()
+        threading.Thread(target=self._hold, args=[lease_s], name="umi-lease", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type:
+            self.discard()
+        elif not self._ended.is_set():
+            self.save()
+
+    @_public_errors()
+    def mark(self, name: str = "", succeeded: bool = True) -> None:
+        """Ends a subtask here, with its name and outcome. The next one begins."""
+        self._command("mark", name=name, succeeded=succeeded)
+
+    @_public_errors()
+    def save(self) -> Episode:
+        """Returns once the episode is on the disk, with all that was published before the call.
+
+        If it fails or is interrupted, what was recorded stays, as a discarded episode.
+        """
+        try:
+            self._publisher.flush()
+            lost = self._publisher.lost - self._lost_before
+            answer = self._command("stop", score=self.score, holds_lease=True, vectors_lost=lost)
+        finally:
+            self._ended.set()  # if the daemon was not told, the lease runs out
+        self._note_limit(answer["stopped_by"])
+        if lost:
+            raise UmiError("vectors_lost", f"{lost} vectors lost: {self._publisher.problem}")
+        if discard := answer["discard"]:
+            raise UmiError(discard["reason"], f"The take was discarded. {discard['detail']}")
+        self.episode = _episode(answer)
+        return self.episode
+
+    def discard(self) -> None:
+        """Leaves no file, unless a limit has saved the take, which then stays marked as failed.
+
+        It never fails: if the daemon cannot be told, the lease runs out.
+        """
+        if not self._ended.is_set():
+            self._ended.set()
+            with suppress(UmiError):
+                self._command("cancel")
+
+    def _hold(self, lease_s: float) -> None:
+        while not self._ended.wait(lease_s / _RENEWALS_PER_LEASE):
+            with suppress(UmiError):  # `save` will say what became of the take
+                self._command("renew")
+
+    def _command(self, command: str, **fields: object) -> Json:
+        try:
+            return self._daemon.post(f"/recording/{command}", episode_id=self.id, **fields)
+        except UmiError as error:
+            self._note_limit(error.code)
+            raise
+
+    def _note_limit(self, code: str | None) -> None:
+        if code in _LIMITS and not self.stopped_by:
+            self.stopped_by = code
+            _log.warning("The daemon saved the take early (%s), and records no more of it", code)
+
+
+class Job:
+    """An export or an upload. It runs in the daemon, and goes on if the script ends."""
+
+    def __init__(self, daemon: Connection, id: str) -> None:
+        self.id = id
+        self._daemon = daemon
+
+    @_public_errors()
+    def wait(self, watch: Callable[[dict[str, Any]], None] = lambda job: None) -> dict[str, Any]:
+        """Returns the job as the API describes it. `watch` gets the same while it runs."""
+        return self._daemon.wait_for_job(self.id, watch)
+
+    @_public_errors()
+    def cancel(self) -> None:
+        self._daemon.post(f"/jobs/{self.id}/cancel")
+
+    @_public_errors()
+    def download(self, folder: str | Path) -> Path:
+        """Waits for an export, and puts all of its dataset, or none, in a new or empty folder."""
+        folder = Path(folder).expanduser()
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise UmiError("folder_in_use", f"{folder}: exists, and is not an empty folder")
+        self.wait()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent, prefix=".umi-download-") as scratch:
+            with Path(scratch, "dataset.zip").open("w+b") as archive:
+                self._daemon.download(f"/jobs/{self.id}/download", archive)
+                zipfile.ZipFile(archive).extractall(Path(scratch, "dataset"))
+            return Path(scratch, "dataset").replace(folder.resolve())
+
+
+class Client:
+    """A daemon that asks for pairing needs a `token`, from `umi pair --token NAME`."""
+
+    def __init__(self, url: str, token: str | None = None) -> None:
+        with _public_errors():
+            self._daemon = Connection(url, token)
+        self._publisher = Publisher(self._daemon)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Sends what is still waiting, and ends the client's thread."""
+        self._publisher.close()
+
+    @_public_errors()
+    def status(self) -> dict[str, Any]:
+        """The answer of `GET /status`."""
+        return self._daemon.get("/status")
+
+    @_public_errors()
+    def create_project(self, name: str, capture_mode: str, **settings: object) -> str:
+        """Returns its id. The `robot` mode needs a schema, as `robot={...}`."""
+        project = self._daemon.post("/projects", name=name, capture_mode=capture_mode, **settings)
+        return str(project["id"])
+
+    @_public_errors()
+    def create_task(self, project_id: str, name: str, instruction: str, **targets: float) -> str:
+        """Returns its id. The targets are `target_episodes` and `target_minutes`."""
+        path = f"/projects/{_level(project_id)}/tasks"
+        return str(self._daemon.post(path, name=name, instruction=instruction, **targets)["id"])
+
+    @_public_errors()
+    def episode(
+        self, task_id: str, *, trial: int | None = None, lease_s: float = 5, wait_s: float = 10
+    ) -> Take:
+        """Selects the task, gives the rig `wait_s` to pass the gates, and starts a take.
+
+        Use the take in a `with` block, or call its `save` or `discard`. If this process dies, the
+        daemon discards the take after `lease_s`. A `trial` replaces the one of that number,
+        unless it fails.
+        """
+        deadline_s = time.monotonic() + wait_s
+        self._select(task_id, deadline_s)
+        while self._devices_are_awaited() and time.monotonic() < deadline_s:
+            time.sleep(_RETRY_S)
+        self._publisher.flush()  # what was published before the take stays out of it
+        started = self._daemon.post(
+            "/recording/start", task_id=task_id, trial=trial, lease_s=lease_s
+        )
+        return Take(self._daemon, self._publisher, started["episode_id"], lease_s)
+
+    def publish(self, stream: str, values: Iterable[float], stamp_ns: int | None = None) -> None:
+        """Queues one vector of `qpos`, `eef`, `action_qpos` or `action_eef`, all arms together.
+
+        `stamp_ns` is when it was measured, on any clock that runs in real time; by default, now.
+        """
+        with _public_errors():
+            self._publisher.publish(stream, values, stamp_ns)
+
+    @_public_errors()
+    def episodes(self, task_id: str) -> list[Episode]:
+        """Oldest first."""
+        return list(map(_episode, self._daemon.items(f"/tasks/{_level(task_id)}/episodes")))
+
+    def review(self, episode_id: str, passed: bool, note: str | None = None) -> Episode:
+        """An episode that fails is left out of exports. Without a `note`, it keeps its own."""
+        verdict = {"verdict": "pass" if passed else "fail"}
+        return self._change(episode_id, review=verdict | ({} if note is None else {"note": note}))
+
+    def score(self, episode_id: str, score: float) -> Episode:
+        return self._change(episode_id, score=score)
+
+    @_public_errors()
+    def export(self, task_id: str, format: str = "lerobot-v3", **options: object) -> Job:
+        """Starts to convert the task's episodes to a dataset. The options are the API's."""
+        job = self._daemon.post(f"/tasks/{_level(task_id)}/exports", format=format, **options)
+        return Job(self._daemon, job["id"])
+
+    @_public_errors()
+    def upload(self, task_id: str, destination: str | None = None, **options: object) -> Job:
+        """Starts to upload what the destination lacks. By default, it is the project's."""
+        path = f"/tasks/{_level(task_id)}/uploads"
+        return Job(self._daemon, self._daemon.post(path, destination=destination, **options)["id"])
+
+    def _select(self, task_id: str, deadline_s: float) -> None:
+        """The daemon is busy while it saves, and while a dead script's lease runs out."""
+        while True:
+            try:
+                self._daemon.call("PUT", "/target", {"task_id": task_id})
+                return
+            except UmiError as error:
+                if error.code != "busy" or time.monotonic() > deadline_s:
+                    raise
+            time.sleep(_RETRY_S)
+
+    def _devices_are_awaited(self) -> bool:
+        failing = [gate["id"] for gate in self.status()["gates"] if not gate["ok"]]
+        return bool(failing) and failing[0] not in _LASTING_GATES
+
+    @_public_errors()
+    def _change(self, episode_id: str, **fields: object) -> Episode:
+        return _episode(self._daemon.call("PATCH", f"/episodes/{_level(episode_id)}", fields))
+
+
+def _level(id: str) -> str:
+    return quote(id.strip(), safe="")

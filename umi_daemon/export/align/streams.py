@@ -1,0 +1,141 @@
+"""All that alignment needs of a recording: every stream's samples, but no picture.
+
+Times count from the start of the take, are sorted, and have each camera's latency taken off.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from umi_daemon.export.align.table import Bools, Ints
+from umi_daemon.model.latency import Latency, recorded_latencies
+from umi_daemon.model.samples import Mark, RobotStream, Tracking
+from umi_daemon.model.slots import HEAD_FPS, Body, Side
+from umi_daemon.recording.h264 import steadied
+from umi_daemon.recording.messages import CONFIDENCE
+from umi_daemon.recording.quality.gaps import LARGEST_VALUE, repeats
+from umi_daemon.recording.quality.jumps import NOTICED_WITHIN_NS, SHORTEST_QUATERNION
+from umi_daemon.recording.quality.rest import Rest
+from umi_daemon.recording.reader import EpisodeReader, FrameIndex
+
+Records = NDArray[np.void]  # each has `capture_ns`
+
+
+@dataclass(frozen=True)
+class Streams:
+    cameras: dict[str, Records]  # good, true pictures: `offset`, `size`, `crc`; H.264's `keyframe`
+    repeats_ns: dict[str, Ints]  # by slot: when a frozen camera repeated its picture
+    poses: dict[Body, Records]  # `position`, `orientation`, `usable`, `confidence`
+    angles: dict[Side, Records]  # `angle_rad`, `good`
+    marks: list[Mark]
+    vectors: dict[RobotStream, Records] = field(default_factory=dict)  # `values`, `good`
+
+
+def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> Streams:
+    """Without `latencies`, those frozen in the recording are used."""
+    with EpisodeReader.open(path) as reader:
+        settings = reader.header.settings
+        latencies = latencies or recorded_latencies(reader.header.rig, settings)
+        frames = {slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras}
+        vectors = _robot_vectors(reader)
+        rest = _rest(vectors.get(RobotStream.QPOS))
+        old = {
+            slot: rest.stale(each["capture_ns"], repeats(each[["size", "crc"]]))
+            for slot, each in frames.items()
+        }
+        return Streams(
+            cameras={slot: each[~old[slot]] for slot, each in frames.items()},
+            repeats_ns={slot: each["capture_ns"][old[slot]] for slot, each in frames.items()},
+            poses={body: _poses(reader, body) for body in Body},
+            angles={side: _angles(reader, side) for side in Side},
+            marks=sorted(reader.marks(), key=lambda mark: mark.capture_ns),
+            vectors=vectors,
+        )
+
+
+def _rest(qpos: Records | None) -> Rest:
+    if qpos is None:
+        return Rest(0, needed=False)
+    rest = Rest(qpos["values"].shape[1], needed=True)
+    for capture_ns, joints in zip(qpos["capture_ns"].tolist(), qpos["values"], strict=True):
+        rest.add(capture_ns, joints)
+    return rest
+
+
+def _frames(reader: EpisodeReader, slot: str, latency: Latency) -> Records:
+    frames = reader.frames(slot)
+    if not frames.good.any() and slot in (video := reader.video()).eye_slots:
+        capture_ns = steadied(video.capture_ns, HEAD_FPS) - latency.shift_ns
+        return _records(capture_ns, {**_places(video), "keyframe": video.keyframe})[video.good]
+    capture_ns = frames.capture_ns - latency.shift_ns
+    return _in_time_order(_records(capture_ns, _places(frames))[frames.good])
+
+
+def _places(frames: FrameIndex) -> dict[str, Ints]:
+    return {"offset": frames.offset, "size": frames.size, "crc": frames.crc}
+
+
+def _poses(reader: EpisodeReader, body: Body) -> Records:
+    capture_ns, position, orientation, usable, confidence = reader.poses(body)
+    with np.errstate(over="ignore"):
+        far, length = np.linalg.norm(position, axis=1), np.linalg.norm(orientation, axis=1)
+    is_a_pose = (far <= LARGEST_VALUE) & (length > SHORTEST_QUATERNION) & (length <= LARGEST_VALUE)
+    columns = {
+        "position": position,
+        "orientation": orientation,
+        "usable": usable & is_a_pose,
+        "confidence": confidence,
+    }
+    poses = _in_time_order(_records(capture_ns, columns))
+    poses["usable"] &= ~_stuck_until_lost(poses)
+    return poses
+
+
+def _stuck_until_lost(poses: Records) -> Bools:
+    """The poses that `quality.jumps` counts as lost before their loss was reported."""
+    capture_ns, index = poses["capture_ns"], np.arange(len(poses))
+    stuck = repeats(poses["position"])
+    doubtful = stuck & poses["usable"] & (poses["confidence"] != CONFIDENCE[Tracking.STILL])
+    verdict = np.minimum.accumulate(np.where(doubtful, len(poses) - 1, index)[::-1])[::-1]
+    last_turn = np.maximum.accumulate(np.where(repeats(poses["orientation"]), -1, index))
+    turned = last_turn > np.maximum.accumulate(np.where(doubtful, -1, index))
+    recent = capture_ns[verdict] - capture_ns <= NOTICED_WITHIN_NS
+    return np.asarray((stuck & ~poses["usable"])[verdict] & (recent | turned))
+
+
+def _angles(reader: EpisodeReader, side: Side) -> Records:
+    capture_ns, angle_rad, ok = reader.encoder(side)
+    good = ok & (np.abs(angle_rad) <= LARGEST_VALUE)
+    return _in_time_order(_records(capture_ns, {"angle_rad": angle_rad, "good": good}))
+
+
+def _robot_vectors(reader: EpisodeReader) -> dict[RobotStream, Records]:
+    robot = reader.header.settings.robot
+    if robot is None:
+        return {}
+    return {s: _vectors(reader, s, len(robot.value_names(s))) for s in robot.streams}
+
+
+def _vectors(reader: EpisodeReader, stream: RobotStream, width: int) -> Records:
+    """One that is misshapen, or has a value that a row cannot hold, is not good."""
+    capture_ns, vectors = reader.vectors(stream)
+    misshapen = np.full(width, np.nan)
+    values = np.array([v if len(v) == width else misshapen for v in vectors]).reshape(-1, width)
+    good = np.asarray((np.abs(values) <= LARGEST_VALUE).all(axis=1))
+    return _in_time_order(_records(capture_ns, {"values": values, "good": good}))
+
+
+def _records(capture_ns: Ints, columns: Mapping[str, NDArray[np.generic]]) -> Records:
+    columns = {"capture_ns": capture_ns, **columns}
+    fields = [(name, values.dtype, values.shape[1:]) for name, values in columns.items()]
+    records: Records = np.zeros(len(capture_ns), fields)
+    for name, values in columns.items():
+        records[name] = values
+    return records
+
+
+def _in_time_order(records: Records) -> Records:
+    return records[np.argsort(records["capture_ns"], kind="stable")]

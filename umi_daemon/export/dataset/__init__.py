@@ -1,0 +1,1 @@
+"""Writes a dataset, in each of the formats."""

@@ -1,0 +1,144 @@
+"""What a dataset holds, in any format: its episodes, numbered, and what they have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from umi_daemon.export.align.table import TRACKER_CONFIDENCE, VALID, Feature, column
+from umi_daemon.export.dataset.manifest import Entry, Setup
+from umi_daemon.export.dataset.outcome import TakeUse
+from umi_daemon.export.dataset.statistics import Stats, constant_dimensions, feature_stats
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.sources import PreparedEpisode
+from umi_daemon.export.plan.usage import Usage
+from umi_daemon.export.video.camera_job import VideoSpec
+from umi_daemon.model.settings import CaptureSettings
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an episode's rows lie in a dataset."""
+
+    index: int
+    first_row: int
+    task_index: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """One episode of a dataset: just prepared, or kept from its place in an earlier export."""
+
+    entry: Entry
+    setup: Setup
+    usage: Usage  # of its whole take
+    features: list[Feature]
+    origin: PreparedEpisode | Place
+
+    @property
+    def length(self) -> int:
+        return len(self.features[0].values)
+
+    @property
+    def invalid_frames(self) -> int:
+        return int((column(self.features, VALID) == 0).sum())
+
+
+@dataclass(frozen=True)
+class Take:
+    """A recording, and the episodes of a dataset that it became."""
+
+    episode_id: str
+    label: str
+    usage: Usage
+    indices: list[int]
+
+    @property
+    def use(self) -> TakeUse:
+        return TakeUse(
+            episode_id=self.episode_id,
+            label=self.label,
+            episodes=len(self.indices),
+            used_s=self.usage.used_s,
+            duration_s=self.usage.duration_s,
+        )
+
+
+@dataclass(frozen=True)
+class Contents:
+    episodes: list[Member]  # by `episode_index`; at least one
+    settings: CaptureSettings  # one episode's: the others agree where it matters
+    cameras: dict[str, VideoSpec]  # likewise
+    options: ExportOptions
+
+    @property
+    def robot_type(self) -> str:
+        if self.settings.robot:
+            return self.settings.robot.robot_type
+        return "xtac_umi_g1" if self.settings.capture_mode.eye_slots else "bi_taccap_gripper"
+
+    @cached_property
+    def frames(self) -> int:
+        return sum(episode.length for episode in self.episodes)
+
+    @cached_property
+    def takes(self) -> list[Take]:
+        takes: dict[str, Take] = {}
+        for index, episode in enumerate(self.episodes):
+            entry = episode.entry
+            take = Take(entry.episode_id, entry.take_label, episode.usage, [])
+            takes.setdefault(entry.episode_id, take).indices.append(index)
+        return list(takes.values())
+
+    @cached_property
+    def tasks(self) -> dict[str, int]:
+        """Each instruction's `task_index`."""
+        instructions = dict.fromkeys(episode.entry.instruction for episode in self.episodes)
+        return {instruction: index for index, instruction in enumerate(instructions)}
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return place_all([(episode.length, episode.entry.instruction) for episode in self.episodes])
+
+    @cached_property
+    def tables(self) -> list[list[Feature]]:
+        """Each episode's features, followed by the five that place its rows in the dataset."""
+        tables = []
+        for episode, place in zip(self.episodes, self.places, strict=True):
+            rows = np.arange(episode.length, dtype=np.int64)
+            placing = [
+                Feature("timestamp", (rows / self.settings.fps).astype(np.float32)),
+                Feature("frame_index", rows),
+                Feature("episode_index", np.full_like(rows, place.index)),
+                Feature("index", place.first_row + rows),
+                Feature("task_index", np.full_like(rows, place.task_index)),
+            ]
+            tables.append([*episode.features, *placing])
+        return tables
+
+    @cached_property
+    def stats(self) -> dict[str, Stats]:
+        """Of each feature, over the whole dataset."""
+        return {parts[0].key: feature_stats(parts) for parts in zip(*self.tables, strict=True)}
+
+    @property
+    def vectors(self) -> dict[str, tuple[str, ...]]:
+        """The names of the dimensions that a policy learns from, by feature."""
+        features = self.episodes[0].features
+        return {f.key: f.names for f in features if f.names and f.key != TRACKER_CONFIDENCE}
+
+    @property
+    def constant_dimensions(self) -> list[str]:
+        flat = (constant_dimensions(self.stats[key], names) for key, names in self.vectors.items())
+        return list(dict.fromkeys(name for names in flat for name in names))
+
+
+def place_all(episodes: list[tuple[int, str]]) -> list[Place]:
+    """From the length and the instruction of each."""
+    tasks: dict[str, int] = {}
+    first_rows = accumulate((length for length, _ in episodes), initial=0)
+    return [
+        Place(index, next(first_rows), tasks.setdefault(instruction, len(tasks)))
+        for index, (_, instruction) in enumerate(episodes)
+    ]

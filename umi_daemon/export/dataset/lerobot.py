@@ -1,0 +1,113 @@
+"""What both versions of the LeRobot format share: the description, videos and statistics."""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+
+from umi_daemon.export.align.table import Feature
+from umi_daemon.export.dataset.contents import Contents, Member, Place
+from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.statistics import Stats, camera_stats, feature_stats
+from umi_daemon.export.video.camera_job import VideoSpec
+
+FILES_PER_CHUNK = 1000
+TOLERANCE_S = 1e-4  # within which lerobot wants each frame of its time, compared in float32
+
+ListedStats = dict[str, dict[str, object]]
+
+
+def video_key(slot: str) -> str:
+    return f"observation.images.{slot}"
+
+
+def info(contents: Contents) -> dict[str, object]:
+    """`meta/info.json`, but for the version and its paths."""
+    features = {feature.key: _describe(feature) for feature in contents.tables[0]}
+    videos = {video_key(slot): _describe_video(spec) for slot, spec in contents.cameras.items()}
+    handheld = {
+        "headset_mount": contents.settings.mount,
+        "tcp_frame_convention": contents.options.tcp_frame,
+    }
+    robot = contents.settings.robot
+    actions = robot and robot.actions_from(contents.options.action_source)
+    return {
+        "robot_type": contents.robot_type,
+        "fps": contents.settings.fps,
+        "total_episodes": len(contents.episodes),
+        "total_frames": contents.frames,
+        "total_tasks": len(contents.tasks),
+        "chunks_size": FILES_PER_CHUNK,
+        "splits": {"train": f"0:{len(contents.episodes)}"},
+        "collection_stack": f"umi-daemon {version('umi-daemon')}",
+        **({"action_source": actions} if actions else handheld),
+        "features": features | videos,
+    }
+
+
+def add_videos(
+    contents: Contents, draft: Draft, index: int, name: Callable[[str, int], str]
+) -> None:
+    """One file for each camera of an episode, named by its slot and `episode_index`."""
+    origin = contents.episodes[index].origin
+    for slot in contents.cameras:
+        if isinstance(origin, Place):
+            draft.keep(name(slot, index), name(slot, origin.index))
+        else:
+            draft.add_file(name(slot, index), origin.videos[slot].path)
+
+
+def source_of(episode: Member) -> dict[str, object]:
+    """Which take an episode came from, and which seconds of it."""
+    start_s, end_s = episode.entry.facts.span_s
+    return {
+        "source_episode_id": episode.entry.episode_id,
+        "source_start_s": float(start_s),
+        "source_end_s": float(end_s),
+    }
+
+
+def dataset_stats(contents: Contents) -> ListedStats:
+    return _as_lists(contents.stats | _colours(contents.episodes))
+
+
+def episode_stats(contents: Contents, index: int) -> ListedStats:
+    features = {feature.key: feature_stats([feature]) for feature in contents.tables[index]}
+    return _as_lists(features | _colours([contents.episodes[index]]))
+
+
+def _colours(episodes: Sequence[Member]) -> dict[str, Stats]:
+    return {
+        video_key(slot): camera_stats([episode.entry.videos[slot] for episode in episodes])
+        for slot in episodes[0].entry.videos
+    }
+
+
+def _as_lists(by_key: Mapping[str, Stats]) -> ListedStats:
+    return {key: {name: v.tolist() for name, v in each.items()} for key, each in by_key.items()}
+
+
+def _describe(feature: Feature) -> dict[str, object]:
+    shape = [len(feature.names) if feature.names else 1]
+    return {"dtype": feature.values.dtype.name, "shape": shape, "names": feature.names}
+
+
+def _describe_video(spec: VideoSpec) -> dict[str, object]:
+    width, height = spec.size
+    return {
+        "dtype": "video",
+        "shape": [height, width, 3],
+        "names": ["height", "width", "channels"],
+        # Only what all backpacks share, since lerobot merges no datasets that differ here.
+        "info": {
+            "video.height": height,
+            "video.width": width,
+            "video.codec": spec.codec,
+            "video.pix_fmt": "yuv420p",
+            "video.fps": spec.fps,
+            "video.channels": 3,
+            "video.is_depth_map": False,
+            "is_depth_map": False,
+            "has_audio": False,
+            "taccap.rectified": spec.rectification is not None,
+            "taccap.rectify_kind": spec.rectification,
+        },
+    }

@@ -1,0 +1,75 @@
+"""LeRobot v2.1, with each episode's quality, review and score in `meta/episodes.jsonl`."""
+
+import json
+import math
+from collections.abc import Iterable
+
+from umi_daemon.export.dataset import lerobot
+from umi_daemon.export.dataset.contents import Contents, Member
+from umi_daemon.export.dataset.row_files import write_rows
+from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.model.progress import Progress
+
+DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
+VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+
+LAYOUT = {"codebase_version": "v2.1", "data_path": DATA_PATH, "video_path": VIDEO_PATH}
+STAT_NAMES = ("min", "max", "mean", "std", "count")
+
+
+def rows_name(index: int) -> str:
+    return DATA_PATH.format(**_file(index))
+
+
+def write(contents: Contents, draft: Draft, progress: Progress) -> None:
+    count = len(contents.episodes)
+    for index in range(count):
+        progress("writing", index, count)
+        write_rows(contents, draft, index, rows_name(index))
+        lerobot.add_videos(contents, draft, index, _video_name)
+    tasks = ({"task_index": index, "task": task} for task, index in contents.tasks.items())
+    _write_lines(draft, "tasks", tasks)
+    _write_lines(draft, "episodes", map(_episode, range(count), contents.episodes))
+    _write_lines(draft, "episodes_stats", (_stats(contents, index) for index in range(count)))
+    draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+    totals = {
+        "total_videos": count * len(contents.cameras),
+        "total_chunks": math.ceil(count / lerobot.FILES_PER_CHUNK),
+    }
+    draft.write_json("meta/info.json", LAYOUT | totals | lerobot.info(contents))
+
+
+def _file(index: int) -> dict[str, int]:
+    return {"episode_chunk": index // lerobot.FILES_PER_CHUNK, "episode_index": index}
+
+
+def _video_name(slot: str, index: int) -> str:
+    return VIDEO_PATH.format(video_key=lerobot.video_key(slot), **_file(index))
+
+
+def _episode(index: int, episode: Member) -> dict[str, object]:
+    facts = episode.entry.facts
+    return {
+        "episode_index": index,
+        "tasks": [episode.entry.instruction],
+        "length": episode.length,
+        "quality": "red" if facts.flags else "green",
+        "quality_issues": [
+            {"severity": "red", "code": flag.code, "detail": flag.detail} for flag in facts.flags
+        ],
+        "invalid_frames": episode.invalid_frames,
+        "measured_fps": min(facts.camera_fps.values(), default=None),
+        **facts.model_dump(mode="json", include={"camera_fps", "review", "trial", "score"}),
+        **lerobot.source_of(episode),
+    }
+
+
+def _stats(contents: Contents, index: int) -> dict[str, object]:
+    by_key = lerobot.episode_stats(contents, index)
+    stats = {key: {name: each[name] for name in STAT_NAMES} for key, each in by_key.items()}
+    return {"episode_index": index, "stats": stats}
+
+
+def _write_lines(draft: Draft, name: str, values: Iterable[object]) -> None:
+    with draft.path(f"meta/{name}.jsonl").open("w", encoding="ascii") as file:
+        file.writelines(json.dumps(value, allow_nan=False) + "\n" for value in values)

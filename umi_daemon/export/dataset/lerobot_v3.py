@@ -1,0 +1,93 @@
+"""LeRobot v3.0, with a row file for each episode, and its videos apart or joined."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from umi_daemon.export.dataset import lerobot
+from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.row_files import write_rows
+from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.model.progress import Progress
+
+DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+EPISODES_PATH = "meta/episodes/chunk-000/file-000.parquet"
+
+LAYOUT = {
+    "codebase_version": "v3.0",
+    "data_path": DATA_PATH,
+    "video_path": VIDEO_PATH,
+    "data_files_size_in_mb": 100,
+    "video_files_size_in_mb": 200,
+}
+
+# lerobot reads a task's text from the pandas index. Without this, every prompt is a number.
+TASKS_AS_PANDAS = {
+    "index_columns": ["task"],
+    "column_indexes": [],
+    "columns": [
+        {"name": n, "field_name": n, "pandas_type": pandas, "numpy_type": numpy, "metadata": None}
+        for n, pandas, numpy in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+    ],
+}
+
+
+def rows_name(index: int) -> str:
+    return DATA_PATH.format(**_file(index))
+
+
+def write(contents: Contents, draft: Draft, progress: Progress) -> None:
+    if contents.options.join_videos:
+        from umi_daemon.export.video.joining import join_videos  # FFmpeg is slow to load
+
+        names = {slot: _video_name(slot, 0) for slot in contents.cameras}
+        join_videos(contents, draft, names, progress)
+    entries = []
+    for index in range(len(contents.episodes)):
+        progress("writing", index, len(contents.episodes))
+        write_rows(contents, draft, index, rows_name(index))
+        if not contents.options.join_videos:
+            lerobot.add_videos(contents, draft, index, _video_name)
+        entries.append(_entry(contents, index))
+    pq.write_table(pa.Table.from_pylist(entries), draft.path(EPISODES_PATH))
+    tasks = {"task_index": list(contents.tasks.values()), "task": list(contents.tasks)}
+    table = pa.table(tasks, metadata={"pandas": json.dumps(TASKS_AS_PANDAS)})
+    pq.write_table(table, draft.path("meta/tasks.parquet"))
+    draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+    draft.write_json("meta/info.json", LAYOUT | lerobot.info(contents))
+
+
+def _file(number: int) -> dict[str, int]:
+    chunk_index, file_index = divmod(number, lerobot.FILES_PER_CHUNK)
+    return {"chunk_index": chunk_index, "file_index": file_index}
+
+
+def _video_name(slot: str, number: int) -> str:
+    return VIDEO_PATH.format(video_key=lerobot.video_key(slot), **_file(number))
+
+
+def _entry(contents: Contents, index: int) -> dict[str, object]:
+    """An episode's row of the episodes table."""
+    episode, first_row = contents.episodes[index], contents.places[index].first_row
+    entry: dict[str, object] = {
+        "episode_index": index,
+        "tasks": [episode.entry.instruction],
+        "length": episode.length,
+        **{f"data/{name}": value for name, value in _file(index).items()},
+        "dataset_from_index": first_row,
+        "dataset_to_index": first_row + episode.length,
+        **lerobot.source_of(episode),
+    }
+    video_number, first_frame = (0, first_row) if contents.options.join_videos else (index, 0)
+    video = {
+        **_file(video_number),
+        "from_timestamp": first_frame / contents.settings.fps,
+        "to_timestamp": (first_frame + episode.length) / contents.settings.fps,
+    }
+    for key in map(lerobot.video_key, contents.cameras):
+        entry |= {f"videos/{key}/{name}": value for name, value in video.items()}
+    for key, stats in lerobot.episode_stats(contents, index).items():
+        entry |= {f"stats/{key}/{name}": value for name, value in stats.items()}
+    return entry | {"meta/episodes/chunk_index": 0, "meta/episodes/file_index": 0}

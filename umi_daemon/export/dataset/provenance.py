@@ -1,0 +1,66 @@
+"""Where each episode came from: the vendor's two sidecars, with our own facts added."""
+
+import json
+
+from umi_daemon.export.dataset.contents import Contents, Take
+from umi_daemon.export.dataset.manifest import Json
+from umi_daemon.export.dataset.staging import Draft
+
+DEVICES = "meta/xumi_collection_devices.json"
+EXTRINSICS = "meta/taccap_extrinsics.json"
+
+
+class SharedTable:
+    """Entries that many episodes share, each stored once under an id."""
+
+    def __init__(self, prefix: str) -> None:
+        self.entries: dict[str, Json] = {}
+        self._prefix = prefix
+        self._ids: dict[str, str] = {}
+
+    def id_of(self, entry: Json) -> str:
+        name = self._ids.setdefault(json.dumps(entry), f"{self._prefix}_{len(self._ids)}")
+        self.entries[name] = entry
+        return name
+
+
+def write_provenance(contents: Contents, draft: Draft) -> None:
+    devices, exports, profiles = map(SharedTable, ("device", "export", "profile"))
+    with_devices, with_profiles = [], []
+    for index, episode in enumerate(contents.episodes):
+        names = {"episode_index": index, "source_episode_id": episode.entry.episode_id}
+        shared = {
+            "device": devices.id_of(episode.setup.device),
+            "export": exports.id_of(episode.setup.export),
+        }
+        facts = episode.entry.facts.model_dump(mode="json")
+        with_devices.append({**names, **shared, "exporter": episode.entry.exporter, **facts})
+        with_profiles.append({**names, "profile": profiles.id_of(episode.setup.extrinsics)})
+    draft.write_json(
+        DEVICES,
+        {
+            "version": 2,
+            "world_frame": "head_yaw_at_episode_start"
+            if contents.episodes[0].entry.facts.world_anchor
+            else "recorded",
+            "devices": devices.entries,
+            "exports": exports.entries,
+            "takes": [_take(take) for take in contents.takes],
+            "episodes": with_devices,
+        },
+    )
+    if not contents.settings.robot:
+        draft.write_json(
+            EXTRINSICS,
+            {
+                "version": 4,
+                "tcp_frame_convention": contents.options.tcp_frame,
+                "profiles": profiles.entries,
+                "episodes": with_profiles,
+            },
+        )
+
+
+def _take(take: Take) -> dict[str, object]:
+    names = {"source_episode_id": take.episode_id, "episode_indices": take.indices}
+    return names | take.usage.model_dump(mode="json")

@@ -1,0 +1,56 @@
+"""Statistics as lerobot names them. Quantiles are exact, never averages of episodes' own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from umi_daemon.export.align.table import Feature, Floats, Ints
+from umi_daemon.export.video.camera_job import Transcoded
+
+QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
+LEVELS = np.arange(256) / 255
+
+Stats = dict[str, Floats | Ints]
+
+
+def feature_stats(parts: Sequence[Feature]) -> Stats:
+    """Of one feature over one or more episodes. Each is `[dimensions]`, and `count` is `[1]`."""
+    values = np.concatenate([part.values for part in parts], dtype=np.float64)
+    values = values.reshape(len(values), -1)
+    values.sort(axis=0)
+    # NumPy's default method. Its `quantile` takes ten times as long on an episode's few rows.
+    places = np.array(list(QUANTILES.values())) * (len(values) - 1)
+    below, above = values[np.floor(places).astype(int)], values[np.ceil(places).astype(int)]
+    quantiles = below + (above - below) * (places % 1)[:, None]
+    return {
+        "min": values[0].copy(),
+        "max": values[-1].copy(),
+        "mean": values.mean(axis=0),
+        "std": values.std(axis=0),
+        "count": np.array([len(values)]),
+        **dict(zip(QUANTILES, quantiles, strict=True)),
+    }
+
+
+def camera_stats(parts: Sequence[Transcoded]) -> Stats:
+    """Of one camera over one or more episodes. Each is `[3, 1, 1]`: RGB, from 0 to 1."""
+    counts = np.sum([part.histogram for part in parts], axis=0)
+    so_far = np.cumsum(counts, axis=1)
+    pixels = so_far[:, -1:]
+    shares = counts / pixels
+    mean = shares @ LEVELS
+    stats = {
+        "min": LEVELS[np.argmax(so_far > 0, axis=1)],
+        "max": LEVELS[np.argmax(so_far == pixels, axis=1)],
+        "mean": mean,
+        "std": np.sqrt(np.sum(shares * (LEVELS - mean[:, None]) ** 2, axis=1)),
+        **{name: LEVELS[np.argmax(so_far >= q * pixels, axis=1)] for name, q in QUANTILES.items()},
+    }
+    frames = np.array([sum(part.sampled_frames for part in parts)])
+    return {**{name: value.reshape(3, 1, 1) for name, value in stats.items()}, "count": frames}
+
+
+def constant_dimensions(stats: Stats, names: Sequence[str]) -> list[str]:
+    """Those that a policy cannot normalise, as it divides by q99 - q01."""
+    flat = stats["q99"] - stats["q01"] < 1e-6
+    return [name for name, is_flat in zip(names, flat, strict=True) if is_flat]

@@ -1,0 +1,140 @@
+"""What the card and the report say of a dataset. None of it grows with the number of episodes."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_daemon.export.align.table import SYNC_ERROR, column
+from umi_daemon.export.dataset.contents import Contents, Member, Take
+from umi_daemon.export.dataset.manifest import Camera
+from umi_daemon.export.dataset.plots import Histogram, View, histogram, workspace
+from umi_daemon.export.dataset.statistics import constant_dimensions
+from umi_daemon.export.plan.lenses import LensSource
+from umi_daemon.export.plan.summary import Finding
+from umi_daemon.model.latency import LatencySource
+
+MAX_LISTED = 20  # instructions, takes that lost a part, and episodes to look at
+
+
+@dataclass(frozen=True)
+class Instruction:
+    text: str
+    episodes: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    low: float  # q01
+    high: float  # q99
+    constant: bool
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Of one camera slot, in the episodes for which it has the same sources."""
+
+    slot: str
+    latency: LatencySource
+    latencies_ms: tuple[float, float] | None  # the least and the most, unless unknown
+    lens: LensSource | None
+    episodes: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    title: str
+    seconds: float
+    segments: int
+    used_s: float  # of the takes
+    recorded_s: float
+    partial: list[Take]  # those that lost the greatest share
+    partial_count: int
+    calibrations: list[Calibration]
+    invalid_frames: int
+    flagged: int
+    flags: list[tuple[str, int]]  # episodes by code, the commonest first
+    instructions: list[Instruction]  # the commonest
+    doubtful: list[tuple[int, Member]]  # the worst, with their `episode_index`
+    doubtful_count: int
+    lengths: Histogram
+    sync_errors: Histogram
+    views: list[View]
+    dimensions: dict[str, list[Dimension]]  # by feature
+
+
+def survey(contents: Contents) -> Survey:
+    episodes, fps = contents.episodes, contents.settings.fps
+    facts = [episode.entry.facts for episode in episodes]
+    projects = list(dict.fromkeys(each.project for each in facts))
+    doubtful = [(index, episode) for index, episode in enumerate(episodes) if any(_doubt(episode))]
+    codes = (sorted({str(flag.code) for flag in each.flags}) for each in facts)
+    partial = [take for take in contents.takes if not take.use.whole]
+    return Survey(
+        title=" + ".join(projects) if len(projects) <= 3 else f"{len(projects)} projects",
+        seconds=contents.frames / fps,
+        segments=sum(each.segment is not None for each in facts),
+        used_s=sum(take.usage.used_s for take in contents.takes),
+        recorded_s=sum(take.usage.duration_s for take in contents.takes),
+        partial=heapq.nsmallest(MAX_LISTED, partial, key=lambda take: take.use.share),
+        partial_count=len(partial),
+        calibrations=list(_calibrations(contents)),
+        invalid_frames=sum(episode.invalid_frames for episode in episodes),
+        flagged=sum(bool(each.flags) for each in facts),
+        flags=Counter(code for each in codes for code in each).most_common(),
+        instructions=list(_instructions(contents)),
+        doubtful=heapq.nlargest(MAX_LISTED, doubtful, key=lambda pair: _doubt(pair[1])),
+        doubtful_count=len(doubtful),
+        lengths=histogram(np.array([episode.length / fps for episode in episodes])),
+        sync_errors=histogram(np.concatenate([column(e.features, SYNC_ERROR) for e in episodes])),
+        views=workspace(contents),
+        dimensions={key: list(_dimensions(contents, key)) for key in contents.vectors},
+    )
+
+
+def cautions(contents: Contents) -> Iterator[Finding]:
+    """What whoever trains on it must hear, and not only find in the card."""
+    calibrations = list(_calibrations(contents))
+    if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
+        message = f"undistorted with the maker's typical lens, not their own: {', '.join(slots)}"
+        yield Finding(code="reference_lens", message=message)
+    if names := ", ".join(contents.constant_dimensions):
+        message = f"constant over the dataset, so a policy cannot normalise them: {names}"
+        yield Finding(code="constant_dimensions", message=message)
+
+
+def _calibrations(contents: Contents) -> Iterator[Calibration]:
+    for slot in contents.cameras:
+        alike: dict[tuple[LatencySource, LensSource | None], list[Camera]] = {}
+        for episode in contents.episodes:
+            camera = episode.setup.cameras[slot]
+            lens = camera.lens.source if camera.lens else None
+            alike.setdefault((camera.latency.source, lens), []).append(camera)
+        for (latency, lens), cameras in alike.items():
+            known_ms = [each.latency.ms for each in cameras if each.latency.ms is not None]
+            bounds_ms = (min(known_ms), max(known_ms)) if known_ms else None
+            yield Calibration(slot, latency, bounds_ms, lens, len(cameras))
+
+
+def _doubt(episode: Member) -> tuple[float, int]:
+    return episode.invalid_frames / episode.length, len(episode.entry.facts.flags)
+
+
+def _instructions(contents: Contents) -> Iterator[Instruction]:
+    counts, frames = Counter[str](), Counter[str]()
+    for episode in contents.episodes:
+        counts[episode.entry.instruction] += 1
+        frames[episode.entry.instruction] += episode.length
+    for text, count in counts.most_common(MAX_LISTED):
+        yield Instruction(text, count, frames[text] / contents.settings.fps)
+
+
+def _dimensions(contents: Contents, key: str) -> Iterator[Dimension]:
+    names, stats = contents.vectors[key], contents.stats[key]
+    constant = constant_dimensions(stats, names)
+    for name, low, high in zip(names, stats["q01"], stats["q99"], strict=True):
+        yield Dimension(name, float(low), float(high), name in constant)

@@ -1,0 +1,1 @@
+"""Estimates the latency of a camera that was never measured, from the recordings."""

@@ -1,0 +1,227 @@
+"""What one take shows of one camera's latency. It decodes a few seconds, however long the take."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, pairwise
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from umi_daemon.export.align.resample import continuous, rotation_matrices
+from umi_daemon.export.align.table import Floats, Ints
+from umi_daemon.export.latency import scene
+from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
+from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, latency_in_scene
+from umi_daemon.export.prepare.s3 import S3Path
+from umi_daemon.imaging.jpeg import normalised
+from umi_daemon.imaging.tracks import follow_corners
+from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.latency import LATENCY_RANGE_S, Evidence, Reading
+from umi_daemon.model.poses import Pose, multiply
+from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, TACTILE_SLOTS, TRACKERS, Body, Side
+from umi_daemon.recording.h264 import steadied
+from umi_daemon.recording.reader import EpisodeReader, FrameIndex, VideoIndex, read_picture
+
+SCENE_WIDTH_PX = 320
+CLIP_S = 1.0
+CLIP_FPS = 30
+MIN_STEP_S = 0.05  # between the pictures that are used
+MIN_CHANGED_SHARE = 0.02  # of the pixels; less is a counter or a clock in a corner
+MAX_CLIPS = 4
+MIN_CLIPS = 2
+LEAD_S = 0.2  # of poses, before the first clip
+MAX_SILENCE_S = 0.1
+MAX_SPEED_M_S = 3
+SCENE_DISTANCE_M = 0.3  # to weigh a move against a turn
+MIN_SWEEP_RAD = 0.012
+
+GEL_WIDTH_PX = 40
+GEL_FPS = 60
+MAX_GRASPS = 3
+STROKE_S = 0.3  # for which the jaws may press on the gel while they close or open
+
+
+def examine(path: Path, slot: str) -> Evidence:
+    with EpisodeReader.open(path) as reader:
+        film = _Film(reader, path, slot)
+        readings = _of_gel(reader, film) if slot in TACTILE_SLOTS else _of_scene(reader, film)
+        return Evidence(readings=list(filter(None, readings)), decoded=film.decoded)
+
+
+class _Film:
+    """A camera's good pictures, dated as an export dates them but for the latency."""
+
+    def __init__(self, reader: EpisodeReader, path: Path, slot: str) -> None:
+        self.slot = slot
+        self.decoded = 0
+        self._reader, self._path = reader, path
+        self._frames: FrameIndex = reader.frames(slot)
+        times_ns = self._frames.capture_ns
+        if not self._frames.good.any() and slot in (video := reader.video()).eye_slots:
+            self._frames, times_ns = video, steadied(video.capture_ns, HEAD_FPS)
+        self._times_s = times_ns / SECOND_NS
+
+    def between(self, start_s: float, end_s: float, fps: int) -> Ints:
+        """Frames at no more than about this rate."""
+        inside = self._frames.good & (self._times_s >= start_s) & (self._times_s <= end_s)
+        frames = np.flatnonzero(inside)
+        return frames[:: max(round(len(frames) / (end_s - start_s) / fps), 1)]
+
+    def times_s(self, frames: Ints) -> Floats:
+        return self._times_s[frames]
+
+    def pictures(self, frames: Ints, width: int) -> Iterator[MatLike]:
+        """Small and grey. They end at the first that does not decode."""
+        if isinstance(self._frames, VideoIndex):
+            greys = self._from_h264(self._frames, frames)
+        else:
+            greys = self._from_jpeg(frames, width)
+        full_width, full_height = self._reader.header.settings.cameras[self.slot].size
+        size = (width, width * full_height // full_width)
+        return (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys)
+
+    def _from_jpeg(self, frames: Ints, width: int) -> Iterator[MatLike]:
+        tiny = width <= GEL_WIDTH_PX
+        mode = cv2.IMREAD_REDUCED_GRAYSCALE_8 if tiny else cv2.IMREAD_REDUCED_GRAYSCALE_2
+        for jpeg in self._read(frames):
+            grey = cv2.imdecode(np.frombuffer(normalised(jpeg) or b"\0", np.uint8), mode)
+            if grey is None:
+                return
+            yield grey
+
+    def _from_h264(self, video: VideoIndex, frames: Ints) -> Iterator[MatLike]:
+        if not len(frames) or not video.good[frames[0] : frames[-1]].all():
+            return
+        packets = np.arange(np.flatnonzero(video.keyframe[: frames[0] + 1])[-1], frames[-1] + 1)
+        decoder, wanted = av.CodecContext.create("h264", "r"), frames.tolist()
+        decoder.thread_count = 1
+        with suppress(av.FFmpegError):
+            for index, content in zip(packets.tolist(), self._read(packets), strict=True):
+                packet = av.Packet(content)
+                packet.pts = index
+                for picture in decoder.decode(packet):
+                    if wanted and picture.pts == wanted[0]:
+                        del wanted[0]
+                        grey = np.asarray(picture.to_ndarray(format="gray"), np.uint8)
+                        eyes = np.array_split(grey, len(video.eye_slots), axis=1)
+                        yield eyes[video.eye_slots.index(self.slot)]
+
+    def _read(self, frames: Ints) -> Iterator[bytes]:
+        index, path = self._frames, self._path
+        offsets, sizes = index.offset[frames].tolist(), index.size[frames].tolist()
+        foreseen = dict(zip(offsets, sizes, strict=True))
+        with path.open_for(foreseen) if isinstance(path, S3Path) else path.open("rb") as file:
+            for offset, size, crc in zip(offsets, sizes, index.crc[frames].tolist(), strict=True):
+                self.decoded += 1
+                yield read_picture(file, self.slot, offset, size, crc)
+
+
+def _side(slot: str) -> Side:
+    return Side(slot.partition("_")[0])
+
+
+def _of_scene(reader: EpisodeReader, film: _Film) -> Iterator[Reading | None]:
+    is_eye = film.slot in EYE_SLOTS.values()
+    path = _path(reader, None if is_eye else _side(film.slot))
+    starts_s = _liveliest_starts(path)
+    clips: list[Clip] = []
+    for tried, start_s in enumerate(starts_s if len(starts_s) >= MIN_CLIPS else ()):
+        if tried > MIN_CLIPS and not clips:
+            break
+        if clip := _clip(film, start_s).of_the_scene():
+            clips.append(clip)
+    if len(clips) >= MIN_CLIPS:
+        yield latency_in_scene(path, clips, ON_HEAD if is_eye else ON_GRIPPER)
+
+
+def _clip(film: _Film, start_s: float) -> Clip:
+    """A picture that only repeats the one before is older than its date, and is left out."""
+    frames, times_s = film.between(start_s, start_s + CLIP_S, CLIP_FPS), list[float]()
+
+    def fresh() -> Iterator[MatLike]:
+        pairs = pairwise(film.pictures(frames, SCENE_WIDTH_PX))
+        for time_s, (before, picture) in zip(film.times_s(frames[1:]), pairs, strict=False):
+            due = not times_s or time_s - times_s[-1] > MIN_STEP_S
+            if due and np.mean(picture != before) > MIN_CHANGED_SHARE:
+                times_s.append(time_s)
+                yield picture
+
+    corners = follow_corners(fresh())
+    return Clip(np.array(times_s[: len(corners)]), corners)
+
+
+def _path(reader: EpisodeReader, side: Side | None) -> scene.Path:
+    """Of a hand's TCP, or of the head, wherever it was tracked."""
+    poses = reader.poses(TRACKERS[side] if side else Body.HEAD)
+    good = poses.usable & np.isfinite(poses.position).all(axis=1)
+    good &= abs(np.linalg.norm(poses.orientation, axis=1) - 1) < 0.1
+    capture_ns, first = np.unique(poses.capture_ns[good], return_index=True)
+    positions, quaternions = poses.position[good][first], continuous(poses.orientation[good][first])
+    gripper = reader.header.rig.grippers.get(side) if side else None
+    tcp = gripper.tcp_offset if gripper else Pose((0, 0, 0), (0, 0, 0, 1))
+    positions = positions + rotation_matrices(quaternions) @ tcp.position
+    quaternions = np.column_stack(multiply(tuple(quaternions.T), tcp.orientation))
+    return scene.Path(capture_ns / SECOND_NS, positions, quaternions)
+
+
+def _liveliest_starts(path: scene.Path) -> list[float]:
+    """Of clips apart from each other, where the speed changes most: an even one hides any shift."""
+    if len(path.times_s) < 2:
+        return []
+    steps_s = np.diff(path.times_s)
+    steps_m = np.linalg.norm(np.diff(path.positions, axis=0), axis=1)
+    broken = (steps_s > MAX_SILENCE_S) | (steps_m > MAX_SPEED_M_S * steps_s)
+    starts_s = np.arange(path.times_s[0] + LEAD_S, path.times_s[-1] - CLIP_S, CLIP_S / 4)
+    begun = np.searchsorted(path.times_s[:-1][broken], starts_s + CLIP_S - LATENCY_RANGE_S[0])
+    ended = np.searchsorted(path.times_s[1:][broken], starts_s - LATENCY_RANGE_S[1])
+    starts_s = starts_s[begun == ended]
+    offsets_s = np.linspace(0, CLIP_S, 9)
+    positions, rotations = path.at((starts_s[:, None] + offsets_s).ravel())
+    places = np.hstack([positions / SCENE_DISTANCE_M, rotations.reshape(-1, 9) / np.sqrt(2)])
+    places = places.reshape(len(starts_s), len(offsets_s), 12)
+    sweeps_rad = np.linalg.norm(np.ptp(places, axis=1), axis=1)
+    changes = np.diff(places, axis=1).var(axis=1).sum(axis=1)
+    chosen: list[float] = []
+    for index in np.argsort(-changes, kind="stable"):
+        apart = all(abs(starts_s[index] - other_s) > 0.7 * CLIP_S for other_s in chosen)
+        if apart and sweeps_rad[index] > MIN_SWEEP_RAD and len(chosen) < MAX_CLIPS:
+            chosen.append(starts_s[index])
+    return chosen
+
+
+def _of_gel(reader: EpisodeReader, film: _Film) -> Iterator[Reading | None]:
+    capture_ns, angles_rad, ok = reader.encoder(_side(film.slot))
+    ok &= np.isfinite(angles_rad)
+    capture_ns, first = np.unique(capture_ns[ok], return_index=True)
+    jaws = Jaws(capture_ns / SECOND_NS, angles_rad[ok][first])
+    earliest_s, latest_s = LATENCY_RANGE_S
+    for shut_s, opening_s in islice(jaws.grasps(), MAX_GRASPS):
+        middle_s = (shut_s + opening_s) / 2 + LEAD_S
+        spans_s = (
+            (shut_s - STROKE_S + earliest_s, min(shut_s + latest_s, middle_s)),
+            (max(opening_s + earliest_s, middle_s), opening_s + STROKE_S + latest_s),
+        )
+        first_s, last_s = spans_s[0][0] + earliest_s, spans_s[1][1]
+        heard_s = jaws.times_s[(jaws.times_s > first_s) & (jaws.times_s < last_s)]
+        if np.diff(heard_s).max(initial=0) > MAX_SILENCE_S:
+            continue
+        closing, opening = (film.between(*span_s, GEL_FPS) for span_s in spans_s)
+        if (pressed := _touch(film, closing)) and (released := _touch(film, opening)):
+            yield latency_in_grasp(jaws, pressed, released)
+
+
+def _touch(film: _Film, frames: Ints) -> Touch | None:
+    """Looks at both ends first, since jaws often close on nothing."""
+
+    def rows(chosen: Ints) -> Floats:
+        return np.array([picture.ravel() for picture in film.pictures(chosen, GEL_WIDTH_PX)], float)
+
+    if len(frames) < 8 or np.diff(film.times_s(frames)).max() > MAX_SILENCE_S:
+        return None
+    if len(ends := rows(frames[[0, -1]])) < 2 or not is_dented(*ends):
+        return None
+    pictures = rows(frames)
+    return Touch(film.times_s(frames), pictures) if len(pictures) == len(frames) else None

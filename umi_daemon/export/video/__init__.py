@@ -1,0 +1,1 @@
+"""From camera frames to MP4 files."""

@@ -1,0 +1,140 @@
+"""Video encoders. One is chosen by encoding with it, since FFmpeg lists many that cannot run."""
+
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import BinaryIO
+
+import av
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.codec.hwaccel import HWAccel
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace
+from av.video.stream import VideoStream
+
+from umi_daemon.export.plan.options import AUTO_ENCODER, Codec
+from umi_daemon.export.video.camera_job import KEYFRAME_INTERVAL, VideoSpec
+from umi_daemon.export.video.planes import planes
+from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.settings import Quality
+from umi_daemon.model.slots import DATASET_FPS, GRIPPER_CAMERA_SIZE, Size
+
+# Each codec's own scale of loss.
+LEVELS = {
+    Codec.H264: {Quality.HIGH: 20, Quality.STANDARD: 25, Quality.COMPACT: 30},
+    Codec.AV1: {Quality.HIGH: 25, Quality.STANDARD: 33, Quality.COMPACT: 42},
+}
+# For encoders that take nothing but a bit rate.
+BITS_PER_PIXEL = {Quality.HIGH: 0.4, Quality.STANDARD: 0.2, Quality.COMPACT: 0.1}
+
+TRIAL_FRAMES = KEYFRAME_INTERVAL + 2
+TRIAL_TOLERANCE = 3  # levels
+SOFTWARE_TRIAL_SIZE = (128, 96)  # only hardware is particular about sizes
+
+
+@dataclass(frozen=True)
+class Encoder:
+    name: str
+    codec: Codec
+    options: dict[str, str]  # FFmpeg's, with `{level}` and `{bit_rate}` to fill in
+    device: str | None = None  # if frames must be uploaded to one
+    software: bool = False
+
+
+# In order of preference.
+ENCODERS = (
+    Encoder("h264_rkmpp", Codec.H264, {"rc_mode": "CQP", "qp_init": "{level}"}),
+    Encoder("h264_nvenc", Codec.H264, {"rc": "constqp", "qp": "{level}"}),
+    Encoder("h264_vaapi", Codec.H264, {"rc_mode": "CQP", "qp": "{level}"}, device="vaapi"),
+    Encoder("h264_v4l2m2m", Codec.H264, {"b": "{bit_rate}"}),
+    Encoder(
+        "libx264",
+        Codec.H264,
+        # The fastest to write, and for training to read. The dead zone takes 5% off the size.
+        {"preset": "ultrafast", "crf": "{level}", "x264-params": "deadzone-inter=26"},
+        software=True,
+    ),
+    Encoder(
+        "libsvtav1",
+        Codec.AV1,
+        {"preset": "12", "crf": "{level}", "svtav1-params": "lp=1"},
+        software=True,
+    ),
+)
+
+
+def encode(frames: Iterable[VideoFrame], out: BinaryIO, spec: VideoSpec, encoder: Encoder) -> int:
+    """Writes an MP4 at a constant rate from time 0, and returns the number of frames in it.
+
+    It has no B-frames, which would break lerobot's merge.
+    """
+    os.environ.setdefault("SVT_LOG", "1")  # errors only; SVT-AV1 has no other switch for its banner
+    width, height = spec.size
+    level = LEVELS[encoder.codec][spec.quality]
+    bit_rate = round(BITS_PER_PIXEL[spec.quality] * width * height * spec.fps)
+    options = {k: v.format(level=level, bit_rate=bit_rate) for k, v in encoder.options.items()}
+    hwaccel = HWAccel(encoder.device) if encoder.device else None
+    with av.open(out, "w", "mp4") as container:
+        stream = container.add_stream(encoder.name, spec.fps, options, hwaccel=hwaccel)
+        assert isinstance(stream, VideoStream)
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        context.color_range, context.colorspace = ColorRange.MPEG, Colorspace.ITU601
+        context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
+        step = Fraction(1, spec.fps)
+        for number, frame in enumerate(frames):
+            frame.pts, frame.time_base, frame.pict_type = number, step, PictureType.NONE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+        return stream.frames
+
+
+@cache
+def choose_encoder(
+    name: str = AUTO_ENCODER, codec: Codec = Codec.H264, size: Size = GRIPPER_CAMERA_SIZE
+) -> Encoder:
+    """The first that works at this size. A name narrows the choice within its own codec."""
+    if name not in (AUTO_ENCODER, *(encoder.name for encoder in ENCODERS)):
+        known = ", ".join(encoder.name for encoder in ENCODERS)
+        raise ConflictError(
+            "no_encoder", f"the encoder {name} is unknown; use {AUTO_ENCODER} or one of {known}"
+        )
+    candidates = [encoder for encoder in ENCODERS if encoder.codec is codec]
+    for encoder in [each for each in candidates if each.name == name] or candidates:
+        if not (problem := trial(encoder, size)):
+            return encoder
+    raise ConflictError("no_encoder", f"the encoder {encoder.name} does not work here: {problem}")
+
+
+def trial(encoder: Encoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None:
+    """Encodes a few frames and reads them back. Returns what went wrong, if anything did."""
+    if encoder.name not in av.codecs_available:
+        return "PyAV's FFmpeg was built without it"
+    size = SOFTWARE_TRIAL_SIZE if encoder.software else size
+    spec = VideoSpec(source_size=size, fps=DATASET_FPS, codec=encoder.codec, quality=Quality.HIGH)
+    colours = [(40 + 12 * number, 100, 160) for number in range(TRIAL_FRAMES)]
+    video = io.BytesIO()
+    try:
+        encode((_plain(colour, spec.size) for colour in colours), video, spec, encoder)
+        video.seek(0)
+        with av.open(video, "r") as container:
+            if container.streams.video[0].codec_context.has_b_frames:
+                return "it writes B-frames"
+            seen = [[cv2.mean(p)[0] for p in planes(frame)] for frame in container.decode(video=0)]
+    except (av.FFmpegError, ValueError, RuntimeError, IndexError) as error:
+        return str(error)
+    if len(seen) != len(colours) or np.abs(np.subtract(seen, colours)).max() > TRIAL_TOLERANCE:
+        return "its pictures do not read back"
+    return None
+
+
+def _plain(yuv: tuple[int, int, int], size: Size) -> VideoFrame:
+    frame = VideoFrame(*size, "yuv420p")
+    for plane, value in zip(planes(frame), yuv, strict=True):
+        plane[:] = value
+    return frame

@@ -1,0 +1,95 @@
+"""One video for each camera of a whole dataset, by stream copy.
+
+Every episode begins with a keyframe and has no B-frames, so its packets can be moved anywhere.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import groupby
+from pathlib import Path
+
+import av
+import numpy as np
+from av import VideoStream
+
+from umi_daemon.export.dataset.contents import Contents, Place
+from umi_daemon.export.dataset.lerobot import TOLERANCE_S
+from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.progress import Progress
+
+WAY_OUT = "export without joining the videos"
+
+
+@dataclass(frozen=True)
+class Clip:
+    label: str
+    video: Path
+    frames: range
+
+
+def join_videos(
+    contents: Contents, draft: Draft, names: Mapping[str, str], progress: Progress
+) -> None:
+    """`names` has each slot's file, in this dataset and in the earlier one."""
+    _require_exact_times(contents)
+    for done, (slot, name) in enumerate(names.items()):
+        progress("joining", done, len(names))
+        _join(list(_clips(contents, slot, draft.earlier / name)), draft.path(name), contents)
+
+
+def _require_exact_times(contents: Contents) -> None:
+    """lerobot adds a float32 `timestamp` to an episode's start. Far into a file, that can miss."""
+    fps = contents.settings.fps
+    for episode, place in zip(contents.episodes, contents.places, strict=True):
+        rows = np.arange(episode.length)
+        asked_s = place.first_row / fps + (rows / fps).astype(np.float32).astype(np.float64)
+        true_s = (place.first_row + rows) / fps
+        if np.abs(asked_s.astype(np.float32) - true_s.astype(np.float32)).max() >= TOLERANCE_S:
+            problem = f"lerobot would miss frames of it {true_s[0]:.0f} s into a joined video"
+            raise InvalidInputError("cannot_join", f"{episode.entry.label}: {problem}; {WAY_OUT}")
+
+
+def _clips(contents: Contents, slot: str, earlier: Path) -> Iterator[Clip]:
+    for episode in contents.episodes:
+        if isinstance(episode.origin, Place):
+            video, first = earlier, episode.origin.first_row
+        else:
+            video, first = episode.origin.videos[slot].path, 0
+        yield Clip(episode.entry.label, video, range(first, first + episode.length))
+
+
+def _join(clips: list[Clip], path: Path, contents: Contents) -> None:
+    step, written = Fraction(1, contents.settings.fps), 0
+    with av.open(path, "w", "mp4") as joined:
+        with av.open(clips[0].video, "r") as first:
+            template = first.streams.video[0]
+            parameters = template.codec_context.extradata
+            stream = joined.add_stream_from_template(template, opaque=True)
+        stream.time_base, stream.codec_context.bit_rate = step, 0  # not the first clip's rate
+        for video, run in groupby(clips, lambda clip: clip.video):
+            with av.open(video, "r") as source:
+                for clip in run:
+                    if source.streams.video[0].codec_context.extradata != parameters:
+                        raise _unlike(clips[0], clip)
+                    for packet in _packets(source, clip.frames, step):
+                        packet.stream, packet.time_base = stream, step
+                        packet.pts, packet.dts, packet.duration = written, written, 1
+                        joined.mux_one(packet)
+                        written += 1
+
+
+def _packets(
+    source: av.container.InputContainer, frames: range, step: Fraction
+) -> Iterator["av.Packet[VideoStream]"]:
+    stream = source.streams.video[0]
+    assert stream.time_base
+    source.seek(round(frames.start * step / stream.time_base), stream=stream)
+    for _, packet in zip(frames, source.demux(stream), strict=False):
+        yield packet
+
+
+def _unlike(first: Clip, other: Clip) -> InvalidInputError:
+    problem = f"{first.label} and {other.label} were encoded with different quality or encoders"
+    return InvalidInputError("cannot_join", f"{problem}; {WAY_OUT}")

@@ -1,0 +1,1 @@
+"""The backpack's side of a fleet."""

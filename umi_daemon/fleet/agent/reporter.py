@@ -1,0 +1,144 @@
+"""The backpack's side of the fleet: it reports, and follows assignments if it is allowed to.
+
+Recording never waits for this. Events go out in order, and the status says how far they have gone,
+so that the ledger notices what it missed and asks for it again.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+
+import aiomqtt
+
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.outbox import Stream
+from umi_daemon.control.notices import Notice, notice
+from umi_daemon.fleet.agent import assignments
+from umi_daemon.fleet.broker import Broker, publish, stop_if_cancelled, together
+from umi_daemon.fleet.protocol import (
+    HEARTBEAT_S,
+    MAX_ORDER_BYTES,
+    Assignments,
+    Condition,
+    Event,
+    Resend,
+    Status,
+    Topic,
+    parse,
+)
+from umi_daemon.model.base import Text
+from umi_daemon.model.clock import Clock
+from umi_daemon.model.config import MqttConfig
+
+TICK_S = 0.5
+EVENTS_PER_TICK = 100  # so that a backlog spares the recorder, the Wi-Fi and the ledger
+MAX_QUEUED_ORDERS = 16
+FAREWELL_S = 1
+REFUSED_CODE = "fleet_refused"
+REFUSED = Text(
+    en="The fleet gets nothing from this backpack: the broker refuses the user “{user}” for the "
+    "device “{device}”. Set mqtt.username and device_id to the same name, and check mqtt.password.",
+    zh="机群收不到本背包的数据：消息服务器拒绝用户“{user}”以设备“{device}”的名义上报。"
+    "请将 mqtt.username 与 device_id 设为同一名称，并检查 mqtt.password。",
+)
+
+
+class Reporter:
+    def __init__(
+        self,
+        config: MqttConfig,
+        device_id: str,
+        catalog: Catalog,
+        condition: Callable[[], Condition],
+        clock: Clock,
+    ) -> None:
+        self._clock = clock
+        self._device_id = device_id
+        self._username = config.username
+        self._catalog = catalog
+        self._condition = condition
+        self._offline = Status(
+            online=False,
+            state="offline",
+            version=version("umi-daemon"),
+            accepts_assignments=config.accept_assignments,
+        )
+        will = aiomqtt.Will(self._topic(Topic.STATUS), self._offline.model_dump_json(), 1, True)
+        self._broker = Broker(config, MAX_QUEUED_ORDERS, will)
+        self._stream: Stream = catalog.outbox.stream()
+        self._position = self._stream.sent  # the next event follows this one
+        self._rewind_to: int | None = None
+        self._may_have_events = True
+        catalog.on_change(lambda _: self._expect_events())
+
+    async def run(self) -> None:
+        await self._broker.stay_connected(self._converse)
+
+    def warnings(self) -> list[Notice]:
+        """A broker that is out of reach is no fault: a backpack often works away from the Wi-Fi."""
+        text = REFUSED.format(user=self._username or "", device=self._device_id)
+        return [notice(REFUSED_CODE, text)] if self._broker.refuses else []
+
+    def _expect_events(self) -> None:
+        self._may_have_events = True
+
+    def _topic(self, topic: Topic) -> str:
+        return topic.of(self._device_id)
+
+    async def _converse(self, client: aiomqtt.Client) -> None:
+        self._expect_events()
+        await client.subscribe(self._topic(Topic.RESEND), qos=1)
+        if self._offline.accepts_assignments:
+            await client.subscribe(self._topic(Topic.ASSIGNMENTS), qos=1)
+        stop_if_cancelled()
+        try:
+            await together(self._report(client), self._listen(client))
+        finally:
+            # A clean disconnection makes the broker forget the will.
+            with suppress(aiomqtt.MqttError, TimeoutError):
+                async with asyncio.timeout(FAREWELL_S):
+                    await publish(client, self._topic(Topic.STATUS), self._offline, retain=True)
+
+    async def _report(self, client: aiomqtt.Client) -> None:
+        published, published_s = None, 0.0
+        while True:
+            await self._send_events(client)
+            fresh = {**dict(self._condition()), "online": True, "stream": self._stream}
+            status = self._offline.model_copy(update=fresh)
+            if status != published or self._clock.now_s() - published_s >= HEARTBEAT_S:
+                await publish(client, self._topic(Topic.STATUS), status, retain=True)
+                self._broker.note_accepted()
+                published, published_s = status, self._clock.now_s()
+            stop_if_cancelled()
+            await asyncio.sleep(TICK_S)
+
+    async def _send_events(self, client: aiomqtt.Client) -> None:
+        if self._rewind_to is not None:
+            self._position, self._rewind_to = min(self._position, self._rewind_to), None
+        elif not self._may_have_events:
+            return
+        self._may_have_events = False
+        outbox, stream = self._catalog.outbox, self._stream
+        waiting = await asyncio.to_thread(outbox.after, self._position, EVENTS_PER_TICK)
+        for sequence, facts in waiting.items():
+            event = Event(**dict(facts), folder=stream.folder, stream=stream.id, sequence=sequence)
+            await publish(client, self._topic(Topic.EPISODES), event)
+            self._position = sequence
+            self._expect_events()
+            stop_if_cancelled()
+        if self._position > stream.sent:
+            await asyncio.to_thread(outbox.mark_sent, self._position)
+            self._stream = stream.model_copy(update={"sent": self._position})
+
+    async def _listen(self, client: aiomqtt.Client) -> None:
+        async for message in client.messages:
+            topic, payload = message.topic.value, message.payload
+            if topic == self._topic(Topic.RESEND):
+                resend = parse(topic, payload, Resend, MAX_ORDER_BYTES)
+                if resend and resend.stream == self._stream.id:
+                    self._rewind_to = resend.after
+            elif self._offline.accepts_assignments and (
+                assigned := parse(topic, payload, Assignments, MAX_ORDER_BYTES)
+            ):
+                await asyncio.to_thread(assignments.follow, self._catalog, assigned)

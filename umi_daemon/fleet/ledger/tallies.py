@@ -1,0 +1,135 @@
+"""The ledger's episodes, and the sums over them that the page shows."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select
+from sqlalchemy.dialects.sqlite import insert
+
+from umi_daemon.catalog.models import ChangeKind, EpisodeState
+from umi_daemon.catalog.sqlite import upsert
+from umi_daemon.fleet.ledger import schema
+from umi_daemon.fleet.protocol import Event
+from umi_daemon.model.base import Model
+from umi_daemon.model.episode import Verdict
+
+ALL_TIME = ""
+HOUR_MS = 3_600_000
+SUMS = ("recorded", "accepted", "accepted_ms", "suspect")
+
+
+class Dimension(StrEnum):
+    TASK = "task"
+    OPERATOR = "operator"
+    DEVICE = "device"
+    CAMPAIGN = "campaign"
+
+
+class Tally(Model):
+    key: str
+    recorded: int  # neither discarded nor deleted
+    accepted: int  # of those, the ones that no review failed
+    hours: float  # of the accepted ones
+    suspect: int  # of the recorded ones
+
+
+class Entry(NamedTuple):
+    """A row of `schema.episodes`."""
+
+    id: str
+    device: str
+    folder: str
+    stream: str
+    task: str
+    campaign: str
+    operator: str
+    day: str
+    milliseconds: int
+    accepted: bool
+    suspect: bool
+
+
+def entry_of(device: str, event: Event) -> Entry | None:
+    if event.change is ChangeKind.DELETED or event.state is EpisodeState.DISCARDED:
+        return None
+    return Entry(
+        id=event.episode_id,
+        device=device,
+        folder=event.folder,
+        stream=event.stream,
+        task=f"{event.project} / {event.task}",
+        campaign=event.campaign or "",
+        operator=event.operator,
+        day=event.day.isoformat(),
+        milliseconds=round(event.duration_s * 1000),
+        accepted=event.verdict is not Verdict.FAIL,
+        suspect=bool(event.flags),
+    )
+
+
+def put(connection: Connection, latest: dict[str, Entry | None]) -> None:
+    """Replaces or removes episodes by id, and moves every sum by the difference."""
+    column = schema.episodes.c
+    known = connection.execute(select(schema.episodes).where(column.id.in_(latest)))
+    before = [Entry(*row) for row in known]
+    after = [entry for entry in latest.values() if entry]
+    gone = [entry.id for entry in before if latest[entry.id] is None]
+    connection.execute(delete(schema.episodes).where(column.id.in_(gone)))
+    upsert(connection, schema.episodes, [entry._asdict() for entry in after])
+    if differences := _differences(before, after):
+        statement = insert(schema.tallies)
+        added = {name: schema.tallies.c[name] + statement.excluded[name] for name in SUMS}
+        key = schema.tallies.primary_key
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=key, set_=added), differences
+        )
+
+
+def _differences(before: Iterable[Entry], after: Iterable[Entry]) -> list[dict[str, object]]:
+    sums: dict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0] * len(SUMS))
+    for sign, entries in ((-1, before), (1, after)):
+        for entry in entries:
+            values = (1, entry.accepted, entry.accepted * entry.milliseconds, entry.suspect)
+            for dimension in Dimension:
+                for day in (entry.day, ALL_TIME):
+                    place = sums[dimension, day, getattr(entry, dimension)]
+                    place[:] = [a + sign * b for a, b in zip(place, values, strict=True)]
+    return [
+        dict(zip(schema.tallies.c.keys(), (*place, *values), strict=True))
+        for place, values in sums.items()
+        if any(values)
+    ]
+
+
+def by(connection: Connection, dimension: Dimension, since: date | None = None) -> list[Tally]:
+    column = schema.tallies.c
+    period = column.day >= since.isoformat() if since else column.day == ALL_TIME
+    return _summed(connection, column.key, column.dimension == dimension, period)
+
+
+def by_day(connection: Connection, since: date | None) -> list[Tally]:
+    column = schema.tallies.c
+    period = column.day >= (since or date.min).isoformat()
+    # Every dimension sums to the same; this one has the fewest rows a day.
+    return _summed(connection, column.day, column.dimension == Dimension.CAMPAIGN, period)
+
+
+def _summed(
+    connection: Connection, key: ColumnElement[str], *conditions: ColumnElement[bool]
+) -> list[Tally]:
+    sums = [func.sum(schema.tallies.c[name]).label(name) for name in SUMS]
+    rows = connection.execute(select(key, *sums).where(*conditions).group_by(key).order_by(key))
+    return [
+        Tally(
+            key=row[0],
+            recorded=row.recorded,
+            accepted=row.accepted,
+            hours=row.accepted_ms / HOUR_MS,
+            suspect=row.suspect,
+        )
+        for row in rows
+        if row.recorded
+    ]

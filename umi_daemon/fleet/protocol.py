@@ -1,0 +1,110 @@
+"""What backpacks and the ledger say to each other, under `umi/<device_id>/`."""
+
+import logging
+from enum import StrEnum
+from typing import Annotated, Self, TypeVar
+
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from umi_daemon.catalog.models import NewProject, TargetEpisodes, TaskName
+from umi_daemon.catalog.outbox import EpisodeEvent, Label, Sequence, Stream
+from umi_daemon.model.base import Identifier, Instruction, Model
+from umi_daemon.model.errors import describe_invalid
+
+MAX_REPORT_BYTES = 16 * 1024
+MAX_ORDER_BYTES = 512 * 1024
+MAX_ASSIGNMENTS = 20
+MAX_FAULTS = 16
+HEARTBEAT_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Topic(StrEnum):
+    STATUS = "status"  # from the backpack, retained
+    EPISODES = "episodes"
+    ASSIGNMENTS = "assignments"  # from the ledger, retained
+    RESEND = "resend"
+
+    def of(self, device_id: str) -> str:
+        return f"umi/{device_id}/{self}"
+
+
+class Message(Model):
+    """Unknown keys pass, because a fleet is never upgraded all at once."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class Condition(Message):
+    """How a backpack is doing now."""
+
+    state: Label
+    operator: Label = ""
+    task: Label = ""
+    disk_percent: Annotated[int, Field(ge=0, le=100)] | None = None
+    faults: Annotated[list[Label], Field(max_length=MAX_FAULTS)] = []
+
+
+class Status(Condition):
+    online: bool
+    version: Annotated[str, StringConstraints(max_length=64)] = ""
+    accepts_assignments: bool = False
+    stream: Stream | None = None
+
+
+class Event(Message, EpisodeEvent):
+    model_config = Message.model_config
+
+    folder: Identifier
+    stream: Identifier
+    sequence: Sequence
+
+
+class Resend(Message):
+    stream: Identifier
+    after: Sequence
+
+
+class Brief(Model):
+    """The project and task of a campaign, and the target that its backpacks share."""
+
+    project: NewProject
+    task: TaskName
+    instruction: Instruction
+    target_episodes: TargetEpisodes
+
+    @model_validator(mode="after")
+    def _names_no_address(self) -> Self:
+        """A message must not make a backpack open a camera's URL, or send its data anywhere."""
+        if self.project.robot:
+            raise ValueError("project.capture_mode: a campaign needs a handheld mode")
+        if self.project.destination:
+            raise ValueError("project.destination: is chosen on each backpack")
+        return self
+
+
+class Assignment(Brief):
+    id: Identifier
+
+
+class Assignments(Message):
+    """A campaign that is left out is met, or no longer this backpack's."""
+
+    open: Annotated[list[Assignment], Field(max_length=MAX_ASSIGNMENTS)]
+
+
+M = TypeVar("M", bound=Message)
+
+
+def parse(topic: str, payload: bytes, model: type[M], max_bytes: int) -> M | None:
+    """Logs and drops a message that is malformed or too large."""
+    if len(payload) > max_bytes:
+        problem = f"{len(payload)} bytes, where {max_bytes} is the limit"
+    else:
+        try:
+            return model.model_validate_json(payload)
+        except ValidationError as error:
+            problem = describe_invalid(error)
+    log.warning("Dropped a message on %.100r: %.300s", topic, problem)
+    return None

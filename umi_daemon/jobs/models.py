@@ -1,0 +1,110 @@
+"""What jobs are asked to do, and what they say of themselves. The API uses these as they are."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from umi_daemon.export.dataset.outcome import ExportSummary
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.summary import Finding
+from umi_daemon.model.base import Choice, Identifier, Model
+
+MAX_CHOSEN_EPISODES = 20_000
+MAX_CHOSEN_TASKS = 1000
+
+Chosen = Annotated[list[Identifier], Field(min_length=1, max_length=MAX_CHOSEN_EPISODES)]
+
+
+class JobKind(Choice):
+    EXPORT = "export"
+    UPLOAD = "upload"
+    ARCHIVE = "archive"
+    RESTORE = "restore"
+
+
+class JobState(Choice):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (JobState.QUEUED, JobState.RUNNING)
+
+
+class Job(Model):
+    id: str
+    kind: JobKind
+    task_ids: list[str]
+    state: JobState = JobState.QUEUED
+    stage: str = ""
+    progress: float = Field(default=0, description="0 to 1: of an export's stage, or else of all")
+    seconds_left: float | None = None
+    resumes_in_s: float | None = Field(
+        default=None, description="In the stage `rate_limited`: how long it has yet to wait"
+    )
+    error: Finding | None = None
+    episodes: int = Field(default=0, description="Exported, uploaded, archived or restored so far")
+    notices: list[Finding] = []
+    summary: ExportSummary | None = None
+    download: str | None = Field(default=None, description="The name of a finished export's ZIP")
+    locations: list[str] = Field(default=[], description="Where an upload goes at its destination")
+
+
+class TaskExport(ExportOptions):
+    episodes: Chosen | None = Field(default=None, description="Ids. By default, all on the device")
+    precheck_id: Identifier | None = Field(
+        default=None, description="The `id` of the pre-check that was shown, which must still hold"
+    )
+
+    @property
+    def options(self) -> ExportOptions:
+        return ExportOptions(**{key: getattr(self, key) for key in ExportOptions.model_fields})
+
+
+class CombinedExport(TaskExport):
+    tasks: Annotated[list[Identifier], Field(max_length=MAX_CHOSEN_TASKS)] = []
+    project: Identifier | None = None
+
+    @model_validator(mode="after")
+    def _names_its_source(self) -> Self:
+        if bool(self.tasks) == bool(self.project):
+            raise ValueError("give either tasks or project")
+        return self
+
+
+class Upload(TaskExport):
+    destination: Identifier | None = Field(default=None, description="By default, the project's")
+    dataset: bool = Field(default=True, description="Add the episodes to the dataset there")
+    raw: bool = Field(default=False, description="Send the episode files, which can be restored")
+    archive: bool = Field(default=False, description="Archive each episode once it has a raw copy")
+
+    @model_validator(mode="after")
+    def _sends_something(self) -> Self:
+        if not (self.dataset or self.raw):
+            raise ValueError("dataset, raw: at least one must be true")
+        if self.join_videos:
+            raise ValueError("join_videos: a dataset with joined videos cannot grow by uploads")
+        return self
+
+
+class Archiving(Model):
+    destination: Identifier | None = Field(
+        default=None,
+        description="For the raw copy. By default, where the episode went, or else the project's",
+    )
+    confirmed: bool = Field(
+        default=False, description="Give up the named episodes' raw files: send and check nothing"
+    )
+
+
+class TaskArchive(Archiving):
+    episodes: Chosen | None = Field(default=None, description="Ids. By default, all uploaded ones")
+
+
+class PreparationStatus(Model):
+    waiting: int
+    seconds_left: float | None  # of work, not counting pauses; unknown until one has been timed
+    paused: bool  # for a take or an export

@@ -1,0 +1,1 @@
+"""An episode as the console plays it."""

@@ -1,0 +1,68 @@
+"""Playback shows the whole take, and prepares it if need be. Uncut, an export uses those files."""
+
+import asyncio
+import shutil
+from functools import partial
+from pathlib import Path
+
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.jobs.cache import Cache
+from umi_daemon.model.errors import NotFoundError
+from umi_daemon.playback.playable import Playable, prepare
+from umi_daemon.playback.timeline import Timeline
+from umi_daemon.processes.pool import ProcessPool
+
+AT_ONCE = 2
+REMEMBERED_EPISODES = 64
+
+
+class Playback:
+    def __init__(self, catalog: Catalog, cache: Cache, pool: ProcessPool) -> None:
+        self._prepare = partial(prepare_episode, catalog, cache, pool, stretches=False)
+        self._turn = asyncio.Semaphore(AT_ONCE)
+        self._under_way: dict[str, asyncio.Task[Playable]] = {}
+        self._videos: dict[str, dict[str, Path]] = {}
+
+    async def timeline(self, episode_id: str) -> Timeline:
+        return (await self._playable(episode_id)).timeline
+
+    async def video(self, episode_id: str, slot: str) -> Path:
+        videos = self._videos.get(episode_id, {})
+        if slot not in videos or not await asyncio.to_thread(videos[slot].exists):
+            videos = (await self._playable(episode_id)).videos
+        if slot not in videos:
+            message = f"This episode has no video {slot}; it has {', '.join(videos)}"
+            raise NotFoundError("video_not_found", message)
+        return videos[slot]
+
+    async def _playable(self, episode_id: str) -> Playable:
+        """All who ask for an episode meanwhile share one preparation."""
+        if episode_id not in self._under_way:
+            self._under_way[episode_id] = asyncio.create_task(self._load(episode_id))
+        return await asyncio.shield(self._under_way[episode_id])
+
+    async def _load(self, episode_id: str) -> Playable:
+        try:
+            async with self._turn:
+                playable = await self._prepare(episode_id)
+        finally:
+            del self._under_way[episode_id]
+        self._videos[episode_id] = playable.videos
+        if len(self._videos) > REMEMBERED_EPISODES:
+            del self._videos[next(iter(self._videos))]
+        return playable
+
+
+async def prepare_episode(
+    catalog: Catalog, cache: Cache, pool: ProcessPool, episode_id: str, stretches: bool = True
+) -> Playable:
+    """What the preparation finds wrong becomes a flag, and the episode learns how much is used."""
+    file = await asyncio.to_thread(catalog.episodes.path, episode_id)
+    try:
+        playable = await pool.call(partial(prepare, cache, file, stretches))
+    finally:
+        if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
+            await asyncio.to_thread(shutil.rmtree, cache.folder / episode_id, ignore_errors=True)
+    await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.findings)
+    await asyncio.to_thread(catalog.episodes.set_used, episode_id, playable.used_s)
+    return playable

@@ -1,0 +1,1 @@
+"""The fleet server's API and page."""
