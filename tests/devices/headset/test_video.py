@@ -5,7 +5,7 @@ from firmware_protocol.headset_messages import StartVideo, StopVideo
 from firmware_protocol.headset_video import RecordParser
 from tests.support.wire import headset_vector
 from umi_daemon.devices.headset.eyes import SLOTS, WantedVideo
-from umi_daemon.devices.headset.video import MAX_PREROLL_PACKETS, Video
+from umi_daemon.devices.headset.video import MAX_PREROLL_PACKETS, H264Stream
 
 MS, S = 10**6, 10**9
 SETS, KEY, SECOND, THIRD = RecordParser().feed(headset_vector("h264_stream")[0])
@@ -13,7 +13,7 @@ SETS, KEY, SECOND, THIRD = RecordParser().feed(headset_vector("h264_stream")[0])
 
 @pytest.fixture
 def video():
-    return Video(WantedVideo(SLOTS, (640, 480)), port=5000, now_ns=0)
+    return H264Stream(WantedVideo(SLOTS, (640, 480)), port=5000, now_ns=0)
 
 
 def play(video, *records):
@@ -62,5 +62,5 @@ def test_video_that_flows_is_left_alone_until_three_silent_seconds(video):
 
 
 def test_one_eye_is_asked_for_alone():
-    video = Video(WantedVideo(("head_right",), (1024, 768)), 5000, 0)
+    video = H264Stream(WantedVideo(("head_right",), (1024, 768)), 5000, 0)
     assert video.due_request(S) == StartVideo(5000, 1024, 768, 30, 1)
