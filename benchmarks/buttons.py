@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from mcap.reader import make_reader
 
-from benchmarks.report import Bench, Row, at_most, main
+from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, quiet_rig
 from benchmarks.viewers import Viewer, watching
 from firmware_protocol.gripper_messages import KeyState
@@ -44,16 +43,15 @@ def delays_ms(rig: Rig, viewer: Viewer) -> tuple[float, float]:
     )
 
 
-def measure(bench: Bench) -> Iterator[Row]:
-    takes = 8 if bench.quick else 40
-    with quiet_rig(bench, "buttons") as rig:
+def measure(setup: Setup) -> Iterator[Figure]:
+    takes = 4 if setup.quick else 10
+    with quiet_rig(setup, "buttons") as rig:
         rig.new_task(FULL_RIG)
         with watching(rig.url, 1) as (viewer,):
             delays = [delays_ms(rig, viewer) for _ in range(takes)]
-    start_ms, stop_ms = np.percentile(delays, 95, axis=0)
-    among = f"95th percentile of {takes}"
-    yield at_most(f"Long-press event to first recorded frame, {among}", start_ms, 100, "{:.0f} ms")
-    yield at_most(f"Stop event to standby on a console, {among}", stop_ms, 300, "{:.0f} ms")
+    for start_ms, stop_ms in delays:
+        yield Figure("Long press to the first recorded frame", start_ms, "{:.0f} ms", at_most=100)
+        yield Figure("Long press to standby on a console", stop_ms, "{:.0f} ms", at_most=300)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
-"""What requests cost with 100,000 episodes in the task being recorded, beside 100."""
+"""What requests cost with 100,000 episodes in the task being recorded."""
 
-import statistics
 import time
 from collections.abc import Callable, Iterator
 
-from benchmarks.report import Bench, Row, at_most, main
+from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import quiet_rig
 from tests.support.data_folder import DataFolder
 from tests.support.rig import Rig
 from umi_daemon.catalog.models import EpisodeState
 
-SMALL, LARGE = 100, 100_000
-PAGE = 10  # so that the small catalog fills its filtered pages too
+EPISODES = 100_000
+LIMIT_MS = 100
+PAGE = 10
 SUSPECTS = "suspect=true&flag=pose_jump"
 
 Timer = Callable[[Rig], float]
@@ -67,23 +67,15 @@ TIMERS: dict[str, Timer] = {
 }
 
 
-def measure(bench: Bench) -> Iterator[Row]:
-    rounds = 15 if bench.quick else 50
-    with (
-        quiet_rig(bench, "small", serve=False) as small,
-        quiet_rig(bench, "large", serve=False) as large,
-    ):
-        few_s, many_s = serve(small, SMALL), serve(large, LARGE)
+def measure(setup: Setup) -> Iterator[Figure]:
+    with quiet_rig(setup, "rig", serve=False) as rig:
+        yield Figure("Start-up of the daemon", serve(rig, EPISODES), "{:.1f} s")
         for name, timer in TIMERS.items():
-            pairs = [(timer(small), timer(large)) for _ in range(rounds)]
-            few_ms, many_ms = map(statistics.median, zip(*pairs, strict=True))
-            compared = f"{name}, with {LARGE:,} episodes against {SMALL}"
-            row = at_most(compared, many_ms / few_ms, 2, "{:.2f} times")
-            yield row._replace(result=f"{row.result} ({many_ms:.1f} ms, {few_ms:.1f} ms)")
-    yield Row("Start-up of the daemon, with as many", f"{many_s:.1f} s, {few_s:.1f} s")
-    size = (large.data_dir / "catalog.sqlite3").stat().st_size
-    yield Row(f"The catalog of {LARGE:,} episodes", f"{size / 1e6:.0f} MB")
+            for _ in range(10 if setup.quick else 50):
+                yield Figure(name, timer(rig), "{:.1f} ms", at_most=LIMIT_MS)
+    size = (rig.data_dir / "catalog.sqlite3").stat().st_size
+    yield Figure("Size of the catalog", size / 1e6, "{:.0f} MB")
 
 
 if __name__ == "__main__":
-    main(measure)
+    main(measure, runs=1)

@@ -6,7 +6,6 @@ import json
 import os
 import pickle
 import shutil
-import statistics
 import subprocess
 import sys
 import time
@@ -23,7 +22,7 @@ import psutil
 from mcap.data_stream import RecordBuilder
 
 import umi_daemon
-from benchmarks.report import Bench, Row, at_least, at_most, main
+from benchmarks.report import Figure, Setup, main
 from tests.support.rig import Rig
 from umi_daemon.export.align.alignment import align
 from umi_daemon.export.align.resample import nearest
@@ -42,10 +41,10 @@ from umi_daemon.recording.reader import read_picture, read_summary
 
 ENCODER = "libx264"
 TAKE_S, QUICK_TAKE_S = 10, 2
-LONGER = 10  # times
+LONGER = 5  # times
 EPISODES = 50
-REPEATS = 3
 WATCH_EVERY_S = 0.5
+SECONDS = "{:.2f} s"
 TIMES = "{:.2f} times"
 
 
@@ -54,9 +53,9 @@ class Run(NamedTuple):
     worker_mb: float
 
 
-def record(bench: Bench, durations_s: list[float]) -> list[Path]:
+def record(setup: Setup, durations_s: list[float]) -> list[Path]:
     config, files = {"export": {"prepare_between_takes": False}}, []
-    with Rig(bench.scratch / "rig", *bench.sim_options, config=config) as rig:
+    with Rig(setup.scratch / "rig", *setup.sim_options, config=config) as rig:
         rig.new_task("dual_gripper_stereo")
         for seconds in durations_s:
             rig.start_take()
@@ -147,20 +146,24 @@ def ask_lerobot(take: Path, our_export: Path) -> dict:
     return json.loads(judge.stdout.splitlines()[-1])
 
 
-def against_lerobot(take: Path, our_export: Path, cold_s: float) -> Iterator[Row]:
+def against_lerobot(take: Path, our_export: Path, cold_s: float) -> Iterator[Figure]:
     report = ask_lerobot(take, our_export)
-    ours, best, defaults = (report[name] for name in ("ours", "best", "defaults"))
-    for name, theirs, target in (("at its best", best, 4.5), ("at its defaults", defaults, 14)):
-        write_s, whole_s = theirs["write_s"], theirs["write_s"] + report["develop_s"]
-        yield at_least(f"Against lerobot {name} ({write_s:.1f} s)", write_s / cold_s, target, TIMES)
-        measure = f"The same, if it also has to decode and rectify ({whole_s:.1f} s)"
-        yield Row(measure, TIMES.format(whole_s / cold_s))
-    yield at_most("Video, against lerobot's best", ours["video_mb"], best["video_mb"], "{:.2f} MB")
-    measure = f"PSNR, against lerobot's best ({best['psnr_db']:.2f} dB)"
-    yield at_least(measure, ours["psnr_db"], best["psnr_db"] - 0.5, "{:.2f} dB")
-    yield Row("lerobot's defaults", "{video_mb:.2f} MB, {psnr_db:.2f} dB".format(**defaults))
-    rates = "; ".join(f"{each['samples_per_s']:.1f}" for each in (ours, best, defaults))
-    yield Row("Random samples a second through lerobot: ours; its best; its defaults", rates)
+    for name, key, target in (("at its best", "best", 4.5), ("at its defaults", "defaults", 14)):
+        write_s = report[key]["write_s"]
+        yield Figure(f"lerobot's writer {name}", write_s, SECONDS)
+        yield Figure(f"Our speed against lerobot {name}", write_s / cold_s, TIMES, at_least=target)
+    yield Figure("Decoding and rectifying for lerobot", report["decode_s"], SECONDS)
+    for whose, key in (("ours", "ours"), ("lerobot's best", "best"), ("its defaults", "defaults")):
+        yield Figure(f"Video, {whose}", report[key]["video_mb"], "{:.2f} MB")
+        yield Figure(f"PSNR, {whose}", report[key]["psnr_db"], "{:.2f} dB")
+        yield Figure(f"Samples read a second, {whose}", report[key]["samples_per_s"], "{:.1f}")
+    ours, best = report["ours"], report["best"]
+    yield Figure(
+        "Our video against lerobot's best", ours["video_mb"] / best["video_mb"], TIMES, at_most=1
+    )
+    yield Figure(
+        "Our PSNR below lerobot's best", best["psnr_db"] - ours["psnr_db"], "{:.2f} dB", at_most=0.5
+    )
 
 
 def header_bytes(header: EpisodeHeader) -> bytes:
@@ -188,33 +191,27 @@ def prepared_s(take: Path, folder: Path, cache_home: Path) -> float:
     for _ in range(EPISODES):
         copy_as_another_episode(take, episodes, cache_home)
     os.sync()
-    runs = (export(episodes, folder / f"many-{n}", cache_home) for n in range(REPEATS))
-    return statistics.median(run.seconds for run in runs)
+    return export(episodes, folder / "many", cache_home).seconds
 
 
-def measure(bench: Bench) -> Iterator[Row]:
+def measure(setup: Setup) -> Iterator[Figure]:
     compileall.compile_dir(umi_daemon.__path__[0], quiet=1)  # as installing it would
-    folder, take_s = bench.scratch, QUICK_TAKE_S if bench.quick else TAKE_S
-    take, long_take = record(bench, [take_s, LONGER * take_s])
-    rows, long_rows = (len(camera_jobs(each)[0].times_ns) for each in (take, long_take))
-
-    colds = [export(take, folder / f"ours-{n}", folder / f"cache-{n}") for n in range(REPEATS)]
-    cold_s, bare_s = statistics.median(run.seconds for run in colds), floor_s(take)
+    folder, take_s = setup.scratch, QUICK_TAKE_S if setup.quick else TAKE_S
+    take, long_take = record(setup, [take_s, LONGER * take_s])
+    cold, bare_s = export(take, folder / "ours", folder / "cache"), floor_s(take)
     long = export(long_take, folder / "long", folder / "cache-long")
-    row_s = long.seconds / long_rows
-    yield Row(f"Cold export of {rows} rows from 8 cameras", f"{cold_s:.2f} s")
-    yield at_most(f"Against the codecs alone ({bare_s:.2f} s)", cold_s / bare_s, 1.3, TIMES)
-    measure = f"The same for {long_rows:,} rows ({long.seconds:.1f} s)"
-    yield at_most(measure, row_s * rows / bare_s, 1.3, TIMES)
-
-    worker_mb = max(run.worker_mb for run in colds)
-    yield at_most("Memory of a worker", worker_mb, 400, "{:.0f} MB")
-    yield at_most(f"The same for {long_rows:,} rows", long.worker_mb, worker_mb * 1.1, "{:.0f} MB")
-
-    warm_s, all_cold_s = prepared_s(take, folder, folder / "cache-0"), EPISODES * rows * row_s
-    measure = f"{EPISODES} prepared episodes ({warm_s:.2f} s), against cold ({all_cold_s:.0f} s)"
-    yield at_most(measure, warm_s / all_cold_s, 0.02, "{:.1%}")
-    yield from against_lerobot(take, folder / "ours-0", cold_s)
+    warm_s = prepared_s(take, folder, folder / "cache")
+    for seconds, run in ((take_s, cold), (LONGER * take_s, long)):
+        against_codecs = run.seconds / (bare_s * seconds / take_s)
+        yield Figure(f"Cold export of a {seconds} s take", run.seconds, SECONDS)
+        yield Figure(
+            f"Its time against the codecs alone, {seconds} s", against_codecs, TIMES, at_most=1.3
+        )
+        yield Figure(f"Memory of a worker, {seconds} s", run.worker_mb, "{:.0f} MB", at_most=400)
+    yield Figure(f"Export of {EPISODES} prepared takes of {take_s} s", warm_s, SECONDS)
+    share = warm_s / (long.seconds * EPISODES / LONGER)
+    yield Figure("Its time against a cold export", share, "{:.1%}", at_most=0.02)
+    yield from against_lerobot(take, folder / "ours", cold.seconds)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ SAMPLES = 60
 PNG_THREADS_PER_CAMERA = 4  # as in lerobot-record
 
 
-def develop(jpegs, pixel_map):
+def decode(jpegs, pixel_map):
     """One camera's pictures in RGB, made with none of our code."""
     pictures = (cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) for jpeg in jpegs)
     if pixel_map is None:
@@ -81,9 +81,9 @@ def main(ours):
     cameras = pickle.loads((folder / "pictures.pickle").read_bytes())
     began_s = time.monotonic()
     with ThreadPoolExecutor(CORES) as threads:
-        developed = threads.map(lambda camera: develop(*camera), cameras.values())
-        pictures = dict(zip(cameras, developed, strict=True))
-    develop_s = time.monotonic() - began_s
+        decoded = threads.map(lambda camera: decode(*camera), cameras.values())
+        pictures = dict(zip(cameras, decoded, strict=True))
+    decode_s = time.monotonic() - began_s
     writers = {
         "best": {
             "streaming_encoding": True,
@@ -93,7 +93,7 @@ def main(ours):
         },
         "defaults": {"image_writer_threads": PNG_THREADS_PER_CAMERA * len(pictures)},
     }
-    report = {"develop_s": develop_s, "ours": read(ours, pictures)}
+    report = {"decode_s": decode_s, "ours": read(ours, pictures)}
     for name, settings in writers.items():
         write_s = write(folder / name, ours, pictures, **settings)
         report[name] = {"write_s": write_s, **read(folder / name, pictures)}

@@ -12,7 +12,7 @@ from contextlib import closing
 from datetime import date, timedelta
 from itertools import islice
 
-from benchmarks.report import Bench, Row, at_most, main
+from benchmarks.report import Figure, Setup, main
 from umi_daemon.catalog.outbox import Stream
 from umi_daemon.fleet.ledger.campaigns import Campaigns, NewCampaign
 from umi_daemon.fleet.ledger.ledger import Ledger
@@ -97,9 +97,8 @@ class Backpack:
         return [(self.device, report) for report in reports]
 
 
-def feed(ledger: Ledger, backpacks: dict[str, Backpack]) -> int:
-    """Returns how often the ledger had to ask again."""
-    dice, requests = random.Random(0), 0
+def feed(ledger: Ledger, backpacks: dict[str, Backpack]) -> None:
+    dice = random.Random(0)
 
     def is_settled() -> bool:
         waiting = any(b.waiting_events for b in ledger.backpacks(0, BACKPACKS).items)
@@ -112,8 +111,6 @@ def feed(ledger: Ledger, backpacks: dict[str, Backpack]) -> int:
             ]
             for device, resend in ledger.receive(reports, 0).items():
                 backpacks[device].position = resend.after
-                requests += 1
-    return requests
 
 
 def counted(ledger: Ledger) -> dict[tuple, Counter]:
@@ -126,17 +123,14 @@ def counted(ledger: Ledger) -> dict[tuple, Counter]:
     }
 
 
-def median_ms(query) -> float:
-    def once() -> float:
-        started_s = time.perf_counter()
-        query()
-        return (time.perf_counter() - started_s) * 1000
-
-    return statistics.median(once() for _ in range(7))
+def took_ms(query) -> float:
+    began_s = time.perf_counter()
+    query()
+    return (time.perf_counter() - began_s) * 1000
 
 
-def measure(bench: Bench) -> Iterator[Row]:
-    folder = bench.scratch
+def measure(setup: Setup) -> Iterator[Figure]:
+    folder = setup.scratch
     with closing(Ledger(folder)) as ledger:
         campaigns = Campaigns(ledger)
         project = {"name": "Kitchen", "capture_mode": "dual_gripper"}
@@ -153,17 +147,15 @@ def measure(bench: Bench) -> Iterator[Row]:
         backpacks = {device: Backpack(device, ids, expected) for device in DEVICES}
 
         started_s, events = time.process_time(), BACKPACKS * EVENTS_EACH
-        requests = feed(ledger, backpacks)
-        rate = events / (time.process_time() - started_s)
-        exact = counted(ledger) == expected
-        yield Row(f"Taking in {events:,} events", f"{rate:,.0f} a CPU second")
-        yield Row("Gaps asked for again", f"{requests:,}")
-        yield Row(
-            f"Totals in {len(expected)} groups", "exact" if exact else "wrong", "exact", exact
-        )
+        feed(ledger, backpacks)
+        yield Figure("Events taken in a CPU second", events / (time.process_time() - started_s))
+        totals = counted(ledger)
+        wrong = sum(totals.get(group) != expected.get(group) for group in {*totals, *expected})
+        yield Figure("Totals that are wrong", wrong, at_most=0)
         event_bytes = statistics.mean(map(len, backpacks[DEVICES[0]].payloads))
-        yield Row("One event", f"{event_bytes:.0f} bytes")
-        yield Row("The ledger", f"{(folder / 'ledger.sqlite3').stat().st_size / 1e6:.0f} MB")
+        yield Figure("Size of an event", event_bytes, "{:.0f} bytes")
+        ledger_mb = (folder / "ledger.sqlite3").stat().st_size / 1e6
+        yield Figure("Size of the ledger", ledger_mb, "{:.0f} MB")
 
         queries = {
             "backpacks": lambda: ledger.backpacks(0, BACKPACKS).model_dump_json(),
@@ -174,11 +166,13 @@ def measure(bench: Bench) -> Iterator[Row]:
             ).model_dump_json(),
         }
         for name, query in queries.items():
-            yield at_most(f"Query of {name}", median_ms(query), QUERY_LIMIT_MS, "{:.1f} ms")
-        started_s = time.perf_counter()
-        size = len(as_csv(ledger, None))
-        yield Row("CSV download", f"{size / 1e6:.0f} MB in {time.perf_counter() - started_s:.1f} s")
+            for _ in range(20):
+                yield Figure(
+                    f"Query of {name}", took_ms(query), "{:.1f} ms", at_most=QUERY_LIMIT_MS
+                )
+        for _ in range(3):
+            yield Figure("CSV download", took_ms(lambda: as_csv(ledger, None)) / 1000, "{:.1f} s")
 
 
 if __name__ == "__main__":
-    main(measure)
+    main(measure, runs=1)

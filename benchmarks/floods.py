@@ -9,21 +9,21 @@ from functools import partial
 
 import aiohttp
 
-from benchmarks.report import Row, main
+from benchmarks.report import Figure, main
 from tests.support.rig import Rig
 
 SECONDS = 2.5
-# Runs `umi` with a task that notes the loop's long rounds: when, and their wall and CPU time.
+# Runs `umi` with a task that notes the loop's stalls: when, and for how long.
 PROBED = """
 import asyncio, sys, time
 from umi_daemon.cli import main
 notes, sys.argv = open(sys.argv[1], "w", 1), ["umi", *sys.argv[5:]]
 async def probe():
     while True:
-        wall, cpu = time.monotonic(), time.thread_time()
+        wall = time.monotonic()
         await asyncio.sleep(0.002)
         if (now := time.monotonic()) - wall > 0.006:
-            print(now, now - wall, time.thread_time() - cpu, file=notes)
+            print(now, now - wall, file=notes)
 async def probed(daemon):
     probing = asyncio.create_task(probe())
     await daemon
@@ -63,7 +63,7 @@ async def chatter(session):
 
 
 LOADS = {  # clients, and what each does again and again
-    "None": (0, None),
+    "no load": (0, None),
     "2,000 vectors of 90 nulls": (1, partial(ask, "robot/vectors", vectors([None] * 90))),
     "2,000 vectors of 90 numbers": (4, partial(ask, "robot/vectors", vectors([0.5] * 90))),
     "300,000 empty lists": (1, partial(ask, "projects", compact({"robot": {"x": [[]] * 300_000}}))),
@@ -100,9 +100,9 @@ async def stop_under_load(rig, clients, act):
     return rig.episodes()[-1], stop_s
 
 
-def measure(bench):
-    notes = bench.scratch / "stalls.txt"
-    with Rig(bench.scratch / "rig", serve=False) as rig:
+def measure(setup):
+    notes = setup.scratch / "stalls.txt"
+    with Rig(setup.scratch / "rig", serve=False) as rig:
         rig.start_daemon(prefix=[sys.executable, "-c", PROBED, notes])
         rig.new_task()
         for name, load in LOADS.items():
@@ -110,13 +110,12 @@ def measure(bench):
             rig.post("/recording/start")
             began_s = time.monotonic()
             episode, stop_s = asyncio.run(stop_under_load(rig, *load))
-            rounds = [list(map(float, line.split())) for line in notes.read_text().splitlines()]
-            wall_s, cpu_s = (
-                max(r[i] for r in [[began_s, 0, 0], *rounds] if r[0] >= began_s) for i in (1, 2)
-            )
-            flags = ", ".join(sorted({flag["code"] for flag in episode["flags"]})) or "no flag"
-            stall = f"stall {wall_s * 1000:.0f} ms ({cpu_s * 1000:.0f} of CPU)"
-            yield Row(f"Load: {name}", f"{stall}, Stop {stop_s:.2f} s, {episode['state']}, {flags}")
+            stalls = [tuple(map(float, line.split())) for line in notes.read_text().splitlines()]
+            stall_s = max((stall_s for at_s, stall_s in stalls if at_s >= began_s), default=0)
+            yield Figure(f"Longest stall: {name}", stall_s * 1000, "{:.0f} ms", at_most=200)
+            yield Figure("Stop answers in", stop_s * 1000, "{:.0f} ms")
+            spoilt = episode["state"] != "ready" or bool(episode["flags"])
+            yield Figure("Takes flagged or discarded", spoilt, at_most=0)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.report import Bench, Row, main
+from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, cpu_s, quiet_rig
 from benchmarks.viewers import watching
 from tests.support.rig import Rig
@@ -17,19 +17,19 @@ from umi_daemon.web.preview.feeds import FPS, plan_feeds
 from umi_daemon.web.preview.renderer import Renderer
 
 
-def cost(rig: Rig, count: int, seconds: int) -> str:
+def cost(rig: Rig, eyes: str, count: int, seconds: int) -> Iterator[Figure]:
     daemon = psutil.Process(rig.daemon.pid)
     with watching(rig.url, count) as viewers:
         began_s = cpu_s(daemon)
         time.sleep(seconds)
-        share = f"{(cpu_s(daemon) - began_s) / seconds:.0%} of a core"
-        if not viewers:
-            return share
-        slowest = min(viewers, key=lambda viewer: viewer.slowest_fps)
-        return f"{share}; {slowest.megabits_per_s:.1f} Mbit/s at {slowest.slowest_fps:.1f} fps"
+        share = (cpu_s(daemon) - began_s) / seconds
+        yield Figure(f"CPU with {eyes} eyes, viewers: {count}", share, "{:.0%}")
+        for viewer in viewers:
+            yield Figure("Each viewer's bandwidth", viewer.megabits_per_s, "{:.1f} Mbit/s")
+            yield Figure("Pictures a second in its slowest feed", viewer.slowest_fps, "{:.1f}")
 
 
-def large_wrist_frames(seconds: int) -> Row:
+def large_wrist_frames(seconds: int) -> Figure:
     grain = np.random.default_rng(0).normal(128, 17, (480, 640, 3)).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", grain, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
     feeds, renderer = plan_feeds(CaptureSettings(capture_mode=FULL_RIG).cameras, {}), Renderer()
@@ -37,17 +37,17 @@ def large_wrist_frames(seconds: int) -> Row:
     for _ in range(seconds * FPS):
         renderer.render(feeds, dict.fromkeys(WRIST_SLOTS.values(), jpeg), [])
     share = (time.process_time() - began_s) / seconds
-    return Row(f"Shrinking two wrist feeds of {len(jpeg) // 1000} KB", f"{share:.0%} of a core")
+    return Figure(f"CPU to shrink two wrist feeds of {len(jpeg) // 1000} KB", share, "{:.0%}")
 
 
-def measure(bench: Bench) -> Iterator[Row]:
-    seconds = 3 if bench.quick else 10
-    for headset in ("xense", "xrobotoolkit"):
-        with quiet_rig(bench, headset, "--headset", headset) as rig:
+def measure(setup: Setup) -> Iterator[Figure]:
+    seconds = 3 if setup.quick else 5
+    for headset, eyes in (("xense", "JPEG"), ("xrobotoolkit", "H.264")):
+        with quiet_rig(setup, headset, "--headset", headset) as rig:
             rig.new_task(FULL_RIG)
             rig.wait_until_ready()
             for count in (0, 1, 8):
-                yield Row(f"{headset} headset, viewers: {count}", cost(rig, count, seconds))
+                yield from cost(rig, eyes, count, seconds)
     yield large_wrist_frames(seconds)
 
 

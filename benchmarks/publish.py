@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from benchmarks.report import Row, main
+from benchmarks.report import Figure, main
 from tests.support.background import in_background
 from tests.support.robot import RobotCell
 from umi_daemon.client import Client
@@ -24,8 +24,8 @@ def move(client, done):
         client.publish("action_qpos", [math.cos(tick / HZ + joint) for joint in range(JOINTS)])
 
 
-def measure(bench):
-    with RobotCell(bench.scratch / "robot") as cell, Client(cell.url) as client:
+def measure(setup):
+    with RobotCell(setup.scratch / "robot") as cell, Client(cell.url) as client:
         task = cell.new_robot_task(arms={"main": [f"j{joint}" for joint in range(JOINTS)]})
         processes = {"publisher": psutil.Process(), "daemon": psutil.Process(cell.daemon.pid)}
         with in_background(partial(move, client)), client.episode(task):
@@ -35,8 +35,8 @@ def measure(bench):
             shares = {name: process.cpu_percent() for name, process in processes.items()}
             behind_s = client.status()["devices"]["streams"]["qpos"]["silent_s"]
     for name, share in shares.items():
-        yield Row(f"Robot at 1 kHz, {name}'s CPU", f"{share:.0f}% of a core")
-    yield Row("Robot at 1 kHz, age of the newest reading", f"{behind_s * 1000:.0f} ms")
+        yield Figure(f"CPU of the {name}", share, "{:.0f}%")
+    yield Figure("Age of the newest reading", behind_s * 1000, "{:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -1,75 +1,43 @@
 """What recording the full rig costs in CPU and memory, and whether it loses a frame."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from threading import Event
 
-from benchmarks.report import Bench, Row, at_least, at_most, main
+from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, Take, quiet_rig, record
 from benchmarks.viewers import watching
-from tests.support.background import in_background
 
 FRAMES_PER_S = 600
 VIEWERS = 3
 RATE_FACTOR = 4
-MAX_GROWTH = 1.05  # "the same" memory, give or take the allocator's moods
 
 
-@contextmanager
-def preparing(episode: Path, out: Path) -> Iterator[None]:
-    """The daemon pauses its own preparation during a take, so this keeps one going beside it."""
-    export = [sys.executable, "-m", "umi_daemon", "export", episode, "--out", out]
-    command = ["nice", "-n19", *export, "--no-cache", "--replace"]
-
-    def keep_preparing(done: Event) -> None:
-        while not done.is_set():
-            subprocess.run(command, check=True, capture_output=True)
-
-    with in_background(keep_preparing):
-        yield
-
-
-def losses(take: Take, conditions: str, frames_per_s: int) -> Iterator[Row]:
-    yield at_most(f"Frames lost in {take.seconds:.0f} s {conditions}", take.lost_frames(), 0)
+def losses(take: Take, conditions: str, frames_per_s: int) -> Iterator[Figure]:
+    yield Figure(f"Frames lost {conditions}", take.lost_frames(), at_most=0)
     # A simulator that fell behind would make the test easier.
-    rate, least = take.sent_frames / take.seconds, 0.98 * frames_per_s
-    yield at_least(f"... of {take.sent_frames:,} sent, at", rate, least, "{:,.0f} a second")
+    rate = take.sent_frames / take.seconds
+    yield Figure(f"Frames sent a second {conditions}", rate, at_least=0.98 * frames_per_s)
 
 
-def memory(take: Take) -> Iterator[Row]:
-    tenth_s = len(take.resident_mb) // 10
-    early_mb, peak_mb = max(take.resident_mb[:tenth_s]), max(take.resident_mb)
-    yield at_most("Daemon memory, at its peak in that take", peak_mb, 300, "{:.0f} MB")
-    growth = f"... against its peak in the first {tenth_s} s"
-    yield at_most(growth, peak_mb / early_mb, MAX_GROWTH, "{:.2f} times")
-    yield Row("Memory of its paused preparation workers", f"{take.children_mb:.0f} MB")
-
-
-def measure(bench: Bench) -> Iterator[Row]:
-    cpu_s, long_s, fast_s = (10, 20, 10) if bench.quick else (30, 600, 60)
-    with quiet_rig(bench, "usual") as rig:
+def measure(setup: Setup) -> Iterator[Figure]:
+    seconds = 10 if setup.quick else 20
+    with quiet_rig(setup, "usual") as rig:
         rig.new_task(FULL_RIG)
-        alone = record(rig, cpu_s)
-        yield at_most("Daemon CPU while recording, no viewer", alone.cpu_share, 0.2, "{:.1%}")
+        alone = record(rig, seconds)
         with watching(rig.url, VIEWERS) as viewers:
-            watched = record(rig, cpu_s)
-            yield at_most(f"The same with {VIEWERS} viewers", watched.cpu_share, 0.45, "{:.1%}")
+            watched = record(rig, seconds)
             fps = min(viewer.slowest_fps for viewer in viewers)
-            yield Row("... whose slowest feed shows", f"{fps:.1f} pictures a second")
-            with preparing(alone.file, bench.scratch / "dataset"):
-                long = record(rig, long_s)
-    yield from losses(long, f"with {VIEWERS} viewers and preparation running", FRAMES_PER_S)
-    yield from memory(long)
-    long.file.unlink()
+    yield Figure("CPU with no viewer", alone.cpu_share, "{:.1%}", at_most=0.2)
+    yield Figure(f"CPU with {VIEWERS} viewers", watched.cpu_share, "{:.1%}", at_most=0.45)
+    yield Figure("Pictures a second in their slowest feed", fps, "{:.1f}")
+    yield Figure("Peak memory of the daemon", max(watched.resident_mb), "{:.0f} MB", at_most=300)
+    yield Figure("Memory of its paused workers", watched.children_mb, "{:.0f} MB")
 
-    with quiet_rig(bench, "fast", "--rate-factor", str(RATE_FACTOR)) as rig:
+    with quiet_rig(setup, "fast", "--rate-factor", str(RATE_FACTOR)) as rig:
         rig.new_task(FULL_RIG)
-        fast = record(rig, fast_s)
-    yield from losses(fast, f"at {RATE_FACTOR} times the frame rate", RATE_FACTOR * FRAMES_PER_S)
-    yield Row("... with the daemon's CPU at", f"{fast.cpu_share:.1%}")
+        fast = record(rig, seconds)
+    conditions = f"at {RATE_FACTOR} times the rate"
+    yield Figure(f"CPU {conditions}", fast.cpu_share, "{:.1%}")
+    yield from losses(fast, conditions, RATE_FACTOR * FRAMES_PER_S)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import aiohttp
 import psutil
 
-from benchmarks.report import Row, at_least, at_most, print_table
+from benchmarks.report import Figure, print_table
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
 from umi_daemon.model.base import SECOND_NS
@@ -172,22 +172,21 @@ def run_takes(rig: Rig, takes: int, dice: random.Random, tally: Counter[str]) ->
     return footprints
 
 
-def leaks(footprints: list[Footprint]) -> Iterator[Row]:
+def leaks(footprints: list[Footprint]) -> Iterator[Figure]:
     """The second quarter of the takes against the last. The first warms the daemon up."""
     quarter = max(1, len(footprints) // 4)
     for name, allowed, values in zip(
-        ("Memory, MB", "Descriptors", "Threads", "Child processes"),
+        ("memory in MB", "descriptors", "threads", "child processes"),
         ALLOWED_GROWTH,
         zip(*footprints, strict=True),
         strict=True,
     ):
         early = statistics.median(values[quarter : 2 * quarter] or values)
         late = statistics.median(values[-quarter:])
-        result, target = f"{early:.0f}, then {late:.0f}", f"grows by {allowed} or less"
-        yield Row(name, result, target, late - early <= allowed)
+        yield Figure(f"Growth: {name}", late - early, at_most=allowed)
 
 
-async def soak(rig: Rig, takes: int, seed: int) -> list[Row]:
+async def soak(rig: Rig, takes: int, seed: int) -> list[Figure]:
     tally: Counter[str] = Counter()
     rig.new_task("dual_gripper_stereo")
     async with asyncio.TaskGroup() as tasks:
@@ -199,15 +198,16 @@ async def soak(rig: Rig, takes: int, seed: int) -> list[Row]:
         for seat in seats:
             seat.cancel()
     return [
-        at_least("Takes", len(footprints), takes),
-        Row("With a fault; discarded", f"{tally['faults']}; {tally['discarded']}"),
-        Row("Viewers who came and went", f"{tally['viewers']}"),
-        Row("Frames compared with what was sent", f"{tally['frames']:,}"),
-        Row("Frames sent and not recorded", f"{tally['absent']:,}"),
-        at_most("Frames unaccounted for", tally["unaccounted"], 0),
+        Figure("Takes", len(footprints), at_least=takes),
+        Figure("Takes with a fault", tally["faults"]),
+        Figure("Takes discarded", tally["discarded"]),
+        Figure("Viewers who came and went", tally["viewers"]),
+        Figure("Frames compared with what was sent", tally["frames"]),
+        Figure("Frames sent and not recorded", tally["absent"]),
+        Figure("Frames unaccounted for", tally["unaccounted"], at_most=0),
         *leaks(footprints),
-        at_most("Tracebacks in the log", rig.log_file.read_text().count("Traceback"), 0),
-        at_most("Exit status", abs(rig.stop_daemon()), 0),
+        Figure("Tracebacks in the log", rig.log_file.read_text().count("Traceback"), at_most=0),
+        Figure("Exit status", abs(rig.stop_daemon()), at_most=0),
     ]
 
 

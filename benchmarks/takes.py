@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.report import Bench
+from benchmarks.report import Setup
 from tests.support.rig import Rig
 from umi_daemon.recording.reader import EpisodeReader
 
@@ -40,9 +40,9 @@ class Take(NamedTuple):
 
 
 @contextmanager
-def quiet_rig(bench: Bench, name: str, *sim_options: str, serve: bool = True) -> Iterator[Rig]:
+def quiet_rig(setup: Setup, name: str, *sim_options: str, serve: bool = True) -> Iterator[Rig]:
     """Its logs are shown only if something goes wrong."""
-    rig = Rig(bench.scratch / name, *bench.sim_options, *sim_options, serve=serve)
+    rig = Rig(setup.scratch / name, *setup.sim_options, *sim_options, serve=serve)
     try:
         yield rig
     except BaseException:
