@@ -1,14 +1,14 @@
-"""A daemon with no rig, over a data folder that a test fills with episodes beforehand."""
+"""A daemon in this process with no rig, over a data folder that a test fills beforehand."""
 
 import io
 import zipfile
-from contextlib import ExitStack
 
 import tomli_w
 
 from tests.support.data_folder import DataFolder
 from tests.support.episodes import make_header, write_episode
-from tests.support.rig import Rig
+from tests.support.rig import merged
+from tests.support.virtual_rig import QUIET, VirtualDaemon
 from umi_daemon.sim.process import reserved_port
 
 
@@ -22,20 +22,19 @@ def save_episode(data_folder, task=None, seconds=1.1, faults=(), marks=(), disca
     return data_folder.episodes.add(path)
 
 
-class Daemon(Rig):
-    """Fill `data_folder`, then call `start_daemon`."""
+class Daemon(VirtualDaemon):
+    """Fill `data_folder`, then call `start_daemon`. `config` is laid over the configuration.
 
-    def __init__(self, folder, **config):
-        self.data_dir = folder / "data"
-        self.config_file = folder / "daemon.toml"
-        self.log_file = folder / "daemon.log"
-        self.daemon = None
+    Time passes at `speed` between calls, for the sake of a browser or a command that polls.
+    """
+
+    def __init__(self, folder, *, speed=1, new_pool=None, **config):
+        super().__init__(folder, speed=speed, new_pool=new_pool)
         self.data_folder = DataFolder(self.data_dir)
         self.project_id, self.task_id = self.data_folder.project.id, self.data_folder.task.id
-        self._held = ExitStack()
-        port = self._held.enter_context(reserved_port())
+        port = self._blocks.enter_context(reserved_port())
         self.url = f"http://127.0.0.1:{port}"
-        settings = {
+        settings = QUIET | {
             "data_dir": "data",
             "device_id": "pack-1",
             "http": {"port": port},
@@ -44,18 +43,20 @@ class Daemon(Rig):
             "voice": {"player": ["true"]},
             "disk": {"limit_percent": 100},
         }
-        self.config_file.write_text(tomli_w.dumps(settings | config))
+        self.config_file.write_text(tomli_w.dumps(merged(settings, config)))
 
     def start_daemon(self):
-        if self.data_folder:
-            self.data_folder.catalog.close()
-            self.data_folder = None
+        self._close_data_folder()
         super().start_daemon()
 
     def close(self):
-        with self._held:
-            self.stop_daemon()
-        print(self.log_file.read_text()[-5000:])
+        self._close_data_folder()
+        super().close()
+
+    def _close_data_folder(self):
+        if self.data_folder:
+            self.data_folder.catalog.close()
+            self.data_folder = None
 
     def run_job(self, path, **body):
         return self.wait_for_job(self.post(path, body)["id"])

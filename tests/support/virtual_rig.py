@@ -13,7 +13,7 @@ another process, give a `speed`: time then also passes between calls, but never 
 import asyncio
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing
 from functools import partial
 from threading import Thread
 
@@ -30,7 +30,7 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_toml
-from umi_daemon.model.logs import logging_to
+from umi_daemon.model.logs import LOG_FILE, logging_to
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.process import simulating
 from umi_daemon.sim.remote import CONFIG_FILE, Controls
@@ -42,17 +42,16 @@ TONE = "♪"
 QUIET = {"export": {"prepare_between_takes": False}}
 
 
-class VirtualRig(Operator):
-    """`options` are the simulator's. `config` is laid over the configuration that it writes.
+class VirtualDaemon(Operator):
+    """The daemon of `config_file`, at `url`, on a virtual loop in a thread of its own.
 
-    `backpack` and `simulator` are the running parts. Change them only through `on_loop`.
+    `backpack` has the running parts. Change them only through `on_loop`.
     Unless it `speaks` through the real speech engine, what the daemon says is listed in `spoken`.
     """
 
-    def __init__(
-        self, folder, *, config=None, serve=True, speed=0, new_pool=None, speaks=False, **options
-    ):
+    def __init__(self, folder, *, speed=0, new_pool=None, speaks=False):
         super().__init__(folder)
+        self.log_file = self.data_dir / LOG_FILE
         self.loop = VirtualLoop(speed=speed)
         self.loop.set_default_executor(ThreadPoolExecutor(app.THREADS))
         self.clock = self.loop.clock
@@ -61,25 +60,22 @@ class VirtualRig(Operator):
         self._new_pool = new_pool or partial(ThreadPool, holds_time=not speed)
         self._thread = Thread(target=self.loop.run_forever, name="virtual loop", daemon=True)
         self._thread.start()
-        options = TypeAdapter(Options).validate_python(options)
-        self._rig = _Block(self, partial(self._simulating, options))
-        try:
-            self.configure(config or {})
-            if serve:
-                self.start_daemon()
-        except BaseException:
-            self.close()
-            raise
+        self._blocks = ExitStack()
+        self.beside(self._asking)
 
     def close(self):
         try:
             self.stop_daemon()
         finally:
-            self._rig.leave()
+            self._blocks.close()
             self.on_loop(self.loop.shutdown_default_executor(), hurry=False)
             self.loop.call_soon_threadsafe(self.loop.stop)
             self._thread.join()
             self.loop.close()
+
+    def beside(self, enter):
+        """Runs `await enter(stack)` on the loop. What it puts on the stack lasts until `close`."""
+        self._blocks.callback(_Block(self, enter).leave)
 
     # Time
 
@@ -115,11 +111,6 @@ class VirtualRig(Operator):
 
     # The daemon
 
-    def configure(self, overrides):
-        """Takes effect at the daemon's next start."""
-        config = tomllib.loads((self.folder / CONFIG_FILE).read_text())
-        self.config_file.write_text(tomli_w.dumps(merged(merged(config, QUIET), overrides)))
-
     def start_daemon(self):
         self._daemon = _Block(self, self._serving)
 
@@ -138,10 +129,7 @@ class VirtualRig(Operator):
 
         return self.on_loop(ask())
 
-    async def _simulating(self, options, stack):
-        self.simulator = Simulator(self.folder, options, self.clock)
-        addresses = await stack.enter_async_context(simulating(self.folder, self.simulator))
-        self.url, self.sim = addresses.daemon_url, _Controls(addresses.control_url, self)
+    async def _asking(self, stack):
         self._http = await stack.enter_async_context(aiohttp.ClientSession())
 
     async def _serving(self, stack):
@@ -155,6 +143,33 @@ class VirtualRig(Operator):
             speaker.tone = lambda _: self.spoken.append(TONE)
             speaker.warm = lambda *_: None
         await stack.enter_async_context(app.running(self.backpack))
+
+
+class VirtualRig(VirtualDaemon):
+    """`options` are the `simulator`'s. `config` is laid over the configuration that it writes."""
+
+    def __init__(
+        self, folder, *, config=None, serve=True, speed=0, new_pool=None, speaks=False, **options
+    ):
+        super().__init__(folder, speed=speed, new_pool=new_pool, speaks=speaks)
+        try:
+            self.beside(partial(self._simulating, TypeAdapter(Options).validate_python(options)))
+            self.configure(config or {})
+            if serve:
+                self.start_daemon()
+        except BaseException:
+            self.close()
+            raise
+
+    def configure(self, overrides):
+        """Takes effect at the daemon's next start."""
+        config = tomllib.loads((self.folder / CONFIG_FILE).read_text())
+        self.config_file.write_text(tomli_w.dumps(merged(merged(config, QUIET), overrides)))
+
+    async def _simulating(self, options, stack):
+        self.simulator = Simulator(self.folder, options, self.clock)
+        addresses = await stack.enter_async_context(simulating(self.folder, self.simulator))
+        self.url, self.sim = addresses.daemon_url, _Controls(addresses.control_url, self)
 
 
 class _Block:
