@@ -5,13 +5,15 @@ import pickle
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
-from umi_daemon.processes.child import Reporter
+from umi_daemon.model.clock import Clock
+from umi_daemon.processes.child import Reporter, Step
 
 
 class ThreadPool:
     """Does the work on a thread, during which virtual time stands still unless `holds_time` is off.
 
     Work is paused, or ended, at its next report. Work and news are pickled, as for a process.
+    It runs at the test's own priority, so that it cannot starve, and is handed the loop's clock.
     """
 
     def __init__(self, niceness=0, holds_time=True):
@@ -28,7 +30,18 @@ class ThreadPool:
 
     async def call(self, work, listen=None):
         loop = asyncio.get_running_loop()
-        reporter = _Reporter(loop, listen, self._unpaused)
+        clock = getattr(loop, "clock", Clock())
+        ended = threading.Event()
+
+        def tell(news):
+            while not (ended.is_set() or self._unpaused.is_set()):
+                clock.wait(self._unpaused, 0.1)
+            if ended.is_set():
+                raise CancelledError
+            if listen:
+                asyncio.run_coroutine_threadsafe(listen(_copied(news)), loop).result()
+
+        reporter = _EveryStep(tell, clock)
         thread = ThreadPoolExecutor(1)
         if self._holds_time:
             done = loop.run_in_executor(thread, _copied(work), reporter)
@@ -37,25 +50,17 @@ class ThreadPool:
         try:
             return _copied(await asyncio.shield(done))
         finally:
-            reporter.ended = True
+            ended.set()
             self.calls += 1
             await asyncio.gather(done, return_exceptions=True)
             thread.shutdown(wait=False)
 
 
-class _Reporter(Reporter):
-    def __init__(self, loop, listen, unpaused):
-        super().__init__(None)
-        self._loop, self._listen, self._unpaused = loop, listen, unpaused
-        self.ended = False
+class _EveryStep(Reporter):
+    """While time stands still, the next step would never be due."""
 
-    def tell(self, news):
-        while not (self.ended or self._unpaused.is_set()):
-            self._loop.clock.wait(self._unpaused, 0.1)
-        if self.ended:
-            raise CancelledError
-        if self._listen:
-            asyncio.run_coroutine_threadsafe(self._listen(_copied(news)), self._loop).result()
+    def progress(self, stage, done, total):
+        self.tell(Step(stage, done, total))
 
 
 def _copied(value):

@@ -237,9 +237,9 @@ def _preparer(
             yield preparer
         return
 
-    from umi_daemon.processes.workers import Workers
+    from umi_daemon.export.prepare.workers import transcoding_workers
 
-    with Workers(count, idle=False) as workers:
+    with transcoding_workers(count) as workers:
         workers.warm_up()  # beside the imports that follow
 
         from umi_daemon.export.prepare.preparer import Preparer

@@ -63,9 +63,9 @@ class Cache:
 def preparer(cache: Cache) -> "Preparer":
     """For helpers only. Its workers stay for as long as the helper, and share its priority."""
     from umi_daemon.export.prepare.preparer import Preparer
-    from umi_daemon.processes.workers import Workers
+    from umi_daemon.export.prepare.workers import transcoding_workers
 
-    workers = Workers(cache.workers, idle=False)
+    workers = transcoding_workers(cache.workers)
     return Preparer(cache.folder, workers, cache.encoder, cache.latencies)
 
 

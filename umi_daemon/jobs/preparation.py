@@ -22,7 +22,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
 from umi_daemon.playback.playable import appraise
 from umi_daemon.playback.playback import prepare_episode
-from umi_daemon.processes.child import HelperBugError
+from umi_daemon.processes.child import ChildBugError
 from umi_daemon.processes.pool import NewPool
 
 IDLE_NICENESS = 19
@@ -105,7 +105,7 @@ class Preparation:
     async def _attempt(self, work: Callable[[str], Awaitable[None]], episode_id: str) -> None:
         try:
             await work(episode_id)
-        except (UmiError, OSError, HelperBugError) as error:
+        except (UmiError, OSError, ChildBugError) as error:
             if await asyncio.to_thread(self._usable_seconds, episode_id):
                 explain(error, f"Preparing episode {episode_id}")
 

@@ -1,4 +1,4 @@
-"""The far end of `helpers`: a process that does one piece of work after another for the daemon."""
+"""A child of the daemon: it does one piece of work after another, and reports over a socket."""
 
 import ctypes
 import os
@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from typing import Generic, TypeVar
 
 import psutil
 
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
 
 LENGTH_BYTES = 8
@@ -38,25 +38,23 @@ class Returned(Generic[T]):
     value: T
 
 
-class HelperBugError(Exception):
+class ChildBugError(Exception):
     """Holds the traceback of an error that nobody foresaw."""
 
 
 class Reporter:
-    """How work tells the daemon what it is doing."""
+    """All that work is handed: a way to tell the daemon what it is doing, and the time."""
 
-    def __init__(self, line: socket.socket) -> None:
-        self._line = line
+    def __init__(self, tell: Callable[[object], None], clock: Clock) -> None:
+        self.tell = tell
+        self.clock = clock
         self._stage = ""
         self._due_s = 0.0
 
     def progress(self, stage: str, done: float, total: float) -> None:
-        if stage != self._stage or time.monotonic() >= self._due_s:
-            self._stage, self._due_s = stage, time.monotonic() + STEP_EVERY_S
+        if stage != self._stage or self.clock.now_s() >= self._due_s:
+            self._stage, self._due_s = stage, self.clock.now_s() + STEP_EVERY_S
             self.tell(Step(stage, done, total))
-
-    def tell(self, news: object) -> None:
-        self._line.sendall(framed(news))
 
 
 def framed(message: object) -> bytes:
@@ -70,12 +68,12 @@ def _outcome(work: Callable[[Reporter], object], reporter: Reporter) -> object:
     except (UmiError, OSError) as error:
         return error
     except Exception:
-        return HelperBugError(traceback.format_exc())
+        return ChildBugError(traceback.format_exc())
 
 
-def _leave_with_the_daemon(line: socket.socket) -> None:
+def _exit_with_the_daemon(connection: socket.socket) -> None:
     hang_up = select.poll()
-    hang_up.register(line, select.POLLRDHUP)
+    hang_up.register(connection, select.POLLRDHUP)
     hang_up.poll()
     _end_the_group()
 
@@ -90,13 +88,13 @@ def main() -> None:
     descriptor, niceness = map(int, sys.argv[1:])
     os.nice(niceness)
     psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, 7)
-    line = socket.socket(fileno=descriptor)
-    line.set_inheritable(False)
-    threading.Thread(target=_leave_with_the_daemon, args=[line], daemon=True).start()
-    with suppress(ConnectionError), line.makefile("rb") as orders:
-        while length := int.from_bytes(orders.read(LENGTH_BYTES)):
-            if len(order := orders.read(length)) < length:
+    connection = socket.socket(fileno=descriptor)
+    connection.set_inheritable(False)
+    threading.Thread(target=_exit_with_the_daemon, args=[connection], daemon=True).start()
+    with suppress(ConnectionError), connection.makefile("rb") as requests:
+        while length := int.from_bytes(requests.read(LENGTH_BYTES)):
+            if len(request := requests.read(length)) < length:
                 break
-            reporter = Reporter(line)
-            reporter.tell(_outcome(pickle.loads(order), reporter))
+            reporter = Reporter(lambda news: connection.sendall(framed(news)), Clock())
+            reporter.tell(_outcome(pickle.loads(request), reporter))
     _end_the_group()  # the daemon is gone, and this thread was the first to notice

@@ -1,10 +1,10 @@
 """Child processes for all that is heavy, so that the daemon stays small and its loop stays free.
 
-- A helper and the workers that it starts form one process group. Work is cancelled by ending the
-  group, so everything that a helper does must bear being killed.
-- A helper ends when the daemon does. It has the kernel wake it then, in case it is paused: the
+- A child and the workers that it starts form one process group. Work is cancelled by ending the
+  group, so everything that a child does must bear being killed.
+- A child ends when the daemon does. It has the kernel wake it then, in case it is paused: the
   hang-up that an orphaned group gets would miss a pause that has yet to take effect.
-- One helper stays warm for a while, as starting one takes longer than most work.
+- One child is kept idle for a while, as starting one takes longer than most work.
 """
 
 import asyncio
@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from umi_daemon.model.errors import ConflictError, UmiError
-from umi_daemon.processes.child import LENGTH_BYTES, HelperBugError, Reporter, Returned, framed
+from umi_daemon.processes.child import LENGTH_BYTES, ChildBugError, Reporter, Returned, framed
 
-WARM_S = 60
+KEEP_IDLE_S = 60
 MAX_AT_ONCE = 6  # each takes 100 MB or more, and every pre-check that is asked for needs one
 # The warnings are of semaphores that a killed group leaves for multiprocessing to clear away.
 COMMAND = ("-P", "-W", "ignore", "-c", "from umi_daemon.processes.child import main; main()")
@@ -31,7 +31,7 @@ Listener = Callable[[object], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class _Helper:
+class _Child:
     process: asyncio.subprocess.Process
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
@@ -70,73 +70,73 @@ class _Helper:
 class ProcessPool:
     def __init__(self, niceness: int) -> None:
         self._niceness = niceness
-        self._busy: set[_Helper] = set()
-        self._warm: _Helper | None = None
+        self._busy: set[_Child] = set()
+        self._idle: _Child | None = None
         self._turns = asyncio.Semaphore(MAX_AT_ONCE)
         self._paused = False
         self.calls = 0
 
     async def run(self) -> None:
-        """Ends the warm helper once it has gone unused for a while."""
+        """Ends the idle child once it has gone unused for a while."""
         try:
             while True:
                 calls = self.calls
-                await asyncio.sleep(WARM_S)
+                await asyncio.sleep(KEEP_IDLE_S)
                 if calls == self.calls:
-                    await self._cool()
+                    await self._end_idle()
         finally:
-            await self._cool()
+            await self._end_idle()
 
     def pause(self, paused: bool) -> None:
         self._paused = paused
-        for helper in self._busy:
-            helper.send_signal(signal.SIGSTOP if paused else signal.SIGCONT)
+        for child in self._busy:
+            child.send_signal(signal.SIGSTOP if paused else signal.SIGCONT)
 
     async def call(self, work: Callable[[Reporter], T], listen: Listener | None = None) -> T:
-        """Does `work`, which must pickle, in a helper. `listen` hears what it reports."""
+        """Does `work`, which must pickle, in a child. `listen` hears what it reports."""
         async with self._turns:
             return await self._call(work, listen)
 
     async def _call(self, work: Callable[[Reporter], T], listen: Listener | None) -> T:
-        order = await asyncio.to_thread(framed, work)
-        helper = await self._engage()
+        request = await asyncio.to_thread(framed, work)
+        child = await self._acquire()
         reusable = False
         try:
-            helper.writer.write(order)
+            child.writer.write(request)
             while True:
-                message = await helper.receive()
+                message = await child.receive()
                 reusable = isinstance(message, Returned | UmiError)
                 if isinstance(message, Returned):
                     result: T = message.value
                     return result
-                if isinstance(message, UmiError | OSError | HelperBugError):
+                if isinstance(message, UmiError | OSError | ChildBugError):
                     raise message
                 if listen:
                     await listen(message)
         finally:
-            await self._release(helper, reusable)
+            await self._release(child, reusable)
 
-    async def _engage(self) -> _Helper:
-        if self._warm and self._warm.process.returncode is not None:
-            await self._cool()
-        helper, self._warm = self._warm, None
-        helper = helper or await _Helper.start(self._niceness)
-        self._busy.add(helper)
+    async def _acquire(self) -> _Child:
+        if self._idle and self._idle.process.returncode is not None:
+            await self._end_idle()
+        child, self._idle = self._idle, None
+        child = child or await _Child.start(self._niceness)
+        self._busy.add(child)
         self.pause(self._paused)
-        return helper
+        return child
 
-    async def _release(self, helper: _Helper, reusable: bool) -> None:
-        self._busy.remove(helper)
+    async def _release(self, child: _Child, reusable: bool) -> None:
+        self._busy.remove(child)
         self.calls += 1
-        if reusable and not self._warm:
-            self._warm = helper
+        if reusable and not self._idle:
+            self._idle = child
         else:
-            await helper.end()
+            await child.end()
 
-    async def _cool(self) -> None:
-        helper, self._warm = self._warm, None
-        if helper:
-            await helper.end()
+    async def _end_idle(self) -> None:
+        child, self._idle = self._idle, None
+        if child:
+            await child.end()
 
 
 NewPool = Callable[[int], ProcessPool]  # from its niceness

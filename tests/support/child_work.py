@@ -1,4 +1,4 @@
-"""Small pieces of work for a helper process, which finds them by this module's name."""
+"""Small pieces of work for a child process, which finds them by this module's name."""
 
 import os
 import subprocess
@@ -17,11 +17,11 @@ def refuse(reporter):
     raise NotFoundError("absent", "It is not there")
 
 
-def stumble(reporter):
+def divide_by_zero(reporter):
     return 1 / 0
 
 
-def linger(reporter):
+def never_end(reporter):
     """Tells the ids of itself and of a worker, and never ends."""
     worker = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
     reporter.tell([os.getpid(), worker.pid])
