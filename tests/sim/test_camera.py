@@ -1,3 +1,4 @@
+from collections import OrderedDict
 from itertools import pairwise
 
 import numpy as np
@@ -47,7 +48,8 @@ def test_a_camera_with_latency_stamps_late_what_it_saw_on_time():
     assert white == [150 * MS <= t - 100 * S < 350 * MS for t in true_ns]
 
 
-def test_a_hurried_camera_repeats_its_drawing_but_numbers_every_frame():
+def test_a_hurried_camera_repeats_its_drawing_but_numbers_every_frame(monkeypatch):
+    monkeypatch.setattr("umi_daemon.sim.camera._drawings", OrderedDict())
     shots = film(World(Options(), Clock(), hurried=True), "left_wrist", 0.3)
     images = [decoded(shot.jpeg) for shot in shots]
     assert [read_frame_number(image, "left_wrist") for image in images] == list(range(len(shots)))

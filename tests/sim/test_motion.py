@@ -79,7 +79,7 @@ def test_a_flash_lifts_the_hands_3_cm_for_200_ms():
 
 
 def test_a_camera_sees_the_same_stances_in_every_loop_of_the_task():
-    motion, ticker = one_take(1000), Ticker(30, START_NS + S, phase_ns=4_700_000)
+    motion, ticker = one_take(1000), Ticker(30, START_NS + S, seed="a", phase_ns=4_700_000)
     stances = {
         Stance(motion.head(t), *(motion.hand(side, t) for side in Side)).rounded()
         for second in range(2, 42)
@@ -89,7 +89,7 @@ def test_a_camera_sees_the_same_stances_in_every_loop_of_the_task():
 
 
 def test_a_ticker_catches_up_on_every_instant_but_not_on_a_suspend():
-    ticker = Ticker(120, 5 * S)
+    ticker = Ticker(120, 5 * S, seed="a")
     late = list(ticker.due(8 * S + 4 * MS))
     assert len(late) >= 355
     assert late == [(n, n * S // 120) for n in range(601, 601 + len(late))]

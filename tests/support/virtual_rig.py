@@ -11,6 +11,7 @@ another process, give a `speed`: time then also passes between calls, but never 
 """
 
 import asyncio
+import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, closing
@@ -95,10 +96,14 @@ class VirtualDaemon(Operator):
         self.on_loop(asyncio.sleep(seconds))
 
     def wait_for(self, condition, timeout_s=PATIENCE_S):
-        """Lets time pass until `condition()` is true, and returns that value."""
-        deadline_s = self.clock.now_s() + timeout_s
+        """Lets time pass until `condition()` is true, and returns that value.
+
+        With a `speed` it may depend on another process, so the timeout is then in real time.
+        """
+        now_s = time.monotonic if self.loop.speed else self.clock.now_s
+        deadline_s = now_s() + timeout_s
         while not (value := condition()):
-            assert self.clock.now_s() < deadline_s, f"still {value!r} after {timeout_s} s"
+            assert now_s() < deadline_s, f"still {value!r} after {timeout_s} s"
             self.let_run(POLL_S)
         return value
 

@@ -26,7 +26,10 @@ from umi_daemon.sim.timing import Ticker
 from umi_daemon.sim.world import World
 
 CORRUPT_EVERY = 5
-KEPT_DRAWINGS = 400  # the waiting loop and the task, with room for the glides between them
+KEPT_DRAWINGS = 2000  # four cameras' waiting loop and task, with room for the glides between them
+
+# Least recently shown first. Every simulator in the process shares them.
+_drawings: OrderedDict[tuple[str, Size, scene.Stance], Picture] = OrderedDict()
 
 
 class Shot(NamedTuple):
@@ -45,17 +48,19 @@ class Camera:
         self.sent = 0
         self._world = world
         self._footage = footage
+        self._side = Side.LEFT if slot.startswith(Side.LEFT) else Side.RIGHT  # of its gripper
         self._is_eye = slot in EYE_SLOTS.values()
         self._latency_ns = world.options.latencies_ns.get(slot, 0)
         fps = TACTILE_FPS if slot in TACTILE_SLOTS else HEAD_FPS if self._is_eye else WRIST_FPS
         self._ticker = Ticker(
             fps * world.options.rate_factor,
             now_ns,
+            seed=slot,
             # The eyes are exposed together; the other cameras run free.
             phase_ns=0 if self._is_eye else (SLOTS.index(slot) + 1) * 47 * MILLISECOND_NS // 10,
             delay_ns=self._latency_ns,
         )
-        self._drawings: OrderedDict[tuple[Size, scene.Stance], Picture] = OrderedDict()
+        self._last_drawings: dict[Size, Picture] = {}
         self._last_jpeg = b""
 
     @property
@@ -74,7 +79,7 @@ class Camera:
                 self._shoot(index, true_ns)
 
     def _has(self, fault: Fault) -> bool:
-        return self._world.has(fault, self.slot)
+        return (fault, self.slot) in self._world.faults
 
     def _shoot(self, index: int, true_ns: int) -> None:
         jpeg = self._last_jpeg
@@ -99,30 +104,24 @@ class Camera:
         if self._world.showing_chart:
             return pictures.chart(self.size)
         if self.slot in TACTILE_SLOTS:
-            hand = motion.hand(Side(self.slot.partition("_")[0]), true_ns)
+            hand = motion.hand(self._side, true_ns)
             return gel_picture(self.slot, hand.squeeze, self.sent)
         if self._footage and not (self._is_eye and self._world.has(Fault.VIDEO_SIZE)):
             return self._footage.picture(self.slot, self.sent // factor)
         return self._drawing(self._ticker.instant_ns(index - index % factor))
 
     def _drawing(self, true_ns: int) -> Picture:
-        motion, drawings, size = self._world.motion, self._drawings, self.size
+        motion, size = self._world.motion, self.size
         hands = (motion.hand(side, true_ns) for side in Side)
-        stance = scene.Stance(motion.head(true_ns), *hands).rounded()
-        key = (size, stance)
-        if key not in drawings:
-            newest = next(reversed(drawings), None)
-            # A busy machine shows a drawing twice rather than fall further behind. A wave is
-            # there to be timed, so it is always drawn.
-            if (
-                newest
-                and newest[0] == size
-                and self._world.hurried
-                and not motion.directions.waving
-            ):
-                return drawings[newest]
-            drawings[key] = Picture.of(scene.draw(self.slot, size, stance))
-            if len(drawings) > KEPT_DRAWINGS:
-                drawings.popitem(last=False)
-        drawings.move_to_end(key)
-        return drawings[key]
+        key = (self.slot, size, scene.Stance(motion.head(true_ns), *hands).rounded())
+        drawing = _drawings.pop(key, None)
+        # A busy machine shows a drawing twice rather than fall further behind. A wave is there
+        # to be timed, so it is always drawn.
+        may_repeat = self._world.hurried and not motion.directions.waving
+        if not drawing and may_repeat and size in self._last_drawings:
+            return self._last_drawings[size]
+        drawing = drawing or Picture.of(scene.draw(*key))
+        _drawings[key] = self._last_drawings[size] = drawing
+        if len(_drawings) > KEPT_DRAWINGS:
+            _drawings.popitem(last=False)
+        return drawing

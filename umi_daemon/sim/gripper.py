@@ -38,7 +38,7 @@ class Gripper:
         self._flash = Flash.from_the_factory(side, world.options.fisheye)
         self._firmware: Firmware | None = None  # None while unplugged
         self._terminal = (-1, -1)
-        self._ticker = Ticker(SAMPLE_HZ, now_ns)
+        self._ticker = Ticker(SAMPLE_HZ, now_ns, seed=side)
         self._keys: deque[tuple[int, KeyState]] = deque()  # still to be reported, and when
         self._frames_sent = 0
 

@@ -33,7 +33,7 @@ class Headset:
         self._clock = OwnClock(
             self._world.clock.wall_ns() + 83 * SECOND_NS, drift_ppm=45, now_ns=now_ns
         )
-        self._ticker = Ticker(POSE_HZ, now_ns)
+        self._ticker = Ticker(POSE_HZ, now_ns, seed=HEADSET)
         self._link: asyncio.StreamWriter | None = None
         self._video: asyncio.Task[None] | None = None
 

@@ -176,8 +176,11 @@ class Motion:
 
     def perform(self, performing: bool, now_ns: int) -> None:
         if performing != (self.directions.task_since_ns is not None):
-            since_ns = now_ns - now_ns % BEAT_NS if performing else None
-            self.direct(replace(self.directions, task_since_ns=since_ns, glide_ns=GLIDE_NS), now_ns)
+            beat_ns = now_ns + -now_ns % BEAT_NS  # so that the glide's pictures come again too
+            since_ns = beat_ns if performing else None
+            self.direct(
+                replace(self.directions, task_since_ns=since_ns, glide_ns=GLIDE_NS), beat_ns
+            )
 
     def flash(self, now_ns: int) -> None:
         self._flashes_ns.append(now_ns)

@@ -22,9 +22,15 @@ class OwnClock:
 
 
 class Ticker:
-    """Instants on an exact grid. Each falls due a little late, in order, and none is skipped."""
+    """Instants on an exact grid. Each falls due a little late, in order, and none is skipped.
 
-    def __init__(self, hz: int, start_ns: int, *, phase_ns: int = 0, delay_ns: int = 0) -> None:
+    How late depends on `seed` alone, so a run repeats.
+    """
+
+    def __init__(
+        self, hz: int, start_ns: int, *, seed: str, phase_ns: int = 0, delay_ns: int = 0
+    ) -> None:
+        self._random = random.Random(seed)
         self._hz = hz
         self._phase_ns = phase_ns
         self._delay_ns = delay_ns
@@ -47,5 +53,5 @@ class Ticker:
 
     def _schedule(self, index: int) -> None:
         self._index = index
-        jitter_ns = int(random.expovariate(1 / MEAN_JITTER_NS))
+        jitter_ns = int(self._random.expovariate(1 / MEAN_JITTER_NS))
         self._due_ns = self.instant_ns(index) + self._delay_ns + jitter_ns
