@@ -3,7 +3,7 @@
 import random
 from datetime import UTC, datetime
 
-from tests.support.episodes import make_header, write_episode
+from tests.support.episodes import make_header, tiny_jpeg, write_episode
 from tests.support.virtual_time import VirtualClock
 from umi_daemon.catalog import index
 from umi_daemon.catalog.catalog import Catalog
@@ -48,7 +48,7 @@ class DataFolder:
         names = {"task_name": task.name, "instruction": task.instruction}
         header = make_header(number=number, task_id=task.id, **names | fields)
         options = {"discard": discard, "closed": closed, "faults": faults}
-        write_episode(path, seconds=seconds, header=header, picture=_tiny_picture, **options)
+        write_episode(path, seconds=seconds, header=header, picture=tiny_jpeg, **options)
         return path
 
     def save(self, *task, **options):
@@ -69,10 +69,6 @@ class DataFolder:
             for batch in batches(made):
                 index.put_episodes(transaction, self.task.id, {e.number: e for e in batch})
         return made
-
-
-def _tiny_picture(number, size, slot):
-    return b"\xff\xd8" + number.to_bytes(4) + b"\xff\xd9"
 
 
 def _imagined(task_id, number, dice):

@@ -40,6 +40,8 @@ from umi_daemon.model.samples import (
 )
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
+from umi_daemon.recording.container import serialised
+from umi_daemon.recording.metadata import header_record
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.topics import stream_name, topic_of
@@ -74,6 +76,11 @@ ROBOT = {
     },
     "min_episode_frames": 10,
 }
+
+SHAPES_THE_FILE = {"started_wall_ns", "started_monotonic_ns", "software_version", "settings", "rig"}
+LARGEST_KEPT_BYTES = 16 << 20
+MOST_KEPT_FILES = 24
+_files = {}  # the last few that `write_episode` made
 
 
 def make_header(mode="dual_gripper", *, h264=False, settings=None, cameras=None, **fields):
@@ -186,6 +193,11 @@ def label(number, size, slot):
     return f"<picture {number} of camera {slot}>".encode()
 
 
+def tiny_jpeg(number, size, slot):
+    """Like `label`, between the markers that begin and end a JPEG."""
+    return b"\xff\xd8" + number.to_bytes(4) + b"\xff\xd9"
+
+
 def frame_number(image):
     """`image` is an array of rows, grey or in colour, of any size."""
     return _read_bars(image[len(image) // 4], NUMBER_BITS)
@@ -282,10 +294,13 @@ def _robot_samples(robot, ticks):
             yield VectorSample(stream=stream, values=true_vector(robot, stream, time_s), **times)
 
 
+_sampled_pose = cache(true_pose)
+
+
 def _hand_samples(ticks):
     for _, time_s, times in ticks(POSE_HZ):
         for body in Body:
-            pose = true_pose(body, time_s)
+            pose = _sampled_pose(body, time_s)
             yield PoseSample(body=body, pose=pose, tracking=Tracking.TRACKED, **times)
     for _, time_s, times in ticks(GRIPPER_HZ):
         for side in Side:
@@ -379,6 +394,21 @@ def write_episode(
 ):
     """Returns the file's path. `header_options` go to `make_header`."""
     header = header or make_header(mode, **header_options)
+    written = path if closed else partial_path(path)
+    # Takes that differ only in a header of the same length have the same bytes after it.
+    record = serialised(header_record(header))
+    shape = (len(record), header.model_dump_json(include=SHAPES_THE_FILE), seconds, tuple(marks))
+    key = (*shape, picture, discard, score, closed)
+    repeatable = not faults and picture in (numbered_jpeg, label, tiny_jpeg)
+    if repeatable and key in _files:
+        before, after = _files[key]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        written.write_bytes(before + record + after)
+        return written
     samples = make_samples(header, seconds, marks=marks, faults=faults, picture=picture)
     write_samples(path, header, samples, seconds, discard=discard, score=score, closed=closed)
-    return path if closed else partial_path(path)
+    if repeatable and written.stat().st_size < LARGEST_KEPT_BYTES:
+        _files[key] = written.read_bytes().split(record, 1)
+        if len(_files) > MOST_KEPT_FILES:
+            del _files[next(iter(_files))]
+    return written
