@@ -24,6 +24,7 @@ from umi_daemon.catalog.models import (
 from umi_daemon.model.base import SECOND_NS, Identifier, Model, Name
 from umi_daemon.model.episode import (
     Archived,
+    EpisodeFacts,
     Sidecar,
     read_sidecar,
     sidecar_path,
@@ -154,8 +155,8 @@ def read_recorded(episode_file: Path) -> tuple[Archived, Sidecar] | None:
     return (sidecar.archived, sidecar) if sidecar.archived else None
 
 
-def visible_state(*, failed: bool, local: bool, copied: bool) -> EpisodeState:
-    if failed:
+def visible_state(*, discarded: bool, local: bool, copied: bool) -> EpisodeState:
+    if discarded:
         return EpisodeState.DISCARDED
     if not local:
         return EpisodeState.ARCHIVED
@@ -167,24 +168,23 @@ def read_episode(episode_file: Path) -> Episode | None:
         return None
     recorded, sidecar = found
     header, result, local = recorded.header, recorded.result, episode_file.exists()
-    flags = sidecar.all_flags(result)
-    failed = result.discard is not None and not sidecar.rescued
+    facts = EpisodeFacts(header, result, sidecar)
     return Episode(
         id=header.id,
         task_id=episode_file.parent.name,
         number=number_of(episode_file),
-        state=visible_state(failed=failed, local=local, copied=bool(sidecar.copies)),
+        state=visible_state(discarded=facts.discarded, local=local, copied=bool(sidecar.copies)),
         duration_s=result.duration_s,
-        used_s=result.used_s if sidecar.used_s is None else sidecar.used_s,
+        used_s=facts.used_s,
         size_bytes=recorded.size_bytes,
-        flags=flags,
+        flags=facts.flags,
         discard=result.discard,
         stopped_by=result.stopped_by,
         review=sidecar.review,
         note=sidecar.note,
-        score=result.score if sidecar.score is None else sidecar.score,
+        score=facts.score,
         trial=header.trial,
-        instruction=sidecar.instruction or header.instruction,
+        instruction=facts.instruction,
         subtask_names=sidecar.subtask_names,
         operator=header.operator,
         started_at=datetime.fromtimestamp(header.started_wall_ns / SECOND_NS, UTC),

@@ -4,6 +4,7 @@ Users keep these for years. A later version may add a field with a default, and 
 """
 
 import os
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -172,12 +173,51 @@ class Sidecar(Model):
     archived: Archived | None = None
 
     def all_flags(self, result: EpisodeResult) -> list[Flag]:
-        """Those raised at the stop, and those added since."""
         flags = [*result.flags, *self.flags]
         if result.discard and self.rescued:
             detail = f"Rescued after {result.discard.reason}"
             flags.append(Flag(code=FlagCode.RESCUED, detail=detail))
         return flags
+
+
+@dataclass(frozen=True)
+class EpisodeFacts:
+    """What holds of an episode now. Where the sidecar speaks, it has the last word."""
+
+    header: EpisodeHeader
+    result: EpisodeResult
+    sidecar: Sidecar
+
+    @property
+    def instruction(self) -> str:
+        return self.sidecar.instruction or self.header.instruction
+
+    @property
+    def score(self) -> float | None:
+        return self.result.score if self.sidecar.score is None else self.sidecar.score
+
+    @property
+    def used_s(self) -> float | None:
+        return self.result.used_s if self.sidecar.used_s is None else self.sidecar.used_s
+
+    @property
+    def discarded(self) -> bool:
+        return self.result.discard is not None and not self.sidecar.rescued
+
+    @property
+    def failed(self) -> bool:
+        """By its review."""
+        return self.sidecar.review is not None and self.sidecar.review.verdict is Verdict.FAIL
+
+    @property
+    def flags(self) -> list[Flag]:
+        """Those raised at the stop, and those added since."""
+        return self.sidecar.all_flags(self.result)
+
+    def subtask_name(self, index: int, recorded: str) -> str:
+        """`recorded` is the name in the mark that ends the subtask."""
+        names = self.sidecar.subtask_names
+        return (names[index] if index < len(names) else "") or recorded
 
 
 def sidecar_path(episode_file: Path) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 from umi_daemon.model.base import SECOND_NS, Model
 from umi_daemon.model.episode import (
     Discard,
+    EpisodeFacts,
     EpisodeHeader,
     Flag,
     RemoteCopy,
@@ -95,22 +96,22 @@ def describe(path: Path) -> Description:
     with EpisodeReader.open(path) as reader:
         header, result, marks = reader.header, reader.result, reader.marks()
     sidecar = read_sidecar(path, header.id)
-    names = dict(enumerate(sidecar.subtask_names))
+    facts = EpisodeFacts(header, result, sidecar)
     return Description(
         file=str(path),
         size_bytes=path.stat().st_size,
         id=header.id,
-        instruction=sidecar.instruction or header.instruction,
+        instruction=facts.instruction,
         duration_s=result.duration_s,
         discard=result.discard,
         rescued=sidecar.rescued,
-        flags=sidecar.all_flags(result),
+        flags=facts.flags,
         review=sidecar.review,
-        score=result.score if sidecar.score is None else sidecar.score,
+        score=facts.score,
         marks=[
             SubtaskEnd(
                 time_s=mark.capture_ns / SECOND_NS,
-                name=names.get(index) or mark.name,
+                name=facts.subtask_name(index, mark.name),
                 succeeded=mark.succeeded,
             )
             for index, mark in enumerate(sorted(marks, key=lambda mark: mark.capture_ns))
