@@ -10,18 +10,16 @@ def run(meter, hz, since_s, until_s):
         meter.tick(round((since_s + n / hz) * S), size=1000)
 
 
-def test_a_young_stream_shows_its_true_rate_but_is_not_settled():
+def test_a_young_stream_shows_its_true_rate():
     run(meter := RateMeter(), 30, 10, 10.5)
     assert meter.hz(21 * S // 2) == pytest.approx(30)
     assert meter.bytes_per_s(21 * S // 2) == pytest.approx(30_000)
-    assert not meter.is_settled(21 * S // 2)
 
 
 def test_a_change_of_rate_shows_fully_in_two_seconds():
     run(meter := RateMeter(), 30, 10, 15)
     run(meter, 15, 15, 17)
     assert meter.hz(17 * S) == pytest.approx(15)
-    assert meter.is_settled(17 * S)
 
 
 def test_a_silent_stream_has_no_rate_and_starts_afresh():

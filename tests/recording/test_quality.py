@@ -25,7 +25,6 @@ from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import CameraFrame, Defect, Mark, VideoPacket
 from umi_daemon.recording.quality import focus
 from umi_daemon.recording.quality.assessment import Assessment
-from umi_daemon.recording.quality.cameras import Pace
 from umi_daemon.recording.quality.spans import MAX_SPANS, Spans
 from umi_daemon.recording.topics import Loss
 from umi_daemon.recording.writer import Entry
@@ -279,16 +278,6 @@ def test_a_clean_take_with_jitter_and_bursts_raises_nothing(options, seed):
         return replace(sample, capture_ns=capture_ns, arrival_ns=arrival_ns + sample.sequence)
 
     assert assess(jitter, **options).flags == []
-
-
-@pytest.mark.parametrize(("share", "slow_s"), [(1, 0), (0.92, 0), (0.88, 10), (0.5, 10)])
-def test_the_pace_measures_how_long_a_camera_was_slow(share, slow_s):
-    dice, pace, time_s = random.Random(0), Pace(30, deep_ns=250 * MS), 0
-    while time_s < 60:
-        pace.tick(round((time_s + dice.uniform(0, 0.004)) * 1e9))
-        time_s += 1 / 30 / (share if 20 <= time_s < 30 else 1)
-    pace.settle()
-    assert pace.slow.total_ns / 1e9 == pytest.approx(slow_s, abs=0.5)
 
 
 def test_spans_stay_few_and_still_cover_every_instance():

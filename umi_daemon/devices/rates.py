@@ -30,10 +30,6 @@ class RateMeter:
         first, span_s = self._window(now_ns)
         return (self._bytes - self._ticks[first][1]) / span_s if first < len(self._ticks) else 0
 
-    def is_settled(self, now_ns: int) -> bool:
-        """Whether the stream has run for long enough to be judged by its rate."""
-        return now_ns - self._started_ns >= WINDOW_NS
-
     def _window(self, now_ns: int) -> tuple[int, float]:
         """The index of its first tick, and its length in seconds."""
         since_ns = max(self._started_ns, now_ns - WINDOW_NS)

@@ -9,7 +9,6 @@ WRIST_FPS = 30
 HEAD_FPS = 30
 TACTILE_FPS = 120
 DATASET_FPS = 30
-MIN_RATE_SHARE = 0.9  # of its rate, under which the maker's manual calls a camera slow
 
 
 class Side(Choice):

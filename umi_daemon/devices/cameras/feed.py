@@ -2,12 +2,12 @@
 
 import logging
 
-from umi_daemon.devices.cameras.pace import Pace
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.imaging.jpeg import find_defect, picture_size
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect, Fault, Sink
 from umi_daemon.model.settings import CameraFormat
 from umi_daemon.model.status import CameraStatus
@@ -84,7 +84,7 @@ class Feed:
             log.warning("camera %s: %s", self.slot, problem)
         self._problem = problem
         self._newest = self._newest_good = None
-        self._pace.reset()
+        self._pace = Pace(self.format.fps)
         if had_delivered:
             self._disconnects += 1
             self._sink(

@@ -14,13 +14,13 @@ from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.imaging.jpeg import find_defect
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect
-from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, MIN_RATE_SHARE, Side, Size
+from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, Side, Size
 from umi_daemon.model.status import EyeStatus
 
 SLOTS = (EYE_SLOTS[Side.LEFT], EYE_SLOTS[Side.RIGHT])  # by the wire's eye number
 ONLINE_NS = SECOND_NS
-SLOW_FPS = MIN_RATE_SHARE * HEAD_FPS
 FOREIGN_EPOCH_NS = 3600 * SECOND_NS
 PLAUSIBLE_AGE_NS = range(-20 * MILLISECOND_NS, 500 * MILLISECOND_NS)
 EYE_LEAD_NS = 500 * MILLISECOND_NS  # one eye may run ahead of the other, but not by this much
@@ -36,24 +36,25 @@ class EyeMeter:
         self.clock_ahead_s: float | None = None
         self.bad_frames = 0
         self._rate = RateMeter()
+        self._pace = Pace(HEAD_FPS)
         self._size: Size | None = None
         self._last_ns: int | None = None
 
     def count(self, size: Size, size_bytes: int, arrival_ns: int) -> None:
         self._size, self._last_ns = size, arrival_ns
         self._rate.tick(arrival_ns, size_bytes)
+        self._pace.add(arrival_ns)
 
     def status(self, now_ns: int) -> EyeStatus:
         silent_ns = None if self._last_ns is None else now_ns - self._last_ns
         online = silent_ns is not None and silent_ns < ONLINE_NS
-        fps = self._rate.hz(now_ns)
         return EyeStatus(
             online=online,
             source="headset",
             size=self._size,
-            fps=fps,
+            fps=self._rate.hz(now_ns),
             bytes_per_s=self._rate.bytes_per_s(now_ns),
-            slow=online and self._rate.is_settled(now_ns) and fps < SLOW_FPS,
+            slow=online and self._pace.slow,
             bad_frames=self.bad_frames,
             problem="" if online else "the headset sends no good pictures of this eye",
             silent_s=None if silent_ns is None else silent_ns / SECOND_NS,

@@ -7,18 +7,17 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
+from umi_daemon.model.pace import MIN_RATE_SHARE, Pace
 from umi_daemon.model.samples import Defect, VideoPacket
-from umi_daemon.model.slots import MIN_RATE_SHARE
 from umi_daemon.recording.h264 import decodable, steadied
 from umi_daemon.recording.quality.gaps import (
     Coverage,
     Gap,
     Interval,
     Stamps,
-    longest_bridge_ns,
     repeats,
 )
 from umi_daemon.recording.quality.rest import SHORTEST_REST_NS, Rest, runs
@@ -27,40 +26,6 @@ from umi_daemon.recording.quality.spans import Spans, throughout
 FROZEN_NS = SECOND_NS
 MAX_INCOMPLETE_SHARE = 0.01
 MAX_SLOW_SHARE = 0.05
-SLOW_RUN_NS = SECOND_NS
-DEEP_DEBT_NS = 250 * MILLISECOND_NS
-RECOVERY_NS = 100 * MILLISECOND_NS  # what about a second at the full rate pays back
-
-
-class Pace:
-    """Finds the stretches in which frames came at under 90% of their rate.
-
-    Counting frames in fixed windows mistakes one late burst for slowness. Instead, a debt grows by
-    however much longer than allowed each frame took, and shrinks when one comes early, so a burst
-    pays for its own delay. A stretch is slow if its debt kept growing for a second, or got deep.
-    """
-
-    def __init__(self, fps: int, deep_ns: int) -> None:
-        self.slow = Spans()
-        self._allowed_ns = round(SECOND_NS / fps / MIN_RATE_SHARE)
-        self._deep_ns = deep_ns
-        self._last_ns: int | None = None
-        self._since_ns = self._peak_at_ns = self._debt_ns = self._peak_ns = 0
-
-    def tick(self, time_ns: int) -> None:
-        if self._last_ns is not None:
-            self._debt_ns += time_ns - self._last_ns - self._allowed_ns
-        self._last_ns = time_ns
-        if self._debt_ns > self._peak_ns:
-            self._peak_ns, self._peak_at_ns = self._debt_ns, time_ns
-        elif self._debt_ns <= max(0, self._peak_ns - RECOVERY_NS):
-            self.settle()
-
-    def settle(self) -> None:
-        if self._peak_ns > self._deep_ns or self._peak_at_ns - self._since_ns >= SLOW_RUN_NS:
-            self.slow.add(self._since_ns, self._peak_at_ns)
-        self._since_ns = self._peak_at_ns = self._last_ns or 0
-        self._debt_ns = self._peak_ns = 0
 
 
 class Packets:
@@ -92,7 +57,8 @@ class CameraCheck:
         self._fps = fps
         self._rest = rest
         self._latency_ns = latency_ns
-        self._pace = Pace(fps, deep_ns=max(DEEP_DEBT_NS, longest_bridge_ns(SECOND_NS / fps)))
+        self._pace = Pace(fps)
+        self._slow = Spans()
         self._counts: Counter[Defect | None] = Counter()
         self._defects = {defect: Spans() for defect in Defect}
         self._coverage = Coverage()  # of the new pictures
@@ -105,8 +71,8 @@ class CameraCheck:
     def add(self, picture: bytes, defect: Defect | None, capture_ns: int, arrival_ns: int) -> None:
         self._counts[defect] += 1
         self._newest_ns, self._transit_ns = capture_ns, arrival_ns - capture_ns
-        if capture_ns >= 0:
-            self._pace.tick(capture_ns)
+        if capture_ns >= 0 and (slow := self._pace.add(capture_ns)):
+            self._slow.add(*slow)
         if defect:
             self._defects[defect].add(capture_ns, capture_ns)
             return
@@ -146,14 +112,15 @@ class CameraCheck:
             yield throughout(FlagCode.MISSING_CAMERA, self._slot, problem, duration_ns)
             return
         frozen = self._frozen()
-        self._pace.settle()
+        if slow := self._pace.end_stretch():
+            self._slow.add(*slow)
         if gaps := Spans.of(self.gaps(duration_ns), duration_ns, frozen):
             problem = f"no new usable frame for {gaps.longest_ns / SECOND_NS:.2f} s"
             yield gaps.flag(FlagCode.CAMERA_GAP, self._slot, problem)
-        if (share := self._pace.slow.total_ns / duration_ns) > MAX_SLOW_SHARE:
+        if (share := self._slow.total_ns / duration_ns) > MAX_SLOW_SHARE:
             rate = f"under {MIN_RATE_SHARE:.0%} of {self._fps} fps"
             problem = f"{rate} for {min(share, 1):.0%} of the take"
-            yield self._pace.slow.flag(FlagCode.LOW_FRAME_RATE, self._slot, problem)
+            yield self._slow.flag(FlagCode.LOW_FRAME_RATE, self._slot, problem)
         if frozen:
             problem = f"the same picture for {frozen.longest_ns / SECOND_NS:.1f} s"
             yield frozen.flag(FlagCode.FROZEN_CAMERA, self._slot, problem)
