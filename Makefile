@@ -4,7 +4,7 @@ CONSOLE := umi_daemon/web/static/index.html
 GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
 
-.PHONY: setup proto demo test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages demo test test-long test-v4l2 bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -17,13 +17,18 @@ console/node_modules/installed: console/package-lock.json
 	$(NPM) ci --ignore-scripts --loglevel error
 	touch $@
 
-$(CONSOLE): console/node_modules/installed $(wildcard console/*.*) $(shell find console/src)
+$(CONSOLE): console/node_modules/installed $(wildcard console/*.*) $(shell find console/src) \
+		$(wildcard umi_daemon/locales/*.po)
 	$(NPM) run build
 
 PROTO_OUT ?= .
 proto: setup
 	$(BIN)/python -m grpc_tools.protoc -Iumi_daemon/recording=proto/umi/v1 \
 		--python_out=$(PROTO_OUT) --pyi_out=$(PROTO_OUT) proto/umi/v1/episode.proto
+
+# With NEW=de it also starts that language's catalogue.
+messages: .venv/installed
+	$(BIN)/python -m tools.update_messages $(NEW)
 
 demo: setup
 	$(BIN)/umi demo

@@ -11,7 +11,6 @@ from tests.support.waiting import wait_for
 from umi_daemon.control.messages import SPOKEN_FLAGS
 from umi_daemon.devices.grippers.stream import DEBOUNCE_NS
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
-from umi_daemon.model.base import Language
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.recording.topics import EVENTS_TOPIC
 
@@ -211,9 +210,9 @@ def test_the_operator_hears_of_a_tracking_gap_at_the_stop(rig):
     wait_for(lambda: (now := rig.status()["recording"])["elapsed_s"] > 6 * now["out_of_view_s"])
     codes = list(dict.fromkeys(flag["code"] for flag in rig.stop_take()["flags"]))[:3]
     assert "tracking_gap" in codes
-    reasons = ", ".join(SPOKEN_FLAGS[code].en for code in codes)
+    reasons = ", ".join(SPOKEN_FLAGS[code] for code in codes)
     voice = rig.data_dir / "voice"
-    verdict = Sounds(voice)._file(Phrase(f"Saved, but suspect: {reasons}.", Language.EN))
+    verdict = Sounds(voice)._file(Phrase(f"Saved, but suspect: {reasons}.", "en"))
     wait_for(verdict.exists)
     wait_for(lambda: (voice / "playing.wav").read_bytes()[44:] == verdict.read_bytes()[44:])
 

@@ -1,11 +1,8 @@
 import math
-import pickle
-from string import Formatter
 
 import pytest
 
 from umi_daemon.calibrate import jaws, trackers
-from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.motion import placed
@@ -60,14 +57,3 @@ def test_a_tracker_belongs_to_the_gripper_that_it_turns_with():
 def test_a_binding_is_never_guessed(gyroscopes, speeds, reason):
     with pytest.raises(UmiError, match=reason):
         bind(*gyroscopes, **speeds)
-
-
-@pytest.mark.parametrize("refusal", Refusal)
-def test_a_refusal_gives_the_same_facts_in_both_languages_also_from_a_helper(refusal):
-    english, chinese = (
-        {field for _, field, _, _ in Formatter().parse(words) if field}
-        for words in (refusal.value.en, refusal.value.zh)
-    )
-    assert english == chinese
-    error = refusal.error(**dict.fromkeys(english, 1))
-    assert vars(pickle.loads(pickle.dumps(error))) == vars(error)

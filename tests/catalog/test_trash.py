@@ -13,7 +13,7 @@ from tests.support.episodes import drop
 from umi_daemon.catalog import models
 from umi_daemon.catalog.models import Counts, EpisodeChange, NewProject, NewTask, TaskChange
 from umi_daemon.model.episode import deleted_from
-from umi_daemon.model.errors import NotFoundError, WordedError
+from umi_daemon.model.errors import ConflictError, NotFoundError
 
 DAY_S = 24 * 3600
 KINDS = ["episode", "task", "project"]
@@ -36,7 +36,7 @@ def episode_files(data_folder):
 
 
 def refusal(data_folder, item):
-    with pytest.raises(WordedError) as error:
+    with pytest.raises(ConflictError) as error:
         data_folder.trash.restore(item.id)
     assert item.id in [kept.id for kept in data_folder.trash.list().items]
     return error.value
@@ -97,7 +97,7 @@ def test_a_parent_in_the_trash_is_put_back_first(data_folder, kind, name):
     child, parent = data_folder.episodes.delete(data_folder.save().id), delete(data_folder, kind)
     error = refusal(data_folder, child)
     assert error.code == "parent_in_trash"
-    assert f"{kind} {name}" in error.message and name in error.text.zh
+    assert f"{kind} {name}" in error.message and name in error.message.within("zh")
     data_folder.trash.restore(parent.id)
     assert data_folder.numbers() == []
     data_folder.trash.restore(child.id)

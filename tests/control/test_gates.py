@@ -28,7 +28,7 @@ BREAKS = {
 
 def refusal(**changes):
     found = first_refusal(Scene(**changes).snapshot())
-    return found and (found[0].id, found[1].en)
+    return found and (found[0].id, found[1])
 
 
 def broken(*gates):
@@ -130,7 +130,7 @@ def test_the_start_pose_says_hand_distance_and_direction(side, tcp, detail):
 
 def test_the_start_pose_speaks_chinese_too():
     _, text = first_refusal(Scene(**broken("start_pose")).snapshot())
-    assert "左手偏高 5 厘米" in text.zh
+    assert "左手偏高 5 厘米" in text.within("zh")
 
 
 def test_around_the_neck_the_hands_may_be_higher_and_wider():

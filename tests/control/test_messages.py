@@ -1,6 +1,3 @@
-import re
-from string import Formatter
-
 from umi_daemon.control import messages
 from umi_daemon.control.lights import LEGEND, resting_light
 from umi_daemon.control.machine import State
@@ -11,22 +8,6 @@ def test_every_flag_and_discard_reason_has_words():
     assert set(messages.SPOKEN_FLAGS) == set(FlagCode)
     assert set(messages.DISCARDS) == set(DiscardReason)
     assert set(messages.LIMITS) == set(Limit)
-
-
-def test_both_languages_give_the_same_facts():
-    def fields(template):
-        return {name for _, name, _, _ in Formatter().parse(template) if name}
-
-    texts = [
-        *(member.value for member in (*messages.Refusal, *messages.Prompt)),
-        *messages.DISCARDS.values(),
-        *messages.LIMITS.values(),
-        messages.TOO_MANY_MARKS,
-        *messages.SPOKEN_FLAGS.values(),
-    ]
-    for text in texts:
-        assert fields(text.en) == fields(text.zh)
-        assert re.search("[\u4e00-\u9fff]", text.zh)
 
 
 def test_the_lights_are_those_of_the_manual():

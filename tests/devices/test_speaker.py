@@ -13,7 +13,6 @@ from tests.support.waiting import until
 from tests.support.wire import running
 from umi_daemon.devices.speaker import MAX_WAITING, Speaker
 from umi_daemon.devices.voice import sounds
-from umi_daemon.model.base import Language
 from umi_daemon.model.config import VoiceConfig
 
 ESPEAK = need("espeak-ng", "espeak-ng")
@@ -50,7 +49,7 @@ async def test_each_warmed_prompt_is_spoken_in_its_language_with_no_engine(
         ("The left hand is too high", "en-us"),
         ("开始录制", "cmn-latn-pinyin"),
     ]
-    languages = [Language.EN, Language.EN, Language.ZH]
+    languages = ["en", "en", "zh"]
     for (text, _), language in zip(prompts, languages, strict=True):
         speaker.warm([text], language)
     async with running(speaker):
@@ -67,9 +66,9 @@ async def test_each_warmed_prompt_is_spoken_in_its_language_with_no_engine(
 
 async def test_sounds_play_in_order_at_their_volume(speaker, heard):
     async with running(speaker):
-        speaker.say("-- odd\0text $(x)", Language.EN, 100)
+        speaker.say("-- odd\0text $(x)", "en", 100)
         speaker.tone(80)
-        playback = await speaker.preview("-- odd\0text $(x)", Language.EN, 25)
+        playback = await speaker.preview("-- odd\0text $(x)", "en", 25)
     loud, tone, quiet = heard()
     assert np.abs(quiet - loud / 4).max() <= 1 < loud.max()
     assert np.abs(np.fft.rfft(tone, 22_050)).argmax() == pytest.approx(sounds.TONE_HZ, abs=2)
@@ -78,14 +77,14 @@ async def test_sounds_play_in_order_at_their_volume(speaker, heard):
 
 async def test_a_spoilt_file_is_rendered_again_and_old_files_make_room(speaker, heard, tmp_path):
     async with running(speaker):
-        await speaker.preview("Saved", Language.EN, 100)
+        await speaker.preview("Saved", "en", 100)
         (cached,) = tmp_path.glob("voice/en-*.wav")
         os.truncate(cached, 999)
         old = tmp_path / "voice/en-old.wav"
         old.touch()
         os.truncate(old, sounds.MAX_CACHE_BYTES)
         os.utime(old, (0, 0))
-        await speaker.preview("Saved", Language.EN, 100)
+        await speaker.preview("Saved", "en", 100)
     first, second = heard()
     assert voiced_s(second) == pytest.approx(voiced_s(first), rel=0.1)
     assert not old.exists()
@@ -107,7 +106,7 @@ async def test_a_missing_engine_is_reported_and_the_tone_still_plays(speaker, he
     monkeypatch.setattr(sounds, "ENGINE", [sys.executable, "-c", without_espeak])
     async with running(speaker):
         speaker.tone(50)
-        playback = await speaker.preview("Saved", Language.EN, 50)
+        playback = await speaker.preview("Saved", "en", 50)
     assert not playback.played and "apt-get install espeak-ng" in playback.problem
     assert len(heard()) == 1
 
@@ -130,7 +129,7 @@ async def test_a_missing_audio_output_is_reported(tmp_path, player, problem):
 async def test_a_cache_that_cannot_be_written_is_reported(speaker, tmp_path):
     (tmp_path / "voice").touch()
     async with running(speaker):
-        assert "cannot keep sounds" in (await speaker.preview("Saved", Language.EN, 50)).problem
+        assert "cannot keep sounds" in (await speaker.preview("Saved", "en", 50)).problem
 
 
 async def test_a_player_that_hangs_builds_no_backlog_and_is_ended_with_the_daemon(tmp_path):
@@ -140,7 +139,7 @@ async def test_a_player_that_hangs_builds_no_backlog_and_is_ended_with_the_daemo
     async with running(Speaker(config, tmp_path / "voice")) as speaker:
         speaker.tone(50)
         pid = await until(lambda: pid_file.read_text().strip())
-        overtaken = asyncio.create_task(speaker.preview("Saved", Language.EN, 50))
+        overtaken = asyncio.create_task(speaker.preview("Saved", "en", 50))
         await asyncio.sleep(0)
         for _ in range(MAX_WAITING):
             speaker.tone(50)

@@ -14,19 +14,19 @@ from cv2.typing import MatLike
 from umi_daemon.calibrate.models import MIN_VIEWS, BoardView, BoardViews, Lattice, LensFit
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points
-from umi_daemon.model.base import Text
 from umi_daemon.model.calibration import Fisheye, default_fisheye
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
+from umi_daemon.model.text import Text
 
 MAX_ERROR_PX = 1.0  # in any one view
 MAX_DROPPED_SHARE = 0.25
 MIN_TILT_RAD = math.radians(20)  # between two views
 EDGE_SHARE = 0.2  # of the picture's width or height
 EDGES = (
-    Text(en="left", zh="左"),
-    Text(en="top", zh="上"),
-    Text(en="right", zh="右"),
-    Text(en="bottom", zh="下"),
+    Text.in_context("edge of a picture", "left"),
+    Text.in_context("edge of a picture", "top"),
+    Text.in_context("edge of a picture", "right"),
+    Text.in_context("edge of a picture", "bottom"),
 )
 
 

@@ -18,30 +18,18 @@ from umi_daemon.catalog.models import (
 from umi_daemon.catalog.reconcile import Reconciler
 from umi_daemon.catalog.replacing import is_failed_trial
 from umi_daemon.catalog.store import Store
-from umi_daemon.model.base import Text
-from umi_daemon.model.errors import NotFoundError, UmiError, WordedError
+from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
-TASK = Text(en="task {name}", zh="任务 {name}")
-PROJECT = Text(en="project {name}", zh="项目 {name}")
+TASK = Text("task {name}")
+PROJECT = Text("project {name}")
 REFUSALS = {
-    "parent_in_trash": Text(
-        en="Its {parent} is in the trash too. Put that back first.",
-        zh="它所属的{parent} 也在回收站中。请先恢复它。",
-    ),
-    "parent_gone": Text(
-        en="Its {parent} no longer exists. Its files can be copied from {place}.",
-        zh="它所属的{parent} 已不存在。可以从 {place} 复制它的文件。",
-    ),
-    "name_taken": Text(
-        en="The project has another task called {name}. Rename that one first.",
-        zh="项目中已有另一个名为 {name} 的任务。请先重命名那个任务。",
-    ),
-    "place_taken": Text(
-        en="{place} is in its way. Move that out of the data folder first.",
-        zh="{place} 占用了它的位置。请先将其移出数据文件夹。",
-    ),
+    "parent_in_trash": Text("Its {parent} is in the trash too. Put that back first."),
+    "parent_gone": Text("Its {parent} no longer exists. Its files can be copied from {place}."),
+    "name_taken": Text("The project has another task called {name}. Rename that one first."),
+    "place_taken": Text("{place} is in its way. Move that out of the data folder first."),
 }
 
 
@@ -156,7 +144,7 @@ class Trash:
             raise _refusal("name_taken", name=item.task_name)
         return item.project_id
 
-    def _without_parent(self, item: TrashItem) -> WordedError:
+    def _without_parent(self, item: TrashItem) -> ConflictError:
         project, task = PROJECT.format(name=item.project_name), TASK.format(name=item.task_name)
         origin = self._files.origin(item)
         for other in self._files.items():
@@ -180,5 +168,5 @@ class Trash:
         return Page[TrashItem](items=items[offset : offset + limit], total=len(items))
 
 
-def _refusal(code: str, **values: object) -> WordedError:
-    return WordedError(code, REFUSALS[code].format(**values))
+def _refusal(code: str, **values: object) -> ConflictError:
+    return ConflictError(code, REFUSALS[code].format(**values))

@@ -31,7 +31,7 @@ from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult
-from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError, WordedError
+from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
 from umi_daemon.model.samples import ButtonPress, Fault, Mark, Sample
 from umi_daemon.model.settings import CaptureSettings
 
@@ -150,7 +150,7 @@ class Controller:
     async def mark(self, name: str, succeeded: bool, episode_id: str | None) -> None:
         now_ns = self._clock.now_ns()
         if not (await self.current_take(episode_id)).takes_marks:
-            raise WordedError("too_many_marks", TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
+            raise ConflictError("too_many_marks", TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
         mark = Mark(capture_ns=now_ns, arrival_ns=now_ns, name=name, succeeded=succeeded)
         self._send(Command(Event.MARK, mark=mark))
 
@@ -298,8 +298,8 @@ class Controller:
         except RefusedError as refusal:
             asked = f"Redo of {command.replaces}" if command.replaces else "Start"
             log.info("%s by %s refused (%s): %s", asked, command.asker, refusal.code, refusal)
-            self.refusal = notices.refused(refusal.code, refusal.text)
-            self._feedback.say(refusal.text)
+            self.refusal = notices.refused(refusal.code, refusal.message)
+            self._feedback.say(refusal.message)
             self._send(Command(Event.GATES_FAILED))
             return refusal
         redo = f", to replace episode {replaced.number} ({replaced.id})" if replaced else ""
@@ -369,7 +369,7 @@ class Controller:
             if limit := result.stopped_by:
                 why_stopped = LIMITS[limit].format(minutes=take.longest_s / 60)
                 self.auto_stop = notices.auto_stop(take.header.id, limit, why_stopped)
-                log.warning("%s", why_stopped.en)
+                log.warning("%s", why_stopped)
             log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
         self._feedback.announce(result, why_stopped)
 

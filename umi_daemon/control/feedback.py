@@ -3,13 +3,13 @@
 import asyncio
 
 from umi_daemon.control.lights import STATE_LIGHTS, Cue
-from umi_daemon.control.messages import DISCARD_PROMPTS, SPOKEN_FLAGS, SUSPECT, Prompt, listed
+from umi_daemon.control.messages import DISCARD_PROMPTS, SPOKEN_FLAGS, SUSPECT, Prompt
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.speaker import Speaker
-from umi_daemon.model.base import Text
 from umi_daemon.model.episode import EpisodeResult
 from umi_daemon.model.leds import Light
+from umi_daemon.model.text import Text, joined
 
 MAX_SPOKEN_FLAGS = 3
 
@@ -72,6 +72,6 @@ class Feedback:
             self.say(why_stopped)
         if result.flags:
             codes = list(dict.fromkeys(flag.code for flag in result.flags))[:MAX_SPOKEN_FLAGS]
-            self.say(SUSPECT.format(reasons=listed([SPOKEN_FLAGS[code] for code in codes])))
+            self.say(SUSPECT.format(reasons=joined([SPOKEN_FLAGS[code] for code in codes])))
         elif not why_stopped:
             self.say(Prompt.SAVED.value)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from umi_daemon.control.messages import NOT_NEEDED, PASSED, SIDES, Refusal
 from umi_daemon.control.start_pose import check_start_pose
-from umi_daemon.model.base import Model, Text
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import PoseSample
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import EYE_SLOTS, Body, Side
 from umi_daemon.model.status import EyeStatus, RigStatus, TrackerStatus
+from umi_daemon.model.text import Text, Translated
 
 FRESH_S = 1.0
 MAX_STILL_S = 5.0
@@ -205,12 +205,11 @@ ROBOT_GATES = (
 )
 
 
-class GateStatus(Model):
+class GateStatus(Translated):
     id: str
     ok: bool
     needed: bool  # in this capture mode; a gate that is not is always ok
     message: str
-    message_zh: str
 
 
 def _verdicts(now: Snapshot) -> Iterator[tuple[Gate, bool, Text]]:
@@ -224,9 +223,7 @@ def _verdicts(now: Snapshot) -> Iterator[tuple[Gate, bool, Text]]:
 
 def checklist(now: Snapshot) -> list[GateStatus]:
     return [
-        GateStatus(
-            id=gate.id, ok=ok, needed=text is not NOT_NEEDED, message=text.en, message_zh=text.zh
-        )
+        GateStatus(id=gate.id, ok=ok, needed=text is not NOT_NEEDED, message=text)
         for gate, ok, text in _verdicts(now)
     ]
 

@@ -5,14 +5,13 @@ from uuid import uuid4
 from pydantic import Field
 
 from umi_daemon.control.messages import DISCARDS
-from umi_daemon.model.base import Model, Text
 from umi_daemon.model.episode import Discard, DiscardReason, Limit
+from umi_daemon.model.text import Text, Translated
 
 
-class Notice(Model):
+class Notice(Translated):
     code: str
     message: str
-    message_zh: str
 
 
 class Refused(Notice):
@@ -41,11 +40,11 @@ class AutoStop(Notice):
 
 
 def notice(code: str, text: Text) -> Notice:
-    return Notice(code=code, message=text.en, message_zh=text.zh)
+    return Notice(code=code, message=text)
 
 
 def refused(code: str, text: Text) -> Refused:
-    return Refused(code=code, message=text.en, message_zh=text.zh)
+    return Refused(code=code, message=text)
 
 
 def auto_stop(episode_id: str, limit: Limit, text: Text) -> AutoStop:

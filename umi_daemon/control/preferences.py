@@ -4,10 +4,11 @@ import asyncio
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
-from umi_daemon.model.base import Language, Model
+from umi_daemon.model.base import Model
 from umi_daemon.model.files import read_json, write_json
+from umi_daemon.model.text import ENGLISH, Language, find_language
 
 OperatorName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 
@@ -16,11 +17,15 @@ class Preferences(Model):
     operator: OperatorName = ""
     voice: bool = True
     volume: Annotated[int, Field(ge=0, le=100)] = 80
-    language: Language = Language.EN
+    language: Language = ENGLISH
 
 
 class Choices(Preferences):
     task_id: str | None = None
+    # The catalogue of a stored language may have been removed since.
+    language: Annotated[str, BeforeValidator(lambda tag: find_language(str(tag)) or ENGLISH)] = (
+        ENGLISH
+    )
 
 
 class ChoiceFile:

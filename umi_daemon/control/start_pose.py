@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from umi_daemon.control.messages import DIRECTIONS, HAND_OFF, SIDES, Refusal, listed
-from umi_daemon.model.base import MILLISECOND_NS, Text
+from umi_daemon.control.messages import DIRECTIONS, HAND_OFF, SIDES, Refusal
+from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.calibration import start_boxes
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.samples import PoseSample, Sample
 from umi_daemon.model.slots import TRACKERS, Body, Mount, Side
+from umi_daemon.model.text import Text, joined
 
 DWELL_NS = 100 * MILLISECOND_NS
 HISTORY_SAMPLES = 64  # several dwells at the headset's 90 Hz
@@ -41,7 +42,7 @@ def check_start_pose(
         tcps = (to_anchor.compose(sample.pose).compose(tcp_offsets[side]) for sample in dwell)
         overshoots = (box.overshoot(tcp.position) for tcp in tcps)
         offences += _describe(side, next(filter(any, overshoots), (0, 0, 0)))
-    return Refusal.OUT_OF_RANGE.value.format(offences=listed(offences)) if offences else None
+    return Refusal.OUT_OF_RANGE.value.format(offences=joined(offences)) if offences else None
 
 
 def _last_dwell(samples: Sequence[PoseSample]) -> list[PoseSample]:

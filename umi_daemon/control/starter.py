@@ -18,13 +18,16 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import DiscardReason
-from umi_daemon.model.errors import UmiError, WordedError
+from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.text import Text
 
 RETRY_S = 0.02
 
 
-class RefusedError(WordedError):
+class RefusedError(ConflictError):
     """A start that did not pass the gates."""
+
+    message: Text
 
 
 class DiskRoom(Protocol):

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from umi_daemon.devices.voice.programs import VoiceError, run_program
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
-from umi_daemon.model.base import Language, Model
+from umi_daemon.model.base import Model
 from umi_daemon.model.config import VoiceConfig
+from umi_daemon.model.text import Language
 
 MAX_WAITING = 3
 MAX_WARMING = 256

@@ -12,9 +12,9 @@ from umi_daemon.devices.disk import Disk
 from umi_daemon.devices.speaker import Speaker
 from umi_daemon.doctor.findings import Finding, ok, problem, warning
 from umi_daemon.export.video.encoders import choose_encoder
-from umi_daemon.model.base import Language
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.text import LANGUAGES, Language
 
 PEAK_MB_S = 40  # six cameras, each with the largest frames that its USB share allows
 TYPICAL_MB_S = 20
@@ -86,7 +86,7 @@ def check_voice(config: Config) -> Iterator[Finding]:
         return playback.problem
 
     with TemporaryDirectory() as cache:
-        for language in Language:
+        for language in LANGUAGES:
             subject = f"voice ({language})"
             if trouble := asyncio.run(try_voice(language, Path(cache))):
                 yield warning(subject, f"{trouble}; prompts need espeak-ng and voice.player")

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
 from umi_daemon.jobs.models import CombinedExport
-from umi_daemon.model.base import Text
-from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, WordedError
+from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
+from umi_daemon.model.text import Text
 
 USABLE = (EpisodeState.READY, EpisodeState.UPLOADED)
 PRECHECK_OUTDATED = Text(
-    en="The episodes have changed since the pre-check. Look at it again, then start",
-    zh="预检之后数据已有变化。请重新查看预检结果，然后再开始",
+    "The episodes have changed since the pre-check. Look at it again, then start"
 )
 
 
@@ -64,7 +63,7 @@ def precheck_id(episodes: Iterable[Episode]) -> str:
 def require_as_checked(episodes: Iterable[Episode], shown_id: str | None) -> None:
     """A request that names no pre-check takes the episodes as they are."""
     if shown_id is not None and precheck_id(episodes) != shown_id:
-        raise WordedError("precheck_outdated", PRECHECK_OUTDATED)
+        raise ConflictError("precheck_outdated", PRECHECK_OUTDATED)
 
 
 def still_as_checked(catalog: Catalog, episode_ids: Iterable[str], shown_id: str | None) -> None:
@@ -72,4 +71,4 @@ def still_as_checked(catalog: Catalog, episode_ids: Iterable[str], shown_id: str
     try:
         require_as_checked(map(catalog.episodes.get, episode_ids), shown_id)
     except NotFoundError:
-        raise WordedError("precheck_outdated", PRECHECK_OUTDATED) from None
+        raise ConflictError("precheck_outdated", PRECHECK_OUTDATED) from None

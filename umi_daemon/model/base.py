@@ -30,27 +30,3 @@ class Choice(StrEnum):
     def _missing_(cls, value: object) -> Self | None:
         typed = str(value).strip().lower()
         return next((member for member in cls if member.value == typed), None)
-
-
-class Language(Choice):
-    EN = "en"
-    ZH = "zh"
-
-
-class Text(Model):
-    """The same facts in each language of the console and the voice."""
-
-    en: str
-    zh: str
-
-    def within(self, language: Language) -> str:
-        return self.zh if language is Language.ZH else self.en
-
-    def format(self, **values: object) -> "Text":
-        """Fills in `{name}` fields. A value that is itself a `Text` keeps to each language."""
-
-        def filled(language: Language) -> str:
-            words = {k: v.within(language) if isinstance(v, Text) else v for k, v in values.items()}
-            return self.within(language).format(**words)
-
-        return Text(en=filled(Language.EN), zh=filled(Language.ZH))

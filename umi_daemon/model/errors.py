@@ -5,15 +5,16 @@ import re
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from umi_daemon.model.base import Text
-
 # A key that is longer, or looks like an address, may be a secret that was put in the wrong place.
 FIELD_NAME = re.compile(r"[^:/@=?]{0,32}")
 QUOTED = re.compile(r"""(['"])(.{2,}?)\1""")
 
 
 class UmiError(Exception):
-    """`code` is stable, for programs; `message` names the cause, for people."""
+    """`code` is stable, for programs; `message` names the cause, for people.
+
+    A message that a console can show is a `Text`, so that it is translated.
+    """
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -34,15 +35,6 @@ class NotFoundError(UmiError):
 
 class ConflictError(UmiError):
     """A sound request that the present state does not allow."""
-
-
-class WordedError(ConflictError):
-    """A refusal that is worded for the operator, in each language."""
-
-    def __init__(self, code: str, text: Text) -> None:
-        super().__init__(code, text.en)
-        self.args = (code, text)  # as pickle passes them to this constructor
-        self.text = text
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -11,6 +11,7 @@ It returns a model, None for `{}`, or a response of its own. Its docstring is it
 import asyncio
 import errno
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,16 +23,16 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 
 from umi_daemon.catalog.models import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
-from umi_daemon.model.base import Language, Model
+from umi_daemon.model.base import Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import (
     ConflictError,
     InvalidInputError,
     NotFoundError,
     UmiError,
-    WordedError,
     describe_invalid,
 )
+from umi_daemon.model.text import ENGLISH, find_language, within
 from umi_daemon.web.bodies import validated
 
 log = logging.getLogger(__name__)
@@ -154,8 +155,7 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
         return await handler(request)
     except UmiError as error:
         statuses = (status for kind, status in ERROR_STATUSES.items() if isinstance(error, kind))
-        chinese = request.headers.get(hdrs.ACCEPT_LANGUAGE, "").lower().startswith(Language.ZH)
-        message = error.text.zh if chinese and isinstance(error, WordedError) else error.message
+        message = within(error.message, _language(request))
         return problem(next(statuses, HTTPStatus.BAD_REQUEST), error.code, message)
     except web.HTTPError as error:
         return problem(error.status, HTTPStatus(error.status).name.lower(), error.text or "")
@@ -167,6 +167,11 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
             message = f"The disk could not be written: {error.strerror}."
             return problem(HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
         return problem(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "See the daemon's log.")
+
+
+def _language(request: web.Request) -> str:
+    first_choice = re.split("[,;]", request.headers.get(hdrs.ACCEPT_LANGUAGE, ""))[0]
+    return find_language(first_choice) or ENGLISH
 
 
 def _has_left(request: web.Request) -> bool:

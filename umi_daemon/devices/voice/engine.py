@@ -1,4 +1,4 @@
-"""The child process that renders speech. Its arguments are triples of language, text and file.
+"""The child process that renders speech. Its arguments are triples of voice, text and file.
 
 pyttsx3 blocks, cannot be shut down, and calls into C, so the daemon itself never imports it.
 """
@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pyttsx3
 
-VOICES = {"en": "en-us", "zh": "cmn-latn-pinyin"}  # plain "cmn" reads its own pinyin as English
 WORDS_PER_MINUTE = 170
 NICENESS = 5  # capture comes first
 
@@ -24,9 +23,9 @@ def main(arguments: list[str]) -> None:
     engine.setProperty("rate", WORDS_PER_MINUTE)
     finished = threading.Semaphore(0)
     engine.connect("finished-utterance", lambda **_: finished.release())
-    for language, text, file in zip(*[iter(arguments)] * 3, strict=True):
+    for voice, text, file in zip(*[iter(arguments)] * 3, strict=True):
         draft = Path(f"{file}.{os.getpid()}.tmp")
-        engine.setProperty("voice", VOICES[language])
+        engine.setProperty("voice", voice)
         engine.save_to_file(text, str(draft))
         engine.runAndWait()
         finished.acquire()  # despite its name, the first `runAndWait` waits only 10 ms

@@ -12,9 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from umi_daemon.devices.voice.programs import VoiceError, run_program
-from umi_daemon.model.base import Language
+from umi_daemon.model.text import Language, Text
 
 ENGINE = (sys.executable, "-P", "-m", "umi_daemon.devices.voice.engine")
+# Translators: one of `espeak-ng --voices`. Chinese needs "cmn-latn-pinyin", since plain "cmn"
+# reads its own pinyin as English.
+VOICE = Text.in_context("espeak-ng voice", "en-us")
 RENDER_S = 60
 MAX_TEXT_LENGTH = 400
 MAX_CACHE_BYTES = 64 * 1024 * 1024  # 25 minutes of speech
@@ -42,7 +45,9 @@ class Sounds:
 
     async def render(self, phrases: Iterable[Phrase]) -> None:
         if missing := await asyncio.to_thread(self._make_room_for, phrases):
-            triples = [(p.language, _speakable(p.text), str(self._file(p))) for p in missing]
+            triples = [
+                (VOICE.within(p.language), _speakable(p.text), str(self._file(p))) for p in missing
+            ]
             arguments = [argument for triple in triples for argument in triple]
             await run_program("the speech engine", [*ENGINE, *arguments], RENDER_S)
 

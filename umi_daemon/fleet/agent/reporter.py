@@ -27,9 +27,9 @@ from umi_daemon.fleet.protocol import (
     Topic,
     parse,
 )
-from umi_daemon.model.base import Text
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import MqttConfig
+from umi_daemon.model.text import Text
 
 TICK_S = 0.5
 EVENTS_PER_TICK = 100  # so that a backlog spares the recorder, the Wi-Fi and the ledger
@@ -37,10 +37,8 @@ MAX_QUEUED_ORDERS = 16
 FAREWELL_S = 1
 REFUSED_CODE = "fleet_refused"
 REFUSED = Text(
-    en="The fleet gets nothing from this backpack: the broker refuses the user “{user}” for the "
-    "device “{device}”. Set mqtt.username and device_id to the same name, and check mqtt.password.",
-    zh="机群收不到本背包的数据：消息服务器拒绝用户“{user}”以设备“{device}”的名义上报。"
-    "请将 mqtt.username 与 device_id 设为同一名称，并检查 mqtt.password。",
+    "The fleet gets nothing from this backpack: the broker refuses the user “{user}” for the "
+    "device “{device}”. Set mqtt.username and device_id to the same name, and check mqtt.password."
 )
 
 

@@ -13,9 +13,10 @@ from umi_daemon.control.preferences import Preferences
 from umi_daemon.devices.speaker import Playback
 from umi_daemon.doctor.bundle import make_bundle
 from umi_daemon.doctor.device_checks import check_calibration, check_devices
-from umi_daemon.model.base import Model, Text
+from umi_daemon.model.base import Model
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.logs import read_lines
+from umi_daemon.model.text import LANGUAGES, Language
 from umi_daemon.web.api import Paging, Routes
 
 routes = Routes()
@@ -29,7 +30,7 @@ class LightStep(Model):
 
 
 class Guide(Model):
-    prompts: dict[str, Text]
+    prompts: dict[str, dict[Language, str]]  # by name
     lights: dict[str, list[LightStep]]
 
 
@@ -45,7 +46,10 @@ async def change_preferences(backpack: Backpack, body: Preferences) -> Preferenc
 async def guide() -> Guide:
     """The voice prompts and LED patterns, from the tables that drive them."""
     return Guide(
-        prompts={prompt.name.lower(): prompt.value for prompt in Prompt},
+        prompts={
+            prompt.name.lower(): {each: prompt.value.within(each) for each in LANGUAGES}
+            for prompt in Prompt
+        },
         lights={
             name: [
                 LightStep(

@@ -1,0 +1,87 @@
+import json
+import pickle
+import re
+from string import Formatter
+
+import pytest
+from pydantic import ValidationError
+
+from tools.update_messages import ROOT, forms, messages_in_source, read_catalogue
+from umi_daemon.control.messages import SIDES, Refusal
+from umi_daemon.control.notices import Notice
+from umi_daemon.control.preferences import Choices, Preferences
+from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.slots import Side
+from umi_daemon.model.text import TRANSLATED, find_language, joined
+
+OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=SIDES[Side.LEFT])
+
+
+@pytest.fixture(scope="module")
+def source():
+    return messages_in_source()
+
+
+def placeholders(template):
+    return {(name, spec) for _, name, spec, _ in Formatter().parse(template) if name}
+
+
+@pytest.mark.parametrize("language", TRANSLATED)
+def test_a_catalogue_translates_every_message_and_holds_no_other(source, language):
+    """If this fails, run `make messages`, and translate what it leaves empty or marks fuzzy."""
+    catalogue = [message for message in read_catalogue(language) if message.id]
+    assert {(m.context, m.id) for m in catalogue} == {(m.context, m.id) for m in source if m.id}
+    assert [m.id for m in catalogue if m.fuzzy or not all(forms(m.string))] == []
+    for message in catalogue:
+        wanted = placeholders(forms(message.id)[-1])
+        *for_few, for_many = map(placeholders, forms(message.string))
+        assert for_many == wanted and all(each <= wanted for each in for_few), message.id
+
+
+def test_the_source_holds_no_chinese():
+    files = [*ROOT.glob("umi_daemon/**/*.py")]
+    assert [
+        path for path in files if re.search("[\u3000-\u9fff\uff00-\uffef]", path.read_text())
+    ] == []
+
+
+def test_a_text_is_its_english_and_translates_the_texts_among_its_values():
+    assert OFFLINE == OFFLINE.within("en") == "The left gripper does not answer."
+    assert OFFLINE.within("zh") == "左夹爪没有响应。"
+    assert joined([OFFLINE, "left"]).within("zh") == "左夹爪没有响应。，left"
+    assert joined([]).within("zh") == ""
+
+
+@pytest.mark.parametrize("name", ["left", "{count}", "{0.__class__", ""])
+def test_what_a_user_typed_is_neither_translated_nor_read_as_a_template(name):
+    text = Refusal.TARGET_REACHED.value.format(name=name, count=3, target=3)
+    assert text.within("zh").startswith(f"任务 {name} 已达到目标（3/3）")
+
+
+def test_an_error_from_another_process_can_still_be_translated():
+    error = pickle.loads(pickle.dumps(ConflictError("grippers", OFFLINE)))
+    assert error.message.within("zh") == "左夹爪没有响应。"
+
+
+def test_json_carries_each_language_there_and_back():
+    sent = Notice(code="grippers", message=OFFLINE).model_dump_json()
+    fields = json.loads(sent)
+    assert (fields["message"], fields["message_zh"]) == (OFFLINE, "左夹爪没有响应。")
+    assert Notice.model_validate_json(sent).model_dump_json() == sent
+    assert Notice(**fields, message_xx="from a backpack with more catalogues").message == OFFLINE
+    with pytest.raises(ValidationError):
+        Notice(**fields, mesage="misspelt")
+
+
+@pytest.mark.parametrize(
+    ("tag", "language"), [("zh", "zh"), (" ZH-cn", "zh"), ("en-GB", "en"), ("xx", None), ("", None)]
+)
+def test_a_language_is_found_by_its_tag(tag, language):
+    assert find_language(tag) == language
+
+
+def test_a_language_with_no_catalogue_cannot_be_chosen_but_a_stored_one_loads():
+    with pytest.raises(ValidationError, match="should be one of en, "):
+        Preferences(language="xx")
+    assert Choices(language="xx").language == "en"
+    assert Choices(language="zh").language == "zh"
