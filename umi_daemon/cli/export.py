@@ -24,6 +24,7 @@ from umi_daemon.export.plan.options import (
 )
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_invalid
 from umi_daemon.model.files import read_json
 from umi_daemon.model.settings import ActionSource
@@ -233,7 +234,7 @@ def _preparer(
     if scheduler is not None:
         from umi_daemon.export.prepare.cluster import cluster_preparer
 
-        with cluster_preparer(scheduler.strip(), cache, encoder) as preparer:
+        with cluster_preparer(scheduler.strip(), cache, encoder, Clock()) as preparer:
             yield preparer
         return
 

@@ -15,7 +15,7 @@ from umi_daemon.export.align.table import Floats, Ints
 from umi_daemon.export.latency import scene
 from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
 from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, latency_in_scene
-from umi_daemon.export.prepare.s3 import S3Path
+from umi_daemon.export.prepare.s3 import open_ranges
 from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.imaging.tracks import follow_corners
 from umi_daemon.model.base import SECOND_NS
@@ -110,10 +110,9 @@ class _Film:
                         yield eyes[video.eye_slots.index(self.slot)]
 
     def _read(self, frames: Ints) -> Iterator[bytes]:
-        index, path = self._frames, self._path
+        index = self._frames
         offsets, sizes = index.offset[frames].tolist(), index.size[frames].tolist()
-        foreseen = dict(zip(offsets, sizes, strict=True))
-        with path.open_for(foreseen) if isinstance(path, S3Path) else path.open("rb") as file:
+        with open_ranges(self._path, dict(zip(offsets, sizes, strict=True))) as file:
             for offset, size, crc in zip(offsets, sizes, index.crc[frames].tolist(), strict=True):
                 self.decoded += 1
                 yield read_picture(file, self.slot, offset, size, crc)

@@ -11,27 +11,26 @@ import io
 import logging
 import platform
 import socket
-import time
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-from umi_daemon.export.plan.options import AUTO_ENCODER, ExportOptions
-from umi_daemon.export.plan.sources import Piece
+from umi_daemon.export.plan.options import AUTO_ENCODER
 from umi_daemon.export.prepare import cache
-from umi_daemon.export.prepare.preparer import Outcome, Preparer, open_recording
+from umi_daemon.export.prepare.preparer import Preparer, open_recording
 from umi_daemon.export.prepare.s3 import missing_extra
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION, CameraJob, Transcoded
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
-from umi_daemon.model.progress import Progress, unobserved
 
 PATIENCE_S = 20.0  # for the scheduler to answer, and for a worker to join
-ROLL_CALL_EVERY_S = 0.5
+CHECK_EVERY_S = 0.5
 # Machines differ in their hardware encoders, and which one gets a job is chance.
 COMMON_ENCODER = "libx264"
 PACKAGES = ("umi-daemon", "av", "opencv-python-headless", "numpy")
@@ -40,12 +39,16 @@ Versions = dict[str, str]
 
 
 @contextmanager
-def cluster_preparer(address: str, folder: Path, encoder: str) -> Iterator[Preparer]:
-    with _connect(address) as client:
-        encoder = COMMON_ENCODER if encoder == AUTO_ENCODER else encoder
-        preparer = _ClusterPreparer(folder, encoder, client, address)
+def cluster_preparer(address: str, folder: Path, encoder: str, clock: Clock) -> Iterator[Preparer]:
+    encoder = COMMON_ENCODER if encoder == AUTO_ENCODER else encoder
+    with _connect(address) as client, ThreadPoolExecutor(1) as thread:
+        preparer, closed = _ClusterPreparer(folder, encoder, client, address, clock), Event()
         preparer.check_machines()
-        yield preparer
+        thread.submit(preparer.watch_workers, closed)
+        try:
+            yield preparer
+        finally:
+            closed.set()
 
 
 def _connect(address: str) -> Any:
@@ -59,7 +62,7 @@ def _connect(address: str) -> Any:
     for library in ("distributed", "tornado"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
-        asyncio.run(asyncio.wait_for(_greet(address), PATIENCE_S))
+        asyncio.run(asyncio.wait_for(_try_connecting(address), PATIENCE_S))
         return Client(address, timeout=PATIENCE_S, set_as_default=False)
     except OSError:
         raise _no_scheduler(address) from None
@@ -68,7 +71,7 @@ def _connect(address: str) -> Any:
         raise InvalidInputError("invalid_option", message) from None
 
 
-async def _greet(address: str) -> None:
+async def _try_connecting(address: str) -> None:
     """A `Client` would wait for ever on a port that accepts, and then says nothing."""
     from distributed.comm import connect, get_address_host_port
     from distributed.security import Security
@@ -79,43 +82,43 @@ async def _greet(address: str) -> None:
 
 
 class _ClusterPreparer(Preparer):
-    def __init__(self, folder: Path, encoder: str, client: Any, address: str) -> None:
+    def __init__(self, folder: Path, encoder: str, client: Any, address: str, clock: Clock) -> None:
         super().__init__(folder, client.get_executor(pure=False), encoder)
         self._client = client
         self._address = address
+        self._clock = clock
         self._versions = _versions()
-        self._called_s = self._staffed_s = time.monotonic()
+        self._unanswered: set[Future[Transcoded]] = set()
 
     def check_machines(self) -> None:
         """Fails at once, where a job would fail only after the pre-check, or obscurely."""
-        while not self._roll_call():
-            time.sleep(ROLL_CALL_EVERY_S)
+        self._await_worker(Event())
         answers = self._client.run(_versions, on_error="return")
         for worker, answer in answers.items():
             if isinstance(answer, ImportError):
-                raise _misfit(worker, "lacks this version of umi-daemon")
+                raise _mismatch(worker, "lacks this version of umi-daemon")
             if not isinstance(answer, Exception):  # one that has just died costs nothing
                 _require_same(worker, answer, self._versions)
         try:
             self._client.run_on_scheduler(_versions)  # it unpickles each job on its way
         except ImportError:
-            raise _misfit(self._address, "lacks this version of umi-daemon") from None
+            raise _mismatch(self._address, "lacks this version of umi-daemon") from None
 
-    def prepare_all(
-        self, pieces: Sequence[Piece], options: ExportOptions, progress: Progress = unobserved
-    ) -> list[Outcome]:
-        def watch(stage: str, done: float, total: float) -> None:
-            if time.monotonic() - self._called_s > ROLL_CALL_EVERY_S:
-                self._roll_call()
-            progress(stage, done, total)
-
-        self._staffed_s = time.monotonic()
-        return super().prepare_all(pieces, options, watch)
+    def watch_workers(self, closed: Event) -> None:
+        """Fails the jobs that have nobody left to do them."""
+        while not self._clock.wait(closed, CHECK_EVERY_S):
+            try:
+                if self._unanswered:
+                    self._await_worker(closed)
+            except Exception as error:  # even a bug here must not leave them waiting
+                for stored in filter(self._claim, list(self._unanswered)):
+                    stored.set_exception(error)
 
     def submit(self, job: CameraJob, recording: Path, video: Path) -> Future[Transcoded]:
         if self._client.status != "running":
             raise _no_scheduler(self._address)
         stored: Future[Transcoded] = Future()
+        self._unanswered.add(stored)
         sent = self._executor.submit(_transcode, job, recording.absolute(), self._versions)
         sent.add_done_callback(partial(self._store, video, stored))
         return stored
@@ -124,13 +127,21 @@ class _ClusterPreparer(Preparer):
         self, video: Path, stored: Future[Transcoded], sent: Future[tuple[Transcoded, bytes]]
     ) -> None:
         """Runs on the client's own thread, so no more videos arrive than the disk takes."""
-        if not stored.set_running_or_notify_cancel():
+        if not self._claim(stored):
             return
         try:
             made, content = self._answer(sent)
             stored.set_result(cache.store_video(video, lambda out: (out.write(content), made)[1]))
         except Exception as error:
             stored.set_exception(error)
+
+    def _claim(self, stored: Future[Transcoded]) -> bool:
+        """Whether the caller is to answer it: it is the first to ask, and it was not cancelled."""
+        try:
+            self._unanswered.remove(stored)
+        except KeyError:
+            return False
+        return stored.set_running_or_notify_cancel()
 
     def _answer(self, sent: Future[tuple[Transcoded, bytes]]) -> tuple[Transcoded, bytes]:
         if sent.cancelled():
@@ -141,36 +152,32 @@ class _ClusterPreparer(Preparer):
             raise ConflictError("worker_failed", f"a job failed on {self._address}: {problem}")
         return sent.result()
 
-    def _roll_call(self) -> int:
-        """How many workers there are. Raises once there have been none for too long."""
-        client = self._client
-        if (scheduler := client.scheduler) is None:
-            raise _no_scheduler(self._address)
-        try:
-            count = len(client.sync(scheduler.ncores, callback_timeout=PATIENCE_S))
-        except (OSError, RuntimeError):
-            raise _no_scheduler(self._address) from None
-        self._called_s = time.monotonic()
-        if count:
-            self._staffed_s = self._called_s
-        elif self._called_s - self._staffed_s > PATIENCE_S:
-            problem = f"has had no worker for {PATIENCE_S:g} s; start one with `dask worker`"
-            raise ConflictError("no_worker", f"the scheduler at {self._address} {problem}")
-        return count
+    def _await_worker(self, closed: Event) -> None:
+        deadline_s = self._clock.now_s() + PATIENCE_S
+        while not self._has_worker() and not self._clock.wait(closed, CHECK_EVERY_S):
+            if self._clock.now_s() > deadline_s:
+                problem = f"has had no worker for {PATIENCE_S:g} s; start one with `dask worker`"
+                raise ConflictError("no_worker", f"the scheduler at {self._address} {problem}")
+
+    def _has_worker(self) -> bool:
+        if (scheduler := self._client.scheduler) is not None:
+            with suppress(OSError, RuntimeError):
+                return bool(self._client.sync(scheduler.ncores, callback_timeout=PATIENCE_S))
+        raise _no_scheduler(self._address)
 
 
 def _no_scheduler(address: str) -> ConflictError:
     return ConflictError("no_scheduler", f"no Dask scheduler answers at {address}")
 
 
-def _misfit(machine: str, problem: str) -> ConflictError:
+def _mismatch(machine: str, problem: str) -> ConflictError:
     return ConflictError("version_mismatch", f"{machine} {problem}; install the same on all")
 
 
 def _require_same(worker: str, theirs: Versions, ours: Versions) -> None:
     for name, wanted in ours.items():
         if (found := theirs.get(name)) != wanted:
-            raise _misfit(worker, f"has {name} {found}, but this export has {wanted}")
+            raise _mismatch(worker, f"has {name} {found}, but this export has {wanted}")
 
 
 # All that follows runs on the workers too.

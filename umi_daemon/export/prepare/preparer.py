@@ -29,7 +29,7 @@ from umi_daemon.export.plan.sources import (
 from umi_daemon.export.plan.stretches import plan_take
 from umi_daemon.export.plan.summary import Finding
 from umi_daemon.export.prepare import cache
-from umi_daemon.export.prepare.s3 import S3Path
+from umi_daemon.export.prepare.s3 import open_ranges
 from umi_daemon.export.video.camera_job import CameraJob, Transcoded, video_specs
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
@@ -181,10 +181,8 @@ class Preparer:
 
 def open_recording(job: CameraJob, recording: Path) -> BinaryIO:
     """A remote one is told which pictures will be read, so that it can fetch them ahead."""
-    if not isinstance(recording, S3Path):
-        return recording.open("rb", buffering=0)
     frames = job.frames if job.h264 else job.frames[nearest(job.frames["capture_ns"], job.times_ns)]
-    return recording.open_for(dict(frames[["offset", "size"]].tolist()))
+    return open_ranges(recording, dict(frames[["offset", "size"]].tolist()))
 
 
 def _transcode_file(job: CameraJob, recording: Path, video: Path) -> Transcoded:

@@ -1,18 +1,18 @@
-"""Episode files on S3, as read-only paths. Only the byte ranges that an export needs are fetched.
+"""Episode files on S3, as read-only paths over s3fs. Only the byte ranges needed are fetched.
 
 A failing store is never taken for a damaged or absent file: `--skip-blocked` would leave the
-episode out, and a sidecar that seemed absent would lose its review.
+episode out, and a sidecar that seemed absent would lose its review. That rules out
+universal-pathlib, whose refusals are plain `OSError`s, and whose paths are no `Path`s.
 """
 
 import errno
-import io
 import os
 import stat
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import dropwhile, islice
 from pathlib import Path, PosixPath
-from typing import Any, BinaryIO, Self, cast
+from typing import Any, BinaryIO, Self
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import ConflictError
@@ -41,7 +41,7 @@ class S3Path(PosixPath):
         return self
 
     def stat(self, **_: object) -> os.stat_result:
-        with _store(self) as store:
+        with _store(str(self)) as store:
             info = store.info(str(self))
         kind = stat.S_IFREG if info["type"] == "file" else stat.S_IFDIR
         modified_s = info["LastModified"].timestamp() if "LastModified" in info else 0
@@ -58,78 +58,66 @@ class S3Path(PosixPath):
         return stat.S_ISDIR(self.stat().st_mode)
 
     def rglob(self, pattern: str, **_: object) -> Any:
-        with _store(self) as store:
+        with _store(str(self)) as store:
             paths = (S3Path(SCHEME, key) for key in store.find(str(self)))
         return (path for path in paths if path.match(pattern))
 
     def open(self, *_: object, **__: object) -> Any:
-        return io.BufferedReader(_Object(self, {}), BLOCK_BYTES)
-
-    def open_for(self, sizes: Mapping[int, int]) -> BinaryIO:
-        """For a reader that knows its reads beforehand: their sizes, by offset and in order."""
-        return cast(BinaryIO, _Object(self, sizes))
+        return open_ranges(self, {})
 
 
-class _Object(io.RawIOBase):
+def open_ranges(path: Path, sizes: Mapping[int, int]) -> BinaryIO:
+    """For a reader that knows its reads beforehand: their sizes, by offset and in order."""
+    if not isinstance(path, S3Path):
+        return path.open("rb", buffering=0)
+    size = path.stat().st_size  # which also names the extra, if that is missing
+    from fsspec.spec import AbstractBufferedFile
+
+    cache = "none" if sizes else "readahead"
+    file: BinaryIO = AbstractBufferedFile(
+        _Fetcher(sizes), str(path), block_size=BLOCK_BYTES, cache_type=cache, size=size
+    )
+    return file
+
+
+class _Fetcher:
     """A camera's pictures lie scattered among the others', so many are asked for at once."""
 
-    def __init__(self, path: S3Path, foreseen: Mapping[int, int]) -> None:
-        self._path = path
-        self._size = path.stat().st_size
-        self._position = 0
-        self._foreseen = foreseen
-        self._fetched: dict[tuple[int, int], bytes] = {}  # by start and end
+    def __init__(self, sizes: Mapping[int, int]) -> None:
+        self._foreseen = [(offset, offset + size) for offset, size in sizes.items() if size]
+        self._fetched: dict[tuple[int, int], bytes] = {}
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
-        self._position = origins[whence] + offset
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        start, end = span = self._position, min(self._position + len(buffer), self._size)
-        if start >= end:
-            return 0
-        if span not in self._fetched:
-            later = dropwhile(lambda read: read[0] <= start, self._foreseen.items())
-            spans = [(at, at + size) for at, size in islice(later, PARALLEL_READS - 1) if size]
-            self._fetch([span, *spans])
-        content = self._fetched[span]
-        buffer[: len(content)] = content
-        self._position += len(content)
-        return len(content)
-
-    def _fetch(self, spans: list[tuple[int, int]]) -> None:
-        starts, ends = map(list, zip(*spans, strict=True))
-        with _store(self._path) as store:
-            contents = store.cat_ranges([str(self._path)] * len(spans), starts, ends)
-            for content in contents:
-                if isinstance(content, Exception):
-                    raise content
-        self._fetched = dict(zip(spans, contents, strict=True))
+    def cat_file(self, address: str, start: int, end: int) -> bytes:
+        if (start, end) not in self._fetched:
+            later = bisect(self._foreseen, (start, end))
+            ranges = [(start, end), *self._foreseen[later : later + PARALLEL_READS - 1]]
+            starts, ends = map(list, zip(*ranges, strict=True))
+            with _store(address) as store:
+                contents = store.cat_ranges([address] * len(ranges), starts, ends)
+                for content in contents:
+                    if isinstance(content, Exception):
+                        raise content
+            self._fetched = dict(zip(ranges, contents, strict=True))
+        return self._fetched[start, end]
 
 
 @contextmanager
-def _store(path: S3Path) -> Iterator[Any]:
+def _store(address: str) -> Iterator[Any]:
     try:
         import s3fs
         from botocore.exceptions import BotoCoreError
     except ImportError:
-        raise missing_extra(str(path)) from None
+        raise missing_extra(address) from None
     # Without keys, botocore would ask the cloud's metadata address, wherever it runs.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
     try:
         limits = {"max_pool_connections": PARALLEL_READS}
         yield s3fs.S3FileSystem(use_listings_cache=False, config_kwargs=limits)
     except FileNotFoundError:
-        raise FileNotFoundError(errno.ENOENT, "no such object", str(path)) from None
+        raise FileNotFoundError(errno.ENOENT, "no such object", address) from None
     except (OSError, ValueError, BotoCoreError) as error:
-        raise ConflictError("storage_failed", f"{path}: {' '.join(str(error).split())}") from None
+        reason = " ".join(str(error).split())
+        raise ConflictError("storage_failed", f"{address}: {reason}") from None
 
 
 def missing_extra(subject: str) -> ConflictError:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 from distributed import Client
+from s3fs import S3FileSystem
 
+from tests.support.cli import umi
 from tests.support.datasets import export, frame_numbers, only, video_of
 from tests.support.destinations import s3_source
 from tests.support.episodes import drop, garble, write_episode
@@ -18,6 +20,8 @@ from umi_daemon.export.dataset.write import export_dataset
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.sources import find_episode_files
 from umi_daemon.export.prepare import cluster as clustering
+from umi_daemon.export.prepare.s3 import located, open_ranges
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import write_json
@@ -30,13 +34,24 @@ CAMERAS = only("left_wrist", "left_tactile_left")
 JOBS = 8  # two of those and two eyes, in each of two episodes
 
 
+class FastClock(Clock):
+    """Patience runs out at once, while Dask's own timeouts stay long enough for a busy machine."""
+
+    def now_ns(self):
+        return 1000 * super().now_ns()
+
+
 class Cluster:
     def __init__(self, folder):
-        self.folder, self.workers = folder, []
-        card = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", card)
-        wait_for(lambda: card.exists() and card.read_text().endswith("}"))
-        self.address = json.loads(card.read_text())["address"]
+        self.folder, self.clock = folder, Clock()
+        self.scheduler, self.workers = None, []
+
+    def start_scheduler(self):
+        address_file = self.folder / "scheduler.json"
+        address_file.unlink(missing_ok=True)
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", address_file)
+        wait_for(lambda: address_file.exists() and address_file.read_text().endswith("}"))
+        self.address = json.loads(address_file.read_text())["address"]
         self.client = Client(self.address, timeout=PATIENCE_S, set_as_default=False)
 
     def _start(self, role, *options):
@@ -44,7 +59,9 @@ class Cluster:
         with (self.folder / "dask.log").open("a") as log:
             return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
 
-    def staff(self, count):
+    def start_workers(self, count):
+        if not self.scheduler:
+            self.start_scheduler()
         options = ("--no-nanny", "--nthreads", "1", "--local-directory", self.folder)
         while len(self.workers) < count:
             self.workers.append(self._start("worker", self.address, *options))
@@ -61,17 +78,20 @@ class Cluster:
         return sum(self.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     def export(self, source, out, progress=unobserved, **options):
-        with clustering.cluster_preparer(self.address, out.parent / "cache", "auto") as preparer:
+        cache = out.parent / "cache"
+        with clustering.cluster_preparer(self.address, cache, "auto", self.clock) as preparer:
             files = find_episode_files([Path(source)])
             return export_dataset(
                 files, out, ExportOptions(**CAMERAS, **options), preparer, progress
             )
 
-    def close(self):
-        self.client.close()
-        for process in (*self.workers, self.scheduler):
-            process.kill()
-            process.wait()
+    def stop(self):
+        if self.scheduler:
+            self.client.close()
+            for process in (self.scheduler, *self.workers):
+                process.kill()
+                process.wait()
+        self.scheduler, self.workers = None, []
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +126,12 @@ def bucket(takes):
 def running(bucket, tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     yield cluster
-    cluster.close()
+    cluster.stop()
 
 
 @pytest.fixture
 def cluster(running):
-    running.staff(2)
+    running.start_workers(2)
     return running
 
 
@@ -135,13 +155,8 @@ def refusal(action, *arguments, **options):
 def test_the_command_makes_the_local_dataset_out_of_s3(cluster, bucket, local, tmp_path):
     before = cluster.jobs_run()
     left_out = ",".join(CAMERAS["without_cameras"])
-    command = [sys.executable, "-m", "umi_daemon", "export", bucket, "--out", tmp_path / "set"]
-    done = subprocess.run(
-        [*command, "--scheduler", cluster.address, "--without-camera", left_out],
-        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
+    command = ["export", bucket, "--out", tmp_path / "set", "--without-camera", left_out]
+    done = umi(*command, "--scheduler", cluster.address, env={"XDG_CACHE_HOME": str(tmp_path)})
     assert done.returncode == 0, done.stderr
     assert f"note: {bucket}/day 1/episode_2.mcap: it failed its review" in done.stderr
     assert all(line.startswith("note: ") for line in done.stderr.splitlines())
@@ -208,38 +223,32 @@ def test_losing_every_worker_ends_the_export_and_a_rerun_does_the_rest(
     def kill_all(stage, done, total):
         while prepared(tmp_path) and running.workers:
             running.kill_worker()
-            monkeypatch.setattr(clustering, "PATIENCE_S", 2)
 
-    running.staff(len(running.workers) or 1)
+    monkeypatch.setattr(running, "clock", FastClock())
+    running.start_workers(len(running.workers) or 1)
     assert refusal(running.export, takes, tmp_path / "set", kill_all).code == "no_worker"
     assert "`dask worker`" in refusal(running.export, takes, tmp_path / "set").message
     assert not (tmp_path / "set").exists()
     monkeypatch.undo()
     kept = len(prepared(tmp_path))
-    running.staff(1)
+    running.start_workers(1)
     running.export(takes, tmp_path / "set")
     assert running.jobs_run() == JOBS - kept
     assert content(tmp_path / "set") == local
 
 
-def test_losing_the_scheduler_ends_the_export(takes, tmp_path, monkeypatch):
-    cluster = Cluster(tmp_path)
-
+def test_losing_the_scheduler_ends_the_export(running, takes, tmp_path, monkeypatch):
     def kill(stage, done, total):
         if stage == "transcoding":
-            cluster.scheduler.kill()
+            running.stop()
             monkeypatch.setattr(clustering, "PATIENCE_S", 1)
 
-    try:
-        cluster.staff(1)
-        cluster.client.close()
-        assert refusal(cluster.export, takes, tmp_path / "set", kill).code == "no_scheduler"
-    finally:
-        cluster.close()
+    running.start_workers(len(running.workers) or 1)
+    assert refusal(running.export, takes, tmp_path / "set", kill).code == "no_scheduler"
 
 
 def connect(address):
-    with clustering.cluster_preparer(address, Path("unused"), "auto"):
+    with clustering.cluster_preparer(address, Path("unused"), "auto", Clock()):
         pass
 
 
@@ -275,3 +284,20 @@ def test_a_store_that_refuses_is_never_skipped_as_a_damaged_file(bucket, tmp_pat
     error = refusal(export, files, tmp_path / "set", skip_blocked=True)
     assert error.code == "storage_failed"
     assert error.message.startswith(f"{files[0]}: ")
+
+
+def test_foreseen_ranges_are_fetched_together_and_nothing_else_is(bucket, takes, monkeypatch):
+    name, sizes, batches = "day 1/episode_0.mcap", dict.fromkeys(range(0, 4000, 100), 10), []
+    whole, cat_ranges = (takes / name).read_bytes(), S3FileSystem._cat_ranges
+
+    async def noted(store, paths, starts, ends, **options):
+        batches.append([end - start for start, end in zip(starts, ends, strict=True)])
+        return await cat_ranges(store, paths, starts, ends, **options)
+
+    monkeypatch.setattr(S3FileSystem, "_cat_ranges", noted)
+    monkeypatch.setattr(S3FileSystem, "cachable", False)  # an instance binds it when it is made
+    with open_ranges(located(Path(bucket, name)), sizes) as file:
+        for offset, size in sizes.items():
+            file.seek(offset)
+            assert file.read(size) == whole[offset : offset + size]
+    assert batches == [[10] * 32, [10] * 8]
