@@ -2,7 +2,10 @@
 
 import itertools
 import math
+import subprocess
+import sys
 import time
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -10,7 +13,8 @@ import psutil
 from benchmarks.report import Figure, main
 from tests.support.background import in_background
 from tests.support.robot import RobotCell
-from umi_daemon.client import Client
+from tests.support.waiting import wait_for
+from umi_daemon.client import Client, ClientError
 
 HZ, JOINTS, SECONDS = 1000, 14, 10
 
@@ -24,10 +28,32 @@ def move(client, done):
         client.publish("action_qpos", [math.cos(tick / HZ + joint) for joint in range(JOINTS)])
 
 
+@contextmanager
+def served_by_a_process(cell, client):
+    def answers():
+        with suppress(ClientError):
+            return client.status()
+
+    cell.stop_daemon()
+    command = [sys.executable, "-m", "umi_daemon", "serve", "--config", cell.config_file]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+        try:
+            wait_for(answers)
+            yield daemon
+        finally:
+            daemon.terminate()
+
+
 def measure(setup):
-    with RobotCell(setup.scratch / "robot") as cell, Client(cell.url) as client:
-        task = cell.new_robot_task(arms={"main": [f"j{joint}" for joint in range(JOINTS)]})
-        processes = {"publisher": psutil.Process(), "daemon": psutil.Process(cell.daemon.pid)}
+    with (
+        RobotCell(setup.scratch / "robot") as cell,
+        Client(cell.url) as client,
+        served_by_a_process(cell, client) as daemon,
+    ):
+        schema = cell.schema() | {"arms": {"main": [f"j{joint}" for joint in range(JOINTS)]}}
+        project = client.create_project("Arm", "robot", robot=schema)
+        task = client.create_task(project, "wave", "Wave")
+        processes = {"publisher": psutil.Process(), "daemon": psutil.Process(daemon.pid)}
         with in_background(partial(move, client)), client.episode(task):
             for process in processes.values():
                 process.cpu_percent()

@@ -11,7 +11,7 @@ from tests.support.waiting import until
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import ProjectChange
 from umi_daemon.client import Client, ClientError
-from umi_daemon.collect.batch import Batch, Plan
+from umi_daemon.collect.batch import Batch, BatchOptions
 from umi_daemon.collect.interrupts import Interrupts
 from umi_daemon.control.machine import State
 from umi_daemon.model.clock import Clock
@@ -153,8 +153,8 @@ async def test_collection_ends_at_an_attempt_that_outlasts_its_take(data_folder,
         asyncio.run_coroutine_threadsafe(let_pass(controller, 1800), loop).result()
 
     script = SimpleNamespace(reset=lambda _: None, run=run, succeeded=lambda _: True)
-    plan = Plan(data_folder.task.id, 2, 0, None, (1, 1), seed=0, strict=False)
-    batch = Batch(Client(api.url), script, plan, print)
+    options = BatchOptions(data_folder.task.id, 2, 0, None, (1, 1), seed=0, strict=False)
+    batch = Batch(Client(api.url), script, options, print)
     with pytest.raises(ConflictError, match="max_take_minutes"):
         await asyncio.to_thread(batch.run, Interrupts())
-    assert (batch.tally.succeeded, verdicts(data_folder)) == (0, {0: None, 1: "fail"})
+    assert (batch.succeeded, verdicts(data_folder)) == (0, {0: None, 1: "fail"})

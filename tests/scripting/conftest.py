@@ -4,7 +4,7 @@ from tests.support.robot import RobotCell
 from umi_daemon.client import Client
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cell(tmp_path_factory):
     with RobotCell(tmp_path_factory.mktemp("cell")) as cell:
         yield cell
@@ -12,7 +12,7 @@ def cell(tmp_path_factory):
 
 @pytest.fixture
 def client(cell):
-    with Client(cell.url) as client:
+    with Client(cell.url, clock=cell.clock) as client:
         yield client
 
 

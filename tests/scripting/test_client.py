@@ -1,13 +1,12 @@
 import math
 import socket
-import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
 
 from tests.support.datasets import meta, rows
+from tests.support.virtual_time import VirtualClock
 from tests.support.waiting import wait_for
 from umi_daemon.client import Client, ClientError
 from umi_daemon.recording.reader import EpisodeReader
@@ -17,11 +16,6 @@ def refusal(call, *arguments, **options):
     with pytest.raises(ClientError) as raised:
         call(*arguments, **options)
     return raised.value
-
-
-def await_readings(cell):
-    began = cell.status()["recording"]["elapsed_s"]
-    wait_for(lambda: cell.status()["recording"]["frames"] > 30 * began + 6)
 
 
 def started_alone(cell, client, task):
@@ -37,12 +31,12 @@ def started_alone(cell, client, task):
 
 def test_a_block_that_ends_is_saved_and_one_that_raises_leaves_nothing(cell, client, task):
     with pytest.raises(ZeroDivisionError), client.episode(task):
-        await_readings(cell)
+        cell.let_run(0.25)
         raise ZeroDivisionError
     with client.episode(task) as dropped:
         dropped.discard()
     with client.episode(task) as take:
-        await_readings(cell)
+        cell.let_run(0.25)
         take.mark("reach", succeeded=np.False_)
     assert dropped.episode is None
     assert client.episodes(task) == [take.episode]
@@ -55,7 +49,7 @@ def test_a_block_that_ends_is_saved_and_one_that_raises_leaves_nothing(cell, cli
 
 def test_a_robot_has_gates_of_its_own_and_needs_only_its_state_to_start(cell, client):
     task = cell.new_robot_task()
-    wait_for(lambda: list(cell.failing_gates()) == ["streams"])
+    cell.wait_for(lambda: list(cell.failing_gates()) == ["streams"])
     status = client.status()
     assert [gate["id"] for gate in status["gates"]] == ["disk", "task", "streams", "cameras"]
     error = refusal(client.episode, task, wait_s=0)
@@ -96,18 +90,21 @@ def test_a_robots_faults_are_flagged_through_the_wire(cell, client):
     }
 
 
-def test_a_killed_script_leaves_no_demonstration_and_the_next_one_can_start(cell, client, task):
-    program = (
-        "import sys; from umi_daemon.client import Client\n"
-        f"with Client({cell.url!r}).episode({task!r}, lease_s=1): sys.stdin.read()"
-    )
-    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as script:
-        cell.wait_for_state("recording")
-        wait_for(lambda: cell.status()["recording"]["elapsed_s"] > 1.5)  # so it was renewed
-        script.kill()
+def test_a_script_that_dies_leaves_no_demonstration_and_the_next_one_can_start(cell, client, task):
+    cell.wait_until_ready()
+    scripts_clock = VirtualClock()
+    abandoned = Client(cell.url, clock=scripts_clock).episode(task)
+    for _ in range(6):  # longer than the lease
+        cell.let_run(1)
+        wait_for(scripts_clock.sleepers)
+        scripts_clock.advance(1.01)
+        wait_for(scripts_clock.sleepers)
+    assert cell.status()["state"] == "recording"
+    cell.let_run(4)  # and the script renews it no more
     client.episode(task).discard()
     assert [episode["discard"]["reason"] for episode in cell.episodes()] == ["lease_expired"]
     assert cell.get(f"/tasks/{task}")["episodes"] == 0
+    abandoned.discard()
 
 
 @pytest.mark.parametrize(
@@ -116,7 +113,7 @@ def test_a_killed_script_leaves_no_demonstration_and_the_next_one_can_start(cell
 )
 def test_a_take_that_somebody_else_ends_is_no_success(cell, client, task, command, code, states):
     take = client.episode(task)
-    await_readings(cell)
+    cell.let_run(0.25)
     cell.post(f"/recording/{command}", {"episode_id": take.id})  # as the console does
     assert refusal(take.save).code == code
     assert [episode.state for episode in client.episodes(task)] == states
@@ -127,7 +124,7 @@ def test_a_trial_is_replaced_only_by_a_saved_one_and_exports_with_its_score(
 ):
     def record(trial, score, keep=True):
         with client.episode(task, trial=trial) as take:
-            await_readings(cell)
+            cell.let_run(0.25)
             take.score = score
             if not keep:
                 take.discard()
@@ -146,7 +143,7 @@ def test_a_trial_is_replaced_only_by_a_saved_one_and_exports_with_its_score(
 
 def test_a_take_that_lost_vectors_is_not_saved(cell, client, task, monkeypatch):
     take = client.episode(task)
-    await_readings(cell)
+    cell.let_run(0.25)
     monkeypatch.setattr("umi_daemon.client.publisher.MAX_WAITING_VECTORS", 0)
     client.publish("eef", [1])
     monkeypatch.undo()
@@ -158,12 +155,12 @@ def test_a_save_that_is_interrupted_leaves_the_take_to_be_rescued(cell, client, 
     def interrupt():
         raise KeyboardInterrupt
 
-    take = client.episode(task, lease_s=1)
-    await_readings(cell)
+    take = client.episode(task)
+    cell.let_run(0.25)
     with pytest.raises(KeyboardInterrupt), monkeypatch.context() as patch:
         patch.setattr(client._publisher, "flush", interrupt)
         take.save()
-    [episode] = wait_for(cell.episodes)
+    [episode] = cell.wait_for(cell.episodes)
     assert cell.post(f"/episodes/{episode['id']}/rescue")["state"] == "ready"
 
 

@@ -1,22 +1,22 @@
 import os
 import pty
 import re
-import signal
 import subprocess
+import sys
 import termios
 import tomllib
 
 import pytest
 
+from tests.support.cli import umi
 from tests.support.datasets import meta
 from tests.support.episodes import ROBOT
-from tests.support.rig import Rig
-from tests.support.robot import RobotCell
+from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.recording.reader import EpisodeReader
 
 SCRIPT = """
-import time
+import signal
 from pathlib import Path
 
 def reset(attempt):
@@ -29,14 +29,14 @@ def run(attempt):
 def succeeded(attempt):
     return {succeeded}
 """
-# Attempt 1 and later announce themselves, and then never end.
-STUCK = "time.sleep(0.3); attempt.number and (Path(f'at{attempt.number}').touch(), time.sleep(600))"
+# Each attempt announces itself, and only the first ever ends.
+STUCK = "Path(f'at{attempt.number}').touch(); attempt.sleep(600 if attempt.number else 0.2)"
 
 
 @pytest.fixture
 def script(tmp_path):
     def write(**parts):
-        usual = {"reset": "pass", "subtask": True, "run": "time.sleep(0.3)", "succeeded": True}
+        usual = {"reset": "pass", "subtask": True, "run": "attempt.sleep(0.2)", "succeeded": True}
         (tmp_path / "script.py").write_text(SCRIPT.format(**usual | parts))
         return tmp_path / "script.py"
 
@@ -53,7 +53,7 @@ def marks(cell):
 
 def test_a_batch_in_which_a_third_fail_ends_with_exactly_n_episodes(cell, task, script, tmp_path):
     flaky = script(
-        run="time.sleep(0.3); assert attempt.number != 4, 'slipped'",
+        run="attempt.sleep(0.2); assert attempt.number != 4, 'slipped'",
         succeeded="attempt.number % 3 != 1",
     )
     share = tmp_path / "share"
@@ -73,7 +73,11 @@ def test_a_batch_in_which_a_third_fail_ends_with_exactly_n_episodes(cell, task, 
 @pytest.mark.parametrize(
     ("parts", "options", "cause"),
     [
-        ({"run": "time.sleep(600)"}, ["--time-limit", 0.2], "2 failed attempts in a row: over the"),
+        (
+            {"run": "attempt.sleep(99)"},
+            ["--time-limit", 0.2],
+            "2 failed attempts in a row: over",
+        ),
         ({"subtask": False}, ["--strict"], "subtask attempt 1 failed"),
         ({"reset": "1 / 0"}, [], "script.py:6: ZeroDivisionError"),
     ],
@@ -98,19 +102,17 @@ def test_a_dry_run_records_nothing_and_a_seed_repeats_its_speeds(cell, task, scr
     assert cell.episodes() == []
 
 
-def test_ctrl_c_keeps_what_was_saved_and_drops_the_attempt(cell, task, script, tmp_path):
-    command = cell.collect_command(script(run=STUCK, subtask=False), "--episodes", 5)
-    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as run:
-        wait_for((tmp_path / "at1").exists)
-        run.send_signal(signal.SIGINT)
-        assert run.wait(PATIENCE_S) == 130
+def test_ctrl_c_keeps_what_was_saved_and_drops_the_attempt(cell, task, script):
+    run = "attempt.sleep(0.2); attempt.number and signal.raise_signal(signal.SIGINT)"
+    assert cell.collect(script(run=run, subtask=False), "--episodes", 5).returncode == 130
     assert marks(cell) == [("attempt 0", False)]
 
 
 def test_keys_redo_and_finish_and_the_terminal_is_given_back(cell, task, script, tmp_path):
     keyboard, terminal = pty.openpty()
     before = termios.tcgetattr(terminal)
-    command = cell.collect_command(script(run=STUCK), "--episodes", 5, "--retries", 0)
+    options = ["--url", cell.url, "--episodes", "5", "--retries", "0"]
+    command = [sys.executable, "-m", "umi_daemon", "collect", script(run=STUCK), *options]
     with subprocess.Popen(command, cwd=tmp_path, stdin=terminal) as run:
         for number, key in enumerate([b"R", b"\x1b[D", b"q"], 1):
             wait_for((tmp_path / f"at{number}").exists)
@@ -139,16 +141,16 @@ def test_a_mistake_gets_one_line_before_anything_moves(cell, tmp_path, arguments
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    config = {"export": {"prepare_between_takes": False}}
-    with Rig(tmp_path_factory.mktemp("rig"), config=config) as rig:
+    with VirtualRig(tmp_path_factory.mktemp("rig")) as rig:
         yield rig
 
 
 def test_pick_and_place_retries_a_missed_grasp_on_the_simulated_rig(rig):
     rig.new_task()
-    options = ["--sim", rig.sim.control_url, "--speed", "3", "3", "--seed", "21"]
-    command = RobotCell.collect_command(rig, "pick-and-place", *options)
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    rig.wait_until_ready()
+    options = ["--url", rig.url, "--sim", rig.sim.control_url, "--speed", 3, 3, "--seed", 21]
+    with rig.loop.at_speed(1):
+        done = umi("collect", "pick-and-place", *options, clock=rig.clock)
     assert "attempt 0 at 3.00x: failed: the success check said no" in done.stderr, done.stderr
     assert marks(rig)[-2:] == [("Pick up the block", True), ("Put the block on the tray", True)]
     assert rig.get(f"/tasks/{rig.task_id}")["episodes"] == 1
@@ -156,10 +158,10 @@ def test_pick_and_place_retries_a_missed_grasp_on_the_simulated_rig(rig):
 
 def test_a_missing_gripper_is_no_fault_while_a_robot_is_recorded(rig):
     rig.sim.fault("unplug", "left_gripper")
-    wait_for(lambda: rig.sim.state()["leds"]["right"]["colour"] == "red")
+    rig.wait_for(lambda: rig.sim.state()["leds"]["right"]["colour"] == "red")
     rig.new_task("robot", robot=ROBOT | {"cameras": {"top": rig_camera(rig)}})
-    wait_for(lambda: rig.sim.state()["leds"]["right"]["colour"] == "green")
-    wait_for(lambda: list(rig.failing_gates()) == ["streams"])
+    rig.wait_for(lambda: rig.sim.state()["leds"]["right"]["colour"] == "green")
+    rig.wait_for(lambda: list(rig.failing_gates()) == ["streams"])
 
 
 def rig_camera(rig):

@@ -1,5 +1,4 @@
 import threading
-import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -8,8 +7,11 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from tests.support.background import in_background
 from tests.support.datasets import export, frame_numbers, meta, rows
 from tests.support.episodes import write_episode
+from tests.support.virtual_time import VirtualClock
+from tests.support.waiting import wait_for
 from umi_daemon.collect.replay import Replay
 
 COLUMNS = ("observation.state", "observation.eef", "action", "action.eef")
@@ -45,19 +47,28 @@ def test_a_replay_gives_back_the_rows_and_pictures_of_its_source(cell, tmp_path,
 def test_a_replay_that_lags_dates_no_row_before_its_run(tmp_path):
     """Such a row would fall before the take, and be missing from the dataset."""
     export([write_episode(tmp_path / "0.mcap", "robot", 0.5)], tmp_path / "source")
-    released, commands_ns = threading.Event(), []
+    clock, commands_ns = VirtualClock(), []
+    stuck, released = threading.Event(), threading.Event()
 
     def publish(stream, values, stamp_ns):
+        stuck.set()
         released.wait()
         if stream == "action_qpos":
             commands_ns.append(stamp_ns)
 
+    def catch_up(done):
+        wait_for(clock.sleepers)  # the run, which waits for its end
+        released.set()
+        clock.advance(1)
+
+    client = SimpleNamespace(publish=publish, clock=clock)
     with ExitStack() as cleanup:
-        replay = Replay(tmp_path / "source", 0, 1, SimpleNamespace(publish=publish), cleanup)
-        time.sleep(0.2)  # the ticks that fall due meanwhile are the lag
-        threading.Timer(0.1, released.set).start()
-        began_ns = time.monotonic_ns()
-        replay.run(SimpleNamespace(speed=1))
+        replay = Replay(tmp_path / "source", 0, 1, client, cleanup)
+        wait_for(stuck.is_set)
+        clock.advance(0.2)  # the ticks that fall due meanwhile are the lag
+        began_ns = clock.now_ns()
+        with in_background(catch_up):
+            replay.run(SimpleNamespace(speed=1))
     assert len(commands_ns) == 15
     assert commands_ns[0] >= began_ns
 

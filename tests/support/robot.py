@@ -1,18 +1,19 @@
 """A daemon with no gripper and no headset, a camera for it, and a robot's program."""
 
+import asyncio
 import itertools
 import math
-import subprocess
 import sys
-import threading
-import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import chdir, contextmanager, suppress
+from unittest.mock import patch
 
-from tests.support.background import in_background
+from aiohttp import web
+
+from tests.support.cli import umi
 from tests.support.daemon import Daemon
 from tests.support.episodes import numbered_jpeg
-from umi_daemon.client import Client
+from tests.support.pools import ThreadPool
+from umi_daemon.devices.robot import Vector
 
 SIZE = (160, 120)
 JOINTS = ["shoulder", "elbow", "gripper"]
@@ -24,37 +25,21 @@ COLUMNS = {
 }
 
 
-class _Camera(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.add((self.path, self.headers["Authorization"]))
-        with suppress(OSError):
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n")
-            self.wfile.write(b"Content-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n--b\r\n")
-            for number in itertools.count():
-                jpeg = numbered_jpeg(number % 64, SIZE, 0)
-                self.wfile.write(b"Content-Length: %d\r\n\r\n%b\r\n--b\r\n" % (len(jpeg), jpeg))
-                time.sleep(1 / 32)
-
-
 class RobotCell(Daemon):
+    """The camera and the arm run on the daemon's loop, so a busy machine starves neither."""
+
     def __init__(self, folder, **config):
-        export = {"prepare_between_takes": False, "workers": 1}
-        super().__init__(folder, **{"export": export} | config)
-        self._names = itertools.count(1)
-        self._camera = ThreadingHTTPServer(("127.0.0.1", 0), _Camera)
-        self.camera_requests = self._camera.requests = set()
-        threading.Thread(target=self._camera.serve_forever, args=[0.05], daemon=True).start()
-        self.camera_url = f"http://127.0.0.1:{self._camera.server_port}/"
+        super().__init__(folder, new_pool=ThreadPool, **{"export": {"workers": 1}} | config)
+        self.camera_requests = set()
+        self.beside(self._serve_camera)
         self.start_daemon()
 
-    def close(self):
-        super().close()
-        self._camera.shutdown()
-        self._camera.server_close()
-
     def new_robot_task(self, **changes):
+        return self.new_task("robot", robot=self.schema() | changes)
+
+    def schema(self):
         camera = {"source": self.camera_url, "width": SIZE[0], "height": SIZE[1], "fps": 30}
-        schema = {
+        return {
             "robot_type": "bench_arm",
             "fps": 30,
             "min_episode_frames": 1,
@@ -62,27 +47,50 @@ class RobotCell(Daemon):
             "cameras": {"top": camera},
             "columns": COLUMNS,
         }
-        return self.new_task("robot", robot=schema | changes)
 
     @contextmanager
     def moving(self):
-        """Publishes joints, and commands that lead them, for as long as the block runs."""
+        """The daemon gets joints, and commands that lead them, for as long as the block runs."""
 
-        def move(done):
-            while not done.wait(0.01):
-                now_s = time.monotonic()
-                client.publish("qpos", [math.sin(now_s + i) for i in range(3)])
-                client.publish("action_qpos", [math.sin(now_s + i + 0.2) for i in range(3)])
+        async def move():
+            while True:
+                now_s, now_ns = self.clock.now_s(), self.clock.now_ns()
+                for stream, lead_s in (("qpos", 0), ("action_qpos", 0.2)):
+                    values = [math.sin(now_s + joint + lead_s) for joint in range(3)]
+                    vector = Vector(stream=stream, values=values, stamp_ns=now_ns)
+                    self.backpack.rig.robot.receive([vector], now_ns)
+                await asyncio.sleep(0.02)
 
-        with Client(self.url) as client, in_background(move):
+        async def begin():
+            return asyncio.create_task(move())
+
+        moves = self.on_loop(begin())
+        try:
             yield
+        finally:
+            self.loop.call_soon_threadsafe(moves.cancel)
 
-    def collect_command(self, *arguments):
-        command = [sys.executable, "-m", "umi_daemon", "collect", "--url", self.url]
-        return [*command, *map(str, arguments)]
+    def collect(self, *arguments, cwd="."):
+        with chdir(cwd), patch.object(sys, "path", [*sys.path]):  # which gains the script's folder
+            return umi("collect", "--url", self.url, *arguments, clock=self.clock)
 
-    def collect(self, *arguments, **options):
-        command = self.collect_command(*arguments)
-        return subprocess.run(
-            command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options
+    async def _serve_camera(self, stack):
+        runner = web.ServerRunner(web.Server(self._stream), shutdown_timeout=0.1)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        self.camera_url = f"http://127.0.0.1:{runner.addresses[0][1]}/"
+
+    async def _stream(self, request):
+        self.camera_requests.add((request.raw_path, request.headers.get("Authorization")))
+        response = web.StreamResponse(
+            headers={"Content-Type": "multipart/x-mixed-replace;boundary=b"}
         )
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            await response.write(b"--b\r\n")
+            for number in itertools.count():
+                jpeg = numbered_jpeg(number % 64, SIZE, 0)
+                await response.write(b"Content-Length: %d\r\n\r\n%b\r\n--b\r\n" % (len(jpeg), jpeg))
+                await asyncio.sleep(1 / 32)
+        return response

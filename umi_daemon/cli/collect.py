@@ -12,8 +12,8 @@ from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.cli.uploads import find_task, follow
 from umi_daemon.client import Client, Job
 from umi_daemon.client.connection import Connection, Json
-from umi_daemon.collect.batch import Batch, Plan
-from umi_daemon.collect.interrupts import Request, listening
+from umi_daemon.collect.batch import Batch, BatchOptions
+from umi_daemon.collect.interrupts import Reason, listening
 from umi_daemon.collect.script import Script, load_script
 from umi_daemon.export.plan.options import ExportFormat, ExportOptions
 from umi_daemon.model.errors import ConflictError, InvalidInputError
@@ -58,43 +58,43 @@ def collect(
 ) -> None:
     """Run a script again and again, and keep the attempts that succeed."""
     if not SLOWEST <= speed[0] <= speed[1] <= FASTEST:
-        raise _wrong(f"--speed: needs MIN, then MAX, both from {SLOWEST} to {FASTEST}")
+        raise _invalid(f"--speed: needs MIN, then MAX, both from {SLOWEST} to {FASTEST}")
     if dry_run and (export or upload):
-        raise _wrong("--dry-run records nothing to export or upload")
+        raise _invalid("--dry-run records nothing to export or upload")
     chosen = read_json(options, ExportOptions) if options else ExportOptions()
     conversion = chosen.model_dump(mode="json") | {"format": dataset_format or chosen.format}
     daemon = Connection(url, token)
-    _check_outlets(daemon, export, upload)
+    _check_destinations(daemon, export, upload)
     task_id = find_task(daemon, task) if task and not dry_run else None
     seed = secrets.randbelow(1_000_000) if seed is None else seed
 
     with ExitStack() as cleanup:
         client = cleanup.enter_context(Client(url, token))
-        performer: Script
+        loaded: Script
         if script == "replay":
-            performer = replay = _replay(dataset, source_episode, step, client, cleanup)
+            loaded = replay = _replay(dataset, source_episode, step, client, cleanup)
             task_id = None if dry_run else replay.connect(daemon, task_id)
         elif script == "pick-and-place":
-            performer = _pick_and_place(sim, cleanup)
+            loaded = _pick_and_place(sim, cleanup)
         else:
-            performer = load_script(Path(script))
+            loaded = load_script(Path(script))
         task_id = None if dry_run else task_id or _selected_task(client)
-        plan = Plan(task_id, episodes, retries, time_limit, speed, seed, strict)
-        saved = _run(client, performer, plan)
-    if task_id and saved:
-        _deliver(daemon, task_id, conversion, export, upload)
+        asked = BatchOptions(task_id, episodes, retries, time_limit, speed, seed, strict)
+        succeeded = _run(client, loaded, asked)
+    if task_id and succeeded:
+        _export_and_upload(daemon, task_id, conversion, export, upload)
 
 
-def _wrong(message: str) -> InvalidInputError:
+def _invalid(message: str) -> InvalidInputError:
     return InvalidInputError("invalid_option", message)
 
 
-def _check_outlets(daemon: Connection, export: Path | None, upload: str | None) -> None:
+def _check_destinations(daemon: Connection, export: Path | None, upload: str | None) -> None:
     """Before the night's work, not after it."""
     if export and export.exists() and (export.is_file() or any(export.iterdir())):
-        raise _wrong(f"--export: {export} exists, and is not an empty folder")
+        raise _invalid(f"--export: {export} exists, and is not an empty folder")
     if upload and upload not in (known["name"] for known in daemon.items("/destinations")):
-        raise _wrong(f"--upload: there is no destination {upload!r}")
+        raise _invalid(f"--upload: there is no destination {upload!r}")
 
 
 def _selected_task(client: Client) -> str:
@@ -109,7 +109,7 @@ def _replay(
     from umi_daemon.collect.replay import Replay
 
     if root is None:
-        raise _wrong("replay needs --dataset DIR")
+        raise _invalid("replay needs --dataset DIR")
     return Replay(root, episode, step, client, cleanup)
 
 
@@ -118,15 +118,15 @@ def _pick_and_place(control_url: str | None, cleanup: ExitStack) -> Script:
     from umi_daemon.sim.remote import Controls
 
     if not (control_url and control_url.strip().lower().startswith("http://")):
-        raise _wrong("pick-and-place needs --sim URL, the simulator's address")
+        raise _invalid("pick-and-place needs --sim URL, the simulator's address")
     script = PickAndPlace(Controls(control_url.strip().rstrip("/")))
     script.release()  # which also shows that the simulator answers
     cleanup.callback(script.release)
     return script
 
 
-def _run(client: Client, script: Script, plan: Plan) -> int:
-    """Returns how many episodes it saved."""
+def _run(client: Client, script: Script, options: BatchOptions) -> int:
+    """Returns how many attempts succeeded."""
     from rich import console, progress
 
     terminal = console.Console(
@@ -144,29 +144,27 @@ def _run(client: Client, script: Script, plan: Plan) -> int:
         redirect_stdout=sys.stdout.isatty(),
         speed_estimate_period=3600,
     )
-    line = bar.add_task("", total=plan.episodes, failed=0)
+    line = bar.add_task("", total=options.episodes, failed=0)
 
     def tell(news: str) -> None:
-        bar.update(line, completed=batch.tally.succeeded, failed=batch.tally.failed)
+        bar.update(line, completed=batch.succeeded, failed=batch.failed)
         terminal.print(news)
 
-    batch = Batch(client, script, plan, tell)
+    batch = Batch(client, script, options, tell)
     try:
         with listening() as interrupts, bar:
-            tell(f"seed {plan.seed}")
+            tell(f"seed {options.seed}")
             batch.run(interrupts)
     finally:
-        tally, done = batch.tally, "saved" if plan.task_id else "succeeded in a dry run"
-        suspect = sum(bool(episode.flags) for episode in tally.episodes)
-        echo(
-            f"{tally.succeeded} of {plan.episodes} {done}, {suspect} suspect; {tally.failed} failed"
-        )
-    if interrupts.ending is Request.QUIT:
+        done = "saved" if options.task_id else "succeeded in a dry run"
+        others = f"{batch.suspect} suspect; {batch.failed} failed"
+        echo(f"{batch.succeeded} of {options.episodes} {done}, {others}")
+    if interrupts.ending is Reason.QUIT:
         raise Exit(INTERRUPTED_STATUS)
-    return len(tally.episodes)
+    return batch.succeeded
 
 
-def _deliver(
+def _export_and_upload(
     daemon: Connection, task_id: str, conversion: Json, export: Path | None, upload: str | None
 ) -> None:
     if export:

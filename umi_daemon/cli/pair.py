@@ -1,9 +1,9 @@
-import time
 from typing import Annotated
 
 from typer import Option, echo
 
 from umi_daemon.cli.options import ConfigFile
+from umi_daemon.model.clock import Clock
 
 
 def pair(
@@ -35,7 +35,7 @@ def pair(
         for line in pairings.listing():
             echo(line)
     else:
-        code, url = pairings.new_code(time.time()), server.http.public_url
+        code, url = pairings.new_code(Clock().wall_s()), server.http.public_url
         segno.make_qr(f"{url}/#pair={code}").terminal(compact=True)
         echo(f"Scan this, or open {url} and type {code[:4]} {code[4:]}.")
         echo(f"The code pairs one browser, within {CODE_LIFE_S // 60} minutes.")

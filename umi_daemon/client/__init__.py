@@ -10,19 +10,18 @@ Every call blocks until the daemon has answered, except `publish`. Every failure
 
 import logging
 import threading
-import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import quote
 
-from umi_daemon.client.connection import Connection, Json
+from umi_daemon.client.connection import ClientError, Connection, Json
 from umi_daemon.client.publisher import Publisher
-from umi_daemon.model.errors import UmiError
+from umi_daemon.model.clock import Clock
 
 __all__ = ["Client", "ClientError", "Episode", "Job", "Take"]
 
@@ -32,18 +31,6 @@ _LASTING_GATES = ("disk", "task")  # no wait mends these
 _LIMITS = ("take_limit", "disk_nearly_full")
 
 _log = logging.getLogger(__name__)
-
-
-class ClientError(UmiError):
-    """`code` is stable: a gate's id, the API's code, or `unreachable`. `message` is for people."""
-
-
-@contextmanager
-def _public_errors() -> Iterator[None]:
-    try:
-        yield
-    except UmiError as error:
-        raise ClientError(error.code, error.message) from None
 
 
 @dataclass(frozen=True)
@@ -78,7 +65,7 @@ class Take:
         self._publisher = publisher
         self._lost_before = publisher.lost
         self._ended = threading.Event()
-        threading.Thread(target=self._hold, args=[lease_s], name="umi-lease", daemon=True).start()
+        threading.Thread(target=self._renew, args=[lease_s], name="umi-lease", daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -89,12 +76,10 @@ class Take:
         elif not self._ended.is_set():
             self.save()
 
-    @_public_errors()
     def mark(self, name: str = "", succeeded: bool = True) -> None:
         """Ends a subtask here, with its name and outcome. The next one begins."""
         self._command("mark", name=name, succeeded=succeeded)
 
-    @_public_errors()
     def save(self) -> Episode:
         """Returns once the episode is on the disk, with all that was published before the call.
 
@@ -108,9 +93,9 @@ class Take:
             self._ended.set()  # if the daemon was not told, the lease runs out
         self._note_limit(answer["stopped_by"])
         if lost:
-            raise UmiError("vectors_lost", f"{lost} vectors lost: {self._publisher.problem}")
+            raise ClientError("vectors_lost", f"{lost} vectors lost: {self._publisher.problem}")
         if discard := answer["discard"]:
-            raise UmiError(discard["reason"], f"The take was discarded. {discard['detail']}")
+            raise ClientError(discard["reason"], f"The take was discarded. {discard['detail']}")
         self.episode = _episode(answer)
         return self.episode
 
@@ -121,18 +106,18 @@ class Take:
         """
         if not self._ended.is_set():
             self._ended.set()
-            with suppress(UmiError):
+            with suppress(ClientError):
                 self._command("cancel")
 
-    def _hold(self, lease_s: float) -> None:
-        while not self._ended.wait(lease_s / _RENEWALS_PER_LEASE):
-            with suppress(UmiError):  # `save` will say what became of the take
+    def _renew(self, lease_s: float) -> None:
+        while not self._daemon.clock.wait(self._ended, lease_s / _RENEWALS_PER_LEASE):
+            with suppress(ClientError):  # `save` will say what became of the take
                 self._command("renew")
 
     def _command(self, command: str, **fields: object) -> Json:
         try:
             return self._daemon.post(f"/recording/{command}", episode_id=self.id, **fields)
-        except UmiError as error:
+        except ClientError as error:
             self._note_limit(error.code)
             raise
 
@@ -149,21 +134,18 @@ class Job:
         self.id = id
         self._daemon = daemon
 
-    @_public_errors()
     def wait(self, watch: Callable[[dict[str, Any]], None] = lambda job: None) -> dict[str, Any]:
         """Returns the job as the API describes it. `watch` gets the same while it runs."""
         return self._daemon.wait_for_job(self.id, watch)
 
-    @_public_errors()
     def cancel(self) -> None:
         self._daemon.post(f"/jobs/{self.id}/cancel")
 
-    @_public_errors()
     def download(self, folder: str | Path) -> Path:
         """Waits for an export, and puts all of its dataset, or none, in a new or empty folder."""
         folder = Path(folder).expanduser()
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise UmiError("folder_in_use", f"{folder}: exists, and is not an empty folder")
+            raise ClientError("folder_in_use", f"{folder}: exists, and is not an empty folder")
         self.wait()
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent, prefix=".umi-download-") as scratch:
@@ -176,9 +158,9 @@ class Job:
 class Client:
     """A daemon that asks for pairing needs a `token`, from `umi pair --token NAME`."""
 
-    def __init__(self, url: str, token: str | None = None) -> None:
-        with _public_errors():
-            self._daemon = Connection(url, token)
+    def __init__(self, url: str, token: str | None = None, *, clock: Clock | None = None) -> None:
+        self._daemon = Connection(url, token, clock)
+        self.clock = self._daemon.clock
         self._publisher = Publisher(self._daemon)
 
     def __enter__(self) -> Self:
@@ -191,24 +173,20 @@ class Client:
         """Sends what is still waiting, and ends the client's thread."""
         self._publisher.close()
 
-    @_public_errors()
     def status(self) -> dict[str, Any]:
         """The answer of `GET /status`."""
         return self._daemon.get("/status")
 
-    @_public_errors()
     def create_project(self, name: str, capture_mode: str, **settings: object) -> str:
         """Returns its id. The `robot` mode needs a schema, as `robot={...}`."""
         project = self._daemon.post("/projects", name=name, capture_mode=capture_mode, **settings)
         return str(project["id"])
 
-    @_public_errors()
     def create_task(self, project_id: str, name: str, instruction: str, **targets: float) -> str:
         """Returns its id. The targets are `target_episodes` and `target_minutes`."""
-        path = f"/projects/{_level(project_id)}/tasks"
+        path = f"/projects/{_quoted(project_id)}/tasks"
         return str(self._daemon.post(path, name=name, instruction=instruction, **targets)["id"])
 
-    @_public_errors()
     def episode(
         self, task_id: str, *, trial: int | None = None, lease_s: float = 5, wait_s: float = 10
     ) -> Take:
@@ -218,10 +196,10 @@ class Client:
         daemon discards the take after `lease_s`. A `trial` replaces the one of that number,
         unless it fails.
         """
-        deadline_s = time.monotonic() + wait_s
+        deadline_s = self.clock.now_s() + wait_s
         self._select(task_id, deadline_s)
-        while self._devices_are_awaited() and time.monotonic() < deadline_s:
-            time.sleep(_RETRY_S)
+        while self._devices_are_awaited() and self.clock.now_s() < deadline_s:
+            self.clock.sleep(_RETRY_S)
         self._publisher.flush()  # what was published before the take stays out of it
         started = self._daemon.post(
             "/recording/start", task_id=task_id, trial=trial, lease_s=lease_s
@@ -233,13 +211,11 @@ class Client:
 
         `stamp_ns` is when it was measured, on any clock that runs in real time; by default, now.
         """
-        with _public_errors():
-            self._publisher.publish(stream, values, stamp_ns)
+        self._publisher.publish(stream, values, stamp_ns)
 
-    @_public_errors()
     def episodes(self, task_id: str) -> list[Episode]:
         """Oldest first."""
-        return list(map(_episode, self._daemon.items(f"/tasks/{_level(task_id)}/episodes")))
+        return list(map(_episode, self._daemon.items(f"/tasks/{_quoted(task_id)}/episodes")))
 
     def review(self, episode_id: str, passed: bool, note: str | None = None) -> Episode:
         """An episode that fails is left out of exports. Without a `note`, it keeps its own."""
@@ -249,16 +225,14 @@ class Client:
     def score(self, episode_id: str, score: float) -> Episode:
         return self._change(episode_id, score=score)
 
-    @_public_errors()
     def export(self, task_id: str, format: str = "lerobot-v3", **options: object) -> Job:
         """Starts to convert the task's episodes to a dataset. The options are the API's."""
-        job = self._daemon.post(f"/tasks/{_level(task_id)}/exports", format=format, **options)
+        job = self._daemon.post(f"/tasks/{_quoted(task_id)}/exports", format=format, **options)
         return Job(self._daemon, job["id"])
 
-    @_public_errors()
     def upload(self, task_id: str, destination: str | None = None, **options: object) -> Job:
         """Starts to upload what the destination lacks. By default, it is the project's."""
-        path = f"/tasks/{_level(task_id)}/uploads"
+        path = f"/tasks/{_quoted(task_id)}/uploads"
         return Job(self._daemon, self._daemon.post(path, destination=destination, **options)["id"])
 
     def _select(self, task_id: str, deadline_s: float) -> None:
@@ -267,19 +241,18 @@ class Client:
             try:
                 self._daemon.call("PUT", "/target", {"task_id": task_id})
                 return
-            except UmiError as error:
-                if error.code != "busy" or time.monotonic() > deadline_s:
+            except ClientError as error:
+                if error.code != "busy" or self.clock.now_s() > deadline_s:
                     raise
-            time.sleep(_RETRY_S)
+            self.clock.sleep(_RETRY_S)
 
     def _devices_are_awaited(self) -> bool:
         failing = [gate["id"] for gate in self.status()["gates"] if not gate["ok"]]
         return bool(failing) and failing[0] not in _LASTING_GATES
 
-    @_public_errors()
     def _change(self, episode_id: str, **fields: object) -> Episode:
-        return _episode(self._daemon.call("PATCH", f"/episodes/{_level(episode_id)}", fields))
+        return _episode(self._daemon.call("PATCH", f"/episodes/{_quoted(episode_id)}", fields))
 
 
-def _level(id: str) -> str:
+def _quoted(id: str) -> str:
     return quote(id.strip(), safe="")

@@ -6,13 +6,11 @@ What cannot be delivered is counted, and whoever saves a take looks at that coun
 
 import logging
 import threading
-import time
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from umi_daemon.client.connection import Connection, Json
-from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.client.connection import ClientError, Connection, Json
 from umi_daemon.model.samples import MAX_BATCH_VECTORS, MAX_VECTOR_VALUES, RobotStream
 
 SEND_EVERY_S = 0.025
@@ -33,6 +31,7 @@ class Publisher:
     def __init__(self, connection: Connection) -> None:
         self.problem = ""  # why the last vector was lost
         self._connection = connection
+        self._clock = connection.clock
         self._waiting: deque[_Waiting] = deque()
         self._refused = self._undelivered = 0
         self._failing = False
@@ -45,7 +44,7 @@ class Publisher:
         return self._refused + self._undelivered
 
     def publish(self, stream: str, values: Iterable[float], stamp_ns: int | None) -> None:
-        now_ns = time.monotonic_ns()
+        now_ns = self._clock.now_ns()
         stamp_ns = now_ns if stamp_ns is None else stamp_ns
         vector = _Waiting(_stream(stream), _values(values), _stamp(stamp_ns), now_ns)
         if self._started.acquire(blocking=False):
@@ -70,12 +69,12 @@ class Publisher:
         self.flush()
 
     def _keep_sending(self) -> None:
-        while not self._closed.wait(SEND_EVERY_S):
+        while not self._clock.wait(self._closed, SEND_EVERY_S):
             self.flush()
 
     def _next_batch(self) -> list[Json]:
         batch: list[Json] = []
-        room, now_ns = MAX_BATCH_VALUES, time.monotonic_ns()
+        room, now_ns = MAX_BATCH_VALUES, self._clock.now_ns()
         while self._waiting and room > 0 and len(batch) < MAX_BATCH_VECTORS:
             stream, values, stamp_ns, published_ns = self._waiting.popleft()
             age_ns = max(now_ns - published_ns, 0)
@@ -88,7 +87,7 @@ class Publisher:
     def _send(self, batch: list[Json]) -> None:
         try:
             self._connection.call_once("POST", "/robot/vectors", {"vectors": batch})
-        except UmiError as error:
+        except ClientError as error:
             if not self._failing:
                 log.warning("The robot's vectors do not reach the daemon: %s", error)
             self._undelivered += len(batch)
@@ -102,23 +101,21 @@ def _stream(name: str) -> RobotStream:
         return RobotStream(name.strip().lower())
     except ValueError:
         message = f"there is no stream {name!r}; there are {', '.join(RobotStream)}"
-        raise InvalidInputError("unknown_stream", message) from None
+        raise ClientError("unknown_stream", message) from None
 
 
 def _values(values: Iterable[float]) -> tuple[float, ...]:
     try:
         numbers = tuple(map(float, values))
     except (TypeError, ValueError):
-        raise InvalidInputError(
-            "invalid_vector", "values: must be one flat row of numbers"
-        ) from None
+        raise ClientError("invalid_vector", "values: must be one flat row of numbers") from None
     if len(numbers) > MAX_VECTOR_VALUES:
-        raise InvalidInputError("invalid_vector", f"values: at most {MAX_VECTOR_VALUES}")
+        raise ClientError("invalid_vector", f"values: at most {MAX_VECTOR_VALUES}")
     return numbers
 
 
 def _stamp(stamp_ns: int) -> int:
     """A fraction means that it is in seconds."""
     if not (0 <= stamp_ns < 2**63 and stamp_ns == int(stamp_ns)):
-        raise InvalidInputError("invalid_vector", "stamp_ns: must be whole nanoseconds, from 0")
+        raise ClientError("invalid_vector", "stamp_ns: must be whole nanoseconds, from 0")
     return int(stamp_ns)

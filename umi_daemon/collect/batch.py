@@ -3,10 +3,10 @@
 import random
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from umi_daemon.client import Client, ClientError, Episode, Take
-from umi_daemon.collect.interrupts import Interrupted, Interrupts, Request
+from umi_daemon.collect.interrupts import Interrupted, Interrupts, Reason
 from umi_daemon.collect.script import Attempt, Script, describe_exception
 from umi_daemon.model.errors import ConflictError
 
@@ -18,7 +18,7 @@ CUT_SHORT_NOTE = "A limit stopped this take before its attempt had ended."
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchOptions:
     task_id: str | None  # None for a dry run
     episodes: int
     retries: int  # for each episode
@@ -28,34 +28,27 @@ class Plan:
     strict: bool  # a failed subtask fails its attempt
 
 
-@dataclass
-class Tally:
-    succeeded: int = 0
-    failed: int = 0
-    episodes: list[Episode] = field(default_factory=list)
-
-
 class _FailedError(Exception):
     pass
 
 
 class Batch:
     def __init__(
-        self, client: Client, script: Script, plan: Plan, tell: Callable[[str], None]
+        self, client: Client, script: Script, options: BatchOptions, tell: Callable[[str], None]
     ) -> None:
-        self.tally = Tally()
+        self.succeeded = self.failed = self.suspect = 0
         self._client = client
         self._script = script
-        self._plan = plan
+        self._options = options
         self._tell = tell
 
     def run(self, interrupts: Interrupts) -> None:
         """Raises when it cannot go on. What was saved stays saved."""
-        plan, tally = self._plan, self.tally
+        options = self._options
         number = failures_in_a_row = 0
-        while tally.succeeded < plan.episodes and not interrupts.ending:
-            chance = random.Random(f"{plan.seed}/{number}")  # whatever earlier attempts drew
-            attempt = Attempt(self._client, number, chance.uniform(*plan.speeds), chance)
+        while self.succeeded < options.episodes and not interrupts.ending:
+            generator = random.Random(f"{options.seed}/{number}")  # whatever earlier attempts drew
+            attempt = Attempt(self._client, number, generator.uniform(*options.speeds), generator)
             heading = f"attempt {number} at {attempt.speed:.2f}x"
             number += 1
             try:
@@ -64,17 +57,17 @@ class Batch:
             except Interrupted:
                 self._tell(f"{heading}: dropped")
             except _FailedError as failure:
-                tally.failed += 1
+                self.failed += 1
                 failures_in_a_row += 1
                 self._tell(f"{heading}: failed: {failure}")
-                if failures_in_a_row > plan.retries:
+                if failures_in_a_row > options.retries:
                     message = f"gave up after {failures_in_a_row} failed attempts in a row"
                     raise ConflictError("too_many_failures", f"{message}: {failure}") from None
             else:
-                tally.succeeded += 1
-                tally.episodes += [episode] if episode else []
+                self.succeeded += 1
+                self.suspect += bool(episode and episode.flags)
                 failures_in_a_row = 0
-                self._tell(f"{heading}: {_verdict(episode)}")
+                self._tell(f"{heading}: {_outcome(episode)}")
 
     def _reset(self, attempt: Attempt, interrupts: Interrupts) -> None:
         """Nobody knows the scene after a broken reset, so the robot must not try again."""
@@ -85,8 +78,8 @@ class Batch:
             raise ConflictError("reset_failed", describe_exception(error)) from None
 
     def _record(self, attempt: Attempt, interrupts: Interrupts) -> Episode | None:
-        if self._plan.task_id:
-            attempt.take = self._client.episode(self._plan.task_id)
+        if self._options.task_id:
+            attempt.take = self._client.episode(self._options.task_id)
         try:
             with attempt.take or nullcontext():
                 self._perform(attempt, interrupts)
@@ -110,26 +103,25 @@ class Batch:
             raise ConflictError(take.stopped_by, f"{cause}. Its take is kept, marked as failed")
 
     def _perform(self, attempt: Attempt, interrupts: Interrupts) -> None:
+        limit_s = self._options.time_limit_s
         try:
-            with interrupts.allowed(self._plan.time_limit_s):
+            with interrupts.allowed(limit_s):
                 self._script.run(attempt)
                 succeeded = bool(self._script.succeeded(attempt))
         except Interrupted as interruption:
-            if interruption.request is Request.TIME_UP:
-                raise _FailedError(
-                    f"over the time limit of {self._plan.time_limit_s:g} s"
-                ) from None
+            if interruption.reason is Reason.TIME_UP:
+                raise _FailedError(f"over the time limit of {limit_s:g} s") from None
             raise
         except Exception as error:
             raise _FailedError(describe_exception(error)) from None
         if not succeeded:
             raise _FailedError("the success check said no")
-        if self._plan.strict and attempt.failed_subtasks:
+        if self._options.strict and attempt.failed_subtasks:
             raise _FailedError(f"subtask {attempt.failed_subtasks[0]} failed")
 
 
-def _verdict(episode: Episode | None) -> str:
+def _outcome(episode: Episode | None) -> str:
     if episode is None:
         return "succeeded"
-    doubts = f", but suspect: {'; '.join(episode.flags.values())}" if episode.flags else ""
-    return f"saved as episode {episode.number} ({episode.duration_s:.1f} s){doubts}"
+    flags = f", but suspect: {'; '.join(episode.flags.values())}" if episode.flags else ""
+    return f"saved as episode {episode.number} ({episode.duration_s:.1f} s){flags}"

@@ -1,7 +1,7 @@
 """Stops a script where it is: at its time limit, at a key, or at Ctrl-C.
 
 A script runs on the main thread, where a signal can raise in the midst of any sleep or loop.
-Outside the script nothing raises, so no request ever lands in the middle of a start or a save.
+Outside the script nothing raises, so no signal ever lands in the middle of a start or a save.
 """
 
 import os
@@ -18,7 +18,7 @@ from enum import Enum, auto
 KEY_POLL_S = 0.1
 
 
-class Request(Enum):
+class Reason(Enum):
     TIME_UP = auto()
     REDO = auto()
     FINISH = auto()
@@ -27,28 +27,28 @@ class Request(Enum):
 
 LEFT_ARROWS, ESCAPE = (b"\x1b[d", b"\x1bod"), b"\x1b"  # in lower case, as keys are looked up
 KEYS = {
-    **dict.fromkeys((b"r", *LEFT_ARROWS), Request.REDO),
-    **dict.fromkeys((b"q", ESCAPE), Request.FINISH),
+    **dict.fromkeys((b"r", *LEFT_ARROWS), Reason.REDO),
+    **dict.fromkeys((b"q", ESCAPE), Reason.FINISH),
 }
 SIGNALS = {
-    signal.SIGALRM: Request.TIME_UP,
-    signal.SIGUSR1: Request.REDO,
-    signal.SIGUSR2: Request.FINISH,
-    signal.SIGINT: Request.QUIT,
-    signal.SIGTERM: Request.QUIT,
+    signal.SIGALRM: Reason.TIME_UP,
+    signal.SIGUSR1: Reason.REDO,
+    signal.SIGUSR2: Reason.FINISH,
+    signal.SIGINT: Reason.QUIT,
+    signal.SIGTERM: Reason.QUIT,
 }
 
 
 class Interrupted(BaseException):
     """Like KeyboardInterrupt, it passes a script's `except Exception`, and runs its `finally`."""
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
 
 
 class Interrupts:
     def __init__(self) -> None:
-        self.ending: Request | None = None  # stays once it is asked for
+        self.ending: Reason | None = None  # stays once it is asked for
         self._allowed = False
 
     @contextmanager
@@ -63,11 +63,11 @@ class Interrupts:
             self._allowed = False
             signal.setitimer(signal.ITIMER_REAL, 0)
 
-    def request(self, request: Request) -> None:
-        if request in (Request.FINISH, Request.QUIT):
-            self.ending = request
+    def interrupt(self, reason: Reason) -> None:
+        if reason in (Reason.FINISH, Reason.QUIT):
+            self.ending = reason
         if self._allowed:
-            raise Interrupted(request)
+            raise Interrupted(reason)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def listening() -> Iterator[Interrupts]:
     with ExitStack() as undo:
         for number in SIGNALS:
             before = signal.signal(
-                number, lambda n, _: interrupts.request(SIGNALS[signal.Signals(n)])
+                number, lambda n, _: interrupts.interrupt(SIGNALS[signal.Signals(n)])
             )
             undo.callback(signal.signal, number, before)
         if sys.stdin.isatty():
@@ -96,10 +96,10 @@ def listening() -> Iterator[Interrupts]:
 def _read_keys(terminal: int, done: threading.Event) -> None:
     main = threading.main_thread().ident
     assert main
-    numbers = {request: number for number, request in SIGNALS.items()}
+    numbers = {reason: number for number, reason in SIGNALS.items()}
     while not done.is_set():
         if select.select([terminal], [], [], KEY_POLL_S)[0]:
             if not (key := os.read(terminal, 16)):
                 return
-            if request := KEYS.get(key.lower()):
-                signal.pthread_kill(main, numbers[request])
+            if reason := KEYS.get(key.lower()):
+                signal.pthread_kill(main, numbers[reason])

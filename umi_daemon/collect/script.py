@@ -2,7 +2,6 @@
 
 import random
 import sys
-import time
 import traceback
 from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
@@ -34,7 +33,7 @@ class Attempt:
 
     def sleep(self, seconds: float) -> None:
         """For as long as `seconds` of the task take at this attempt's speed."""
-        time.sleep(seconds / self.speed)
+        self.client.clock.sleep(seconds / self.speed)
 
 
 @runtime_checkable

@@ -23,27 +23,27 @@ PART = (
 )
 
 
-class Reel:
-    """One video's pictures as JPEG, spooled to disk so that a long one needs no memory."""
+class ReplayCamera:
+    """One video's pictures as JPEG, kept on disk so that a long one needs no memory."""
 
     def __init__(self, video: SourceVideo, source: SourceEpisode, cleanup: ExitStack) -> None:
         self.viewers: set[queue.Queue[bytes]] = set()
-        self._spool = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
-        self._places: list[tuple[int, int]] = []
+        self._jpegs = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+        self._spans: list[tuple[int, int]] = []
         try:
             for picture in video.pictures(source.length, source.fps):
-                self.height, self.width = picture.shape[:2]
+                self.size = {"width": picture.shape[1], "height": picture.shape[0]}
                 _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-                self._places.append((len(jpeg), self._spool.tell()))
-                self._spool.write(jpeg.tobytes())
+                self._spans.append((len(jpeg), self._jpegs.tell()))
+                self._jpegs.write(jpeg.tobytes())
         except av.FFmpegError as error:
             raise InvalidInputError("invalid_dataset", f"{video.path}: {error.strerror}") from None
-        if len(self._places) < source.length:
-            message = f"{video.path}: has {len(self._places)} frames for {source.length} rows"
+        if len(self._spans) < source.length:
+            message = f"{video.path}: has {len(self._spans)} frames for {source.length} rows"
             raise InvalidInputError("invalid_dataset", message)
 
     def show(self, row: int, stamp_ns: int) -> None:
-        jpeg = os.pread(self._spool.fileno(), *self._places[row])
+        jpeg = os.pread(self._jpegs.fileno(), *self._spans[row])
         # A comment makes each frame unique, as a live sensor's noise would. Else it is `frozen`.
         jpeg = jpeg[:2] + b"\xff\xfe\x00\x16%020d" % stamp_ns + jpeg[2:]
         part = PART % (len(jpeg), *divmod(stamp_ns, SECOND_NS), jpeg)
@@ -52,25 +52,25 @@ class Reel:
                 viewer.put_nowait(part)
 
 
-def serve_reels(reels: dict[str, Reel], port: int, cleanup: ExitStack) -> str:
+def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStack) -> str:
     """Each is at the address returned, plus `/<camera>`. Port 0 takes a free one."""
     closed = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if (reel := reels.get(self.path.removeprefix("/"))) is None:
+            if (camera := cameras.get(self.path.removeprefix("/"))) is None:
                 self.send_error(404)
                 return
             self.send_response(200)
             self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=f")
             self.end_headers()
-            reel.viewers.add(parts := queue.Queue[bytes](VIEWER_BACKLOG))
+            camera.viewers.add(parts := queue.Queue[bytes](VIEWER_BACKLOG))
             with suppress(OSError):
                 self.wfile.write(b"--f\r\n")
                 while not closed.is_set():
                     with suppress(queue.Empty):
                         self.wfile.write(parts.get(timeout=POLL_S))
-            reel.viewers.remove(parts)
+            camera.viewers.remove(parts)
 
         def log_message(self, format: str, *args: object) -> None:
             """Keeps the terminal for the progress bar."""
