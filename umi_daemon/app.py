@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 
 from umi_daemon.backpack.backpack import Backpack
-from umi_daemon.calibrate.live_rig import LiveRig
 from umi_daemon.calibrate.procedures import Procedures
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.control.controller import Controller
@@ -62,8 +61,8 @@ def wire(config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> B
         lambda: current_feeds(rig, selection.settings), rig.headset.video_preroll, clock
     )
     rig.subscribe(previews.add)
-    live_rig = LiveRig(rig, new_pool(NICENESS), controller.between_takes)
-    controller.on_state(lambda state: live_rig.set_recording(not state.between_takes))
+    calibration = Procedures(rig, new_pool(NICENESS), controller.between_takes)
+    controller.on_state(lambda state: calibration.set_recording(not state.between_takes))
     reporter = None
     if config.mqtt:
         reporter = Reporter(
@@ -83,8 +82,7 @@ def wire(config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> B
         controller=controller,
         jobs=jobs,
         previews=previews,
-        live_rig=live_rig,
-        calibration=Procedures(live_rig),
+        calibration=calibration,
         reporter=reporter,
     )
     return backpack
@@ -99,7 +97,7 @@ def _parts(backpack: Backpack) -> list[Callable[[], Coroutine[None, None, None]]
         backpack.speaker.run,
         backpack.jobs.run,
         backpack.previews.run,
-        backpack.live_rig.run,
+        backpack.calibration.run,
         feed_watchdog,
         *([backpack.reporter.run] if backpack.reporter else []),
     ]

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from tests.support.boards import BOARD, LENS, SPREAD, picture, placed, true_view
-from umi_daemon.calibrate import chores
+from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.models import BoardViews, Lattice
 from umi_daemon.imaging.rectify import fisheye_map
 from umi_daemon.model.errors import UmiError
 
 
 def fit(views):
-    return chores.fit_lens(BoardViews(board=BOARD, views=views))
+    return solvers.fit_lens(BoardViews(board=BOARD, views=views))
 
 
 def spread(**options):
@@ -18,7 +18,7 @@ def spread(**options):
 
 
 def test_rendered_views_give_back_the_lens_that_they_were_seen_through():
-    found = fit([chores.find_board(picture(*placed(*place)), BOARD) for place in SPREAD])
+    found = fit([solvers.find_board(picture(*placed(*place)), BOARD) for place in SPREAD])
 
     assert found.views == len(SPREAD)
     assert 0 < found.error_px < 0.3
@@ -56,7 +56,7 @@ def test_poor_views_are_refused_with_what_to_do(views, reason):
 
 def test_a_picture_without_that_board_is_refused():
     with pytest.raises(UmiError, match="No checkerboard with 12 x 9"):
-        chores.find_board(picture(*placed(*SPREAD[0])), Lattice(columns=12, rows=9))
+        solvers.find_board(picture(*placed(*SPREAD[0])), Lattice(columns=12, rows=9))
 
 
 @pytest.mark.parametrize(
@@ -64,4 +64,4 @@ def test_a_picture_without_that_board_is_refused():
 )
 def test_only_a_picture_of_the_cameras_own_size_is_used(content):
     with pytest.raises(UmiError, match="640 x 480"):
-        chores.find_board(content, BOARD)
+        solvers.find_board(content, BOARD)

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from umi_daemon.calibrate import chores
+from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.image_motion import Slides
 from umi_daemon.calibrate.latency import find_latency, swing_of
 from umi_daemon.model.errors import UmiError
@@ -65,7 +65,7 @@ def test_the_latency_of_jpeg_frames_is_found_though_some_are_missing(latency_ms)
         for number, t in enumerate(FRAME_TIMES_S)
         if number % 17 and not 50 < number < 58
     ]
-    found = chores.find_latency("left_wrist", poses(), frames)
+    found = solvers.find_latency("left_wrist", poses(), frames)
     assert found.latency_ms == pytest.approx(latency_ms, abs=1.5)
     assert found.correlation > 0.98
 
@@ -80,7 +80,7 @@ def test_each_eye_of_h264_stamped_on_arrival_gets_its_own_latency():
             VideoPacket(eye_slots=EYES, data=b"".join(records), keyframe=not t, **timing)
         )
 
-    found = [chores.find_latency(eye, poses(), packets).latency_ms for eye in EYES]
+    found = [solvers.find_latency(eye, poses(), packets).latency_ms for eye in EYES]
 
     assert found == pytest.approx([80, 100], abs=2.5)
 
@@ -91,7 +91,7 @@ def test_frames_that_were_all_held_up_are_not_timed():
         for held_ms in range(0, 600, 4)
     ]
     with pytest.raises(UmiError, match="too unevenly"):
-        chores.find_latency("left_wrist", poses(), frames)
+        solvers.find_latency("left_wrist", poses(), frames)
 
 
 def regular(seconds):
@@ -123,4 +123,4 @@ def test_a_silent_or_covered_camera_is_refused(count, reason):
     black = cv2.imencode(".jpg", np.zeros((240, 320), np.uint8))[1].tobytes()
     frames = [CameraFrame(slot="left_wrist", jpeg=black, **stamps(n / 30)) for n in range(count)]
     with pytest.raises(UmiError, match=reason):
-        chores.find_latency("left_wrist", poses(), frames)
+        solvers.find_latency("left_wrist", poses(), frames)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_laplace
 
-from umi_daemon.calibrate import chores
+from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.models import GelCorners, Lattice
 from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.errors import UmiError
@@ -31,7 +31,7 @@ def grey(content):
 
 @pytest.mark.parametrize("plate", [PLATE, Lattice(columns=8, rows=14)])
 def test_pins_give_back_the_warp_of_the_sensor(plate):
-    recipe = chores.propose_recipe(raw_gel(), plate).recipe
+    recipe = solvers.propose_recipe(raw_gel(), plate).recipe
     misses_px = np.hypot(*(pixel_map(recipe) - pixel_map(gel.recipe(SLOT))))
     assert misses_px.mean() < 1
     assert misses_px[100:-25, 25:-25].max() < 2  # below the marks that are half hidden
@@ -40,14 +40,14 @@ def test_pins_give_back_the_warp_of_the_sensor(plate):
 @pytest.mark.parametrize(("columns", "rows"), [(13, 8), (14, 7), (14, 9), (15, 8), (9, 7)])
 def test_a_wrong_count_of_pins_is_refused(columns, rows):
     with pytest.raises(UmiError, match=f"No grid of {columns} x {rows} pins"):
-        chores.propose_recipe(raw_gel(), Lattice(columns=columns, rows=rows))
+        solvers.propose_recipe(raw_gel(), Lattice(columns=columns, rows=rows))
 
 
 @pytest.mark.parametrize("noise", [0, 20])
 def test_a_gel_with_no_marks_is_refused(noise):
     blank = np.random.default_rng(0).normal(128, noise, (480, 640)).astype(np.uint8)
     with pytest.raises(UmiError, match="No grid"):
-        chores.propose_recipe(cv2.imencode(".png", blank)[1].tobytes(), Lattice(columns=5, rows=4))
+        solvers.propose_recipe(cv2.imencode(".png", blank)[1].tobytes(), Lattice(columns=5, rows=4))
 
 
 def test_the_first_corner_becomes_the_top_left_of_the_preview():
@@ -56,7 +56,7 @@ def test_the_first_corner_becomes_the_top_left_of_the_preview():
     corners = GelCorners(corners=[(560, 400), (80, 400), (60, 70), (590, 70)])
 
     preview = grey(
-        b64decode(chores.propose_recipe(cv2.imencode(".png", raw)[1].tobytes(), corners).preview)
+        b64decode(solvers.propose_recipe(cv2.imencode(".png", raw)[1].tobytes(), corners).preview)
     )
 
     assert preview.shape == (400, 700)
@@ -75,7 +75,7 @@ def test_the_first_corner_becomes_the_top_left_of_the_preview():
 )
 def test_corners_that_frame_no_gel_are_refused(corners):
     with pytest.raises(UmiError, match="must go around the gel"):
-        chores.propose_recipe(raw_gel(), GelCorners(corners=corners))
+        solvers.propose_recipe(raw_gel(), GelCorners(corners=corners))
 
 
 def darkest_in_each_cell(picture, pitch_px):
@@ -94,7 +94,7 @@ def test_a_real_press_is_straightened_as_its_authors_straighten_it(samples):
     raw = (samples / "tactile_grid_raw_640x480.png").read_bytes()
     theirs = grey((samples / "tactile_grid_rectified_460x345.png").read_bytes())[:, 10:454]
 
-    proposal = chores.propose_recipe(raw, Lattice(columns=9, rows=7))
+    proposal = solvers.propose_recipe(raw, Lattice(columns=9, rows=7))
 
     ours = cv2.resize(grey(b64decode(proposal.preview)), (444, 345), interpolation=cv2.INTER_AREA)
     apart_px = darkest_in_each_cell(ours, 49.3) - darkest_in_each_cell(theirs, 49.3)
@@ -103,4 +103,4 @@ def test_a_real_press_is_straightened_as_its_authors_straighten_it(samples):
     assert distances_px.max() < 4
     for columns, rows in ((8, 7), (9, 6), (10, 7), (9, 8)):
         with pytest.raises(UmiError, match="No grid"):
-            chores.propose_recipe(raw, Lattice(columns=columns, rows=rows))
+            solvers.propose_recipe(raw, Lattice(columns=columns, rows=rows))

@@ -11,7 +11,6 @@ from tests.support.scenes import Scene
 from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, running
 from umi_daemon.calibrate import procedures
-from umi_daemon.calibrate.live_rig import LiveRig
 from umi_daemon.calibrate.overview import overview
 from umi_daemon.control.gates import first_refusal
 from umi_daemon.devices import rig as rig_module
@@ -56,7 +55,7 @@ async def hold(rig, gripper, angle_rad):
 
 
 async def calibrate(rig, gripper, closed_rad, on_zero):
-    steps = procedures.Procedures(LiveRig(rig, None, nullcontext))
+    steps = procedures.Procedures(rig, None, nullcontext)
     gripper.replies[Command.ENCODER_ZERO] = lambda _: on_zero() or OK
     await hold(rig, gripper, closed_rad + 1.15)
     await steps.measure_open_jaws(Side.LEFT)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.waiting import until
 from umi_daemon.jobs.models import JobKind
-from umi_daemon.jobs.runner import KEEP_S, MAX_FINISHED, MAX_UNFINISHED, Pace, Runner
+from umi_daemon.jobs.runner import KEEP_S, MAX_FINISHED, MAX_UNFINISHED, Runner, TimeLeft
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.processes.child import Step
@@ -104,7 +104,7 @@ async def test_waiting_and_finished_jobs_are_bounded(runner, tmp_path):
 
 
 def test_time_left_follows_the_rate_of_the_present_count():
-    pace = Pace()
+    time_left = TimeLeft()
     steps = [(0, 100, 0), (1, 100, 0.1), (20, 100, 10), (0, 8, 11), (0, 8, 12), (4, 8, 13)]
-    left = [pace.seconds_left(Step("stage", done, total), now_s) for done, total, now_s in steps]
+    left = [time_left.estimate_s(Step("stage", done, total), now_s) for done, total, now_s in steps]
     assert left == [None, None, 40, None, None, 2]

@@ -11,7 +11,7 @@ from tests.support.daemon import save_episode
 from tests.support.episodes import lose_tracking
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.dataset.manifest import read_ledger
-from umi_daemon.export.latency.pool import Pool
+from umi_daemon.export.latency.consensus import Consensus
 from umi_daemon.jobs.choosing import precheck_id
 from umi_daemon.jobs.models import Upload
 from umi_daemon.model.errors import UmiError
@@ -102,9 +102,9 @@ async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, 
         ledger = read_ledger(next(pack.remote.iterdir()))
         return [ledger.setups[e.setup].cameras["left_wrist"].latency.ms for e in ledger.entries]
 
-    monkeypatch.setattr(Pool, "for_take", lambda pool, _: pool.ms)
+    monkeypatch.setattr(Consensus, "for_take", lambda agreed, _: agreed.ms)
     for ms, rebuilt, expected_ms in [(40, 0, [40]), (43, 0, [40, 40]), (80, 1, [80, 80, 80])]:
-        monkeypatch.setattr(Pool, "of", lambda _, ms=ms: Pool(ms, settled=True))
+        monkeypatch.setattr(Consensus, "of", lambda _, ms=ms: Consensus(ms, settled=True))
         save_episode(pack)
         codes = [notice.code for notice in (await pack.upload()).notices]
         assert (codes.count("remote_rebuilt"), latencies_ms()) == (rebuilt, expected_ms)

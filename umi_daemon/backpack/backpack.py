@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from umi_daemon.calibrate.live_rig import LiveRig
 from umi_daemon.calibrate.procedures import Procedures
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.control.controller import Controller
@@ -35,6 +34,5 @@ class Backpack:
     controller: Controller
     jobs: Jobs
     previews: Previews
-    live_rig: LiveRig
     calibration: Procedures
     reporter: Reporter | None  # if the backpack belongs to a fleet

@@ -1,16 +1,14 @@
 """How far a camera's picture slides from each frame to the next."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-import av
 import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.imaging.jpeg import normalised
+from umi_daemon.imaging.grey import grey_eye, grey_jpeg
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.samples import CameraFrame, VideoPacket
@@ -21,9 +19,7 @@ SMALL = (160, 120)
 MAX_GAP_S = 0.11  # two frames may be missing
 FEATURES = 60
 MIN_FEATURES = 8
-MIN_CHANGE = 0.3  # of the change in the liveliest tenth of the picture
-
-Frame = tuple[int, MatLike]  # its capture time, and the picture small and grey
+MIN_CHANGE = 0.3  # of the change in the tenth of the picture that changes most
 
 
 class Slides(NamedTuple):
@@ -32,11 +28,11 @@ class Slides(NamedTuple):
 
 
 def slides(slot: str, samples: Sequence[CameraFrame | VideoPacket]) -> Slides:
-    jpegs = [sample for sample in samples if isinstance(sample, CameraFrame)]
-    packets = [sample for sample in samples if isinstance(sample, VideoPacket)]
-    frames = list(_from_jpeg(jpegs) if jpegs else _from_h264(slot, packets))
-    times_s = np.array([capture_ns for capture_ns, _ in frames]) / SECOND_NS
-    pictures = [picture for _, picture in frames]
+    times_ns, pictures = [], []
+    for time_ns, grey in _decoded(slot, samples):
+        times_ns.append(time_ns)
+        pictures.append(cv2.resize(grey, SMALL, interpolation=cv2.INTER_AREA))
+    times_s = np.array(times_ns) / SECOND_NS
     if len(pictures) < 2:
         return Slides(times_s, np.empty((0, 2)))
     scenery = _scenery(pictures)
@@ -45,33 +41,25 @@ def slides(slot: str, samples: Sequence[CameraFrame | VideoPacket]) -> Slides:
     return Slides(times_s, shifts_px)
 
 
-def _from_jpeg(frames: Sequence[CameraFrame]) -> Iterator[Frame]:
-    for frame in frames:
-        jpeg = np.frombuffer(normalised(frame.jpeg), np.uint8)
-        if (grey := cv2.imdecode(jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_4)) is not None:
-            yield frame.capture_ns, cv2.resize(grey, SMALL, interpolation=cv2.INTER_AREA)
-
-
-def _from_h264(slot: str, packets: Sequence[VideoPacket]) -> Iterator[Frame]:
-    codec = av.CodecContext.create("h264", "r")
-    # As an export dates them, so that the latency found here is the one that it needs.
-    times_ns = steadied(np.array([sample.capture_ns for sample in packets], np.int64), HEAD_FPS)
-    for sample, time_ns in zip(packets, times_ns.tolist(), strict=True):
-        packet, eyes = av.Packet(sample.data), sample.eye_slots
-        packet.pts = time_ns
-        with suppress(av.FFmpegError):  # the next keyframe mends it
-            for frame in codec.decode(packet):
-                grey = np.asarray(frame.to_ndarray(format="gray"), np.uint8)
-                eye = np.array_split(grey, len(eyes), axis=1)[eyes.index(slot)]
-                small = cv2.resize(eye, SMALL, interpolation=cv2.INTER_AREA)
-                yield frame.pts or time_ns, small
+def _decoded(
+    slot: str, samples: Sequence[CameraFrame | VideoPacket]
+) -> Iterator[tuple[int, MatLike]]:
+    if jpegs := [sample for sample in samples if isinstance(sample, CameraFrame)]:
+        for frame in jpegs:
+            if (grey := grey_jpeg(frame.jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_4)) is not None:
+                yield frame.capture_ns, grey
+    elif packets := [sample for sample in samples if isinstance(sample, VideoPacket)]:
+        # As an export dates them, so that the latency found here is the one that it needs.
+        times_ns = steadied(np.array([packet.capture_ns for packet in packets]), HEAD_FPS)
+        for number, grey in grey_eye((each.data for each in packets), packets[0].eye_slots, slot):
+            yield int(times_ns[number]), grey
 
 
 def _scenery(pictures: Sequence[MatLike]) -> MatLike:
     """A mask without what turns with the camera, and so never changes: fingers and lens rim."""
     change = np.std(np.array(pictures, np.float32), axis=0)
-    lively = change > MIN_CHANGE * np.percentile(change, 90)
-    return cv2.erode(lively.astype(np.uint8), np.ones((7, 7), np.uint8))
+    changing = change > MIN_CHANGE * np.percentile(change, 90)
+    return cv2.erode(changing.astype(np.uint8), np.ones((7, 7), np.uint8))
 
 
 def _shift(before: MatLike, after: MatLike, scenery: MatLike) -> Points:

@@ -4,6 +4,8 @@
   the lens or its mount, and no second axis can stand in for a shift in time.
 - Slides are summed over a few frames, which evens out their noise.
 - A result needs prompt samples, motion, a good fit, no rival shift, and halves that agree.
+
+This asks for a wave, and is true to a millisecond or two. `export.latency` makes do with any take.
 """
 
 from collections.abc import Sequence
@@ -14,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.transform import Rotation
 
 from umi_daemon.calibrate.image_motion import Slides
-from umi_daemon.calibrate.models import Latency
+from umi_daemon.calibrate.models import MeasuredLatency
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.imaging.rectify import Points
 from umi_daemon.model.base import SECOND_NS
@@ -67,7 +69,7 @@ def swing_of(poses: Sequence[PoseSample]) -> Swing:
     return Swing(times_s, np.concatenate([[0], np.cumsum(steps_rad)]))
 
 
-def find_latency(slot: str, swing: Swing, seen: Slides) -> Latency:
+def find_latency(slot: str, swing: Swing, seen: Slides) -> MeasuredLatency:
     turns_rad, slides_px = _spans(slot, swing, seen)
     misfits = _misfits(turns_rad, slides_px)
     best = misfits.argmin()
@@ -83,7 +85,7 @@ def find_latency(slot: str, swing: Swing, seen: Slides) -> Latency:
         or abs(CANDIDATES_S[first] - CANDIDATES_S[second]) > MAX_DISAGREEMENT_S
     ):
         raise Refusal.LATENCY_UNSURE.error(slot=slot)
-    return Latency(latency_ms=round(1000 * latency_s, 1), correlation=round(correlation, 3))
+    return MeasuredLatency(latency_ms=round(1000 * latency_s, 1), correlation=round(correlation, 3))
 
 
 def _spans(slot: str, swing: Swing, seen: Slides) -> tuple[Points, Points]:

@@ -77,13 +77,13 @@ class RecipeProposal(Model):
     preview: str  # the rectified picture, as a JPEG in base64
 
 
-class Latency(Model):
+class MeasuredLatency(Model):
     latency_ms: float
     correlation: float  # of the picture's motion with the pose's; 1 is perfect
 
 
 class Latencies(Model):
-    cameras: dict[str, Latency]
+    cameras: dict[str, MeasuredLatency]
 
 
 class GripperCalibration(Model):

@@ -1,15 +1,20 @@
-"""Each calibration on the live rig: measure, solve, and only then store."""
+"""Each calibration on the connected rig: measure, solve, and only then store.
+
+A take always wins. Measuring and solving are refused during one, and dropped when one starts.
+Storing is short, and a start waits for it.
+"""
 
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from typing import TypeVar, TypeVarTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from umi_daemon.calibrate import chores, jaws, trackers
-from umi_daemon.calibrate.live_rig import LiveRig, shows
+from umi_daemon.calibrate import jaws, solvers, trackers
 from umi_daemon.calibrate.models import (
     BoardView,
     BoardViews,
@@ -21,8 +26,9 @@ from umi_daemon.calibrate.models import (
     Waved,
 )
 from umi_daemon.calibrate.refusals import Refusal
+from umi_daemon.calibrate.sampling import collect, jpegs, next_jpeg, shows
 from umi_daemon.devices.latencies import cameras_present
-from umi_daemon.imaging.jpeg import normalised
+from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import Identifier
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.errors import InvalidInputError, UmiError
@@ -37,33 +43,72 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TRACKERS, WRIST_SLOTS, Body, Side
+from umi_daemon.processes.pool import ProcessPool
 
 log = logging.getLogger(__name__)
 
 JAWS_S = 0.5
 TRACKERS_S = 3.0
-TRACKER_LOOKS = 60
+TRACKER_READINGS = 60
 SHARPNESS_S = 3.0
 WAVE_S = 6.0
 
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
 
 class Procedures:
-    def __init__(self, live_rig: LiveRig) -> None:
-        self._live_rig, self._rig = live_rig, live_rig.rig
+    def __init__(
+        self,
+        rig: Rig,
+        pool: ProcessPool,
+        between_takes: Callable[[], AbstractAsyncContextManager[None]],
+    ) -> None:
+        self._rig = rig
+        self._pool = pool
+        self._storing = between_takes
+        self._recording = False
+        self._measurement: asyncio.Timeout | None = None
         self._open_rad: dict[str, float] = {}  # by gripper serial, until its jaws are closed
+
+    async def run(self) -> None:
+        await self._pool.run()
+
+    def set_recording(self, recording: bool) -> None:
+        self._recording = recording
+        if recording and self._measurement and not self._measurement.expired():
+            self._measurement.reschedule(0)
+
+    @asynccontextmanager
+    async def _measuring(self) -> AsyncIterator[None]:
+        """One at a time, which also bounds the memory that they take."""
+        if self._recording:
+            raise Refusal.BUSY.error()
+        if self._measurement:
+            raise Refusal.CALIBRATING.error()
+        try:
+            async with asyncio.timeout(None) as self._measurement:
+                yield
+        except TimeoutError:
+            raise Refusal.TAKE_STARTED.error() from None
+        finally:
+            self._measurement = None
+
+    async def _solve(self, solver: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return await self._pool.call(partial(solvers.in_child, partial(solver, *arguments)))
 
     # Zero and travel. Open comes first, so that both are known before either is written.
 
     async def measure_open_jaws(self, side: Side) -> None:
-        async with self._live_rig.measuring():
+        async with self._measuring():
             angle_rad = await self._steady_angle(side)
         self._open_rad[self._gripper_serial(side)] = angle_rad
 
     async def store_closed_jaws(self, side: Side) -> None:
-        async with self._live_rig.measuring():
+        async with self._measuring():
             closed_rad = await self._steady_angle(side)
         serial = self._gripper_serial(side)
-        async with self._live_rig.storing():
+        async with self._storing():
             if serial not in self._open_rad:
                 raise Refusal.NOT_OPENED.error()
             travel_rad = jaws.travel(closed_rad, self._open_rad[serial])
@@ -86,58 +131,58 @@ class Procedures:
         raise Refusal.ZERO_UNSURE.error()
 
     async def _steady_angle(self, side: Side) -> float:
-        samples = await self._live_rig.collect(JAWS_S, lambda s: isinstance(s, EncoderSample))
+        samples = await collect(self._rig, JAWS_S, lambda s: isinstance(s, EncoderSample))
         readings = [s for s in samples if isinstance(s, EncoderSample) and s.side is side and s.ok]
         return jaws.steady_angle([reading.angle_rad for reading in readings])
 
     # The wrist camera
 
     async def view_board(self, side: Side, board: Lattice) -> BoardView:
-        async with self._live_rig.measuring():
-            jpeg = await self._live_rig.next_jpeg(WRIST_SLOTS[side])
-            return await self._live_rig.solve(chores.find_board, normalised(jpeg), board)
+        async with self._measuring():
+            jpeg = await next_jpeg(self._rig, WRIST_SLOTS[side])
+            return await self._solve(solvers.find_board, jpeg, board)
 
     async def store_lens(self, side: Side, seen: BoardViews) -> LensFit:
-        async with self._live_rig.measuring():
-            fit = await self._live_rig.solve(chores.fit_lens, seen)
-        async with self._live_rig.storing():
+        async with self._measuring():
+            fit = await self._solve(solvers.fit_lens, seen)
+        async with self._storing():
             await self._rig.grippers.store_fisheye(side, fit.fisheye)
         log.info("Stored the %s fisheye: %s", side, fit)
         return fit
 
     async def store_sharpness(self, side: Side) -> None:
-        async with self._live_rig.measuring():
-            jpegs = await self._live_rig.jpegs(WRIST_SLOTS[side], SHARPNESS_S)
+        async with self._measuring():
+            pictures = await jpegs(self._rig, WRIST_SLOTS[side], SHARPNESS_S)
             serial = self._camera_serial(WRIST_SLOTS[side])
-            baseline = await self._live_rig.solve(chores.sharpness_baseline, jpegs[::3])
+            baseline = await self._solve(solvers.sharpness_baseline, pictures[::3])
         await self._store("sharpness_baselines", {serial: baseline})
 
     # Tactile sensors
 
     async def raw_picture(self, slot: str) -> bytes:
-        async with self._live_rig.measuring():
-            return normalised(await self._live_rig.next_jpeg(slot))
+        async with self._measuring():
+            return await next_jpeg(self._rig, slot)
 
     async def propose_recipe(self, slot: str, marks: GelCorners | Lattice) -> RecipeProposal:
-        picture = await self.raw_picture(slot)
-        async with self._live_rig.measuring():
-            return await self._live_rig.solve(chores.propose_recipe, picture, marks)
+        async with self._measuring():
+            jpeg = await next_jpeg(self._rig, slot)
+            return await self._solve(solvers.propose_recipe, jpeg, marks)
 
     async def store_recipe(self, slot: str, recipe: TactileRecipe) -> None:
         if recipe.source_size != GRIPPER_CAMERA_SIZE:
             message = f"source_size: a tactile sensor's is {list(GRIPPER_CAMERA_SIZE)}"
             raise InvalidInputError("invalid_request", message)
         serial = self._camera_serial(slot)
-        async with self._live_rig.storing():
+        async with self._storing():
             await asyncio.to_thread(self._rig.calibration.store_recipe, serial, recipe)
         log.info("Stored a recipe for %s, %s", slot, serial)
 
     # Trackers
 
     async def bind_trackers(self) -> None:
-        async with self._live_rig.measuring():
+        async with self._measuring():
             samples, tracks = await asyncio.gather(
-                self._live_rig.collect(TRACKERS_S, lambda s: isinstance(s, ImuSample)),
+                collect(self._rig, TRACKERS_S, lambda s: isinstance(s, ImuSample)),
                 self._watch_trackers(),
             )
         gyroscopes: dict[Side, list[Vector]] = defaultdict(list)
@@ -149,8 +194,8 @@ class Procedures:
     async def _watch_trackers(self) -> dict[str, list[Pose]]:
         """From the status, as a tracker without a side gives no samples."""
         tracks = defaultdict(list)
-        for _ in range(TRACKER_LOOKS):
-            await asyncio.sleep(TRACKERS_S / TRACKER_LOOKS)
+        for _ in range(TRACKER_READINGS):
+            await asyncio.sleep(TRACKERS_S / TRACKER_READINGS)
             for tracker in self._rig.headset.status(self._rig.clock.now_ns()).trackers:
                 if tracker.pose and tracker.tracking.usable:
                     tracks[tracker.serial].append(tracker.pose)
@@ -172,17 +217,17 @@ class Procedures:
             return any(shows(slot, sample) for slot in slots)
 
         found = {}
-        async with self._live_rig.measuring():
+        async with self._measuring():
             cameras = {slot: self._camera_name(slot) for slot in slots}
             preroll = self._rig.headset.video_preroll()
-            samples = [*preroll, *await self._live_rig.collect(WAVE_S, wanted)]
+            samples = [*preroll, *await collect(self._rig, WAVE_S, wanted)]
             poses = [s for s in samples if isinstance(s, PoseSample)]
             pictures = [s for s in samples if isinstance(s, CameraFrame | VideoPacket)]
             for slot in slots:
                 own = [picture for picture in pictures if shows(slot, picture)]
-                found[slot] = await self._live_rig.solve(chores.find_latency, slot, poses, own)
+                found[slot] = await self._solve(solvers.find_latency, slot, poses, own)
         measured_ms = {slot: each.latency_ms for slot, each in found.items()}
-        async with self._live_rig.storing():
+        async with self._storing():
             await asyncio.to_thread(self._rig.calibration.store_latencies, cameras, measured_ms)
         log.info("Stored the latencies %s of %s", measured_ms, cameras)
         return Latencies(cameras=found)
@@ -197,7 +242,7 @@ class Procedures:
         return name
 
     async def _store(self, table: str, entries: Mapping[str, object]) -> None:
-        async with self._live_rig.storing():
+        async with self._storing():
             await asyncio.to_thread(self._rig.calibration.add_to_rig, table, entries)
         log.info("Stored %s: %s", table, {key: str(value) for key, value in entries.items()})
 

@@ -22,12 +22,12 @@ MIN_AREA_SHARE = 0.1  # of the raw picture
 
 # Lengths are in pitches. A place on the plate is counted in pitches from its first pin.
 MARK_WIDTHS = (0.16, 0.11, 0.08)  # the blurs at which marks are looked for, in turn
-MAX_MISS = 0.15  # of a mark from the stiff sheet through them all
+MAX_MISS = 0.15  # of a mark from the rough spline through them all
 MAX_HIDDEN_SHARE = 0.05  # of the pins
 MARGIN = 0.5  # beyond the outer pins
-PAIRING_ROUNDS = 3
-STIFF = 30.0  # a sheet that no single stray mark can bend
-SUPPLE = 0.05
+PAIRING_ITERATIONS = 3
+ROUGH_SMOOTHING = 30.0  # so much that no single stray mark bends the spline
+FINE_SMOOTHING = 0.05
 
 
 def from_corners(gel: GelCorners) -> TactileRecipe:
@@ -48,9 +48,9 @@ def from_pins(bgr: MatLike, plate: Lattice) -> TactileRecipe:
     for width in MARK_WIDTHS:
         marks = _darkest_marks(grey, width * rough_pitch_px, plate.count)
         for columns, rows in ((plate.columns, plate.rows), (plate.rows, plate.columns)):
-            if sheet := _sheet_through(marks, columns, rows):
+            if spline := _spline_through(marks, columns, rows):
                 nodes = _places(*(np.arange(-MARGIN, n, MARGIN) for n in (columns, rows)))
-                grid = sheet(nodes).reshape(2 * rows + 1, -1, 2)
+                grid = spline(nodes).reshape(2 * rows + 1, -1, 2)
                 return TactileRecipe(grid=grid.round(2).tolist())
     raise Refusal.NO_PINS.error(**dict(plate))
 
@@ -74,7 +74,7 @@ def _darkest_marks(grey: Points, blur_px: float, count: int) -> Points:
     return np.column_stack([x + 1, y + 1])[darkest].astype(np.float64)
 
 
-def _sheet_through(marks: Points, columns: int, rows: int) -> RBFInterpolator[np.float64] | None:
+def _spline_through(marks: Points, columns: int, rows: int) -> RBFInterpolator[np.float64] | None:
     """From places on the plate to pixels. None unless the marks are such a grid."""
     places = _places(np.arange(float(columns)), np.arange(float(rows)))
     if len(marks) < len(places):
@@ -85,14 +85,14 @@ def _sheet_through(marks: Points, columns: int, rows: int) -> RBFInterpolator[np
     plate = places[[0, columns - 1, -1, -columns]]
     flat = cv2.getPerspectiveTransform(plate.astype(np.float32), outline.astype(np.float32))
     expected = np.asarray(cv2.perspectiveTransform(places[None], flat)[0], float)
-    for _ in range(PAIRING_ROUNDS):  # a lens bows the rows, so the flat guess is only a start
+    for _ in range(PAIRING_ITERATIONS):  # a lens bows the rows, so the flat guess is only a start
         paired = marks[linear_sum_assignment(cdist(expected, marks, "sqeuclidean"))[1]]
-        expected = RBFInterpolator(places, paired, smoothing=STIFF, degree=3)(places)
+        expected = RBFInterpolator(places, paired, smoothing=ROUGH_SMOOTHING, degree=3)(places)
     pitch_px = np.median(np.sort(cdist(marks, marks))[:, 1])
     seen = np.linalg.norm(paired - expected, axis=1) <= MAX_MISS * pitch_px
     if 1 - seen.mean() > MAX_HIDDEN_SHARE:
         return None
-    return RBFInterpolator(places[seen], paired[seen], smoothing=SUPPLE)
+    return RBFInterpolator(places[seen], paired[seen], smoothing=FINE_SMOOTHING)
 
 
 def _places(across: Points, down: Points) -> Points:

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import ValidationError
 from typer import Argument, Context, Option, Typer, confirm, echo, prompt
 
-from umi_daemon.calibrate import chores
+from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.models import (
     MAX_VIEWS,
     MIN_VIEWS,
@@ -122,7 +122,7 @@ def tactile(
     daemon, path = Connection(url, token), f"/calibration/tactile/{slot}"
     marks = _marks(corners, pins)
     if picture:
-        proposal = chores.propose_recipe(_read_picture(picture), marks)
+        proposal = solvers.propose_recipe(_read_picture(picture), marks)
     else:
         if pins:
             _ask("Press the plate evenly on the gel and hold it")
@@ -201,7 +201,7 @@ def _views_in(files: list[Path], board: Lattice) -> list[BoardView]:
     views = []
     for file in files:
         try:
-            views.append(chores.find_board(_read_picture(file), board))
+            views.append(solvers.find_board(_read_picture(file), board))
         except UmiError as error:
             echo(f"Left out {file}: {error}", err=True)
     return views

@@ -48,7 +48,7 @@ def _by_splines(grid: Points, size: Size) -> Points:
 def _spline_weights(nodes: int, pixels: int) -> Points:
     """How much each node counts at each pixel, along a natural cubic spline.
 
-    SciPy has this too, but importing it takes longer than rectifying a short episode.
+    SciPy's takes 0.4 s to import, a ninth of a short take's whole export. A test holds ours to it.
     """
     values = np.eye(nodes)
     neighbours = np.eye(nodes, k=1) + np.eye(nodes, k=-1)

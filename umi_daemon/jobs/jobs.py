@@ -19,8 +19,8 @@ from umi_daemon.playback.playback import Playback
 from umi_daemon.processes.pool import NewPool
 
 NICENESS = 5  # somebody is waiting for this work, but the recorder comes first
-TIDY_EVERY_S = 15
-SWEEP_EVERY_S = 60  # of the trash, and of a cache that nothing is known to have filled
+EXPIRE_EVERY_S = 15
+TRIM_EVERY_S = 60  # of the trash, and of a cache that nothing is known to have filled
 
 
 class Jobs:
@@ -31,11 +31,11 @@ class Jobs:
         self._pool = pool = new_pool(NICENESS)
         self._recording = False
         self._trash = catalog.trash
-        self._calls_at_sweep = 0
-        self._sweep_due_s = 0.0  # so that the first round sweeps up what a kill left
-        self._stirred = asyncio.Event()
+        self._calls_at_trim = 0
+        self._trim_due_s = 0.0  # at once, to remove what a kill left
+        self._changed = asyncio.Event()
         self.room = Room(cache, catalog)
-        self.runner = runner = Runner(config.data_dir / "jobs", self._reconsider, clock)
+        self.runner = runner = Runner(config.data_dir / "jobs", self._on_change, clock)
         self.exports = Exports(catalog, cache, pool, runner)
         self.uploads = Uploads(config, catalog, cache, pool, runner)
         self.archives = Archives(catalog, self.uploads, pool, runner)
@@ -49,7 +49,7 @@ class Jobs:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._pool.run())
                 tasks.create_task(self.room.run())
-                tasks.create_task(self._keep_tidy())
+                tasks.create_task(self._keep_freeing_space())
                 if self._prepares:
                     tasks.create_task(self.preparation.run())
                 await self.uploads.resume()
@@ -58,35 +58,35 @@ class Jobs:
 
     def set_recording(self, recording: bool) -> None:
         self._recording = recording
-        self._reconsider()
+        self._on_change()
 
     async def cancel(self, job_id: str) -> Job:
         job = await self.runner.cancel(job_id)
         await self.uploads.forget(job.id)
         return job
 
-    def _reconsider(self) -> None:
+    def _on_change(self) -> None:
         # An export prepares the same episodes, with more right to the cores.
         self.preparation.pause(self._recording or self.runner.is_running(JobKind.EXPORT))
-        self._stirred.set()
+        self._changed.set()
 
-    async def _keep_tidy(self) -> None:
+    async def _keep_freeing_space(self) -> None:
         while True:
-            self._stirred.clear()
+            self._changed.clear()
             try:
-                await self._tidy()
+                await self._free_space()
             except (UmiError, OSError) as error:
                 explain(error, "Freeing disk space")
             with suppress(TimeoutError):
-                async with asyncio.timeout(TIDY_EVERY_S):
-                    await self._stirred.wait()
+                async with asyncio.timeout(EXPIRE_EVERY_S):
+                    await self._changed.wait()
 
-    async def _tidy(self) -> None:
+    async def _free_space(self) -> None:
         short = await asyncio.to_thread(self._cache.spare_bytes) < 0
         await self.runner.expire(self._clock.now_s(), short)
         calls = self._pool.calls  # any of which may have added to the cache
-        due = short or calls != self._calls_at_sweep or self._clock.now_s() >= self._sweep_due_s
+        due = short or calls != self._calls_at_trim or self._clock.now_s() >= self._trim_due_s
         if due and not self._recording:
-            self._calls_at_sweep, self._sweep_due_s = calls, self._clock.now_s() + SWEEP_EVERY_S
+            self._calls_at_trim, self._trim_due_s = calls, self._clock.now_s() + TRIM_EVERY_S
             await asyncio.to_thread(self._trash.expire)
             await asyncio.to_thread(self.room.make)

@@ -26,13 +26,13 @@ SETTLE_S = 1.0  # before which a rate says nothing
 
 
 @dataclass
-class Pace:
+class TimeLeft:
     """Estimates the time left from the rate so far. A count that starts again starts it again."""
 
     first: Step | None = None
     first_s: float = 0
 
-    def seconds_left(self, step: Step, now_s: float) -> float | None:
+    def estimate_s(self, step: Step, now_s: float) -> float | None:
         if not self.first or step.total != self.first.total or step.done <= self.first.done:
             if step != self.first:
                 self.first, self.first_s = step, now_s
@@ -52,7 +52,7 @@ class Run:
         self.ended_s: float | None = None
         self.readers = 0
         self.fetched = False  # to its end, at least once
-        self._pace = Pace()
+        self._time_left = TimeLeft()
 
     def update(self, **changes: object) -> None:
         self.job = self.job.model_copy(update=changes)
@@ -62,7 +62,7 @@ class Run:
 
     async def hear(self, news: object) -> None:
         if isinstance(news, Step):
-            left_s = self._pace.seconds_left(news, self._clock.now_s())
+            left_s = self._time_left.estimate_s(news, self._clock.now_s())
             progress = min(news.done / news.total, 1) if news.total else 0
             self.update(stage=news.stage, progress=progress, seconds_left=left_s)
 
@@ -77,7 +77,7 @@ class Runner:
         self._on_change = on_change
         self._runs: dict[str, Run] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._turns = {kind: asyncio.Lock() for kind in JobKind}
+        self._one_at_a_time = {kind: asyncio.Lock() for kind in JobKind}
         self._leftovers = list(folder.glob("*"))  # of the last time that the daemon ran
 
     def submit(self, kind: JobKind, task_ids: list[str], work: Work, job_id: str = "") -> Job:
@@ -99,7 +99,7 @@ class Runner:
         return [run.job for run in reversed(self._runs.values())]
 
     def is_running(self, kind: JobKind) -> bool:
-        return self._turns[kind].locked()
+        return self._one_at_a_time[kind].locked()
 
     async def wait(self, job_id: str) -> Job:
         """Answers once the job has ended."""
@@ -144,7 +144,7 @@ class Runner:
         await asyncio.to_thread(_remove, folders)
 
     async def _carry_out(self, run: Run, work: Work) -> None:
-        async with self._turns[run.job.kind]:
+        async with self._one_at_a_time[run.job.kind]:
             run.update(state=JobState.RUNNING)
             self._on_change()
             await work(run)

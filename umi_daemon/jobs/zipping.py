@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 BLOCK_BYTES = 1024 * 1024
 
 
-class _Spout(io.RawIOBase):
-    """Cannot seek, which makes `zipfile` write each checksum after its data."""
+class _Unseekable(io.RawIOBase):
+    """A buffer that cannot seek, which makes `zipfile` write each checksum after its data."""
 
     def __init__(self) -> None:
         self._written = bytearray()
@@ -29,13 +29,13 @@ class _Spout(io.RawIOBase):
 
 def zipped(folder: Path) -> Generator[bytes, None, None]:
     """Nothing is compressed: videos and tables already are."""
-    spout = _Spout()
-    with ZipFile(spout, "w") as archive:
+    buffer = _Unseekable()
+    with ZipFile(buffer, "w") as archive:
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             # A backpack without a clock battery may believe that it is 1970.
             entry = ZipInfo.from_file(path, path.relative_to(folder), strict_timestamps=False)
             with path.open("rb") as source, archive.open(entry, "w") as target:
                 while block := source.read(BLOCK_BYTES):
                     target.write(block)
-                    yield spout.drain()
-    yield spout.drain()
+                    yield buffer.drain()
+    yield buffer.drain()

@@ -15,8 +15,8 @@ from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
 from umi_daemon.cli import application
 from umi_daemon.export.latency import evidence
+from umi_daemon.export.latency.consensus import Consensus
 from umi_daemon.export.latency.estimates import LatencyFinder
-from umi_daemon.export.latency.pool import Pool
 from umi_daemon.export.plan.sources import EpisodeFile
 from umi_daemon.export.prepare.s3 import located
 from umi_daemon.model.base import SECOND_NS
@@ -182,18 +182,18 @@ def test_a_damaged_take_is_passed_over(tmp_path):
 @pytest.mark.parametrize(
     ("readings", "expected"),
     [
-        ([], Pool()),
-        ([(80, 10)], Pool()),
-        ([(80, 1)], Pool(80, settled=False)),
-        ([(78, 4), (82, 4)], Pool(80, settled=True)),
-        ([(79, 1), (81, 1), (140, 3)], Pool(80, settled=True)),
-        ([(80, 1), (140, 3)], Pool(80, steady=False)),
+        ([], Consensus()),
+        ([(80, 10)], Consensus()),
+        ([(80, 1)], Consensus(80, settled=False)),
+        ([(78, 4), (82, 4)], Consensus(80, settled=True)),
+        ([(79, 1), (81, 1), (140, 3)], Consensus(80, settled=True)),
+        ([(80, 1), (140, 3)], Consensus(80, steady=False)),
     ],
 )
-def test_readings_are_pooled(readings, expected):
-    assert Pool.of(Reading(ms=ms, error_ms=error) for ms, error in readings) == expected
+def test_readings_come_to_a_consensus(readings, expected):
+    assert Consensus.of(Reading(ms=ms, error_ms=error) for ms, error in readings) == expected
 
 
 @pytest.mark.parametrize(("ms", "error", "expected"), [(84, 1, 80), (88, 5, 80), (97, 4, 97)])
-def test_a_take_leaves_the_pool_only_where_it_clearly_differs(ms, error, expected):
-    assert Pool(80).for_take([Reading(ms=ms, error_ms=error)]) == expected
+def test_a_take_leaves_the_consensus_only_where_it_clearly_differs(ms, error, expected):
+    assert Consensus(80).for_take([Reading(ms=ms, error_ms=error)]) == expected

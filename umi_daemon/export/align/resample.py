@@ -2,6 +2,9 @@
 
 Any gap is filled here, and marked as not measured. Which may be, is for the gap rule to say.
 Before the first good sample and after the last, that one stands in.
+
+SciPy's rotations take 0.3 s to import, a twelfth of a short take's whole export, and its slerp is
+14 times slower. A test holds ours to them.
 """
 
 from dataclasses import dataclass

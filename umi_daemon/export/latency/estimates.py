@@ -20,7 +20,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
-from umi_daemon.export.latency.pool import Pool
+from umi_daemon.export.latency.consensus import Consensus
 from umi_daemon.export.plan.sources import EpisodeFile
 from umi_daemon.export.prepare.cache import episode_folder, store
 from umi_daemon.model.base import Model
@@ -62,8 +62,8 @@ class LatencyFinder:
         cameras = {camera: None for source in sources for camera in _untimed(source).values()}
         threads = ThreadPoolExecutor(min(usable_cores(), MAX_THREADS))
         try:
-            pools = dict(zip(cameras, threads.map(search.pool, cameras), strict=True))
-            found = list(threads.map(partial(search.estimates, pools), sources))
+            agreed = dict(zip(cameras, threads.map(search.consensus, cameras), strict=True))
+            found = list(threads.map(partial(search.estimates, agreed), sources))
         finally:
             search.abandoned = True
             threads.shutdown(cancel_futures=True)
@@ -164,25 +164,27 @@ class _Search:
                 self._of_task[camera].append(source.path)
                 self._of_camera[camera[:2]].append(source.path)
 
-    def pool(self, camera: _Camera) -> Pool:
+    def consensus(self, camera: _Camera) -> Consensus:
         own = self._of_task[camera]
         beside = _recordings_in(own[0].parent) if self._finder.projects else []
         self._consulted[camera] = {}
-        pool = self._look_through([beside, own], camera)
-        if pool.ms is None and not camera.name.startswith(BY_SLOT):
+        consensus = self._look_through([beside, own], camera)
+        if consensus.ms is None and not camera.name.startswith(BY_SLOT):
             elsewhere = [self._of_camera[camera[:2]], self._in_latest_tasks]
-            pool = self._look_through(elsewhere, camera)
-        return pool
+            consensus = self._look_through(elsewhere, camera)
+        return consensus
 
-    def estimates(self, pools: dict[_Camera, Pool], take: EpisodeFile) -> dict[str, int | None]:
+    def estimates(
+        self, agreed: dict[_Camera, Consensus], take: EpisodeFile
+    ) -> dict[str, int | None]:
         eyes = eyes_in_one_picture(take.header.rig, take.header.settings)
         found = {}
         for slot, camera in _untimed(take).items():
-            pool, consulted = pools[camera], take.header.id in self._consulted[camera]
-            found[slot] = pool.ms
-            if pool.ms is not None and (consulted or slot in eyes or not pool.steady):
+            consensus, consulted = agreed[camera], take.header.id in self._consulted[camera]
+            found[slot] = consensus.ms
+            if consensus.ms is not None and (consulted or slot in eyes or not consensus.steady):
                 evidence = self._evidence_of(take, eyes[-1] if slot in eyes else slot)
-                found[slot] = pool.for_take(evidence.readings)
+                found[slot] = consensus.for_take(evidence.readings)
         return found
 
     @cached_property
@@ -194,14 +196,14 @@ class _Search:
         latest = sorted(changed, key=changed.__getitem__, reverse=True)[:OTHER_TASKS]
         return [path for folder in latest for path in _recordings_in(folder)[:OTHER_TASKS]]
 
-    def _look_through(self, lists: list[list[Path]], camera: _Camera) -> Pool:
+    def _look_through(self, lists: list[list[Path]], camera: _Camera) -> Consensus:
         """Until the estimate is settled."""
-        pool, found = Pool(), self._consulted[camera]
+        consensus, found = Consensus(), self._consulted[camera]
         for episode_id, readings in chain(*(self._sample(paths, camera) for paths in lists)):
             found[episode_id] = readings
-            if (pool := Pool.of(chain(*found.values()))).settled:
+            if (consensus := Consensus.of(chain(*found.values()))).settled:
                 break
-        return pool
+        return consensus
 
     def _sample(self, paths: list[Path], camera: _Camera) -> Iterator[tuple[str, list[Reading]]]:
         """In ever longer steps, so that pictures which never tell cost little in a long task."""

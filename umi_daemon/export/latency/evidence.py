@@ -1,22 +1,19 @@
 """What one take shows of one camera's latency. It decodes a few seconds, however long the take."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from cv2.typing import MatLike
 
 from umi_daemon.export.align.resample import continuous, rotation_matrices
 from umi_daemon.export.align.table import Floats, Ints
-from umi_daemon.export.latency import scene
 from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
-from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, latency_in_scene
+from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, Trajectory, latency_in_scene
 from umi_daemon.export.prepare.s3 import open_ranges
-from umi_daemon.imaging.jpeg import normalised
+from umi_daemon.imaging.grey import grey_eye, grey_jpeg
 from umi_daemon.imaging.tracks import follow_corners
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import LATENCY_RANGE_S, Evidence, Reading
@@ -46,12 +43,12 @@ STROKE_S = 0.3  # for which the jaws may press on the gel while they close or op
 
 def examine(path: Path, slot: str) -> Evidence:
     with EpisodeReader.open(path) as reader:
-        film = _Film(reader, path, slot)
-        readings = _of_gel(reader, film) if slot in TACTILE_SLOTS else _of_scene(reader, film)
-        return Evidence(readings=list(filter(None, readings)), decoded=film.decoded)
+        camera = _CameraPictures(reader, path, slot)
+        readings = _of_gel(reader, camera) if slot in TACTILE_SLOTS else _of_scene(reader, camera)
+        return Evidence(readings=list(filter(None, readings)), decoded=camera.decoded)
 
 
-class _Film:
+class _CameraPictures:
     """A camera's good pictures, dated as an export dates them but for the latency."""
 
     def __init__(self, reader: EpisodeReader, path: Path, slot: str) -> None:
@@ -85,29 +82,22 @@ class _Film:
 
     def _from_jpeg(self, frames: Ints, width: int) -> Iterator[MatLike]:
         tiny = width <= GEL_WIDTH_PX
-        mode = cv2.IMREAD_REDUCED_GRAYSCALE_8 if tiny else cv2.IMREAD_REDUCED_GRAYSCALE_2
+        reduction = cv2.IMREAD_REDUCED_GRAYSCALE_8 if tiny else cv2.IMREAD_REDUCED_GRAYSCALE_2
         for jpeg in self._read(frames):
-            grey = cv2.imdecode(np.frombuffer(normalised(jpeg) or b"\0", np.uint8), mode)
-            if grey is None:
+            if (grey := grey_jpeg(jpeg, reduction)) is None:
                 return
             yield grey
 
     def _from_h264(self, video: VideoIndex, frames: Ints) -> Iterator[MatLike]:
         if not len(frames) or not video.good[frames[0] : frames[-1]].all():
             return
-        packets = np.arange(np.flatnonzero(video.keyframe[: frames[0] + 1])[-1], frames[-1] + 1)
-        decoder, wanted = av.CodecContext.create("h264", "r"), frames.tolist()
-        decoder.thread_count = 1
-        with suppress(av.FFmpegError):
-            for index, content in zip(packets.tolist(), self._read(packets), strict=True):
-                packet = av.Packet(content)
-                packet.pts = index
-                for picture in decoder.decode(packet):
-                    if wanted and picture.pts == wanted[0]:
-                        del wanted[0]
-                        grey = np.asarray(picture.to_ndarray(format="gray"), np.uint8)
-                        eyes = np.array_split(grey, len(video.eye_slots), axis=1)
-                        yield eyes[video.eye_slots.index(self.slot)]
+        first = np.flatnonzero(video.keyframe[: frames[0] + 1])[-1]
+        packets = self._read(np.arange(first, frames[-1] + 1))
+        for expected, (number, grey) in enumerate(grey_eye(packets, video.eye_slots, self.slot)):
+            if number != expected:
+                return
+            if first + number in frames:
+                yield grey
 
     def _read(self, frames: Ints) -> Iterator[bytes]:
         index = self._frames
@@ -122,27 +112,27 @@ def _side(slot: str) -> Side:
     return Side(slot.partition("_")[0])
 
 
-def _of_scene(reader: EpisodeReader, film: _Film) -> Iterator[Reading | None]:
-    is_eye = film.slot in EYE_SLOTS.values()
-    path = _path(reader, None if is_eye else _side(film.slot))
-    starts_s = _liveliest_starts(path)
+def _of_scene(reader: EpisodeReader, camera: _CameraPictures) -> Iterator[Reading | None]:
+    is_eye = camera.slot in EYE_SLOTS.values()
+    trajectory = _trajectory(reader, None if is_eye else _side(camera.slot))
+    starts_s = _clip_starts(trajectory)
     clips: list[Clip] = []
     for tried, start_s in enumerate(starts_s if len(starts_s) >= MIN_CLIPS else ()):
         if tried > MIN_CLIPS and not clips:
             break
-        if clip := _clip(film, start_s).of_the_scene():
+        if clip := _clip(camera, start_s).of_the_scene():
             clips.append(clip)
     if len(clips) >= MIN_CLIPS:
-        yield latency_in_scene(path, clips, ON_HEAD if is_eye else ON_GRIPPER)
+        yield latency_in_scene(trajectory, clips, ON_HEAD if is_eye else ON_GRIPPER)
 
 
-def _clip(film: _Film, start_s: float) -> Clip:
+def _clip(camera: _CameraPictures, start_s: float) -> Clip:
     """A picture that only repeats the one before is older than its date, and is left out."""
-    frames, times_s = film.between(start_s, start_s + CLIP_S, CLIP_FPS), list[float]()
+    frames, times_s = camera.between(start_s, start_s + CLIP_S, CLIP_FPS), list[float]()
 
     def fresh() -> Iterator[MatLike]:
-        pairs = pairwise(film.pictures(frames, SCENE_WIDTH_PX))
-        for time_s, (before, picture) in zip(film.times_s(frames[1:]), pairs, strict=False):
+        pairs = pairwise(camera.pictures(frames, SCENE_WIDTH_PX))
+        for time_s, (before, picture) in zip(camera.times_s(frames[1:]), pairs, strict=False):
             due = not times_s or time_s - times_s[-1] > MIN_STEP_S
             if due and np.mean(picture != before) > MIN_CHANGED_SHARE:
                 times_s.append(time_s)
@@ -152,7 +142,7 @@ def _clip(film: _Film, start_s: float) -> Clip:
     return Clip(np.array(times_s[: len(corners)]), corners)
 
 
-def _path(reader: EpisodeReader, side: Side | None) -> scene.Path:
+def _trajectory(reader: EpisodeReader, side: Side | None) -> Trajectory:
     """Of a hand's TCP, or of the head, wherever it was tracked."""
     poses = reader.poses(TRACKERS[side] if side else Body.HEAD)
     good = poses.usable & np.isfinite(poses.position).all(axis=1)
@@ -163,22 +153,24 @@ def _path(reader: EpisodeReader, side: Side | None) -> scene.Path:
     tcp = gripper.tcp_offset if gripper else Pose((0, 0, 0), (0, 0, 0, 1))
     positions = positions + rotation_matrices(quaternions) @ tcp.position
     quaternions = np.column_stack(multiply(tuple(quaternions.T), tcp.orientation))
-    return scene.Path(capture_ns / SECOND_NS, positions, quaternions)
+    return Trajectory(capture_ns / SECOND_NS, positions, quaternions)
 
 
-def _liveliest_starts(path: scene.Path) -> list[float]:
+def _clip_starts(trajectory: Trajectory) -> list[float]:
     """Of clips apart from each other, where the speed changes most: an even one hides any shift."""
-    if len(path.times_s) < 2:
+    if len(trajectory.times_s) < 2:
         return []
-    steps_s = np.diff(path.times_s)
-    steps_m = np.linalg.norm(np.diff(path.positions, axis=0), axis=1)
+    steps_s = np.diff(trajectory.times_s)
+    steps_m = np.linalg.norm(np.diff(trajectory.positions, axis=0), axis=1)
     broken = (steps_s > MAX_SILENCE_S) | (steps_m > MAX_SPEED_M_S * steps_s)
-    starts_s = np.arange(path.times_s[0] + LEAD_S, path.times_s[-1] - CLIP_S, CLIP_S / 4)
-    begun = np.searchsorted(path.times_s[:-1][broken], starts_s + CLIP_S - LATENCY_RANGE_S[0])
-    ended = np.searchsorted(path.times_s[1:][broken], starts_s - LATENCY_RANGE_S[1])
+    starts_s = np.arange(
+        trajectory.times_s[0] + LEAD_S, trajectory.times_s[-1] - CLIP_S, CLIP_S / 4
+    )
+    begun = np.searchsorted(trajectory.times_s[:-1][broken], starts_s + CLIP_S - LATENCY_RANGE_S[0])
+    ended = np.searchsorted(trajectory.times_s[1:][broken], starts_s - LATENCY_RANGE_S[1])
     starts_s = starts_s[begun == ended]
     offsets_s = np.linspace(0, CLIP_S, 9)
-    positions, rotations = path.at((starts_s[:, None] + offsets_s).ravel())
+    positions, rotations = trajectory.at((starts_s[:, None] + offsets_s).ravel())
     places = np.hstack([positions / SCENE_DISTANCE_M, rotations.reshape(-1, 9) / np.sqrt(2)])
     places = places.reshape(len(starts_s), len(offsets_s), 12)
     sweeps_rad = np.linalg.norm(np.ptp(places, axis=1), axis=1)
@@ -191,8 +183,8 @@ def _liveliest_starts(path: scene.Path) -> list[float]:
     return chosen
 
 
-def _of_gel(reader: EpisodeReader, film: _Film) -> Iterator[Reading | None]:
-    capture_ns, angles_rad, ok = reader.encoder(_side(film.slot))
+def _of_gel(reader: EpisodeReader, camera: _CameraPictures) -> Iterator[Reading | None]:
+    capture_ns, angles_rad, ok = reader.encoder(_side(camera.slot))
     ok &= np.isfinite(angles_rad)
     capture_ns, first = np.unique(capture_ns[ok], return_index=True)
     jaws = Jaws(capture_ns / SECOND_NS, angles_rad[ok][first])
@@ -207,20 +199,22 @@ def _of_gel(reader: EpisodeReader, film: _Film) -> Iterator[Reading | None]:
         heard_s = jaws.times_s[(jaws.times_s > first_s) & (jaws.times_s < last_s)]
         if np.diff(heard_s).max(initial=0) > MAX_SILENCE_S:
             continue
-        closing, opening = (film.between(*span_s, GEL_FPS) for span_s in spans_s)
-        if (pressed := _touch(film, closing)) and (released := _touch(film, opening)):
+        closing, opening = (camera.between(*span_s, GEL_FPS) for span_s in spans_s)
+        if (pressed := _touch(camera, closing)) and (released := _touch(camera, opening)):
             yield latency_in_grasp(jaws, pressed, released)
 
 
-def _touch(film: _Film, frames: Ints) -> Touch | None:
+def _touch(camera: _CameraPictures, frames: Ints) -> Touch | None:
     """Looks at both ends first, since jaws often close on nothing."""
 
     def rows(chosen: Ints) -> Floats:
-        return np.array([picture.ravel() for picture in film.pictures(chosen, GEL_WIDTH_PX)], float)
+        return np.array(
+            [picture.ravel() for picture in camera.pictures(chosen, GEL_WIDTH_PX)], float
+        )
 
-    if len(frames) < 8 or np.diff(film.times_s(frames)).max() > MAX_SILENCE_S:
+    if len(frames) < 8 or np.diff(camera.times_s(frames)).max() > MAX_SILENCE_S:
         return None
     if len(ends := rows(frames[[0, -1]])) < 2 or not is_dented(*ends):
         return None
     pictures = rows(frames)
-    return Touch(film.times_s(frames), pictures) if len(pictures) == len(frames) else None
+    return Touch(camera.times_s(frames), pictures) if len(pictures) == len(frames) else None

@@ -30,7 +30,7 @@ FITS_WITHIN = 0.2  # of a corner's own travel
 MIN_FITTING_SHARE = 0.4
 RIVAL_DISTANCE_S = 0.1
 MIN_RIVAL_MISFIT = 1.5  # times that of the best shift
-MAX_ROUNDS = 20
+MAX_ITERATIONS = 20
 SETTLED_S = 0.0002
 
 
@@ -38,20 +38,20 @@ class Mounting(NamedTuple):
     """Roughly how a camera sits on what is tracked. It is taken to look forwards, and upright."""
 
     offset_m: Vector
-    offset_doubt_m: float
-    tilt_doubt_rad: float
+    offset_error_m: float
+    tilt_error_rad: float
     focal: float
     nearest_m: float  # that anything in the scene comes
 
 
 ON_GRIPPER = Mounting((-0.1, 0, 0.04), 0.04, 0.3, 0.33, 0.03)
 ON_HEAD = Mounting((0.05, 0, 0), 0.03, 0.1, 0.55, 0.2)
-ROLL_DOUBT_RAD = 0.02
-FOCAL_DOUBT = 0.3  # as a share
-DISTORTION_DOUBT = 0.2
+ROLL_ERROR_RAD = 0.02
+FOCAL_ERROR = 0.3  # as a share
+DISTORTION_ERROR = 0.2
 
 
-class Path(NamedTuple):
+class Trajectory(NamedTuple):
     """Of the TCP or the head. Its quaternions keep their sign from each to the next."""
 
     times_s: Floats
@@ -84,14 +84,16 @@ def _travel(corners: Floats) -> Floats:
     return np.asarray(np.sqrt(np.nanvar(corners, axis=0).sum(axis=1)))
 
 
-def latency_in_scene(path: Path, clips: Sequence[Clip], mounting: Mounting) -> Reading | None:
-    scene = _Scene.of(path, clips, mounting)
-    values = np.zeros(len(scene.doubts))
+def latency_in_scene(
+    trajectory: Trajectory, clips: Sequence[Clip], mounting: Mounting
+) -> Reading | None:
+    scene = _Scene.of(trajectory, clips, mounting)
+    values = np.zeros(len(scene.priors))
     values[0] = CANDIDATES_S[scene.misfit_by_shift(values).argmin()]
-    for _ in range(MAX_ROUNDS):
+    for _ in range(MAX_ITERATIONS):
         step = (equations := scene.linearised(values)).step()
         values += step
-        if abs(step[0]) < SETTLED_S and (abs(step) < 0.02 * scene.doubts).all():
+        if abs(step[0]) < SETTLED_S and (abs(step) < 0.02 * scene.priors).all():
             break
     latency_s, misfits = values[0], scene.misfits(scene.residuals(values))
     rivals = scene.misfit_by_shift(values)[abs(CANDIDATES_S - latency_s) > RIVAL_DISTANCE_S]
@@ -132,20 +134,20 @@ class _Equations(NamedTuple):
 class _Scene:
     """The unknowns: the latency, three turns and three shifts of the mount, two of the lens."""
 
-    path: Path
+    trajectory: Trajectory
     clips: Sequence[Clip]
     mounting: Mounting
-    doubts: Floats  # of the unknowns, as standard deviations
+    priors: Floats  # how far each unknown may be from zero, as a standard deviation
     travel: Floats  # by corner, clip after clip
     pictures: Floats  # in which each corner was seen
 
     @classmethod
-    def of(cls, path: Path, clips: Sequence[Clip], mounting: Mounting) -> "_Scene":
-        turns = (ROLL_DOUBT_RAD, *[mounting.tilt_doubt_rad] * 2)
-        doubts = (1, *turns, *[mounting.offset_doubt_m] * 3, FOCAL_DOUBT, DISTORTION_DOUBT)
+    def of(cls, trajectory: Trajectory, clips: Sequence[Clip], mounting: Mounting) -> "_Scene":
+        turns = (ROLL_ERROR_RAD, *[mounting.tilt_error_rad] * 2)
+        priors = (1, *turns, *[mounting.offset_error_m] * 3, FOCAL_ERROR, DISTORTION_ERROR)
         travel = np.concatenate([_travel(clip.corners) for clip in clips])
         seen = np.concatenate([np.isfinite(clip.corners[..., 0]).sum(axis=0) for clip in clips])
-        return cls(path, clips, mounting, np.array(doubts), travel, seen)
+        return cls(trajectory, clips, mounting, np.array(priors), travel, seen)
 
     def residuals(self, values: Floats) -> list[Floats]:
         return [self._residuals(clip, values) for clip in self.clips]
@@ -166,7 +168,7 @@ class _Scene:
         spread = _typical(misfits)
         weights = 1 / (1 + (misfits / (2 * spread)) ** 2) ** 2 / (spread**2 * self.pictures)
         ends = np.cumsum([each.shape[2] for each in residuals])
-        nudges = np.r_[0.004, 0.01 * self.doubts[1:]]  # the first is long against a pose's noise
+        nudges = np.r_[0.004, 0.01 * self.priors[1:]]  # the first is long against a pose's noise
         nudged = [self.residuals(values + nudge) for nudge in np.diag(nudges)]
         matrices, gradients = [], []
         for index, weight in enumerate(np.split(np.sqrt(weights), ends[:-1])):
@@ -175,14 +177,14 @@ class _Scene:
             slopes = (there - here) / nudges[:, None]
             matrices.append(slopes @ slopes.T)
             gradients.append(slopes @ here)
-        assumed = self.doubts**-2
+        assumed = self.priors**-2
         return _Equations(
             np.array([*matrices, np.diag(assumed)]), np.array([*gradients, assumed * values])
         )
 
     def _residuals(self, clip: Clip, values: Floats) -> Floats:
         """By picture, axis and corner: how far it is off the path of the depth that suits it."""
-        positions, rotations = self.path.at(clip.times_s - values[0])
+        positions, rotations = self.trajectory.at(clip.times_s - values[0])
         positions = positions + rotations @ (self.mounting.offset_m + values[4:7])
         rotations = rotations @ rotation_matrices(np.r_[values[1:4] / 2, 1][None])
         focal = self.mounting.focal * np.exp(values[7])

@@ -60,7 +60,7 @@ class RowFrames:
         choices = nearest(self._stamps_ns, self._job.times_ns).tolist()
         bad: set[int] = set()
         for time_ns, choice in zip(self._job.times_ns.tolist(), choices, strict=True):
-            for index in self._outwards(choice, time_ns):
+            for index in self._nearest_first(choice, time_ns):
                 if shown and shown[0] == index:
                     break
                 if index not in bad and (picture := self._decode_jpeg(index)):
@@ -72,19 +72,10 @@ class RowFrames:
             yield shown[1]
         self.undecodable = sorted(bad)
 
-    def _outwards(self, choice: int, time_ns: int) -> Iterator[int]:
+    def _nearest_first(self, choice: int, time_ns: int) -> Iterator[int]:
         """Every frame, in order of its distance from a time, beginning with the nearest."""
-        yield choice
-        stamps_ns, before, after = self._stamps_ns, choice - 1, choice + 1
-        while before >= 0 or after < len(stamps_ns):
-            if after == len(stamps_ns) or (
-                before >= 0 and time_ns - stamps_ns[before] <= stamps_ns[after] - time_ns
-            ):
-                yield before
-                before -= 1
-            else:
-                yield after
-                after += 1
+        yield choice  # which nearly always decodes, and spares the sorting
+        yield from np.argsort(abs(self._stamps_ns - time_ns), kind="stable").tolist()
 
     def _decode_jpeg(self, index: int) -> VideoFrame | None:
         with suppress(av.FFmpegError):

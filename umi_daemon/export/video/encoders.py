@@ -38,7 +38,7 @@ SOFTWARE_TRIAL_SIZE = (128, 96)  # only hardware is particular about sizes
 
 
 @dataclass(frozen=True)
-class Encoder:
+class VideoEncoder:
     name: str
     codec: Codec
     options: dict[str, str]  # FFmpeg's, with `{level}` and `{bit_rate}` to fill in
@@ -48,18 +48,18 @@ class Encoder:
 
 # In order of preference.
 ENCODERS = (
-    Encoder("h264_rkmpp", Codec.H264, {"rc_mode": "CQP", "qp_init": "{level}"}),
-    Encoder("h264_nvenc", Codec.H264, {"rc": "constqp", "qp": "{level}"}),
-    Encoder("h264_vaapi", Codec.H264, {"rc_mode": "CQP", "qp": "{level}"}, device="vaapi"),
-    Encoder("h264_v4l2m2m", Codec.H264, {"b": "{bit_rate}"}),
-    Encoder(
+    VideoEncoder("h264_rkmpp", Codec.H264, {"rc_mode": "CQP", "qp_init": "{level}"}),
+    VideoEncoder("h264_nvenc", Codec.H264, {"rc": "constqp", "qp": "{level}"}),
+    VideoEncoder("h264_vaapi", Codec.H264, {"rc_mode": "CQP", "qp": "{level}"}, device="vaapi"),
+    VideoEncoder("h264_v4l2m2m", Codec.H264, {"b": "{bit_rate}"}),
+    VideoEncoder(
         "libx264",
         Codec.H264,
         # The fastest to write, and for training to read. The dead zone takes 5% off the size.
         {"preset": "ultrafast", "crf": "{level}", "x264-params": "deadzone-inter=26"},
         software=True,
     ),
-    Encoder(
+    VideoEncoder(
         "libsvtav1",
         Codec.AV1,
         {"preset": "12", "crf": "{level}", "svtav1-params": "lp=1"},
@@ -68,7 +68,9 @@ ENCODERS = (
 )
 
 
-def encode(frames: Iterable[VideoFrame], out: BinaryIO, spec: VideoSpec, encoder: Encoder) -> int:
+def encode(
+    frames: Iterable[VideoFrame], out: BinaryIO, spec: VideoSpec, encoder: VideoEncoder
+) -> int:
     """Writes an MP4 at a constant rate from time 0, and returns the number of frames in it.
 
     It has no B-frames, which would break lerobot's merge.
@@ -97,7 +99,7 @@ def encode(frames: Iterable[VideoFrame], out: BinaryIO, spec: VideoSpec, encoder
 @cache
 def choose_encoder(
     name: str = AUTO_ENCODER, codec: Codec = Codec.H264, size: Size = GRIPPER_CAMERA_SIZE
-) -> Encoder:
+) -> VideoEncoder:
     """The first that works at this size. A name narrows the choice within its own codec."""
     if name not in (AUTO_ENCODER, *(encoder.name for encoder in ENCODERS)):
         known = ", ".join(encoder.name for encoder in ENCODERS)
@@ -111,7 +113,7 @@ def choose_encoder(
     raise ConflictError("no_encoder", f"the encoder {encoder.name} does not work here: {problem}")
 
 
-def trial(encoder: Encoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None:
+def trial(encoder: VideoEncoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None:
     """Encodes a few frames and reads them back. Returns what went wrong, if anything did."""
     if encoder.name not in av.codecs_available:
         return "PyAV's FFmpeg was built without it"

@@ -14,13 +14,13 @@ SETTLED_READINGS = 2
 AGREEMENT_MS = 5  # beyond what a reading's error explains
 
 
-class Pool(NamedTuple):
+class Consensus(NamedTuple):
     ms: int | None = None
     steady: bool = True  # no reading says otherwise, or few do
     settled: bool = False  # more readings are not worth their cost
 
     @classmethod
-    def of(cls, readings: Iterable[Reading]) -> "Pool":
+    def of(cls, readings: Iterable[Reading]) -> "Consensus":
         """The weighted mean of the readings that agree with their weighted median."""
         usable = sorted(
             (each for each in readings if each.error_ms <= MAX_READING_ERROR_MS),
@@ -41,7 +41,7 @@ class Pool(NamedTuple):
 
     def for_take(self, readings: Sequence[Reading]) -> int | None:
         """A busy network or a young clock estimate can make one take later than the rest."""
-        own_ms = Pool.of(readings).ms
+        own_ms = Consensus.of(readings).ms
         if own_ms is None or self.ms is None:
             return self.ms
         error_ms = sum(map(_weight, readings)) ** -0.5

@@ -1,20 +1,28 @@
-"""The solving that is done in a helper process. Only there are OpenCV, PyAV and SciPy loaded."""
+"""The heavy part of each procedure. OpenCV, PyAV and SciPy load only in the child that does it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from umi_daemon.calibrate.models import (
     BoardView,
     BoardViews,
     GelCorners,
-    Latency,
     Lattice,
     LensFit,
+    MeasuredLatency,
     RecipeProposal,
 )
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.model.samples import CameraFrame, PoseSample, VideoPacket
 
 MIN_SHARPNESS = 30
+
+T = TypeVar("T")
+
+
+def in_child(solve: Callable[[], T], reporter: object) -> T:
+    """No solver reports its progress."""
+    return solve()
 
 
 def find_board(picture: bytes, board: Lattice) -> BoardView:
@@ -50,7 +58,7 @@ def sharpness_baseline(jpegs: Sequence[bytes]) -> float:
 
 def find_latency(
     slot: str, poses: Sequence[PoseSample], pictures: Sequence[CameraFrame | VideoPacket]
-) -> Latency:
+) -> MeasuredLatency:
     from umi_daemon.calibrate import image_motion, latency
 
     latency.check_delivery(poses)
