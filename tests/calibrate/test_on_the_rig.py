@@ -1,15 +1,15 @@
-"""The procedures, through `umi calibrate` and the API, on a daemon and the simulator."""
+"""The procedures, through `umi calibrate` and the API, on the simulator in virtual time."""
 
+import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from typer.testing import CliRunner
 
 from tests.support import boards
-from tests.support.rig import Rig
-from tests.support.waiting import wait_for
-from umi_daemon.cli import application
+from tests.support.cli import umi
+from tests.support.virtual_rig import VirtualRig
+from umi_daemon.calibrate.models import Waved
+from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.slots import Side
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.sim import gel
@@ -17,14 +17,17 @@ from umi_daemon.sim.firmware import TRAVEL_RAD
 from umi_daemon.sim.tracking import TRACKER_SERIALS
 
 LATENCIES_MS = {"left_wrist": 62, "head_left": 35, "head_right": 110}
-STARVED = ("camera_offline", "gripper_offline")  # as the simulator is, on a very busy machine
-NO_PREPARING = {"export": {"prepare_between_takes": False}}
+TRUE_WITHIN_MS = 5
+
+
+def rig_with(folder, latencies_ms, **options):
+    latencies_ns = {slot: ms * MILLISECOND_NS for slot, ms in latencies_ms.items()}
+    return VirtualRig(folder, latencies_ns=latencies_ns, **options)
 
 
 @pytest.fixture(scope="module")
 def shared_rig(tmp_path_factory):
-    options = [f"--latency={slot}={ms}" for slot, ms in LATENCIES_MS.items()]
-    with Rig(tmp_path_factory.mktemp("rig"), *options, config=NO_PREPARING) as rig:
+    with rig_with(tmp_path_factory.mktemp("rig"), LATENCIES_MS) as rig:
         yield rig
 
 
@@ -39,31 +42,22 @@ def rig(shared_rig):
     shared_rig.sim.jaws()
 
 
-def calibrate(rig, *arguments, answers="\n\n"):
-    command = ["calibrate", "--url", rig.url, *map(str, arguments)]
-
-    def run():
-        result = CliRunner().invoke(application(), command, input=answers)
-        return None if getattr(result.exception, "code", "") in STARVED else result
-
-    result = wait_for(run)
-    assert result.exit_code == 0, (result.output, result.exception)
-    return result.output
+def calibrate(rig, *arguments, answers="\n\n", speed=1):
+    """Time passes at `speed` meanwhile, also while the command itself is working."""
+    with rig.loop.at_speed(speed):
+        done = umi("calibrate", "--url", rig.url, *arguments, typed=answers)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
 
 
 def step(rig, path, body=None):
-    def ask():
-        answer = rig.request("POST", f"/calibration/{path}", body)
-        return None if answer.json.get("code") in STARVED else answer
-
-    return wait_for(ask)
+    return rig.post(f"/calibration/{path}", body)
 
 
 def refusal(rig, path, body=None):
     before = rig.get("/calibration")
-    answer = step(rig, path, body)
+    answer = rig.request("POST", f"/calibration/{path}", body)
     assert answer.status == 409, answer
-    rig.wait_until_ready()
     assert rig.get("/calibration") == before
     return answer.json["code"]
 
@@ -71,7 +65,7 @@ def refusal(rig, path, body=None):
 def hold_left_jaws(rig, opening, zero_opening=0.0):
     rig.sim.jaws(left=opening)
     angle = pytest.approx((opening - zero_opening) * TRAVEL_RAD[Side.LEFT], abs=1e-4)
-    wait_for(lambda: rig.get("/motion")["hands"]["left"]["angle_rad"] == angle)
+    rig.wait_for(lambda: rig.get("/motion")["hands"]["left"]["angle_rad"] == angle)
 
 
 def test_zero_and_travel_are_written_together_or_not_at_all(rig):
@@ -83,7 +77,7 @@ def test_zero_and_travel_are_written_together_or_not_at_all(rig):
     assert refusal(rig, "jaws/left/closed") == "implausible_travel"
 
     hold_left_jaws(rig, 0.03)  # the zero has not moved
-    stored = step(rig, "jaws/left/closed").json["grippers"]["left"]
+    stored = step(rig, "jaws/left/closed")["grippers"]["left"]
 
     assert stored["travel_rad"] == pytest.approx(0.97 * TRAVEL_RAD[Side.LEFT], abs=1e-3)
     hold_left_jaws(rig, 1, zero_opening=0.03)
@@ -109,7 +103,7 @@ def test_a_latency_kept_by_slot_goes_to_the_camera_that_is_there(rig):
     file = rig.folder / "calibration/rig.json"
     file.write_text('{"latencies_ms": {"right_wrist": 41.5}}')
     assert "latency right_wrist   41.5 ms" in calibrate(rig)
-    wait_for(lambda: json.loads(file.read_text())["latencies_ms"] == {})
+    rig.wait_for(lambda: json.loads(file.read_text())["latencies_ms"] == {})
     assert json.loads(file.read_text())["camera_latencies_ms"] == {"XCA28Z0024m": 41.5}
 
 
@@ -129,22 +123,22 @@ def test_a_recipe_is_stored_only_once_its_preview_is_accepted(rig, tmp_path):
 def test_a_recipe_is_made_from_a_file_with_no_daemon(tmp_path):
     raw, out = tmp_path / "raw.jpg", tmp_path / "recipe.json"
     raw.write_bytes(gel.gel_picture("left_tactile_left", 0, 0).numbered(0))
-    options = ["--pins", "14 X 8", "--picture", str(raw), "--out", str(out)]
-    CliRunner().invoke(application(), ["calibrate", "tactile", "left_tactile_left", *options])
+    options = ["--pins", "14 X 8", "--picture", raw, "--out", out]
+    umi("calibrate", "tactile", "left_tactile_left", *options)
     assert len(json.loads(out.read_text())["grid"]) == 17
 
 
-@pytest.mark.alone
 def test_binding_mends_swapped_trackers_at_once(rig):
     rig.sim.fault("swap_trackers")
     try:
-        wait_for(lambda: "tracker_sides" in rig.failing_gates())
+        rig.wait_for(lambda: "tracker_sides" in rig.failing_gates())
         rig.sim.hands(right=(0.3, -0.2, -0.5))
         rig.sim.wave()
         rig.let_run(0.5)
 
-        assert f"{TRACKER_SERIALS[Side.RIGHT]} is on the left" in calibrate(rig, "trackers")
+        said = calibrate(rig, "trackers", speed=10)
 
+        assert f"{TRACKER_SERIALS[Side.RIGHT]} is on the left" in said
         assert "tracker_sides" not in rig.failing_gates()
     finally:
         rig.sim.fault("swap_trackers", on=False)
@@ -153,7 +147,7 @@ def test_binding_mends_swapped_trackers_at_once(rig):
 
 
 def test_once_a_baseline_is_stored_a_blurred_take_is_flagged(rig):
-    calibrate(rig, "sharpness", "left")
+    calibrate(rig, "sharpness", "left", speed=10)
     rig.sim.fault("blur", "left_wrist")
     try:
         assert "blurred_camera" in [flag["code"] for flag in rig.record()["flags"]]
@@ -166,13 +160,15 @@ def test_a_take_ends_a_calibration_and_bars_the_next(rig):
     def another():
         return rig.request("POST", "/calibration/tactile/left_tactile_left/corners", corners)
 
+    async def begin_to_wave():
+        return asyncio.create_task(rig.backpack.calibration.store_latencies(Waved.LEFT, ()))
+
     corners = {"corners": [[0, 0]] * 4}
-    with ThreadPoolExecutor() as pool:
-        waving = pool.submit(rig.request, "POST", "/calibration/latency/left")
-        rig.let_run(0.3)
-        assert another().json["code"] == "calibrating"
-        rig.post("/recording/start")
-        assert waving.result().json["code"] == "take_started"
+    waving = rig.on_loop(begin_to_wave())
+    assert another().json["code"] == "calibrating"
+    rig.post("/recording/start")
+    rig.wait_for(waving.done)
+    assert waving.exception().code == "take_started"
 
     chinese = rig.request("POST", "/calibration/trackers", headers={"Accept-Language": "zh"})
     assert chinese.json == {"code": "busy", "message": "录制期间无法标定。"}
@@ -181,51 +177,28 @@ def test_a_take_ends_a_calibration_and_bars_the_next(rig):
     assert rig.status()["state"] == "recording"
 
 
-def wave_until_accepted(rig, waved):
-    """A machine too busy to keep up the wave gets a refusal, and an operator would wave again."""
-
-    def accepted():
-        answer = rig.request("POST", f"/calibration/latency/{waved}")
-        print(answer)
-        return answer.json.get("cameras")
-
-    return {slot: found["latency_ms"] for slot, found in wait_for(accepted, 120).items()}
+def measured_ms(rig, *waved):
+    rig.wait_until_ready()
+    rig.sim.wave()
+    rig.let_run(0.5)
+    cameras = [each for part in waved for each in step(rig, f"latency/{part}")["cameras"].items()]
+    return {slot: found["latency_ms"] for slot, found in cameras}
 
 
-def cameras_have_kept_time(rig):
-    """Until a frame leaves on time, the simulator's own drawing passes for latency."""
-    rig.let_run(1)  # asking for the truth more often would itself hold the frames up
-    frames = rig.sim.truth()["frames"]
-    return all(
-        any((frame["sent_ns"] - frame["true_ns"]) / 1e6 < ms + 2 for frame in frames.get(slot, []))
-        for slot, ms in LATENCIES_MS.items()
-    )
-
-
-@pytest.mark.alone
 def test_injected_latencies_come_back_and_go_into_the_next_take(rig):
     assert refusal(rig, "latency/head") == "no_headset_video"
     rig.new_task("dual_gripper_stereo")
-    rig.wait_until_ready()
-    wait_for(lambda: cameras_have_kept_time(rig))
-    rig.sim.wave()
-    rig.let_run(0.5)
 
-    found = wave_until_accepted(rig, "left") | wave_until_accepted(rig, "head")
+    found = measured_ms(rig, "left", "head")
 
-    assert found == pytest.approx(LATENCIES_MS, abs=5)
+    assert found == pytest.approx(LATENCIES_MS, abs=TRUE_WITHIN_MS)
     rig.sim.wave(on=False)
     rig.let_run(0.5)
     header, _ = read_summary(rig.episode_file(rig.record(0.2)))
     assert {slot: header.rig.cameras[slot].latency_ms for slot in found} == found
 
 
-@pytest.mark.long
-def test_the_stock_apps_h264_is_timed_with_its_delay_on_the_way(tmp_path):
-    """Its pictures are dated on arrival, so encoding and a busy machine add to what is injected."""
-    options = ("--headset", "xrobotoolkit", "--latency", "head_right=80")
-    with Rig(tmp_path, *options, config=NO_PREPARING) as rig:
+def test_the_stock_apps_h264_is_timed_though_it_is_dated_on_arrival(tmp_path):
+    with rig_with(tmp_path, {"head_right": 80}, headset="xrobotoolkit") as rig:
         rig.new_task("dual_gripper_right_eye")
-        rig.wait_until_ready()
-        rig.sim.wave()
-        assert 75 < wave_until_accepted(rig, "head")["head_right"] < 130
+        assert measured_ms(rig, "head") == {"head_right": pytest.approx(80, abs=TRUE_WITHIN_MS)}
