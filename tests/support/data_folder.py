@@ -8,7 +8,8 @@ from tests.support.virtual_time import VirtualClock
 from umi_daemon.catalog import index
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, EpisodeState, NewProject, NewTask
-from umi_daemon.catalog.sqlite import batches
+from umi_daemon.catalog.sqlite import BATCH_ROWS
+from umi_daemon.model.base import batches
 from umi_daemon.model.episode import Discard, Flag, RemoteCopy, Review
 
 LOST = Discard(reason="headset_lost")
@@ -66,7 +67,7 @@ class DataFolder:
         dice = random.Random(count)
         made = [_imagined(self.task.id, number, dice) for number in range(count)]
         with self.catalog._store.writing() as transaction:
-            for batch in batches(made):
+            for batch in batches(made, BATCH_ROWS):
                 index.put_episodes(transaction, self.task.id, {e.number: e for e in batch})
         return made
 

@@ -30,9 +30,10 @@ from umi_daemon.catalog.models import (
     TrashKind,
 )
 from umi_daemon.catalog.replacing import condemn_replaced
-from umi_daemon.catalog.sqlite import batches
+from umi_daemon.catalog.sqlite import BATCH_ROWS
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
+from umi_daemon.model.base import batches
 from umi_daemon.model.episode import (
     Archived,
     Discard,
@@ -117,7 +118,7 @@ class Episodes:
             index.task(connection, task_id)
             bits = facets.matching(connection, task_id, filter)
         step = -1 if filter.newest_first else 1
-        for batch in batches(facets.numbers(bits, 0, bits.bit_length())[::step]):
+        for batch in batches(facets.numbers(bits, 0, bits.bit_length())[::step], BATCH_ROWS):
             with self._store.reading() as connection:
                 found = index.episodes(connection, task_id, batch)
             yield from found[::step]

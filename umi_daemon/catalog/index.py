@@ -18,8 +18,9 @@ from umi_daemon.catalog.models import (
     Episode,
     EpisodeState,
 )
-from umi_daemon.catalog.sqlite import batches, upsert
+from umi_daemon.catalog.sqlite import BATCH_ROWS, upsert
 from umi_daemon.catalog.store import Transaction
+from umi_daemon.model.base import batches
 from umi_daemon.model.errors import InvalidInputError, NotFoundError
 
 
@@ -174,7 +175,7 @@ def put_episodes(
 
 def drop_task(transaction: Transaction, task: IndexedTask) -> None:
     connection = transaction.connection
-    for batch in batches(numbers_with(connection, task.id)):
+    for batch in batches(numbers_with(connection, task.id), BATCH_ROWS):
         put_episodes(transaction, task.id, dict.fromkeys(batch))
     for table in (schema.facets, schema.intents):
         connection.execute(delete(table).where(table.c.task_id == task.id))

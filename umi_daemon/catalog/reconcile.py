@@ -6,7 +6,7 @@ intent says that it was being changed. Whatever cannot be read is named, left al
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
@@ -35,10 +35,10 @@ from umi_daemon.catalog.folder import (
 from umi_daemon.catalog.index import IndexedTask
 from umi_daemon.catalog.models import ChangeKind, Counts, Episode, EpisodeState
 from umi_daemon.catalog.replacing import condemn_replaced
-from umi_daemon.catalog.sqlite import batches
+from umi_daemon.catalog.sqlite import BATCH_ROWS
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
-from umi_daemon.model.base import Model
+from umi_daemon.model.base import Model, batches
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError, UmiError
 from umi_daemon.model.files import read_json, sync, write_json
@@ -147,7 +147,7 @@ class Reconciler:
             task = known or IndexedTask(task_id, project_id, file, Counts(), next_number=0)
             if known is None or file != known.file:
                 index.put_task(transaction, replace(task, file=file))
-            for batch in batches(self._doubtful_numbers(transaction, folder)):
+            for batch in batches(self._doubtful_numbers(transaction, folder), BATCH_ROWS):
                 self._reconcile_episodes(transaction, task, batch, was_known=known is not None)
                 transaction.changes.clear()  # listeners need not hear of each episode
             task = index.task(transaction.connection, task_id)
@@ -193,7 +193,7 @@ class Reconciler:
         return sorted(doubtful - set(connection.scalars(condemned)))
 
     def _reconcile_episodes(
-        self, transaction: Transaction, task: IndexedTask, numbers: list[int], was_known: bool
+        self, transaction: Transaction, task: IndexedTask, numbers: Sequence[int], was_known: bool
     ) -> None:
         found: dict[int, Episode | None] = dict.fromkeys(numbers)
         read: dict[str, Path] = {}

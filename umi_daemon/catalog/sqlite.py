@@ -1,9 +1,8 @@
 """SQLite as the catalog and the fleet's ledger both use it."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
@@ -11,9 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from umi_daemon.model.errors import ConflictError
 
-BATCH_ROWS = 500
-
-T = TypeVar("T")
+BATCH_ROWS = 500  # few enough for one `IN (...)`
 
 
 def claim(folder: Path) -> BaseFileLock:
@@ -52,9 +49,3 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, obj
         values = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
         update = statement.on_conflict_do_update(index_elements=table.primary_key, set_=values)
         connection.execute(update, rows)
-
-
-def batches(keys: list[T]) -> Iterator[list[T]]:
-    """Few enough at a time for one `IN (...)`."""
-    for start in range(0, len(keys), BATCH_ROWS):
-        yield keys[start : start + BATCH_ROWS]

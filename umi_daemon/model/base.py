@@ -1,7 +1,8 @@
 """What all our validated values have in common."""
 
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
@@ -15,6 +16,8 @@ Instruction = Annotated[Prose, StringConstraints(min_length=1)]
 Identifier = Annotated[
     str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 ]
+
+T = TypeVar("T")
 
 
 class Model(BaseModel):
@@ -30,3 +33,7 @@ class Choice(StrEnum):
     def _missing_(cls, value: object) -> Self | None:
         typed = str(value).strip().lower()
         return next((member for member in cls if member.value == typed), None)
+
+
+def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -17,11 +17,11 @@ from sqlalchemy.exc import DatabaseError
 
 from umi_daemon.catalog.models import Page
 from umi_daemon.catalog.outbox import Stream
-from umi_daemon.catalog.sqlite import batches, claim, open_engine, upsert
+from umi_daemon.catalog.sqlite import BATCH_ROWS, claim, open_engine, upsert
 from umi_daemon.fleet.ledger import schema, tallies
 from umi_daemon.fleet.ledger.tallies import Dimension, Entry, Tally
 from umi_daemon.fleet.protocol import HEARTBEAT_S, Event, Resend, Status
-from umi_daemon.model.base import Model
+from umi_daemon.model.base import Model, batches
 from umi_daemon.model.errors import ConflictError
 
 SILENT_S = 4.5 * HEARTBEAT_S  # a broker that crashed sends no last will
@@ -162,7 +162,7 @@ class _Intake:
         return Resend(stream=stream.id, after=cursor.received) if behind else None
 
     def flush(self) -> None:
-        for ids in batches(list(self._latest)):
+        for ids in batches(list(self._latest), BATCH_ROWS):
             tallies.put(self._connection, {id: self._latest.pop(id) for id in ids})
         upsert(self._connection, schema.cursors, [asdict(c) for c in self._cursors.values()])
 
