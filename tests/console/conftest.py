@@ -3,36 +3,72 @@
 Wait with `expect`. The console's content security policy forbids `page.wait_for_function`.
 """
 
+import asyncio
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.console import SLOW_MOTION
 from tests.support.programs import need
-from tests.support.rig import Rig
+from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import PATIENCE_S
 
 TABLET = {"width": 1280, "height": 800}
+# The console meets both of these in the field: a tab out of sight, and a browser with no WebGL.
+NO_PREVIEWS = "Object.defineProperty(document, 'hidden', { value: true })"
+NO_WEBGL = """{
+    const { getContext } = HTMLCanvasElement.prototype;
+    HTMLCanvasElement.prototype.getContext = function (kind, options) {
+        return kind.startsWith("webgl") ? null : getContext.call(this, kind, options);
+    };
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """One for each module: while Playwright runs, no asyncio test can."""
-    chromium = need("chromium", "chromium")
+@pytest.fixture(scope="session")
+def chromium():
+    """Playwright marks its loop as this thread's running one, so no asyncio test could start.
+
+    The mark is therefore taken off here, and put back only while a test has the `browser`.
+    """
+    program = need("chromium-headless-shell", "chromium-headless-shell")
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--enable-unsafe-swiftshader"]
-        )
+        # With no graphics card, it would else draw whole pages through an emulated one.
+        flags = ["--disable-gpu", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(chromium):
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture
 def open_console(browser):
-    """Opens an address on a tablet of its own. A script error in any page fails the test."""
+    """Opens an address on a tablet of its own. A script error in any page fails the test.
+
+    `previews` and `view_3d` cost more than all the rest, so a test that looks at them asks for
+    them. The page's clock runs, and can be put forward, unless it is the `real_clock`.
+    """
     tablets, errors = [], []
 
-    def open_console(url, **options):
+    def open_console(url, *, previews=False, view_3d=False, real_clock=False, **options):
         tablet = browser.new_context(**{"viewport": TABLET, "locale": "en-GB", **options})
         tablets.append(tablet)
         tablet.set_default_timeout(PATIENCE_S * 1000)
+        if not previews:
+            tablet.add_init_script(NO_PREVIEWS)
+        if not view_3d:
+            tablet.add_init_script(NO_WEBGL)
+        if not real_clock:
+            tablet.clock.install()
         page = tablet.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
@@ -46,7 +82,7 @@ def open_console(browser):
 
 @pytest.fixture(scope="module")
 def shared_rig(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("rig")) as rig:
+    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION) as rig:
         yield rig
 
 

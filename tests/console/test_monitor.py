@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.console import (
     HOSTILE,
+    REDIAL_MS,
     button,
     card,
     commands_of,
@@ -18,6 +19,7 @@ from tests.support.console import (
     wait_until_it_takes_a_press,
 )
 from tests.support.waiting import wait_for
+from umi_daemon.web.routes.live import STATUS_EVERY_S
 
 PHONE = {"width": 390, "height": 844}
 IN_RANGE = {"left": (0.3, 0.2, -0.5), "right": (0.3, -0.2, -0.5)}
@@ -52,13 +54,13 @@ def fault(rig, name, target=None):
 def test_a_project_and_a_task_are_created_with_their_settings_and_text_stays_text(
     rig, open_console
 ):
-    page = open_console(rig.url)
+    page = open_console(rig.url, previews=True)
     page.get_by_label("Project", exact=True).select_option(label="New project…")
     page.get_by_label("Project name").fill(HOSTILE)
     page.get_by_label("Capture mode").select_option(label="Dual gripper + headset right eye")
     for choice in ("Around neck", "Compact", "400 × 700", "Undistort the wrist fisheye"):
         page.get_by_label(choice).check()
-    button(page, "Create").click()
+    press(page, "Create")
     expect(controls(page)).to_contain_text("No task is selected.")
     expect(button(page, "Start recording")).to_be_disabled()
 
@@ -67,16 +69,18 @@ def test_a_project_and_a_task_are_created_with_their_settings_and_text_stays_tex
     page.get_by_label("Instruction").fill(HOSTILE)
     page.get_by_label("Target episodes").fill("20")
     page.get_by_label("Target minutes").press_sequentially("1.5")
-    button(page, "Create").click()
+    press(page, "Create")
     expect(page.get_by_role("alert")).to_contain_text("lowercase letters")
     page.get_by_label("Task name").fill("pick-chips")
-    button(page, "Create").click()
+    press(page, "Create")
 
     progress = card(page, "Current task episodes")
     for text in ("0 / 20", "0:00 / 1:30", HOSTILE):
         expect(progress).to_contain_text(text)
     expect(page.locator("option:checked")).to_have_text([HOSTILE, "pick-chips"])
     expect(page.locator("img[src=x]")).to_have_count(0)
+    rig.wait_until_ready()
+    rig.let_run(STATUS_EVERY_S)
     expect_live_feeds(page, 7)
     expect(page.get_by_role("banner")).to_contain_text("Cameras 7 / 7")
     settings = rig.status()["target"]["project"]["settings"]
@@ -91,17 +95,19 @@ def test_the_start_boxes_turn_green_and_a_refusal_says_why_whoever_asked(rig, op
         return sum(n for n, (r, g, b) in below_the_title.getcolors(1 << 24) if g > max(r, b) + 40)
 
     rig.sim.hands(**IN_RANGE)
-    page = open_console(rig.url)
+    page = open_console(rig.url, view_3d=True)
     wait_for(lambda: green_pixels() > 200)
     rig.sim.hands(**TOO_HIGH)
+    rig.let_run(STATUS_EVERY_S)
     expect(page.locator("[data-gate=start_pose]")).to_contain_text("left hand 5 cm too high")
     wait_for(lambda: green_pixels() == 0)
 
     refusal = page.get_by_role("dialog", name="Unable to start recording")
-    for ask in (button(page, "Start recording").click, lambda: rig.sim.press("right", "hold")):
+    for ask in (lambda: press(page, "Start recording"), lambda: rig.sim.press("right", "hold")):
         ask()
+        rig.wait_for_state("standby")
         expect(refusal).to_contain_text("right hand 5 cm too high")
-        button(page, "Close").click()
+        press(page, "Close")
         expect(refusal).to_be_hidden()
     page.reload()
     expect_state(page, "Standby")
@@ -118,27 +124,28 @@ def test_two_tablets_follow_a_take_by_button_a_redo_and_a_cancel(rig, open_conso
     for page in (tablet, phone):
         expect_state(page, "Recording")
         expect(page.get_by_label("Task", exact=True)).to_be_disabled()
-    button(tablet, "Mark").click()
+    press(tablet, "Mark")
+    rig.let_run(STATUS_EVERY_S)
     expect(card(phone, "This take")).to_contain_text("Marks1")
     rig.stop_take()
     for page in (tablet, phone):
         expect_episodes(page, 1)
 
-    button(phone, redo).click()
-    button(tablet, "Stop recording").click()
+    press(phone, redo)
+    press(tablet, "Stop recording")
     expect(card(phone, "Current task episodes")).to_contain_text("Last: #1")
     expect_episodes(phone, 1)
 
-    button(phone, "Start recording").click()
+    press(phone, "Start recording")
     expect_state(tablet, "Recording")
-    button(tablet, "Cancel").click()
+    press(tablet, "Cancel")
     expect_state(phone, "Standby")
     assert [episode["number"] for episode in rig.episodes()] == [1]
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_trouble_during_a_take_is_counted_and_a_dropped_feed_recovers(rig, open_console):
-    page = open_console(rig.url)
+    page = open_console(rig.url, previews=True)
     expect_live_feeds(page, 8)
     expect(card(page, "Left gripper")).to_contain_text(re.compile(r"\d+%\d\.\d\d rad · [\d.]+°"))
     rig.start_take()
@@ -147,17 +154,18 @@ def test_trouble_during_a_take_is_counted_and_a_dropped_feed_recovers(rig, open_
         fault(rig, "corrupt", "right_wrist"),
         fault(rig, "out_of_view", "left"),
     ):
+        rig.let_run(2)
         expect(page.locator("[data-slot=left_wrist]")).to_contain_text("No picture")
         expect(card(page, "Arm / headset pose")).to_contain_text("Left tracker out of view")
         for counter in (r"Bad frames \d+", "Disconnects 1", r"Tracker out of view [\d.]+ s"):
             expect(controls(page)).to_contain_text(re.compile(counter))
     expect_live_feeds(page, 8)
-    button(page, "Stop recording").click()
+    press(page, "Stop recording")
     expect(card(page, "Current task episodes")).to_contain_text("Data suspect")
 
-    button(page, "Stop streaming").click()
+    press(page, "Stop streaming")
     expect(page.get_by_text("Streaming stopped")).to_have_count(8)
-    button(page, "Start streaming").click()
+    press(page, "Start streaming")
     expect_live_feeds(page, 8)
 
 
@@ -166,12 +174,15 @@ def test_each_interruption_is_announced_once_even_across_reloads(rig, open_conso
     notice = page.get_by_role("dialog", name="Recording interrupted")
     rig.start_take()
     with fault(rig, "unplug", "headset"):
+        rig.wait_for(lambda: rig.status()["incident"])
         expect(notice).to_contain_text("The headset disconnected.")
         page.reload()
         expect(controls(page)).to_contain_text("The headset disconnected.")
         expect(controls(page)).to_contain_text("Headset not ready")
         expect(button(page, "Start recording")).to_be_disabled()
         expect(notice).to_be_hidden()
+    rig.wait_until_ready()
+    rig.let_run(STATUS_EVERY_S)
     expect(controls(page)).to_contain_text("Recovered.")
     expect_episodes(page, 0)
 
@@ -181,22 +192,23 @@ def test_each_interruption_is_announced_once_even_across_reloads(rig, open_conso
 
 
 def test_the_page_outlives_a_daemon_restart(rig, open_console):
-    page = open_console(rig.url)
+    page = open_console(rig.url, previews=True)
     expect_live_feeds(page, 8)
-    rig.kill_daemon()
+    rig.stop_daemon()
     expect(page.get_by_role("alert")).to_contain_text("The backpack does not answer.")
     expect(page.get_by_text("Network unstable; waiting to recover")).to_have_count(8)
     rig.start_daemon()
+    rig.wait_until_ready()
+    page.clock.fast_forward(REDIAL_MS)
     expect_live_feeds(page, 8)
     expect(page.get_by_role("alert")).to_be_hidden()
-    rig.wait_until_ready()
-    button(page, "Start recording").click()
+    press(page, "Start recording")
     expect_state(page, "Recording")
 
 
 def test_without_headset_video_there_are_no_eyes_and_fewer_gates(rig, open_console):
     page = open_console(rig.url)
-    expect_live_feeds(page, 8)
+    expect(page.locator(".feed")).to_have_count(8)
     rig.new_task("dual_gripper")
     expect(page.locator(".feed")).to_have_count(6)
     expect(page.locator("[data-gate]")).to_have_count(8)
@@ -204,11 +216,11 @@ def test_without_headset_video_there_are_no_eyes_and_fewer_gates(rig, open_conso
 
 def test_a_bound_key_starts_and_stops_a_take(rig, open_console):
     page = open_console(f"{rig.url}/#/system/capture")
-    button(page, "Bind a key").click()
+    press(page, "Bind a key")
     page.keyboard.press("Shift+F9")
     expect(card(page, "Recording shortcut")).to_contain_text("Shift+F9")
     page.goto(rig.url)
-    expect_live_feeds(page, 8)
+    wait_until_it_takes_a_press(page, "Start recording")
     sent = commands_of(page)
     page.keyboard.down("Shift")
     page.keyboard.down("F9")
@@ -222,7 +234,7 @@ def test_a_bound_key_starts_and_stops_a_take(rig, open_console):
 
 
 def test_a_double_tap_or_a_held_key_on_start_or_stop_is_one_command(rig, open_console):
-    page = open_console(rig.url, viewport=PHONE)
+    page = open_console(rig.url, viewport=PHONE, real_clock=True)
     sent = commands_of(page)
     with double_tap(button(page, "Start recording")):
         wait_until_it_takes_a_press(page, "Stop recording")
@@ -230,7 +242,7 @@ def test_a_double_tap_or_a_held_key_on_start_or_stop_is_one_command(rig, open_co
     wait_until_it_takes_a_press(page, "Start recording")
     page.keyboard.down("Enter")
     page.keyboard.up("Enter")
-    press(page, "Start recording")
+    button(page, "Start recording").click()
     with double_tap(button(page, "Stop recording")):
         wait_until_it_takes_a_press(page, "Start recording")
     expect_episodes(page, 2)
@@ -259,11 +271,11 @@ def test_a_press_that_began_on_stop_starts_nothing_and_a_slow_start_holds_up_no_
 
 
 def test_a_delayed_redo_is_refused_and_spares_the_newer_take(rig, open_console):
-    rig.record(seconds=0.3)
+    rig.record(seconds=0)
     page = open_console(rig.url, viewport=PHONE)
     with delayed(page, "**/recording/redo"):
         press(page, "Delete last episode and record again")
-        rig.record(seconds=0.3)
+        rig.record(seconds=0)
         expect_episodes(page, 2)
     expect(dialog(page)).to_contain_text("no longer the last")
     assert [episode["number"] for episode in rig.episodes()] == [0, 1]
@@ -277,6 +289,7 @@ def test_a_take_that_reaches_the_projects_limit_is_announced_as_saved(rig, open_
     press(page, "Save")
     expect(card(page, "Capture settings")).to_contain_text("Longest take (minutes)0.05")
     rig.start_take()
+    rig.wait_for_state("standby")
     press(page.get_by_role("dialog", name="Recording stopped and saved"), "Close")
     card(page, rig.status()["target"]["task"]["name"]).get_by_role("link").click()
     expect(card(page, "Episodes")).to_contain_text("Stopped at the longest take")

@@ -1,9 +1,9 @@
-import time
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.rig import Rig
+from tests.support.console import REDIAL_MS, SLOW_MOTION, press
+from tests.support.virtual_rig import VirtualRig
+from umi_daemon.web.access import RECHECK_EVERY_S
 from umi_daemon.web.lanes import LIVE
 from umi_daemon.web.pairing import Pairings
 
@@ -16,12 +16,14 @@ CROWD = """count => Promise.all(Array.from({ length: count }, () => new Promise(
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("rig"), config={"http": {"pairing": True}}) as rig:
+    config = {"http": {"pairing": True}}
+    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION, config=config) as rig:
+        rig.let_run(1)  # for the cameras to come up
         yield rig
 
 
 def new_code(rig):
-    return Pairings(rig.data_dir).new_code(time.time())
+    return Pairings(rig.data_dir).new_code(rig.clock.wall_s())
 
 
 def expect_previews(page):
@@ -30,23 +32,24 @@ def expect_previews(page):
 
 def test_a_browser_pairs_once_with_a_typed_code(rig, open_console):
     code = new_code(rig)
-    page = open_console(rig.url)
+    page = open_console(rig.url, previews=True)
     page.get_by_label("Pairing code").fill("1234")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_have_text("That code is wrong or has expired.")
     page.get_by_label("Pairing code").fill(f"{code[:4]} {code[4:]}")
-    page.get_by_role("button", name="Pair", exact=True).click()
+    press(page, "Pair")
     expect_previews(page)
     page.reload()
     expect_previews(page)
 
 
 def test_a_revoked_browser_drops_its_pictures_and_status(rig, open_console):
-    page = open_console(f"{rig.url}/#pair={new_code(rig)}")
+    page = open_console(f"{rig.url}/#pair={new_code(rig)}", previews=True)
     expect_previews(page)
     [cookie] = page.context.cookies()
     pairings = Pairings(rig.data_dir)
     pairings.revoke(pairings.holder_of(cookie["value"]).id)
+    rig.let_run(RECHECK_EVERY_S)
     expect(page.get_by_role("heading", name="Pair this browser")).to_be_visible()
     expect(page.locator("canvas, .vitals")).to_have_count(0)
 
@@ -55,15 +58,16 @@ def test_a_viewer_over_the_limit_is_told_and_gets_in_once_there_is_room(rig, ope
     crowd = open_console(f"{rig.url}/#pair={new_code(rig)}")
     crowd.get_by_role("link", name="System").click()
     crowd.evaluate(CROWD, LIVE.at_once)
-    page = open_console(f"{rig.url}/#pair={new_code(rig)}")
+    page = open_console(f"{rig.url}/#pair={new_code(rig)}", previews=True)
     expect(page.get_by_text("Too many screens are watching")).to_be_visible()
     crowd.close()
+    page.clock.fast_forward(REDIAL_MS)
     expect_previews(page)
 
 
 def test_a_scanned_code_pairs_one_browser_by_itself(rig, open_console):
     scanned = f"{rig.url}/#pair={new_code(rig)}"
-    page = open_console(scanned)
+    page = open_console(scanned, previews=True)
     expect_previews(page)
     assert "pair=" not in page.url
     expect(open_console(scanned).get_by_role("alert")).to_contain_text("wrong or has expired")

@@ -7,14 +7,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import (
+    Pools,
     button,
     card,
     dialog,
     end_gesture,
     episode_row,
-    helpers_frozen,
     press,
     show_details,
+    wait_for_last_job,
     wait_until_played,
 )
 from tests.support.daemon import Daemon, save_episode
@@ -29,7 +30,8 @@ FRAMES_SHOWN = "videos => videos.map(v => v.seeking ? null : Math.floor(v.curren
 
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
-    daemon = Daemon(tmp_path_factory.mktemp("daemon"), export={"prepare_between_takes": False})
+    pools = Pools()
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"), new_pool=pools)
     data_folder = daemon.data_folder
     gap = [drop("left_wrist", 0.6, 1.0)]
     played = save_episode(
@@ -60,6 +62,7 @@ def stocked(tmp_path_factory):
     projects = f"{daemon.url}/#/projects"
     yield SimpleNamespace(
         daemon=daemon,
+        pools=pools,
         played=f"{projects}/{daemon.project_id}/{played.task_id}/{played.id}",
         many=f"{projects}/{daemon.project_id}/{many.id}",
         mixed=f"{projects}/{daemon.project_id}/{mixed.id}",
@@ -75,8 +78,13 @@ def stocked(tmp_path_factory):
     daemon.close()
 
 
-def last_job(daemon):
-    return daemon.wait_for_job(daemon.get("/jobs")["items"][0]["id"])
+def export(page, daemon):
+    """Returns the summary."""
+    press(page, "Start export")
+    expect(dialog(page)).to_contain_text(re.compile("Waiting|Running|Done"))
+    job = wait_for_last_job(page, daemon)
+    expect(dialog(page).get_by_role("link", name="Download")).to_be_visible()
+    return job["summary"]
 
 
 def test_a_list_is_paged_and_filtered_and_a_discarded_episode_is_rescued(stocked, open_console):
@@ -105,7 +113,7 @@ def test_a_list_is_paged_and_filtered_and_a_discarded_episode_is_rescued(stocked
 
 
 def test_eight_cameras_play_in_step_and_the_timeline_shows_marks_and_flags(stocked, open_console):
-    page = open_console(stocked.played)
+    page = open_console(stocked.played, previews=True)
     wait_until_played(page)
     track, videos = page.get_by_role("slider"), page.locator("video")
 
@@ -164,8 +172,8 @@ def test_a_missing_recipe_blocks_until_a_way_out_is_taken_and_a_job_is_cancelled
     expect(start).to_be_disabled()
     supply(b"\xef\xbb\xbf" + RECIPE.model_dump_json().encode())
     expect(precheck).to_contain_text("2 of 2 included")
-    with helpers_frozen(stocked.daemon):
-        start.click()
+    with stocked.pools.paused():
+        press(page, "Start export")
         press(page, "Cancel the job")
     expect(dialog(page)).to_contain_text("Cancelled")
 
@@ -179,9 +187,7 @@ def test_a_project_exports_the_tasks_and_episodes_that_are_ticked(stocked, open_
     dialog(page).get_by_label("cam_wrist").uncheck()
     expect(card(page, "Pre-check")).to_contain_text("2 of 2 included")
     page.get_by_label("b · Episode 0").uncheck()
-    press(page, "Start export")
-    expect(dialog(page).get_by_role("link", name="Download")).to_be_visible()
-    summary = last_job(stocked.daemon)["summary"]
+    summary = export(page, stocked.daemon)
     assert (summary["format"], summary["cameras"]) == ("lerobot-v2.1", ["cam_high"])
     assert summary["episode_ids"] == stocked.waved_ids[2:]
 
@@ -199,7 +205,7 @@ def test_a_cut_take_shows_how_much_is_used_from_the_list_to_the_summary(stocked,
     expect(episode_row(page, 0)).to_contain_text(re.compile(r"7\d% used"))
     press(page, "Export")
     expect(episode_row(dialog(page), 0)).to_contain_text("1 cut, leaving 2 episodes")
-    press(page, "Start export")
+    export(page, stocked.daemon)
     expect(dialog(page)).to_contain_text(re.compile(r"Used of the takes.* of 0:04.0 \(7\d%\)"))
     expect(dialog(page)).to_contain_text("Episodes in the dataset2")
 
@@ -219,9 +225,7 @@ def test_an_export_holds_what_its_precheck_showed_or_does_not_start(
     press(page, "Start export")
     expect(dialog(page).get_by_role("alert")).to_contain_text("changed since the pre-check")
     expect(card(page, "Pre-check")).to_contain_text(f"{4 - len(unticked)} of 4 included")
-    press(page, "Start export")
-    expect(dialog(page).get_by_role("link", name="Download")).to_be_visible()
-    assert last_job(daemon)["summary"]["episode_ids"] == ids[: 4 - len(unticked)]
+    assert export(page, daemon)["episode_ids"] == ids[: 4 - len(unticked)]
 
 
 def test_a_lens_with_no_calibration_blocks_until_a_way_out_is_taken(stocked, open_console):

@@ -24,7 +24,7 @@ TESTS = 5
 
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
-    daemon = Daemon(tmp_path_factory.mktemp("daemon"), export={"prepare_between_takes": False})
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"))
     tasks = [daemon.data_folder.add_task(f"task-{number}") for number in range(TESTS)]
     for task, _ in itertools.product(tasks, range(3)):
         save_episode(daemon.data_folder, task, mode="robot", marks=[0.5])
@@ -60,7 +60,7 @@ def expect_stored(page, task, field, values):
 
 
 def test_a_double_tap_or_a_held_key_judges_one_episode(task, open_console):
-    page = open_console(task.urls[0])
+    page = open_console(task.urls[0], real_clock=True)
     page.get_by_label("Move on after a verdict").check()
     expect(button(page, "Next episode")).to_be_enabled()
     with double_tap(button(page, "Fail")):
@@ -140,10 +140,10 @@ def test_two_tablets_name_a_subtask_each_and_a_verdict_keeps_the_others_note(tas
 
 
 def test_a_second_tap_does_not_reach_what_a_dialog_uncovers(task, open_console):
-    page = open_console(task.urls[0].rpartition("/")[0])
+    page = open_console(task.urls[0].rpartition("/")[0], real_clock=True)
     listed = page.url
     page.get_by_role("button", name="Details and actions").first.click()
-    press(dialog(page), "Delete")
+    button(dialog(page), "Delete").click()
     delete = button(dialog(page), "Delete")
     box = delete.bounding_box()
     with double_tap(delete):

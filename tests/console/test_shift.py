@@ -10,29 +10,40 @@ from playwright.sync_api import expect
 
 from tests.support.console import (
     HOSTILE,
+    SLOW_MOTION,
+    Pools,
     button,
     card,
     dialog,
     episode_row,
-    helpers_frozen,
     press,
     show_details,
+    wait_for_last_job,
     wait_until_played,
 )
-from tests.support.waiting import wait_for
+from tests.support.virtual_rig import VirtualRig
 
 CORRECTED = f'Put "it" down/up\n{HOSTILE}'
 
 
-@pytest.mark.timeout(900)  # a busy machine makes the takes long, and starves their transcoding
-def test_a_shift_from_a_new_project_to_an_empty_disk(shared_rig, open_console, tmp_path):
-    rig = shared_rig
+@pytest.fixture
+def pools():
+    return Pools()
+
+
+@pytest.fixture
+def rig(tmp_path_factory, pools):
+    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION, new_pool=pools) as rig:
+        yield rig
+
+
+def test_a_shift_from_a_new_project_to_an_empty_disk(rig, pools, open_console, tmp_path):
     page = open_console(f"{rig.url}/#/projects")
     be_refused(page, rig)
     create(page, rig)
     record(page, rig)
     review(page, rig)
-    export(page, rig)
+    export(page, rig, pools)
     upload_archive_and_restore(page, rig, tmp_path)
     delete(page, rig)
     assert page.title() != "owned"
@@ -40,7 +51,7 @@ def test_a_shift_from_a_new_project_to_an_empty_disk(shared_rig, open_console, t
 
 def be_refused(page, rig):
     expect(page.get_by_text("There is no project yet.")).to_be_visible()
-    wait_for(lambda: "grippers" not in rig.failing_gates())
+    rig.wait_for(lambda: "grippers" not in rig.failing_gates())
     rig.sim.press("right", "hold")
     expect(dialog(page)).to_contain_text("No task is selected")
     press(dialog(page), "Close")
@@ -69,7 +80,7 @@ def record(page, rig):
     expect(button(page, "Delete task")).to_be_disabled()
     rig.sim.press("right", "click")
     rig.stop_take()
-    rig.record(seconds=0.3)
+    rig.record(seconds=0)
     for number in (0, 1):
         expect(episode_row(page, number)).to_contain_text("Ready")
 
@@ -98,16 +109,16 @@ def review(page, rig):
     page.go_back()
 
 
-def export(page, rig):
+def export(page, rig, pools):
     press(page, "Export")
     expect(card(page, "Pre-check")).to_contain_text("1 of 2 included")
     expect(episode_row(dialog(page), 1)).to_contain_text("Failed review")
-    with helpers_frozen(rig):
+    with pools.paused():
         press(page, "Start export")
         expect(button(page, "Cancel the job")).to_be_visible()
         page.reload()
         expect(dialog(page).get_by_role("progressbar")).to_be_visible()
-    rig.wait_for_job(rig.get("/jobs")["items"][0]["id"])
+    wait_for_last_job(page, rig)
     with page.expect_download() as download:
         dialog(page).get_by_role("link", name="Download").click()
     assert download.value.suggested_filename == "cups-lerobot-v3.zip"
@@ -162,7 +173,7 @@ def upload_archive_and_restore(page, rig, folder):
 
 def close_when_done(page, rig):
     expect(dialog(page)).to_contain_text(re.compile("Waiting|Running|Done"))
-    assert rig.wait_for_job(rig.get("/jobs")["items"][0]["id"])["error"] is None
+    assert wait_for_last_job(page, rig)["error"] is None
     expect(dialog(page)).to_contain_text("Done")
     press(dialog(page), "Close")
 

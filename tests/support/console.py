@@ -1,28 +1,38 @@
 """Finding things in the console as a person does: by their role and their name."""
 
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-import psutil
 from playwright.sync_api import expect
 
-from tests.support.background import in_background
-from tests.support.waiting import PATIENCE_S
+from tests.support.pools import ThreadPool
 
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"><b>厨房</b> & co"
+# A rig's speed while a browser works. A test that waits for the rig calls `let_run`.
+SLOW_MOTION = 0.25
+GESTURE_MS = 500
+JOB_POLL_MS = 700
+REDIAL_MS = 1000
 
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def press(page, name):
-    button(page, name).click()
+def press(within, name):
+    """As a person does, who takes a moment to see the button."""
+    control = button(within, name)
+    control.wait_for()
+    end_gesture(control.page)
+    control.click()
 
 
 @contextmanager
 def double_tap(control):
-    """The block runs between the taps, which bear times 0.3 s apart however long it takes."""
+    """The block runs between the taps, which bear times 0.3 s apart however long it takes.
+
+    It needs a page with the `real_clock`, as Playwright's dates each event anew.
+    """
     expect(control).to_be_enabled()
     box = control.bounding_box()
     spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
@@ -46,7 +56,7 @@ def wait_until_it_takes_a_press(page, name):
 
 def end_gesture(page):
     """A press at the same spot, or of the same key, is a new one only after this long."""
-    page.wait_for_timeout(500)
+    page.clock.fast_forward(GESTURE_MS)
 
 
 def commands_of(page):
@@ -90,26 +100,33 @@ def show_details(page, number):
 
 
 def wait_until_played(page):
-    """Preparing is a job at low priority, and gets a job's patience."""
-    page.get_by_role("slider").wait_for(timeout=4 * PATIENCE_S * 1000)
+    """The page asks again, after a pause, until the videos have been prepared."""
+    page.get_by_role("slider").wait_for()
 
 
-@contextmanager
-def helpers_frozen(rig):
-    """Holds a job, so that it is surely under way. The daemon may start or wake a helper for it."""
-    daemon, frozen = psutil.Process(rig.daemon.pid), set()
+def wait_for_last_job(page, daemon):
+    """Returns the newest job once it has ended, and spares the page its pause between polls."""
+    job = daemon.wait_for_job(daemon.get("/jobs")["items"][0]["id"])
+    page.clock.fast_forward(JOB_POLL_MS)
+    return job
 
-    def keep_freezing(done):
-        while not done.wait(0.01):
-            for helper in daemon.children(recursive=True):
-                frozen.add(helper)
-                with suppress(psutil.NoSuchProcess):
-                    helper.suspend()
 
-    try:
-        with in_background(keep_freezing):
+class Pools:
+    """A daemon's `new_pool`, by which a test holds a job so that it is surely under way."""
+
+    def __init__(self):
+        self._pools = []
+
+    def __call__(self, niceness):
+        self._pools.append(ThreadPool(niceness, holds_time=False))
+        return self._pools[-1]
+
+    @contextmanager
+    def paused(self):
+        for pool in self._pools:
+            pool.pause(True)
+        try:
             yield
-    finally:
-        for helper in frozen:
-            with suppress(psutil.NoSuchProcess):
-                helper.resume()
+        finally:
+            for pool in self._pools:
+                pool.pause(False)
