@@ -8,9 +8,8 @@ import asyncio
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.console import SLOW_MOTION
+from tests.support.console import SlowRig
 from tests.support.programs import need
-from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import PATIENCE_S
 
 TABLET = {"width": 1280, "height": 800}
@@ -82,7 +81,7 @@ def open_console(browser):
 
 @pytest.fixture(scope="module")
 def shared_rig(tmp_path_factory):
-    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION) as rig:
+    with SlowRig(tmp_path_factory.mktemp("rig")) as rig:
         yield rig
 
 

@@ -4,8 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
-from tests.support.console import REDIAL_MS, SLOW_MOTION, card, press
-from tests.support.virtual_rig import VirtualRig
+from tests.support.console import REDIAL_MS, SlowRig, card, press
 from umi_daemon.calibrate.procedures import JAWS_S
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 
@@ -14,12 +13,12 @@ CORNERS = [(60, 70), (580, 80), (560, 420), (80, 400)]
 
 @pytest.fixture(scope="module")
 def shared_rig(tmp_path_factory):
-    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION, fisheye="reference") as rig:
+    with SlowRig(tmp_path_factory.mktemp("rig"), fisheye="reference") as rig:
         yield rig
 
 
 def wait_for_grippers(rig):
-    rig.wait_for(lambda: all(g["online"] for g in rig.status()["devices"]["grippers"].values()))
+    rig.wait_for(lambda: all(g["streaming"] for g in rig.status()["devices"]["grippers"].values()))
 
 
 def test_the_wizards_store_a_tapped_recipe_and_explain_a_refusal(rig, open_console):

@@ -1,29 +1,42 @@
+from contextlib import AsyncExitStack, contextmanager
+
+import aiohttp
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import REDIAL_MS, SLOW_MOTION, press
-from tests.support.virtual_rig import VirtualRig
+from tests.support.console import REDIAL_MS, SlowRig, press
 from umi_daemon.web.access import RECHECK_EVERY_S
 from umi_daemon.web.lanes import LIVE
 from umi_daemon.web.pairing import Pairings
-
-CROWD = """count => Promise.all(Array.from({ length: count }, () => new Promise((settled) => {
-    const socket = new WebSocket(`ws://${location.host}/api/v1/live`);
-    socket.onmessage = () => {}; // which keeps it from being collected
-    socket.onopen = socket.onerror = () => settled();
-})))"""
 
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     config = {"http": {"pairing": True}}
-    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION, config=config) as rig:
+    with SlowRig(tmp_path_factory.mktemp("rig"), config=config) as rig:
         rig.let_run(1)  # for the cameras to come up
         yield rig
 
 
 def new_code(rig):
     return Pairings(rig.data_dir).new_code(rig.clock.wall_s())
+
+
+@contextmanager
+def every_place_taken(rig):
+    headers = {"Authorization": f"Bearer {Pairings(rig.data_dir).new_token('viewers')}"}
+    stack = AsyncExitStack()
+
+    async def watch():
+        http = await stack.enter_async_context(aiohttp.ClientSession(headers=headers))
+        for _ in range(LIVE.at_once):
+            await stack.enter_async_context(http.ws_connect(f"{rig.url}/api/v1/live"))
+
+    rig.on_loop(watch())
+    try:
+        yield
+    finally:
+        rig.on_loop(stack.aclose())
 
 
 def expect_previews(page):
@@ -55,12 +68,9 @@ def test_a_revoked_browser_drops_its_pictures_and_status(rig, open_console):
 
 
 def test_a_viewer_over_the_limit_is_told_and_gets_in_once_there_is_room(rig, open_console):
-    crowd = open_console(f"{rig.url}/#pair={new_code(rig)}")
-    crowd.get_by_role("link", name="System").click()
-    crowd.evaluate(CROWD, LIVE.at_once)
-    page = open_console(f"{rig.url}/#pair={new_code(rig)}", previews=True)
-    expect(page.get_by_text("Too many screens are watching")).to_be_visible()
-    crowd.close()
+    with every_place_taken(rig):
+        page = open_console(f"{rig.url}/#pair={new_code(rig)}", previews=True)
+        expect(page.get_by_text("Too many screens are watching")).to_be_visible()
     page.clock.fast_forward(REDIAL_MS)
     expect_previews(page)
 

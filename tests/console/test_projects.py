@@ -137,7 +137,8 @@ def test_eight_cameras_play_in_step_and_the_timeline_shows_marks_and_flags(stock
     assert start_s(track.get_by_title("Camera gap · Left fisheye")) == pytest.approx(0.6, abs=0.07)
     expect(page.get_by_role("figure", name="Speed (m/s)")).to_be_visible()
     press(page, "Live cameras")
-    expect(card(page, "Live cameras").locator(".feed[data-state=silent]")).to_have_count(2)
+    silent = card(page, "Live cameras").locator(".feed[data-state=silent]")
+    stocked.daemon.wait_for(lambda: silent.count() == 2)
     press(page, "Play")
     expect_frame(last)
 

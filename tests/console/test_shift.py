@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.console import (
     HOSTILE,
-    SLOW_MOTION,
+    SlowRig,
     Pools,
     button,
     card,
@@ -21,7 +21,6 @@ from tests.support.console import (
     wait_for_last_job,
     wait_until_played,
 )
-from tests.support.virtual_rig import VirtualRig
 
 CORRECTED = f'Put "it" down/up\n{HOSTILE}'
 
@@ -33,7 +32,7 @@ def pools():
 
 @pytest.fixture
 def rig(tmp_path_factory, pools):
-    with VirtualRig(tmp_path_factory.mktemp("rig"), speed=SLOW_MOTION, new_pool=pools) as rig:
+    with SlowRig(tmp_path_factory.mktemp("rig"), new_pool=pools) as rig:
         yield rig
 
 

@@ -1,8 +1,8 @@
 import zipfile
 
-import pytest
 from playwright.sync_api import expect
 
+from tests.support.console import press
 from tests.support.programs import need
 from tests.support.waiting import wait_for
 
@@ -28,7 +28,7 @@ def test_the_operators_name_reaches_the_daemon_and_other_tablets(rig, open_conso
     page, other = (open_console(f"{rig.url}/#/system/capture") for _ in range(2))
     page.get_by_label("Operator's name").fill(" 李明 ")
     page.keyboard.press("Enter")
-    expect(other.get_by_label("Operator's name")).to_have_value("李明")
+    rig.wait_for(lambda: other.get_by_label("Operator's name").input_value() == "李明")
 
 
 def test_the_voice_follows_the_interface_language_until_one_is_chosen(rig, open_console):
@@ -58,15 +58,14 @@ def test_every_led_pattern_is_explained_and_animated(rig, open_console):
     wait_for(lambda: page.evaluate("document.getAnimations().length") == patterns)
 
 
-@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
-def test_no_section_is_wider_than_a_phone(rig, open_console, locale):
-    page = open_console(
-        f"{rig.url}/#/system", locale=locale, viewport={"width": 360, "height": 740}
-    )
+def test_no_section_is_wider_than_a_phone_in_either_language(rig, open_console):
+    page = open_console(f"{rig.url}/#/system", viewport={"width": 360, "height": 740})
     sections = page.locator(".system > nav a")
-    expect(sections.first).to_be_visible()
-    for section in sections.all():
-        section.click()
-        expect(section).to_have_attribute("aria-current", "true")
-        expect(page.locator(".card").first).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
+    for other_language in ("中文", "EN"):
+        expect(sections.first).to_be_visible()
+        for section in sections.all():
+            section.click()
+            expect(section).to_have_attribute("aria-current", "true")
+            expect(page.locator(".card").first).to_be_visible()
+            assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
+        press(page, other_language)

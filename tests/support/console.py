@@ -6,13 +6,23 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from tests.support.pools import ThreadPool
+from tests.support.virtual_rig import VirtualRig
 
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"><b>厨房</b> & co"
-# A rig's speed while a browser works. A test that waits for the rig calls `let_run`.
-SLOW_MOTION = 0.25
 GESTURE_MS = 500
 JOB_POLL_MS = 700
 REDIAL_MS = 1000
+
+
+class SlowRig(VirtualRig):
+    """Runs at a quarter speed while the browser works. To wait for it, call `let_run`.
+
+    Its cameras face the focus chart, as drawing the scene would triple its cost.
+    """
+
+    def __init__(self, folder, **options):
+        super().__init__(folder, speed=0.25, **options)
+        self.simulator.world.showing_chart = True
 
 
 def button(page, name):
