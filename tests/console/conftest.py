@@ -13,6 +13,11 @@ from tests.support.programs import need
 from tests.support.waiting import PATIENCE_S
 
 TABLET = {"width": 1280, "height": 800}
+FLAGS = [
+    "--disable-gpu",  # or whole pages are drawn through an emulated graphics card
+    "--enable-unsafe-swiftshader",  # which WebGL still needs
+    "--js-flags=--max-opt=0 --single-threaded",  # no page lives long enough to repay compiling
+]
 # The console meets both of these in the field: a tab out of sight, and a browser with no WebGL.
 NO_PREVIEWS = "Object.defineProperty(document, 'hidden', { value: true })"
 NO_WEBGL = """{
@@ -32,9 +37,7 @@ def chromium():
     program = need("chromium-headless-shell", "chromium-headless-shell")
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
-        # With no graphics card, it would else draw whole pages through an emulated one.
-        flags = ["--disable-gpu", "--enable-unsafe-swiftshader"]
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield browser, loop

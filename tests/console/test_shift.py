@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from tests.support.console import (
     HOSTILE,
-    SlowRig,
     Pools,
+    SlowRig,
     button,
     card,
     dialog,

@@ -22,7 +22,7 @@ class SlowRig(VirtualRig):
 
     def __init__(self, folder, **options):
         super().__init__(folder, speed=0.25, **options)
-        self.simulator.world.showing_chart = True
+        self.sim.chart()
 
 
 def button(page, name):
