@@ -8,6 +8,7 @@ import pytest
 from tests.support import boards
 from tests.support.cli import umi
 from tests.support.virtual_rig import VirtualRig
+from umi_daemon.calibrate import procedures
 from umi_daemon.calibrate.models import Waved
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.slots import Side
@@ -32,7 +33,9 @@ def shared_rig(tmp_path_factory):
 
 
 @pytest.fixture
-def rig(shared_rig):
+def rig(shared_rig, monkeypatch):
+    monkeypatch.setattr(procedures, "TRACKERS_S", 1)
+    monkeypatch.setattr(procedures, "SHARPNESS_S", 0.5)
     shared_rig.new_task()
     shared_rig.wait_until_ready()
     yield shared_rig
@@ -42,9 +45,8 @@ def rig(shared_rig):
     shared_rig.sim.jaws()
 
 
-def calibrate(rig, *arguments, answers="\n\n", speed=1):
-    """Time passes at `speed` meanwhile, also while the command itself is working."""
-    with rig.loop.at_speed(speed):
+def calibrate(rig, *arguments, answers="\n\n"):
+    with rig.loop.at_speed(1):
         done = umi("calibrate", "--url", rig.url, *arguments, typed=answers)
     assert done.returncode == 0, done.stderr
     return done.stdout + done.stderr
@@ -136,7 +138,7 @@ def test_binding_mends_swapped_trackers_at_once(rig):
         rig.sim.wave()
         rig.let_run(0.5)
 
-        said = calibrate(rig, "trackers", speed=10)
+        said = calibrate(rig, "trackers")
 
         assert f"{TRACKER_SERIALS[Side.RIGHT]} is on the left" in said
         assert "tracker_sides" not in rig.failing_gates()
@@ -147,7 +149,7 @@ def test_binding_mends_swapped_trackers_at_once(rig):
 
 
 def test_once_a_baseline_is_stored_a_blurred_take_is_flagged(rig):
-    calibrate(rig, "sharpness", "left", speed=10)
+    calibrate(rig, "sharpness", "left")
     rig.sim.fault("blur", "left_wrist")
     try:
         assert "blurred_camera" in [flag["code"] for flag in rig.record()["flags"]]

@@ -1,5 +1,4 @@
 import asyncio
-import time
 from contextlib import suppress
 
 import pytest
@@ -7,15 +6,16 @@ import pytest
 from tests.support.waiting import until
 from umi_daemon.jobs.models import JobKind
 from umi_daemon.jobs.runner import KEEP_S, MAX_FINISHED, MAX_UNFINISHED, Runner, TimeLeft
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.processes.child import Step
 
+pytestmark = pytest.mark.virtual_time
+
 
 @pytest.fixture
-async def runner(tmp_path):
+async def runner(tmp_path, clock):
     (tmp_path / "of-the-last-run").mkdir()
-    runner = Runner(tmp_path, lambda: None, Clock())
+    runner = Runner(tmp_path, lambda: None, clock)
     yield runner
     await runner.cancel_all()
 
@@ -31,9 +31,7 @@ async def downloadable(run):
 
 
 async def finish(runner, work):
-    job = runner.submit(JobKind.EXPORT, ["task"], work)
-    await until(lambda: runner.get(job.id).state.ended)
-    return runner.get(job.id)
+    return await runner.wait(runner.submit(JobKind.EXPORT, ["task"], work).id)
 
 
 async def test_jobs_of_a_kind_take_turns_and_can_be_cancelled_at_any_point(runner):
@@ -64,9 +62,9 @@ async def test_a_failed_job_says_why(runner, error, code, words):
     assert words in job.error.message
 
 
-async def test_a_folder_expires_but_not_while_it_is_downloaded(runner, tmp_path):
+async def test_a_folder_expires_but_not_while_it_is_downloaded(runner, clock, tmp_path):
     job = await finish(runner, downloadable)
-    now_s = time.monotonic()
+    now_s = clock.now_s()
     await runner.expire(now_s)
     with suppress(ConnectionError), runner.reading(job.id) as folder:
         await runner.expire(now_s + 2 * KEEP_S)
@@ -79,26 +77,26 @@ async def test_a_folder_expires_but_not_while_it_is_downloaded(runner, tmp_path)
         runner.get(job.id)
 
 
-async def test_a_disk_that_is_short_keeps_no_download_that_has_been_fetched(runner):
+async def test_a_disk_that_is_short_keeps_no_download_that_has_been_fetched(runner, clock):
     fetched, cut = await finish(runner, downloadable), await finish(runner, downloadable)
     with runner.reading(fetched.id) as folder:
         pass
     with pytest.raises(ConnectionError), runner.reading(cut.id):
         raise ConnectionError
-    await runner.expire(time.monotonic())
+    await runner.expire(clock.now_s())
     assert folder.exists()
-    await runner.expire(time.monotonic(), disk_is_short=True)
+    await runner.expire(clock.now_s(), disk_is_short=True)
     assert not folder.exists() and runner.get(cut.id).download
 
 
-async def test_waiting_and_finished_jobs_are_bounded(runner, tmp_path):
+async def test_waiting_and_finished_jobs_are_bounded(runner, clock, tmp_path):
     oldest = await finish(runner, downloadable)
     for _ in range(MAX_UNFINISHED):
         newest = runner.submit(JobKind.EXPORT, [], downloadable)
     with pytest.raises(ConflictError, match="waiting already"):
         runner.submit(JobKind.EXPORT, [], downloadable)
-    await until(lambda: runner.get(newest.id).state.ended)
-    await runner.expire(time.monotonic())
+    await runner.wait(newest.id)
+    await runner.expire(clock.now_s())
     assert oldest not in runner.newest_first()
     assert len(runner.newest_first()) == len(list(tmp_path.iterdir())) == MAX_FINISHED
 
