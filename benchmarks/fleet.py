@@ -18,7 +18,7 @@ from umi_daemon.fleet.ledger.campaigns import Campaigns, NewCampaign
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.ledger.spreadsheet import as_csv
 from umi_daemon.fleet.ledger.tallies import HOUR_MS
-from umi_daemon.fleet.protocol import Event, Status
+from umi_daemon.fleet.protocol import EpisodeReport, StatusReport
 
 BACKPACKS = 200
 EVENTS_EACH = 5000
@@ -30,7 +30,7 @@ QUERY_LIMIT_MS = 200
 DEVICES = [f"pack-{number:03}" for number in range(BACKPACKS)]
 
 
-def history(device: str, campaigns: list[str]) -> Iterator[Event]:
+def history(device: str, campaigns: list[str]) -> Iterator[EpisodeReport]:
     """Each episode is saved, and most are then reviewed, uploaded, archived or deleted."""
     dice, sequence = random.Random(device), 0
     for number in range(EVENTS_EACH):
@@ -59,7 +59,7 @@ def history(device: str, campaigns: list[str]) -> Iterator[Event]:
         for change, news in steps[: dice.randint(1, 4)]:
             episode |= news
             sequence += 1
-            yield Event(change=change, sequence=sequence, **episode)
+            yield EpisodeReport(change=change, sequence=sequence, **episode)
 
 
 class Backpack:
@@ -86,14 +86,14 @@ class Backpack:
             for place in keys.items() if event.change != "deleted" else ():
                 expected[place].update(sums)
 
-    def burst(self, dice: random.Random) -> list[tuple[str, Event | Status]]:
+    def burst(self, dice: random.Random) -> list[tuple[str, EpisodeReport | StatusReport]]:
         payloads = self.payloads[self.position : self.position + BURST]
         self.position += len(payloads)
         copies = dice.choices((0, 1, 2), (0.001, 0.989, 0.01), k=len(payloads))
         delivered = [p for p, count in zip(payloads, copies, strict=True) for _ in range(count)]
         stream = Stream(id="5" * 32, folder="f" * 32, baseline=0, sent=self.position)
-        status = Status(online=True, state="standby", version="0.1.0", stream=stream)
-        reports = [*map(Event.model_validate_json, delivered), status]
+        status = StatusReport(online=True, state="standby", version="0.1.0", stream=stream)
+        reports = [*map(EpisodeReport.model_validate_json, delivered), status]
         return [(self.device, report) for report in reports]
 
 
@@ -134,14 +134,15 @@ def measure(setup: Setup) -> Iterator[Figure]:
     with closing(Ledger(folder)) as ledger:
         campaigns = Campaigns(ledger)
         project = {"name": "Kitchen", "capture_mode": "dual_gripper"}
-        brief = {
+        assignment = {
             "project": project,
             "instruction": "Go",
             "target_episodes": 10**6,
             "devices": DEVICES,
         }
         ids = [
-            campaigns.create(NewCampaign(task=f"task-{n}", **brief)).id for n in range(CAMPAIGNS)
+            campaigns.create(NewCampaign(task=f"task-{n}", **assignment)).id
+            for n in range(CAMPAIGNS)
         ]
         expected = defaultdict(Counter)
         backpacks = {device: Backpack(device, ids, expected) for device in DEVICES}

@@ -7,6 +7,7 @@ import signal
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
+from functools import partial
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.calibrate.procedures import Procedures
@@ -18,8 +19,8 @@ from umi_daemon.control.selection import Selection
 from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.speaker import Speaker
+from umi_daemon.fleet.agent.agent import Agent
 from umi_daemon.fleet.agent.condition import condition_of
-from umi_daemon.fleet.agent.reporter import Reporter
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -27,9 +28,7 @@ from umi_daemon.model.logs import logging_to
 from umi_daemon.processes.pool import NewPool, ProcessPool
 from umi_daemon.system.health import Host
 from umi_daemon.system.systemd import feed_watchdog, notify_ready
-from umi_daemon.web.app import daemon_application
-from umi_daemon.web.preview.feeds import current_feeds
-from umi_daemon.web.preview.hub import Previews
+from umi_daemon.web.app import PREVIEWS, daemon_application
 from umi_daemon.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -57,18 +56,9 @@ def wire(config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> B
     feedback = Feedback(rig.grippers, speaker, choices)
     controller = Controller(rig, catalog, selection, starter, feedback, clock)
     controller.on_state(lambda state: jobs.set_recording(not state.between_takes))
-    previews = Previews(
-        lambda: current_feeds(rig, selection.settings), rig.headset.video_preroll, clock
-    )
-    rig.subscribe(previews.add)
     calibration = Procedures(rig, new_pool(NICENESS), controller.between_takes)
     controller.on_state(lambda state: calibration.set_recording(not state.between_takes))
-    reporter = None
-    if config.mqtt:
-        reporter = Reporter(
-            config.mqtt, config.device_id, catalog, lambda: condition_of(backpack), clock
-        )
-    backpack: Backpack = Backpack(
+    return Backpack(
         config=config,
         clock=clock,
         catalog=catalog,
@@ -81,44 +71,44 @@ def wire(config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> B
         feedback=feedback,
         controller=controller,
         jobs=jobs,
-        previews=previews,
         calibration=calibration,
-        reporter=reporter,
     )
-    return backpack
 
 
-def _parts(backpack: Backpack) -> list[Callable[[], Coroutine[None, None, None]]]:
-    return [
+def _loops(backpack: Backpack) -> list[Callable[[], Coroutine[None, None, None]]]:
+    loops = [
         backpack.controller.run,
         backpack.selection.run,
         backpack.rig.run,
         backpack.host.run,
         backpack.speaker.run,
         backpack.jobs.run,
-        backpack.previews.run,
         backpack.calibration.run,
         feed_watchdog,
-        *([backpack.reporter.run] if backpack.reporter else []),
     ]
+    if mqtt := backpack.config.mqtt:
+        condition = partial(condition_of, backpack)
+        agent = Agent(mqtt, backpack.config.device_id, backpack.catalog, condition, backpack.clock)
+        backpack.warning_sources.append(agent.warnings)
+        loops.append(agent.run)
+    return loops
 
 
 @asynccontextmanager
 async def running(backpack: Backpack) -> AsyncIterator[None]:
     """Serves for as long as the block runs, and then closes an open take properly."""
+    application = daemon_application(backpack)
+    loops = [*_loops(backpack), application[PREVIEWS].run]
     await backpack.rig.headset.listen()
     await backpack.selection.refresh()
-    async with (
-        serving(daemon_application(backpack), backpack.config.http) as url,
-        asyncio.TaskGroup() as tasks,
-    ):
-        parts = [tasks.create_task(part()) for part in _parts(backpack)]
+    async with serving(application, backpack.config.http) as url, asyncio.TaskGroup() as group:
+        tasks = [group.create_task(loop()) for loop in loops]
         backpack.feedback.warm_voice()
         log.info("Serving on %s", url)
         yield
         await backpack.controller.shut_down()
-        for part in parts:
-            part.cancel()
+        for task in tasks:
+            task.cancel()
 
 
 async def _serve(config: Config, catalog: Catalog, clock: Clock) -> None:

@@ -1,40 +1,50 @@
 import io
 import re
-import subprocess
-import sys
 import tomllib
 from zipfile import ZipFile
 
 import pytest
 
+from tests.support.cli import umi
 from tests.support.episodes import ROBOT
-from tests.support.rig import Rig
 from tests.support.scenes import Scene
-from tests.support.waiting import wait_for
+from tests.support.virtual_rig import VirtualRig
+from tests.support.virtual_time import VirtualClock
+from umi_daemon.doctor import observation
 from umi_daemon.doctor.device_checks import check_devices
 from umi_daemon.doctor.machine_checks import check_disk_speed, judge_disk_speed
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import StreamStatus
+from umi_daemon.sim.process import reserved_port
 
 SECRETS = ("camera-password", "camera-key", "broker-password", "bucket-secret")
 
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("rig"), serve=False) as rig:
+    with VirtualRig(tmp_path_factory.mktemp("rig"), serve=False) as rig:
         yield rig
 
 
+@pytest.fixture
+def unheard_port():
+    with reserved_port() as port:
+        yield port
+
+
 def doctor(rig, *options):
-    command = [sys.executable, "-m", "umi_daemon", "doctor", "--config", rig.config_file, *options]
-    ran = subprocess.run(command, capture_output=True, text=True)
+    ran = umi("doctor", "--config", rig.config_file, *options)
     assert ran.stderr == ""
     rows = [re.split(r"\s{2,}", line) for line in ran.stdout.splitlines() if "  " in line]
     return ran.returncode, {subject: (level, text) for level, subject, text in rows}
 
 
-def test_with_no_daemon_it_listens_to_the_devices_itself(rig):
+def test_with_no_daemon_it_listens_to_the_devices_itself(rig, monkeypatch):
+    async def on_the_rigs_loop(config, clock, listen=observation._listen):
+        return rig.on_loop(listen(config, rig.clock))
+
+    monkeypatch.setattr(observation, "_listen", on_the_rigs_loop)
     (rig.folder / "calibration/tactile/GSPS01A28Z0069.json").unlink()
     code, found = doctor(rig)
     assert code == 1
@@ -46,23 +56,31 @@ def test_with_no_daemon_it_listens_to_the_devices_itself(rig):
     assert "MB/s" in found["disk speed"][1]
 
 
-def test_it_leaves_a_take_alone_and_no_bundle_holds_a_secret(rig, tmp_path):
+def test_it_leaves_a_take_alone_and_no_bundle_holds_a_secret(rig, tmp_path, unheard_port):
     url = tomllib.loads(rig.config_file.read_text())["cameras"]["left_wrist"]["url"]
     url = url.replace("://", "://user:camera-password@") + "?key=camera-key"
-    mqtt = {"host": "127.0.0.1", "port": 1, "username": "u", "password": "broker-password"}
+    mqtt = {
+        "host": "127.0.0.1",
+        "port": unheard_port,
+        "username": "u",
+        "password": "broker-password",
+    }
     rig.configure({"cameras": {"left_wrist": {"url": url}}, "mqtt": mqtt})
     rig.start_daemon()
     (rig.data_dir / "destinations.json").write_text('{"secret": "bucket-secret"}')
     rig.new_task()
     rig.start_take()
     rig.sim.fault("unplug", "right_wrist")
-    wait_for(lambda: "cameras" in rig.failing_gates())
+    rig.wait_for(lambda: "cameras" in rig.failing_gates())
 
-    code, found = doctor(rig, "--bundle", tmp_path / "bundle.zip")
+    with rig.loop.at_speed(1):
+        code, found = doctor(rig, "--bundle", tmp_path / "bundle.zip")
     assert (code, found["right_wrist"][0]) == (1, "problem")
     assert "disk speed" not in found
     assert rig.status()["state"] == "recording"
-    for source in (tmp_path / "bundle.zip", io.BytesIO(rig.request("GET", "/diagnostics").content)):
+    served = rig.request("GET", "/diagnostics").content
+    rig.stop_daemon()
+    for source in (tmp_path / "bundle.zip", io.BytesIO(served)):
         with ZipFile(source) as bundle:
             texts = {name: bundle.read(name).decode() for name in bundle.namelist()}
         assert "Serving on" in texts["logs/umi.log"]
@@ -92,7 +110,7 @@ def test_a_finding_says_how_to_mend_it(changes, subject, level, advice):
 
 def test_a_slow_or_unwritable_disk_is_a_problem(tmp_path):
     assert [judge_disk_speed(speed).level for speed in (10, 30, 50)] == ["problem", "warning", "ok"]
-    assert check_disk_speed(tmp_path / "absent").level == "problem"
+    assert check_disk_speed(tmp_path / "absent", VirtualClock()).level == "problem"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from umi_daemon.fleet.ledger.campaigns import CampaignChange, Campaigns, NewCamp
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.ledger.spreadsheet import as_csv
 from umi_daemon.fleet.ledger.tallies import Tally
-from umi_daemon.fleet.protocol import MAX_ORDER_BYTES, Resend, Status
+from umi_daemon.fleet.protocol import MAX_REQUEST_BYTES, Resend, StatusReport
 from umi_daemon.model.errors import ConflictError
 
 
@@ -79,7 +79,7 @@ def test_a_rebuilt_catalog_replaces_what_its_disk_told_before_and_a_new_disk_add
 def test_a_backpack_is_offline_after_its_last_will_or_a_long_silence(ledger):
     tell(ledger, status(0, disk_percent=41))
     assert [ledger.backpacks(now_s, 1).items[0].online for now_s in (20, 60)] == [True, False]
-    tell(ledger, Status(online=False, state="offline"))
+    tell(ledger, StatusReport(online=False, state="offline"))
     [backpack] = ledger.backpacks(1, 1).items
     assert (backpack.online, backpack.disk_percent) == (False, 41)
 
@@ -115,7 +115,7 @@ def test_the_most_that_can_be_assigned_fits_in_a_message(ledger):
     for n in range(21):
         campaigns.create(NewCampaign(**CAMPAIGN | {"task": f"t{n}", "instruction": "\x01" * 4000}))
     assigned = campaigns.assignments()["pack-1"]
-    assert len(assigned.open) == 20 and len(assigned.model_dump_json()) < MAX_ORDER_BYTES
+    assert len(assigned.open) == 20 and len(assigned.model_dump_json()) < MAX_REQUEST_BYTES
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
-"""Reporters and the collector, with real catalogs, through a real broker."""
+"""Agents and the coordinator, with real catalogs, through a real broker."""
 
 import asyncio
 import json
-import time
 from contextlib import asynccontextmanager, closing, suppress
 
 import aiomqtt
@@ -13,12 +12,12 @@ from tests.support.data_folder import COPY, DataFolder, contents
 from tests.support.fleet import CAMPAIGN, event
 from tests.support.waiting import PATIENCE_S, until
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.fleet.agent import reporter
-from umi_daemon.fleet.agent.reporter import Reporter
+from umi_daemon.fleet.agent import agent
+from umi_daemon.fleet.agent.agent import Agent
 from umi_daemon.fleet.broker import Broker
-from umi_daemon.fleet.ledger import collector
+from umi_daemon.fleet.ledger import coordinator
 from umi_daemon.fleet.ledger.campaigns import CampaignChange, Campaigns, NewCampaign
-from umi_daemon.fleet.ledger.collector import Collector
+from umi_daemon.fleet.ledger.coordinator import Coordinator
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.protocol import Condition
 from umi_daemon.model.clock import Clock
@@ -28,17 +27,17 @@ from umi_daemon.model.errors import InvalidInputError
 
 
 @pytest.fixture(autouse=True)
-def brisk(monkeypatch):
-    monkeypatch.setattr(reporter, "TICK_S", 0.05)
-    monkeypatch.setattr(reporter, "HEARTBEAT_S", 0.5)
-    monkeypatch.setattr(collector, "ASSIGNING_S", 0.05)
+def short_intervals(monkeypatch):
+    monkeypatch.setattr(agent, "TICK_S", 0.05)
+    monkeypatch.setattr(agent, "HEARTBEAT_S", 0.5)
+    monkeypatch.setattr(coordinator, "ASSIGNING_S", 0.05)
 
 
 @pytest.fixture
-def shelves(tmp_path):
-    shelves = {name: DataFolder(tmp_path / name) for name in ("pack-1", "pack-2")}
-    yield shelves
-    for data_folder in shelves.values():
+def folders(tmp_path):
+    folders = {name: DataFolder(tmp_path / name) for name in ("pack-1", "pack-2")}
+    yield folders
+    for data_folder in folders.values():
         data_folder.catalog.close()
 
 
@@ -53,17 +52,17 @@ async def running(coroutine):
             await task
 
 
-def reporting(broker, shelves, name="pack-1", **settings):
+def reporting(broker, folders, name="pack-1", **settings):
     config = MqttConfig(**broker.settings(name, **settings))
     return running(
-        Reporter(
-            config, name, shelves[name].catalog, lambda: Condition(state="standby"), Clock()
+        Agent(
+            config, name, folders[name].catalog, lambda: Condition(state="standby"), Clock()
         ).run()
     )
 
 
-def collecting(broker, ledger):
-    return running(Collector(MqttConfig(**broker.settings("ledger")), ledger, Clock()).run())
+def coordinating(broker, ledger):
+    return running(Coordinator(MqttConfig(**broker.settings("ledger")), ledger, Clock()).run())
 
 
 def accepted(ledger):
@@ -75,11 +74,11 @@ async def hear(client):
         return await anext(client.messages)
 
 
-async def test_each_change_is_published_once_even_across_a_restart(broker, shelves):
-    data_folder = shelves["pack-1"]
+async def test_each_change_is_published_once_even_across_a_restart(broker, folders):
+    data_folder = folders["pack-1"]
     async with broker.client("ledger") as client:
         await client.subscribe("umi/pack-1/episodes", qos=1)
-        async with reporting(broker, shelves):
+        async with reporting(broker, folders):
             id = data_folder.save(operator="李娜").id
             data_folder.episodes.change(id, EpisodeChange(review=Review(verdict="pass")))
             await until(lambda: data_folder.catalog.outbox.stream().sent == 2)
@@ -87,7 +86,7 @@ async def test_each_change_is_published_once_even_across_a_restart(broker, shelv
         data_folder.episodes.archive(id, confirmed=False)
         data_folder.episodes.delete(id)
         data_folder.reopen()
-        async with reporting(broker, shelves):
+        async with reporting(broker, folders):
             events = [json.loads((await hear(client)).payload) for _ in range(5)]
         assert [e["change"] for e in events] == [
             "saved",
@@ -103,32 +102,32 @@ async def test_each_change_is_published_once_even_across_a_restart(broker, shelv
         assert last.retain and json.loads(last.payload)["online"] is False
 
 
-async def test_a_ledger_that_was_down_or_lost_catches_up(broker, shelves, ledger, tmp_path):
-    data_folder = shelves["pack-1"]
+async def test_a_ledger_that_was_down_or_lost_catches_up(broker, folders, ledger, tmp_path):
+    data_folder = folders["pack-1"]
     data_folder.pretend(250)
     expected = sum(
         e.state != "discarded" and not (e.review and e.review.verdict == "fail")
         for e in data_folder.episodes.all(data_folder.task.id)
     )
-    async with reporting(broker, shelves):
+    async with reporting(broker, folders):
         await until(lambda: data_folder.catalog.outbox.stream().sent == 250)
-        async with collecting(broker, ledger):
+        async with coordinating(broker, ledger):
             await until(lambda: accepted(ledger) == expected)
         with closing(Ledger(tmp_path / "fresh")) as fresh:
-            async with collecting(broker, fresh):
+            async with coordinating(broker, fresh):
                 await until(lambda: fresh.totals() == ledger.totals())
 
 
-async def test_changes_in_an_outbox_that_was_lost_still_reach_the_ledger(broker, shelves, ledger):
-    data_folder = shelves["pack-1"]
+async def test_changes_in_an_outbox_that_was_lost_still_reach_the_ledger(broker, folders, ledger):
+    data_folder = folders["pack-1"]
     _, doomed = data_folder.save(operator="Ana"), data_folder.save(operator="Bo")
-    async with collecting(broker, ledger):
-        async with reporting(broker, shelves):
+    async with coordinating(broker, ledger):
+        async with reporting(broker, folders):
             await until(lambda: accepted(ledger) == 2)
         data_folder.episodes.delete(doomed.id)
         data_folder.save(operator="Cy")
         data_folder.reopen(rebuild=True)
-        async with reporting(broker, shelves):
+        async with reporting(broker, folders):
             await until(
                 lambda: (
                     {t.key: t.accepted for t in ledger.totals().by_operator} == {"Ana": 1, "Cy": 1}
@@ -136,50 +135,50 @@ async def test_changes_in_an_outbox_that_was_lost_still_reach_the_ledger(broker,
             )
 
 
-async def test_backpacks_share_a_target_and_hear_of_it_when_they_return(broker, shelves, ledger):
+async def test_backpacks_share_a_target_and_hear_of_it_when_they_return(broker, folders, ledger):
     campaigns = Campaigns(ledger)
     id = campaigns.create(NewCampaign(**CAMPAIGN)).id
 
     def task(name):
-        return shelves[name].catalog.tasks.shared().get(id)
+        return folders[name].catalog.tasks.shared().get(id)
 
-    async with collecting(broker, ledger), reporting(broker, shelves, accept_assignments=True):
-        shelves["pack-1"].save(await until(lambda: task("pack-1")))
-        async with reporting(broker, shelves, "pack-2", accept_assignments=True):
+    async with coordinating(broker, ledger), reporting(broker, folders, accept_assignments=True):
+        folders["pack-1"].save(await until(lambda: task("pack-1")))
+        async with reporting(broker, folders, "pack-2", accept_assignments=True):
             assigned = await until(lambda: task("pack-2"))
         assert (assigned.instruction, assigned.target_reached) == (CAMPAIGN["instruction"], False)
 
-        shelves["pack-2"].save(assigned)
-        async with reporting(broker, shelves, "pack-2", accept_assignments=True):
+        folders["pack-2"].save(assigned)
+        async with reporting(broker, folders, "pack-2", accept_assignments=True):
             await until(lambda: task("pack-1").target_reached and task("pack-2").target_reached)
         campaigns.change(id, CampaignChange(target_episodes=3))
         await until(lambda: not task("pack-1").target_reached)
-    shelves["pack-2"].reopen(rebuild=True)
+    folders["pack-2"].reopen(rebuild=True)
     assert task("pack-2").target_reached
 
 
-async def test_assignments_are_ignored_until_they_are_accepted(broker, shelves, ledger):
+async def test_assignments_are_ignored_until_they_are_accepted(broker, folders, ledger):
     Campaigns(ledger).create(NewCampaign(**CAMPAIGN))
     async with (
-        reporting(broker, shelves, "pack-1"),
-        collecting(broker, ledger),
-        reporting(broker, shelves, "pack-2", accept_assignments=True),
+        reporting(broker, folders, "pack-1"),
+        coordinating(broker, ledger),
+        reporting(broker, folders, "pack-2", accept_assignments=True),
     ):
-        await until(shelves["pack-2"].catalog.tasks.shared)
-        shelves["pack-1"].save()
+        await until(folders["pack-2"].catalog.tasks.shared)
+        folders["pack-1"].save()
         await until(lambda: accepted(ledger) == 1)
-    assert shelves["pack-1"].catalog.tasks.shared() == {}
+    assert folders["pack-1"].catalog.tasks.shared() == {}
 
 
 async def test_malformed_and_oversized_messages_are_logged_and_dropped(
-    broker, shelves, ledger, caplog
+    broker, folders, ledger, caplog
 ):
     junk = [b"\xff\xfe", b"[" * 9000, b'{"open": [{"id": "../x"}], "after": -1}', b" " * 550_000]
-    shelves["pack-1"].save()
-    before = contents(shelves["pack-1"].catalog)
+    folders["pack-1"].save()
+    before = contents(folders["pack-1"].catalog)
     async with (
-        collecting(broker, ledger),
-        reporting(broker, shelves, accept_assignments=True),
+        coordinating(broker, ledger),
+        reporting(broker, folders, accept_assignments=True),
         broker.client("ledger") as lead,
         broker.client("pack-2") as pack,
     ):
@@ -193,9 +192,9 @@ async def test_malformed_and_oversized_messages_are_logged_and_dropped(
             ):
                 await client.publish(f"umi/{topic}", payload, qos=1)
         await until(lambda: caplog.text.count("Dropped a message") == 16)
-        assert contents(shelves["pack-1"].catalog) == before
-        assert [backpack.id for backpack in ledger.backpacks(time.time(), 9).items] == ["pack-1"]
-        shelves["pack-1"].save()
+        assert contents(folders["pack-1"].catalog) == before
+        assert [backpack.id for backpack in ledger.backpacks(0, 9).items] == ["pack-1"]
+        folders["pack-1"].save()
         await until(lambda: accepted(ledger) == 2)
 
 
@@ -226,11 +225,11 @@ async def test_the_access_rules_keep_each_backpack_to_its_own_topics(broker):
             pass
 
 
-async def test_a_backpack_whose_topics_are_refused_says_so_and_keeps_its_events(broker, shelves):
-    data_folder = shelves["pack-2"]
+async def test_a_backpack_whose_topics_are_refused_says_so_and_keeps_its_events(broker, folders):
+    data_folder = folders["pack-2"]
     data_folder.save()
     config = MqttConfig(**broker.settings("pack-1"))
-    misnamed = Reporter(
+    misnamed = Agent(
         config, "pack-2", data_folder.catalog, lambda: Condition(state="standby"), Clock()
     )
     assert misnamed.warnings() == []
@@ -243,7 +242,7 @@ async def test_a_backpack_whose_topics_are_refused_says_so_and_keeps_its_events(
 
 
 async def test_a_ledger_with_a_backpacks_account_does_not_look_connected(broker, ledger):
-    misnamed = Collector(MqttConfig(**broker.settings("pack-1")), ledger, Clock())
+    misnamed = Coordinator(MqttConfig(**broker.settings("pack-1")), ledger, Clock())
     async with running(misnamed.run()):
         await until(lambda: misnamed.broker.refuses)
     assert "the ledger's must be ledger" in misnamed.broker.problem

@@ -1,12 +1,16 @@
 """A daemon, its simulator, a broker and `umi fleet`, each a real process."""
 
+import pytest
+
 from tests.support.fleet import CAMPAIGN, umi_fleet
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
 
 
+@pytest.mark.real_time
 def test_a_shift_is_counted_exactly_although_the_broker_dies_in_a_take(broker, tmp_path):
     config = {"device_id": "pack-1", "mqtt": broker.settings("pack-1", accept_assignments=True)}
+    config["export"] = {"prepare_between_takes": False}
     with (
         umi_fleet(tmp_path, broker.settings("ledger")) as fleet,
         Rig(tmp_path / "rig", config=config) as rig,

@@ -1,5 +1,6 @@
 """The `umi` command in this process, which spares the second that a new one takes to start."""
 
+import logging
 import sys
 from subprocess import CompletedProcess
 from unittest.mock import patch
@@ -25,6 +26,7 @@ def umi(*words, typed=None, env=None, clock=None):
             pytest.raises(SystemExit) as ended,
         ):
             cli.main()
+        logging.disable(logging.NOTSET)  # which a command may have silenced
         status = ended.value.code or 0
         if isinstance(status, str):
             print(status, file=sys.stderr)

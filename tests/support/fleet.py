@@ -11,7 +11,7 @@ import tomli_w
 
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.catalog.outbox import Stream
-from umi_daemon.fleet.protocol import Event, Status
+from umi_daemon.fleet.protocol import EpisodeReport, StatusReport
 from umi_daemon.sim.process import reserved_port
 
 CAMPAIGN = {
@@ -38,12 +38,12 @@ def event(sequence, episode_id, change="saved", **fields):
         "operator": "Ana",
         "day": "2026-03-01",
     }
-    return Event(sequence=sequence, episode_id=episode_id, change=change, **usual | fields)
+    return EpisodeReport(sequence=sequence, episode_id=episode_id, change=change, **usual | fields)
 
 
 def status(sent, stream="first", folder="disk", baseline=0, **fields):
     stream = Stream(id=stream, folder=folder, baseline=baseline, sent=sent)
-    return Status(stream=stream, **{"online": True, "state": "standby"} | fields)
+    return StatusReport(stream=stream, **{"online": True, "state": "standby"} | fields)
 
 
 class FleetApi:

@@ -18,19 +18,23 @@ def manager(request, monkeypatch, tmp_path):
         yield listener
 
 
-async def test_readiness_is_followed_by_a_steady_heartbeat(manager, monkeypatch):
-    monkeypatch.setenv("WATCHDOG_USEC", "30000")
+@pytest.mark.virtual_time
+async def test_readiness_is_followed_by_a_steady_heartbeat(manager, monkeypatch, clock):
+    monkeypatch.setenv("WATCHDOG_USEC", "30000000")
+    began_s = clock.now_s()
     notify_ready()
     feeding = asyncio.create_task(feed_watchdog())
     heard = [await asyncio.get_running_loop().sock_recv(manager, 99) for _ in range(3)]
     feeding.cancel()
     assert heard == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+    assert clock.now_s() - began_s == pytest.approx(10, abs=0.01)
 
 
+@pytest.mark.virtual_time
 async def test_a_unit_without_a_watchdog_hears_no_heartbeat(manager, monkeypatch):
     monkeypatch.delenv("WATCHDOG_USEC", raising=False)
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(feed_watchdog(), 0.05)
+        await asyncio.wait_for(feed_watchdog(), 600)
     with pytest.raises(BlockingIOError):
         manager.recv(99)
 

@@ -1,8 +1,6 @@
 import asyncio
 import json
 import shutil
-import sys
-import time
 from pathlib import Path
 from unittest.mock import AsyncMock
 
@@ -10,11 +8,9 @@ import pytest
 from aiohttp import ClientError, CookieJar, WSMsgType, web
 from aiohttp.test_utils import TestClient, TestServer
 
-from umi_daemon.cli import main
+from tests.support.cli import umi
 from umi_daemon.model.base import Model
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
 from umi_daemon.web.pairing import Pairings
 from umi_daemon.web.server import build_application
@@ -23,6 +19,7 @@ from umi_daemon.web.viewers import serve_viewer
 RELEASED = Path(__file__).parents[1] / "released/v1/pairing"
 FILE_BYTES = 200_000_000
 
+pytestmark = pytest.mark.virtual_time
 routes = Routes()
 
 
@@ -36,8 +33,8 @@ async def secret() -> Secret:
 
 
 @routes.get("/who")
-async def who(request: web.Request) -> web.Response:
-    return web.Response(text=requester(request))
+async def who(asker: str) -> web.Response:
+    return web.Response(text=asker)
 
 
 @routes.get("/ticks")
@@ -51,24 +48,20 @@ async def ticks(request: web.Request) -> web.WebSocketResponse:
 
 
 @routes.get("/file")
-async def file(services: Path) -> web.FileResponse:
-    with (services / "file").open("wb") as sparse:
+async def file(folder: Path) -> web.FileResponse:
+    with (folder / "file").open("wb") as sparse:
         sparse.truncate(FILE_BYTES)
-    return web.FileResponse(services / "file")
+    return web.FileResponse(folder / "file")
 
 
 @pytest.fixture
-def umi_pair(tmp_path, monkeypatch, capsys):
+def umi_pair(tmp_path):
     """Returns the lines that the command printed, or the one that it failed with."""
     (tmp_path / "umi.toml").write_text('data_dir = "."')
 
     def run(*options):
-        monkeypatch.setattr(
-            sys, "argv", ["umi", "pair", "--config", f"{tmp_path}/umi.toml", *options]
-        )
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code or capsys.readouterr().out.splitlines()
+        ran = umi("pair", "--config", tmp_path / "umi.toml", *options)
+        return ran.stderr or ran.stdout.splitlines()
 
     return run
 
@@ -78,9 +71,9 @@ def bearer(token):
 
 
 @pytest.fixture
-async def browser(tmp_path):
+async def browser(tmp_path, clock):
     config = HttpConfig(pairing=True, names=["backpack.example"])
-    server = TestServer(build_application(routes, tmp_path, config, tmp_path, Clock()))
+    server = TestServer(build_application(routes, {"folder": tmp_path}, config, tmp_path, clock))
     async with TestClient(server, cookie_jar=CookieJar(unsafe=True)) as client:
         yield client
 
@@ -100,24 +93,27 @@ async def pair(browser, code):
     return (await browser.post("/api/v1/pair", json={"code": code})).status
 
 
-async def test_a_browser_pairs_once_with_a_code_however_it_is_spaced(browser, pairings):
+async def test_a_browser_pairs_once_with_a_code_however_it_is_spaced(browser, pairings, clock):
     assert await ask(browser) == (401, "not_paired")
-    code = pairings.new_code(time.time())
+    code = pairings.new_code(clock.wall_s())
     assert await pair(browser, f" {code[:4]}-{code[4:]} ") == 200
     assert await ask(browser) == 42
     assert await pair(browser, code) == 403
 
 
-async def test_an_old_or_replaced_code_does_not_pair(browser, pairings):
-    replaced = pairings.new_code(time.time())
-    old = pairings.new_code(time.time() - 601)
+async def test_an_old_or_replaced_code_does_not_pair(browser, pairings, clock):
+    replaced = pairings.new_code(clock.wall_s())
+    old = pairings.new_code(clock.wall_s() - 601)
     assert [await pair(browser, code) for code in (replaced, old, "")] == [403] * 3
 
 
-async def test_after_five_wrong_codes_even_the_right_one_must_wait(browser, pairings):
-    code = pairings.new_code(time.time())
+async def test_after_five_wrong_codes_even_the_right_one_must_wait(browser, pairings, clock):
+    code = pairings.new_code(clock.wall_s())
     assert [await pair(browser, "1") for _ in range(6)] == [403] * 5 + [429]
+    await asyncio.sleep(59)
     assert await pair(browser, code) == 429
+    await asyncio.sleep(1)
+    assert await pair(browser, code) == 200
 
 
 async def test_a_token_works_until_it_is_revoked_and_is_not_stored(browser, pairings, tmp_path):
@@ -154,7 +150,7 @@ async def test_revoking_closes_its_holders_sockets_and_no_others(browser, pairin
         for name in ("gone", "staying")
     ]
     assert umi_pair("--revoke", "gone") == ["Revoked gone."]
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(0.25):
         while (last := await gone.receive()).type is WSMsgType.TEXT:
             pass
     assert (last.data, last.extra) == (4401, "not_paired")
@@ -182,14 +178,14 @@ async def test_revoking_breaks_off_a_download(browser, pairings):
 
 
 async def test_two_browsers_at_one_address_are_listed_and_revoked_apart(
-    browser, pairings, umi_pair
+    browser, pairings, umi_pair, clock
 ):
     cookies = {}
     for agent in (
         "Mozilla/5.0 (iPad) Safari/604.1",
         "Mozilla/5.0 (Linux; Android) Chrome/1 Safari/5",
     ):
-        code = {"code": pairings.new_code(time.time())}
+        code = {"code": pairings.new_code(clock.wall_s())}
         paired = await browser.post("/api/v1/pair", json=code, headers={"User-Agent": agent})
         cookies[agent] = paired.headers["Set-Cookie"].partition(";")[0]
         browser.session.cookie_jar.clear()

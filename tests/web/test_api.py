@@ -1,25 +1,21 @@
-"""The catalog's routes and the API's manners, on a real daemon with no device present."""
+"""The catalog's routes and the API's manners, on a daemon with no device present."""
 
 import re
-import subprocess
-import sys
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
+import aiohttp
 import pytest
 
-from tests.support.rig import Rig
+from tests.support.cli import umi
+from tests.support.daemon import Daemon
 
 
 @pytest.fixture(scope="module")
-def rig(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("rig")) as rig:
-        rig.new_task()
-        rig.wait_until_ready()
-        rig.post("/recording/start")
-        rig.episode = rig.post("/recording/stop")
-        rig.sim.close()
-        yield rig
+def daemon(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("daemon"), speed=0) as daemon:
+        daemon.episode = daemon.data_folder.save().model_dump()
+        daemon.start_daemon()
+        daemon.call("PUT", "/target", {"task_id": daemon.task_id})
+        yield daemon
 
 
 @pytest.mark.parametrize(
@@ -47,46 +43,51 @@ def rig(tmp_path_factory):
     ids=lambda value: str(value)[:30],
 )
 def test_a_wrong_request_names_its_cause_and_changes_nothing(
-    rig, method, path, body, status, cause
+    daemon, method, path, body, status, cause
 ):
-    before = rig.get("/projects"), rig.status()["target"]
-    answer = rig.request(method, path.format(project=rig.project_id, task=rig.task_id), body)
+    before = daemon.get("/projects"), daemon.status()["target"]
+    answer = daemon.request(
+        method, path.format(project=daemon.project_id, task=daemon.task_id), body
+    )
     assert answer.status == status
     assert answer.json.keys() == {"code", "message"}
     assert cause in answer.json["message"]
-    assert (rig.get("/projects"), rig.status()["target"]) == before
+    assert (daemon.get("/projects"), daemon.status()["target"]) == before
 
 
 @pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b"[" * 100_000, b'{"name": "\\ud800"}'])
-def test_a_body_that_is_not_json_is_a_400(rig, content):
-    with pytest.raises(HTTPError, match="400"):
-        urlopen(Request(f"{rig.url}/api/v1/projects", content))
+def test_a_body_that_is_not_json_is_a_400(daemon, content):
+    async def post():
+        async with aiohttp.request("POST", f"{daemon.url}/api/v1/projects", data=content) as answer:
+            return answer.status
+
+    assert daemon.on_loop(post()) == 400
 
 
-def test_the_raw_file_downloads_whole_or_by_range(rig):
+def test_the_raw_file_downloads_whole_or_by_range(daemon):
     path, content = (
-        f"/episodes/{rig.episode['id']}/file",
-        rig.episode_file(rig.episode).read_bytes(),
+        f"/episodes/{daemon.episode['id']}/file",
+        daemon.episode_file(daemon.episode).read_bytes(),
     )
-    assert rig.request("GET", path) == (200, content)
-    assert rig.request("GET", path, headers={"Range": "bytes=1-5"}) == (206, b"MCAP0")
+    assert daemon.request("GET", path) == (200, content)
+    assert daemon.request("GET", path, headers={"Range": "bytes=1-5"}) == (206, b"MCAP0")
 
 
-def test_episodes_are_paged_filtered_and_reviewed(rig):
-    listing = f"/tasks/{rig.task_id}/episodes"
-    rig.call("PATCH", f"/episodes/{rig.episode['id']}", {"review": {"verdict": "fail"}})
-    assert rig.get(f"{listing}?verdict=fail&limit=0") == {"items": [], "total": 1}
-    assert rig.get(f"{listing}?verdict=pass")["total"] == 0
+def test_episodes_are_paged_filtered_and_reviewed(daemon):
+    listing = f"/tasks/{daemon.task_id}/episodes"
+    daemon.call("PATCH", f"/episodes/{daemon.episode['id']}", {"review": {"verdict": "fail"}})
+    assert daemon.get(f"{listing}?verdict=fail&limit=0") == {"items": [], "total": 1}
+    assert daemon.get(f"{listing}?verdict=pass")["total"] == 0
 
 
-def test_preferences_change_one_at_a_time(rig):
-    rig.call("PATCH", "/preferences", {"operator": " 李雷 "})
-    changed = rig.call("PATCH", "/preferences", {"volume": 5})
+def test_preferences_change_one_at_a_time(daemon):
+    daemon.call("PATCH", "/preferences", {"operator": " 李雷 "})
+    changed = daemon.call("PATCH", "/preferences", {"volume": 5})
     assert changed == {"operator": "李雷", "voice": True, "volume": 5, "language": "en"}
 
 
-def test_openapi_describes_the_stable_routes_and_refers_only_to_what_it_defines(rig):
-    answer = rig.request("GET", "/openapi.json")
+def test_openapi_describes_the_stable_routes_and_refers_only_to_what_it_defines(daemon):
+    answer = daemon.request("GET", "/openapi.json")
     paths = {re.sub("{.*?}", "{id}", path) for path in answer.json["paths"]}
     stable = """status projects projects/{id}/tasks target tasks/{id}/episodes episodes/{id}/file
         recording/start recording/stop recording/cancel recording/mark recording/redo
@@ -96,9 +97,26 @@ def test_openapi_describes_the_stable_routes_and_refers_only_to_what_it_defines(
     assert referred <= answer.json["components"]["schemas"].keys()
 
 
-def test_a_second_daemon_on_the_same_folder_refuses_to_start(rig):
-    serve = [sys.executable, "-m", "umi_daemon", "serve", "--config", rig.config_file]
-    second = subprocess.run(serve, capture_output=True, text=True)
+def test_a_second_daemon_on_the_same_folder_refuses_to_start(daemon):
+    second = umi("serve", "--config", daemon.config_file)
     assert second.returncode == 1
     [line] = second.stderr.splitlines()
-    assert str(rig.data_dir) in line
+    assert str(daemon.data_dir) in line
+
+
+def test_a_viewer_hears_of_a_new_target_before_the_next_status_is_due(daemon):
+    async def next_status(socket):
+        while "status" not in (message := await socket.receive_json()):
+            assert "hands" in message["motion"]
+        return message["status"]
+
+    async def watch():
+        async with aiohttp.ClientSession(daemon.url) as http, http.ws_connect("/api/v1/live") as ws:
+            await next_status(ws)
+            assert (await next_status(ws))["target"]
+            began_s = daemon.clock.now_s()
+            await http.put("/api/v1/target", json={"task_id": None})
+            assert (await next_status(ws))["target"] is None
+            return daemon.clock.now_s() - began_s
+
+    assert daemon.on_loop(watch()) < 0.06

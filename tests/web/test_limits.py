@@ -1,9 +1,9 @@
 """What a server refuses, and what still gets through, under loads that would harm a take."""
 
 import asyncio
-import io
 import json
 import logging
+import threading
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -11,14 +11,12 @@ import pytest
 from aiohttp import ClientSession, TCPConnector, WSMsgType, WSServerHandshakeError, web
 from pydantic import ValidationError
 
+from tests.support.virtual_time import VirtualClock
 from tests.support.waiting import until
 from umi_daemon.catalog.models import Page
-from umi_daemon.client import connection
 from umi_daemon.client.connection import Connection
 from umi_daemon.client.publisher import Publisher
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
-from umi_daemon.model.errors import UmiError
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web import connections, lanes
 from umi_daemon.web.api import PREFIX, Routes
@@ -29,13 +27,14 @@ from umi_daemon.web.routes.recording import Stop
 from umi_daemon.web.server import build_application, serving
 from umi_daemon.web.viewers import serve_viewer
 
+pytestmark = pytest.mark.virtual_time
 routes = Routes(robot.routes)
 
 
 @routes.get("/slow")
-async def slow(services: SimpleNamespace) -> None:
-    services.begun += 1
-    await services.go.wait()
+async def slow(backpack: SimpleNamespace) -> None:
+    backpack.begun += 1
+    await backpack.go.wait()
 
 
 @routes.post("/recording/stop")
@@ -58,24 +57,17 @@ async def words() -> Page[str]:
     return Page[str](items=[f'["{n}"]}}' for n in range(250)], total=250)
 
 
-@routes.get("/half")
-async def half(request: web.Request) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"Content-Length": "10"})
-    await response.prepare(request)
-    await response.write(b"12345")
-    request.transport.close()
-    return response
-
-
 @pytest.fixture
-async def server(tmp_path):
+async def server(tmp_path, clock):
     server = SimpleNamespace(vectors=[], begun=0, go=asyncio.Event(), recording=False)
-    server.rig = SimpleNamespace(
-        robot=SimpleNamespace(receive=lambda v, _: server.vectors.extend(v))
-    )
+
+    async def receive_vectors(vectors, arrival_ns):
+        server.vectors += vectors
+
+    server.receive_vectors = receive_vectors
     config = HttpConfig(port=0)
     application = build_application(
-        routes, server, config, tmp_path, Clock(), lambda: server.recording
+        routes, {"backpack": server}, config, tmp_path, clock, lambda: server.recording
     )
     async with (
         serving(application, config) as server.url,
@@ -99,7 +91,7 @@ def batch(vectors, values):
 
 def test_a_batch_of_nulls_costs_one_error():
     with pytest.raises(ValidationError) as refusal:
-        validator_of(robot.Batch).validate_json(batch(2000, [None] * 90))
+        validator_of(robot.Vectors).validate_json(batch(2000, [None] * 90))
     assert refusal.value.error_count() == 1
 
 
@@ -135,17 +127,23 @@ async def test_a_body_beyond_the_limits_is_refused_whole(server, content, status
 @pytest.mark.parametrize(("vectors", "width"), [(4100, 14), (60, 1024)])
 async def test_the_publishers_backlog_arrives_whole_and_in_order(server, vectors, width):
     server.recording = True
-    publisher = Publisher(Connection(server.url))
+    publisher = Publisher(Connection(server.url, clock=VirtualClock()))
     for number in range(vectors):
         publisher.publish("action_qpos", [-1.2345678901234567e-100] * width, 2**62 + number)
-    await asyncio.to_thread(publisher.close)
+    closing = threading.Thread(target=publisher.close)  # not the loop's, which would hold its time
+    with asyncio.get_running_loop().at_speed(1):
+        closing.start()
+        await until(lambda: not closing.is_alive())
     assert [vector.stamp_ns - 2**62 for vector in server.vectors] == list(range(vectors))
 
 
 async def test_a_flood_is_refused_beyond_its_lane_and_stop_gets_through(server):
     held = lanes.OTHERS.at_once + lanes.OTHERS.waiting
-    flood = [asyncio.create_task(ask(server, "GET", "slow")) for _ in range(held + 5)]
-    await until(lambda: sum(t.done() for t in flood) == 5 and server.begun == lanes.OTHERS.at_once)
+    flood = []
+    for _ in range(held + 5):
+        flood.append(asyncio.create_task(ask(server, "GET", "slow")))
+        await asyncio.sleep(0.002)  # all at once, the kernel would put some off, in real time
+    assert sum(task.done() for task in flood) == 5
     assert {task.result()[1]["code"] for task in flood if task.done()} == {"too_many_requests"}
     assert await ask(server, "POST", "recording/stop") == (200, {})
     assert (await ask(server, "POST", "robot/vectors", batch(1, [0])))[0] == 200
@@ -163,24 +161,21 @@ async def test_during_a_take_a_request_that_waits_lets_the_next_one_in(server):
     await waiting
 
 
-async def test_the_client_asks_a_busy_daemon_again(server, monkeypatch):
-    loop, held = asyncio.get_running_loop(), lanes.OTHERS.at_once + lanes.OTHERS.waiting
-    flood = [asyncio.create_task(ask(server, "GET", "slow")) for _ in range(held + 1)]
-    await until(lambda: any(task.done() for task in flood))
-
-    async def calm():
-        server.go.set()
-        await asyncio.wait(flood)
-
-    pause = SimpleNamespace(sleep=lambda _: asyncio.run_coroutine_threadsafe(calm(), loop).result())
-    monkeypatch.setattr(connection, "time", pause)
-    assert (await asyncio.to_thread(Connection(server.url).get, "/words"))["total"] == 250
-    assert server.go.is_set()
+async def test_during_a_take_a_lane_rests_for_twice_as_long_as_it_worked(server, clock):
+    server.recording = True
+    asyncio.get_running_loop().call_later(0.05, server.go.set)
+    began_s = clock.now_s()
+    await ask(server, "GET", "slow")
+    await ask(server, "GET", "words")
+    assert clock.now_s() - began_s == pytest.approx(0.15, abs=0.005)
 
 
-async def test_the_client_does_not_take_half_a_download_for_the_whole(server):
-    with pytest.raises(UmiError, match="cut short"):
-        await asyncio.to_thread(Connection(server.url).download, "/half", io.BytesIO())
+async def test_a_body_that_never_comes_gives_up_its_place(server):
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    writer.write(b"PUT /api/v1/destination HTTP/1.1\r\nHost: localhost\r\n")
+    writer.write(b"Content-Length: 9\r\n\r\n{")
+    assert b" 408 " in await reader.readline()
+    writer.close()
 
 
 async def test_viewers_beyond_the_limit_are_refused_until_one_leaves(server):

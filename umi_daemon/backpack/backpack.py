@@ -1,22 +1,49 @@
-"""The running parts of the daemon, as handlers reach them."""
+"""The daemon's running parts, and the commands that need more than one of them.
 
-from dataclasses import dataclass
+Whatever could pull a task or an episode from under a take is refused during one, and a start waits
+for it. A command that deletes logs its `asker` first, so that the log has refused ones too.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar, TypeVarTuple
 
 from umi_daemon.calibrate.procedures import Procedures
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.models import (
+    Episode,
+    EpisodeChange,
+    Project,
+    ProjectChange,
+    Task,
+    TaskChange,
+    TrashItem,
+)
 from umi_daemon.control.controller import Controller
 from umi_daemon.control.feedback import Feedback
-from umi_daemon.control.preferences import ChoiceFile
-from umi_daemon.control.selection import Selection
+from umi_daemon.control.messages import Prompt
+from umi_daemon.control.notices import Notice
+from umi_daemon.control.preferences import ChoiceFile, Preferences
+from umi_daemon.control.selection import Selection, Target
 from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
-from umi_daemon.devices.speaker import Speaker
-from umi_daemon.fleet.agent.reporter import Reporter
+from umi_daemon.devices.robot import Vector
+from umi_daemon.devices.speaker import Playback, Speaker
 from umi_daemon.jobs.jobs import Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
+from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.settings import CameraSource
 from umi_daemon.system.health import Host
-from umi_daemon.web.preview.hub import Previews
+
+VECTORS_AT_A_TIME = 200
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +60,69 @@ class Backpack:
     feedback: Feedback
     controller: Controller
     jobs: Jobs
-    previews: Previews
     calibration: Procedures
-    reporter: Reporter | None  # if the backpack belongs to a fleet
+    warning_sources: list[Callable[[], list[Notice]]] = field(default_factory=list)  # the fleet's
+
+    async def choose_target(self, task_id: str | None) -> Target | None:
+        async with self.controller.between_takes():
+            await self.selection.choose(task_id)
+        return self.selection.target
+
+    async def change_project(self, project_id: str, change: ProjectChange) -> Project:
+        project = await asyncio.to_thread(self.catalog.projects.change, project_id, change)
+        await self.selection.refresh()
+        return project
+
+    async def change_task(self, task_id: str, change: TaskChange) -> Task:
+        task = await asyncio.to_thread(self.catalog.tasks.change, task_id, change)
+        await self.selection.refresh()
+        return task
+
+    async def change_episode(self, episode_id: str, change: EpisodeChange) -> Episode:
+        episode = await asyncio.to_thread(self.catalog.episodes.change, episode_id, change)
+        await asyncio.to_thread(self.catalog.trash.undo_failed_repeat, episode)
+        return episode
+
+    async def set_camera_source(self, project_id: str, slot: str, source: CameraSource) -> Project:
+        change = self.catalog.projects.set_camera_source
+        return await self._between_takes(change, project_id, slot, source)
+
+    async def delete_project(self, project_id: str, name: str, asker: str) -> TrashItem | None:
+        log.info("%s asks to delete project %r", asker, project_id)
+        return await self._between_takes(self.catalog.projects.delete, project_id, name)
+
+    async def delete_task(self, task_id: str, name: str, asker: str) -> TrashItem | None:
+        log.info("%s asks to delete task %r", asker, task_id)
+        return await self._between_takes(self.catalog.tasks.delete, task_id, name)
+
+    async def delete_episode(self, episode_id: str, asker: str) -> TrashItem | None:
+        log.info("%s asks to delete episode %r", asker, episode_id)
+        return await self._between_takes(self.catalog.episodes.delete, episode_id)
+
+    async def restore_from_trash(self, item_id: str) -> TrashItem:
+        return await self._between_takes(self.catalog.trash.restore, item_id)
+
+    async def erase_from_trash(self, item_id: str, asker: str) -> None:
+        log.info("%s asks to erase %r from the trash", asker, item_id)
+        await self._between_takes(self.catalog.trash.erase, item_id)
+
+    async def change_preferences(self, change: Preferences) -> Preferences:
+        await self.choices.change(**change.model_dump(exclude_unset=True))
+        self.feedback.warm_voice()
+        return self.choices.preferences
+
+    async def play_prompt(self, name: str) -> Playback:
+        if (prompt := Prompt.__members__.get(name.upper())) is None:
+            raise NotFoundError("no_such_prompt", "There is no such prompt.")
+        language, volume = self.choices.current.language, self.choices.current.volume
+        return await self.speaker.preview(prompt.value.within(language), language, volume)
+
+    async def receive_vectors(self, vectors: Sequence[Vector], arrival_ns: int) -> None:
+        for start in range(0, len(vectors), VECTORS_AT_A_TIME):
+            if start:
+                await asyncio.sleep(0)  # for the cameras
+            self.rig.robot.receive(vectors[start : start + VECTORS_AT_A_TIME], arrival_ns)
+
+    async def _between_takes(self, change: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        async with self.controller.between_takes():
+            return await asyncio.to_thread(change, *arguments)

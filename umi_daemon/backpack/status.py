@@ -85,7 +85,7 @@ def gather_status(backpack: Backpack) -> Status:
         to_delete=_name(controller.to_delete),
         warnings=[
             *_slow_cameras(feeds, settings),
-            *(backpack.reporter.warnings() if backpack.reporter else []),
+            *(warning for source in backpack.warning_sources for warning in source()),
         ],
         feeds=feeds,
         start_boxes=start_boxes(settings.mount) if snapshot.eyes else None,

@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Exit, Option, echo, style
 
 from umi_daemon.cli.options import ConfigFile, Token
-from umi_daemon.doctor.findings import Finding, Level, problem, warning
+from umi_daemon.doctor.findings import Finding, Level, problem
+from umi_daemon.model.clock import Clock
 
 COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
 
@@ -20,35 +21,24 @@ def doctor(
     token: Token = None,
 ) -> None:
     """Check every device, rate, permission and calibration, and the disk. Exit 1 on a problem."""
+    from umi_daemon.client.connection import Connection
     from umi_daemon.devices.calibration_store import CalibrationStore
-    from umi_daemon.doctor import machine_checks
     from umi_daemon.doctor.bundle import make_bundle
-    from umi_daemon.doctor.device_checks import check_calibration, check_devices
-    from umi_daemon.doctor.visit import visit
+    from umi_daemon.doctor.device_checks import check_rig
+    from umi_daemon.doctor.machine_checks import check_machine
+    from umi_daemon.doctor.observation import observe
     from umi_daemon.model.config import Config
     from umi_daemon.model.files import read_toml
 
     logging.disable()  # whatever the links would log is in their findings
     loaded = read_toml(config, Config)
-    seen = visit(loaded, token)
+    clock = Clock()
+    seen = observe(loaded, lambda: Connection(loaded.http.url, token, clock).get("/status"), clock)
     findings = [
-        *check_devices(seen.rig, seen.settings),
-        *check_calibration(seen.rig, seen.settings, CalibrationStore(loaded.calibration_folder)),
-        machine_checks.check_permissions(loaded),
-        machine_checks.check_disk_space(loaded),
+        *check_rig(seen.rig, seen.settings, CalibrationStore(loaded.calibration_folder)),
+        *([problem("fleet", seen.fleet_fault)] if seen.fleet_fault else []),
+        *check_machine(loaded, seen.recording, clock),
     ]
-    if seen.fleet_fault:
-        findings.append(problem("fleet", seen.fleet_fault))
-    if seen.recording:
-        findings.append(
-            warning("take", "under way, so disk speed, encoder and voice were not tried")
-        )
-    else:
-        findings += [
-            machine_checks.check_disk_speed(loaded.data_dir),
-            machine_checks.check_encoder(loaded),
-        ]
-        findings += machine_checks.check_voice(loaded)
     _print(findings)
     if bundle:
         with bundle.open("xb") as file:

@@ -21,6 +21,10 @@ from umi_daemon.model.status import (
 MIN_SAMPLE_HZ = 60
 
 
+def check_rig(rig: RigStatus, settings: CaptureSettings, store: CalibrationStore) -> list[Finding]:
+    return [*check_devices(rig, settings), *check_calibration(rig, settings, store)]
+
+
 def check_devices(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
     if robot := settings.robot:
         yield from (_stream(stream, rig.streams.get(stream), robot) for stream in robot.streams)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -12,6 +11,7 @@ from umi_daemon.devices.disk import Disk
 from umi_daemon.devices.speaker import Speaker
 from umi_daemon.doctor.findings import Finding, ok, problem, warning
 from umi_daemon.export.video.encoders import choose_encoder
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.text import LANGUAGES, Language
@@ -20,6 +20,17 @@ PEAK_MB_S = 40  # six cameras, each with the largest frames that its USB share a
 TYPICAL_MB_S = 20
 TRIAL_WRITE_BYTES = 10_000_000  # what the recorder syncs at once, at the peak rate
 TRIAL_WRITES = 10
+
+
+def check_machine(config: Config, recording: bool, clock: Clock) -> Iterator[Finding]:
+    yield check_permissions(config)
+    yield check_disk_space(config)
+    if recording:
+        yield warning("take", "under way, so disk speed, encoder and voice were not tried")
+    else:
+        yield check_disk_speed(config.data_dir, clock)
+        yield check_encoder(config)
+        yield from check_voice(config)
 
 
 def check_permissions(config: Config) -> Finding:
@@ -45,17 +56,17 @@ def check_disk_space(config: Config) -> Finding:
     return ok("disk space", f"{seen}: about {hours:.1f} hours of takes")
 
 
-def check_disk_speed(data_dir: Path) -> Finding:
+def check_disk_speed(data_dir: Path, clock: Clock) -> Finding:
     """Writes and syncs as the recorder does."""
     block = os.urandom(TRIAL_WRITE_BYTES)  # which no file system can compress
     try:
         with TemporaryFile(dir=data_dir) as file:
-            began_s = time.monotonic()
+            began_s = clock.now_s()
             for _ in range(TRIAL_WRITES):
                 file.write(block)
                 file.flush()
                 os.fdatasync(file.fileno())
-            return judge_disk_speed(file.tell() / 1e6 / (time.monotonic() - began_s))
+            return judge_disk_speed(file.tell() / 1e6 / (clock.now_s() - began_s))
     except OSError as error:
         return problem("disk speed", f"cannot write to {data_dir}: {error.strerror}")
 

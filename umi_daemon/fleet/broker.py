@@ -29,15 +29,28 @@ class RefusedError(aiomqtt.MqttError):
     """The broker's access rules keep this user from a topic."""
 
 
-class _Client(aiomqtt.Client):
-    """aiomqtt takes any acknowledgement for success, even one that says "not authorised"."""
+class Session(aiomqtt.Client):
+    """One connection. aiomqtt takes any acknowledgement for success, even "not authorised", and
+    has no public way to see which it was.
+    """
 
-    refused = False
+    _refused = False
+
+    async def send(self, topic: str, message: BaseModel, *, retain: bool = False) -> None:
+        """Returns once the broker has the message."""
+        await self.publish(topic, message.model_dump_json(), qos=1, retain=retain)
+        _stop_if_cancelled()
+        if self._refused:
+            raise RefusedError(f"this user may not publish on {topic}; {REFUSAL_REMEDY}")
+
+    async def listen_to(self, *topics: str) -> None:
+        await self.subscribe([(topic, 1) for topic in topics])
+        _stop_if_cancelled()
 
     def _on_publish(
         self, client: Client, userdata: object, mid: int, code: ReasonCode, properties: Properties
     ) -> None:
-        self.refused |= code == NOT_AUTHORISED
+        self._refused |= code == NOT_AUTHORISED
         super()._on_publish(client, userdata, mid, code, properties)
 
 
@@ -56,14 +69,14 @@ class Broker:
         self.problem: str | None = "Not connected yet"
         self.refuses = False  # the account, or its topics: trying again will not mend that
 
-    async def stay_connected(self, converse: Callable[[aiomqtt.Client], Awaitable[None]]) -> None:
+    async def stay_connected(self, on_connected: Callable[[Session], Awaitable[None]]) -> None:
         while True:
             try:
-                async with self._client() as client:
-                    await converse(client)
+                async with self._connect() as session:
+                    await on_connected(session)
             except (aiomqtt.MqttError, UmiError, OSError) as error:
                 self._note(error)
-            stop_if_cancelled()
+            _stop_if_cancelled()
             await asyncio.sleep(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
 
@@ -82,9 +95,9 @@ class Broker:
             isinstance(error, MqttConnectError) and error.rc in (WRONG_PASSWORD, NOT_AUTHORISED)
         )
 
-    def _client(self) -> aiomqtt.Client:
+    def _connect(self) -> Session:
         config = self._config
-        return _Client(
+        return Session(
             config.host,
             config.port,
             username=config.username,
@@ -98,7 +111,7 @@ class Broker:
         )
 
 
-async def together(*loops: Coroutine[None, None, None]) -> None:
+async def run_together(*loops: Coroutine[None, None, None]) -> None:
     """Runs them until one fails.
 
     Not a TaskGroup: in Python 3.11 a failure there leaves its parent marked as cancelled.
@@ -112,16 +125,7 @@ async def together(*loops: Coroutine[None, None, None]) -> None:
         await asyncio.wait(tasks)
 
 
-async def publish(
-    client: aiomqtt.Client, topic: str, message: BaseModel, *, retain: bool = False
-) -> None:
-    """Returns once the broker has the message."""
-    await client.publish(topic, message.model_dump_json(), qos=1, retain=retain)
-    if isinstance(client, _Client) and client.refused:
-        raise RefusedError(f"this user may not publish on {topic}; {REFUSAL_REMEDY}")
-
-
-def stop_if_cancelled() -> None:
+def _stop_if_cancelled() -> None:
     """aiomqtt loses a cancellation that meets an acknowledgement, or an error while closing."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError

@@ -12,7 +12,7 @@ from umi_daemon.model.base import Identifier, Instruction, Model
 from umi_daemon.model.errors import describe_invalid
 
 MAX_REPORT_BYTES = 16 * 1024
-MAX_ORDER_BYTES = 512 * 1024
+MAX_REQUEST_BYTES = 512 * 1024
 MAX_ASSIGNMENTS = 20
 MAX_FAULTS = 16
 HEARTBEAT_S = 10
@@ -46,14 +46,14 @@ class Condition(Message):
     faults: Annotated[list[Label], Field(max_length=MAX_FAULTS)] = []
 
 
-class Status(Condition):
+class StatusReport(Condition):
     online: bool
     version: Annotated[str, StringConstraints(max_length=64)] = ""
     accepts_assignments: bool = False
     stream: Stream | None = None
 
 
-class Event(Message, EpisodeEvent):
+class EpisodeReport(Message, EpisodeEvent):
     model_config = Message.model_config
 
     folder: Identifier
@@ -66,7 +66,7 @@ class Resend(Message):
     after: Sequence
 
 
-class Brief(Model):
+class CampaignTerms(Model):
     """The project and task of a campaign, and the target that its backpacks share."""
 
     project: NewProject
@@ -84,7 +84,7 @@ class Brief(Model):
         return self
 
 
-class Assignment(Brief):
+class Assignment(CampaignTerms):
     id: Identifier
 
 

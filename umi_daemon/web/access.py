@@ -25,10 +25,10 @@ from pydantic import StringConstraints
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig, is_loopback
-from umi_daemon.web.api import CLOCK, PREFIX, Routes, problem
+from umi_daemon.web.api import ASKER, CLOCK, PREFIX, Routes, problem
 from umi_daemon.web.connections import when_sent
 from umi_daemon.web.pairing import BROWSER, Holder, Pairings
-from umi_daemon.web.viewers import send_away
+from umi_daemon.web.viewers import disconnect
 
 WRONG_CODES_A_MINUTE = 5
 COOKIE_LIFE_S = 400 * 24 * 3600  # the longest that browsers keep one
@@ -50,14 +50,6 @@ SYSTEMS = ("Android", "iPad", "iPhone", "Macintosh", "Windows", "Linux")
 
 class PairingCode(Model):
     code: Annotated[str, StringConstraints(max_length=64)]
-
-
-def requester(request: web.Request) -> str:
-    """Who sent it, for the log."""
-    if holder := request.get(HOLDER):
-        name = "browser" if holder.is_browser else holder.name
-        return f"{name} ({holder.id}) at {request.remote}"
-    return str(request.remote)
 
 
 def _kind_of_browser(user_agent: str) -> str:
@@ -89,14 +81,15 @@ class Access:
             return problem(HTTPStatus.FORBIDDEN, "foreign_host", message)
         origin = request.headers.get(hdrs.ORIGIN)
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
-            return problem(
-                HTTPStatus.FORBIDDEN, "foreign_origin", "Another site sent this request."
-            )
+            message = "Another site sent this request."
+            return problem(HTTPStatus.FORBIDDEN, "foreign_origin", message)
+        request[ASKER] = str(request.remote)
         if self._needs_token(request):
             if not (holder := self._pairings.holder_of(self._token(request))):
                 message = "Pair this browser, or send a token. `umi pair` gives both."
                 return problem(HTTPStatus.UNAUTHORIZED, "not_paired", message)
-            request[HOLDER] = holder
+            name = "browser" if holder.is_browser else holder.name
+            request[HOLDER], request[ASKER] = holder, f"{name} ({holder.id}) at {request.remote}"
             self._answering[id(request)] = request
             when_sent(lambda: self._answering.pop(id(request), None))
         return await handler(request)
@@ -116,7 +109,7 @@ class Access:
                 revoked = await asyncio.to_thread(_revoked_among, holders)
                 await asyncio.gather(
                     *(
-                        send_away(request, REVOKED_CLOSE_CODE, "not_paired")
+                        disconnect(request, REVOKED_CLOSE_CODE, "not_paired")
                         for request in self._answering.values()
                         if request[HOLDER] in revoked
                     )

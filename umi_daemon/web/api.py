@@ -3,8 +3,9 @@
     @routes.post("/projects/{project_id}/tasks")
     async def create_task(backpack: Backpack, project_id: str, body: NewTask) -> Task: ...
 
-A handler's parameters are filled by name: `backpack` is what the application was built with,
-`body` and `query` are validated models, `request` is aiohttp's, and the rest come from the path.
+A handler's parameters are filled by name: `body` and `query` are validated models, `request` is
+aiohttp's, `asker` names its sender for the log, and the rest come from the path or are the parts
+that the application was built with, such as `backpack`.
 It returns a model, None for `{}`, or a response of its own. Its docstring is its summary.
 """
 
@@ -40,9 +41,10 @@ log = logging.getLogger(__name__)
 PREFIX = "/api/v1"
 MAX_MESSAGE_CHARACTERS = 4000
 ITEMS_AT_A_TIME = 100
-SERVICES = web.AppKey("backpack", object)
+PARTS = web.AppKey("parts", dict[str, object])
 CLOCK = web.AppKey("clock", Clock)
 ARRIVAL_NS = web.RequestKey("arrival_ns", int)  # before the request waited for its turn
+ASKER = web.RequestKey("asker", str)
 ERROR_STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
     ConflictError: HTTPStatus.CONFLICT,
@@ -73,9 +75,7 @@ class Route:
 
     @cached_property
     def path_types(self) -> dict[str, TypeAdapter[object]]:
-        return {
-            name: TypeAdapter(hint) for name, hint in self.hints.items() if f"{{{name}" in self.path
-        }
+        return {name: TypeAdapter(self.hints[name]) for name in re.findall(r"{(\w+)", self.path)}
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         names = self.hints.keys() - {"return"}
@@ -88,16 +88,18 @@ class Route:
     async def _fill(self, name: str, request: web.Request) -> object:
         try:
             match name:
-                case "backpack":
-                    return request.app[SERVICES]
+                case "asker":
+                    return request[ASKER]
                 case "request":
                     return request
                 case "body":
                     return validated(self.hints[name], await request.read() or b"{}")
                 case "query":
                     return self.hints[name].model_validate(dict(request.query))
-                case _:
+                case _ if name in self.path_types:
                     return self.path_types[name].validate_python(request.match_info[name])
+                case _:
+                    return request.app[PARTS][name]
         except ValidationError as error:
             where = f"{name}: " if name in self.path_types else ""
             raise InvalidInputError("invalid_request", where + describe_invalid(error)) from None
@@ -132,15 +134,15 @@ async def _serialised(answer: BaseModel) -> str:
     long = {k: v for k, v in answer if isinstance(v, list) and len(v) > ITEMS_AT_A_TIME}
     if not long or isinstance(answer, RootModel):
         return answer.model_dump_json()
-    members = [answer.model_dump_json(exclude=set(long))[1:-1]]
+    fields = [answer.model_dump_json(exclude=set(long))[1:-1]]
     for name, items in long.items():
         slices = []
         for start in range(0, len(items), ITEMS_AT_A_TIME):
             part = answer.model_copy(update={name: items[start : start + ITEMS_AT_A_TIME]})
             slices.append(part.model_dump_json(include={name}).partition("[")[2][: -len("]}")])
             await asyncio.sleep(0)
-        members.append(f'"{name}":[{",".join(slices)}]')
-    return f"{{{','.join(filter(None, members))}}}"
+        fields.append(f'"{name}":[{",".join(slices)}]')
+    return f"{{{','.join(filter(None, fields))}}}"
 
 
 def problem(status: int, code: str, message: str) -> web.Response:

@@ -1,53 +1,41 @@
 """The daemon's web application."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from aiohttp import web
 
 from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.web import routes
+from umi_daemon.web.api import Route
 from umi_daemon.web.console import add_console
-from umi_daemon.web.routes import (
-    calibration,
-    episodes,
-    exports,
-    jobs,
-    live,
-    playback,
-    preview,
-    projects,
-    recording,
-    robot,
-    system,
-    trash,
-    uploads,
-)
+from umi_daemon.web.preview.feeds import current_feeds
+from umi_daemon.web.preview.previews import Previews
 from umi_daemon.web.server import build_application
+from umi_daemon.web.updates import Updates
 
-SUBJECTS = (
-    live,
-    preview,
-    recording,
-    robot,
-    projects,
-    episodes,
-    trash,
-    playback,
-    exports,
-    uploads,
-    jobs,
-    calibration,
-    system,
-)
-ROUTES = [route for subject in SUBJECTS for route in subject.routes]
+PREVIEWS = web.AppKey("previews", Previews)  # to be run beside the application
+ROUTES: list[Route] = [
+    route
+    for module in iter_modules(routes.__path__, f"{routes.__name__}.")
+    for route in import_module(module.name).routes
+]
 
 
 def daemon_application(backpack: Backpack) -> web.Application:
-    config = backpack.config
+    config, rig, clock = backpack.config, backpack.rig, backpack.clock
+    previews = Previews(
+        lambda: current_feeds(rig, backpack.selection.settings), rig.headset.video_preroll, clock
+    )
+    rig.subscribe(previews.add)
     application = build_application(
         ROUTES,
-        backpack,
+        {"backpack": backpack, "previews": previews, "updates": Updates(backpack)},
         config.http,
         config.data_dir,
-        backpack.clock,
+        clock,
         is_recording=lambda: not backpack.controller.state.between_takes,
     )
+    application[PREVIEWS] = previews
     add_console(application)
     return application

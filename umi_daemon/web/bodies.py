@@ -21,17 +21,17 @@ BODY_TIMEOUT_S = 30
 COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
 
 
-class Part(NamedTuple):
+class Element(NamedTuple):
     name: str
     marks: bytes  # each stands for one, so that counting them needs no parsing
     most: int
     pause_s: float  # for each, before its lane takes the next request
 
 
-PARTS = (
-    Part("values", b",", 200_000, 2e-6),
-    Part("lists and objects", b"[{", 20_000, 5e-6),
-    Part("keys", b":", 10_000, 5e-6),
+ELEMENTS = (
+    Element("values", b",", 200_000, 2e-6),
+    Element("lists and objects", b"[{", 20_000, 5e-6),
+    Element("keys", b":", 10_000, 5e-6),
 )
 
 
@@ -50,11 +50,11 @@ async def receive_body(request: web.Request, most_bytes: int) -> float:
         raise web.HTTPBadRequest(text="The body is malformed.") from None
     _check_size(len(content), most_bytes)
     pause_s = 0.0
-    for part in PARTS:
-        if (count := sum(map(content.count, part.marks))) > part.most:
-            message = f"The body has over {part.most:,} {part.name}. Send it in parts."
+    for element in ELEMENTS:
+        if (count := sum(map(content.count, element.marks))) > element.most:
+            message = f"The body has over {element.most:,} {element.name}. Send it in parts."
             raise InvalidInputError("invalid_request", message)
-        pause_s += count * part.pause_s
+        pause_s += count * element.pause_s
     return pause_s
 
 
@@ -79,6 +79,7 @@ def validated(model: type[BaseModel], content: bytes) -> object:
 def validator_of(model: type[BaseModel]) -> SchemaValidator:
     model.model_rebuild()
     # Nested models would otherwise keep their own validators, which go on after an error.
+    # The public `FailFast` would have to be on every list of every body, and none be forgotten.
     return SchemaValidator(_failing_fast(model.__pydantic_core_schema__), _use_prebuilt=False)
 
 

@@ -4,9 +4,11 @@ import asyncio
 import socket
 import struct
 from collections.abc import Callable
-from collections.abc import Set as AbstractSet
 
 from aiohttp import web
+
+from umi_daemon.model.config import HttpConfig
+from umi_daemon.model.errors import ConflictError
 
 MAX_CONNECTIONS = 512  # more than the lanes hold, and half of the usual limit on open files
 UNREAD_LIMIT_S = 60
@@ -14,22 +16,24 @@ BUSY = web.AppKey("busy", set[web.RequestHandler])  # connections whose request 
 
 
 async def listen(
-    server: web.Server, host: str, port: int, busy: AbstractSet[web.RequestHandler]
+    server: web.Server, config: HttpConfig, busy: set[web.RequestHandler]
 ) -> asyncio.Server:
     def accept() -> web.RequestHandler:
         _make_room(server.connections, busy)
         return server()
 
-    listener = await asyncio.get_running_loop().create_server(accept, host, port)
+    try:
+        listener = await asyncio.get_running_loop().create_server(accept, config.host, config.port)
+    except OSError as error:
+        message = f"http: cannot listen on {config.host}:{config.port}: {error.strerror}"
+        raise ConflictError("cannot_listen", message) from None
     for listening in listener.sockets:
         # Connections inherit it: the kernel ends one whose peer takes nothing for this long.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNREAD_LIMIT_S * 1000)
     return listener
 
 
-def _make_room(
-    oldest_first: list[web.RequestHandler], busy: AbstractSet[web.RequestHandler]
-) -> None:
+def _make_room(oldest_first: list[web.RequestHandler], busy: set[web.RequestHandler]) -> None:
     excess = len(oldest_first) + 1 - MAX_CONNECTIONS
     for connection in oldest_first:
         if excess <= 0:

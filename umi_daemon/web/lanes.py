@@ -79,7 +79,9 @@ def _limits_of(request: web.Request) -> Limits:
     return LIMITS_BY_PATH.get(resource.canonical.removeprefix(PREFIX) if resource else "", OTHERS)
 
 
-class _Turnstile:
+class _Pacer:
+    """Lets requests through one at a time, with a pause after each."""
+
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
 
@@ -104,7 +106,7 @@ class _Lane:
         self.limits = limits
         self.present = 0
         self.places = asyncio.Semaphore(limits.at_once)
-        self.turnstile = _Turnstile()
+        self.pacer = _Pacer()
 
     def refusal(self) -> web.Response:
         response = problem(HTTPStatus.TOO_MANY_REQUESTS, self.limits.code, self.limits.message)
@@ -116,7 +118,7 @@ class Lanes:
     def __init__(self, is_recording: Callable[[], bool]) -> None:
         self._is_recording = is_recording
         self._lanes = {limits: _Lane(limits) for limits in (*LIMITS_BY_PATH.values(), OTHERS)}
-        self._refusals = _Turnstile()
+        self._refusals = _Pacer()
 
     @web.middleware
     async def pace_refusals(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -143,7 +145,7 @@ class Lanes:
                 async with asyncio.timeout(None if limits is COMMANDS else LONGEST_WAIT_S):
                     await lane.places.acquire()
                     place.callback(lane.places.release)
-                    place.callback(await lane.turnstile.enter(pause_s, alone_for_s))
+                    place.callback(await lane.pacer.enter(pause_s, alone_for_s))
             except TimeoutError:
                 return lane.refusal()
             if request.method == hdrs.METH_GET and request.transport is None:

@@ -2,8 +2,7 @@
 
 import inspect
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from pydantic import BaseModel
@@ -24,23 +23,22 @@ MODES: dict[str, JsonSchemaMode] = {
     "return": "serialization",
 }
 PROBLEM: Use = (Problem, "serialization")
-PAUSE_S = 0.003
 
 
-class _UnhurriedSchemas(GenerateJsonSchema):
-    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
-        time.sleep(PAUSE_S)
-        return super().model_schema(schema)
+def describe(routes: Sequence[Route], pause: Callable[[], None] = lambda: None) -> JsonSchemaValue:
+    """A server's thread should `pause` at each model, as the event loop needs the interpreter."""
 
+    class Pausing(GenerateJsonSchema):
+        def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+            pause()
+            return super().model_schema(schema)
 
-def describe(routes: Sequence[Route]) -> JsonSchemaValue:
-    """For a thread. It pauses at each model, since the event loop needs the interpreter too."""
     uses = [PROBLEM, *(use for route in routes for use in _models(route).values())]
     for model, _ in uses:
         if model.model_rebuild():
-            time.sleep(PAUSE_S)
+            pause()
     found, schemas = models_json_schema(
-        uses, ref_template="#/components/schemas/{model}", schema_generator=_UnhurriedSchemas
+        uses, ref_template="#/components/schemas/{model}", schema_generator=Pausing
     )
     references = {use: found[use] for use in uses}
     paths: JsonSchemaValue = {}
@@ -91,14 +89,10 @@ def _operation(
     }
     if "query" in models:
         query = schemas[references[models["query"]]["$ref"].rpartition("/")[2]]
+        required = query.get("required", ())
         operation["parameters"] += [
-            {
-                "name": name,
-                "in": "query",
-                "required": name in query.get("required", ()),
-                "schema": s,
-            }
-            for name, s in query["properties"].items()
+            {"name": name, "in": "query", "required": name in required, "schema": schema}
+            for name, schema in query["properties"].items()
         ]
     if "body" in models:
         operation["requestBody"] = content(models["body"])

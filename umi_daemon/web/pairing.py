@@ -45,8 +45,8 @@ class Pairings:
 
     def new_code(self, now_s: float) -> str:
         """A code that pairs one browser. It replaces any earlier one."""
-        for earlier in self._folder.glob("*.code"):
-            earlier.unlink()
+        for old in self._folder.glob("*.code"):
+            old.unlink()
         code = f"{secrets.randbelow(10**CODE_DIGITS):0{CODE_DIGITS}}"
         self._store(self._file(code, "code"), str(now_s))
         return code

@@ -13,28 +13,23 @@ from aiohttp.http import HttpProcessingError
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
-from umi_daemon.model.errors import ConflictError
 from umi_daemon.web.access import Access
-from umi_daemon.web.api import CLOCK, SERVICES, Route, Routes, answer_errors
+from umi_daemon.web.api import CLOCK, PARTS, Route, Routes, answer_errors
 from umi_daemon.web.bodies import MAX_BODY_BYTES
 from umi_daemon.web.connections import BUSY, listen
 from umi_daemon.web.lanes import Lanes
 from umi_daemon.web.openapi import describe
 
 # `sendfile` reads the disk on the event loop, and cannot be broken off. Without it a thread reads.
+# The public switch, AIOHTTP_NOSENDFILE, is read only as aiohttp is first imported.
 web_fileresponse.NOSENDFILE = True  # type: ignore[misc]
 
 log = logging.getLogger(__name__)
 # The report of a malformed request quotes it, tokens and all, and anyone could fill the log so.
-log.addFilter(
-    lambda line: (
-        not (
-            line.exc_info
-            and isinstance(line.exc_info[1], HttpProcessingError | web.RequestPayloadError)
-        )
-    )
-)
+MALFORMED = (HttpProcessingError, web.RequestPayloadError)
+log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_info[1], MALFORMED)))
 
+OPENAPI_PAUSE_S = 0.003
 SHUTDOWN_S = 0.5  # open previews and downloads are cut after this
 HEADERS = {
     "Content-Security-Policy": (
@@ -49,7 +44,7 @@ HEADERS = {
 
 def build_application(
     declared: Iterable[Route],
-    services: object,
+    parts: dict[str, object],
     config: HttpConfig,
     data_dir: Path,
     clock: Clock,
@@ -58,7 +53,7 @@ def build_application(
     access = Access(config, data_dir)
     routes = Routes([*declared, *access.routes])
     lanes = Lanes(is_recording)
-    document = cache(lambda: json.dumps(describe(routes)))
+    document = cache(lambda: json.dumps(describe(routes, lambda: clock.sleep(OPENAPI_PAUSE_S))))
 
     @routes.get("/openapi.json")
     async def openapi() -> web.Response:
@@ -69,7 +64,7 @@ def build_application(
         middlewares=[answer_errors, lanes.pace_refusals, access.guard, lanes.admit],
         client_max_size=MAX_BODY_BYTES,
     )
-    application[SERVICES] = services
+    application[PARTS] = parts
     application[CLOCK] = clock
     application[BUSY] = set()
     application.cleanup_ctx.append(access.enforcing)
@@ -92,18 +87,8 @@ async def serving(application: web.Application, config: HttpConfig) -> AsyncIter
     await runner.setup()
     assert runner.server
     try:
-        try:
-            busy = application.get(BUSY, set())
-            listener = await listen(runner.server, config.host, config.port, busy)
-        except OSError as error:
-            message = f"http: cannot listen on {config.host}:{config.port}: {error.strerror}"
-            raise ConflictError("cannot_listen", message) from None
-        with closing(listener):
-            port = listener.sockets[0].getsockname()[1]
-            yield (
-                f"http://[{config.host}]:{port}"
-                if ":" in config.host
-                else f"http://{config.host}:{port}"
-            )
+        with closing(await listen(runner.server, config, application[BUSY])) as listener:
+            host = f"[{config.host}]" if ":" in config.host else config.host
+            yield f"http://{host}:{listener.sockets[0].getsockname()[1]}"
     finally:
         await runner.cleanup()

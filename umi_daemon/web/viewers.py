@@ -1,4 +1,4 @@
-"""The WebSocket of one viewer, which may say little and can be sent away."""
+"""The WebSocket of one viewer, which may say little and can be disconnected."""
 
 import asyncio
 from collections import deque
@@ -56,7 +56,7 @@ async def _listen(
             on_message()
 
 
-async def send_away(request: web.Request, code: int, reason: str) -> None:
+async def disconnect(request: web.Request, code: int, reason: str) -> None:
     """Ends whatever is being sent in answer to `request`. A viewer is told why."""
     transport = request.transport
     if (socket := request.get(SOCKET)) is not None:

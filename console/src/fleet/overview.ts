@@ -4,7 +4,7 @@ import type { Schema } from "../core/schema";
 
 const REFRESH_MS = 3000;
 
-export type Backpack = Schema<"Backpack">;
+export type Backpack = Schema<"KnownBackpack">;
 export type Campaign = Schema<"Campaign">;
 
 async function load(since: string | undefined) {

@@ -71,11 +71,11 @@ def test_eight_feeds_of_large_frames_stay_under_15_megabits(grain, least_fps):
     jpegs = dict.fromkeys(CAMERAS, encode(grainy(grain), quality=91))
     assert len(jpegs["left_wrist"]) > 135_000
     feeds, renderer = plan_feeds(CAMERAS, {}), Renderer()
-    rounds = [renderer.render(feeds, jpegs, []) for _ in range(3 * FPS)]
-    sent_bytes = sum(len(picture) for pictures in rounds for picture in pictures.values())
+    refreshes = [renderer.render(feeds, jpegs, []) for _ in range(3 * FPS)]
+    sent_bytes = sum(len(picture) for pictures in refreshes for picture in pictures.values())
     assert sent_bytes * 8 / 3 < 15e6
     for slot in CAMERAS:
-        assert sum(slot in pictures for pictures in rounds[-FPS:]) >= least_fps
+        assert sum(slot in pictures for pictures in refreshes[-FPS:]) >= least_fps
 
 
 def test_h264_is_split_into_eyes_from_its_first_keyframe_on():

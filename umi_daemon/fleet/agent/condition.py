@@ -2,7 +2,7 @@
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.backpack.status import gather_status
-from umi_daemon.fleet.agent.reporter import REFUSED_CODE
+from umi_daemon.fleet.agent.agent import REFUSED_CODE
 from umi_daemon.fleet.protocol import Condition
 
 # The other gates fail whenever the operator puts the grippers down.

@@ -10,7 +10,7 @@ from umi_daemon.catalog.models import Patch, TargetEpisodes
 from umi_daemon.catalog.sqlite import upsert
 from umi_daemon.fleet.ledger import schema, tallies
 from umi_daemon.fleet.ledger.ledger import Ledger
-from umi_daemon.fleet.protocol import MAX_ASSIGNMENTS, Assignment, Assignments, Brief
+from umi_daemon.fleet.protocol import MAX_ASSIGNMENTS, Assignment, Assignments, CampaignTerms
 from umi_daemon.model.base import Identifier
 from umi_daemon.model.errors import ConflictError, NotFoundError
 
@@ -21,7 +21,7 @@ Devices = Annotated[
 ]
 
 
-class NewCampaign(Brief):
+class NewCampaign(CampaignTerms):
     devices: Devices
 
 
@@ -70,9 +70,9 @@ class Campaigns:
             open_to: dict[str, list[Assignment]] = {device: [] for device in known}
             campaigns = _every(connection)
         for campaign in campaigns:
-            brief = Assignment(**{key: getattr(campaign, key) for key in Assignment.model_fields})
+            terms = Assignment(**{key: getattr(campaign, key) for key in Assignment.model_fields})
             for device in campaign.devices:
-                open_to.setdefault(device, []).extend([] if campaign.met else [brief])
+                open_to.setdefault(device, []).extend([] if campaign.met else [terms])
         return {device: Assignments(open=own[:MAX_ASSIGNMENTS]) for device, own in open_to.items()}
 
 

@@ -19,8 +19,8 @@ from umi_daemon.catalog.models import Page
 from umi_daemon.catalog.outbox import Stream
 from umi_daemon.catalog.sqlite import BATCH_ROWS, claim, open_engine, upsert
 from umi_daemon.fleet.ledger import schema, tallies
-from umi_daemon.fleet.ledger.tallies import Dimension, Entry, Tally
-from umi_daemon.fleet.protocol import HEARTBEAT_S, Event, Resend, Status
+from umi_daemon.fleet.ledger.tallies import Dimension, EpisodeRow, Tally
+from umi_daemon.fleet.protocol import HEARTBEAT_S, EpisodeReport, Resend, StatusReport
 from umi_daemon.model.base import Model, batches
 from umi_daemon.model.errors import ConflictError
 
@@ -28,7 +28,7 @@ SILENT_S = 4.5 * HEARTBEAT_S  # a broker that crashed sends no last will
 OFFLINE = {"online": False, "state": "offline"}
 
 
-class Backpack(Status):
+class KnownBackpack(StatusReport):
     id: str
     silent_s: float
     waiting_events: int  # sent by the backpack, and not counted yet
@@ -80,41 +80,40 @@ class Ledger:
             yield connection
 
     def receive(
-        self, reports: Iterable[tuple[str, Event | Status]], now_s: float
+        self, reports: Iterable[tuple[str, EpisodeReport | StatusReport]], now_s: float
     ) -> dict[str, Resend]:
         """Takes backpacks' messages in the order of arrival. Returns what to ask them for."""
         requests: dict[str, Resend] = {}
         with self.writing() as connection:
-            intake = _Intake(connection)
+            transaction = _Transaction(connection)
             for device, report in reports:
-                if isinstance(report, Event):
-                    if intake.count(device, report):
+                if isinstance(report, EpisodeReport):
+                    if transaction.count(device, report):
                         self._advancing.add(device)
                         requests.pop(device, None)
                     continue
-                missing = intake.note(device, report, now_s)
+                missing = transaction.note(device, report, now_s)
                 if missing and device not in self._advancing:
                     requests[device] = missing
                 self._advancing.discard(device)
-            intake.flush()
+            transaction.flush()
         return requests
 
-    def backpacks(self, now_s: float, limit: int, offset: int = 0) -> Page[Backpack]:
+    def backpacks(self, now_s: float, limit: int, offset: int = 0) -> Page[KnownBackpack]:
         with self.reading() as connection:
             cursors = connection.execute(select(schema.cursors))
             received = {(row.device, row.stream): row.received for row in cursors}
             rows = connection.execute(select(schema.backpacks).order_by("id")).all()
         items = []
         for device, document, heard_s in rows[offset : offset + limit]:
-            status = Status.model_validate_json(document)
+            status = StatusReport.model_validate_json(document)
             stream = status.stream
             waiting = stream.sent - received.get((device, stream.id), 0) if stream else 0
             silent_s = max(now_s - heard_s, 0)
             fields = dict(status) | (OFFLINE if silent_s > SILENT_S else {})
-            items.append(
-                Backpack(**fields, id=device, silent_s=silent_s, waiting_events=max(waiting, 0))
-            )
-        return Page[Backpack](items=items, total=len(rows))
+            fields |= {"id": device, "silent_s": silent_s, "waiting_events": max(waiting, 0)}
+            items.append(KnownBackpack(**fields))
+        return Page[KnownBackpack](items=items, total=len(rows))
 
     def totals(self, since: date | None = None) -> Totals:
         with self.reading() as connection:
@@ -134,29 +133,29 @@ class Ledger:
             connection.exec_driver_sql(f"PRAGMA user_version = {schema.VERSION}")
 
 
-class _Intake:
+class _Transaction:
     """One transaction's worth of messages, gathered so that each table is written once."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._cursors: dict[tuple[str, str], Cursor] = {}
-        self._latest: dict[str, Entry | None] = {}
+        self._latest: dict[str, EpisodeRow | None] = {}
 
-    def count(self, device: str, event: Event) -> bool:
+    def count(self, device: str, event: EpisodeReport) -> bool:
         cursor = self._cursor(device, event.stream)
         if event.sequence != cursor.received + 1:
             return False
         cursor.received = event.sequence
-        self._latest[event.episode_id] = tallies.entry_of(device, event)
+        self._latest[event.episode_id] = tallies.row_of(device, event)
         return True
 
-    def note(self, device: str, status: Status, now_s: float) -> Resend | None:
+    def note(self, device: str, status: StatusReport, now_s: float) -> Resend | None:
         self._remember(device, status, now_s)
         if not status.online or (stream := status.stream) is None:
             return None
         cursor = self._cursor(device, stream.id)
         if not cursor.settled and cursor.received >= stream.baseline:
-            self._forget_earlier_streams(device, stream)
+            self._forget_replaced_streams(device, stream)
             cursor.settled = True
         behind = cursor.received < stream.sent
         return Resend(stream=stream.id, after=cursor.received) if behind else None
@@ -166,11 +165,11 @@ class _Intake:
             tallies.put(self._connection, {id: self._latest.pop(id) for id in ids})
         upsert(self._connection, schema.cursors, [asdict(c) for c in self._cursors.values()])
 
-    def _remember(self, device: str, status: Status, now_s: float) -> None:
+    def _remember(self, device: str, status: StatusReport, now_s: float) -> None:
         """A last will says little, so what was last heard of the backpack stays beside it."""
         query = select(schema.backpacks).where(schema.backpacks.c.id == device)
         if not status.online and (known := self._connection.execute(query).first()):
-            status = Status.model_validate_json(known.status).model_copy(update=OFFLINE)
+            status = StatusReport.model_validate_json(known.status).model_copy(update=OFFLINE)
             now_s = known.heard_s
         row = {"id": device, "status": status.model_dump_json(), "heard_s": now_s}
         upsert(self._connection, schema.backpacks, [row])
@@ -182,11 +181,11 @@ class _Intake:
             self._cursors[device, stream] = Cursor(*row) if row else Cursor(device, stream)
         return self._cursors[device, stream]
 
-    def _forget_earlier_streams(self, device: str, stream: Stream) -> None:
+    def _forget_replaced_streams(self, device: str, stream: Stream) -> None:
         """A rebuilt catalog has named all it has, so the rest was deleted without our hearing."""
         self.flush()
-        earlier = select(schema.cursors).filter_by(device=device)
-        if any(row.stream != stream.id for row in self._connection.execute(earlier).all()):
+        streams = select(schema.cursors).filter_by(device=device)
+        if any(row.stream != stream.id for row in self._connection.execute(streams).all()):
             column = schema.episodes.c
             stale = select(column.id).filter_by(device=device, folder=stream.folder)
             self._latest = dict.fromkeys(

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.sqlite import insert
 from umi_daemon.catalog.models import ChangeKind, EpisodeState
 from umi_daemon.catalog.sqlite import upsert
 from umi_daemon.fleet.ledger import schema
-from umi_daemon.fleet.protocol import Event
+from umi_daemon.fleet.protocol import EpisodeReport
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Verdict
 
@@ -36,7 +36,7 @@ class Tally(Model):
     suspect: int  # of the recorded ones
 
 
-class Entry(NamedTuple):
+class EpisodeRow(NamedTuple):
     """A row of `schema.episodes`."""
 
     id: str
@@ -52,10 +52,10 @@ class Entry(NamedTuple):
     suspect: bool
 
 
-def entry_of(device: str, event: Event) -> Entry | None:
+def row_of(device: str, event: EpisodeReport) -> EpisodeRow | None:
     if event.change is ChangeKind.DELETED or event.state is EpisodeState.DISCARDED:
         return None
-    return Entry(
+    return EpisodeRow(
         id=event.episode_id,
         device=device,
         folder=event.folder,
@@ -70,15 +70,15 @@ def entry_of(device: str, event: Event) -> Entry | None:
     )
 
 
-def put(connection: Connection, latest: dict[str, Entry | None]) -> None:
+def put(connection: Connection, latest: dict[str, EpisodeRow | None]) -> None:
     """Replaces or removes episodes by id, and moves every sum by the difference."""
     column = schema.episodes.c
     known = connection.execute(select(schema.episodes).where(column.id.in_(latest)))
-    before = [Entry(*row) for row in known]
-    after = [entry for entry in latest.values() if entry]
-    gone = [entry.id for entry in before if latest[entry.id] is None]
+    before = [EpisodeRow(*row) for row in known]
+    after = [episode for episode in latest.values() if episode]
+    gone = [episode.id for episode in before if latest[episode.id] is None]
     connection.execute(delete(schema.episodes).where(column.id.in_(gone)))
-    upsert(connection, schema.episodes, [entry._asdict() for entry in after])
+    upsert(connection, schema.episodes, [episode._asdict() for episode in after])
     if differences := _differences(before, after):
         statement = insert(schema.tallies)
         added = {name: schema.tallies.c[name] + statement.excluded[name] for name in SUMS}
@@ -88,14 +88,16 @@ def put(connection: Connection, latest: dict[str, Entry | None]) -> None:
         )
 
 
-def _differences(before: Iterable[Entry], after: Iterable[Entry]) -> list[dict[str, object]]:
+def _differences(
+    before: Iterable[EpisodeRow], after: Iterable[EpisodeRow]
+) -> list[dict[str, object]]:
     sums: dict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0] * len(SUMS))
-    for sign, entries in ((-1, before), (1, after)):
-        for entry in entries:
-            values = (1, entry.accepted, entry.accepted * entry.milliseconds, entry.suspect)
+    for sign, episodes in ((-1, before), (1, after)):
+        for episode in episodes:
+            values = (1, episode.accepted, episode.accepted * episode.milliseconds, episode.suspect)
             for dimension in Dimension:
-                for day in (entry.day, ALL_TIME):
-                    place = sums[dimension, day, getattr(entry, dimension)]
+                for day in (episode.day, ALL_TIME):
+                    place = sums[dimension, day, getattr(episode, dimension)]
                     place[:] = [a + sign * b for a, b in zip(place, values, strict=True)]
     return [
         dict(zip(schema.tallies.c.keys(), (*place, *values), strict=True))

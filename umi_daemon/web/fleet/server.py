@@ -6,14 +6,14 @@ import signal
 from contextlib import closing
 
 from umi_daemon.fleet.ledger.campaigns import Campaigns
-from umi_daemon.fleet.ledger.collector import Collector
+from umi_daemon.fleet.ledger.coordinator import Coordinator
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.model.base import Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import FilePath, HttpConfig, MqttConfig
 from umi_daemon.model.logs import logging_to
 from umi_daemon.web.console import add_console
-from umi_daemon.web.fleet.routes import Fleet, routes
+from umi_daemon.web.fleet.routes import routes
 from umi_daemon.web.server import build_application, serving
 
 log = logging.getLogger(__name__)
@@ -33,12 +33,13 @@ def serve(config: FleetConfig) -> None:
 
 async def _serve(config: FleetConfig, ledger: Ledger) -> None:
     clock = Clock()
-    collector = Collector(config.mqtt, ledger, clock)
-    fleet = Fleet(ledger, Campaigns(ledger), collector.broker, clock)
-    application = build_application(routes, fleet, config.http, config.data_dir, clock)
+    coordinator = Coordinator(config.mqtt, ledger, clock)
+    campaigns, broker = Campaigns(ledger), coordinator.broker
+    parts = {"ledger": ledger, "campaigns": campaigns, "broker": broker, "clock": clock}
+    application = build_application(routes, parts, config.http, config.data_dir, clock)
     add_console(application, page="fleet.html")
     async with serving(application, config.http) as url, asyncio.TaskGroup() as tasks:
-        collecting = tasks.create_task(collector.run())
+        coordinating = tasks.create_task(coordinator.run())
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, collecting.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, coordinating.cancel)
         log.info("Serving on %s", url)

@@ -18,13 +18,13 @@ FULL_SIZE_WEIGHT = 6  # the operator judges the wrist cameras' focus by these
 
 
 @dataclass(frozen=True)
-class Feed:
+class FeedPlan:
     halved: bool
     recipe: TactileRecipe | None
-    picture_bytes: int  # its share of one round
+    picture_bytes: int  # its share of one refresh
 
 
-def current_feeds(rig: Rig, settings: CaptureSettings) -> dict[str, Feed]:
+def current_feeds(rig: Rig, settings: CaptureSettings) -> dict[str, FeedPlan]:
     serials = rig.cameras.serials()
     recipes = {slot: rig.calibration.recipe(serial) for slot, serial in serials.items()}
     return plan_feeds(settings.cameras, recipes)
@@ -32,11 +32,11 @@ def current_feeds(rig: Rig, settings: CaptureSettings) -> dict[str, Feed]:
 
 def plan_feeds(
     cameras: Mapping[str, CameraFormat], recipes: Mapping[str, TactileRecipe | None]
-) -> dict[str, Feed]:
+) -> dict[str, FeedPlan]:
     weights = {slot: _weight(slot, camera) for slot, camera in cameras.items()}
     bytes_per_weight = BITS_PER_S // 8 // FPS // sum(weights.values())
     return {
-        slot: Feed(weight != FULL_SIZE_WEIGHT, recipes.get(slot), weight * bytes_per_weight)
+        slot: FeedPlan(weight != FULL_SIZE_WEIGHT, recipes.get(slot), weight * bytes_per_weight)
         for slot, weight in weights.items()
     }
 

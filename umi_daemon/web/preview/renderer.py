@@ -1,7 +1,7 @@
 """Turns camera bytes into preview pictures. It blocks, and belongs to one thread.
 
 A feed keeps to its share of the bandwidth by lowering its JPEG quality. Where even the lowest is
-too large, it sits out rounds until the excess is paid off.
+too large, it skips pictures until it is within its share again.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.samples import VideoPacket
 from umi_daemon.model.settings import TactileOrientation
-from umi_daemon.web.preview.feeds import Feed
+from umi_daemon.web.preview.feeds import FeedPlan
 
 LOWEST_QUALITY = 20
 HIGHEST_QUALITY = 75
@@ -30,37 +30,40 @@ cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it save
 
 class Renderer:
     def __init__(self) -> None:
-        self._printers: dict[str, _Printer] = {}
+        self._encoders: dict[str, _FeedEncoder] = {}
         self._video = _VideoDecoder()
 
     def render(
-        self, feeds: Mapping[str, Feed], jpegs: Mapping[str, bytes], video: Sequence[VideoPacket]
+        self,
+        feeds: Mapping[str, FeedPlan],
+        jpegs: Mapping[str, bytes],
+        video: Sequence[VideoPacket],
     ) -> dict[str, bytes]:
-        """One round: a new picture for each feed that has one and can afford it."""
+        """One refresh: a new picture for each feed that has one and is within its share."""
         sources: dict[str, bytes | MatLike] = {**jpegs, **self._video.newest_eyes(video)}
         pictures = {}
         for slot, feed in feeds.items():
-            if slot not in self._printers or self._printers[slot].feed != feed:
-                self._printers[slot] = _Printer(feed)
-            if picture := self._printers[slot].print(sources.get(slot)):
+            if slot not in self._encoders or self._encoders[slot].feed != feed:
+                self._encoders[slot] = _FeedEncoder(feed)
+            if picture := self._encoders[slot].picture(sources.get(slot)):
                 pictures[slot] = picture
         return pictures
 
 
-class _Printer:
-    def __init__(self, feed: Feed) -> None:
+class _FeedEncoder:
+    def __init__(self, feed: FeedPlan) -> None:
         self.feed = feed
         self._map = _half_size_map(feed.recipe) if feed.recipe else None
         self._quality = HIGHEST_QUALITY
-        self._owed_bytes = 0
+        self._excess_bytes = 0
 
-    def print(self, source: bytes | MatLike | None) -> bytes:
-        """Empty if there is nothing to show this round."""
-        self._owed_bytes = max(0, self._owed_bytes - self.feed.picture_bytes)
-        if source is None or self._owed_bytes >= self.feed.picture_bytes:
+    def picture(self, source: bytes | MatLike | None) -> bytes:
+        """Empty if there is nothing to show this refresh."""
+        self._excess_bytes = max(0, self._excess_bytes - self.feed.picture_bytes)
+        if source is None or self._excess_bytes >= self.feed.picture_bytes:
             return b""
         picture = self._shrink(source) if isinstance(source, bytes) else self._encode(source)
-        self._owed_bytes += len(picture)
+        self._excess_bytes += len(picture)
         return picture
 
     def _shrink(self, jpeg: bytes) -> bytes:

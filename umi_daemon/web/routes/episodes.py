@@ -1,6 +1,5 @@
 """Episodes, and what a person can do with one."""
 
-import logging
 from asyncio import to_thread
 from typing import Annotated
 
@@ -18,10 +17,8 @@ from umi_daemon.catalog.models import (
     TrashItem,
 )
 from umi_daemon.model.base import Model, Prose
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 
-log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -55,9 +52,7 @@ async def get_neighbours(backpack: Backpack, episode_id: str, query: EpisodeFilt
 @routes.patch("/episodes/{episode_id}")
 async def change_episode(backpack: Backpack, episode_id: str, body: EpisodeChange) -> Episode:
     """Reviews or scores an episode, corrects its instruction, or names its subtasks."""
-    episode = await to_thread(backpack.catalog.episodes.change, episode_id, body)
-    await to_thread(backpack.catalog.trash.undo_failed_repeat, episode)
-    return episode
+    return await backpack.change_episode(episode_id, body)
 
 
 @routes.put("/episodes/{episode_id}/subtasks/{index}")
@@ -78,13 +73,9 @@ async def rescue_episode(backpack: Backpack, episode_id: str) -> Episode:
 
 
 @routes.delete("/episodes/{episode_id}")
-async def delete_episode(
-    backpack: Backpack, request: web.Request, episode_id: str
-) -> TrashItem | None:
+async def delete_episode(backpack: Backpack, asker: str, episode_id: str) -> TrashItem | None:
     """Moves an episode to the trash."""
-    log.info("%s asks to delete episode %r", requester(request), episode_id)
-    async with backpack.controller.between_takes():
-        return await to_thread(backpack.catalog.episodes.delete, episode_id)
+    return await backpack.delete_episode(episode_id, asker)
 
 
 @routes.get("/episodes/{episode_id}/file")

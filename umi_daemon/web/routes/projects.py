@@ -1,10 +1,8 @@
 """Projects and their tasks."""
 
-import logging
 from asyncio import to_thread
 from typing import Annotated
 
-from aiohttp import web
 from pydantic import Field
 
 from umi_daemon.backpack.backpack import Backpack
@@ -20,10 +18,8 @@ from umi_daemon.catalog.models import (
 )
 from umi_daemon.model.base import Model
 from umi_daemon.model.settings import CameraSource
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 
-log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -56,9 +52,7 @@ async def get_project(backpack: Backpack, project_id: str) -> Project:
 @routes.patch("/projects/{project_id}")
 async def change_project(backpack: Backpack, project_id: str, body: ProjectChange) -> Project:
     """Changes a project's name, upload destination or longest take."""
-    project = await to_thread(backpack.catalog.projects.change, project_id, body)
-    await backpack.selection.refresh()
-    return project
+    return await backpack.change_project(project_id, body)
 
 
 @routes.put("/projects/{project_id}/cameras/{slot}")
@@ -66,19 +60,15 @@ async def set_camera_source(
     backpack: Backpack, project_id: str, slot: str, body: NewSource
 ) -> Project:
     """Gives a robot's camera another address, as after its password was changed."""
-    async with backpack.controller.between_takes():
-        projects = backpack.catalog.projects
-        return await to_thread(projects.set_camera_source, project_id, slot, body.source)
+    return await backpack.set_camera_source(project_id, slot, body.source)
 
 
 @routes.delete("/projects/{project_id}")
 async def delete_project(
-    backpack: Backpack, request: web.Request, project_id: str, query: TypedName
+    backpack: Backpack, asker: str, project_id: str, query: TypedName
 ) -> TrashItem | None:
     """Moves a project to the trash, with all its tasks and episodes."""
-    log.info("%s asks to delete project %r", requester(request), project_id)
-    async with backpack.controller.between_takes():
-        return await to_thread(backpack.catalog.projects.delete, project_id, query.name)
+    return await backpack.delete_project(project_id, query.name, asker)
 
 
 @routes.post("/projects/{project_id}/tasks")
@@ -102,16 +92,12 @@ async def get_task(backpack: Backpack, task_id: str) -> Task:
 @routes.patch("/tasks/{task_id}")
 async def change_task(backpack: Backpack, task_id: str, body: TaskChange) -> Task:
     """Changes a task's name, instruction or targets."""
-    task = await to_thread(backpack.catalog.tasks.change, task_id, body)
-    await backpack.selection.refresh()
-    return task
+    return await backpack.change_task(task_id, body)
 
 
 @routes.delete("/tasks/{task_id}")
 async def delete_task(
-    backpack: Backpack, request: web.Request, task_id: str, query: TypedName
+    backpack: Backpack, asker: str, task_id: str, query: TypedName
 ) -> TrashItem | None:
     """Moves a task to the trash, with all its episodes."""
-    log.info("%s asks to delete task %r", requester(request), task_id)
-    async with backpack.controller.between_takes():
-        return await to_thread(backpack.catalog.tasks.delete, task_id, query.name)
+    return await backpack.delete_task(task_id, query.name, asker)

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from aiohttp import web
 from pydantic import Field
 
 from umi_daemon.backpack.backpack import Backpack
@@ -12,7 +11,6 @@ from umi_daemon.control.commands import StopOptions
 from umi_daemon.control.selection import Target
 from umi_daemon.control.take import StartOptions
 from umi_daemon.model.base import Identifier, Model, Prose
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Routes
 
 routes = Routes()
@@ -53,35 +51,33 @@ class SubtaskEnd(WhichTake):
 @routes.put("/target")
 async def choose_target(backpack: Backpack, body: TargetChoice) -> Target | None:
     """Chooses the task that takes are recorded for. Null chooses none."""
-    async with backpack.controller.between_takes():
-        await backpack.selection.choose(body.task_id)
-    return backpack.selection.target
+    return await backpack.choose_target(body.task_id)
 
 
 @routes.post("/recording/start")
-async def start(backpack: Backpack, request: web.Request, body: StartOptions) -> Recording:
+async def start(backpack: Backpack, asker: str, body: StartOptions) -> Recording:
     """Starts a take. A refusal is 409, and its code is the gate's id."""
-    take = await backpack.controller.start(body, requester(request))
+    take = await backpack.controller.start(body, asker)
     return describe_take(take, backpack.clock.now_ns())
 
 
 @routes.post("/recording/redo")
-async def redo(backpack: Backpack, request: web.Request, body: Redo) -> Recording:
+async def redo(backpack: Backpack, asker: str, body: Redo) -> Recording:
     """Starts a take that, once it is saved, sends the task's last episode to the trash."""
-    take = await backpack.controller.redo(body, body.episode_id, requester(request))
+    take = await backpack.controller.redo(body, body.episode_id, asker)
     return describe_take(take, backpack.clock.now_ns())
 
 
 @routes.post("/recording/stop")
-async def stop(backpack: Backpack, request: web.Request, body: Stop) -> Episode:
+async def stop(backpack: Backpack, asker: str, body: Stop) -> Episode:
     """Stops the take, and answers once it is on the disk."""
-    return await backpack.controller.stop(body, body.episode_id, requester(request))
+    return await backpack.controller.stop(body, body.episode_id, asker)
 
 
 @routes.post("/recording/cancel")
-async def cancel(backpack: Backpack, request: web.Request, body: WhichTake) -> Cancelled:
+async def cancel(backpack: Backpack, asker: str, body: WhichTake) -> Cancelled:
     """Drops the take, leaving no file, and says which it was."""
-    dropped = await backpack.controller.cancel(body.episode_id, requester(request))
+    dropped = await backpack.controller.cancel(body.episode_id, asker)
     return Cancelled(**dict(dropped or {}))
 
 

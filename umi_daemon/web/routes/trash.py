@@ -1,16 +1,11 @@
 """What was deleted, and can still be put back."""
 
-import logging
 from asyncio import to_thread
-
-from aiohttp import web
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Page, TrashItem
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 
-log = logging.getLogger(__name__)
 routes = Routes()
 
 
@@ -23,13 +18,10 @@ async def list_trash(backpack: Backpack, query: Paging) -> Page[TrashItem]:
 @routes.post("/trash/{item_id}/restore")
 async def restore_from_trash(backpack: Backpack, item_id: str) -> TrashItem:
     """Puts one back as it was."""
-    async with backpack.controller.between_takes():
-        return await to_thread(backpack.catalog.trash.restore, item_id)
+    return await backpack.restore_from_trash(item_id)
 
 
 @routes.delete("/trash/{item_id}")
-async def erase_from_trash(backpack: Backpack, request: web.Request, item_id: str) -> None:
+async def erase_from_trash(backpack: Backpack, asker: str, item_id: str) -> None:
     """Erases one for good."""
-    log.info("%s asks to erase %r from the trash", requester(request), item_id)
-    async with backpack.controller.between_takes():
-        await to_thread(backpack.catalog.trash.erase, item_id)
+    await backpack.erase_from_trash(item_id, asker)

@@ -3,15 +3,12 @@
 import logging
 from asyncio import to_thread
 
-from aiohttp import web
-
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode, Page
 from umi_daemon.export.plan.summary import first_few
 from umi_daemon.jobs.models import Archiving, Job, TaskArchive, Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.upload.destinations import AnyDestination
-from umi_daemon.web.access import requester
 from umi_daemon.web.api import Paging, Routes
 
 log = logging.getLogger(__name__)
@@ -54,23 +51,21 @@ async def upload_task(backpack: Backpack, task_id: str, body: Upload) -> Job:
 
 
 @routes.post("/tasks/{task_id}/archive")
-async def archive_task(
-    backpack: Backpack, request: web.Request, task_id: str, body: TaskArchive
-) -> Job:
+async def archive_task(backpack: Backpack, asker: str, task_id: str, body: TaskArchive) -> Job:
     """Starts to archive the task's uploaded episodes, or those named. Raw copies go first."""
     if body.confirmed and body.episodes:
         named = first_few(body.episodes)  # each is logged again as it goes
-        log.info("%s asks to give up the raw files of %s", requester(request), named)
+        log.info("%s asks to give up the raw files of %s", asker, named)
     return await backpack.jobs.archives.archive(task_id, body)
 
 
 @routes.post("/episodes/{episode_id}/archive")
 async def archive_episode(
-    backpack: Backpack, request: web.Request, episode_id: str, body: Archiving
+    backpack: Backpack, asker: str, episode_id: str, body: Archiving
 ) -> Episode:
     """Frees an episode's raw and prepared files, once it has a raw copy. It still counts."""
     if body.confirmed:
-        log.info("%s asks to give up the raw file of %r", requester(request), episode_id)
+        log.info("%s asks to give up the raw file of %r", asker, episode_id)
     return await backpack.jobs.archives.archive_one(episode_id, body)
 
 

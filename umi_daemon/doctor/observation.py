@@ -4,11 +4,12 @@ Probing a gripper that is in use would stop its stream, so the data folder's loc
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from umi_daemon.catalog.sqlite import claim
-from umi_daemon.client.connection import Connection
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -22,47 +23,47 @@ MEASURE_S = 3  # long enough to notice a slow camera
 
 
 @dataclass(frozen=True)
-class Visit:
+class Observation:
     rig: RigStatus
     settings: CaptureSettings
     recording: bool = False
     fleet_fault: str | None = None
 
 
-def visit(config: Config, token: str | None) -> Visit:
+def observe(config: Config, get_status: Callable[[], dict[str, Any]], clock: Clock) -> Observation:
     try:
         lock = claim(config.data_dir)
     except ConflictError:
-        return _ask_the_daemon(config, token)
+        return _from_status(get_status())
     try:
-        return asyncio.run(_listen(config))
+        return asyncio.run(_listen(config, clock))
     finally:
         lock.release()
 
 
-def _ask_the_daemon(config: Config, token: str | None) -> Visit:
-    status = Connection(config.http.url, token).get("/status")
+def _from_status(status: dict[str, Any]) -> Observation:
     rig = RigStatus.model_validate(status["devices"])
     target = status["target"]
     settings = CaptureSettings(**target["project"]["settings"]) if target else _fitting(rig)
     warnings = {warning["code"]: warning["message"] for warning in status["warnings"]}
-    return Visit(rig, settings, status["recording"] is not None, warnings.get("fleet_refused"))
+    recording = status["recording"] is not None
+    return Observation(rig, settings, recording, warnings.get("fleet_refused"))
 
 
-async def _listen(config: Config) -> Visit:
-    rig = Rig(config, Clock())
+async def _listen(config: Config, clock: Clock) -> Observation:
+    rig = Rig(config, clock)
     await rig.headset.listen()
     rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(rig.listen())
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECT_S):
-                while not _all_present(rig.status(rig.clock.now_ns())):
+                while not _all_present(rig.status(clock.now_ns())):
                     await asyncio.sleep(0.1)
         await asyncio.sleep(MEASURE_S)
-        status = rig.status(rig.clock.now_ns())
+        status = rig.status(clock.now_ns())
         running.cancel()
-    return Visit(status, _fitting(status))
+    return Observation(status, _fitting(status))
 
 
 def _all_present(rig: RigStatus) -> bool:

@@ -15,15 +15,15 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.outbox import Stream
 from umi_daemon.control.notices import Notice, notice
 from umi_daemon.fleet.agent import assignments
-from umi_daemon.fleet.broker import Broker, publish, stop_if_cancelled, together
+from umi_daemon.fleet.broker import Broker, Session, run_together
 from umi_daemon.fleet.protocol import (
     HEARTBEAT_S,
-    MAX_ORDER_BYTES,
+    MAX_REQUEST_BYTES,
     Assignments,
     Condition,
-    Event,
+    EpisodeReport,
     Resend,
-    Status,
+    StatusReport,
     Topic,
     parse,
 )
@@ -33,8 +33,8 @@ from umi_daemon.model.text import Text
 
 TICK_S = 0.5
 EVENTS_PER_TICK = 100  # so that a backlog spares the recorder, the Wi-Fi and the ledger
-MAX_QUEUED_ORDERS = 16
-FAREWELL_S = 1
+MAX_QUEUED_REQUESTS = 16
+OFFLINE_REPORT_S = 1
 REFUSED_CODE = "fleet_refused"
 REFUSED = Text(
     "The fleet gets nothing from this backpack: the broker refuses the user “{user}” for the "
@@ -42,7 +42,7 @@ REFUSED = Text(
 )
 
 
-class Reporter:
+class Agent:
     def __init__(
         self,
         config: MqttConfig,
@@ -56,14 +56,14 @@ class Reporter:
         self._username = config.username
         self._catalog = catalog
         self._condition = condition
-        self._offline = Status(
+        self._offline = StatusReport(
             online=False,
             state="offline",
             version=version("umi-daemon"),
             accepts_assignments=config.accept_assignments,
         )
         will = aiomqtt.Will(self._topic(Topic.STATUS), self._offline.model_dump_json(), 1, True)
-        self._broker = Broker(config, MAX_QUEUED_ORDERS, will)
+        self._broker = Broker(config, MAX_QUEUED_REQUESTS, will)
         self._stream: Stream = catalog.outbox.stream()
         self._position = self._stream.sent  # the next event follows this one
         self._rewind_to: int | None = None
@@ -71,7 +71,7 @@ class Reporter:
         catalog.on_change(lambda _: self._expect_events())
 
     async def run(self) -> None:
-        await self._broker.stay_connected(self._converse)
+        await self._broker.stay_connected(self._on_connected)
 
     def warnings(self) -> list[Notice]:
         """A broker that is out of reach is no fault: a backpack often works away from the Wi-Fi."""
@@ -84,34 +84,32 @@ class Reporter:
     def _topic(self, topic: Topic) -> str:
         return topic.of(self._device_id)
 
-    async def _converse(self, client: aiomqtt.Client) -> None:
+    async def _on_connected(self, session: Session) -> None:
         self._expect_events()
-        await client.subscribe(self._topic(Topic.RESEND), qos=1)
+        await session.listen_to(self._topic(Topic.RESEND))
         if self._offline.accepts_assignments:
-            await client.subscribe(self._topic(Topic.ASSIGNMENTS), qos=1)
-        stop_if_cancelled()
+            await session.listen_to(self._topic(Topic.ASSIGNMENTS))
         try:
-            await together(self._report(client), self._listen(client))
+            await run_together(self._report(session), self._listen(session))
         finally:
             # A clean disconnection makes the broker forget the will.
             with suppress(aiomqtt.MqttError, TimeoutError):
-                async with asyncio.timeout(FAREWELL_S):
-                    await publish(client, self._topic(Topic.STATUS), self._offline, retain=True)
+                async with asyncio.timeout(OFFLINE_REPORT_S):
+                    await session.send(self._topic(Topic.STATUS), self._offline, retain=True)
 
-    async def _report(self, client: aiomqtt.Client) -> None:
+    async def _report(self, session: Session) -> None:
         published, published_s = None, 0.0
         while True:
-            await self._send_events(client)
+            await self._send_events(session)
             fresh = {**dict(self._condition()), "online": True, "stream": self._stream}
             status = self._offline.model_copy(update=fresh)
             if status != published or self._clock.now_s() - published_s >= HEARTBEAT_S:
-                await publish(client, self._topic(Topic.STATUS), status, retain=True)
+                await session.send(self._topic(Topic.STATUS), status, retain=True)
                 self._broker.note_accepted()
                 published, published_s = status, self._clock.now_s()
-            stop_if_cancelled()
             await asyncio.sleep(TICK_S)
 
-    async def _send_events(self, client: aiomqtt.Client) -> None:
+    async def _send_events(self, session: Session) -> None:
         if self._rewind_to is not None:
             self._position, self._rewind_to = min(self._position, self._rewind_to), None
         elif not self._may_have_events:
@@ -120,23 +118,23 @@ class Reporter:
         outbox, stream = self._catalog.outbox, self._stream
         waiting = await asyncio.to_thread(outbox.after, self._position, EVENTS_PER_TICK)
         for sequence, facts in waiting.items():
-            event = Event(**dict(facts), folder=stream.folder, stream=stream.id, sequence=sequence)
-            await publish(client, self._topic(Topic.EPISODES), event)
+            place = {"folder": stream.folder, "stream": stream.id, "sequence": sequence}
+            event = EpisodeReport(**dict(facts) | place)
+            await session.send(self._topic(Topic.EPISODES), event)
             self._position = sequence
             self._expect_events()
-            stop_if_cancelled()
         if self._position > stream.sent:
             await asyncio.to_thread(outbox.mark_sent, self._position)
             self._stream = stream.model_copy(update={"sent": self._position})
 
-    async def _listen(self, client: aiomqtt.Client) -> None:
-        async for message in client.messages:
+    async def _listen(self, session: Session) -> None:
+        async for message in session.messages:
             topic, payload = message.topic.value, message.payload
             if topic == self._topic(Topic.RESEND):
-                resend = parse(topic, payload, Resend, MAX_ORDER_BYTES)
+                resend = parse(topic, payload, Resend, MAX_REQUEST_BYTES)
                 if resend and resend.stream == self._stream.id:
                     self._rewind_to = resend.after
             elif self._offline.accepts_assignments and (
-                assigned := parse(topic, payload, Assignments, MAX_ORDER_BYTES)
+                assigned := parse(topic, payload, Assignments, MAX_REQUEST_BYTES)
             ):
                 await asyncio.to_thread(assignments.follow, self._catalog, assigned)

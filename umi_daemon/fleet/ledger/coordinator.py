@@ -6,15 +6,15 @@ import re
 
 import aiomqtt
 
-from umi_daemon.fleet.broker import Broker, publish, stop_if_cancelled, together
+from umi_daemon.fleet.broker import Broker, Session, run_together
 from umi_daemon.fleet.ledger.campaigns import Campaigns
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.protocol import (
     MAX_REPORT_BYTES,
     Assignments,
-    Event,
+    EpisodeReport,
     Resend,
-    Status,
+    StatusReport,
     Topic,
     parse,
 )
@@ -31,41 +31,38 @@ NOTHING_OPEN = Assignments(open=[])
 log = logging.getLogger(__name__)
 
 
-class Collector:
+class Coordinator:
     def __init__(self, config: MqttConfig, ledger: Ledger, clock: Clock) -> None:
         self._clock = clock
         self.broker = Broker(config, MAX_QUEUED)
         self._ledger = ledger
 
     async def run(self) -> None:
-        await self.broker.stay_connected(self._converse)
+        await self.broker.stay_connected(self._on_connected)
 
-    async def _converse(self, client: aiomqtt.Client) -> None:
+    async def _on_connected(self, session: Session) -> None:
         # A broker lets anyone subscribe, and then withholds what that user may not read.
-        await publish(client, Topic.RESEND.of(NO_BACKPACK), Resend(stream="none", after=0))
+        await session.send(Topic.RESEND.of(NO_BACKPACK), Resend(stream="none", after=0))
         self.broker.note_accepted()
-        await client.subscribe([(Topic.EPISODES.of("+"), 1), (Topic.STATUS.of("+"), 1)])
-        stop_if_cancelled()
-        await together(self._collect(client), self._assign(client))
+        await session.listen_to(Topic.EPISODES.of("+"), Topic.STATUS.of("+"))
+        await run_together(self._receive(session), self._assign(session))
 
-    async def _collect(self, client: aiomqtt.Client) -> None:
-        async for first in client.messages:
-            waiting = min(len(client.messages), BATCH)
-            batch = [first, *[await anext(client.messages) for _ in range(waiting)]]
+    async def _receive(self, session: Session) -> None:
+        async for first in session.messages:
+            waiting = min(len(session.messages), BATCH)
+            batch = [first, *[await anext(session.messages) for _ in range(waiting)]]
             reports = filter(None, map(_report, batch))  # lazily, so parsed off the loop
             requests = await asyncio.to_thread(self._ledger.receive, reports, self._clock.wall_s())
             for device, request in requests.items():
-                await publish(client, Topic.RESEND.of(device), request)
-                stop_if_cancelled()
+                await session.send(Topic.RESEND.of(device), request)
 
-    async def _assign(self, client: aiomqtt.Client) -> None:
+    async def _assign(self, session: Session) -> None:
         """Assignments are retained, so a backpack that was away gets the latest on its return."""
         published: dict[str, Assignments] = {}
         while True:
             for device, assigned in (await asyncio.to_thread(self._changed, published)).items():
-                await publish(client, Topic.ASSIGNMENTS.of(device), assigned, retain=True)
+                await session.send(Topic.ASSIGNMENTS.of(device), assigned, retain=True)
                 published[device] = assigned
-                stop_if_cancelled()
             await asyncio.sleep(ASSIGNING_S)
 
     def _changed(self, published: dict[str, Assignments]) -> dict[str, Assignments]:
@@ -73,11 +70,11 @@ class Collector:
         return {device: now for device, now in wanted.items() if now != published.get(device)}
 
 
-def _report(message: aiomqtt.Message) -> tuple[str, Event | Status] | None:
+def _report(message: aiomqtt.Message) -> tuple[str, EpisodeReport | StatusReport] | None:
     topic = message.topic.value
     if not (match := REPORT_TOPIC.fullmatch(topic)):
         log.warning("Dropped a message on %.100r: not a device id", topic)
         return None
-    model = Status if match[2] == Topic.STATUS else Event
+    model = StatusReport if match[2] == Topic.STATUS else EpisodeReport
     report = parse(topic, message.payload, model, MAX_REPORT_BYTES)
-    return (match[1], report) if isinstance(report, Event | Status) else None
+    return (match[1], report) if isinstance(report, EpisodeReport | StatusReport) else None

@@ -27,7 +27,9 @@ class Motion(Model):
     robot: dict[RobotStream, list[float | None]]  # the live streams' newest vectors
 
 
-def gather_motion(backpack: Backpack, now_ns: int) -> Motion:
+def gather_motion(backpack: Backpack) -> Motion:
+    now_ns = backpack.clock.now_ns()
+
     def latest(body: Body) -> PoseSample | None:
         samples = backpack.starter.recent.of[body]
         return samples[-1] if samples and now_ns - samples[-1].arrival_ns < SECOND_NS else None

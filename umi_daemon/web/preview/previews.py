@@ -2,7 +2,7 @@
 
 - Viewers pull: each message that one sends is answered with the newest pictures that it lacks.
   Nothing queues for a slow viewer, and nobody waits for it.
-- Pictures are prepared in rounds, on one thread, and only while somebody pulls.
+- Pictures are refreshed 15 times a second, on one thread, and only while somebody pulls.
 - An answer is a line of JSON, `{slot: size}`, then the JPEGs in that order. A size of 0 means no
   newer picture, and null means that the camera has gone silent.
 """
@@ -18,26 +18,26 @@ from aiohttp import web
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
-from umi_daemon.web.preview.feeds import FPS, Feed
+from umi_daemon.web.preview.feeds import FPS, FeedPlan
 from umi_daemon.web.viewers import serve_viewer
 
 if TYPE_CHECKING:
     from umi_daemon.web.preview.renderer import Renderer
 
-SILENT_ROUNDS = 3 * FPS // 2  # longer than the slowest camera takes between pictures
-LINGER_ROUNDS = 2 * FPS  # after the last pull, so that a slow viewer finds fresh pictures
+SILENT_REFRESHES = 3 * FPS // 2  # longer than the slowest camera takes between pictures
+LINGER_REFRESHES = 2 * FPS  # after the last pull, so that a slow viewer finds fresh pictures
 MAX_WAITING_PACKETS = 300  # beyond this the oldest go, and the video smears until its next keyframe
 
 
 class Picture(NamedTuple):
-    round: int
+    refresh: int  # which one made it
     jpeg: bytes
 
 
 class Previews:
     def __init__(
         self,
-        feeds: Callable[[], dict[str, Feed]],
+        feeds: Callable[[], dict[str, FeedPlan]],
         video_preroll: Callable[[], list[VideoPacket]],
         clock: Clock,
     ) -> None:
@@ -47,10 +47,10 @@ class Previews:
         self._jpegs: dict[str, bytes] = {}
         self._video: deque[VideoPacket] = deque(maxlen=MAX_WAITING_PACKETS)
         self._pictures: dict[str, Picture] = {}
-        self._round = 0
-        self._pulled_in_round = 0
+        self._refresh = 0
+        self._last_pulled = 0
         self._watched = asyncio.Event()
-        self._round_done = asyncio.Condition()
+        self._refreshed = asyncio.Condition()
 
     def add(self, sample: Sample) -> None:
         if not self._watched.is_set():
@@ -64,26 +64,26 @@ class Previews:
         pulls = asyncio.Semaphore(0)
 
         async def answer_pulls(socket: web.WebSocketResponse) -> None:
-            seen_round = 0
+            seen = 0
             while await pulls.acquire():
-                await self._pull(seen_round)
-                answer, seen_round = self._answer(seen_round), self._round
+                await self._pull(seen)
+                answer, seen = self._answer(seen), self._refresh
                 await socket.send_bytes(answer)
 
         return await serve_viewer(request, answer_pulls, on_message=pulls.release)
 
-    async def _pull(self, seen_round: int) -> None:
-        self._pulled_in_round = self._round
+    async def _pull(self, seen: int) -> None:
+        self._last_pulled = self._refresh
         self._watched.set()
-        async with self._round_done:
-            await self._round_done.wait_for(lambda: self._pictures and self._round > seen_round)
+        async with self._refreshed:
+            await self._refreshed.wait_for(lambda: self._pictures and self._refresh > seen)
 
-    def _answer(self, seen_round: int) -> bytes:
+    def _answer(self, seen: int) -> bytes:
         sizes: dict[str, int | None] = dict.fromkeys(self._pictures)
         jpegs = []
         for slot, picture in self._pictures.items():
-            if self._round - picture.round < SILENT_ROUNDS:
-                jpegs.append(picture.jpeg if picture.round > seen_round else b"")
+            if self._refresh - picture.refresh < SILENT_REFRESHES:
+                jpegs.append(picture.jpeg if picture.refresh > seen else b"")
                 sizes[slot] = len(jpegs[-1])
         return b"".join([json.dumps(sizes).encode(), b"\n", *jpegs])
 
@@ -100,7 +100,7 @@ class Previews:
         renderer = await loop.run_in_executor(thread, _open_renderer)
         self._video = deque(self._video_preroll(), MAX_WAITING_PACKETS)
         due_s = self._clock.now_s()
-        while self._round - self._pulled_in_round < LINGER_ROUNDS:
+        while self._refresh - self._last_pulled < LINGER_REFRESHES:
             due_s = max(due_s + 1 / FPS, self._clock.now_s())
             await asyncio.sleep(due_s - self._clock.now_s())
             feeds, jpegs, video = self._feeds(), self._jpegs, list(self._video)
@@ -109,13 +109,13 @@ class Previews:
             fresh = await loop.run_in_executor(thread, renderer.render, feeds, jpegs, video)
             await self._publish(feeds, fresh)
 
-    async def _publish(self, feeds: dict[str, Feed], fresh: dict[str, bytes]) -> None:
-        self._round += 1
-        awaited = Picture(self._round, b"")  # a new feed has a second to deliver
+    async def _publish(self, feeds: dict[str, FeedPlan], fresh: dict[str, bytes]) -> None:
+        self._refresh += 1
+        awaited = Picture(self._refresh, b"")  # a new feed has a second to deliver
         self._pictures = {slot: self._pictures.get(slot, awaited) for slot in feeds}
-        self._pictures |= {slot: Picture(self._round, jpeg) for slot, jpeg in fresh.items()}
-        async with self._round_done:
-            self._round_done.notify_all()
+        self._pictures |= {slot: Picture(self._refresh, jpeg) for slot, jpeg in fresh.items()}
+        async with self._refreshed:
+            self._refreshed.notify_all()
 
 
 def _open_renderer() -> "Renderer":
