@@ -33,7 +33,9 @@ def test_an_install_runs_the_demo_and_serves_the_console(source, tmp_path, open_
     command = [venv / "bin/umi", "demo"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            page = open_console(demo.stdout.readline().removeprefix("Console:").strip())
+            page = open_console(
+                demo.stdout.readline().removeprefix("Console:").strip(), previews=True
+            )
             expect(page.locator(".feed[data-state=live]")).to_have_count(8)
             expect(page.get_by_role("button", name="Start recording")).to_be_enabled()
         finally:
