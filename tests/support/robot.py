@@ -7,12 +7,14 @@ import sys
 from contextlib import chdir, contextmanager, suppress
 from unittest.mock import patch
 
+import pytest
 from aiohttp import web
 
 from tests.support.cli import umi
 from tests.support.daemon import Daemon
 from tests.support.episodes import numbered_jpeg
 from tests.support.pools import ThreadPool
+from umi_daemon.client import Client
 from umi_daemon.devices.robot import Vector
 
 SIZE = (160, 120)
@@ -94,3 +96,22 @@ class RobotCell(Daemon):
                 await response.write(b"Content-Length: %d\r\n\r\n%b\r\n--b\r\n" % (len(jpeg), jpeg))
                 await asyncio.sleep(1 / 32)
         return response
+
+
+@pytest.fixture(scope="module")
+def cell(tmp_path_factory):
+    with RobotCell(tmp_path_factory.mktemp("cell")) as cell:
+        yield cell
+
+
+@pytest.fixture
+def client(cell):
+    with Client(cell.url, clock=cell.clock) as client:
+        yield client
+
+
+@pytest.fixture
+def task(cell):
+    """The selected task of a new project, whose robot is moving."""
+    with cell.moving():
+        yield cell.new_robot_task()

@@ -33,8 +33,7 @@ async def test_readiness_is_followed_by_a_steady_heartbeat(manager, monkeypatch,
 @pytest.mark.virtual_time
 async def test_a_unit_without_a_watchdog_hears_no_heartbeat(manager, monkeypatch):
     monkeypatch.delenv("WATCHDOG_USEC", raising=False)
-    with pytest.raises(TimeoutError):
-        await asyncio.wait_for(feed_watchdog(), 600)
+    await asyncio.wait_for(feed_watchdog(), 600)
     with pytest.raises(BlockingIOError):
         manager.recv(99)
 

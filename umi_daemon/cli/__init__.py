@@ -22,7 +22,7 @@ COMMANDS = {
     "inspect": "inspect",
     "recover": "recover",
     "rebuild": "rebuild",
-    "fleet": "fleet",
+    "fleet": "serve",
     "calibrate": "calibrate",
     "destination": "uploads",
     "trash": "trash",

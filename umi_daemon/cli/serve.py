@@ -1,10 +1,19 @@
+"""The two servers."""
+
 from umi_daemon.cli.options import ConfigFile
+from umi_daemon.model.config import Config
+from umi_daemon.model.files import read_toml
 
 
 def serve(config: ConfigFile) -> None:
     """Run the daemon."""
     from umi_daemon import app
-    from umi_daemon.model.config import Config
-    from umi_daemon.model.files import read_toml
 
     app.serve(read_toml(config, Config))
+
+
+def fleet(config: ConfigFile) -> None:
+    """Keep the ledger of a fleet of backpacks, and serve its page."""
+    from umi_daemon.web.fleet import server
+
+    server.serve(read_toml(config, server.FleetConfig))

@@ -15,11 +15,9 @@ def notify_ready() -> None:
 
 
 async def feed_watchdog() -> None:
-    """Runs until cancelled. It shares the event loop, so a stuck loop has the daemon restarted."""
+    """It shares the event loop, so a stuck loop has the daemon restarted."""
     timeout_us = int(os.environ.get("WATCHDOG_USEC", 0))
-    if not timeout_us:
-        await asyncio.Event().wait()
-    while True:
+    while timeout_us:
         _notify(b"WATCHDOG=1")
         await asyncio.sleep(timeout_us / 1e6 / FEEDS_PER_TIMEOUT)
 

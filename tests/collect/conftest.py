@@ -1,0 +1,1 @@
+from tests.support.robot import cell, client, task  # noqa: F401

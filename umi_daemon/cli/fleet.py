@@ -1,9 +1,0 @@
-from umi_daemon.cli.options import ConfigFile
-
-
-def fleet(config: ConfigFile) -> None:
-    """Keep the ledger of a fleet of backpacks, and serve its page."""
-    from umi_daemon.model.files import read_toml
-    from umi_daemon.web.fleet import server
-
-    server.serve(read_toml(config, server.FleetConfig))
