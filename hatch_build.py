@@ -9,6 +9,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 STATIC = "umi_daemon/web/static"
+LOCALES = "umi_daemon/locales"
 
 
 class ConsoleHook(BuildHookInterface):
@@ -23,6 +24,7 @@ class ConsoleHook(BuildHookInterface):
         console = Path(self._scratch.name, "console")
         ignore = shutil.ignore_patterns("node_modules")
         shutil.copytree(Path(self.root, "console"), console, ignore=ignore)
+        shutil.copytree(Path(self.root, LOCALES), console.parent / LOCALES)
         subprocess.run([npm, "ci", "--omit=dev", "--ignore-scripts"], cwd=console, check=True)
         subprocess.run([npm, "run", "build"], cwd=console, check=True)
         build_data["force_include"][str(console.parent / STATIC)] = STATIC

@@ -25,6 +25,7 @@ from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.logs import logging_to
+from umi_daemon.model.text import LANGUAGES, catalogue
 from umi_daemon.processes.pool import NewPool, ProcessPool
 from umi_daemon.system.health import Host
 from umi_daemon.system.systemd import feed_watchdog, notify_ready
@@ -39,6 +40,8 @@ THREADS = 32  # enough that slow work never makes a start or a save wait for one
 def serve(config: Config) -> None:
     """Runs until SIGTERM or Ctrl-C."""
     clock = Clock()
+    for language in LANGUAGES:
+        catalogue(language)  # now, rather than on the event loop during a take
     with logging_to(config.data_dir), closing(Catalog.open(config.data_dir, clock)) as catalog:
         for problem in catalog.problems:
             log.warning("%s", problem)

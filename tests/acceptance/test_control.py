@@ -8,7 +8,7 @@ from mcap.reader import make_reader
 
 from tests.support.rig import Rig
 from tests.support.waiting import wait_for
-from umi_daemon.control.messages import SPOKEN_FLAGS
+from umi_daemon.control.messages import FLAGS
 from umi_daemon.devices.grippers.stream import DEBOUNCE_NS
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
 from umi_daemon.recording.reader import EpisodeReader
@@ -210,7 +210,7 @@ def test_the_operator_hears_of_a_tracking_gap_at_the_stop(rig):
     wait_for(lambda: (now := rig.status()["recording"])["elapsed_s"] > 6 * now["out_of_view_s"])
     codes = list(dict.fromkeys(flag["code"] for flag in rig.stop_take()["flags"]))[:3]
     assert "tracking_gap" in codes
-    reasons = ", ".join(SPOKEN_FLAGS[code] for code in codes)
+    reasons = ", ".join(FLAGS[code].spoken for code in codes)
     voice = rig.data_dir / "voice"
     verdict = Sounds(voice)._file(Phrase(f"Saved, but suspect: {reasons}.", "en"))
     wait_for(verdict.exists)

@@ -5,7 +5,7 @@ from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
 
 
 def test_every_flag_and_discard_reason_has_words():
-    assert set(messages.SPOKEN_FLAGS) == set(FlagCode)
+    assert set(messages.FLAGS) == set(FlagCode)
     assert set(messages.DISCARDS) == set(DiscardReason)
     assert set(messages.LIMITS) == set(Limit)
 

@@ -1,18 +1,21 @@
 import json
 import pickle
 import re
+import subprocess
+import sys
 from string import Formatter
 
 import pytest
 from pydantic import ValidationError
 
+from tests.support.german import GERMAN_PO
 from tools.update_messages import ROOT, forms, messages_in_source, read_catalogue
 from umi_daemon.control.messages import SIDES, Refusal
 from umi_daemon.control.notices import Notice
 from umi_daemon.control.preferences import Choices, Preferences
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.slots import Side
-from umi_daemon.model.text import TRANSLATED, find_language, joined
+from umi_daemon.model.text import LOCALES, TRANSLATED, find_language, joined
 
 OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=SIDES[Side.LEFT])
 
@@ -39,7 +42,7 @@ def test_a_catalogue_translates_every_message_and_holds_no_other(source, languag
 
 
 def test_the_source_holds_no_chinese():
-    files = [*ROOT.glob("umi_daemon/**/*.py")]
+    files = [*ROOT.glob("umi_daemon/**/*.py"), *ROOT.glob("console/src/**/*.ts*")]
     assert [
         path for path in files if re.search("[\u3000-\u9fff\uff00-\uffef]", path.read_text())
     ] == []
@@ -85,3 +88,35 @@ def test_a_language_with_no_catalogue_cannot_be_chosen_but_a_stored_one_loads():
         Preferences(language="xx")
     assert Choices(language="xx").language == "en"
     assert Choices(language="zh").language == "zh"
+
+
+USE_GERMAN = """
+from umi_daemon.control.messages import Prompt, Refusal
+from umi_daemon.control.notices import Notice
+from umi_daemon.control.preferences import Preferences
+from umi_daemon.devices.voice.sounds import voice_of
+from umi_daemon.model.text import Text
+
+german = Preferences(language="de-AT").language
+print(voice_of(german))
+print(Notice(code="", message=Prompt.STARTED.value).model_dump()["message_de"])
+for count in (1, 2):
+    print(Text.plural("{count} episode", "{count} episodes", count).within(german))
+print(Refusal.NO_TASK.value.within(german))
+print(Refusal.CAMERAS_OFFLINE.value.format(slots="top").within(german))
+"""
+
+
+def test_a_new_language_is_one_file_and_english_stands_in_where_it_is_unsound(tmp_path):
+    """The console's half of this is in tests/console/test_packaging.py."""
+    locales = tmp_path / "umi_daemon/locales"
+    locales.mkdir(parents=True)
+    (locales / "de.po").write_text(GERMAN_PO)
+    for part in LOCALES.parent.iterdir():
+        if part != LOCALES:
+            (locales.parent / part.name).symlink_to(part)
+    said = subprocess.check_output([sys.executable, "-c", USE_GERMAN], cwd=tmp_path, text=True)
+    assert said.splitlines() == [
+        *("de", "Aufnahme läuft.", "1 Folge", "2 Folgen"),
+        *("No task is selected.", "No picture from top."),
+    ]

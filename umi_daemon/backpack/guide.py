@@ -1,9 +1,9 @@
-"""The operator's guide: voice prompts and LED patterns, from the tables that drive them."""
+"""The operator's guide: prompts, LED patterns and flags, from the tables that drive them."""
 
 from umi_daemon.control.lights import LEGEND
-from umi_daemon.control.messages import Prompt
+from umi_daemon.control.messages import FLAGS, Prompt
 from umi_daemon.model.base import Model
-from umi_daemon.model.text import LANGUAGES, Language
+from umi_daemon.model.text import LANGUAGES, Language, Translated
 
 
 class LightStep(Model):
@@ -13,9 +13,17 @@ class LightStep(Model):
     duration_ms: int  # 0 lasts as long as its cause
 
 
+class FlagHelp(Translated):
+    texts = ("name", "advice")
+
+    name: str
+    advice: str
+
+
 class Guide(Model):
     prompts: dict[str, dict[Language, str]]  # by name
     lights: dict[str, list[LightStep]]
+    flags: dict[str, FlagHelp]  # by code
 
 
 def make_guide() -> Guide:
@@ -36,4 +44,5 @@ def make_guide() -> Guide:
             ]
             for name, steps in LEGEND.items()
         },
+        flags={code: FlagHelp(name=flag.name, advice=flag.advice) for code, flag in FLAGS.items()},
     )

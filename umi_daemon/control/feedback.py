@@ -3,7 +3,7 @@
 import asyncio
 
 from umi_daemon.control.lights import STATE_LIGHTS, Cue
-from umi_daemon.control.messages import DISCARD_PROMPTS, SPOKEN_FLAGS, SUSPECT, Prompt
+from umi_daemon.control.messages import DISCARD_PROMPTS, FLAGS, SUSPECT, Prompt
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.speaker import Speaker
@@ -72,6 +72,6 @@ class Feedback:
             self.say(why_stopped)
         if result.flags:
             codes = list(dict.fromkeys(flag.code for flag in result.flags))[:MAX_SPOKEN_FLAGS]
-            self.say(SUSPECT.format(reasons=joined([SPOKEN_FLAGS[code] for code in codes])))
+            self.say(SUSPECT.format(reasons=joined(FLAGS[code].spoken for code in codes)))
         elif not why_stopped:
             self.say(Prompt.SAVED.value)

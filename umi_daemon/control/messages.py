@@ -1,6 +1,7 @@
 """Everything that control says to the operator, on the tablet or aloud."""
 
 from enum import Enum
+from typing import NamedTuple
 
 from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
 from umi_daemon.model.slots import Side
@@ -120,26 +121,118 @@ LIMITS = {
 TOO_MANY_MARKS = Text("A take can have {most} subtasks at most. Stop it and start another.")
 
 SUSPECT = Text("Saved, but suspect: {reasons}.")
-SPOKEN_FLAGS = {
-    FlagCode.EPISODE_TOO_SHORT: Text("too short"),
-    FlagCode.MISSING_CAMERA: Text("a camera is missing"),
-    FlagCode.TRACKING_LOST: Text("tracking was lost"),
-    FlagCode.TRACKING_GAP: Text("tracking was lost for a moment"),
-    FlagCode.MISSING_TACTILE_RECIPE: Text("a finger is not calibrated"),
-    FlagCode.NON_MONOTONIC_TIMESTAMP: Text("time ran backwards"),
-    FlagCode.NON_FINITE_VALUE: Text("a value is not a number"),
-    FlagCode.INVALID_IMAGE_SHAPE: Text("a picture has the wrong size"),
-    FlagCode.MISSING_CONFIGURED_COLUMN: Text("a robot stream is missing"),
-    FlagCode.INVALID_VECTOR_DIM: Text("a vector has the wrong length"),
-    FlagCode.FRAME_COUNT_MISMATCH: Text("a video has the wrong length"),
-    FlagCode.CAMERA_GAP: Text("a camera paused"),
-    FlagCode.LOW_FRAME_RATE: Text("a camera ran slowly"),
-    FlagCode.BAD_FRAMES: Text("a camera sent damaged frames"),
-    FlagCode.FROZEN_CAMERA: Text("a camera froze"),
-    FlagCode.BLURRED_CAMERA: Text("a camera is out of focus"),
-    FlagCode.POSE_JUMP: Text("a hand's position jumped"),
-    FlagCode.DROPPED_SAMPLES: Text("some data was lost"),
-    FlagCode.BORROWED_CALIBRATION: Text("its calibration was lost"),
-    FlagCode.JAW_ZERO: Text("a gripper needs its jaws calibrated"),
-    FlagCode.RESCUED: Text("it was rescued"),
+
+
+class FlagWords(NamedTuple):
+    name: Text
+    spoken: Text  # as one of the reasons in `SUSPECT`
+    advice: Text  # for those who cannot read the flag's detail, which is stored in English
+
+
+FLAGS = {
+    FlagCode.EPISODE_TOO_SHORT: FlagWords(
+        Text("Too short"),
+        Text("too short"),
+        Text("The take is very short. A button may have been pressed by mistake."),
+    ),
+    FlagCode.MISSING_CAMERA: FlagWords(
+        Text("Camera missing"),
+        Text("a camera is missing"),
+        Text("The camera gave no usable picture. Check its cable."),
+    ),
+    FlagCode.TRACKING_LOST: FlagWords(
+        Text("Tracking lost"),
+        Text("tracking was lost"),
+        Text("Tracking was lost for too long. Keep both hands in the headset's view."),
+    ),
+    FlagCode.TRACKING_GAP: FlagWords(
+        Text("Tracking gap"),
+        Text("tracking was lost for a moment"),
+        Text("An export cuts this part. Keep both hands in the headset's view."),
+    ),
+    FlagCode.MISSING_TACTILE_RECIPE: FlagWords(
+        Text("No tactile recipe"),
+        Text("a finger is not calibrated"),
+        Text("A tactile sensor has no recipe. Supply one on export, or export raw images."),
+    ),
+    FlagCode.NON_MONOTONIC_TIMESTAMP: FlagWords(
+        Text("Time ran backwards"),
+        Text("time ran backwards"),
+        Text("Timestamps go back or repeat. Check the clock of their source."),
+    ),
+    FlagCode.NON_FINITE_VALUE: FlagWords(
+        Text("Values that are not numbers"),
+        Text("a value is not a number"),
+        Text("The data holds invalid values. Check their source."),
+    ),
+    FlagCode.INVALID_IMAGE_SHAPE: FlagWords(
+        Text("Wrong picture size"),
+        Text("a picture has the wrong size"),
+        Text("The pictures do not have the project's size. Check the resolution."),
+    ),
+    FlagCode.MISSING_CONFIGURED_COLUMN: FlagWords(
+        Text("Robot stream missing"),
+        Text("a robot stream is missing"),
+        Text("A robot stream never came, or stopped. Check the robot's program."),
+    ),
+    FlagCode.INVALID_VECTOR_DIM: FlagWords(
+        Text("Wrong vector length"),
+        Text("a vector has the wrong length"),
+        Text("The robot's vectors do not fit the project. Check the robot's program."),
+    ),
+    FlagCode.FRAME_COUNT_MISMATCH: FlagWords(
+        Text("Video and table differ in length"),
+        Text("a video has the wrong length"),
+        Text("A video's frames do not match the rows. Have the encoder checked."),
+    ),
+    FlagCode.CAMERA_GAP: FlagWords(
+        Text("Camera gap"),
+        Text("a camera paused"),
+        Text("The picture stopped for a moment. Check the cable and the backpack's load."),
+    ),
+    FlagCode.LOW_FRAME_RATE: FlagWords(
+        Text("Low frame rate"),
+        Text("a camera ran slowly"),
+        Text("The camera ran below its rate. Add light, or check the USB bandwidth."),
+    ),
+    FlagCode.BAD_FRAMES: FlagWords(
+        Text("Damaged frames"),
+        Text("a camera sent damaged frames"),
+        Text("Too many frames are damaged. Check the cable and the USB bandwidth."),
+    ),
+    FlagCode.FROZEN_CAMERA: FlagWords(
+        Text("Frozen camera"),
+        Text("a camera froze"),
+        Text("The picture stopped changing. Unplug the camera and plug it in again."),
+    ),
+    FlagCode.BLURRED_CAMERA: FlagWords(
+        Text("Blurred camera"),
+        Text("a camera is out of focus"),
+        Text("The picture is less sharp than at calibration. Clean and focus the lens."),
+    ),
+    FlagCode.POSE_JUMP: FlagWords(
+        Text("Pose jump"),
+        Text("a hand's position jumped"),
+        Text("A tracked position jumped. Avoid shiny things, and keep the trackers in view."),
+    ),
+    FlagCode.DROPPED_SAMPLES: FlagWords(
+        Text("Samples lost"),
+        Text("some data was lost"),
+        Text("Samples are missing. Check the disk's speed and the backpack's load."),
+    ),
+    FlagCode.BORROWED_CALIBRATION: FlagWords(
+        Text("Borrowed calibration"),
+        Text("its calibration was lost"),
+        Text("Its calibration is another episode's. Check that the rig was the same."),
+    ),
+    FlagCode.JAW_ZERO: FlagWords(
+        Text("Jaw zero wrong"),
+        Text("a gripper needs its jaws calibrated"),
+        Text("The closed jaws read below zero. Calibrate that gripper, and record again."),
+    ),
+    FlagCode.RESCUED: FlagWords(
+        Text("Rescued"),
+        Text("it was rescued"),
+        Text("It was discarded and then rescued, so it may be incomplete."),
+    ),
 }

@@ -10,10 +10,11 @@ import io
 from collections.abc import Iterable, Mapping
 from numbers import Number
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
+    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     ValidatorFunctionWrapHandler,
@@ -131,11 +132,20 @@ def joined(parts: Iterable[str], separator: str = Text.in_context("list", ", "))
     return Text(template, separator=separator, **named)
 
 
+def _describe_translations(schema: dict[str, Any], model: type["Translated"]) -> None:
+    schema["properties"] |= {
+        f"{name}_{language}": {"type": "string"} for name in model.texts for language in TRANSLATED
+    }
+
+
 class Translated(Model):
-    """Where a field such as `message` holds a `Text`, its JSON also has `message_zh`, and so on.
+    """Where `message` holds a `Text`, its JSON also has `message_zh`, and so on.
 
     One answer thereby serves every reader, as the status that all consoles share must.
     """
+
+    texts: ClassVar[tuple[str, ...]] = ("message",)  # the fields that may hold one
+    model_config = ConfigDict(json_schema_extra=_describe_translations)
 
     @model_validator(mode="before")
     @classmethod
@@ -143,7 +153,7 @@ class Translated(Model):
         if not isinstance(given, dict) or given.keys() <= cls.model_fields.keys():
             return given
         fields = dict(given)
-        for name in cls.model_fields:
+        for name in cls.texts:
             # Of any language, since the sender may have catalogues that we lack.
             keys = [k for k in given if k.startswith(f"{name}_") and k not in cls.model_fields]
             if keys and isinstance(given.get(name), str):
@@ -161,7 +171,7 @@ class Translated(Model):
         fields = serialise(self)
         return fields | {
             f"{name}_{language}": value.within(language)
-            for name, value in self
-            if isinstance(value, Text) and name in fields
+            for name in self.texts
+            if isinstance(value := getattr(self, name), Text) and name in fields
             for language in TRANSLATED
         }

@@ -25,6 +25,7 @@ from pydantic import StringConstraints
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig, is_loopback
+from umi_daemon.model.text import Text
 from umi_daemon.web.api import ASKER, CLOCK, PREFIX, Routes, problem
 from umi_daemon.web.connections import when_sent
 from umi_daemon.web.pairing import BROWSER, Holder, Pairings
@@ -77,17 +78,17 @@ class Access:
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if not self._is_our_host(request):
-            message = "This server does not go by that name. Add it to http.names."
-            return problem(HTTPStatus.FORBIDDEN, "foreign_host", message)
+            message = Text("This server does not go by that name. Add it to http.names.")
+            return problem(request, HTTPStatus.FORBIDDEN, "foreign_host", message)
         origin = request.headers.get(hdrs.ORIGIN)
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
-            message = "Another site sent this request."
-            return problem(HTTPStatus.FORBIDDEN, "foreign_origin", message)
+            message = Text("Another site sent this request.")
+            return problem(request, HTTPStatus.FORBIDDEN, "foreign_origin", message)
         request[ASKER] = str(request.remote)
         if self._needs_token(request):
             if not (holder := self._pairings.holder_of(self._token(request))):
-                message = "Pair this browser, or send a token. `umi pair` gives both."
-                return problem(HTTPStatus.UNAUTHORIZED, "not_paired", message)
+                message = Text("Pair this browser, or send a token. `umi pair` gives both.")
+                return problem(request, HTTPStatus.UNAUTHORIZED, "not_paired", message)
             name = "browser" if holder.is_browser else holder.name
             request[HOLDER], request[ASKER] = holder, f"{name} ({holder.id}) at {request.remote}"
             self._answering[id(request)] = request
@@ -137,12 +138,17 @@ class Access:
         now_s = request.app[CLOCK].now_s()
         wrong = self._wrong_codes_s
         if len(wrong) == WRONG_CODES_A_MINUTE and now_s - wrong[0] < 60:
-            message = "Too many wrong codes. Wait a minute."
-            return problem(HTTPStatus.TOO_MANY_REQUESTS, "too_many_attempts", message)
+            message = Text("Too many wrong codes. Wait a minute.")
+            return problem(request, HTTPStatus.TOO_MANY_REQUESTS, "too_many_attempts", message)
         # Not in a thread: guesses sent together must each see the count of those before.
         if not self._pairings.redeem(body.code, request.app[CLOCK].wall_s()):
             wrong.append(now_s)
-            return problem(HTTPStatus.FORBIDDEN, "wrong_code", "That code is wrong or has expired.")
+            return problem(
+                request,
+                HTTPStatus.FORBIDDEN,
+                "wrong_code",
+                Text("That code is wrong or has expired."),
+            )
         kind = _kind_of_browser(request.headers.get(hdrs.USER_AGENT, ""))
         token = await asyncio.to_thread(
             self._pairings.new_token, f"{BROWSER}{request.remote}", kind

@@ -33,7 +33,7 @@ from umi_daemon.model.errors import (
     UmiError,
     describe_invalid,
 )
-from umi_daemon.model.text import ENGLISH, find_language, within
+from umi_daemon.model.text import ENGLISH, Text, find_language, within
 from umi_daemon.web.bodies import validated
 
 log = logging.getLogger(__name__)
@@ -48,6 +48,13 @@ ASKER = web.RequestKey("asker", str)
 ERROR_STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
     ConflictError: HTTPStatus.CONFLICT,
+}
+# aiohttp words these, in English. A translation puts a sentence of its own around that.
+BAD_REQUEST = Text.in_context("bad request", "{reason}")
+HTTP_ERRORS: dict[int, Text] = {
+    HTTPStatus.NOT_FOUND: Text.in_context("no such route", "{reason}"),
+    HTTPStatus.REQUEST_TIMEOUT: Text.in_context("request too slow", "{reason}"),
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: Text.in_context("request too large", "{reason}"),
 }
 
 F = TypeVar("F", bound=Callable[..., Awaitable[object]])
@@ -102,7 +109,10 @@ class Route:
                     return request.app[PARTS][name]
         except ValidationError as error:
             where = f"{name}: " if name in self.path_types else ""
-            raise InvalidInputError("invalid_request", where + describe_invalid(error)) from None
+            message = Text.in_context(
+                "invalid request", "{reason}", reason=where + describe_invalid(error)
+            )
+            raise InvalidInputError("invalid_request", message) from None
 
 
 class Routes(list[Route]):
@@ -145,9 +155,11 @@ async def _serialised(answer: BaseModel) -> str:
     return f"{{{','.join(filter(None, fields))}}}"
 
 
-def problem(status: int, code: str, message: str) -> web.Response:
-    answer = Problem(code=code, message=message[:MAX_MESSAGE_CHARACTERS])
-    return web.json_response(text=answer.model_dump_json(), status=status)
+def problem(request: web.Request, status: int, code: str, message: str) -> web.Response:
+    language = _language(request) if isinstance(message, Text) else ENGLISH
+    answer = Problem(code=code, message=within(message, language)[:MAX_MESSAGE_CHARACTERS])
+    headers = {hdrs.CONTENT_LANGUAGE: language.replace("_", "-")}
+    return web.json_response(text=answer.model_dump_json(), status=status, headers=headers)
 
 
 @web.middleware
@@ -157,18 +169,23 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
         return await handler(request)
     except UmiError as error:
         statuses = (status for kind, status in ERROR_STATUSES.items() if isinstance(error, kind))
-        message = within(error.message, _language(request))
-        return problem(next(statuses, HTTPStatus.BAD_REQUEST), error.code, message)
+        return problem(request, next(statuses, HTTPStatus.BAD_REQUEST), error.code, error.message)
     except web.HTTPError as error:
-        return problem(error.status, HTTPStatus(error.status).name.lower(), error.text or "")
+        message = HTTP_ERRORS.get(error.status, BAD_REQUEST).format(reason=error.text or "")
+        return problem(request, error.status, HTTPStatus(error.status).name.lower(), message)
     except Exception as error:
         if isinstance(error, ConnectionError) and _has_left(request):
             return web.Response()  # for nobody; if it were raised, aiohttp would log it
         log.exception("%s %s failed", request.method, request.path)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS, errno.EIO):
-            message = f"The disk could not be written: {error.strerror}."
-            return problem(HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
-        return problem(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "See the daemon's log.")
+            message = Text("The disk could not be written: {reason}.", reason=error.strerror)
+            return problem(request, HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
+        return problem(
+            request,
+            HTTPStatus.INTERNAL_SERVER_ERROR,
+            "internal_error",
+            Text("See the daemon's log."),
+        )
 
 
 def _language(request: web.Request) -> str:

@@ -15,6 +15,7 @@ from http import HTTPStatus
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from umi_daemon.model.text import Text
 from umi_daemon.web.api import ARRIVAL_NS, CLOCK, PREFIX, problem
 from umi_daemon.web.bodies import MAX_BODY_BYTES, receive_body
 from umi_daemon.web.connections import BUSY, MAX_CONNECTIONS, when_sent
@@ -35,11 +36,15 @@ class Limits:
     until_sent: bool = False  # its place is held while the answer is sent
     body_bytes: int = MAX_BODY_BYTES
     code: str = "too_many_requests"
-    message: str = "Too many requests are waiting, so this one was not carried out. Try again."
+    message: str = Text(
+        "Too many requests are waiting, so this one was not carried out. Try again."
+    )
 
 
 def _viewers(most: int) -> Limits:
-    message = f"{most} viewers are watching already. Close one of them, and try again."
+    message = Text(
+        "{most} viewers are watching already. Close one of them, and try again.", most=most
+    )
     return Limits(at_once=most, code="too_many_viewers", message=message)
 
 
@@ -108,8 +113,10 @@ class _Lane:
         self.places = asyncio.Semaphore(limits.at_once)
         self.pacer = _Pacer()
 
-    def refusal(self) -> web.Response:
-        response = problem(HTTPStatus.TOO_MANY_REQUESTS, self.limits.code, self.limits.message)
+    def refusal(self, request: web.Request) -> web.Response:
+        response = problem(
+            request, HTTPStatus.TOO_MANY_REQUESTS, self.limits.code, self.limits.message
+        )
         response.headers[hdrs.RETRY_AFTER] = "1"
         return response
 
@@ -133,7 +140,7 @@ class Lanes:
         limits = _limits_of(request)
         lane = self._lanes[limits]
         if lane.present >= limits.at_once + limits.waiting:
-            return lane.refusal()
+            return lane.refusal(request)
         lane.present += 1
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
@@ -147,7 +154,7 @@ class Lanes:
                     place.callback(lane.places.release)
                     place.callback(await lane.pacer.enter(pause_s, alone_for_s))
             except TimeoutError:
-                return lane.refusal()
+                return lane.refusal(request)
             if request.method == hdrs.METH_GET and request.transport is None:
                 raise ConnectionResetError("the client left while it waited")
             if limits.until_sent:

@@ -2,21 +2,33 @@ import { ChevronRight } from "lucide-preact";
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../core/api";
-import { betweenTakes, revision } from "../core/live";
-import { GRIPPER_NAMES, slotName } from "../core/names";
+import { t } from "../core/language";
+import { betweenTakes, type PageProps, revision } from "../core/live";
+import { gripperNames, slotName } from "../core/names";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { SIDES, type Side } from "../scene/frame";
-import type { PageProps } from "../shell/pages";
 import { Lamp, Notice } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/Loaded";
 import { FisheyeWizard } from "./FisheyeWizard";
-import { JawsWizard, LatencyWizard, SharpnessWizard, TrackersWizard, type Waved } from "./motions";
+import {
+  JawsWizard,
+  LatencyWizard,
+  SharpnessWizard,
+  TrackersWizard,
+  type Waved,
+} from "./MotionWizards";
 import { TactileWizard } from "./TactileWizard";
 import type { WizardProps } from "./Wizard";
-import { LENS_SOURCES, t } from "./words";
 import "./calibration.css";
+
+const lensSources = (): Record<Schema<"FisheyeSource">, string> => ({
+  own: t("Its own"),
+  reference: t("Only the maker's reference values"),
+  other_size: t("Only for another picture size"),
+  none: t("Not calibrated"),
+});
 
 type Now = Schema<"Calibration">;
 
@@ -40,24 +52,22 @@ type Item = {
 
 function subjects(now: Now): [title: string, items: Item[]][] {
   const bySide = (item: (side: Side, gripper?: Now["grippers"][string]) => Omit<Item, "name">) =>
-    SIDES.map((side) => ({ name: GRIPPER_NAMES[side], ...item(side, now.grippers[side]) }));
+    SIDES.map((side) => ({ name: gripperNames()[side], ...item(side, now.grippers[side]) }));
 
   const jaws = bySide((side, gripper) => ({
     value: gripper?.travel_rad ? `${gripper.travel_rad.toFixed(3)} rad` : undefined,
-    fault: gripper?.zero_in_doubt ? t.zeroInDoubt : undefined,
+    fault: gripper?.zero_in_doubt ? t("Zero in doubt: calibrate again") : undefined,
     wizard: (props) => <JawsWizard {...props} side={side} />,
   }));
   const lenses = bySide((side, gripper) => ({
-    value: gripper?.fisheye
-      ? `${LENS_SOURCES.own} · f ${gripper.fisheye.fx.toFixed(1)} px`
-      : undefined,
-    otherwise: gripper && LENS_SOURCES[gripper.fisheye_source],
+    value: gripper?.fisheye ? `${t("Its own")} · f ${gripper.fisheye.fx.toFixed(1)} px` : undefined,
+    otherwise: gripper && lensSources()[gripper.fisheye_source],
     wizard: (props) => <FisheyeWizard {...props} side={side} />,
   }));
   const trackers = bySide((_, gripper) => ({
     value: gripper?.tracker_bound ? `…${gripper.tracker?.slice(-6)}` : undefined,
-    otherwise: gripper?.tracker ? t.unbound : t.noTracker,
-    wizard: (props) => <TrackersWizard {...props} title={t.trackers} />,
+    otherwise: gripper?.tracker ? t("By its serial") : t("No tracker"),
+    wizard: (props) => <TrackersWizard {...props} title={t("Tracker sides")} />,
   }));
   const baselines = bySide((side, gripper) => ({
     value: gripper?.sharpness_baseline?.toFixed(0),
@@ -65,25 +75,28 @@ function subjects(now: Now): [title: string, items: Item[]][] {
   }));
   const recipes = Object.entries(now.recipes).map<Item>(([slot, recipe]) => ({
     name: slotName(slot),
-    value: recipe ? t.grid(`${recipe.grid[0]?.length} × ${recipe.grid.length}`) : undefined,
+    value: recipe
+      ? t("Grid of {size}", { size: `${recipe.grid[0]?.length} × ${recipe.grid.length}` })
+      : undefined,
     wizard: (props) => <TactileWizard {...props} slot={slot} />,
   }));
   const latencies = WAVED.map<Item>(([slot, waved]) => {
     const measuredMs = now.latencies_ms[slot] ?? null;
     return {
       name: slotName(slot),
-      value: measuredMs === null ? undefined : t.measured(measuredMs.toFixed(0)),
-      otherwise: t.notMeasured,
+      value:
+        measuredMs === null ? undefined : t("Measured: {ms} ms", { ms: measuredMs.toFixed(0) }),
+      otherwise: t("Not measured; exports estimate it"),
       wizard: (props) => <LatencyWizard {...props} waved={waved} />,
     };
   });
   return [
-    [t.jaws, jaws],
-    [t.trackers, trackers],
-    [t.fisheye, lenses],
-    [t.sharpness, baselines],
-    [t.tactile, recipes],
-    [t.latency, latencies],
+    [t("Zero and travel"), jaws],
+    [t("Tracker sides"), trackers],
+    [t("Fisheye lens"), lenses],
+    [t("Sharpness baseline"), baselines],
+    [t("Tactile recipe"), recipes],
+    [t("Camera latency"), latencies],
   ];
 }
 
@@ -114,7 +127,7 @@ export function Calibration({ status }: PageProps) {
           >
             <span>{name}</span>
             <Lamp tone={fault ? "bad" : value ? "good" : "warn"}>
-              {fault ?? value ?? otherwise ?? t.notCalibrated}
+              {fault ?? value ?? otherwise ?? t("Not calibrated")}
             </Lamp>
             <ChevronRight size={18} aria-hidden />
           </button>
@@ -124,7 +137,9 @@ export function Calibration({ status }: PageProps) {
   );
   return (
     <>
-      {!betweenTakes.value && <Notice tone="warn">{t.notDuringTake}</Notice>}
+      {!betweenTakes.value && (
+        <Notice tone="warn">{t("Calibration is not possible during a take.")}</Notice>
+      )}
       <Loaded resource={now}>
         {(value) => <div class="calibration">{subjects(value).map(card)}</div>}
       </Loaded>

@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Feed } from "../preview/Feed";
 import type { Side } from "../scene/frame";
 import { Progress } from "../ui/Progress";
 import { LatticeFields } from "./LatticeFields";
 import { Wizard, type WizardProps } from "./Wizard";
-import { t } from "./words";
 
 type View = Schema<"BoardView">;
 
@@ -24,7 +24,9 @@ export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) 
 
   async function fitLens() {
     const fit = await api.post<Schema<"LensFit">>(path, { board, views });
-    return t.lensWritten(fit.error_px.toFixed(2));
+    return t("Written to the gripper and read back. Reprojection error: {error} px.", {
+      error: fit.error_px.toFixed(2),
+    });
   }
 
   // Every corner seen so far, which shows where the board has not been yet.
@@ -32,11 +34,13 @@ export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) 
   return (
     <Wizard
       {...props}
-      instruction={t.showBoard}
+      instruction={t(
+        "Hold a flat checkerboard still near each edge and in the middle, tilted in many ways. Count its inner corners, not its squares.",
+      )}
       steps={[
-        { label: t.again, run: () => setViews([]), disabled: !views.length },
-        { label: t.fitLens, run: fitLens, disabled: views.length < MIN_VIEWS },
-        { label: t.takePicture, run: takePicture, disabled: views.length >= MAX_VIEWS },
+        { label: t("Begin again"), run: () => setViews([]), disabled: !views.length },
+        { label: t("Solve and write"), run: fitLens, disabled: views.length < MIN_VIEWS },
+        { label: t("Take a picture"), run: takePicture, disabled: views.length >= MAX_VIEWS },
       ]}
       picture={
         <div class="marked">
@@ -48,8 +52,10 @@ export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) 
       }
     >
       <LatticeFields value={board} onChange={setBoard} disabled={views.length > 0} />
-      <small>{t.pictures(views.length, MIN_VIEWS)}</small>
-      <Progress label={t.takePicture} share={views.length / MIN_VIEWS} />
+      <small>
+        {t("{count} taken, at least {needed} needed", { count: views.length, needed: MIN_VIEWS })}
+      </small>
+      <Progress label={t("Take a picture")} share={views.length / MIN_VIEWS} />
     </Wizard>
   );
 }

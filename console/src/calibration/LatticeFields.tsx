@@ -1,6 +1,6 @@
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { SelectField } from "../ui/fields";
-import { t } from "./words";
 
 type Lattice = Schema<"Lattice">;
 type Props = { value: Lattice; onChange: (value: Lattice) => void; disabled?: boolean };
@@ -14,7 +14,7 @@ export function LatticeFields({ value, onChange, disabled }: Props) {
       {(["columns", "rows"] as const).map((axis) => (
         <SelectField
           key={axis}
-          label={t[axis]}
+          label={axis === "columns" ? t("Across") : t("Down")}
           options={COUNTS.map((count) => [count, count])}
           value={String(value[axis])}
           onChange={(count) => onChange({ ...value, [axis]: Number(count) })}

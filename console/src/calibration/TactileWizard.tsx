@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { api, apiUrl } from "../core/api";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Feed } from "../preview/Feed";
 import { Notice } from "../ui/Badge";
@@ -7,7 +8,6 @@ import { ChoiceField, optionsOf } from "../ui/fields";
 import { type Point, tapped } from "./corners";
 import { LatticeFields } from "./LatticeFields";
 import { Wizard, type WizardProps } from "./Wizard";
-import { t } from "./words";
 
 type Proposal = Schema<"RecipeProposal">;
 
@@ -26,29 +26,31 @@ export function TactileWizard({ slot, ...props }: WizardProps & { slot: string }
   }
 
   if (proposal) {
-    const store = () => api.put(path, proposal.recipe).then(() => t.recipeStored);
+    const store = () => api.put(path, proposal.recipe).then(() => t("The recipe is stored."));
     return (
       <Wizard
         {...props}
-        instruction={t.checkPreview}
+        instruction={t("This is how the gel will look in a dataset. Nothing is stored yet.")}
         steps={[
-          { label: t.back, run: () => setProposal(undefined) },
-          { label: t.store, run: store },
+          { label: t("Back"), run: () => setProposal(undefined) },
+          { label: t("Store"), run: store },
         ]}
-        picture={<img src={`data:image/jpeg;base64,${proposal.preview}`} alt={t.rectified} />}
+        picture={
+          <img src={`data:image/jpeg;base64,${proposal.preview}`} alt={t("Rectified picture")} />
+        }
       />
     );
   }
-  const methods = optionsOf({ corners: t.fourCorners, pins: t.pinPlate });
+  const methods = optionsOf({ corners: t("Four corners"), pins: t("Plate of pins") });
   const choice = (
-    <ChoiceField label={t.method} options={methods} value={method} onChange={setMethod} />
+    <ChoiceField label={t("Method")} options={methods} value={method} onChange={setMethod} />
   );
   if (method === "pins") {
     return (
       <Wizard
         {...props}
-        instruction={t.pressPins}
-        steps={[{ label: t.preview, run: propose }]}
+        instruction={t("Press a plate of evenly spaced pins on the gel, and hold it.")}
+        steps={[{ label: t("Preview"), run: propose }]}
         picture={<Feed slot={slot} />}
       >
         {choice}
@@ -59,10 +61,12 @@ export function TactileWizard({ slot, ...props }: WizardProps & { slot: string }
   return (
     <Wizard
       {...props}
-      instruction={t.tapCorners}
+      instruction={t(
+        "Tap the gel's corners: top left, top right, bottom right, bottom left. A further tap moves the nearest.",
+      )}
       steps={[
-        { label: t.again, run: () => setCorners([]), disabled: !corners.length },
-        { label: t.preview, run: propose, disabled: corners.length < 4 },
+        { label: t("Begin again"), run: () => setCorners([]), disabled: !corners.length },
+        { label: t("Preview"), run: propose, disabled: corners.length < 4 },
       ]}
       picture={<CornerPicker path={path} corners={corners} onChange={setCorners} />}
     >
@@ -84,12 +88,12 @@ function CornerPicker({ path, corners, onChange }: PickerProps) {
     onChange(tapped(corners, [x, y]));
   }
 
-  if (failed) return <Notice tone="bad">{t.noPicture}</Notice>;
+  if (failed) return <Notice tone="bad">{t("The sensor sends no picture.")}</Notice>;
   return (
     <div class="marked" onPointerUp={tap}>
       <img
         src={source}
-        alt={t.rawPicture}
+        alt={t("Raw picture")}
         width={WIDTH}
         height={HEIGHT}
         draggable={false}

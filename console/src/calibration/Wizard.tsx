@@ -1,13 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { type Problem, problemOf } from "../core/api";
+import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
-import { Explained } from "../problems/Explained";
-import { explain } from "../problems/explain";
 import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { t } from "./words";
+import { Failure } from "../ui/Explained";
 
 export type WizardProps = { title: string; onClose: () => void };
 
@@ -57,11 +56,7 @@ export function Wizard({ title, onClose, instruction, steps, seconds, picture, c
           <p>{instruction}</p>
           {children}
           {busy && seconds && <i class="countdown" style={{ animationDuration: `${seconds}s` }} />}
-          {refusal && (
-            <Notice tone="bad">
-              <Explained {...explain(refusal)} />
-            </Notice>
-          )}
+          <Failure problem={refusal} />
           <div class="row">
             {steps.map((step) => (
               <Button
@@ -74,7 +69,7 @@ export function Wizard({ title, onClose, instruction, steps, seconds, picture, c
               </Button>
             ))}
           </div>
-          {!betweenTakes.value && <small>{t.notDuringTake}</small>}
+          {!betweenTakes.value && <small>{t("Calibration is not possible during a take.")}</small>}
         </div>
       </div>
     </Dialog>

@@ -1,20 +1,20 @@
+import { t } from "../core/language";
 import {
-  CAPTURE_MODES,
-  HEADSET_IMAGES,
-  MOUNTS,
-  QUALITIES,
+  captureModes,
+  headsetImages,
+  mounts,
+  qualityNames,
   recordsHeadsetVideo,
-  SETTING_NAMES,
-  TACTILE_ORIENTATIONS,
+  settingNames,
+  tactileOrientations,
 } from "../core/names";
 import type { Schema } from "../core/schema";
 import { ChoiceField, optionsOf, SelectField, Switch, TextField } from "../ui/fields";
 import { LongestTakeField } from "./LongestTakeField";
-import { t } from "./words";
 
-export type ProjectDraft = Omit<Schema<"NewProject-Input">, "robot" | "destination">;
+export type ProjectForm = Omit<Schema<"NewProject-Input">, "robot" | "destination">;
 
-export const BLANK_PROJECT: ProjectDraft = {
+export const BLANK_PROJECT: ProjectForm = {
   name: "",
   capture_mode: "dual_gripper_stereo",
   eye_resolution: "640x480",
@@ -30,46 +30,46 @@ export const BLANK_PROJECT: ProjectDraft = {
 const EYE_RESOLUTIONS = { "640x480": "640 × 480", "1024x768": "1024 × 768" };
 
 type Props = {
-  draft: ProjectDraft;
-  onChange: (draft: ProjectDraft) => void;
+  form: ProjectForm;
+  onChange: (form: ProjectForm) => void;
   handheldOnly?: boolean;
 };
 
 /** A new project's name and capture settings, for a backpack or for a fleet's campaign. */
-export function CaptureFields({ draft, onChange, handheldOnly }: Props) {
-  const modes = optionsOf(CAPTURE_MODES).filter(([mode]) => !(handheldOnly && mode === "robot"));
+export function CaptureFields({ form, onChange, handheldOnly }: Props) {
+  const modes = optionsOf(captureModes()).filter(([mode]) => !(handheldOnly && mode === "robot"));
 
-  function bind<Key extends Exclude<keyof ProjectDraft, "name">>(key: Key) {
-    const set = (value: ProjectDraft[Key]) => onChange({ ...draft, [key]: value });
-    return { label: SETTING_NAMES[key], value: draft[key], onChange: set };
+  function bind<Key extends Exclude<keyof ProjectForm, "name">>(key: Key) {
+    const set = (value: ProjectForm[Key]) => onChange({ ...form, [key]: value });
+    return { label: settingNames()[key], value: form[key], onChange: set };
   }
 
   return (
     <>
       <TextField
-        label={t.projectName}
+        label={t("Project name")}
         required
         maxLength={200}
-        value={draft.name}
-        onChange={(name) => onChange({ ...draft, name })}
+        value={form.name}
+        onChange={(name) => onChange({ ...form, name })}
       />
       <SelectField {...bind("capture_mode")} options={modes} />
-      {recordsHeadsetVideo(draft.capture_mode) && (
+      {recordsHeadsetVideo(form.capture_mode) && (
         <>
           <ChoiceField {...bind("eye_resolution")} options={optionsOf(EYE_RESOLUTIONS)} />
-          <ChoiceField {...bind("headset_image")} options={optionsOf(HEADSET_IMAGES)} />
-          <ChoiceField {...bind("mount")} options={optionsOf(MOUNTS)} />
+          <ChoiceField {...bind("headset_image")} options={optionsOf(headsetImages())} />
+          <ChoiceField {...bind("mount")} options={optionsOf(mounts())} />
         </>
       )}
-      <ChoiceField {...bind("quality")} options={optionsOf(QUALITIES)} />
-      {draft.capture_mode !== "robot" && (
+      <ChoiceField {...bind("quality")} options={optionsOf(qualityNames())} />
+      {form.capture_mode !== "robot" && (
         <>
-          <Switch {...bind("rectify_tactile")} hint={t.onExport} />
-          <Switch {...bind("undistort_wrist")} hint={t.onExport} />
+          <Switch {...bind("rectify_tactile")} hint={t("On export. The recording stays raw.")} />
+          <Switch {...bind("undistort_wrist")} hint={t("On export. The recording stays raw.")} />
           <ChoiceField
             {...bind("tactile_orientation")}
-            options={optionsOf(TACTILE_ORIENTATIONS)}
-            disabled={!draft.rectify_tactile}
+            options={optionsOf(tactileOrientations())}
+            disabled={!form.rectify_tactile}
           />
         </>
       )}

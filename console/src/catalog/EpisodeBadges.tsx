@@ -1,15 +1,15 @@
-import { streamName } from "../core/names";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Badge, type Tone } from "../ui/Badge";
-import {
-  DISCARD_REASONS,
-  EPISODE_STATES,
-  FLAG_NAMES,
-  STOP_REASONS,
-  VERDICTS,
-} from "./episodeWords";
+import { flagNames } from "./flags";
+import { discardReasons, episodeStates, verdictNames } from "./names";
 import { UsedBadge } from "./usage";
 import "./catalog.css";
+
+const stopReasons = () => ({
+  take_limit: t("Stopped at the longest take"),
+  disk_nearly_full: t("Stopped before the disk was full"),
+});
 
 type Episode = Schema<"Episode">;
 
@@ -28,24 +28,20 @@ export function EpisodeBadges({
 }) {
   return (
     <span class="badges">
-      <Badge tone={STATE_TONES[state]}>{EPISODE_STATES[state]}</Badge>
+      <Badge tone={STATE_TONES[state]}>{episodeStates()[state]}</Badge>
       {review && (
-        <Badge tone={review.verdict === "pass" ? "good" : "bad"}>{VERDICTS[review.verdict]}</Badge>
+        <Badge tone={review.verdict === "pass" ? "good" : "bad"}>
+          {verdictNames()[review.verdict]}
+        </Badge>
       )}
-      {state === "discarded" && discard && <small>{DISCARD_REASONS[discard.reason]}</small>}
-      {stopped_by && <Badge tone="warn">{STOP_REASONS[stopped_by]}</Badge>}
+      {state === "discarded" && discard && <small>{discardReasons()[discard.reason]}</small>}
+      {stopped_by && <Badge tone="warn">{stopReasons()[stopped_by]}</Badge>}
       {state !== "discarded" && <UsedBadge {...{ used_s, duration_s }} />}
       {[...new Set(flags.map(({ code }) => code))].map((code) => (
         <Badge key={code} tone="warn">
-          {FLAG_NAMES[code]}
+          {flagNames()[code] ?? code}
         </Badge>
       ))}
     </span>
   );
-}
-
-export function flagTitle({ code, stream }: Schema<"Flag">): string {
-  return stream
-    ? `${FLAG_NAMES[code]} · ${stream.split(",").map(streamName).join(", ")}`
-    : FLAG_NAMES[code];
 }

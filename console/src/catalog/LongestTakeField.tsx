@@ -1,14 +1,14 @@
-import { SETTING_NAMES } from "../core/names";
+import { t } from "../core/language";
+import { settingNames } from "../core/names";
 import { NumberField } from "../ui/fields";
-import { t } from "./words";
 
 type Props = { value: number; onChange: (minutes: number) => void };
 
 export function LongestTakeField({ value, onChange }: Props) {
   return (
     <NumberField
-      label={SETTING_NAMES.max_take_minutes}
-      hint={t.longestTakeHint}
+      label={settingNames().max_take_minutes}
+      hint={t("A take is stopped and saved at this length. You can change it later.")}
       required
       min={0.05}
       max={120}

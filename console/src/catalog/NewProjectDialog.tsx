@@ -1,43 +1,51 @@
 import { useState } from "preact/hooks";
-import { api, type Page } from "../core/api";
-import { SETTING_NAMES } from "../core/names";
-import { useResource } from "../core/resource";
+import { api } from "../core/api";
+import { t } from "../core/language";
+import { settingNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
-import { SelectField } from "../ui/fields";
 import { BLANK_PROJECT, CaptureFields } from "./CaptureFields";
+import { DestinationSelect, useDestinationNames } from "./DestinationField";
 import { RobotFields } from "./RobotFields";
-import { BLANK_ROBOT, robotSchema } from "./robotDraft";
-import { t } from "./words";
+import { BLANK_ROBOT, robotSchema } from "./robotForm";
 
 type Props = { onCreated: (project: Schema<"Project">) => unknown; onClose: () => void };
 
 export function NewProjectDialog({ onCreated, onClose }: Props) {
-  const [draft, setDraft] = useState(BLANK_PROJECT);
-  const [destination, setDestination] = useState("");
+  const [form, setForm] = useState(BLANK_PROJECT);
+  const [destination, setDestination] = useState<string | null>(null);
   const [robot, setRobot] = useState(BLANK_ROBOT);
-  const destinations = useResource(() => api.get<Page<{ name: string }>>("/destinations"), []);
-  const names = destinations.value?.items.map(({ name }) => [name, name] as const) ?? [];
-  const isRobot = draft.capture_mode === "robot";
+  const known = useDestinationNames();
+  const isRobot = form.capture_mode === "robot";
 
   async function create() {
-    const rest = { destination: destination || null, robot: isRobot ? robotSchema(robot) : null };
-    onCreated(await api.post("/projects", { ...draft, ...rest }));
+    const rest = { destination, robot: isRobot ? robotSchema(robot) : null };
+    onCreated(await api.post("/projects", { ...form, ...rest }));
   }
 
   return (
-    <Dialog wide title={t.newProject} action={{ label: t.create, run: create }} onClose={onClose}>
+    <Dialog
+      wide
+      title={t("New project")}
+      action={{ label: t("Create"), run: create }}
+      onClose={onClose}
+    >
       <div class="columns">
-        <CaptureFields draft={draft} onChange={setDraft} />
-        <SelectField
-          label={SETTING_NAMES.destination}
-          options={[["", t.askEachTime], ...names]}
+        <CaptureFields form={form} onChange={setForm} />
+        <DestinationSelect
+          label={settingNames().destination}
+          blank={t("Choose at each upload")}
+          known={known}
           value={destination}
           onChange={setDestination}
         />
       </div>
-      {isRobot && <RobotFields draft={robot} onChange={setRobot} />}
-      <small>{t.frozen}</small>
+      {isRobot && <RobotFields form={robot} onChange={setRobot} />}
+      <small>
+        {t(
+          "Capture settings are frozen once the project exists. For others, create another project.",
+        )}
+      </small>
     </Dialog>
   );
 }

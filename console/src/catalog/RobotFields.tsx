@@ -1,10 +1,18 @@
 import { Minus, Plus } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { t } from "../core/language";
+import { actionSources } from "../core/names";
 import { Button } from "../ui/Button";
 import { ChoiceField, NumberField, optionsOf, TextField } from "../ui/fields";
-import { BLANK_ARM, BLANK_CAMERA, type RobotDraft, STREAMS } from "./robotDraft";
-import { ACTION_SOURCES, t } from "./robotWords";
+import { BLANK_ARM, BLANK_CAMERA, type RobotForm, STREAMS } from "./robotForm";
 import "./robot.css";
+
+const columnNames = () => ({
+  qpos: t("Column of the joints"),
+  eef: t("Column of the end effectors"),
+  action_qpos: t("Column of the joint commands"),
+  action_eef: t("Column of the end-effector commands"),
+});
 
 type Bind<Row> = <Key extends keyof Row>(
   key: Key,
@@ -19,53 +27,67 @@ function binder<Row>(row: Row, onChange: (row: Row) => void): Bind<Row> {
   });
 }
 
-type Props = { draft: RobotDraft; onChange: (draft: RobotDraft) => void };
+type Props = { form: RobotForm; onChange: (form: RobotForm) => void };
 
-export function RobotFields({ draft, onChange }: Props) {
-  const bind = binder(draft, onChange);
-  const column = binder(draft.columns, (columns) => onChange({ ...draft, columns }));
+export function RobotFields({ form, onChange }: Props) {
+  const bind = binder(form, onChange);
+  const column = binder(form.columns, (columns) => onChange({ ...form, columns }));
   return (
     <>
       <div class="columns">
-        <TextField {...bind("robot_type", t.robot_type)} required maxLength={200} />
+        <TextField {...bind("robot_type", t("Robot type"))} required maxLength={200} />
         <ChoiceField
-          {...bind("action_source", t.action_source)}
-          options={optionsOf(ACTION_SOURCES)}
+          {...bind("action_source", t("Actions come from"))}
+          options={optionsOf(actionSources())}
         />
-        <NumberField {...bind("fps", t.fps)} min={1} max={240} />
-        <NumberField {...bind("min_episode_frames", t.min_episode_frames)} min={1} />
+        <NumberField {...bind("fps", t("Rows a second"))} min={1} max={240} />
+        <NumberField {...bind("min_episode_frames", t("Fewest rows of an episode"))} min={1} />
       </div>
-      <Rows {...bind("arms", t.addArm)} removeLabel={t.removeArm} blank={BLANK_ARM}>
+      <Rows
+        {...bind("arms", t("Add an arm"))}
+        removeLabel={t("Remove the last arm")}
+        blank={BLANK_ARM}
+      >
         {(arm) => (
           <>
-            <TextField {...arm("name", t.arm)} required />
+            <TextField {...arm("name", t("Arm"))} required />
             <TextField
-              {...arm("joints", t.joints)}
+              {...arm("joints", t("Joints, in order"))}
               required
               placeholder="shoulder, elbow, gripper"
             />
           </>
         )}
       </Rows>
-      <Rows {...bind("cameras", t.addCamera)} removeLabel={t.removeCamera} blank={BLANK_CAMERA}>
+      <Rows
+        {...bind("cameras", t("Add a camera"))}
+        removeLabel={t("Remove the last camera")}
+        blank={BLANK_CAMERA}
+      >
         {(camera) => (
           <>
-            <TextField {...camera("name", t.camera)} required />
-            <TextField {...camera("source", t.source)} required placeholder="/dev/video0" />
-            <NumberField {...camera("width", t.width)} min={1} />
-            <NumberField {...camera("height", t.height)} min={1} />
-            <NumberField {...camera("fps", t.cameraFps)} min={1} />
+            <TextField {...camera("name", t("Camera"))} required />
+            <TextField
+              {...camera("source", t("Device or MJPEG address"))}
+              required
+              placeholder="/dev/video0"
+            />
+            <NumberField {...camera("width", t("Width"))} min={1} />
+            <NumberField {...camera("height", t("Height"))} min={1} />
+            <NumberField {...camera("fps", t("Frame rate"))} min={1} />
           </>
         )}
       </Rows>
-      <small>{t.secretKept}</small>
+      <small>
+        {t("A password or key in an address stays on the backpack, and is never shown again.")}
+      </small>
       <div class="columns">
         {STREAMS.map((stream) => (
           <TextField
             key={stream}
-            {...column(stream, t[stream])}
+            {...column(stream, columnNames()[stream])}
             required={stream === "qpos"}
-            hint={stream === "qpos" ? undefined : t.absent}
+            hint={stream === "qpos" ? undefined : t("Blank: the robot has none")}
           />
         ))}
       </div>

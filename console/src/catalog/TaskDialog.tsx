@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { api, changesTo } from "../core/api";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { NumberField, TextField } from "../ui/fields";
-import { t } from "./words";
 
 type Task = Schema<"Task">;
 
@@ -31,13 +31,13 @@ export function TaskDialog({ projectId, task, onSaved, onClose }: Props) {
 
   return (
     <Dialog
-      title={task ? t.editTask : t.newTask}
-      action={{ label: task ? t.save : t.create, run: save }}
+      title={task ? t("Edit task") : t("New task")}
+      action={{ label: task ? t("Save") : t("Create"), run: save }}
       onClose={onClose}
     >
       <TextField
-        label={t.taskName}
-        hint={t.taskNameRule}
+        label={t("Task name")}
+        hint={t("Lowercase letters, digits and hyphens")}
         placeholder="pick-chips"
         required
         maxLength={64}
@@ -45,8 +45,8 @@ export function TaskDialog({ projectId, task, onSaved, onClose }: Props) {
         onChange={setName}
       />
       <TextField
-        label={t.instruction}
-        hint={t.instructionHint}
+        label={t("Instruction")}
+        hint={t("A whole sentence. It becomes the dataset's language instruction.")}
         rows={3}
         required
         maxLength={4000}
@@ -54,15 +54,15 @@ export function TaskDialog({ projectId, task, onSaved, onClose }: Props) {
         onChange={setInstruction}
       />
       <NumberField
-        label={t.targetEpisodes}
-        hint={t.targetEpisodesHint}
+        label={t("Target episodes")}
+        hint={t("Optional. Once met, recording is refused.")}
         min={1}
         value={episodes}
         onChange={setEpisodes}
       />
       <NumberField
-        label={t.targetMinutes}
-        hint={t.targetMinutesHint}
+        label={t("Target minutes")}
+        hint={t("Optional. Only shows progress.")}
         min={0}
         step="any"
         value={minutes}

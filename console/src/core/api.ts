@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { language, words } from "./language";
+import { locale, t } from "./language";
 
 export const API = "/api/v1";
 
@@ -16,14 +16,12 @@ export class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,
+    /** Of the message. */
+    readonly language = "en",
   ) {
     super(message);
   }
 }
-
-const t = words({
-  unreachable: ["The backpack does not answer.", "背包没有响应。"],
-});
 
 /** The address of a route, for a link, a video or a request. Blank parameters are left out. */
 export function apiUrl(path: string, query: Query = {}): string {
@@ -42,16 +40,17 @@ async function request<T>(
     method,
     signal,
     keepalive: method === "PATCH" || method === "PUT", // an edit arrives though the page closes
-    headers: { "Content-Type": "application/json", "Accept-Language": language.peek() },
+    headers: { "Content-Type": "application/json", "Accept-Language": locale() },
     body: JSON.stringify(body),
   }).catch(() => {
-    throw new Error(t.unreachable);
+    throw new Error(t("The backpack does not answer."));
   });
   const isJson = response.headers.get("Content-Type")?.includes("json");
   const answer = isJson ? await response.json() : await response.blob();
   if (response.ok) return answer;
   if (response.status === 401) paired.value = false;
-  throw new ApiError(answer?.code ?? "http", answer?.message ?? response.statusText);
+  const { code = "http", message = response.statusText } = answer ?? {};
+  throw new ApiError(code, message, response.headers.get("Content-Language")?.replace("-", "_"));
 }
 
 export const api = {
@@ -83,5 +82,6 @@ export function changesTo<T extends object>(shown: T, typed: Partial<T>): Partia
 /** What the console throws itself is already in the interface language, and has no code. */
 export function problemOf(error: unknown): Problem {
   const message = error instanceof Error ? error.message : String(error);
-  return { code: error instanceof ApiError ? error.code : "", message };
+  if (!(error instanceof ApiError)) return { code: "", message };
+  return { code: error.code, message, [`message_${error.language}`]: message };
 }

@@ -1,88 +1,124 @@
 /** The words for the rig's parts and a project's settings, which every page shares. */
 
-import { words } from "./language";
+import { t } from "./language";
+import type { Schema } from "./schema";
 
-export const SIDE_NAMES = words({ left: ["Left", "左"], right: ["Right", "右"] });
+/** For a key that may be none of the table's, such as a name that a user chose. */
+export function nameIn(names: Record<string, string>, key: string): string | undefined {
+  return Object.hasOwn(names, key) ? names[key] : undefined;
+}
 
-export const GRIPPER_NAMES = words({
-  left: ["Left gripper", "左夹爪"],
-  right: ["Right gripper", "右夹爪"],
+export const sideNames = () => ({
+  left: t.inContext("side", "Left"),
+  right: t.inContext("side", "Right"),
 });
 
-const SLOTS = words({
-  left_wrist: ["Left fisheye", "左腕鱼眼"],
-  right_wrist: ["Right fisheye", "右腕鱼眼"],
-  left_tactile_left: ["Left · left finger", "左夹爪 · 左指"],
-  left_tactile_right: ["Left · right finger", "左夹爪 · 右指"],
-  right_tactile_left: ["Right · left finger", "右夹爪 · 左指"],
-  right_tactile_right: ["Right · right finger", "右夹爪 · 右指"],
-  head_left: ["Left eye", "头显左眼"],
-  head_right: ["Right eye", "头显右眼"],
+export const gripperNames = () => ({
+  left: t("Left gripper"),
+  right: t("Right gripper"),
+});
+
+const slotNames = () => ({
+  left_wrist: t("Left fisheye"),
+  right_wrist: t("Right fisheye"),
+  left_tactile_left: t("Left · left finger"),
+  left_tactile_right: t("Left · right finger"),
+  right_tactile_left: t("Right · left finger"),
+  right_tactile_right: t("Right · right finger"),
+  head_left: t("Left eye"),
+  head_right: t("Right eye"),
 });
 
 /** A robot's cameras go by their own names. */
 export function slotName(slot: string): string {
-  return Object.hasOwn(SLOTS, slot) ? SLOTS[slot as keyof typeof SLOTS] : slot;
+  return nameIn(slotNames(), slot) ?? slot;
 }
 
-const SENSORS = words({
-  head: ["Head", "头显"],
-  headset: ["Headset", "头显"],
-  left_tracker: ["Left tracker", "左追踪器"],
-  right_tracker: ["Right tracker", "右追踪器"],
-  left_gripper: ["Left gripper", "左夹爪"],
-  right_gripper: ["Right gripper", "右夹爪"],
-  left_encoder: ["Left encoder", "左夹爪编码器"],
-  right_encoder: ["Right encoder", "右夹爪编码器"],
-  left_imu: ["Left IMU", "左夹爪 IMU"],
-  right_imu: ["Right IMU", "右夹爪 IMU"],
+const sensorNames = () => ({
+  head: t("Head"),
+  headset: t("Headset"),
+  left_tracker: t("Left tracker"),
+  right_tracker: t("Right tracker"),
+  left_gripper: t("Left gripper"),
+  right_gripper: t("Right gripper"),
+  left_encoder: t("Left encoder"),
+  right_encoder: t("Right encoder"),
+  left_imu: t("Left IMU"),
+  right_imu: t("Right IMU"),
 });
 
 /** What a flag is about: a camera, a sensor or a robot's stream. */
 export function streamName(stream: string): string {
-  return Object.hasOwn(SENSORS, stream)
-    ? SENSORS[stream as keyof typeof SENSORS]
-    : slotName(stream);
+  return nameIn(sensorNames(), stream) ?? slotName(stream);
 }
 
-export const SETTING_NAMES = words({
-  capture_mode: ["Capture mode", "采集模式"],
-  eye_resolution: ["Resolution per eye", "单眼分辨率"],
-  headset_image: ["Headset image source", "头显图像来源"],
-  mount: ["Headset mount", "头显佩戴方式"],
-  quality: ["Export quality", "导出画质"],
-  rectify_tactile: ["Rectify tactile images", "校正触觉图像"],
-  tactile_orientation: ["Tactile orientation", "触觉图像方向"],
-  undistort_wrist: ["Undistort the wrist fisheye", "腕部鱼眼去畸变"],
-  max_take_minutes: ["Longest take (minutes)", "单条最长时长（分钟）"],
-  destination: ["Upload destination", "上传目的地"],
+export const settingNames = () => ({
+  capture_mode: t("Capture mode"),
+  eye_resolution: t("Resolution per eye"),
+  headset_image: t("Headset image source"),
+  mount: t("Headset mount"),
+  quality: t("Export quality"),
+  rectify_tactile: t("Rectify tactile images"),
+  tactile_orientation: t("Tactile orientation"),
+  undistort_wrist: t("Undistort the wrist fisheye"),
+  max_take_minutes: t("Longest take (minutes)"),
+  destination: t("Upload destination"),
 });
 
-export const CAPTURE_MODES = words({
-  dual_gripper: ["Dual gripper", "双夹爪"],
-  dual_gripper_stereo: ["Dual gripper + stereo headset", "双夹爪 + 头显双目"],
-  dual_gripper_right_eye: ["Dual gripper + headset right eye", "双夹爪 + 头显右眼"],
-  robot: ["Robot", "机器人"],
+export const captureModes = () => ({
+  dual_gripper: t("Dual gripper"),
+  dual_gripper_stereo: t("Dual gripper + stereo headset"),
+  dual_gripper_right_eye: t("Dual gripper + headset right eye"),
+  robot: t("Robot"),
 });
 
-export const HEADSET_IMAGES = words({
-  fisheye: ["Fisheye", "鱼眼"],
-  undistorted: ["Undistorted", "已去畸变"],
+export const headsetImages = () => ({
+  fisheye: t("Fisheye"),
+  undistorted: t("Undistorted"),
 });
 
-export const MOUNTS = words({ head: ["On head", "头戴"], neck: ["Around neck", "挂脖"] });
+export const mounts = () => ({ head: t("On head"), neck: t("Around neck") });
 
-export const QUALITIES = words({
-  high: ["High", "高画质"],
-  standard: ["Standard", "标准"],
-  compact: ["Compact", "紧凑"],
+export const qualityNames = () => ({
+  high: t("High"),
+  standard: t("Standard"),
+  compact: t("Compact"),
 });
 
-export const TACTILE_ORIENTATIONS = words({
-  landscape: ["700 × 400", "700 × 400"],
-  portrait: ["400 × 700", "400 × 700"],
+export const tactileOrientations = () => ({
+  landscape: "700 × 400",
+  portrait: "400 × 700",
 });
 
-export function recordsHeadsetVideo(mode: keyof typeof CAPTURE_MODES): boolean {
+export function recordsHeadsetVideo(mode: Schema<"CaptureMode">): boolean {
   return mode === "dual_gripper_stereo" || mode === "dual_gripper_right_eye";
 }
+
+export const actionSources = () => ({
+  command: t("The recorded commands"),
+  next_state: t("The next row's state"),
+});
+
+export const stateNames = () => ({
+  standby: t("Standby"),
+  starting: t("Starting…"),
+  recording: t("Recording"),
+  saving: t("Saving…"),
+  confirm_delete: t("Delete the last episode?"),
+  cooldown: t("Deleted"),
+});
+
+export const gateNames = (): Record<string, string> => ({
+  disk: t("Disk space"),
+  task: t("Task"),
+  grippers: t("Grippers"),
+  headset: t("Headset"),
+  trackers: t("Trackers"),
+  video_params: t("Video settings"),
+  video_clock: t("Video clock"),
+  anchor: t("World frame"),
+  tracker_sides: t("Left and right"),
+  start_pose: t("Starting pose"),
+  streams: t("Robot streams"),
+  cameras: t("Cameras"),
+});

@@ -10,13 +10,13 @@ type Handlers = {
   onMessage: (event: MessageEvent, socket: WebSocket) => void;
   onLost: () => void;
   /** After each loss: whether it was for too many viewers. */
-  onTurnedAway: (isFull: boolean) => void;
+  onNoRoom: (isFull: boolean) => void;
 };
 
 /** Keeps a WebSocket to the daemon open, until the function that it returns is called. */
 export function keepOpen(
   path: string,
-  { onOpen, onMessage, onLost, onTurnedAway }: Handlers,
+  { onOpen, onMessage, onLost, onNoRoom }: Handlers,
 ): () => void {
   let socket: WebSocket;
   let timer: number;
@@ -40,9 +40,7 @@ export function keepOpen(
     // A socket never says why it was turned away, but a request to its address does.
     api
       .get(path)
-      .catch((error) =>
-        onTurnedAway(error instanceof ApiError && error.code === "too_many_viewers"),
-      );
+      .catch((error) => onNoRoom(error instanceof ApiError && error.code === "too_many_viewers"));
   }
 
   function dial() {

@@ -1,39 +1,38 @@
-import { language } from "../core/language";
-import { GATE_NAMES, STATE_NAMES } from "../monitor/words";
+import { locale, t } from "../core/language";
+import { gateNames, nameIn, stateNames } from "../core/names";
 import { Badge, Lamp } from "../ui/Badge";
 import { Card } from "../ui/Card";
+import { Table } from "../ui/Table";
 import type { Backpack } from "./overview";
-import { t } from "./words";
 
 const FILLING_PERCENT = 70;
 
 /** Those that are online with a fault come first, and those that are offline last. */
 export function Backpacks({ backpacks }: { backpacks: Backpack[] }) {
   const rank = ({ online, faults }: Backpack) => (online ? Number(!faults.length) : 2);
-  const headings = [t.backpack, t.state, t.faults, t.disk, t.operator, t.task, t.version];
+  const headings = [
+    t("Backpack"),
+    t("State"),
+    t("Faults"),
+    t("Disk"),
+    t("Operator"),
+    t("Task"),
+    t("Version"),
+  ];
   return (
-    <Card title={t.backpacks}>
+    <Card title={t("Backpacks")}>
       {backpacks.length ? (
-        <div class="scroll-x">
-          <table>
-            <thead>
-              <tr>
-                {headings.map((heading) => (
-                  <th key={heading}>{heading}</th>
-                ))}
-              </tr>
-            </thead>
-            <tbody>
-              {[...backpacks]
-                .sort((a, b) => rank(a) - rank(b))
-                .map((backpack) => (
-                  <Row key={backpack.id} {...backpack} />
-                ))}
-            </tbody>
-          </table>
-        </div>
+        <Table headings={headings}>
+          {[...backpacks]
+            .sort((a, b) => rank(a) - rank(b))
+            .map((backpack) => (
+              <Row key={backpack.id} {...backpack} />
+            ))}
+        </Table>
       ) : (
-        <p class="empty">{t.noBackpacks}</p>
+        <p class="empty">
+          {t("None has reported yet. Add an [mqtt] section to each backpack's configuration.")}
+        </p>
       )}
     </Card>
   );
@@ -45,7 +44,8 @@ function Row(backpack: Backpack) {
     <tr class={online ? "" : "muted"}>
       <th>{backpack.id}</th>
       <td>
-        <State {...backpack} /> {waiting > 0 && <Badge tone="info">{t.catchingUp(waiting)}</Badge>}
+        <State {...backpack} />{" "}
+        {waiting > 0 && <Badge tone="info">{t("{n} events to come", { n: waiting })}</Badge>}
       </td>
       <td>
         <div class="row">
@@ -68,20 +68,16 @@ function Row(backpack: Backpack) {
 
 function State({ online, state, silent_s }: Backpack) {
   if (online) {
-    const name = nameIn(STATE_NAMES, state) ?? state;
+    const name = nameIn(stateNames(), state) ?? state;
     return <Lamp tone={state === "recording" ? "info" : "good"}>{name}</Lamp>;
   }
   const heard = new Date(Date.now() - 1000 * silent_s);
   const style = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" } as const;
-  return <Lamp>{t.offlineSince(heard.toLocaleString(language.value, style))}</Lamp>;
+  return <Lamp>{t("Offline since {when}", { when: heard.toLocaleString(locale(), style) })}</Lamp>;
 }
 
 /** Any code that is not a gate's or a warning's is the reason why a take was cut short. */
 function faultName(code: string): string {
-  const names = { ...GATE_NAMES, low_frame_rate: t.slowCamera };
-  return nameIn(names, code) ?? `${t.interrupted}: ${code}`;
-}
-
-function nameIn(names: Record<string, string>, code: string): string | undefined {
-  return Object.hasOwn(names, code) ? names[code] : undefined;
+  const names = { ...gateNames(), low_frame_rate: t("Slow camera") };
+  return nameIn(names, code) ?? `${t("Take interrupted")}: ${code}`;
 }

@@ -1,11 +1,10 @@
 import { useState } from "preact/hooks";
 import { BLANK_PROJECT, CaptureFields } from "../catalog/CaptureFields";
-import { t as catalog } from "../catalog/words";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import { Dialog } from "../ui/Dialog";
 import { NumberField, Switch, TextField } from "../ui/fields";
 import type { Backpack, Campaign } from "./overview";
-import { t } from "./words";
 
 type Props = {
   /** Of one that exists, only the target and the backpacks can change. */
@@ -29,24 +28,24 @@ export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props)
     onSaved();
   }
 
-  const title = campaign ? `${campaign.project.name} / ${campaign.task}` : t.newCampaign;
-  const action = { label: campaign ? catalog.save : catalog.create, run, disabled: !target };
+  const title = campaign ? `${campaign.project.name} / ${campaign.task}` : t("New campaign");
+  const action = { label: campaign ? t("Save") : t("Create"), run, disabled: !target };
   return (
     <Dialog wide title={title} action={action} onClose={onClose}>
       {!campaign && (
         <>
           <div class="columns">
-            <CaptureFields handheldOnly draft={project} onChange={setProject} />
+            <CaptureFields handheldOnly form={project} onChange={setProject} />
             <TextField
-              label={catalog.taskName}
-              hint={catalog.taskNameRule}
+              label={t("Task name")}
+              hint={t("Lowercase letters, digits and hyphens")}
               required
               value={task}
               onChange={setTask}
             />
           </div>
           <TextField
-            label={catalog.instruction}
+            label={t("Instruction")}
             required
             rows={2}
             value={instruction}
@@ -54,7 +53,12 @@ export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props)
           />
         </>
       )}
-      <NumberField label={t.sharedTarget} min={1} value={target} onChange={setTarget} />
+      <NumberField
+        label={t("Shared target (episodes)")}
+        min={1}
+        value={target}
+        onChange={setTarget}
+      />
       <DevicePicker backpacks={backpacks} chosen={devices} onChange={setDevices} />
     </Dialog>
   );
@@ -63,7 +67,12 @@ export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props)
 type PickerProps = { backpacks: Backpack[]; chosen: string[]; onChange: (ids: string[]) => void };
 
 function DevicePicker({ backpacks, chosen, onChange }: PickerProps) {
-  if (!backpacks.length) return <small>{t.noBackpacks}</small>;
+  if (!backpacks.length)
+    return (
+      <small>
+        {t("None has reported yet. Add an [mqtt] section to each backpack's configuration.")}
+      </small>
+    );
   const toggle = (ids: string[]) => ({
     value: ids.every((id) => chosen.includes(id)),
     onChange: (on: boolean) =>
@@ -71,9 +80,14 @@ function DevicePicker({ backpacks, chosen, onChange }: PickerProps) {
   });
   return (
     <div class="devices">
-      <Switch label={t.everyBackpack} {...toggle(backpacks.map(({ id }) => id))} />
+      <Switch label={t("All backpacks")} {...toggle(backpacks.map(({ id }) => id))} />
       {backpacks.map(({ id, accepts_assignments: accepts }) => (
-        <Switch key={id} label={id} hint={accepts ? "" : t.refusesAssignments} {...toggle([id])} />
+        <Switch
+          key={id}
+          label={id}
+          hint={accepts ? "" : t("accept_assignments is off")}
+          {...toggle([id])}
+        />
       ))}
     </div>
   );

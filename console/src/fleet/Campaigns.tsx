@@ -1,5 +1,6 @@
 import { Pencil, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { t } from "../core/language";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
@@ -7,7 +8,6 @@ import { Progress } from "../ui/Progress";
 import { CampaignDialog } from "./CampaignDialog";
 import { figure } from "./figures";
 import type { Campaign, Overview } from "./overview";
-import { t } from "./words";
 
 export function Campaigns({
   campaigns,
@@ -18,12 +18,16 @@ export function Campaigns({
   const openFirst = [...campaigns].reverse().sort((a, b) => Number(a.met) - Number(b.met));
   const create = (
     <Button kind="primary" icon={Plus} onClick={() => setEditing({})}>
-      {t.newCampaign}
+      {t("New campaign")}
     </Button>
   );
   return (
-    <Card title={t.campaigns} aside={create}>
-      {!campaigns.length && <p class="empty">{t.noCampaigns}</p>}
+    <Card title={t("Campaigns")} aside={create}>
+      {!campaigns.length && (
+        <p class="empty">
+          {t("A campaign gives one task to several backpacks, with one target between them.")}
+        </p>
+      )}
       <ul class="campaigns">
         {openFirst.map((campaign) => (
           <Row key={campaign.id} campaign={campaign} onEdit={() => setEditing({ campaign })} />
@@ -50,15 +54,16 @@ function Row({ campaign, onEdit }: { campaign: Campaign; onEdit: () => void }) {
         <div class="row spread">
           <h3 class="clipped">{name}</h3>
           <span>
-            {met && <Badge tone="good">{t.met}</Badge>} {figure(accepted)} / {figure(target)}
+            {met && <Badge tone="good">{t("Target met")}</Badge>} {figure(accepted)} /{" "}
+            {figure(target)}
           </span>
         </div>
         <Progress label={name} share={accepted / target} tone={met ? "good" : "info"} />
         <small class="clipped">
-          {t.assignedTo(campaign.devices.length)} · {campaign.instruction}
+          {t("Backpacks: {n}", { n: campaign.devices.length })} · {campaign.instruction}
         </small>
       </div>
-      <Button kind="quiet" icon={Pencil} label={t.edit} onClick={onEdit} />
+      <Button kind="quiet" icon={Pencil} label={t("Edit")} onClick={onEdit} />
     </li>
   );
 }

@@ -1,20 +1,30 @@
 import { Download } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { apiUrl } from "../core/api";
-import icon from "../shell/icon.svg";
-import { LanguageButton } from "../shell/LanguageButton";
+import { t } from "../core/language";
 import { Notice } from "../ui/Badge";
+import { LinkButton } from "../ui/Button";
 import { ChoiceField, optionsOf } from "../ui/fields";
+import icon from "../ui/icon.svg";
+import { LanguageSwitch } from "../ui/LanguageSwitch";
 import { Backpacks } from "./Backpacks";
 import { Campaigns } from "./Campaigns";
 import { figure, firstDay, type Measure, sum } from "./figures";
 import { type Overview, useOverview } from "./overview";
 import { DayPlot, Ranking, SuspectRates } from "./plots";
-import { MEASURES, PERIODS, t } from "./words";
 import "./fleet.css";
 
+const periodNames = () => ({
+  "1": t("Today"),
+  "7": t("7 days"),
+  "30": t("30 days"),
+  all: t("All"),
+});
+
+const measureNames = () => ({ accepted: t("Episodes"), hours: t("Hours") });
+
 export function Fleet() {
-  const [period, setPeriod] = useState<keyof typeof PERIODS>("30");
+  const [period, setPeriod] = useState<keyof ReturnType<typeof periodNames>>("30");
   const [measure, setMeasure] = useState<Measure>("accepted");
   const since = period === "all" ? undefined : firstDay(Number(period), new Date());
   const { overview, failed, refresh } = useOverview(since);
@@ -22,31 +32,30 @@ export function Fleet() {
     <main class="page stack fleet">
       <header class="row">
         <img src={icon} alt="UMI" width={32} height={32} />
-        <h1>{t.fleet}</h1>
-        <a class="button" href={apiUrl("/totals.csv", { since })} download>
-          <Download size={18} aria-hidden />
-          {t.csv}
-        </a>
-        <LanguageButton />
+        <h1>{t("Fleet")}</h1>
+        <LinkButton icon={Download} href={apiUrl("/totals.csv", { since })} download>
+          {t("Download CSV")}
+        </LinkButton>
+        <LanguageSwitch />
       </header>
-      {failed && <Notice tone="bad">{t.unreachable}</Notice>}
+      {failed && <Notice tone="bad">{t("The ledger does not answer.")}</Notice>}
       {overview?.broker.problem && (
         <Notice tone="warn">
-          {t.deaf} {overview.broker.problem}
+          {t("No news from the backpacks.")} {overview.broker.problem}
         </Notice>
       )}
       <div class="columns">
         <ChoiceField
-          label={t.period}
+          label={t("Period")}
           value={period}
           onChange={setPeriod}
-          options={optionsOf(PERIODS)}
+          options={optionsOf(periodNames())}
         />
         <ChoiceField
-          label={t.measure}
+          label={t("Plot")}
           value={measure}
           onChange={setMeasure}
-          options={optionsOf(MEASURES)}
+          options={optionsOf(measureNames())}
         />
       </div>
       {overview && (
@@ -54,8 +63,12 @@ export function Fleet() {
           <Headlines {...overview} />
           <DayPlot tallies={overview.totals.by_day} measure={measure} />
           <div class="columns">
-            <Ranking title={t.byTask} tallies={overview.totals.by_task} measure={measure} />
-            <Ranking title={t.byOperator} tallies={overview.totals.by_operator} measure={measure} />
+            <Ranking title={t("By task")} tallies={overview.totals.by_task} measure={measure} />
+            <Ranking
+              title={t("By operator")}
+              tallies={overview.totals.by_operator}
+              measure={measure}
+            />
             <SuspectRates tallies={overview.totals.by_device} />
           </div>
           <Campaigns {...overview} onChanged={refresh} />
@@ -68,10 +81,16 @@ export function Fleet() {
 
 function Headlines({ backpacks, totals: { by_day: days } }: Overview) {
   const headlines = [
-    [t.online, `${backpacks.filter(({ online }) => online).length} / ${backpacks.length}`],
-    [t.accepted, figure(sum(days, "accepted"))],
-    [t.hours, figure(sum(days, "hours"), 1)],
-    [t.suspectRate, `${figure((100 * sum(days, "suspect")) / (sum(days, "recorded") || 1), 1)}%`],
+    [
+      t("Backpacks online"),
+      `${backpacks.filter(({ online }) => online).length} / ${backpacks.length}`,
+    ],
+    [t("Accepted episodes"), figure(sum(days, "accepted"))],
+    [t("Accepted hours"), figure(sum(days, "hours"), 1)],
+    [
+      t.inContext("share of the takes", "Suspect"),
+      `${figure((100 * sum(days, "suspect")) / (sum(days, "recorded") || 1), 1)}%`,
+    ],
   ];
   return (
     <dl class="headlines">

@@ -22,8 +22,8 @@ export type Overview = Awaited<ReturnType<typeof load>>;
 /** Everything on the page, kept fresh. The last answer stays while the ledger is away. */
 export function useOverview(since: string | undefined) {
   const [state, setState] = useState<{ overview?: Overview; failed?: boolean }>({});
-  const [round, setRound] = useState(0);
-  const refresh = () => setRound((count) => count + 1);
+  const [reloads, setReloads] = useState(0);
+  const refresh = () => setReloads((count) => count + 1);
   useEffect(() => {
     let wanted = true;
     let timer: number | undefined;
@@ -40,6 +40,6 @@ export function useOverview(since: string | undefined) {
       wanted = false;
       clearTimeout(timer);
     };
-  }, [since, round]);
+  }, [since, reloads]);
   return { ...state, refresh };
 }

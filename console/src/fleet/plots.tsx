@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
 import { percent } from "../core/format";
+import { t } from "../core/language";
 import type { Tone } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Progress } from "../ui/Progress";
 import { everyDay, figure, type Measure, standsOut, sum, type Tally } from "./figures";
-import { t } from "./words";
 
 type Props = { tallies: Tally[]; measure: Measure };
 type Bar = { name: string; value: number; text: string; tone?: Tone };
 
 function output({ accepted, hours }: Tally): string {
-  return `${figure(accepted)} · ${t.inHours(figure(hours, 1))}`;
+  return `${figure(accepted)} · ${t("{hours} h", { hours: figure(hours, 1) })}`;
 }
 
 /** A column for each day. The one that was last touched, or else the latest, is spelt out. */
@@ -20,7 +20,7 @@ export function DayPlot({ tallies, measure }: Props) {
   const shown = days.find(({ key }) => key === touched) ?? days.at(-1);
   const highest = Math.max(...days.map((day) => day[measure])) || 1;
   return (
-    <Card title={t.byDay} aside={shown && <span>{`${shown.key}: ${output(shown)}`}</span>}>
+    <Card title={t("By day")} aside={shown && <span>{`${shown.key}: ${output(shown)}`}</span>}>
       {shown ? (
         <figure class="days">
           <div>
@@ -42,7 +42,7 @@ export function DayPlot({ tallies, measure }: Props) {
           </figcaption>
         </figure>
       ) : (
-        <p class="empty">{t.nothing}</p>
+        <p class="empty">{t("No episodes in this period.")}</p>
       )}
     </Card>
   );
@@ -50,7 +50,7 @@ export function DayPlot({ tallies, measure }: Props) {
 
 export function Ranking({ title, tallies, measure }: Props & { title: string }) {
   const bars = tallies.map((tally) => ({
-    name: tally.key || t.nobody,
+    name: tally.key || t("No name given"),
     value: tally[measure],
     text: output(tally),
   }));
@@ -65,7 +65,7 @@ export function SuspectRates({ tallies }: Pick<Props, "tallies">) {
     const tone = standsOut(device, recorded, suspect) ? "bad" : "neutral";
     return { name: device.key, value, text, tone };
   });
-  return <Bars title={t.byDevice} bars={bars} />;
+  return <Bars title={t("Suspect rate by backpack")} bars={bars} />;
 }
 
 /** The longest first. */
@@ -74,7 +74,7 @@ function Bars({ title, bars }: { title: string; bars: Bar[] }) {
   const longest = sorted[0]?.value || 1;
   return (
     <Card title={title}>
-      {!bars.length && <p class="empty">{t.nothing}</p>}
+      {!bars.length && <p class="empty">{t("No episodes in this period.")}</p>}
       <ol class="bars">
         {sorted.map(({ name, value, text, tone }) => (
           <li key={name}>

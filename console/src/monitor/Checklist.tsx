@@ -1,11 +1,11 @@
 import { CircleCheck, CircleX } from "lucide-preact";
 import { bytes, clock } from "../core/format";
-import { said } from "../core/language";
+import { said, t } from "../core/language";
 import type { Status } from "../core/live";
+import { gateNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Badge } from "../ui/Badge";
 import { Card, Facts } from "../ui/Card";
-import { GATE_NAMES, t } from "./words";
 
 export function Checklist({ gates: all }: Pick<Status, "gates">) {
   const gates = all.filter((gate) => gate.needed);
@@ -18,12 +18,12 @@ export function Checklist({ gates: all }: Pick<Status, "gates">) {
     </Badge>
   );
   return (
-    <Card title={t.gates} class="gates" aside={score}>
+    <Card title={t("Checklist")} class="gates" aside={score}>
       <ol>
         {gates.map((gate) => (
           <li key={gate.id} class={gate.ok ? "good" : "warn"} data-gate={gate.id}>
             {gate.ok ? <CircleCheck size={17} /> : <CircleX size={17} />}
-            {GATE_NAMES[gate.id] ?? gate.id}
+            {gateNames()[gate.id] ?? gate.id}
             {!gate.ok && isFirstToSayIt(gate) && <small>{said(gate)}</small>}
           </li>
         ))}
@@ -38,15 +38,17 @@ type Props = { recording: Schema<"Recording">; instruction?: string };
 /** Takes the checklist's place, since the gates mean nothing during a take. */
 export function ThisTake({ recording, instruction }: Props) {
   return (
-    <Card title={t.thisTake} class="gates">
+    <Card title={t("This take")} class="gates">
       <Facts
         rows={[
-          [t.episode, `#${recording.number}`],
-          ...(recording.replaces ? [[t.replaces, `#${recording.replaces.number}`] as Row] : []),
-          [t.stopsAt, clock(recording.limit_s)],
-          [t.frames, recording.frames],
-          [t.size, bytes(recording.bytes)],
-          [t.marks, recording.marks],
+          [t.inContext("its number", "Episode"), `#${recording.number}`],
+          ...(recording.replaces
+            ? [[t("Will replace"), `#${recording.replaces.number}`] as Row]
+            : []),
+          [t("Stops at"), clock(recording.limit_s)],
+          [t("Frames"), recording.frames],
+          [t("Size"), bytes(recording.bytes)],
+          [t("Marks"), recording.marks],
         ]}
       />
       <blockquote>{instruction}</blockquote>

@@ -1,8 +1,8 @@
 import { Bookmark, Circle, RotateCcw, Square, X } from "lucide-preact";
 import { clock } from "../core/format";
-import { said } from "../core/language";
+import { said, t } from "../core/language";
 import { betweenTakes, type Status } from "../core/live";
-import { CAPTURE_MODES } from "../core/names";
+import { captureModes, stateNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Badge, Lamp, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -10,9 +10,8 @@ import { useGuard } from "../ui/useGuard";
 import { blockers, commandsFor } from "./commands";
 import { useShortcut } from "./shortcut";
 import { TargetPicker } from "./TargetPicker";
-import { STATE_NAMES, t } from "./words";
 
-const STATE_TONES: Record<keyof typeof STATE_NAMES, Tone> = {
+const STATE_TONES: Record<keyof ReturnType<typeof stateNames>, Tone> = {
   standby: "good",
   starting: "info",
   recording: "bad",
@@ -34,15 +33,15 @@ export function Controls({ status }: Props) {
   // A pedal gives no sign that the button is grey, so the gates say why they refuse.
   useShortcut((event) => (isRecording || betweenTakes.value) && guard.run(event, startOrStop));
   return (
-    <section class="card controls" aria-label={t.controls}>
+    <section class="card controls" aria-label={t("Recording controls")}>
       <header>
         <h2>
           <Lamp tone={STATE_TONES[state]}>
-            {STATE_NAMES[state]} {isRecording && recording && clock(recording.elapsed_s)}
+            {stateNames()[state]} {isRecording && recording && clock(recording.elapsed_s)}
           </Lamp>
         </h2>
         {recording && <Counters recording={recording} />}
-        {target && <Badge tone="info">{CAPTURE_MODES[target.project.capture_mode]}</Badge>}
+        {target && <Badge tone="info">{captureModes()[target.project.capture_mode]}</Badge>}
       </header>
       <Reasons status={status} />
       <TargetPicker target={target} />
@@ -54,7 +53,7 @@ export function Controls({ status }: Props) {
           guard={guard}
           onClick={startOrStop}
         >
-          {isRecording ? t.stop : t.start}
+          {isRecording ? t("Stop recording") : t("Start recording")}
         </Button>
       </div>
       {/* Each keeps its place, so that a finger on its way never lands on another. */}
@@ -65,13 +64,13 @@ export function Controls({ status }: Props) {
           about={target?.last_episode?.id}
           onClick={redo}
         >
-          {t.redo}
+          {t("Delete last episode and record again")}
         </Button>
         <Button icon={X} disabled={!isRecording} about={recording?.episode_id} onClick={cancel}>
-          {t.cancel}
+          {t.inContext("a take", "Cancel")}
         </Button>
         <Button icon={Bookmark} disabled={!isRecording} onClick={mark}>
-          {t.mark}
+          {t("Mark")}
         </Button>
       </div>
     </section>
@@ -83,10 +82,10 @@ function Counters({ recording }: { recording: Schema<"Recording"> }) {
   const { bad_frames, disconnects, lost, out_of_view_s, out_of_view_count: times } = recording;
   const repeats = times > 1 ? ` ×${times}` : "";
   const counters = [
-    bad_frames > 0 && `${t.badFrames} ${bad_frames}`,
-    disconnects > 0 && `${t.disconnects} ${disconnects}`,
-    lost > 0 && `${t.lost} ${lost}`,
-    times > 0 && `${t.trackerOutOfView} ${out_of_view_s.toFixed(1)} s${repeats}`,
+    bad_frames > 0 && `${t("Bad frames")} ${bad_frames}`,
+    disconnects > 0 && `${t("Disconnects")} ${disconnects}`,
+    lost > 0 && `${t("Lost samples")} ${lost}`,
+    times > 0 && `${t("Tracker out of view")} ${out_of_view_s.toFixed(1)} s${repeats}`,
   ];
   return (
     <span class="counters row">
@@ -106,17 +105,24 @@ function Counters({ recording }: { recording: Schema<"Recording"> }) {
 function Reasons({ status }: Props) {
   const { incident, auto_stop, to_delete, warnings } = status;
   const prefixes: Record<string, string> = {
-    headset: t.headsetNotReady,
-    trackers: t.trackerNotReady,
+    headset: t("Headset not ready"),
+    trackers: t("Tracker not ready"),
   };
   const blocking = betweenTakes.value ? blockers(status) : [];
   return (
     <ul class="reasons">
-      {to_delete && <li class="warn">{t.confirmDelete(to_delete.number)}</li>}
+      {to_delete && (
+        <li class="warn">
+          {t("Double-click the left gripper again to delete episode {number}.", {
+            number: to_delete.number,
+          })}
+        </li>
+      )}
       {auto_stop && <li class="warn">{said(auto_stop)}</li>}
       {incident && (
         <li class={incident.recovered ? "neutral" : "bad"}>
-          <b>{t.interrupted} ·</b> {said(incident)} {incident.recovered && t.recovered}
+          <b>{t("Recording interrupted")} ·</b> {said(incident)}{" "}
+          {incident.recovered && t("Recovered. You can start a new take.")}
         </li>
       )}
       {[...blocking, ...warnings].map((reason) => (

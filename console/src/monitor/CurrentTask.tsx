@@ -1,19 +1,22 @@
-import { flagTitle } from "../catalog/EpisodeBadges";
+import { explainFlag, flagTitle } from "../catalog/flags";
 import { TaskProgress } from "../catalog/TaskProgress";
 import { UsedBadge } from "../catalog/usage";
 import { clock } from "../core/format";
+import { t } from "../core/language";
 import type { Status } from "../core/live";
 import type { Schema } from "../core/schema";
-import { explainFlag } from "../problems/explain";
 import { Badge } from "../ui/Badge";
 import { Card } from "../ui/Card";
-import { t } from "./words";
 
 export function CurrentTask({ target }: Pick<Status, "target">) {
-  const met = target?.task.target_reached && <Badge tone="good">{t.targetMet}</Badge>;
+  const met = target?.task.target_reached && <Badge tone="good">{t("Target met")}</Badge>;
   return (
-    <Card title={t.currentTask} class="task" aside={met}>
-      {target ? <TaskProgress task={target.task} /> : <p class="muted">{t.noTask}</p>}
+    <Card title={t("Current task episodes")} class="task" aside={met}>
+      {target ? (
+        <TaskProgress task={target.task} />
+      ) : (
+        <p class="muted">{t("No task is selected.")}</p>
+      )}
       {target?.last_episode ? (
         <LastEpisode episode={target.last_episode} />
       ) : (
@@ -32,7 +35,7 @@ function LastEpisode({ episode }: { episode: Schema<"Episode"> }) {
         .join("\n")}
     >
       <small>
-        {t.last(episode.number)} · {clock(episode.duration_s)}
+        {t("Last: #{number}", { number: episode.number })} · {clock(episode.duration_s)}
       </small>
       <span class="badges">
         {episode.state !== "discarded" && <UsedBadge {...episode} />}
@@ -43,7 +46,7 @@ function LastEpisode({ episode }: { episode: Schema<"Episode"> }) {
 }
 
 function Verdict({ episode }: { episode: Schema<"Episode"> }) {
-  if (episode.state === "discarded") return <Badge tone="bad">{t.discarded}</Badge>;
-  if (episode.flags.length) return <Badge tone="warn">{t.suspect}</Badge>;
-  return <Badge tone="good">{t.clean}</Badge>;
+  if (episode.state === "discarded") return <Badge tone="bad">{t("Discarded")}</Badge>;
+  if (episode.flags.length) return <Badge tone="warn">{t("Data suspect")}</Badge>;
+  return <Badge tone="good">{t("Saved")}</Badge>;
 }

@@ -1,13 +1,13 @@
 /** A robot's joints over the last few seconds. */
 
 import { useEffect, useState } from "preact/hooks";
+import { t } from "../core/language";
 import { motion } from "../core/live";
 import type { Schema } from "../core/schema";
 import { robotPlots } from "../playback/timeline";
 import { Lamp } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Plot } from "../ui/Plot";
-import { t } from "./words";
 
 const POINTS_PER_S = 10;
 const POINTS = 10 * POINTS_PER_S;
@@ -35,10 +35,12 @@ export function Joints({ robot, hz = 0 }: Props) {
   );
   const values = names.map((_, joint) => readings.map((reading) => reading?.[joint] ?? null));
   const fits = newest?.length === names.length;
-  const trouble = newest ? t.wrongWidth(newest.length, names.length) : t.gripperOffline;
+  const trouble = newest
+    ? t("{sent} values for {joints} joints", { sent: newest.length, joints: names.length })
+    : t("No data");
   const lamp = <Lamp tone={fits ? "good" : "bad"}>{fits ? `${hz.toFixed(0)} Hz` : trouble}</Lamp>;
   return (
-    <Card title={t.joints} class="joints" aside={lamp}>
+    <Card title={t("Joints")} class="joints" aside={lamp}>
       <div class="columns">
         {robotPlots({ series: [{ key: "", names, values }] }).map(({ label, lines }) => (
           <Plot key={lines[0]?.label} label={label} seconds={SECONDS} lines={lines} />

@@ -1,10 +1,10 @@
 import { Eye, EyeOff, RefreshCw } from "lucide-preact";
 import { api } from "../core/api";
-import type { Status } from "../core/live";
+import { t } from "../core/language";
+import type { PageProps, Status } from "../core/live";
 import { Feed } from "../preview/Feed";
 import { streaming } from "../preview/stream";
 import { SIDES } from "../scene/frame";
-import type { PageProps } from "../shell/pages";
 import { Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
@@ -14,7 +14,6 @@ import { Controls } from "./Controls";
 import { CurrentTask } from "./CurrentTask";
 import { Joints } from "./Joints";
 import { Opening, PoseCard } from "./Motion";
-import { t } from "./words";
 import "./monitor.css";
 
 export function Monitor({ status }: PageProps) {
@@ -78,18 +77,21 @@ function Tiles({ area, prefix, feeds }: { area: string; prefix: string } & Pick<
 
 function Streaming() {
   const on = streaming.value;
-  const refresh = () => api.post("/devices/refresh").then(() => toast(t.refreshing, "info"));
+  const refresh = () =>
+    api
+      .post("/devices/refresh")
+      .then(() => toast(t("Reconnecting any camera that is offline."), "info"));
   return (
     <Card
-      title={t.monitoring}
+      title={t("Live monitoring")}
       class="streaming"
-      aside={<Lamp tone={on ? "good" : "neutral"}>{on ? t.streaming : t.stopped}</Lamp>}
+      aside={<Lamp tone={on ? "good" : "neutral"}>{on ? t("Streaming") : t("Stopped")}</Lamp>}
     >
       <Button icon={on ? EyeOff : Eye} onClick={() => (streaming.value = !on)}>
-        {on ? t.stopStreaming : t.startStreaming}
+        {on ? t("Stop streaming") : t("Start streaming")}
       </Button>
       <Button icon={RefreshCw} onClick={refresh}>
-        {t.refresh}
+        {t("Refresh devices")}
       </Button>
     </Card>
   );

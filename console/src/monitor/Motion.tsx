@@ -2,36 +2,36 @@
 
 import { computed } from "@preact/signals";
 import { percent } from "../core/format";
+import { t } from "../core/language";
 import { motion } from "../core/live";
-import { GRIPPER_NAMES, SIDE_NAMES } from "../core/names";
+import { gripperNames, sideNames } from "../core/names";
 import { SIDES, type Side } from "../scene/frame";
 import { RigView } from "../scene/RigView";
 import { Lamp } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Progress } from "../ui/Progress";
 import { isTracked, rigFrame } from "./rigFrame";
-import { t } from "./words";
 
 const hasHead = computed(() => Boolean(motion.value?.head));
 
 const trackerTrouble = computed(() => {
   const troubles = SIDES.map((side) => {
     const hand = motion.value?.hands[side];
-    if (!hand?.tracking) return t.noTracker(SIDE_NAMES[side]);
-    return isTracked(hand) ? "" : t.outOfView(SIDE_NAMES[side]);
+    if (!hand?.tracking) return t("{side} tracker missing", { side: sideNames()[side] });
+    return isTracked(hand) ? "" : t("{side} tracker out of view", { side: sideNames()[side] });
   });
   return troubles.filter(Boolean).join(" · ");
 });
 
 function PoseLamp() {
-  if (!hasHead.value) return <Lamp tone="bad">{t.poseOffline}</Lamp>;
+  if (!hasHead.value) return <Lamp tone="bad">{t("No pose")}</Lamp>;
   if (trackerTrouble.value) return <Lamp tone="warn">{trackerTrouble.value}</Lamp>;
-  return <Lamp tone="good">{t.poseOnline}</Lamp>;
+  return <Lamp tone="good">{t("Pose online")}</Lamp>;
 }
 
 export function PoseCard() {
   return (
-    <Card title={t.pose} class="pose" aside={<PoseLamp />}>
+    <Card title={t("Arm / headset pose")} class="pose" aside={<PoseLamp />}>
       <RigView frame={rigFrame} />
     </Card>
   );
@@ -41,14 +41,14 @@ export function Opening({ side }: { side: Side }) {
   const { angle_rad: rad = null, opening = null } = motion.value?.hands[side] ?? {};
   return (
     <Card
-      title={GRIPPER_NAMES[side]}
+      title={gripperNames()[side]}
       class={`opening ${side}`}
       aside={<b>{opening === null ? "–" : percent(opening)}</b>}
     >
-      <Progress label={GRIPPER_NAMES[side]} share={opening ?? 0} />
+      <Progress label={gripperNames()[side]} share={opening ?? 0} />
       <small>
         {rad === null
-          ? t.gripperOffline
+          ? t("No data")
           : `${rad.toFixed(2)} rad · ${((rad * 180) / Math.PI).toFixed(1)}°`}
       </small>
     </Card>

@@ -2,18 +2,18 @@ import { useEffect, useState } from "preact/hooks";
 import { NewProjectDialog } from "../catalog/NewProjectDialog";
 import { TaskDialog } from "../catalog/TaskDialog";
 import { api, listAll } from "../core/api";
+import { t } from "../core/language";
 import { betweenTakes, revision, type Status } from "../core/live";
 import { useResource } from "../core/resource";
 import { SelectField } from "../ui/fields";
 import { toastError } from "../ui/toasts";
-import { t } from "./words";
 
 const NEW = "+";
 
 type Named = { id: string; name: string };
 
 function options(items: Named[] = [], chosen: string, create: string): [string, string][] {
-  const prompt: [string, string][] = chosen ? [] : [["", t.choose]];
+  const prompt: [string, string][] = chosen ? [] : [["", t("Choose…")]];
   return [...prompt, ...items.map(({ id, name }): [string, string] => [id, name]), [NEW, create]];
 }
 
@@ -45,15 +45,15 @@ export function TargetPicker({ target }: Pick<Status, "target">) {
   return (
     <>
       <SelectField
-        label={t.project}
-        options={options(projects, projectId, t.newProject)}
+        label={t("Project")}
+        options={options(projects, projectId, t("New project…"))}
         value={projectId}
         disabled={!betweenTakes.value}
         onChange={(id) => (id === NEW ? setCreating("project") : chooseProject(id))}
       />
       <SelectField
-        label={t.task}
-        options={options(tasks, taskId, t.newTask)}
+        label={t("Task")}
+        options={options(tasks, taskId, t("New task…"))}
         value={taskId}
         disabled={!betweenTakes.value || !projectId}
         onChange={(id) => (id === NEW ? setCreating("task") : chooseTask(id))}

@@ -1,24 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
-import { api, paired, problemOf } from "../core/api";
-import { words } from "../core/language";
-import { Explained } from "../problems/Explained";
-import { explain } from "../problems/explain";
-import icon from "../shell/icon.svg";
-import { LanguageButton } from "../shell/LanguageButton";
-import { Notice } from "../ui/Badge";
+import { api, type Problem, paired, problemOf } from "../core/api";
+import { t } from "../core/language";
 import { Button } from "../ui/Button";
+import { Failure } from "../ui/Explained";
 import { Field } from "../ui/fields";
+import icon from "../ui/icon.svg";
+import { LanguageSwitch } from "../ui/LanguageSwitch";
 import "./pairing.css";
-
-const t = words({
-  title: ["Pair this browser", "配对此浏览器"],
-  how: [
-    "Run this command on the machine that serves this page, then scan its QR code or type its digits. A browser pairs only once.",
-    "在提供此页面的机器上运行下面的命令，然后扫描二维码或输入数字。每个浏览器只需配对一次。",
-  ],
-  code: ["Pairing code", "配对码"],
-  pair: ["Pair", "配对"],
-});
 
 /** The QR code's address ends in `#pair=CODE`. A fragment is never sent, so no log holds it. */
 function takeScannedCode(): string | undefined {
@@ -29,17 +17,19 @@ function takeScannedCode(): string | undefined {
 
 export function Pairing() {
   const [code, setCode] = useState("");
-  const [error, setError] = useState<unknown>();
+  const [error, setError] = useState<Problem>();
 
   async function pair(code: string) {
-    await api.post("/pair", { code });
-    paired.value = true;
+    await api.post("/pair", { code }).then(
+      () => (paired.value = true),
+      (failure) => setError(problemOf(failure)),
+    );
   }
 
   useEffect(() => {
     function pairIfScanned() {
       const scanned = takeScannedCode();
-      if (scanned) pair(scanned).catch(setError);
+      if (scanned) pair(scanned);
     }
     pairIfScanned();
     addEventListener("hashchange", pairIfScanned);
@@ -48,19 +38,23 @@ export function Pairing() {
 
   function submit(event: Event) {
     event.preventDefault();
-    pair(code).catch(setError);
+    pair(code);
   }
 
   return (
     <form class="pairing card" onSubmit={submit}>
       <div class="row spread">
         <img src={icon} alt="" width={40} />
-        <LanguageButton />
+        <LanguageSwitch />
       </div>
-      <h1>{t.title}</h1>
-      <p class="muted">{t.how}</p>
+      <h1>{t("Pair this browser")}</h1>
+      <p class="muted">
+        {t(
+          "Run this command on the machine that serves this page, then scan its QR code or type its digits. A browser pairs only once.",
+        )}
+      </p>
       <pre>umi pair --config FILE</pre>
-      <Field label={t.code}>
+      <Field label={t("Pairing code")}>
         {(control) => (
           <input
             {...control}
@@ -74,13 +68,9 @@ export function Pairing() {
           />
         )}
       </Field>
-      {error !== undefined && (
-        <Notice tone="bad">
-          <Explained {...explain(problemOf(error))} />
-        </Notice>
-      )}
+      <Failure problem={error} />
       <Button submit kind="primary">
-        {t.pair}
+        {t("Pair")}
       </Button>
     </form>
   );

@@ -1,10 +1,10 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api, type Problem, problemOf } from "../core/api";
+import { t } from "../core/language";
 import { slotName } from "../core/names";
-import { explain } from "../problems/explain";
+import { explain } from "../ui/Explained";
 import type { Player } from "./player";
 import type { Timeline } from "./timeline";
-import { t } from "./words";
 import "../preview/preview.css";
 
 // A browser opens six connections to a host, and a streaming <video> keeps one for good. So the
@@ -90,7 +90,9 @@ function Video({
 }: Fetched & { player: Player; onSettled: () => void }) {
   const element = useRef<HTMLVideoElement>(null);
   const [state, setState] = useState<"loading" | "loaded" | "undecodable">("loading");
-  const problem = error ? explain(error).text : state === "undecodable" && t.undecodable;
+  const problem = error
+    ? explain(error).text
+    : state === "undecodable" && t("This browser cannot play the video.");
   useEffect(() => {
     if (state === "loading" && !error) return;
     const detach =
@@ -109,7 +111,7 @@ function Video({
         onLoadedMetadata={() => setState("loaded")}
         onError={() => setState("undecodable")}
       />
-      {state !== "loaded" && <small>{problem || t.loading}</small>}
+      {state !== "loaded" && <small>{problem || t("Loading…")}</small>}
     </>
   );
 }

@@ -2,14 +2,6 @@ import { useComputed } from "@preact/signals";
 import { ChevronLeft, ChevronRight, Radio } from "lucide-preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { EpisodeBadges } from "../catalog/EpisodeBadges";
-import { PHRASES } from "../catalog/episodeWords";
-import { api } from "../core/api";
-import { revision, status } from "../core/live";
-import { useResource } from "../core/resource";
-import type { Schema } from "../core/schema";
-import { stored } from "../core/stored";
-import { Feed } from "../preview/Feed";
-import { Heading } from "../projects/Heading";
 import {
   type Episode,
   episodeHref,
@@ -19,10 +11,19 @@ import {
   projectHref,
   type Task,
   taskHref,
-} from "../projects/places";
+} from "../catalog/links";
+import { episodeName } from "../catalog/names";
+import { api } from "../core/api";
+import { t } from "../core/language";
+import { revision, status } from "../core/live";
+import { useResource } from "../core/resource";
+import type { Schema } from "../core/schema";
+import { stored } from "../core/stored";
+import { Feed } from "../preview/Feed";
 import { RigView } from "../scene/RigView";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
+import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { Cameras } from "./Cameras";
 import { useKeys } from "./keys";
@@ -32,7 +33,6 @@ import { Player } from "./player";
 import { Review } from "./Review";
 import { Transport } from "./Transport";
 import { rigAt, type Timeline } from "./timeline";
-import { t } from "./words";
 import "./playback.css";
 
 const showsLive = stored("playback.live", false);
@@ -64,18 +64,18 @@ export function Playback({ project, task, episodeId }: Props) {
               [project.name, projectHref(project.id)],
               [task.name, taskHref(task)],
             ]}
-            title={PHRASES.episode(found.number)}
+            title={episodeName(found.number)}
           >
             <EpisodeBadges episode={found} />
             <Button
               icon={ChevronLeft}
-              label={t.previous}
+              label={t("Previous episode")}
               disabled={!neighbours?.previous}
               onClick={() => move("previous")}
             />
             <Button
               icon={ChevronRight}
-              label={t.next}
+              label={t("Next episode")}
               disabled={!neighbours?.next}
               onClick={() => move("next")}
             />
@@ -88,7 +88,7 @@ export function Playback({ project, task, episodeId }: Props) {
               {timeline.error ? (
                 <Loaded resource={timeline}>{() => null}</Loaded>
               ) : (
-                <p class="empty">{t.preparing}</p>
+                <p class="empty">{t("Preparing the videos…")}</p>
               )}
             </div>
           )}
@@ -118,11 +118,13 @@ function Played({ episode, recorded }: { episode: Episode; recorded: Timeline })
       <div class="stage">
         <Cameras {...shared} />
         <Transport {...shared}>
-          <small class="keys">{t.keys}</small>
+          <small class="keys">
+            {t("Space play · ← → step · P pass · F fail · B back · N next")}
+          </small>
           <Button
             kind={showsLive.value ? "primary" : "plain"}
             icon={Radio}
-            label={t.live}
+            label={t("Live cameras")}
             onClick={() => (showsLive.value = !showsLive.value)}
           />
         </Transport>
@@ -168,7 +170,7 @@ function Live() {
     (slot) => !slot.includes("_tactile_"),
   );
   return (
-    <Card title={t.live}>
+    <Card title={t("Live cameras")}>
       <div class="live-feeds">
         {slots.map((slot) => (
           <Feed key={slot} slot={slot} />

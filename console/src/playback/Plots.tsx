@@ -1,22 +1,21 @@
 import { useMemo } from "preact/hooks";
-import { language } from "../core/language";
-import { SIDE_NAMES } from "../core/names";
+import { language, t } from "../core/language";
+import { sideNames } from "../core/names";
 import { SIDES } from "../scene/frame";
 import { type Line, Plot } from "../ui/Plot";
 import type { Player } from "./player";
 import { robotPlots, type Timeline } from "./timeline";
-import { t } from "./words";
 
 function handPlots({ hands }: Timeline) {
   const lines = (key: "openings" | "speeds_m_s"): Line[] =>
     SIDES.map((side) => ({
-      label: SIDE_NAMES[side],
+      label: sideNames()[side],
       colour: `--${side}`,
       values: hands[side]?.[key] ?? [],
     }));
   return [
-    { label: t.opening, lines: lines("openings") },
-    { label: t.handSpeed, lines: lines("speeds_m_s") },
+    { label: t("Opening (0 to 1)"), lines: lines("openings") },
+    { label: t("Speed (m/s)"), lines: lines("speeds_m_s") },
   ];
 }
 

@@ -1,7 +1,7 @@
 import { Check, Pencil, X } from "lucide-preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { t as forms } from "../catalog/words";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
 import { Button } from "../ui/Button";
@@ -11,8 +11,7 @@ import { isTextField } from "../ui/gestures";
 import { toast } from "../ui/toasts";
 import { useGuard } from "../ui/useGuard";
 import { useKeys } from "./keys";
-import { sendTyped, useTyped } from "./typed";
-import { t } from "./words";
+import { sendTyped, useTyped } from "./unsentText";
 
 type Episode = Schema<"Episode">;
 
@@ -48,7 +47,9 @@ export function Review({ episode, onNext }: { episode: Episode; onNext: () => vo
     if (isTextField(document.activeElement)) (document.activeElement as HTMLElement).blur();
     await save(verdict);
     if (!movesOn.value) return;
-    toast(t[`${verdict}ed`](episode.number), verdict === "pass" ? "good" : "warn");
+    const { number } = episode;
+    if (verdict === "pass") toast(t("Episode {number} passed.", { number }));
+    else toast(t("Episode {number} failed.", { number }), "warn");
     if (isTextField(document.activeElement) || !moveOn.current) return;
     movedOn = true;
     moveOn.current();
@@ -59,30 +60,45 @@ export function Review({ episode, onNext }: { episode: Episode; onNext: () => vo
     F: (event) => verdicts.run(event, () => judge("fail")),
   });
   return (
-    <section class="card review" aria-label={t.review}>
+    <section class="card review" aria-label={t("Review")}>
       <div class="instruction">
         <p class="prose">{episode.instruction}</p>
-        <Button kind="quiet" icon={Pencil} label={t.correct} onClick={() => setCorrecting(true)} />
+        <Button
+          kind="quiet"
+          icon={Pencil}
+          label={t("Correct the instruction")}
+          onClick={() => setCorrecting(true)}
+        />
       </div>
       <div class="verdicts" data-verdict={review?.verdict}>
         <Button icon={Check} guard={verdicts} onClick={() => judge("pass")}>
-          {t.pass}
+          {t("Pass")}
         </Button>
         <Button icon={X} guard={verdicts} onClick={() => judge("fail")}>
-          {t.fail}
+          {t("Fail")}
         </Button>
       </div>
       <TextField
-        label={t.note}
-        hint={waiting ? t.noteWaits : note.value ? t.noteSaved : t.noteHint}
+        label={t("Note")}
+        hint={
+          waiting
+            ? t("Kept in this browser until the backpack has it.")
+            : note.value
+              ? t("Saved.")
+              : t("Saved as you type.")
+        }
         rows={2}
         maxLength={4000}
         {...note}
       />
-      <Switch label={t.movesOn} value={movesOn.value} onChange={(on) => (movesOn.value = on)} />
+      <Switch
+        label={t("Move on after a verdict")}
+        value={movesOn.value}
+        onChange={(on) => (movesOn.value = on)}
+      />
       {review && (
         <Button kind="quiet" guard={verdicts} onClick={() => save(null)}>
-          {t.clearVerdict}
+          {t("Clear the verdict")}
         </Button>
       )}
       {correcting && <InstructionDialog episode={episode} onClose={() => setCorrecting(false)} />}
@@ -105,10 +121,10 @@ function InstructionDialog({ episode, onClose }: { episode: Episode; onClose: ()
   }
 
   return (
-    <Dialog title={t.correct} action={{ label: forms.save, run }} onClose={close}>
+    <Dialog title={t("Correct the instruction")} action={{ label: t("Save"), run }} onClose={close}>
       <TextField
-        label={forms.instruction}
-        hint={t.correctHint}
+        label={t("Instruction")}
+        hint={t("For this episode only. Leave it empty to go back to the recorded one.")}
         rows={4}
         maxLength={4000}
         value={typed ?? episode.instruction}

@@ -1,12 +1,12 @@
 import { Pause, Play, StepBack, StepForward } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { flagTitle } from "../catalog/EpisodeBadges";
+import { flagTitle } from "../catalog/flags";
 import { cutTitle } from "../catalog/usage";
 import { moment } from "../core/format";
+import { t } from "../core/language";
 import { Button } from "../ui/Button";
 import type { Player } from "./player";
 import type { Timeline } from "./timeline";
-import { t } from "./words";
 
 const SPEEDS = [1, 2, 4, 0.25, 0.5];
 
@@ -19,21 +19,31 @@ export function Transport({ timeline, player, children }: Props & { children: Co
   return (
     <div class="transport">
       <div class="row">
-        <Button repeats icon={StepBack} label={t.frameBack} onClick={() => player.step(-1)} />
-        <Button repeats icon={StepForward} label={t.frameOn} onClick={() => player.step(1)} />
-        <Button repeats label={t.speed} onClick={nextSpeed}>
+        <Button
+          repeats
+          icon={StepBack}
+          label={t("One frame back")}
+          onClick={() => player.step(-1)}
+        />
+        <Button
+          repeats
+          icon={StepForward}
+          label={t("One frame on")}
+          onClick={() => player.step(1)}
+        />
+        <Button repeats label={t("Playback speed")} onClick={nextSpeed}>
           {speed}×
         </Button>
         <p>
           <b>{moment(player.seconds)}</b> / {moment(player.lastFrame / player.fps)}
-          <small> {t.frame(player.frame.value)}</small>
+          <small> {t("frame {frame}", { frame: player.frame.value })}</small>
         </p>
         {children}
       </div>
       <Button
         kind="primary"
         icon={playing ? Pause : Play}
-        label={playing ? t.pause : t.play}
+        label={playing ? t("Pause") : t("Play")}
         onClick={() => player.toggle()}
       />
       <Track timeline={timeline} player={player} />
@@ -61,7 +71,7 @@ function Track({ timeline: { subtasks, flags, invalid_spans_s, usage }, player }
       class="track"
       role="slider"
       tabIndex={0}
-      aria-label={t.timeline}
+      aria-label={t("Timeline")}
       aria-valuemin={0}
       aria-valuemax={player.lastFrame}
       aria-valuenow={player.frame.value}
@@ -88,7 +98,12 @@ function Track({ timeline: { subtasks, flags, invalid_spans_s, usage }, player }
         )),
       )}
       {invalid_spans_s.map((span) => (
-        <span key={span} class="invalid info" title={t.invalidRows} style={over(span)} />
+        <span
+          key={span}
+          class="invalid info"
+          title={t("Short gaps, bridged in an export")}
+          style={over(span)}
+        />
       ))}
       <i style={{ left: share(player.seconds) }} />
     </div>

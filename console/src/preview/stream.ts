@@ -63,7 +63,7 @@ function connect(): () => void {
     onLost() {
       trouble.value ??= "unstable";
     },
-    onTurnedAway(isFull) {
+    onNoRoom(isFull) {
       trouble.value &&= isFull ? "full" : "unstable";
     },
   });

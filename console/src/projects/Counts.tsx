@@ -1,16 +1,16 @@
 import { STATE_TONES } from "../catalog/EpisodeBadges";
-import { EPISODE_STATES, PHRASES } from "../catalog/episodeWords";
+import { episodeCount, episodeStates } from "../catalog/names";
 import { bytes, clock } from "../core/format";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Lamp } from "../ui/Badge";
 import { optionsOf } from "../ui/fields";
-import { t } from "./words";
 
 type Counts = Schema<"Counts">;
 
 /** How many episodes are in each state, and the room that they take. */
 export function StateCounts({ counts }: { counts: Counts }) {
-  const states = optionsOf(EPISODE_STATES).filter(([state]) => counts[state]);
+  const states = optionsOf(episodeStates()).filter(([state]) => counts[state]);
   return (
     <p class="state-counts">
       {states.map(([state, name]) => (
@@ -20,15 +20,15 @@ export function StateCounts({ counts }: { counts: Counts }) {
       ))}
       {counts.suspect > 0 && (
         <Lamp tone="warn">
-          {t.suspect} {counts.suspect.toLocaleString("en")}
+          {t("Suspect")} {counts.suspect.toLocaleString("en")}
         </Lamp>
       )}
-      <small>{t.onDevice(bytes(counts.local_bytes))}</small>
+      <small>{t("{size} on this device", { size: bytes(counts.local_bytes) })}</small>
     </p>
   );
 }
 
 /** All that deleting would take, the discarded episodes too. */
 export function contentsOf({ episodes, discarded, seconds, local_bytes }: Counts): string {
-  return [PHRASES.episodes(episodes + discarded), clock(seconds), bytes(local_bytes)].join(" · ");
+  return [episodeCount(episodes + discarded), clock(seconds), bytes(local_bytes)].join(" · ");
 }

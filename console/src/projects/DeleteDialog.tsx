@@ -1,15 +1,15 @@
 import { useState } from "preact/hooks";
+import type { Project, Task } from "../catalog/links";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import { Notice } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
 import { contentsOf } from "./Counts";
-import type { Project, Task } from "./places";
-import { t } from "./words";
 
 type Props = {
   title: string;
-  doomed: Project | Task;
+  subject: Project | Task;
   /** Its route in the API. */
   path: string;
   /** The page to go to once it is gone. */
@@ -18,7 +18,7 @@ type Props = {
 };
 
 /** Deletes a project or a task, once its name has been typed. */
-export function DeleteDialog({ title, doomed: { name, counts }, path, above, onClose }: Props) {
+export function DeleteDialog({ title, subject: { name, counts }, path, above, onClose }: Props) {
   const [typed, setTyped] = useState("");
 
   async function run() {
@@ -26,15 +26,25 @@ export function DeleteDialog({ title, doomed: { name, counts }, path, above, onC
     location.replace(above);
   }
 
-  const action = { label: t.delete, run, danger: true, disabled: typed.trim() !== name };
+  const action = { label: t("Delete"), run, danger: true, disabled: typed.trim() !== name };
   return (
     <Dialog title={title} action={action} onClose={onClose}>
       <p>
         <b>{name}</b> · {contentsOf(counts)}
       </p>
-      <p class="muted">{t.deletesEverything}</p>
-      {counts.ready > 0 && <Notice tone="warn">{t.neverUploaded(counts.ready)}</Notice>}
-      <TextField label={t.typeName} value={typed} onChange={setTyped} />
+      <p class="muted">
+        {t(
+          "It goes to the trash with every episode in it, and can be put back for 7 days, or less if the disk fills. Uploaded copies stay where they are.",
+        )}
+      </p>
+      {counts.ready > 0 && (
+        <Notice tone="warn">
+          {t("Never uploaded, so lost for good once it leaves the trash: {count}", {
+            count: counts.ready,
+          })}
+        </Notice>
+      )}
+      <TextField label={t("Type its name to confirm")} value={typed} onChange={setTyped} />
     </Dialog>
   );
 }

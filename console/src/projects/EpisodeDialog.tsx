@@ -1,23 +1,21 @@
 import { Archive, ArchiveRestore, FileDown, LifeBuoy, Trash2 } from "lucide-preact";
-import { EpisodeBadges, flagTitle } from "../catalog/EpisodeBadges";
-import { DISCARD_REASONS, PHRASES } from "../catalog/episodeWords";
+import { EpisodeBadges } from "../catalog/EpisodeBadges";
+import { explainFlag, flagTitle } from "../catalog/flags";
+import type { Episode, Project, Task } from "../catalog/links";
+import { discardReasons, episodeName } from "../catalog/names";
 import { usedOf } from "../catalog/usage";
-import { t as forms } from "../catalog/words";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock } from "../core/format";
-import { language } from "../core/language";
+import { locale, t } from "../core/language";
 import { betweenTakes } from "../core/live";
-import { Explained } from "../problems/Explained";
-import { explainFlag } from "../problems/explain";
 import { ArchiveDialog } from "../transfers/ArchiveDialog";
 import { hasRawCopy, startJob } from "../transfers/jobs";
 import { Notice } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { Button, LinkButton } from "../ui/Button";
 import { Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { Explained } from "../ui/Explained";
 import type { Dialogs } from "../ui/useDialog";
-import type { Episode, Project, Task } from "./places";
-import { t } from "./words";
 
 type Props = {
   project: Project;
@@ -33,21 +31,26 @@ export function EpisodeDialog(props: Props) {
   const { episode, dialogs } = props;
   const { copies, discard } = episode;
   const facts: [string, string | number | null | undefined][] = [
-    [t.size, `${clock(episode.duration_s)} · ${bytes(episode.size_bytes)}`],
-    [t.used, episode.used_s === null ? null : usedOf(episode.used_s, episode.duration_s)],
-    [t.recorded, new Date(episode.started_at).toLocaleString(language.value)],
-    [t.operator, episode.operator],
-    [forms.instruction, episode.instruction],
-    [t.note, episode.note],
-    [t.score, episode.score],
-    [t.interrupted, discard && DISCARD_REASONS[discard.reason]],
-    [t.copies, copies.map((copy) => `${copy.destination} (${copy.format})`).join(", ")],
+    [t("Duration and size"), `${clock(episode.duration_s)} · ${bytes(episode.size_bytes)}`],
+    [
+      t("Used in an export"),
+      episode.used_s === null ? null : usedOf(episode.used_s, episode.duration_s),
+    ],
+    [t("Recorded"), new Date(episode.started_at).toLocaleString(locale())],
+    [t("Operator"), episode.operator],
+    [t("Instruction"), episode.instruction],
+    [t("Review note"), episode.note],
+    [t("Score"), episode.score],
+    [t("Interrupted"), discard && discardReasons()[discard.reason]],
+    [t("Verified copies"), copies.map((copy) => `${copy.destination} (${copy.format})`).join(", ")],
   ];
   return (
-    <Dialog title={PHRASES.episode(episode.number)} onClose={dialogs.close}>
+    <Dialog title={episodeName(episode.number)} onClose={dialogs.close}>
       <EpisodeBadges episode={episode} />
       <Actions {...props} />
-      {!episode.local && !hasRawCopy(episode) && <small>{t.cannotRestore}</small>}
+      {!episode.local && !hasRawCopy(episode) && (
+        <small>{t("Its raw file was never uploaded, so it cannot be restored.")}</small>
+      )}
       <Facts rows={facts.filter(([, value]) => (value ?? "") !== "")} />
       {episode.flags.map((flag) => (
         <Notice key={flag} tone="warn">
@@ -70,14 +73,14 @@ function Actions({ project, task, episode, dialogs: { open, close }, onGone }: P
     open(
       <Dialog title={title} action={action} onClose={close}>
         <p>
-          <b>{PHRASES.episode(episode.number)}</b> · {clock(episode.duration_s)} ·{" "}
+          <b>{episodeName(episode.number)}</b> · {clock(episode.duration_s)} ·{" "}
           {bytes(episode.size_bytes)}
         </p>
         <p class="muted">{text}</p>
       </Dialog>,
     );
-  const rescue = { label: t.rescue, run: () => api.post(`${path}/rescue`) };
-  const remove = { label: t.delete, run: () => api.delete(path).then(onGone), danger: true };
+  const rescue = { label: t("Rescue"), run: () => api.post(`${path}/rescue`) };
+  const remove = { label: t("Delete"), run: () => api.delete(path).then(onGone), danger: true };
   const archive = (
     <ArchiveDialog
       scope={{ project, task, episodes: [episode] }}
@@ -88,19 +91,29 @@ function Actions({ project, task, episode, dialogs: { open, close }, onGone }: P
   return (
     <div class="row episode-actions">
       {episode.local && (
-        <a class="button" href={apiUrl(`${path}/file`)} download>
-          <FileDown size={18} aria-hidden />
-          {t.rawFile}
-        </a>
+        <LinkButton icon={FileDown} href={apiUrl(`${path}/file`)} download>
+          {t("Raw file")}
+        </LinkButton>
       )}
       {episode.state === "discarded" && (
-        <Button icon={LifeBuoy} onClick={() => ask(t.rescueEpisode, t.rescues, rescue)}>
-          {t.rescue}
+        <Button
+          icon={LifeBuoy}
+          onClick={() =>
+            ask(
+              t("Rescue episode"),
+              t(
+                "It becomes ready, counts, and is exported, with the flag “Rescued”. Play it first: the take may have ended before the task did.",
+              ),
+              rescue,
+            )
+          }
+        >
+          {t("Rescue")}
         </Button>
       )}
       {episode.local && episode.state !== "discarded" && (
         <Button icon={Archive} onClick={() => open(archive)}>
-          {t.archive}
+          {t("Archive")}
         </Button>
       )}
       {!episode.local && (
@@ -109,15 +122,23 @@ function Actions({ project, task, episode, dialogs: { open, close }, onGone }: P
           disabled={!hasRawCopy(episode)}
           onClick={() => startJob(`${path}/restore`).then(close)}
         >
-          {t.restore}
+          {t("Restore")}
         </Button>
       )}
       <Button
         icon={Trash2}
         disabled={!betweenTakes.value}
-        onClick={() => ask(t.deleteEpisode, t.deletesEpisode, remove)}
+        onClick={() =>
+          ask(
+            t("Delete episode"),
+            t(
+              "It goes to the trash, and leaves every count and export at once. It can be put back for 7 days, or less if the disk fills.",
+            ),
+            remove,
+          )
+        }
       >
-        {t.delete}
+        {t("Delete")}
       </Button>
     </div>
   );

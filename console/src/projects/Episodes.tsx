@@ -1,16 +1,6 @@
 import { Ellipsis, Play } from "lucide-preact";
 import { EpisodeBadges } from "../catalog/EpisodeBadges";
-import { EPISODE_STATES, FLAG_NAMES, PHRASES, VERDICTS } from "../catalog/episodeWords";
-import { api, type Page } from "../core/api";
-import { bytes, clock, dayAndTime } from "../core/format";
-import { language } from "../core/language";
-import { revision } from "../core/live";
-import { useResource } from "../core/resource";
-import { Button } from "../ui/Button";
-import { optionsOf, SelectField } from "../ui/fields";
-import { Loaded } from "../ui/Loaded";
-import { PAGE_ITEMS, Pager } from "../ui/Pager";
-import { Tick } from "../ui/Tick";
+import { flagNames } from "../catalog/flags";
 import {
   changeListing,
   type Episode,
@@ -19,8 +9,18 @@ import {
   type Listing,
   listingOf,
   type Task,
-} from "./places";
-import { t } from "./words";
+} from "../catalog/links";
+import { episodeCount, episodeName, episodeStates, verdictNames } from "../catalog/names";
+import { api, type Page } from "../core/api";
+import { bytes, clock, dayAndTime } from "../core/format";
+import { locale, t } from "../core/language";
+import { revision } from "../core/live";
+import { useResource } from "../core/resource";
+import { Button } from "../ui/Button";
+import { Checkbox } from "../ui/Checkbox";
+import { optionsOf, SelectField } from "../ui/fields";
+import { Loaded } from "../ui/Loaded";
+import { PAGE_ITEMS, Pager } from "../ui/Pager";
 
 type Props = {
   task: Task;
@@ -57,23 +57,23 @@ export function Episodes({ task, chosen, onChoose, onDetails }: Props) {
   }
 
   return (
-    <section class="card" aria-label={t.episodes}>
+    <section class="card" aria-label={t.inContext("heading of a list", "Episodes")}>
       <Filters task={task} />
       <Loaded resource={page}>
         {({ items, total }) => (
           <div>
-            <Tick label={t.selectPage} {...tick(items.filter(isUsable))}>
-              <span class="muted">{PHRASES.episodes(total)}</span>
-            </Tick>
+            <Checkbox label={t("Select this page")} {...tick(items.filter(isUsable))}>
+              <span class="muted">{episodeCount(total)}</span>
+            </Checkbox>
             <ul class="episodes">
               {items.map((episode) => (
-                <li key={episode.id} aria-label={PHRASES.episode(episode.number)}>
-                  <Tick label={t.select} {...tick([episode].filter(isUsable))} />
+                <li key={episode.id} aria-label={episodeName(episode.number)}>
+                  <Checkbox label={t("Select")} {...tick([episode].filter(isUsable))} />
                   <Summary task={task} episode={episode} />
                   <Button
                     kind="quiet"
                     icon={Ellipsis}
-                    label={t.details}
+                    label={t("Details and actions")}
                     onClick={() => onDetails(episode)}
                   />
                 </li>
@@ -81,7 +81,9 @@ export function Episodes({ task, chosen, onChoose, onDetails }: Props) {
             </ul>
             {!total && (
               <p class="empty">
-                {task.episodes + task.counts.discarded ? t.noMatch : t.noEpisodes}
+                {task.episodes + task.counts.discarded
+                  ? t("No episode matches these filters.")
+                  : t("Nothing has been recorded for this task yet.")}
               </p>
             )}
             <Pager
@@ -97,12 +99,12 @@ export function Episodes({ task, chosen, onChoose, onDetails }: Props) {
 }
 
 function Summary({ task, episode }: { task: Task; episode: Episode }) {
-  const started = dayAndTime(episode.started_at, language.value);
+  const started = dayAndTime(episode.started_at, locale());
   return (
     <a href={episode.local ? episodeHref(task, episode.id) : undefined}>
       <b>
         <Play size={15} aria-hidden />
-        {PHRASES.episode(episode.number)}
+        {episodeName(episode.number)}
       </b>
       <span>
         {clock(episode.duration_s)} · {bytes(episode.size_bytes)}
@@ -114,19 +116,25 @@ function Summary({ task, episode }: { task: Task; episode: Episode }) {
 }
 
 function Filters({ task }: { task: Task }) {
-  const any: [string, string] = ["", t.any];
-  const bind = (key: Exclude<keyof Listing, "offset">) => ({
-    label: t[key],
+  const any: [string, string] = ["", t("All")];
+  const bind = (key: Exclude<keyof Listing, "offset">, label: string) => ({
+    label,
     value: listingOf(task)[key],
     onChange: (value: string) => changeListing(task, { [key]: value }),
   });
-  const qualities = { clean: t.clean, suspect: t.anyFlag, ...FLAG_NAMES };
+  const qualities = { clean: t("No flag"), suspect: t("Any flag"), ...flagNames() };
   return (
     <div class="filters">
-      <SelectField {...bind("state")} options={[any, ...optionsOf(EPISODE_STATES)]} />
-      <SelectField {...bind("quality")} options={[any, ...optionsOf(qualities)]} />
-      <SelectField {...bind("verdict")} options={[any, ...optionsOf(VERDICTS)]} />
-      <SelectField {...bind("order")} options={optionsOf({ newest: t.newest, oldest: t.oldest })} />
+      <SelectField {...bind("state", t("State"))} options={[any, ...optionsOf(episodeStates())]} />
+      <SelectField {...bind("quality", t("Flags"))} options={[any, ...optionsOf(qualities)]} />
+      <SelectField
+        {...bind("verdict", t("Review"))}
+        options={[any, ...optionsOf(verdictNames())]}
+      />
+      <SelectField
+        {...bind("order", t("Order"))}
+        options={optionsOf({ newest: t("Newest first"), oldest: t("Oldest first") })}
+      />
     </div>
   );
 }

@@ -1,21 +1,20 @@
 import { Plus, Trash2 } from "lucide-preact";
-import { PHRASES } from "../catalog/episodeWords";
+import { type Project, projectHref, trashHref } from "../catalog/links";
 import { NewProjectDialog } from "../catalog/NewProjectDialog";
-import { t as forms } from "../catalog/words";
+import { episodeCount } from "../catalog/names";
 import { clock } from "../core/format";
+import { t } from "../core/language";
 import { status } from "../core/live";
-import { CAPTURE_MODES } from "../core/names";
+import { captureModes } from "../core/names";
 import { go } from "../core/router";
 import { Activity } from "../transfers/Activity";
 import { Badge } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { Button, LinkButton } from "../ui/Button";
+import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
 import { StateCounts } from "./Counts";
-import { Heading } from "./Heading";
-import { type Project, projectHref, trashHref } from "./places";
 import { usePage } from "./usePage";
-import { t } from "./words";
 
 export function ProjectList() {
   const { page, pager } = usePage<Project>("/projects");
@@ -24,22 +23,21 @@ export function ProjectList() {
     open(<NewProjectDialog onCreated={({ id }) => go("projects", id)} onClose={close} />);
   return (
     <div class="page stack">
-      <Heading trail={[]} title={t.projects}>
-        <a class="button" href={trashHref}>
-          <Trash2 size={18} aria-hidden />
-          {t.trash}
-        </a>
+      <Heading trail={[]} title={t("Projects")}>
+        <LinkButton icon={Trash2} href={trashHref}>
+          {t("Trash")}
+        </LinkButton>
         <Button kind="primary" icon={Plus} onClick={create}>
-          {forms.newProject}
+          {t("New project")}
         </Button>
       </Heading>
       <Loaded resource={page}>
         {({ items }) => (
-          <div class="shelf">
+          <div class="cards">
             {items.map((project) => (
               <ProjectCard key={project.id} project={project} />
             ))}
-            {!items.length && <p class="empty">{t.noProjects}</p>}
+            {!items.length && <p class="empty">{t("There is no project yet.")}</p>}
           </div>
         )}
       </Loaded>
@@ -55,11 +53,17 @@ function ProjectCard({ project: { id, name, capture_mode, tasks, counts } }: { p
     <a class="card" href={projectHref(id)}>
       <header>
         <h2>{name}</h2>
-        {status.value?.target?.project.id === id && <Badge tone="good">{t.target}</Badge>}
+        {status.value?.target?.project.id === id && (
+          <Badge tone="good">{t("Recording target")}</Badge>
+        )}
       </header>
-      <small>{CAPTURE_MODES[capture_mode]}</small>
+      <small>{captureModes()[capture_mode]}</small>
       <p>
-        {[t.tasks(tasks), PHRASES.episodes(counts.episodes), clock(counts.seconds)].join(" · ")}
+        {[
+          t.plural("{count} task", "{count} tasks", tasks),
+          episodeCount(counts.episodes),
+          clock(counts.seconds),
+        ].join(" · ")}
       </p>
       <StateCounts counts={counts} />
     </a>

@@ -1,73 +1,76 @@
 import { Download, Pencil, Plus, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { DestinationField } from "../catalog/DestinationField";
 import { LongestTakeField } from "../catalog/LongestTakeField";
+import { type Project, projectsHref, type Task, taskHref } from "../catalog/links";
 import { SettingsFacts } from "../catalog/SettingsFacts";
 import { TaskDialog } from "../catalog/TaskDialog";
 import { TaskProgress } from "../catalog/TaskProgress";
-import { t as forms } from "../catalog/words";
 import { api, changesTo } from "../core/api";
+import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
-import { SETTING_NAMES } from "../core/names";
+import { settingNames } from "../core/names";
 import { Activity } from "../transfers/Activity";
-import { DestinationField } from "../transfers/DestinationField";
 import { ExportDialog } from "../transfers/ExportDialog";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
+import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
 import { StateCounts } from "./Counts";
 import { DeleteDialog } from "./DeleteDialog";
-import { Heading } from "./Heading";
-import { type Project, projectsHref, type Task, taskHref } from "./places";
 import { RobotCameras } from "./RobotCameras";
 import { TargetButton } from "./TargetButton";
 import { usePage } from "./usePage";
-import { t } from "./words";
 
 export function ProjectPage({ project }: { project: Project }) {
   const { page, pager } = usePage<Task>(`/projects/${project.id}/tasks`);
   const { shown, open, close } = useDialog();
-  const remove = { path: `/projects/${project.id}`, title: t.deleteProject, above: projectsHref };
+  const remove = {
+    path: `/projects/${project.id}`,
+    title: t("Delete project"),
+    above: projectsHref,
+  };
   return (
     <div class="page stack">
-      <Heading trail={[[t.projects, projectsHref]]} title={project.name}>
+      <Heading trail={[[t("Projects"), projectsHref]]} title={project.name}>
         <Button
           kind="primary"
           icon={Plus}
           onClick={() => open(<TaskDialog projectId={project.id} onClose={close} />)}
         >
-          {forms.newTask}
+          {t("New task")}
         </Button>
         <Button
           icon={Download}
           disabled={!project.counts.ready && !project.counts.uploaded}
           onClick={() => open(<ExportDialog scope={{ project }} onClose={close} />)}
         >
-          {t.export}
+          {t("Export")}
         </Button>
         <Button
           icon={Pencil}
-          label={t.editProject}
+          label={t("Edit project")}
           onClick={() => open(<EditDialog project={project} onClose={close} />)}
         />
         <Button
           icon={Trash2}
-          label={t.deleteProject}
+          label={t("Delete project")}
           disabled={!betweenTakes.value}
-          onClick={() => open(<DeleteDialog doomed={project} {...remove} onClose={close} />)}
+          onClick={() => open(<DeleteDialog subject={project} {...remove} onClose={close} />)}
         />
       </Heading>
       <div class="with-aside">
         <div class="stack">
           <Loaded resource={page}>
             {({ items }) => (
-              <div class="shelf">
+              <div class="cards">
                 {items.map((task) => (
                   <TaskCard key={task.id} task={task} />
                 ))}
-                {!items.length && <p class="empty">{t.noTasks}</p>}
+                {!items.length && <p class="empty">{t("This project has no task yet.")}</p>}
               </div>
             )}
           </Loaded>
@@ -75,7 +78,7 @@ export function ProjectPage({ project }: { project: Project }) {
           <Activity />
         </div>
         <div class="stack">
-          <Card title={t.settings}>
+          <Card title={t("Capture settings")}>
             <SettingsFacts project={project} />
           </Card>
           <RobotCameras project={project} />
@@ -109,22 +112,26 @@ function EditDialog({ project, onClose }: { project: Project; onClose: () => voi
   const typed = { name, destination, max_take_minutes: minutes };
   const run = () => api.patch(`/projects/${project.id}`, changesTo(project, typed));
   return (
-    <Dialog title={t.editProject} action={{ label: forms.save, run }} onClose={onClose}>
+    <Dialog title={t("Edit project")} action={{ label: t("Save"), run }} onClose={onClose}>
       <TextField
-        label={forms.projectName}
+        label={t("Project name")}
         required
         maxLength={200}
         value={name}
         onChange={setName}
       />
       <DestinationField
-        label={SETTING_NAMES.destination}
-        blank={forms.askEachTime}
+        label={settingNames().destination}
+        blank={t("Choose at each upload")}
         value={destination}
         onChange={setDestination}
       />
       <LongestTakeField value={minutes} onChange={setMinutes} />
-      <small>{forms.frozen}</small>
+      <small>
+        {t(
+          "Capture settings are frozen once the project exists. For others, create another project.",
+        )}
+      </small>
     </Dialog>
   );
 }

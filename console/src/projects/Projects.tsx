@@ -1,14 +1,13 @@
+import type { Project, Task } from "../catalog/links";
 import { api } from "../core/api";
-import { revision } from "../core/live";
+import { type PageProps, revision } from "../core/live";
 import { useResource } from "../core/resource";
 import { Playback } from "../playback/Playback";
-import type { PageProps } from "../shell/pages";
-import { Trash } from "../trash/Trash";
 import { Loaded } from "../ui/Loaded";
 import { ProjectList } from "./ProjectList";
 import { ProjectPage } from "./ProjectPage";
-import type { Project, Task } from "./places";
 import { TaskPage } from "./TaskPage";
+import { Trash } from "./Trash";
 import "./projects.css";
 
 /** The address goes on with a project's id, then a task's, then an episode's; or `trash`. */

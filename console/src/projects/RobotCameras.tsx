@@ -1,8 +1,8 @@
 import { Pencil } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { t } from "../catalog/robotWords";
-import { t as forms } from "../catalog/words";
+import type { Project } from "../catalog/links";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
@@ -10,14 +10,13 @@ import { Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
 import { toast } from "../ui/toasts";
 import { useDialog } from "../ui/useDialog";
-import type { Project } from "./places";
 
 /** Where a robot's cameras are. The daemon gives each address without its password or key. */
 export function RobotCameras({ project: { id, settings } }: { project: Project }) {
   const { shown, open, close } = useDialog();
   if (!settings.robot) return null;
   return (
-    <Card title={t.cameras}>
+    <Card title={t("Cameras")}>
       {Object.entries(settings.robot.cameras).map(([slot, { source }]) => (
         <div key={slot} class="robot-camera">
           <p>
@@ -27,7 +26,7 @@ export function RobotCameras({ project: { id, settings } }: { project: Project }
           <Button
             kind="quiet"
             icon={Pencil}
-            label={`${t.changeSource} · ${slot}`}
+            label={`${t("Change address")} · ${slot}`}
             disabled={!betweenTakes.value}
             onClick={() => open(<SourceDialog projectId={id} slot={slot} onClose={close} />)}
           />
@@ -45,18 +44,18 @@ function SourceDialog({ projectId, slot, onClose }: Props) {
 
   async function run() {
     await api.put(`/projects/${projectId}/cameras/${encodeURIComponent(slot)}`, { source });
-    toast(t.sourceSaved);
+    toast(t("The address is saved."));
   }
 
   return (
     <Dialog
-      title={`${t.changeSource} · ${slot}`}
-      action={{ label: forms.save, run }}
+      title={`${t("Change address")} · ${slot}`}
+      action={{ label: t("Save"), run }}
       onClose={onClose}
     >
       <TextField
-        label={t.newSource}
-        hint={t.secretKept}
+        label={t("New address, in full")}
+        hint={t("A password or key in an address stays on the backpack, and is never shown again.")}
         required
         maxLength={500}
         value={source}

@@ -1,29 +1,28 @@
 import { Archive, CloudUpload, Download, Pencil, Trash2, X } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { type Episode, type Project, projectHref, projectsHref, type Task } from "../catalog/links";
 import { TaskDialog } from "../catalog/TaskDialog";
 import { TaskProgress } from "../catalog/TaskProgress";
-import { t as forms } from "../catalog/words";
+import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
 import { Activity } from "../transfers/Activity";
 import { ArchiveDialog } from "../transfers/ArchiveDialog";
 import { ExportDialog } from "../transfers/ExportDialog";
 import { UploadDialog } from "../transfers/UploadDialog";
 import { Button } from "../ui/Button";
+import { Heading } from "../ui/Heading";
 import { useDialog } from "../ui/useDialog";
 import { StateCounts } from "./Counts";
 import { DeleteDialog } from "./DeleteDialog";
 import { EpisodeDialog } from "./EpisodeDialog";
 import { Episodes } from "./Episodes";
-import { Heading } from "./Heading";
-import { type Episode, type Project, projectHref, projectsHref, type Task } from "./places";
 import { TargetButton } from "./TargetButton";
-import { t } from "./words";
 
 export function TaskPage({ project, task }: { project: Project; task: Task }) {
   const { shown, open, close } = useDialog();
   const [chosen, setChosen] = useState<Episode[]>([]);
   const above = projectHref(project.id);
-  const remove = { path: `/tasks/${task.id}`, title: t.deleteTask, above };
+  const remove = { path: `/tasks/${task.id}`, title: t("Delete task"), above };
   const { ready, uploaded } = task.counts;
   const episodes = chosen.length ? chosen : undefined;
   const transfer = {
@@ -41,7 +40,7 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
     <div class="page stack">
       <Heading
         trail={[
-          [t.projects, projectsHref],
+          [t("Projects"), projectsHref],
           [project.name, above],
         ]}
         title={task.name}
@@ -49,14 +48,14 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
         <TargetButton task={task} />
         <Button
           icon={Pencil}
-          label={forms.editTask}
+          label={t("Edit task")}
           onClick={() => open(<TaskDialog projectId={project.id} task={task} onClose={close} />)}
         />
         <Button
           icon={Trash2}
-          label={t.deleteTask}
+          label={t("Delete task")}
           disabled={!betweenTakes.value}
-          onClick={() => open(<DeleteDialog doomed={task} {...remove} onClose={close} />)}
+          onClick={() => open(<DeleteDialog subject={task} {...remove} onClose={close} />)}
         />
       </Heading>
       <section class="card task-summary">
@@ -68,9 +67,18 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
       <Episodes task={task} chosen={chosen} onChoose={setChosen} onDetails={showDetails} />
       <footer class="transfer-bar">
         <p class="row">
-          {episodes ? t.selected(episodes.length) : <span class="muted">{t.wholeTask}</span>}
+          {episodes ? (
+            t("{count} selected", { count: episodes.length })
+          ) : (
+            <span class="muted">{t("The whole task")}</span>
+          )}
           {episodes && (
-            <Button kind="quiet" icon={X} label={t.clearSelection} onClick={() => setChosen([])} />
+            <Button
+              kind="quiet"
+              icon={X}
+              label={t("Clear the selection")}
+              onClick={() => setChosen([])}
+            />
           )}
         </p>
         <Button
@@ -78,14 +86,14 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
           disabled={!episodes && !uploaded}
           onClick={() => open(<ArchiveDialog {...transfer} />)}
         >
-          {t.archive}
+          {t("Archive")}
         </Button>
         <Button
           icon={CloudUpload}
           disabled={!ready && !uploaded}
           onClick={() => open(<UploadDialog {...transfer} />)}
         >
-          {t.upload}
+          {t("Upload")}
         </Button>
         <Button
           kind="primary"
@@ -93,7 +101,7 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
           disabled={!ready && !uploaded}
           onClick={() => open(<ExportDialog {...transfer} />)}
         >
-          {t.export}
+          {t("Export")}
         </Button>
       </footer>
       {shown}

@@ -1,13 +1,8 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { words } from "../core/language";
+import { t } from "../core/language";
 import type { RigFrame } from "./frame";
 import "./scene.css";
-
-const t = words({
-  view: ["3D view of the head and grippers", "头显与夹爪的三维视图"],
-  unavailable: ["The 3D view could not start in this browser.", "此浏览器无法启动三维视图。"],
-});
 
 /** Fills its parent. It follows `frame` without rendering again; drag to turn, double-tap to reset. */
 export function RigView({ frame }: { frame: ReadonlySignal<RigFrame> }) {
@@ -31,7 +26,11 @@ export function RigView({ frame }: { frame: ReadonlySignal<RigFrame> }) {
 
   return (
     <div class="rig-view">
-      {failed ? <p class="empty">{t.unavailable}</p> : <canvas ref={canvas} aria-label={t.view} />}
+      {failed ? (
+        <p class="empty">{t("The 3D view could not start in this browser.")}</p>
+      ) : (
+        <canvas ref={canvas} aria-label={t("3D view of the head and grippers")} />
+      )}
     </div>
   );
 }

@@ -2,13 +2,12 @@
 
 import type { Signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
-import { said } from "../core/language";
+import { said, t } from "../core/language";
 import type { Status } from "../core/live";
 import { stored } from "../core/stored";
-import { Explained } from "../problems/Explained";
 import { Notice } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
-import { t } from "./words";
+import { Explained } from "../ui/Explained";
 
 const lastIncidentShown = stored("incident", "");
 const lastStopShown = stored("autoStop", "");
@@ -28,7 +27,7 @@ function Refusal({ refusal }: Pick<Status, "refusal">) {
   const [dismissed, setDismissed] = useState(refusal?.id);
   if (!refusal || refusal.id === dismissed) return null;
   return (
-    <Dialog title={t.refused} onClose={() => setDismissed(refusal.id)}>
+    <Dialog title={t("Unable to start recording")} onClose={() => setDismissed(refusal.id)}>
       <Notice tone="warn">{said(refusal)}</Notice>
     </Dialog>
   );
@@ -48,7 +47,7 @@ function AutoStop({ stop }: { stop: Status["auto_stop"] }) {
   const { open, close } = useOnce(stop?.id, lastStopShown);
   if (!stop || !open) return null;
   return (
-    <Dialog title={t.stoppedAndSaved} onClose={close}>
+    <Dialog title={t("Recording stopped and saved")} onClose={close}>
       <Notice tone="warn">{said(stop)}</Notice>
     </Dialog>
   );
@@ -58,12 +57,18 @@ function Interruption({ incident }: Pick<Status, "incident">) {
   const { open, close } = useOnce(incident?.id, lastIncidentShown);
   if (!incident || !open) return null;
   return (
-    <Dialog title={t.interrupted} onClose={close}>
+    <Dialog title={t("Recording interrupted")} onClose={close}>
       <Notice tone="bad">
-        <Explained text={said(incident)} detail={incident.detail} />
+        <Explained text={said(incident)} english={incident.detail} />
       </Notice>
-      <p class="muted">{t.keptAsDiscarded}</p>
-      {incident.recovered && <Notice tone="good">{t.recovered}</Notice>}
+      <p class="muted">
+        {t(
+          "The take is kept as discarded, and does not count. Recording will not resume by itself.",
+        )}
+      </p>
+      {incident.recovered && (
+        <Notice tone="good">{t("The rig has recovered. You can start a new take.")}</Notice>
+      )}
     </Dialog>
   );
 }

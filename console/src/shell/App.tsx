@@ -1,9 +1,10 @@
 import { useEffect } from "preact/hooks";
 import { paired } from "../core/api";
-import { connected, followDaemon, status, turnedAway } from "../core/live";
+import { t } from "../core/language";
+import { connected, followDaemon, noRoomForViewer, status } from "../core/live";
 import { route } from "../core/router";
 import { Pairing } from "../pairing/Pairing";
-import { keepSendingTyped } from "../playback/typed";
+import { keepSendingTyped } from "../playback/unsentText";
 import { useVoiceInInterfaceLanguage } from "../system/preferences";
 import { Notice } from "../ui/Badge";
 import { isTextField } from "../ui/gestures";
@@ -11,7 +12,6 @@ import { Toasts } from "../ui/toasts";
 import { Alerts } from "./Alerts";
 import { HOME, PAGES } from "./pages";
 import { TopBar } from "./TopBar";
-import { t } from "./words";
 import "./shell.css";
 
 export function App() {
@@ -35,7 +35,11 @@ function Console() {
       <ConnectionNotice />
       {/* Going inert would take the cursor out of a note that is being typed. */}
       <main inert={!connected.value && !isTextField(document.activeElement)}>
-        {status.value ? <Page name={name} path={path} /> : <p class="empty">{t.connecting}</p>}
+        {status.value ? (
+          <Page name={name} path={path} />
+        ) : (
+          <p class="empty">{t("Connecting to the backpack…")}</p>
+        )}
       </main>
       {status.value && <Alerts status={status.value} />}
     </div>
@@ -44,13 +48,22 @@ function Console() {
 
 function ConnectionNotice() {
   if (connected.value) return null;
-  if (turnedAway.value) return <Notice tone="warn">{t.tooManyViewers}</Notice>;
-  return status.value ? <Notice tone="bad">{t.offline}</Notice> : null;
+  if (noRoomForViewer.value)
+    return (
+      <Notice tone="warn">
+        {t("Too many screens are watching. Close one, and this one connects by itself.")}
+      </Notice>
+    );
+  return status.value ? (
+    <Notice tone="bad">
+      {t("The backpack does not answer. Reconnecting… The gripper buttons do not need this page.")}
+    </Notice>
+  ) : null;
 }
 
 function Page({ name, path }: { name: string; path: string[] }) {
   useVoiceInInterfaceLanguage();
   const View = PAGES.get(name)?.View;
-  if (!View || !status.value) return <p class="empty">{t.noSuchPage}</p>;
+  if (!View || !status.value) return <p class="empty">{t("There is no such page.")}</p>;
   return <View status={status.value} path={path} />;
 }

@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
 import { bytes, clock } from "../core/format";
+import { t } from "../core/language";
 import { connected, type Status, status } from "../core/live";
 import { href } from "../core/router";
 import type { Tone } from "../ui/Badge";
 import { Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
-import icon from "./icon.svg";
-import { LanguageButton } from "./LanguageButton";
+import icon from "../ui/icon.svg";
+import { LanguageSwitch } from "../ui/LanguageSwitch";
 import { PAGES } from "./pages";
-import { t } from "./words";
 
 const BUSY_PERCENT = 90;
 const HOT_C = 80;
@@ -31,7 +31,7 @@ export function TopBar({ page }: { page: string }) {
         )}
       </nav>
       {status.value && connected.value && <Vitals status={status.value} />}
-      <LanguageButton />
+      <LanguageSwitch />
     </header>
   );
 }
@@ -39,34 +39,38 @@ export function TopBar({ page }: { page: string }) {
 function Vitals({ status }: { status: Status }) {
   const { host, cameras, recording, gates, warnings } = status;
   const { temperature_c: celsius } = host;
-  const sound = !warnings.length && gates.every(({ id, ok }) => ok || !DEVICE_GATES.includes(id));
+  const healthy = !warnings.length && gates.every(({ id, ok }) => ok || !DEVICE_GATES.includes(id));
   const load = (name: string, percent: number) => (
     <Vital name={name} tone={percent >= BUSY_PERCENT && "warn"} value={`${percent.toFixed(0)}%`} />
   );
   return (
     <div class="vitals">
-      <Vital name={t.bandwidth} value={`${bytes(host.camera_bytes_per_s)}/s`} />
-      {load(t.cpu, host.cpu_percent)}
-      {load(t.memory, host.memory_percent)}
+      <Vital name={t("Bandwidth")} value={`${bytes(host.camera_bytes_per_s)}/s`} />
+      {load(t("CPU"), host.cpu_percent)}
+      {load(t("Memory"), host.memory_percent)}
       <Vital
-        name={t.temperature}
+        name={t("Temp.")}
         tone={celsius !== null && celsius >= HOT_C && "warn"}
         value={celsius === null ? "–" : `${celsius.toFixed(0)} °C`}
       />
       <Disk host={host} gates={gates} />
       <Vital
-        name={t.cameras}
+        name={t("Cameras")}
         tone={cameras.online === cameras.expected ? "good" : "bad"}
         value={`${cameras.online} / ${cameras.expected}`}
       />
-      <Vital name={t.liveTime} value={clock(host.uptime_s)} />
+      <Vital name={t("Live time")} value={clock(host.uptime_s)} />
       <Vital
-        name={t.recordingTime}
+        name={t("Rec. time")}
         tone={recording !== null && "bad"}
         value={recording ? clock(recording.elapsed_s) : "–"}
       />
       <a href={href("system")}>
-        <Vital name={t.health} tone={sound ? "good" : "warn"} value={sound ? t.sound : t.unsound} />
+        <Vital
+          name={t("Rig")}
+          tone={healthy ? "good" : "warn"}
+          value={healthy ? t("OK") : t("Check")}
+        />
       </a>
     </div>
   );
@@ -84,26 +88,29 @@ function Vital({ name, value, tone }: { name: string; value: string; tone?: Tone
 function Disk({ host, gates }: Pick<Status, "host" | "gates">) {
   const [open, setOpen] = useState(false);
   const { disk, disk_limit_percent: limit, recording_minutes_left: minutes } = host;
-  const left = minutes === null ? [] : [t.minutesLeft(Math.max(0, Math.floor(minutes)))];
+  const left =
+    minutes === null
+      ? []
+      : [t("{minutes} min left", { minutes: Math.max(0, Math.floor(minutes)) })];
   const isFull = gates.some(({ id, ok }) => id === "disk" && !ok);
   const tone = isFull ? "bad" : (minutes ?? Infinity) < FEW_MINUTES && "warn";
   const details: [string, string][] = [
-    [t.folder, disk.path],
-    [t.used, bytes(disk.used_bytes)],
-    [t.available, bytes(disk.free_bytes)],
-    [t.reclaimable, bytes(disk.reclaimable_bytes)],
-    [t.total, bytes(disk.total_bytes)],
-    [t.limit, `${limit}%`],
+    [t("Folder"), disk.path],
+    [t.inContext("of the disk", "Used"), bytes(disk.used_bytes)],
+    [t("Available"), bytes(disk.free_bytes)],
+    [t("Freed when needed (trash and cache)"), bytes(disk.reclaimable_bytes)],
+    [t("Total"), bytes(disk.total_bytes)],
+    [t("Recording is refused at"), `${limit}%`],
   ];
   const value = [`${disk.used_percent.toFixed(0)}%`, ...left].join(" · ");
   const title = details.map((row) => row.join(": ")).join("\n");
   return (
     <>
       <button type="button" title={title} onClick={() => setOpen(true)}>
-        <Vital name={t.disk} tone={tone} value={value} />
+        <Vital name={t("Disk")} tone={tone} value={value} />
       </button>
       {open && (
-        <Dialog title={t.disk} onClose={() => setOpen(false)}>
+        <Dialog title={t("Disk")} onClose={() => setOpen(false)}>
           <Facts rows={details} />
         </Dialog>
       )}

@@ -1,13 +1,10 @@
 import { Activity, FolderOpen, type LucideIcon, Settings } from "lucide-preact";
 import type { FunctionComponent } from "preact";
-import type { Status } from "../core/live";
+import { t } from "../core/language";
+import type { PageProps } from "../core/live";
 import { Monitor } from "../monitor/Monitor";
 import { System } from "../system/System";
 import { lazy } from "../ui/Loaded";
-import { t } from "./words";
-
-/** `path` is the part of the address that follows the page's own name. */
-export type PageProps = { status: Status; path: string[] };
 
 type Page = {
   View: FunctionComponent<PageProps>;
@@ -21,7 +18,7 @@ export const HOME = "monitor";
 
 /** By the first segment of the address. */
 export const PAGES = new Map<string, Page>([
-  [HOME, { View: Monitor, tab: { icon: Activity, name: () => t.monitor } }],
-  ["projects", { View: Projects, tab: { icon: FolderOpen, name: () => t.projects } }],
-  ["system", { View: System, tab: { icon: Settings, name: () => t.system } }],
+  [HOME, { View: Monitor, tab: { icon: Activity, name: () => t("Monitor") } }],
+  ["projects", { View: Projects, tab: { icon: FolderOpen, name: () => t("Projects") } }],
+  ["system", { View: System, tab: { icon: Settings, name: () => t("System") } }],
 ]);

@@ -1,20 +1,21 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { SettingsFacts } from "../catalog/SettingsFacts";
-import { chordOf, shortcut } from "../monitor/shortcut";
-import type { PageProps } from "../shell/pages";
+import { t } from "../core/language";
+import type { PageProps } from "../core/live";
+import { shortcut } from "../monitor/shortcut";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { TextField } from "../ui/fields";
+import { useChords } from "../ui/keys";
 import { toast, toastError } from "../ui/toasts";
 import { changePreferences } from "./preferences";
-import { t } from "./words";
 
 export function Capture({ status: { target, preferences } }: PageProps) {
   return (
     <div class="columns">
-      <Card title={t.projectSettings} aside={target && <Badge>{t.frozen}</Badge>}>
-        <p class="muted">{target?.project.name ?? t.noProject}</p>
+      <Card title={t("Current project")} aside={target && <Badge>{t("Frozen")}</Badge>}>
+        <p class="muted">{target?.project.name ?? t("No project is selected.")}</p>
         {target && <SettingsFacts project={target.project} />}
       </Card>
       <div class="stack">
@@ -31,7 +32,7 @@ function Operator({ saved }: { saved: string }) {
   async function save() {
     await changePreferences({ operator: typed });
     setTyped(undefined);
-    toast(t.saved);
+    toast(t("Saved."));
   }
 
   function submit(event: Event) {
@@ -40,17 +41,17 @@ function Operator({ saved }: { saved: string }) {
   }
 
   return (
-    <Card title={t.operator}>
+    <Card title={t("Operator")}>
       <form class="stack" onSubmit={submit}>
         <TextField
-          label={t.operatorName}
-          hint={t.operatorHint}
+          label={t("Operator's name")}
+          hint={t("Written into each episode from now on.")}
           maxLength={100}
           value={typed ?? saved}
           onChange={setTyped}
         />
         <Button submit kind="primary" disabled={typed === undefined}>
-          {t.save}
+          {t("Save")}
         </Button>
       </form>
     </Card>
@@ -59,28 +60,26 @@ function Operator({ saved }: { saved: string }) {
 
 function Shortcut() {
   const [listening, setListening] = useState(false);
-  useLayoutEffect(() => {
-    if (!listening) return;
-    function bind(event: KeyboardEvent) {
-      const chord = chordOf(event);
-      if (!chord) return;
-      event.preventDefault();
-      if (chord !== "Escape") shortcut.value = chord;
-      setListening(false);
-    }
-    addEventListener("keydown", bind);
-    return () => removeEventListener("keydown", bind);
-  }, [listening]);
+  function bind(chord: string) {
+    if (chord !== "Escape") shortcut.value = chord;
+    setListening(false);
+  }
+  useChords((chord) => (listening ? () => bind(chord) : undefined));
 
   return (
-    <Card title={t.shortcut} aside={<kbd>{shortcut.value || t.unbound}</kbd>}>
-      <small>{t.shortcutHint}</small>
+    <Card
+      title={t("Recording shortcut")}
+      aside={<kbd>{shortcut.value || t.inContext("no key is bound", "None")}</kbd>}
+    >
+      <small>
+        {t("Starts and stops a take on the Monitor page, in this browser. A USB pedal works too.")}
+      </small>
       <div class="row">
         <Button kind={listening ? "primary" : "plain"} onClick={() => setListening(!listening)}>
-          {listening ? t.pressKey : t.bind}
+          {listening ? t("Press a key, or Esc…") : t("Bind a key")}
         </Button>
         <Button disabled={!shortcut.value} onClick={() => (shortcut.value = "")}>
-          {t.clear}
+          {t("Clear")}
         </Button>
       </div>
     </Card>

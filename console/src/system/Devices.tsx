@@ -1,15 +1,27 @@
 import { bytes } from "../core/format";
-import { said } from "../core/language";
-import type { Status } from "../core/live";
-import { GRIPPER_NAMES, SIDE_NAMES, slotName } from "../core/names";
+import { said, t } from "../core/language";
+import type { PageProps, Status } from "../core/live";
+import { gripperNames, sideNames, slotName } from "../core/names";
 import type { Schema } from "../core/schema";
-import { Explained } from "../problems/Explained";
-import { explainDevice } from "../problems/explain";
 import { SIDES, type Side } from "../scene/frame";
-import type { PageProps } from "../shell/pages";
 import { Lamp, Notice } from "../ui/Badge";
 import { Card, Facts } from "../ui/Card";
-import { CLOCK_METHODS, TRACKING, t } from "./words";
+import { Explained, explainDevice } from "../ui/Explained";
+import { Table } from "../ui/Table";
+
+const clockMethods = () => ({
+  echo: t("By round trips"),
+  arrival: t("By arrival times"),
+});
+
+const trackingNames = () => ({
+  still: t("Still"),
+  tracked: t("Tracked"),
+  out_of_view: t("Out of view"),
+  unreliable: t("Unreliable"),
+  unknown: t("Reporting"),
+  inferred_lost: t("Seems lost"),
+});
 
 const hertz = (rate: number) => `${rate.toFixed(0)} Hz`;
 
@@ -31,12 +43,12 @@ export function Devices({ status }: PageProps) {
       <Cameras feeds={status.feeds} />
       <div class="columns">
         <Trackers trackers={headset.trackers} />
-        <Card title={t.backpack}>
+        <Card title={t("Backpack")}>
           <Facts
             rows={[
-              [t.deviceId, status.device_id],
-              [t.software, status.version],
-              [t.dataFolder, status.host.disk.path],
+              [t("Device ID"), status.device_id],
+              [t("Software"), status.version],
+              [t("Data folder"), status.host.disk.path],
             ]}
           />
         </Card>
@@ -46,26 +58,31 @@ export function Devices({ status }: PageProps) {
 }
 
 function Presence({ online, slow }: { online: boolean; slow?: boolean }) {
-  if (!online) return <Lamp tone="bad">{t.offline}</Lamp>;
-  return slow ? <Lamp tone="warn">{t.slow}</Lamp> : <Lamp tone="good">{t.online}</Lamp>;
+  if (!online) return <Lamp tone="bad">{t("Offline")}</Lamp>;
+  return slow ? <Lamp tone="warn">{t("Slow")}</Lamp> : <Lamp tone="good">{t("Online")}</Lamp>;
+}
+
+function DeviceProblem({ device }: { device: { problem: string } }) {
+  if (!device.problem) return null;
+  return (
+    <Notice tone="warn">
+      <Explained {...explainDevice(device)} />
+    </Notice>
+  );
 }
 
 function Gripper({ side, gripper }: { side: Side; gripper: Schema<"GripperStatus"> }) {
   return (
-    <Card title={GRIPPER_NAMES[side]} aside={<Presence online={gripper.streaming} />}>
-      {gripper.problem && (
-        <Notice tone="warn">
-          <Explained {...explainDevice(gripper.problem)} />
-        </Notice>
-      )}
+    <Card title={gripperNames()[side]} aside={<Presence online={gripper.streaming} />}>
+      <DeviceProblem device={gripper} />
       <Facts
         rows={[
-          [t.serial, gripper.serial],
-          [t.firmware, gripper.firmware],
-          [t.sensorRates, `${hertz(gripper.encoder_hz)} · ${hertz(gripper.imu_hz)}`],
-          [t.travel, gripper.travel_rad && `${gripper.travel_rad.toFixed(3)} rad`],
-          [t.damaged, gripper.damaged_frames],
-          [t.port, gripper.port],
+          [t("Serial number"), gripper.serial],
+          [t("Firmware"), gripper.firmware],
+          [t("Encoder · IMU"), `${hertz(gripper.encoder_hz)} · ${hertz(gripper.imu_hz)}`],
+          [t("Stored travel"), gripper.travel_rad && `${gripper.travel_rad.toFixed(3)} rad`],
+          [t("Damaged messages"), gripper.damaged_frames],
+          [t("Port"), gripper.port],
         ]}
       />
     </Card>
@@ -74,20 +91,16 @@ function Gripper({ side, gripper }: { side: Side; gripper: Schema<"GripperStatus
 
 function Headset({ headset }: { headset: Schema<"HeadsetStatus"> }) {
   return (
-    <Card title={t.headset} aside={<Presence online={headset.connected} />}>
-      {headset.problem && (
-        <Notice tone="warn">
-          <Explained {...explainDevice(headset.problem)} />
-        </Notice>
-      )}
+    <Card title={t("Headset")} aside={<Presence online={headset.connected} />}>
+      <DeviceProblem device={headset} />
       <Facts
         rows={[
-          [t.serial, headset.serial],
-          [t.app, headset.app_version],
-          [t.poseRate, hertz(headset.pose_hz)],
-          [t.clockSync, headset.clock_method && CLOCK_METHODS[headset.clock_method]],
-          [t.damaged, headset.damaged_messages],
-          [t.video, headset.video_codec?.toUpperCase()],
+          [t("Serial number"), headset.serial],
+          [t("App version"), headset.app_version],
+          [t("Poses"), hertz(headset.pose_hz)],
+          [t("Clock"), headset.clock_method && clockMethods()[headset.clock_method]],
+          [t("Damaged messages"), headset.damaged_messages],
+          [t("Video"), headset.video_codec?.toUpperCase()],
         ]}
       />
     </Card>
@@ -96,12 +109,12 @@ function Headset({ headset }: { headset: Schema<"HeadsetStatus"> }) {
 
 function Trackers({ trackers }: { trackers: Schema<"TrackerStatus">[] }) {
   return (
-    <Card title={t.trackers}>
-      {!trackers.length && <p class="muted">{t.noTrackers}</p>}
+    <Card title={t("Trackers")}>
+      {!trackers.length && <p class="muted">{t("The headset reports none.")}</p>}
       <Facts
         rows={trackers.map(({ side, serial, tracking }) => [
-          `${side ? SIDE_NAMES[side] : t.noSide} · ${serial}`,
-          TRACKING[tracking],
+          `${side ? sideNames()[side] : t("No side")} · ${serial}`,
+          trackingNames()[tracking],
         ])}
       />
     </Card>
@@ -109,43 +122,41 @@ function Trackers({ trackers }: { trackers: Schema<"TrackerStatus">[] }) {
 }
 
 function Cameras({ feeds }: Pick<Status, "feeds">) {
-  const columns = [t.camera, t.state, t.rate, t.serial, t.size, t.data, t.badFrames, t.disconnects];
+  const columns = [
+    t("Camera"),
+    t("State"),
+    t("Rate"),
+    t("Serial number"),
+    t.inContext("of a picture", "Size"),
+    t("Data"),
+    t("Bad frames"),
+    t("Disconnects"),
+  ];
   return (
-    <Card title={t.cameras}>
-      <div class="scroll-x">
-        <table class="camera-table">
-          <thead>
-            <tr>
-              {columns.map((name) => (
-                <th key={name}>{name}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {Object.entries(feeds).map(([slot, camera]) => (
-              <tr key={slot} title={camera.source}>
-                <th>
-                  {slotName(slot)}
-                  {camera.problem && (
-                    <small>
-                      <Explained {...explainDevice(camera.problem)} />
-                    </small>
-                  )}
-                </th>
-                <td>
-                  <Presence online={camera.online} slow={camera.slow} />
-                </td>
-                <td>{camera.fps.toFixed(1)} fps</td>
-                <td>{camera.serial || "–"}</td>
-                <td>{camera.size?.join(" × ") ?? "–"}</td>
-                <td>{bytes(camera.bytes_per_s)}/s</td>
-                <td>{camera.bad_frames}</td>
-                <td>{camera.disconnects}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+    <Card title={t("Cameras")}>
+      <Table class="camera-table" headings={columns}>
+        {Object.entries(feeds).map(([slot, camera]) => (
+          <tr key={slot} title={camera.source}>
+            <th>
+              {slotName(slot)}
+              {camera.problem && (
+                <small>
+                  <Explained {...explainDevice(camera)} />
+                </small>
+              )}
+            </th>
+            <td>
+              <Presence online={camera.online} slow={camera.slow} />
+            </td>
+            <td>{camera.fps.toFixed(1)} fps</td>
+            <td>{camera.serial || "–"}</td>
+            <td>{camera.size?.join(" × ") ?? "–"}</td>
+            <td>{bytes(camera.bytes_per_s)}/s</td>
+            <td>{camera.bad_frames}</td>
+            <td>{camera.disconnects}</td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }

@@ -1,10 +1,10 @@
 import { Download, RefreshCw } from "lucide-preact";
 import { api, apiUrl, type Page } from "../core/api";
+import { t } from "../core/language";
 import { useResource } from "../core/resource";
-import { Button } from "../ui/Button";
+import { Button, LinkButton } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/Loaded";
-import { t } from "./words";
 
 const LINES = 500;
 
@@ -13,16 +13,15 @@ export function Logs() {
   const actions = (
     <div class="row">
       <Button icon={RefreshCw} onClick={log.reload}>
-        {t.refresh}
+        {t("Refresh")}
       </Button>
-      <a class="button" href={apiUrl("/diagnostics")} download>
-        <Download size={18} aria-hidden />
-        {t.diagnostics}
-      </a>
+      <LinkButton icon={Download} href={apiUrl("/diagnostics")} download>
+        {t("Download diagnostics")}
+      </LinkButton>
     </div>
   );
   return (
-    <Card title={t.log} aside={actions}>
+    <Card title={t("Daemon log")} aside={actions}>
       <div class="log">
         <Loaded resource={log}>{({ items }) => <pre>{items.join("\n")}</pre>}</Loaded>
       </div>

@@ -10,28 +10,28 @@ import {
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
+import { t } from "../core/language";
+import type { PageProps } from "../core/live";
 import { href } from "../core/router";
-import type { PageProps } from "../shell/pages";
 import { Destinations } from "../transfers/Destinations";
 import { Capture } from "./Capture";
 import { Devices } from "./Devices";
 import { Guide } from "./Guide";
 import { Logs } from "./Logs";
 import { Voice } from "./Voice";
-import { t } from "./words";
 import "./system.css";
 
 type Section = { icon: LucideIcon; name: () => string; View: FunctionComponent<PageProps> };
 
 /** By the second segment of the address, in the order of the menu. */
 const SECTIONS = new Map<string, Section>([
-  ["devices", { icon: Cpu, name: () => t.devices, View: Devices }],
-  ["calibration", { icon: Crosshair, name: () => t.calibration, View: Calibration }],
-  ["capture", { icon: Camera, name: () => t.capture, View: Capture }],
-  ["destinations", { icon: CloudUpload, name: () => t.destinations, View: Destinations }],
-  ["voice", { icon: Volume2, name: () => t.voice, View: Voice }],
-  ["guide", { icon: Lightbulb, name: () => t.guide, View: Guide }],
-  ["logs", { icon: ScrollText, name: () => t.logs, View: Logs }],
+  ["devices", { icon: Cpu, name: () => t("Devices"), View: Devices }],
+  ["calibration", { icon: Crosshair, name: () => t("Calibration"), View: Calibration }],
+  ["capture", { icon: Camera, name: () => t("Capture settings"), View: Capture }],
+  ["destinations", { icon: CloudUpload, name: () => t("Destinations"), View: Destinations }],
+  ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
+  ["guide", { icon: Lightbulb, name: () => t("Buttons and LEDs"), View: Guide }],
+  ["logs", { icon: ScrollText, name: () => t("Logs"), View: Logs }],
 ]);
 
 export function System({ status, path: [current = "devices", ...path] }: PageProps) {

@@ -1,53 +1,43 @@
 import { Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { api } from "../core/api";
-import { useResource } from "../core/resource";
+import { LANGUAGES, languageName } from "../core/catalogue";
+import { t, translationOf } from "../core/language";
+import { guide, type PageProps } from "../core/live";
 import type { Schema } from "../core/schema";
-import { Explained } from "../problems/Explained";
-import { explainDevice } from "../problems/explain";
-import { CODES } from "../problems/sentences";
-import type { PageProps } from "../shell/pages";
 import { Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
-import { ChoiceField, Field, optionsOf, Switch } from "../ui/fields";
-import { Loaded } from "../ui/Loaded";
+import { Explained } from "../ui/Explained";
+import { ChoiceField, Field, Switch } from "../ui/fields";
 import { toastError } from "../ui/toasts";
 import { changePreferences } from "./preferences";
-import { t } from "./words";
-
-const LANGUAGES = { en: "English", zh: "中文" };
 
 const change: typeof changePreferences = (values) => changePreferences(values).catch(toastError);
 
 export function Voice({ status: { preferences } }: PageProps) {
-  const guide = useResource(() => api.get<Schema<"Guide">>("/guide"), []);
   return (
     <div class="columns">
-      <Card title={t.voice}>
+      <Card title={t("Voice")}>
         <Switch
-          label={t.announcements}
-          hint={t.announcementsHint}
+          label={t("Voice announcements")}
+          hint={t("Played by the backpack, with no tablet needed.")}
           value={preferences.voice}
           onChange={(voice) => change({ voice })}
         />
         <Volume saved={preferences.volume} />
         <ChoiceField
-          label={t.audioLanguage}
-          hint={t.audioLanguageHint}
-          options={optionsOf(LANGUAGES)}
+          label={t("Audio language")}
+          hint={t("Goes back to the interface language when that changes or the page is reloaded.")}
+          options={LANGUAGES.map((each) => [each, languageName(each)])}
           value={preferences.language}
           onChange={(language) => change({ language })}
         />
       </Card>
-      <Card title={t.prompts}>
-        <Loaded resource={guide}>
-          {({ prompts }) =>
-            Object.entries(prompts).map(([name, text]) => (
-              <Prompt key={name} name={name} line={text[preferences.language]} />
-            ))
-          }
-        </Loaded>
+      <Card title={t("Prompts")}>
+        {Object.entries(guide.value?.prompts ?? {}).map(([name, lines]) => (
+          <Prompt key={name} name={name} line={lines[preferences.language] ?? ""} />
+        ))}
       </Card>
     </div>
   );
@@ -57,7 +47,7 @@ export function Voice({ status: { preferences } }: PageProps) {
 function Volume({ saved }: { saved: number }) {
   const [dragged, setDragged] = useState<number>();
   return (
-    <Field label={`${t.volume} ${dragged ?? saved}`}>
+    <Field label={`${t("Volume")} ${dragged ?? saved}`}>
       {(control) => (
         <input
           {...control}
@@ -73,23 +63,24 @@ function Volume({ saved }: { saved: number }) {
   );
 }
 
-function NotPlayed({ problem }: { problem: string }) {
-  const { text, detail } = explainDevice(problem, CODES.voice_unavailable);
-  return <Explained text={t.notPlayed(text)} detail={detail} />;
-}
-
 function Prompt({ name, line }: { name: string; line: string }) {
   const [playback, setPlayback] = useState<Schema<"Playback">>();
   const play = async () => setPlayback(await api.post(`/voice/${name}/preview`));
   return (
     <div class="prompt">
-      <Button icon={Play} label={t.preview(line)} onClick={play} />
+      <Button icon={Play} label={t("Play “{line}”", { line })} onClick={play} />
       <div>
         <p>{line}</p>
-        {playback?.played && <Lamp tone="good">{t.played(playback.output)}</Lamp>}
+        {playback?.played && (
+          <Lamp tone="good">{t("Played through {output}", { output: playback.output })}</Lamp>
+        )}
         {playback?.played === false && (
           <Lamp tone="bad">
-            <NotPlayed problem={playback.problem} />
+            <Explained
+              text={t("Not played: {why}", {
+                why: translationOf(playback, "problem") ?? playback.problem,
+              })}
+            />
           </Lamp>
         )}
       </div>

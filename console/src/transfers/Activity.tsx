@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
-import { PHRASES } from "../catalog/episodeWords";
+import { episodeCount } from "../catalog/names";
 import { clock } from "../core/format";
+import { t } from "../core/language";
 import { status } from "../core/live";
 import type { Schema } from "../core/schema";
-import { explain } from "../problems/explain";
 import { Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { explain } from "../ui/Explained";
 import { DownloadLink, JobBadge, JobDialog, JobProgress } from "./JobDialog";
-import { isUnderWay, type Job, openJob, useJobs } from "./jobs";
-import { JOB_KINDS, t } from "./words";
+import { isUnderWay, type Job, jobKinds, openJob, useJobs } from "./jobs";
 import "./transfers.css";
 
 const RECENT_JOBS = 2;
@@ -26,7 +26,7 @@ export function Activity({ taskId }: { taskId?: string }) {
   return (
     <>
       <Card
-        title={t.activity}
+        title={t("Background work")}
         class="activity"
         aside={status.value && <Preparation {...status.value.preparation} />}
       >
@@ -35,14 +35,18 @@ export function Activity({ taskId }: { taskId?: string }) {
         ))}
         {shown.length < ours.length && (
           <Button kind="quiet" onClick={() => setAll(true)}>
-            {t.earlierJobs(ours.length - shown.length)}
+            {t("Show {count} earlier", { count: ours.length - shown.length })}
           </Button>
         )}
       </Card>
       {opened && <JobDialog job={opened} onClose={close} />}
       {forgotten && (
-        <Dialog title={t.activity} onClose={close}>
-          <p>{t.forgotten}</p>
+        <Dialog title={t("Background work")} onClose={close}>
+          <p>
+            {t(
+              "The backpack no longer knows this job: it has restarted, or the job is old. Start it again if you still need it.",
+            )}
+          </p>
         </Dialog>
       )}
     </>
@@ -50,9 +54,13 @@ export function Activity({ taskId }: { taskId?: string }) {
 }
 
 function Preparation({ waiting, seconds_left, paused }: Schema<"PreparationStatus">) {
-  if (!waiting) return <Lamp tone="good">{t.nothingToPrepare}</Lamp>;
-  const left = seconds_left !== null && PHRASES.timeLeft(clock(seconds_left));
-  const parts = [t.preparing(PHRASES.episodes(waiting)), left, paused && t.paused];
+  if (!waiting) return <Lamp tone="good">{t("Nothing waits to be prepared")}</Lamp>;
+  const left = seconds_left !== null && t("about {time} left", { time: clock(seconds_left) });
+  const parts = [
+    t("Preparing {episodes}", { episodes: episodeCount(waiting) }),
+    left,
+    paused && t("paused for a take or an export"),
+  ];
   return <Lamp tone={paused ? "neutral" : "info"}>{parts.filter(Boolean).join(" · ")}</Lamp>;
 }
 
@@ -62,13 +70,13 @@ function JobRow({ job }: { job: Job }) {
   return (
     <div class="job">
       <button type="button" onClick={() => (openJob.value = job.id)}>
-        <b>{JOB_KINDS[job.kind]}</b>
+        <b>{jobKinds()[job.kind]}</b>
         <JobBadge job={job} />
         {isUnderWay(job) ? (
           <JobProgress job={job} />
         ) : (
           <small class="clipped">
-            {[PHRASES.episodes(job.episodes), outcome].filter(Boolean).join(" · ")}
+            {[episodeCount(job.episodes), outcome].filter(Boolean).join(" · ")}
           </small>
         )}
       </button>

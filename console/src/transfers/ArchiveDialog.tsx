@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
-import { PHRASES } from "../catalog/episodeWords";
+import { DestinationField } from "../catalog/DestinationField";
+import { episodeCount } from "../catalog/names";
 import { bytes } from "../core/format";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { Checkbox } from "../ui/Checkbox";
 import { Dialog } from "../ui/Dialog";
-import { Tick } from "../ui/Tick";
-import { DestinationField } from "./DestinationField";
 import { hasRawCopy, startJob } from "./jobs";
-import { JOB_KINDS, t } from "./words";
 
 type Episode = Schema<"Episode">;
 
@@ -24,7 +24,7 @@ const isOnlyHere = ({ copies }: Episode) => !copies.length;
 
 function amountOf(episodes: Episode[]): string {
   const size = episodes.reduce((sum, episode) => sum + episode.size_bytes, 0);
-  return `${PHRASES.episodes(episodes.length)} · ${bytes(size)}`;
+  return `${episodeCount(episodes.length)} · ${bytes(size)}`;
 }
 
 export function ArchiveDialog({ scope: { project, task, episodes }, onStarted, onClose }: Props) {
@@ -36,26 +36,34 @@ export function ArchiveDialog({ scope: { project, task, episodes }, onStarted, o
 
   const mustChoose = !project.destination && withoutRaw.some(isOnlyHere);
   const action = {
-    label: JOB_KINDS.archive,
+    label: t("Archive"),
     run: () =>
       startJob(path, { episodes: episodes && idsOf(episodes), destination }).then(onStarted),
     disabled: mustChoose && !destination,
   };
   return (
-    <Dialog title={`${JOB_KINDS.archive} · ${task.name}`} action={action} onClose={onClose}>
-      <b>{episodes ? amountOf(episodes) : t.allUploaded(PHRASES.episodes(task.counts.uploaded))}</b>
-      <p class="muted">{t.archives}</p>
+    <Dialog title={`${t("Archive")} · ${task.name}`} action={action} onClose={onClose}>
+      <b>
+        {episodes
+          ? amountOf(episodes)
+          : t("All that is uploaded: {episodes}", { episodes: episodeCount(task.counts.uploaded) })}
+      </b>
+      <p class="muted">
+        {t(
+          "Archiving frees this device's disk. A raw file is deleted only once its copy at a destination is verified, and is uploaded first if it has none. The episodes still count, and can be restored.",
+        )}
+      </p>
       {(!episodes || withoutRaw.length > 0) && (
         <DestinationField
-          label={t.rawGoesTo}
-          blank={mustChoose ? t.choose : t.asBefore}
+          label={t("Send the raw files to")}
+          blank={mustChoose ? t("Choose…") : t("Where each was uploaded, or the project's")}
           value={destination}
           onChange={setDestination}
         />
       )}
       {withoutRaw.length > 0 && (
         <Button kind="quiet" onClick={() => setGivingUp(true)}>
-          {t.giveUpInstead}
+          {t("Give up the raw files instead…")}
         </Button>
       )}
     </Dialog>
@@ -77,17 +85,23 @@ function GiveUpDialog({ path, episodes, onStarted, onClose }: GiveUpProps) {
   }
 
   const numbers = episodes.map(({ number }) => number).sort((a, b) => a - b);
-  const action = { label: t.giveUp, run, danger: true, disabled: !confirmed };
+  const action = { label: t("Give up the raw files"), run, danger: true, disabled: !confirmed };
   return (
-    <Dialog title={t.giveUp} action={action} onClose={onClose}>
+    <Dialog title={t("Give up the raw files")} action={action} onClose={onClose}>
       <b>{amountOf(episodes)}</b>
       <p class="prose">{numbers.map((number) => `#${number}`).join(", ")}</p>
       <Notice tone="bad">
-        {t.givesUp} {onlyHere.length > 0 && t.onlyHere(PHRASES.episodes(onlyHere.length))}
+        {t(
+          "Their raw files are deleted at once. Nothing is uploaded and nothing goes to the trash, so they can never be restored, played or exported again. They still count.",
+        )}{" "}
+        {onlyHere.length > 0 &&
+          t("Not in any uploaded dataset either: {episodes}.", {
+            episodes: episodeCount(onlyHere.length),
+          })}
       </Notice>
-      <Tick value={confirmed} onChange={setConfirmed}>
-        {t.loseForGood}
-      </Tick>
+      <Checkbox value={confirmed} onChange={setConfirmed}>
+        {t("Destroy the only raw copy")}
+      </Checkbox>
     </Dialog>
   );
 }

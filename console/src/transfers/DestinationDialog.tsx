@@ -1,10 +1,16 @@
 import { useState } from "preact/hooks";
-import { t as forms } from "../catalog/words";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import { Dialog } from "../ui/Dialog";
 import { optionsOf, SelectField, Switch, TextField } from "../ui/fields";
-import { type Destination, type Entry, FORMS, KEY_NAMES, KIND_NAMES, type Kind } from "./kinds";
-import { t } from "./words";
+import {
+  type Destination,
+  type Entry,
+  FORMS,
+  type Kind,
+  keyNames,
+  kindNames,
+} from "./destinationKinds";
 
 type Props = {
   /** The one to replace. Without it, one is added under a name that is not `taken`. */
@@ -25,7 +31,8 @@ export function DestinationDialog({ editing, taken, onSaved, onClose }: Props) {
 
   async function run() {
     const id = name.trim();
-    if (!editing && taken.some((other) => other.name === id)) throw new Error(t.nameTaken);
+    if (!editing && taken.some((other) => other.name === id))
+      throw new Error(t("A destination has that name already."));
     const given = FORMS[kind].filter((entry) => entry.is === "secret" || valueFor(entry) !== "");
     const body = Object.fromEntries(given.map((entry) => [entry.key, valueFor(entry)]));
     await api.put(`/destinations/${encodeURIComponent(id)}`, { ...body, name: id, kind });
@@ -41,7 +48,7 @@ export function DestinationDialog({ editing, taken, onSaved, onClose }: Props) {
     const { key, is, example } = entry;
     const value = valueFor(entry);
     const shared = {
-      label: KEY_NAMES[key],
+      label: keyNames()[key],
       onChange: (next: string | boolean) => setTyped({ ...typed, [key]: next }),
     };
     if (typeof value === "boolean") return <Switch key={key} {...shared} value={value} />;
@@ -52,7 +59,7 @@ export function DestinationDialog({ editing, taken, onSaved, onClose }: Props) {
         value={String(value)}
         placeholder={example}
         required={is === "required" || is === "secret"}
-        hint={is === "optional" || is === "pem" ? t.optional : undefined}
+        hint={is === "optional" || is === "pem" ? t("Optional") : undefined}
         secret={is === "secret"}
         rows={is === "pem" ? 3 : undefined}
       />
@@ -62,14 +69,14 @@ export function DestinationDialog({ editing, taken, onSaved, onClose }: Props) {
   return (
     <Dialog
       wide
-      title={editing ? t.editDestination : t.addDestination}
-      action={{ label: forms.save, run }}
+      title={editing ? t("Edit destination") : t("Add destination")}
+      action={{ label: t("Save"), run }}
       onClose={onClose}
     >
       <div class="columns">
         <TextField
-          label={t.name}
-          hint={t.nameRule}
+          label={t("Name")}
+          hint={t("Letters, digits, dots and hyphens")}
           required
           maxLength={64}
           disabled={Boolean(editing)}
@@ -77,14 +84,20 @@ export function DestinationDialog({ editing, taken, onSaved, onClose }: Props) {
           onChange={setName}
         />
         <SelectField
-          label={t.kind}
-          options={optionsOf(KIND_NAMES)}
+          label={t("Kind")}
+          options={optionsOf(kindNames())}
           value={kind}
           onChange={changeKind}
         />
         {FORMS[kind].map(field)}
       </div>
-      {FORMS[kind].some(({ is }) => is === "secret") && <small>{t.writeOnly}</small>}
+      {FORMS[kind].some(({ is }) => is === "secret") && (
+        <small>
+          {t(
+            "Secrets stay on the backpack and are never shown again, so each edit asks for them anew.",
+          )}
+        </small>
+      )}
     </Dialog>
   );
 }

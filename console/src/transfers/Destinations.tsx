@@ -1,24 +1,22 @@
 import { Pencil, Plus, ShieldCheck, Trash2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { t as forms } from "../catalog/words";
+import { DestinationSelect } from "../catalog/DestinationField";
 import { api, listAll, type Problem, problemOf } from "../core/api";
+import { t } from "../core/language";
 import { revision } from "../core/live";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
-import { Explained } from "../problems/Explained";
-import { explain } from "../problems/explain";
 import { Badge, Notice, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { Explained, explain } from "../ui/Explained";
 import { Loaded } from "../ui/Loaded";
 import { toastError } from "../ui/toasts";
 import { useDialog } from "../ui/useDialog";
 import { DestinationDialog } from "./DestinationDialog";
-import { DestinationSelect } from "./DestinationField";
-import { addressOf, type Destination, KIND_NAMES } from "./kinds";
-import { t } from "./words";
+import { addressOf, type Destination, kindNames } from "./destinationKinds";
 
 /** The System section: where uploads can go, and where each project's do. */
 export function Destinations() {
@@ -32,11 +30,15 @@ export function Destinations() {
     const run = () => api.delete(`/destinations/${name}`).then(reload);
     open(
       <Dialog
-        title={`${t.remove} · ${name}`}
-        action={{ label: t.remove, run, danger: true }}
+        title={`${t("Remove")} · ${name}`}
+        action={{ label: t("Remove"), run, danger: true }}
         onClose={close}
       >
-        <p>{t.removes}</p>
+        <p>
+          {t(
+            "The backpack forgets it and its secrets. What was uploaded stays there, but cannot be restored until you add it again under this name.",
+          )}
+        </p>
       </Dialog>,
     );
   }
@@ -44,9 +46,11 @@ export function Destinations() {
   return (
     <>
       <div class="row spread">
-        <p class="muted">{taken.length ? t.aboutDestinations : t.noDestinations}</p>
+        <p class="muted">
+          {taken.length ? t("Where uploads can go.") : t("There is no destination yet.")}
+        </p>
         <Button kind="primary" icon={Plus} onClick={() => edit()}>
-          {t.addDestination}
+          {t("Add destination")}
         </Button>
       </div>
       <Loaded resource={destinations}>
@@ -54,11 +58,15 @@ export function Destinations() {
           <>
             {known.map((destination) => (
               <DestinationCard key={destination} destination={destination}>
-                <Button icon={Pencil} label={t.editDestination} onClick={() => edit(destination)} />
-                <Button icon={Trash2} label={t.remove} onClick={() => remove(destination)} />
+                <Button
+                  icon={Pencil}
+                  label={t("Edit destination")}
+                  onClick={() => edit(destination)}
+                />
+                <Button icon={Trash2} label={t("Remove")} onClick={() => remove(destination)} />
               </DestinationCard>
             ))}
-            <Bindings known={known} />
+            <ProjectDestinations known={known} />
           </>
         )}
       </Loaded>
@@ -77,20 +85,20 @@ function DestinationCard({
   const [finding, setFinding] = useState<[Tone, Problem]>();
 
   async function verify() {
-    setFinding(["info", { code: "", message: t.verifying }]);
+    setFinding(["info", { code: "", message: t("Verifying…") }]);
     await api.post(`/destinations/${destination.name}/verify`).then(
-      () => setFinding(["good", { code: "", message: t.verified }]),
+      () => setFinding(["good", { code: "", message: t("The destination works.") }]),
       (error) => setFinding(["bad", problemOf(error)]),
     );
   }
 
   return (
-    <Card title={destination.name} aside={<Badge>{KIND_NAMES[destination.kind]}</Badge>}>
+    <Card title={destination.name} aside={<Badge>{kindNames()[destination.kind]}</Badge>}>
       <div class="row spread">
         <code class="clipped">{addressOf(destination)}</code>
         <div class="row">
           <Button icon={ShieldCheck} onClick={verify}>
-            {t.verify}
+            {t("Verify")}
           </Button>
           {children}
         </div>
@@ -104,20 +112,20 @@ function DestinationCard({
   );
 }
 
-function Bindings({ known }: { known: Destination[] }) {
+function ProjectDestinations({ known }: { known: Destination[] }) {
   const projects = useResource(
     () => listAll<Schema<"Project">>("/projects"),
     [revision.value],
   ).value;
   if (!projects?.length) return null;
   return (
-    <Card title={t.bindings}>
+    <Card title={t("Each project's destination")}>
       <div class="columns">
         {projects.map(({ id, name, destination }) => (
           <DestinationSelect
             key={id}
             label={name}
-            blank={forms.askEachTime}
+            blank={t("Choose at each upload")}
             known={known}
             value={destination}
             onChange={(chosen) =>

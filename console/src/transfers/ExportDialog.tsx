@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import { listAll } from "../core/api";
+import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
+import { Checkbox, including } from "../ui/Checkbox";
 import { Dialog } from "../ui/Dialog";
-import { including, Tick } from "../ui/Tick";
 import { type Scope, useDataset } from "./dataset";
 import { OptionFields } from "./OptionFields";
 import { Precheck } from "./Precheck";
-import { JOB_KINDS, t } from "./words";
 
 type Props = { scope: Scope; onStarted?: () => void; onClose: () => void };
 
@@ -19,12 +19,12 @@ export function ExportDialog({ scope, onStarted, onClose }: Props) {
   return (
     <Dialog
       wide
-      title={`${JOB_KINDS.export} · ${(task ?? project).name}`}
-      action={{ label: t.startExport, run, disabled: !dataset.canStart }}
+      title={`${t("Export")} · ${(task ?? project).name}`}
+      action={{ label: t("Start export"), run, disabled: !dataset.canStart }}
       onClose={onClose}
     >
       {!task && <TaskChoice projectId={project.id} chosen={taskIds} onChoose={setTaskIds} />}
-      <OptionFields dataset={dataset} settings={project.settings} />
+      <OptionFields {...dataset} settings={project.settings} />
       <Precheck dataset={dataset} showTasks={!task} />
     </Dialog>
   );
@@ -45,17 +45,17 @@ function TaskChoice({ projectId, chosen, onChoose }: ChoiceProps) {
 
   return (
     <fieldset class="field">
-      <legend>{t.tasks}</legend>
+      <legend>{t("Tasks, as one dataset")}</legend>
       <div class="ticks">
         {tasks.map(({ id, name }) => (
-          <Tick
+          <Checkbox
             key={id}
             value={ticked.includes(id)}
             disabled={ticked.length === 1 && ticked[0] === id}
             onChange={(on) => tick(id, on)}
           >
             <span class="clipped">{name}</span>
-          </Tick>
+          </Checkbox>
         ))}
       </div>
     </fieldset>

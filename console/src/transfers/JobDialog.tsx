@@ -1,17 +1,38 @@
 import { Download } from "lucide-preact";
-import { PHRASES } from "../catalog/episodeWords";
+import { episodeCount } from "../catalog/names";
 import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock, percent } from "../core/format";
-import { Explained } from "../problems/Explained";
-import { explain, forConsole, phraseOr } from "../problems/explain";
+import { t } from "../core/language";
+import { nameIn } from "../core/names";
 import { Badge, Notice, type Tone } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { Button, LinkButton } from "../ui/Button";
 import { Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { Explained, explain, Failure, forConsole } from "../ui/Explained";
 import { Progress } from "../ui/Progress";
-import { isUnderWay, type Job } from "./jobs";
-import { JOB_KINDS, JOB_STATES, STAGES, t } from "./words";
+import { isUnderWay, type Job, jobKinds } from "./jobs";
+
+const jobStates = () => ({
+  queued: t("Waiting"),
+  running: t("Running"),
+  done: t("Done"),
+  failed: t("Failed"),
+  cancelled: t("Cancelled"),
+});
+
+const stageNames = () => ({
+  checking: t("Checking"),
+  transcoding: t("Transcoding"),
+  writing: t("Writing"),
+  connecting: t("Connecting"),
+  reconnecting: t("Reconnecting"),
+  uploading: t("Uploading"),
+  rate_limited: t("Waiting: the destination limits how often it takes uploads"),
+  removing: t("Removing outdated files"),
+  downloading: t("Downloading"),
+  archiving: t("Archiving"),
+});
 
 const EXPORT_STAGES = ["checking", "transcoding", "writing"] as const;
 
@@ -25,15 +46,15 @@ const TONES: Record<Job["state"], Tone> = {
 
 export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
   return (
-    <Dialog title={JOB_KINDS[job.kind]} onClose={onClose}>
+    <Dialog title={jobKinds()[job.kind]} onClose={onClose}>
       <p class="row">
         <JobBadge job={job} />
-        {(job.episodes > 0 || job.state === "done") && PHRASES.episodes(job.episodes)}
+        {(job.episodes > 0 || job.state === "done") && episodeCount(job.episodes)}
       </p>
       {isUnderWay(job) ? <UnderWay job={job} /> : <Outcome job={job} />}
       {job.notices.length > 0 && (
         <details>
-          <summary>{t.notices(job.notices.length)}</summary>
+          <summary>{t("Notices ({count})", { count: job.notices.length })}</summary>
           {job.notices.map((notice) => (
             <p key={notice.message} class="finding">
               <Explained {...explain(notice)} />
@@ -52,14 +73,14 @@ function UnderWay({ job }: { job: Job }) {
         <ol class="stages">
           {EXPORT_STAGES.map((stage) => (
             <li key={stage} aria-current={stage === job.stage && "step"}>
-              {STAGES[stage]}
+              {stageNames()[stage]}
             </li>
           ))}
         </ol>
       )}
       <JobProgress job={job} />
-      <small>{t.carriesOn}</small>
-      <Button onClick={() => api.post(`/jobs/${job.id}/cancel`)}>{t.cancelJob}</Button>
+      <small>{t("It carries on if you close this, or the browser.")}</small>
+      <Button onClick={() => api.post(`/jobs/${job.id}/cancel`)}>{t("Cancel the job")}</Button>
     </>
   );
 }
@@ -68,31 +89,29 @@ function Outcome({ job }: { job: Job }) {
   const { error, summary, locations } = job;
   return (
     <>
-      {error && (
-        <Notice tone="bad">
-          <Explained {...explain(error)} />
-        </Notice>
-      )}
+      <Failure problem={error} />
       {summary && (
         <Facts
           rows={[
-            [t.format, summary.format],
+            [t("Format"), summary.format],
             [
-              t.usedOfTakes,
+              t("Used of the takes"),
               usedOf(sumOf(summary.takes, "used_s"), sumOf(summary.takes, "duration_s")),
             ],
-            [t.datasetEpisodes, summary.episode_ids.length.toLocaleString("en")],
-            [t.duration, clock(summary.duration_s)],
-            [t.rows, summary.frames.toLocaleString("en")],
-            [t.invalidRows, summary.invalid_frames.toLocaleString("en")],
-            [t.cameras, summary.cameras.length],
-            [t.size, bytes(summary.size_bytes)],
+            [t("Episodes in the dataset"), summary.episode_ids.length.toLocaleString("en")],
+            [t("Duration"), clock(summary.duration_s)],
+            [t("Rows"), summary.frames.toLocaleString("en")],
+            [t("Rows that bridge a short gap"), summary.invalid_frames.toLocaleString("en")],
+            [t("Cameras"), summary.cameras.length],
+            [t("Size"), bytes(summary.size_bytes)],
           ]}
         />
       )}
       {summary && <CutTakes takes={summary.takes} />}
-      {locations.length > 0 && <Facts rows={[[t.location, locations.join(", ")]]} />}
-      {summary && !job.download && <Notice tone="warn">{t.expired}</Notice>}
+      {locations.length > 0 && <Facts rows={[[t("Location"), locations.join(", ")]]} />}
+      {summary && !job.download && (
+        <Notice tone="warn">{t("The download has expired. Export again.")}</Notice>
+      )}
       <DownloadLink job={job} />
     </>
   );
@@ -109,7 +128,7 @@ function CutTakes({ takes }: { takes: Take[] }) {
   if (!cut.length) return null;
   return (
     <details>
-      <summary>{t.cutTakes(cut.length)}</summary>
+      <summary>{t("Takes used in part ({count})", { count: cut.length })}</summary>
       <Facts
         rows={cut.map((take) => [forConsole(take.label), usedOf(take.used_s, take.duration_s)])}
       />
@@ -118,7 +137,7 @@ function CutTakes({ takes }: { takes: Take[] }) {
 }
 
 export function JobBadge({ job }: { job: Job }) {
-  return <Badge tone={TONES[job.state]}>{JOB_STATES[job.state]}</Badge>;
+  return <Badge tone={TONES[job.state]}>{jobStates()[job.state]}</Badge>;
 }
 
 export function JobProgress({
@@ -126,11 +145,11 @@ export function JobProgress({
 }: {
   job: Job;
 }) {
-  const name = stage ? phraseOr(STAGES, stage, stage) : JOB_STATES.queued;
+  const name = stage ? (nameIn(stageNames(), stage) ?? stage) : t("Waiting");
   const left =
     resumes_in_s !== null
-      ? t.resumesIn(clock(Math.ceil(resumes_in_s)))
-      : seconds_left !== null && PHRASES.timeLeft(clock(Math.ceil(seconds_left)));
+      ? t("carries on in {time}", { time: clock(Math.ceil(resumes_in_s)) })
+      : seconds_left !== null && t("about {time} left", { time: clock(Math.ceil(seconds_left)) });
   return (
     <span class="job-progress">
       <small>{[name, percent(progress), left].filter(Boolean).join(" · ")}</small>
@@ -142,9 +161,8 @@ export function JobProgress({
 export function DownloadLink({ job }: { job: Job }) {
   if (!job.download) return null;
   return (
-    <a class="button primary" href={apiUrl(`/jobs/${job.id}/download`)} download>
-      <Download size={18} aria-hidden />
-      {t.download}
-    </a>
+    <LinkButton kind="primary" icon={Download} href={apiUrl(`/jobs/${job.id}/download`)} download>
+      {t("Download")}
+    </LinkButton>
   );
 }

@@ -1,12 +1,60 @@
-import { ACTION_SOURCES } from "../catalog/robotWords";
-import { slotName } from "../core/names";
+import { t } from "../core/language";
+import { actionSources, slotName } from "../core/names";
 import type { Schema } from "../core/schema";
 import { SIDES } from "../scene/frame";
 import { Badge } from "../ui/Badge";
+import { Checkbox, including } from "../ui/Checkbox";
 import { ChoiceField, optionsOf, SelectField, Switch } from "../ui/fields";
-import { including, Tick } from "../ui/Tick";
-import { type Dataset, type Options, PLAIN } from "./dataset";
-import { FORMAT_HINTS, OPTION_HINTS, OPTION_NAMES, SEGMENTS, TCP_FRAMES, t } from "./words";
+
+const formatHints = () => ({
+  "lerobot-v3": t("For lerobot 0.4 and later."),
+  "lerobot-v2.1": t("For lerobot 0.3, with each episode's quality and review."),
+  mcap: t("Aligned training files, not the raw recordings."),
+});
+
+const optionNames = () => ({
+  skip_suspect: t("Leave out episodes with a flag"),
+  include_failed: t("Keep episodes that failed review"),
+  trim_idle: t("Trim the idle start and end"),
+  join_videos: t("Join the videos"),
+  codec: t("Video codec"),
+  segments: t("Subtask segments"),
+  tcp_frame: t("Left gripper's axes"),
+  action_source: t("Actions come from"),
+  without_cameras: t("Cameras"),
+});
+
+const segmentChoices = () => ({
+  off: t.inContext("no segments", "None"),
+  strict: t("A failed subtask drops the long episode"),
+  loosen: t("A failed subtask drops only its segment"),
+});
+
+const tcpFrames = () => ({
+  "same-axes": t("The same as the right's"),
+  "mirrored-v1": t("Mirrored (mirrored-v1)"),
+});
+
+export type Options = Omit<Schema<"TaskExport">, "episodes" | "precheck_id">;
+export type OptionsProps = { options: Options; change: (changes: Partial<Options>) => void };
+
+export const DEFAULT_OPTIONS: Omit<Options, "format"> = {
+  codec: "h264",
+  tcp_frame: "same-axes",
+  action_source: null,
+  segments: "off",
+  join_videos: false,
+  trim_idle: false,
+  without_cameras: [],
+  skip_suspect: false,
+  include_failed: false,
+  skip_blocked: false,
+  raw_tactile: false,
+  recipes: {},
+  raw_wrist: false,
+  reference_lens: false,
+  lenses: {},
+};
 
 const FORMATS: Record<Options["format"], string> = {
   "lerobot-v3": "LeRobot v3.0",
@@ -30,66 +78,72 @@ function slotsOf({ capture_mode: mode, robot }: Schema<"CaptureSettings">): stri
   return [...SIDES.flatMap(ofGripper), ...EYES[mode]];
 }
 
-type Props = {
-  dataset: Dataset;
+type Props = OptionsProps & {
   settings: Schema<"CaptureSettings">;
   /** A dataset that grows by uploads cannot have its videos joined. */
   grows?: boolean;
 };
 
 /** The format, and folded away under it, the options that apply. */
-export function OptionFields({ dataset: { options, change }, settings, grows }: Props) {
-  const changed = optionsOf(OPTION_NAMES).filter(
-    ([key]) => String(options[key]) !== String(PLAIN[key]),
+export function OptionFields({ options, change, settings, grows }: Props) {
+  const changed = optionsOf(optionNames()).filter(
+    ([key]) => String(options[key]) !== String(DEFAULT_OPTIONS[key]),
   );
 
-  function bind<Key extends keyof typeof OPTION_NAMES>(key: Key) {
+  function bind<Key extends keyof ReturnType<typeof optionNames>>(key: Key) {
     const onChange = (value: Options[Key]) => change({ [key]: value });
-    return { label: OPTION_NAMES[key], value: options[key], onChange };
+    return { label: optionNames()[key], value: options[key], onChange };
   }
 
   return (
     <>
       <ChoiceField
-        label={t.format}
-        hint={FORMAT_HINTS[options.format]}
+        label={t("Format")}
+        hint={formatHints()[options.format]}
         options={optionsOf(FORMATS)}
         value={options.format}
         onChange={(format) => change({ format, join_videos: false })}
       />
       <details>
         <summary>
-          {t.options} {changed.length > 0 && <Badge tone="info">{t.changed(changed.length)}</Badge>}
+          {t("Options")}{" "}
+          {changed.length > 0 && (
+            <Badge tone="info">{t("{count} changed", { count: changed.length })}</Badge>
+          )}
         </summary>
         <div class="columns">
           <Switch {...bind("skip_suspect")} />
           <Switch {...bind("include_failed")} />
-          <Switch {...bind("trim_idle")} hint={OPTION_HINTS.trim_idle} />
+          <Switch {...bind("trim_idle")} hint={t("Encodes the videos again.")} />
           {options.format === "lerobot-v3" && !grows && (
-            <Switch {...bind("join_videos")} hint={OPTION_HINTS.join_videos} />
+            <Switch {...bind("join_videos")} hint={t("For StreamingLeRobotDataset.")} />
           )}
-          <ChoiceField {...bind("codec")} hint={OPTION_HINTS.codec} options={optionsOf(CODECS)} />
+          <ChoiceField
+            {...bind("codec")}
+            hint={t("AV1 is slower to encode.")}
+            options={optionsOf(CODECS)}
+          />
           <SelectField
             {...bind("segments")}
-            hint={OPTION_HINTS.segments}
-            options={optionsOf(SEGMENTS)}
+            hint={t("Adds a short episode for each subtask.")}
+            options={optionsOf(segmentChoices())}
           />
           {settings.robot ? (
             <SelectField
-              label={OPTION_NAMES.action_source}
-              options={[["", t.asProject], ...optionsOf(ACTION_SOURCES)]}
+              label={t("Actions come from")}
+              options={[["", t("As in the project")], ...optionsOf(actionSources())]}
               value={options.action_source ?? ""}
               onChange={(source) => change({ action_source: source || null })}
             />
           ) : (
-            <SelectField {...bind("tcp_frame")} options={optionsOf(TCP_FRAMES)} />
+            <SelectField {...bind("tcp_frame")} options={optionsOf(tcpFrames())} />
           )}
         </div>
         <fieldset class="field">
-          <legend>{OPTION_NAMES.without_cameras}</legend>
+          <legend>{t("Cameras")}</legend>
           <div class="ticks">
             {slotsOf(settings).map((slot) => (
-              <Tick
+              <Checkbox
                 key={slot}
                 value={!options.without_cameras.includes(slot)}
                 onChange={(on) =>
@@ -97,7 +151,7 @@ export function OptionFields({ dataset: { options, change }, settings, grows }: 
                 }
               >
                 {slotName(slot)}
-              </Tick>
+              </Checkbox>
             ))}
           </div>
         </fieldset>

@@ -1,19 +1,35 @@
 import { useState } from "preact/hooks";
-import { FLAG_NAMES, PHRASES } from "../catalog/episodeWords";
+import { flagNames } from "../catalog/flags";
+import { episodeCount, episodeName } from "../catalog/names";
 import { cutTitle, spanText, UsedBadge } from "../catalog/usage";
 import type { Problem } from "../core/api";
 import { clock } from "../core/format";
-import { Explained } from "../problems/Explained";
-import { explain, forConsole, phraseOr } from "../problems/explain";
-import { Badge, Lamp, Notice } from "../ui/Badge";
+import { t } from "../core/language";
+import { nameIn } from "../core/names";
+import { Badge, Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { Checkbox, including } from "../ui/Checkbox";
+import { Explained, explain, Failure, forConsole } from "../ui/Explained";
 import { Switch } from "../ui/fields";
 import { PAGE_ITEMS, Pager } from "../ui/Pager";
-import { including, Tick } from "../ui/Tick";
 import type { Check, Dataset } from "./dataset";
 import { LensChoice } from "./LensChoice";
 import { RecipeChoice } from "./RecipeChoice";
-import { FINDINGS, t } from "./words";
+
+/** What the pre-check finds besides flags, by code. */
+const findingNames = () => ({
+  failed: t("Failed review"),
+  discarded: t("Discarded"),
+  duplicate: t("A copy of another"),
+  failed_subtask: t("A subtask failed"),
+  short_subtask: t("A subtask is too short"),
+  unnamed_subtask: t("A subtask has no name"),
+  suspect: t("Has a flag"),
+  nothing_left: t("Nothing usable is left"),
+  unpublished_column: t("A robot stream is left out"),
+  reference_lens: t("Undistorted with a typical lens"),
+  start_pose: t("Begins outside the start range"),
+});
 
 const RECIPE_CODES = ["missing_tactile_recipe", "wrong_tactile_recipe"];
 
@@ -23,44 +39,40 @@ const lacksLens = ({ blockers }: Check) =>
   blockers.some(({ code }) => code === "missing_lens_calibration");
 const trouble = ({ blockers, notices }: Check) => (blockers.length ? 2 : Math.sign(notices.length));
 const nameOf = (finding: Problem) =>
-  phraseOr({ ...FLAG_NAMES, ...FINDINGS }, finding.code, explain(finding).text);
+  nameIn({ ...flagNames(), ...findingNames() }, finding.code) ?? explain(finding).text;
 
 type Props = { dataset: Dataset; showTasks?: boolean };
 
 /** What will be taken in, left out or refused, with the ways out. Trouble comes first. */
 export function Precheck({ dataset, showTasks }: Props) {
-  const { options, change, precheck, included, blocked, misfits } = dataset;
+  const { options, change, precheck, included, blocked, conflicts } = dataset;
   const [offset, setOffset] = useState(0);
   const checks = [...(precheck.value?.episodes ?? [])].sort((a, b) => trouble(b) - trouble(a));
   const seconds = included.reduce(
     (sum, check) => sum + (check.usage?.used_s ?? check.duration_s),
     0,
   );
-  const tookWayOut = options.raw_tactile || Object.keys(options.recipes).length > 0;
+  const choseRecipes = options.raw_tactile || Object.keys(options.recipes).length > 0;
   return (
-    <section class="precheck stack" aria-label={t.precheck} aria-busy={!precheck.fresh}>
+    <section class="precheck stack" aria-label={t("Pre-check")} aria-busy={!precheck.fresh}>
       <header class="row spread">
-        <h3>{t.precheck}</h3>
+        <h3>{t("Pre-check")}</h3>
         {precheck.fresh ? (
           <Lamp tone={dataset.canStart ? "good" : "bad"}>
-            {t.included(included.length, checks.length)} · {clock(seconds)}
+            {t("{count} of {all} included", { count: included.length, all: checks.length })} ·{" "}
+            {clock(seconds)}
           </Lamp>
         ) : (
-          !precheck.error && <Lamp tone="info">{t.checking}</Lamp>
+          !precheck.error && <Lamp tone="info">{t("Checking…")}</Lamp>
         )}
       </header>
-      {precheck.error && (
-        <Notice tone="bad">
-          <Explained {...explain(precheck.error)} />
-          <Button onClick={precheck.reload}>{t.checkAgain}</Button>
-        </Notice>
-      )}
-      {misfits.map((finding) => (
-        <Notice key={finding.message} tone="bad">
-          <Explained {...explain(finding)} />
-        </Notice>
+      <Failure problem={precheck.error}>
+        <Button onClick={precheck.reload}>{t("Check again")}</Button>
+      </Failure>
+      {conflicts.map((finding) => (
+        <Failure key={finding.message} problem={finding} />
       ))}
-      {(tookWayOut || blocked.some(lacksRecipe)) && (
+      {(choseRecipes || blocked.some(lacksRecipe)) && (
         <RecipeChoice options={options} change={change} />
       )}
       {(options.raw_wrist || options.reference_lens || blocked.some(lacksLens)) && (
@@ -68,7 +80,7 @@ export function Precheck({ dataset, showTasks }: Props) {
       )}
       {(options.skip_blocked || blocked.length > 0) && (
         <Switch
-          label={t.skipBlocked}
+          label={t("Leave out the blocked episodes")}
           value={options.skip_blocked}
           onChange={(on) => change({ skip_blocked: on })}
         />
@@ -85,14 +97,14 @@ export function Precheck({ dataset, showTasks }: Props) {
 
 function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & { check: Check }) {
   const { episode_id: id, number, blockers, notices, usage } = check;
-  const name = number === null ? forConsole(check.file) : PHRASES.episode(number);
+  const name = number === null ? forConsole(check.file) : episodeName(number);
   const leftOut = !check.included && !blockers.length;
   const noticed = notices.filter(
     ({ code }) => code !== "cut" && !blockers.some((blocker) => blocker.code === code),
   );
   return (
     <li aria-label={name}>
-      <Tick
+      <Checkbox
         disabled={!id || leftOut}
         value={!leftOut && !unticked.includes(id ?? "")}
         onChange={(on) => id && setUnticked(including(unticked, id, !on))}
@@ -101,13 +113,13 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
           {showTasks && `${check.task_name} · `}
           {name} <small>{clock(check.duration_s)}</small>
         </span>
-      </Tick>
+      </Checkbox>
       <span class="badges">
-        {blockers.length > 0 && <Badge tone="bad">{t.blocked}</Badge>}
-        {leftOut && <Badge>{t.leftOut}</Badge>}
+        {blockers.length > 0 && <Badge tone="bad">{t("Blocked")}</Badge>}
+        {leftOut && <Badge>{t("Left out")}</Badge>}
         {usage && <UsedBadge {...usage} />}
         {check.included && !noticed.length && !usage?.cuts.length && (
-          <Badge tone="good">{t.fine}</Badge>
+          <Badge tone="good">{t("OK")}</Badge>
         )}
         {[...new Set(noticed.map(nameOf))].map((notice) => (
           <Badge key={notice} tone="warn">
@@ -117,7 +129,14 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
       </span>
       {usage && usage.cuts.length > 0 && (
         <details class="finding">
-          <summary>{t.cutInto(usage.cuts.length, usage.stretches_s.length)}</summary>
+          <summary>
+            {t.plural(
+              "{count} cut, leaving {episodes}",
+              "{count} cuts, leaving {episodes}",
+              usage.cuts.length,
+              { episodes: episodeCount(usage.stretches_s.length) },
+            )}
+          </summary>
           {usage.cuts.map((cut) => (
             <p key={cut}>
               {spanText(cut.span_s)} · {cutTitle(cut)}

@@ -1,11 +1,11 @@
 import { FileUp } from "lucide-preact";
 import { useRef } from "preact/hooks";
+import { t } from "../core/language";
 import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Switch } from "../ui/fields";
 import { toastError } from "../ui/toasts";
-import type { Dataset, Options } from "./dataset";
-import { t } from "./words";
+import type { Options, OptionsProps } from "./OptionFields";
 
 const ANY_SENSOR = "*";
 const MAX_FILE_BYTES = 1_000_000; // what a request may hold
@@ -19,17 +19,14 @@ async function readRecipes(files: File[]): Promise<Options["recipes"]> {
         JSON.parse(await file.slice(0, MAX_FILE_BYTES).text()),
       ];
     } catch {
-      throw new Error(t.notARecipe(file.name));
+      throw new Error(t("{file} is not a recipe in JSON.", { file: file.name }));
     }
   });
   return Object.fromEntries(await Promise.all(entries));
 }
 
 /** The two ways out when a sensor was recorded without a tactile recipe. */
-export function RecipeChoice({
-  options: { recipes, raw_tactile },
-  change,
-}: Pick<Dataset, "options" | "change">) {
+export function RecipeChoice({ options: { recipes, raw_tactile }, change }: OptionsProps) {
   const picker = useRef<HTMLInputElement>(null);
   const { [ANY_SENSOR]: forAll, ...named } = recipes;
   const [first, second] = Object.values(named);
@@ -44,24 +41,30 @@ export function RecipeChoice({
 
   return (
     <Notice tone="warn">
-      <div class="stack way-out">
-        <p>{t.noRecipe}</p>
+      <div class="stack remedy">
+        <p>
+          {t(
+            "Some tactile sensors were recorded without a recipe. Supply one now, or export raw images. The dataset records which you did.",
+          )}
+        </p>
         <div class="row">
           <Button icon={FileUp} onClick={() => picker.current?.click()}>
-            {t.supplyRecipes}
+            {t("Choose recipe files")}
           </Button>
           <input ref={picker} type="file" accept=".json" multiple hidden onChange={supply} />
-          <small>{Object.keys(named).join(", ") || t.recipeNames}</small>
+          <small>
+            {Object.keys(named).join(", ") || t("One for each sensor, named SERIAL.json")}
+          </small>
         </div>
         {first && !second && (
           <Switch
-            label={t.recipeForAll}
+            label={t("Use this recipe for every sensor that has none")}
             value={Boolean(forAll)}
             onChange={(on) => change({ recipes: on ? { ...named, [ANY_SENSOR]: first } : named })}
           />
         )}
         <Switch
-          label={t.rawTactile}
+          label={t("Export raw tactile images")}
           value={raw_tactile}
           onChange={(on) => change({ raw_tactile: on, recipes: {} })}
         />

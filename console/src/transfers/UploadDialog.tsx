@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
+import { DestinationField } from "../catalog/DestinationField";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { Switch } from "../ui/fields";
-import { DestinationField } from "./DestinationField";
 import { type Scope, useDataset } from "./dataset";
 import { startJob } from "./jobs";
 import { OptionFields } from "./OptionFields";
 import { Precheck } from "./Precheck";
-import { JOB_KINDS, t } from "./words";
 
 type Props = {
   scope: Scope & { task: Schema<"Task"> };
@@ -36,24 +36,36 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
   return (
     <Dialog
       wide
-      title={`${JOB_KINDS.upload} · ${task.name}`}
-      action={{ label: t.startUpload, run, disabled: !ready }}
+      title={`${t("Upload")} · ${task.name}`}
+      action={{ label: t("Start upload"), run, disabled: !ready }}
       onClose={onClose}
     >
-      <div class="columns sending">
+      <div class="columns upload-choices">
         <DestinationField
-          label={t.destination}
-          blank={t.choose}
+          label={t("Destination")}
+          blank={t("Choose…")}
           value={destination}
           onChange={setDestination}
         />
-        <Switch label={t.sendDataset} hint={t.sendDatasetHint} {...bind("dataset")} />
-        <Switch label={t.sendRaw} hint={t.sendRawHint} {...bind("raw")} />
-        <Switch label={t.autoArchive} hint={t.autoArchiveHint} {...bind("archive")} />
+        <Switch
+          label={t("Dataset")}
+          hint={t("Adds only the episodes that it lacks.")}
+          {...bind("dataset")}
+        />
+        <Switch
+          label={t("Raw files")}
+          hint={t("Large, but an archived episode can be restored.")}
+          {...bind("raw")}
+        />
+        <Switch
+          label={t("Archive afterwards")}
+          hint={t("Frees the disk. Sends and verifies the raw files first.")}
+          {...bind("archive")}
+        />
       </div>
       {send.dataset && (
         <>
-          <OptionFields dataset={dataset} settings={project.settings} grows />
+          <OptionFields {...dataset} settings={project.settings} grows />
           <Precheck dataset={dataset} />
         </>
       )}

@@ -2,13 +2,13 @@
 
 import { useRef, useState } from "preact/hooks";
 import { ApiError, api } from "../core/api";
+import { language, t } from "../core/language";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
 import { startJob } from "./jobs";
-import { t } from "./words";
+import { DEFAULT_OPTIONS, type Options } from "./OptionFields";
 
-export type Options = Omit<Schema<"TaskExport">, "episodes" | "precheck_id">;
 export type Check = Schema<"EpisodeCheck">;
 
 /** Without a task, the whole project. Without episodes, all that are on the device. */
@@ -21,31 +21,16 @@ export type Scope = {
 /** The only option that is remembered: any other would quietly shape the next dataset. */
 const lastFormat = stored<Options["format"]>("format", "lerobot-v3");
 
-export const PLAIN: Omit<Options, "format"> = {
-  codec: "h264",
-  tcp_frame: "same-axes",
-  action_source: null,
-  segments: "off",
-  join_videos: false,
-  trim_idle: false,
-  without_cameras: [],
-  skip_suspect: false,
-  include_failed: false,
-  skip_blocked: false,
-  raw_tactile: false,
-  recipes: {},
-  raw_wrist: false,
-  reference_lens: false,
-  lenses: {},
-};
-
 const OUTDATED = "precheck_outdated";
 
 const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
 
 /** `tasks` narrows a whole project to some of its tasks. */
 export function useDataset({ project, task, episodes }: Scope, tasks?: string[]) {
-  const [options, setOptions] = useState<Options>({ ...PLAIN, format: lastFormat.peek() });
+  const [options, setOptions] = useState<Options>({
+    ...DEFAULT_OPTIONS,
+    format: lastFormat.peek(),
+  });
   const [unticked, setUnticked] = useState<string[]>([]);
   const taskIds = task ? [task.id] : tasks;
   const source = taskIds ? { tasks: taskIds } : { project: project.id };
@@ -58,14 +43,14 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
   const blocked = ticked.filter((check) => check.blockers.length);
   const narrowed = ticked.length < checks.length;
   // Unticking may have cured these. If not, the job refuses before it writes anything.
-  const misfits = (precheck.value?.blockers ?? []).filter(
+  const conflicts = (precheck.value?.blockers ?? []).filter(
     ({ code, message }) =>
       code !== "no_episodes" && !checks.some(({ file }) => message.startsWith(file)),
   );
   const passes =
     included.length > 0 &&
     (options.skip_blocked || !blocked.length) &&
-    (narrowed || !misfits.length);
+    (narrowed || !conflicts.length);
 
   function change(changes: Partial<Options>) {
     if (changes.format) lastFormat.value = changes.format;
@@ -73,13 +58,17 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
   }
 
   /** The daemon holds a job to a pre-check of the very episodes that the job names. */
-  async function promised() {
+  async function checkedEpisodes() {
     if (!narrowed) return { episodes: everything, precheck_id: precheck.value?.id };
     const episodes = idsOf(ticked);
     const again = await runPrecheck({ ...options, ...source, episodes });
     const kept = again.episodes.filter((check) => check.included);
     if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
-      throw new ApiError(OUTDATED, t.precheckOutdated);
+      throw new ApiError(
+        OUTDATED,
+        t("The episodes have changed since the pre-check. Look at it again, then start."),
+        language.value,
+      );
     }
     return { episodes, precheck_id: again.id };
   }
@@ -87,7 +76,7 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
   /** Starts a job with exactly the episodes in sight. If they have changed, it shows them anew. */
   async function start(path: string, more: object) {
     try {
-      await startJob(path, { ...options, ...(await promised()), ...more });
+      await startJob(path, { ...options, ...(await checkedEpisodes()), ...more });
     } catch (error) {
       if (error instanceof ApiError && [OUTDATED, "episode_not_found"].includes(error.code)) {
         precheck.reload();
@@ -97,7 +86,7 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
   }
 
   return {
-    ...{ options, change, precheck, unticked, setUnticked, included, blocked, misfits },
+    ...{ options, change, precheck, unticked, setUnticked, included, blocked, conflicts },
     ...{ source, everything, start },
     /** Nobody need wait for a long pre-check, but a list that is in sight is a promise. */
     canStart: !precheck.error && (precheck.value ? precheck.fresh && passes : true),
@@ -114,8 +103,8 @@ function runPrecheck(request: Request) {
 
 /** A check reads every episode, so only one runs at a time, and those overtaken never do. */
 function usePrecheck(request: Request) {
-  const [round, setRound] = useState(0);
-  const asked = JSON.stringify([request, round]);
+  const [reloads, setReloads] = useState(0);
+  const asked = JSON.stringify([request, reloads]);
   const running = useRef<Promise<unknown>>(undefined);
   const { value, error } = useResource(
     async (overtaken) => {
@@ -127,6 +116,6 @@ function usePrecheck(request: Request) {
     },
     [asked],
   );
-  const reload = () => setRound((count) => count + 1);
+  const reload = () => setReloads((count) => count + 1);
   return { value, error, reload, fresh: !error && value?.asked === asked };
 }

@@ -2,6 +2,7 @@
 
 import { useEffect } from "preact/hooks";
 import { api, type Page } from "../core/api";
+import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
@@ -39,3 +40,10 @@ export function useJobs(): { jobs: Job[]; forgotten: boolean } {
   }, [value]);
   return { jobs: value?.jobs ?? [], forgotten: opened !== "" && value?.missing === opened };
 }
+
+export const jobKinds = () => ({
+  export: t("Export"),
+  upload: t("Upload"),
+  archive: t("Archive"),
+  restore: t("Restore"),
+});

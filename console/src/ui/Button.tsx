@@ -22,6 +22,22 @@ type Props = {
   children?: ComponentChildren;
 };
 
+type LinkProps = Pick<Props, "kind" | "children"> & {
+  icon: LucideIcon;
+  href: string;
+  download?: boolean;
+};
+
+/** A link that looks like a button. */
+export function LinkButton({ kind = "plain", icon: Icon, children, ...link }: LinkProps) {
+  return (
+    <a class={`button ${kind}`} {...link}>
+      <Icon size={18} aria-hidden />
+      {children}
+    </a>
+  );
+}
+
 export function Button({ kind = "plain", icon: Icon, label, onClick, ...props }: Props) {
   const own = useGuard(props.about);
   const { busy, resting, run, restUntil } = props.guard ?? own;

@@ -1,12 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Problem, problemOf } from "../core/api";
-import { Explained } from "../problems/Explained";
-import { explain } from "../problems/explain";
-import { Notice } from "./Badge";
+import { t } from "../core/language";
 import { Button } from "./Button";
+import { Failure } from "./Explained";
 import { useGuard } from "./useGuard";
-import { t } from "./words";
 
 type Props = {
   title: string;
@@ -44,14 +42,10 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
       <form onSubmit={submit}>
         <h2 id={heading}>{title}</h2>
         <div class="dialog-body stack">{children}</div>
-        {error && (
-          <Notice tone="bad">
-            <Explained {...explain(error)} />
-          </Notice>
-        )}
+        <Failure problem={error} />
         <footer>
           <Button guard={closing} onClick={onClose}>
-            {action ? t.cancel : t.close}
+            {action ? t("Cancel") : t("Close")}
           </Button>
           {action && (
             <Button

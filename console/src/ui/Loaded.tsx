@@ -1,10 +1,8 @@
 import type { ComponentChildren, FunctionComponent } from "preact";
+import { t } from "../core/language";
 import { type Resource, useResource } from "../core/resource";
-import { Explained } from "../problems/Explained";
-import { explain } from "../problems/explain";
-import { Notice } from "./Badge";
 import { Button } from "./Button";
-import { t } from "./words";
+import { Failure } from "./Explained";
 
 type Props<T> = { resource: Resource<T>; children: (value: T) => ComponentChildren };
 
@@ -12,13 +10,10 @@ type Props<T> = { resource: Resource<T>; children: (value: T) => ComponentChildr
 export function Loaded<T>({ resource: { value, error, reload }, children }: Props<T>) {
   return (
     <>
-      {error && (
-        <Notice tone="bad">
-          <Explained {...explain(error)} />
-          <Button onClick={reload}>{t.retry}</Button>
-        </Notice>
-      )}
-      {value !== undefined ? children(value) : !error && <p class="empty">{t.loading}</p>}
+      <Failure problem={error}>
+        <Button onClick={reload}>{t("Try again")}</Button>
+      </Failure>
+      {value !== undefined ? children(value) : !error && <p class="empty">{t("Loading…")}</p>}
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { ChevronLeft, ChevronRight } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../core/language";
 import { Button } from "./Button";
-import { t } from "./words";
 
 export const PAGE_ITEMS = 20;
 
@@ -22,7 +22,7 @@ export function Pager({ total, offset, onTurn }: Props) {
       <Button
         repeats
         icon={ChevronLeft}
-        label={t.previousPage}
+        label={t("Previous page")}
         disabled={page === 1}
         onClick={() => turn(page - 1)}
       />
@@ -30,7 +30,7 @@ export function Pager({ total, offset, onTurn }: Props) {
         key={page}
         type="text"
         inputMode="numeric"
-        aria-label={t.page}
+        aria-label={t("Page")}
         defaultValue={page.toString()}
         onChange={(event) => turn(Number.parseInt(event.currentTarget.value, 10) || page)}
         // Enter would otherwise submit a dialog around the list.
@@ -44,7 +44,7 @@ export function Pager({ total, offset, onTurn }: Props) {
       <Button
         repeats
         icon={ChevronRight}
-        label={t.nextPage}
+        label={t("Next page")}
         disabled={page >= pages}
         onClick={() => turn(page + 1)}
       />

@@ -1,16 +1,15 @@
 import { signal } from "@preact/signals";
 import { problemOf } from "../core/api";
-import { Explained } from "../problems/Explained";
-import { type Explanation, explain } from "../problems/explain";
 import type { Tone } from "./Badge";
+import { Explained, type Explanation, explain } from "./Explained";
 
 const SHOWN_MS = 5000;
 const MAX_SHOWN = 3;
 
 const toasts = signal<(Explanation & { tone: Tone })[]>([]);
 
-export function toast(text: string, tone: Tone = "good", detail?: string): void {
-  const added = { text, detail, tone };
+export function toast(text: string, tone: Tone = "good", english?: string): void {
+  const added = { text, english, tone };
   const others = toasts.peek().filter((shown) => shown.text !== text);
   toasts.value = [...others, added].slice(-MAX_SHOWN);
   setTimeout(() => {
@@ -19,16 +18,16 @@ export function toast(text: string, tone: Tone = "good", detail?: string): void 
 }
 
 export function toastError(error: unknown): void {
-  const { text, detail } = explain(problemOf(error));
-  toast(text, "bad", detail);
+  const { text, english } = explain(problemOf(error));
+  toast(text, "bad", english);
 }
 
 export function Toasts() {
   return (
     <div class="toasts" role="status">
-      {toasts.value.map(({ text, detail, tone }) => (
+      {toasts.value.map(({ text, english, tone }) => (
         <p key={text} class={`toast ${tone}`}>
-          <Explained text={text} detail={detail} />
+          <Explained text={text} english={english} />
         </p>
       ))}
     </div>

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from umi_daemon.devices.voice.programs import VoiceError, run_program
-from umi_daemon.model.text import Language, Text
+from umi_daemon.model.text import ENGLISH, Language, Text
 
 ENGINE = (sys.executable, "-P", "-m", "umi_daemon.devices.voice.engine")
 # Translators: one of `espeak-ng --voices`. Chinese needs "cmn-latn-pinyin", since plain "cmn"
@@ -33,6 +33,12 @@ class Phrase(NamedTuple):
     language: Language
 
 
+def voice_of(language: Language) -> str:
+    """The one that its catalogue names, or else the one that is named after it."""
+    named = VOICE.within(language)
+    return named if named != VOICE or language == ENGLISH else language.lower().replace("_", "-")
+
+
 class Sounds:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
@@ -46,7 +52,7 @@ class Sounds:
     async def render(self, phrases: Iterable[Phrase]) -> None:
         if missing := await asyncio.to_thread(self._make_room_for, phrases):
             triples = [
-                (VOICE.within(p.language), _speakable(p.text), str(self._file(p))) for p in missing
+                (voice_of(p.language), _speakable(p.text), str(self._file(p))) for p in missing
             ]
             arguments = [argument for triple in triples for argument in triple]
             await run_program("the speech engine", [*ENGINE, *arguments], RENDER_S)

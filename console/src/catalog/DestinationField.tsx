@@ -1,8 +1,8 @@
 import { listAll } from "../core/api";
+import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import { href } from "../core/router";
 import { SelectField } from "../ui/fields";
-import { t } from "./words";
 
 type Props = {
   label: string;
@@ -12,13 +12,19 @@ type Props = {
   onChange: (name: string | null) => void;
 };
 
+export function useDestinationNames() {
+  return useResource(() => listAll<{ name: string }>("/destinations"), []).value;
+}
+
 /** Chooses one of the backpack's destinations, or leads to where they are set up. */
 export function DestinationField(props: Props) {
-  const known = useResource(() => listAll<{ name: string }>("/destinations"), []).value;
+  const known = useDestinationNames();
   return (
     <div class="field">
       <DestinationSelect {...props} known={known} />
-      {known?.length === 0 && <a href={href("system", "destinations")}>{t.setOneUp}</a>}
+      {known?.length === 0 && (
+        <a href={href("system", "destinations")}>{t("Set up a destination")}</a>
+      )}
     </div>
   );
 }
@@ -33,7 +39,7 @@ export function DestinationSelect({
 }: Props & { known?: { name: string }[] }) {
   const options = (known ?? []).map(({ name }) => [name, name] as const);
   if (value && !options.some(([name]) => name === value))
-    options.push([value, known ? t.removed(value) : value]);
+    options.push([value, known ? t("{name} (removed)", { name: value }) : value]);
   return (
     <SelectField
       label={label}

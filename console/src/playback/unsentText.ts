@@ -22,7 +22,7 @@ type Entry = { episodeId: string; field: Field; text: string; refusedAtMs?: numb
 
 const unsent = stored<Record<string, Entry>>("unsent", {});
 
-let sending = Promise.resolve();
+let requests = Promise.resolve();
 let timer: number | undefined;
 
 const keyOf = (episodeId: string, field: Field) => `${episodeId}/${field}`;
@@ -58,8 +58,8 @@ async function send(key: string) {
 /** One request at a time, so that an older text never overtakes a newer one. */
 export function sendTyped(): Promise<void> {
   clearTimeout(timer);
-  for (const key in unsent.peek()) sending = sending.then(() => send(key));
-  return sending;
+  for (const key in unsent.peek()) requests = requests.then(() => send(key));
+  return requests;
 }
 
 /** Sends what is left over whenever the backpack is found, and before the page is hidden. */
@@ -79,7 +79,7 @@ export function useTyped(episodeId: string, field: Field, saved: string) {
   const key = keyOf(episodeId, field);
   const waiting = unsent.value[key];
   const [typing, setTyping] = useState(false);
-  // It shows until the backpack's text has changed, which comes later than the sending.
+  // It shows until the backpack's text has changed, which comes later than the request.
   const [typed, setTyped] = useState(waiting && { text: waiting.text, over: saved });
   const shown = typing || waiting || typed?.over === saved ? typed : undefined;
   useEffect(() => {

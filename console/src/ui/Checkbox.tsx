@@ -9,7 +9,7 @@ type Props = {
   children?: ComponentChildren;
 };
 
-export function Tick({ label, value, onChange, disabled, children }: Props) {
+export function Checkbox({ label, value, onChange, disabled, children }: Props) {
   return (
     <label class="tick">
       <input

@@ -1,7 +1,7 @@
 /** A robot's schema while it is being typed. */
 
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
-import { t } from "./robotWords";
 
 export const STREAMS = ["qpos", "eef", "action_qpos", "action_eef"] as const;
 
@@ -28,20 +28,21 @@ export const BLANK_ROBOT = {
   },
 };
 
-export type RobotDraft = typeof BLANK_ROBOT;
+export type RobotForm = typeof BLANK_ROBOT;
 
 /** The daemon judges the rest. It could not see a name used twice, as one entry would be gone. */
 function byName<Row extends { name: string }, T>(rows: Row[], value: (row: Row) => T) {
   const names = rows.map(({ name }) => name.trim());
   const twice = names.find((name, place) => names.indexOf(name) !== place);
-  if (twice !== undefined) throw new Error(t.namedTwice(twice));
+  if (twice !== undefined) throw new Error(t("{name} is named twice.", { name: twice }));
   return Object.fromEntries(rows.map((row) => [row.name.trim(), value(row)]));
 }
 
-export function robotSchema({ arms, cameras, columns, ...rest }: RobotDraft) {
+/** Joints may also be parted by the full-width comma that a Chinese keyboard types. */
+export function robotSchema({ arms, cameras, columns, ...rest }: RobotForm) {
   return {
     ...rest,
-    arms: byName(arms, ({ joints }) => joints.split(/[\s,，]+/).filter(Boolean)),
+    arms: byName(arms, ({ joints }) => joints.split(/[\s,\uff0c]+/).filter(Boolean)),
     cameras: byName(cameras, ({ name: _, ...camera }) => camera),
     columns: Object.fromEntries(STREAMS.map((stream) => [stream, columns[stream].trim() || null])),
   };

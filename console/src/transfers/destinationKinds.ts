@@ -1,41 +1,41 @@
 /** The kinds of destination, and the form of each. */
 
-import { words } from "../core/language";
+import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 
 export type Destination = Schema<"AnyDestination-Output">;
 export type Kind = Destination["kind"];
 
-export const KIND_NAMES = words<Record<Kind, string>>({
-  folder: ["Mounted folder (USB disk, NFS)", "挂载目录（U 盘、NFS）"],
-  s3: ["S3-compatible storage", "S3 兼容存储"],
-  ftps: ["FTPS", "FTPS"],
-  ftp: ["FTP (not encrypted)", "FTP（不加密）"],
-  huggingface: ["Hugging Face Hub", "Hugging Face Hub"],
-  modelscope: ["ModelScope", "魔搭 ModelScope"],
+export const kindNames = (): Record<Kind, string> => ({
+  folder: t("Mounted folder (USB disk, NFS)"),
+  s3: t("S3-compatible storage"),
+  ftps: "FTPS",
+  ftp: t("FTP (not encrypted)"),
+  huggingface: "Hugging Face Hub",
+  modelscope: t("ModelScope"),
 });
 
-export const KEY_NAMES = words({
-  mount_point: ["Mount point", "挂载点"],
-  folder: ["Folder inside it", "子目录"],
-  endpoint: ["Address", "服务地址"],
-  region: ["Region", "区域"],
-  bucket: ["Bucket", "存储桶"],
-  access_key: ["Access key", "Access Key"],
-  secret_key: ["Secret key", "Secret Key"],
-  virtual_hosts: ["Bucket in the host name (Alibaba OSS)", "虚拟主机方式访问（阿里云 OSS）"],
-  host: ["Host", "主机"],
-  port: ["Port", "端口"],
-  username: ["User name", "用户名"],
-  password: ["Password", "密码"],
-  ca_certificate: ["Private authority's certificate (PEM)", "私有 CA 证书（PEM）"],
-  namespace: ["User or organisation", "用户或组织"],
-  token: ["Token", "访问令牌"],
-  private: ["Private repositories", "私有仓库"],
+export const keyNames = () => ({
+  mount_point: t("Mount point"),
+  folder: t("Folder inside it"),
+  endpoint: t("Address"),
+  region: t("Region"),
+  bucket: t("Bucket"),
+  access_key: t("Access key"),
+  secret_key: t("Secret key"),
+  virtual_hosts: t("Bucket in the host name (Alibaba OSS)"),
+  host: t("Host"),
+  port: t("Port"),
+  username: t("User name"),
+  password: t("Password"),
+  ca_certificate: t("Private authority's certificate (PEM)"),
+  namespace: t("User or organisation"),
+  token: t("Token"),
+  private: t("Private repositories"),
 });
 
 export type Entry = {
-  key: keyof typeof KEY_NAMES;
+  key: keyof ReturnType<typeof keyNames>;
   /** An optional one that is left blank takes the daemon's default. */
   is: "required" | "optional" | "secret" | "pem" | "on" | "off";
   example?: string;

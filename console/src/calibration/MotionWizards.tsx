@@ -2,13 +2,13 @@
 
 import { useState } from "preact/hooks";
 import { api } from "../core/api";
+import { t } from "../core/language";
 import { slotName } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Opening } from "../monitor/Motion";
 import { Feed } from "../preview/Feed";
 import type { Side } from "../scene/frame";
 import { Wizard, type WizardProps } from "./Wizard";
-import { t } from "./words";
 
 type Calibration = Schema<"Calibration">;
 export type Waved = Side | "head";
@@ -23,18 +23,26 @@ export function JawsWizard({ side, ...props }: WizardProps & { side: Side }) {
 
   async function storeClosed() {
     const now = await api.post<Calibration>(`/calibration/jaws/${side}/closed`);
-    return t.zeroed(now.grippers[side]?.travel_rad?.toFixed(3) ?? "");
+    return t("Zeroed. The travel is {travel} rad.", {
+      travel: now.grippers[side]?.travel_rad?.toFixed(3) ?? "",
+    });
   }
 
   const closing = [
-    { label: t.again, run: () => setOpened(false) },
-    { label: t.areClosed, run: storeClosed },
+    { label: t("Begin again"), run: () => setOpened(false) },
+    { label: t("They are closed"), run: storeClosed },
   ];
   return (
     <Wizard
       {...props}
-      instruction={opened ? t.closeJaws : t.openJaws}
-      steps={opened ? closing : [{ label: t.areOpen, run: measureOpen }]}
+      instruction={
+        opened
+          ? t(
+              "Step 2 of 2. Close the jaws on nothing, and keep them closed until the result shows.",
+            )
+          : t("Step 1 of 2. Open the jaws fully, and hold them against the stop.")
+      }
+      steps={opened ? closing : [{ label: t("They are open"), run: measureOpen }]}
     >
       <Opening side={side} />
     </Wizard>
@@ -42,23 +50,35 @@ export function JawsWizard({ side, ...props }: WizardProps & { side: Side }) {
 }
 
 export function TrackersWizard(props: WizardProps) {
-  const run = () => api.post("/calibration/trackers").then(() => t.bound);
+  const run = () =>
+    api.post("/calibration/trackers").then(() => t("Each tracker is bound to its gripper."));
   return (
-    <Wizard {...props} instruction={t.waveOne} seconds={3} steps={[{ label: t.start, run }]} />
+    <Wizard
+      {...props}
+      instruction={t(
+        "Lay one gripper down in the headset's view. Keep turning the other to and fro, and tap Start. It takes 3 seconds.",
+      )}
+      seconds={3}
+      steps={[{ label: t("Start"), run }]}
+    />
   );
 }
 
 export function SharpnessWizard({ side, ...props }: WizardProps & { side: Side }) {
   async function run() {
     const now = await api.post<Calibration>(`/calibration/sharpness/${side}`);
-    return t.baselineIs(now.grippers[side]?.sharpness_baseline?.toFixed(0) ?? "");
+    return t("The baseline is {value}.", {
+      value: now.grippers[side]?.sharpness_baseline?.toFixed(0) ?? "",
+    });
   }
   return (
     <Wizard
       {...props}
-      instruction={t.aimLens}
+      instruction={t(
+        "Clean the lens and point it at the lit workplace for 3 seconds. Takes that are far less sharp will be flagged.",
+      )}
       seconds={3}
-      steps={[{ label: t.start, run }]}
+      steps={[{ label: t("Start"), run }]}
       picture={<Feed slot={`${side}_wrist`} />}
     />
   );
@@ -74,9 +94,17 @@ export function LatencyWizard({ waved, ...props }: WizardProps & { waved: Waved 
   return (
     <Wizard
       {...props}
-      instruction={waved === "head" ? t.waveHead : t.waveGripper}
+      instruction={
+        waved === "head"
+          ? t(
+              "Face a still scene. Keep turning your head left and right in an uneven rhythm, and tap Start. It takes 6 seconds.",
+            )
+          : t(
+              "Point the gripper at a still scene a few steps away. Keep turning it left and right in an uneven rhythm, and tap Start. It takes 6 seconds.",
+            )
+      }
       seconds={6}
-      steps={[{ label: t.start, run }]}
+      steps={[{ label: t("Start"), run }]}
     />
   );
 }

@@ -1,0 +1,59 @@
+/** The daemon's words for what went wrong, in the interface language. */
+
+import type { ComponentChildren } from "preact";
+import type { Problem } from "../core/api";
+import { t, translationOf } from "../core/language";
+import { guide } from "../core/live";
+import { Notice } from "./Badge";
+
+/** `english` is what the daemon said, where it has no translation and `text` stands in for it. */
+export type Explanation = { text: string; english?: string };
+
+/** Without the hints at command-line flags, and the folders of episode files. */
+export function forConsole(message: string): string {
+  return message.replace(/ \(--[^)]*\)/g, "").replace(/\/\S*\/(?=[\w-]+\.mcap)/g, "");
+}
+
+/** A flag's detail is stored with its episode, in English. A library's words are English too. */
+export function explain(problem: Problem): Explanation {
+  const translated = problem.code ? translationOf(problem, "message") : problem.message;
+  if (translated !== undefined) return { text: forConsole(translated) };
+  const flag = guide.value?.flags[problem.code];
+  const text =
+    (flag && translationOf(flag, "advice")) ??
+    t("That did not work. Try again, and if it still fails, show this to an administrator.");
+  return { text, english: forConsole(problem.message) };
+}
+
+export function explainDevice(device: { problem: string }): Explanation {
+  const translated = translationOf(device, "problem");
+  if (translated !== undefined) return { text: translated };
+  const text = t("It is not ready. Check its connection, or show this to an administrator.");
+  return { text, english: device.problem };
+}
+
+export function Explained({ text, english }: Explanation) {
+  return (
+    <span class="explained">
+      {text}
+      {english && <small lang="en">{english}</small>}
+    </span>
+  );
+}
+
+/** Nothing while there is no problem. Children are the ways to go on. */
+export function Failure({
+  problem,
+  children,
+}: {
+  problem?: Problem | null;
+  children?: ComponentChildren;
+}) {
+  if (!problem) return null;
+  return (
+    <Notice tone="bad">
+      <Explained {...explain(problem)} />
+      {children}
+    </Notice>
+  );
+}
