@@ -16,7 +16,6 @@ TABLET = {"width": 1280, "height": 800}
 FLAGS = [
     "--disable-gpu",  # or whole pages are drawn through an emulated graphics card
     "--enable-unsafe-swiftshader",  # which WebGL still needs
-    "--js-flags=--max-opt=0 --single-threaded",  # no page lives long enough to repay compiling
 ]
 # The console meets both of these in the field: a tab out of sight, and a browser with no WebGL.
 NO_PREVIEWS = "Object.defineProperty(document, 'hidden', { value: true })"

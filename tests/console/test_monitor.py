@@ -2,6 +2,7 @@ import io
 import re
 from contextlib import contextmanager
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -91,8 +92,8 @@ def test_a_project_and_a_task_are_created_with_their_settings_and_text_stays_tex
 def test_the_start_boxes_turn_green_and_a_refusal_says_why_whoever_asked(rig, open_console):
     def green_pixels():
         view = Image.open(io.BytesIO(page.locator(".rig-view").screenshot())).convert("RGB")
-        below_the_title = view.crop((0, 40, *view.size))
-        return sum(n for n, (r, g, b) in below_the_title.getcolors(1 << 24) if g > max(r, b) + 40)
+        red, green, blue = np.asarray(view, int)[40:].T  # below the title
+        return (green > np.maximum(red, blue) + 40).sum()
 
     rig.sim.hands(**IN_RANGE)
     page = open_console(rig.url, view_3d=True)
@@ -154,11 +155,11 @@ def test_trouble_during_a_take_is_counted_and_a_dropped_feed_recovers(rig, open_
         fault(rig, "corrupt", "right_wrist"),
         fault(rig, "out_of_view", "left"),
     ):
-        rig.let_run(2)
-        expect(page.locator("[data-slot=left_wrist]")).to_contain_text("No picture")
+        rig.wait_for(page.locator("[data-slot=left_wrist]").get_by_text("No picture").is_visible)
         expect(card(page, "Arm / headset pose")).to_contain_text("Left tracker out of view")
         for counter in (r"Bad frames \d+", "Disconnects 1", r"Tracker out of view [\d.]+ s"):
             expect(controls(page)).to_contain_text(re.compile(counter))
+    rig.wait_for(lambda: all(feed["online"] for feed in rig.status()["feeds"].values()))
     expect_live_feeds(page, 8)
     press(page, "Stop recording")
     expect(card(page, "Current task episodes")).to_contain_text("Data suspect")
@@ -188,6 +189,7 @@ def test_each_interruption_is_announced_once_even_across_reloads(rig, open_conso
 
     rig.start_take()
     with fault(rig, "recentre"):
+        rig.let_run(STATUS_EVERY_S)
         expect(notice).to_contain_text("recentred")
 
 

@@ -176,6 +176,7 @@ def test_a_missing_recipe_blocks_until_a_way_out_is_taken_and_a_job_is_cancelled
     with stocked.pools.paused():
         press(page, "Start export")
         press(page, "Cancel the job")
+        wait_for_last_job(page, stocked.daemon)
     expect(dialog(page)).to_contain_text("Cancelled")
 
 

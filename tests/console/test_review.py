@@ -20,6 +20,7 @@ from tests.support.daemon import Daemon, save_episode
 from tests.support.waiting import wait_for
 
 TESTS = 5
+TYPING_PAUSE_MS = 700
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +132,7 @@ def test_two_tablets_name_a_subtask_each_and_a_verdict_keeps_the_others_note(tas
     other.route("**/episodes/*", lambda r: r.request.method == "GET" or r.continue_())
     one.get_by_label("Subtask 1").fill("reach")
     one.get_by_label("Note").fill("wobbly")
+    one.clock.fast_forward(TYPING_PAUSE_MS)
     expect_stored(one, task, "note", ["wobbly", "", ""])
     other.get_by_label("Subtask 2").fill("lift")
     press(other, "Pass")

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.console import press
 from tests.support.robot import RobotCell
 from tests.support.waiting import wait_for
 from umi_daemon.client import Client
@@ -20,7 +21,7 @@ def test_a_robot_is_declared_watched_and_played_back(open_console, tmp_path):
         page.get_by_label("Project", exact=True).select_option(label="New project…")
         page.get_by_label("Project name").fill("Bench")
         page.get_by_label("Capture mode").select_option(label="Robot")
-        page.get_by_role("button", name="Add an arm").click()
+        press(page, "Add an arm")
         for label, typed in {
             "Robot type": "bench_arm",
             "Arm": "main",
@@ -33,10 +34,10 @@ def test_a_robot_is_declared_watched_and_played_back(open_console, tmp_path):
         }.items():
             for field in page.get_by_label(label, exact=True).all():
                 field.fill(typed)
-        page.get_by_role("button", name="Create").click()
+        press(page, "Create")
         expect(page.get_by_text("main is named twice.")).to_be_visible()
-        page.get_by_role("button", name="Remove the last arm").click()
-        page.get_by_role("button", name="Create").click()
+        press(page, "Remove the last arm")
+        press(page, "Create")
         expect(page.get_by_role("dialog")).to_have_count(0)
 
         [project] = (found for found in cell.get("/projects")["items"] if found["name"] == "Bench")
@@ -48,7 +49,7 @@ def test_a_robot_is_declared_watched_and_played_back(open_console, tmp_path):
             expect(joints).to_contain_text("Hz")
             shows_lines(joints)
             expect(page.locator('.feed[data-slot="top"]')).to_be_visible()
-            wait_for(lambda: cell.status()["recording"]["frames"] > 30)
+            cell.wait_for(lambda: cell.status()["recording"]["frames"] > 30)
 
         page.goto(f"{cell.url}/#/projects/{project['id']}/{task}/{take.id}")
         for column in ("observation.qpos", "action.qpos"):

@@ -166,6 +166,7 @@ def upload_archive_and_restore(page, rig, folder):
     page.get_by_label("Destroy the only raw copy").check()
     press(dialog(page), "Give up the raw files")
     close_when_done(page, rig)
+    expect(episode_row(page, 1)).to_contain_text("Archived")
     expect(button(show_details(page, 1), "Restore")).to_be_disabled()
     press(dialog(page), "Close")
 
@@ -192,7 +193,7 @@ def delete(page, rig):
     page.get_by_role("link", name="Trash").click()
     for left in (3, 2, 1):
         expect(page.get_by_role("listitem")).to_have_count(left)
-        button(page, "Erase for good").last.click()
+        press(page.get_by_role("listitem").last, "Erase for good")
         press(dialog(page), "Erase for good")
     expect(page.get_by_text("The trash is empty.")).to_be_visible()
     assert not [*rig.data_dir.rglob("*.mcap")]

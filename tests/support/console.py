@@ -110,7 +110,6 @@ def show_details(page, number):
 
 
 def wait_until_played(page):
-    """The page asks again, after a pause, until the videos have been prepared."""
     page.get_by_role("slider").wait_for()
 
 
