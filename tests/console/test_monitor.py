@@ -20,7 +20,7 @@ from tests.support.console import (
     wait_until_it_takes_a_press,
 )
 from tests.support.waiting import wait_for
-from umi_daemon.web.routes.live import STATUS_EVERY_S
+from umi_daemon.web.updates import STATUS_EVERY_S
 
 PHONE = {"width": 390, "height": 844}
 IN_RANGE = {"left": (0.3, 0.2, -0.5), "right": (0.3, -0.2, -0.5)}
