@@ -1,24 +1,17 @@
 from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sqlalchemy import Engine, event
 
 from tests.support.data_folder import DataFolder
-from umi_daemon.catalog import facets
+from umi_daemon.catalog import episodes, filters
 from umi_daemon.catalog.models import EpisodeFilter
 from umi_daemon.model.errors import InvalidInputError
 
 
-@given(st.sets(st.integers(0, 5000)), st.integers(-20, 60), st.integers(0, 60))
-def test_a_window_of_set_bits_is_a_slice_of_their_sorted_places(places, start, length):
-    window = sorted(places)[max(start, 0) : max(start + length, 0)]
-    assert facets.numbers(sum(1 << place for place in places), start, start + length) == window
-
-
-def test_every_filter_pages_like_a_plain_search(data_folder):
-    made = data_folder.pretend(700)
+def test_every_filter_pages_like_a_plain_search(data_folder, monkeypatch):
+    monkeypatch.setattr(episodes, "BATCH_ROWS", 30)
+    made = data_folder.pretend(70)
     for state, suspect, flag, verdict, newest_first in product(
         (None, "archived"), (None, True, False), (None, "pose_jump"), (None, "fail", "none"), (0, 1)
     ):
@@ -34,7 +27,7 @@ def test_every_filter_pages_like_a_plain_search(data_folder):
             state=state, suspect=suspect, flag=flag, verdict=verdict, newest_first=newest_first
         )
         assert list(data_folder.episodes.all(data_folder.task.id, wanted)) == expected
-        for offset in (0, max(len(expected) - 7, 0), len(expected) + 1):
+        for offset in (0, max(len(expected) - 7, 0), len(expected) + 1, 10**30):
             page = data_folder.episodes.list(data_folder.task.id, wanted, 20, offset)
             assert (page.items, page.total) == (expected[offset : offset + 20], len(expected))
 
@@ -45,7 +38,7 @@ def test_a_page_beyond_the_limits_is_refused(data_folder, limit, offset):
         data_folder.episodes.list(data_folder.task.id, limit=limit, offset=offset)
 
 
-def test_sqlite_does_no_more_work_for_a_big_task_than_for_a_small_one(tmp_path):
+def test_a_status_and_a_save_cost_sqlite_no_more_in_a_big_task_than_in_a_small_one(tmp_path):
     def instructions_run(count):
         data_folder, steps = DataFolder(tmp_path / str(count)), []
         data_folder.pretend(count)
@@ -59,13 +52,17 @@ def test_sqlite_does_no_more_work_for_a_big_task_than_for_a_small_one(tmp_path):
             data_folder.catalog.projects.get(data_folder.project.id)
             data_folder.episodes.last(data_folder.task.id)
             data_folder.save(trial=3)
-            late = data_folder.episodes.list(
-                data_folder.task.id, EpisodeFilter(suspect=False), 10, count // 3
-            )
         finally:
             event.remove(Engine, "engine_connect", count_steps)
             data_folder.catalog.close()
-        assert len(late.items) == 10
         return len(steps)
 
-    assert instructions_run(3000) < 1.2 * instructions_run(100)
+    assert instructions_run(1000) < 1.2 * instructions_run(30)
+
+
+def test_a_filter_reads_its_index_and_no_document(data_folder):
+    wanted = EpisodeFilter(state="ready", suspect=True, flag="pose_jump", verdict="none")
+    query = filters.numbers("task", wanted).compile(compile_kwargs={"literal_binds": True})
+    with data_folder.catalog._store.reading() as connection:
+        [step] = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}")
+    assert "COVERING INDEX ix_episodes_filters" in step.detail

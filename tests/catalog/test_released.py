@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -58,6 +59,18 @@ def test_it_opens_whole_and_unchanged(data, rebuild):
             events = [e.model_dump(mode="json") for e in catalog.outbox.after(0, 100).values()]
             assert with_keys_of(SHOWN["events"], events) == SHOWN["events"]
     assert files_in(data / "projects") == files_in(RELEASED / "data/projects")
+
+
+def test_the_migration_fills_the_filters_as_a_rebuild_does(data):
+    def filter_columns(**options):
+        Catalog.open(data, Clock(), **options).close()
+        with closing(sqlite3.connect(data / "catalog.sqlite3")) as database:
+            query = "SELECT number, state, verdict, flags FROM episodes ORDER BY number"
+            return database.execute(query).fetchall()
+
+    migrated = filter_columns()
+    assert migrated == filter_columns(rebuild=True)
+    assert all(len(set(column)) > 1 for column in zip(*migrated, strict=True))
 
 
 def test_only_what_it_had_begun_to_erase_is_erased(data):

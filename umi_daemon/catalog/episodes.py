@@ -9,7 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from umi_daemon.catalog import facets, index
+from sqlalchemy import func, select
+
+from umi_daemon.catalog import filters, index, schema
+from umi_daemon.catalog.filters import UNFILTERED
 from umi_daemon.catalog.folder import (
     files_of,
     number_of,
@@ -50,8 +53,6 @@ from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.repair import settle_partial
 
 log = logging.getLogger(__name__)
-
-UNFILTERED = EpisodeFilter()
 
 
 class Episodes:
@@ -104,46 +105,55 @@ class Episodes:
         offset: int = 0,
     ) -> Page[Episode]:
         index.check_page(limit, offset)
+        matching = filters.numbers(task_id, filter)
         with self._store.reading() as connection:
             index.task(connection, task_id)
-            bits = facets.matching(connection, task_id, filter)
-            total = bits.bit_count()
-            start = total - offset - limit if filter.newest_first else offset
-            items = index.episodes(connection, task_id, facets.numbers(bits, start, start + limit))
+            total = connection.scalar(matching.with_only_columns(func.count()).order_by(None)) or 0
+            numbers = connection.scalars(matching.limit(limit).offset(min(offset, total))).all()
+            items = index.episodes(connection, task_id, numbers)
         return Page[Episode](items=items[::-1] if filter.newest_first else items, total=total)
 
     def all(self, task_id: str, filter: EpisodeFilter = UNFILTERED) -> Iterator[Episode]:
         """Those that match at the first step. Changing them on the way skips and repeats none."""
         with self._store.reading() as connection:
             index.task(connection, task_id)
-            bits = facets.matching(connection, task_id, filter)
-        step = -1 if filter.newest_first else 1
-        for batch in batches(facets.numbers(bits, 0, bits.bit_length())[::step], BATCH_ROWS):
+            numbers = connection.scalars(filters.numbers(task_id, filter)).all()
+        for batch in batches(numbers, BATCH_ROWS):
             with self._store.reading() as connection:
                 found = index.episodes(connection, task_id, batch)
-            yield from found[::step]
+            yield from found[::-1] if filter.newest_first else found
 
     def unmeasured(self, states: Iterable[EpisodeState]) -> Sequence[str]:
         """The ids of those, in any task, that do not say how much of them an export uses."""
+        column = schema.episodes.c
+        # SQLite looks inside the documents, as parsing them all here would slow every request.
+        query = select(column.id).where(
+            column.state.in_(states), func.json_extract(column.document, "$.used_s").is_(None)
+        )
         with self._store.reading() as connection:
-            return index.unmeasured_ids(connection, states)
+            return connection.scalars(query.order_by(column.task_id, column.number)).all()
 
     def neighbours(self, episode_id: str, filter: EpisodeFilter = UNFILTERED) -> Neighbours:
         """Among those that match and are not archived. The episode itself need not be."""
+        column = schema.episodes.c
         with self._store.reading() as connection:
             episode = index.episode(connection, episode_id)
-            task_id, archived = episode.task_id, EpisodeFilter(state=EpisodeState.ARCHIVED)
-            bits = facets.matching(connection, task_id, filter)
-            bits &= ~(facets.matching(connection, task_id, archived) | 1 << episode.number)
-            rank = (bits & ((1 << episode.number) - 1)).bit_count()
-            near = index.episodes(connection, task_id, facets.numbers(bits, rank - 1, rank + 1))
+            matching = filters.numbers(episode.task_id, filter)
+            nearest = matching.where(column.state != EpisodeState.ARCHIVED).order_by(None).limit(1)
+            before = nearest.where(column.number < episode.number).order_by(column.number.desc())
+            after = nearest.where(column.number > episode.number).order_by(column.number)
+            numbers = [*connection.scalars(before), *connection.scalars(after)]
+            near = index.episodes(connection, episode.task_id, numbers)
         ids = {other.number > episode.number: other.id for other in near}
         return Neighbours(previous=ids.get(False), next=ids.get(True))
 
     def last(self, task_id: str) -> Episode | None:
-        """The most recent one, whatever its state."""
-        newest = self.list(task_id, EpisodeFilter(newest_first=True), limit=1).items
-        return newest[0] if newest else None
+        """The most recent one, whatever its state. It costs the same in a task of any size."""
+        newest = filters.numbers(task_id, EpisodeFilter(newest_first=True)).limit(1)
+        with self._store.reading() as connection:
+            index.task(connection, task_id)
+            found = index.episodes(connection, task_id, connection.scalars(newest).all())
+        return found[0] if found else None
 
     def change(self, episode_id: str, change: EpisodeChange) -> Episode:
         with self._store.lock:

@@ -1,14 +1,14 @@
 """Reading and writing the index. Episodes change only through `put_episodes`, which keeps the
-counts, the facets and the outbox in step with them."""
+counts and the outbox in step with them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Row, delete, select, update
 
-from umi_daemon.catalog import facets, outbox, schema
+from umi_daemon.catalog import filters, outbox, schema
 from umi_daemon.catalog.folder import ProjectFile, TaskFile
 from umi_daemon.catalog.models import (
     MAX_PAGE_ITEMS,
@@ -92,21 +92,6 @@ def episodes(connection: Connection, task_id: str, numbers: Iterable[int]) -> li
     return [Episode.model_validate_json(document) for document in documents]
 
 
-def unmeasured_ids(connection: Connection, states: Iterable[EpisodeState]) -> list[str]:
-    """SQLite looks inside the documents, as parsing them all here would slow every request."""
-    column = schema.episodes.c
-    query = select(column.id).where(
-        func.json_extract(column.document, "$.used_s").is_(None),
-        func.json_extract(column.document, "$.state").in_(states),
-    )
-    return list(connection.scalars(query.order_by(column.task_id, column.number)))
-
-
-def numbers_with(connection: Connection, task_id: str, facet: str = facets.EVERY) -> list[int]:
-    bits = facets.load(connection, task_id, [facet])[facet]
-    return facets.numbers(bits, 0, bits.bit_length())
-
-
 def put_project(transaction: Transaction, project_id: str, file: ProjectFile) -> None:
     row = {"id": project_id, "position": file.position, "document": file.model_dump_json()}
     upsert(transaction.connection, schema.projects, [row])
@@ -151,7 +136,6 @@ def put_episodes(
             delete(table).where(table.c.task_id == task_id, table.c.number.in_(numbers))
         )
     upsert(connection, schema.episodes, [_row(now) for _, now in changes.values() if now])
-    facets.update(connection, task_id, changes)
     counts = total(
         [owner.counts, *(_counts_of(now) for _, now in changes.values() if now)],
         less=[_counts_of(was) for was, _ in changes.values() if was],
@@ -175,10 +159,9 @@ def put_episodes(
 
 def drop_task(transaction: Transaction, task: IndexedTask) -> None:
     connection = transaction.connection
-    for batch in batches(numbers_with(connection, task.id), BATCH_ROWS):
+    for batch in batches(connection.scalars(filters.numbers(task.id)).all(), BATCH_ROWS):
         put_episodes(transaction, task.id, dict.fromkeys(batch))
-    for table in (schema.facets, schema.intents):
-        connection.execute(delete(table).where(table.c.task_id == task.id))
+    connection.execute(delete(schema.intents).where(schema.intents.c.task_id == task.id))
     connection.execute(delete(schema.tasks).where(schema.tasks.c.id == task.id))
     # Listeners hear of the task once, not of each of its episodes.
     transaction.changes[:] = [c for c in transaction.changes if c.task_id != task.id]
@@ -187,8 +170,8 @@ def drop_task(transaction: Transaction, task: IndexedTask) -> None:
 
 
 def drop_project(transaction: Transaction, project_id: str) -> None:
-    for member in tasks_of(transaction.connection, project_id):
-        drop_task(transaction, member)
+    for task in tasks_of(transaction.connection, project_id):
+        drop_task(transaction, task)
     transaction.connection.execute(
         delete(schema.projects).where(schema.projects.c.id == project_id)
     )
@@ -218,7 +201,7 @@ def _counts_of(episode: Episode) -> Counts:
 
 def _row(episode: Episode) -> dict[str, object]:
     keys = episode.model_dump(include={"task_id", "number", "id", "trial"})
-    return keys | {"document": episode.model_dump_json()}
+    return keys | filters.columns_of(episode) | {"document": episode.model_dump_json()}
 
 
 def _steps(

@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from sqlalchemy import insert, select, update
 
-from umi_daemon.catalog import index, outbox, schema
+from umi_daemon.catalog import filters, index, outbox, schema
 from umi_daemon.catalog.episodes import (
     Episodes,
     check_is_no_copy,
@@ -33,7 +33,7 @@ from umi_daemon.catalog.folder import (
     read_recorded,
 )
 from umi_daemon.catalog.index import IndexedTask
-from umi_daemon.catalog.models import ChangeKind, Counts, Episode, EpisodeState
+from umi_daemon.catalog.models import ChangeKind, Counts, Episode, EpisodeFilter, EpisodeState
 from umi_daemon.catalog.replacing import condemn_replaced
 from umi_daemon.catalog.sqlite import BATCH_ROWS
 from umi_daemon.catalog.store import Store, Transaction
@@ -183,8 +183,9 @@ class Reconciler:
             elif DRAFT_NAME.fullmatch(name):
                 (folder / name).unlink()
         connection, task_id = transaction.connection, folder.name
-        archived = set(index.numbers_with(connection, task_id, f"state={EpisodeState.ARCHIVED}"))
-        local = set(index.numbers_with(connection, task_id)) - archived
+        only_archived = EpisodeFilter(state=EpisodeState.ARCHIVED)
+        archived = set(connection.scalars(filters.numbers(task_id, only_archived)).all())
+        local = set(connection.scalars(filters.numbers(task_id)).all()) - archived
         intent = schema.intents.c
         intended = connection.scalars(select(intent.number).where(intent.task_id == task_id))
         doubtful = present["mcap.partial"] | (present["mcap"] ^ local) | set(intended)

@@ -1,6 +1,6 @@
 """The catalog's tables. A `document` is a model as JSON; the other columns serve look-ups."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import Boolean, Column, Index, Integer, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -31,16 +31,11 @@ episodes = Table(
     Column("id", Text, nullable=False, index=True, unique=True),
     Column("trial", Integer),
     Column("document", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("flags", Text, nullable=False),  # their codes, as in "<camera_gap><pose_jump>"
+    Index("ix_episodes_filters", "task_id", "number", "state", "verdict", "flags"),
     Index("ix_episodes_trial", "task_id", "trial", sqlite_where=text("trial IS NOT NULL")),
-)
-
-# Bit n is set if the task's episode n has the facet, such as "state=ready".
-facets = Table(
-    "facets",
-    metadata,
-    Column("task_id", Text, primary_key=True),
-    Column("facet", Text, primary_key=True),
-    Column("bits", LargeBinary, nullable=False),
 )
 
 # Episodes whose files are about to change, and so may disagree with the index after a crash.
