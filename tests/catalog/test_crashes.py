@@ -57,14 +57,17 @@ def everything(catalog, root):
     return contents(catalog), trash, {id for path in lists for id in deleted_from(path.parent)}
 
 
+def files_in(root, *but):
+    paths = (path for path in root.rglob("*") if not path.name.startswith(but))
+    return {path.relative_to(root): path.is_file() and path.read_bytes() for path in paths}
+
+
 @contextmanager
 def copies_at_every_step(root, monkeypatch):
     copies, states = [], []
 
     def copy(*_):
-        files = (path for path in root.rglob("*") if path.name != "reserve")
-        state = {path: path.is_file() and path.read_bytes() for path in files}
-        if state not in states:
+        if (state := files_in(root, "reserve", "catalog.sqlite3-shm")) not in states:
             states.append(state)
             crashed = root.with_name(f"crash-{len(copies)}")
             copies.append(shutil.copytree(root, crashed, ignore=shutil.ignore_patterns("reserve")))
@@ -105,15 +108,18 @@ def test_a_change_that_is_cut_short_happens_whole_or_not_at_all(
     )
 
     assert copies and before != after
+    # A rebuild reads no index, so copies that differ only there are one case.
+    distinct = {frozenset(files_in(root, "catalog.").items()): root for root in copies}
+    lost_indexes = [shutil.copytree(root, f"{root}-rebuilt") for root in distinct.values()]
     for root in copies:
-        lost_index = shutil.copytree(root, f"{root}-rebuilt")
         with closing(Catalog.open(root, Clock())) as catalog:
             found = everything(catalog, root)
             assert (found, catalog.outbox.after(0, 100)) in (before, after), root
             assert catalog.problems == []
             assert len(list(root.glob(".trash/*/"))) == catalog.trash.list().total
         assert not list(root.glob("projects/*/*/.*.tmp"))
-        with closing(Catalog.open(Path(lost_index), Clock(), rebuild=True)) as catalog:
+    for root in lost_indexes:
+        with closing(Catalog.open(Path(root), Clock(), rebuild=True)) as catalog:
             for item in catalog.trash.list().items:
                 catalog.trash.restore(item.id)
             if name != "erase":

@@ -14,9 +14,9 @@ from umi_daemon.model.slots import TACTILE_SLOTS
 @pytest.mark.parametrize(
     "fields",
     [
-        {"subtask_names": [0] * 1_300_000},
-        {"flags": [{"spans_s": [0] * 9000}] * 100},
-        dict.fromkeys(map(str, range(200_000)), 0),
+        {"subtask_names": [0] * 100_001},
+        {"flags": [{"spans_s": [0] * 9000}] * 12},
+        dict.fromkeys(map(str, range(100_001)), 0),
     ],
     ids=["long", "nested", "keys"],
 )

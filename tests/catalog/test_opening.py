@@ -1,7 +1,5 @@
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -9,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from tests.support.cli import umi
 from tests.support.data_folder import COPY, LOST, contents
 from umi_daemon.catalog import folder, schema
 from umi_daemon.catalog.catalog import Catalog
@@ -21,8 +20,7 @@ from umi_daemon.model.errors import ConflictError
 def umi_rebuild(data_dir):
     config = data_dir.with_name("umi.toml")
     config.write_text(f'data_dir = "{data_dir.name}"')
-    command = [sys.executable, "-m", "umi_daemon", "rebuild", "--config", config]
-    return subprocess.run(command, capture_output=True, text=True)
+    return umi("rebuild", "--config", config)
 
 
 def test_the_migrations_give_the_declared_schema(data_folder):

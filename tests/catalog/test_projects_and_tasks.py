@@ -74,14 +74,14 @@ def test_a_shared_target_that_is_met_closes_the_task(data_folder):
 def test_deleting_a_task_or_project_needs_its_name_and_takes_every_file(data_folder, kind):
     episode = data_folder.save()
     (prepared := data_folder.root / "prepared" / episode.id).mkdir(parents=True)
-    owner, doomed = getattr(data_folder.catalog, f"{kind}s"), getattr(data_folder, kind)
-    with pytest.raises(InvalidInputError, match=doomed.name):
-        owner.delete(doomed.id, "yes")
+    owner, unwanted = getattr(data_folder.catalog, f"{kind}s"), getattr(data_folder, kind)
+    with pytest.raises(InvalidInputError, match=unwanted.name):
+        owner.delete(unwanted.id, "yes")
     assert prepared.exists() and data_folder.episodes.path(episode.id).exists()
 
-    owner.delete(doomed.id, f" {doomed.name} ")
+    owner.delete(unwanted.id, f" {unwanted.name} ")
     assert not prepared.exists() and not list(data_folder.root.glob("projects/**/*.mcap"))
-    for get, id in ((owner.get, doomed.id), (data_folder.episodes.get, episode.id)):
+    for get, id in ((owner.get, unwanted.id), (data_folder.episodes.get, episode.id)):
         with pytest.raises(NotFoundError):
             get(id)
 

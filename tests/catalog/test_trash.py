@@ -2,7 +2,6 @@ import errno
 import logging
 import os
 import shutil
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pytest
 
 from tests.support.data_folder import COPY, LOST, contents
 from tests.support.episodes import drop
-from umi_daemon.catalog import models
 from umi_daemon.catalog.models import Counts, EpisodeChange, NewProject, NewTask, TaskChange
 from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import ConflictError, NotFoundError
@@ -22,8 +20,8 @@ KINDS = ["episode", "task", "project"]
 def delete(data_folder, kind, episode=None):
     if kind == "episode":
         return data_folder.episodes.delete(episode.id)
-    doomed = getattr(data_folder, kind)
-    return getattr(data_folder.catalog, f"{kind}s").delete(doomed.id, doomed.name)
+    unwanted = getattr(data_folder, kind)
+    return getattr(data_folder.catalog, f"{kind}s").delete(unwanted.id, unwanted.name)
 
 
 def listed_as_deleted(data_folder):
@@ -148,7 +146,6 @@ def test_a_project_that_a_campaign_made_again_comes_back_beside_it(data_folder):
 
 
 def test_an_item_is_kept_for_seven_days_of_running_across_restarts(data_folder):
-    data_folder.clock.advance(5 - data_folder.clock.now_s())
     data_folder.episodes.delete(data_folder.save().id)
     data_folder.clock.advance(3 * DAY_S)
     later = data_folder.episodes.delete(data_folder.save().id)
@@ -166,15 +163,9 @@ def test_an_item_is_kept_for_seven_days_of_running_across_restarts(data_folder):
     assert [file.name for file in data_folder.root.rglob("*.mcap")] == ["episode_000001.mcap"]
 
 
-def test_a_wrong_wall_clock_neither_empties_nor_reorders_the_trash(data_folder, monkeypatch):
-    class WallClock(datetime):
-        @classmethod
-        def now(cls, zone):
-            return datetime.fromtimestamp(time.time(), zone)
-
-    monkeypatch.setattr(models, "datetime", WallClock)
+def test_a_wrong_wall_clock_neither_empties_nor_reorders_the_trash(data_folder):
     for year in (2026, 1970, 2100):
-        monkeypatch.setattr(time, "time", datetime(year, 1, 2, tzinfo=UTC).timestamp)
+        data_folder.clock.wall_offset_ns = int(datetime(year, 1, 2, tzinfo=UTC).timestamp()) * 10**9
         data_folder.episodes.delete(data_folder.save().id)
         data_folder.reopen()
         data_folder.trash.expire()

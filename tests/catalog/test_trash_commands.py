@@ -1,12 +1,11 @@
-"""The trash and the narrow edits, through the API and the command line of a real daemon."""
+"""The trash and the narrow edits, through the API and the command line of a daemon."""
 
 from contextlib import closing
 
 import pytest
-from typer.testing import CliRunner
 
+from tests.support.cli import umi
 from tests.support.daemon import Daemon
-from umi_daemon.cli import application
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +17,7 @@ def daemon(tmp_path_factory):
 
 
 def umi_trash(daemon, *words, typed=None):
-    command = ["trash", *words, "--url", daemon.url]
-    return CliRunner().invoke(application("trash"), command, input=typed)
+    return umi("trash", *words, "--url", daemon.url, typed=typed)
 
 
 def test_the_api_puts_back_a_task_and_then_its_episode(daemon):
@@ -51,11 +49,11 @@ def test_the_commands_list_put_back_and_erase(daemon):
     assert umi_trash(daemon, "restore", f" {item_id.upper()}").stdout == f"Put back {title}.\n"
 
     item_id = daemon.call("DELETE", path)["id"]
-    assert umi_trash(daemon, "erase", item_id, typed="n").exit_code == 1
+    assert umi_trash(daemon, "erase", item_id, typed="n").returncode == 1
     assert daemon.get("/trash")["total"] == 1
-    assert umi_trash(daemon, "erase", item_id, typed="y").exit_code == 0
+    assert umi_trash(daemon, "erase", item_id, typed="y").returncode == 0
     assert umi_trash(daemon, "list").stdout == "The trash is empty.\n"
-    assert "umi trash list" in umi_trash(daemon, "restore", item_id).exception.message
+    assert "umi trash list" in umi_trash(daemon, "restore", item_id).stderr
 
 
 def test_two_tablets_edit_one_episode_and_both_are_heard(daemon):

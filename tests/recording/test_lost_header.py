@@ -13,14 +13,14 @@ from tests.support.episodes import label, make_header, write_episode
 from tests.support.mcap_files import reference_messages
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.recording.reader import read_summary
-from umi_daemon.recording.repair import repair, settle_partial
-from umi_daemon.recording.walk import Walk
+from umi_daemon.recording.repair import repair, repair_partial
+from umi_daemon.recording.scan import ChunkScan
 
 RELEASED = Path(__file__).parents[1] / "released/v1/interrupted"
 
 
 def chunks_of(content):
-    return list(Walk(io.BytesIO(content)).chunks())
+    return list(ChunkScan(io.BytesIO(content)).chunks())
 
 
 def messages_of(path):
@@ -39,7 +39,7 @@ def repaired(folder, content):
     (folder / "source").write_bytes(content)
     (folder / "out.mcap").unlink(missing_ok=True)
     repair(folder / "source", folder / "out.mcap")
-    return read_summary(folder / "out.mcap")[0], messages_of(folder / "out.mcap")
+    return (folder / "out.mcap").read_bytes()
 
 
 @pytest.mark.parametrize("writer", ["present", "released robot", "released handheld"])
@@ -66,7 +66,7 @@ def test_two_streams_whose_names_are_lost_are_not_guessed_at(tmp_path):
     for topic in (b"/robot/qpos", b"/robot/action_qpos"):
         content = content.replace(topic, bytes(len(topic)))
     (partial := tmp_path / "take.mcap.partial").write_bytes(content)
-    kept = settle_partial(partial, tmp_path / "take.mcap")
+    kept = repair_partial(partial, tmp_path / "take.mcap")
     _, result = read_summary(tmp_path / "take.mcap")
     assert [t for t in result.counts if "robot" in t] == ["/robot/action_eef", "/robot/eef"]
     assert "54 messages were left out" in result.discard.detail
@@ -102,10 +102,11 @@ def zero_start(path, end=None):
 def test_a_zeroed_start_borrows_from_the_nearest_episode_and_says_so(task):
     take(task, 0), take(task, 4), take(task, 9)
     partial, out = take(task, 5, closed=False), task / "episode_000005.mcap"
-    _, truth = repaired(task, partial.read_bytes())
+    repaired(task, partial.read_bytes())
+    truth = messages_of(task / "out.mcap")
     zero_start(partial)
     damaged = partial.read_bytes()
-    assert settle_partial(partial, out).read_bytes() == damaged
+    assert repair_partial(partial, out).read_bytes() == damaged
     header, result = read_summary(out)
     assert (header.number, header.task_id, header.instruction) == (5, "cups", "Stack")
     assert header.rig.cameras["left_wrist"].serial == "CAM-4"
@@ -120,7 +121,7 @@ def test_what_is_borrowed_is_never_lent_on_and_stays_said(task):
     take(task, 0)
     for number in (1, 2):
         zero_start(partial := take(task, number, closed=False))
-        settle_partial(partial, out := task / f"episode_{number:06}.mcap")
+        repair_partial(partial, out := task / f"episode_{number:06}.mcap")
     out.write_bytes(out.read_bytes()[:-9000])
     assert "episode 0" in repair(out, task / "again.mcap").flags[-1].detail
 
@@ -171,7 +172,7 @@ def test_a_partial_file_that_is_only_cut_is_not_kept(partial, tmp_path, zero_fil
     edges = [0, 50, len(content), last.end + 20, *(last.start + n for n in (0, 5, 45, 60))]
     for cut in [*edges, *random.Random(2).sample(range(len(content)), 10)]:
         partial.write_bytes(content[:cut] + bytes(5000) * zero_filled)
-        assert settle_partial(partial, tmp_path / "take.mcap") is None, cut
+        assert repair_partial(partial, tmp_path / "take.mcap") is None, cut
         (tmp_path / "take.mcap").unlink(missing_ok=True)
         assert list(tmp_path.iterdir()) == []
 
@@ -183,7 +184,7 @@ def test_a_partial_file_with_a_damaged_chunk_is_kept(partial, tmp_path, chunk, p
     content[chunks_of(content)[chunk].start + place] ^= 4
     partial.write_bytes(content)
     (tmp_path / "take.mcap.damaged").write_text("from before")
-    kept = settle_partial(partial, tmp_path / "take.mcap")
+    kept = repair_partial(partial, tmp_path / "take.mcap")
     _, result = read_summary(tmp_path / "take.mcap")
     if place == 27:  # the size that no reader needs
         assert result.counts["/camera/cam_high/jpeg"].written == 60
@@ -196,7 +197,7 @@ def test_a_partial_file_with_a_damaged_chunk_is_kept(partial, tmp_path, chunk, p
 def test_a_partial_file_that_cannot_be_read_is_left_alone(partial, tmp_path, start):
     partial.write_bytes(content := start + random.Random(3).randbytes(20_000))
     with pytest.raises(InvalidInputError):
-        settle_partial(partial, tmp_path / "take.mcap")
+        repair_partial(partial, tmp_path / "take.mcap")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
 
 
@@ -207,4 +208,4 @@ def test_a_partial_file_beside_an_episode_goes_only_if_that_holds_it(partial, tm
         repair(partial, out)
     else:
         write_episode(tmp_path / "other.mcap", "robot", picture=label).rename(out)
-    assert (settle_partial(partial, out) is None) == its_own
+    assert (repair_partial(partial, out) is None) == its_own

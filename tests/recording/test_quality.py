@@ -27,7 +27,7 @@ from umi_daemon.recording.quality import focus
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.quality.spans import MAX_SPANS, Spans
 from umi_daemon.recording.topics import Loss
-from umi_daemon.recording.writer import Entry
+from umi_daemon.recording.writer import TopicSample
 
 MS = 1_000_000
 STEREO = {"mode": "dual_gripper_stereo"}
@@ -39,7 +39,7 @@ def assess(*faults, seconds=3, picture=label, marks=(), **header_options):
     header = make_header(**header_options)
     samples = make_samples(header, seconds, faults=faults, picture=picture, marks=marks)
     assessment = Assessment(header)
-    assessment.add(map(Entry.of, samples))
+    assessment.add(map(TopicSample.of, samples))
     return assessment.result(START_NS + round(seconds * 1e9))
 
 
@@ -305,7 +305,7 @@ def blur_flags(jpegs, baseline, seconds):
 
 @pytest.fixture
 def patient(monkeypatch):
-    monkeypatch.setattr(focus, "PATIENCE_S", 60)
+    monkeypatch.setattr(focus, "LONGEST_WAIT_S", 60)
 
 
 @pytest.mark.parametrize("seconds", [3, 40])

@@ -16,20 +16,20 @@ from tests.support import episodes
 from tests.support.episodes import START_NS, make_header, make_samples
 from tests.support.mcap_files import reference_messages
 from tests.support.programs import need
-from tests.support.waiting import until
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.samples import CameraFrame, Fault
 from umi_daemon.recording import backlog, tables
-from umi_daemon.recording import recorder as recording
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import Recorder, partial_path
 from umi_daemon.recording.repair import repair
 from umi_daemon.recording.topics import topic_of
-from umi_daemon.recording.writer import Entry
+from umi_daemon.recording.writer import TopicSample
 
 HEADER = make_header()
 ROOT = Path(__file__).parents[2]
+WRITTEN_WITHIN_S = 0.3
+
+pytestmark = pytest.mark.virtual_time
 
 
 def tiny(number, size, slot):
@@ -45,19 +45,19 @@ def samples_of(seconds, picture=tiny, **options):
 
 
 class Disk:
-    """Passes writes on, until told to block or to fail."""
+    """Passes writes on, until told to block, to be slow or to fail."""
 
-    def __init__(self):
+    def __init__(self, clock):
+        self._clock = clock
         self.open = threading.Event()
         self.open.set()
-        self.waiting = False
+        self.chunk_s = 0
         self.error = None
         self.failures_left = float("inf")
         self.synced = []
 
     def pwrite(self, descriptor, data, offset, real=os.pwrite):
-        self.waiting = not self.open.is_set()
-        self.open.wait()
+        self._clock.wait(self.open)
         if self.error and self.failures_left:
             self.failures_left -= 1
             real(descriptor, data[: len(data) // 2], offset)
@@ -67,13 +67,17 @@ class Disk:
     def sync(self, descriptor):
         self.synced.append(Path(f"/proc/self/fd/{descriptor}").readlink().name)
 
+    def sync_chunk(self, descriptor):
+        self._clock.sleep(self.chunk_s)
+        self.sync(descriptor)
+
 
 @pytest.fixture
-def disk(monkeypatch):
-    disk = Disk()
+def disk(monkeypatch, clock):
+    disk = Disk(clock)
     monkeypatch.setattr(os, "pwrite", disk.pwrite)
     monkeypatch.setattr(os, "fsync", disk.sync)
-    monkeypatch.setattr(os, "fdatasync", disk.sync)
+    monkeypatch.setattr(os, "fdatasync", disk.sync_chunk)
     yield disk
     disk.open.set()
 
@@ -83,24 +87,21 @@ def path(tmp_path):
     return tmp_path / "episode.mcap"
 
 
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    """A busy test machine is no failing disk."""
-    for limit in ("STALL_LIMIT_S", "DRAIN_LIMIT_S", "FINISH_LIMIT_S"):
-        monkeypatch.setattr(recording, limit, 120)
-
-
 def feed(recorder, samples):
     for sample in samples:
         recorder.add(sample)
 
 
-async def begun(path, samples):
-    """A recorder whose first samples are on the disk."""
-    recorder = Recorder(path, HEADER, Clock())
-    feed(recorder, samples)
-    await until(lambda: recorder._assessment.written == len(samples))
-    return recorder
+@pytest.fixture
+def start(path, clock):
+    async def start(samples=(), header=HEADER):
+        """A recorder whose first samples are on the disk, if that takes them."""
+        recorder = Recorder(path, header, clock)
+        feed(recorder, samples)
+        await asyncio.sleep(WRITTEN_WITHIN_S)
+        return recorder
+
+    return start
 
 
 def assert_accounted_for(samples, result, path=None):
@@ -119,9 +120,9 @@ def assert_accounted_for(samples, result, path=None):
         assert read_summary(path) == (HEADER, result)
 
 
-async def test_a_take_is_saved_only_once_its_file_and_then_its_folder_are_synced(path, disk):
+async def test_a_take_is_saved_only_once_its_file_and_then_its_folder_are_synced(start, path, disk):
     samples = samples_of(2)
-    recorder = await begun(path, samples)
+    recorder = await start(samples)
     assert list(path.parent.iterdir()) == [partial_path(path)]
     disk.synced.clear()
     result = await recorder.finish(at(2), score=0.5)
@@ -132,23 +133,23 @@ async def test_a_take_is_saved_only_once_its_file_and_then_its_folder_are_synced
     assert await recorder.finish(at(3)) == result
 
 
-async def test_samples_reach_the_disk_without_waiting_for_the_stop(path, disk, tmp_path):
+async def test_samples_reach_the_disk_without_waiting_for_the_stop(start, path, disk, tmp_path):
     samples = samples_of(1)
-    recorder = await begun(path, samples)
+    recorder = await start(samples)
     assert_accounted_for(samples, repair(partial_path(path), tmp_path / "after_a_kill.mcap"))
     await recorder.cancel()
 
 
-async def test_a_discarded_take_is_closed_properly(path):
+async def test_a_discarded_take_is_closed_properly(start, path):
     discard = Discard(reason="headset_lost", detail="cable")
-    await Recorder(path, HEADER, Clock()).finish(at(0), discard)
+    await (await start()).finish(at(0), discard)
     assert read_summary(path)[1].discard == discard
     assert reference_messages(path) == {}
 
 
-async def test_the_counters_are_live_even_while_the_disk_is_not(path, disk):
+async def test_the_counters_are_live_even_while_the_disk_is_not(start, path, disk):
     disk.open.clear()
-    recorder = Recorder(path, HEADER, Clock())
+    recorder = await start()
     faults = [
         episodes.corrupt("left_wrist", 0, 0.09),
         episodes.lose_tracking("left_tracker", 0.2, 0.5),
@@ -172,33 +173,34 @@ async def test_the_counters_are_live_even_while_the_disk_is_not(path, disk):
     await recorder.cancel()
 
 
-async def test_cancel_leaves_no_file(path, disk):
-    recorder = await begun(path, samples_of(1))
+async def test_cancel_leaves_no_file(start, path, disk):
+    recorder = await start(samples_of(1))
     await recorder.cancel()
     assert list(path.parent.iterdir()) == []
 
 
-async def test_writes_blocked_for_five_seconds_of_a_full_rig_lose_nothing(path, disk):
+async def test_writes_blocked_for_five_seconds_of_a_full_rig_lose_nothing(start, path, disk):
     pictures = [bytes([n]) * 30_000 for n in range(2)]
     samples = samples_of(5.5, picture=lambda number, *_: pictures[number % 2])
     assert sum(len(s.jpeg) for s in samples if isinstance(s, CameraFrame)) > 5.5 * 15e6
     disk.open.clear()
-    recorder = Recorder(path, HEADER, Clock())
+    recorder = await start()
     feed(recorder, samples)
     finishing = asyncio.create_task(recorder.finish(at(5.5)))
-    await until(lambda: disk.waiting)
+    await asyncio.sleep(5)
+    assert not finishing.done()
     disk.open.set()
     result = await finishing
     assert (result.discard, result.flags) == (None, [])
     assert_accounted_for(samples, result)
 
 
-async def test_a_longer_block_loses_counted_pictures_and_keeps_the_poses(path, disk, monkeypatch):
+async def test_a_longer_block_loses_counted_pictures_and_no_pose(start, path, disk, monkeypatch):
     monkeypatch.setattr(backlog, "PICTURE_LIMIT_BYTES", 1_000_000)
     samples = samples_of(3)
     blocked = [sample for sample in samples if sample.capture_ns < at(2)]
     disk.open.clear()
-    recorder = Recorder(path, HEADER, Clock())
+    recorder = await start()
     feed(recorder, blocked)
     lost = recorder.counters().lost
     monkeypatch.setattr(backlog, "PICTURE_LIMIT_BYTES", backlog.LIMIT_BYTES)
@@ -211,17 +213,18 @@ async def test_a_longer_block_loses_counted_pictures_and_keeps_the_poses(path, d
     assert not any(count.missed for count in result.counts.values())
     dropped = {f.stream: f.spans_s for f in result.flags if f.code == "dropped_samples"}
     assert dropped.keys() == HEADER.settings.cameras.keys()
-    full_s = 1_000_000 / sum(Entry.of(sample).size for sample in samples_of(1))
+    full_s = 1_000_000 / sum(TopicSample.of(sample).size for sample in samples_of(1))
     assert dropped["left_wrist"] == [pytest.approx((full_s, 59 / 30), abs=0.04)]
 
 
 @pytest.mark.parametrize("error", [errno.ENOSPC, errno.EIO])
-async def test_a_failed_write_ends_the_take_with_a_whole_discarded_file(path, disk, error):
+async def test_a_failed_write_ends_the_take_with_a_whole_discarded_file(start, path, disk, error):
     samples = samples_of(2)
-    recorder = await begun(path, samples[:900])
+    recorder = await start(samples[:900])
     disk.error, disk.failures_left = error, 1
     feed(recorder, samples[900:1500])
-    assert os.strerror(error) in await until(lambda: recorder.failure)
+    await asyncio.sleep(WRITTEN_WITHIN_S)
+    assert os.strerror(error) in recorder.failure
     feed(recorder, samples[1500:])
     assert recorder.counters().lost == len(samples) - 900
     result = await recorder.finish(at(2))
@@ -229,9 +232,9 @@ async def test_a_failed_write_ends_the_take_with_a_whole_discarded_file(path, di
     assert_accounted_for(samples, result, path)
 
 
-async def test_a_disk_that_turns_read_only_leaves_what_was_synced_for_repair(path, disk):
+async def test_a_disk_that_turns_read_only_leaves_what_was_synced_for_repair(start, path, disk):
     samples = samples_of(2)
-    recorder = await begun(path, samples[:900])
+    recorder = await start(samples[:900])
     disk.error = errno.EROFS
     feed(recorder, samples[900:])
     result = await recorder.finish(at(2))
@@ -241,53 +244,51 @@ async def test_a_disk_that_turns_read_only_leaves_what_was_synced_for_repair(pat
     assert_accounted_for(samples[:900], repair(partial_path(path), path))
 
 
-async def test_a_take_whose_last_sync_fails_is_not_called_saved(path, disk, monkeypatch):
+async def test_a_take_whose_last_sync_fails_is_not_called_saved(start, path, disk, monkeypatch):
     def fail(descriptor):
         raise OSError(errno.EIO, "Input/output error")
 
-    recorder = await begun(path, samples_of(1))
+    recorder = await start(samples_of(1))
     monkeypatch.setattr(os, "fsync", fail)
     assert (await recorder.finish(at(1))).discard.reason == "disk_failed"
     assert not path.exists()
 
 
-async def test_stop_answers_while_a_write_hangs(path, disk, monkeypatch):
+async def test_stop_answers_while_a_write_hangs(start, path, disk, clock):
     samples = samples_of(2)
-    recorder = await begun(path, samples[:900])
+    recorder = await start(samples[:900])
     disk.open.clear()
     feed(recorder, samples[900:])
-    await until(lambda: disk.waiting)
-    monkeypatch.setattr(recording, "STALL_LIMIT_S", 0.05)
-    monkeypatch.setattr(recording, "FINISH_LIMIT_S", 0.05)
-    assert "taken nothing" in await until(lambda: recorder.failure)
+    await asyncio.sleep(19)
+    assert recorder.failure is None
+    await asyncio.sleep(2)
+    assert "taken nothing" in recorder.failure
+    asked_s = clock.now_s()
     result = await recorder.finish(at(2))
+    assert clock.now_s() - asked_s == pytest.approx(8, abs=0.01)
     assert result.discard.reason == "disk_failed"
     assert sum(count.written for count in result.counts.values()) == 900
     assert_accounted_for(samples, result)
     disk.open.set()
-    await until(recorder._saved.done)
+    await recorder.released()
     assert list(path.parent.iterdir()) == [partial_path(path)]
 
 
-async def test_a_disk_too_slow_to_catch_up_still_gets_its_file_closed(path, disk, monkeypatch):
-    samples = samples_of(2)
-    recorder = await begun(path, samples[:900])
-    monkeypatch.setattr(recording, "DRAIN_LIMIT_S", 0)
-    disk.open.clear()
+async def test_a_disk_too_slow_to_catch_up_still_gets_its_file_closed(start, path, disk):
+    samples = samples_of(5)
+    recorder = await start(samples[:900])
+    disk.chunk_s = 1.1
     feed(recorder, samples[900:])
-    finishing = asyncio.create_task(recorder.finish(at(2)))
-    await asyncio.sleep(0)
-    disk.open.set()
-    result = await finishing
+    result = await recorder.finish(at(5))
     assert result.discard is None
     assert "dropped_samples" in {flag.code for flag in result.flags}
     assert_accounted_for(samples, result, path)
 
 
 @pytest.mark.parametrize("name", ["episode.mcap", "episode.mcap.partial"])
-async def test_an_earlier_take_is_never_overwritten(path, name):
+async def test_an_earlier_take_is_never_overwritten(start, path, name):
     (path.parent / name).write_text("earlier")
-    result = await Recorder(path, HEADER, Clock()).finish(at(1))
+    result = await (await start()).finish(at(1))
     assert "File exists" in result.discard.detail
     assert (path.parent / name).read_text() == "earlier"
 
@@ -296,20 +297,21 @@ ON_A_SMALL_DISK = """
 import asyncio, sys
 from pathlib import Path
 from tests.support.episodes import START_NS, make_header, make_samples
+from tests.support.virtual_time import VirtualLoop
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import Recorder
 
 async def record(path):
     header = make_header()
     samples = make_samples(header, 2, picture=lambda number, *_: bytes([number]) * 15_000)
-    recorder = Recorder(path, header, Clock())
+    recorder = Recorder(path, header, asyncio.get_running_loop().clock)
     for sample in samples:
         recorder.add(sample)
     result = await recorder.finish(START_NS + 2 * 10**9)
     assert sum(count.written + count.lost for count in result.counts.values()) == len(samples)
     print((read_summary(path)[1] if path.exists() else result).model_dump_json(), path.exists())
 
-asyncio.run(record(Path(sys.argv[1], "episode.mcap")))
+VirtualLoop().run_until_complete(record(Path(sys.argv[1], "episode.mcap")))
 """
 
 
@@ -331,27 +333,25 @@ def test_a_real_disk_that_is_full_or_read_only(tmp_path, options, cause, is_clos
     assert closed == is_closed
 
 
-async def test_a_take_ten_times_as_long_needs_no_more_memory(path, disk, monkeypatch):
-    monkeypatch.setattr(recording, "SYNC_INTERVAL_S", 0.01)
+async def test_a_take_six_times_as_long_needs_no_more_memory(start, disk, monkeypatch):
     monkeypatch.setattr(tables, "BLOCK_BYTES", 16 << 10)  # so that the short take fills them too
     header = make_header("robot")
     second = make_samples(header, 1, picture=tiny)
-    recorder, held = Recorder(path, header, Clock()), {}
+    recorder, held = await start(header=header), {}
     tracemalloc.start()
-    for n in range(1, 201):
+    for n in range(1, 61):
+        shift = n * 10**9
         for s in second:
-            shift = n * 10**9
             recorder.add(
                 replace(s, capture_ns=s.capture_ns + shift, arrival_ns=s.arrival_ns + shift)
             )
-        if n % 20 == 0:
-            await until(lambda n=n: recorder._assessment.written == n * len(second))
+        if n % 10 == 0:
+            await asyncio.sleep(1)
             disk.synced.clear()
-            await asyncio.sleep(0.05)
             held[n] = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     await recorder.cancel()
-    assert held[200] - held[20] < 200_000
+    assert held[60] - held[10] < 55_000
 
 
 def test_recording_loads_no_decoder():

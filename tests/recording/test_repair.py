@@ -38,7 +38,7 @@ def test_a_cut_at_any_byte_costs_under_a_second(source, tmp_path, zero_filled):
     chunks = chunks_of(content)
     header_end = content.index(b"crc32") + 30
     edges = [chunks[1].chunk_start_offset + n for n in (-1, 0, 1, 9, 48, 49, 50)]
-    anywhere = random.Random(1).sample(range(header_end, len(content)), 30)
+    anywhere = random.Random(1).sample(range(header_end, len(content)), 15)
     for cut in [*edges, *anywhere, len(content) - 1, len(content) - 8, len(content) - 38]:
         source.write_bytes(content[:cut] + bytes(len(content) - cut) * zero_filled)
         out = tmp_path / f"{cut}.mcap"

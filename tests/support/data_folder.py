@@ -1,14 +1,20 @@
 """A catalog with a project and a task, and quick ways to put episodes in it."""
 
 import random
+from contextlib import closing
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.support.episodes import make_header, tiny_jpeg, write_episode
 from tests.support.virtual_time import VirtualClock
 from umi_daemon.catalog import index
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.folder import DataDir
 from umi_daemon.catalog.models import Episode, EpisodeState, NewProject, NewTask
 from umi_daemon.catalog.sqlite import BATCH_ROWS
+from umi_daemon.catalog.store import Store
 from umi_daemon.model.base import batches
 from umi_daemon.model.episode import Discard, Flag, RemoteCopy, Review
 
@@ -21,6 +27,9 @@ class DataFolder:
     def __init__(self, root):
         self.root = root
         self.clock = VirtualClock()  # by which the trash ages
+        if not (index_file := DataDir(root).catalog).exists():
+            root.mkdir(parents=True, exist_ok=True)
+            index_file.write_bytes(_empty_index())
         self.catalog = Catalog.open(root, self.clock)
         new = NewProject(name="Kitchen", capture_mode="dual_gripper")
         self.project = self.catalog.projects.create(new)
@@ -65,14 +74,23 @@ class DataFolder:
     def pretend(self, count):
         """Indexes a seeded mix of episodes that have no files, and returns them."""
         dice = random.Random(count)
-        made = [_imagined(self.task.id, number, dice) for number in range(count)]
+        made = [_made_up(self.task.id, number, dice) for number in range(count)]
         with self.catalog._store.writing() as transaction:
             for batch in batches(made, BATCH_ROWS):
                 index.put_episodes(transaction, self.task.id, {e.number: e for e in batch})
         return made
 
 
-def _imagined(task_id, number, dice):
+@cache
+def _empty_index():
+    """Migrated once, as that is half of what a new catalog costs."""
+    with TemporaryDirectory() as root:
+        with closing(Store(folder := DataDir(Path(root)), VirtualClock())) as store:
+            store.migrate()
+        return folder.catalog.read_bytes()
+
+
+def _made_up(task_id, number, dice):
     state = dice.choice(list(EpisodeState))
     codes = [code for code in ("camera_gap", "pose_jump") if dice.random() < 0.3]
     return Episode(

@@ -45,7 +45,7 @@ from umi_daemon.recording.metadata import header_record
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.topics import stream_name, topic_of
-from umi_daemon.recording.writer import Entry, EpisodeWriter, in_chunks
+from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 
 START_NS = 5_000 * SECOND_NS
 WALL_NS = 1_800_000_000 * SECOND_NS
@@ -367,9 +367,9 @@ def write_samples(path, header, samples, seconds, *, discard=None, score=None, c
     assessment = Assessment(header)
     with closing(EpisodeWriter(partial_path(path), header)) as writer:
         writer.begin()
-        for entries in in_chunks(map(Entry.of, samples)):
-            writer.write(entries)
-            assessment.add(entries)
+        for items in in_chunks(map(TopicSample.of, samples)):
+            writer.write(items)
+            assessment.add(items)
         stopped_ns = header.started_monotonic_ns + round(seconds * SECOND_NS)
         result = assessment.result(stopped_ns, discard, score)
         if closed:

@@ -8,7 +8,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from umi_daemon.catalog.folder import Folder, ProjectFile
+from umi_daemon.catalog.folder import DataDir, ProjectFile
 from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
@@ -33,7 +33,7 @@ def check_addresses(settings: CaptureSettings) -> None:
             raise InvalidInputError("invalid_request", message) from None
 
 
-def keep(folder: Folder, project_id: str, settings: CaptureSettings) -> None:
+def keep(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:
     """Stores the secrets of `settings`, in place of any that the project had."""
     if not settings.secret_sources:
         forget(folder, project_id)
@@ -44,11 +44,11 @@ def keep(folder: Folder, project_id: str, settings: CaptureSettings) -> None:
     write_atomically(path, as_json(_Stored(sources=settings.secret_sources)), mode=0o600)
 
 
-def forget(folder: Folder, project_id: str) -> None:
+def forget(folder: DataDir, project_id: str) -> None:
     _file(folder, project_id).unlink(missing_ok=True)
 
 
-def restored(folder: Folder, project_id: str, settings: CaptureSettings) -> CaptureSettings:
+def restored(folder: DataDir, project_id: str, settings: CaptureSettings) -> CaptureSettings:
     """`settings` with their secrets. A camera that was given another address by hand gets none."""
     path = _file(folder, project_id)
     if not (settings.robot and path.exists()):
@@ -64,7 +64,7 @@ def restored(folder: Folder, project_id: str, settings: CaptureSettings) -> Capt
     )
 
 
-def move_out(folder: Folder, project_id: str, known: ProjectFile) -> ProjectFile | None:
+def move_out(folder: DataDir, project_id: str, known: ProjectFile) -> ProjectFile | None:
     """Moves here the secrets that lie in `project.json` or, as `known`, in the index.
 
     Returns what both should be written anew from, or None if they hold no secret.
@@ -83,5 +83,5 @@ def move_out(folder: Folder, project_id: str, known: ProjectFile) -> ProjectFile
     return file
 
 
-def _file(folder: Folder, project_id: str) -> Path:
+def _file(folder: DataDir, project_id: str) -> Path:
     return folder.root / "camera_secrets" / f"{project_id}.json"

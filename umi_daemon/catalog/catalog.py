@@ -8,7 +8,7 @@ from typing import Self
 from filelock import BaseFileLock
 
 from umi_daemon.catalog.episodes import Episodes
-from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.folder import DataDir
 from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.outbox import Outbox
 from umi_daemon.catalog.projects import Projects
@@ -21,7 +21,7 @@ from umi_daemon.model.clock import Clock
 
 
 class Catalog:
-    def __init__(self, folder: Folder, lock: BaseFileLock, clock: Callable[[], float]) -> None:
+    def __init__(self, folder: DataDir, lock: BaseFileLock, clock: Clock) -> None:
         self._lock = lock
         self._store = Store(folder, clock)
         self.projects = Projects(self._store)
@@ -34,8 +34,8 @@ class Catalog:
     @classmethod
     def open(cls, data_dir: Path, clock: Clock, *, rebuild: bool = False) -> Self:
         """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file."""
-        folder = Folder(data_dir.absolute())
-        catalog = cls(folder, claim(folder.root), clock.now_s)
+        folder = DataDir(data_dir.absolute())
+        catalog = cls(folder, claim(folder.root), clock)
         try:
             if rebuild:
                 for suffix in ("", "-wal", "-shm"):

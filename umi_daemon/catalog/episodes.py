@@ -32,7 +32,7 @@ from umi_daemon.catalog.models import (
     TrashItem,
     TrashKind,
 )
-from umi_daemon.catalog.replacing import condemn_replaced
+from umi_daemon.catalog.replacing import mark_replaced
 from umi_daemon.catalog.sqlite import BATCH_ROWS
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
@@ -50,7 +50,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundEr
 from umi_daemon.model.files import sync, write_readable_json
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
-from umi_daemon.recording.repair import settle_partial
+from umi_daemon.recording.repair import repair_partial
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class Episodes:
             with self._store.writing() as transaction:
                 check_is_no_copy(transaction, episode, file)
                 index.put_episodes(transaction, episode.task_id, {episode.number: episode})
-                replaced = condemn_replaced(transaction, episode, file)
+                replaced = mark_replaced(transaction, episode, file)
             for earlier in replaced:
                 self.delete(earlier.id, replaced_by=episode.number)
         return episode
@@ -304,10 +304,10 @@ def complete(file: Path, discard: Discard | None = None) -> list[str]:
     A take that was not called saved is discarded, however whole its file: the operator redid it.
     """
     partial = partial_path(file)
-    kept = [settle_partial(partial, file, discard)] if partial.exists() else []
+    kept = [repair_partial(partial, file, discard)] if partial.exists() else []
     if discard and file.exists() and not read_summary(file)[1].discard:
         file.rename(partial)  # it got its name, but too late or with no sync
-        kept.append(settle_partial(partial, file, discard))
+        kept.append(repair_partial(partial, file, discard))
     advice = f"is kept, as it may hold more than {file.name}; remove it if that one is good"
     return [f"{path}: {advice}" for path in kept if path]
 

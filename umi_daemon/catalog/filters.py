@@ -16,7 +16,7 @@ def columns_of(episode: Episode) -> dict[str, str]:
     }
 
 
-def numbers(task_id: str, wanted: EpisodeFilter = UNFILTERED) -> Select[tuple[int]]:
+def numbers(task_id: str, wanted: EpisodeFilter = UNFILTERED) -> Select[int]:
     column = schema.episodes.c
     query = select(column.number).where(column.task_id == task_id)
     if wanted.state:

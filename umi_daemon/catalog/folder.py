@@ -38,7 +38,6 @@ from umi_daemon.recording.repair import damaged_paths
 log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 2 * 1024 * 1024
-DRAFT_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")  # a write or repair of ours that was cut short
 EPISODE_NAME = re.compile(r"episode_([0-9]{6})\.(mcap|json|mcap\.partial)")
 
 
@@ -65,7 +64,7 @@ class Identity(Model):
 
 
 @dataclass(frozen=True)
-class Folder:
+class DataDir:
     root: Path
 
     @property

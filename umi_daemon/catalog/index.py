@@ -113,7 +113,7 @@ def put_task(transaction: Transaction, task: IndexedTask) -> None:
 
 
 def intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:
-    """Notes that its files are about to change. `put_episodes` settles that."""
+    """Notes that its files are about to change. `put_episodes` clears the note."""
     intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
     upsert(transaction.connection, schema.intents, [intent])
 
@@ -124,7 +124,7 @@ def put_episodes(
     found: dict[int, Episode | None],
     arrival: ChangeKind = ChangeKind.SAVED,
 ) -> None:
-    """Records what the files hold under these numbers, and so settles their intents."""
+    """Records what the files hold under these numbers, and so clears their intents."""
     connection = transaction.connection
     owner = task(connection, task_id)
     before = {known.number: known for known in episodes(connection, task_id, found)}

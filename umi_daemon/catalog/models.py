@@ -1,7 +1,7 @@
 """The values that go into the catalog and come out of it. The API uses them as they are."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -253,7 +253,6 @@ class Deleted(Model):
     replaced_by: int | None = None  # the number of the redo or repeated trial that took its place
     episodes: int  # in any state
     size_bytes: int
-    deleted_at: datetime = Field(default_factory=lambda: datetime.now(UTC))  # for people only
 
     def __str__(self) -> str:
         project = f"project {self.project_name!r} ({self.project_id})"
@@ -266,7 +265,7 @@ class Deleted(Model):
 
 class TrashItem(Deleted):
     id: str
-    deleted_at: datetime
+    deleted_at: datetime  # for people only
     expires_in_s: float  # counted only while the daemon runs
 
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, func, select
 
 from umi_daemon.catalog import camera_secrets, index, schema
-from umi_daemon.catalog.folder import Folder, ProjectFile, write_description
+from umi_daemon.catalog.folder import DataDir, ProjectFile, write_description
 from umi_daemon.catalog.models import (
     DEFAULT_PAGE_ITEMS,
     NewProject,
@@ -109,7 +109,7 @@ class Projects:
         return self.get(project_id)
 
 
-def _described(connection: Connection, folder: Folder, project_id: str) -> Project:
+def _described(connection: Connection, folder: DataDir, project_id: str) -> Project:
     file = index.project(connection, project_id)
     tasks = index.tasks_of(connection, project_id)
     return Project(

@@ -23,7 +23,6 @@ from umi_daemon.catalog.episodes import (
     complete,
 )
 from umi_daemon.catalog.folder import (
-    DRAFT_NAME,
     EPISODE_NAME,
     Identity,
     ProjectFile,
@@ -34,14 +33,14 @@ from umi_daemon.catalog.folder import (
 )
 from umi_daemon.catalog.index import IndexedTask
 from umi_daemon.catalog.models import ChangeKind, Counts, Episode, EpisodeFilter, EpisodeState
-from umi_daemon.catalog.replacing import condemn_replaced
+from umi_daemon.catalog.replacing import mark_replaced
 from umi_daemon.catalog.sqlite import BATCH_ROWS
 from umi_daemon.catalog.store import Store, Transaction
 from umi_daemon.catalog.tasks import write_task
 from umi_daemon.model.base import Model, batches
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError, UmiError
-from umi_daemon.model.files import read_json, sync, write_json
+from umi_daemon.model.files import TEMPORARY_NAME, read_json, sync, write_json
 
 M = TypeVar("M", bound=Model)
 
@@ -180,7 +179,7 @@ class Reconciler:
         for name in os.listdir(folder):  # noqa: PTH208 (a Path for each would cost ten times more)
             if match := EPISODE_NAME.fullmatch(name):
                 present[match[2]].add(int(match[1]))
-            elif DRAFT_NAME.fullmatch(name):
+            elif TEMPORARY_NAME.fullmatch(name):
                 (folder / name).unlink()
         connection, task_id = transaction.connection, folder.name
         only_archived = EpisodeFilter(state=EpisodeState.ARCHIVED)
@@ -190,8 +189,8 @@ class Reconciler:
         intended = connection.scalars(select(intent.number).where(intent.task_id == task_id))
         doubtful = present["mcap.partial"] | (present["mcap"] ^ local) | set(intended)
         doubtful |= (present["json"] - present["mcap"]) ^ archived
-        condemned = select(intent.number).where(intent.task_id == task_id, intent.deleting)
-        return sorted(doubtful - set(connection.scalars(condemned)))
+        being_deleted = select(intent.number).where(intent.task_id == task_id, intent.deleting)
+        return sorted(doubtful - set(connection.scalars(being_deleted)))
 
     def _reconcile_episodes(
         self, transaction: Transaction, task: IndexedTask, numbers: Sequence[int], was_known: bool
@@ -212,7 +211,7 @@ class Reconciler:
         # Only a take that closed just before a crash replaces another: a rebuild deletes nothing.
         for number, episode in found.items():
             if episode and was_known and not self._rebuilding and number >= task.next_number:
-                condemn_replaced(transaction, episode, files[number])
+                mark_replaced(transaction, episode, files[number])
 
     def _arrival(self, file: Path) -> ChangeKind:
         if self._rebuilding:
@@ -221,14 +220,14 @@ class Reconciler:
         return ChangeKind.SAVED if is_new else ChangeKind.RESTORED
 
     def _finish_deleting(self) -> None:
-        condemned = select(schema.episodes.c.id).join(
+        being_deleted = select(schema.episodes.c.id).join(
             schema.intents,
             (schema.intents.c.task_id == schema.episodes.c.task_id)
             & (schema.intents.c.number == schema.episodes.c.number)
             & schema.intents.c.deleting,
         )
         with self._store.reading() as connection:
-            episode_ids = connection.scalars(condemned).all()
+            episode_ids = connection.scalars(being_deleted).all()
         for episode_id in episode_ids:
             with self._naming(Path(episode_id)):
                 Episodes(self._store).delete(episode_id)

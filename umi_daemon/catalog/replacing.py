@@ -11,7 +11,7 @@ from umi_daemon.catalog.store import Transaction
 from umi_daemon.model.episode import FlagCode
 
 
-def condemn_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
+def mark_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
     """Those that a saved take replaces. Their intents commit with it, so none can survive it.
 
     A take that a limit stopped was forgotten or lacks its end, so it replaces none.

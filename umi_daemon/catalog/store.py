@@ -12,10 +12,11 @@ from alembic.util import CommandError
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 
-from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.folder import DataDir
 from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ class Transaction:
 
 
 class Store:
-    def __init__(self, folder: Folder, clock: Callable[[], float]) -> None:
+    def __init__(self, folder: DataDir, clock: Clock) -> None:
         self.folder = folder
         self.trash = TrashFolder(folder, clock)
         self.listeners: list[Callable[[Change], None]] = []

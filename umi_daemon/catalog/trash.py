@@ -102,11 +102,11 @@ class Trash:
             with self._store.lock, folder.using_reserve():
                 items = [item for item in items if self._files.find(item.id)]  # not put back since
                 for item in items:
-                    self._files.condemn(item.id, cause)
+                    self._files.mark_for_erasing(item.id, cause)
                     if item.kind is TrashKind.PROJECT and not self._has_project(item):
                         camera_secrets.forget(folder, item.project_id)
         finally:
-            self._files.sweep()
+            self._files.erase_marked()
         with self._store.lock:
             folder.fill_reserve()
         for item in items:

@@ -9,17 +9,19 @@ daemon has run.
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 from uuid import uuid4
 
 from pydantic import Field, NonNegativeFloat
 
-from umi_daemon.catalog.folder import Folder
+from umi_daemon.catalog.folder import DataDir
 from umi_daemon.catalog.models import Deleted, FileName, TrashItem, TrashKind
 from umi_daemon.model.base import Model
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import note_deleted, note_restored
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json, sync, write_json
@@ -35,9 +37,10 @@ MOVING = "moving"  # an empty file, there while the thing is on its way in or ou
 ERASING = ".erasing"  # ends the name of a folder that is gone for good
 
 
-class Entry(Deleted):
+class ItemFile(Deleted):
     format_version: Literal[1] = 1
     position: int  # in the order of deletion
+    deleted_at: datetime
     deleted_s: NonNegativeFloat  # by the trash's clock
     files: Annotated[list[FileName], Field(min_length=1, max_length=100)]
 
@@ -49,53 +52,53 @@ class ClockFile(Model):
 class TrashFolder:
     """Whoever changes it holds the store's lock."""
 
-    def __init__(self, folder: Folder, clock: Callable[[], float]) -> None:
+    def __init__(self, folder: DataDir, clock: Clock) -> None:
         self._folder = folder
         self._root = folder.trash
         self._clock = clock
-        self._clock_offset_s = -clock()
+        self._clock_offset_s = -clock.now_s()
         self._clock_saved_s = 0.0
-        self._entries: dict[str, Entry] = {}
+        self._items: dict[str, ItemFile] = {}
 
     @contextmanager
     def opening(self, problems: list[str]) -> Iterator[set[Path]]:
         """Finishes what a crash cut short. Gives what came back, to be indexed meanwhile."""
-        self.sweep()
-        returned: dict[Path, Entry] = {}
+        self.erase_marked()
+        returned: dict[Path, ItemFile] = {}
         for place in sorted(self._root.glob("*/")):
             try:
-                if (entry := self._load(place)) and place.name not in self._entries:
-                    returned[place] = entry
+                if (item := self._load(place)) and place.name not in self._items:
+                    returned[place] = item
             except InvalidInputError as error:
                 problems.append(error.message)
             except OSError as error:
                 problems.append(f"{place}: {error.strerror}")
         self._resume_clock()
-        yield {self.origin(entry) for entry in returned.values()}
+        yield {self.origin(item) for item in returned.values()}
         for place in returned:
             _remove_if_vacant(place)
 
     def items(self) -> list[TrashItem]:
         """Oldest first."""
-        entries = sorted(self._entries.copy().items(), key=lambda pair: pair[1].position)
-        return [self._described(item_id, entry) for item_id, entry in entries]
+        items = sorted(self._items.copy().items(), key=lambda pair: pair[1].position)
+        return [self._described(item_id, item) for item_id, item in items]
 
     def find(self, item_id: str) -> TrashItem | None:
-        entry = self._entries.get(item_id)
-        return self._described(item_id, entry) if entry else None
+        item = self._items.get(item_id)
+        return self._described(item_id, item) if item else None
 
     def size_bytes(self) -> int:
-        return sum(entry.size_bytes for entry in self._entries.copy().values())
+        return sum(item.size_bytes for item in self._items.copy().values())
 
     def forget_if_removed(self, item_id: str) -> None:
         """For one that somebody removed by hand."""
         marker = self._root / item_id / MOVING
-        if item_id in self._entries and not (self.holds(item_id) or marker.exists()):
-            del self._entries[item_id]
+        if item_id in self._items and not (self.holds(item_id) or marker.exists()):
+            del self._items[item_id]
 
     def holds(self, item_id: str) -> bool:
         """False once its files are back, even if they could not be indexed yet."""
-        return (self._root / item_id / self._entries[item_id].files[0]).exists()
+        return (self._root / item_id / self._items[item_id].files[0]).exists()
 
     def origin(self, deleted: Deleted) -> Path:
         """The episode's file, or the task's or project's folder."""
@@ -108,14 +111,20 @@ class TrashFolder:
 
     def put_in(self, deleted: Deleted, files: list[Path]) -> TrashItem:
         """The first of `files` must exist."""
-        last = max((entry.position for entry in self._entries.values()), default=0)
+        last = max((item.position for item in self._items.values()), default=0)
         names = [file.name for file in files]
-        entry = Entry(**dict(deleted), position=last + 1, deleted_s=self._now_s(), files=names)
+        item = ItemFile(
+            **dict(deleted),
+            position=last + 1,
+            deleted_at=datetime.fromtimestamp(self._clock.wall_s(), UTC),
+            deleted_s=self._now_s(),
+            files=names,
+        )
         place = self._root / uuid4().hex[:8]
         try:
             place.mkdir(parents=True)
             (place / MOVING).touch()
-            write_json(place / DESCRIPTION, entry)
+            write_json(place / DESCRIPTION, item)
             sync(self._root)
             sync(self._folder.root)
             files[0].rename(place / names[0])
@@ -123,96 +132,96 @@ class TrashFolder:
             _remove_if_vacant(place)
             raise
         log.info("Moved to the trash, as %s: %s", place.name, deleted)
-        self._entries[place.name] = entry
+        self._items[place.name] = item
         sync(place)
         sync(files[0].parent)
-        self._settle(place, entry)
-        return self._described(place.name, entry)
+        self._follow_first_file(place, item)
+        return self._described(place.name, item)
 
     @contextmanager
     def putting_back(self, item_id: str, project_id: str) -> Iterator[Path]:
         """Gives where it lies again. It stays listed until the caller has indexed it there."""
         place = self._root / item_id
-        entry = self._entries[item_id].model_copy(update={"project_id": project_id})
+        item = self._items[item_id].model_copy(update={"project_id": project_id})
         if self.holds(item_id):
             (place / MOVING).touch()
-            write_json(place / DESCRIPTION, entry)
-            self._entries[item_id] = entry
+            write_json(place / DESCRIPTION, item)
+            self._items[item_id] = item
             try:
-                for inside, outside in reversed(self._paths(place, entry)):
+                for inside, outside in reversed(self._paths(place, item)):
                     _move(inside, outside)
             finally:
-                self._settle(place, entry)
+                self._follow_first_file(place, item)
         else:
-            self._settle(place, entry)
-        yield self.origin(entry)
-        log.info("Put back from the trash: %s", entry)
-        del self._entries[item_id]
+            self._follow_first_file(place, item)
+        yield self.origin(item)
+        log.info("Put back from the trash: %s", item)
+        del self._items[item_id]
         _remove_if_vacant(place)
 
-    def condemn(self, item_id: str, cause: str) -> None:
-        """Takes it off the list for good. `sweep` then frees its space, and needs no lock."""
+    def mark_for_erasing(self, item_id: str, cause: str) -> None:
+        """Takes it off the list for good. `erase_marked` then frees its space, with no lock."""
         with suppress(FileNotFoundError):  # removed by hand
             (self._root / item_id).rename(self._root / f"{item_id}{ERASING}")
             sync(self._root)
-        log.info("Erased from the trash, %s: %s", cause, self._entries.pop(item_id))
+        log.info("Erased from the trash, %s: %s", cause, self._items.pop(item_id))
 
-    def sweep(self) -> None:
+    def erase_marked(self) -> None:
         for place in self._root.glob(f"*{ERASING}"):
             shutil.rmtree(place, ignore_errors=True)
 
     def save_clock(self) -> None:
-        if self._entries and (now_s := self._now_s()) >= self._clock_saved_s + SAVE_CLOCK_EVERY_S:
+        if self._items and (now_s := self._now_s()) >= self._clock_saved_s + SAVE_CLOCK_EVERY_S:
             with suppress(OSError):
                 write_json(self._root / CLOCK, ClockFile(running_s=now_s))
                 self._clock_saved_s = now_s
 
     def _now_s(self) -> float:
-        return self._clock() + self._clock_offset_s
+        return self._clock.now_s() + self._clock_offset_s
 
     def _resume_clock(self) -> None:
         with suppress(InvalidInputError):
             self._clock_saved_s = read_json(self._root / CLOCK, ClockFile).running_s
-        stamps = (entry.deleted_s for entry in self._entries.values())
-        self._clock_offset_s = max([self._clock_saved_s, *stamps]) - self._clock()
+        stamps = (item.deleted_s for item in self._items.values())
+        self._clock_offset_s = max([self._clock_saved_s, *stamps]) - self._clock.now_s()
 
-    def _described(self, item_id: str, entry: Entry) -> TrashItem:
-        left_s = max(entry.deleted_s + KEPT_S - self._now_s(), 0)
-        fields = {key: getattr(entry, key) for key in Deleted.model_fields}
-        return TrashItem(**fields, id=item_id, expires_in_s=left_s)
+    def _described(self, item_id: str, item: ItemFile) -> TrashItem:
+        left_s = max(item.deleted_s + KEPT_S - self._now_s(), 0)
+        fields = {key: getattr(item, key) for key in Deleted.model_fields}
+        return TrashItem(**fields, id=item_id, deleted_at=item.deleted_at, expires_in_s=left_s)
 
-    def _load(self, place: Path) -> Entry | None:
+    def _load(self, place: Path) -> ItemFile | None:
         if not (place / DESCRIPTION).exists() and _remove_if_vacant(place):
             return None
-        entry = read_json(place / DESCRIPTION, Entry)
+        item = read_json(place / DESCRIPTION, ItemFile)
         if (place / MOVING).exists():
-            self._settle(place, entry)
-        elif (place / entry.files[0]).exists():
-            self._entries[place.name] = entry
-        return entry
+            self._follow_first_file(place, item)
+        elif (place / item.files[0]).exists():
+            self._items[place.name] = item
+        return item
 
-    def _settle(self, place: Path, entry: Entry) -> None:
+    def _follow_first_file(self, place: Path, item: ItemFile) -> None:
         """Brings the other files, and the list of deleted episodes, into line with the first."""
-        (first, origin), *others = self._paths(place, entry)
+        (first, origin), *others = self._paths(place, item)
         if first.exists():
-            self._entries[place.name] = entry
+            self._items[place.name] = item
             for inside, outside in others:
                 _move(outside, inside)
-            if entry.episode_id:
-                note_deleted(origin.parent, entry.episode_id)
+            if item.episode_id:
+                note_deleted(origin.parent, item.episode_id)
             (place / MOVING).unlink()
         else:
             for inside, outside in others:
                 _move(inside, outside)
-            if entry.episode_id:
-                note_restored(origin.parent, entry.episode_id)
+            if item.episode_id:
+                note_restored(origin.parent, item.episode_id)
 
-    def _paths(self, place: Path, entry: Entry) -> list[tuple[Path, Path]]:
+    def _paths(self, place: Path, item: ItemFile) -> list[tuple[Path, Path]]:
         """Where each of its files lies in the trash, and out of it."""
-        origin = self.origin(entry)
-        if entry.kind is TrashKind.EPISODE:
-            return [(place / name, origin.with_name(name)) for name in entry.files]
-        return [(place / entry.files[0], origin)]  # a project may go back under another id
+        origin = self.origin(item)
+        if item.kind is TrashKind.EPISODE:
+            return [(place / name, origin.with_name(name)) for name in item.files]
+        return [(place / item.files[0], origin)]  # a project may go back under another id
 
 
 def _move(source: Path, target: Path) -> None:

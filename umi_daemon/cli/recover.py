@@ -22,12 +22,12 @@ def recover(
     """Write a whole episode file from what is left of a cut or damaged one."""
     from umi_daemon.model.episode import Discard, DiscardReason, read_sidecar, sidecar_path
     from umi_daemon.model.files import write_json
-    from umi_daemon.recording.lost_header import read_opening
+    from umi_daemon.recording.lost_header import find_header
     from umi_daemon.recording.mcap_records import open_episode_file
     from umi_daemon.recording.repair import repair
 
     with open_episode_file(file) as source:
-        header = read_opening(source, file, like).header
+        header = find_header(source, file, like).header
     sidecar = read_sidecar(file, header.id)
     beside = sidecar_path(out)
     needs_sidecar = rescue or sidecar_path(file).exists()

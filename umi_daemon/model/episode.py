@@ -48,6 +48,11 @@ class EpisodeHeader(Model):
     rig: RigRecord
     borrowed: str = ""  # after a repair: what in this record is not the take's own, in a sentence
 
+    @property
+    def wall_offset_ns(self) -> int:
+        """Turns a sample's time into the file's."""
+        return self.started_wall_ns - self.started_monotonic_ns
+
 
 class FlagCode(StrEnum):
     EPISODE_TOO_SHORT = "episode_too_short"

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -18,6 +19,7 @@ MAX_TOML_BYTES = 1024 * 1024  # its parser is fifty times slower
 # Each wrong value costs an error. The most that we write is an archived episode's four tactile
 # recipes, which come to 50,000.
 MAX_VALUES = 100_000
+TEMPORARY_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")  # left behind only by a crash
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -31,10 +33,12 @@ def read_toml(path: Path, model: type[M]) -> M:
 
 
 def _read(path: Path, model: type[M], parse: Callable[[str], object], max_bytes: int) -> M:
-    with _naming(path):
+    try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
         return model.model_validate(_parsed(content, parse, max_bytes), context=path.parent)
+    except (OSError, ValueError, RecursionError) as error:
+        raise InvalidInputError("invalid_file", f"{path}: {_problem(error)}") from None
 
 
 def _parsed(content: bytes, parse: Callable[[str], object], max_bytes: int) -> object:
@@ -49,24 +53,19 @@ def _parsed(content: bytes, parse: Callable[[str], object], max_bytes: int) -> o
     return values[0]
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-        return
-    except OSError as error:
-        problem = error.strerror
-    except ValidationError as error:
-        problem = describe_invalid(error)
-    except UnicodeDecodeError:
-        problem = "not UTF-8 text; save it as UTF-8"
-    except json.JSONDecodeError as error:
-        problem = f"not valid JSON: {error}" if error.doc.strip() else "is empty"
-    except RecursionError:
-        problem = "nested too deeply"
-    except ValueError as error:
-        problem = str(error)
-    raise InvalidInputError("invalid_file", f"{path}: {problem}")
+def _problem(error: Exception) -> str:
+    match error:
+        case OSError():
+            return str(error.strerror)
+        case ValidationError():
+            return describe_invalid(error)
+        case UnicodeDecodeError():
+            return "not UTF-8 text; save it as UTF-8"
+        case json.JSONDecodeError():
+            return f"not valid JSON: {error}" if error.doc.strip() else "is empty"
+        case RecursionError():
+            return "nested too deeply"
+    return str(error)
 
 
 def write_json(path: Path, value: BaseModel) -> None:
@@ -77,12 +76,10 @@ def write_readable_json(path: Path, value: BaseModel) -> None:
     """For a file that grows with its edits: refuses one that `read_json` would then refuse."""
     content = as_json(value)
     try:
-        with _naming(path):
-            value.model_validate(_parsed(content, json.loads, MAX_JSON_BYTES))
-    except InvalidInputError as error:
-        raise InvalidInputError(
-            "too_large", f"Nothing was changed, as it would leave {error}"
-        ) from None
+        value.model_validate(_parsed(content, json.loads, MAX_JSON_BYTES))
+    except ValueError as error:
+        message = f"Nothing was changed, as it would leave {path}: {_problem(error)}"
+        raise InvalidInputError("too_large", message) from None
     write_atomically(path, content)
 
 
@@ -90,17 +87,21 @@ def as_json(value: BaseModel) -> bytes:
     return value.model_dump_json(indent=2).encode() + b"\n"
 
 
+def temporary_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
     """After a power cut, `path` holds either what it held before or all of `content`."""
-    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
+    temporary = temporary_path(path)
     try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     except OSError:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise
     sync(path.parent)
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from umi_daemon.model.samples import CameraFrame, VideoPacket
 from umi_daemon.recording.topics import Loss
-from umi_daemon.recording.writer import Entry
+from umi_daemon.recording.writer import TopicSample
 
 PICTURE_LIMIT_BYTES = 112 << 20  # about 7 s of a full rig
 # Poses, openings and marks are tiny and cheap to keep, so they still fit when pictures do not.
@@ -22,45 +22,45 @@ MAX_SAMPLE_BYTES = 32 << 20
 class Backlog:
     def __init__(self) -> None:
         self.refused = 0
-        self._entries: deque[Entry] = deque()
+        self._items: deque[TopicSample] = deque()
         self._put_bytes = 0
         self._taken_bytes = 0
         self._losses: dict[str, Loss] = {}  # by topic: those that are still going on
 
-    def put(self, entry: Entry) -> None:
-        """Queues the entry, or counts it in a `Loss` that goes ahead of its topic's next one."""
-        is_picture = isinstance(entry.sample, CameraFrame | VideoPacket)
+    def put(self, item: TopicSample) -> None:
+        """Queues the item, or counts it in a `Loss` that goes ahead of its topic's next one."""
+        is_picture = isinstance(item.sample, CameraFrame | VideoPacket)
         limit = PICTURE_LIMIT_BYTES if is_picture else LIMIT_BYTES
-        if entry.size > min(limit - self._put_bytes + self._taken_bytes, MAX_SAMPLE_BYTES):
-            self._refuse(entry)
+        if item.size > min(limit - self._put_bytes + self._taken_bytes, MAX_SAMPLE_BYTES):
+            self._refuse(item)
             return
-        if loss := self._losses.pop(entry.topic, None):
-            self._append(Entry.of(loss))
-        self._append(entry)
+        if loss := self._losses.pop(item.topic, None):
+            self._append(TopicSample.of(loss))
+        self._append(item)
 
     def seal(self) -> None:
         """Queues the losses that last to the end of the take."""
         while self._losses:
-            self._append(Entry.of(self._losses.popitem()[1]))
+            self._append(TopicSample.of(self._losses.popitem()[1]))
 
-    def take(self) -> Iterator[Entry]:
+    def take(self) -> Iterator[TopicSample]:
         """What is waiting now, making room as it goes."""
         with suppress(IndexError):  # cleared meanwhile
-            for _ in range(len(self._entries)):
-                entry = self._entries.popleft()
-                self._taken_bytes += entry.size
-                yield entry
+            for _ in range(len(self._items)):
+                item = self._items.popleft()
+                self._taken_bytes += item.size
+                yield item
 
     def clear(self) -> None:
-        self._entries.clear()
+        self._items.clear()
 
-    def _append(self, entry: Entry) -> None:
-        self._put_bytes += entry.size
-        self._entries.append(entry)
+    def _append(self, item: TopicSample) -> None:
+        self._put_bytes += item.size
+        self._items.append(item)
 
-    def _refuse(self, entry: Entry) -> None:
+    def _refuse(self, item: TopicSample) -> None:
         self.refused += 1
-        sample, topic = entry.sample, entry.topic
+        sample, topic = item.sample, item.topic
         loss = self._losses.get(topic) or Loss(
             capture_ns=sample.capture_ns, arrival_ns=0, topic=topic, count=0, duration_ns=0
         )

@@ -23,10 +23,11 @@ from google.protobuf.message import Message
 from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
+from mcap.writer import MCAP0_MAGIC
 from mcap_protobuf.schema import build_file_descriptor_set
 from zlib_ng.zlib_ng import crc32
 
-MAGIC = b"\x89MCAP0\r\n"
+MAGIC = MCAP0_MAGIC
 RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
 MESSAGE_HEAD = struct.Struct("<BQHIQQ")  # ..., channel, sequence, log time, publish time
 CHUNK_HEAD = struct.Struct("<BQQQQIIQ")  # ..., first and last time, size, CRC, no compression, size

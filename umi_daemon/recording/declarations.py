@@ -8,15 +8,15 @@ import re
 from collections import Counter
 from typing import BinaryIO, NamedTuple
 
-from mcap.records import Channel
+from mcap.records import Channel, Message
 
 from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.latency import eyes_in_one_picture
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.slots import EYE_SLOTS, Body, Side
 from umi_daemon.recording import topics
-from umi_daemon.recording.mcap_records import records_in
 from umi_daemon.recording.messages import EYES_NOTE
-from umi_daemon.recording.walk import Walk
+from umi_daemon.recording.scan import ChunkScan
 
 MAX_GAP_BYTES = 16 << 20  # between two sound chunks, with room for a damaged one
 ID_BEFORE_TOPIC = 8  # bytes: the channel's id, its schema's id, the topic's length
@@ -35,14 +35,14 @@ def declared_channels(file: BinaryIO, header: EpisodeHeader) -> dict[int, Channe
     """By id. One that cannot be named for certain is absent."""
     expected = _expected_topics(header)
     optional = [topics.EVENTS_TOPIC, *map(topics.robot_topic, RobotStream)]
-    found, used = _survey(file, {*expected, *optional})
-    if len({entry.topic for entry in found}) == len(found) == max(used, default=0):
+    found, used = _search(file, {*expected, *optional})
+    if len({each.topic for each in found}) == len(found) == max(used, default=0):
         # None is missing, and ids are given in the order of declaration.
-        found = [entry._replace(number=number) for number, entry in enumerate(found, 1)]
-    claims = Counter(claim for entry in found for claim in (entry.number, entry.topic))
-    sure = [entry for entry in found if claims[entry.number] == claims[entry.topic] == 1]
-    numbers_left = used - {entry.number for entry in sure}
-    topics_left = set(expected) - {entry.topic for entry in sure}
+        found = [each._replace(number=number) for number, each in enumerate(found, 1)]
+    claims = Counter(claim for each in found for claim in (each.number, each.topic))
+    sure = [each for each in found if claims[each.number] == claims[each.topic] == 1]
+    numbers_left = used - {each.number for each in sure}
+    topics_left = set(expected) - {each.topic for each in sure}
     if len(numbers_left) == len(topics_left) == 1:
         sure.append(Declaration(numbers_left.pop(), topics_left.pop(), {}))
     return {
@@ -53,20 +53,19 @@ def declared_channels(file: BinaryIO, header: EpisodeHeader) -> dict[int, Channe
 
 
 def _expected_topics(header: EpisodeHeader) -> list[str]:
-    settings, headset = header.settings, header.rig.headset
-    is_video = headset is not None and headset.video_codec == "h264"
-    in_video = settings.capture_mode.eye_slots if is_video else ()
+    settings = header.settings
+    in_video = eyes_in_one_picture(header.rig, settings)
     pictures = [topics.camera_topic(slot) for slot in settings.cameras if slot not in in_video]
     pictures += [topics.VIDEO_TOPIC] if in_video else []
     if settings.robot:
         others = [topics.robot_topic(stream) for stream in settings.robot.streams]
     else:
         others = [topics.TRANSFORMS_TOPIC, *map(topics.pose_topic, Body)]
-        others += [f"/gripper/{side}/{sensor}" for side in Side for sensor in ("encoder", "imu")]
+        others += [*map(topics.encoder_topic, Side), *map(topics.imu_topic, Side)]
     return [*pictures, *map(topics.stamps_topic, pictures), *others]
 
 
-def _survey(file: BinaryIO, possible: set[str]) -> tuple[list[Declaration], set[int]]:
+def _search(file: BinaryIO, possible: set[str]) -> tuple[list[Declaration], set[int]]:
     """The declarations in the file's order, and the ids that its messages use."""
     # Either its length before it or the encoding after it marks a topic, as one may be damaged.
     pattern = re.compile(
@@ -77,7 +76,7 @@ def _survey(file: BinaryIO, possible: set[str]) -> tuple[list[Declaration], set[
         )
     )
     found, used, gap_start = [], set(), 0
-    for chunk in Walk(file).chunks():
+    for chunk in ChunkScan(file).chunks():
         file.seek(gap_start)
         gap = file.read(min(chunk.start - gap_start, MAX_GAP_BYTES))
         gap_start = chunk.end
@@ -86,5 +85,5 @@ def _survey(file: BinaryIO, possible: set[str]) -> tuple[list[Declaration], set[
             eyes = EYES.match(gap, match.end() + len(ENCODING) + 8)  # past two lengths
             notes = {EYES_NOTE: eyes[1].decode()} if eyes else {}
             found.append(Declaration(number, match[0].decode(), notes))
-        used |= {int.from_bytes(body[:2], "little") for _, body in records_in(chunk.records)}
+        used |= {record.channel_id for record in chunk.records if isinstance(record, Message)}
     return found, used

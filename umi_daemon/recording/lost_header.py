@@ -30,14 +30,14 @@ from umi_daemon.recording.mcap_records import parsed, read_header, read_record
 from umi_daemon.recording.metadata import HEADER_RECORD, TEXT, mended_header
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.salvage import Salvage
-from umi_daemon.recording.walk import SoundChunk, Walk, end_of_data
+from umi_daemon.recording.scan import ChunkScan, end_of_data
 
-OPENING_BYTES = 1 << 20  # far more than any header
+START_BYTES = 1 << 20  # far more than any header
 MAX_NEIGHBOURS_TRIED = 50
 SAMPLES_BEFORE_START = 10_000  # more than any pre-roll of video
 MIN_HEADER_BYTES = 200
 # The magic, MCAP's own header, and our record up to somewhere in its text or its checksum.
-CUT_OPENING = re.compile(
+CUT_START = re.compile(
     rb'%b\x01.{16}umi-daemon [ -~]*\x0c.{50,80}"format_version"[^\0-\x1f]*.{0,23}'
     % re.escape(MAGIC),
     re.DOTALL,
@@ -51,7 +51,7 @@ NUMBER = re.compile(r"episode_([0-9]{6})\b")
 LEGIBLE_ID = re.compile(rb'"id":"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"')
 
 
-class Opening(NamedTuple):
+class FoundHeader(NamedTuple):
     header: EpisodeHeader
     damaged: bool = False
     rebuilt: bool = False
@@ -73,22 +73,22 @@ class _Task(_Description):
     instruction: str
 
 
-def read_opening(file: BinaryIO, path: Path, like: Path | None = None) -> Opening:
+def find_header(file: BinaryIO, path: Path, like: Path | None = None) -> FoundHeader:
     """`like` is an episode of the same task and rig, for a file that is not in its folder."""
     try:
-        return Opening(read_header(file, str(path))[0])
+        return FoundHeader(read_header(file, str(path))[0])
     except InvalidInputError as error:
         refusal = error
     file.seek(0)
-    start = file.read(OPENING_BYTES)
+    start = file.read(START_BYTES)
     if _is_another_tools(start):
         raise refusal
     if header := mended_header(start, str(path)):
-        return Opening(header, damaged=True)
+        return FoundHeader(header, damaged=True)
     if refusal.code == "newer_format":
         raise refusal
-    if chunk := next(Walk(file).chunks(), None):
-        return _rebuilt(file, path, start[: chunk.start], chunk, like)
+    if first := next(ChunkScan(file).chunks(), None):
+        return _rebuilt(file, path, start[: first.start], first.data, like)
     if refusal.code != "damaged_file":
         raise refusal
     if _ends_inside_header(start[: end_of_data(file)]):
@@ -111,13 +111,13 @@ def _ends_inside_header(data: bytes) -> bool:
     """Whether it is just the beginning of what a take writes before its first sample."""
     if len(data) < MIN_HEADER_BYTES:
         return MAGIC.startswith(data[: len(MAGIC)])
-    found = CUT_OPENING.fullmatch(data)
-    return found is not None and len(data) < OPENING_BYTES
+    found = CUT_START.fullmatch(data)
+    return found is not None and len(data) < START_BYTES
 
 
 def _rebuilt(
-    file: BinaryIO, path: Path, remains: bytes, chunk: SoundChunk, like: Path | None
-) -> Opening:
+    file: BinaryIO, path: Path, remains: bytes, samples: bytes, like: Path | None
+) -> FoundHeader:
     if like:
         lender, _ = read_summary(like)
         fields: dict[str, object] = {name: getattr(lender, name) for name in LENT_FIELDS}
@@ -125,7 +125,7 @@ def _rebuilt(
     else:
         fields, borrowed = _from_folder(path.absolute(), remains)
     fields |= {
-        "id": _episode_id(path, remains, chunk.records),
+        "id": _episode_id(path, remains, samples),
         "number": _number(path),
         "started_wall_ns": 0,
         "started_monotonic_ns": 0,
@@ -134,12 +134,12 @@ def _rebuilt(
     }
     header = EpisodeHeader.model_validate(fields)
     # Video begins before the take does, and the first of any other samples marks its start.
-    samples = islice(Salvage(file, str(path), header).samples(), SAMPLES_BEFORE_START)
-    first = next((sample for sample in samples if not isinstance(sample, VideoPacket)), None)
+    earliest = islice(Salvage(file, str(path), header).samples(), SAMPLES_BEFORE_START)
+    first = next((sample for sample in earliest if not isinstance(sample, VideoPacket)), None)
     if first is None:
         raise InvalidInputError("damaged_file", f"{path}: none of its samples can be identified")
     times = dict.fromkeys(("started_wall_ns", "started_monotonic_ns"), first.arrival_ns)
-    return Opening(header.model_copy(update=times), damaged=True, rebuilt=True)
+    return FoundHeader(header.model_copy(update=times), damaged=True, rebuilt=True)
 
 
 def _from_folder(path: Path, remains: bytes) -> tuple[dict[str, object], str]:

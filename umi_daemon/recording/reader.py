@@ -1,6 +1,6 @@
 """Reads a closed episode file.
 
-Opening one reads its two ends, and a stream's table takes a read or two for each minute, so the
+FoundHeader one reads its two ends, and a stream's table takes a read or two for each minute, so the
 file may as well lie on S3. All that is read is held against a checksum. Times are nanoseconds since
 the start of the take, in the order of the file; they are negative in the pre-roll.
 """
@@ -25,9 +25,9 @@ from umi_daemon.recording.container import CRC_BYTES, RECORD_HEAD
 from umi_daemon.recording.h264 import decodable
 from umi_daemon.recording.mcap_records import (
     open_episode_file,
-    read_directory,
     read_exactly,
     read_header,
+    read_index,
 )
 from umi_daemon.recording.messages import eye_slots_of
 from umi_daemon.recording.metadata import content_of
@@ -98,8 +98,8 @@ class EpisodeReader:
         self.name = name
         self.header, _ = read_header(file, name)
         try:
-            self._directory = read_directory(file, name)
-            self.result = content_of(self._directory.result, EpisodeResult, name)
+            self._index = read_index(file, name)
+            self.result = content_of(self._index.result, EpisodeResult, name)
         except ValueError as error:
             raise damaged(name, error) from None
 
@@ -116,7 +116,7 @@ class EpisodeReader:
     def video(self) -> VideoIndex:
         rows = self._rows(topics.VIDEO_TOPIC, tables.PICTURE_COLUMNS)
         keyframe = rows["keyframe"].copy()
-        channel = self._directory.channels.get(topics.VIDEO_TOPIC)
+        channel = self._index.channels.get(topics.VIDEO_TOPIC)
         return VideoIndex(
             good=decodable(rows["sequence"], keyframe),
             keyframe=keyframe,
@@ -157,7 +157,7 @@ class EpisodeReader:
 
     def _table(self, topic: str) -> bytes:
         name = tables.table_name(topic)
-        blocks = [block for block in self._directory.attachments if block.name == name]
+        blocks = [block for block in self._index.attachments if block.name == name]
         try:
             return b"".join(map(self._read_block, blocks))
         except ValueError as error:

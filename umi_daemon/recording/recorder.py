@@ -32,9 +32,9 @@ from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sampl
 from umi_daemon.model.slots import TRACKERS
 from umi_daemon.recording.backlog import Backlog
 from umi_daemon.recording.quality.assessment import Assessment
-from umi_daemon.recording.quality.motion import TrackingCheck
+from umi_daemon.recording.quality.tracking import TrackingCheck
 from umi_daemon.recording.topics import Loss, picture_of
-from umi_daemon.recording.writer import Entry, EpisodeWriter, in_chunks
+from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 
 SYNC_INTERVAL_S = 0.25
 STALL_LIMIT_S = 20  # a disk that takes nothing for this long has failed
@@ -105,11 +105,11 @@ class Recorder:
     def add(self, sample: Sample) -> None:
         if self._stopping.is_set():
             return
-        entry = Entry.of(sample)
-        self._received[entry.topic] += 1
+        item = TopicSample.of(sample)
+        self._received[item.topic] += 1
         self._count(sample)
         if self._failure is None:
-            self._backlog.put(entry)
+            self._backlog.put(item)
 
     def counters(self) -> Counters:
         unwritten = self._received.total() - self._assessment.written
@@ -180,7 +180,7 @@ class Recorder:
         if self._failure:
             discard = Discard(reason=DiscardReason.DISK_FAILED, detail=self._failure)
         with self._lock:
-            losses = self._assessment.write_off(self._received, stop.stopped_ns)
+            losses = self._assessment.lose_the_rest(self._received, stop.stopped_ns)
             result = self._assessment.result(stop.stopped_ns, discard, stop.score)
         return losses, result.model_copy(update={"stopped_by": stop.stopped_by})
 
@@ -197,13 +197,13 @@ class Recorder:
             self._saved.set_result(result)
 
     def _record(self) -> EpisodeResult | None:
-        draft = partial_path(self._path)
-        with closing(EpisodeWriter(draft, self._header)) as writer:
+        partial = partial_path(self._path)
+        with closing(EpisodeWriter(partial, self._header)) as writer:
             self._has_file = True
             try:
                 writer.begin()
             except OSError:
-                draft.unlink()
+                partial.unlink()
                 raise
             try:
                 self._write_until_stopped(writer)
@@ -211,8 +211,8 @@ class Recorder:
                 self._fail(error)
                 self._clock.wait(self._stopping)
             if self._cancelled:
-                draft.unlink()
-                sync(draft.parent)
+                partial.unlink()
+                sync(partial.parent)
             elif self._stop and not self._abandoned:
                 losses, result = self._conclude(self._stop)
                 writer.end(losses, result)
@@ -230,17 +230,17 @@ class Recorder:
             stopping = self._clock.wait(self._stopping, due_s - self._clock.now_s())
             self._progress_s = self._clock.now_s()
             due_s = self._progress_s + SYNC_INTERVAL_S
-            for entries in in_chunks(self._backlog.take()):
+            for items in in_chunks(self._backlog.take()):
                 if self._cancelled or (
                     self._stop and self._clock.now_s() > self._stop.drain_until_s
                 ):
                     return
-                writer.write(entries)
+                writer.write(items)
                 self._progress_s = self._clock.now_s()
                 with self._lock:
                     if self._abandoned:
                         return
-                    self._assessment.add(entries)
+                    self._assessment.add(items)
 
     def _fail(self, error: Exception) -> None:
         cause = error.strerror if isinstance(error, OSError) else repr(error)

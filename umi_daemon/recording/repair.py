@@ -11,7 +11,6 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import (
@@ -23,14 +22,14 @@ from umi_daemon.model.episode import (
     FlagCode,
 )
 from umi_daemon.model.errors import ConflictError, InvalidInputError
-from umi_daemon.model.files import sync
-from umi_daemon.recording.lost_header import Opening, read_opening
+from umi_daemon.model.files import sync, temporary_path
+from umi_daemon.recording.lost_header import FoundHeader, find_header
 from umi_daemon.recording.mcap_records import open_episode_file
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.salvage import Salvage
 from umi_daemon.recording.topics import Loss, camera_topic, topic_of
-from umi_daemon.recording.writer import Entry, EpisodeWriter, in_chunks
+from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -68,20 +67,20 @@ def _repair(
         raise ConflictError("output_exists", f"{out}: already exists; name a new file")
     if not out.parent.is_dir():
         raise InvalidInputError("invalid_file", f"{out.parent}: no such folder")
-    draft = out.with_name(f".repair.{uuid4().hex[:8]}.tmp")
+    temporary = temporary_path(out.with_name("repair"))
     with open_episode_file(source) as file:
-        opening = read_opening(file, source, like)
-        salvage = Salvage(file, str(source), opening.header)
+        found = find_header(file, source, like)
+        salvage = Salvage(file, str(source), found.header)
         try:
-            with closing(EpisodeWriter(draft, opening.header)) as writer:
-                discard = discard or _interruption(opening.header.boot_id)
-                result = _rewrite(opening, salvage, writer, discard, unsaved)
-                if opening.rebuilt:
-                    _check_cameras(source, opening.header, result)
+            with closing(EpisodeWriter(temporary, found.header)) as writer:
+                discard = discard or _interruption(found.header.boot_id)
+                result = _rewrite(found, salvage, writer, discard, unsaved)
+                if found.rebuilt:
+                    _check_cameras(source, found.header, result)
                 writer.publish(out)
         finally:
-            draft.unlink(missing_ok=True)
-    return _Repaired(result, not (opening.damaged or salvage.passed_over_data))
+            temporary.unlink(missing_ok=True)
+    return _Repaired(result, not (found.damaged or salvage.passed_over_data))
 
 
 def damaged_paths(out: Path) -> Iterator[Path]:
@@ -89,21 +88,21 @@ def damaged_paths(out: Path) -> Iterator[Path]:
     return (out.with_name(f"{out.name}.damaged{n if n > 1 else ''}") for n in count(1))
 
 
-def settle_partial(partial: Path, out: Path, discard: Discard | None = None) -> Path | None:
+def repair_partial(partial: Path, out: Path, discard: Discard | None = None) -> Path | None:
     """Repairs what an interrupted take left, unless `out` exists already, and clears it away.
 
     It is deleted only if it holds nothing that `out` lacks. If not, this returns its new name.
     """
     try:
         if out.exists():
-            spent = _is_held_by(partial, out)
+            redundant = _is_held_by(partial, out)
         else:
-            spent = _repair(partial, out, discard, unsaved=True, like=None).holds_all
+            redundant = _repair(partial, out, discard, unsaved=True, like=None).holds_all
     except InvalidInputError as error:
         if error.code != "nothing_to_recover":
             raise
-        spent = True
-    if spent:
+        redundant = True
+    if redundant:
         partial.unlink()
         return None
     kept = partial.rename(next(name for name in damaged_paths(out) if not os.path.lexists(name)))
@@ -114,14 +113,14 @@ def settle_partial(partial: Path, out: Path, discard: Discard | None = None) -> 
 def _is_held_by(partial: Path, out: Path) -> bool:
     try:
         with open_episode_file(partial) as file:
-            opening = read_opening(file, partial)
-            salvage = Salvage(file, str(partial), opening.header)
-            found = Counter(topic_of(s) for s in salvage.samples() if not isinstance(s, Loss))
+            found = find_header(file, partial)
+            salvage = Salvage(file, str(partial), found.header)
+            counted = Counter(topic_of(s) for s in salvage.samples() if not isinstance(s, Loss))
         header, result = read_summary(out)
     except InvalidInputError as error:
         return error.code == "nothing_to_recover"
-    is_sound = not (opening.damaged or salvage.passed_over_data)
-    return is_sound and header.id == opening.header.id and found <= Counter(_written(result))
+    is_sound = not (found.damaged or salvage.passed_over_data)
+    return is_sound and header.id == found.header.id and counted <= Counter(_written(result))
 
 
 def _interruption(boot_id: str) -> Discard:
@@ -135,27 +134,27 @@ def _interruption(boot_id: str) -> Discard:
 
 
 def _rewrite(
-    opening: Opening, salvage: Salvage, writer: EpisodeWriter, discard: Discard, unsaved: bool
+    found: FoundHeader, salvage: Salvage, writer: EpisodeWriter, discard: Discard, unsaved: bool
 ) -> EpisodeResult:
-    assessment = Assessment(opening.header)
-    stopped_ns = started_ns = opening.header.started_monotonic_ns
+    assessment = Assessment(found.header)
+    stopped_ns = started_ns = found.header.started_monotonic_ns
     writer.begin()
-    for entries in in_chunks(map(Entry.of, salvage.samples())):
-        writer.write(entries)
-        assessment.add(entries)
-        stopped_ns = max(stopped_ns, *(entry.sample.arrival_ns for entry in entries))
+    for items in in_chunks(map(TopicSample.of, salvage.samples())):
+        writer.write(items)
+        assessment.add(items)
+        stopped_ns = max(stopped_ns, *(item.sample.arrival_ns for item in items))
     if salvage.left_out:
         note = f"{salvage.left_out} messages were left out, as the names of their streams are lost"
         discard = discard.model_copy(update={"detail": f"{discard.detail}; {note}".lstrip("; ")})
     if original := salvage.result:
-        if not opening.rebuilt:  # a rebuilt header starts at the first sample that is left
+        if not found.rebuilt:  # a rebuilt header starts at the first sample that is left
             stopped_ns = started_ns + round(original.duration_s * SECOND_NS)
         result = assessment.result(stopped_ns, original.discard or discard, original.score)
-        if salvage.intact and not opening.damaged and _written(original) == _written(result):
+        if salvage.intact and not found.damaged and _written(original) == _written(result):
             result = original.model_copy(update={"discard": result.discard} if unsaved else {})
     else:
         result = assessment.result(stopped_ns, discard)
-    result = _saying_what_is_borrowed(result, opening.header)
+    result = _saying_what_is_borrowed(result, found.header)
     writer.end([], result)
     return result
 

@@ -36,6 +36,10 @@ def encoder_topic(side: Side) -> str:
     return f"/gripper/{side}/encoder"
 
 
+def imu_topic(side: Side) -> str:
+    return f"/gripper/{side}/imu"
+
+
 def pose_topic(body: Body) -> str:
     return f"/pose/{body}"
 
@@ -57,7 +61,7 @@ def topic_of(sample: Sample) -> str:
         case EncoderSample():
             return encoder_topic(sample.side)
         case ImuSample():
-            return f"/gripper/{sample.side}/imu"
+            return imu_topic(sample.side)
         case VectorSample():
             return robot_topic(sample.stream)
         case VideoPacket():

@@ -28,8 +28,8 @@ FLOAT_BYTES = 32
 SEQUENCE_MASK = 2**32 - 1
 
 
-class Entry(NamedTuple):
-    """A sample that is ready to be written."""
+class TopicSample(NamedTuple):
+    """A sample with its topic, and all else that writing it needs."""
 
     sample: Sample
     topic: str
@@ -45,13 +45,13 @@ class Entry(NamedTuple):
         return cls(sample, topic_of(sample), size, crc32(picture))
 
 
-def in_chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    chunk: list[Entry] = []
+def in_chunks(items: Iterable[TopicSample]) -> Iterator[list[TopicSample]]:
+    chunk: list[TopicSample] = []
     size = 0
-    for entry in entries:
-        chunk.append(entry)
-        size += entry.size
-        span_ns = entry.sample.arrival_ns - chunk[0].sample.arrival_ns
+    for item in items:
+        chunk.append(item)
+        size += item.size
+        span_ns = item.sample.arrival_ns - chunk[0].sample.arrival_ns
         if size >= MAX_CHUNK_BYTES or span_ns >= MAX_CHUNK_NS:
             yield chunk
             chunk, size = [], 0
@@ -60,29 +60,29 @@ def in_chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 
 class EpisodeWriter:
-    """Creates `draft`. After `begin`, any number of `write`s and `end`, `publish` renames it."""
+    """Creates `partial`. After `begin`, any number of `write`s and `end`, `publish` renames it."""
 
-    def __init__(self, draft: Path, header: EpisodeHeader) -> None:
-        self._draft = draft
+    def __init__(self, partial: Path, header: EpisodeHeader) -> None:
+        self._partial = partial
         self._header = header
-        self._wall_offset_ns = header.started_wall_ns - header.started_monotonic_ns
+        self._wall_offset_ns = header.wall_offset_ns
         self._tables: defaultdict[str, bytearray] = defaultdict(bytearray)
-        self._file = McapFile(draft, library=f"umi-daemon {header.software_version}")
+        self._file = McapFile(partial, library=f"umi-daemon {header.software_version}")
 
     def begin(self) -> None:
         self._file.begin(header_record(self._header))
-        sync(self._draft.parent)
+        sync(self._partial.parent)
 
-    def write(self, entries: Sequence[Entry]) -> None:
+    def write(self, items: Sequence[TopicSample]) -> None:
         """Writes and syncs one chunk. If this raises, none of its samples is in the file."""
         self._file.reserve()
         self._write_tables(at_least=tables.BLOCK_BYTES)
-        self._write_chunk(entries)
+        self._write_chunk(items)
 
     def end(self, losses: Sequence[Sample], result: EpisodeResult) -> None:
         self._file.trim()
         if losses:
-            self._write_chunk([Entry.of(loss) for loss in losses])
+            self._write_chunk([TopicSample.of(loss) for loss in losses])
         self._write_tables(at_least=1)
         self._file.write_metadata(result_record(result, self._file.size))
         self._file.end()
@@ -90,7 +90,7 @@ class EpisodeWriter:
     def publish(self, path: Path) -> None:
         if os.path.lexists(path):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
-        self._draft.rename(path)
+        self._partial.rename(path)
         sync(path.parent)
 
     def close(self) -> None:
@@ -102,29 +102,29 @@ class EpisodeWriter:
                 self._file.write_attachment(tables.table_name(topic), bytes(table))
                 table.clear()
 
-    def _write_chunk(self, entries: Sequence[Entry]) -> None:
+    def _write_chunk(self, items: Sequence[TopicSample]) -> None:
         chunk = Chunk()
-        places = [self._add(chunk, entry) for entry in entries]
-        self._add_frame_stamps(chunk, entries)
+        places = [self._add(chunk, item) for item in items]
+        self._add_frame_stamps(chunk, items)
         start = self._file.write_chunk(chunk)
-        for entry, place in zip(entries, places, strict=True):
-            self._tables[entry.topic] += self._row(entry, start + place)
+        for item, place in zip(items, places, strict=True):
+            self._tables[item.topic] += self._row(item, start + place)
 
-    def _add(self, chunk: Chunk, entry: Entry) -> int:
+    def _add(self, chunk: Chunk, item: TopicSample) -> int:
         """Returns where in the chunk the sample's picture lies, if it has one."""
-        sample, stamps = entry.sample, self._stamps(entry.sample)
+        sample, stamps = item.sample, self._stamps(item.sample)
         _, _, wall_ns = stamps
         if isinstance(sample, CameraFrame | VideoPacket):
             kind, head = messages.picture_head(sample, wall_ns)
-            channel = self._file.channel(entry.topic, kind, messages.channel_notes(sample))
+            channel = self._file.channel(item.topic, kind, messages.channel_notes(sample))
             return chunk.add(channel, stamps, head, picture_of(sample))
         if isinstance(sample, PoseSample):
             self._add_message(chunk, TRANSFORMS_TOPIC, stamps, messages.transform(sample, wall_ns))
-        return self._add_message(chunk, entry.topic, stamps, messages.encode(sample))
+        return self._add_message(chunk, item.topic, stamps, messages.encode(sample))
 
-    def _add_frame_stamps(self, chunk: Chunk, entries: Sequence[Entry]) -> None:
+    def _add_frame_stamps(self, chunk: Chunk, items: Sequence[TopicSample]) -> None:
         cameras: defaultdict[str, list[CameraFrame | VideoPacket]] = defaultdict(list)
-        for sample, topic, _, _ in entries:
+        for sample, topic, _, _ in items:
             if isinstance(sample, CameraFrame | VideoPacket):
                 cameras[topic].append(sample)
         for topic, frames in cameras.items():
@@ -144,12 +144,12 @@ class EpisodeWriter:
             clamped(sample.capture_ns + self._wall_offset_ns, lowest=0),
         )
 
-    def _row(self, entry: Entry, offset: int) -> bytes:
-        sample = entry.sample
+    def _row(self, item: TopicSample, offset: int) -> bytes:
+        sample = item.sample
         capture_ns = clamped(sample.capture_ns - self._header.started_monotonic_ns)
         if not isinstance(sample, CameraFrame | VideoPacket):
             return tables.row(sample, capture_ns)
         sequence, size = sample.sequence & SEQUENCE_MASK, len(picture_of(sample))
         return tables.PICTURE_ROW.pack(
-            capture_ns, sequence, offset, size, entry.crc, *tables.picture_fields(sample)
+            capture_ns, sequence, offset, size, item.crc, *tables.picture_fields(sample)
         )

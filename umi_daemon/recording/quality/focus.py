@@ -14,7 +14,7 @@ MIN_BASELINE_SHARE = 0.2
 MIN_PICTURES = 3
 MAX_PICTURES = 64
 FIRST_INTERVAL_NS = 250 * MILLISECOND_NS
-PATIENCE_S = 1  # a picture takes a millisecond, but the first one also loads the decoder
+LONGEST_WAIT_S = 1  # a picture takes a millisecond, but the first one also loads the decoder
 
 log = logging.getLogger(__name__)
 _decoder = ThreadPoolExecutor(max_workers=1, thread_name_prefix="sharpness")
@@ -41,7 +41,7 @@ class FocusCheck:
 
     def flags(self, duration_ns: int) -> Iterator[Flag]:
         values = []
-        for measurement in wait(self._measurements, PATIENCE_S).done:
+        for measurement in wait(self._measurements, LONGEST_WAIT_S).done:
             if error := measurement.exception():
                 log.error("cannot measure the sharpness of %s: %r", self._slot, error)
             elif (value := measurement.result()) is not None:

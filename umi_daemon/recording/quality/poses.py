@@ -50,13 +50,13 @@ class BodyCheck:
         if not stuck or (usable and sample.tracking is Tracking.STILL):
             self.settle()
             if usable:
-                self._believe(self._newest)
+                self._accept(self._newest)
             return
         waiting = self._stuck
         while waiting and not waiting[0].turned:
             if capture_ns - waiting[0].capture_ns <= NOTICED_WITHIN_NS:
                 break
-            self._believe(waiting.popleft())
+            self._accept(waiting.popleft())
         if usable and before:
             turned = pose.orientation != before.pose.orientation
             waiting.append(_Seen(capture_ns, pose, turned or bool(waiting and waiting[-1].turned)))
@@ -66,7 +66,7 @@ class BodyCheck:
     def settle(self) -> None:
         """No loss was reported, so the poses that stuck were true."""
         while self._stuck:
-            self._believe(self._stuck.popleft())
+            self._accept(self._stuck.popleft())
 
     def gaps(self, duration_ns: int) -> list[Gap]:
         silent_ns = duration_ns - (self._newest.capture_ns if self._newest else 0)
@@ -87,7 +87,7 @@ class BodyCheck:
             size = f"{self._longest_m * 100:.0f} cm and {math.degrees(self._widest_rad):.0f}°"
             yield jumps.flag(FlagCode.POSE_JUMP, self._body, f"jumped {size} between two samples")
 
-    def _believe(self, seen: _Seen) -> None:
+    def _accept(self, seen: _Seen) -> None:
         self._coverage.add(seen.capture_ns)
         before, self._newest_true = self._newest_true, seen
         if before is None:

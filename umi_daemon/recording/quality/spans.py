@@ -21,11 +21,11 @@ class Spans:
         self._spans: list[tuple[int, int]] = []
 
     @classmethod
-    def of(cls, gaps: Iterable[Gap], duration_ns: int, *told: Self) -> Self:
-        """Those of one stream's gaps that cut the take, unless another flag has `told` of them."""
+    def of(cls, gaps: Iterable[Gap], duration_ns: int, *explained: Self) -> Self:
+        """Those of one stream's gaps that cut the take, unless another flag explains them."""
         spans = cls()
         for gap in gaps:
-            if gap.cuts and not any(other.overlaps(gap) for other in told):
+            if gap.cuts and not any(other.overlaps(gap) for other in explained):
                 spans.add(*gap.within(0, duration_ns))
         return spans
 

@@ -1,4 +1,4 @@
-"""The books of one topic, and the checks that hold for any."""
+"""The counts of one topic, and the checks that hold for any."""
 
 from collections.abc import Iterable, Iterator
 
@@ -80,13 +80,13 @@ class StreamCheck:
 
     def gap_flags(self, gaps: Iterable[Gap], duration_ns: int) -> Iterator[Flag]:
         """For those of its gaps that no other flag of this stream explains."""
-        told = (self._losses, self._not_finite, self._misshapen)
-        if silences := Spans.of(gaps, duration_ns, *told):
+        explained = (self._losses, self._not_finite, self._misshapen)
+        if silences := Spans.of(gaps, duration_ns, *explained):
             code = FlagCode.MISSING_CONFIGURED_COLUMN if self._width else FlagCode.DROPPED_SAMPLES
             problem = f"no usable value for {silences.longest_ns / SECOND_NS:.2f} s"
             yield silences.flag(code, stream_name(self._topic), problem)
 
-    def flags(self, duration_ns: int) -> Iterator[Flag]:
+    def flags(self) -> Iterator[Flag]:
         for spans, code, problem in (
             (self._losses, FlagCode.DROPPED_SAMPLES, f"{self.lost} samples never reached the disk"),
             (self._not_finite, FlagCode.NON_FINITE_VALUE, "a value is NaN or infinite"),

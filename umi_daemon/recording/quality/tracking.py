@@ -19,7 +19,7 @@ class TrackingCheck:
         self.lost = Spans()
         self._now_ns = 0
         self._trusted_until_ns = dict.fromkeys(bodies, SILENCE_NS)
-        self._culprits: set[Body] = set()
+        self._untracked: set[Body] = set()
 
     def add(self, sample: PoseSample, capture_ns: int) -> None:
         if sample.body in self._trusted_until_ns:
@@ -31,12 +31,12 @@ class TrackingCheck:
         self._advance(duration_ns)
         if (share := self.lost.total_ns / duration_ns) > MAX_LOST_SHARE:
             problem = f"not tracked for {min(share, 1):.0%} of the take"
-            yield self.lost.flag(FlagCode.TRACKING_LOST, ",".join(sorted(self._culprits)), problem)
+            yield self.lost.flag(FlagCode.TRACKING_LOST, ",".join(sorted(self._untracked)), problem)
 
     def _advance(self, now_ns: int) -> None:
         if now_ns <= self._now_ns:
             return
         if lost := [body for body, until_ns in self._trusted_until_ns.items() if now_ns > until_ns]:
-            self._culprits.update(lost)
+            self._untracked.update(lost)
             self.lost.add(self._now_ns, now_ns)
         self._now_ns = now_ns

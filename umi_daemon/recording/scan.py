@@ -1,12 +1,14 @@
-"""Walks an episode file from its start, with no need of its summary, and steps over damage."""
+"""Reads an episode file from its start, with no need of its summary, and steps over damage."""
 
 import os
 import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Chunk, Metadata
+from mcap.records import Chunk, McapRecord, Metadata
+from mcap.stream_reader import breakup_chunk
 from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.recording.container import CHUNK_HEAD, MAGIC, RECORD_HEAD
@@ -23,10 +25,11 @@ CHUNK_START = re.compile(rb"\x06.{4}\0{4}" + CHUNK_FIELDS, re.DOTALL)
 class SoundChunk(NamedTuple):
     start: int
     end: int
-    records: bytes
+    data: bytes
+    records: list[McapRecord]
 
 
-class Walk:
+class ChunkScan:
     """Its attributes are known once `chunks` is exhausted."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -47,32 +50,29 @@ class Walk:
                     self.intact = not unreadable
                     self.passed_over_data = bool(unreadable)
                     return
-                records = self._absorb(opcode, body)
+                chunk = None
+                if opcode == Opcode.CHUNK or _has_chunk_shape(body):
+                    chunk = parsed(_read_chunk, body)
+                else:
+                    self._note_result(opcode, body)
             except ValueError:
                 unreadable.add(offset)
                 if offset := self._find_chunk(search_from):
                     search_from = offset + 1
                 continue
-            if records is not None:
+            if chunk:
                 self.passed_over_data = bool(unreadable)
                 search_from = end
-                yield SoundChunk(offset, end, records)
+                yield SoundChunk(offset, end, *chunk)
             offset = end
         if len(unreadable) > 1 or not self._is_cut_at(min(unreadable)):
             self.passed_over_data = True
 
-    def _absorb(self, opcode: int, body: bytes) -> bytes | None:
-        """The records of a chunk, which is known by its shape even if its opcode is damaged."""
-        if opcode == Opcode.CHUNK or _has_chunk_shape(body):
-            chunk = parsed(Chunk.read, body)
-            if not chunk.data or crc32(chunk.data) != chunk.uncompressed_crc:
-                raise ValueError("a chunk fails its checksum")
-            return bytes(chunk.data)
+    def _note_result(self, opcode: int, body: bytes) -> None:
         if Opcode(opcode) is Opcode.METADATA:
             record = parsed(Metadata.read, body)
             if record.name == RESULT_RECORD:
                 self.result = record
-        return None
 
     def _find_chunk(self, offset: int) -> int | None:
         while True:
@@ -96,7 +96,16 @@ class Walk:
         return bool(believable and left < whole <= MAX_RECORD_BYTES)
 
 
+def _read_chunk(stream: ReadDataStream) -> tuple[bytes, list[McapRecord]]:
+    chunk = Chunk.read(stream)
+    # The package's own check passes any chunk whose checksum was zeroed.
+    if not chunk.data or crc32(chunk.data) != chunk.uncompressed_crc:
+        raise ValueError("a chunk fails its checksum")
+    return chunk.data, breakup_chunk(chunk)
+
+
 def _has_chunk_shape(body: bytes) -> bool:
+    """Tells a chunk whose opcode is damaged."""
     found = CHUNK_BODY.match(body)
     return found is not None and int.from_bytes(found[1], "little") == len(body) - found.end() > 0
 
