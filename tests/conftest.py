@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.virtual_time import VirtualLoop
-from umi_daemon.model.clock import Clock
+from tests.support.virtual_time import VirtualLoop, loop_clock
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,7 +30,7 @@ def pytest_asyncio_loop_factories(item):
 @pytest.fixture
 async def clock():
     """The loop's own: virtual in a test that is marked `virtual_time`."""
-    return getattr(asyncio.get_running_loop(), "clock", None) or Clock()
+    return loop_clock()
 
 
 def pytest_sessionfinish(session):

@@ -1,18 +1,12 @@
-"""A real daemon, worked by the simulator's buttons and by its API."""
-
-import signal
-import time
+"""The whole daemon, worked by the simulator's buttons and by its API."""
 
 import pytest
 from mcap.reader import make_reader
 
-from tests.support.rig import Rig
-from tests.support.waiting import wait_for
+from tests.support.virtual_rig import VirtualRig
 from umi_daemon.control.messages import FLAGS
-from umi_daemon.devices.grippers.stream import DEBOUNCE_NS
-from umi_daemon.devices.voice.sounds import Phrase, Sounds
+from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.recording.reader import EpisodeReader
-from umi_daemon.recording.topics import EVENTS_TOPIC
 
 TOO_HIGH = {"left": (0.3, 0.2, -0.25), "right": (0.3, -0.2, -0.5)}
 # In the gates' order. The disk and the task are broken apart from these.
@@ -31,8 +25,7 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    config = {"export": {"prepare_between_takes": False}}
-    with Rig(tmp_path_factory.mktemp("rig"), config=config) as rig:
+    with VirtualRig(tmp_path_factory.mktemp("rig")) as rig:
         yield rig
 
 
@@ -55,7 +48,7 @@ def break_gate(rig, gate, on=True):
 
 
 def refusal(rig, gate, command="start"):
-    wait_for(lambda: next(iter(rig.failing_gates()), None) == gate)
+    rig.wait_for(lambda: next(iter(rig.failing_gates()), None) == gate)
     answer = rig.request("POST", f"/recording/{command}")
     assert (answer.status, answer.json["code"]) == (409, gate)
     return answer.json["message"]
@@ -93,7 +86,7 @@ def test_with_every_gate_broken_each_refuses_in_turn_as_the_one_before_is_mended
     for gate in reversed(FAULTS):
         break_gate(rig, gate)
     refusal(rig, "disk")
-    rig.configure({"export": {"prepare_between_takes": False}})
+    rig.configure({})
     rig.restart_daemon()
     refusal(rig, "task")
     rig.call("PUT", "/target", {"task_id": rig.task_id})
@@ -104,15 +97,15 @@ def test_with_every_gate_broken_each_refuses_in_turn_as_the_one_before_is_mended
 
 
 def test_a_take_by_the_buttons_shows_each_step_and_dates_a_mark_to_the_press(rig):
-    since_ns = time.monotonic_ns()
+    since_ns = rig.clock.now_ns()
     rig.start_take()
-    wait_for(lambda: led(rig) == ("green", "breathe"))
+    rig.wait_for(lambda: led(rig) == ("green", "breathe"))
     for stray in (("right", "hold"), ("left", "double")):
         rig.sim.press(*stray)
     rig.sim.press("right", "click")
-    wait_for(lambda: rig.status()["recording"]["marks"] == 1)
+    rig.wait_for(lambda: rig.status()["recording"]["marks"] == 1)
     episode = rig.stop_take()
-    wait_for(lambda: led(rig) == ("green", "steady"))
+    rig.wait_for(lambda: led(rig) == ("green", "steady"))
 
     assert (episode["number"], episode["state"]) == (0, "ready")
     assert "white" in [shown["led"]["colour"] for shown in rig.sim.truth(since_ns)["leds"]["left"]]
@@ -120,11 +113,7 @@ def test_a_take_by_the_buttons_shows_each_step_and_dates_a_mark_to_the_press(rig
         [mark] = reader.marks()
         marked_ns = reader.header.started_monotonic_ns + mark.capture_ns
     click = rig.sim.truth(since_ns)["presses"]["right"][-1]
-    with rig.episode_file(episode).open("rb") as file:
-        [(_, _, message)] = make_reader(file).iter_messages(EVENTS_TOPIC)
-    # A button has no stamp, so on a busy machine only these bounds hold: it may be heard late.
-    assert marked_ns >= click["true_ns"] - DEBOUNCE_NS
-    assert message.log_time - message.publish_time >= DEBOUNCE_NS
+    assert abs(marked_ns - click["true_ns"]) < 50 * MILLISECOND_NS
 
 
 @pytest.mark.parametrize(
@@ -154,7 +143,7 @@ def test_two_double_clicks_delete_the_last_episode_and_a_third_is_ignored(rig):
     assert rig.status()["state"] == "standby"
     quick_take(rig), quick_take(rig)
     rig.sim.press("left", "double")
-    wait_for(lambda: led(rig) == ("purple", "blink"))
+    rig.wait_for(lambda: led(rig) == ("purple", "blink"))
     rig.sim.press("left", "double")
     rig.sim.press("left", "double")
     rig.wait_for_state("standby")
@@ -177,12 +166,12 @@ def test_redo_passes_a_met_target_and_deletes_only_once_the_new_take_is_saved(ri
     assert "(1/1)" in refusal(rig, "task")
 
     break_gate(rig, "cameras")
-    wait_for(lambda: "cameras" in rig.failing_gates())
+    rig.wait_for(lambda: "cameras" in rig.failing_gates())
     assert rig.request("POST", "/recording/redo").json["code"] == "cameras"
     assert numbers(rig) == [0]
 
     break_gate(rig, "cameras", on=False)
-    wait_for(lambda: list(rig.failing_gates()) == ["task"])
+    rig.wait_for(lambda: list(rig.failing_gates()) == ["task"])
     rig.post("/recording/redo")
     assert numbers(rig) == [0]
     rig.post("/recording/stop")
@@ -193,28 +182,24 @@ def test_a_redo_that_a_kill_cuts_short_keeps_the_earlier_take(rig):
     quick_take(rig)
     rig.wait_until_ready()
     rig.post("/recording/redo")
-    rig.let_run(0.6)
+    rig.let_run(0.95)
     rig.kill_daemon()
     rig.start_daemon()
-    assert rig.episodes()[0]["state"] == "ready"
+    earlier, cut = rig.episodes()
+    assert (earlier["state"], cut["discard"]["reason"]) == ("ready", "daemon_killed")
+    assert cut["duration_s"] > 0.95 - 0.3  # the recorder syncs four times a second
     assert rig.get(f"/tasks/{rig.task_id}")["episodes"] == 1
 
 
 def test_the_operator_hears_of_a_tracking_gap_at_the_stop(rig):
-    rig.call("PATCH", "/preferences", {"volume": 100})
     rig.start_take()
-    rig.let_run(1)
+    rig.let_run(0.5)
     rig.sim.fault("out_of_view", "left")
-    wait_for(lambda: rig.status()["recording"]["out_of_view_s"] > 0.3)
+    rig.wait_for(lambda: rig.status()["recording"]["out_of_view_s"] > 0.3)
     rig.sim.fault("out_of_view", "left", on=False)
-    wait_for(lambda: (now := rig.status()["recording"])["elapsed_s"] > 6 * now["out_of_view_s"])
-    codes = list(dict.fromkeys(flag["code"] for flag in rig.stop_take()["flags"]))[:3]
-    assert "tracking_gap" in codes
-    reasons = ", ".join(FLAGS[code].spoken for code in codes)
-    voice = rig.data_dir / "voice"
-    verdict = Sounds(voice)._file(Phrase(f"Saved, but suspect: {reasons}.", "en"))
-    wait_for(verdict.exists)
-    wait_for(lambda: (voice / "playing.wav").read_bytes()[44:] == verdict.read_bytes()[44:])
+    rig.wait_for(lambda: (now := rig.status()["recording"])["elapsed_s"] > 6 * now["out_of_view_s"])
+    assert [flag["code"] for flag in rig.stop_take()["flags"]] == ["tracking_gap"]
+    assert rig.spoken[-1] == f"Saved, but suspect: {FLAGS['tracking_gap'].spoken}."
 
 
 def test_a_take_is_guarded_from_changes_and_cancel_leaves_no_file(rig):
@@ -250,13 +235,13 @@ def test_a_take_is_guarded_from_changes_and_cancel_leaves_no_file(rig):
 def test_a_lost_device_ends_the_take_which_is_kept_but_not_counted(rig, fault, reason, colour):
     rig.post("/recording/start")
     rig.sim.fault(*fault)
-    wait_for(lambda: led(rig) == (colour, "steady"))
-    [episode] = wait_for(rig.episodes)
+    rig.wait_for(lambda: led(rig) == (colour, "steady"))
+    [episode] = rig.wait_for(rig.episodes)
     assert (episode["state"], episode["discard"]["reason"]) == ("discarded", reason)
     assert rig.get(f"/tasks/{rig.task_id}")["episodes"] == 0
 
     rig.sim.fault(*fault, on=False)
-    wait_for(lambda: rig.status()["incident"]["recovered"])
+    rig.wait_for(lambda: rig.status()["incident"]["recovered"])
     assert rig.status()["state"] == "standby"
     rescued = rig.post(f"/episodes/{episode['id']}/rescue")
     assert rescued["state"] == "ready"
@@ -265,18 +250,7 @@ def test_a_lost_device_ends_the_take_which_is_kept_but_not_counted(rig, fault, r
 
 def test_a_take_whose_lease_is_not_renewed_is_discarded(rig):
     take = rig.post("/recording/start", {"lease_s": 0.5})
-    [episode] = wait_for(rig.episodes)
+    [episode] = rig.wait_for(rig.episodes)
     assert episode["state"] == "discarded"
     late = rig.request("POST", "/recording/stop", {"episode_id": take["episode_id"]})
     assert (late.status, late.json["code"]) == (409, "lease_expired")
-
-
-def test_sigterm_closes_the_take_and_the_next_start_keeps_the_target(rig):
-    rig.post("/recording/start")
-    rig.let_run(0.3)
-    assert rig.stop_daemon(signal.SIGTERM) == 0
-    with rig.episode_file({"task_id": rig.task_id, "number": 0}).open("rb") as file:
-        assert make_reader(file, validate_crcs=True).get_summary().statistics.message_count > 100
-    rig.start_daemon()
-    assert rig.episodes()[0]["discard"]["reason"] == "daemon_stopped"
-    assert rig.status()["target"]["task"]["id"] == rig.task_id

@@ -4,9 +4,6 @@ The files are read with other people's readers, and the expected poses are worke
 """
 
 import json
-import subprocess
-import sys
-import time
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -20,17 +17,16 @@ from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 from scipy.spatial.transform import Rotation, Slerp
 
+from tests.support.cli import umi
 from tests.support.datasets import meta
-from tests.support.rig import Rig
+from tests.support.virtual_rig import VirtualRig
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS
 from umi_daemon.sim.pictures import CHART_RGB
 from umi_daemon.sim.readback import read_chart, read_frame_number
 
-pytestmark = pytest.mark.alone
-
 MS = 1_000_000
 ROW_NS = 1e9 / 30
-CLOCK_ERROR_NS = 2 * MS  # beyond the link's own delay
+CLOCK_ERROR_NS = 5 * MS
 FLASH_NS = 200 * MS
 SLOTS = (*GRIPPER_SLOTS, *EYE_SLOTS.values())
 STATE_COLUMNS = {"left_tcp": 0, "right_tcp": 10, "head": 20}
@@ -69,7 +65,7 @@ class Take:
     rows_ns: np.ndarray
     rows: dict
     videos: dict
-    arrivals: dict  # by topic: the sequence number and arrival time of each message
+    times_ns: dict  # by topic: the arrival and the capture of each message
     latencies_ns: dict  # by slot: what the dataset says that it subtracted
 
     def true(self, kind, stream, field):
@@ -83,15 +79,6 @@ class Take:
         """When the frame on each row was really taken."""
         by_number = {frame["number"]: frame["true_ns"] for frame in self.truth["frames"][slot]}
         return np.array([by_number[number] for number in self.videos[slot].numbers])
-
-    def clock_error_ns(self, slot):
-        """No host can date a frame more exactly than the quickest delivery it has seen so far.
-
-        That is well under a millisecond, unless the machine is busy.
-        """
-        by_number = {frame["number"]: frame["true_ns"] for frame in self.truth["frames"][slot]}
-        first = self.arrivals[f"/camera/{slot}/jpeg"][:10]
-        return CLOCK_ERROR_NS + min(arrival_ns - by_number[number] for number, arrival_ns in first)
 
     def true_poses(self, body):
         """At each row, in the frame of the head's position and level heading at the first."""
@@ -116,49 +103,47 @@ VENDORS_APP = Setup("xense", "1.2.2", "landscape", undistort_wrist=False)
 @pytest.fixture(scope="module", params=[STOCK_APP, VENDORS_APP], ids=lambda setup: setup.headset)
 def take(request, tmp_path_factory):
     setup, folder = request.param, tmp_path_factory.mktemp("truth")
-    options = ("--headset", setup.headset, "--firmware", setup.firmware)
-    with Rig(folder, *options, config={"export": {"prepare_between_takes": False}}) as rig:
+    with VirtualRig(folder, headset=setup.headset, firmware=setup.firmware) as rig:
         rig.new_task(
             "dual_gripper_stereo",
             tactile_orientation=setup.tactile_orientation,
             undistort_wrist=setup.undistort_wrist,
         )
         rig.wait_until_ready()
-        rig.let_run(2)  # the clock estimates settle
         rig.start_take()
         rig.let_run(2.2)  # the hands reach for the blocks and close on them
         rig.sim.flash()
         rig.sim.chart()
-        chart_since_ns = time.monotonic_ns()
+        chart_since_ns = rig.clock.now_ns()
         rig.let_run(0.3)
-        episode = rig.stop_take()
+        episode = rig.post("/recording/stop")
         truth, file = rig.sim.truth(), rig.episode_file(episode)
 
     dataset = folder / "dataset"
-    export = [sys.executable, "-m", "umi_daemon", "export", file, "--out", dataset, "--no-cache"]
-    subprocess.run(export, check=True)
+    exported = umi("export", file, "--out", dataset, "--no-cache")
+    assert exported.returncode == 0, exported.stderr
     (table,) = dataset.glob("data/*/*.parquet")
     rows = {key: np.array(values) for key, values in pq.read_table(table).to_pydict().items()}
-    wall_ahead_ns, arrivals = read_times(file)
+    wall_ahead_ns, times_ns = read_times(file)
     rows_ns = (rows["capture_time"] * 1e9).astype(np.int64) - wall_ahead_ns
     videos = {slot: watch(dataset, slot, setup.undistort_wrist) for slot in SLOTS}
     (device,) = meta(dataset, "xumi_collection_devices")["devices"].values()
     latencies_ns = {slot: (device["cameras"][slot]["latency_ms"] or 0) * MS for slot in SLOTS}
     return Take(
-        setup, episode, file, truth, chart_since_ns, rows_ns, rows, videos, arrivals, latencies_ns
+        setup, episode, file, truth, chart_since_ns, rows_ns, rows, videos, times_ns, latencies_ns
     )
 
 
 def read_times(file):
-    """How far the file's times are ahead of the monotonic clock, and the arrivals on that clock."""
-    arrivals = defaultdict(list)
+    """How far the file's times are ahead of the monotonic clock, and its times on that clock."""
+    times_ns = defaultdict(list)
     with file.open("rb") as stream:
         reader = make_reader(stream)
         header = json.loads(next(reader.iter_metadata()).metadata["json"])
         ahead_ns = header["started_wall_ns"] - header["started_monotonic_ns"]
         for _, channel, message in reader.iter_messages():
-            arrivals[channel.topic].append((message.sequence, message.log_time - ahead_ns))
-    return ahead_ns, arrivals
+            times_ns[channel.topic].append((message.log_time, message.publish_time))
+    return ahead_ns, {topic: np.array(each).T - ahead_ns for topic, each in times_ns.items()}
 
 
 def watch(dataset, slot, undistorted):
@@ -188,11 +173,18 @@ def recorded_left_eyes(file):
 
 def test_the_take_is_clean_and_its_rows_cover_it(take):
     assert take.episode["state"] == "ready"
-    untimed = set(SLOTS) - set(take.setup.stamped_slots)  # these show each stall of the machine
-    assert [flag for flag in take.episode["flags"] if flag["stream"] not in untimed] == []
+    assert take.episode["flags"] == []
     assert len(take.rows_ns) >= (take.episode["duration_s"] - 0.5) * 30 - 1
     assert np.diff(take.rows_ns) == pytest.approx(ROW_NS, abs=MS / 100)
-    assert take.rows["valid"].any() if untimed else take.rows["valid"].all()
+    assert take.rows["valid"].all()
+
+
+def test_no_timestamp_step_is_short(take):
+    streams = [f"/camera/{slot}/jpeg" for slot in take.setup.stamped_slots]
+    streams += [topic for topic in take.times_ns if topic.startswith(("/pose/", "/gripper/"))]
+    for topic in streams:
+        steps_ns = np.diff(take.times_ns[topic][1])
+        assert steps_ns.min() > 0.7 * np.median(steps_ns), topic
 
 
 def test_tactile_pictures_are_rectified_in_the_projects_orientation(take):
@@ -204,20 +196,19 @@ def test_every_row_shows_the_nearest_frame_of_every_camera(take):
     for slot in take.setup.stamped_slots:
         half_period_ns = np.diff(take.true("frames", slot, "true_ns")).min() / 2
         off_ns = np.abs(take.exposures_ns(slot) - take.sought_ns(slot))
-        assert off_ns.max() <= half_period_ns + take.clock_error_ns(slot), slot
+        assert off_ns.max() <= half_period_ns + CLOCK_ERROR_NS, slot
 
 
-def test_cameras_with_no_latency_are_shifted_by_at_most_15_ms(take):
+def test_cameras_with_no_latency_are_shifted_by_at_most_5_ms(take):
     for slot in take.setup.stamped_slots:
-        assert abs(take.latencies_ns[slot]) <= 15 * MS, slot
+        assert abs(take.latencies_ns[slot]) <= 5 * MS, slot
 
 
 def test_the_eyes_decode_from_the_first_row_in_order_and_in_step(take):
     left, right = (take.exposures_ns(slot) for slot in EYE_SLOTS.values())
     assert len(left) == len(right) == len(take.rows_ns)
     assert (np.diff(left) >= 0).all()
-    in_one_picture = "head_left" not in take.setup.stamped_slots
-    assert np.abs(left - right).max() <= (0 if in_one_picture else ROW_NS + MS)
+    assert (left == right).all()
     assert left[-1] - left[0] > (take.rows_ns[-1] - take.rows_ns[0]) / 2
 
 
@@ -225,7 +216,7 @@ def test_the_eyes_decode_from_the_first_row_in_order_and_in_step(take):
 def test_h264_is_dated_no_earlier_than_it_was_taken_and_no_later_than_it_came(take):
     by_number = {frame["number"]: frame["true_ns"] for frame in take.truth["frames"]["head_left"]}
     taken_ns = np.array([by_number[number] for number in recorded_left_eyes(take.file)])
-    came_ns = np.array([arrival_ns for _, arrival_ns in take.arrivals["/camera/head/h264"]])
+    came_ns = take.times_ns["/camera/head/h264"][0]
     by_arrival_ns, by_truth_ns = (
         taken_ns[np.abs(times_ns[:, None] - take.sought_ns("head_left")).argmin(axis=0)]
         for times_ns in (came_ns, taken_ns)
@@ -269,7 +260,7 @@ def test_the_flash_and_the_pose_step_land_within_one_row(take):
     step_rows = (np.diff(heights, axis=0) > 0.012).argmax(axis=0) + 1
     (flash_ns,) = take.truth["flashes_ns"]
     assert np.abs(step_rows - np.searchsorted(take.rows_ns, flash_ns)).max() <= 1
-    for slot in take.setup.stamped_slots:
+    for slot in SLOTS:
         white_rows = np.flatnonzero(take.videos[slot].white)
         assert 5 <= len(white_rows) <= 7, slot
         assert np.abs(step_rows - white_rows[0]).max() <= 1, slot
@@ -293,4 +284,4 @@ def test_the_raw_file_holds_every_jpeg_that_was_sent_byte_for_byte(take):
         first, last = frames[0][0], frames[-1][0]
         assert frames == [(n, sent[n]["crc32"]) for n in range(first, last + 1)], slot
         assert sent[first]["true_ns"] <= take.rows_ns[0] + CLOCK_ERROR_NS, slot
-        assert sent[last]["true_ns"] >= take.rows_ns[-1] - take.clock_error_ns(slot), slot
+        assert sent[last]["true_ns"] >= take.rows_ns[-1] - CLOCK_ERROR_NS, slot

@@ -8,13 +8,12 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from tests.support.data_folder import DataFolder
 from tests.support.disks import SmallDisk
+from tests.support.pools import ThreadPool
 from tests.support.wire import running
 from umi_daemon.app import wire
 from umi_daemon.control import gates
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.rig_record import RigRecord
-from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.web.app import daemon_application
 
 
@@ -37,12 +36,12 @@ def spoken():
 
 
 @pytest.fixture
-async def backpack(data_folder, disk, spoken, monkeypatch):
+async def backpack(data_folder, disk, spoken, clock, monkeypatch):
     backpack = wire(
         Config(data_dir=data_folder.root, device_id="pack"),
         data_folder.catalog,
-        Clock(),
-        ProcessPool,
+        clock,
+        ThreadPool,
     )
     monkeypatch.setattr(gates, "GATES", gates.GATES[:2])
     monkeypatch.setattr("umi_daemon.control.controller.lost_device", lambda *_: None)

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import threading
-import time
 
 import pytest
 
-from tests.support.waiting import PATIENCE_S, until
+from tests.support.virtual_time import loop_clock
+from tests.support.waiting import until
 from umi_daemon.catalog.models import MAX_SUBTASKS, NewTask, TaskChange
 from umi_daemon.control.machine import State
 from umi_daemon.control.take import StartOptions
@@ -15,18 +15,19 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.samples import ButtonPress, Gesture
 from umi_daemon.model.slots import Side
 
+pytestmark = pytest.mark.virtual_time
 PLAIN = StartOptions()
 
 
 @pytest.fixture
-def held_up(data_folder, monkeypatch):
+def held_up(data_folder, clock, monkeypatch):
     """Makes a method of the catalog's episodes wait for the event that this returns."""
     event = threading.Event()
 
     def hold_up(name):
         method = getattr(data_folder.episodes, name)
         monkeypatch.setattr(
-            data_folder.episodes, name, lambda *a, **k: event.wait(PATIENCE_S) and method(*a, **k)
+            data_folder.episodes, name, lambda *a, **k: clock.wait(event) and method(*a, **k)
         )
         return event
 
@@ -35,7 +36,7 @@ def held_up(data_folder, monkeypatch):
 
 
 def press(controller, side, gesture, pressed_ns=None):
-    controller.press(ButtonPress(side, gesture, pressed_ns or time.monotonic_ns()))
+    controller.press(ButtonPress(side, gesture, pressed_ns or loop_clock().now_ns()))
 
 
 async def record(api):
@@ -167,7 +168,7 @@ async def test_a_command_that_is_sent_twice_acts_once(data_folder, api):
 
 async def test_holding_both_buttons_saves_no_episode(data_folder, controller):
     await controller.start(PLAIN, "a test")
-    press(controller, Side.LEFT, Gesture.HOLD, pressed_ns=time.monotonic_ns() - 550_000_000)
+    press(controller, Side.LEFT, Gesture.HOLD, pressed_ns=loop_clock().now_ns() - 550_000_000)
     await until(lambda: controller.state is State.STANDBY)
     assert data_folder.numbers() == [0]
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.virtual_time import as_a_client, loop_clock
 from tests.support.waiting import until
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import ProjectChange
@@ -19,11 +20,19 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.writer import EpisodeWriter
 
+pytestmark = pytest.mark.virtual_time
+
 
 async def let_pass(controller, seconds):
-    """Makes the take that much older, and waits until that has ended it."""
-    controller.take.elapsed_s = lambda now_ns: seconds
-    await until(lambda: controller.state is State.STANDBY)
+    """Leaps to just before the take is that old, and sees that it ends only then."""
+    take, clock = controller.take, loop_clock()
+    await asyncio.sleep(0.01)  # by when the file is open
+    clock.advance(seconds - 0.3 - take.elapsed_s(clock.now_ns()))
+    take.renew(clock.now_ns())
+    await asyncio.sleep(0.2)
+    assert controller.state is State.RECORDING
+    await asyncio.sleep(0.3)
+    assert controller.state is State.STANDBY
 
 
 def verdicts(data_folder):
@@ -67,7 +76,7 @@ async def test_a_take_outlasts_the_gate_and_is_saved_before_the_disk_is_full(
     take = await api("/recording/start")
     disk.fill_to(94)
     await until(lambda: backpack.starter.disk.used_percent > 90)
-    backpack.controller._enforce_limits(backpack.controller.take.header.started_monotonic_ns)
+    await asyncio.sleep(1)
     assert backpack.controller.state is State.RECORDING
     disk.fill_to(96)
     await until(lambda: backpack.controller.state is State.STANDBY)
@@ -97,7 +106,7 @@ async def test_a_redo_passes_a_disk_gate_that_its_earlier_take_has_closed(api, d
 
 
 async def scripted(api, data_folder, trial=None):
-    return await asyncio.to_thread(
+    return await as_a_client(
         Client(api.url).episode, data_folder.task.id, trial=trial, lease_s=600, wait_s=0
     )
 
@@ -105,12 +114,12 @@ async def scripted(api, data_folder, trial=None):
 async def test_a_script_learns_of_the_limit_and_its_save_counts_but_replaces_nothing(
     data_folder, api, controller, caplog
 ):
-    await asyncio.to_thread((await scripted(api, data_folder, trial=7)).save)
+    await as_a_client((await scripted(api, data_folder, trial=7)).save)
     take = await scripted(api, data_folder, trial=7)
     await let_pass(controller, 1800)
     assert verdicts(data_folder) == {0: None, 1: None, 2: "fail"}
     take.score = 0.5
-    episode = await asyncio.to_thread(take.save)
+    episode = await as_a_client(take.save)
     assert (episode.state, episode.score, take.stopped_by) == ("ready", 0.5, "take_limit")
     assert "saved the take early" in caplog.text
     assert verdicts(data_folder) == {0: None, 1: None, 2: None}
@@ -136,12 +145,12 @@ async def test_a_scripts_take_has_its_failed_review_even_if_the_daemon_dies_at_t
 async def test_a_script_that_fails_after_the_limit_loses_neither_trial(
     data_folder, api, controller
 ):
-    await asyncio.to_thread((await scripted(api, data_folder, trial=7)).save)
+    await as_a_client((await scripted(api, data_folder, trial=7)).save)
     take = await scripted(api, data_folder, trial=7)
     await let_pass(controller, 1800)
     with pytest.raises(ClientError) as refusal:
-        await asyncio.to_thread(take.mark)
-    await asyncio.to_thread(take.discard)
+        await as_a_client(take.mark)
+    await as_a_client(take.discard)
     assert refusal.value.code == take.stopped_by == "take_limit"
     assert verdicts(data_folder) == {0: None, 1: None, 2: "fail"}
 
@@ -156,5 +165,5 @@ async def test_collection_ends_at_an_attempt_that_outlasts_its_take(data_folder,
     options = BatchOptions(data_folder.task.id, 2, 0, None, (1, 1), seed=0, strict=False)
     batch = Batch(Client(api.url), script, options, print)
     with pytest.raises(ConflictError, match="max_take_minutes"):
-        await asyncio.to_thread(batch.run, Interrupts())
+        await as_a_client(batch.run, Interrupts())
     assert (batch.succeeded, verdicts(data_folder)) == (0, {0: None, 1: "fail"})

@@ -1,45 +1,47 @@
-"""Both links against `umi sim`, in each of its variants, compared with what really happened."""
+"""Both links against the simulator, in each of its variants, compared with what really happened."""
 
 import asyncio
-import time
 import zlib
-from statistics import median
 
 import pytest
 
+from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from tests.support.wire import running
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import HeadsetServer
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
 from umi_daemon.model.samples import CameraFrame, EncoderSample, Fault, PoseSample
 from umi_daemon.model.slots import Body, Side
+from umi_daemon.sim.faults import Switch
 from umi_daemon.sim.firmware import TRAVEL_RAD
-from umi_daemon.sim.remote import SimulatorProcess
+from umi_daemon.sim.options import FirmwareVersion, HeadsetApp, Options
+from umi_daemon.sim.process import simulating
+from umi_daemon.sim.simulator import Simulator
 
+pytestmark = pytest.mark.virtual_time
 MS = 10**6
 
 
 class Links:
-    def __init__(self, simulator):
-        config = read_toml(simulator.config_file, Config)
+    def __init__(self, folder):
+        config = read_toml(folder / "umi.toml", Config)
         self.samples, self.presses = [], []
         self.hub = Grippers(
-            lambda: config.grippers.ports, self.samples.append, self.presses.append, Clock()
+            lambda: config.grippers.ports, self.samples.append, self.presses.append, loop_clock()
         )
-        self.server = HeadsetServer(config.headset, self.samples.append, Clock())
+        self.server = HeadsetServer(config.headset, self.samples.append, loop_clock())
         self.server.want_video(SLOTS, (640, 480))
 
     @property
     def left(self):
-        return self.hub.status(time.monotonic_ns())[Side.LEFT]
+        return self.hub.status(loop_clock().now_ns())[Side.LEFT]
 
     @property
     def headset(self):
-        return self.server.status(time.monotonic_ns())
+        return self.server.status(loop_clock().now_ns())
 
     def ready(self):
         eyes = [eye for eye in self.headset.eyes.values() if eye.online]
@@ -85,30 +87,33 @@ def timing_errors_ms(links, truth):
 
 
 @pytest.mark.parametrize(
-    ("app", "firmware", "codec", "clock"),
+    ("app", "firmware", "codec", "method"),
     [("xense", "1.2.2", "jpeg", "arrival"), ("xrobotoolkit", "1.2.7", "h264", "echo")],
 )
-@pytest.mark.alone
-async def test_the_links_follow_the_simulated_rig(tmp_path, app, firmware, codec, clock):
-    with SimulatorProcess(tmp_path, "--headset", app, "--firmware", firmware) as simulator:
-        links = Links(simulator)
+async def test_the_links_follow_the_simulated_rig(tmp_path, clock, app, firmware, codec, method):
+    options = Options(headset=HeadsetApp(app), firmware=FirmwareVersion(firmware))
+    simulator = Simulator(tmp_path, options, clock)
+    async with simulating(tmp_path, simulator):
+        links = Links(tmp_path)
 
         async def fault(name, target=None, on=True):
-            await asyncio.to_thread(simulator.fault, name, target, on=on)
+            simulator.switch(Switch(name=name, target=target, on=on))
+            await asyncio.sleep(0.05)
 
         async with running(links.hub, links.server):
-            await until(lambda: links.ready() and links.headset.clock_method == clock)
+            await until(lambda: links.ready() and links.headset.clock_method == method)
             assert (links.headset.video_codec, links.left.polled) == (codec, firmware == "1.2.7")
-            since_ns = time.monotonic_ns() - 500 * MS
-            await asyncio.to_thread(simulator.flash)
+            since_ns = clock.now_ns() - 500 * MS
+            simulator.world.motion.flash(clock.now_ns())
+            await asyncio.sleep(0.25)
             for name in ("jump", "out_of_view"):
                 await fault(name, "left")
             await until(lambda: not links.headset.trackers[0].tracking.usable)
             for name in ("jump", "out_of_view"):
                 await fault(name, "left", on=False)
-            await until(lambda: len(links.got(EncoderSample)) > 500)
+            await until(lambda: len(links.got(EncoderSample)) > 300)
             seen = list(links.samples)
-            truth = await asyncio.to_thread(simulator.truth, since_ns)
+            truth = simulator.world.truth.since(since_ns)
             assert not links.got(Fault)
 
             await fault("serial_noise", "left")
@@ -128,4 +133,4 @@ async def test_the_links_follow_the_simulated_rig(tmp_path, app, firmware, codec
     ]
     links.samples = seen
     for stream, errors in timing_errors_ms(links, truth).items():
-        assert median(errors) < 8, stream
+        assert max(errors) < 5, stream

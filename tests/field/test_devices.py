@@ -1,13 +1,8 @@
-"""Devices that misbehave during a take of the real daemon, and a daemon that pauses."""
+"""Devices that misbehave during a take of the whole daemon, and a daemon that pauses."""
 
 import asyncio
 import io
 import json
-import signal
-import subprocess
-import sys
-import time
-import tomllib
 import zipfile
 
 import av
@@ -16,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from firmware_protocol.headset_messages import Tracker, TrackingReport
+from tests.support.cli import umi
 from tests.support.datasets import only
-from tests.support.rig import Rig
-from tests.support.waiting import PATIENCE_S, until, wait_for
+from tests.support.virtual_rig import VirtualRig
 from tests.support.wire import LEFT_TRACKER, RIGHT_TRACKER, ScriptedHeadset
 from umi_daemon.imaging.sharpness import sharpest, sharpness
 from umi_daemon.model.slots import Body, Side
@@ -35,14 +30,11 @@ FLAGS = {
     ("jump", "right"): ("pose_jump", "right_tracker"),
     ("out_of_view", "left"): ("tracking_lost", "left_tracker"),
 }
-# What a daemon rightly reports when it falls behind, as it may on a busy machine.
-OF_A_LAG = {"camera_gap", "low_frame_rate", "tracking_lost", "tracking_gap", "dropped_samples"}
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    config = {"export": {"prepare_between_takes": False}}
-    with Rig(tmp_path_factory.mktemp("rig"), config=config) as rig:
+    with VirtualRig(tmp_path_factory.mktemp("rig")) as rig:
         yield rig
 
 
@@ -58,11 +50,8 @@ def rig(running):
 
 def take(rig, seconds):
     rig.wait_until_ready()
-    rig.wait_until_caught_up()
     rig.post("/recording/start")
     rig.let_run(seconds)
-    wait_for(lambda: rig.status()["recording"]["elapsed_s"] > seconds)
-    rig.wait_until_caught_up()
     return rig.post("/recording/stop")
 
 
@@ -79,19 +68,9 @@ def store_sharpness_baseline(rig, episode, slot):
     (rig.folder / "calibration/rig.json").write_text(json.dumps(calibration))
 
 
-def has_counted_them(take):
-    counted = take["disconnects"] and take["bad_frames"] > 0.003 * take["frames"]
-    return counted and take["out_of_view_s"] > 0.3 * take["elapsed_s"]
-
-
-@pytest.mark.alone
-def test_a_clean_take_raises_no_flag(rig):
+def test_a_clean_take_raises_no_flag_and_each_fault_raises_its_own(rig):
     store_sharpness_baseline(rig, take(rig, 0.5), "left_wrist")
-    assert flags(take(rig, 1.5)) == set()
-
-
-def test_each_fault_raises_its_own_flag(rig):
-    store_sharpness_baseline(rig, take(rig, 0.5), "left_wrist")
+    assert flags(take(rig, 1.2)) == set()
     rig.sim.fault("blur", "left_wrist")  # the sharpest frames decide, so none may be sharp
     rig.let_run(0.3)
     rig.post("/recording/start")
@@ -99,15 +78,14 @@ def test_each_fault_raises_its_own_flag(rig):
     for fault in FLAGS:
         rig.sim.fault(*fault)
     rig.let_run(2)
-    wait_for(lambda: has_counted_them(rig.status()["recording"]))
+    counted = rig.status()["recording"]
+    assert all(counted[key] for key in ("disconnects", "bad_frames", "out_of_view_s"))
     episode = rig.post("/recording/stop")
 
     assert episode["state"] == "ready"
-    assert flags(episode) >= set(FLAGS.values())
-    assert {flag for flag in flags(episode) if flag[0] not in OF_A_LAG} <= set(FLAGS.values())
+    assert flags(episode) == set(FLAGS.values())
 
 
-@pytest.mark.alone
 def test_a_tracker_hidden_for_a_moment_is_flagged_and_teaches_no_leap(rig):
     rig.post("/recording/start")
     rig.let_run(1.6)
@@ -137,8 +115,10 @@ def test_a_tracker_hidden_for_a_moment_is_flagged_and_teaches_no_leap(rig):
 
 def test_a_half_rate_camera_is_warned_of_and_shortens_no_dataset(rig):
     rig.sim.fault("half_rate", "left_wrist")
-    wait_for(lambda: any("left_wrist" in shown["message"] for shown in rig.status()["warnings"]))
-    episode = take(rig, 2.5)
+    rig.wait_for(
+        lambda: any("left_wrist" in shown["message"] for shown in rig.status()["warnings"])
+    )
+    episode = take(rig, 1.5)
     assert ("low_frame_rate", "left_wrist") in flags(episode)
 
     job = rig.post(f"/tasks/{rig.task_id}/exports", only("left_wrist"))
@@ -163,43 +143,45 @@ def test_serial_noise_is_counted_and_presses_no_button(rig):
     for side in ("left", "right"):
         rig.sim.fault("serial_noise", side)
     rig.post("/recording/start")
-    wait_for(lambda: all(now >= then + 6 for now, then in zip(damaged(), before, strict=True)))
+    rig.wait_for(lambda: all(now >= then + 6 for now, then in zip(damaged(), before, strict=True)))
     assert rig.status()["recording"]["marks"] == 0
     assert rig.post("/recording/stop")["state"] == "ready"
     assert (rig.status()["state"], len(rig.episodes())) == ("standby", 1)
 
 
-async def test_a_headset_whose_poses_are_all_zeros_is_connected_but_not_ready(rig):
+def test_a_headset_whose_poses_are_all_zeros_is_connected_but_not_ready(rig):
     rig.sim.fault("unplug", "headset")
-    wait_for(lambda: not rig.status()["devices"]["headset"]["connected"])
-    port = tomllib.loads(rig.config_file.read_text())["headset"]["port"]
     zeros = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0))
     trackers = (Tracker(LEFT_TRACKER, zeros), Tracker(RIGHT_TRACKER, zeros))
-    async with ScriptedHeadset(port, echoes=True) as headset:
-        for _ in range(60):
-            headset.send(TrackingReport(time.time_ns(), zeros, trackers))
-            await asyncio.sleep(0.011)
-        await until(lambda: rig.status()["devices"]["headset"]["connected"])
-        assert rig.request("POST", "/recording/start").json["code"] == "headset"
-        poses = asyncio.create_task(headset.run())
-        await until(lambda: "headset" not in rig.failing_gates())
-        poses.cancel()
+    headset = ScriptedHeadset(rig.backpack.rig.headset.port, echoes=True)
+
+    async def for_half_a_second(send):
+        for _ in range(45):
+            send()
+            await asyncio.sleep(1 / 90)
+
+    def send_zeros():
+        headset.send(TrackingReport(rig.clock.wall_ns(), zeros, trackers))
+
+    rig.on_loop(headset.__aenter__())
+    rig.on_loop(for_half_a_second(send_zeros))
+    assert rig.status()["devices"]["headset"]["connected"]
+    assert rig.request("POST", "/recording/start").json["code"] == "headset"
+    rig.on_loop(for_half_a_second(headset.send_poses))
+    assert "headset" not in rig.failing_gates()
+    rig.on_loop(headset.__aexit__())
 
 
 def test_a_daemon_that_is_paused_mid_take_does_not_pass_the_hole_off_as_sound(rig):
     rig.post("/recording/start")
     rig.let_run(0.5)
-    rig.daemon.send_signal(signal.SIGSTOP)
-    try:
-        rig.let_run(4)
-    finally:
-        rig.daemon.send_signal(signal.SIGCONT)
-    rig.let_run(1.5)
+    rig.pause_daemon(4)
+    rig.let_run(1)
     episode = rig.post("/recording/stop")
 
     assert episode["state"] == "ready"  # no device is blamed, and the take goes on
     assert episode["duration_s"] > 5
-    assert {code for code, _ in flags(episode)} <= OF_A_LAG
+    assert {code for code, _ in flags(episode)} <= {"dropped_samples"}
     with EpisodeReader.open(rig.episode_file(episode)) as reader:
         for side in Side:
             stamps_ns = reader.encoder(side).capture_ns
@@ -209,10 +191,11 @@ def test_a_daemon_that_is_paused_mid_take_does_not_pass_the_hole_off_as_sound(ri
         # What waited in the buffers is dated to its capture, and not bunched at its arrival.
         for stamps_ns, period_s in (
             (reader.frames("left_wrist").capture_ns, 1 / 30),
+            (reader.frames("left_tactile_left").capture_ns, 1 / 120),
+            (reader.encoder(Side.LEFT).capture_ns, 1 / 100),
             (reader.poses(Body.LEFT_TRACKER).capture_ns, 1 / 90),
         ):
-            short_steps = np.diff(stamps_ns) < period_s / 2 * 1e9
-            assert short_steps.sum() <= 3  # a young clock's correction may shorten one
+            assert np.diff(stamps_ns).min() > 0.7 * period_s * 1e9
 
 
 def test_a_lost_catalog_comes_back_and_a_second_daemon_is_kept_out(rig):
@@ -220,8 +203,7 @@ def test_a_lost_catalog_comes_back_and_a_second_daemon_is_kept_out(rig):
     rig.call("PATCH", f"/episodes/{episodes[0]['id']}", {"review": {"verdict": "fail"}})
     rig.call("DELETE", f"/episodes/{episodes[2]['id']}")
     before = rig.episodes()
-    command = [sys.executable, "-m", "umi_daemon", "serve", "--config", rig.config_file]
-    second = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    second = umi("serve", "--config", rig.config_file)
     assert (second.returncode, second.stderr.count("\n")) == (1, 1)
     assert "in use by another umi process" in second.stderr
 

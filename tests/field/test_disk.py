@@ -4,14 +4,12 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import time
 from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 from tests.support.programs import need
-from tests.support.rig import Rig
-from tests.support.waiting import wait_for
+from tests.support.virtual_rig import VirtualRig
 from umi_daemon.recording.reader import EpisodeReader
 
 
@@ -36,12 +34,14 @@ class Disk:
         subprocess.run(command, check=check, capture_output=not check)
 
     @contextmanager
-    def blocked(self):
+    def blocked(self, rig):
         self._run("fsfreeze", "--freeze")
+        rig.loop.waits_for_threads = False
         try:
             yield
         finally:
             self._run("fsfreeze", "--unfreeze")
+            rig.loop.waits_for_threads = True
 
     @contextmanager
     def full(self, but_bytes=-(10**6)):
@@ -78,7 +78,7 @@ def disk(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def running(disk):
-    with Rig(disk.root.parent) as rig:
+    with VirtualRig(disk.root.parent) as rig:
         yield rig
 
 
@@ -93,15 +93,15 @@ def rig(running):
         running.call("DELETE", f"/trash/{item['id']}")
 
 
-def begin_take(rig):
+def begin_take(rig, seconds=0.6):
     rig.wait_until_ready()
     take = rig.post("/recording/start")
-    rig.let_run(1)
+    rig.let_run(seconds)
     return take["episode_id"]
 
 
 def assert_records_again(rig):
-    begin_take(rig)
+    begin_take(rig, 0.1)
     episode = rig.post("/recording/stop")
     assert episode["state"] == "ready"
     assert rig.episodes()[-1]["id"] == episode["id"]
@@ -109,17 +109,17 @@ def assert_records_again(rig):
 
 
 def assert_told_of_failure(rig, episode_id, cause):
-    incident = wait_for(lambda: rig.status()["incident"])
+    incident = rig.wait_for(lambda: rig.status()["incident"])
     assert (incident["id"], incident["code"]) == (episode_id, "disk_failed")
     assert cause in incident["detail"]
-    wait_for(lambda: rig.sim.state()["leds"]["left"]["colour"] == "yellow")
+    rig.wait_for(lambda: rig.sim.state()["leds"]["left"]["colour"] == "yellow")
     rig.wait_for_state("standby")
 
 
 def listed_as_failed(rig):
-    [episode] = wait_for(rig.episodes)
+    [episode] = rig.wait_for(rig.episodes)
     assert (episode["state"], episode["discard"]["reason"]) == ("discarded", "disk_failed")
-    assert episode["duration_s"] > 0.5
+    assert episode["duration_s"] > 0.4
     return episode
 
 
@@ -142,10 +142,9 @@ def frames_lost(rig, episode):
     return lost
 
 
-@pytest.mark.alone  # a starved simulator draws the 5 s out beyond what the queue holds
 def test_writes_blocked_for_five_seconds_lose_nothing_and_stop_answers(rig, disk):
     rig.post("/recording/start")
-    with disk.blocked():
+    with disk.blocked(rig):
         rig.let_run(4.5)
         rig.sim.press("left", "hold")
         rig.wait_for_state("saving")
@@ -158,9 +157,9 @@ def test_writes_blocked_for_five_seconds_lose_nothing_and_stop_answers(rig, disk
 def test_a_take_that_would_fill_the_disk_is_stopped_and_saved_whole(rig, disk):
     episode_id = begin_take(rig)
     with disk.full(but_bytes=60 * 10**6):
-        notice = wait_for(lambda: rig.status()["auto_stop"])
+        notice = rig.wait_for(lambda: rig.status()["auto_stop"])
         assert (notice["id"], notice["code"]) == (episode_id, "disk_nearly_full")
-        [episode] = wait_for(rig.episodes)
+        [episode] = rig.wait_for(rig.episodes)
         assert (episode["state"], frames_lost(rig, episode)) == ("ready", 0)
         assert rig.request("POST", "/recording/start").json["code"] == "disk"
     assert_records_again(rig)
@@ -182,7 +181,7 @@ def test_a_take_cut_by_a_read_only_disk_is_listed_once_it_can_be_written_again(r
     with disk.write_protected():
         assert_told_of_failure(rig, episode_id, "not permitted")
         retry = rig.post("/recording/start")
-        wait_for(lambda: (rig.status()["incident"] or {}).get("id") == retry["episode_id"])
+        rig.wait_for(lambda: (rig.status()["incident"] or {}).get("id") == retry["episode_id"])
         assert_told_of_failure(rig, retry["episode_id"], "not permitted")
     listed_as_failed(rig)
     assert_records_again(rig)
@@ -209,7 +208,7 @@ def test_a_saved_take_that_the_catalog_cannot_take_is_not_called_failed(rig):
     finally:
         subprocess.run(["chattr", "-i", journal], check=True)
     assert (answer["code"], rig.status()["incident"]) == ("not_listed_yet", None)
-    assert [(e["id"], e["state"]) for e in wait_for(rig.episodes)] == [(episode_id, "ready")]
+    assert [(e["id"], e["state"]) for e in rig.wait_for(rig.episodes)] == [(episode_id, "ready")]
 
 
 def test_the_daemon_outlives_a_catalog_that_cannot_be_read(rig):
@@ -227,8 +226,8 @@ def test_the_daemon_outlives_a_catalog_that_cannot_be_read(rig):
 @pytest.mark.long
 def test_a_longer_block_loses_frames_and_says_how_many(rig, disk):
     begin_take(rig)
-    with disk.blocked():
-        wait_for(lambda: rig.status()["recording"]["lost"] > 100)
+    with disk.blocked(rig):
+        rig.wait_for(lambda: rig.status()["recording"]["lost"] > 100)
     rig.let_run(3)
     episode = rig.post("/recording/stop")
     assert "dropped_samples" in [flag["code"] for flag in episode["flags"]]
@@ -238,10 +237,10 @@ def test_a_longer_block_loses_frames_and_says_how_many(rig, disk):
 @pytest.mark.long
 def test_stop_answers_while_the_disk_hangs(rig, disk):
     episode_id = begin_take(rig)
-    with disk.blocked():
-        asked_s = time.monotonic()
+    with disk.blocked(rig):
+        asked_s = rig.clock.now_s()
         assert rig.request("POST", "/recording/stop").json["code"] == "disk_failed"
-        assert time.monotonic() - asked_s < 30
+        assert rig.clock.now_s() - asked_s < 30
         assert_told_of_failure(rig, episode_id, "did not answer")
     listed_as_failed(rig)
     assert_records_again(rig)
@@ -258,7 +257,7 @@ def test_the_daemon_outlives_a_failed_file_system(rig, disk):
         assert rig.request("POST", "/recording/start").status < 500
         rig.wait_for_state("standby")
     assert rig.request("DELETE", f"/episodes/{saved['id']}").json["code"] == "disk_failed"
-    assert rig.stop_daemon() == 0
+    rig.stop_daemon()
     disk.unmount()
     disk.mount()
     rig.start_daemon()

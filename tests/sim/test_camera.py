@@ -48,9 +48,9 @@ def test_a_camera_with_latency_stamps_late_what_it_saw_on_time():
     assert white == [150 * MS <= t - 100 * S < 350 * MS for t in true_ns]
 
 
-def test_a_hurried_camera_repeats_its_drawing_but_numbers_every_frame(monkeypatch):
+def test_a_camera_that_is_behind_repeats_its_drawing_but_numbers_every_frame(monkeypatch):
     monkeypatch.setattr("umi_daemon.sim.camera._drawings", OrderedDict())
-    shots = film(World(Options(), Clock(), hurried=True), "left_wrist", 0.3)
+    shots = film(World(Options(), Clock(), behind=True), "left_wrist", 0.3)
     images = [decoded(shot.jpeg) for shot in shots]
     assert [read_frame_number(image, "left_wrist") for image in images] == list(range(len(shots)))
     assert all((a[100:] == b[100:]).all() for a, b in pairwise(images))

@@ -2,7 +2,6 @@
 
 import itertools
 import struct
-import time
 
 import pytest
 
@@ -21,11 +20,11 @@ GREEN = bytes.fromhex("01 00 ff 00 00 00 00")
 BREATHE_GREEN = bytes.fromhex("0b 0a ff 00 e8 03 00 ff 00 00 00 00")
 
 
-class Bench:
+class PoweredFirmware:
     def __init__(self, version):
         flash = Flash.from_the_factory(Side.LEFT)
-        self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash, time.monotonic_ns())
-        self.now_ns = time.monotonic_ns()
+        self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash, 1000 * 10**9)
+        self.now_ns = 1000 * 10**9
         self._seqs = itertools.cycle(range(256))
 
     def ask(self, cmd, payload=b""):
@@ -44,59 +43,59 @@ class Bench:
 
 @pytest.mark.parametrize(("version", "wrap_us"), [("1.2.2", 17_179_869), ("1.2.7", 2**32)])
 def test_stamps_soon_wrap_as_that_firmware_does(version, wrap_us):
-    bench = Bench(version)
-    assert bench.run(1) == []
-    assert bench.ask(0x20, PUSH) == OK
-    stamps = [struct.unpack("<IffHH", f.payload)[0] for f in bench.run(1000) if f.cmd == 0x11]
+    device = PoweredFirmware(version)
+    assert device.run(1) == []
+    assert device.ask(0x20, PUSH) == OK
+    stamps = [struct.unpack("<IffHH", f.payload)[0] for f in device.run(1000) if f.cmd == 0x11]
     steps = sorted(b - a for a, b in itertools.pairwise(stamps))
     assert [steps[0] + wrap_us, steps[1], steps[-1]] == pytest.approx([10_000] * 3, abs=2)
 
 
 def test_old_firmware_cannot_be_polled():
-    bench = Bench("1.2.2")
-    assert (bench.ask(0x5E, EXCHANGE), bench.ask(0x20, POLL)) == (b"\x01", b"\x02")
+    device = PoweredFirmware("1.2.2")
+    assert (device.ask(0x5E, EXCHANGE), device.ask(0x20, POLL)) == (b"\x01", b"\x02")
 
 
 def test_polled_mode_holds_a_bounded_queue_and_gives_up_after_a_second():
-    bench = Bench("1.2.7")
-    assert bench.ask(0x20, POLL) == OK
-    assert bench.run(50) == []
-    reply = bench.ask(0x5E, EXCHANGE)
+    device = PoweredFirmware("1.2.7")
+    assert device.ask(0x20, POLL) == OK
+    assert device.run(50) == []
+    reply = device.ask(0x5E, EXCHANGE)
     _, polled, count, _, dropped, pending = struct.unpack_from("<BBBBHH", reply)
     assert polled and dropped and pending and len(reply) <= 512
     assert count + dropped + pending == 100
 
-    assert bench.run(100) == []
-    assert len(bench.run(1)) > 40
-    assert bench.ask(0x5E, EXCHANGE)[1] == 0
+    assert device.run(100) == []
+    assert len(device.run(1)) > 40
+    assert device.ask(0x5E, EXCHANGE)[1] == 0
 
 
 def test_a_repeated_poll_gets_the_same_records_again():
-    bench = Bench("1.2.7")
-    bench.ask(0x20, POLL)
-    bench.run(3)
+    device = PoweredFirmware("1.2.7")
+    device.ask(0x20, POLL)
+    device.run(3)
     request = Frame(2, 99, 0, 0x5E, EXCHANGE)
-    first, again = (bench.firmware.answer(request, bench.now_ns) for _ in range(2))
+    first, again = (device.firmware.answer(request, device.now_ns) for _ in range(2))
     assert first == again and first[0].payload[2] == 6
 
 
 def test_zero_and_travel_are_stored_and_bad_values_refused():
-    bench = Bench("1.2.2")
-    bench.run(1, opening=0.25)
-    assert bench.ask(0x24) == OK
-    bench.run(1, opening=0.75)
-    assert struct.unpack("<IffHH", bench.ask(0x11))[1] == pytest.approx(0.5 * 1.1582)
-    assert bench.ask(0x2C, struct.pack("<Bf", 1, 1.25)) == OK
-    assert bench.ask(0x2C, struct.pack("<Bf", 1, float("nan"))) == b"\x02"
-    assert bench.ask(0x2C, b"\x01") == b"\x03"
-    assert bench.ask(0x2C, b"\x00") == struct.pack("<Bf", 0, 1.25)
+    device = PoweredFirmware("1.2.2")
+    device.run(1, opening=0.25)
+    assert device.ask(0x24) == OK
+    device.run(1, opening=0.75)
+    assert struct.unpack("<IffHH", device.ask(0x11))[1] == pytest.approx(0.5 * 1.1582)
+    assert device.ask(0x2C, struct.pack("<Bf", 1, 1.25)) == OK
+    assert device.ask(0x2C, struct.pack("<Bf", 1, float("nan"))) == b"\x02"
+    assert device.ask(0x2C, b"\x01") == b"\x03"
+    assert device.ask(0x2C, b"\x00") == struct.pack("<Bf", 0, 1.25)
 
 
 def test_an_effect_adds_to_the_base_colour_as_on_the_real_led():
-    bench = Bench("1.2.2")
-    bench.ask(0x0B, BREATHE_GREEN)
-    assert bench.firmware.led.describe()["colour"] == "white"
-    assert not bench.firmware.led.shows_recording
-    bench.ask(0x0A, GREEN)
-    bench.ask(0x0B, BREATHE_GREEN)
-    assert bench.firmware.led.shows_recording
+    device = PoweredFirmware("1.2.2")
+    device.ask(0x0B, BREATHE_GREEN)
+    assert device.firmware.led.describe()["colour"] == "white"
+    assert not device.firmware.led.shows_recording
+    device.ask(0x0A, GREEN)
+    device.ask(0x0B, BREATHE_GREEN)
+    assert device.firmware.led.shows_recording

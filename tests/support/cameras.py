@@ -3,14 +3,13 @@
 import asyncio
 import io
 import random
-import time
 from contextlib import asynccontextmanager, suppress
 
 from PIL import Image
 
+from tests.support.virtual_time import loop_clock
 from tests.support.wire import running
 from umi_daemon.devices.cameras.hub import Cameras
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import CameraFrame, Fault
 
 STREAM_HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=edge\r\n\r\n"
@@ -29,12 +28,12 @@ def part(body, *headers, length=True):
     return "\r\n".join([*lines, "", ""]).encode() + body + b"\r\n"
 
 
-class Watched:
+class Capturing:
     """A hub with all that it has delivered."""
 
     def __init__(self, overrides, **options):
         self.samples = []
-        self.hub = Cameras(overrides, self.samples.append, Clock(), **options)
+        self.hub = Cameras(overrides, self.samples.append, loop_clock(), **options)
 
     @property
     def frames(self):
@@ -45,15 +44,15 @@ class Watched:
         return [sample for sample in self.samples if isinstance(sample, Fault)]
 
     def status(self, slot):
-        return self.hub.status(time.monotonic_ns())[slot]
+        return self.hub.status(loop_clock().now_ns())[slot]
 
 
 @asynccontextmanager
 async def capturing(formats, overrides=None, **options):
-    watched = Watched(overrides or {}, **options)
-    watched.hub.use(formats)
-    async with running(watched.hub):
-        yield watched
+    cameras = Capturing(overrides or {}, **options)
+    cameras.hub.use(formats)
+    async with running(cameras.hub):
+        yield cameras
 
 
 class StreamServer:

@@ -11,6 +11,7 @@ another process, give a `speed`: time then also passes between calls, but never 
 """
 
 import asyncio
+import shutil
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -35,7 +36,7 @@ from umi_daemon.model.logs import LOG_FILE, logging_to
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.process import simulating
 from umi_daemon.sim.remote import CONFIG_FILE, Controls
-from umi_daemon.sim.simulator import Simulator
+from umi_daemon.sim.simulator import TICK_S, Simulator
 
 POLL_S = 0.05
 TONE = "♪"
@@ -124,6 +125,19 @@ class VirtualDaemon(Operator):
         if daemon:
             daemon.leave()
 
+    def kill_daemon(self):
+        """Leaves the files as a kill at this instant would: what the stop does is undone."""
+        copy = self.folder / "data at the kill"
+
+        async def copy_data():
+            shutil.copytree(self.data_dir, copy)
+
+        self.let_run(0.001)  # by when no thread is at work
+        self.on_loop(copy_data())
+        self.stop_daemon()
+        shutil.rmtree(self.data_dir)
+        copy.rename(self.data_dir)
+
     def request(self, method, path, body=None, headers=None):
         return self.ask(method, f"{self.url}/api/v1{path}", body, headers)
 
@@ -170,6 +184,16 @@ class VirtualRig(VirtualDaemon):
         """Takes effect at the daemon's next start."""
         config = tomllib.loads((self.folder / CONFIG_FILE).read_text())
         self.config_file.write_text(tomli_w.dumps(merged(merged(config, QUIET), overrides)))
+
+    def pause_daemon(self, seconds):
+        """Holds up the daemon's loop, while the devices go on sending."""
+
+        async def without_yielding():
+            for _ in range(round(seconds / TICK_S)):
+                self.clock.advance(TICK_S)
+                self.simulator.advance()
+
+        self.on_loop(without_yielding())
 
     async def _simulating(self, options, stack):
         self.simulator = Simulator(self.folder, options, self.clock)

@@ -12,6 +12,7 @@ import selectors
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -79,6 +80,17 @@ class VirtualClock(Clock):
         return sleepers
 
 
+def loop_clock():
+    """The clock that the running loop keeps, be it virtual or real."""
+    return getattr(asyncio.get_running_loop(), "clock", None) or Clock()
+
+
+async def as_a_client(function, *arguments, **options):
+    """`to_thread` for a call that blocks until the loop answers it: time goes on, at speed 1."""
+    with ThreadPoolExecutor(1) as thread, asyncio.get_running_loop().at_speed(1):
+        return await asyncio.wrap_future(thread.submit(function, *arguments, **options))
+
+
 class VirtualLoop(asyncio.SelectorEventLoop):
     """`speed` is the most virtual seconds to a real one: 0 stands still, and 1 suits a browser.
 
@@ -89,6 +101,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self.clock = clock or VirtualClock()
         self.speed = speed
         self.hurries = 0
+        self.waits_for_threads = True  # turn it off while they hang on something real
         self._jobs = set()
         super().__init__(_Selector(self))
         self.clock.on_wait = self._write_to_self
@@ -146,7 +159,7 @@ class _Selector(selectors.PollSelector):
             return super().select(0)
         # In this order: what a thread wrote before it fell asleep is then seen by the poll.
         sleepers = loop.clock.sleepers()
-        if loop.has_work_beside(sleepers):
+        if loop.waits_for_threads and loop.has_work_beside(sleepers):
             return super().select(POLL_S)
         if ready := super().select(0):
             return ready

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import time
 import tty
 from contextlib import asynccontextmanager, suppress
 from itertools import pairwise
@@ -13,6 +12,7 @@ from firmware_protocol import gripper, headset
 from firmware_protocol import gripper_messages as g
 from firmware_protocol import headset_messages as h
 from firmware_protocol.gripper_messages import Command, FrameType
+from tests.support.virtual_time import loop_clock
 
 LEFT_TRACKER, RIGHT_TRACKER = "PC2310MLX0000011G", "PC2310MLX0000022G"
 LEVEL = (0.0, 0.0, 0.0, 1.0)
@@ -87,7 +87,7 @@ class ScriptedGripper:
 
     def next_sample(self):
         self.samples += 1
-        stamp_us = time.monotonic_ns() % g.CYCLE_WRAP_NS // 1000
+        stamp_us = loop_clock().now_ns() % g.CYCLE_WRAP_NS // 1000
         return g.Encoder(stamp_us, self.angle_rad, 0, 0, self.samples).encode()
 
     def push(self, cmd, payload):
@@ -140,10 +140,10 @@ class ScriptedHeadset:
 
     def send(self, message):
         if not self.hung_up:
-            self.writer.write(message.frame(time.time_ns() // 1_000_000).encode())
+            self.writer.write(message.frame(loop_clock().wall_ns() // 1_000_000).encode())
 
     def send_poses(self, x=0.0):
-        stamp_ns = time.time_ns()
+        stamp_ns = loop_clock().wall_ns()
         head = ((x, 0.0, stamp_ns % 997 * 1e-7), LEVEL)
         trackers = (
             h.Tracker(LEFT_TRACKER, ((x + 0.3, 0.2, -0.4), LEVEL)),

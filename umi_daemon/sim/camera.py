@@ -117,7 +117,7 @@ class Camera:
         drawing = _drawings.pop(key, None)
         # A busy machine shows a drawing twice rather than fall further behind. A wave is there
         # to be timed, so it is always drawn.
-        may_repeat = self._world.hurried and not motion.directions.waving
+        may_repeat = self._world.behind and not motion.directions.waving
         if not drawing and may_repeat and size in self._last_drawings:
             return self._last_drawings[size]
         drawing = drawing or Picture.of(scene.draw(*key))

@@ -19,7 +19,7 @@ from umi_daemon.sim.pictures import decoded
 from umi_daemon.sim.world import LOOPBACK, World, send
 
 MAX_EYE_LEAD = 2 * HEAD_FPS  # frames; more than any simulated latency
-FRESH_WHEN_HURRIED = 4  # one picture in this many; a repeated one costs far less to encode
+FRESH_WHEN_BEHIND = 4  # one picture in this many; a repeated one costs far less to encode
 _EYES: dict[int, slice] = {RenderMode.LEFT: slice(0, 1), RenderMode.RIGHT: slice(1, 2)}
 _END_OF_IMAGE = b"\xff\xd9"
 
@@ -43,8 +43,8 @@ class Encoder:
         }
         self._pictures = 0
 
-    def records(self, jpegs: Sequence[bytes], hurried: bool) -> list[bytes]:
-        if not (hurried and self._pictures % FRESH_WHEN_HURRIED):
+    def records(self, jpegs: Sequence[bytes], behind: bool) -> list[bytes]:
+        if not (behind and self._pictures % FRESH_WHEN_BEHIND):
             self._frame = self._side_by_side(jpegs)
         self._frame.pts, self._pictures = self._pictures, self._pictures + 1
         records = [bytes(packet) for packet in self._codec.encode(self._frame)]
@@ -107,7 +107,7 @@ class H264Sender:
         size = self._size()
         if self._encoder is None or self._encoder.size != size:
             self._encoder = Encoder(size)
-        return self._encoder.records([eye.jpeg for eye in pair], self._world.hurried)
+        return self._encoder.records([eye.jpeg for eye in pair], self._world.behind)
 
     def _size(self) -> Size:
         asked = self._request

@@ -33,6 +33,10 @@ class Simulator:
         self.world = world = World(options, clock)
         self._reached_ns = now_ns = self.world.clock.now_ns()
         self.cameras = {slot: Camera(slot, world, footage, now_ns) for slot in SLOTS}
+        # Those that may have a picture to draw come last, so as not to hold up the others.
+        self._quickest_first = sorted(
+            self.cameras.values(), key=lambda camera: camera.slot not in TACTILE_SLOTS
+        )
         self.streams = {
             slot: MjpegServer(
                 self.cameras[slot], world, OwnClock(n * 4321 * SECOND_NS, 17 * n - 60, now_ns)
@@ -45,23 +49,24 @@ class Simulator:
         self.headset = Headset([self.cameras[slot] for slot in EYE_SLOTS.values()], world, now_ns)
 
     async def run(self) -> None:
-        # Those that may have a picture to draw come last, so as not to hold up the others.
-        cameras = sorted(self.cameras.values(), key=lambda each: each.slot not in TACTILE_SLOTS)
         while True:
-            now_ns = self.world.clock.now_ns()
-            recording = any(gripper.led.shows_recording for gripper in self.grippers.values())
-            self.world.motion.perform(recording, now_ns)
-            behind_ns = now_ns - self._reached_ns
-            self.world.hurried = STRIDE_NS < behind_ns < MAX_CATCH_UP_NS
-            self._reached_ns = self._reached_ns + STRIDE_NS if self.world.hurried else now_ns
-            self.headset.advance(now_ns)
-            for gripper in self.grippers.values():
-                gripper.advance(now_ns)
-            for camera in cameras:
-                camera.advance(self._reached_ns)
-            for gripper in self.grippers.values():
-                gripper.report_keys(now_ns - BUTTON_PATIENCE_NS if self.world.hurried else now_ns)
-            await asyncio.sleep(0 if self.world.hurried else TICK_S)
+            self.advance()
+            await asyncio.sleep(0 if self.world.behind else TICK_S)
+
+    def advance(self) -> None:
+        """Sends all that has fallen due, or one stride of it."""
+        world, now_ns = self.world, self.world.clock.now_ns()
+        recording = any(gripper.led.shows_recording for gripper in self.grippers.values())
+        world.motion.perform(recording, now_ns)
+        world.behind = STRIDE_NS < now_ns - self._reached_ns < MAX_CATCH_UP_NS
+        self._reached_ns = self._reached_ns + STRIDE_NS if world.behind else now_ns
+        self.headset.advance(now_ns)
+        for gripper in self.grippers.values():
+            gripper.advance(now_ns)
+        for camera in self._quickest_first:
+            camera.advance(self._reached_ns)
+        for gripper in self.grippers.values():
+            gripper.report_keys(now_ns - BUTTON_PATIENCE_NS if world.behind else now_ns)
 
     async def play(self, duration_ns: int) -> None:
         """Returns once all that happens in the next `duration_ns` has been sent."""

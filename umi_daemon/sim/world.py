@@ -21,7 +21,7 @@ class World:
     truth: Truth = field(default_factory=Truth)
     faults: Faults = field(default_factory=set)
     showing_chart: bool = False
-    hurried: bool = False  # the machine is busy and the devices are behind
+    behind: bool = False  # the devices are catching up, as the machine is busy
 
     def has(self, fault: Fault, target: str | None = None) -> bool:
         return (fault, target) in self.faults

@@ -8,23 +8,18 @@ import pytest
 import trustme
 
 from tests.support.cameras import STREAM_HEAD, StreamServer, capturing, noise_jpeg, part
+from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
-from umi_daemon.devices.cameras import mjpeg, watchdog
+from umi_daemon.devices.cameras import mjpeg
 from umi_daemon.devices.cameras.hub import Cameras
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Defect
 from umi_daemon.model.settings import CameraFormat, RobotCamera
 
+pytestmark = pytest.mark.virtual_time
 SLOT = "left_wrist"
 FORMAT = CameraFormat(width=64, height=48, fps=30)
 JPEG = noise_jpeg()
-
-
-@pytest.fixture(autouse=True)
-def patient_watchdog(monkeypatch):
-    monkeypatch.setattr(watchdog, "STALL_S", 600)
-    monkeypatch.setattr(watchdog, "FIRST_FRAME_S", 600)
 
 
 def capturing_url(url):
@@ -104,12 +99,10 @@ async def test_a_dropped_stream_is_reported_once_and_resumed_with_its_count():
     assert [(fault.code, fault.stream) for fault in rig.faults] == [("disconnected", SLOT)]
 
 
-async def test_a_stalled_stream_is_given_up_and_dialled_again(monkeypatch):
-    monkeypatch.setattr(watchdog, "STALL_S", 0.2)
-    monkeypatch.setattr(watchdog, "CHECK_S", 0.05)
+async def test_a_stalled_stream_is_given_up_and_dialled_again():
     async with connected(head=STREAM_HEAD + part(JPEG)) as (_, rig):
         await until(lambda: len(rig.frames) > 1)
-    assert rig.faults[0].detail == "sent no frame for 0.2 s"
+    assert rig.faults[0].detail == "sent no frame for 2 s"
 
 
 @pytest.mark.parametrize(
@@ -202,12 +195,13 @@ async def test_refreshing_cuts_the_wait_for_a_retry_short(monkeypatch):
         server.hang_up()
         await until(lambda: rig.faults)
         rig.hub.refresh()
-        await until(lambda: len(server.requests) == 2)
+        await asyncio.sleep(0.1)
+        assert len(server.requests) == 2
 
 
 async def test_a_bug_in_the_sink_stops_the_hub_and_does_not_pass_for_a_bad_camera():
     async with StreamServer(beat=part(JPEG)) as server:
-        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0, Clock())
+        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0, loop_clock())
         hub.use({SLOT: FORMAT})
         with pytest.RaisesGroup(ZeroDivisionError):
             await asyncio.wait_for(hub.run(), 60)

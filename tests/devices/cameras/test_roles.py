@@ -110,6 +110,7 @@ def test_an_override_that_does_not_single_out_a_camera_is_refused(outcome, seria
     assert problem in found["left_wrist"]
 
 
+@pytest.mark.virtual_time
 async def test_the_hub_notices_a_camera_being_plugged_and_moved(tmp_path):
     sysfs = FakeSysfs(tmp_path)
     async with capturing(gripper_cameras(), sysfs=tmp_path) as rig:

@@ -68,6 +68,7 @@ def test_only_stamps_on_our_own_clock_are_taken_as_they_are(stamp_ns, monotonic,
     assert times == captures_ns
 
 
+@pytest.mark.virtual_time
 async def test_a_file_that_is_no_camera_is_explained(tmp_path):
     (tmp_path / "notes").touch()
     overrides = {"left_wrist": CameraConfig(device=tmp_path / "notes")}

@@ -6,15 +6,16 @@ import pytest
 
 from firmware_protocol.gripper_messages import Command
 from tests.devices.test_latencies import RELEASED
+from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, running
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.model.calibration import default_fisheye
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.slots import Side
 from umi_daemon.recording.reader import read_summary
 
+pytestmark = pytest.mark.virtual_time
 REFERENCE = (213.0303, 212.7928, 321.4, 239.95, -0.0172, 0.0091, -0.0146, 0.0051)
 OWN = (213.5, 212.25, 320.0, 241.0, -0.018, 0.009, -0.014, 0.005)
 OFF_CENTRE = (213.5, 212.25, 400.0, 241.0, *OWN[4:])
@@ -45,7 +46,7 @@ async def test_the_status_says_whose_values_a_gripper_holds(tmp_path, minor, ans
     gripper = ScriptedGripper(tmp_path / "port", "TCGU01A24Z0001m")
     gripper.replies[Command.VERSION] = bytes([1, minor, 1, 0])
     gripper.replies[Command.FISHEYE] = lambda request: answers.get(request.payload, b"\x60")
-    async with running(Grippers(lambda: [gripper.path], [].append, [].append, Clock())) as hub:
+    async with running(Grippers(lambda: [gripper.path], [].append, [].append, loop_clock())) as hub:
         await until(lambda: hub.status(0)[Side.LEFT].connected)
         status = hub.status(0)[Side.LEFT]
     gripper.unplug()

@@ -1,36 +1,34 @@
-import time
 from contextlib import asynccontextmanager
 
 import pytest
 
 from firmware_protocol.headset import Frame
 from firmware_protocol.headset_messages import StartVideo, StopVideo, TimeProbe
+from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from tests.support.wire import LEFT_TRACKER, RIGHT_TRACKER, ScriptedHeadset, headset_vector, running
-from umi_daemon.devices.headset import server as server_module
-from umi_daemon.devices.headset import session, video
 from umi_daemon.devices.headset.announce import announcement, reachable_addresses
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import MAX_WAITING, HeadsetServer
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.samples import CameraFrame, Fault, PoseSample, VideoPacket
 from umi_daemon.model.slots import Side
 
+pytestmark = pytest.mark.virtual_time
 H264 = headset_vector("h264_stream")[0]
 
 
-class Bench:
+class Host:
     def __init__(self):
         self.samples = []
         self.server = HeadsetServer(
-            HeadsetConfig(port=0), lambda s: self.samples.append(s), Clock()
+            HeadsetConfig(port=0), lambda s: self.samples.append(s), loop_clock()
         )
 
     @property
     def status(self):
-        return self.server.status(time.monotonic_ns())
+        return self.server.status(loop_clock().now_ns())
 
     def got(self, kind):
         return [sample for sample in self.samples if isinstance(sample, kind)]
@@ -50,40 +48,35 @@ class Bench:
 
 
 @pytest.fixture
-def bench(monkeypatch):
-    monkeypatch.setattr(server_module, "TICK_S", 0.02)
-    monkeypatch.setattr(video, "PAUSE_NS", 0)
-    monkeypatch.setattr(video, "FIRST_PATIENCE_NS", 10**12)
-    return Bench()
+async def host():
+    return Host()
 
 
 @pytest.mark.parametrize("method", ["echo", "arrival"])
-async def test_a_headset_is_ready_with_or_without_the_echo(bench, method):
-    async with bench.connected(echoes=method == "echo") as headset, running(headset):
-        await until(lambda: headset.told(TimeProbe) and bench.status.clock_method == method)
-        await until(lambda: bench.status.pose_silent_s is not None and not bench.status.problem)
-        assert (bench.status.serial, bench.status.app_version) == ("PA1", "1.1.1")
-        assert [tracker.side for tracker in bench.status.trackers] == ["left", "right"]
-        bench.server.bind_trackers({LEFT_TRACKER: Side.RIGHT, RIGHT_TRACKER: Side.LEFT})
-        assert [tracker.side for tracker in bench.status.trackers] == ["right", "left"]
+async def test_a_headset_is_ready_with_or_without_the_echo(host, method):
+    async with host.connected(echoes=method == "echo") as headset, running(headset):
+        await until(lambda: headset.told(TimeProbe) and host.status.clock_method == method)
+        await until(lambda: host.status.pose_silent_s is not None and not host.status.problem)
+        assert (host.status.serial, host.status.app_version) == ("PA1", "1.1.1")
+        assert [tracker.side for tracker in host.status.trackers] == ["left", "right"]
+        host.server.bind_trackers({LEFT_TRACKER: Side.RIGHT, RIGHT_TRACKER: Side.LEFT})
+        assert [tracker.side for tracker in host.status.trackers] == ["right", "left"]
 
 
-async def test_an_unknown_command_is_logged_once(bench, caplog):
-    async with bench.connected() as headset:
+async def test_an_unknown_command_is_logged_once(host, caplog):
+    async with host.connected() as headset:
         headset.writer.write(b"".join(Frame(cmd, 0, b"?").encode() for cmd in (0x31, 0x31, 0x32)))
         await until(lambda: "unknown command 0x32" in caplog.text)
     assert caplog.text.count("unknown command 0x31") == 1
 
 
 @pytest.mark.parametrize("ending", ["it hangs up", "it falls silent"])
-async def test_a_headset_that_goes_is_a_fault(bench, ending, monkeypatch):
-    async with bench.connected() as headset:
+async def test_a_headset_that_goes_is_a_fault(host, ending):
+    async with host.connected() as headset:
         if ending == "it hangs up":
             headset.writer.transport.abort()
-        else:
-            monkeypatch.setattr(session, "IDLE_NS", 0)
-        (fault,) = await until(lambda: bench.got(Fault))
-        assert (fault.code, fault.stream, bench.status.connected) == (
+        (fault,) = await until(lambda: host.got(Fault))
+        assert (fault.code, fault.stream, host.status.connected) == (
             "disconnected",
             "headset",
             False,
@@ -95,105 +88,107 @@ async def test_a_headset_that_goes_is_a_fault(bench, ending, monkeypatch):
     [b"noise", b"\x3f\x6d\x01\0\0\0{" + bytes(8) + b"\xa5", b"\x3f\x6d\0\0\xf0\0"],
     ids=["noise", "broken JSON", "a length of 15 MB"],
 )
-async def test_damage_is_counted_and_the_poses_behind_it_arrive(bench, damage):
-    async with bench.connected() as headset:
+async def test_damage_is_counted_and_the_poses_behind_it_arrive(host, damage):
+    async with host.connected() as headset:
         headset.writer.write(damage)
         async with running(headset):
-            await until(lambda: bench.got(PoseSample))
-        assert (bench.status.damaged_messages, bench.got(Fault)) == (1, [])
+            await until(lambda: host.got(PoseSample))
+        assert (host.status.damaged_messages, host.got(Fault)) == (1, [])
 
 
-async def test_the_newest_headset_wins(bench):
-    async with bench.connected() as first, bench.dial("PA2"):
+async def test_the_newest_headset_wins(host):
+    async with host.connected() as first, host.dial("PA2"):
         await until(lambda: first.hung_up)
-        assert bench.status.serial == "PA2" and len(bench.got(Fault)) == 1
+        assert host.status.serial == "PA2" and len(host.got(Fault)) == 1
 
 
-async def test_connections_that_say_nothing_win_nothing_and_do_not_pile_up(bench):
-    async with bench.connected():
-        silent = [await bench.dial(None).__aenter__() for _ in range(MAX_WAITING + 1)]
+async def test_connections_that_say_nothing_win_nothing_and_do_not_pile_up(host):
+    async with host.connected():
+        silent = [await host.dial(None).__aenter__() for _ in range(MAX_WAITING + 1)]
         await until(lambda: silent[0].hung_up)
         for connection in silent:
             await connection.__aexit__()
-        assert bench.status.serial == "PA1" and not bench.got(Fault)
+        assert host.status.serial == "PA1" and not host.got(Fault)
 
 
-async def test_during_a_take_another_headset_is_turned_away(bench):
-    async with bench.connected():
-        bench.server.hold(True)
-        async with bench.dial("PA2") as second:
+async def test_during_a_take_another_headset_is_turned_away(host):
+    async with host.connected():
+        host.server.hold(True)
+        async with host.dial("PA2") as second:
             second.send_poses()
             await until(lambda: second.hung_up)
-        assert (bench.status.serial, bench.samples) == ("PA1", [])
+        assert (host.status.serial, host.samples) == ("PA1", [])
 
 
-async def test_the_same_headset_redialling_during_a_take_waits_for_its_end(bench):
-    async with bench.connected() as first:
-        bench.server.hold(True)
-        async with bench.dial() as again:
+async def test_the_same_headset_redialling_during_a_take_waits_for_its_end(host):
+    async with host.connected() as first:
+        host.server.hold(True)
+        async with host.dial() as again:
             again.send_poses(x=9)
             async with running(first):
-                await until(lambda: len(bench.samples) > 15)
-            assert all(sample.pose.position[0] < 1 for sample in bench.samples)
-            bench.server.hold(False)
+                await until(lambda: len(host.samples) > 15)
+            assert all(sample.pose.position[0] < 1 for sample in host.samples)
+            host.server.hold(False)
             again.send_poses(x=9)
-            await until(lambda: first.hung_up and bench.status.head.position[0] == 9)
-            assert bench.status.serial == "PA1"
+            await until(lambda: first.hung_up and host.status.head.position[0] == 9)
+            assert host.status.serial == "PA1"
 
 
-async def test_jpeg_eyes_come_untouched_and_end_the_asking_for_h264(bench):
-    bench.server.want_video(SLOTS, (640, 480))
+async def test_jpeg_eyes_come_untouched_and_end_the_asking_for_h264(host):
+    host.server.want_video(SLOTS, (640, 480))
     wire, _ = headset_vector("jpeg_pair_xense")
-    async with bench.connected() as headset:
+    async with host.connected() as headset:
         await until(lambda: headset.told(StartVideo))
         headset.writer.write(wire)
-        await until(lambda: headset.told(StopVideo) and len(bench.got(CameraFrame)) == 2)
-        assert bench.status.video_codec == "jpeg"
-    frames = [(f.slot, f.sequence, f.defect, f.jpeg in wire) for f in bench.got(CameraFrame)]
+        await until(lambda: headset.told(StopVideo) and len(host.got(CameraFrame)) == 2)
+        assert host.status.video_codec == "jpeg"
+    frames = [(f.slot, f.sequence, f.defect, f.jpeg in wire) for f in host.got(CameraFrame)]
     assert frames == [(slot, 123, None, True) for slot in SLOTS]
 
 
-async def test_h264_is_asked_for_and_survives_a_broken_connection(bench):
-    async with bench.connected() as headset:
-        bench.server.want_video(SLOTS, (128, 96))
+async def test_h264_is_asked_for_and_survives_a_broken_connection(host):
+    async with host.connected() as headset:
+        host.server.want_video(SLOTS, (128, 96))
         (request,) = await until(lambda: headset.told(StartVideo))
-        assert request == StartVideo(bench.server.video_port, 256, 96, 30, 2)
-        async with bench.dial_video() as first:
+        assert request == StartVideo(host.server.video_port, 256, 96, 30, 2)
+        async with host.dial_video() as first:
             first.writer.write(H264 + b"\xff\xff\xff\xff")
             await until(lambda: first.hung_up)
-        assert (bench.server.video_preroll(), bench.status.damaged_messages) == ([], 1)
-        async with bench.dial_video() as second:
+        assert (host.server.video_preroll(), host.status.damaged_messages) == ([], 1)
+        async with host.dial_video() as second:
             second.writer.write(H264[-15:] + H264[39:])  # mid-stream, with no parameter sets
-            await until(lambda: len(bench.got(VideoPacket)) == 6)
-            assert bench.server.video_preroll() == bench.got(VideoPacket)[3:]
-            assert (bench.status.video_codec, bench.status.eyes[SLOTS[1]].size) == (
+            await until(lambda: len(host.got(VideoPacket)) == 6)
+            assert host.server.video_preroll() == host.got(VideoPacket)[3:]
+            assert (host.status.video_codec, host.status.eyes[SLOTS[1]].size) == (
                 "h264",
                 (128, 96),
             )
-            bench.server.want_video((), (128, 96))
+            host.server.want_video((), (128, 96))
             await until(lambda: second.hung_up and headset.told(StopVideo))
-            assert bench.status.eyes == {}
+            assert host.status.eyes == {}
 
 
-async def test_video_that_nobody_asked_for_is_turned_away(bench):
-    async with bench.connected(), bench.dial_video() as unasked:
+async def test_video_that_nobody_asked_for_is_turned_away(host):
+    async with host.connected(), host.dial_video() as unasked:
         unasked.writer.write(H264)
         await until(lambda: unasked.hung_up)
-        assert not bench.samples
+        assert not host.samples
 
 
 @pytest.mark.parametrize("key", ["port", "video_port"])
-async def test_a_taken_port_is_named_with_its_key(bench, key):
-    async with bench.connected():
-        second = HeadsetServer(HeadsetConfig(**{"port": 0, key: bench.server.port}), print, Clock())
-        with pytest.raises(UmiError, match=rf"{bench.server.port} .*headset.{key}\).* in use$"):
+async def test_a_taken_port_is_named_with_its_key(host, key):
+    async with host.connected():
+        second = HeadsetServer(
+            HeadsetConfig(**{"port": 0, key: host.server.port}), print, loop_clock()
+        )
+        with pytest.raises(UmiError, match=rf"{host.server.port} .*headset.{key}\).* in use$"):
             await second.listen()
 
 
-async def test_a_bug_in_the_sink_ends_the_server(bench):
+async def test_a_bug_in_the_sink_ends_the_server(host):
     with pytest.raises(ExceptionGroup) as raised:
-        async with bench.connected() as headset:
-            bench.samples = None
+        async with host.connected() as headset:
+            host.samples = None
             headset.send_poses()
             await until(lambda: False)
     assert raised.group_contains(AttributeError)
