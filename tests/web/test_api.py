@@ -55,6 +55,22 @@ def test_a_wrong_request_names_its_cause_and_changes_nothing(
     assert (daemon.get("/projects"), daemon.status()["target"]) == before
 
 
+@pytest.mark.parametrize(
+    ("accepted", "words"),
+    [
+        ("zh-CN,en;q=0.5", {"message": "没有这条提示语，请刷新页面。"}),
+        ("xx", {"message": "There is no such prompt."}),
+        (
+            "*",
+            {"message": "There is no such prompt.", "message_zh": "没有这条提示语，请刷新页面。"},
+        ),
+    ],
+)
+def test_an_error_is_in_the_language_asked_for(daemon, accepted, words):
+    answer = daemon.request("POST", "/voice/none/preview", headers={"Accept-Language": accepted})
+    assert answer.json.items() >= words.items()
+
+
 @pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b"[" * 100_000, b'{"name": "\\ud800"}'])
 def test_a_body_that_is_not_json_is_a_400(daemon, content):
     async def post():

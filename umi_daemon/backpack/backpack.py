@@ -36,6 +36,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.settings import CameraSource
+from umi_daemon.model.text import Text
 from umi_daemon.system.health import Host
 
 VECTORS_AT_A_TIME = 200
@@ -113,7 +114,7 @@ class Backpack:
 
     async def play_prompt(self, name: str) -> Playback:
         if (prompt := Prompt.__members__.get(name.upper())) is None:
-            raise NotFoundError("no_such_prompt", "There is no such prompt.")
+            raise NotFoundError("no_such_prompt", Text("There is no such prompt."))
         language, volume = self.choices.current.language, self.choices.current.volume
         return await self.speaker.preview(prompt.value.within(language), language, volume)
 

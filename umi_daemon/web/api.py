@@ -33,7 +33,7 @@ from umi_daemon.model.errors import (
     UmiError,
     describe_invalid,
 )
-from umi_daemon.model.text import ENGLISH, Text, find_language, within
+from umi_daemon.model.text import ENGLISH, Text, Translated, find_language, within
 from umi_daemon.web.bodies import validated
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class Paging(Model):
     offset: Annotated[int, Field(ge=0, le=1_000_000_000)] = 0
 
 
-class Problem(Model):
+class Problem(Translated):
     code: str
     message: str
 
@@ -156,10 +156,12 @@ async def _serialised(answer: BaseModel) -> str:
 
 
 def problem(request: web.Request, status: int, code: str, message: str) -> web.Response:
-    language = _language(request) if isinstance(message, Text) else ENGLISH
-    answer = Problem(code=code, message=within(message, language)[:MAX_MESSAGE_CHARACTERS])
-    headers = {hdrs.CONTENT_LANGUAGE: language.replace("_", "-")}
-    return web.json_response(text=answer.model_dump_json(), status=status, headers=headers)
+    """In the first language that the request accepts. With `*` first, in English and all others."""
+    asked = re.split("[,;]", request.headers.get(hdrs.ACCEPT_LANGUAGE, ""))[0]
+    if asked != "*" or len(message) > MAX_MESSAGE_CHARACTERS:
+        message = within(message, find_language(asked) or ENGLISH)[:MAX_MESSAGE_CHARACTERS]
+    answer = Problem(code=code, message=message)
+    return web.json_response(text=answer.model_dump_json(), status=status)
 
 
 @web.middleware
@@ -186,11 +188,6 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
             "internal_error",
             Text("See the daemon's log."),
         )
-
-
-def _language(request: web.Request) -> str:
-    first_choice = re.split("[,;]", request.headers.get(hdrs.ACCEPT_LANGUAGE, ""))[0]
-    return find_language(first_choice) or ENGLISH
 
 
 def _has_left(request: web.Request) -> bool:

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { locale, t } from "./language";
+import { t } from "./language";
 
 export const API = "/api/v1";
 
@@ -12,14 +12,13 @@ type Query = Record<string, string | number | boolean | null | undefined>;
 /** False from the moment the daemon asks this browser to pair. */
 export const paired = signal(true);
 
+/** `problem` is the daemon's whole answer, with its translations. */
 export class ApiError extends Error {
-  constructor(
-    readonly code: string,
-    message: string,
-    /** Of the message. */
-    readonly language = "en",
-  ) {
-    super(message);
+  readonly code: string;
+
+  constructor(readonly problem: Problem) {
+    super(problem.message);
+    this.code = problem.code;
   }
 }
 
@@ -30,6 +29,7 @@ export function apiUrl(path: string, query: Query = {}): string {
   return API + path + (given.length ? `?${search}` : "");
 }
 
+/** It accepts any language, so a failure comes in each, and follows a change of language. */
 async function request<T>(
   method: string,
   url: string,
@@ -40,7 +40,7 @@ async function request<T>(
     method,
     signal,
     keepalive: method === "PATCH" || method === "PUT", // an edit arrives though the page closes
-    headers: { "Content-Type": "application/json", "Accept-Language": locale() },
+    headers: { "Content-Type": "application/json", "Accept-Language": "*" },
     body: JSON.stringify(body),
   }).catch(() => {
     throw new Error(t("The backpack does not answer."));
@@ -49,8 +49,7 @@ async function request<T>(
   const answer = isJson ? await response.json() : await response.blob();
   if (response.ok) return answer;
   if (response.status === 401) paired.value = false;
-  const { code = "http", message = response.statusText } = answer ?? {};
-  throw new ApiError(code, message, response.headers.get("Content-Language")?.replace("-", "_"));
+  throw new ApiError(answer?.code ? answer : { code: "http", message: response.statusText });
 }
 
 export const api = {
@@ -81,7 +80,6 @@ export function changesTo<T extends object>(shown: T, typed: Partial<T>): Partia
 
 /** What the console throws itself is already in the interface language, and has no code. */
 export function problemOf(error: unknown): Problem {
-  const message = error instanceof Error ? error.message : String(error);
-  if (!(error instanceof ApiError)) return { code: "", message };
-  return { code: error.code, message, [`message_${error.language}`]: message };
+  if (error instanceof ApiError) return error.problem;
+  return { code: "", message: error instanceof Error ? error.message : String(error) };
 }

@@ -2,7 +2,7 @@
 
 import { useRef, useState } from "preact/hooks";
 import { ApiError, api } from "../core/api";
-import { language, t } from "../core/language";
+import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
@@ -21,7 +21,7 @@ export type Scope = {
 /** The only option that is remembered: any other would quietly shape the next dataset. */
 const lastFormat = stored<Options["format"]>("format", "lerobot-v3");
 
-const OUTDATED = "precheck_outdated";
+const OUTDATED = ["precheck_outdated", "episode_not_found"];
 
 const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
 
@@ -64,10 +64,9 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
     const again = await runPrecheck({ ...options, ...source, episodes });
     const kept = again.episodes.filter((check) => check.included);
     if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
-      throw new ApiError(
-        OUTDATED,
+      precheck.reload();
+      throw new Error(
         t("The episodes have changed since the pre-check. Look at it again, then start."),
-        language.value,
       );
     }
     return { episodes, precheck_id: again.id };
@@ -78,7 +77,7 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
     try {
       await startJob(path, { ...options, ...(await checkedEpisodes()), ...more });
     } catch (error) {
-      if (error instanceof ApiError && [OUTDATED, "episode_not_found"].includes(error.code)) {
+      if (error instanceof ApiError && OUTDATED.includes(error.code)) {
         precheck.reload();
       }
       throw error;
