@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from tests.support.cli import umi
+from tests.support.datasets import meta
+
 
 def demo(*options):
     command = [sys.executable, "-m", "umi_daemon", "demo", *options]
@@ -21,10 +24,19 @@ def test_real_footage_goes_from_button_presses_to_lerobot(samples, judge, tmp_pa
     assert re.search("2 episodes, .* 8 video keys", judge(tmp_path / "dataset"))
 
 
+@pytest.mark.real_time
+def test_the_demo_records_and_exports_by_itself(tmp_path):
+    ran = demo("--episodes", "1", "--seconds", "1", "--export", tmp_path / "dataset")
+    assert ran.returncode == 0, ran.stderr
+    assert re.match(r"Console: +http.*\nSimulator: http.*\nEpisode 0: .* 8 cameras", ran.stdout)
+    assert meta(tmp_path / "dataset", "info")["total_episodes"] == 1
+
+
 @pytest.mark.parametrize("option", ["--export", "--footage"])
-def test_a_wrong_folder_is_named_before_anything_is_recorded(tmp_path, option):
+def test_a_wrong_folder_is_named_before_anything_is_recorded(tmp_path, option, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)  # this process's handlers are pytest's
     (tmp_path / "notes.txt").write_text("mine")
-    ran = demo("--episodes", "1", option, tmp_path)
+    ran = umi("demo", "--episodes", "1", option, tmp_path)
     assert (ran.returncode, ran.stdout) == (1, "")
     [line] = ran.stderr.splitlines()
     assert str(tmp_path) in line

@@ -5,20 +5,20 @@ import base64
 import io
 import re
 import shutil
-import subprocess
-import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
 
 import pytest
 
+from tests.support.cli import umi
 from tests.support.destinations import PASSWORD, serving
 from tests.support.mosquitto import Mosquitto
 from tests.support.robot import SIZE, RobotCell
-from tests.support.waiting import PATIENCE_S, wait_for
+from tests.support.waiting import PATIENCE_S
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.model.clock import Clock
+from umi_daemon.sim.process import reserved_port
 from umi_daemon.web.pairing import Pairings
 
 RELEASED = Path(__file__).parents[1] / "released/v1/camera_password"
@@ -38,10 +38,9 @@ def unpacked(content):
         return b"".join(map(archive.read, archive.namelist()))
 
 
-def umi(*arguments):
-    command = [sys.executable, "-m", "umi_daemon", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, timeout=PATIENCE_S)
-    return done.stdout + done.stderr
+def printed_by(*command):
+    ran = umi(*command)
+    return (ran.stdout + ran.stderr).encode()
 
 
 def every_answer(cell, **ids):
@@ -61,8 +60,7 @@ async def retained_status(broker):
         return (await anext(client.messages)).payload
 
 
-def destinations():
-    closed = "http://127.0.0.1:1"
+def destinations(closed):
     hub = {"namespace": "lab", "token": f"hf_{PLANTED}4", "endpoint": closed}
     keys = {"access_key": f"{PLANTED}5", "secret_key": f"{PLANTED}6"}
     return [
@@ -79,14 +77,15 @@ def test_no_secret_reaches_any_output(tmp_path):
         stack.callback(broker.close)
         broker.start()
         site = stack.enter_context(serving("ftps", tmp_path / "nas"))
-        wrist = {"url": f"http://admin:{PLANTED}8/ {PLANTED}9@127.0.0.1:1/?key={PLANTED}10"}
+        closed = f"127.0.0.1:{stack.enter_context(reserved_port())}"
+        wrist = {"url": f"http://admin:{PLANTED}8/ {PLANTED}9@{closed}/?key={PLANTED}10"}
         config = {"mqtt": broker.settings("pack-1"), "cameras": {"left_wrist": wrist}}
         cell = stack.enter_context(closing(RobotCell(tmp_path, **config)))
         token = Pairings(cell.data_dir).new_token("script")
         bearer = {"Authorization": f"Bearer {token}"}
         outputs = {"handheld status": cell.request("GET", "/status", headers=bearer).content}
 
-        for each in [site.settings, *destinations()]:
+        for each in [site.settings, *destinations(f"http://{closed}")]:
             answer = cell.request("PUT", f"/destinations/{each['name']}", each)
             assert (answer.status == 400) == (each["name"] == "refused"), answer
             outputs[f"destination {each['name']}"] = answer.content
@@ -100,7 +99,7 @@ def test_no_secret_reaches_any_output(tmp_path):
         with cell.moving():
             cell.wait_until_ready()
             cell.post("/recording/start")
-            wait_for(lambda: cell.status()["recording"]["elapsed_s"] > 0.5)
+            cell.let_run(0.6)
             episode = cell.post("/recording/stop")
         export = cell.run_job(f"/tasks/{cell.task_id}/exports")
         upload = cell.run_job(f"/tasks/{cell.task_id}/uploads", destination="store", raw=True)
@@ -109,8 +108,8 @@ def test_no_secret_reaches_any_output(tmp_path):
         ids = {"project_id": cell.project_id, "task_id": cell.task_id, "job_id": export["id"]}
         outputs |= every_answer(cell, episode_id=episode["id"], **ids)
         outputs["mqtt"] = asyncio.run(retained_status(broker))
-        outputs["inspect"] = umi("inspect", cell.episode_file(episode), "--json")
-        outputs["list"] = umi("destination", "list", "--url", cell.url)
+        outputs["inspect"] = printed_by("inspect", cell.episode_file(episode), "--json")
+        outputs["list"] = printed_by("destination", "list", "--url", cell.url)
         cell.stop_daemon()
         stores = [cell.data_dir / "destinations.json", *cell.data_dir.glob("camera_secrets/*")]
         assert [path.stat().st_mode & 0o777 for path in stores] == [0o600] * 2
@@ -136,7 +135,7 @@ def test_a_camera_can_be_given_its_new_password(tmp_path):
         source = cell.camera_url.replace("://", "://ann:new@") + "?key=1"
         project = cell.call("PUT", f"{route}/top", {"source": source})
         assert project["settings"]["robot"]["cameras"]["top"]["source"] == cell.camera_url
-        wait_for(lambda: ("/?key=1", "Basic YW5uOm5ldw==") in cell.camera_requests)
+        cell.wait_for(lambda: ("/?key=1", "Basic YW5uOm5ldw==") in cell.camera_requests)
 
         assert cell.request("PUT", f"{route}/absent", {"source": source}).status == 404
         refusal = cell.request("PUT", f"{route}/top", {"source": "http://a:1/b@127.0.0.1:1/"})
@@ -158,5 +157,5 @@ def test_a_password_that_version_1_stored_moves_to_the_secrets(tmp_path, index):
             holders = [path for path, content in files_in(data).items() if b"OLD" in content]
         # A closed episode file never changes.
         assert {path.name for path in holders} == {f"{project.id}.json", "episode_000000.mcap"}
-    described = umi("inspect", *data.rglob("*.mcap"), "--json")
+    described = printed_by("inspect", *data.rglob("*.mcap"), "--json")
     assert (b"/ok" in described, b"OLD" in described) == (True, False)

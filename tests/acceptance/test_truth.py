@@ -103,7 +103,7 @@ VENDORS_APP = Setup("xense", "1.2.2", "landscape", undistort_wrist=False)
 @pytest.fixture(scope="module", params=[STOCK_APP, VENDORS_APP], ids=lambda setup: setup.headset)
 def take(request, tmp_path_factory):
     setup, folder = request.param, tmp_path_factory.mktemp("truth")
-    with VirtualRig(folder, headset=setup.headset, firmware=setup.firmware) as rig:
+    with VirtualRig(folder, headset=setup.headset, firmware=setup.firmware, animated=True) as rig:
         rig.new_task(
             "dual_gripper_stereo",
             tactile_orientation=setup.tactile_orientation,

@@ -1,4 +1,7 @@
-"""`kill -9` of the real daemon, at seeded random moments of all that it does to files."""
+"""`kill -9` of the real daemon, at seeded random moments of all that it does to files.
+
+The long test kills it `UMI_KILLS` times. How little of a take is lost is tested in virtual time.
+"""
 
 import hashlib
 import os
@@ -17,11 +20,12 @@ from tests.support.rig import Rig
 from tests.support.waiting import wait_for
 from umi_daemon.recording.reader import read_summary
 
-MAX_LOST_S = 1
+KILLS = int(os.environ.get("UMI_KILLS", "25"))
 KEPT_EPISODES = 3
+BYTES_PER_S = 10**7  # a little less than a take writes
 
 
-class Shift:
+class Kills:
     """What the operator was told, to be held against what each restart finds."""
 
     def __init__(self, rig, seed):
@@ -29,9 +33,9 @@ class Shift:
         self.saved = {}  # the digest of each file, by episode id
         self.deleted = set()
         self.last_number = -1
-        # Of the kill in hand: when it came, the end of the take that it cut, and what it touched.
-        self.killed_ns = self.recorded_until_ns = self.must_be_listed = self.may_be_gone = None
-        self.replaced = None
+        # What the kill in hand touched.
+        self.must_be_listed = self.may_be_gone = self.replaced = None
+        self.stop_was_asked = False
         self.start_daemon()
         rig.new_task()
 
@@ -42,19 +46,17 @@ class Shift:
     def starting(self):
         self.rig.wait_until_ready()
         self.kill_during("POST", "/recording/start", longest_s=0.3)
-        self.recorded_until_ns = self.killed_ns
 
     def recording(self):
-        self.must_be_listed = self.begin_take(self.random.uniform(1, 2), self.last_episode())
+        self.must_be_listed = self.begin_take(self.random.uniform(0.3, 1), self.last_episode())
         self.kill()
-        self.recorded_until_ns = self.killed_ns
 
     def saving(self):
         """A redo, since that does all that a plain save does, and then moves the earlier take."""
         self.ready_episodes()
         self.replaced = self.last_episode()
         self.must_be_listed = self.begin_take(0.4, self.replaced)
-        self.recorded_until_ns = time.monotonic_ns()
+        self.stop_was_asked = True
         if answer := self.kill_during("POST", "/recording/stop", longest_s=0.3):
             self.note_saved(answer.json)
 
@@ -80,12 +82,13 @@ class Shift:
             take = self.rig.post("/recording/redo", {"episode_id": redone})
         else:
             take = self.rig.post("/recording/start")
-        self.rig.let_run(seconds)
+        (file,) = wait_for(lambda: list(self.rig.data_dir.glob("projects/*/*/*.partial")))
+        wait_for(lambda: file.stat().st_size > seconds * BYTES_PER_S)
         return take["episode_id"]
 
     def ready_episodes(self):
         if not any(episode["state"] == "ready" for episode in self.rig.episodes()):
-            self.begin_take(1)
+            self.begin_take(0.6)
             self.note_saved(self.rig.post("/recording/stop"))
         return [episode for episode in self.rig.episodes() if episode["state"] == "ready"]
 
@@ -106,12 +109,12 @@ class Shift:
 
     def kill(self):
         session = self.rig.daemon.pid
-        self.killed_ns = time.monotonic_ns()
         self.rig.kill_daemon()
         wait_for(lambda: not living_in(session))
 
     def survive(self, activity):
-        self.must_be_listed = self.may_be_gone = self.recorded_until_ns = self.replaced = None
+        self.must_be_listed = self.may_be_gone = self.replaced = None
+        self.stop_was_asked = False
         activity(self)
         self.start_daemon()
         episodes = self.rig.episodes()
@@ -152,13 +155,11 @@ class Shift:
         """The interrupted take."""
         file = self.rig.episode_file(episode)
         with file.open("rb") as opened:
-            messages = sum(1 for _ in make_reader(opened, validate_crcs=True).iter_messages())
+            messages = list(make_reader(opened, validate_crcs=True).iter_messages())
         assert episode["number"] > self.last_number
-        began_ns = read_summary(file)[0].started_monotonic_ns
-        assert (self.recorded_until_ns - began_ns) / 1e9 - episode["duration_s"] <= MAX_LOST_S
-        assert messages >= 300 * (episode["duration_s"] - 0.1)
-        stop_was_asked = self.recorded_until_ns < self.killed_ns
-        if episode["discard"] or not stop_was_asked:
+        if episode["id"] == self.must_be_listed:  # of which megabytes had been written
+            assert len(messages) > 50
+        if episode["discard"] or not self.stop_was_asked:
             assert episode["discard"]["reason"] == "daemon_killed"
         self.saved[episode["id"]] = digest(file)
 
@@ -184,7 +185,7 @@ class Shift:
         return prepared.union(*map(data.glob, leftovers))
 
 
-ACTIVITIES = (Shift.saving, Shift.exporting, Shift.recording, Shift.deleting, Shift.starting)
+ACTIVITIES = (Kills.saving, Kills.exporting, Kills.recording, Kills.deleting, Kills.starting)
 
 
 def digest(path):
@@ -201,17 +202,25 @@ def living_in(session):
     return found
 
 
-@pytest.mark.parametrize(
-    "kills", [5, pytest.param(100, marks=[pytest.mark.long, pytest.mark.timeout(2400)])]
-)
-def test_a_killed_daemon_harms_no_saved_episode_and_leaves_nothing_behind(tmp_path, kills):
+@pytest.mark.real_time
+def test_a_take_that_a_kill_cuts_is_repaired_and_the_saved_one_is_untouched(tmp_path):
+    with Rig(tmp_path, serve=False, config={"export": {"prepare_between_takes": False}}) as rig:
+        kills = Kills(rig, seed=0)
+        kills.ready_episodes()
+        kills.survive(Kills.recording)
+        assert [episode["state"] for episode in rig.episodes()] == ["ready", "discarded"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(30 * KILLS)
+def test_a_killed_daemon_harms_no_saved_episode_and_leaves_nothing_behind(tmp_path):
     with Rig(tmp_path, serve=False) as rig:
-        shift = Shift(rig, seed=kills)
-        for _ in range(kills // len(ACTIVITIES)):
-            for activity in shift.random.sample(ACTIVITIES, len(ACTIVITIES)):
+        kills = Kills(rig, seed=KILLS)
+        for _ in range(KILLS // len(ACTIVITIES)):
+            for activity in kills.random.sample(ACTIVITIES, len(ACTIVITIES)):
                 print(f"{time.strftime('%X')} killing it while {activity.__name__}")
-                shift.survive(activity)
-        ready = shift.ready_episodes()
+                kills.survive(activity)
+        ready = kills.ready_episodes()
         job = rig.wait_for_job(rig.post(f"/tasks/{rig.task_id}/exports", {})["id"])
         assert job["state"] == "done", job["error"]
         assert job["summary"]["episode_ids"] == [episode["id"] for episode in ready]

@@ -1,11 +1,6 @@
-"""The wall clock steps, for the daemon's process alone. Its monotonic clock is left as it is."""
+"""The date steps by hours, as when a backpack first finds a time server."""
 
-import os
-import time
 from datetime import datetime
-from email.utils import parsedate_to_datetime
-from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -13,70 +8,38 @@ from tests.support.datasets import only
 from tests.support.fleet import umi_fleet
 from tests.support.mcap_files import reference_messages
 from tests.support.mosquitto import Mosquitto
-from tests.support.rig import Rig
+from tests.support.virtual_rig import VirtualRig
+from tests.support.virtual_time import BOOT_NS, WALL_AT_BOOT_NS
 from tests.support.waiting import wait_for
 from umi_daemon.jobs.runner import KEEP_S
+from umi_daemon.model.base import SECOND_NS
 
 HOUR_S = 3600
 
 
-class SteppedRig(Rig):
-    """libfaketime breaks `time.sleep`, and so the voice, which these tests do not need."""
-
-    def start_daemon(self):
-        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-        if library is None:
-            pytest.skip("needs libfaketime: sudo apt-get install libfaketime")
-        self._offset_file = self.folder / "clock-offset"
-        self._offset_file.write_text("+0")
-        super().start_daemon(
-            os.environ
-            | {
-                "LD_PRELOAD": str(library),
-                "FAKETIME_TIMESTAMP_FILE": str(self._offset_file),
-                "FAKETIME_CACHE_DURATION": "1",
-                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-                "FAKETIME_FORCE_MONOTONIC_FIX": "0",  # it makes every timed wait spin
-            }
-        )
-
+class SteppedRig(VirtualRig):
     def step_to(self, offset_s):
-        """Returns once the daemon dates its answers by the new time."""
-        self._offset_file.with_suffix(".new").write_text(f"{offset_s:+}")
-        self._offset_file.with_suffix(".new").replace(self._offset_file)
-
-        def its_offset_s():
-            with build_opener(ProxyHandler({})).open(f"{self.url}/api/v1/status") as answer:
-                return parsedate_to_datetime(answer.headers["Date"]).timestamp() - time.time()
-
-        wait_for(lambda: abs(its_offset_s() - offset_s) < 60)
+        self.clock.wall_offset_ns = WALL_AT_BOOT_NS + offset_s * SECOND_NS
 
     def take_with_step(self, offset_s):
         self.wait_until_ready()
-        self.wait_until_caught_up()
-        asked_s = time.monotonic()
         self.post("/recording/start")
-        began_s = time.monotonic()
         self.let_run(0.3)
         self.step_to(offset_s)
         self.let_run(0.8)
-        self.wait_until_caught_up()
-        shortest_s = time.monotonic() - began_s
         episode = self.post("/recording/stop")
-        assert shortest_s <= episode["duration_s"] <= time.monotonic() - asked_s
-        assert episode["state"] == "ready"
-        for flag in episode["flags"]:  # a busy machine may cause a gap, but none of hours
-            assert flag["code"] not in ("non_monotonic_timestamp", "pose_jump", "episode_too_short")
-            assert all(end_s < HOUR_S for _, end_s in flag["spans_s"])
+        assert (episode["state"], episode["flags"]) == ("ready", [])
+        assert episode["duration_s"] == pytest.approx(1.1, abs=0.01)
         return episode
 
 
 def hours_off(episode):
-    return round((datetime.fromisoformat(episode["started_at"]).timestamp() - time.time()) / HOUR_S)
+    true_s = (WALL_AT_BOOT_NS + BOOT_NS) / SECOND_NS
+    return round((datetime.fromisoformat(episode["started_at"]).timestamp() - true_s) / HOUR_S)
 
 
 def test_durations_order_and_delete_last_stay_right(tmp_path):
-    with SteppedRig(tmp_path, config={"export": {"prepare_between_takes": False}}) as rig:
+    with SteppedRig(tmp_path) as rig:
         rig.new_task()
         first = rig.take_with_step(3 * HOUR_S)
         second = rig.take_with_step(0)
@@ -93,13 +56,14 @@ def test_durations_order_and_delete_last_stay_right(tmp_path):
         rig.sim.press("left", "double")
         rig.wait_for_state("confirm_delete")
         rig.sim.press("left", "double")
-        wait_for(lambda: [e["id"] for e in rig.episodes()] == [first["id"], second["id"]])
+        rig.wait_for(lambda: [e["id"] for e in rig.episodes()] == [first["id"], second["id"]])
 
 
 @pytest.mark.long
 def test_jobs_the_cache_and_the_fleets_count_outlive_the_steps(tmp_path):
     broker = Mosquitto(tmp_path / "broker")
     config = {"device_id": "pack-1", "mqtt": broker.settings("pack-1")}
+    config["export"] = {"prepare_between_takes": True}
 
     def export():
         job = rig.wait_for_job(rig.post(f"/tasks/{rig.task_id}/exports", only("left_wrist"))["id"])
@@ -109,7 +73,7 @@ def test_jobs_the_cache_and_the_fleets_count_outlive_the_steps(tmp_path):
     def videos():
         return {path: path.stat().st_ino for path in rig.data_dir.glob("prepared/*/*.mp4")}
 
-    with SteppedRig(tmp_path / "rig", config=config) as rig:
+    with SteppedRig(tmp_path / "rig", config=config, speed=1) as rig:
         rig.new_task()
         # The broker is down, so these wait in the outbox.
         episodes = [rig.take_with_step(hours * HOUR_S) for hours in (3, -3, 0)]

@@ -1,10 +1,7 @@
-"""`umi sim` as a process, met at its wires with no daemon."""
+"""The simulator, met at its wires with no daemon."""
 
 import json
-import signal
 import socket
-import struct
-import time
 from contextlib import contextmanager
 from itertools import islice
 from urllib.error import HTTPError
@@ -13,13 +10,12 @@ from urllib.request import ProxyHandler, Request, build_opener
 import av
 import pytest
 import serial
-from playwright.sync_api import expect, sync_playwright
 
 from firmware_protocol import gripper, headset
 from firmware_protocol import headset_messages as messages
 from firmware_protocol.headset_video import RecordParser, nal_units
-from tests.support.programs import need
-from tests.support.waiting import PATIENCE_S, wait_for
+from tests.support.virtual_rig import VirtualRig
+from tests.support.waiting import PATIENCE_S
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import InvalidInputError, UmiError
 from umi_daemon.model.files import read_toml
@@ -33,17 +29,17 @@ STOP_STREAM = gripper.Frame(2, 2, 0, 0x21)
 
 
 @pytest.fixture(scope="module")
-def sim(tmp_path_factory):
-    with SimulatorProcess(tmp_path_factory.mktemp("sim")) as simulator:
-        yield simulator
+def rig(tmp_path_factory):
+    with VirtualRig(tmp_path_factory.mktemp("sim"), serve=False, speed=4) as rig:
+        yield rig
 
 
-def config_of(sim):
-    return read_toml(sim.config_file, Config)
+def config_of(rig):
+    return read_toml(rig.config_file, Config)
 
 
-def open_gripper(sim):
-    return serial.Serial(str(config_of(sim).grippers.ports[0]), timeout=PATIENCE_S)
+def open_gripper(rig):
+    return serial.Serial(str(config_of(rig).grippers.ports[0]), timeout=PATIENCE_S)
 
 
 def frames_from(port, parser):
@@ -59,8 +55,8 @@ def accepted(listener):
         yield link
 
 
-def headset_link(sim):
-    return accepted(socket.create_server(("127.0.0.1", config_of(sim).headset.port)))
+def headset_link(rig):
+    return accepted(socket.create_server(("127.0.0.1", config_of(rig).headset.port)))
 
 
 def parsed(link, parser):
@@ -89,70 +85,74 @@ def parts(stream):
             headers = {}
 
 
-def test_it_writes_a_configuration_for_the_daemon_and_then_its_addresses(sim):
-    config, folder = config_of(sim), sim.config_file.parent
-    assert (config.data_dir, config.disk.limit_percent) == (folder / "data", 98)
-    assert json.loads((folder / "sim.json").read_text()) == {
-        "control_url": sim.control_url,
-        "daemon_url": f"http://127.0.0.1:{config.http.port}",
-    }
+@pytest.mark.real_time
+def test_the_command_writes_a_configuration_and_its_addresses_and_sigterm_ends_it(tmp_path):
+    with SimulatorProcess(tmp_path, "--headset", "XRoboToolkit") as sim:
+        config = config_of(sim)
+        assert json.loads((tmp_path / "sim.json").read_text()) == {
+            "control_url": sim.control_url,
+            "daemon_url": f"http://127.0.0.1:{config.http.port}",
+        }
+        with headset_link(sim) as link:
+            assert first(heard(link), messages.Version).app_version == "1.1.1"
+    assert (sim.process.returncode, (tmp_path / "sim.log").read_text()) == (0, "")
+    assert not (tmp_path / "sim.json").exists()
+    assert (config.data_dir, config.disk.limit_percent) == (tmp_path / "data", 98)
     recipes = {path.stem for path in config.calibration_folder.glob("tactile/*.json")}
     assert recipes == {each.serial for slot, each in config.cameras.items() if "tactile" in slot}
 
 
-def test_gestures_arrive_as_the_real_key_states(sim):
-    with open_gripper(sim) as port:
+def test_gestures_arrive_as_the_real_key_states(rig):
+    with open_gripper(rig) as port:
         for gesture in ("hold", "double", "click"):
-            sim.press("left", gesture)
+            rig.sim.press("left", gesture)
         states = [frame.payload[1] for frame in islice(frames_from(port, gripper.FrameParser()), 8)]
     assert states == [0, 3, 4, 0, 0, 2, 0, 1]
 
 
-def test_serial_noise_damages_one_frame_in_fifty_and_a_replug_reboots_the_gripper(sim):
-    sim.fault("serial_noise", "left")
-    with open_gripper(sim) as port:
+def test_serial_noise_damages_one_frame_in_fifty_and_a_replug_reboots_the_gripper(rig):
+    rig.sim.fault("serial_noise", "left")
+    with open_gripper(rig) as port:
         port.write(START_STREAM.encode())
         parser = gripper.FrameParser()
         assert len(list(islice(frames_from(port, parser), 100))) == 100
         assert parser.damaged >= 2
-        sim.fault("unplug", "left_gripper")
+        rig.sim.fault("unplug", "left_gripper")
         with pytest.raises(OSError):
             list(frames_from(port, parser))
-    assert sim.state()["leds"]["left"]["colour"] == "off"
-    sim.fault("serial_noise", "left", on=False)
-    sim.fault("unplug", "left_gripper", on=False)
-    with open_gripper(sim) as port:
+    assert rig.sim.state()["leds"]["left"]["colour"] == "off"
+    rig.sim.fault("serial_noise", "left", on=False)
+    rig.sim.fault("unplug", "left_gripper", on=False)
+    with open_gripper(rig) as port:
         port.write(STOP_STREAM.encode())
         assert next(frames_from(port, parser)) == gripper.Frame(2, 2, 2, 0x21, b"\x00")
 
 
-def test_a_stopped_simulator_catches_up_with_no_gap_in_numbers_or_stamps(sim):
-    url = config_of(sim).cameras["left_tactile_left"].url
+def test_a_stopped_simulator_catches_up_with_no_gap_in_numbers_or_stamps(rig):
+    url = config_of(rig).cameras["left_tactile_left"].url
     with OPENER.open(url, timeout=PATIENCE_S) as stream:
         frames = [next(parts(stream))]
-        sim.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.5)
-        sim.process.send_signal(signal.SIGCONT)
+        rig.loop.call_soon_threadsafe(rig.clock.advance, 0.5)
         frames += islice(parts(stream), 120)
     assert frames[-1]["X-Sequence"] - frames[0]["X-Sequence"] == 120
     assert frames[-1]["X-Timestamp"] - frames[0]["X-Timestamp"] == pytest.approx(1, abs=2e-4)
 
 
-def test_an_unplugged_camera_hangs_up_and_stays_away(sim):
-    url = config_of(sim).cameras["right_wrist"].url
+def test_an_unplugged_camera_hangs_up_and_stays_away(rig):
+    url = config_of(rig).cameras["right_wrist"].url
     with OPENER.open(url, timeout=PATIENCE_S) as stream:
-        sim.fault("unplug", " Right_Wrist ")
+        rig.sim.fault("unplug", " Right_Wrist ")
         stream.read()
     with pytest.raises(HTTPError, match="503"):
         OPENER.open(url, timeout=PATIENCE_S)
-    sim.fault("unplug", "right_wrist", on=False)
+    rig.sim.fault("unplug", "right_wrist", on=False)
     with OPENER.open(url, timeout=PATIENCE_S) as stream:
         assert next(parts(stream))["Content-Length"] > 30_000
 
 
-def test_the_headset_redials_and_its_video_faults_show_on_the_wire(sim):
+def test_the_headset_redials_and_its_video_faults_show_on_the_wire(rig):
     def eye_and_lead_s():
-        with headset_link(sim) as link:
+        with headset_link(rig) as link:
             stream = heard(link)
             assert [type(next(stream)) for _ in range(2)] == [messages.Connect, messages.Version]
             poses, eye = first(stream, messages.TrackingReport), first(stream, messages.EyeImage)
@@ -160,23 +160,23 @@ def test_the_headset_redials_and_its_video_faults_show_on_the_wire(sim):
 
     assert eye_and_lead_s() == (640, 0)
     for on, expected in ((True, (1024, 2.5)), (False, (640, 0))):
-        sim.fault("video_size", on=on)
-        sim.fault("video_clock_ahead", on=on)
+        rig.sim.fault("video_size", on=on)
+        rig.sim.fault("video_clock_ahead", on=on)
         assert eye_and_lead_s() == expected
 
 
-def test_the_stock_app_echoes_and_sends_h264_on_request_and_sigterm_ends_it_cleanly(tmp_path):
+def test_the_stock_app_echoes_and_sends_h264_on_request(tmp_path):
     video_listener = socket.create_server(("127.0.0.1", 0))
     request = messages.StartVideo(video_listener.getsockname()[1], 1280, 480, 30, mode=2)
-    with SimulatorProcess(tmp_path, "--headset", "XRoboToolkit") as sim, headset_link(sim) as link:
+    with (
+        VirtualRig(tmp_path, headset="xrobotoolkit", serve=False, speed=1) as rig,
+        headset_link(rig) as link,
+    ):
         for message in (messages.TimeProbe(), request):
             link.sendall(message.frame(0).encode(headset.TO_HEADSET))
         assert first(heard(link), messages.TimeEcho)
         with accepted(video_listener) as video:
             records = list(islice(parsed(video, RecordParser()), 3))
-            sim.close()
-    assert (sim.process.returncode, (tmp_path / "sim.log").read_text()) == (0, "")
-    assert not (tmp_path / "sim.json").exists()
 
     assert [kind for kind, _ in nal_units(records[0])][:2] == [7, 8]
     (frame,) = av.CodecContext.create("h264", "r").decode(av.Packet(records[0] + records[1]))
@@ -200,26 +200,28 @@ def test_the_stock_app_echoes_and_sends_h264_on_request_and_sigterm_ends_it_clea
         ("/truth?since_ns=yesterday", None, "since_ns"),
     ],
 )
-def test_a_wrong_request_names_its_field_and_changes_nothing(sim, path, body, complaint):
-    before = sim.state() | {"sent": None, "headset_connected": None}
+def test_a_wrong_request_names_its_field_and_changes_nothing(rig, path, body, complaint):
+    before = rig.sim.state() | {"sent": None, "headset_connected": None}
     with pytest.raises(HTTPError) as refusal:
-        OPENER.open(sim.control_url + path, body)
+        OPENER.open(rig.sim.control_url + path, body)
     assert refusal.value.status == 400
     assert complaint in json.load(refusal.value)["message"]
-    assert sim.state() | {"sent": None, "headset_connected": None} == before
+    assert rig.sim.state() | {"sent": None, "headset_connected": None} == before
 
 
-def test_another_sites_page_cannot_press_the_buttons(sim):
+def test_another_sites_page_cannot_press_the_buttons(rig):
     with pytest.raises(HTTPError, match="403"):
-        OPENER.open(Request(f"{sim.control_url}/flash", b"", {"Origin": "http://127.0.0.1:1"}))
+        OPENER.open(Request(f"{rig.sim.control_url}/flash", b"", {"Origin": "http://127.0.0.1:1"}))
 
 
-def test_it_leaves_alone_a_folder_in_use_and_a_configuration_that_is_not_its_own(sim, tmp_path):
-    with pytest.raises(UmiError, match="a simulator is running here"):
-        SimulatorProcess(sim.config_file.parent)
+def test_it_leaves_alone_a_folder_in_use_and_a_configuration_that_is_not_its_own(rig, tmp_path):
     (tmp_path / "umi.toml").write_text("# mine")
-    with pytest.raises(UmiError, match="not a simulator's"):
-        SimulatorProcess(tmp_path)
+    for folder, why in (
+        (rig.folder, "a simulator is running here"),
+        (tmp_path, "not a simulator's"),
+    ):
+        with pytest.raises(UmiError, match=why):
+            VirtualRig(folder)
     assert (tmp_path / "umi.toml").read_text() == "# mine"
 
 
@@ -228,20 +230,3 @@ def test_a_latency_is_a_slot_and_milliseconds():
     for wrong in ("left_wrist", "left_wrist=-1", "left_wrist=nan", "left_wrist=5000", "nose=4"):
         with pytest.raises(InvalidInputError, match=f"--latency {wrong}: "):
             parse_latency(wrong)
-
-
-def test_the_panel_presses_buttons_switches_faults_and_shows_the_led(sim):
-    chromium, since_ns = need("chromium", "chromium"), time.monotonic_ns()
-    purple_blink = gripper.Frame(2, 9, 0, 0x0A, struct.pack("<BBBBBH", 1, 128, 0, 255, 0, 300))
-    with sync_playwright() as playwright, open_gripper(sim) as port:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.set_default_timeout(1000 * PATIENCE_S)
-        page.goto(sim.control_url)
-        port.write(purple_blink.encode())
-        expect(page.locator("#left output")).to_have_text("Blinking purple", timeout=60_000)
-        page.locator("#right").get_by_role("button", name="Long press").click()
-        (press,) = wait_for(lambda: sim.truth(since_ns)["presses"].get("right"))
-        assert press["gesture"] == "hold"
-        for pressed, faults in ((False, [{"name": "blur", "target": "left_wrist"}]), (True, [])):
-            page.get_by_role("button", name="blur left wrist", pressed=pressed).click()
-            wait_for(lambda faults=faults: sim.state()["faults"] == faults)

@@ -13,12 +13,10 @@ import signal
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 from typing import NamedTuple
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-import psutil
 import tomli_w
 
 from tests.support.waiting import PATIENCE_S, wait_for
@@ -208,17 +206,6 @@ class Rig(Operator):
 
         until_s = seconds_sent() + seconds
         wait_for(lambda: seconds_sent() >= until_s, PATIENCE_S + seconds)
-
-    def wait_until_caught_up(self):
-        """On a busy machine, what the devices sent can wait for seconds in the daemon's sockets."""
-        process = psutil.Process(self.daemon.pid)
-        ports = {f"{link.laddr.port:04X}" for link in process.net_connections("tcp4")}
-
-        def most_unread_bytes():
-            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines()[1:])
-            return max(int(row[4][-8:], 16) for row in rows if row[1][-4:] in ports)
-
-        wait_for(lambda: most_unread_bytes() < 100_000)
 
     def wait_for_job(self, job_id):
         def ended():

@@ -165,12 +165,17 @@ class VirtualDaemon(Operator):
 
 
 class VirtualRig(VirtualDaemon):
-    """`options` are the `simulator`'s. `config` is laid over the configuration that it writes."""
+    """`options` are the `simulator`'s. `config` is laid over the configuration that it writes.
+
+    Drawing costs twice as much as all the rest, so pictures follow the hands only during a wave,
+    or if it is `animated`.
+    """
 
     def __init__(
         self, folder, *, config=None, serve=True, speed=0, new_pool=None, speaks=False, **options
     ):
         super().__init__(folder, speed=speed, new_pool=new_pool, speaks=speaks)
+        options = {"animated": False} | options
         try:
             self.beside(partial(self._simulating, TypeAdapter(Options).validate_python(options)))
             self.configure(config or {})
@@ -233,10 +238,11 @@ class _Block:
 
 class _Controls(Controls):
     def __init__(self, url, rig):
-        self.control_url, self._rig = url, rig
+        super().__init__(url)
+        self._rig = rig
 
-    def _ask(self, path, body=None):
-        answer = self._rig.ask("GET" if body is None else "POST", self.control_url + path, body)
+    def call(self, method, path, body=None):
+        answer = self._rig.ask(method, self.url + path, body)
         if answer.status >= 300:
             raise UmiError(**answer.json)
         return answer.json

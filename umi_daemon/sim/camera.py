@@ -111,16 +111,17 @@ class Camera:
         return self._drawing(self._ticker.instant_ns(index - index % factor))
 
     def _drawing(self, true_ns: int) -> Picture:
-        motion, size = self._world.motion, self.size
-        hands = (motion.hand(side, true_ns) for side in Side)
-        key = (self.slot, size, scene.Stance(motion.head(true_ns), *hands).rounded())
-        drawing = _drawings.pop(key, None)
-        # A busy machine shows a drawing twice rather than fall further behind. A wave is there
-        # to be timed, so it is always drawn.
-        may_repeat = self._world.behind and not motion.directions.waving
-        if not drawing and may_repeat and size in self._last_drawings:
-            return self._last_drawings[size]
-        drawing = drawing or Picture.of(scene.draw(*key))
+        """A busy machine shows a drawing twice rather than fall further behind."""
+        world, size = self._world, self.size
+        # A wave is there to be timed, so it is always drawn.
+        last = None if world.motion.directions.waving else self._last_drawings.get(size)
+        if last and not world.options.animated:
+            return last
+        hands = (world.motion.hand(side, true_ns) for side in Side)
+        key = (self.slot, size, scene.Stance(world.motion.head(true_ns), *hands).rounded())
+        if last and world.behind and key not in _drawings:
+            return last
+        drawing = _drawings.pop(key, None) or Picture.of(scene.draw(*key))
         _drawings[key] = self._last_drawings[size] = drawing
         if len(_drawings) > KEPT_DRAWINGS:
             _drawings.popitem(last=False)

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,16 +45,16 @@ class Demo:
         status = self.wait_until(lambda status: status["recording"] or status["refusal"])
         if not (take := status["recording"]):
             raise UmiError("demo_failed", f"the start was refused: {status['refusal']['message']}")
-        time.sleep(max(0, seconds - take["elapsed_s"] - HOLD_S))
+        self.api.clock.sleep(max(0, seconds - take["elapsed_s"] - HOLD_S))
         self.sim.press("left", "hold")
         self.wait_until(lambda status: status["state"] == "standby")
         return self.api.get(f"/episodes/{take['episode_id']}")
 
     def wait_until(self, condition: Callable[[Json], object]) -> Json:
         """Returns the first status that meets `condition`."""
-        deadline_s = time.monotonic() + PATIENCE_S
+        deadline_s = self.api.clock.now_s() + PATIENCE_S
         obstacle = "the daemon does not answer"
-        while time.monotonic() < deadline_s:
+        while self.api.clock.now_s() < deadline_s:
             self.require_running()
             with suppress(UmiError):
                 status = self.api.get("/status")
@@ -63,7 +62,7 @@ class Demo:
                     return status
                 failing = (gate["message"] for gate in status["gates"] if not gate["ok"])
                 obstacle = next(failing, f"the daemon stays in {status['state']}")
-            time.sleep(POLL_S)
+            self.api.clock.sleep(POLL_S)
         raise UmiError("demo_stuck", f"the demo cannot go on: {obstacle}")
 
     def require_running(self) -> None:

@@ -43,6 +43,7 @@ class Options:
     latencies_ns: Mapping[str, int] = field(default_factory=dict)
     rate_factor: int = 1
     fisheye: FisheyeSource = FisheyeSource.OWN  # what the grippers hold
+    animated: bool = True  # or else pictures follow only a wave, which saves half of the CPU
 
 
 def parse_latency(text: str) -> tuple[str, int]:

@@ -1,14 +1,12 @@
 """Starts `umi sim` as a process and works its controls, blocking. It imports nothing heavy."""
 
-import json
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
-from urllib.error import HTTPError, URLError
-from urllib.request import ProxyHandler, build_opener
+from typing import Self
 
+from umi_daemon.client.connection import Connection, Json
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_json
@@ -18,62 +16,50 @@ ADDRESSES_FILE = "sim.json"
 CONFIG_FILE = "umi.toml"
 PATIENCE_S = 120
 
-Json = dict[str, Any]
-
 
 class Addresses(Model):
     control_url: str
     daemon_url: str
 
 
-class Controls:
+class Controls(Connection):
     """The control routes of a simulator that is already running."""
 
-    def __init__(self, control_url: str) -> None:
-        self.control_url = control_url
-        self._opener = build_opener(ProxyHandler({}))
+    prefix = ""
+    program = "simulator"
+
+    @property
+    def control_url(self) -> str:
+        return self.url
 
     def press(self, side: str, gesture: str) -> None:
-        self._ask("/press", {"side": side, "gesture": gesture})
+        self.post("/press", side=side, gesture=gesture)
 
     def fault(self, name: str, target: str | None = None, *, on: bool = True) -> None:
-        self._ask("/fault", {"name": name, "target": target, "on": on})
+        self.post("/fault", name=name, target=target, on=on)
 
     def hands(
         self, left: Vector | None = None, right: Vector | None = None, **timing: float
     ) -> None:
-        self._ask("/hands", {"left": left, "right": right, **timing})
+        self.post("/hands", left=left, right=right, **timing)
 
     def jaws(self, left: float | None = None, right: float | None = None, **timing: float) -> None:
-        self._ask("/jaws", {"left": left, "right": right, **timing})
+        self.post("/jaws", left=left, right=right, **timing)
 
     def wave(self, *, on: bool = True) -> None:
-        self._ask("/wave", {"on": on})
+        self.post("/wave", on=on)
 
     def chart(self, *, on: bool = True) -> None:
-        self._ask("/chart", {"on": on})
+        self.post("/chart", on=on)
 
     def flash(self) -> None:
-        self._ask("/flash", {})
+        self.post("/flash")
 
     def state(self) -> Json:
-        return self._ask("/state")
+        return self.get("/state")
 
     def truth(self, since_ns: int = 0) -> Json:
-        return self._ask(f"/truth?since_ns={since_ns}")
-
-    def _ask(self, path: str, body: Json | None = None) -> Json:
-        data = None if body is None else json.dumps(body).encode()
-        try:
-            with self._opener.open(self.control_url + path, data, PATIENCE_S) as response:
-                return dict(json.load(response))
-        except HTTPError as error:
-            with error:
-                raise UmiError(**json.load(error)) from None
-        except URLError as error:
-            raise UmiError(
-                "unreachable", f"no answer from {self.control_url}: {error.reason}"
-            ) from None
+        return self.get(f"/truth?since_ns={since_ns}")
 
 
 class SimulatorProcess(Controls):
