@@ -154,12 +154,12 @@ def read_recorded(episode_file: Path) -> tuple[Archived, Sidecar] | None:
     return (sidecar.archived, sidecar) if sidecar.archived else None
 
 
-def visible_state(*, discarded: bool, local: bool, copied: bool) -> EpisodeState:
-    if discarded:
+def _state(facts: EpisodeFacts, local: bool) -> EpisodeState:
+    if facts.discarded:
         return EpisodeState.DISCARDED
     if not local:
         return EpisodeState.ARCHIVED
-    return EpisodeState.UPLOADED if copied else EpisodeState.READY
+    return EpisodeState.UPLOADED if facts.sidecar.copies else EpisodeState.READY
 
 
 def read_episode(episode_file: Path) -> Episode | None:
@@ -172,7 +172,7 @@ def read_episode(episode_file: Path) -> Episode | None:
         id=header.id,
         task_id=episode_file.parent.name,
         number=number_of(episode_file),
-        state=visible_state(discarded=facts.discarded, local=local, copied=bool(sidecar.copies)),
+        state=_state(facts, local),
         duration_s=result.duration_s,
         used_s=facts.used_s,
         size_bytes=recorded.size_bytes,

@@ -25,12 +25,6 @@ log = logging.getLogger(__name__)
 
 TASK = Text("task {name}")
 PROJECT = Text("project {name}")
-REFUSALS = {
-    "parent_in_trash": Text("Its {parent} is in the trash too. Put that back first."),
-    "parent_gone": Text("Its {parent} no longer exists. Its files can be copied from {place}."),
-    "name_taken": Text("The project has another task called {name}. Rename that one first."),
-    "place_taken": Text("{place} is in its way. Move that out of the data folder first."),
-}
 
 
 class Trash:
@@ -141,7 +135,8 @@ class Trash:
                 raise self._without_parent(item) from None
             siblings = index.tasks_of(connection, item.project_id)
         if any(task.file.name == item.task_name for task in siblings):
-            raise _refusal("name_taken", name=item.task_name)
+            taken = Text("The project has another task called {name}. Rename that one first.")
+            raise ConflictError("name_taken", taken.format(name=item.task_name))
         return item.project_id
 
     def _without_parent(self, item: TrashItem) -> ConflictError:
@@ -151,22 +146,22 @@ class Trash:
             if self._files.origin(other) in origin.parents:
                 words = TASK if other.kind is TrashKind.TASK else PROJECT
                 parent = words.format(name=other.task_name or other.project_name)
-                return _refusal("parent_in_trash", parent=parent)
+                message = Text("Its {parent} is in the trash too. Put that back first.")
+                return ConflictError("parent_in_trash", message.format(parent=parent))
         parent = task if item.kind is TrashKind.EPISODE else project
-        return _refusal("parent_gone", parent=parent, place=self._store.folder.trash / item.id)
+        message = Text("Its {parent} no longer exists. Its files can be copied from {place}.")
+        place = self._store.folder.trash / item.id
+        return ConflictError("parent_gone", message.format(parent=parent, place=place))
 
     def _check_place_is_free(self, item: TrashItem) -> None:
         origin = self._files.origin(item)
         for path in files_of(origin) if item.kind is TrashKind.EPISODE else [origin]:
             if path.exists():
-                raise _refusal("place_taken", place=path)
+                message = Text("{place} is in its way. Move that out of the data folder first.")
+                raise ConflictError("place_taken", message.format(place=path))
 
     def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[TrashItem]:
         """Newest first."""
         index.check_page(limit, offset)
         items = self._files.items()[::-1]
         return Page[TrashItem](items=items[offset : offset + limit], total=len(items))
-
-
-def _refusal(code: str, **values: object) -> ConflictError:
-    return ConflictError(code, REFUSALS[code].format(**values))

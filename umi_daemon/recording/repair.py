@@ -48,21 +48,21 @@ def repair(
     out: Path,
     discard: Discard | None = None,
     *,
-    unsaved: bool = False,
     like: Path | None = None,
 ) -> EpisodeResult:
     """Writes `out`, whole or not at all, and leaves `source` as it is.
 
-    An intact file keeps its result, unless its take is known to be `unsaved`. Any other is marked
-    with `discard`, which by default says whether the daemon was killed or the power was lost.
+    An intact file keeps its result. Any other is marked with `discard`, which by default says
+    whether the daemon was killed or the power was lost.
     A header that is lost is borrowed from the episode file `like`, or else from beside `source`.
     """
-    return _repair(source, out, discard, unsaved, like).result
+    return _repair(source, out, discard, unsaved=False, like=like).result
 
 
 def _repair(
     source: Path, out: Path, discard: Discard | None, unsaved: bool, like: Path | None
 ) -> _Repaired:
+    """The take of an `unsaved` file is discarded even if the file is intact."""
     if os.path.lexists(out):
         raise ConflictError("output_exists", f"{out}: already exists; name a new file")
     if not out.parent.is_dir():
