@@ -17,14 +17,11 @@ FLAGS = [
     "--disable-gpu",  # or whole pages are drawn through an emulated graphics card
     "--enable-unsafe-swiftshader",  # which WebGL still needs
 ]
-# The console meets both of these in the field: a tab out of sight, and a browser with no WebGL.
-NO_PREVIEWS = "Object.defineProperty(document, 'hidden', { value: true })"
-NO_WEBGL = """{
-    const { getContext } = HTMLCanvasElement.prototype;
-    HTMLCanvasElement.prototype.getContext = function (kind, options) {
-        return kind.startsWith("webgl") ? null : getContext.call(this, kind, options);
-    };
-}"""
+OUT_OF_SIGHT = (
+    "Object.defineProperty(document, 'hidden', { value: true })"  # so it pulls no preview
+)
+VIEW_3D = "*/assets/stage-*"
+VIDEOS = "*/videos/*"
 
 
 @pytest.fixture(scope="session")
@@ -51,26 +48,35 @@ def browser(chromium):
     asyncio._set_running_loop(None)
 
 
+def block(page, patterns):
+    """Unlike `page.route`, this sends no other request by way of Playwright."""
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    session.send("Network.setBlockedURLs", {"urls": patterns})
+
+
 @pytest.fixture
 def open_console(browser):
     """Opens an address on a tablet of its own. A script error in any page fails the test.
 
-    `previews` and `view_3d` cost more than all the rest, so a test that looks at them asks for
-    them. The page's clock runs, and can be put forward, unless it is the `real_clock`.
+    Live `previews`, the `view_3d` and recorded `videos` cost more than all the rest, so only a test
+    that asks gets them. The page's clock runs, and can be put forward, unless it is the
+    `real_clock`.
     """
     tablets, errors = [], []
 
-    def open_console(url, *, previews=False, view_3d=False, real_clock=False, **options):
+    def open_console(
+        url, *, previews=False, view_3d=False, videos=False, real_clock=False, **options
+    ):
         tablet = browser.new_context(**{"viewport": TABLET, "locale": "en-GB", **options})
         tablets.append(tablet)
         tablet.set_default_timeout(PATIENCE_S * 1000)
         if not previews:
-            tablet.add_init_script(NO_PREVIEWS)
-        if not view_3d:
-            tablet.add_init_script(NO_WEBGL)
+            tablet.add_init_script(OUT_OF_SIGHT)
         if not real_clock:
             tablet.clock.install()
         page = tablet.new_page()
+        block(page, [url for url, on in ((VIEW_3D, view_3d), (VIDEOS, videos)) if not on])
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
         return page

@@ -113,7 +113,7 @@ def test_a_list_is_paged_and_filtered_and_a_discarded_episode_is_rescued(stocked
 
 
 def test_eight_cameras_play_in_step_and_the_timeline_shows_marks_and_flags(stocked, open_console):
-    page = open_console(stocked.played, previews=True)
+    page = open_console(stocked.played, previews=True, view_3d=True, videos=True)
     wait_until_played(page)
     track, videos = page.get_by_role("slider"), page.locator("video")
 

@@ -37,7 +37,7 @@ def rig(tmp_path_factory, pools):
 
 
 def test_a_shift_from_a_new_project_to_an_empty_disk(rig, pools, open_console, tmp_path):
-    page = open_console(f"{rig.url}/#/projects")
+    page = open_console(f"{rig.url}/#/projects", videos=True)
     be_refused(page, rig)
     create(page, rig)
     record(page, rig)
