@@ -40,6 +40,7 @@ def served_by_a_process(cell, client):
         try:
             wait_for(answers)
             yield daemon
+            client.close()
         finally:
             daemon.terminate()
 

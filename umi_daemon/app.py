@@ -1,33 +1,23 @@
-"""Wires the daemon's parts together and runs them. If one fails, all stop, to be restarted."""
+"""Runs the backpack, its web server and its fleet agent. If one fails, the daemon stops."""
 
 import asyncio
 import gc
 import logging
 import signal
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
 from umi_daemon.backpack.backpack import Backpack
-from umi_daemon.calibrate.procedures import Procedures
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.control.controller import Controller
-from umi_daemon.control.feedback import Feedback
-from umi_daemon.control.preferences import ChoiceFile
-from umi_daemon.control.selection import Selection
-from umi_daemon.control.starter import Starter
-from umi_daemon.devices.rig import Rig
-from umi_daemon.devices.speaker import Speaker
 from umi_daemon.fleet.agent.agent import Agent
 from umi_daemon.fleet.agent.condition import condition_of
-from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.logs import logging_to
 from umi_daemon.model.text import LANGUAGES, catalogue
-from umi_daemon.processes.pool import NewPool, ProcessPool
-from umi_daemon.system.health import Host
+from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.system.systemd import feed_watchdog, notify_ready
 from umi_daemon.web.app import PREVIEWS, daemon_application
 from umi_daemon.web.server import serving
@@ -48,63 +38,19 @@ def serve(config: Config) -> None:
         asyncio.run(_serve(config, catalog, clock))
 
 
-def wire(config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> Backpack:
-    rig = Rig(config, clock)
-    host = Host(clock)
-    speaker = Speaker(config.voice, config.data_dir / "voice")
-    choices = ChoiceFile(config.data_dir / "preferences.json")
-    selection = Selection(catalog, rig, choices)
-    jobs = Jobs(config, catalog, clock, new_pool)
-    starter = Starter(config, rig, jobs.room, catalog, selection, choices, clock)
-    feedback = Feedback(rig.grippers, speaker, choices)
-    controller = Controller(rig, catalog, selection, starter, feedback, clock)
-    controller.on_state(lambda state: jobs.set_recording(not state.between_takes))
-    calibration = Procedures(rig, new_pool(NICENESS), controller.between_takes)
-    controller.on_state(lambda state: calibration.set_recording(not state.between_takes))
-    return Backpack(
-        config=config,
-        clock=clock,
-        catalog=catalog,
-        rig=rig,
-        host=host,
-        speaker=speaker,
-        choices=choices,
-        selection=selection,
-        starter=starter,
-        feedback=feedback,
-        controller=controller,
-        jobs=jobs,
-        calibration=calibration,
-    )
-
-
-def _loops(backpack: Backpack) -> list[Callable[[], Coroutine[None, None, None]]]:
-    loops = [
-        backpack.controller.run,
-        backpack.selection.run,
-        backpack.rig.run,
-        backpack.host.run,
-        backpack.speaker.run,
-        backpack.jobs.run,
-        backpack.calibration.run,
-        feed_watchdog,
-    ]
-    if mqtt := backpack.config.mqtt:
-        condition = partial(condition_of, backpack)
-        agent = Agent(mqtt, backpack.config.device_id, backpack.catalog, condition, backpack.clock)
-        backpack.warning_sources.append(agent.warnings)
-        loops.append(agent.run)
-    return loops
-
-
 @asynccontextmanager
 async def running(backpack: Backpack) -> AsyncIterator[None]:
     """Serves for as long as the block runs, and then closes an open take properly."""
-    application = daemon_application(backpack)
-    loops = [*_loops(backpack), application[PREVIEWS].run]
+    config, application = backpack.config, daemon_application(backpack)
+    loops = [backpack.run, application[PREVIEWS].run, feed_watchdog]
+    if config.mqtt:
+        condition = partial(condition_of, backpack)
+        agent = Agent(config.mqtt, config.device_id, backpack.catalog, condition, backpack.clock)
+        backpack.warning_sources.append(agent.warnings)
+        loops.append(agent.run)
     await backpack.rig.headset.listen()
     await backpack.selection.refresh()
-    async with serving(application, backpack.config.http) as url, asyncio.TaskGroup() as group:
+    async with serving(application, config.http) as url, asyncio.TaskGroup() as group:
         tasks = [group.create_task(loop()) for loop in loops]
         backpack.feedback.warm_voice()
         log.info("Serving on %s", url)
@@ -120,7 +66,7 @@ async def _serve(config: Config, catalog: Catalog, clock: Clock) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
-    async with running(wire(config, catalog, clock, ProcessPool)):
+    async with running(Backpack(config, catalog, clock, ProcessPool)):
         gc.freeze()  # or else a full collection walks every module, and holds the loop up
         notify_ready()
         await stopping.wait()

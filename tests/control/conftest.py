@@ -10,7 +10,7 @@ from tests.support.data_folder import DataFolder
 from tests.support.disks import SmallDisk
 from tests.support.pools import ThreadPool
 from tests.support.wire import running
-from umi_daemon.app import wire
+from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.control import gates
 from umi_daemon.model.config import Config
 from umi_daemon.model.rig_record import RigRecord
@@ -37,7 +37,7 @@ def spoken():
 
 @pytest.fixture
 async def backpack(data_folder, disk, spoken, clock, monkeypatch):
-    backpack = wire(
+    backpack = Backpack(
         Config(data_dir=data_folder.root, device_id="pack"),
         data_folder.catalog,
         clock,

@@ -28,6 +28,7 @@ from tests.support.rig import Answer, Operator, merged
 from tests.support.virtual_time import VirtualLoop
 from tests.support.waiting import PATIENCE_S
 from umi_daemon import app
+from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
@@ -155,7 +156,7 @@ class VirtualDaemon(Operator):
         config = read_toml(self.config_file, Config)
         stack.enter_context(logging_to(config.data_dir))
         catalog = stack.enter_context(closing(Catalog.open(config.data_dir, self.clock)))
-        self.backpack = app.wire(config, catalog, self.clock, self._new_pool)
+        self.backpack = Backpack(config, catalog, self.clock, self._new_pool)
         if not self._speaks:
             speaker = self.backpack.speaker
             speaker.say = lambda text, *_: self.spoken.append(text)

@@ -7,7 +7,6 @@ for it. A command that deletes logs its `asker` first, so that the log has refus
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
 
 from umi_daemon.calibrate.procedures import Procedures
@@ -23,6 +22,7 @@ from umi_daemon.catalog.models import (
 )
 from umi_daemon.control.controller import Controller
 from umi_daemon.control.feedback import Feedback
+from umi_daemon.control.machine import State
 from umi_daemon.control.messages import Prompt
 from umi_daemon.control.notices import Notice
 from umi_daemon.control.preferences import ChoiceFile, Preferences
@@ -31,12 +31,13 @@ from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.robot import Vector
 from umi_daemon.devices.speaker import Playback, Speaker
-from umi_daemon.jobs.jobs import Jobs
+from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.settings import CameraSource
 from umi_daemon.model.text import Text
+from umi_daemon.processes.pool import NewPool
 from umi_daemon.system.health import Host
 
 VECTORS_AT_A_TIME = 200
@@ -47,22 +48,31 @@ Arguments = TypeVarTuple("Arguments")
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Backpack:
-    config: Config
-    clock: Clock
-    catalog: Catalog
-    rig: Rig
-    host: Host
-    speaker: Speaker
-    choices: ChoiceFile
-    selection: Selection
-    starter: Starter
-    feedback: Feedback
-    controller: Controller
-    jobs: Jobs
-    calibration: Procedures
-    warning_sources: list[Callable[[], list[Notice]]] = field(default_factory=list)  # the fleet's
+    def __init__(self, config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> None:
+        self.config, self.catalog, self.clock = config, catalog, clock
+        self.rig = rig = Rig(config, clock)
+        self.host = Host(clock)
+        self.speaker = Speaker(config.voice, config.data_dir / "voice")
+        self.choices = choices = ChoiceFile(config.data_dir / "preferences.json")
+        self.selection = selection = Selection(catalog, rig, choices)
+        self.jobs = Jobs(config, catalog, clock, new_pool)
+        self.starter = Starter(config, rig, self.jobs.room, catalog, selection, choices, clock)
+        self.feedback = Feedback(rig.grippers, self.speaker, choices)
+        self.controller = Controller(rig, catalog, selection, self.starter, self.feedback, clock)
+        self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
+        self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent
+        self.controller.on_state(self._pause_during_takes)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.controller.run())
+            tasks.create_task(self.selection.run())
+            tasks.create_task(self.rig.run())
+            tasks.create_task(self.host.run())
+            tasks.create_task(self.speaker.run())
+            tasks.create_task(self.jobs.run())
+            tasks.create_task(self.calibration.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():
@@ -123,6 +133,10 @@ class Backpack:
             if start:
                 await asyncio.sleep(0)  # for the cameras
             self.rig.robot.receive(vectors[start : start + VECTORS_AT_A_TIME], arrival_ns)
+
+    def _pause_during_takes(self, state: State) -> None:
+        self.jobs.set_recording(not state.between_takes)
+        self.calibration.set_recording(not state.between_takes)
 
     async def _between_takes(self, change: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self.controller.between_takes():
