@@ -5,7 +5,7 @@ file may as well lie on S3. All that is read is held against a checksum. Times a
 the start of the take, in the order of the file; they are negative in the pre-roll.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,11 +110,11 @@ class EpisodeReader:
             yield cls(file, str(path))
 
     def frames(self, slot: str) -> FrameIndex:
-        rows = self._rows(topics.camera_topic(slot), tables.PICTURE_COLUMNS)
+        rows = self._rows(topics.camera_topic(slot), tables.PICTURE)
         return FrameIndex(good=rows["good"].copy(), **_picture_places(rows))
 
     def video(self) -> VideoIndex:
-        rows = self._rows(topics.VIDEO_TOPIC, tables.PICTURE_COLUMNS)
+        rows = self._rows(topics.VIDEO_TOPIC, tables.PICTURE)
         keyframe = rows["keyframe"].copy()
         channel = self._index.channels.get(topics.VIDEO_TOPIC)
         return VideoIndex(
@@ -125,11 +125,11 @@ class EpisodeReader:
         )
 
     def poses(self, body: Body) -> Poses:
-        rows = self._rows(topics.pose_topic(body), tables.POSE_COLUMNS)
+        rows = self._rows(topics.pose_topic(body), tables.POSE)
         return Poses(*(rows[column].copy() for column in Poses._fields))
 
     def encoder(self, side: Side) -> Angles:
-        rows = self._rows(topics.encoder_topic(side), tables.ENCODER_COLUMNS)
+        rows = self._rows(topics.encoder_topic(side), tables.ENCODER)
         return Angles(*(rows[column].copy() for column in Angles._fields))
 
     def vectors(self, stream: RobotStream) -> tuple[Integers, list[Floats]]:
@@ -146,8 +146,8 @@ class EpisodeReader:
             for time, row in tables.ragged_rows(self._table(topics.EVENTS_TOPIC))
         ]
 
-    def _rows(self, topic: str, columns: Sequence[tuple[str, str]]) -> NDArray[np.void]:
-        table, row = self._table(topic), np.dtype(list(columns))
+    def _rows(self, topic: str, columns: tables.Columns) -> NDArray[np.void]:
+        table, row = self._table(topic), columns.dtype
         self._check_count(topic, len(table) / row.itemsize)
         return np.frombuffer(table, row)
 

@@ -8,6 +8,8 @@ Each row starts with its capture time, in nanoseconds since the start of the tak
 import struct
 from collections.abc import Iterator
 
+import numpy as np
+
 from umi_daemon.model.samples import (
     CameraFrame,
     EncoderSample,
@@ -21,26 +23,20 @@ from umi_daemon.recording.messages import CONFIDENCE
 
 BLOCK_BYTES = 128 << 10  # a table is written out whenever it has grown to this
 
-PICTURE_ROW = struct.Struct("<qIqII??")
-PICTURE_COLUMNS = [
-    ("capture_ns", "<i8"),
-    ("sequence", "<u4"),
-    ("offset", "<i8"),
-    ("size", "<u4"),
-    ("crc", "<u4"),
-    ("good", "?"),
-    ("keyframe", "?"),
-]
-POSE_ROW = struct.Struct("<q7d?B")
-POSE_COLUMNS = [
-    ("capture_ns", "<i8"),
-    ("position", "<3f8"),
-    ("orientation", "<4f8"),
-    ("usable", "?"),
-    ("confidence", "u1"),
-]
-ENCODER_ROW = struct.Struct("<qd?")
-ENCODER_COLUMNS = [("capture_ns", "<i8"), ("angle_rad", "<f8"), ("ok", "?")]
+
+class Columns:
+    """A row of fixed size: written one at a time by `struct`, and read all at once by numpy."""
+
+    def __init__(self, **codes: str) -> None:
+        self.pack = struct.Struct("<" + "".join(codes.values())).pack
+        self.dtype = np.dtype([(name, f"<{code}") for name, code in codes.items()])
+
+
+PICTURE = Columns(
+    capture_ns="q", sequence="I", offset="q", size="I", crc="I", good="?", keyframe="?"
+)
+POSE = Columns(capture_ns="q", position="3d", orientation="4d", usable="?", confidence="B")
+ENCODER = Columns(capture_ns="q", angle_rad="d", ok="?")
 RAGGED_HEAD = struct.Struct("<qI")  # then that many bytes
 
 
@@ -58,9 +54,9 @@ def row(sample: Sample, capture_ns: int) -> bytes:
     match sample:
         case PoseSample(pose=(position, orientation), tracking=tracking):
             confidence = CONFIDENCE[tracking]
-            return POSE_ROW.pack(capture_ns, *position, *orientation, tracking.usable, confidence)
+            return POSE.pack(capture_ns, *position, *orientation, tracking.usable, confidence)
         case EncoderSample():
-            return ENCODER_ROW.pack(capture_ns, sample.angle_rad, sample.ok)
+            return ENCODER.pack(capture_ns, sample.angle_rad, sample.ok)
         case VectorSample(values=values):
             content = struct.pack(f"<{len(values)}d", *values)
         case Mark():

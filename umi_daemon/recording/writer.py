@@ -150,6 +150,6 @@ class EpisodeWriter:
         if not isinstance(sample, CameraFrame | VideoPacket):
             return tables.row(sample, capture_ns)
         sequence, size = sample.sequence & SEQUENCE_MASK, len(picture_of(sample))
-        return tables.PICTURE_ROW.pack(
+        return tables.PICTURE.pack(
             capture_ns, sequence, offset, size, item.crc, *tables.picture_fields(sample)
         )
