@@ -47,7 +47,10 @@ def expect_german(page, venv):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_install_runs_the_demo_and_serves_the_console(source, tmp_path, open_console):
+def test_an_install_runs_the_demo_and_serves_the_console(
+    source, tmp_path, open_console, monkeypatch
+):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # which could put a checkout first
     venv = tmp_path / "venv"
     install = [UV, "pip", "install", "--python", venv, source(tmp_path)]
     for command in ([UV, "venv", "--python", sys.executable, venv], install):
