@@ -46,7 +46,7 @@ class Footprint(NamedTuple):
     processes: int
 
 
-# Pools of threads and connections fill slowly, and a helper comes and goes with its workers.
+# Pools of threads and connections fill slowly, and a child comes and goes with its workers.
 ALLOWED_GROWTH = Footprint(memory_mb=20, descriptors=4, threads=3, processes=4 + usable_cores())
 
 

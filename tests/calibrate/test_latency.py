@@ -74,7 +74,7 @@ def test_each_eye_of_h264_stamped_on_arrival_gets_its_own_latency():
     encoder, packets = Encoder((640, 240)), []
     jitters_s = np.random.default_rng(0).exponential(0.006, len(FRAME_TIMES_S))
     for t, jitter_s in zip(FRAME_TIMES_S, jitters_s, strict=True):
-        records = encoder.records([view(uneven(t)), view(uneven(t - 0.02))], hurried=False)
+        records = encoder.records([view(uneven(t)), view(uneven(t - 0.02))], behind=False)
         timing = stamps(t + 0.08 + jitter_s)
         packets.append(
             VideoPacket(eye_slots=EYES, data=b"".join(records), keyframe=not t, **timing)

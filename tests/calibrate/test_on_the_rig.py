@@ -11,7 +11,7 @@ from tests.support.virtual_rig import VirtualRig
 from umi_daemon.calibrate import procedures
 from umi_daemon.calibrate.models import Waved
 from umi_daemon.model.base import MILLISECOND_NS
-from umi_daemon.model.slots import Side
+from umi_daemon.model.slots import GRIPPER_SLOTS, Side
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.sim import gel
 from umi_daemon.sim.firmware import TRAVEL_RAD
@@ -43,6 +43,13 @@ def rig(shared_rig, monkeypatch):
     shared_rig.sim.wave(on=False)
     shared_rig.sim.hands()
     shared_rig.sim.jaws()
+    keep_cameras(shared_rig, *GRIPPER_SLOTS)
+
+
+def keep_cameras(rig, *slots):
+    """The others stall, since drawing their pictures is most of what the simulator costs."""
+    for slot in GRIPPER_SLOTS:
+        rig.sim.fault("stall", slot, on=slot not in slots)
 
 
 def calibrate(rig, *arguments, answers="\n\n"):
@@ -71,6 +78,7 @@ def hold_left_jaws(rig, opening, zero_opening=0.0):
 
 
 def test_zero_and_travel_are_written_together_or_not_at_all(rig):
+    keep_cameras(rig)
     hold_left_jaws(rig, 0.03)
     assert refusal(rig, "jaws/left/closed") == "not_opened"
     hold_left_jaws(rig, 1)
@@ -131,6 +139,7 @@ def test_a_recipe_is_made_from_a_file_with_no_daemon(tmp_path):
 
 
 def test_binding_mends_swapped_trackers_at_once(rig):
+    keep_cameras(rig)
     rig.sim.fault("swap_trackers")
     try:
         rig.wait_for(lambda: "tracker_sides" in rig.failing_gates())
@@ -181,6 +190,7 @@ def test_a_take_ends_a_calibration_and_bars_the_next(rig):
 
 def measured_ms(rig, *waved):
     rig.wait_until_ready()
+    keep_cameras(rig, "left_wrist")
     rig.sim.wave()
     rig.let_run(0.5)
     cameras = [each for part in waved for each in step(rig, f"latency/{part}")["cameras"].items()]
@@ -195,6 +205,7 @@ def test_injected_latencies_come_back_and_go_into_the_next_take(rig):
 
     assert found == pytest.approx(LATENCIES_MS, abs=TRUE_WITHIN_MS)
     rig.sim.wave(on=False)
+    keep_cameras(rig, *GRIPPER_SLOTS)
     rig.let_run(0.5)
     header, _ = read_summary(rig.episode_file(rig.record(0.2)))
     assert {slot: header.rig.cameras[slot].latency_ms for slot in found} == found

@@ -1,39 +1,32 @@
 """A gripper at the wire, with a zero that slips while it is set or was left wrong."""
 
-import time
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 
 import pytest
 
 from firmware_protocol.gripper_messages import OK, Command
-from tests.support.scenes import Scene
+from tests.support.rig_states import RigState
+from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, running
 from umi_daemon.calibrate import procedures
 from umi_daemon.calibrate.overview import overview
 from umi_daemon.control.gates import first_refusal
-from umi_daemon.devices import rig as rig_module
 from umi_daemon.devices.calibration_store import CalibrationStore
-from umi_daemon.devices.grippers import link
 from umi_daemon.devices.rig import Rig
 from umi_daemon.doctor.device_checks import check_devices
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.slots import Side
 
 SERIAL = "TCGU01A24Z0001m"
 
-
-@pytest.fixture(autouse=True)
-def brisk(monkeypatch):
-    monkeypatch.setattr(link, "ZERO_CHECKS", 4)
-    monkeypatch.setattr(rig_module, "UPKEEP_S", 0.02)
+pytestmark = pytest.mark.virtual_time
 
 
 def status(rig):
-    return rig.status(time.monotonic_ns())
+    return rig.status(rig.clock.now_ns())
 
 
 @asynccontextmanager
@@ -41,7 +34,7 @@ async def started(folder, serial=SERIAL):
     gripper = ScriptedGripper(folder / "port", serial)
     config = Config(data_dir=folder, grippers={"ports": [gripper.path]}, headset={"port": 0})
     try:
-        async with running(Rig(config, Clock()), gripper) as rig:
+        async with running(Rig(config, loop_clock()), gripper) as rig:
             await until(lambda: status(rig).grippers[Side.LEFT].streaming)
             yield rig, gripper
     finally:
@@ -65,7 +58,7 @@ async def calibrate(rig, gripper, closed_rad, on_zero):
 
 def verdicts(rig):
     """Of the gate, the doctor and the overview, with all else well."""
-    well, now = Scene().snapshot(), status(rig)
+    well, now = RigState().snapshot(), status(rig)
     grippers = well.rig.grippers | {Side.LEFT: now.grippers[Side.LEFT]}
     refusal = first_refusal(replace(well, rig=well.rig.model_copy(update={"grippers": grippers})))
     return (

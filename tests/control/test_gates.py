@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from tests.support.scenes import Scene
+from tests.support.rig_states import RigState
 from umi_daemon.control.gates import Quota, checklist, first_refusal
 from umi_daemon.model.samples import Tracking
 from umi_daemon.model.slots import Side
@@ -27,7 +27,7 @@ BREAKS = {
 
 
 def refusal(**changes):
-    found = first_refusal(Scene(**changes).snapshot())
+    found = first_refusal(RigState(**changes).snapshot())
     return found and (found[0].id, found[1])
 
 
@@ -40,7 +40,7 @@ def broken(*gates):
 
 
 def test_a_healthy_rig_passes_all_eleven_in_the_manuals_order():
-    assert [(gate.id, gate.ok) for gate in checklist(Scene().snapshot())] == [
+    assert [(gate.id, gate.ok) for gate in checklist(RigState().snapshot())] == [
         (gate, True) for gate in BREAKS
     ]
     assert refusal() is None
@@ -48,7 +48,7 @@ def test_a_healthy_rig_passes_all_eleven_in_the_manuals_order():
 
 @pytest.mark.parametrize("gate", BREAKS)
 def test_each_gate_refuses_alone(gate):
-    gates = checklist(Scene(**broken(gate)).snapshot())
+    gates = checklist(RigState(**broken(gate)).snapshot())
     assert [status.id for status in gates if not status.ok] == [gate]
     assert refusal(**broken(gate))[0] == gate
 
@@ -129,7 +129,7 @@ def test_the_start_pose_says_hand_distance_and_direction(side, tcp, detail):
 
 
 def test_the_start_pose_speaks_chinese_too():
-    _, text = first_refusal(Scene(**broken("start_pose")).snapshot())
+    _, text = first_refusal(RigState(**broken("start_pose")).snapshot())
     assert "左手偏高 5 厘米" in text.within("zh")
 
 

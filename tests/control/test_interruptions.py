@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.scenes import Scene
+from tests.support.rig_states import RigState
 from umi_daemon.control.interruptions import lost_device
 from umi_daemon.model.samples import Tracking
 
@@ -23,6 +23,6 @@ from umi_daemon.model.samples import Tracking
     ],
 )
 def test_what_ends_a_take_and_what_does_not(changes, reason):
-    now = Scene(**changes).snapshot()
+    now = RigState(**changes).snapshot()
     discard = lost_device(now.rig.grippers, now.rig.headset, now.settings)
     assert (discard and discard.reason) == reason

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scenes import Scene
+from tests.support.rig_states import RigState
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import (
     cameras_present,
@@ -23,7 +23,7 @@ BY_SLOT_MS = {"left_wrist": 62.2, "right_wrist": 0.0, "head_left": 35.0, "head_r
 
 
 def rig(left="XCA28Z0023m", right="XCA28Z0024m", eye=None, **headset):
-    status = Scene(headset=HEADSET | headset, left_eye=eye or {}).snapshot().rig
+    status = RigState(headset=HEADSET | headset, left_eye=eye or {}).snapshot().rig
     serials = {"left_wrist": left, "right_wrist": right}
     cameras = {slot: CameraStatus(online=True, serial=serial) for slot, serial in serials.items()}
     return status.model_copy(update={"cameras": cameras})

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.cli import umi
 from tests.support.episodes import ROBOT
-from tests.support.scenes import Scene
+from tests.support.rig_states import RigState
 from tests.support.virtual_rig import VirtualRig
 from tests.support.virtual_time import VirtualClock
 from umi_daemon.doctor import observation
@@ -102,7 +102,7 @@ def test_it_leaves_a_take_alone_and_no_bundle_holds_a_secret(rig, tmp_path, unhe
     ],
 )
 def test_a_finding_says_how_to_mend_it(changes, subject, level, advice):
-    now = Scene(**changes).snapshot()
+    now = RigState(**changes).snapshot()
     [finding] = (f for f in check_devices(now.rig, now.settings) if f.subject == subject)
     assert finding.level == level
     assert advice in finding.text
@@ -120,6 +120,6 @@ def test_a_robots_joints_must_be_heard_and_as_many_as_declared(silent_s, extra, 
     settings = CaptureSettings(capture_mode="robot", robot=ROBOT)
     width = len(settings.robot.value_names(RobotStream.QPOS)) + extra
     streams = {RobotStream.QPOS: StreamStatus(hz=30, silent_s=silent_s, width=width)}
-    rig = Scene().snapshot().rig.model_copy(update={"streams": streams})
+    rig = RigState().snapshot().rig.model_copy(update={"streams": streams})
     levels = {finding.subject: finding.level for finding in check_devices(rig, settings)}
     assert (levels["qpos"], levels["action_qpos"]) == (level, "warning")

@@ -130,3 +130,13 @@ def test_a_child_whose_connection_breaks_leaves_without_a_word(cut):
             command, pass_fds=[theirs.fileno()], process_group=0, capture_output=True, text=True
         )
     assert (child.returncode, child.stderr) == (-signal.SIGTERM, "")
+
+
+async def test_a_child_that_is_not_needed_again_is_ended(monkeypatch):
+    monkeypatch.setattr("umi_daemon.processes.pool.KEEP_IDLE_S", 0.01)
+    pool = ProcessPool(niceness=0)
+    pid, _ = await pool.call(child_work.identify)
+    assert states([pid])
+    running = asyncio.create_task(pool.run())
+    await until(lambda: not states([pid]))
+    running.cancel()

@@ -72,7 +72,7 @@ def test_eyes_in_one_h264_picture_are_timed_as_one(tmp_path):
         number = packet.sequence - 5  # the pre-roll
         jpeg = filmed_jpeg(EYE, max(number, 0) * SECOND_NS // 30, False)
         late = {key: getattr(packet, key) + 80_000_000 for key in ("capture_ns", "arrival_ns")}
-        *sets, data = encoder.records([jpeg, jpeg], hurried=False)
+        *sets, data = encoder.records([jpeg, jpeg], behind=False)
         parameter_sets.extend(sets)
         return replace(packet, data=parameter_sets[0] * packet.keyframe + data, **late)
 

@@ -23,7 +23,7 @@ POSE_PERIOD_NS = 11_000_000
 
 
 @dataclass
-class Scene:
+class RigState:
     """A dictionary overrides fields of one status. Paths are TCPs seen from the head."""
 
     mode: str = "dual_gripper_stereo"
