@@ -15,6 +15,7 @@ from umi_daemon.model.episode import Sidecar
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import as_json, read_json, sync, write_atomically, write_json
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ def check_addresses(settings: CaptureSettings) -> None:
             if not source.startswith("/"):
                 Address.parse(source)
         except ValueError as error:
-            message = f"The address of the camera {slot} {error}"
+            message = Text("The address of the camera {slot} {reason}", slot=slot, reason=error)
             raise InvalidInputError("invalid_request", message) from None
 
 

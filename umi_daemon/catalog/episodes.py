@@ -48,6 +48,7 @@ from umi_daemon.model.episode import (
 )
 from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
 from umi_daemon.model.files import sync, write_readable_json
+from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.repair import repair_partial
@@ -68,7 +69,8 @@ class Episodes:
             # A take that could not be indexed keeps its files, and so its number.
             if not any(path.exists() for path in files_of(file)):
                 return number, file
-        raise ConflictError("task_full", f"Task {task.file.name} has used all its episode numbers")
+        message = Text("Task {name} has used all its episode numbers", name=task.file.name)
+        raise ConflictError("task_full", message)
 
     def add(self, file: Path, discard: Discard | None = None) -> Episode:
         """Indexes a closed file, or repairs what a take left of it, with `discard` as the cause."""
@@ -76,7 +78,8 @@ class Episodes:
             log.warning("%s", problem)
         with self._store.lock:
             if (episode := read_episode(file)) is None:
-                raise NotFoundError("episode_not_found", f"{file}: the take left no file")
+                message = Text("{file}: the take left no file", file=file)
+                raise NotFoundError("episode_not_found", message)
             with self._store.writing() as transaction:
                 check_is_no_copy(transaction, episode, file)
                 index.put_episodes(transaction, episode.task_id, {episode.number: episode})
@@ -93,8 +96,8 @@ class Episodes:
         """The episode file, which an archived episode does not have."""
         episode = self.get(episode_id)
         if not episode.local:
-            message = f"Episode {episode.number} is archived, so its file is not on this device"
-            raise ConflictError("archived", message)
+            message = Text("Episode {number} is archived, so its file is not on this device")
+            raise ConflictError("archived", message.format(number=episode.number))
         return self._file(episode)
 
     def list(
@@ -172,7 +175,8 @@ class Episodes:
         with self._store.lock:
             episode = self.get(episode_id)
             if episode.state is not EpisodeState.DISCARDED:
-                raise ConflictError("not_discarded", f"Episode {episode.number} is not discarded")
+                message = Text("Episode {number} is not discarded", number=episode.number)
+                raise ConflictError("not_discarded", message)
             return self._amend(episode, {"rescued": True})
 
     def add_copy(self, episode_id: str, copy: RemoteCopy) -> Episode:
@@ -210,14 +214,14 @@ class Episodes:
         with self._store.lock, self._store.folder.using_reserve():
             episode = self.get(episode_id)
             if episode.state is EpisodeState.DISCARDED:
-                message = f"Episode {episode.number} is discarded: rescue it or delete it"
-                raise ConflictError("discarded", message)
+                message = Text("Episode {number} is discarded: rescue it or delete it")
+                raise ConflictError("discarded", message.format(number=episode.number))
             if episode.local and not (confirmed or any(c.format == "raw" for c in episode.copies)):
-                message = (
-                    f"Episode {episode.number} has no verified remote copy of its raw file, so "
-                    "archiving destroys the only one. Confirm to give it up"
+                message = Text(
+                    "Episode {number} has no verified remote copy of its raw file, so archiving "
+                    "destroys the only one. Confirm to give it up"
                 )
-                raise ConflictError("confirmation_needed", message)
+                raise ConflictError("confirmation_needed", message.format(number=episode.number))
             with self._changing(episode) as file:
                 recorded, sidecar = _read(file)
                 _write(file, sidecar, {"archived": recorded})
@@ -234,9 +238,14 @@ class Episodes:
         with self._store.lock:
             episode = self.get(episode_id)
             if episode.local:
-                raise ConflictError("not_archived", f"Episode {episode.number} is not archived")
+                message = Text("Episode {number} is not archived", number=episode.number)
+                raise ConflictError("not_archived", message)
             if (header.id, downloaded.stat().st_size) != (episode.id, episode.size_bytes):
-                message = f"{downloaded}: not the file of episode {episode.number}"
+                message = Text(
+                    "{downloaded}: not the file of episode {number}",
+                    downloaded=downloaded,
+                    number=episode.number,
+                )
                 raise InvalidInputError("invalid_file", message)
             with self._changing(episode) as file:
                 downloaded.replace(file)
@@ -315,13 +324,18 @@ def complete(file: Path, discard: Discard | None = None) -> list[str]:
 def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> None:
     known = index.find_episode(transaction.connection, episode.id)
     if known and (known.task_id, known.number) != (episode.task_id, episode.number):
-        message = f"{file}: a copy of episode {known.number} of task {known.task_id}"
+        message = Text(
+            "{file}: a copy of episode {number} of task {task_id}",
+            file=file,
+            number=known.number,
+            task_id=known.task_id,
+        )
         raise InvalidInputError("invalid_file", message)
 
 
 def _read(file: Path) -> tuple[Archived, Sidecar]:
     if (found := read_recorded(file)) is None:
-        raise NotFoundError("episode_not_found", f"{file}: no longer exists")
+        raise NotFoundError("episode_not_found", Text("{file}: no longer exists", file=file))
     return found
 
 

@@ -22,6 +22,7 @@ from umi_daemon.catalog.sqlite import BATCH_ROWS, upsert
 from umi_daemon.catalog.store import Transaction
 from umi_daemon.model.base import batches
 from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.text import Text
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,31 @@ class IndexedTask:
 
 def check_page(limit: int, offset: int) -> None:
     if not 0 <= limit <= MAX_PAGE_ITEMS:
-        raise InvalidInputError("invalid_page", f"limit: must be from 0 to {MAX_PAGE_ITEMS}")
+        message = Text("limit: must be from 0 to {most}", most=MAX_PAGE_ITEMS)
+        raise InvalidInputError("invalid_page", message)
     if offset < 0:
-        raise InvalidInputError("invalid_page", "offset: cannot be negative")
+        raise InvalidInputError("invalid_page", Text("offset: cannot be negative"))
 
 
 def check_typed_name(typed: str, name: str) -> None:
     if typed.strip() != name:
-        raise InvalidInputError("name_mismatch", f"To delete it, type its name exactly: {name}")
+        message = Text("To delete it, type its name exactly: {name}", name=name)
+        raise InvalidInputError("name_mismatch", message)
 
 
 def project(connection: Connection, project_id: str) -> ProjectFile:
     column = schema.projects.c
     document = connection.scalar(select(column.document).where(column.id == project_id))
     if document is None:
-        raise NotFoundError("project_not_found", f"There is no project {project_id!r}")
+        message = Text("There is no project {project_id!r}", project_id=project_id)
+        raise NotFoundError("project_not_found", message)
     return ProjectFile.model_validate_json(document)
 
 
 def task(connection: Connection, task_id: str) -> IndexedTask:
     row = connection.execute(select(schema.tasks).where(schema.tasks.c.id == task_id)).first()
     if row is None:
-        raise NotFoundError("task_not_found", f"There is no task {task_id!r}")
+        raise NotFoundError("task_not_found", Text("There is no task {task_id!r}", task_id=task_id))
     return IndexedTask.of(row)
 
 
@@ -81,7 +85,8 @@ def find_episode(connection: Connection, episode_id: str) -> Episode | None:
 
 def episode(connection: Connection, episode_id: str) -> Episode:
     if (found := find_episode(connection, episode_id)) is None:
-        raise NotFoundError("episode_not_found", f"There is no episode {episode_id!r}")
+        message = Text("There is no episode {episode_id!r}", episode_id=episode_id)
+        raise NotFoundError("episode_not_found", message)
     return found
 
 

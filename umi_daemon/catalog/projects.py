@@ -18,6 +18,7 @@ from umi_daemon.catalog.models import (
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import move_to_trash
 from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,8 @@ class Projects:
         with self._store.lock:
             settings = self.get(project_id).settings
             if slot not in settings.camera_sources:
-                raise NotFoundError("camera_not_found", f"The project has no camera {slot!r}")
+                message = Text("The project has no camera {slot!r}", slot=slot)
+                raise NotFoundError("camera_not_found", message)
             settings = settings.with_sources({slot: source})
             camera_secrets.check_addresses(settings)
             camera_secrets.keep(self._store.folder, project_id, settings)

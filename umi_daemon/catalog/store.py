@@ -18,6 +18,7 @@ from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,13 @@ class Store:
         except IntegrityError:
             raise  # a bug of ours, and nothing that a user can mend
         except OperationalError as error:
-            raise ConflictError("catalog_failed", f"{self.folder.catalog}: {error.orig}") from error
+            message = Text.in_context(
+                "catalog failed",
+                "{catalog}: {reason}",
+                catalog=self.folder.catalog,
+                reason=error.orig,
+            )
+            raise ConflictError("catalog_failed", message) from error
         except DatabaseError as error:
             raise self._unusable(f"is damaged ({error.orig})") from error
 
@@ -86,5 +93,10 @@ class Store:
         self._engine.dispose()
 
     def _unusable(self, problem: str) -> ConflictError:
-        remedy = "run `umi rebuild --config FILE` to make it again from the episode files"
-        return ConflictError("catalog_damaged", f"{self.folder.catalog} {problem}: {remedy}")
+        message = Text(
+            "{catalog} {problem}: run `umi rebuild --config FILE` to make it again from the "
+            "episode files",
+            catalog=self.folder.catalog,
+            problem=problem,
+        )
+        return ConflictError("catalog_damaged", message)

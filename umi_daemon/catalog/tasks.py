@@ -22,6 +22,7 @@ from umi_daemon.catalog.models import (
 )
 from umi_daemon.catalog.store import Store
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 
 
 class Tasks:
@@ -80,8 +81,8 @@ class Tasks:
 
     def _check_name_is_free(self, task: IndexedTask) -> None:
         if any(other.file.name == task.file.name for other in self._within(task.project_id)):
-            message = f"name: this project already has a task called {task.file.name}"
-            raise ConflictError("name_taken", message)
+            message = Text("name: this project already has a task called {name}")
+            raise ConflictError("name_taken", message.format(name=task.file.name))
 
     def list(self, project_id: str, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Task]:
         index.check_page(limit, offset)

@@ -84,8 +84,8 @@ class Trash:
 
     def _get(self, item_id: str) -> TrashItem:
         if (item := self._files.find(item_id)) is None:
-            message = f"The trash holds no {item_id!r}: it was put back or erased"
-            raise NotFoundError("not_in_trash", message)
+            message = Text("The trash holds no {item_id!r}: it was put back or erased")
+            raise NotFoundError("not_in_trash", message.format(item_id=item_id))
         return item
 
     def _erase(self, items: Sequence[TrashItem], cause: str) -> int:

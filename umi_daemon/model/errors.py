@@ -5,6 +5,8 @@ import re
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from umi_daemon.model.text import Text
+
 # A key that is longer, or looks like an address, may be a secret that was put in the wrong place.
 FIELD_NAME = re.compile(r"[^:/@=?]{0,32}")
 QUOTED = re.compile(r"""(['"])(.{2,}?)\1""")
@@ -35,6 +37,17 @@ class NotFoundError(UmiError):
 
 class ConflictError(UmiError):
     """A sound request that the present state does not allow."""
+
+
+def invalid_file(path: object, reason: object) -> InvalidInputError:
+    message = Text.in_context("unreadable file", "{path}: {reason}", path=path, reason=reason)
+    return InvalidInputError("invalid_file", message)
+
+
+def invalid_request(reason: str) -> InvalidInputError:
+    """A translation puts a sentence of its own around `reason`, which names fields in English."""
+    message = Text.in_context("invalid request", "{reason}", reason=reason)
+    return InvalidInputError("invalid_request", message)
 
 
 def describe_invalid(error: ValidationError) -> str:

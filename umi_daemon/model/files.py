@@ -12,7 +12,8 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
-from umi_daemon.model.errors import InvalidInputError, describe_invalid
+from umi_daemon.model.errors import InvalidInputError, describe_invalid, invalid_file
+from umi_daemon.model.text import Text
 
 MAX_JSON_BYTES = 4 * 1024 * 1024
 MAX_TOML_BYTES = 1024 * 1024  # its parser is fifty times slower
@@ -38,7 +39,7 @@ def _read(path: Path, model: type[M], parse: Callable[[str], object], max_bytes:
             content = file.read(max_bytes + 1)
         return model.model_validate(_parsed(content, parse, max_bytes), context=path.parent)
     except (OSError, ValueError, RecursionError) as error:
-        raise InvalidInputError("invalid_file", f"{path}: {_problem(error)}") from None
+        raise invalid_file(path, _problem(error)) from None
 
 
 def _parsed(content: bytes, parse: Callable[[str], object], max_bytes: int) -> object:
@@ -78,7 +79,11 @@ def write_readable_json(path: Path, value: BaseModel) -> None:
     try:
         value.model_validate(_parsed(content, json.loads, MAX_JSON_BYTES))
     except ValueError as error:
-        message = f"Nothing was changed, as it would leave {path}: {_problem(error)}"
+        message = Text(
+            "Nothing was changed, as it would leave {path}: {reason}",
+            path=path,
+            reason=_problem(error),
+        )
         raise InvalidInputError("too_large", message) from None
     write_atomically(path, content)
 

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.text import Text
 from umi_daemon.processes.child import LENGTH_BYTES, ChildBugError, Reporter, Returned, framed
 
 KEEP_IDLE_S = 60
@@ -53,7 +54,7 @@ class _Child:
             length = int.from_bytes(await self.reader.readexactly(LENGTH_BYTES))
             return await asyncio.to_thread(pickle.loads, await self.reader.readexactly(length))
         except (asyncio.IncompleteReadError, ConnectionError):
-            message = "A worker process was killed, perhaps for lack of memory; try again"
+            message = Text("A worker process was killed, perhaps for lack of memory; try again")
             raise ConflictError("worker_killed", message) from None
 
     def send_signal(self, number: signal.Signals) -> None:

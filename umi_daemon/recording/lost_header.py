@@ -25,6 +25,7 @@ from umi_daemon.model.files import read_json
 from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import VideoPacket
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.text import Text
 from umi_daemon.recording.container import MAGIC
 from umi_daemon.recording.mcap_records import parsed, read_header, read_record
 from umi_daemon.recording.metadata import HEADER_RECORD, TEXT, mended_header
@@ -92,9 +93,14 @@ def find_header(file: BinaryIO, path: Path, like: Path | None = None) -> FoundHe
     if refusal.code != "damaged_file":
         raise refusal
     if _ends_inside_header(start[: end_of_data(file)]):
-        message = f"{path}: it ends inside its {HEADER_RECORD} record, so it holds no sample"
+        message = Text(
+            "{path}: it ends inside its {record} record, so it holds no sample",
+            path=path,
+            record=HEADER_RECORD,
+        )
         raise InvalidInputError("nothing_to_recover", message)
-    raise InvalidInputError("damaged_file", f"{path}: no part of it passes its checksum")
+    message = Text("{path}: no part of it passes its checksum", path=path)
+    raise InvalidInputError("damaged_file", message)
 
 
 def _is_another_tools(start: bytes) -> bool:
@@ -137,7 +143,8 @@ def _rebuilt(
     earliest = islice(Salvage(file, str(path), header).samples(), SAMPLES_BEFORE_START)
     first = next((sample for sample in earliest if not isinstance(sample, VideoPacket)), None)
     if first is None:
-        raise InvalidInputError("damaged_file", f"{path}: none of its samples can be identified")
+        message = Text("{path}: none of its samples can be identified", path=path)
+        raise InvalidInputError("damaged_file", message)
     times = dict.fromkeys(("started_wall_ns", "started_monotonic_ns"), first.arrival_ns)
     return FoundHeader(header.model_copy(update=times), damaged=True, rebuilt=True)
 
@@ -146,11 +153,11 @@ def _from_folder(path: Path, remains: bytes) -> tuple[dict[str, object], str]:
     folder = path.parent
     project_file, task_file = folder.parent / "project.json", folder / "task.json"
     if not (project_file.exists() and task_file.exists()):
-        raise InvalidInputError(
-            "damaged_file",
-            f"{path}: its samples are there, but its settings and calibration are lost; "
-            "give `umi recover` another episode of the same task with --like",
+        message = Text(
+            "{path}: its samples are there, but its settings and calibration are lost; give `umi "
+            "recover` another episode of the same task with --like"
         )
+        raise InvalidInputError("damaged_file", message.format(path=path))
     project, task = read_json(project_file, _Project), read_json(task_file, _Task)
     if neighbour := next(_neighbours(path, project.settings), None):
         rig, calibration = neighbour.rig, f"its calibration is that of {_called(neighbour)}"

@@ -19,7 +19,8 @@ from mcap.opcode import Opcode
 from mcap.records import AttachmentIndex, Channel, Metadata, MetadataIndex
 
 from umi_daemon.model.episode import EpisodeHeader
-from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.errors import InvalidInputError, invalid_file
+from umi_daemon.model.text import Text
 from umi_daemon.recording.container import CRC_BYTES, FOOTER, MAGIC, RECORD_HEAD
 from umi_daemon.recording.metadata import HEADER_RECORD, RESULT_RECORD, content_of, is_moved
 
@@ -40,10 +41,10 @@ class FileIndex(NamedTuple):
 def open_episode_file(path: Path) -> BinaryIO:
     try:
         if path.is_fifo():
-            raise InvalidInputError("invalid_file", f"{path}: is a pipe, not a file")
+            raise invalid_file(path, "is a pipe, not a file")
         return path.open("rb")
     except OSError as error:
-        raise InvalidInputError("invalid_file", f"{path}: {error.strerror}") from None
+        raise invalid_file(path, error.strerror) from None
 
 
 def read_exactly(file: BinaryIO, offset: int, size: int) -> bytes:
@@ -77,7 +78,7 @@ def read_header(file: BinaryIO, name: str) -> tuple[EpisodeHeader, int]:
     # After a power cut, a file that was never synced may be empty or all zeros.
     if not MAGIC.startswith(magic.rstrip(b"\0")):
         hint = "; if it was an episode, try `umi recover`" if name.endswith(".mcap") else ""
-        raise InvalidInputError("invalid_file", f"{name}: not an MCAP file{hint}")
+        raise invalid_file(name, f"not an MCAP file{hint}")
     try:
         _, _, offset = read_record(file, len(MAGIC))
         opcode, body, offset = read_record(file, offset)
@@ -87,13 +88,16 @@ def read_header(file: BinaryIO, name: str) -> tuple[EpisodeHeader, int]:
         if record and HEADER_RECORD.startswith(record.name.rstrip("\0")):
             return content_of(record, EpisodeHeader, name), offset
     except ValueError as error:
-        message = (
-            f"{name}: its {HEADER_RECORD} record is damaged ({error}), so nothing can be read "
-            "until `umi recover` has saved what is left of it"
+        message = Text(
+            "{name}: its {record} record is damaged ({reason}), so nothing can be read until `umi"
+            " recover` has saved what is left of it",
+            name=name,
+            record=HEADER_RECORD,
+            reason=error,
         )
         raise InvalidInputError("damaged_file", message) from None
-    message = f"{name}: an MCAP file, but not an episode: it does not open with {HEADER_RECORD}"
-    raise InvalidInputError("invalid_file", message)
+    problem = f"an MCAP file, but not an episode: it does not open with {HEADER_RECORD}"
+    raise invalid_file(name, problem)
 
 
 def read_index(file: BinaryIO, name: str) -> FileIndex:
@@ -115,7 +119,7 @@ def read_index(file: BinaryIO, name: str) -> FileIndex:
     result = parsed(Metadata.read, read_record(file, offsets[RESULT_RECORD])[1])
     if is_moved(result, offsets[RESULT_RECORD]):
         problem = "another tool has compressed or rewritten it; use the file as it was recorded"
-        raise InvalidInputError("invalid_file", f"{name}: {problem}")
+        raise invalid_file(name, problem)
     return FileIndex(channels, attachments, result)
 
 

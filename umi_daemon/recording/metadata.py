@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from umi_daemon.model.episode import EpisodeHeader, EpisodeResult
 from umi_daemon.model.errors import InvalidInputError, describe_invalid
+from umi_daemon.model.text import Text
 
 HEADER_RECORD = "umi.episode"
 RESULT_RECORD = "umi.result"
@@ -64,8 +65,8 @@ def content_of(record: Metadata, kind: type[Content], file_name: str) -> Content
             return kind.model_validate_json(text)
         except ValidationError as error:
             problem = describe_invalid(error)
-    message = f"{file_name}: written by a newer umi-daemon ({problem}); upgrade to read it"
-    raise InvalidInputError("newer_format", message)
+    message = Text("{name}: written by a newer umi-daemon ({problem}); upgrade to read it")
+    raise InvalidInputError("newer_format", message.format(name=file_name, problem=problem))
 
 
 def mended_header(start: bytes, file_name: str) -> EpisodeHeader | None:

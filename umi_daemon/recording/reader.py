@@ -20,6 +20,7 @@ from umi_daemon.model.episode import EpisodeHeader, EpisodeResult, StreamCount
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import Mark, RobotStream
 from umi_daemon.model.slots import Body, Side
+from umi_daemon.model.text import Text
 from umi_daemon.recording import tables, topics
 from umi_daemon.recording.container import CRC_BYTES, RECORD_HEAD
 from umi_daemon.recording.h264 import decodable
@@ -72,8 +73,8 @@ class Angles(NamedTuple):
 
 
 def damaged(name: str, problem: object) -> InvalidInputError:
-    message = f"{name}: cut or damaged ({problem}); `umi recover` saves what is left of it"
-    return InvalidInputError("damaged_file", message)
+    message = Text("{name}: cut or damaged ({problem}); `umi recover` saves what is left of it")
+    return InvalidInputError("damaged_file", message.format(name=name, problem=problem))
 
 
 def read_picture(file: BinaryIO, name: str, offset: int, size: int, crc: int) -> bytes:

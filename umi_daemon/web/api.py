@@ -28,10 +28,10 @@ from umi_daemon.model.base import Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import (
     ConflictError,
-    InvalidInputError,
     NotFoundError,
     UmiError,
     describe_invalid,
+    invalid_request,
 )
 from umi_daemon.model.text import ENGLISH, Text, Translated, find_language, within
 from umi_daemon.web.bodies import validated
@@ -109,10 +109,7 @@ class Route:
                     return request.app[PARTS][name]
         except ValidationError as error:
             where = f"{name}: " if name in self.path_types else ""
-            message = Text.in_context(
-                "invalid request", "{reason}", reason=where + describe_invalid(error)
-            )
-            raise InvalidInputError("invalid_request", message) from None
+            raise invalid_request(where + describe_invalid(error)) from None
 
 
 class Routes(list[Route]):

@@ -14,7 +14,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 from pydantic_core import SchemaValidator
 
-from umi_daemon.model.errors import InvalidInputError, describe_invalid
+from umi_daemon.model.errors import describe_invalid, invalid_request
 
 MAX_BODY_BYTES = 1024 * 1024
 BODY_TIMEOUT_S = 30
@@ -53,7 +53,7 @@ async def receive_body(request: web.Request, most_bytes: int) -> float:
     for element in ELEMENTS:
         if (count := sum(map(content.count, element.marks))) > element.most:
             message = f"The body has over {element.most:,} {element.name}. Send it in parts."
-            raise InvalidInputError("invalid_request", message)
+            raise invalid_request(message)
         pause_s += count * element.pause_s
     return pause_s
 
@@ -72,7 +72,7 @@ def validated(model: type[BaseModel], content: bytes) -> object:
         problem = describe_invalid(error)
     finally:
         gc.enable()
-    raise InvalidInputError("invalid_request", problem)
+    raise invalid_request(problem)
 
 
 @cache

@@ -13,6 +13,7 @@ from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.protocol import MAX_ASSIGNMENTS, Assignment, Assignments, CampaignTerms
 from umi_daemon.model.base import Identifier
 from umi_daemon.model.errors import ConflictError, NotFoundError
+from umi_daemon.model.text import Text
 
 MAX_BACKPACKS = 5000
 
@@ -52,7 +53,11 @@ class Campaigns:
         with self._ledger.writing() as connection:
             existing = _every(connection)
             if (new.project.name, new.task) in {(c.project.name, c.task) for c in existing}:
-                message = f"task: {new.project.name} already has a campaign for {new.task}"
+                message = Text(
+                    "task: {name} already has a campaign for {task}",
+                    name=new.project.name,
+                    task=new.task,
+                )
                 raise ConflictError("name_taken", message)
             return _write(connection, len(existing), Campaign(**dict(new), id=uuid4().hex[:12]))
 
@@ -61,7 +66,8 @@ class Campaigns:
             for position, campaign in enumerate(_every(connection)):
                 if campaign.id == campaign_id:
                     return _write(connection, position, campaign.model_copy(update=change.updates))
-        raise NotFoundError("campaign_not_found", f"There is no campaign {campaign_id!r}")
+        message = Text("There is no campaign {campaign_id!r}", campaign_id=campaign_id)
+        raise NotFoundError("campaign_not_found", message)
 
     def assignments(self) -> dict[str, Assignments]:
         """What each backpack that was ever heard of, or that a campaign names, is to work on."""

@@ -23,6 +23,7 @@ from umi_daemon.fleet.ledger.tallies import Dimension, EpisodeRow, Tally
 from umi_daemon.fleet.protocol import HEARTBEAT_S, EpisodeReport, Resend, StatusReport
 from umi_daemon.model.base import Model, batches
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 
 SILENT_S = 4.5 * HEARTBEAT_S  # a broker that crashed sends no last will
 OFFLINE = {"online": False, "state": "offline"}
@@ -72,7 +73,10 @@ class Ledger:
             with self._engine.connect() as connection:
                 yield connection
         except DatabaseError as error:
-            raise ConflictError("ledger_failed", f"{self._path}: {error.orig}") from error
+            message = Text.in_context(
+                "ledger failed", "{path}: {reason}", path=self._path, reason=error.orig
+            )
+            raise ConflictError("ledger_failed", message) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -127,7 +131,7 @@ class Ledger:
     def _create_tables(self) -> None:
         with self.writing() as connection:
             if connection.exec_driver_sql("PRAGMA user_version").scalar_one() > schema.VERSION:
-                message = f"{self._path} was written by a newer version of umi"
+                message = Text("{path} was written by a newer version of umi", path=self._path)
                 raise ConflictError("ledger_failed", message)
             schema.metadata.create_all(connection)
             connection.exec_driver_sql(f"PRAGMA user_version = {schema.VERSION}")

@@ -10,6 +10,7 @@ from umi_daemon.jobs.exports import DATASET_FOLDER
 from umi_daemon.jobs.models import Job, JobKind
 from umi_daemon.jobs.zipping import zipped
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 from umi_daemon.web.api import Paging, Routes
 
 routes = Routes()
@@ -48,8 +49,10 @@ async def download_job(backpack: Backpack, job_id: str, request: web.Request) ->
     """A finished export's dataset, as a ZIP that is made while it is sent."""
     job = backpack.jobs.runner.get(job_id)
     if not job.download:
-        why = "it has expired; export again" if job.summary else f"its {job.kind} is {job.state}"
-        raise ConflictError("no_download", f"Job {job.id} has nothing to download: {why}")
+        expired = Text("it has expired; export again")
+        why = expired if job.summary else f"its {job.kind} is {job.state}"
+        message = Text("Job {id} has nothing to download: {why}", id=job.id, why=why)
+        raise ConflictError("no_download", message)
     response = web.StreamResponse()
     response.content_type = "application/zip"
     response.headers[hdrs.CONTENT_DISPOSITION] = f'attachment; filename="{job.download}"'
