@@ -196,7 +196,7 @@ def test_each_interruption_is_announced_once_even_across_reloads(rig, open_conso
 def test_the_page_outlives_a_daemon_restart(rig, open_console):
     page = open_console(rig.url, previews=True)
     expect_live_feeds(page, 8)
-    rig.stop_daemon()
+    rig.kill_daemon()
     expect(page.get_by_role("alert")).to_contain_text("The backpack does not answer.")
     expect(page.get_by_text("Network unstable; waiting to recover")).to_have_count(8)
     rig.start_daemon()

@@ -23,3 +23,4 @@ def test_the_panel_presses_buttons_switches_faults_and_shows_the_led(tmp_path, o
         for pressed, faults in ((False, [{"name": "blur", "target": "left_wrist"}]), (True, [])):
             page.get_by_role("button", name="blur left wrist", pressed=pressed).click()
             rig.wait_for(lambda faults=faults: rig.sim.state()["faults"] == faults)
+        expect(page.locator("button:disabled")).to_have_count(0)  # each has had its answer

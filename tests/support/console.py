@@ -15,14 +15,10 @@ REDIAL_MS = 1000
 
 
 class SlowRig(VirtualRig):
-    """Runs at a quarter speed while the browser works. To wait for it, call `let_run`.
-
-    Its cameras face the focus chart, as drawing the scene would triple its cost.
-    """
+    """Runs at a quarter speed while the browser works. To wait for it, call `let_run`."""
 
     def __init__(self, folder, **options):
         super().__init__(folder, speed=0.25, **options)
-        self.sim.chart()
 
 
 def button(page, name):
