@@ -24,13 +24,13 @@ from mcap.data_stream import RecordBuilder
 import umi_daemon
 from benchmarks.report import Figure, Setup, main
 from tests.support.rig import Rig
-from umi_daemon.export.align.alignment import align
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.dataset.lerobot import video_key
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile, Piece
-from umi_daemon.export.video.camera_job import CameraJob, video_specs
+from umi_daemon.export.plan.planner import plan_take
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.video.camera_job import CameraJob
 from umi_daemon.export.video.decoding import RowFrames, new_decoder
 from umi_daemon.export.video.encoders import choose_encoder, encode
 from umi_daemon.imaging.rectify import tactile_map
@@ -91,10 +91,10 @@ def largest_descendant_mb(process: psutil.Process) -> float:
 
 def camera_jobs(take: Path) -> list[CameraJob]:
     source, streams, options = EpisodeFile.read(take), read_streams(take), ExportOptions()
-    times_ns = align(Piece(source, source.instruction), streams, options).times_ns
+    plan, alignment = plan_take(source, streams, options)
     return [
-        CameraJob(slot, spec, ENCODER, streams.cameras[slot], times_ns)
-        for slot, spec in video_specs(source.header, options).items()
+        CameraJob(slot, spec, ENCODER, streams.cameras[slot], alignment.grid.times_ns)
+        for slot, spec in plan.videos.items()
     ]
 
 

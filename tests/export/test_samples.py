@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.datasets import CHART, chart_jpeg, export, only, pictures, video_of
 from tests.support.episodes import write_episode
-from umi_daemon.export.video.camera_job import VideoSpec
+from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.export.video.planes import Warp
 from umi_daemon.model.calibration import Fisheye
 

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.data_folder import DataFolder
+from tests.support.episodes import LENS
+from tests.support.pools import ThreadPool
 from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.export.plan.summary import Precheck
-from umi_daemon.jobs import chores
-from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.exports import Exports
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.options import ExportFormat
+from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.jobs.exports import KEPT_PLANS, Exports
 from umi_daemon.jobs.models import CombinedExport, JobKind
 from umi_daemon.jobs.runner import Runner
 from umi_daemon.model.clock import Clock
@@ -39,18 +41,20 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
         disk.used, disk.free = gb * GB, (100 - gb) * GB
 
     async def call(work, listen):
+        if work.func.__name__ == "plan":
+            return SimpleNamespace(raise_if_blocked=lambda: None)
         for done, gb in enumerate(used_gb[1:]):
             await listen(Step("transcoding", done, 2))
             fill(gb)
         return SimpleNamespace(notices=[], episode_ids=[])
 
     data_folder, runner = DataFolder(tmp_path), Runner(tmp_path / "jobs", lambda: None, Clock())
-    cache = Cache(tmp_path / "prepared", GB, gate_percent=80, workers=1, encoder="auto")
+    exporter = Exporter(Cache(tmp_path / "prepared", GB, gate_percent=80))
     with closing(data_folder.catalog):
         data_folder.save()
         fill(used_gb[0])
         monkeypatch.setattr("psutil.disk_usage", lambda path: disk)
-        exports = Exports(data_folder.catalog, cache, SimpleNamespace(call=call), runner)
+        exports = Exports(data_folder.catalog, exporter, SimpleNamespace(call=call), runner)
         job_id = (await exports.start(CombinedExport(tasks=[data_folder.task.id]))).id
         await until(lambda: runner.get(job_id).state.ended)
     job = runner.get(job_id)
@@ -59,25 +63,22 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
 
 
 class OpenPrecheck:
-    """Two takes and their pre-check. Its helper only notes the files that it is to export."""
+    """Two takes and their pre-check. Its child plans, but only notes what it is to write."""
 
     def __init__(self, data_folder):
         self.data_folder, self.takes = data_folder, [data_folder.save(), data_folder.save()]
         self.runner = Runner(data_folder.root / "jobs", lambda: None, Clock())
-        cache = Cache(
-            data_folder.root / "prepared", GB, gate_percent=100, workers=1, encoder="auto"
-        )
-        self.exports = Exports(data_folder.catalog, cache, self, self.runner)
-        self.exported, self.while_checking = None, lambda: None
+        exporter = Exporter(Cache(data_folder.root / "prepared", GB, gate_percent=100))
+        self.exports = Exports(data_folder.catalog, exporter, self, self.runner)
+        self.plans, self.written, self.while_planning = [], None, lambda: None
 
     async def call(self, work, listen=None):
-        if work.func is chores.check:
-            return Precheck(episodes=[], blockers=[])
-        await listen(Step("checking", 0, 2))
-        self.while_checking()
-        await listen(Step("transcoding", 0, 2))
-        self.exported = [file.name for file in work.args[1]]
-        return SimpleNamespace(notices=[], episode_ids=[])
+        if work.func.__name__ == "write":
+            self.written = work.args[0]
+            return SimpleNamespace(notices=[], episode_ids=[])
+        self.while_planning()
+        self.plans.append(await ThreadPool().call(work, listen))
+        return self.plans[-1]
 
     async def show(self):
         tasks = [self.data_folder.task.id]
@@ -132,15 +133,29 @@ async def test_a_change_under_an_open_precheck_refuses_the_start(precheck, how):
 @pytest.mark.parametrize("how", [*CHANGES, "archived"])
 async def test_a_change_while_the_job_waits_fails_it(precheck, how):
     job = await precheck.export(lambda: precheck.change(how))
-    assert (job.error.code, precheck.exported) == ("precheck_outdated", None)
+    assert (job.error.code, precheck.written) == ("precheck_outdated", None)
 
 
-async def test_so_does_one_before_the_helper_has_read_the_reviews(precheck):
-    precheck.while_checking = lambda: precheck.change(CHANGES[1])
+async def test_so_does_one_while_a_forgotten_plan_is_made_again(precheck):
+    for number in range(KEPT_PLANS):
+        other = CombinedExport(tasks=precheck.request.tasks, lenses={str(number): LENS})
+        await precheck.exports.precheck(other)
+    precheck.while_planning = lambda: precheck.change(CHANGES[1])
     assert (await precheck.export()).error.code == "precheck_outdated"
 
 
-@pytest.mark.parametrize("how", ["new take", {"review": {"verdict": "pass"}}])
-async def test_recording_and_passing_go_on_while_the_job_waits(precheck, how):
-    assert (await precheck.export(lambda: precheck.change(how))).state == "done"
-    assert precheck.exported == ["episode_000000.mcap", "episode_000001.mcap"]
+async def test_the_job_carries_out_the_plan_that_was_shown_while_recording_goes_on(precheck):
+    assert (await precheck.export(lambda: precheck.change("new take"))).state == "done"
+    (shown,) = precheck.plans
+    assert precheck.written is shown and len(shown.takes) == 2
+
+
+async def test_a_pass_while_the_job_waits_reaches_the_dataset(precheck):
+    job = await precheck.export(lambda: precheck.change({"review": {"verdict": "pass"}}))
+    assert (job.state, precheck.written.takes[0].labels.review.verdict) == ("done", "pass")
+
+
+async def test_other_options_than_were_shown_get_their_own_plan(precheck):
+    precheck.request = precheck.request.model_copy(update={"format": ExportFormat.MCAP})
+    await precheck.export()
+    assert precheck.written.layout.format == "mcap"

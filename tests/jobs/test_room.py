@@ -8,16 +8,14 @@ import pytest
 
 from tests.support.data_folder import DataFolder
 from tests.support.disks import SmallDisk
+from tests.support.pools import ThreadPool
 from tests.support.waiting import until
 from umi_daemon.devices.disk import Disk
-from umi_daemon.export.prepare.cache import holding
-from umi_daemon.export.prepare.preparer import Preparer
-from umi_daemon.jobs.cache import Cache
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.jobs.jobs import Jobs
 from umi_daemon.jobs.room import Room
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
-from umi_daemon.processes.pool import ProcessPool
 
 
 @pytest.fixture
@@ -38,7 +36,7 @@ def disk(data_folder, monkeypatch):
 
 @pytest.fixture
 def cache(data_folder, disk):
-    cache = Cache(data_folder.root / "prepared", 1e9, gate_percent=80, workers=1, encoder="auto")
+    cache = Cache(data_folder.root / "prepared", 1e9, gate_percent=80)
     for used_s, name in enumerate("abc"):
         (cache.folder / name).mkdir(parents=True)
         (cache.folder / name / "video.mp4").write_bytes(bytes(disk.size_bytes // 100))
@@ -87,16 +85,16 @@ def test_the_room_for_takes_counts_all_that_would_give_way(disk, room):
 
 def test_a_paused_preparation_keeps_only_its_own_episode(data_folder, cache, disk, room):
     disk.fill_to(80.5)
-    (draft := cache.folder / "a/video.mp4.draft").touch()
+    (unfinished := cache.folder / "a/video.mp4.draft").touch()
     os.utime(cache.folder / "a", (0, 0))
-    with holding(cache.folder, "a"):
+    with cache.holding("a"):
         room.look()
-    assert left(data_folder, cache) == "a012" and draft.exists()
+    assert left(data_folder, cache) == "a012" and unfinished.exists()
 
 
 def test_the_trash_does_not_pay_for_a_cache_that_an_export_is_using(data_folder, cache, disk, room):
     disk.fill_to(82)
-    with Preparer(cache.folder, None).in_use():
+    with cache.in_use():
         (cache.folder / "c/another.mp4").write_bytes(bytes(2 * disk.size_bytes // 100))
         room.look()
     assert left(data_folder, cache) == "abc012"
@@ -104,11 +102,11 @@ def test_the_trash_does_not_pay_for_a_cache_that_an_export_is_using(data_folder,
 
 
 async def test_the_daemon_empties_the_trash_after_seven_days(data_folder):
-    data_folder.clock.advance(24 * 3600 - data_folder.clock.now_s())
+    data_folder.clock.advance(24 * 3600)
     data_folder.episodes.delete(data_folder.save().id)
-    data_folder.clock.advance(7 * 24 * 3600 - data_folder.clock.now_s())
+    data_folder.clock.advance(6 * 24 * 3600)
     config = Config(data_dir=data_folder.root, device_id="pack", disk={"limit_percent": 100})
-    running = asyncio.create_task(Jobs(config, data_folder.catalog, Clock(), ProcessPool).run())
+    running = asyncio.create_task(Jobs(config, data_folder.catalog, Clock(), ThreadPool).run())
     await until(lambda: data_folder.trash.list().total < 4)
     running.cancel()
     await asyncio.wait([running])

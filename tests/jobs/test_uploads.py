@@ -10,10 +10,10 @@ from tests.support.backpack import ONE_CAMERA, RAW, backpack
 from tests.support.daemon import save_episode
 from tests.support.episodes import lose_tracking
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.export.dataset.manifest import read_ledger
+from umi_daemon.export.dataset.manifest import read_manifest
 from umi_daemon.export.latency.consensus import Consensus
-from umi_daemon.jobs.choosing import precheck_id
 from umi_daemon.jobs.models import Upload
+from umi_daemon.jobs.selection import precheck_id
 from umi_daemon.model.errors import UmiError
 
 
@@ -99,7 +99,7 @@ async def test_a_take_may_give_the_dataset_several_episodes_or_none(pack):
 
 async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, monkeypatch):
     def latencies_ms():
-        ledger = read_ledger(next(pack.remote.iterdir()))
+        ledger = read_manifest(next(pack.remote.iterdir()))
         return [ledger.setups[e.setup].cameras["left_wrist"].latency.ms for e in ledger.entries]
 
     monkeypatch.setattr(Consensus, "for_take", lambda agreed, _: agreed.ms)

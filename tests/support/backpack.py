@@ -9,10 +9,10 @@ from tests.support.data_folder import DataFolder
 from tests.support.destinations import folder_site
 from tests.support.hubs import Clock
 from tests.support.virtual_time import VirtualClock
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
-from umi_daemon.jobs import sending_dataset
 from umi_daemon.jobs.archives import Archives
-from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.models import TaskArchive, Upload
 from umi_daemon.jobs.runner import Runner
 from umi_daemon.jobs.uploads import Uploads
@@ -28,7 +28,7 @@ class Backpack(DataFolder):
     Its waits pass on `clock`, and `while_waiting` is called in each.
     """
 
-    def __init__(self, root, cache, remote):
+    def __init__(self, root, exporter, remote):
         super().__init__(root)
         self.remote = remote
         self.meanwhile = lambda stage: None
@@ -36,7 +36,7 @@ class Backpack(DataFolder):
         self.clock = Clock()
         self.runner = Runner(root / "jobs", lambda: None, VirtualClock())
         config = SimpleNamespace(data_dir=root, device_id="pack")
-        self.uploads = Uploads(config, self.catalog, cache, self, self.runner, self.sleep)
+        self.uploads = Uploads(config, self.catalog, exporter, self, self.runner, self.sleep)
         self.uploads.destinations.save(folder_site(remote).destination())
         self.archives = Archives(self.catalog, self.uploads, self, self.runner)
 
@@ -81,9 +81,10 @@ class Backpack(DataFolder):
 
 @contextmanager
 def backpack(tmp_path, monkeypatch):
-    cache = Cache(tmp_path / "data/prepared", 1e9, gate_percent=100, workers=1, encoder="libx264")
-    pack = Backpack(tmp_path / "data", cache, tmp_path / "remote")
+    cache = Cache(tmp_path / "data/prepared", 1e9, gate_percent=100)
+    exporter = Exporter(cache, tmp_path / "data/projects")
+    pack = Backpack(tmp_path / "data", exporter, tmp_path / "remote")
     with closing(pack.catalog), ThreadPoolExecutor(1) as worker:
-        preparer = Preparer(cache.folder, worker, cache.encoder, cache.latencies)
-        monkeypatch.setattr(sending_dataset, "preparer", lambda cache: preparer)
+        preparer = Preparer(cache, worker, "libx264")
+        monkeypatch.setattr(Exporter, "preparer", lambda self: preparer)
         yield pack

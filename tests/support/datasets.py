@@ -2,15 +2,25 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import av
 import cv2
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 from tests.support.episodes import frame_number
-from umi_daemon.export.dataset.write import export_dataset
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.dataset.manifest import estimates_in
+from umi_daemon.export.dataset.write import write_dataset
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.plan import EpisodePlan
+from umi_daemon.export.plan.planner import plan_export, plan_take
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.progress import unobserved
 from umi_daemon.model.slots import GRIPPER_SLOTS
@@ -33,19 +43,47 @@ class CountingExecutor(ThreadPoolExecutor):
         return super().submit(function, job, *arguments)
 
 
+@contextmanager
+def transcoding_on_a_thread():
+    """For a daemon in the test's process, whose worker processes would outlive it."""
+    with ThreadPoolExecutor(1) as thread, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Exporter, "preparer", lambda self: Preparer(self.cache, thread, "libx264"))
+        yield
+
+
 def only(*slots):
     """Options that leave out the other gripper cameras, which makes a test quicker."""
     return {"without_cameras": [slot for slot in GRIPPER_SLOTS if slot not in slots]}
 
 
-def export(
-    files, out, *, progress=unobserved, hard_links=False, mirror=False, latencies=None, **options
-):
-    """The cache lies beside `out`."""
-    how = {"hard_links": hard_links, "mirror": mirror}
-    with ThreadPoolExecutor(1) as executor:
-        preparer = Preparer(out.parent / "cache", executor, "libx264", latencies)
-        return export_dataset(files, out, ExportOptions(**options), preparer, progress, **how)
+def plan(*files, latencies=None, deleted=(), **options):
+    return plan_export(files, ExportOptions(**options), latencies, deleted=deleted)
+
+
+def write(plan, out, executor=None, cache="cache", **how):
+    """The cache lies beside `out`. Returns the summary and the delta."""
+    with executor or ThreadPoolExecutor(1) as executor:
+        preparer = Preparer(Cache(out.with_name(cache)), executor, "libx264")
+        return write_dataset(plan, out, preparer, **how)
+
+
+def export(files, out, *, progress=unobserved, hard_links=False, latencies=None, **options):
+    """All three steps, as the command takes them."""
+    latencies = (latencies or LatencyFinder(out.with_name("cache"))).knowing(estimates_in(out))
+    planned = plan_export(files, ExportOptions(**options), latencies, progress)
+    return write(planned, out, progress=progress, hard_links=hard_links)[0]
+
+
+def planned_take(path, **options):
+    """Its plan and its alignment, whatever a pre-check would say of it."""
+    return plan_take(EpisodeFile.read(path), read_streams(path), ExportOptions(**options))
+
+
+def prepared_whole(preparer, path, **options):
+    """Across its cuts, as playback has it."""
+    take, alignment = planned_take(path, **options)
+    all_rows = EpisodePlan(start=0, stop=len(alignment.grid.times_ns))
+    return preparer.prepare_spans(take, alignment, [all_rows])[0]
 
 
 def meta(dataset, name="info"):

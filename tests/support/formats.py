@@ -11,17 +11,14 @@ import pyarrow.parquet as pq
 from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 
-from tests.support.datasets import meta, pictures
+from tests.support.datasets import meta, pictures, plan
 from tests.support.episodes import frame_number, numbered_jpeg, write_episode
 from umi_daemon.export.dataset.contents import Contents
-from umi_daemon.export.dataset.members import members
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.precheck import plan_export
+from umi_daemon.export.dataset.entries import dataset_episodes
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
-from umi_daemon.export.video.camera_job import video_specs
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json
-from umi_daemon.model.progress import unobserved
 
 LAYOUTS = {
     "v3": {"format": "lerobot-v3"},
@@ -106,7 +103,7 @@ def _read_mcaps(root):
         states = topics["/train/state"]
         assert [state["grid_index"] for state in states] == list(range(len(states)))
         videos = [decode(each) for topic, each in topics.items() if topic.startswith("/camera/")]
-        span_s = json.loads(metadata["umi.train"]["facts"])["span_s"]
+        span_s = json.loads(metadata["umi.train"]["facts"]).get("span_s", ())
         source = (metadata["episode"]["episode_id"], *span_s)
         values = np.array([state["values"] for state in states])
         yield Episode(metadata["episode"]["prompt"], values, videos, source)
@@ -156,11 +153,8 @@ def takes_in(root):
 
 def contents_of(takes, **options):
     """What a format is given to write, for tests that make more of it than they could record."""
-    options = ExportOptions(**options)
+    planned, cache = plan(*takes, **options), Cache(takes[0].parent / "cache")
     with ThreadPoolExecutor(1) as executor:
-        preparer = Preparer(takes[0].parent / "cache", executor, "libx264")
-        _, plans = plan_export(takes, options, unobserved)
-        prepared = preparer.prepare_takes(plans, options)
-    header = plans[0].source.header
-    episodes = [episode for take in prepared for episode in members(take, options)]
-    return Contents(episodes, header.settings, video_specs(header, options), options)
+        prepared = Preparer(cache, executor, "libx264").prepare(planned.takes)
+    episodes = [episode for take in prepared for episode in dataset_episodes(take, cache)]
+    return Contents(episodes, planned.layout)

@@ -12,7 +12,7 @@ from tests.support.backpack import RAW, backpack
 from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.export.dataset.manifest import read_ledger
+from umi_daemon.export.dataset.manifest import read_manifest
 from umi_daemon.jobs import sending
 from umi_daemon.recording.reader import read_summary
 
@@ -40,7 +40,7 @@ def files(root):
 
 
 def takes(dataset):
-    return [entry.facts.number for entry in read_ledger(dataset).entries]
+    return [entry.facts.number for entry in read_manifest(dataset).entries]
 
 
 @pytest.mark.parametrize("cursor_is_lost", [False, True])

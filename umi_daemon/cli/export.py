@@ -1,59 +1,66 @@
 """`umi export`: episode files to a dataset, with no daemon."""
 
+import inspect
 import os
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from pydantic import ValidationError
 
 from umi_daemon.cli.progress import progress_bar
-from umi_daemon.export.dataset.outcome import ExportSummary, percent
-from umi_daemon.export.plan.options import (
-    ANY_SENSOR,
-    AUTO_ENCODER,
-    Codec,
-    ExportFormat,
-    ExportOptions,
-    Segments,
-    TcpFrame,
-)
+from umi_daemon.export.dataset.staging import work_folder
+from umi_daemon.export.dataset.summary import ExportSummary, percent
+from umi_daemon.export.plan.options import ANY_SENSOR, AUTO_ENCODER, ExportOptions
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_invalid
 from umi_daemon.model.files import read_json
-from umi_daemon.model.settings import ActionSource
 
 if TYPE_CHECKING:
     from umi_daemon.export.prepare.preparer import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
 MAX_TAKES_SHOWN = 20  # those that lost the most
+PARSED_BY_HAND = ("recipes", "lenses", "without_cameras")  # the other options are flags as they are
 
 M = TypeVar("M", bound=Model)
+F = TypeVar("F", bound=Callable[..., None])
 
 
+def _with_option_flags(command: F) -> F:
+    """Shows Typer a flag for each field of `ExportOptions`, in the place of `**options`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[field.annotation, flag],
+        )
+        for name, field in ExportOptions.model_fields.items()
+        if name not in PARSED_BY_HAND
+        for spelling in [f"--{name.replace('_', '-')}"]
+        for flag in [typer.Option(spelling, case_sensitive=False, help=f"{field.description}.")]
+    ]
+    command.__signature__ = inspect.Signature([*own[:2], *flags, *own[2:]])  # type: ignore[attr-defined]
+    return command
+
+
+@_with_option_flags
 def export(
     sources: Annotated[
         list[Path],
         typer.Argument(metavar="SOURCE...", help="Episode files or folders, here or on s3://."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset's folder.")],
-    dataset_format: Annotated[
-        ExportFormat, typer.Option("--format", case_sensitive=False)
-    ] = ExportFormat.LEROBOT_V3,
-    codec: Annotated[Codec, typer.Option(case_sensitive=False)] = Codec.H264,
-    tcp_frame: Annotated[
-        TcpFrame, typer.Option(case_sensitive=False, help="The axes of the left TCP.")
-    ] = TcpFrame.SAME_AXES,
-    action_source: Annotated[
-        ActionSource | None,
-        typer.Option(case_sensitive=False, help="A robot's actions. By default, the project's."),
+    *,
+    without_camera: Annotated[
+        list[str] | None, typer.Option(metavar="SLOT", help="Leave this camera out.")
     ] = None,
     recipe: Annotated[
         list[str] | None,
@@ -63,9 +70,6 @@ def export(
             "one serial or slot, or a folder of SERIAL.json files.",
         ),
     ] = None,
-    raw_tactile: Annotated[
-        bool, typer.Option("--raw-tactile", help="Export every tactile camera unrectified.")
-    ] = False,
     lens: Annotated[
         list[str] | None,
         typer.Option(
@@ -74,39 +78,6 @@ def export(
             "--recipe, with fx, fy, cx, cy and k.",
         ),
     ] = None,
-    reference_lens: Annotated[
-        bool,
-        typer.Option("--reference-lens", help="Undistort those with the maker's typical lens."),
-    ] = False,
-    raw_wrist: Annotated[
-        bool, typer.Option("--raw-wrist", help="Export the wrist cameras without undistortion.")
-    ] = False,
-    without_camera: Annotated[
-        list[str] | None, typer.Option(metavar="SLOT", help="Leave this camera out.")
-    ] = None,
-    trim_idle: Annotated[
-        bool, typer.Option("--trim-idle", help="Cut the stillness at each episode's start and end.")
-    ] = False,
-    segments: Annotated[
-        Segments,
-        typer.Option(
-            case_sensitive=False,
-            help="Add each subtask as a short episode. If one failed, strict drops the long "
-            "episode too, and loosen only that part.",
-        ),
-    ] = Segments.OFF,
-    join_videos: Annotated[
-        bool, typer.Option("--join-videos", help="One video for each camera, for streaming.")
-    ] = False,
-    skip_suspect: Annotated[
-        bool, typer.Option("--skip-suspect", help="Leave out episodes that have a quality flag.")
-    ] = False,
-    include_failed: Annotated[
-        bool, typer.Option("--include-failed", help="Keep episodes that failed their review.")
-    ] = False,
-    skip_blocked: Annotated[
-        bool, typer.Option("--skip-blocked", help="Leave out damaged or blocked episodes.")
-    ] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Start afresh, and do not add to an earlier export.")
     ] = False,
@@ -122,41 +93,34 @@ def export(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Transcode on this Dask cluster.")
     ] = None,
+    **flags: Any,
 ) -> None:
     """Turn episode files into one dataset, or add the new ones to an earlier export."""
     try:
         options = ExportOptions(
-            format=dataset_format,
-            codec=codec,
-            tcp_frame=tcp_frame,
-            action_source=action_source,
             recipes=_read_supplied(recipe or [], TactileRecipe),
-            raw_tactile=raw_tactile,
             lenses=_read_supplied(lens or [], Fisheye),
-            reference_lens=reference_lens,
-            raw_wrist=raw_wrist,
             without_cameras=[slot for slots in without_camera or [] for slot in slots.split(",")],
-            trim_idle=trim_idle,
-            segments=segments,
-            join_videos=join_videos,
-            skip_suspect=skip_suspect,
-            include_failed=include_failed,
-            skip_blocked=skip_blocked,
+            **flags,
         )
     except ValidationError as error:
         raise InvalidInputError("invalid_option", describe_invalid(error)) from None
     if workers and scheduler is not None:
         raise InvalidInputError("invalid_option", "--workers: a cluster uses all of its workers")
-    began_s = time.monotonic()
-    crew = partial(_preparer, encoder=encoder.strip().lower(), count=workers, scheduler=scheduler)
+    clock = Clock()
+    began_s = clock.now_s()
+    cache = Cache(work_folder(out) / "prepared" if no_cache else _user_cache(), CACHE_LIMIT_BYTES)
     try:
-        summary = _run(sources, out, options, replace, no_cache, crew)
+        with _preparer(cache, encoder.strip().lower(), workers, scheduler, clock) as preparer:
+            summary = _export(sources, out, options, preparer, replace, no_cache)
     except ConflictError as error:
         if error.code != "cannot_append":
             raise
         ways_out = "name another folder, or use --replace to keep only what the sources hold"
         raise ConflictError(error.code, f"{error}. You can {ways_out}") from None
-    print_summary(summary, time.monotonic() - began_s)
+    if not no_cache:
+        cache.trim()
+    print_summary(summary, clock.now_s() - began_s)
 
 
 def print_summary(summary: ExportSummary, took_s: float) -> None:
@@ -188,53 +152,39 @@ def _used(used_s: float, duration_s: float) -> str:
     return f"{used_s:.1f} of {duration_s:.1f} s used ({percent(used_s / duration_s)})"
 
 
-def _run(
+def _export(
     sources: list[Path],
     out: Path,
     options: ExportOptions,
+    preparer: "Preparer",
     replace: bool,
     no_cache: bool,
-    crew: Callable[[Path], AbstractContextManager["Preparer"]],
 ) -> ExportSummary:
-    from umi_daemon.export.dataset.staging import workshop
-    from umi_daemon.export.prepare.cache import trim
+    from umi_daemon.export.dataset.manifest import estimates_in
+    from umi_daemon.export.dataset.write import write_dataset
+    from umi_daemon.export.latency.estimates import LatencyFinder
+    from umi_daemon.export.plan.planner import plan_export
+    from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
 
-    cache = workshop(out) / "prepared" if no_cache else _user_cache()
-    with crew(cache) as preparer:
-        from umi_daemon.export.dataset.write import export_dataset
-        from umi_daemon.export.latency.estimates import LatencyFinder
-        from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
-
-        files = find_episode_files(sources)
-        if count := count_archived(sources, files):
-            typer.echo(f"note: archived episodes have no file to export: {count}", err=True)
-        if no_cache:
-            preparer.latencies = LatencyFinder()  # which stores nothing
-        with progress_bar() as progress:
-            # With no cache left afterwards, a link is as good as a copy.
-            summary = export_dataset(
-                files,
-                out,
-                options,
-                preparer,
-                progress,
-                hard_links=no_cache,
-                replace=replace,
-                deleted=deleted_in(sources),
-            )
-    if not no_cache:
-        trim(cache, CACHE_LIMIT_BYTES)
-    return summary
+    files = find_episode_files(sources)
+    if count := count_archived(sources, files):
+        typer.echo(f"note: archived episodes have no file to export: {count}", err=True)
+    latencies = LatencyFinder(None if no_cache else preparer.cache.folder)
+    latencies = latencies.knowing([] if replace else estimates_in(out))
+    with progress_bar() as progress:
+        plan = plan_export(files, options, latencies, progress, deleted=deleted_in(sources))
+        # With no cache left afterwards, a link is as good as a copy.
+        return write_dataset(plan, out, preparer, progress, replace=replace, hard_links=no_cache)[0]
 
 
 @contextmanager
 def _preparer(
-    cache: Path, encoder: str, count: int | None, scheduler: str | None
+    cache: Cache, encoder: str, count: int | None, scheduler: str | None, clock: Clock
 ) -> Iterator["Preparer"]:
     if scheduler is not None:
         from umi_daemon.export.prepare.cluster import cluster_preparer
 
-        with cluster_preparer(scheduler.strip(), cache, encoder, Clock()) as preparer:
+        with cluster_preparer(scheduler.strip(), cache, encoder, clock) as preparer:
             yield preparer
         return
 

@@ -10,8 +10,8 @@ from typer import Argument, Option, Typer, echo
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.cli.progress import progress_bar
 from umi_daemon.client.connection import Connection, Json
+from umi_daemon.export.plan.findings import first_few
 from umi_daemon.export.plan.options import ExportFormat, ExportOptions
-from umi_daemon.export.plan.summary import first_few
 from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.files import read_json, read_toml
 

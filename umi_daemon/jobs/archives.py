@@ -12,11 +12,11 @@ from functools import partial
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.folder import episode_name
 from umi_daemon.catalog.models import Episode, EpisodeState, Task
-from umi_daemon.export.plan.summary import first_few
-from umi_daemon.jobs.choosing import USABLE, chosen_episodes
+from umi_daemon.export.plan.findings import first_few
 from umi_daemon.jobs.copies import CopyListener
 from umi_daemon.jobs.models import Archiving, Job, JobKind, JobState, TaskArchive
 from umi_daemon.jobs.runner import Run, Runner
+from umi_daemon.jobs.selection import USABLE, chosen_episodes
 from umi_daemon.jobs.sending_news import Archivable
 from umi_daemon.jobs.sending_raw import RawOrder, back_up, download
 from umi_daemon.jobs.uploads import Uploads

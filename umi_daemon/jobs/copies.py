@@ -4,7 +4,7 @@ from asyncio import to_thread
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.jobs.runner import Run
 from umi_daemon.jobs.sending_news import Archivable, Notices, RateLimited, Verified, Withdrawn
 from umi_daemon.model.errors import NotFoundError

@@ -1,5 +1,6 @@
 """Exports into a job's folder, from which the dataset is downloaded."""
 
+import hashlib
 import re
 from asyncio import to_thread
 from functools import partial
@@ -9,46 +10,57 @@ from pydantic import Field
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, Task
-from umi_daemon.export.dataset.outcome import ExportSummary
+from umi_daemon.export.dataset.summary import ExportSummary
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.summary import Finding, Precheck
-from umi_daemon.jobs import chores
-from umi_daemon.jobs.cache import Cache, make_room_for
-from umi_daemon.jobs.choosing import (
+from umi_daemon.export.plan.plan import EpisodeCheck, Plan
+from umi_daemon.jobs.models import CombinedExport, Job, JobKind
+from umi_daemon.jobs.runner import Run, Runner
+from umi_daemon.jobs.selection import (
     chosen_episodes,
     chosen_tasks,
     precheck_id,
     require_as_checked,
     still_as_checked,
 )
-from umi_daemon.jobs.models import CombinedExport, Job, JobKind
-from umi_daemon.jobs.runner import Run, Runner
+from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.processes.child import Step
 from umi_daemon.processes.pool import ProcessPool
 
 DATASET_FOLDER = "dataset"
-CHECKING = "checking"  # an export's first stage
 STOP_AT_RESERVES = 0.5  # nearer to the gate than the cache goes, so a full cache stops no export
+KEPT_PLANS = 4  # of the latest pre-checks
 
 
-class ShownPrecheck(Precheck):
+class ShownPrecheck(Model):
+    episodes: list[EpisodeCheck]
+    blockers: list[Finding] = Field(description="All that stops the export")
     id: str = Field(description="Give it as `precheck_id` to get these episodes and no others")
 
 
 class Exports:
-    def __init__(self, catalog: Catalog, cache: Cache, pool: ProcessPool, runner: Runner) -> None:
+    def __init__(
+        self, catalog: Catalog, exporter: Exporter, pool: ProcessPool, runner: Runner
+    ) -> None:
         self._catalog = catalog
-        self._cache = cache
+        self._exporter = exporter
+        self._cache = exporter.cache
         self._pool = pool
         self._runner = runner
+        self._shown: dict[str, Plan] = {}  # by `_plan_key`
 
     async def precheck(self, request: CombinedExport) -> ShownPrecheck:
         """Its id is of the episodes before the check, so a change during the check outdates it."""
         _, episodes, files = await to_thread(self._choose, request)
-        check = partial(chores.check, self._cache, [*files.values()], request.options)
-        checked = await self._pool.call(check)
-        return ShownPrecheck(**dict(checked), id=await to_thread(precheck_id, episodes))
+        plan = await self._pool.call(
+            partial(self._exporter.plan, [*files.values()], request.options)
+        )
+        self._shown[await to_thread(_plan_key, episodes, request.options)] = plan
+        if len(self._shown) > KEPT_PLANS:
+            del self._shown[next(iter(self._shown))]
+        shown_id = await to_thread(precheck_id, episodes)
+        return ShownPrecheck(episodes=plan.checks, blockers=plan.blockers, id=shown_id)
 
     async def start(self, request: CombinedExport) -> Job:
         tasks, episodes, files = await to_thread(self._choose, request)
@@ -71,10 +83,9 @@ class Exports:
         self, files: dict[str, Path], request: CombinedExport, run: Run
     ) -> ExportSummary:
         """Stops short of the gate, unless recordings have shut it: exporting is then a way out."""
-        cache = self._cache
-        keep_promise = partial(self._keep_promise, files, request.precheck_id)
-        await to_thread(keep_promise)
-        await to_thread(make_room_for, cache, files)
+        cache, plan = self._cache, await self._plan(files, request, run)
+        plan.raise_if_blocked()
+        await to_thread(cache.make_room_for, files)
         gate_is_open = await to_thread(lambda: self._spare_bytes(0) + cache.used_bytes() > 0)
 
         async def listen(news: object) -> None:
@@ -84,21 +95,29 @@ class Exports:
                     "stops. Export fewer episodes at a time, upload them, or free some space"
                 )
                 raise ConflictError("no_room", message)
-            if isinstance(news, Step) and run.job.stage == CHECKING != news.stage:
-                await to_thread(keep_promise)  # the helper has read the reviews only now
             await run.hear(news)
 
         out = run.folder / DATASET_FOLDER
-        export = partial(chores.export, cache, [*files.values()], out, request.options)
-        summary = await self._pool.call(export, listen)
+        summary = await self._pool.call(partial(self._exporter.write, plan, out), listen)
         await listen(None)  # for what was written after its last report
         return summary
 
-    def _keep_promise(self, files: dict[str, Path], shown_id: str | None) -> None:
+    async def _plan(self, files: dict[str, Path], request: CombinedExport, run: Run) -> Plan:
+        """The one that the pre-check showed, unless it is forgotten or a review has changed."""
+        if request.precheck_id is not None:
+            episodes = await to_thread(self._as_checked, files, request.precheck_id)
+            if plan := self._shown.get(await to_thread(_plan_key, episodes, request.options)):
+                return plan
+        planning = partial(self._exporter.plan, [*files.values()], request.options)
+        plan = await self._pool.call(planning, run.hear)
+        if request.precheck_id is not None:  # the child has read the reviews only now
+            await to_thread(self._as_checked, files, request.precheck_id)
+        return plan
+
+    def _as_checked(self, files: dict[str, Path], shown_id: str) -> list[Episode]:
         """An archived episode is as good as before to an upload, but has no file to export."""
-        if shown_id is not None:
-            still_here = (episode_id for episode_id, file in files.items() if file.exists())
-            still_as_checked(self._catalog, still_here, shown_id)
+        still_here = (episode_id for episode_id, file in files.items() if file.exists())
+        return still_as_checked(self._catalog, still_here, shown_id)
 
     def _spare_bytes(self, reserves: float) -> float:
         """The trash gives way before the gate closes, so it counts as room."""
@@ -115,3 +134,12 @@ class Exports:
         project = self._catalog.projects.get(tasks[0].project_id)
         words = re.findall(r"[A-Za-z0-9]+", project.name if tasks[1:] else tasks[0].name)
         return f"{'-'.join(words)[:64] or 'dataset'}-{options.format}.zip"
+
+
+def _plan_key(episodes: list[Episode], options: ExportOptions) -> str:
+    """A pre-check's id outlasts a pass or a score. Its plan does not, as a dataset shows those."""
+    reviews = sorted(
+        episode.model_dump_json(include={"id", "review", "score"}) for episode in episodes
+    )
+    facts = [precheck_id(episodes), options.model_dump_json(), *reviews]
+    return hashlib.sha256("".join(facts).encode()).hexdigest()

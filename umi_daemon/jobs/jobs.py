@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.archives import Archives
-from umi_daemon.jobs.cache import Cache
 from umi_daemon.jobs.exports import Exports
 from umi_daemon.jobs.models import Job, JobKind
 from umi_daemon.jobs.preparation import Preparation
@@ -27,21 +27,22 @@ class Jobs:
     def __init__(self, config: Config, catalog: Catalog, clock: Clock, new_pool: NewPool) -> None:
         self._clock = clock
         self._prepares = config.export.prepare_between_takes
-        self._cache = cache = Cache.of(config)
+        exporter = Exporter.of(config)
+        self._cache = exporter.cache
         self._pool = pool = new_pool(NICENESS)
         self._recording = False
         self._trash = catalog.trash
         self._calls_at_trim = 0
         self._trim_due_s = 0.0  # at once, to remove what a kill left
         self._changed = asyncio.Event()
-        self.room = Room(cache, catalog)
+        self.room = Room(exporter.cache, catalog)
         self.runner = runner = Runner(config.data_dir / "jobs", self._on_change, clock)
-        self.exports = Exports(catalog, cache, pool, runner)
-        self.uploads = Uploads(config, catalog, cache, pool, runner)
+        self.exports = Exports(catalog, exporter, pool, runner)
+        self.uploads = Uploads(config, catalog, exporter, pool, runner)
         self.archives = Archives(catalog, self.uploads, pool, runner)
-        self.playback = Playback(catalog, cache, pool)
+        self.playback = Playback(catalog, exporter, pool)
         self.preparation = Preparation(
-            catalog, cache, config.data_dir / "unprepared", clock, new_pool
+            catalog, exporter, config.data_dir / "unprepared", clock, new_pool
         )
 
     async def run(self) -> None:

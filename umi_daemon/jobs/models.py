@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from umi_daemon.export.dataset.outcome import ExportSummary
+from umi_daemon.export.dataset.summary import ExportSummary
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.summary import Finding
 from umi_daemon.model.base import Choice, Identifier, Model
 
 MAX_CHOSEN_EPISODES = 20_000

@@ -14,14 +14,13 @@ from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Change, ChangeKind
-from umi_daemon.jobs.cache import Cache, make_room
-from umi_daemon.jobs.choosing import USABLE
+from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.models import PreparationStatus
 from umi_daemon.jobs.runner import explain
+from umi_daemon.jobs.selection import USABLE
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
-from umi_daemon.playback.playable import appraise
-from umi_daemon.playback.playback import prepare_episode
+from umi_daemon.playback.playback import measure_episode, prepare_episode
 from umi_daemon.processes.child import ChildBugError
 from umi_daemon.processes.pool import NewPool
 
@@ -32,11 +31,11 @@ ARRIVALS = (ChangeKind.SAVED, ChangeKind.RESCUED, ChangeKind.RESTORED)
 
 class Preparation:
     def __init__(
-        self, catalog: Catalog, cache: Cache, folder: Path, clock: Clock, new_pool: NewPool
+        self, catalog: Catalog, exporter: Exporter, folder: Path, clock: Clock, new_pool: NewPool
     ) -> None:
         self._clock = clock
         self._catalog = catalog
-        self._cache = cache
+        self._exporter = exporter
         self._folder = folder
         self._pool = new_pool(IDLE_NICENESS)
         self._waiting: dict[str, float] = {}  # each one's duration, oldest first
@@ -100,7 +99,8 @@ class Preparation:
                     await asyncio.to_thread((self._folder / episode_id).unlink)
                 del self._waiting[episode_id]
             else:
-                await self._attempt(self._measure, unmeasured.pop())
+                measure = partial(measure_episode, self._catalog, self._pool)
+                await self._attempt(measure, unmeasured.pop())
 
     async def _attempt(self, work: Callable[[str], Awaitable[None]], episode_id: str) -> None:
         try:
@@ -110,22 +110,14 @@ class Preparation:
                 explain(error, f"Preparing episode {episode_id}")
 
     async def _prepare(self, episode_id: str) -> None:
-        if await asyncio.to_thread(self._cache.spare_bytes) <= 0:
+        if await asyncio.to_thread(self._exporter.cache.spare_bytes) <= 0:
             return
         began_s = self._clock.now_s() - self._paused_s
-        await prepare_episode(self._catalog, self._cache, self._pool, episode_id)
+        await prepare_episode(self._catalog, self._exporter, self._pool, episode_id)
         self._worked_s += self._clock.now_s() - self._paused_s - began_s
         self._prepared_s += self._waiting[episode_id]
-        # Not in the helper: frozen with the cache locked, it would hold up an export for ever.
-        await asyncio.to_thread(make_room, self._cache)
-
-    async def _measure(self, episode_id: str) -> None:
-        episodes = self._catalog.episodes
-        file = await asyncio.to_thread(episodes.path, episode_id)
-        used_s, flags = await self._pool.call(partial(appraise, file))
-        await asyncio.to_thread(episodes.add_flags, episode_id, flags)
-        if (await asyncio.to_thread(episodes.get, episode_id)).used_s is None:  # or it is exact
-            await asyncio.to_thread(episodes.set_used, episode_id, used_s)
+        # Not in the child: frozen with the cache locked, it would hold up an export for ever.
+        await asyncio.to_thread(self._exporter.cache.trim)
 
     def _left_waiting(self) -> list[str]:
         markers = sorted(self._folder.glob("*"), key=lambda marker: marker.stat().st_mtime_ns)

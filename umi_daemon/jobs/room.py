@@ -9,7 +9,7 @@ import threading
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.devices.disk import Disk
-from umi_daemon.jobs.cache import Cache, make_room
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.errors import UmiError
 
@@ -47,7 +47,7 @@ class Room:
     def make(self) -> None:
         """Trims the cache to its limits, and then takes from the trash what is still lacking."""
         with self._making:
-            kept_bytes = make_room(self._cache)  # None while an export or an upload is filling it
+            kept_bytes = self._cache.trim()  # None while an export or an upload is filling it
             self._cache_bytes = self._cache.used_bytes() if kept_bytes is None else kept_bytes
             if (lacking_bytes := self._lacking_bytes()) > 0:
                 self._trash.free(math.ceil(lacking_bytes))

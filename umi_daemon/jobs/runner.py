@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.jobs.models import Job, JobKind, JobState
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError

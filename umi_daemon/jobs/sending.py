@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from umi_daemon.export.plan.summary import first_few
-from umi_daemon.jobs.cache import Cache
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.findings import first_few
 from umi_daemon.jobs.sending_dataset import DatasetOrder, DatasetSender
 from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller
 from umi_daemon.jobs.sending_raw import RawOrder, RawSender
@@ -24,13 +24,13 @@ class Shipment:
     archive: bool  # only with `raw`
 
 
-def ship(cache: Cache, shipment: Shipment, sleep: Sleep, reporter: Reporter) -> None:
+def ship(exporter: Exporter, shipment: Shipment, sleep: Sleep, reporter: Reporter) -> None:
     """An episode whose raw file may not go holds up no other, and fails the job at its end."""
     teller = Teller(reporter, sleep)
     teller.progress("connecting", 0, 0)
     raw = _RawPart(shipment, shipment.raw, teller) if shipment.raw else None
     if shipment.dataset:
-        dataset = DatasetSender(shipment.dataset, cache, teller)
+        dataset = DatasetSender(shipment.dataset, exporter, teller)
         for batch in batches(dataset.open(shipment.episodes), BATCH_EPISODES):
             # Asked-for raw files go first, so that an episode which blocks the export has its copy.
             safe = raw.send(batch) if raw and raw.asked else []

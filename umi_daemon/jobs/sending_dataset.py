@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from umi_daemon.export.dataset.delta import Remote
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.summary import Finding, Precheck, first_few
-from umi_daemon.jobs.cache import Cache, make_room, preparer
+from umi_daemon.export.plan.plan import Plan
 from umi_daemon.jobs.sending_news import Teller, Verified, Withdrawn
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, UmiError
@@ -38,9 +40,9 @@ class DatasetOrder:
 
 
 class DatasetSender:
-    def __init__(self, order: DatasetOrder, cache: Cache, teller: Teller) -> None:
+    def __init__(self, order: DatasetOrder, exporter: Exporter, teller: Teller) -> None:
         self._order = order
-        self._cache = cache
+        self._exporter = exporter
         self._teller = teller
         self._believed = {episode.id for episode in order.believed}
         self._transfer = teller.transfer(order.destination, order.cursor.name)
@@ -93,10 +95,15 @@ class DatasetSender:
 
     def _plan_rebuild(self, wanted: list[Outgoing]) -> list[Outgoing]:
         """The dataset's episodes, if it is to be rebuilt."""
-        from umi_daemon.export.dataset.earlier import why_outdated
+        from umi_daemon.export.dataset.outdated import why_outdated
 
         files = [episode.file for episode in self._order.here]
-        why = why_outdated(self._dataset.mirror, files, self._order.options, self._cache.latencies)
+        why = why_outdated(
+            self._dataset.mirror,
+            files,
+            self._order.options,
+            self._exporter.latencies(self._dataset.mirror),
+        )
         if not why:
             return []
         here = {episode.id: episode for episode in self._order.here}
@@ -110,25 +117,27 @@ class DatasetSender:
         return [here[episode_id] for episode_id in self._dataset.episodes]
 
     def _obstacle(self, here: dict[str, Outgoing]) -> str | None:
-        from umi_daemon.export.dataset.manifest import read_ledger
+        from umi_daemon.export.dataset.manifest import read_manifest
 
-        entries = read_ledger(self._dataset.mirror).entries
+        entries = read_manifest(self._dataset.mirror).entries
         gone = {f"episode {e.facts.number}": None for e in entries if e.episode_id not in here}
         if gone:
             return f"these are archived or deleted, and must be restored: {first_few(list(gone))}"
         files = [here[episode_id].file for episode_id in self._dataset.episodes]
-        checks = self._precheck(files).episodes
+        checks = self._precheck(files).checks
         blocked = [f"{c.file.name}: {c.blockers[0].message}" for c in checks if c.blockers]
         return first_few(blocked) or None
 
     def _has_rows(self, episodes: list[Outgoing]) -> bool:
-        checks = (self._precheck([e.file]).episodes[0] for e in episodes)
+        checks = (self._precheck([e.file]).checks[0] for e in episodes)
         return any(check.included for check in checks)
 
-    def _precheck(self, files: list[Path]) -> Precheck:
-        from umi_daemon.export.plan.precheck import precheck
+    def _precheck(self, files: list[Path]) -> Plan:
+        from umi_daemon.export.plan.planner import plan_export
 
-        return precheck(files, self._order.options, self._cache.latencies)
+        return plan_export(
+            files, self._order.options, self._exporter.latencies(self._dataset.mirror)
+        )
 
     def _cannot_rebuild(self, why: str, problem: str) -> Finding:
         message = (
@@ -150,10 +159,10 @@ class DatasetSender:
 
     def _add(self, files: list[Path]) -> None:
         checked = self._precheck(files)
-        if any(check.included for check in checked.episodes):
+        if any(check.included for check in checked.checks):
             self._deliver(files)
-            make_room(self._cache)
-        elif any(check.blockers for check in checked.episodes):
+            self._exporter.cache.trim()
+        elif any(check.blockers for check in checked.checks):
             if not self._order.options.skip_blocked:
                 checked.raise_if_blocked()
             self._teller.notify(checked.blockers)
@@ -179,11 +188,18 @@ class DatasetSender:
         self._outdated = None
 
     def _export(self, files: list[Path], out: Path) -> list[str]:
-        from umi_daemon.export.dataset.write import export_dataset
+        from umi_daemon.export.dataset.write import write_dataset
 
-        options, progress = self._order.options, self._teller.progress
-        summary = export_dataset(
-            files, out, options, preparer(self._cache), progress, hard_links=True, mirror=True
+        def fetch(name: str, path: Path) -> None:
+            self._transfer.fetch(name, path)
+
+        summary, _ = write_dataset(
+            self._precheck(files),
+            out,
+            self._exporter.preparer(),
+            self._teller.progress,
+            hard_links=True,
+            remote=Remote(fetch, self._order.cursor / "rows"),
         )
         self._teller.notify(summary.notices)
         return summary.episode_ids
@@ -191,11 +207,11 @@ class DatasetSender:
 
 def _not_followed(mirror: Path, instructions: dict[str, str]) -> list[Finding]:
     """A remote dataset only grows, so whoever trains on it must hear of what it keeps."""
-    from umi_daemon.export.dataset.manifest import read_ledger
+    from umi_daemon.export.dataset.manifest import read_manifest
 
     labels = [
         entry.take_label
-        for entry in read_ledger(mirror).entries
+        for entry in read_manifest(mirror).entries
         if entry.episode_id not in instructions
         or (entry.facts.segment is None and entry.instruction != instructions[entry.episode_id])
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.progress import Progress
 from umi_daemon.processes.child import Reporter

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.jobs.sending_news import Archivable, Sleep, Teller, Verified
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import InvalidInputError, UmiError

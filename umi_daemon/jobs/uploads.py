@@ -11,12 +11,11 @@ from uuid import uuid4
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, Task
-from umi_daemon.jobs import chores
-from umi_daemon.jobs.cache import Cache
-from umi_daemon.jobs.choosing import USABLE, chosen_episodes, require_as_checked, still_as_checked
+from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.copies import CopyListener
 from umi_daemon.jobs.models import Job, JobKind, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
+from umi_daemon.jobs.selection import USABLE, chosen_episodes, require_as_checked, still_as_checked
 from umi_daemon.jobs.sending import Shipment, ship
 from umi_daemon.jobs.sending_dataset import DatasetOrder
 from umi_daemon.jobs.sending_news import Sleep
@@ -26,10 +25,12 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
+from umi_daemon.processes.child import Reporter
 from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.upload.destinations import Destination, DestinationStore
 from umi_daemon.upload.location import RAW, find_cursor
 from umi_daemon.upload.raw import Outgoing
+from umi_daemon.upload.transfer import verify
 
 
 class _Order(Model):
@@ -43,7 +44,7 @@ class Uploads:
         self,
         config: Config,
         catalog: Catalog,
-        cache: Cache,
+        exporter: Exporter,
         pool: ProcessPool,
         runner: Runner,
         sleep: Sleep = time.sleep,
@@ -54,7 +55,7 @@ class Uploads:
         self._cursors = config.data_dir / "uploads" / "cursors"
         self._orders = config.data_dir / "uploads" / "orders"
         self._catalog = catalog
-        self._cache = cache
+        self._exporter = exporter
         self._pool = pool
         self._runner = runner
         self._turns: dict[str, Lock] = defaultdict(Lock)
@@ -82,7 +83,7 @@ class Uploads:
 
     async def verify(self, name: str) -> None:
         destination = await to_thread(self.destinations.get_writable, name)
-        await self._pool.call(partial(chores.verify_destination, destination))
+        await self._pool.call(partial(_verify, destination))
 
     async def start(self, task_id: str, request: Upload) -> Job:
         job_id = uuid4().hex[:12]
@@ -140,7 +141,7 @@ class Uploads:
                 shipment = await to_thread(self._pack, order)
                 parts = filter(None, [shipment.raw, shipment.dataset])
                 run.update(locations=[part.cursor.name for part in parts])
-                await self._pool.call(partial(ship, self._cache, shipment, self.sleep), listen)
+                await self._pool.call(partial(ship, self._exporter, shipment, self.sleep), listen)
         except Exception:
             await self.forget(run.job.id)
             raise
@@ -172,3 +173,7 @@ class Uploads:
             dataset=dataset if request.dataset else None,
             archive=request.archive,
         )
+
+
+def _verify(destination: Destination, reporter: Reporter) -> None:
+    verify(destination)

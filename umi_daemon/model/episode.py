@@ -177,13 +177,6 @@ class Sidecar(Model):
     copies: Bounded[RemoteCopy] = []
     archived: Archived | None = None
 
-    def all_flags(self, result: EpisodeResult) -> list[Flag]:
-        flags = [*result.flags, *self.flags]
-        if result.discard and self.rescued:
-            detail = f"Rescued after {result.discard.reason}"
-            flags.append(Flag(code=FlagCode.RESCUED, detail=detail))
-        return flags
-
 
 @dataclass(frozen=True)
 class EpisodeFacts:
@@ -217,7 +210,11 @@ class EpisodeFacts:
     @property
     def flags(self) -> list[Flag]:
         """Those raised at the stop, and those added since."""
-        return self.sidecar.all_flags(self.result)
+        flags = [*self.result.flags, *self.sidecar.flags]
+        if self.result.discard and self.sidecar.rescued:
+            detail = f"Rescued after {self.result.discard.reason}"
+            flags.append(Flag(code=FlagCode.RESCUED, detail=detail))
+        return flags
 
     def subtask_name(self, index: int, recorded: str) -> str:
         """`recorded` is the name in the mark that ends the subtask."""

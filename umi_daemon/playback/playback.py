@@ -1,15 +1,15 @@
 """Playback shows the whole take, and prepares it if need be. Uncut, an export uses those files."""
 
 import asyncio
-import shutil
 from functools import partial
 from pathlib import Path
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.jobs.cache import Cache
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import NotFoundError
-from umi_daemon.playback.playable import Playable, prepare
-from umi_daemon.playback.timeline import Timeline
+from umi_daemon.playback.timeline import PlayableTake, Timeline
+from umi_daemon.processes.child import Reporter
 from umi_daemon.processes.pool import ProcessPool
 
 AT_ONCE = 2
@@ -17,10 +17,10 @@ REMEMBERED_EPISODES = 64
 
 
 class Playback:
-    def __init__(self, catalog: Catalog, cache: Cache, pool: ProcessPool) -> None:
-        self._prepare = partial(prepare_episode, catalog, cache, pool, stretches=False)
+    def __init__(self, catalog: Catalog, exporter: Exporter, pool: ProcessPool) -> None:
+        self._prepare = partial(prepare_episode, catalog, exporter, pool, for_export=False)
         self._turn = asyncio.Semaphore(AT_ONCE)
-        self._under_way: dict[str, asyncio.Task[Playable]] = {}
+        self._under_way: dict[str, asyncio.Task[PlayableTake]] = {}
         self._videos: dict[str, dict[str, Path]] = {}
 
     async def timeline(self, episode_id: str) -> Timeline:
@@ -35,13 +35,13 @@ class Playback:
             raise NotFoundError("video_not_found", message)
         return videos[slot]
 
-    async def _playable(self, episode_id: str) -> Playable:
+    async def _playable(self, episode_id: str) -> PlayableTake:
         """All who ask for an episode meanwhile share one preparation."""
         if episode_id not in self._under_way:
             self._under_way[episode_id] = asyncio.create_task(self._load(episode_id))
         return await asyncio.shield(self._under_way[episode_id])
 
-    async def _load(self, episode_id: str) -> Playable:
+    async def _load(self, episode_id: str) -> PlayableTake:
         try:
             async with self._turn:
                 playable = await self._prepare(episode_id)
@@ -54,15 +54,41 @@ class Playback:
 
 
 async def prepare_episode(
-    catalog: Catalog, cache: Cache, pool: ProcessPool, episode_id: str, stretches: bool = True
-) -> Playable:
+    catalog: Catalog,
+    exporter: Exporter,
+    pool: ProcessPool,
+    episode_id: str,
+    for_export: bool = True,
+) -> PlayableTake:
     """What the preparation finds wrong becomes a flag, and the episode learns how much is used."""
     file = await asyncio.to_thread(catalog.episodes.path, episode_id)
     try:
-        playable = await pool.call(partial(prepare, cache, file, stretches))
+        playable = await pool.call(partial(_prepare, exporter, file, for_export))
     finally:
         if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
-            await asyncio.to_thread(shutil.rmtree, cache.folder / episode_id, ignore_errors=True)
-    await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.findings)
+            await asyncio.to_thread(exporter.cache.drop, episode_id)
+    await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.new_flags)
     await asyncio.to_thread(catalog.episodes.set_used, episode_id, playable.used_s)
     return playable
+
+
+async def measure_episode(catalog: Catalog, pool: ProcessPool, episode_id: str) -> None:
+    """The same without making videos, for an episode that does not say how much of it is used."""
+    episodes = catalog.episodes
+    file = await asyncio.to_thread(episodes.path, episode_id)
+    used_s, flags = await pool.call(partial(_measure, file))
+    await asyncio.to_thread(episodes.add_flags, episode_id, flags)
+    if (await asyncio.to_thread(episodes.get, episode_id)).used_s is None:  # or it is exact
+        await asyncio.to_thread(episodes.set_used, episode_id, used_s)
+
+
+def _prepare(exporter: Exporter, file: Path, for_export: bool, _: Reporter) -> PlayableTake:
+    from umi_daemon.playback.whole_take import prepare_take
+
+    return prepare_take(exporter, file, for_export)
+
+
+def _measure(file: Path, _: Reporter) -> tuple[float, list[Flag]]:
+    from umi_daemon.playback.whole_take import measure_take
+
+    return measure_take(file)

@@ -1,8 +1,11 @@
 """One episode as the console plays it. Every time is in seconds of its videos."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 from pydantic import Field
 
-from umi_daemon.export.plan.usage import Usage
+from umi_daemon.export.plan.plan import Usage
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.poses import Quaternion, Vector
@@ -38,7 +41,7 @@ class SubtaskSpan(Model):
     span_s: tuple[float, float]
 
 
-class Video(Model):
+class CameraVideo(Model):
     slot: str
     size: Size
     rectified: bool
@@ -49,7 +52,7 @@ class Timeline(Model):
     fps: int
     duration_s: float
     times_s: list[float]
-    videos: list[Video]
+    videos: list[CameraVideo]
     hands: dict[Side, Hand]
     head: Track | None
     series: list[Series]
@@ -57,3 +60,11 @@ class Timeline(Model):
     flags: list[Flag]
     usage: Usage = Field(description="What a default export uses, and what it cuts")
     invalid_spans_s: list[tuple[float, float]] = Field(description="Rows exported as not valid")
+
+
+@dataclass(frozen=True)
+class PlayableTake:
+    timeline: Timeline
+    videos: dict[str, Path]  # by slot
+    new_flags: list[Flag]  # what preparing it found
+    used_s: float  # by a default export

@@ -12,14 +12,14 @@ from distributed import Client
 from s3fs import S3FileSystem
 
 from tests.support.cli import umi
-from tests.support.datasets import export, frame_numbers, only, video_of
+from tests.support.datasets import export, frame_numbers, only, plan, video_of
 from tests.support.destinations import s3_source
 from tests.support.episodes import drop, garble, write_episode
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon.export.dataset.write import export_dataset
-from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.sources import find_episode_files
 from umi_daemon.export.prepare import cluster as clustering
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.s3 import located, open_ranges
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review, Sidecar, sidecar_path
@@ -79,11 +79,11 @@ class Cluster:
 
     def export(self, source, out, progress=unobserved, **options):
         cache = out.parent / "cache"
-        with clustering.cluster_preparer(self.address, cache, "auto", self.clock) as preparer:
+        with clustering.cluster_preparer(
+            self.address, Cache(cache), "auto", self.clock
+        ) as preparer:
             files = find_episode_files([Path(source)])
-            return export_dataset(
-                files, out, ExportOptions(**CAMERAS, **options), preparer, progress
-            )
+            return write_dataset(plan(*files, **CAMERAS, **options), out, preparer, progress)[0]
 
     def stop(self):
         if self.scheduler:
@@ -248,7 +248,7 @@ def test_losing_the_scheduler_ends_the_export(running, takes, tmp_path, monkeypa
 
 
 def connect(address):
-    with clustering.cluster_preparer(address, Path("unused"), "auto", Clock()):
+    with clustering.cluster_preparer(address, Cache(Path("unused")), "auto", Clock()):
         pass
 
 

@@ -17,6 +17,7 @@ from tests.support.datasets import (
     frame_numbers,
     only,
     pictures,
+    prepared_whole,
 )
 from tests.support.episodes import (
     START_NS,
@@ -28,9 +29,9 @@ from tests.support.episodes import (
     write_episode,
 )
 from umi_daemon.export.align.table import column
-from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.cameras import VideoSpec
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
-from umi_daemon.export.video.camera_job import VideoSpec
 from umi_daemon.export.video.encoders import ENCODERS, choose_encoder, trial
 from umi_daemon.export.video.planes import Warp, from_jpeg, from_video
 from umi_daemon.export.video.transcode import transcode
@@ -49,8 +50,8 @@ def prepare(tmp_path):
         (tmp_path / "take.mcap").unlink(missing_ok=True)
         path = write_episode(tmp_path / "take.mcap", mode, 1, **take)
         with ThreadPoolExecutor(1) as executor:
-            preparer = Preparer(tmp_path / "cache", executor)
-            return preparer.prepare(path, ExportOptions(**only(*slots), **options or {}))
+            preparer = Preparer(Cache(tmp_path / "cache"), executor)
+            return prepared_whole(preparer, path, **only(*slots), **options or {})
 
     return run
 
@@ -219,8 +220,8 @@ def test_a_pickled_job_runs_on_files_in_memory_and_reads_only_what_it_shows(tmp_
         tmp_path / "a.mcap", seconds=1, faults=[drop("left_tactile_left", 0.2, 0.6)]
     )
     with CountingExecutor() as executor:
-        options = ExportOptions(**only("left_tactile_left"))
-        local = Preparer(tmp_path / "cache", executor).prepare(path, options)
+        preparer = Preparer(Cache(tmp_path / "cache"), executor)
+        local = prepared_whole(preparer, path, **only("left_tactile_left"))
     recording, out = Recording(path.read_bytes()), io.BytesIO()
     made = transcode(pickle.loads(pickle.dumps(executor.jobs[0])), recording, out)
     video = local.videos["left_tactile_left"]

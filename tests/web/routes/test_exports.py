@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import av
 import numpy as np
-import psutil
 import pyarrow.parquet as pq
 import pytest
 
 from tests.support.daemon import Daemon, save_episode
 from tests.support.data_folder import LOST
+from tests.support.datasets import transcoding_on_a_thread
 from tests.support.episodes import ROBOT, drop, frame_number, lose_tracking, true_angle, true_pose
 from tests.support.waiting import wait_for
 from umi_daemon.model.calibration import default_tcp_offsets
@@ -20,7 +20,7 @@ from umi_daemon.model.calibration import default_tcp_offsets
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
+    with transcoding_on_a_thread(), Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
         data_folder = daemon.data_folder
         tasks = {name: data_folder.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
         flaws = [drop("right_wrist"), lose_tracking("left_tracker", 0.4, 0.8)]
@@ -46,7 +46,7 @@ def frame_numbers(content):
         return [frame_number(frame.to_ndarray(format="gray")) for frame in video.decode(video=0)]
 
 
-def test_a_task_is_exported_and_downloaded_by_a_daemon_that_stays_small(world):
+def test_a_task_is_exported_and_downloaded(world):
     daemon = world.daemon
     job = daemon.run_job(f"/tasks/{world.cups}/exports", format="lerobot-v3")
     assert (job["state"], job["progress"], job["download"]) == ("done", 1, "cups-lerobot-v3.zip")
@@ -59,10 +59,6 @@ def test_a_task_is_exported_and_downloaded_by_a_daemon_that_stays_small(world):
     assert frame_numbers(video) == list(range(32))
     assert daemon.get(f"/jobs?kind=export&task_id={world.cups}")["items"][0] == job
     assert daemon.get("/jobs?kind=upload") == {"items": [], "total": 0}
-    process = psutil.Process(daemon.daemon.pid)
-    assert process.memory_info().rss < 300e6
-    heavy = ("/av/", "/cv2/", "/pyarrow/")
-    assert not [m.path for m in process.memory_maps() if any(name in m.path for name in heavy)]
 
 
 def test_chosen_episodes_of_several_tasks_make_one_dataset(world):

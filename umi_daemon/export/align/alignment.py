@@ -1,59 +1,82 @@
 """From a take's streams to its rows, without I/O. Raises if the take cannot be exported."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
 from umi_daemon.export.align.handheld import anchor_at, handheld_rows, hands_in_motion
-from umi_daemon.export.align.robot import robot_grid, robot_rows
+from umi_daemon.export.align.robot import joints_in_motion, robot_grid, robot_rows
 from umi_daemon.export.align.rows import Grid, Rows, even_instants, require_overlap
 from umi_daemon.export.align.streams import Streams
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile, Piece
+from umi_daemon.export.plan.plan import FeaturePlan
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Body
 from umi_daemon.recording.quality.gaps import Interval
 
 
-def take_grid(source: EpisodeFile, streams: Streams, options: ExportOptions) -> Grid:
-    """When the rows of the whole take fall, gaps and all."""
-    header, fps = source.header, source.header.settings.fps
-    cameras = {slot: frames["capture_ns"] for slot, frames in streams.cameras.items()}
-    exported = {slot: stamps for slot, stamps in cameras.items() if options.keeps(slot)}
-    for slot, stamps in exported.items():
-        if not len(stamps):
-            raise InvalidInputError("missing_camera", f"{slot} gave no good frame")
-    if header.settings.robot:
-        return robot_grid(source, streams, header.settings.robot, options)
+@dataclass(frozen=True)
+class Alignment:
+    """A take's streams, and when its rows fall, gaps and all."""
+
+    streams: Streams
+    features: FeaturePlan
+    whole: Grid
+    window: tuple[int, int]  # the instants of `whole` that trimming leaves
+
+    @classmethod
+    def of(cls, streams: Streams, features: FeaturePlan) -> Self:
+        for slot in features.cameras:
+            if not len(streams.cameras[slot]):
+                raise InvalidInputError("missing_camera", f"{slot} gave no good frame")
+        robot = streams.header.settings.robot
+        grid = robot_grid(streams, robot, features) if robot else _handheld_grid(streams, features)
+        return cls(streams, features, grid, (0, len(grid.instants_ns)))
+
+    def within(self, window: tuple[int, int]) -> Self:
+        return replace(self, window=window)
+
+    @property
+    def untrimmed(self) -> Self:
+        return self.within((0, len(self.whole.instants_ns)))
+
+    @cached_property
+    def grid(self) -> Grid:
+        return self.whole.within(slice(*self.window))
+
+    def in_motion(self) -> tuple[int, int]:
+        """The window that leaves out the stillness at both ends."""
+        settings, count = self.streams.header.settings, len(self.whole.instants_ns)
+        if settings.robot:
+            moving = joints_in_motion(self.streams, settings.robot, self.whole)
+        else:
+            moving = hands_in_motion(self.untrimmed.rows(range(count)), settings.fps)
+        return moving.indices(count)[:2]
+
+    def rows(self, span: range, origin_row: int | None = None) -> Rows:
+        """As many of these rows of the window as there are. Only a plan's are free of cuts."""
+        grid = self.grid.within(slice(span.start, span.stop + self.grid.lookahead))
+        if robot := self.streams.header.settings.robot:
+            return robot_rows(self.streams, robot, self.features, grid)
+        origin_ns = self.grid.instants_ns[span.start if origin_row is None else origin_row]
+        anchor = anchor_at(self.streams, origin_ns)
+        return handheld_rows(self.streams, grid.instants_ns, anchor, self.features.tcp_frame)
+
+
+def _handheld_grid(streams: Streams, features: FeaturePlan) -> Grid:
     for body, poses in streams.poses.items():
         if not poses["usable"].any():
             code = "no_head_pose" if body is Body.HEAD else "no_tracker_pose"
             raise InvalidInputError(code, f"it has no valid {body} pose")
+    cameras = {slot: frames["capture_ns"] for slot, frames in streams.cameras.items()}
     motion = {str(body): p["capture_ns"][p["usable"]] for body, p in streams.poses.items()}
     motion |= {f"{side}_gripper": a["capture_ns"][a["good"]] for side, a in streams.angles.items()}
     # A stream that froze or lost its tracking did run, and is a matter for the gap rule.
-    ran = {slot: np.union1d(stamps, streams.repeats_ns[slot]) for slot, stamps in exported.items()}
+    ran = {slot: np.union1d(cameras[slot], streams.repeats_ns[slot]) for slot in features.cameras}
     require_overlap(
         ran | motion | {str(body): p["capture_ns"] for body, p in streams.poses.items()}
     )
-
-    instants_ns = even_instants(cameras.values(), motion.values(), source.duration_ns, fps)
-    kept = slice(None)
-    if options.trim_idle:
-        anchor = anchor_at(streams, instants_ns[0])
-        whole = handheld_rows(streams, header, instants_ns, anchor, options.tcp_frame)
-        kept = hands_in_motion(whole, fps)
-    return Grid.of(instants_ns, kept, 1, Interval(0, source.duration_ns))
-
-
-def align(piece: Piece, streams: Streams, options: ExportOptions, grid: Grid | None = None) -> Rows:
-    """Gives the piece's rows as they are asked for. Only a plan's pieces are free of cuts."""
-    source = piece.source
-    grid = grid or take_grid(source, streams, options)
-    rows = range(len(grid.times_ns)) if piece.rows is None else piece.rows
-    if not 0 <= rows.start < rows.stop <= len(grid.times_ns):
-        raise InvalidInputError("no_such_rows", f"it has no rows {piece.rows}")
-    instants_ns = grid.instants_ns[rows.start : rows.stop + grid.lookahead]
-    if robot := source.header.settings.robot:
-        return robot_rows(source, streams, robot, options, instants_ns)
-    origin_row = rows.start if piece.origin_row is None else piece.origin_row
-    anchor = anchor_at(streams, grid.instants_ns[origin_row])
-    return handheld_rows(streams, source.header, instants_ns, anchor, options.tcp_frame)
+    fps = streams.header.settings.fps
+    instants_ns = even_instants(cameras.values(), motion.values(), streams.duration_ns, fps)
+    return Grid(instants_ns, 1, Interval(0, streams.duration_ns))

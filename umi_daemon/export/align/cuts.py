@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from umi_daemon.export.align.resample import turns_rad
+from umi_daemon.export.align.robot import robot_streams
 from umi_daemon.export.align.streams import Records, Streams
 from umi_daemon.export.align.table import Bools, Ints
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.plan.plan import FeaturePlan
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
-from umi_daemon.model.episode import DiscardReason, FlagCode
+from umi_daemon.model.episode import DiscardReason, Flag, FlagCode
 from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.slots import TRACKERS, Body
 from umi_daemon.recording.quality.gaps import (
@@ -22,7 +22,6 @@ from umi_daemon.recording.quality.gaps import (
     Coverage,
     Gap,
     Interval,
-    exported_streams,
     longest_bridge_ns,
     robot_gaps,
 )
@@ -36,25 +35,23 @@ Undecodable = Mapping[str, Collection[int]]  # by slot, indices into its frames
 
 
 def find_gaps(
-    source: EpisodeFile, streams: Streams, options: ExportOptions, undecodable: Undecodable
+    streams: Streams, features: FeaturePlan, flags: list[Flag], undecodable: Undecodable
 ) -> list[Gap]:
-    """Of the streams that these options export. A camera that is left out has none."""
-    robot = source.header.settings.robot
-    gaps = list(
-        _robot_gaps(source, streams, robot, options) if robot else _hand_gaps(source, streams)
-    )
-    for slot in filter(options.keeps, streams.cameras):
-        broken = _known_undecodable(source, streams, slot)
+    """Of the streams that are exported. A camera that is left out has none."""
+    robot = streams.header.settings.robot
+    gaps = list(_robot_gaps(streams, robot, features) if robot else _hand_gaps(streams))
+    for slot in features.cameras:
+        broken = _known_undecodable(streams, slot, flags)
         broken[list(undecodable.get(slot, ()))] = True
-        gaps += _camera_gaps(source, streams, slot, broken)
+        gaps += _camera_gaps(streams, slot, broken)
     return gaps
 
 
-def _known_undecodable(source: EpisodeFile, streams: Streams, slot: str) -> Bools:
+def _known_undecodable(streams: Streams, slot: str, flags: list[Flag]) -> Bools:
     """The frames within gaps that an earlier preparation flagged, so that a pre-check knows too."""
-    recorded_ns = streams.cameras[slot]["capture_ns"] + source.latencies[slot].shift_ns
+    recorded_ns = streams.cameras[slot]["capture_ns"] + streams.latencies[slot].shift_ns
     broken = np.zeros(len(recorded_ns), bool)
-    for flag in source.sidecar.flags:
+    for flag in streams.since_the_stop(flags):
         if flag.code is FlagCode.CAMERA_GAP and flag.stream == slot:
             for span_s in flag.spans_s[: MAX_SPANS - 1]:  # the last would cover sound frames too
                 inner_ns = np.array(span_s) * SECOND_NS + (MILLISECOND_NS, -MILLISECOND_NS)
@@ -62,16 +59,16 @@ def _known_undecodable(source: EpisodeFile, streams: Streams, slot: str) -> Bool
     return broken
 
 
-def _camera_gaps(source: EpisodeFile, streams: Streams, slot: str, broken: Bools) -> Iterator[Gap]:
+def _camera_gaps(streams: Streams, slot: str, broken: Bools) -> Iterator[Gap]:
     """Judged by the recorded times, as at the stop: a latency moves a gap, and never makes one."""
-    stamps_ns, latency_ns = streams.cameras[slot]["capture_ns"], source.latencies[slot].shift_ns
-    period_ns = SECOND_NS / source.header.settings.cameras[slot].fps
+    stamps_ns, latency_ns = streams.cameras[slot]["capture_ns"], streams.latencies[slot].shift_ns
+    period_ns = SECOND_NS / streams.header.settings.cameras[slot].fps
     gaps = Coverage.of(stamps_ns[~broken] + latency_ns).gaps(
         CutReason.CAMERA_GAP,
         slot,
-        Interval(0, source.duration_ns),
+        Interval(0, streams.duration_ns),
         period_ns=period_ns,
-        transit_ns=_transit_ns(source, slot),
+        transit_ns=_transit_ns(streams, slot),
         reach_ns=longest_bridge_ns(period_ns) // 2,
     )
     causes = {
@@ -88,25 +85,25 @@ def _any_in(stamps_ns: Ints, gap: Gap) -> bool:
     return bool(first < last)
 
 
-def _hand_gaps(source: EpisodeFile, streams: Streams) -> Iterator[Gap]:
-    take = Interval(0, source.duration_ns)
+def _hand_gaps(streams: Streams) -> Iterator[Gap]:
+    take = Interval(0, streams.duration_ns)
     true = {body: poses[poses["usable"]] for body, poses in streams.poses.items()}
     jumps = {body: _jumps(poses) for body, poses in true.items()}
-    head = (Body.HEAD,) if source.header.settings.capture_mode.eye_slots else ()
+    head = (Body.HEAD,) if streams.header.settings.capture_mode.eye_slots else ()
     for body in (*TRACKERS.values(), *head):
-        coverage, transit_ns = Coverage.of(true[body]["capture_ns"]), _transit_ns(source, body)
+        coverage, transit_ns = Coverage.of(true[body]["capture_ns"]), _transit_ns(streams, body)
         yield from coverage.gaps(CutReason.TRACKING_GAP, body, take, transit_ns=transit_ns)
         yield from jump_gaps(body, jumps[body])
     for side, angles in streams.angles.items():
-        transit_ns = _transit_ns(source, stream_name(encoder_topic(side)))
+        transit_ns = _transit_ns(streams, stream_name(encoder_topic(side)))
         yield from Coverage.of(angles["capture_ns"][angles["good"]]).gaps(
             CutReason.OPENING_GAP, f"{side}_gripper", take, transit_ns=transit_ns
         )
         yield from zero_gaps(side, low_readings(angles))
-    discard = source.result.discard
+    discard = streams.result.discard
     recentred = discard is not None and discard.reason is DiscardReason.RECENTRED
     suspects = _abrupt_steps(true[Body.HEAD]) if recentred else []
-    yield from recentre_gaps(jumps, suspects, source.duration_ns)
+    yield from recentre_gaps(jumps, suspects, streams.duration_ns)
 
 
 def low_readings(angles: Records) -> int:
@@ -130,24 +127,21 @@ def _steps(poses: Records, chosen: Bools | bool) -> list[Interval]:
     return list(map(Interval, stamps_ns[before].tolist(), stamps_ns[before + 1].tolist()))
 
 
-def _robot_gaps(
-    source: EpisodeFile, streams: Streams, robot: RobotSchema, options: ExportOptions
-) -> Iterator[Gap]:
+def _robot_gaps(streams: Streams, robot: RobotSchema, features: FeaturePlan) -> Iterator[Gap]:
     heard = {
         stream: (Coverage.of(each["capture_ns"][each["good"]]), Cadence.of(each["capture_ns"]))
         for stream, each in streams.vectors.items()
     }
-    actions = robot.actions_from(options.action_source)
-    exported = exported_streams(robot, actions, source.unpublished)
-    return (gap for gap in robot_gaps(robot, heard, source.duration_ns) if gap.stream in exported)
+    exported = robot_streams(robot, features)
+    return (gap for gap in robot_gaps(robot, heard, streams.duration_ns) if gap.stream in exported)
 
 
-def _transit_ns(source: EpisodeFile, stream: str) -> int:
+def _transit_ns(streams: Streams, stream: str) -> int:
     """Only the stop saw what was still on its way. Unless it flagged the end, allow the most."""
-    near_end_s = source.result.duration_s - 2 * LONGEST_TRANSIT_NS / SECOND_NS
+    near_end_s = streams.result.duration_s - 2 * LONGEST_TRANSIT_NS / SECOND_NS
     flagged = any(
         end_s > near_end_s
-        for flag in source.result.flags
+        for flag in streams.result.flags
         if stream in flag.stream.split(",")
         for _, end_s in flag.spans_s
     )

@@ -64,9 +64,8 @@ class Track:
         return np.hstack([positions, rotations[..., 0], rotations[..., 1]])
 
 
-def handheld_rows(
-    streams: Streams, header: EpisodeHeader, instants_ns: Ints, anchor: Pose, tcp_frame: TcpFrame
-) -> Rows:
+def handheld_rows(streams: Streams, instants_ns: Ints, anchor: Pose, tcp_frame: TcpFrame) -> Rows:
+    header = streams.header
     blocks, measured, confidences = [], [], []
     for side, body in TRACKERS.items():
         gripper = header.rig.grippers.get(side)
@@ -104,7 +103,7 @@ def hands_outside_start_range(rows: Rows, header: EpisodeHeader) -> list[Side]:
     """Only modes with headset video have a start range."""
     if not header.settings.capture_mode.eye_slots:
         return []
-    states = column(rows.features, STATE)[:START_ROWS]
+    states = column(rows.features, STATE)
     outside = []
     for side, box in start_boxes(header.settings.mount).items():
         x = HAND_NAMES.index(f"{side}_tcp.x")

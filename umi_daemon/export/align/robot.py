@@ -7,7 +7,6 @@
 - A bad vector counts as missing. A quaternion keeps its sign from row to row.
 """
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,7 @@ from umi_daemon.export.align.resample import blend, continuous, latest, nearest,
 from umi_daemon.export.align.rows import Grid, Rows, in_motion
 from umi_daemon.export.align.streams import Records, Streams
 from umi_daemon.export.align.table import ACTION, STATE, Bools, Feature, Floats, Ints
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.plan.plan import FeaturePlan
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
@@ -31,57 +29,46 @@ QUATERNION = ("qw", "qx", "qy", "qz")
 STATE_OF = {RobotStream.ACTION_QPOS: RobotStream.QPOS, RobotStream.ACTION_EEF: RobotStream.EEF}
 
 
-@dataclass(frozen=True)
-class _Beat:
-    """The rows' instants, and how the joints' readings fall on them."""
-
-    instants_ns: Ints
-    reach_ns: int  # a reading this near to an instant stands for it
-    answer_ns: int  # a command this soon after an instant belongs to it
-
-
 class _Column(NamedTuple):
     values: Floats
     measured: Bools
 
 
-def robot_grid(
-    source: EpisodeFile, streams: Streams, robot: RobotSchema, options: ExportOptions
-) -> Grid:
-    commanded = robot.actions_from(options.action_source) is ActionSource.COMMAND
+def robot_grid(streams: Streams, robot: RobotSchema, features: FeaturePlan) -> Grid:
+    commanded = features.actions is ActionSource.COMMAND
     if commanded and (problem := command_problem(streams, robot)):
         advice = "export with action_source next_state (--action-source next_state)"
         raise InvalidInputError("no_commands", f"{problem}; {advice}")
-    beat = _beat(streams, robot.fps, source.duration_ns)
-    kept, lookahead = slice(None), int(not commanded)
-    if options.trim_idle:
-        state = _column(RobotStream.QPOS, streams, robot, beat).values
-        kept = in_motion(state, IDLE_SHARE * np.ptp(state, axis=0).max(), robot.fps)
-    if len(beat.instants_ns[kept]) <= lookahead:
+    instants_ns, reach_ns, answer_ns = _instants(streams, robot.fps)
+    lookahead = int(not commanded)
+    if len(instants_ns) <= lookahead:
         raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
     # The wait for the first command is no part of the take, but a state that was late or died is.
     commands = (each["capture_ns"] for stream, each in streams.vectors.items() if stream.is_command)
     start_ns = max([0, *(int(stamps_ns[0]) for stamps_ns in commands if len(stamps_ns))])
-    return Grid.of(beat.instants_ns, kept, lookahead, Interval(start_ns, source.duration_ns))
+    window = Interval(start_ns, streams.duration_ns)
+    return Grid(instants_ns, lookahead, window, reach_ns, answer_ns)
 
 
-def robot_rows(
-    source: EpisodeFile,
-    streams: Streams,
-    robot: RobotSchema,
-    options: ExportOptions,
-    instants_ns: Ints,
-) -> Rows:
-    """A row for each of these instants of its grid; with no commands, for all but the last."""
-    actions = robot.actions_from(options.action_source)
-    beat = replace(_beat(streams, robot.fps, source.duration_ns), instants_ns=instants_ns)
+def joints_in_motion(streams: Streams, robot: RobotSchema, grid: Grid) -> slice:
+    state = _column(RobotStream.QPOS, streams, robot, grid).values
+    return in_motion(state, IDLE_SHARE * np.ptp(state, axis=0).max(), robot.fps)
+
+
+def robot_streams(robot: RobotSchema, features: FeaturePlan) -> list[RobotStream]:
+    return exported_streams(robot, robot.actions_from(features.actions), features.unpublished)
+
+
+def robot_rows(streams: Streams, robot: RobotSchema, plan: FeaturePlan, grid: Grid) -> Rows:
+    """A row for each instant; with no commands, for all but the last."""
+    instants_ns = grid.instants_ns
     columns = {
-        stream: _column(stream, streams, robot, beat)
-        for stream in exported_streams(robot, actions, source.unpublished)
+        stream: _column(stream, streams, robot, grid)
+        for stream in robot_streams(robot, plan)
         if streams.vectors[stream]["good"].any()
     }
     _agree_in_sign(columns, robot)
-    command = robot.command_stream if actions is ActionSource.COMMAND else None
+    command = robot.command_stream if plan.actions is ActionSource.COMMAND else None
     rows = np.arange(len(instants_ns) - (command is None))
 
     def feature(key: str, stream: RobotStream, ahead: int = 0) -> Feature:
@@ -131,7 +118,8 @@ def _cycle_ns(stamps_ns: Ints, fps: int) -> float:
     return max(float(np.median(steps_ns)), MILLISECOND_NS / 10) if len(steps_ns) else 1e9 / fps
 
 
-def _beat(streams: Streams, fps: int, duration_ns: int) -> _Beat:
+def _instants(streams: Streams, fps: int) -> tuple[Ints, int, int]:
+    """With the `reach_ns` and the `answer_ns` of their grid."""
     stamps_ns = streams.vectors[RobotStream.QPOS]["capture_ns"]
     if not streams.vectors[RobotStream.QPOS]["good"].any():
         raise InvalidInputError("no_overlap", "qpos has no usable reading")
@@ -140,7 +128,7 @@ def _beat(streams: Streams, fps: int, duration_ns: int) -> _Beat:
     answer_ns = round(cycle_ns / 2)
     begun = (int(vectors["capture_ns"][0]) for vectors in streams.vectors.values() if len(vectors))
     first_ns = max(0, max(begun, default=0) - answer_ns)
-    stamps_ns = stamps_ns[(stamps_ns >= first_ns) & (stamps_ns <= duration_ns)]
+    stamps_ns = stamps_ns[(stamps_ns >= first_ns) & (stamps_ns <= streams.duration_ns)]
     if not len(stamps_ns):
         raise InvalidInputError("no_overlap", "qpos has no reading while the other streams run")
 
@@ -150,7 +138,7 @@ def _beat(streams: Streams, fps: int, duration_ns: int) -> _Beat:
     reach_ns = round(cycle_ns / 3) if in_step else 0
     count = max(int((stamps_ns[-1] + reach_ns - origin_ns) // row_ns), 0) + 1
     even_ns = (origin_ns + np.arange(count) * row_ns).round().astype(np.int64)
-    return _Beat(_drawn_to(stamps_ns, even_ns, reach_ns), reach_ns, answer_ns)
+    return _drawn_to(stamps_ns, even_ns, reach_ns), reach_ns, answer_ns
 
 
 def _drawn_to(stamps_ns: Ints, times_ns: Ints, reach_ns: int) -> Ints:
@@ -158,7 +146,7 @@ def _drawn_to(stamps_ns: Ints, times_ns: Ints, reach_ns: int) -> Ints:
     return np.where(np.abs(near_ns - times_ns) <= reach_ns, near_ns, times_ns)
 
 
-def _column(stream: RobotStream, streams: Streams, robot: RobotSchema, beat: _Beat) -> _Column:
+def _column(stream: RobotStream, streams: Streams, robot: RobotSchema, grid: Grid) -> _Column:
     """Needs at least one good vector."""
     vectors = streams.vectors[stream]
     stamps_ns, good = vectors["capture_ns"], vectors["good"]
@@ -166,12 +154,12 @@ def _column(stream: RobotStream, streams: Streams, robot: RobotSchema, beat: _Be
     period_ns = Cadence.of(stamps_ns).period_ns or SECOND_NS // robot.fps
     quaternions = _quaternions(robot, stream)
     if stream.is_command:
-        held = latest(true_ns, beat.instants_ns + beat.answer_ns)
+        held = latest(true_ns, grid.instants_ns + grid.answer_ns)
         values = true_values[held]
-        measured = good[latest(stamps_ns, beat.instants_ns + beat.answer_ns)]
-        measured &= beat.instants_ns - true_ns[held] <= neighbours_ns(period_ns)
+        measured = good[latest(stamps_ns, grid.instants_ns + grid.answer_ns)]
+        measured &= grid.instants_ns - true_ns[held] <= neighbours_ns(period_ns)
     else:
-        times_ns = _drawn_to(true_ns, beat.instants_ns, beat.reach_ns)
+        times_ns = _drawn_to(true_ns, grid.instants_ns, grid.reach_ns)
         between = blend(true_ns, np.ones(len(true_ns), bool), times_ns)
         values = between.where_steady(true_ns, true_values, period_ns)
         measured = blend(stamps_ns, good, times_ns, period_ns).measured

@@ -4,7 +4,7 @@ The grid never depends on which cameras are exported, so leaving one out changes
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,9 +21,8 @@ from umi_daemon.export.align.table import (
     Floats,
     Ints,
 )
-from umi_daemon.export.plan.usage import Span
+from umi_daemon.export.plan.plan import Span
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
 from umi_daemon.recording.quality.gaps import LONGEST_TRIM_NS, Interval
@@ -34,22 +33,22 @@ PHASE_SAMPLES = 100  # rows, spread over the take
 
 @dataclass(frozen=True)
 class Grid:
-    """The instants of a whole take. A piece's rows are counted in it."""
+    """The instants on which a take's rows fall."""
 
     instants_ns: Ints  # since the start of the take
     lookahead: int  # 1 where a row's action is the state at the next instant, or else 0
     window: Interval  # the time that it stands for: only a gap in there cuts the take
-    idle_trimmed: bool
+    reach_ns: int = 0  # a robot's reading this near to an instant stands for it
+    answer_ns: int = 0  # a robot's command this soon after an instant belongs to it
 
-    @classmethod
-    def of(cls, whole_ns: Ints, kept: slice, lookahead: int, take: Interval) -> Self:
-        """What `kept` leaves out is idle, and a gap in there does not matter."""
-        instants_ns = whole_ns[kept]
+    def within(self, kept: slice) -> Self:
+        """A gap in what is left out does not matter."""
+        whole_ns, instants_ns = self.instants_ns, self.instants_ns[kept]
         window = Interval(
-            take.start_ns if instants_ns[0] == whole_ns[0] else int(instants_ns[0]),
-            take.end_ns if instants_ns[-1] == whole_ns[-1] else int(instants_ns[-1]),
+            self.window.start_ns if instants_ns[0] == whole_ns[0] else int(instants_ns[0]),
+            self.window.end_ns if instants_ns[-1] == whole_ns[-1] else int(instants_ns[-1]),
         )
-        return cls(instants_ns, lookahead, window, len(instants_ns) < len(whole_ns))
+        return replace(self, instants_ns=instants_ns, window=window)
 
     @property
     def times_ns(self) -> Ints:
@@ -147,11 +146,9 @@ def measured_fps(stamps_ns: Ints, rows: Rows) -> float:
     return round(float((last - first) * SECOND_NS / max(ends_ns[1] - ends_ns[0], 1)), 2)
 
 
-def own_features(
-    rows: Rows, streams: Streams, header: EpisodeHeader, cameras: dict[str, Records]
-) -> list[Feature]:
+def own_features(rows: Rows, streams: Streams, cameras: dict[str, Records]) -> list[Feature]:
     """The columns that we add to the vendor's. `cameras` has the frames that do decode."""
-    settings = header.settings
+    header, settings = streams.header, streams.header.settings
     worst_ns = np.zeros_like(rows.instants_ns)
     sound = rows.measured.copy()
     for slot, frames in cameras.items():

@@ -4,13 +4,16 @@ Times count from the start of the take, are sorted, and have each camera's laten
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from umi_daemon.export.align.table import Bools, Ints
+from umi_daemon.export.plan.plan import Subtask
+from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.episode import EpisodeHeader, EpisodeResult, Flag
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.samples import Mark, RobotStream, Tracking
 from umi_daemon.model.slots import HEAD_FPS, Body, Side
@@ -26,12 +29,28 @@ Records = NDArray[np.void]  # each has `capture_ns`
 
 @dataclass(frozen=True)
 class Streams:
+    header: EpisodeHeader
+    result: EpisodeResult
+    latencies: Mapping[str, Latency]  # by slot
     cameras: dict[str, Records]  # good, true pictures: `offset`, `size`, `crc`; H.264's `keyframe`
     repeats_ns: dict[str, Ints]  # by slot: when a frozen camera repeated its picture
     poses: dict[Body, Records]  # `position`, `orientation`, `usable`, `confidence`
     angles: dict[Side, Records]  # `angle_rad`, `good`
     marks: list[Mark]
-    vectors: dict[RobotStream, Records] = field(default_factory=dict)  # `values`, `good`
+    vectors: dict[RobotStream, Records]  # `values`, `good`
+
+    @property
+    def duration_ns(self) -> int:
+        return round(self.result.duration_s * SECOND_NS)
+
+    @property
+    def subtasks(self) -> list[Subtask]:
+        """As recorded: one more than there are marks."""
+        marked = (Subtask(name=mark.name, succeeded=mark.succeeded) for mark in self.marks)
+        return [*marked, Subtask(name="", succeeded=True)]
+
+    def since_the_stop(self, flags: list[Flag]) -> list[Flag]:
+        return [flag for flag in flags if flag not in self.result.flags]
 
 
 def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> Streams:
@@ -47,6 +66,9 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
             for slot, each in frames.items()
         }
         return Streams(
+            header=reader.header,
+            result=reader.result,
+            latencies=latencies,
             cameras={slot: each[~old[slot]] for slot, each in frames.items()},
             repeats_ns={slot: each["capture_ns"][old[slot]] for slot, each in frames.items()},
             poses={body: _poses(reader, body) for body in Body},

@@ -6,13 +6,13 @@ from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from umi_daemon.export.dataset.contents import Contents, Take
+from umi_daemon.export.dataset.contents import Contents, DatasetTake
+from umi_daemon.export.dataset.figures import Calibration, figures
 from umi_daemon.export.dataset.formats import FORMATS
-from umi_daemon.export.dataset.outcome import percent
-from umi_daemon.export.dataset.staging import Draft
-from umi_daemon.export.dataset.survey import Calibration, survey
-from umi_daemon.export.plan.lenses import LensSource
-from umi_daemon.export.plan.summary import first_few
+from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.dataset.summary import percent
+from umi_daemon.export.plan.cameras import LensSource
+from umi_daemon.export.plan.findings import first_few
 
 CARD = "README.md"
 REPORT = "report.html"
@@ -25,16 +25,16 @@ LENSES = {
 }
 
 
-def write_card_and_report(contents: Contents, draft: Draft) -> None:
+def write_card_and_report(contents: Contents, staging: Staging) -> None:
     values = {
         "contents": contents,
-        "survey": survey(contents),
-        "format": FORMATS[contents.options.format].title,
+        "figures": figures(contents),
+        "format": FORMATS[contents.layout.format].title,
         "lenses": LENSES,
         "version": version("umi-daemon"),
     }
     for name, template in ((CARD, "card.md"), (REPORT, "report.html")):
-        draft.path(name).write_text(_templates().get_template(template).render(values), "utf-8")
+        staging.path(name).write_text(_templates().get_template(template).render(values), "utf-8")
 
 
 @cache
@@ -75,5 +75,5 @@ def _latency(calibration: Calibration) -> str:
     return f"{' to '.join(bounds)} ms, {calibration.latency}"
 
 
-def _cuts(take: Take) -> str:
+def _cuts(take: DatasetTake) -> str:
     return first_few([str(cut) for cut in take.usage.cuts]) or "stillness or a failed subtask"

@@ -8,13 +8,10 @@ import numpy as np
 
 from umi_daemon.export.align.table import TRACKER_CONFIDENCE, VALID, Feature, column
 from umi_daemon.export.dataset.manifest import Entry, Setup
-from umi_daemon.export.dataset.outcome import TakeUse
 from umi_daemon.export.dataset.statistics import Stats, constant_dimensions, feature_stats
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import PreparedEpisode
-from umi_daemon.export.plan.usage import Usage
-from umi_daemon.export.video.camera_job import VideoSpec
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.export.dataset.summary import TakeUse
+from umi_daemon.export.plan.plan import Layout, Usage
+from umi_daemon.export.prepare.prepared import PreparedEpisode
 
 
 @dataclass(frozen=True)
@@ -27,14 +24,19 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Member:
-    """One episode of a dataset: just prepared, or kept from its place in an earlier export."""
+class DatasetEpisode:
+    """Just prepared, or taken from its place in an earlier export."""
 
     entry: Entry
     setup: Setup
     usage: Usage  # of its whole take
     features: list[Feature]
     origin: PreparedEpisode | Place
+    relabelled: bool = False  # since that export
+
+    @property
+    def kept(self) -> bool:
+        return isinstance(self.origin, Place) and not self.relabelled
 
     @property
     def length(self) -> int:
@@ -46,7 +48,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Take:
+class DatasetTake:
     """A recording, and the episodes of a dataset that it became."""
 
     episode_id: str
@@ -67,27 +69,19 @@ class Take:
 
 @dataclass(frozen=True)
 class Contents:
-    episodes: list[Member]  # by `episode_index`; at least one
-    settings: CaptureSettings  # one episode's: the others agree where it matters
-    cameras: dict[str, VideoSpec]  # likewise
-    options: ExportOptions
-
-    @property
-    def robot_type(self) -> str:
-        if self.settings.robot:
-            return self.settings.robot.robot_type
-        return "xtac_umi_g1" if self.settings.capture_mode.eye_slots else "bi_taccap_gripper"
+    episodes: list[DatasetEpisode]  # by `episode_index`; at least one
+    layout: Layout
 
     @cached_property
     def frames(self) -> int:
         return sum(episode.length for episode in self.episodes)
 
     @cached_property
-    def takes(self) -> list[Take]:
-        takes: dict[str, Take] = {}
+    def takes(self) -> list[DatasetTake]:
+        takes: dict[str, DatasetTake] = {}
         for index, episode in enumerate(self.episodes):
             entry = episode.entry
-            take = Take(entry.episode_id, entry.take_label, episode.usage, [])
+            take = DatasetTake(entry.episode_id, entry.take_label, episode.usage, [])
             takes.setdefault(entry.episode_id, take).indices.append(index)
         return list(takes.values())
 
@@ -108,7 +102,7 @@ class Contents:
         for episode, place in zip(self.episodes, self.places, strict=True):
             rows = np.arange(episode.length, dtype=np.int64)
             placing = [
-                Feature("timestamp", (rows / self.settings.fps).astype(np.float32)),
+                Feature("timestamp", (rows / self.layout.fps).astype(np.float32)),
                 Feature("frame_index", rows),
                 Feature("episode_index", np.full_like(rows, place.index)),
                 Feature("index", place.first_row + rows),

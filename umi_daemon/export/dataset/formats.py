@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from umi_daemon.export.dataset import lerobot_v3, lerobot_v21, training_mcap
 from umi_daemon.export.dataset.contents import Contents
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.manifest import Entry
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.options import ExportFormat
 from umi_daemon.model.progress import Progress
 
@@ -13,12 +14,16 @@ from umi_daemon.model.progress import Progress
 @dataclass(frozen=True)
 class Format:
     title: str
-    write: Callable[[Contents, Draft, Progress], None]
-    rows_name: Callable[[int], str]  # where it keeps an episode's rows, for the next export
+    write: Callable[[Contents, Staging, Progress], None]
+    rows_name: Callable[[int], str]  # where it keeps an episode's rows, by `episode_index`
+    picture_names: Callable[[Entry, int], list[str]]  # and its pictures
 
 
 FORMATS = {
-    ExportFormat.LEROBOT_V3: Format("LeRobot v3.0", lerobot_v3.write, lerobot_v3.rows_name),
-    ExportFormat.LEROBOT_V21: Format("LeRobot v2.1", lerobot_v21.write, lerobot_v21.rows_name),
-    ExportFormat.MCAP: Format("Training MCAP", training_mcap.write, training_mcap.rows_name),
+    name: Format(title, module.write, module.rows_name, module.picture_names)
+    for name, title, module in (
+        (ExportFormat.LEROBOT_V3, "LeRobot v3.0", lerobot_v3),
+        (ExportFormat.LEROBOT_V21, "LeRobot v2.1", lerobot_v21),
+        (ExportFormat.MCAP, "Training MCAP", training_mcap),
+    )
 }

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 
 from umi_daemon.export.align.table import Feature
-from umi_daemon.export.dataset.contents import Contents, Member, Place
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.statistics import Stats, camera_stats, feature_stats
-from umi_daemon.export.video.camera_job import VideoSpec
+from umi_daemon.export.plan.plan import Layout, Picture
 
 FILES_PER_CHUNK = 1000
 TOLERANCE_S = 1e-4  # within which lerobot wants each frame of its time, compared in float32
@@ -22,40 +22,36 @@ def video_key(slot: str) -> str:
 def info(contents: Contents) -> dict[str, object]:
     """`meta/info.json`, but for the version and its paths."""
     features = {feature.key: _describe(feature) for feature in contents.tables[0]}
-    videos = {video_key(slot): _describe_video(spec) for slot, spec in contents.cameras.items()}
-    handheld = {
-        "headset_mount": contents.settings.mount,
-        "tcp_frame_convention": contents.options.tcp_frame,
-    }
-    robot = contents.settings.robot
-    actions = robot and robot.actions_from(contents.options.action_source)
+    layout = contents.layout
+    videos = {video_key(slot): _describe_video(p, layout) for slot, p in layout.cameras.items()}
+    handheld = {"headset_mount": layout.mount, "tcp_frame_convention": layout.tcp_frame}
     return {
-        "robot_type": contents.robot_type,
-        "fps": contents.settings.fps,
+        "robot_type": layout.robot_type,
+        "fps": layout.fps,
         "total_episodes": len(contents.episodes),
         "total_frames": contents.frames,
         "total_tasks": len(contents.tasks),
         "chunks_size": FILES_PER_CHUNK,
         "splits": {"train": f"0:{len(contents.episodes)}"},
         "collection_stack": f"umi-daemon {version('umi-daemon')}",
-        **({"action_source": actions} if actions else handheld),
+        **(handheld if layout.handheld else {"action_source": layout.actions}),
         "features": features | videos,
     }
 
 
 def add_videos(
-    contents: Contents, draft: Draft, index: int, name: Callable[[str, int], str]
+    contents: Contents, staging: Staging, index: int, name: Callable[[str, int], str]
 ) -> None:
     """One file for each camera of an episode, named by its slot and `episode_index`."""
     origin = contents.episodes[index].origin
-    for slot in contents.cameras:
+    for slot in contents.layout.cameras:
         if isinstance(origin, Place):
-            draft.keep(name(slot, index), name(slot, origin.index))
+            staging.keep(name(slot, index), name(slot, origin.index))
         else:
-            draft.add_file(name(slot, index), origin.videos[slot].path)
+            staging.add_file(name(slot, index), origin.videos[slot].path)
 
 
-def source_of(episode: Member) -> dict[str, object]:
+def source_of(episode: DatasetEpisode) -> dict[str, object]:
     """Which take an episode came from, and which seconds of it."""
     start_s, end_s = episode.entry.facts.span_s
     return {
@@ -74,7 +70,7 @@ def episode_stats(contents: Contents, index: int) -> ListedStats:
     return _as_lists(features | _colours([contents.episodes[index]]))
 
 
-def _colours(episodes: Sequence[Member]) -> dict[str, Stats]:
+def _colours(episodes: Sequence[DatasetEpisode]) -> dict[str, Stats]:
     return {
         video_key(slot): camera_stats([episode.entry.videos[slot] for episode in episodes])
         for slot in episodes[0].entry.videos
@@ -90,8 +86,8 @@ def _describe(feature: Feature) -> dict[str, object]:
     return {"dtype": feature.values.dtype.name, "shape": shape, "names": feature.names}
 
 
-def _describe_video(spec: VideoSpec) -> dict[str, object]:
-    width, height = spec.size
+def _describe_video(picture: Picture, layout: Layout) -> dict[str, object]:
+    width, height = picture.size
     return {
         "dtype": "video",
         "shape": [height, width, 3],
@@ -100,14 +96,14 @@ def _describe_video(spec: VideoSpec) -> dict[str, object]:
         "info": {
             "video.height": height,
             "video.width": width,
-            "video.codec": spec.codec,
+            "video.codec": layout.codec,
             "video.pix_fmt": "yuv420p",
-            "video.fps": spec.fps,
+            "video.fps": layout.fps,
             "video.channels": 3,
             "video.is_depth_map": False,
             "is_depth_map": False,
             "has_audio": False,
-            "taccap.rectified": spec.rectification is not None,
-            "taccap.rectify_kind": spec.rectification,
+            "taccap.rectified": picture.rectification is not None,
+            "taccap.rectify_kind": picture.rectification,
         },
     }

@@ -5,9 +5,10 @@ import math
 from collections.abc import Iterable
 
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, Member
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
+from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.model.progress import Progress
 
 DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
@@ -21,22 +22,26 @@ def rows_name(index: int) -> str:
     return DATA_PATH.format(**_file(index))
 
 
-def write(contents: Contents, draft: Draft, progress: Progress) -> None:
+def picture_names(entry: Entry, index: int) -> list[str]:
+    return [_video_name(slot, index) for slot in entry.videos]
+
+
+def write(contents: Contents, staging: Staging, progress: Progress) -> None:
     count = len(contents.episodes)
     for index in range(count):
         progress("writing", index, count)
-        write_rows(contents, draft, index, rows_name(index))
-        lerobot.add_videos(contents, draft, index, _video_name)
+        write_rows(contents, staging, index, rows_name(index))
+        lerobot.add_videos(contents, staging, index, _video_name)
     tasks = ({"task_index": index, "task": task} for task, index in contents.tasks.items())
-    _write_lines(draft, "tasks", tasks)
-    _write_lines(draft, "episodes", map(_episode, range(count), contents.episodes))
-    _write_lines(draft, "episodes_stats", (_stats(contents, index) for index in range(count)))
-    draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+    _write_lines(staging, "tasks", tasks)
+    _write_lines(staging, "episodes", map(_episode, range(count), contents.episodes))
+    _write_lines(staging, "episodes_stats", (_stats(contents, index) for index in range(count)))
+    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
     totals = {
-        "total_videos": count * len(contents.cameras),
+        "total_videos": count * len(contents.layout.cameras),
         "total_chunks": math.ceil(count / lerobot.FILES_PER_CHUNK),
     }
-    draft.write_json("meta/info.json", LAYOUT | totals | lerobot.info(contents))
+    staging.write_json("meta/info.json", LAYOUT | totals | lerobot.info(contents))
 
 
 def _file(index: int) -> dict[str, int]:
@@ -47,7 +52,7 @@ def _video_name(slot: str, index: int) -> str:
     return VIDEO_PATH.format(video_key=lerobot.video_key(slot), **_file(index))
 
 
-def _episode(index: int, episode: Member) -> dict[str, object]:
+def _episode(index: int, episode: DatasetEpisode) -> dict[str, object]:
     facts = episode.entry.facts
     return {
         "episode_index": index,
@@ -70,6 +75,6 @@ def _stats(contents: Contents, index: int) -> dict[str, object]:
     return {"episode_index": index, "stats": stats}
 
 
-def _write_lines(draft: Draft, name: str, values: Iterable[object]) -> None:
-    with draft.path(f"meta/{name}.jsonl").open("w", encoding="ascii") as file:
+def _write_lines(staging: Staging, name: str, values: Iterable[object]) -> None:
+    with staging.path(f"meta/{name}.jsonl").open("w", encoding="ascii") as file:
         file.writelines(json.dumps(value, allow_nan=False) + "\n" for value in values)

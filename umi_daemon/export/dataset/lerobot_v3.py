@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 
 from umi_daemon.export.dataset import lerobot
 from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.model.progress import Progress
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
@@ -38,25 +39,29 @@ def rows_name(index: int) -> str:
     return DATA_PATH.format(**_file(index))
 
 
-def write(contents: Contents, draft: Draft, progress: Progress) -> None:
-    if contents.options.join_videos:
-        from umi_daemon.export.video.joining import join_videos  # FFmpeg is slow to load
+def picture_names(entry: Entry, index: int) -> list[str]:
+    return [_video_name(slot, index) for slot in entry.videos]
 
-        names = {slot: _video_name(slot, 0) for slot in contents.cameras}
-        join_videos(contents, draft, names, progress)
+
+def write(contents: Contents, staging: Staging, progress: Progress) -> None:
+    if contents.layout.join_videos:
+        from umi_daemon.export.dataset.joining import join_videos  # FFmpeg is slow to load
+
+        names = {slot: _video_name(slot, 0) for slot in contents.layout.cameras}
+        join_videos(contents, staging, names, progress)
     entries = []
     for index in range(len(contents.episodes)):
         progress("writing", index, len(contents.episodes))
-        write_rows(contents, draft, index, rows_name(index))
-        if not contents.options.join_videos:
-            lerobot.add_videos(contents, draft, index, _video_name)
+        write_rows(contents, staging, index, rows_name(index))
+        if not contents.layout.join_videos:
+            lerobot.add_videos(contents, staging, index, _video_name)
         entries.append(_entry(contents, index))
-    pq.write_table(pa.Table.from_pylist(entries), draft.path(EPISODES_PATH))
+    pq.write_table(pa.Table.from_pylist(entries), staging.path(EPISODES_PATH))
     tasks = {"task_index": list(contents.tasks.values()), "task": list(contents.tasks)}
     table = pa.table(tasks, metadata={"pandas": json.dumps(TASKS_AS_PANDAS)})
-    pq.write_table(table, draft.path("meta/tasks.parquet"))
-    draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
-    draft.write_json("meta/info.json", LAYOUT | lerobot.info(contents))
+    pq.write_table(table, staging.path("meta/tasks.parquet"))
+    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+    staging.write_json("meta/info.json", LAYOUT | lerobot.info(contents))
 
 
 def _file(number: int) -> dict[str, int]:
@@ -80,13 +85,13 @@ def _entry(contents: Contents, index: int) -> dict[str, object]:
         "dataset_to_index": first_row + episode.length,
         **lerobot.source_of(episode),
     }
-    video_number, first_frame = (0, first_row) if contents.options.join_videos else (index, 0)
+    video_number, first_frame = (0, first_row) if contents.layout.join_videos else (index, 0)
     video = {
         **_file(video_number),
-        "from_timestamp": first_frame / contents.settings.fps,
-        "to_timestamp": (first_frame + episode.length) / contents.settings.fps,
+        "from_timestamp": first_frame / contents.layout.fps,
+        "to_timestamp": (first_frame + episode.length) / contents.layout.fps,
     }
-    for key in map(lerobot.video_key, contents.cameras):
+    for key in map(lerobot.video_key, contents.layout.cameras):
         entry |= {f"videos/{key}/{name}": value for name, value in video.items()}
     for key, stats in lerobot.episode_stats(contents, index).items():
         entry |= {f"stats/{key}/{name}": value for name, value in stats.items()}

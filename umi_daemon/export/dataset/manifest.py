@@ -1,26 +1,28 @@
-"""What an export notes in its dataset, so that the next can add to it without the recordings."""
+"""What an export notes in its dataset, so that the next can change it without the recordings."""
 
 import gzip
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import JsonValue, ValidationError
 
-from umi_daemon.export.plan.lenses import Lens
+from umi_daemon.export.plan.cameras import Lens
 from umi_daemon.export.plan.options import ExportFormat
-from umi_daemon.export.plan.sources import Subtask
-from umi_daemon.export.plan.usage import Span, Usage
+from umi_daemon.export.plan.plan import Layout, Span, Subtask, Usage
 from umi_daemon.export.video.camera_job import Transcoded
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.latency import Latency
+from umi_daemon.model.latency import Latency, LatencySource
 
-LEDGER = "meta/umi_export.json.gz"
+MANIFEST = "meta/umi_export.json.gz"
+FILE_LIST = "meta/umi_export_files.txt"  # one name a line
 PICTURE_SUFFIXES = (".mp4", ".mcap")
 
 Json = dict[str, JsonValue]
+Columns = dict[str, tuple[str, ...] | None]  # each feature's names
 
 
 class Anchor(Model):
@@ -40,11 +42,11 @@ class Facts(Model):
     span_s: Span = (0, 0)  # from its first row to the end of its last, in seconds of the take
     operator: str
     trial: int | None
-    score: float | None
-    review: Review | None
-    flags: list[Flag]
+    score: float | None = None
+    review: Review | None = None
+    flags: list[Flag] = []
     camera_fps: dict[str, float]  # as measured
-    subtasks: list[Subtask]
+    subtasks: list[Subtask] = []
     world_anchor: Anchor | None
 
 
@@ -67,12 +69,17 @@ class Setup(Model):
 
 class Entry(Model):
     episode_id: Identifier
-    exporter: int = 2  # the `EXPORTER_VERSION` that wrote it; the first ledgers did not say
-    revision: str  # changes with any edit that the dataset would show
+    exporter: int = 2  # the `EXPORTER_VERSION` that wrote it; the first manifests did not say
+    revision: str  # changes with whatever would give its take other rows or pictures
     instruction: str
     facts: Facts
-    setup: str  # its key in `Ledger.setups`
+    setup: str  # its key in `Manifest.setups`
     videos: dict[str, Transcoded]  # by slot
+    rows_digest: str = ""  # names the copy of its rows
+    # What its labels are laid over, so that they can change without the recording.
+    recorded_subtasks: list[Subtask] = []
+    cut_flags: list[Flag] = []  # that only the export raised
+    left_out: list[str] = []  # the streams whose flags do not count
 
     @property
     def take_label(self) -> str:
@@ -85,11 +92,12 @@ class Entry(Model):
         return ", ".join((self.take_label, *named))
 
 
-class Ledger(Model):
+class Manifest(Model):
     version: Literal[1] = 1
     format: ExportFormat
     traits: dict[str, str]  # what a new episode must have in common with these
-    columns: dict[str, tuple[str, ...] | None]  # each feature's names
+    layout: Layout | None = None  # the first release did not say
+    columns: Columns
     setups: dict[str, Setup]
     entries: list[Entry]  # by `episode_index`
     usages: dict[str, Usage] = {}  # by take
@@ -100,15 +108,38 @@ def take_label(task: str, number: int | None) -> str:
     return f"{task} #{number}"
 
 
-def write_ledger(root: Path, ledger: Ledger) -> None:
-    (root / LEDGER).write_bytes(gzip.compress(ledger.model_dump_json().encode(), 6, mtime=0))
+def write_manifest(root: Path, manifest: Manifest) -> None:
+    (root / MANIFEST).write_bytes(gzip.compress(manifest.model_dump_json().encode(), 6, mtime=0))
 
 
-def read_ledger(root: Path) -> Ledger:
+def read_manifest(root: Path) -> Manifest:
     try:
-        return Ledger.model_validate_json(gzip.decompress((root / LEDGER).read_bytes()))
+        return Manifest.model_validate_json(gzip.decompress((root / MANIFEST).read_bytes()))
     except (OSError, EOFError, zlib.error, ValidationError):
-        raise cannot_append(root, f"{LEDGER} is missing, damaged or of a later version") from None
+        raise cannot_append(root, f"{MANIFEST} is missing, damaged or of a later version") from None
+
+
+def listed_files(root: Path) -> set[str]:
+    """Empty unless an export has been here."""
+    if not (root / FILE_LIST).is_file():
+        return set()
+    return {FILE_LIST, *(root / FILE_LIST).read_text("utf-8", "replace").splitlines()}
+
+
+def estimates_in(root: Path) -> list[Latency]:
+    """The latencies that a dataset's takes were estimated to have, which serve for new ones too."""
+    with suppress(ConflictError):  # there is no dataset, or writing will say what is wrong
+        setups = read_manifest(root).setups.values()
+        used = dict.fromkeys(each.latency for setup in setups for each in setup.cameras.values())
+        return [latency for latency in used if latency.source is LatencySource.ESTIMATED]
+    return []
+
+
+def require_traits(root: Path, manifest: Manifest, traits: dict[str, str]) -> None:
+    for trait in traits | manifest.traits:
+        before, now = manifest.traits.get(trait, "absent"), traits.get(trait, "absent")
+        if before != now:
+            raise cannot_append(root, f"{trait} is {before} there, but {now} now")
 
 
 def fingerprint(path: Path) -> int:

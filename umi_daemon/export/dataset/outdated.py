@@ -1,22 +1,47 @@
-"""Which takes of an earlier export the present one would give other rows or pictures. No I/O."""
+"""Which takes of an earlier export the present one would give other rows or pictures."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
-from umi_daemon.export.dataset.manifest import Camera, Ledger
-from umi_daemon.export.plan.lenses import LensSource, chosen_lens
+from umi_daemon.export.dataset.manifest import (
+    FILE_LIST,
+    Camera,
+    Manifest,
+    read_manifest,
+    require_traits,
+)
+from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_for, supplied_lenses
+from umi_daemon.export.plan.layout import first_layout
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.plan.sources import read_each_once
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.latency import BY_SLOT, Latency
 
 SAME_LATENCY_MS = 15  # half a row at 30 Hz, and what an estimate is good for
 
 
-def outdated_takes(
-    ledger: Ledger, sources: Sequence[EpisodeFile], options: ExportOptions
-) -> dict[str, str]:
-    """Why, by the id of each. Of a take that is not among `sources`, the others may tell."""
+def why_outdated(
+    root: Path, files: Sequence[Path], options: ExportOptions, latencies: LatencyFinder
+) -> str | None:
+    """Why a dataset must be written afresh before it is added to, if it must. No edit counts.
+
+    Raises if it was exported with other options, which writing it afresh would silently change.
+    """
+    if not (root / FILE_LIST).exists():
+        return None
+    manifest, sources = read_manifest(root), latencies.timed(read_each_once(files)[0])
     present = {source.header.id: source.latencies for source in sources}
+    reason = next(iter(outdated_takes(manifest, present, supplied_lenses(options)).values()), None)
+    if reason and (layout := first_layout(sources, options)):
+        require_traits(root, manifest, layout.traits)
+    return reason
+
+
+def outdated_takes(
+    manifest: Manifest, present: Mapping[str, Mapping[str, Latency]], lenses: Mapping[str, Lens]
+) -> dict[str, str]:
+    """Why, by the id of each. `present` has some takes' latencies, which may tell of the others."""
     known = {
         latency.camera: latency
         for latencies in present.values()
@@ -24,13 +49,13 @@ def outdated_takes(
         if latency.ms is not None and not latency.camera.startswith(BY_SLOT)
     }
     reasons = {}
-    for entry in ledger.entries:
+    for entry in manifest.entries:
         if entry.exporter != EXPORTER_VERSION:
             reasons[entry.episode_id] = "it was written by another version of the exporter"
             continue
-        cameras = ledger.setups[entry.setup].cameras
+        cameras = manifest.setups[entry.setup].cameras
         latencies = present.get(entry.episode_id) or _found_since(cameras, known)
-        if reason := next(_recalibrations(cameras, latencies, options), None):
+        if reason := next(_recalibrations(cameras, latencies, lenses), None):
             reasons[entry.episode_id] = reason
     return reasons
 
@@ -45,7 +70,7 @@ def _found_since(cameras: Mapping[str, Camera], known: Mapping[str, Latency]) ->
 
 
 def _recalibrations(
-    cameras: Mapping[str, Camera], latencies: Mapping[str, Latency], options: ExportOptions
+    cameras: Mapping[str, Camera], latencies: Mapping[str, Latency], lenses: Mapping[str, Lens]
 ) -> Iterator[str]:
     for slot, camera in cameras.items():
         used_ms, now_ms = camera.latency.ms, latencies.get(slot, camera.latency).ms
@@ -53,6 +78,6 @@ def _recalibrations(
             before = "unknown" if used_ms is None else f"{used_ms:.0f} ms"
             yield f"the latency of {slot} is {before} there, but {now_ms:.0f} ms now"
         if camera.lens and camera.lens.source is not LensSource.OWN:
-            chosen = chosen_lens(slot, camera.serial, options)
+            chosen = supplied_for(slot, camera.serial, lenses)
             if chosen and chosen.fisheye != camera.lens.fisheye:
                 yield f"{slot} is undistorted there with another lens than is chosen now"

@@ -2,9 +2,9 @@
 
 import json
 
-from umi_daemon.export.dataset.contents import Contents, Take
+from umi_daemon.export.dataset.contents import Contents, DatasetTake
 from umi_daemon.export.dataset.manifest import Json
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 
 DEVICES = "meta/xumi_collection_devices.json"
 EXTRINSICS = "meta/taccap_extrinsics.json"
@@ -24,7 +24,7 @@ class SharedTable:
         return name
 
 
-def write_provenance(contents: Contents, draft: Draft) -> None:
+def write_provenance(contents: Contents, staging: Staging) -> None:
     devices, exports, profiles = map(SharedTable, ("device", "export", "profile"))
     with_devices, with_profiles = [], []
     for index, episode in enumerate(contents.episodes):
@@ -36,7 +36,7 @@ def write_provenance(contents: Contents, draft: Draft) -> None:
         facts = episode.entry.facts.model_dump(mode="json")
         with_devices.append({**names, **shared, "exporter": episode.entry.exporter, **facts})
         with_profiles.append({**names, "profile": profiles.id_of(episode.setup.extrinsics)})
-    draft.write_json(
+    staging.write_json(
         DEVICES,
         {
             "version": 2,
@@ -49,18 +49,18 @@ def write_provenance(contents: Contents, draft: Draft) -> None:
             "episodes": with_devices,
         },
     )
-    if not contents.settings.robot:
-        draft.write_json(
+    if contents.layout.handheld:
+        staging.write_json(
             EXTRINSICS,
             {
                 "version": 4,
-                "tcp_frame_convention": contents.options.tcp_frame,
+                "tcp_frame_convention": contents.layout.tcp_frame,
                 "profiles": profiles.entries,
                 "episodes": with_profiles,
             },
         )
 
 
-def _take(take: Take) -> dict[str, object]:
+def _take(take: DatasetTake) -> dict[str, object]:
     names = {"source_episode_id": take.episode_id, "episode_indices": take.indices}
     return names | take.usage.model_dump(mode="json")

@@ -1,26 +1,35 @@
-"""An episode's rows as a parquet file."""
+"""An episode's rows: as a dataset's parquet file, and as a plain copy outside the dataset.
 
-from collections.abc import Mapping
+Exact quantiles need every row whenever the dataset changes. The copies serve for that, so that no
+row file is decoded again, or fetched again from a destination.
+"""
+
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from umi_daemon.export.align.table import Feature
 from umi_daemon.export.dataset.contents import Contents
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.manifest import Columns, Entry
+from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.prepare.cache import Cache
 
 
-def write_rows(contents: Contents, draft: Draft, index: int, name: str) -> None:
+def write_rows(contents: Contents, staging: Staging, index: int, name: str) -> None:
     """With no `huggingface` metadata, on which the versions of lerobot disagree."""
     if contents.episodes[index].origin == contents.places[index]:
-        draft.keep(name, name)
+        staging.keep(name, name)
     else:
         columns = {feature.key: _arrow(feature) for feature in contents.tables[index]}
-        pq.write_table(pa.table(columns), draft.path(name), use_dictionary=False)
+        pq.write_table(pa.table(columns), staging.path(name), use_dictionary=False)
 
 
-def read_rows(path: Path, columns: Mapping[str, tuple[str, ...] | None]) -> list[Feature]:
+def read_rows(path: Path, columns: Columns) -> list[Feature]:
     with pq.ParquetFile(path) as file:
         table = file.read(use_threads=False)
     features = []
@@ -29,6 +38,30 @@ def read_rows(path: Path, columns: Mapping[str, tuple[str, ...] | None]) -> list
         flat = (array.flatten() if names and names[1:] else array).to_numpy(zero_copy_only=False)
         features.append(Feature(key, flat.reshape(-1, len(names)) if names else flat, names))
     return features
+
+
+def save_copy(copies: Cache, episode_id: str, features: list[Feature]) -> str:
+    """Returns its digest, by which a damaged one is known. So it needs no sync."""
+    fields = [(each.key, each.values.dtype, each.values.shape[1:]) for each in features]
+    rows: NDArray[np.void] = np.zeros(len(features[0].values), fields)
+    for feature in features:
+        rows[feature.key] = feature.values
+    digest = _digest(rows)
+    with suppress(OSError):  # a full disk costs only time
+        np.save(copies.episode_folder(episode_id) / f"rows-{digest}.npy", rows)
+    return digest
+
+
+def load_copy(copies: Cache, entry: Entry, columns: Columns) -> list[Feature] | None:
+    with suppress(OSError, ValueError, EOFError):
+        rows = np.load(copies.folder / entry.episode_id / f"rows-{entry.rows_digest}.npy")
+        if _digest(rows) == entry.rows_digest:
+            return [Feature(key, rows[key], names) for key, names in columns.items()]
+    return None
+
+
+def _digest(rows: NDArray[np.void]) -> str:
+    return hashlib.sha256(repr(rows.dtype.descr).encode() + rows.tobytes()).hexdigest()[:20]
 
 
 def _arrow(feature: Feature) -> pa.Array:

@@ -1,36 +1,38 @@
 """A dataset's folder, which appears whole or not at all.
 
 It is built in a hidden folder beside its place, synced, and renamed. It replaces only an empty
-folder, or an earlier export that holds nothing but what that export's manifest lists.
+folder, or an earlier export that holds nothing but what that export listed.
 """
 
 import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from umi_daemon.export.dataset.delta import Delta, Remote
+from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, listed_files
 from umi_daemon.export.prepare.cache import locked
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync
 
-MANIFEST = "meta/umi_export_files.txt"  # one path a line
 SYNC_THREADS = 16  # syncs that wait together share one commit of the journal
 FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True)
-class Draft:
-    """Where a format writes. Names are relative to the dataset."""
+class Staging:
+    """Where a format writes the next version of the dataset in `out`. Names are relative to it."""
 
     root: Path
-    earlier: Path  # the dataset that this one will replace
-    hard_links: bool
-    mirror: bool  # whether the earlier dataset's pictures are elsewhere
+    out: Path
+    hard_links: bool = False
+    remote: Remote | None = None
+    kept: dict[str, str] = field(default_factory=dict)  # by name, the name that it has in `out`
 
     def path(self, name: str) -> Path:
         path = self.root / name
@@ -49,28 +51,72 @@ class Draft:
                 return
         shutil.copyfile(source, self.path(name))
 
-    def keep(self, name: str, earlier_name: str) -> None:
-        """Carries a file over, at no cost where the disk has links."""
-        source = self.earlier / earlier_name
-        if self.mirror and not source.exists():
+    def keep(self, name: str, old_name: str) -> None:
+        """Carries a file over, at no cost where the disk has links or the file is remote."""
+        self.kept[name], source = old_name, self.out / old_name
+        if self.remote and not source.exists():
             return
         try:
             os.link(source, self.path(name))
         except OSError:
             shutil.copy2(source, self.path(name))
 
+    @contextmanager
+    def old_file(self, name: str) -> Iterator[Path]:
+        """A file of the dataset as it is now, to be read. A remote one is fetched."""
+        if not self.remote or (self.out / name).exists():
+            yield self.out / name
+            return
+        fetched = self.root.with_name("fetched") / Path(name).name
+        fetched.parent.mkdir(exist_ok=True)
+        self.remote.fetch(name, fetched)
+        yield fetched
+        fetched.unlink()
 
-def workshop(out: Path) -> Path:
+    def names(self) -> list[str]:
+        return sorted({*files_in(self.root), *self.kept})
+
+    def publish(self, old_names: Collection[str]) -> Delta:
+        """Puts it in the place of `out`, which has the files `old_names`."""
+        if names := self.names():
+            self.path(FILE_LIST).write_text("".join(f"{name}\n" for name in names), "utf-8")
+            names = sorted([*names, FILE_LIST])
+        written = [name for name in names if name not in self.kept]
+        delta = Delta(
+            added=[name for name in written if name not in old_names],
+            changed=[name for name in written if name in old_names and self._differs(name)],
+            moved={name: old for name, old in sorted(self.kept.items()) if name != old},
+            removed=sorted(set(old_names).difference(names)),
+        )
+        self.root.mkdir(exist_ok=True)
+        with ThreadPoolExecutor(SYNC_THREADS) as threads:
+            list(threads.map(sync, (*self.root.rglob("*"), self.root)))
+        require_replaceable(self.out)
+        if self.out.exists():
+            self.out.rename(self.root.with_name("old"))
+        self.root.rename(self.out)
+        sync(self.out.parent)
+        return delta
+
+    def _differs(self, name: str) -> bool:
+        """Pictures that were written again are too large to compare."""
+        old, new = self.out / name, self.root / name
+        comparable = old.exists() and old.suffix not in PICTURE_SUFFIXES
+        return not comparable or old.read_bytes() != new.read_bytes()
+
+
+def work_folder(out: Path) -> Path:
     """The hidden folder. It is emptied before and removed after, so it serves for scratch too."""
     out = out.resolve()
     return out.parent / f".{out.name}.umi-export"
 
 
 @contextmanager
-def drafting(out: Path, hard_links: bool, mirror: bool = False) -> Iterator[Draft]:
+def staged(out: Path, hard_links: bool = False, remote: Remote | None = None) -> Iterator[Staging]:
+    """`out` stays as it is until `publish` is called."""
     out = out.resolve()
     require_replaceable(out)
-    work = workshop(out)
+    work = work_folder(out)
     new, old = work / "new", work / "old"
     with ExitStack() as stack:
         try:
@@ -82,13 +128,7 @@ def drafting(out: Path, hard_links: bool, mirror: bool = False) -> Iterator[Draf
         _undo_half_swap(new, old, out)
         for leftover in work.iterdir():
             shutil.rmtree(leftover)
-        yield Draft(new, out, hard_links, mirror)
-        _seal(new)
-        require_replaceable(out)
-        if out.exists():
-            out.rename(old)
-        new.rename(out)
-        sync(out.parent)
+        yield Staging(new, out, hard_links, remote)
 
 
 def files_in(root: Path) -> list[str]:
@@ -105,13 +145,6 @@ def _undo_half_swap(new: Path, old: Path, out: Path) -> None:
         old.rename(out)
 
 
-def _seal(root: Path) -> None:
-    (root / MANIFEST).parent.mkdir(parents=True, exist_ok=True)
-    (root / MANIFEST).write_text("".join(f"{name}\n" for name in files_in(root)), encoding="utf-8")
-    with ThreadPoolExecutor(SYNC_THREADS) as threads:
-        list(threads.map(sync, (*root.rglob("*"), root)))
-
-
 def require_replaceable(out: Path) -> None:
     if not out.exists():
         return
@@ -119,9 +152,7 @@ def require_replaceable(out: Path) -> None:
         raise ConflictError("out_exists", f"{out}: is a file, not a folder")
     if out.is_mount() or out == Path.cwd():
         raise ConflictError("out_exists", f"{out}: cannot be replaced; name a new folder inside it")
-    ours: set[str] = set()
-    if (out / MANIFEST).is_file():
-        ours = {MANIFEST, *(out / MANIFEST).read_text("utf-8", "replace").splitlines()}
+    ours = listed_files(out)
     for path in out.rglob("*"):
         name = path.relative_to(out).as_posix()
         our_folder = bool(ours) and path.is_dir() and not path.is_symlink()

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from foxglove_schemas_protobuf.CompressedVideo_pb2 import CompressedVideo
+from mcap.reader import NonSeekingReader, make_reader
 from mcap.writer import CompressionType, Writer
 from mcap_protobuf.schema import register_schema
 
@@ -21,12 +22,12 @@ from umi_daemon.export.align.table import (
     column,
 )
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, Member, Place
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.options import Codec
-from umi_daemon.export.plan.sources import PreparedEpisode, PreparedVideo
+from umi_daemon.export.prepare.prepared import PreparedEpisode
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.progress import Progress
 from umi_daemon.model.slots import Side
@@ -53,27 +54,28 @@ CAPTURE_MODES = {
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 
 
-@dataclass(frozen=True)
-class Channel:
-    id: int
-    messages: Iterator[bytes]  # one for each row
-
-
 def rows_name(index: int) -> str:
-    """A copy of the rows, from which the next export makes its statistics."""
+    """The rows once more, from which a later export makes its statistics."""
     return f"meta/rows/chunk-{index // lerobot.FILES_PER_CHUNK:03d}/episode_{index:06d}.parquet"
 
 
-def write(contents: Contents, draft: Draft, progress: Progress) -> None:
+def picture_names(entry: Entry, index: int) -> list[str]:
+    return [_file_name(entry, index)]
+
+
+def write(contents: Contents, staging: Staging, progress: Progress) -> None:
     for index, episode in enumerate(contents.episodes):
         progress("writing", index, len(contents.episodes))
-        write_rows(contents, draft, index, rows_name(index))
-        name = _file_name(episode.entry, index)
-        if isinstance(episode.origin, Place):
-            draft.keep(name, _file_name(episode.entry, episode.origin.index))
+        write_rows(contents, staging, index, rows_name(index))
+        name, origin = _file_name(episode.entry, index), episode.origin
+        if not isinstance(origin, Place):
+            _write_prepared(staging.path(name), contents, episode, origin)
+        elif episode.relabelled:
+            with staging.old_file(_file_name(episode.entry, origin.index)) as old:
+                _write_relabelled(staging.path(name), contents, episode, old)
         else:
-            _write_episode(draft.path(name), contents, episode, episode.origin)
-    draft.write_json("meta/stats.json", lerobot.dataset_stats(contents))
+            staging.keep(name, _file_name(episode.entry, origin.index))
+    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
 
 
 def _file_name(entry: Entry, index: int) -> str:
@@ -83,54 +85,87 @@ def _file_name(entry: Entry, index: int) -> str:
     return f"{folder}{entry.episode_id}{stretch}{segment}.train.mcap"
 
 
-def _write_episode(path: Path, contents: Contents, episode: Member, take: PreparedEpisode) -> None:
-    first_ns = round(column(episode.features, CAPTURE_TIME)[0] * 1e6) * 1000  # all it resolves
-    stamps_ns = [first_ns + n * SECOND_NS // contents.settings.fps for n in range(episode.length)]
-    with path.open("wb") as file, ExitStack() as videos:
+def _write_prepared(
+    path: Path, contents: Contents, episode: DatasetEpisode, prepared: PreparedEpisode
+) -> None:
+    stamps_ns, codec = _stamps_ns(episode, contents.layout.fps), contents.layout.codec
+    with ExitStack() as videos:
+        cameras = [
+            videos.enter_context(closing(_frames(slot, video.path, codec, stamps_ns)))
+            for slot, video in prepared.videos.items()
+        ]
+        started_at_ms = prepared.header.started_wall_ns // MILLISECOND_NS
+        frames = chain.from_iterable(zip(*cameras, strict=True))
+        _write_episode(path, contents, episode, started_at_ms, frames)
+
+
+def _write_relabelled(path: Path, contents: Contents, episode: DatasetEpisode, old: Path) -> None:
+    """The file holds its labels, so it is written again around the same pictures."""
+    with old.open("rb") as file:
+        metadata = {record.name: record.metadata for record in make_reader(file).iter_metadata()}
+        file.seek(0)
+        messages = NonSeekingReader(file, validate_crcs=True).iter_messages(log_time_order=False)
+        frames = (each.data for _, on, each in messages if on.topic.startswith("/camera/"))
+        _write_episode(path, contents, episode, int(metadata["episode"]["started_at_ms"]), frames)
+
+
+def _write_episode(
+    path: Path,
+    contents: Contents,
+    episode: DatasetEpisode,
+    started_at_ms: int,
+    frames: Iterator[bytes],
+) -> None:
+    """`frames` has every camera's message for the first row, then for the second, and so on."""
+    layout = contents.layout
+    with path.open("wb") as file:
         writer = Writer(file, compression=CompressionType.NONE)
         writer.start(library="umi-daemon")
-        for name, values in _metadata(contents, episode, take).items():
+        for name, values in _metadata(contents, episode, started_at_ms).items():
             writer.add_metadata(name, {key: str(value) for key, value in values.items()})
-        channels = [_json_channel(writer, *topic) for topic in _json_topics(episode)]
+        channels = dict(_json_channel(writer, *topic) for topic in _json_topics(episode))
         video_schema = register_schema(writer, CompressedVideo)
-        for slot, video in take.videos.items():
-            camera = slot if contents.settings.robot else CAMERAS[slot]
-            topic = f"/camera/{camera}/{video.spec.codec}"
-            frames = videos.enter_context(closing(_frames(slot, video, stamps_ns)))
-            channel_id = writer.register_channel(topic, "protobuf", video_schema)
-            channels.append(Channel(channel_id, frames))
-        for row, stamp_ns in enumerate(stamps_ns):
-            for channel in channels:
-                writer.add_message(channel.id, stamp_ns, next(channel.messages), stamp_ns, row)
+        for slot in episode.entry.videos:
+            camera = CAMERAS[slot] if layout.handheld else slot
+            topic = f"/camera/{camera}/{layout.codec}"
+            channels[writer.register_channel(topic, "protobuf", video_schema)] = frames
+        for row, stamp_ns in enumerate(_stamps_ns(episode, layout.fps)):
+            for channel, messages in channels.items():
+                writer.add_message(channel, stamp_ns, next(messages), stamp_ns, row)
         writer.finish()  # type: ignore[no-untyped-call]
 
 
+def _stamps_ns(episode: DatasetEpisode, fps: int) -> list[int]:
+    first_ns = round(column(episode.features, CAPTURE_TIME)[0] * 1e6) * 1000  # all it resolves
+    return [first_ns + row * SECOND_NS // fps for row in range(episode.length)]
+
+
 def _metadata(
-    contents: Contents, episode: Member, take: PreparedEpisode
+    contents: Contents, episode: DatasetEpisode, started_at_ms: int
 ) -> dict[str, dict[str, object]]:
-    mode = contents.settings.capture_mode
+    mode = contents.layout.capture_mode
     names = contents.vectors.get(STATE, ())
     cameras = {slot: each.model_dump(mode="json") for slot, each in episode.setup.cameras.items()}
     handheld = {
-        "tcp_frame_convention": contents.options.tcp_frame,
-        "headset_mount": contents.settings.mount,
+        "tcp_frame_convention": contents.layout.tcp_frame,
+        "headset_mount": contents.layout.mount,
     }
     return {
         "episode": {
             "episode_id": episode.entry.episode_id,
-            "started_at_ms": take.header.started_wall_ns // MILLISECOND_NS,
+            "started_at_ms": started_at_ms,
             "capture_mode": CAPTURE_MODES.get(mode, mode),
-            "task_name": take.header.task_name,
+            "task_name": episode.entry.facts.task,
             "prompt": episode.entry.instruction,
         },
         "xense_train_mcap": {
             "timing": "fixed_rate_grid",
-            "fps": contents.settings.fps,
+            "fps": contents.layout.fps,
             "rows": episode.length,
             "state_dim": len(names),
             "dimension_names": ",".join(names),
-            "robot_type": contents.robot_type,
-            **({} if contents.settings.robot else handheld),
+            "robot_type": contents.layout.robot_type,
+            **(handheld if contents.layout.handheld else {}),
         },
         "umi.train": {
             "facts": episode.entry.facts.model_dump_json(),
@@ -140,7 +175,7 @@ def _metadata(
     }
 
 
-def _json_topics(episode: Member) -> Iterator[tuple[str, str, list[dict[str, object]]]]:
+def _json_topics(episode: DatasetEpisode) -> Iterator[tuple[str, str, list[dict[str, object]]]]:
     """Each one's topic and schema, and its message for every row."""
     scalars: list[Feature] = []
     for feature in episode.features:
@@ -168,7 +203,10 @@ def _json_topics(episode: Member) -> Iterator[tuple[str, str, list[dict[str, obj
     )
 
 
-def _json_channel(writer: Writer, topic: str, name: str, rows: list[dict[str, object]]) -> Channel:
+def _json_channel(
+    writer: Writer, topic: str, name: str, rows: list[dict[str, object]]
+) -> tuple[int, Iterator[bytes]]:
+    """Its id, and its message for each row."""
     properties = {
         key: {"type": JSON_TYPES[type(value)]}
         | ({"items": {"type": "number"}} if isinstance(value, list) else {})
@@ -179,19 +217,21 @@ def _json_channel(writer: Writer, topic: str, name: str, rows: list[dict[str, ob
         topic, "json", writer.register_schema(name, "jsonschema", schema)
     )
     messages = (json.dumps(row | {"grid_index": n}).encode() for n, row in enumerate(rows))
-    return Channel(channel_id, messages)
+    return channel_id, messages
 
 
-def _frames(slot: str, video: PreparedVideo, stamps_ns: list[int]) -> Generator[bytes, None, None]:
+def _frames(
+    slot: str, video: Path, codec: Codec, stamps_ns: list[int]
+) -> Generator[bytes, None, None]:
     """H.264 becomes Annex B, with its parameter sets before every keyframe."""
     import av.bitstream  # slow to load, and other formats do without it
 
-    with av.open(video.path, "r") as container:
+    with av.open(video, "r") as container:
         stream = container.streams.video[0]
-        h264 = video.spec.codec is Codec.H264
+        h264 = codec is Codec.H264
         repack = av.bitstream.BitStreamFilterContext("h264_mp4toannexb" if h264 else "null", stream)
         for stamp_ns, stored in zip(stamps_ns, container.demux(stream), strict=False):
             (packet,) = repack.filter(stored)
-            message = CompressedVideo(frame_id=slot, format=video.spec.codec, data=bytes(packet))
+            message = CompressedVideo(frame_id=slot, format=codec, data=bytes(packet))
             message.timestamp.FromNanoseconds(stamp_ns)
             yield message.SerializeToString()

@@ -22,7 +22,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from umi_daemon.export.latency.consensus import Consensus
 from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.prepare.cache import episode_folder, store
+from umi_daemon.export.prepare.cache import Cache, store
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json
@@ -102,7 +102,7 @@ class LatencyFinder:
     def store(self, take: EpisodeFile, subject: str, value: Model) -> None:
         if self.cache:
             with suppress(OSError):  # a full disk, or an eviction just now, costs only time
-                path = episode_folder(self.cache, take.header.id) / _file_name(take, subject)
+                path = Cache(self.cache).episode_folder(take.header.id) / _file_name(take, subject)
                 store(path, lambda file: file.write(value.model_dump_json().encode()))
 
 

@@ -1,7 +1,9 @@
-"""What a user may choose about an export. Quality and rectification belong to the project."""
+"""What a user may choose about an export. Quality and rectification belong to the project.
 
-from collections.abc import Mapping
-from typing import Annotated, Self, TypeVar
+Each field is also a field of the API and a flag of `umi export`, with its description as the help.
+"""
+
+from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -13,7 +15,6 @@ ANY_SENSOR = "*"
 AUTO_ENCODER = "auto"
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
-T = TypeVar("T")
 
 
 class ExportFormat(Choice):
@@ -39,9 +40,9 @@ class TcpFrame(Choice):
 
 
 class ExportOptions(Model):
-    format: ExportFormat = ExportFormat.LEROBOT_V3
-    codec: Codec = Codec.H264
-    tcp_frame: TcpFrame = TcpFrame.SAME_AXES
+    format: ExportFormat = Field(default=ExportFormat.LEROBOT_V3, description="Of the dataset")
+    codec: Codec = Field(default=Codec.H264, description="Of the videos")
+    tcp_frame: TcpFrame = Field(default=TcpFrame.SAME_AXES, description="The axes of the left TCP")
     skip_suspect: bool = Field(
         default=False, description="Leave out episodes that have a quality flag"
     )
@@ -61,7 +62,9 @@ class ExportOptions(Model):
         default=None, description="For a robot's episodes. By default, the project's"
     )
     segments: Segments = Field(
-        default=Segments.OFF, description="Add each subtask as a short episode of its own"
+        default=Segments.OFF,
+        description="Add each subtask as a short episode. If one failed, strict drops the long "
+        "episode too, and loosen only that part",
     )
     join_videos: bool = Field(
         default=False, description="One video for each camera, which lerobot needs for streaming"
@@ -78,7 +81,7 @@ class ExportOptions(Model):
         description="For wrist cameras recorded without their own lens calibration: likewise",
     )
     reference_lens: bool = Field(
-        default=False, description="Undistort such cameras with the maker's typical lens"
+        default=False, description="Use the maker's typical lens where a camera has none"
     )
     raw_wrist: bool = Field(
         default=False, description="Export the wrist cameras without undistortion"
@@ -98,10 +101,3 @@ class ExportOptions(Model):
 
     def keeps(self, slot: str) -> bool:
         return slot.lower() not in map(str.lower, self.without_cameras)
-
-
-def supplied_for(slot: str, serial: str, supplied: Mapping[str, T]) -> T | None:
-    """Of the recipes or lenses, the one that names this camera most particularly."""
-    by_name = {name.lower(): value for name, value in supplied.items()}
-    names = (serial.lower(), slot, ANY_SENSOR)
-    return next((by_name[name] for name in names if name in by_name), None)

@@ -1,176 +1,112 @@
-"""The episodes that an export is given, and the prepared form from which formats are written."""
+"""The recordings that an export is given, and how they are found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from umi_daemon.export.align.table import Feature
+from umi_daemon.export.plan.findings import Finding, left_out
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.summary import Finding
-from umi_daemon.export.plan.usage import Span, Usage
+from umi_daemon.export.plan.plan import EpisodeCheck, Labels
 from umi_daemon.export.prepare.s3 import located
-from umi_daemon.export.video.camera_job import Transcoded, VideoSpec
-from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import (
     DELETED_LIST,
-    EpisodeHeader,
-    EpisodeResult,
+    EpisodeFacts,
     Flag,
-    FlagCode,
     Sidecar,
-    Verdict,
     deleted_from,
     read_sidecar,
     sidecar_path,
 )
-from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.files import read_json
 from umi_daemon.model.latency import Latency, recorded_latencies
-from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.topics import VIDEO_TOPIC, robot_topic, stream_name
 
 
 @dataclass(frozen=True)
-class EpisodeFile:
+class EpisodeFile(EpisodeFacts):
     """A recording, with all that its sidecar says of it."""
 
     path: Path
-    header: EpisodeHeader
-    result: EpisodeResult
-    sidecar: Sidecar
     latencies: Mapping[str, Latency]  # by slot
-    unpublished: frozenset[RobotStream] = frozenset()  # declared streams that get no column
 
     @classmethod
     def read(cls, path: Path) -> Self:
         header, result = read_summary(path)
         latencies = recorded_latencies(header.rig, header.settings)
-        sidecar = read_sidecar(path, header.id)
-        return cls(path, header, result, sidecar, latencies, _unpublished(header, result))
+        return cls(header, result, read_sidecar(path, header.id), path, latencies)
+
+    @classmethod
+    def read_even_if_archived(cls, path: Path) -> Self:
+        if path.exists():
+            return cls.read(path)
+        sidecar = read_json(sidecar_path(path), Sidecar)
+        if sidecar.archived is None:
+            raise InvalidInputError("invalid_file", f"{path}: no such file")
+        header, result = sidecar.archived.header, sidecar.archived.result
+        return cls(header, result, sidecar, path, recorded_latencies(header.rig, header.settings))
 
     @property
-    def duration_ns(self) -> int:
-        return round(self.result.duration_s * SECOND_NS)
+    def labels(self) -> Labels:
+        renamed = range(len(self.sidecar.subtask_names))
+        return Labels(
+            instruction=self.instruction,
+            subtask_names={i: name for i in renamed if (name := self.subtask_name(i, ""))},
+            review=self.sidecar.review,
+            score=self.score,
+            flags=self.flags,
+        )
 
     @property
-    def instruction(self) -> str:
-        return self.sidecar.instruction or self.header.instruction
+    def unpublished(self) -> frozenset[RobotStream]:
+        """The robot's declared streams that never gave a usable vector."""
+        robot = self.header.settings.robot
+        counts = {
+            s: self.result.counts.get(robot_topic(s)) for s in (robot.streams if robot else ())
+        }
+        return frozenset(
+            s for s, count in counts.items() if not count or count.bad == count.written
+        )
 
-    @property
-    def failed(self) -> bool:
-        return self.sidecar.review is not None and self.sidecar.review.verdict is Verdict.FAIL
-
-    @property
-    def flags(self) -> list[Flag]:
-        return self.sidecar.all_flags(self.result)
+    def streams_left_out(self, options: ExportOptions) -> list[str]:
+        settings = self.header.settings
+        absent = [slot for slot in settings.cameras if not options.keeps(slot)]
+        if set(absent).issuperset(settings.capture_mode.eye_slots):
+            absent.append(stream_name(VIDEO_TOPIC))
+        return absent
 
     def flags_for(self, options: ExportOptions) -> list[Flag]:
-        """Without those of the cameras that are left out."""
-        settings = self.header.settings
-        absent = {slot for slot in settings.cameras if not options.keeps(slot)}
-        if absent.issuperset(settings.capture_mode.eye_slots):
-            absent.add(stream_name(VIDEO_TOPIC))
+        absent = self.streams_left_out(options)
         return [flag for flag in self.flags if flag.stream not in absent]
 
 
-def _unpublished(header: EpisodeHeader, result: EpisodeResult) -> frozenset[RobotStream]:
-    """The robot's declared streams that never gave a usable vector."""
-    robot = header.settings.robot
-    counts = {s: result.counts.get(robot_topic(s)) for s in (robot.streams if robot else ())}
-    return frozenset(s for s, count in counts.items() if not count or count.bad == count.written)
+def read_each_once(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:
+    """Each take once, task by task and by number; and the files that add none."""
+    copies: dict[str, list[EpisodeFile]] = {}
+    checks = []
+    for file in {file.resolve(): file for file in files}.values():
+        try:
+            source = EpisodeFile.read(file)
+            copies.setdefault(source.header.id, []).append(source)
+        except InvalidInputError as error:
+            checks.append(EpisodeCheck(file=file, blockers=[Finding.of(error)]))
+    tasks: dict[str, list[EpisodeFile]] = {}
+    for same in copies.values():
+        kept, *others = sorted(same, key=_last_edited_ns, reverse=True)
+        tasks.setdefault(kept.header.task_id, []).append(kept)
+        notice = left_out(Finding(code="duplicate", message=f"it is a copy of {kept.path}"))
+        checks += [EpisodeCheck(file=other.path, notices=[notice]) for other in others]
+    ordered = (sorted(task, key=lambda source: source.header.number) for task in tasks.values())
+    return [source for task in ordered for source in task], checks
 
 
-@dataclass(frozen=True)
-class Piece:
-    """What becomes one episode of a dataset: a whole take, a stretch of it, or a subtask."""
-
-    source: EpisodeFile
-    instruction: str
-    rows: range | None = None  # counted in the whole take as the same options prepare it
-    segment: int | None = None  # the subtask that those rows are
-    stretch: int | None = None  # the sound stretch that they lie in, from 0; None in an uncut take
-    origin_row: int | None = None  # where its frame is anchored, if not at its own first row
-
-
-@dataclass(frozen=True)
-class TakePlan:
-    """What an export makes of one take. No two pieces have the same `segment` and `stretch`."""
-
-    source: EpisodeFile
-    pieces: list[Piece]
-    usage: Usage
-    notices: list[Finding]
-    flags: list[Flag] = field(default_factory=list)  # that the stop did not raise
-
-
-@dataclass(frozen=True)
-class Subtask:
-    name: str  # empty unless somebody named it
-    succeeded: bool
-
-
-@dataclass(frozen=True)
-class PreparedVideo:
-    """An MP4 file in the cache, with one frame for each row. Never change it in place."""
-
-    path: Path
-    spec: VideoSpec
-    made: Transcoded
-
-
-@dataclass(frozen=True)
-class PreparedEpisode:
-    piece: Piece
-    features: list[Feature]
-    videos: dict[str, PreparedVideo]  # by slot, in the dataset's order
-    subtasks: list[Subtask]  # by `subtask_index`
-    anchor: Pose | None  # the origin of its poses, in the headset's world
-    camera_fps: dict[str, float]  # the rate at which each slot's good frames really came
-    span_s: Span  # from its first row to the end of its last, in seconds of the take
-
-    @property
-    def header(self) -> EpisodeHeader:
-        return self.piece.source.header
-
-    @property
-    def length(self) -> int:
-        return len(self.features[0].values)
-
-    @property
-    def flags(self) -> list[Flag]:
-        """What preparing it found. The recording's own flags are its source's."""
-        return [
-            Flag(
-                code=FlagCode.FRAME_COUNT_MISMATCH,
-                detail=f"{video.made.encoder} made {video.made.frames} frames of {slot} "
-                f"for {self.length} rows",
-                stream=slot,
-            )
-            for slot, video in self.videos.items()
-            if video.made.frames != self.length
-        ]
-
-
-@dataclass(frozen=True)
-class PreparedTake:
-    """Frames that turn out not to decode cut a take too, so `plan` may differ from the first."""
-
-    plan: TakePlan
-    episodes: list[PreparedEpisode]  # one for each of the plan's pieces; none if nothing is left
-    flags: list[Flag]  # what preparing it found
-    notices: list[Finding]  # what the pre-check could not know
-
-
-def undecodable_in(episodes: Iterable[PreparedEpisode]) -> dict[str, set[int]]:
-    """By slot, the frames of one take that preparing these pieces of it found not to decode."""
-    found: dict[str, set[int]] = {}
-    for episode in episodes:
-        for slot, video in episode.videos.items():
-            if video.made.undecodable:
-                found.setdefault(slot, set()).update(video.made.undecodable)
-    return found
+def _last_edited_ns(source: EpisodeFile) -> int:
+    """Of several copies, the one with the newest sidecar has the last word."""
+    sidecar = sidecar_path(source.path)
+    return sidecar.stat().st_mtime_ns if sidecar.exists() else 0
 
 
 def find_episode_files(sources: Iterable[Path]) -> list[Path]:

@@ -1,20 +1,18 @@
 """What an export makes of a take: its sound stretches, its subtasks, and what is cut. No I/O."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
-from umi_daemon.export.align.alignment import take_grid
+from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.cuts import Undecodable, find_gaps, low_readings
-from umi_daemon.export.align.rows import Grid, subtask_indices
+from umi_daemon.export.align.rows import subtask_indices
 from umi_daemon.export.align.streams import Streams
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.segments import subtasks, with_segments
-from umi_daemon.export.plan.sources import EpisodeFile, Piece, TakePlan
-from umi_daemon.export.plan.summary import Finding, first_few
-from umi_daemon.export.plan.usage import Cut, Usage
+from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.export.plan.options import Segments
+from umi_daemon.export.plan.plan import Cut, EpisodePlan, Labels, TakePlan, TakeSpans, Usage
+from umi_daemon.export.plan.segments import with_segments
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
@@ -40,81 +38,70 @@ FLAGS = {
 }
 
 
-@dataclass(frozen=True)
-class Stretches:
-    """A take's rows under the gap rule."""
-
-    grid: Grid
-    cuts: list[Gap]
-    kept: list[range]
-    too_short: list[range]
-    first_row: int  # of the take, whether or not that is cut
-
-    @classmethod
-    def of(cls, grid: Grid, gaps: list[Gap], fps: int) -> Self:
-        cuts = [gap for gap in touching(gaps, grid.window) if gap.cuts]
-        trims = [gap for gap in gaps if not gap.cuts]
-        trimmed = sound_rows(grid.instants_ns, trims, grid.lookahead)
-        runs = sound_rows(grid.instants_ns, gaps, grid.lookahead)
-        kept = [run for run in runs if not cuts or long_enough(run, fps)]
-        too_short = [run for run in runs if cuts and not long_enough(run, fps)]
-        return cls(grid, cuts, kept, too_short, trimmed[0].start if trimmed else 0)
-
-
-def plan_take(
-    source: EpisodeFile,
-    streams: Streams,
-    options: ExportOptions,
-    undecodable: Undecodable | None = None,
-) -> TakePlan:
-    """Raises if the take cannot be exported. One of which nothing is left has no pieces."""
-    grid = take_grid(source, streams, options)
-    gaps = find_gaps(source, streams, options, undecodable or {})
-    stretches = Stretches.of(grid, gaps, source.header.settings.fps)
-    pieces, notices = with_segments(
-        list(_long_pieces(source, stretches)),
-        subtasks(source, streams),
-        subtask_indices(grid.times_ns, streams),
-        options.segments,
-    )
-    usage = _usage(source, stretches, pieces)
+def cut_take(
+    alignment: Alignment, labels: Labels, segments: Segments, undecodable: Undecodable | None = None
+) -> TakeSpans:
+    streams, grid, fps = alignment.streams, alignment.grid, alignment.streams.header.settings.fps
+    gaps = find_gaps(streams, alignment.features, labels.flags, undecodable or {})
+    cuts = [gap for gap in touching(gaps, grid.window) if gap.cuts]
+    sound = sound_rows(grid.instants_ns, gaps, grid.lookahead)
+    long = [EpisodePlan(start=rows.start, stop=rows.stop) for rows in sound]
+    if cuts:  # every stretch keeps the frame of the take's first row, even if that row is cut
+        trimmed = sound_rows(grid.instants_ns, [g for g in gaps if not g.cuts], grid.lookahead)
+        long = [
+            EpisodePlan(start=rows.start, stop=rows.stop, stretch=n, origin_row=trimmed[0].start)
+            for n, rows in enumerate(rows for rows in sound if long_enough(rows, fps))
+        ]
+    subtasks, indices = labels.named(streams.subtasks), subtask_indices(grid.times_ns, streams)
+    episodes, notices = with_segments(long, subtasks, indices, segments, fps)
+    too_short = [rows for rows in sound if cuts and not long_enough(rows, fps)]
+    usage = _usage(alignment, long, episodes, cuts, too_short)
     zeros = [
         flag
         for side, angles in streams.angles.items()
-        for flag in zero_flags(side, low_readings(angles), source.duration_ns)
+        for flag in zero_flags(side, low_readings(angles), streams.duration_ns)
     ]
-    flags = [*_unraised_flags(source, stretches.cuts, zeros)]
-    flags += [flag for flag in zeros if flag not in source.flags]
-    return TakePlan(source, pieces, usage, [*_cut_notices(usage, zeros), *notices], flags)
+    flags = [*_unraised_flags(streams, labels.flags, cuts, zeros)]
+    flags += [flag for flag in zeros if flag not in labels.flags]
+    notices = [*_cut_notices(usage, zeros), *notices]
+    return TakeSpans(episodes=episodes, usage=usage, notices=notices, flags=flags)
 
 
-def _long_pieces(source: EpisodeFile, stretches: Stretches) -> Iterator[Piece]:
-    for number, rows in enumerate(stretches.kept):
-        if stretches.cuts:
-            yield Piece(source, source.instruction, rows, None, number, stretches.first_row)
-        else:
-            whole = len(rows) == len(stretches.grid.times_ns)
-            yield Piece(source, source.instruction, None if whole else rows)
+def cut_again(take: TakePlan, alignment: Alignment, undecodable: Undecodable) -> TakePlan:
+    """The plan that the take would have had, had it been known that these frames do not decode."""
+    spans = cut_take(alignment, take.labels, take.segments, undecodable)
+    if take.skip_if_flagged and spans.flags:
+        usage = spans.usage.model_copy(update={"used_s": 0, "stretches_s": []})
+        notice = Finding(code="suspect", message=f"{spans.flags[0].detail}; left out")
+        spans = TakeSpans(episodes=[], usage=usage, notices=[notice], flags=spans.flags)
+    return take.model_copy(update={"spans": spans})
 
 
-def _usage(source: EpisodeFile, stretches: Stretches, pieces: list[Piece]) -> Usage:
-    grid, fps = stretches.grid, source.header.settings.fps
+def _usage(
+    alignment: Alignment,
+    long: list[EpisodePlan],
+    episodes: list[EpisodePlan],
+    gaps: list[Gap],
+    too_short: list[range],
+) -> Usage:
+    streams, grid, fps = alignment.streams, alignment.grid, alignment.streams.header.settings.fps
     used = np.zeros(len(grid.times_ns), bool)
-    for piece in pieces:
-        used[slice(piece.rows.start, piece.rows.stop) if piece.rows else slice(None)] = True
+    for episode in episodes:
+        used[episode.start : episode.stop] = True
     cuts = [
         Cut(span_s=(_seconds(start), _seconds(end)), reason=gap.reason, stream=gap.stream)
-        for gap in _joined(stretches.cuts)
-        for start, end in [gap.within(0, source.duration_ns)]
+        for gap in _joined(gaps)
+        for start, end in [gap.within(0, streams.duration_ns)]
     ]
-    for rows in stretches.too_short:
+    for rows in too_short:
         if len(rows) * SECOND_NS / fps > JOIN_NS:
             cuts.append(Cut(span_s=grid.span_s(rows, fps), reason=CutReason.TOO_SHORT))
-    whole = not cuts and not grid.idle_trimmed and any(p.segment is None for p in pieces)
+    trimmed = alignment.window != alignment.untrimmed.window
+    whole = not cuts and not trimmed and any(each.segment is None for each in episodes)
     return Usage(
-        duration_s=source.result.duration_s,
-        used_s=source.result.duration_s if whole else round(int(used.sum()) / fps, 3),
-        stretches_s=[grid.span_s(rows, fps) for rows in stretches.kept],
+        duration_s=streams.result.duration_s,
+        used_s=streams.result.duration_s if whole else round(int(used.sum()) / fps, 3),
+        stretches_s=[grid.span_s(each.rows, fps) for each in long],
         cuts=sorted(cuts, key=lambda cut: cut.span_s),
     )
 
@@ -151,17 +138,19 @@ def _cut_notices(usage: Usage, zeros: list[Flag]) -> Iterator[Finding]:
         yield Finding(code="cut", message=message)
 
 
-def _unraised_flags(source: EpisodeFile, cuts: list[Gap], zeros: list[Flag]) -> Iterator[Flag]:
+def _unraised_flags(
+    streams: Streams, raised: list[Flag], cuts: list[Gap], zeros: list[Flag]
+) -> Iterator[Flag]:
     """The stop decodes no frame, and an earlier version's did not know every cut."""
     untold: dict[tuple[CutReason, str], list[Gap]] = {}
     for gap in cuts:
-        latency = source.latencies.get(gap.stream)  # only a camera has one
-        flags = source.sidecar.flags if gap.reason is CutReason.UNDECODABLE else source.flags
+        latency = streams.latencies.get(gap.stream)  # only a camera has one
+        flags = streams.since_the_stop(raised) if gap.reason is CutReason.UNDECODABLE else raised
         codes = {flag.code for flag in flags + zeros if not latency or flag.stream == gap.stream}
         if codes.isdisjoint(FLAGS[gap.reason]):
             recorded = gap.shifted(latency.shift_ns if latency else 0)
             untold.setdefault((gap.reason, gap.stream), []).append(recorded)
     for (reason, stream), gaps in untold.items():
         problem = f"the take is cut where {reason.describe('it')}"
-        spans = Spans.of(gaps, source.duration_ns)
+        spans = Spans.of(gaps, streams.duration_ns)
         yield spans.flag(FLAGS[reason][0], stream or "headset", problem)

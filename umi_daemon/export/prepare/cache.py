@@ -1,4 +1,4 @@
-"""Prepared files, under `<cache>/<episode id>/`.
+"""The cache of prepared episodes, under `<folder>/<episode id>/`, and how much disk it may take.
 
 A name says all that shaped the file, and a file appears only by a rename, whole and synced. So
 any number of processes may prepare the same thing, and any of them may be killed.
@@ -8,40 +8,126 @@ import fcntl
 import math
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 from uuid import uuid4
 
+import psutil
+
 from umi_daemon.export.video.camera_job import Transcoded
+from umi_daemon.model.disk_limits import gate_bytes
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json
 
 T = TypeVar("T")
 
-DRAFT_SUFFIX = ".draft"
+UNFINISHED_SUFFIX = ".draft"
+# Kept clear under the gate, for the next take and what is prepared from it.
+RESERVE_SHARE = 0.01
+MAX_RESERVE_BYTES = 4e9
+
+_trimming = threading.Lock()  # or a trim would take another for an export, and do nothing
 
 
-def episode_folder(cache: Path, episode_id: str) -> Path:
-    """Makes it, and notes that it was used just now."""
-    folder = cache / episode_id
-    folder.mkdir(parents=True, exist_ok=True)
-    os.utime(folder)
-    return folder
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    limit_bytes: float = math.inf
+    gate_percent: float | None = None  # on a backpack: how full the disk is when recording stops
+
+    def episode_folder(self, episode_id: str) -> Path:
+        """Makes it, and notes that it was used just now."""
+        folder = self.folder / episode_id
+        folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)
+        return folder
+
+    def drop(self, episode_id: str) -> None:
+        shutil.rmtree(self.folder / episode_id, ignore_errors=True)
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """While this is held, no process trims the cache. Hold it from preparing to using."""
+        return locked(self.folder, fcntl.LOCK_SH)
+
+    @contextmanager
+    def holding(self, episode_id: str) -> Iterator[None]:
+        """Keeps one episode from being dropped. Work that is paused meanwhile holds up no other."""
+        folder = self.folder / episode_id
+        while True:
+            with ExitStack() as stack:
+                try:
+                    held = os.fstat(stack.enter_context(locked(folder, fcntl.LOCK_SH)))
+                    dropped_meanwhile = not os.path.samestat(held, folder.stat())
+                except FileNotFoundError:
+                    dropped_meanwhile = True
+                if not dropped_meanwhile:
+                    yield
+                    return
+
+    def used_bytes(self) -> int:
+        return _size(self.folder.glob("*/*"))
+
+    def spare_bytes(self, reserves: float = 1, gate_percent: float | None = None) -> float:
+        """What can be written with so many reserves left under the gate. Negative beyond that."""
+        if not (percent := gate_percent or self.gate_percent):
+            return math.inf
+        disk = psutil.disk_usage(str(self.folder.parent))
+        usable = disk.used + disk.free
+        reserve = min(usable * RESERVE_SHARE, MAX_RESERVE_BYTES)
+        return gate_bytes(usable, percent) - reserves * reserve - disk.used
+
+    def trim(self) -> int | None:
+        """To its limit and the disk's. Returns its size, unless an export is using it."""
+        with _trimming:
+            return self._trim(self.limit_bytes, self.spare_bytes())
+
+    def make_room_for(self, recordings: Mapping[str, Path]) -> None:
+        """Drops other episodes beforehand, since nothing can be dropped while an export runs."""
+        own_bytes = 0
+        for episode_id in recordings:
+            with suppress(FileNotFoundError):
+                os.utime(self.folder / episode_id)
+                own_bytes += _size((self.folder / episode_id).iterdir())
+        needed_bytes = _size(recordings.values())  # videos are smaller than their recordings
+        with _trimming:
+            self._trim(max(own_bytes, self.used_bytes() + self.spare_bytes() - needed_bytes))
+
+    def _trim(self, limit_bytes: float, spare_bytes: float = math.inf) -> int | None:
+        """Drops the episodes used longest ago, but for those held: at least `-spare_bytes`."""
+        with suppress(BlockingIOError), locked(self.folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            folders = []
+            for folder in self.folder.iterdir():
+                with suppress(FileNotFoundError, NotADirectoryError):  # deleted with its episode
+                    used_ns = folder.stat().st_mtime_ns
+                    for unfinished in folder.glob(f"*{UNFINISHED_SUFFIX}"):
+                        _unless_held(folder, unfinished.unlink)
+                    folders.append((used_ns, _size(folder.iterdir()), folder))
+            kept_bytes = sum(size_bytes for _, size_bytes, _ in folders)
+            limit_bytes = min(limit_bytes, kept_bytes + spare_bytes)
+            for _, size_bytes, folder in sorted(folders):
+                if kept_bytes > limit_bytes and _unless_held(
+                    folder, partial(self.drop, folder.name)
+                ):
+                    kept_bytes -= size_bytes
+            return kept_bytes
+        return None
 
 
 def store(path: Path, write: Callable[[BinaryIO], T]) -> T:
-    draft = path.with_name(f"{path.name}.{uuid4().hex[:8]}{DRAFT_SUFFIX}")
+    unfinished = path.with_name(f"{path.name}.{uuid4().hex[:8]}{UNFINISHED_SUFFIX}")
     try:
-        with draft.open("xb") as file:
+        with unfinished.open("xb") as file:
             result = write(file)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        unfinished.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
     return result
 
 
@@ -71,50 +157,16 @@ def locked(folder: Path, mode: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-@contextmanager
-def holding(cache: Path, episode_id: str) -> Iterator[None]:
-    """Keeps one episode from being dropped. Work that is paused meanwhile holds up no other."""
-    folder = cache / episode_id
-    while True:
-        with ExitStack() as stack:
-            try:
-                held = os.fstat(stack.enter_context(locked(folder, fcntl.LOCK_SH)))
-                dropped_meanwhile = not os.path.samestat(held, folder.stat())
-            except FileNotFoundError:
-                dropped_meanwhile = True
-            if not dropped_meanwhile:
-                yield
-                return
-
-
-def trim(cache: Path, limit_bytes: float, spare_bytes: float = math.inf) -> int | None:
-    """Drops the episodes used longest ago, but for those held, and returns the size of the rest.
-
-    A negative `spare_bytes` is the least to drop. While an export is using the cache, this does
-    nothing and returns None.
-    """
-    with suppress(BlockingIOError), locked(cache, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        kept_bytes, folders = 0, []
-        for folder in cache.iterdir():
-            with suppress(FileNotFoundError, NotADirectoryError):  # deleted with its episode
-                used_ns = folder.stat().st_mtime_ns
-                for draft in folder.glob(f"*{DRAFT_SUFFIX}"):
-                    _unless_held(folder, draft.unlink)
-                size_bytes = sum(file.stat().st_size for file in folder.iterdir())
-                folders.append((used_ns, size_bytes, folder))
-                kept_bytes += size_bytes
-        limit_bytes = min(limit_bytes, kept_bytes + spare_bytes)
-        for _, size_bytes, folder in sorted(folders):
-            if kept_bytes <= limit_bytes:
-                break
-            if _unless_held(folder, partial(shutil.rmtree, folder, ignore_errors=True)):
-                kept_bytes -= size_bytes
-        return kept_bytes
-    return None
-
-
 def _unless_held(folder: Path, remove: Callable[[], None]) -> bool:
     with suppress(BlockingIOError), locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
         remove()
         return True
     return False
+
+
+def _size(files: Iterable[Path]) -> int:
+    size_bytes = 0
+    for file in files:
+        with suppress(FileNotFoundError):
+            size_bytes += file.stat().st_size
+    return size_bytes

@@ -22,7 +22,7 @@ from threading import Event
 from typing import Any
 
 from umi_daemon.export.plan.options import AUTO_ENCODER
-from umi_daemon.export.prepare import cache
+from umi_daemon.export.prepare.cache import Cache, store_video
 from umi_daemon.export.prepare.preparer import Preparer, open_recording
 from umi_daemon.export.prepare.s3 import missing_extra
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION, CameraJob, Transcoded
@@ -39,10 +39,10 @@ Versions = dict[str, str]
 
 
 @contextmanager
-def cluster_preparer(address: str, folder: Path, encoder: str, clock: Clock) -> Iterator[Preparer]:
+def cluster_preparer(address: str, cache: Cache, encoder: str, clock: Clock) -> Iterator[Preparer]:
     encoder = COMMON_ENCODER if encoder == AUTO_ENCODER else encoder
     with _connect(address) as client, ThreadPoolExecutor(1) as thread:
-        preparer, closed = _ClusterPreparer(folder, encoder, client, address, clock), Event()
+        preparer, closed = _ClusterPreparer(cache, encoder, client, address, clock), Event()
         preparer.check_machines()
         thread.submit(preparer.watch_workers, closed)
         try:
@@ -82,8 +82,8 @@ async def _try_connecting(address: str) -> None:
 
 
 class _ClusterPreparer(Preparer):
-    def __init__(self, folder: Path, encoder: str, client: Any, address: str, clock: Clock) -> None:
-        super().__init__(folder, client.get_executor(pure=False), encoder)
+    def __init__(self, cache: Cache, encoder: str, client: Any, address: str, clock: Clock) -> None:
+        super().__init__(cache, client.get_executor(pure=False), encoder)
         self._client = client
         self._address = address
         self._clock = clock
@@ -131,7 +131,7 @@ class _ClusterPreparer(Preparer):
             return
         try:
             made, content = self._answer(sent)
-            stored.set_result(cache.store_video(video, lambda out: (out.write(content), made)[1]))
+            stored.set_result(store_video(video, lambda out: (out.write(content), made)[1]))
         except Exception as error:
             stored.set_exception(error)
 

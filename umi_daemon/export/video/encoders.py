@@ -17,8 +17,9 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace
 from av.video.stream import VideoStream
 
+from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.export.plan.options import AUTO_ENCODER, Codec
-from umi_daemon.export.video.camera_job import KEYFRAME_INTERVAL, VideoSpec
+from umi_daemon.export.video.camera_job import KEYFRAME_INTERVAL
 from umi_daemon.export.video.planes import planes
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.settings import Quality

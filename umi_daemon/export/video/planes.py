@@ -11,7 +11,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
-from umi_daemon.export.video.camera_job import VideoSpec
+from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.imaging.rectify import fisheye_map, tactile_map
 from umi_daemon.model.slots import Size
 

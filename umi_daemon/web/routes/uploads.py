@@ -5,7 +5,7 @@ from asyncio import to_thread
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode, Page
-from umi_daemon.export.plan.summary import first_few
+from umi_daemon.export.plan.findings import first_few
 from umi_daemon.jobs.models import Archiving, Job, TaskArchive, Upload
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.upload.destinations import AnyDestination

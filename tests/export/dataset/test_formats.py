@@ -23,7 +23,7 @@ from tests.support.formats import (
 from umi_daemon.export.align.table import Feature
 from umi_daemon.export.dataset import training_mcap
 from umi_daemon.export.dataset.formats import FORMATS
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.jobs.models import Upload
 from umi_daemon.model.errors import InvalidInputError
@@ -121,9 +121,9 @@ def test_videos_of_different_quality_are_not_joined(tmp_path, out):
 def test_long_episodes_are_not_joined_where_lerobot_would_miss_their_frames(tmp_path, out):
     contents = contents_of([write_take(tmp_path, 0)], join_videos=True)
     long = replace(contents.episodes[0], features=[Feature("valid", np.ones(9001, bool))])
-    contents, draft = replace(contents, episodes=[long] * 8), Draft(out, out, True, False)
+    contents, staging = replace(contents, episodes=[long] * 8), Staging(out, out, True)
     with pytest.raises(InvalidInputError, match=r"miss frames of it \d+ s into a joined video"):
-        FORMATS["lerobot-v3"].write(contents, draft, unobserved)
+        FORMATS["lerobot-v3"].write(contents, staging, unobserved)
 
 
 def test_joining_is_refused_for_other_formats_and_for_uploads():
@@ -151,7 +151,7 @@ def test_the_thousand_and_first_episode_begins_a_new_chunk(
     (episode,) = contents.episodes
     bare = replace(episode, features=[f for f in episode.features if f.key == "valid"])
     contents = replace(contents, episodes=[bare] * 1001)
-    FORMATS[dataset_format].write(contents, Draft(out, out, True, False), unobserved)
+    FORMATS[dataset_format].write(contents, Staging(out, out, True), unobserved)
     assert pq.read_table(out / f"data/{data}.parquet")["index"].to_pylist() == [3000, 3001, 3002]
     assert (out / f"videos/{video}.mp4").exists()
     assert meta(out).get("total_chunks", 2) == len(list(out.glob("data/*"))) == 2

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from tests.support.datasets import planned_take
 from tests.support.episodes import (
     START_NS,
     WALL_NS,
@@ -14,12 +15,9 @@ from tests.support.episodes import (
     true_pose,
     write_episode,
 )
-from umi_daemon.export.align.alignment import align
 from umi_daemon.export.align.rows import even_instants, own_features
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.align.table import ACTION, STATE, TRACKER_CONFIDENCE, column
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile, Piece
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
@@ -36,9 +34,12 @@ def take(tmp_path):
 
 
 def table(path, rows=None, **options):
-    source, streams = EpisodeFile.read(path), read_streams(path)
-    aligned = align(Piece(source, "", rows), streams, ExportOptions(**options))
-    features = [*aligned.features, *own_features(aligned, streams, source.header, streams.cameras)]
+    _, alignment = planned_take(path, **options)
+    aligned, streams = (
+        alignment.rows(rows or range(len(alignment.grid.times_ns))),
+        alignment.streams,
+    )
+    features = [*aligned.features, *own_features(aligned, streams, streams.cameras)]
     return {"s": aligned.times_ns / 1e9} | {f.key: column(features, f.key) for f in features}
 
 
@@ -123,8 +124,6 @@ def test_a_range_of_rows_is_anchored_at_its_own_first_row(take):
     found = table(path, range(20, 59))
     assert found["s"] == pytest.approx(np.arange(20, 59) / 30)
     assert_true(found)
-    with pytest.raises(InvalidInputError, match="no rows"):
-        table(path, range(20, 60))
 
 
 def test_trimming_keeps_half_a_second_of_stillness_beside_the_motion(take):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.base import Model
 
 
@@ -29,15 +29,17 @@ class TakeUse(Model):
 
 class ExportSummary(Model):
     out: Path
-    format: str
-    episode_ids: list[str] = Field(description="The take of each episode, by `episode_index`")
+    format: str = ""  # these are empty once a remote dataset has lost its last take
+    episode_ids: list[str] = Field(
+        default=[], description="The take of each episode, by `episode_index`"
+    )
     kept_episodes: int = 0  # of those, the ones that an earlier export had written
     takes: list[TakeUse] = Field(default=[], description="With those that were cut to nothing")
-    frames: int
-    invalid_frames: int
-    duration_s: float
-    cameras: list[str]
-    size_bytes: int
+    frames: int = 0
+    invalid_frames: int = 0
+    duration_s: float = 0
+    cameras: list[str] = []
+    size_bytes: int = 0
     notices: list[Finding]
 
 

@@ -2,17 +2,16 @@
 
 import os
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
 from tests.support.data_folder import DataFolder
-from tests.support.datasets import CountingExecutor, export, meta, only
+from tests.support.datasets import CountingExecutor, export, meta, only, plan, write
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.export.dataset.write import export_dataset
-from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.dataset import existing
 from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
-from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.errors import ConflictError
 
 FAILED = {"verdict": "fail"}
@@ -27,11 +26,10 @@ def notices(summary):
     return {notice.code: notice.message for notice in summary.notices}
 
 
-def again(takes, out, options, **how):
+def again(takes, out, options, deleted=(), **how):
     """With an empty cache. Also returns how many videos were transcoded."""
-    with CountingExecutor() as executor:
-        preparer = Preparer(out.with_name("empty"), executor, "libx264")
-        summary = export_dataset(takes, out, ExportOptions(**options), preparer, **how)
+    executor = CountingExecutor()
+    summary, _ = write(plan(*takes, deleted=deleted, **options), out, executor, "empty", **how)
     return summary, len(executor.jobs)
 
 
@@ -48,7 +46,9 @@ def test_a_failed_episode_leaves_and_a_corrected_one_changes_in_its_place(takes,
     export(takes, out, **layout)
     edit(takes[0], review=FAILED)
     edit(takes[1], instruction="Corrected")
-    said = notices(export(takes, out, **layout))
+    summary, transcoded = again(takes, out, layout)
+    assert (summary.kept_episodes, transcoded) == (1, 0)
+    said = notices(summary)
     assert said["taken_out"].endswith("Cups #0") and said["exported_again"].endswith("Cups #1")
     assert [episode.instruction for episode in read_dataset(out)] == ["Corrected", "Take 2"]
     export(takes, out.with_name("at_once"), **layout)
@@ -113,27 +113,23 @@ def test_what_is_in_the_trash_is_not_exported_and_returns_once_put_back(tmp_path
     assert set(export_data_folder(out)) == {cup, plate}
 
 
-def test_a_deleted_take_that_was_put_back_stays(takes, out):
+def test_a_take_that_was_deleted_elsewhere_but_is_among_the_sources_stays(takes, out):
     export(takes, out)
-    (takes[0].parent / "deleted.txt").write_bytes(b"e0\r\ne1\r\n")
-    assert export(takes[1:], out).episode_ids == ["e1", "e2"]
+    assert again(takes[1:], out, {}, deleted=["e0", "e1"])[0].episode_ids == ["e1", "e2"]
 
 
-@pytest.mark.parametrize("dataset_format", ["lerobot-v3", "lerobot-v2.1", "mcap"])
-def test_a_mirror_without_pictures_grows_to_the_same_dataset(takes, out, dataset_format):
-    options = {"format": dataset_format}
-    export(takes[:2], out, **options)
-    remote = snapshot(out)
-    for picture in (*out.rglob("*.mp4"), *out.glob("*.mcap")):
-        picture.unlink()
-    inodes = {path: path.stat().st_ino for path in out.glob("data/*/*")}
-    summary, _ = again(takes[2:], out, options, mirror=True)
-    assert summary.episode_ids == ["e0", "e1", "e2"] and "kept" not in notices(summary)
-    assert {path: path.stat().st_ino for path in inodes} == inodes
-    export(takes, out.with_name("at_once"), **options)
-    mended, expected = remote | snapshot(out), snapshot(out.with_name("at_once"))
-    differing = {name.name for name in expected if mended[name] != expected[name]}
-    assert differing == {"umi_export.json.gz", "umi_export_files.txt"}
+def test_no_row_file_is_decoded_again_unless_the_copy_of_its_rows_is_damaged(
+    takes, out, monkeypatch
+):
+    export(takes[:2], out)
+    monkeypatch.setattr(existing, "read_rows", decoded := Mock(wraps=existing.read_rows))
+    (copy,) = out.with_name("cache").glob("e1/rows-*")
+    copy.write_bytes(copy.read_bytes()[:-4] + b"junk")
+    export(takes[:2], out)
+    export(takes, out)
+    assert [call.args[0].name for call in decoded.call_args_list] == ["file-001.parquet"]
+    export(takes, out.with_name("at_once"))
+    assert snapshot(out) == snapshot(out.with_name("at_once"))
 
 
 @pytest.mark.parametrize(

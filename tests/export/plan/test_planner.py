@@ -1,11 +1,16 @@
+import pickle
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
-from tests.support.episodes import RECIPE, alter, drop, lose_tracking, write_episode
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.precheck import precheck
+from tests.support.datasets import plan
+from tests.support.episodes import RECIPE, alter, drop, label, lose_tracking, write_episode
+from umi_daemon.export.align import alignment
+from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.plan.sources import find_episode_files
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.episode import Discard, Review, Sidecar, sidecar_path
@@ -21,7 +26,9 @@ STEREO = {"mode": "dual_gripper_stereo"}
 @pytest.fixture
 def take(tmp_path):
     def write(name, sidecar=None, seconds=1.2, **more):
-        path = write_episode(tmp_path / f"{name}.mcap", seconds=seconds, id=name, **more)
+        path = write_episode(
+            tmp_path / f"{name}.mcap", seconds=seconds, id=name, picture=label, **more
+        )
         if sidecar:
             write_json(sidecar_path(path), Sidecar(episode_id=name, **sidecar))
         return path
@@ -29,16 +36,12 @@ def take(tmp_path):
     return write
 
 
-def check(*files, **options):
-    return precheck(files, ExportOptions(**options))
-
-
 def codes(findings):
     return [finding.code for finding in findings]
 
 
 def included(result):
-    return [episode.episode_id for episode in result.episodes if episode.included]
+    return [episode.episode_id for episode in result.checks if episode.included]
 
 
 @pytest.mark.parametrize(
@@ -56,12 +59,12 @@ def included(result):
 def test_a_blocked_episode_is_named_and_can_be_skipped(take, trouble, code, words):
     files = take("good"), take("bad", **trouble)
     with pytest.raises(InvalidInputError, match=r"bad.mcap.*--skip-blocked") as refusal:
-        check(*files).raise_if_blocked()
+        plan(*files).raise_if_blocked()
     assert refusal.value.code == code and words in refusal.value.message
-    skipping = check(*files, skip_blocked=True)
+    skipping = plan(*files, skip_blocked=True)
     assert (skipping.blockers, included(skipping)) == ([], ["good"])
     assert code in codes(skipping.notices)
-    assert codes(check(files[1], skip_blocked=True).blockers) == [code]
+    assert codes(plan(files[1], skip_blocked=True).blockers) == [code]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +79,12 @@ def test_a_blocked_episode_is_named_and_can_be_skipped(take, trouble, code, word
     ],
 )
 def test_each_way_out_lifts_its_block(take, trouble, way_out):
-    assert check(take("a", **trouble), **way_out).blockers == []
+    assert plan(take("a", **trouble), **way_out).blockers == []
 
 
 def test_a_recipe_for_another_picture_size_is_refused(take):
     recipes = {"*": RECIPE.model_copy(update={"source_size": (1280, 960)})}
-    assert codes(check(take("a", **NO_RECIPE), recipes=recipes).blockers) == [
-        "wrong_tactile_recipe"
-    ]
+    assert codes(plan(take("a", **NO_RECIPE), recipes=recipes).blockers) == ["wrong_tactile_recipe"]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_recipe_for_another_picture_size_is_refused(take):
 )
 def test_episodes_that_differ_in_kind_make_no_dataset(take, settings, code):
     files = take("a", **STEREO), take("b", **STEREO, settings=settings)
-    (blocker,) = check(*files, skip_blocked=True).blockers
+    (blocker,) = plan(*files, skip_blocked=True).blockers
     assert blocker.code == code and "a.mcap" in blocker.message and "b.mcap" in blocker.message
 
 
@@ -106,11 +107,11 @@ def test_square_tactile_pictures_of_two_orientations_make_no_dataset(take):
     square = {"tactile_recipe": RECIPE.model_copy(update={"output_size": (96, 96)})}
     cameras = dict.fromkeys(TACTILE_SLOTS, square)
     turned = take("b", cameras=cameras, settings={"tactile_orientation": "portrait"})
-    assert codes(check(take("a", cameras=cameras), turned).blockers) == ["mixed_pictures"]
+    assert codes(plan(take("a", cameras=cameras), turned).blockers) == ["mixed_pictures"]
 
 
 def test_a_misspelt_camera_is_refused(take):
-    assert codes(check(take("a"), without_cameras=["left_rist"]).blockers) == ["unknown_camera"]
+    assert codes(plan(take("a"), without_cameras=["left_rist"]).blockers) == ["unknown_camera"]
 
 
 def test_what_is_left_out_follows_the_sidecars_and_the_options(take):
@@ -122,11 +123,11 @@ def test_what_is_left_out_follows_the_sidecars_and_the_options(take):
         take("failed", {"review": Review(verdict="fail")}),
         take("suspect", seconds=2, faults=[drop("left_wrist", 0.3, 0.8)]),
     ]
-    usual = check(*files)
+    usual = plan(*files)
     assert included(usual) == ["clean", "rescued", "suspect"]
     assert {"discarded", "rescued", "failed", "camera_gap"} <= set(codes(usual.notices))
-    assert included(check(*files, skip_suspect=True, include_failed=True)) == ["clean", "failed"]
-    assert codes(check(files[1]).blockers) == ["no_episodes", "discarded"]
+    assert included(plan(*files, skip_suspect=True, include_failed=True)) == ["clean", "failed"]
+    assert codes(plan(files[1]).blockers) == ["no_episodes", "discarded"]
 
 
 def test_it_shows_how_much_of_each_take_is_used_and_what_is_cut(take):
@@ -136,36 +137,69 @@ def test_it_shows_how_much_of_each_take_is_used_and_what_is_cut(take):
         take("cut", seconds=3, faults=hidden),
         take("gone", faults=[drop("left_wrist", 0.4, 0.8)]),
     ]
-    result = check(*files)
+    result = plan(*files)
     assert (result.blockers, included(result)) == ([], ["clean", "cut"])
-    clean, cut, gone = result.episodes
-    assert [each.usage.used_s for each in result.episodes] == [1.2, pytest.approx(2.567), 0]
+    clean, cut, gone = result.checks
+    assert [each.usage.used_s for each in result.checks] == [1.2, pytest.approx(2.567), 0]
     assert (clean.usage.cuts, clean.notices) == ([], [])
     assert cut.notices[0].message == (
         "2.6 of 3.0 s are used, in 2 stretches; "
         "cut from 1.20 to 1.60 s: left_tracker was not tracked"
     )
     assert gone.notices[0].code == "nothing_left"
-    assert codes(check(files[2]).blockers) == ["no_episodes", "nothing_left"]
+    assert codes(plan(files[2]).blockers) == ["no_episodes", "nothing_left"]
 
 
 def test_a_camera_that_is_left_out_makes_no_take_suspect(take):
     file = take("a", faults=[drop("left_wrist", 0.3, 0.8)])
-    result = check(file, skip_suspect=True, without_cameras=["left_wrist"])
+    result = plan(file, skip_suspect=True, without_cameras=["left_wrist"])
     assert (included(result), result.notices) == (["a"], [])
-    assert included(check(file, skip_suspect=True, without_cameras=["right_wrist"])) == []
+    assert included(plan(file, skip_suspect=True, without_cameras=["right_wrist"])) == []
 
 
 def test_of_two_copies_the_one_with_a_sidecar_counts(take, tmp_path):
     reviewed = take("a", {"review": Review(verdict="fail")})
     copy = shutil.copy(reviewed, tmp_path / "copy.mcap")
     for files in ((copy, reviewed, copy), (reviewed, copy)):
-        assert sorted(codes(check(*files).notices)) == ["duplicate", "failed"]
+        assert sorted(codes(plan(*files).notices)) == ["duplicate", "failed"]
+
+
+def test_a_take_on_its_folders_list_of_deleted_ones_is_left_out(take, tmp_path):
+    (tmp_path / "deleted.txt").write_bytes(b"gone\r\nb\r\n")
+    result = plan(take("a"), take("b"), take("c", {"review": Review(verdict="fail")}))
+    assert (included(result), codes(result.notices)) == (["a"], ["deleted", "failed"])
+    assert result.remove == ["b", "c", "gone"]
+
+
+def test_a_plan_is_a_value_that_can_be_stored_and_compared(take):
+    hidden = [lose_tracking("left_tracker", 1.21, 1.59)]
+    file = take("a", {"subtask_names": ["", "Lift"]}, 3, faults=hidden, marks=[2], **NO_RECIPE)
+    options = {"segments": "loosen", "recipes": {"*": RECIPE}}
+    made = plan(file, **options)
+    assert Plan.model_validate_json(made.model_dump_json()) == made == plan(file, **options)
+    assert plan(file, **options, tcp_frame="mirrored-v1") != made
+    spans = [(each.start, each.stop, each.segment) for each in made.takes[0].spans.episodes]
+    assert spans == [(0, 36, None), (48, 89, None), (0, 36, 0), (60, 89, 1)]
+
+
+def test_the_daemon_holds_a_plan_without_a_codec_or_arrow(take):
+    script = (
+        "import pickle, sys, umi_daemon.app; pickle.load(sys.stdin.buffer); "
+        "print({'av', 'cv2', 'pyarrow'} & {*sys.modules})"
+    )
+    held = pickle.dumps(plan(take("a")))
+    assert subprocess.check_output([sys.executable, "-c", script], input=held) == b"set()\n"
+
+
+def test_a_takes_grid_is_built_once(take, monkeypatch):
+    monkeypatch.setattr(alignment, "even_instants", built := Mock(wraps=alignment.even_instants))
+    assert included(plan(take("a", **STEREO), trim_idle=True)) == ["a"]
+    assert built.call_count == 1
 
 
 def test_episodes_are_ordered_by_task_and_number(take):
     files = take("a10", number=10), take("b0", task_id="other"), take("a9", number=9)
-    assert included(check(*files)) == ["a9", "a10", "b0"]
+    assert included(plan(*files)) == ["a9", "a10", "b0"]
 
 
 def test_a_hand_outside_the_start_range_is_only_a_notice(take):
@@ -177,7 +211,7 @@ def test_a_hand_outside_the_start_range_is_only_a_notice(take):
     for side, place in (("left", (0.3, 0.2, -0.5)), ("right", (0.3, -0.2, -0.25))):
         tracker = Pose(place, level).compose(default_tcp_offsets()[side].inverse())
         faults.append(pin(f"{side}_tracker", tracker))
-    result = check(take("a", **STEREO, faults=faults))
+    result = plan(take("a", **STEREO, faults=faults))
     assert result.blockers == []
     assert [n.message[-45:] for n in result.notices] == [
         "the right hand begins outside the start range"

@@ -11,14 +11,14 @@ import pytest
 from tests.support.datasets import export, meta, only
 from tests.support.filmed import write_filmed
 from tests.support.formats import LAYOUTS, read_dataset, read_training_mcap, snapshot, write_take
-from umi_daemon.export.dataset.earlier import why_outdated
+from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.latency import Latency
 
-RELEASED = Path(__file__).parents[1] / "released/v1/exports/exports.tar.xz"
+RELEASED = Path(__file__).parents[2] / "released/v1/exports/exports.tar.xz"
 
 
 @pytest.fixture
@@ -74,11 +74,9 @@ def test_a_take_that_was_deleted_since_needs_no_recording(tmp_path, released):
     assert export([released[0], *released[2:]], tmp_path / "v3").episode_ids == ["e0", "e3"]
 
 
-def test_a_mirror_of_the_first_release_says_why_and_takes_nothing_in(tmp_path, released):
+def test_an_export_of_the_first_release_says_why_it_is_outdated(tmp_path, released):
     out, options = tmp_path / "v3", ExportOptions()
     assert "another version" in why_outdated(out, [], options, LatencyFinder())
-    with pytest.raises(ConflictError, match="another version"):
-        export(released, out, mirror=True)
     with pytest.raises(ConflictError, match="codec is h264 there, but av1 now"):
         why_outdated(out, released, ExportOptions(codec="av1"), LatencyFinder())
     export(released, out)

@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.support.datasets import CountingExecutor, export, frame_numbers, meta, rows, video_of
+from tests.support.datasets import (
+    export,
+    frame_numbers,
+    meta,
+    plan,
+    planned_take,
+    rows,
+    video_of,
+)
 from tests.support.episodes import (
     ROBOT,
     START_NS,
@@ -17,25 +25,19 @@ from tests.support.episodes import (
     write_episode,
     write_samples,
 )
-from umi_daemon.export.align.alignment import align
 from umi_daemon.export.align.streams import read_streams
-from umi_daemon.export.dataset.write import export_dataset
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.precheck import precheck
-from umi_daemon.export.plan.sources import EpisodeFile, Piece
-from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream, VectorSample
 from umi_daemon.model.settings import RobotSchema
-from umi_daemon.playback.plotting import forgiving_options
+from umi_daemon.playback.whole_take import forgiving_options
 
 SCHEMA = RobotSchema(**ROBOT)
 QPOS, EEF, COMMAND, _ = RobotStream
 
 
-def aligned(path, piece_rows=None, **options):
-    piece = Piece(EpisodeFile.read(path), "", piece_rows)
-    made = align(piece, read_streams(path), ExportOptions(**options))
+def aligned(path, span=None, **options):
+    _, alignment = planned_take(path, **options)
+    made = alignment.rows(span or range(len(alignment.grid.times_ns)))
     return {feature.key: feature.values for feature in made.features} | {
         "time_s": made.times_ns / 1e9,
         "measured": made.measured[:-1],
@@ -174,7 +176,7 @@ def test_a_stream_that_no_take_published_gets_no_column(tmp_path):
     assert "unpublished_column" in [notice.code for notice in summary.notices]
     assert "observation.eef" not in meta(tmp_path / "alone")["features"]
     complete = write_episode(tmp_path / "b.mcap", "robot", 1, number=1)
-    lacking, other = precheck([without, complete], ExportOptions()).episodes
+    lacking, other = plan(without, complete).checks
     assert (lacking.included, lacking.notices[0].code, other.included) == (
         False,
         "nothing_left",
@@ -193,16 +195,13 @@ def mirroring(delay_s):
 @pytest.mark.parametrize("fault", [drop("action_qpos"), mirroring(0), mirroring(1 / 30)])
 def test_empty_or_mirrored_commands_are_refused_with_advice_that_works(tmp_path, fault):
     path = write_episode(tmp_path / "a.mcap", "robot", faults=[fault])
-    with CountingExecutor() as executor, pytest.raises(InvalidInputError, match="next_state"):
-        export_dataset(
-            [path], tmp_path / "out", ExportOptions(), Preparer(tmp_path / "c", executor)
-        )
-    assert executor.jobs == []
+    with pytest.raises(InvalidInputError, match="next_state"):
+        plan(path).raise_if_blocked()
     got, states = aligned(path, action_source="next_state"), truth(QPOS, np.arange(60) / 30)
     np.testing.assert_array_equal(got["observation.state"], states[:-1])
     np.testing.assert_array_equal(got["action"], states[1:])
     assert got["measured"].all()
-    playback = forgiving_options(EpisodeFile.read(path).header, read_streams(path))
+    playback = forgiving_options(read_streams(path))
     assert playback.action_source == "next_state"
 
 
@@ -234,6 +233,4 @@ def test_different_robots_make_no_one_dataset(tmp_path, change):
         write_episode(tmp_path / f"{n}.mcap", "robot", settings={"robot": robot})
         for n, robot in enumerate([ROBOT, ROBOT | change])
     ]
-    assert [finding.code for finding in precheck(files, ExportOptions()).blockers] == [
-        "mixed_robots"
-    ]
+    assert [finding.code for finding in plan(*files).blockers] == ["mixed_robots"]

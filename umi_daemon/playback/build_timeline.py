@@ -1,4 +1,4 @@
-"""From a prepared episode to its timeline, without I/O. Only helpers import this."""
+"""From a prepared episode to its timeline, without I/O. Only a child process imports this."""
 
 import math
 
@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 
 from umi_daemon.export.align.handheld import body_track
 from umi_daemon.export.align.resample import continuous
-from umi_daemon.export.align.robot import command_problem
 from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.align.table import (
     ACTION,
@@ -20,24 +19,18 @@ from umi_daemon.export.align.table import (
     Ints,
     column,
 )
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import PreparedEpisode
-from umi_daemon.export.plan.usage import Cut, Span, Usage
-from umi_daemon.export.video.camera_job import unblocked
+from umi_daemon.export.plan.plan import Span, TakePlan, Usage
+from umi_daemon.export.prepare.prepared import PreparedEpisode
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.cuts import CutReason
-from umi_daemon.model.episode import EpisodeHeader, Flag
-from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.settings import ActionSource
 from umi_daemon.model.slots import Body, Side
 from umi_daemon.playback.timeline import (
     MAX_POINTS,
+    CameraVideo,
     Hand,
     Series,
     SubtaskSpan,
     Timeline,
     Track,
-    Video,
 )
 from umi_daemon.recording.quality.rest import runs
 
@@ -45,32 +38,8 @@ DECIMALS = 4
 MAX_SPANS = 500
 
 
-def forgiving_options(header: EpisodeHeader, streams: Streams) -> ExportOptions:
-    """A plain export's, but for what would block it: a flawed take is the one to look at."""
-    blind = [slot for slot, frames in streams.cameras.items() if not len(frames)]
-    if len(blind) == len(streams.cameras):
-        raise InvalidInputError("missing_camera", "No camera gave a frame, so there is no video")
-    robot = header.settings.robot
-    commanded = robot and robot.action_source is ActionSource.COMMAND
-    actions = (
-        ActionSource.NEXT_STATE if robot and commanded and command_problem(streams, robot) else None
-    )
-    return unblocked(header, ExportOptions(without_cameras=blind, action_source=actions))
-
-
-def plain_usage(usage: Usage, forgiving: ExportOptions) -> Usage:
-    """A plain export leaves no camera out, so one that gave no frame leaves nothing of the take."""
-    cuts = [
-        Cut(span_s=(0, usage.duration_s), reason=CutReason.CAMERA_GAP, stream=slot)
-        for slot in forgiving.without_cameras
-    ]
-    if not cuts:
-        return usage
-    return Usage(duration_s=usage.duration_s, used_s=0, stretches_s=[], cuts=cuts + usage.cuts)
-
-
-def draw_timeline(
-    episode: PreparedEpisode, streams: Streams, usage: Usage, new_flags: list[Flag]
+def build_timeline(
+    take: TakePlan, episode: PreparedEpisode, streams: Streams, usage: Usage
 ) -> Timeline:
     """`episode` is the whole take."""
     header, fps = episode.header, episode.header.settings.fps
@@ -97,20 +66,20 @@ def draw_timeline(
         duration_s=episode.length / fps,
         times_s=(points / fps).round(DECIMALS).tolist(),
         videos=[
-            Video(slot=slot, size=video.spec.size, rectified=bool(video.spec.rectification))
-            for slot, video in episode.videos.items()
+            CameraVideo(slot=slot, size=spec.size, rectified=bool(spec.rectification))
+            for slot, spec in take.videos.items()
         ],
         hands={} if header.settings.robot else _hands(episode, points),
         head=head,
         series=_series(episode, points),
         subtasks=[
             SubtaskSpan(index=index, name=subtask.name, succeeded=subtask.succeeded, span_s=span_s)
-            for index, subtask in enumerate(episode.subtasks)
+            for index, subtask in enumerate(take.labels.named(episode.subtasks))
             for span_s in _spans(subtask_of_row == index, fps)
         ],
         flags=[
             flag.model_copy(update={"spans_s": list(map(on_video_clock, flag.spans_s))})
-            for flag in [*episode.piece.source.flags, *new_flags]
+            for flag in [*take.labels.flags, *take.spans.flags]
         ],
         usage=usage.model_copy(update={"stretches_s": stretches_s, "cuts": cuts}),
         invalid_spans_s=_spans(used & (column(episode.features, VALID) == 0), fps),

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.export.test_alignment import true_state
+from tests.export.align.test_alignment import true_state
+from tests.support.datasets import planned_take
 from tests.support.episodes import (
     ROBOT,
     alter,
@@ -20,13 +21,12 @@ from tests.support.episodes import (
     true_vector,
     write_episode,
 )
-from umi_daemon.export.align.alignment import align
 from umi_daemon.export.align.rows import own_features
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.align.table import ACTION, STATE, VALID, column
 from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.planner import plan_take
 from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.plan.stretches import plan_take
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.poses import Pose, multiply
 from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
@@ -44,13 +44,13 @@ class Take:
     """A take with no pictures to speak of, and what an export makes of it."""
 
     def __init__(self, path, options):
-        self.source, streams = EpisodeFile.read(path), read_streams(path)
-        self.plan = plan_take(self.source, streams, options)
-        cameras = {slot: each for slot, each in streams.cameras.items() if options.keeps(slot)}
+        self.source, (take, alignment) = EpisodeFile.read(path), planned_take(path, **options)
+        self.plan, streams = take.spans, alignment.streams
+        cameras = {slot: streams.cameras[slot] for slot in take.features.cameras}
         self.episodes = []
-        for piece in self.plan.pieces:
-            rows = align(piece, streams, options)
-            features = [*rows.features, *own_features(rows, streams, self.source.header, cameras)]
+        for episode in self.plan.episodes:
+            rows = alignment.rows(episode.rows, episode.origin_row)
+            features = [*rows.features, *own_features(rows, streams, cameras)]
             columns = {feature.key: column(features, feature.key) for feature in features}
             self.episodes.append(columns | {"s": rows.times_ns / 1e9})
         self.flags = [(flag.code, flag.stream) for flag in self.source.result.flags]
@@ -63,7 +63,7 @@ def take(tmp_path):
     def make(*faults, seconds=4, options=None, **more):
         (path := tmp_path / "take.mcap").unlink(missing_ok=True)
         write_episode(path, seconds=seconds, faults=faults, picture=label, **more)
-        return Take(path, ExportOptions(**options or {}))
+        return Take(path, options or {})
 
     return make
 
@@ -189,7 +189,7 @@ def test_a_long_gap_cuts_the_take_and_flags_it(take, fault, options, expected):
     assert made.spans == about((0, 1.22), (1.6, 2.77))
     assert made.cuts == [(reason, stream)]
     assert code in dict(made.flags)
-    assert [piece.stretch for piece in made.plan.pieces] == [0, 1]
+    assert [each.stretch for each in made.plan.episodes] == [0, 1]
     assert made.plan.usage.used_s == pytest.approx(sum(b - a for a, b in made.spans), abs=1e-3)
     assert made.source.result.used_s == pytest.approx(made.plan.usage.used_s, abs=0.1)
     for episode in made.episodes:
@@ -256,7 +256,7 @@ def test_what_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
     wrong_zero = change("right_encoder", 2, 2.2, angle_rad=-0.1)
     made = take(lose_tracking("left_tracker", 1.21, 1.59), wrong_zero)
     source = replace(made.source, result=made.source.result.model_copy(update={"flags": []}))
-    flags = plan_take(source, read_streams(source.path), ExportOptions()).flags
+    flags = plan_take(source, read_streams(source.path), ExportOptions())[0].spans.flags
     assert [(flag.code, flag.stream) for flag in flags] == made.flags
     assert (flags[0].spans_s, flags[1].code, made.plan.flags) == ([(1.2, 1.6)], "jaw_zero", [])
 
@@ -441,7 +441,7 @@ def test_a_subtask_is_cut_like_its_take(take):
     marks = [0.5, 4.2, 5.2]
     faults = (drop("left_wrist", 2.01, 2.49), drop("left_wrist", 4.51, 4.79))
     made = take(*faults, seconds=6, marks=marks, options={"segments": "loosen"})
-    names = [(piece.segment, piece.stretch) for piece in made.plan.pieces]
+    names = [(each.segment, each.stretch) for each in made.plan.episodes]
     assert names == [(None, 0), (None, 1), (None, 2), (0, 0), (1, 0), (1, 1), (3, 2)]
     assert made.spans[3:] == about((0, 0.5), (0.5, 2), (2.5, 4.2), (5.2, 5.97))
     assert "cuts leave under 1 s of subtask 3; left out" in [n.message for n in made.plan.notices]

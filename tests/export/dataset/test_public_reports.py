@@ -14,7 +14,7 @@ import pytest
 from tests.support.datasets import export, meta, only
 from tests.support.episodes import ROBOT, alter, label, write_episode
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
-from umi_daemon.export.dataset.staging import workshop
+from umi_daemon.export.dataset.staging import work_folder
 from umi_daemon.model.errors import InvalidInputError
 
 AWKWARD = '把"杯子"\'放到\n左/右\\ {x}\u2028|<b>🙂'
@@ -52,10 +52,10 @@ def test_an_export_killed_at_any_stage_leaves_no_half_dataset(tmp_path, out, lay
         assert snapshot(out) == before, moment
     kill("os.rename new", takes)  # between the two renames
     assert not out.exists()
-    kill(f"shutil.rmtree {workshop(out).name}", takes[1:])
+    kill(f"shutil.rmtree {work_folder(out).name}", takes[1:])
     assert takes_in(out) == [0, 1]
     export(takes, out, **layout)
-    assert takes_in(out) == [0, 1] and not workshop(out).exists()
+    assert takes_in(out) == [0, 1] and not work_folder(out).exists()
 
 
 def test_leaving_episodes_out_keeps_indices_contiguous_and_rows_on_their_frames(

@@ -10,7 +10,7 @@ from tests.support.episodes import alter, lose_tracking, write_episode
 from tests.support.formats import contents_of, write_take
 from umi_daemon.export.dataset.card import write_card_and_report
 from umi_daemon.export.dataset.plots import workspace
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 
 MARKUP = '<script>alert("杯子")</script> | [a](b)\n# {{ 1 + 1 }}'
 
@@ -86,6 +86,6 @@ def test_the_report_and_the_card_do_not_grow_with_the_dataset(tmp_path, out, cou
     )
     usage = one.usage.model_copy(update={"duration_s": 1})
     contents = replace(contents, episodes=[replace(one, entry=e, usage=usage) for e in entries])
-    write_card_and_report(contents, Draft(out, out, False, False))
+    write_card_and_report(contents, Staging(out, out, False))
     assert Page(out / "report.html").figure("flagged") == f"{count:,}"
     assert sum(path.stat().st_size for path in out.iterdir()) < 70_000

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_daemon.export.align.table import SYNC_ERROR, column
-from umi_daemon.export.dataset.contents import Contents, Member, Take
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake
 from umi_daemon.export.dataset.manifest import Camera
 from umi_daemon.export.dataset.plots import Histogram, View, histogram, workspace
 from umi_daemon.export.dataset.statistics import constant_dimensions
-from umi_daemon.export.plan.lenses import LensSource
-from umi_daemon.export.plan.summary import Finding
+from umi_daemon.export.plan.cameras import LensSource
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.latency import LatencySource
 
 MAX_LISTED = 20  # instructions, takes that lost a part, and episodes to look at
@@ -46,20 +46,20 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Figures:
     title: str
     seconds: float
     segments: int
     used_s: float  # of the takes
     recorded_s: float
-    partial: list[Take]  # those that lost the greatest share
+    partial: list[DatasetTake]  # those that lost the greatest share
     partial_count: int
     calibrations: list[Calibration]
     invalid_frames: int
     flagged: int
     flags: list[tuple[str, int]]  # episodes by code, the commonest first
     instructions: list[Instruction]  # the commonest
-    doubtful: list[tuple[int, Member]]  # the worst, with their `episode_index`
+    doubtful: list[tuple[int, DatasetEpisode]]  # the worst, with their `episode_index`
     doubtful_count: int
     lengths: Histogram
     sync_errors: Histogram
@@ -67,14 +67,14 @@ class Survey:
     dimensions: dict[str, list[Dimension]]  # by feature
 
 
-def survey(contents: Contents) -> Survey:
-    episodes, fps = contents.episodes, contents.settings.fps
+def figures(contents: Contents) -> Figures:
+    episodes, fps = contents.episodes, contents.layout.fps
     facts = [episode.entry.facts for episode in episodes]
     projects = list(dict.fromkeys(each.project for each in facts))
     doubtful = [(index, episode) for index, episode in enumerate(episodes) if any(_doubt(episode))]
     codes = (sorted({str(flag.code) for flag in each.flags}) for each in facts)
     partial = [take for take in contents.takes if not take.use.whole]
-    return Survey(
+    return Figures(
         title=" + ".join(projects) if len(projects) <= 3 else f"{len(projects)} projects",
         seconds=contents.frames / fps,
         segments=sum(each.segment is not None for each in facts),
@@ -96,7 +96,7 @@ def survey(contents: Contents) -> Survey:
     )
 
 
-def cautions(contents: Contents) -> Iterator[Finding]:
+def training_notices(contents: Contents) -> Iterator[Finding]:
     """What whoever trains on it must hear, and not only find in the card."""
     calibrations = list(_calibrations(contents))
     if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
@@ -108,10 +108,10 @@ def cautions(contents: Contents) -> Iterator[Finding]:
 
 
 def _calibrations(contents: Contents) -> Iterator[Calibration]:
-    for slot in contents.cameras:
+    for slot in contents.layout.cameras:
         alike: dict[tuple[LatencySource, LensSource | None], list[Camera]] = {}
-        for episode in contents.episodes:
-            camera = episode.setup.cameras[slot]
+        # The first release noted no calibration.
+        for camera in filter(None, (each.setup.cameras.get(slot) for each in contents.episodes)):
             lens = camera.lens.source if camera.lens else None
             alike.setdefault((camera.latency.source, lens), []).append(camera)
         for (latency, lens), cameras in alike.items():
@@ -120,7 +120,7 @@ def _calibrations(contents: Contents) -> Iterator[Calibration]:
             yield Calibration(slot, latency, bounds_ms, lens, len(cameras))
 
 
-def _doubt(episode: Member) -> tuple[float, int]:
+def _doubt(episode: DatasetEpisode) -> tuple[float, int]:
     return episode.invalid_frames / episode.length, len(episode.entry.facts.flags)
 
 
@@ -130,7 +130,7 @@ def _instructions(contents: Contents) -> Iterator[Instruction]:
         counts[episode.entry.instruction] += 1
         frames[episode.entry.instruction] += episode.length
     for text, count in counts.most_common(MAX_LISTED):
-        yield Instruction(text, count, frames[text] / contents.settings.fps)
+        yield Instruction(text, count, frames[text] / contents.layout.fps)
 
 
 def _dimensions(contents: Contents, key: str) -> Iterator[Dimension]:

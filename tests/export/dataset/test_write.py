@@ -15,15 +15,16 @@ from tests.support.datasets import (
     meta,
     only,
     pictures,
+    plan,
     rows,
     video_of,
+    write,
 )
 from tests.support.episodes import RECIPE, alter, slot_number, write_episode
+from tests.support.formats import edit, write_take
 from umi_daemon.export.dataset import lerobot_v3
-from umi_daemon.export.dataset.staging import drafting, files_in, workshop
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import EpisodeFile, Piece
-from umi_daemon.export.prepare.cache import trim
+from umi_daemon.export.dataset.staging import files_in, staged, work_folder
+from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError
@@ -179,6 +180,17 @@ def test_a_damaged_file_is_named_and_the_rest_can_be_exported(takes, out, damage
     assert len(frame_numbers(video_of(out, SMALL, 1))) == 41
 
 
+def test_a_plan_is_carried_out_whatever_became_of_the_sidecars(tmp_path, out):
+    take = write_take(tmp_path, 0)
+    planned = plan(take)
+    edit(take, instruction="Edited since", review={"verdict": "fail"})
+    write(planned, out)
+    assert episodes_table(out)[0]["tasks"] == ["Take 0"]
+    write_take(tmp_path, 1).replace(take)
+    with pytest.raises(InvalidInputError, match=r"0\.mcap: it was replaced"):
+        write(planned, out, replace=True)
+
+
 @pytest.mark.parametrize("stage", ["checking", "transcoding", "writing"])
 def test_a_cancelled_export_leaves_the_earlier_one_as_it_was(takes, out, stage):
     def cancel(reached, done, total):
@@ -190,7 +202,7 @@ def test_a_cancelled_export_leaves_the_earlier_one_as_it_was(takes, out, stage):
     with pytest.raises(KeyboardInterrupt):
         export(takes, out, progress=cancel, **only(SMALL))
     assert {name: (out / name).read_bytes() for name in files_in(out)} == before
-    assert not workshop(out).exists()
+    assert not work_folder(out).exists()
     assert len(export(takes, out, **only(SMALL)).episode_ids) == meta(out)["total_episodes"] == 3
 
 
@@ -206,15 +218,15 @@ def test_a_folder_with_a_file_that_no_export_wrote_is_left_alone(takes, out, our
 
 
 def test_two_exports_cannot_write_one_folder_at_once(takes, out):
-    with drafting(out, False), pytest.raises(ConflictError, match="another export"):
+    with staged(out), pytest.raises(ConflictError, match="another export"):
         export(takes, out)
 
 
 def test_a_dataset_that_a_killed_export_had_moved_aside_comes_back(takes, out):
     export(takes[:1], out, **only())
-    (workshop(out) / "new").mkdir(parents=True)
-    out.rename(workshop(out) / "old")
-    with pytest.raises(KeyboardInterrupt), drafting(out, False):
+    (work_folder(out) / "new").mkdir(parents=True)
+    out.rename(work_folder(out) / "old")
+    with pytest.raises(KeyboardInterrupt), staged(out):
         raise KeyboardInterrupt
     assert meta(out)["total_episodes"] == 1
 
@@ -226,11 +238,10 @@ def test_videos_are_copies_unless_links_are_asked_for(takes, out, hard_links, li
 
 
 def test_only_what_the_cache_lacks_is_transcoded_and_the_longest_first(takes, tmp_path):
-    def transcoded(files, *slots, rows=None, **options):
-        pieces = [Piece(EpisodeFile.read(file), "", rows) for file in files]
+    def transcoded(files, *slots, **options):
         with CountingExecutor() as executor:
-            Preparer(tmp_path, executor).prepare_all(
-                pieces, ExportOptions(**only(*slots), **options)
+            Preparer(Cache(tmp_path), executor).prepare(
+                plan(*files, **only(*slots), **options).takes
             )
         return [(job.slot, len(job.times_ns)) for job in executor.jobs]
 
@@ -238,20 +249,7 @@ def test_only_what_the_cache_lacks_is_transcoded_and_the_longest_first(takes, tm
     assert transcoded(takes, SMALL) == [(SMALL, 41), (SMALL, 35), (SMALL, 29)]
     assert transcoded(takes, SMALL, tcp_frame="mirrored-v1") == []
     assert transcoded(takes[:1], SMALL, other) == [(other, 29)]
-    assert transcoded(takes[:1], SMALL, rows=range(5, 9)) == [(SMALL, 4)]
+    assert transcoded(takes[:1], SMALL, segments="loosen") == [(SMALL, 15), (SMALL, 14)]
     assert transcoded(takes[:1], SMALL, codec="av1") == [(SMALL, 29)]
     os.truncate(next(tmp_path.glob("e2/*.mp4")), 100)
     assert transcoded(takes, SMALL) == [(SMALL, 41)]
-
-
-def test_trimming_drops_the_episodes_used_longest_ago_unless_the_cache_is_in_use(tmp_path):
-    for age, name in enumerate(["new/a.mp4", "middle/a.mp4", "old/a.mp4"]):
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_bytes(bytes(100))
-        (tmp_path / f"{name}.1234.draft").touch()
-        os.utime((tmp_path / name).parent, (1000 - age, 1000 - age))
-    with Preparer(tmp_path, None).in_use():
-        trim(tmp_path, 0)
-    assert len(files_in(tmp_path)) == 6
-    trim(tmp_path, 250)
-    assert files_in(tmp_path) == ["middle/a.mp4", "new/a.mp4"]

@@ -66,9 +66,15 @@ def require_as_checked(episodes: Iterable[Episode], shown_id: str | None) -> Non
         raise ConflictError("precheck_outdated", PRECHECK_OUTDATED)
 
 
-def still_as_checked(catalog: Catalog, episode_ids: Iterable[str], shown_id: str | None) -> None:
+def still_as_checked(
+    catalog: Catalog, episode_ids: Iterable[str], shown_id: str | None
+) -> list[Episode]:
     """For a job whose turn has come. It keeps to its episodes, so later takes change nothing."""
+    if shown_id is None:
+        return []
     try:
-        require_as_checked(map(catalog.episodes.get, episode_ids), shown_id)
+        episodes = list(map(catalog.episodes.get, episode_ids))
     except NotFoundError:
         raise ConflictError("precheck_outdated", PRECHECK_OUTDATED) from None
+    require_as_checked(episodes, shown_id)
+    return episodes

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.datasets import export, meta, only
 from tests.support.episodes import LENS, alter, make_header, write_episode
+from umi_daemon.export.plan.cameras import unblocked, video_specs
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.video.camera_job import unblocked, video_specs
 from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 

@@ -15,7 +15,7 @@ from av import VideoStream
 
 from umi_daemon.export.dataset.contents import Contents, Place
 from umi_daemon.export.dataset.lerobot import TOLERANCE_S
-from umi_daemon.export.dataset.staging import Draft
+from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress
 
@@ -23,25 +23,25 @@ WAY_OUT = "export without joining the videos"
 
 
 @dataclass(frozen=True)
-class Clip:
+class VideoPart:
     label: str
     video: Path
     frames: range
 
 
 def join_videos(
-    contents: Contents, draft: Draft, names: Mapping[str, str], progress: Progress
+    contents: Contents, staging: Staging, names: Mapping[str, str], progress: Progress
 ) -> None:
     """`names` has each slot's file, in this dataset and in the earlier one."""
     _require_exact_times(contents)
     for done, (slot, name) in enumerate(names.items()):
         progress("joining", done, len(names))
-        _join(list(_clips(contents, slot, draft.earlier / name)), draft.path(name), contents)
+        _join(list(_parts(contents, slot, staging.out / name)), staging.path(name), contents)
 
 
 def _require_exact_times(contents: Contents) -> None:
     """lerobot adds a float32 `timestamp` to an episode's start. Far into a file, that can miss."""
-    fps = contents.settings.fps
+    fps = contents.layout.fps
     for episode, place in zip(contents.episodes, contents.places, strict=True):
         rows = np.arange(episode.length)
         asked_s = place.first_row / fps + (rows / fps).astype(np.float32).astype(np.float64)
@@ -51,29 +51,29 @@ def _require_exact_times(contents: Contents) -> None:
             raise InvalidInputError("cannot_join", f"{episode.entry.label}: {problem}; {WAY_OUT}")
 
 
-def _clips(contents: Contents, slot: str, earlier: Path) -> Iterator[Clip]:
+def _parts(contents: Contents, slot: str, earlier: Path) -> Iterator[VideoPart]:
     for episode in contents.episodes:
         if isinstance(episode.origin, Place):
             video, first = earlier, episode.origin.first_row
         else:
             video, first = episode.origin.videos[slot].path, 0
-        yield Clip(episode.entry.label, video, range(first, first + episode.length))
+        yield VideoPart(episode.entry.label, video, range(first, first + episode.length))
 
 
-def _join(clips: list[Clip], path: Path, contents: Contents) -> None:
-    step, written = Fraction(1, contents.settings.fps), 0
+def _join(parts: list[VideoPart], path: Path, contents: Contents) -> None:
+    step, written = Fraction(1, contents.layout.fps), 0
     with av.open(path, "w", "mp4") as joined:
-        with av.open(clips[0].video, "r") as first:
+        with av.open(parts[0].video, "r") as first:
             template = first.streams.video[0]
             parameters = template.codec_context.extradata
             stream = joined.add_stream_from_template(template, opaque=True)
-        stream.time_base, stream.codec_context.bit_rate = step, 0  # not the first clip's rate
-        for video, run in groupby(clips, lambda clip: clip.video):
+        stream.time_base, stream.codec_context.bit_rate = step, 0  # not the first part's rate
+        for video, run in groupby(parts, lambda part: part.video):
             with av.open(video, "r") as source:
-                for clip in run:
+                for part in run:
                     if source.streams.video[0].codec_context.extradata != parameters:
-                        raise _unlike(clips[0], clip)
-                    for packet in _packets(source, clip.frames, step):
+                        raise _unlike(parts[0], part)
+                    for packet in _packets(source, part.frames, step):
                         packet.stream, packet.time_base = stream, step
                         packet.pts, packet.dts, packet.duration = written, written, 1
                         joined.mux_one(packet)
@@ -90,6 +90,6 @@ def _packets(
         yield packet
 
 
-def _unlike(first: Clip, other: Clip) -> InvalidInputError:
+def _unlike(first: VideoPart, other: VideoPart) -> InvalidInputError:
     problem = f"{first.label} and {other.label} were encoded with different quality or encoders"
     return InvalidInputError("cannot_join", f"{problem}; {WAY_OUT}")

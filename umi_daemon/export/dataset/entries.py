@@ -1,0 +1,147 @@
+"""What a dataset tells of its episodes."""
+
+import hashlib
+import math
+
+from umi_daemon.export.dataset.contents import DatasetEpisode
+from umi_daemon.export.dataset.manifest import Anchor, Camera, Entry, Facts, Json, Setup
+from umi_daemon.export.dataset.row_files import save_copy
+from umi_daemon.export.plan.plan import Labels, TakePlan
+from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.export.prepare.prepared import PreparedEpisode, PreparedTake
+from umi_daemon.export.video.camera_job import EXPORTER_VERSION
+from umi_daemon.model.base import Model
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.rig_record import CameraRecord
+from umi_daemon.model.slots import TACTILE_SLOTS
+
+
+def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpisode]:
+    plan, episodes = take.plan, []
+    for prepared in take.episodes:
+        setup = _setup(plan, prepared)
+        entry = Entry(
+            episode_id=plan.episode_id,
+            exporter=EXPORTER_VERSION,
+            revision=revision(plan),
+            instruction="",
+            facts=_facts(prepared),
+            setup=_digest(setup),
+            videos={slot: video.made for slot, video in prepared.videos.items()},
+            rows_digest=save_copy(row_copies, plan.episode_id, prepared.features),
+            recorded_subtasks=prepared.subtasks,
+            cut_flags=plan.spans.flags,
+            left_out=plan.features.left_out,
+        )
+        entry = labelled(entry, plan.labels)
+        episodes.append(DatasetEpisode(entry, setup, plan.spans.usage, prepared.features, prepared))
+    return episodes
+
+
+def labelled(entry: Entry, labels: Labels) -> Entry:
+    """The same for a new episode and for one that is in the dataset already."""
+    recorded = entry.recorded_subtasks or entry.facts.subtasks  # the first release kept only these
+    subtasks, instruction = labels.named(recorded), labels.instruction
+    if (segment := entry.facts.segment) is not None:
+        instruction = subtasks[segment].name.strip() or f"{instruction} (subtask {segment + 1})"
+    flags = [flag for flag in labels.flags if flag.stream not in entry.left_out]
+    cut_flags = [flag for flag in entry.cut_flags if flag not in flags]
+    said = {"review": labels.review, "score": labels.score, "flags": flags + cut_flags}
+    facts = entry.facts.model_copy(update=said | {"subtasks": subtasks})
+    return entry.model_copy(
+        update={
+            "instruction": instruction,
+            "facts": facts,
+            "recorded_subtasks": recorded,
+            "cut_flags": cut_flags,
+        }
+    )
+
+
+def revision(take: TakePlan) -> str:
+    """A recording never changes, but the calibration that is found or supplied for it can."""
+    latencies = (take.latencies[slot] for slot in take.videos)
+    return _digest(*take.videos.values(), *take.lenses.values(), *latencies)
+
+
+def _digest(*values: Model) -> str:
+    """Without defaults, so that a field which a later version adds changes nothing."""
+    text = "".join(value.model_dump_json(exclude_defaults=True) for value in values)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def _facts(episode: PreparedEpisode) -> Facts:
+    header, plan, anchor = episode.header, episode.plan, episode.anchor
+    whole_take = episode.whole and plan.segment is None and plan.stretch is None
+    return Facts(
+        project=header.project_name,
+        task=header.task_name,
+        number=header.number,
+        segment=plan.segment,
+        stretch=plan.stretch,
+        span_s=episode.span_s,
+        rows=None if whole_take else (plan.start, plan.stop),
+        operator=header.operator,
+        trial=header.trial,
+        camera_fps=episode.camera_fps,
+        world_anchor=None
+        if anchor is None
+        else Anchor(position=anchor.position, yaw_deg=math.degrees(anchor.heading_rad)),
+    )
+
+
+def _setup(take: TakePlan, episode: PreparedEpisode) -> Setup:
+    header = episode.header
+    records = {slot: header.rig.cameras.get(slot, CameraRecord()) for slot in take.videos}
+    return Setup(
+        device=_device(take, header),
+        export={
+            slot: _video(take, slot, episode.videos[slot].made.encoder, record)
+            for slot, record in records.items()
+        },
+        extrinsics=_extrinsics(header),
+        cameras={
+            slot: Camera(serial=r.serial, latency=take.latencies[slot], lens=take.lenses.get(slot))
+            for slot, r in records.items()
+        },
+    )
+
+
+def _device(take: TakePlan, header: EpisodeHeader) -> Json:
+    """As recorded, but with the latencies that the rows were aligned with."""
+    told_otherwise = {
+        "grippers": {"__all__": {"tcp_offset"}},
+        "cameras": {"__all__": {"latency_measured"}},
+    }
+    rig = header.rig.model_dump(mode="json", exclude=told_otherwise)
+    for slot, latency in take.latencies.items():
+        used = {"latency_ms": latency.ms, "latency_source": latency.source.value}
+        rig["cameras"][slot] = rig["cameras"].get(slot, {}) | used
+    return {"device_id": header.device_id, "software_version": header.software_version, **rig}
+
+
+def _video(take: TakePlan, slot: str, encoder: str, record: CameraRecord) -> Json:
+    spec = take.videos[slot]
+    facts: Json = {"encoder": encoder, "quality": spec.quality}
+    if lens := take.lenses.get(slot):
+        facts["fisheye"] = lens.fisheye.model_dump(mode="json")
+        facts["fisheye_source"] = lens.source
+    if spec.recipe:
+        facts["tactile"] = "recorded_recipe" if record.tactile_recipe else "supplied_recipe"
+        facts["orientation"] = spec.orientation
+        facts["recipe"] = spec.recipe.model_dump(mode="json")
+    elif slot in TACTILE_SLOTS:
+        facts["tactile"] = "raw"
+    return facts
+
+
+def _extrinsics(header: EpisodeHeader) -> Json:
+    """From each tracker to its TCP as calibrated, before any change of TCP convention."""
+    return {
+        side: {
+            "tracker_serial": gripper.tracker_serial,
+            "position": [*gripper.tcp_offset.position],
+            "orientation_xyzw": [*gripper.tcp_offset.orientation],
+        }
+        for side, gripper in header.rig.grippers.items()
+    }

@@ -1,0 +1,187 @@
+"""The dataset that a plan is written into. A take's episodes come and go together.
+
+- A take that is there already is not prepared again, and its labels change without its recording.
+- One that the plan does not name stays. It may have been archived or moved, and the dataset may be
+  its only copy.
+- Nothing is mixed in that was exported otherwise, and no file that somebody edited is overwritten.
+  So a take that this export would write differently is written again, or else the export refuses.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from umi_daemon.export.align.table import Feature
+from umi_daemon.export.dataset.card import CARD
+from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
+from umi_daemon.export.dataset.entries import labelled, revision
+from umi_daemon.export.dataset.formats import FORMATS
+from umi_daemon.export.dataset.manifest import (
+    Entry,
+    Manifest,
+    cannot_append,
+    fingerprint,
+    listed_files,
+    read_manifest,
+    require_traits,
+)
+from umi_daemon.export.dataset.outdated import outdated_takes
+from umi_daemon.export.dataset.row_files import load_copy, read_rows, save_copy
+from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
+from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.model.errors import ConflictError
+
+# What became of a take that was there, by the code of its notice.
+CHANGES = {
+    "taken_out": "deleted or left out since, so taken out, and later episodes renumbered",
+    "exported_again": "edited or calibrated since, and exported again in the same place",
+    "rebuilt": "exported again in the same place, since this export writes them differently",
+    "renumbered": "now another number of episodes, so later episodes are renumbered",
+    "kept": "kept from the earlier export, though not among the usable sources "
+    "(--replace leaves them out)",
+}
+
+Takes = dict[str, list[DatasetEpisode]]  # by id, in a dataset's order
+
+
+class ExistingDataset:
+    def __init__(self, staging: Staging, plan: Plan, row_copies: Cache) -> None:
+        """Raises unless the plan fits it."""
+        self._staging, self._plan, self._row_copies = staging, plan, row_copies
+        self._root = staging.out
+        self.manifest = manifest = read_manifest(self._root)
+        self.layout = self._layout()
+        if not staging.remote:  # whose files are checked by the upload
+            for name in sorted(manifest.fingerprints.keys() - {CARD}):
+                self._require_unchanged(name)
+        # A remote dataset is given a few takes at a time, so `why_outdated` judges its latencies.
+        latencies = {} if staging.remote else {t.episode_id: t.latencies for t in plan.takes}
+        self._outdated = outdated_takes(manifest, latencies, plan.supplied_lenses)
+
+    @property
+    def names(self) -> set[str]:
+        """The first release listed only those files of a remote dataset that it had at hand."""
+        episodes = () if self.layout.join_videos else range(len(self.manifest.entries))
+        return listed_files(self._root).union(*(_files(self.manifest, i) for i in episodes))
+
+    @property
+    def card_was_edited(self) -> bool:
+        card = self._root / CARD
+        return card.exists() and fingerprint(card) != self.manifest.fingerprints.get(CARD)
+
+    @cached_property
+    def takes(self) -> Takes:
+        entries = self.manifest.entries
+        read = [self._with_rows(index, entry) for index, entry in enumerate(entries)]
+        places = place_all([(len(rows[0].values), entry.instruction) for entry, rows in read])
+        takes: Takes = {}
+        for (entry, rows), place in zip(read, places, strict=True):
+            # The first release cut no take, and so noted no usage.
+            seconds = len(rows[0].values) / self.layout.fps
+            usage = self.manifest.usages.get(entry.episode_id) or Usage(
+                duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[]
+            )
+            episode = DatasetEpisode(entry, self.manifest.setups[entry.setup], usage, rows, place)
+            takes.setdefault(entry.episode_id, []).append(episode)
+        return takes
+
+    def lacking(self) -> list[TakePlan]:
+        """The takes to prepare. Refuses before any work if an outdated one cannot be among them."""
+        self._require_up_to_date({take.episode_id for take in self._plan.takes})
+        current = {
+            entry.episode_id: entry.revision
+            for entry in self.manifest.entries
+            if entry.episode_id not in self._outdated
+        }
+        return [take for take in self._plan.takes if current.get(take.episode_id) != revision(take)]
+
+    def merge(self, fresh: Takes) -> tuple[Takes, list[Finding]]:
+        """The dataset's takes once those that were prepared are in, and what became of the old."""
+        self._require_up_to_date(fresh)  # a recording may have proved damaged
+        plan, unwanted = self._plan, set(self._plan.remove)
+        labels = plan.relabel | {take.episode_id: take.labels for take in plan.takes}
+        takes: Takes = {}
+        changes: dict[str, list[str]] = {code: [] for code in CHANGES}
+        for take, before in self.takes.items():
+            if take in unwanted or fresh.get(take) == []:
+                codes = ["taken_out"]
+            elif take in fresh:
+                takes[take] = fresh[take]
+                codes = ["rebuilt" if take in self._outdated else "exported_again"]
+                codes += ["renumbered"] * (len(fresh[take]) != len(before))
+            elif take in labels:
+                takes[take] = list(_relabelled(before, labels[take]))
+                codes = ["exported_again"] * any(each.relabelled for each in takes[take])
+            else:
+                takes[take] = before
+                codes = [] if self._staging.remote else ["kept"]
+            for code in codes:
+                changes[code].append(before[0].entry.take_label)
+        takes |= {take: episodes for take, episodes in fresh.items() if episodes}
+        return takes, [
+            Finding(code=code, message=f"{CHANGES[code]}: {first_few(names)}")
+            for code, names in changes.items()
+            if names
+        ]
+
+    def _layout(self) -> Layout:
+        """Taking out and relabelling do not depend on the options."""
+        stored, planned = self.manifest.layout, self._plan.layout
+        if stored and not self._plan.takes:
+            return stored
+        if not planned:
+            raise cannot_append(self._root, "none of its takes is left to say what it holds")
+        require_traits(self._root, self.manifest, planned.traits)
+        return planned
+
+    def _with_rows(self, index: int, entry: Entry) -> tuple[Entry, list[Feature]]:
+        columns, name = self.manifest.columns, FORMATS[self.manifest.format].rows_name(index)
+        if rows := load_copy(self._row_copies, entry, columns):
+            return entry, rows
+        with self._staging.old_file(name) as path:
+            if fingerprint(path) != self.manifest.fingerprints.get(name):
+                raise self._changed(name)
+            rows = read_rows(path, columns)
+        digest = save_copy(self._row_copies, entry.episode_id, rows)
+        return entry.model_copy(update={"rows_digest": digest}), rows
+
+    def _require_unchanged(self, name: str) -> None:
+        path = self._root / name
+        if not path.is_file() or fingerprint(path) != self.manifest.fingerprints[name]:
+            raise self._changed(name)
+
+    def _changed(self, name: str) -> ConflictError:
+        return cannot_append(self._root, f"{name} was changed or removed")
+
+    def _require_up_to_date(self, renewed: Collection[str]) -> None:
+        """Taking out and relabelling mix nothing in, so a plan that does no more is exempt."""
+        stranded = self._outdated.keys() - {*renewed, *self._plan.remove}
+        if stranded and self._plan.takes:
+            entries = [entry for entry in self.manifest.entries if entry.episode_id in stranded]
+            labels = first_few(list(dict.fromkeys(entry.take_label for entry in entries)))
+            raise cannot_append(
+                self._root,
+                f"{self._outdated[entries[0].episode_id]}. To be exported again, these takes need "
+                f"their recordings, which are not among the usable sources: {labels}. Add them to "
+                "the sources, after restoring any that are archived",
+            )
+
+
+def files_of(manifest: Manifest, episode_id: str) -> list[str]:
+    """The files that hold a take's rows and pictures, in a dataset whose videos are not joined."""
+    indices = (i for i, entry in enumerate(manifest.entries) if entry.episode_id == episode_id)
+    return [name for index in indices for name in _files(manifest, index)]
+
+
+def _files(manifest: Manifest, index: int) -> list[str]:
+    form = FORMATS[manifest.format]
+    return [form.rows_name(index), *form.picture_names(manifest.entries[index], index)]
+
+
+def _relabelled(episodes: list[DatasetEpisode], labels: Labels) -> Iterator[DatasetEpisode]:
+    for episode in episodes:
+        old, new = episode.entry, labelled(episode.entry, labels)
+        shows = (new.instruction, new.facts) != (old.instruction, old.facts)
+        yield replace(episode, entry=new, relabelled=True) if shows else episode

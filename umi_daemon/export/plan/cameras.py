@@ -1,0 +1,172 @@
+"""How each camera's pictures are corrected. A recorded calibration wins over a supplied one.
+
+A wrist camera is never undistorted with another lens's calibration, unless the user asks.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from itertools import permutations
+from typing import TypeVar
+
+from umi_daemon.export.plan.options import ANY_SENSOR, Codec, ExportOptions
+from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import (
+    Fisheye,
+    FisheyeSource,
+    TactileRecipe,
+    default_fisheye,
+    is_centred,
+    source_of,
+)
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.rig_record import CameraRecord
+from umi_daemon.model.settings import Quality, TactileOrientation
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
+
+T = TypeVar("T")
+
+LACKS = {
+    FisheyeSource.NONE: "no lens calibration",
+    FisheyeSource.REFERENCE: "no lens calibration of its own, only the maker's typical values",
+    FisheyeSource.OTHER_SIZE: "a lens calibration only for another picture size",
+}
+
+
+class LensSource(StrEnum):
+    OWN = "own"  # frozen in the recording
+    SUPPLIED = "supplied"
+    REFERENCE = "reference"
+
+
+class Lens(Model):
+    source: LensSource
+    fisheye: Fisheye
+
+
+class VideoSpec(Model):
+    """All that shapes a camera's video, apart from which frames it shows."""
+
+    source_size: Size
+    fps: int
+    codec: Codec
+    quality: Quality
+    recipe: TactileRecipe | None = None
+    orientation: TactileOrientation = TactileOrientation.LANDSCAPE
+    fisheye: Fisheye | None = None
+
+    @property
+    def size(self) -> Size:
+        """An odd last row or column is cut off, since 4:2:0 video has none."""
+        width, height = self.recipe.output_size if self.recipe else self.source_size
+        if self.orientation is TactileOrientation.PORTRAIT:
+            width, height = height, width
+        return (width & ~1, height & ~1)
+
+    @property
+    def rectification(self) -> str | None:
+        return "tactile" if self.recipe else "fisheye" if self.fisheye else None
+
+
+def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, VideoSpec]:
+    """The videos that an episode will have, by slot. Raises if one lacks its recipe or lens."""
+    settings = header.settings
+    rectified = settings.rectify_tactile and not options.raw_tactile and not settings.robot
+    undistorted = settings.undistort_wrist and not options.raw_wrist and not settings.robot
+    specs = {}
+    for slot, camera in settings.cameras.items():
+        if not options.keeps(slot):
+            continue
+        record = header.rig.cameras.get(slot, CameraRecord())
+        tactile = rectified and slot in TACTILE_SLOTS
+        wrist = undistorted and slot in WRIST_SLOTS.values()
+        specs[slot] = VideoSpec(
+            source_size=camera.size,
+            fps=settings.fps,
+            codec=options.codec,
+            quality=settings.quality,
+            recipe=_recipe(slot, record, camera.size, options) if tactile else None,
+            orientation=settings.tactile_orientation if tactile else TactileOrientation.LANDSCAPE,
+            fisheye=_lens(slot, record, options).fisheye if wrist else None,
+        )
+    return specs
+
+
+def unblocked(header: EpisodeHeader, options: ExportOptions) -> ExportOptions:
+    """For playback: with raw pictures where a recipe or a lens is missing."""
+    needed = {}
+    for raw, other in permutations(("raw_tactile", "raw_wrist")):
+        try:
+            video_specs(header, options.model_copy(update={other: True}))
+        except InvalidInputError:
+            needed[raw] = True
+    return options.model_copy(update=needed)
+
+
+def lenses_of(
+    header: EpisodeHeader, videos: Mapping[str, VideoSpec], options: ExportOptions
+) -> dict[str, Lens]:
+    return {
+        slot: _lens(slot, header.rig.cameras.get(slot, CameraRecord()), options)
+        for slot, spec in videos.items()
+        if spec.fisheye
+    }
+
+
+def supplied_lenses(options: ExportOptions) -> dict[str, Lens]:
+    """The maker's typical values count as the reference, however they are given."""
+    fisheyes = {ANY_SENSOR: default_fisheye()} if options.reference_lens else {}
+    lenses = {}
+    for name, fisheye in (fisheyes | options.lenses).items():
+        typical = source_of(fisheye) is FisheyeSource.REFERENCE
+        source = LensSource.REFERENCE if typical else LensSource.SUPPLIED
+        lenses[name] = Lens(source=source, fisheye=fisheye)
+    return lenses
+
+
+def supplied_for(slot: str, serial: str, supplied: Mapping[str, T]) -> T | None:
+    """Of the recipes or lenses, the one that names this camera most particularly."""
+    by_name = {name.lower(): value for name, value in supplied.items()}
+    names = (serial.lower(), slot, ANY_SENSOR)
+    return next((by_name[name] for name in names if name in by_name), None)
+
+
+def _lens(slot: str, record: CameraRecord, options: ExportOptions) -> Lens:
+    """The camera's own, or else the one that the user chose for it."""
+    if record.own_fisheye:
+        return Lens(source=LensSource.OWN, fisheye=record.own_fisheye)
+    camera = f"{slot} ({record.serial})" if record.serial else slot
+    if lens := supplied_for(slot, record.serial, supplied_lenses(options)):
+        cx, cy, size = lens.fisheye.cx, lens.fisheye.cy, "{}x{}".format(*GRIPPER_CAMERA_SIZE)
+        if is_centred(cx, cy, GRIPPER_CAMERA_SIZE):
+            return lens
+        raise InvalidInputError(
+            "missing_lens_calibration",
+            f"the lens supplied for {camera} has its centre at ({cx:g}, {cy:g}), so it is for "
+            f"another picture size; supply one in pixels of {size}",
+        )
+    raise InvalidInputError(
+        "missing_lens_calibration",
+        f"{camera} was recorded with {LACKS[record.fisheye_source]}; supply one (--lens), export "
+        "the wrist cameras without undistortion (--raw-wrist), or accept the maker's typical lens "
+        "(--reference-lens)",
+    )
+
+
+def _recipe(slot: str, record: CameraRecord, size: Size, options: ExportOptions) -> TactileRecipe:
+    """The recipe frozen in the recording, or else the one supplied most particularly for it."""
+    recipe = record.tactile_recipe or supplied_for(slot, record.serial, options.recipes)
+    sensor = f"{slot} ({record.serial})" if record.serial else slot
+    if recipe is None:
+        raise InvalidInputError(
+            "missing_tactile_recipe",
+            f"{sensor} has no tactile recipe; supply one (--recipe), "
+            "or export raw tactile images (--raw-tactile)",
+        )
+    if recipe.source_size != size:
+        raise InvalidInputError(
+            "wrong_tactile_recipe",
+            f"the tactile recipe of {sensor} has source_size {list(recipe.source_size)}, "
+            f"but its pictures are {size[0]}x{size[1]}",
+        )
+    return recipe

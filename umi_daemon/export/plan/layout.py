@@ -1,0 +1,90 @@
+"""What the takes of one dataset must have in common."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from umi_daemon.export.plan.cameras import video_specs
+from umi_daemon.export.plan.findings import Finding
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.plan import Layout, Picture
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.settings import TactileOrientation
+
+# The options in which two exports into one dataset must agree. The others only choose takes, or
+# show in a take's own traits.
+SHAPING_OPTIONS = ("format", "codec", "tcp_frame", "trim_idle", "segments", "join_videos")
+
+
+def first_layout(sources: Iterable[EpisodeFile], options: ExportOptions) -> Layout | None:
+    for source in sources:
+        with suppress(InvalidInputError):  # it lacks a recipe or a lens
+            return _layout(source.header, options)
+    return None
+
+
+def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
+    settings, robot = header.settings, header.settings.robot
+    handheld_type = "xtac_umi_g1" if settings.capture_mode.eye_slots else "bi_taccap_gripper"
+    chosen = {name: str(getattr(options, name)).lower() for name in SHAPING_OPTIONS}
+    return Layout(
+        format=options.format,
+        codec=options.codec,
+        join_videos=options.join_videos,
+        robot_type=robot.robot_type if robot else handheld_type,
+        capture_mode=settings.capture_mode,
+        fps=settings.fps,
+        mount=settings.mount,
+        tcp_frame=options.tcp_frame,
+        actions=robot.actions_from(options.action_source) if robot else None,
+        cameras={
+            slot: Picture(size=spec.size, rectification=spec.rectification)
+            for slot, spec in video_specs(header, options).items()
+        },
+        traits=chosen | {trait: value for (_, trait), value in _traits(header, options).items()},
+    )
+
+
+def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterator[Finding]:
+    """What keeps sound takes from making one dataset."""
+    if not sources:
+        return
+    first, slots = sources[0], sources[0].header.settings.cameras
+    for slot in options.without_cameras:
+        if slot.lower() not in map(str.lower, slots):
+            message = f"there is no camera {slot} to leave out; there are {', '.join(slots)}"
+            yield Finding(code="unknown_camera", message=message)
+    expected = _traits(first.header, options)
+    for source in sources[1:]:
+        for (code, trait), value in _traits(source.header, options).items():
+            if value != (wanted := expected.get((code, trait))):
+                message = f"{trait} is {wanted} in {first.path}, but {value} in {source.path}"
+                yield Finding(code=code, message=f"{message}; export them apart")
+                return
+
+
+def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[tuple[str, str], str]:
+    """By the code and the name of a difference."""
+    settings = header.settings
+    found = {
+        ("mixed_modes", "the capture mode"): str(settings.capture_mode),
+        ("mixed_mounts", "the headset mount"): str(settings.mount),
+    }
+    if robot := settings.robot:
+        found |= {
+            ("mixed_robots", "the robot"): f"{robot.robot_type} at {robot.fps} fps",
+            ("mixed_robots", "the list of joints"): json.dumps(robot.arms),
+            ("mixed_robots", "the list of columns"): json.dumps(robot.streams),
+            ("mixed_robots", "the list of cameras"): ", ".join(
+                sorted(filter(options.keeps, robot.cameras))
+            ),
+            ("mixed_robots", "action_source"): robot.actions_from(options.action_source),
+        }
+    for slot, spec in video_specs(header, options).items():
+        eye = slot in settings.capture_mode.eye_slots
+        look = settings.headset_image if eye else "rectified" if spec.rectification else "raw"
+        turned = " portrait" if spec.orientation is TactileOrientation.PORTRAIT else ""
+        found["mixed_pictures", slot] = f"{spec.size[0]}x{spec.size[1]} {look}{turned}"
+    return found

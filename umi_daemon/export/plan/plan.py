@@ -1,0 +1,171 @@
+"""The plan of an export: which spans of which recordings, with which corrections, and why not the
+others. It is all that preparing and writing know of the user's options and of the sidecars.
+
+It is a plain value that holds no sample. The daemon keeps it, so this loads no codec and no Arrow.
+"""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from umi_daemon.export.plan.cameras import Lens, VideoSpec
+from umi_daemon.export.plan.findings import Finding, about, refusal
+from umi_daemon.export.plan.options import Codec, ExportFormat, Segments, TcpFrame
+from umi_daemon.model.base import Model
+from umi_daemon.model.cuts import CutReason
+from umi_daemon.model.episode import Flag, Review
+from umi_daemon.model.latency import Latency
+from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.settings import ActionSource
+from umi_daemon.model.slots import CaptureMode, Mount, Size
+
+Span = tuple[float, float]
+
+
+class Cut(Model):
+    """A part of a take that no row comes from. Cuts for different streams may overlap."""
+
+    span_s: Span
+    reason: CutReason
+    stream: str = Field(default="", description="Empty where no one stream is the cause")
+
+    def __str__(self) -> str:
+        start_s, end_s = self.span_s
+        return f"{start_s:.2f} to {end_s:.2f} s: {self.reason.describe(self.stream)}"
+
+
+class Usage(Model):
+    """Times are in seconds since the start of the take; in a timeline, of its videos."""
+
+    duration_s: float
+    used_s: float = Field(description="All of `duration_s`, unless the take is cut or trimmed")
+    stretches_s: list[Span] = Field(description="Each becomes an episode")
+    cuts: list[Cut]
+
+
+class Subtask(Model):
+    name: str  # empty unless somebody named it
+    succeeded: bool
+
+
+class Labels(Model):
+    """What is said of a take. It shapes no row or picture, so an edit needs no recording."""
+
+    instruction: str
+    subtask_names: dict[int, str]  # those given since the take, by `subtask_index`
+    review: Review | None
+    score: float | None
+    flags: list[Flag]
+
+    def named(self, recorded: list[Subtask]) -> list[Subtask]:
+        return [
+            Subtask(name=self.subtask_names.get(index, each.name), succeeded=each.succeeded)
+            for index, each in enumerate(recorded)
+        ]
+
+
+class FeaturePlan(Model):
+    """Which of a take's streams are exported, and as what."""
+
+    cameras: list[str]
+    left_out: list[str]  # the streams of the other cameras, whose flags do not count
+    tcp_frame: TcpFrame
+    actions: ActionSource | None  # a robot's
+    unpublished: list[RobotStream]  # a robot's declared streams that get no column
+
+
+class EpisodePlan(Model):
+    """The span of a take that becomes one episode: all of it, a sound stretch, or a subtask."""
+
+    start: int  # rows are counted from the start of the take's window
+    stop: int
+    segment: int | None = None  # the subtask that those rows are
+    stretch: int | None = None  # the sound stretch that they lie in, from 0; None in an uncut take
+    origin_row: int | None = None  # where its frame is anchored, if not at its own first row
+
+    @property
+    def rows(self) -> range:
+        return range(self.start, self.stop)
+
+
+class TakeSpans(Model):
+    """What the gap rule and the subtask marks make of a take."""
+
+    episodes: list[EpisodePlan]  # no two have the same `segment` and `stretch`
+    usage: Usage
+    notices: list[Finding]
+    flags: list[Flag]  # for cuts that nothing has flagged yet
+
+
+class TakePlan(Model):
+    file: Path
+    episode_id: str
+    labels: Labels
+    features: FeaturePlan
+    latencies: dict[str, Latency]  # of every camera, since all of them place the rows
+    videos: dict[str, VideoSpec]  # by slot, in the dataset's order
+    lenses: dict[str, Lens]  # of the videos that are undistorted
+    window: tuple[int, int]  # the instants that trimming leaves, counted in the whole take
+    spans: TakeSpans
+    # Frames that do not decode show only in transcoding. The take is then cut again, by these.
+    segments: Segments
+    skip_if_flagged: bool
+
+
+class Picture(Model):
+    size: Size
+    rectification: str | None
+
+
+class Layout(Model):
+    """What describes a dataset as a whole. The dataset keeps it, to be rewritten with no take."""
+
+    format: ExportFormat
+    codec: Codec
+    join_videos: bool
+    robot_type: str
+    capture_mode: CaptureMode
+    fps: int
+    mount: Mount
+    tcp_frame: TcpFrame
+    actions: ActionSource | None  # a robot's
+    cameras: dict[str, Picture]
+    traits: dict[str, str]  # what two exports into one dataset must have in common, in words
+
+    @property
+    def handheld(self) -> bool:
+        return self.actions is None
+
+
+class EpisodeCheck(Model):
+    """What the pre-check shows of one file."""
+
+    file: Path
+    episode_id: str | None = None  # unknown if the file is damaged
+    task_name: str = ""
+    number: int | None = None
+    duration_s: float = 0
+    included: bool = False
+    usage: Usage | None = None  # unknown if it is blocked, or left out by choice
+    blockers: list[Finding] = []
+    notices: list[Finding] = []
+
+
+class Plan(Model):
+    checks: list[EpisodeCheck]  # one for each file
+    blockers: list[Finding]  # all that stops the export; an episode's begin with its file
+    takes: list[TakePlan]  # those that give episodes, in the dataset's order
+    layout: Layout | None  # unless no take tells
+    skip_blocked: bool  # for damage that shows only in transcoding
+    # For the takes that the dataset has already. One that the plan does not name stays as it is.
+    relabel: dict[str, Labels]  # by id
+    remove: list[str]
+    supplied_lenses: dict[str, Lens]  # which theirs must agree with
+
+    @property
+    def notices(self) -> list[Finding]:
+        return [about(check.file, notice) for check in self.checks for notice in check.notices]
+
+    def raise_if_blocked(self) -> None:
+        if self.blockers:
+            raise refusal(self.blockers)

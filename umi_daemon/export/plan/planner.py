@@ -1,0 +1,242 @@
+"""From recordings, their sidecars and the user's options to a plan. Options go no further.
+
+Planning meets every obstacle that preparing would, but for pictures that turn out to be damaged.
+It looks at pictures only through the `LatencyFinder`, and only for cameras that were not measured.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from umi_daemon.export.align.alignment import Alignment
+from umi_daemon.export.align.handheld import START_ROWS, hands_outside_start_range
+from umi_daemon.export.align.streams import Streams, read_streams
+from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.plan.cameras import lenses_of, supplied_lenses, video_specs
+from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
+from umi_daemon.export.plan.layout import first_layout, mismatches
+from umi_daemon.export.plan.options import ExportFormat, ExportOptions
+from umi_daemon.export.plan.plan import EpisodeCheck, FeaturePlan, Plan, TakePlan
+from umi_daemon.export.plan.sources import EpisodeFile, read_each_once
+from umi_daemon.export.plan.stretches import cut_take
+from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.progress import Progress, unobserved
+from umi_daemon.model.samples import RobotStream
+
+STAGE = "checking"
+LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
+
+DELETED = Finding(code="deleted", message=f"it was deleted, as {DELETED_LIST} beside it says")
+SUSPECT = Finding(code="suspect", message="it has a quality flag")
+# The first that applies leaves a take out.
+EXCLUSIONS: tuple[tuple[Finding, Callable[[EpisodeFile, ExportOptions], bool]], ...] = (
+    (
+        Finding(code="discarded", message="it was discarded, and has not been rescued"),
+        lambda source, _: source.discarded,
+    ),
+    (
+        Finding(code="failed", message="it failed its review (--include-failed keeps it)"),
+        lambda source, options: source.failed and not options.include_failed,
+    ),
+    (SUSPECT, lambda source, options: options.skip_suspect and bool(source.flags_for(options))),
+)
+
+
+def plan_export(
+    files: Sequence[Path],
+    options: ExportOptions,
+    latencies: LatencyFinder | None = None,
+    progress: Progress = unobserved,
+    *,
+    deleted: Collection[str] = (),
+) -> Plan:
+    """A dataset of these files. `deleted` has ids beyond those that are listed beside them."""
+    plan = plan_batch(files, options, latencies, progress, deleted=deleted)
+    if plan.takes:
+        return plan
+    blocked = [about(check.file, check.blockers[0]) for check in plan.checks if check.blockers]
+    reasons = (about(check.file, check.notices[0]) for check in plan.checks)
+    return plan.model_copy(update={"blockers": blocked or [NO_EPISODES, *reasons]})
+
+
+def plan_batch(
+    files: Sequence[Path],
+    options: ExportOptions,
+    latencies: LatencyFinder | None = None,
+    progress: Progress = unobserved,
+    *,
+    held: Iterable[Path] = (),
+    deleted: Collection[str] = (),
+) -> Plan:
+    """One step of a dataset that is written in several, which may add nothing.
+
+    `held` has the recordings of takes that are in it already. Only their labels are read, so they
+    may be archived.
+    """
+    sources, checks = read_each_once(files)
+    sources = (latencies or LatencyFinder()).timed(sources)
+    listed = {folder: set(deleted_from(folder)) for folder in {file.parent for file in files}}
+    reasons = [
+        DELETED if source.header.id in listed[source.path.parent] else exclusion(source, options)
+        for source in sources
+    ]
+    # A robot's stream gets no column only if no take has it. Otherwise a take needs it.
+    absent = [each.unpublished for each, why in zip(sources, reasons, strict=True) if not why]
+    unpublished = frozenset.intersection(*absent) if absent else frozenset()
+
+    takes: list[TakePlan] = []
+    included: list[EpisodeFile] = []
+    for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
+        progress(STAGE, done, len(sources))
+        check, take = _check(source, reason, options, unpublished)
+        checks.append(check)
+        if take and check.included:
+            if takes and takes[-1].videos == take.videos:  # recipes are large, so share them
+                take = take.model_copy(update={"videos": takes[-1].videos})
+            takes.append(take)
+            included.append(source)
+
+    blockers = [about(check.file, check.blockers[0]) for check in checks if check.blockers]
+    if options.skip_blocked:
+        blockers, checks = [], [_skipped(check) for check in checks]
+    elif blockers and takes:
+        blockers[0] = with_way_out(blockers[0])
+
+    staying, leaving = _review_held(held, options)
+    leaving |= {check.episode_id for check in checks if check.episode_id and not check.blockers}
+    return Plan(
+        checks=checks,
+        blockers=[*blockers, *mismatches(included, options)],
+        takes=takes,
+        layout=first_layout([*included, *staying], options),
+        skip_blocked=options.skip_blocked,
+        relabel={source.header.id: source.labels for source in staying},
+        remove=sorted(leaving.union(deleted, *listed.values()) - {t.episode_id for t in takes}),
+        supplied_lenses=supplied_lenses(options),
+    )
+
+
+def exclusion(source: EpisodeFile, options: ExportOptions) -> Finding | None:
+    """Why a take is left out by choice, if it is."""
+    return next((reason for reason, applies in EXCLUSIONS if applies(source, options)), None)
+
+
+def plan_take(
+    source: EpisodeFile,
+    streams: Streams,
+    options: ExportOptions,
+    unpublished: Collection[RobotStream] | None = None,
+) -> tuple[TakePlan, Alignment]:
+    """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
+    header, robot = source.header, source.header.settings.robot
+    features = FeaturePlan(
+        cameras=list(filter(options.keeps, header.settings.cameras)),
+        left_out=source.streams_left_out(options),
+        tcp_frame=options.tcp_frame,
+        actions=robot.actions_from(options.action_source) if robot else None,
+        unpublished=sorted(source.unpublished if unpublished is None else unpublished),
+    )
+    alignment = Alignment.of(streams, features)
+    if options.trim_idle:
+        alignment = alignment.within(alignment.in_motion())
+    spans = cut_take(alignment, source.labels, options.segments)
+    try:
+        videos = video_specs(header, options)
+    except InvalidInputError:
+        if spans.episodes:
+            raise
+        videos = {}  # a take that is left out needs no recipe or lens
+    take = TakePlan(
+        file=source.path,
+        episode_id=header.id,
+        labels=source.labels,
+        features=features,
+        latencies=dict(source.latencies),
+        videos=videos,
+        lenses=lenses_of(header, videos, options),
+        window=alignment.window,
+        spans=spans,
+        segments=options.segments,
+        skip_if_flagged=options.skip_suspect,
+    )
+    return take, alignment
+
+
+def _check(
+    source: EpisodeFile,
+    excluded: Finding | None,
+    options: ExportOptions,
+    unpublished: Collection[RobotStream],
+) -> tuple[EpisodeCheck, TakePlan | None]:
+    def shown(**outcome: object) -> EpisodeCheck:
+        header = source.header
+        return EpisodeCheck(
+            file=source.path,
+            episode_id=header.id,
+            task_name=header.task_name,
+            number=header.number,
+            duration_s=source.result.duration_s,
+        ).model_copy(update=outcome)
+
+    if excluded:
+        return shown(notices=[left_out(excluded)]), None
+    flags = list(map(_flag_notice, source.flags_for(options)))
+    try:
+        if not source.instruction.strip():
+            raise InvalidInputError("empty_instruction", "its instruction is empty")
+        streams = read_streams(source.path, source.latencies)
+        take, alignment = plan_take(source, streams, options, unpublished)
+        remarks = _remarks(alignment)
+        _require_fit(take, source.header.settings.fps, options.format)
+    except InvalidInputError as error:
+        return shown(notices=flags, blockers=[Finding.of(error)]), None
+    spans = take.spans
+    if spans.flags and options.skip_suspect:
+        return shown(notices=[left_out(SUSPECT)]), None
+    notices = [*spans.notices, *remarks, *flags, *map(_flag_notice, spans.flags)]
+    return shown(notices=notices, included=bool(spans.episodes), usage=spans.usage), take
+
+
+def _flag_notice(flag: Flag) -> Finding:
+    return Finding(code=flag.code, message=f"{flag.code}: {flag.detail}")
+
+
+def _remarks(alignment: Alignment) -> list[Finding]:
+    first_rows = alignment.untrimmed.rows(range(START_ROWS))
+    remarks = [
+        Finding(code="start_pose", message=f"the {side} hand begins outside the start range")
+        for side in hands_outside_start_range(first_rows, alignment.streams.header)
+    ]
+    return remarks + [
+        Finding(code="unpublished_column", message=f"{stream} has no usable value, so no column")
+        for stream in alignment.features.unpublished
+    ]
+
+
+def _require_fit(take: TakePlan, fps: int, dataset_format: ExportFormat) -> None:
+    seconds = max((len(episode.rows) for episode in take.spans.episodes), default=0) / fps
+    if dataset_format is ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
+        problem = f"it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {LONGEST_V21_S} s"
+        raise InvalidInputError("episode_too_long", f"{problem}; use {ExportFormat.LEROBOT_V3}")
+
+
+def _skipped(check: EpisodeCheck) -> EpisodeCheck:
+    return check.model_copy(update={"notices": [*map(left_out, check.blockers), *check.notices]})
+
+
+def _review_held(
+    files: Iterable[Path], options: ExportOptions
+) -> tuple[list[EpisodeFile], set[str]]:
+    """The takes that stay, and the ids of those that leave. One that cannot be read is neither."""
+    staying, leaving = [], set()
+    for file in files:
+        with suppress(InvalidInputError):
+            source = EpisodeFile.read_even_if_archived(file)
+            reason = exclusion(source, options)
+            # A flag is nobody's verdict, and the dataset may be an archived take's only copy.
+            if reason is None or (reason is SUSPECT and not file.exists()):
+                staying.append(source)
+            else:
+                leaving.add(source.header.id)
+    return staying, leaving
