@@ -26,6 +26,7 @@ from umi_daemon.model.episode import (
     Archived,
     EpisodeFacts,
     Sidecar,
+    episode_name,
     read_sidecar,
     sidecar_path,
 )
@@ -132,10 +133,6 @@ def files_of(episode_file: Path) -> tuple[Path, ...]:
 
 def size_of(folder: Path) -> int:
     return sum(path.lstat().st_size for path in folder.rglob("*"))
-
-
-def episode_name(number: int) -> str:
-    return f"episode_{number:06}.mcap"
 
 
 def number_of(episode_file: Path) -> int:

@@ -34,6 +34,14 @@ class JobState(Choice):
         return self not in (JobState.QUEUED, JobState.RUNNING)
 
 
+class Changes(Model):
+    """How many takes an upload has put into its locations, corrected there, and taken out."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+
+
 class Job(Model):
     id: str
     kind: JobKind
@@ -47,6 +55,7 @@ class Job(Model):
     )
     error: Finding | None = None
     episodes: int = Field(default=0, description="Exported, uploaded, archived or restored so far")
+    changes: Changes | None = Field(default=None, description="Of an upload. `episodes` is the sum")
     notices: list[Finding] = []
     summary: ExportSummary | None = None
     download: str | None = Field(default=None, description="The name of a finished export's ZIP")
@@ -77,7 +86,7 @@ class CombinedExport(TaskExport):
 
 class Upload(TaskExport):
     destination: Identifier | None = Field(default=None, description="By default, the project's")
-    dataset: bool = Field(default=True, description="Add the episodes to the dataset there")
+    dataset: bool = Field(default=True, description="Bring the dataset there up to date")
     raw: bool = Field(default=False, description="Send the episode files, which can be restored")
     archive: bool = Field(default=False, description="Archive each episode once it has a raw copy")
 

@@ -222,6 +222,10 @@ class EpisodeFacts:
         return (names[index] if index < len(names) else "") or recorded
 
 
+def episode_name(number: int) -> str:
+    return f"episode_{number:06}.mcap"
+
+
 def sidecar_path(episode_file: Path) -> Path:
     return episode_file.with_suffix(".json")
 
@@ -250,12 +254,19 @@ def note_deleted(folder: Path, episode_id: str) -> None:
 
 def note_restored(folder: Path, episode_id: str) -> None:
     if episode_id in (listed := deleted_from(folder)):
-        lines = "".join(f"{other}\n" for other in listed if other != episode_id)
-        write_atomically(folder / DELETED_LIST, lines.encode())
+        others = [other for other in listed if other != episode_id]
+        write_atomically(folder / DELETED_LIST, format_deleted(others))
 
 
 def deleted_from(folder: Path) -> list[str]:
     """The ids of the episodes that were deleted there."""
-    if not (path := folder / DELETED_LIST).exists():
-        return []
-    return path.read_bytes().decode("utf-8-sig", errors="replace").split()
+    path = folder / DELETED_LIST
+    return parse_deleted(path.read_bytes()) if path.exists() else []
+
+
+def parse_deleted(content: bytes) -> list[str]:
+    return content.decode("utf-8-sig", errors="replace").split()
+
+
+def format_deleted(episode_ids: list[str]) -> bytes:
+    return "".join(f"{episode_id}\n" for episode_id in episode_ids).encode()
