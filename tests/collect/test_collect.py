@@ -148,7 +148,7 @@ def rig(tmp_path_factory):
 def test_pick_and_place_retries_a_missed_grasp_on_the_simulated_rig(rig):
     rig.new_task()
     rig.wait_until_ready()
-    options = ["--url", rig.url, "--sim", rig.sim.control_url, "--speed", 3, 3, "--seed", 21]
+    options = ["--url", rig.url, "--sim", rig.sim.url, "--speed", 3, 3, "--seed", 21]
     with rig.loop.at_speed(1):
         done = umi("collect", "pick-and-place", *options, clock=rig.clock)
     assert "attempt 0 at 3.00x: failed: the success check said no" in done.stderr, done.stderr

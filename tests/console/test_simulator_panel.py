@@ -14,7 +14,7 @@ def test_the_panel_presses_buttons_switches_faults_and_shows_the_led(tmp_path, o
         VirtualRig(tmp_path, serve=False, speed=1) as rig,
         serial.Serial(str(tmp_path / "left_gripper")) as port,
     ):
-        page = open_console(rig.sim.control_url)
+        page = open_console(rig.sim.url)
         port.write(PURPLE_BLINK.encode())
         expect(page.locator("#left output")).to_have_text("Blinking purple")
         page.locator("#right").get_by_role("button", name="Long press").click()

@@ -44,11 +44,11 @@ async def backpack(data_folder, disk, spoken, clock, monkeypatch):
         ThreadPool,
     )
     monkeypatch.setattr(gates, "GATES", gates.GATES[:2])
-    monkeypatch.setattr("umi_daemon.control.controller.lost_device", lambda *_: None)
+    monkeypatch.setattr("umi_daemon.control.monitor.lost_device", lambda *_: None)
     monkeypatch.setattr(backpack.rig, "record", lambda *_: RigRecord())
     monkeypatch.setattr(backpack.speaker, "say", lambda text, *_: spoken.append(text))
     await backpack.selection.choose(data_folder.task.id)
-    async with running(backpack.controller, backpack.jobs.room):
+    async with running(backpack.controller, backpack.monitor, backpack.jobs.room):
         await asyncio.sleep(0)
         yield backpack
         await backpack.controller.shut_down()

@@ -15,7 +15,7 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
 from umi_daemon.model.samples import CameraFrame, EncoderSample, Fault, PoseSample
 from umi_daemon.model.slots import Body, Side
-from umi_daemon.sim.faults import Switch
+from umi_daemon.sim.faults import FaultSwitch
 from umi_daemon.sim.firmware import TRAVEL_RAD
 from umi_daemon.sim.options import FirmwareVersion, HeadsetApp, Options
 from umi_daemon.sim.process import simulating
@@ -97,7 +97,7 @@ async def test_the_links_follow_the_simulated_rig(tmp_path, clock, app, firmware
         links = Links(tmp_path)
 
         async def fault(name, target=None, on=True):
-            simulator.switch(Switch(name=name, target=target, on=on))
+            simulator.switch(FaultSwitch(name=name, target=target, on=on))
             await asyncio.sleep(0.05)
 
         async with running(links.hub, links.server):

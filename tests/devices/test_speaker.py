@@ -68,11 +68,11 @@ async def test_sounds_play_in_order_at_their_volume(speaker, heard):
     async with running(speaker):
         speaker.say("-- odd\0text $(x)", "en", 100)
         speaker.tone(80)
-        playback = await speaker.preview("-- odd\0text $(x)", "en", 25)
+        result = await speaker.preview("-- odd\0text $(x)", "en", 25)
     loud, tone, quiet = heard()
     assert np.abs(quiet - loud / 4).max() <= 1 < loud.max()
     assert np.abs(np.fft.rfft(tone, 22_050)).argmax() == pytest.approx(sounds.TONE_HZ, abs=2)
-    assert playback.played and playback.output.startswith("sh") and speaker.last == playback
+    assert result.played and result.output.startswith("sh") and speaker.last == result
 
 
 async def test_a_spoilt_file_is_rendered_again_and_old_files_make_room(speaker, heard, tmp_path):
@@ -106,8 +106,8 @@ async def test_a_missing_engine_is_reported_and_the_tone_still_plays(speaker, he
     monkeypatch.setattr(sounds, "ENGINE", [sys.executable, "-c", without_espeak])
     async with running(speaker):
         speaker.tone(50)
-        playback = await speaker.preview("Saved", "en", 50)
-    assert not playback.played and "apt-get install espeak-ng" in playback.problem
+        result = await speaker.preview("Saved", "en", 50)
+    assert not result.played and "apt-get install espeak-ng" in result.problem
     assert len(heard()) == 1
 
 
@@ -122,8 +122,8 @@ async def test_a_missing_engine_is_reported_and_the_tone_still_plays(speaker, he
 async def test_a_missing_audio_output_is_reported(tmp_path, player, problem):
     async with running(Speaker(VoiceConfig(player=player), tmp_path)) as speaker:
         speaker.tone(50)
-        playback = await until(lambda: speaker.last)
-    assert not playback.played and problem in playback.problem
+        result = await until(lambda: speaker.last)
+    assert not result.played and problem in result.problem
 
 
 async def test_a_cache_that_cannot_be_written_is_reported(speaker, tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from firmware_protocol.gripper import Frame
 from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.slots import Side
-from umi_daemon.sim.firmware import Firmware, Flash
-from umi_daemon.sim.motion import Motion
+from umi_daemon.sim.firmware import Firmware, FlashMemory
+from umi_daemon.sim.motion import OperatorMotion
 from umi_daemon.sim.options import FirmwareVersion
 
 OK = b"\x00"
@@ -22,7 +22,7 @@ BREATHE_GREEN = bytes.fromhex("0b 0a ff 00 e8 03 00 ff 00 00 00 00")
 
 class PoweredFirmware:
     def __init__(self, version):
-        flash = Flash.from_the_factory(Side.LEFT)
+        flash = FlashMemory.from_the_factory(Side.LEFT)
         self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash, 1000 * 10**9)
         self.now_ns = 1000 * 10**9
         self._seqs = itertools.cycle(range(256))
@@ -34,7 +34,7 @@ class PoweredFirmware:
         return reply.payload
 
     def run(self, samples, opening=0.5):
-        hand, pushed = Motion().hand(Side.LEFT, 0)._replace(opening=opening), []
+        hand, pushed = OperatorMotion().hand(Side.LEFT, 0)._replace(opening=opening), []
         for _ in range(samples):
             self.now_ns += 10 * MS
             pushed += self.firmware.sample(hand, self.now_ns)

@@ -8,8 +8,8 @@ from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.base import SECOND_NS as S
 from umi_daemon.model.calibration import start_boxes
 from umi_daemon.model.slots import Mount, Side
-from umi_daemon.sim.motion import GLIDE_NS, PICK, PLACE, Motion
-from umi_daemon.sim.scene import Stance
+from umi_daemon.sim.motion import GLIDE_NS, PICK, PLACE, OperatorMotion
+from umi_daemon.sim.scene import SceneState
 from umi_daemon.sim.timing import MAX_CATCH_UP_NS, OwnClock, Ticker
 
 START_NS = 1000 * S + 37 * MS
@@ -20,9 +20,9 @@ def instants(from_s, to_s):
 
 
 def one_take(seconds):
-    motion = Motion()
-    motion.perform(True, START_NS)
-    motion.perform(False, START_NS + int(seconds * S))
+    motion = OperatorMotion()
+    motion.set_task(True, START_NS)
+    motion.set_task(False, START_NS + int(seconds * S))
     return motion
 
 
@@ -39,7 +39,7 @@ def test_hands_move_smoothly_and_never_leave_the_start_range(side, seconds):
 
 
 def test_waiting_hands_sway_by_centimetres():
-    xs = [Motion().hand(Side.LEFT, t).x for t in instants(0, 2)]
+    xs = [OperatorMotion().hand(Side.LEFT, t).x for t in instants(0, 2)]
     assert max(xs) - min(xs) > 0.02
 
 
@@ -54,7 +54,7 @@ def test_a_block_travels_only_while_the_jaws_squeeze_it():
 
 def test_a_pinned_hand_trembles_under_a_millimetre_while_the_head_keeps_still():
     motion, pin = one_take(60), (0.2, 0.3, -0.25)
-    motion.direct(replace(motion.directions, pins={Side.LEFT: pin}), START_NS + 61 * S)
+    motion.change(replace(motion.routine, pins={Side.LEFT: pin}), START_NS + 61 * S)
     times = instants(61 + GLIDE_NS / S, 64)
     hands = {motion.hand(Side.LEFT, t).pose.position for t in times}
     heads = {motion.head(t).pose.position for t in times}
@@ -65,27 +65,27 @@ def test_a_pinned_hand_trembles_under_a_millimetre_while_the_head_keeps_still():
 def test_a_later_direction_leaves_the_past_as_it_was():
     motion = one_take(1)
     before = [motion.hand(Side.RIGHT, t) for t in instants(-1, 1.2)]
-    motion.direct(replace(motion.directions, waving=True), START_NS + 1200 * MS)
+    motion.change(replace(motion.routine, waving=True), START_NS + 1200 * MS)
     assert [motion.hand(Side.RIGHT, t) for t in instants(-1, 1.2)] == before
 
 
 def test_a_flash_lifts_the_hands_3_cm_for_200_ms():
-    motion = Motion()
+    motion = OperatorMotion()
     motion.flash(START_NS)
     times = [START_NS + ns for ns in (-1, 0, 200 * MS - 1, 200 * MS)]
     for side in Side:
-        lifts = [motion.hand(side, t).z - Motion().hand(side, t).z for t in times]
+        lifts = [motion.hand(side, t).z - OperatorMotion().hand(side, t).z for t in times]
         assert lifts == pytest.approx([0, 0.03, 0.03, 0])
 
 
 def test_a_camera_sees_the_same_stances_in_every_loop_of_the_task():
     motion, ticker = one_take(1000), Ticker(30, START_NS + S, seed="a", phase_ns=4_700_000)
-    stances = {
-        Stance(motion.head(t), *(motion.hand(side, t) for side in Side)).rounded()
+    states = {
+        SceneState(motion.head(t), *(motion.hand(side, t) for side in Side)).rounded()
         for second in range(2, 42)
         for _, t in ticker.due(START_NS + second * S)
     }
-    assert len(stances) < 260
+    assert len(states) < 260
 
 
 def test_a_ticker_catches_up_on_every_instant_but_not_on_a_suspend():

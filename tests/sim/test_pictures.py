@@ -10,7 +10,7 @@ from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.model.slots import TACTILE_SLOTS, Side
 from umi_daemon.sim import gel, pictures, scene
-from umi_daemon.sim.motion import Motion
+from umi_daemon.sim.motion import OperatorMotion
 from umi_daemon.sim.options import EyeSize
 from umi_daemon.sim.readback import read_chart, read_frame_number
 
@@ -18,9 +18,9 @@ VGA = (640, 480)
 
 
 def drawn(slot, size=VGA):
-    motion = Motion()
-    stance = scene.Stance(motion.head(0), *(motion.hand(side, 0) for side in Side))
-    return pictures.Picture.of(scene.draw(slot, size, stance))
+    motion = OperatorMotion()
+    state = scene.SceneState(motion.head(0), *(motion.hand(side, 0) for side in Side))
+    return pictures.JpegTemplate.of(scene.draw(slot, size, state))
 
 
 def rgb(jpeg):

@@ -90,7 +90,7 @@ def test_the_command_writes_a_configuration_and_its_addresses_and_sigterm_ends_i
     with SimulatorProcess(tmp_path, "--headset", "XRoboToolkit") as sim:
         config = config_of(sim)
         assert json.loads((tmp_path / "sim.json").read_text()) == {
-            "control_url": sim.control_url,
+            "control_url": sim.url,
             "daemon_url": f"http://127.0.0.1:{config.http.port}",
         }
         with headset_link(sim) as link:
@@ -203,7 +203,7 @@ def test_the_stock_app_echoes_and_sends_h264_on_request(tmp_path):
 def test_a_wrong_request_names_its_field_and_changes_nothing(rig, path, body, complaint):
     before = rig.sim.state() | {"sent": None, "headset_connected": None}
     with pytest.raises(HTTPError) as refusal:
-        OPENER.open(rig.sim.control_url + path, body)
+        OPENER.open(rig.sim.url + path, body)
     assert refusal.value.status == 400
     assert complaint in json.load(refusal.value)["message"]
     assert rig.sim.state() | {"sent": None, "headset_connected": None} == before
@@ -211,7 +211,7 @@ def test_a_wrong_request_names_its_field_and_changes_nothing(rig, path, body, co
 
 def test_another_sites_page_cannot_press_the_buttons(rig):
     with pytest.raises(HTTPError, match="403"):
-        OPENER.open(Request(f"{rig.sim.control_url}/flash", b"", {"Origin": "http://127.0.0.1:1"}))
+        OPENER.open(Request(f"{rig.sim.url}/flash", b"", {"Origin": "http://127.0.0.1:1"}))
 
 
 def test_it_leaves_alone_a_folder_in_use_and_a_configuration_that_is_not_its_own(rig, tmp_path):

@@ -8,13 +8,13 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.options import HeadsetApp, Options
-from umi_daemon.sim.tracking import Tracking
+from umi_daemon.sim.tracking import PoseReporter
 from umi_daemon.sim.world import World
 
 
 def before_and_after(fault, target=None, app=HeadsetApp.XENSE):
     world = World(Options(headset=app), Clock())
-    tracking = Tracking(world)
+    tracking = PoseReporter(world)
     before = tracking.report(S, 0)
     world.faults.add((fault, target))
     return before, tracking.report(S + S // 90, 0)
@@ -22,7 +22,7 @@ def before_and_after(fault, target=None, app=HeadsetApp.XENSE):
 
 def test_trackers_are_worn_where_the_default_offsets_say_in_a_world_turned_away():
     world = World(Options(), Clock())
-    report = Tracking(world).report(S, 0)
+    report = PoseReporter(world).report(S, 0)
     assert math.hypot(*report.head.position) > 1
     assert abs(report.head.heading_rad) > 1 and report.head.elevation_rad < -0.5
     for side, tracker in zip(Side, report.trackers, strict=True):
@@ -57,7 +57,7 @@ def test_each_other_pose_fault_does_what_it_says():
 
 
 def test_a_recentre_moves_head_and_trackers_together():
-    tracking = Tracking(World(Options(), Clock()))
+    tracking = PoseReporter(World(Options(), Clock()))
     before = tracking.report(S, 0)
     tracking.recentre()
     after = tracking.report(S, 0)

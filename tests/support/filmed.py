@@ -16,11 +16,11 @@ from umi_daemon.model.samples import EncoderSample, PoseSample
 from umi_daemon.model.slots import TACTILE_SLOTS, Body, Side
 from umi_daemon.sim import scene
 from umi_daemon.sim.gel import gel_picture
-from umi_daemon.sim.motion import Directions, placed
-from umi_daemon.sim.pictures import Picture
+from umi_daemon.sim.motion import Routine, placed
+from umi_daemon.sim.pictures import JpegTemplate
 
-TASK = Directions(task_since_ns=0)
-STILL = Directions(pins={Side.LEFT: (0.32, 0.21, -0.48), Side.RIGHT: (0.32, -0.21, -0.48)})
+TASK = Routine(task_since_ns=0)
+STILL = Routine(pins={Side.LEFT: (0.32, 0.21, -0.48), Side.RIGHT: (0.32, -0.21, -0.48)})
 STANDPOINT = placed((1.3, -0.8, 0.25), 2.1, 0)
 
 
@@ -34,8 +34,8 @@ def filmed_jpeg(slot, true_ns, still=False):
     if slot in TACTILE_SLOTS:
         squeeze = script.hand(side_of(slot), true_ns).squeeze
         return gel_picture(slot, squeeze, true_ns // 8_333_333).numbered(0)
-    stance = scene.Stance(script.head(true_ns), *(script.hand(side, true_ns) for side in Side))
-    return Picture.of(scene.draw(slot, (640, 480), stance)).numbered(
+    state = scene.SceneState(script.head(true_ns), *(script.hand(side, true_ns) for side in Side))
+    return JpegTemplate.of(scene.draw(slot, (640, 480), state)).numbered(
         round(true_ns * 30 / SECOND_NS)
     )
 
@@ -61,7 +61,7 @@ def write_filmed(
             return numbered_jpeg(number % 2, size, place)
         return film(slot, number * SECOND_NS // form.fps, still)
 
-    def act(sample, time_s):
+    def state_in(sample, time_s):
         true_ns = round(time_s * SECOND_NS)
         if isinstance(sample, EncoderSample):
             return replace(sample, angle_rad=script.hand(sample.side, true_ns).opening * TRAVEL_RAD)
@@ -77,5 +77,5 @@ def write_filmed(
         )
 
     return write_episode(
-        path, seconds=seconds, header=header, picture=picture, faults=[act, *faults]
+        path, seconds=seconds, header=header, picture=picture, faults=[state_in, *faults]
     )

@@ -24,13 +24,14 @@ from umi_daemon.control.controller import Controller
 from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.machine import State
 from umi_daemon.control.messages import Prompt
+from umi_daemon.control.monitor import Monitor
 from umi_daemon.control.notices import Notice
 from umi_daemon.control.preferences import ChoiceFile, Preferences
 from umi_daemon.control.selection import Selection, Target
 from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.robot import Vector
-from umi_daemon.devices.speaker import Playback, Speaker
+from umi_daemon.devices.speaker import PlayResult, Speaker
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -60,6 +61,7 @@ class Backpack:
         self.starter = Starter(config, rig, self.jobs.room, catalog, selection, choices, clock)
         self.feedback = Feedback(rig.grippers, self.speaker, choices)
         self.controller = Controller(rig, catalog, selection, self.starter, self.feedback, clock)
+        self.monitor = Monitor(self.controller, rig, selection, self.jobs.room, self.feedback)
         self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent
         self.controller.on_state(self._pause_during_takes)
@@ -67,6 +69,7 @@ class Backpack:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.controller.run())
+            tasks.create_task(self.monitor.run())
             tasks.create_task(self.selection.run())
             tasks.create_task(self.rig.run())
             tasks.create_task(self.host.run())
@@ -122,7 +125,7 @@ class Backpack:
         self.feedback.warm_voice()
         return self.choices.preferences
 
-    async def play_prompt(self, name: str) -> Playback:
+    async def play_prompt(self, name: str) -> PlayResult:
         if (prompt := Prompt.__members__.get(name.upper())) is None:
             raise NotFoundError("no_such_prompt", Text("There is no such prompt."))
         language, volume = self.choices.current.language, self.choices.current.volume

@@ -5,7 +5,7 @@ from umi_daemon.catalog.models import Episode
 from umi_daemon.control.gates import GateStatus, checklist
 from umi_daemon.control.machine import State
 from umi_daemon.control.messages import SLOW_CAMERA
-from umi_daemon.control.notices import AutoStop, Incident, Notice, Refused, notice
+from umi_daemon.control.notices import AutoStop, Incident, Notice, Refused
 from umi_daemon.control.preferences import Preferences
 from umi_daemon.control.selection import Target
 from umi_daemon.control.take import SOFTWARE_VERSION, EpisodeName, Take
@@ -117,9 +117,9 @@ def _name(episode: Episode | None) -> EpisodeName | None:
 def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> list[Notice]:
     formats = settings.cameras
     return [
-        notice(
-            "low_frame_rate",
-            SLOW_CAMERA.format(slot=slot, actual=feed.fps, wanted=formats[slot].fps),
+        Notice(
+            code="low_frame_rate",
+            message=SLOW_CAMERA.format(slot=slot, actual=feed.fps, wanted=formats[slot].fps),
         )
         for slot, feed in feeds.items()
         if feed.slow

@@ -113,7 +113,7 @@ class Procedures:
                 raise Refusal.NOT_OPENED.error()
             travel_rad = jaws.travel(closed_rad, self._open_rad[serial])
             # The travel is true under any zero, so a failure after it makes nothing worse.
-            await self._rig.grippers.store_travel(side, travel_rad)
+            await self._rig.grippers.link(side).store_travel(travel_rad)
             del self._open_rad[serial]
             await self._zero(side, serial)
         log.info("Zeroed the %s gripper; its travel is %.4f rad", side, travel_rad)
@@ -123,7 +123,7 @@ class Procedures:
         doubts = self._rig.calibration.zeros_in_doubt
         await asyncio.to_thread(doubts.add, side, serial)
         with suppress(UmiError):
-            await self._rig.grippers.zero_encoder(side)
+            await self._rig.grippers.link(side).zero_encoder()
             if abs(await self._steady_angle(side)) <= jaws.STEADY_RAD:
                 await asyncio.to_thread(doubts.remove, side, serial)
                 return
@@ -146,7 +146,7 @@ class Procedures:
         async with self._measuring():
             fit = await self._solve(solvers.fit_lens, seen)
         async with self._storing():
-            await self._rig.grippers.store_fisheye(side, fit.fisheye)
+            await self._rig.grippers.link(side).store_fisheye(fit.fisheye)
         log.info("Stored the %s fisheye: %s", side, fit)
         return fit
 

@@ -40,7 +40,7 @@ def demo(
             running.choose_task()
             running.wait_until_ready()
             echo(f"Console:   {running.sim.daemon_url}")
-            echo(f"Simulator: {running.sim.control_url}  (the grippers' buttons, and faults)")
+            echo(f"Simulator: {running.sim.url}  (the grippers' buttons, and faults)")
             if not episodes:
                 return _stay(running)
             for _ in range(episodes):

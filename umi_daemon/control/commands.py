@@ -5,7 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from umi_daemon.catalog.models import Episode
 from umi_daemon.control.machine import Event
+from umi_daemon.control.messages import Refusal
+from umi_daemon.control.selection import Target
+from umi_daemon.control.starter import StartRefusedError
 from umi_daemon.control.take import StartOptions, Take
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Discard, DiscardReason, Limit
@@ -37,6 +41,20 @@ class Command:
     stop: StopOptions = field(default_factory=StopOptions)
     discard: Discard | None = None
     limit: Limit | None = None
+
+    def replaced_episode(self, target: Target | None, last: Episode | None) -> Episode | None:
+        """The one that this start replaces. Refuses a start that other commands have overtaken."""
+        if target is None:
+            return None  # for the task gate to refuse, in its turn
+        if self.start.task_id not in (None, target.task.id):
+            raise StartRefusedError("task_changed", Refusal.TASK_CHANGED.value)
+        if self.event is not Event.REDO:
+            return None
+        if last is None or self.replaces is None:
+            raise StartRefusedError("no_episode", Refusal.NOTHING_TO_REDO.value)
+        if last.id != self.replaces:
+            raise StartRefusedError("not_last", Refusal.NOT_LAST.value.format(number=last.number))
+        return last
 
     def discard_of(self, take: Take) -> Discard | None:
         """Why the take that this ends is no demonstration, if it is none."""

@@ -17,28 +17,24 @@ from typing import TypeVar
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import MAX_SUBTASKS, Episode
 from umi_daemon.control import limits, notices
-from umi_daemon.control.cataloguing import Filing
 from umi_daemon.control.commands import BY_BUTTON, Command, StopOptions
 from umi_daemon.control.feedback import Feedback
-from umi_daemon.control.interruptions import lost_device, lost_to_fault
-from umi_daemon.control.lights import Cue, resting_light
+from umi_daemon.control.lights import Cue
+from umi_daemon.control.listing import Listing
 from umi_daemon.control.machine import BUTTONS, TIMEOUTS_S, Effect, Event, State, step
-from umi_daemon.control.messages import LIMITS, TOO_MANY_MARKS, Prompt, Refusal
+from umi_daemon.control.messages import DISCARDS, LIMITS, TOO_MANY_MARKS, Prompt
 from umi_daemon.control.selection import Selection
-from umi_daemon.control.starter import RefusedError, Starter
+from umi_daemon.control.starter import Starter, StartRefusedError
 from umi_daemon.control.take import EpisodeName, StartOptions, Take
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.clock import Clock
-from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult
+from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult, Limit
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
-from umi_daemon.model.samples import ButtonPress, Fault, Mark, Sample
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.samples import ButtonPress, Mark
 
 log = logging.getLogger(__name__)
 
-WATCH_EVERY_S = 0.1
-STALL_S = 0.5
 PRESS_ERROR_NS = 100 * MILLISECOND_NS  # a button has no clock, so a press is dated by its report
 HOLD_NS = 1000 * MILLISECOND_NS  # no hold is reported later than this after its press
 
@@ -64,7 +60,7 @@ class Controller:
         self._feedback = feedback
         self._tasks = asyncio.TaskGroup()
         self._work: asyncio.Task[Outcome] | None = None  # of `starting` or `saving`
-        self._filing: asyncio.Task[None] | None = None  # of the newest take
+        self._listing: asyncio.Task[None] | None = None  # of the newest take
         self._timeout: asyncio.TimerHandle | None = None
         self._editing = asyncio.Lock()
         self._asked_about: Episode | None = None  # by the last question whether to delete
@@ -77,27 +73,25 @@ class Controller:
         self.auto_stop: notices.AutoStop | None = None
 
     @property
+    def recording(self) -> Take | None:
+        """Unlike `take`, none while it is being saved."""
+        return self.take if self.state is State.RECORDING else None
+
+    @property
     def to_delete(self) -> Episode | None:
         """The episode whose deletion awaits confirmation."""
         return self._asked_about if self.state is State.CONFIRM_DELETE else None
 
     async def run(self) -> None:
         async with self._tasks:
-            self._rig.subscribe(self._on_sample)
             self._rig.on_press = self.press
-            while True:
-                slept_s = self._clock.now_s()
-                await asyncio.sleep(WATCH_EVERY_S)
-                # After a stall of our own, what the devices sent is still waiting to be read.
-                if self._clock.now_s() - slept_s < STALL_S:
-                    self._watch(self._clock.now_ns())
-                self._enforce_limits(self._clock.now_ns())
+            await asyncio.Event().wait()
 
     async def shut_down(self) -> None:
         """Closes an open take properly."""
         self._shutting_down = True
         self._rig.on_press = lambda press: None
-        self._interrupt(Discard(reason=DiscardReason.DAEMON_STOPPED))
+        self.interrupt(Discard(reason=DiscardReason.DAEMON_STOPPED))
         while self._work and not self.state.between_takes:
             if self.state is State.STARTING:
                 self._send(Command(Event.CANCEL))
@@ -116,6 +110,10 @@ class Controller:
             mark = Mark(capture_ns=press.pressed_ns, arrival_ns=now_ns)
             self._send(Command(event, BY_BUTTON, mark=mark))
 
+    def interrupt(self, discard: Discard | None = None, limit: Limit | None = None) -> None:
+        """Ends the take, if there is one."""
+        self._send(Command(Event.INTERRUPTED, discard=discard, limit=limit))
+
     async def start(self, options: StartOptions, asker: str) -> Take:
         return await self._start(Command(Event.START, asker, options))
 
@@ -130,7 +128,7 @@ class Controller:
         """A stop that names a take which a limit has saved meanwhile answers with that episode."""
         if episode_id and not self._is_recording(episode_id):
             return await self._stop_late(options, episode_id, asker)
-        was_recording = self.state is State.RECORDING
+        was_recording = self.recording is not None
         self._send(Command(Event.STOP, asker, stop=options))
         if not was_recording:
             raise _not_recording()
@@ -149,15 +147,15 @@ class Controller:
 
     async def mark(self, name: str, succeeded: bool, episode_id: str | None) -> None:
         now_ns = self._clock.now_ns()
-        if not (await self.current_take(episode_id)).takes_marks:
+        if not (await self.current_take(episode_id)).has_room_for_a_mark:
             raise ConflictError("too_many_marks", TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
         mark = Mark(capture_ns=now_ns, arrival_ns=now_ns, name=name, succeeded=succeeded)
         self._send(Command(Event.MARK, mark=mark))
 
     async def current_take(self, episode_id: str | None) -> Take:
         """The take being recorded. It waits only to say what became of one that is being saved."""
-        if self.take and self._is_recording(episode_id or self.take.header.id):
-            return self.take
+        if self.recording and self._is_recording(episode_id or self.recording.header.id):
+            return self.recording
         await self._until_saved(episode_id)
         raise self._why_ended(episode_id)
 
@@ -196,14 +194,13 @@ class Controller:
         raise self._why_ended(episode_id)
 
     def _is_recording(self, episode_id: str) -> bool:
-        take = self.take if self.state is State.RECORDING else None
-        return take is not None and take.header.id == episode_id
+        return self.recording is not None and self.recording.header.id == episode_id
 
     def _began_during(self, press: ButtonPress, now_ns: int) -> bool:
         """Whether the take began while the button was already down."""
-        if not (self.take and self.state is State.RECORDING):
+        if not self.recording:
             return False
-        started_ns = self.take.header.started_monotonic_ns
+        started_ns = self.recording.header.started_monotonic_ns
         return now_ns - HOLD_NS < press.pressed_ns < started_ns - PRESS_ERROR_NS
 
     async def _until_saved(self, episode_id: str | None) -> None:
@@ -241,7 +238,6 @@ class Controller:
             self._enter(state)
         if effect:
             self._carry_out(effect, command)
-        self._show_state()
         return True
 
     def _enter(self, state: State) -> None:
@@ -293,12 +289,12 @@ class Controller:
         try:
             async with self._editing:
                 await self._selection.refresh()
-                replaced = self._check_still_meant(command)
+                replaced = command.replaced_episode(self._selection.target, self._last_episode())
                 take = self.take = await self._starter.begin(command.start, replaced)
-        except RefusedError as refusal:
+        except StartRefusedError as refusal:
             asked = f"Redo of {command.replaces}" if command.replaces else "Start"
             log.info("%s by %s refused (%s): %s", asked, command.asker, refusal.code, refusal)
-            self.refusal = notices.refused(refusal.code, refusal.message)
+            self.refusal = notices.Refused(code=refusal.code, message=refusal.message)
             self._feedback.say(refusal.message)
             self._send(Command(Event.GATES_FAILED))
             return refusal
@@ -306,22 +302,6 @@ class Controller:
         log.info("Recording %s in %s, started by %s%s", take, take.path, command.asker, redo)
         self._send(Command(Event.GATES_PASSED))
         return take
-
-    def _check_still_meant(self, command: Command) -> Episode | None:
-        """Refuses a command that others have overtaken. Returns the episode that it replaces."""
-        target = self._selection.target
-        if target is None:
-            return None  # for the task gate to refuse, in its turn
-        if command.start.task_id not in (None, target.task.id):
-            raise RefusedError("task_changed", Refusal.TASK_CHANGED.value)
-        if command.event is not Event.REDO:
-            return None
-        last = self._last_episode()
-        if last is None or command.replaces is None:
-            raise RefusedError("no_episode", Refusal.NOTHING_TO_REDO.value)
-        if last.id != command.replaces:
-            raise RefusedError("not_last", Refusal.NOT_LAST.value.format(number=last.number))
-        return last
 
     def _open(self) -> None:
         assert self.take
@@ -333,7 +313,7 @@ class Controller:
         self._feedback.say(Prompt.STARTED.value)
 
     def _mark(self, take: Take, mark: Mark) -> None:
-        if take.takes_marks:
+        if take.has_room_for_a_mark:
             take.add(mark)
             self._feedback.tone()
         else:
@@ -356,34 +336,39 @@ class Controller:
             stopped_ns, command.discard_of(take), command.stop.score, command.limit, review
         )
         self._report(take, result)
-        outcome = await self._index(take, result.discard)
+        outcome = await self._list(take, result.discard)
         self._file_closed()
         return outcome
 
     def _report(self, take: Take, result: EpisodeResult) -> None:
         why_stopped = None
-        if result.discard:
-            incident = self.incident = notices.incident(take.header.id, result.discard)
-            log.warning("Discarded %s: %s %s", take.path, incident.message, incident.detail)
+        if discard := result.discard:
+            message = DISCARDS[discard.reason]
+            self.incident = notices.Incident(
+                id=take.header.id, code=discard.reason, message=message, detail=discard.detail
+            )
+            log.warning("Discarded %s: %s %s", take.path, message, discard.detail)
         else:
             if limit := result.stopped_by:
                 why_stopped = LIMITS[limit].format(minutes=take.longest_s / 60)
-                self.auto_stop = notices.auto_stop(take.header.id, limit, why_stopped)
+                self.auto_stop = notices.AutoStop(
+                    id=take.header.id, code=limit, message=why_stopped
+                )
                 log.warning("%s", why_stopped)
             log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
         self._feedback.announce(result, why_stopped)
 
-    async def _index(self, take: Take, discard: Discard | None) -> Episode | UmiError:
-        filing = Filing(self._catalog, take, discard)
+    async def _list(self, take: Take, discard: Discard | None) -> Episode | UmiError:
+        listing = Listing(self._catalog, take, discard)
 
-        async def file() -> None:
-            await filing.run(lambda: self.take in (None, take))
+        async def list_it() -> None:
+            await listing.run(lambda: self.take in (None, take))
             await self._selection.refresh()
 
-        self._filing = self._tasks.create_task(file())
-        outcome = await filing.first_outcome()
+        self._listing = self._tasks.create_task(list_it())
+        outcome = await listing.first_outcome()
         if isinstance(outcome, Episode):
-            await self._filing
+            await self._listing
         return outcome
 
     async def _drop(self, take: Take, asker: str) -> None:
@@ -413,45 +398,7 @@ class Controller:
 
     @property
     def _newest_is_unlisted(self) -> bool:
-        return self._filing is not None and not self._filing.done()
-
-    # Watching the rig
-
-    def _on_sample(self, sample: Sample) -> None:
-        if isinstance(sample, Fault) and self.take:
-            # Soon, not now: the take must record this fault before it ends.
-            discard = lost_to_fault(sample, self.take.header.settings)
-            asyncio.get_running_loop().call_soon(self._interrupt, discard)
-
-    def _watch(self, now_ns: int) -> None:
-        if self.take and self.state is State.RECORDING:
-            lost = self._lost_device(now_ns, self.take.header.settings)
-            self._interrupt(lost or self.take.trouble(now_ns))
-        elif self.incident and self.incident.awaits_devices:
-            recovered = self._lost_device(now_ns, self._selection.settings) is None
-            self.incident = self.incident.model_copy(update={"recovered": recovered})
-        self._show_state()
-
-    def _enforce_limits(self, now_ns: int) -> None:
-        if self.take and self.state is State.RECORDING:
-            elapsed_s, disk = self.take.elapsed_s(now_ns), self._starter.disk
-            if limit := limits.reached_limit(elapsed_s, self.take.longest_s, disk):
-                self._send(Command(Event.INTERRUPTED, limit=limit))
-
-    def _lost_device(self, now_ns: int, settings: CaptureSettings) -> Discard | None:
-        rig = self._rig
-        return lost_device(rig.grippers.status(now_ns), rig.headset.status(now_ns), settings)
-
-    def _interrupt(self, discard: Discard | None) -> None:
-        if discard:
-            self._send(Command(Event.INTERRUPTED, discard=discard))
-
-    def _show_state(self) -> None:
-        grippers = self._rig.grippers.status(self._clock.now_ns()).values()
-        handheld = not self._selection.settings.robot
-        gripper_gone = handheld and not all(gripper.streaming for gripper in grippers)
-        take_failed = self.incident is not None and not self.incident.recovered
-        self._feedback.rest(resting_light(self.state, gripper_gone, take_failed))
+        return self._listing is not None and not self._listing.done()
 
 
 def _not_recording() -> ConflictError:

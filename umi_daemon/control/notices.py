@@ -4,9 +4,8 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from umi_daemon.control.messages import DISCARDS
-from umi_daemon.model.episode import Discard, DiscardReason, Limit
-from umi_daemon.model.text import Text, Translated
+from umi_daemon.model.episode import DiscardReason
+from umi_daemon.model.text import Translated
 
 
 class Notice(Translated):
@@ -37,20 +36,3 @@ class AutoStop(Notice):
     """A take that a limit stopped and saved. `id` is its episode's, and `code` the limit."""
 
     id: str
-
-
-def notice(code: str, text: Text) -> Notice:
-    return Notice(code=code, message=text)
-
-
-def refused(code: str, text: Text) -> Refused:
-    return Refused(code=code, message=text)
-
-
-def auto_stop(episode_id: str, limit: Limit, text: Text) -> AutoStop:
-    return AutoStop(id=episode_id, **dict(notice(limit, text)))
-
-
-def incident(episode_id: str, discard: Discard) -> Incident:
-    words = dict(notice(discard.reason, DISCARDS[discard.reason]))
-    return Incident(id=episode_id, detail=discard.detail, **words)

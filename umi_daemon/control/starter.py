@@ -24,7 +24,7 @@ from umi_daemon.model.text import Text
 RETRY_S = 0.02
 
 
-class RefusedError(ConflictError):
+class StartRefusedError(ConflictError):
     """A start that did not pass the gates."""
 
     message: Text
@@ -77,12 +77,12 @@ class Starter:
         )
 
     async def begin(self, options: StartOptions, replaced: Episode | None) -> Take:
-        """Raises `RefusedError` for the first gate that fails."""
+        """Raises `StartRefusedError` for the first gate that fails."""
         target = self._selection.target
         try:
             place = await asyncio.to_thread(self._look_at_disk, target.task.id if target else None)
         except (UmiError, OSError) as error:
-            raise RefusedError("disk", DISCARDS[DiscardReason.DISK_FAILED]) from error
+            raise StartRefusedError("disk", DISCARDS[DiscardReason.DISK_FAILED]) from error
         passed = await self._pass_gates(replaced)
         assert target and place  # the task gate has passed
         number, path = place
@@ -110,5 +110,5 @@ class Starter:
                 return snapshot
             gate, text = refusal
             if now_ns - asked_ns >= gate.patience_s * SECOND_NS:
-                raise RefusedError(gate.id, text)
+                raise StartRefusedError(gate.id, text)
             await asyncio.sleep(RETRY_S)

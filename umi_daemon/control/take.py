@@ -116,7 +116,7 @@ class Take:
         return self.header.settings.robot is not None and not self._joint_readings
 
     @property
-    def takes_marks(self) -> bool:
+    def has_room_for_a_mark(self) -> bool:
         """Each mark begins a subtask, and the start began the first."""
         return self.recorder.counters().marks + 1 < MAX_SUBTASKS
 

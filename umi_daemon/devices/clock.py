@@ -100,7 +100,7 @@ class Envelope:
         return point.device_ns + point.offset_ns - self.estimate(point.device_ns)
 
 
-class Timeline:
+class CaptureTimes:
     """Keeps one stream's capture times in order while the estimate beneath them is corrected."""
 
     def __init__(self) -> None:
@@ -125,8 +125,8 @@ class DeviceClock:
 
     def __init__(self) -> None:
         self._envelope = Envelope()
-        self._timeline = Timeline()
+        self._times = CaptureTimes()
 
     def to_host(self, device_ns: int, arrival_ns: int) -> int:
         self._envelope.observe(device_ns, arrival_ns)
-        return self._timeline.place(device_ns, self._envelope.estimate(device_ns), arrival_ns)
+        return self._times.place(device_ns, self._envelope.estimate(device_ns), arrival_ns)

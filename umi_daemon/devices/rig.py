@@ -54,14 +54,14 @@ class Rig:
         if self.calibration.rig.latencies_ms:
             await self._save(self._give_latencies_to_recorded_cameras)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.listen())
+            tasks.create_task(self.run_devices())
             while True:
                 await asyncio.sleep(UPKEEP_S)
-                await self._keep_doubts()
+                await self._store_doubted_zeros()
                 await self._give_latencies_to_present_cameras()
 
-    async def listen(self) -> None:
-        """Runs the devices, and stores nothing."""
+    async def run_devices(self) -> None:
+        """Unlike `run`, it stores nothing."""
         async with asyncio.TaskGroup() as tasks:
             for part in (self.grippers, self.headset, self.cameras):
                 tasks.create_task(part.run())
@@ -79,7 +79,7 @@ class Rig:
         if cameras and all(camera.online for camera in status.cameras.values()):
             await self._save(partial(self.calibration.store_latencies, cameras, {}))
 
-    async def _keep_doubts(self) -> None:
+    async def _store_doubted_zeros(self) -> None:
         doubts = self.calibration.zeros_in_doubt
         for side, gripper in self.grippers.status(self.clock.now_ns()).items():
             if gripper.zero_in_doubt and not doubts.has(side, gripper.serial):

@@ -24,7 +24,7 @@ PLAY_S = 60
 log = logging.getLogger(__name__)
 
 
-class Playback(Model):
+class PlayResult(Model):
     """Where a sound went, or why it could not be played."""
 
     played: bool
@@ -36,12 +36,12 @@ class Playback(Model):
 class _Request:
     phrase: Phrase | None  # None is the marker tone
     volume: int
-    outcome: asyncio.Future[Playback]
+    outcome: asyncio.Future[PlayResult]
 
 
 class Speaker:
     def __init__(self, config: VoiceConfig, cache: Path) -> None:
-        self.last: Playback | None = None
+        self.last: PlayResult | None = None
         self._player = config.player
         self._sounds = Sounds(cache)
         self._requests: asyncio.Queue[_Request] = asyncio.Queue(MAX_WAITING)
@@ -54,7 +54,7 @@ class Speaker:
     def tone(self, volume: int) -> None:
         self._request(None, volume)
 
-    async def preview(self, text: str, language: Language, volume: int) -> Playback:
+    async def preview(self, text: str, language: Language, volume: int) -> PlayResult:
         return await asyncio.shield(self._request(Phrase(text, language), volume))
 
     def warm(self, texts: Iterable[str], language: Language) -> None:
@@ -67,27 +67,27 @@ class Speaker:
             group.create_task(self._warm_ahead())
             while True:
                 request = await self._requests.get()
-                playback = await self._play(request)
-                if playback.problem and playback != self.last:
-                    log.warning("voice: %s", playback.problem)
-                self.last = playback
-                request.outcome.set_result(playback)
+                result = await self._play(request)
+                if result.problem and result != self.last:
+                    log.warning("voice: %s", result.problem)
+                self.last = result
+                request.outcome.set_result(result)
 
-    def _request(self, phrase: Phrase | None, volume: int) -> asyncio.Future[Playback]:
+    def _request(self, phrase: Phrase | None, volume: int) -> asyncio.Future[PlayResult]:
         if self._requests.full():
-            overtaken = Playback(played=False, problem="newer prompts took its place")
+            overtaken = PlayResult(played=False, problem="newer prompts took its place")
             self._requests.get_nowait().outcome.set_result(overtaken)
         request = _Request(phrase, volume, asyncio.get_running_loop().create_future())
         self._requests.put_nowait(request)
         return request.outcome
 
-    async def _play(self, request: _Request) -> Playback:
+    async def _play(self, request: _Request) -> PlayResult:
         try:
             sound = await self._sounds.at_volume(request.phrase, request.volume)
             await run_program("the audio player", [*self._player, str(sound)], PLAY_S)
         except VoiceError as error:
-            return Playback(played=False, problem=error.message)
-        return Playback(played=True, output=" ".join(self._player))
+            return PlayResult(played=False, problem=error.message)
+        return PlayResult(played=True, output=" ".join(self._player))
 
     async def _warm_ahead(self) -> None:
         while True:
@@ -99,4 +99,4 @@ class Speaker:
                 await self._sounds.render(phrases)
             except VoiceError as error:
                 log.warning("voice: %s", error.message)
-                self.last = Playback(played=False, problem=error.message)
+                self.last = PlayResult(played=False, problem=error.message)

@@ -55,7 +55,7 @@ async def _listen(config: Config, clock: Clock) -> Observation:
     await rig.headset.listen()
     rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
     async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(rig.listen())
+        running = tasks.create_task(rig.run_devices())
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECT_S):
                 while not _all_present(rig.status(clock.now_ns())):

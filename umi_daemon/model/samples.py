@@ -111,6 +111,10 @@ class Fault(Sample):
     stream: str  # a slot, "headset", "left_gripper", ...
     detail: str = ""
 
+    @classmethod
+    def at(cls, now_ns: int, code: str, stream: str, detail: str = "") -> "Fault":
+        return cls(capture_ns=now_ns, arrival_ns=now_ns, code=code, stream=stream, detail=detail)
+
 
 Sink = Callable[[Sample], None]
 

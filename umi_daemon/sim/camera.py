@@ -21,7 +21,7 @@ from umi_daemon.sim.faults import SLOTS, Fault
 from umi_daemon.sim.footage import Footage
 from umi_daemon.sim.gel import gel_picture
 from umi_daemon.sim.options import EyeSize
-from umi_daemon.sim.pictures import Picture
+from umi_daemon.sim.pictures import JpegTemplate
 from umi_daemon.sim.timing import Ticker
 from umi_daemon.sim.world import World
 
@@ -29,10 +29,10 @@ CORRUPT_EVERY = 5
 KEPT_DRAWINGS = 2000  # four cameras' waiting loop and task, with room for the glides between them
 
 # Least recently shown first. Every simulator in the process shares them.
-_drawings: OrderedDict[tuple[str, Size, scene.Stance], Picture] = OrderedDict()
+_drawings: OrderedDict[tuple[str, Size, scene.SceneState], JpegTemplate] = OrderedDict()
 
 
-class Shot(NamedTuple):
+class Exposure(NamedTuple):
     slot: str
     number: int
     true_ns: int
@@ -44,7 +44,7 @@ class Shot(NamedTuple):
 class Camera:
     def __init__(self, slot: str, world: World, footage: Footage | None, now_ns: int) -> None:
         self.slot = slot
-        self.viewers: set[Callable[[Shot], None]] = set()
+        self.receivers: set[Callable[[Exposure], None]] = set()
         self.sent = 0
         self._world = world
         self._footage = footage
@@ -60,7 +60,7 @@ class Camera:
             phase_ns=0 if self._is_eye else (SLOTS.index(slot) + 1) * 47 * MILLISECOND_NS // 10,
             delay_ns=self._latency_ns,
         )
-        self._last_drawings: dict[Size, Picture] = {}
+        self._last_drawings: dict[Size, JpegTemplate] = {}
         self._last_jpeg = b""
 
     @property
@@ -75,13 +75,13 @@ class Camera:
     def advance(self, now_ns: int) -> None:
         for index, true_ns in self._ticker.due(now_ns):
             silent = self._has(Fault.UNPLUG) or self._has(Fault.STALL)
-            if self.viewers and not (silent or (index % 2 and self._has(Fault.HALF_RATE))):
-                self._shoot(index, true_ns)
+            if self.receivers and not (silent or (index % 2 and self._has(Fault.HALF_RATE))):
+                self._expose(index, true_ns)
 
     def _has(self, fault: Fault) -> bool:
         return (fault, self.slot) in self._world.faults
 
-    def _shoot(self, index: int, true_ns: int) -> None:
+    def _expose(self, index: int, true_ns: int) -> None:
         jpeg = self._last_jpeg
         if not (jpeg and self._has(Fault.FROZEN)):
             picture = self._picture(index, true_ns)
@@ -92,12 +92,14 @@ class Camera:
             jpeg = jpeg[: len(jpeg) // 2]
         facts = (self.sent, zlib.crc32(jpeg), self._world.clock.now_ns())
         self._world.truth.note("frames", self.slot, true_ns, *facts)
-        shot = Shot(self.slot, self.sent, true_ns, true_ns + self._latency_ns, self.size, jpeg)
+        exposure = Exposure(
+            self.slot, self.sent, true_ns, true_ns + self._latency_ns, self.size, jpeg
+        )
         self.sent += 1
-        for viewer in self.viewers:
-            viewer(shot)
+        for receiver in self.receivers:
+            receiver(exposure)
 
-    def _picture(self, index: int, true_ns: int) -> Picture:
+    def _picture(self, index: int, true_ns: int) -> JpegTemplate:
         motion, factor = self._world.motion, self._world.options.rate_factor
         if motion.flashing(true_ns):
             return pictures.white(self.size)
@@ -110,18 +112,18 @@ class Camera:
             return self._footage.picture(self.slot, self.sent // factor)
         return self._drawing(self._ticker.instant_ns(index - index % factor))
 
-    def _drawing(self, true_ns: int) -> Picture:
+    def _drawing(self, true_ns: int) -> JpegTemplate:
         """A busy machine shows a drawing twice rather than fall further behind."""
         world, size = self._world, self.size
         # A wave is there to be timed, so it is always drawn.
-        last = None if world.motion.directions.waving else self._last_drawings.get(size)
+        last = None if world.motion.routine.waving else self._last_drawings.get(size)
         if last and not world.options.animated:
             return last
         hands = (world.motion.hand(side, true_ns) for side in Side)
-        key = (self.slot, size, scene.Stance(world.motion.head(true_ns), *hands).rounded())
+        key = (self.slot, size, scene.SceneState(world.motion.head(true_ns), *hands).rounded())
         if last and world.behind and key not in _drawings:
             return last
-        drawing = _drawings.pop(key, None) or Picture.of(scene.draw(*key))
+        drawing = _drawings.pop(key, None) or JpegTemplate.of(scene.draw(*key))
         _drawings[key] = self._last_drawings[size] = drawing
         if len(_drawings) > KEPT_DRAWINGS:
             _drawings.popitem(last=False)

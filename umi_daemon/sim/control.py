@@ -16,8 +16,8 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS, Model
 from umi_daemon.model.errors import describe_invalid
 from umi_daemon.model.samples import Gesture
 from umi_daemon.model.slots import Side
-from umi_daemon.sim.faults import TARGETS, Switch
-from umi_daemon.sim.motion import FLASH_NS, GLIDE_NS, Directions
+from umi_daemon.sim.faults import TARGETS, FaultSwitch
+from umi_daemon.sim.motion import FLASH_NS, GLIDE_NS, Routine
 from umi_daemon.sim.simulator import Simulator
 
 SETTLE_NS = 50 * MILLISECOND_NS  # long enough for a frame of every camera
@@ -55,7 +55,7 @@ class Pins(Model, Generic[Pin]):
         return {**pins, **{side: getattr(self, side) for side in given}}
 
 
-class Control:
+class ControlRoutes:
     def __init__(self, simulator: Simulator, daemon_url: str) -> None:
         self._simulator = simulator
         self._clock = simulator.world.clock
@@ -77,7 +77,7 @@ class Control:
                 web.post("/wave", self._changing(Toggle, self._wave)),
                 web.post("/chart", self._changing(Toggle, self._chart)),
                 web.post("/flash", self._changing(Model, self._flash)),
-                web.post("/fault", self._changing(Switch, self._fault)),
+                web.post("/fault", self._changing(FaultSwitch, self._fault)),
             ]
         )
         return app
@@ -90,7 +90,7 @@ class Control:
         return handle
 
     async def _state(self, _: web.Request) -> web.Response:
-        simulator, directions = self._simulator, self._motion.directions
+        simulator, routine = self._simulator, self._motion.routine
         return web.json_response(
             {
                 "leds": {
@@ -101,12 +101,10 @@ class Control:
                     {"name": name, "target": target} for name, target in simulator.world.faults
                 ],
                 "fault_targets": TARGETS,
-                "hands": {side: directions.pins.get(side) for side in Side},
-                "jaws": {side: directions.jaws.get(side) for side in Side},
-                "blocks": {
-                    side: directions.hand(side, self._clock.now_ns()).block for side in Side
-                },
-                "wave": directions.waving,
+                "hands": {side: routine.pins.get(side) for side in Side},
+                "jaws": {side: routine.jaws.get(side) for side in Side},
+                "blocks": {side: routine.hand(side, self._clock.now_ns()).block for side in Side},
+                "wave": routine.waving,
                 "chart": simulator.world.showing_chart,
                 "headset_connected": simulator.headset.connected,
                 "daemon_url": self._daemon_url,
@@ -127,20 +125,20 @@ class Control:
             await self._simulator.play(SETTLE_NS // 5)
 
     async def _hands(self, pins: Pins[tuple[float, float, float]]) -> None:
-        directions = self._motion.directions
-        pinned = directions.pinning(pins.over(directions.pins), self._clock.now_ns())
-        await self._direct(pinned, pins.seconds)
+        routine = self._motion.routine
+        pinned = routine.pinning(pins.over(routine.pins), self._clock.now_ns())
+        await self._change_routine(pinned, pins.seconds)
 
     async def _jaws(self, pins: Pins[float]) -> None:
-        directions = self._motion.directions
-        await self._direct(replace(directions, jaws=pins.over(directions.jaws)), pins.seconds)
+        routine = self._motion.routine
+        await self._change_routine(replace(routine, jaws=pins.over(routine.jaws)), pins.seconds)
 
     async def _wave(self, toggle: Toggle) -> None:
-        await self._direct(replace(self._motion.directions, waving=toggle.on))
+        await self._change_routine(replace(self._motion.routine, waving=toggle.on))
 
-    async def _direct(self, directions: Directions, seconds: float = GLIDE_S) -> None:
+    async def _change_routine(self, routine: Routine, seconds: float = GLIDE_S) -> None:
         glide_ns = round(seconds * SECOND_NS)
-        self._motion.direct(replace(directions, glide_ns=glide_ns), self._clock.now_ns())
+        self._motion.change(replace(routine, glide_ns=glide_ns), self._clock.now_ns())
         await self._simulator.play(glide_ns + SETTLE_NS)
 
     async def _chart(self, toggle: Toggle) -> None:
@@ -151,7 +149,7 @@ class Control:
         self._motion.flash(self._clock.now_ns())
         await self._simulator.play(FLASH_NS + SETTLE_NS)
 
-    async def _fault(self, switch: Switch) -> None:
+    async def _fault(self, switch: FaultSwitch) -> None:
         self._simulator.switch(switch)
         await self._simulator.play(SETTLE_NS)
 

@@ -44,7 +44,7 @@ TARGETS: dict[Fault, tuple[str, ...]] = {
 Faults = set[tuple[Fault, str | None]]
 
 
-class Switch(Model):
+class FaultSwitch(Model):
     name: Fault
     on: bool = True
     target: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] | None = None

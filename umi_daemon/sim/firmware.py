@@ -15,7 +15,7 @@ from umi_daemon.model.poses import rotate
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.led import Led
 from umi_daemon.sim.lenses import stored_record
-from umi_daemon.sim.motion import Hand
+from umi_daemon.sim.motion import HandState
 from umi_daemon.sim.options import FirmwareVersion
 from umi_daemon.sim.timing import OwnClock
 
@@ -38,13 +38,13 @@ _EARTH_FIELD_COUNTS = (2100, 0, -4300)
 Record = tuple[int, bytes]
 
 
-class _RefusedError(Exception):
+class _BadRequestError(Exception):
     def __init__(self, code: ErrorCode) -> None:
         self.code = code
 
 
 @dataclass
-class Flash:
+class FlashMemory:
     """What survives a power cycle."""
 
     travel: messages.Travel
@@ -52,12 +52,16 @@ class Flash:
     zero_rad: float = 0
 
     @classmethod
-    def from_the_factory(cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN) -> "Flash":
+    def from_the_factory(
+        cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN
+    ) -> "FlashMemory":
         return cls(messages.Travel(0, TRAVEL_RAD[side]), stored_record(side, fisheye))
 
 
 class Firmware:
-    def __init__(self, side: Side, version: FirmwareVersion, flash: Flash, now_ns: int) -> None:
+    def __init__(
+        self, side: Side, version: FirmwareVersion, flash: FlashMemory, now_ns: int
+    ) -> None:
         self.led = Led()
         self._side = side
         self._flash = flash
@@ -67,7 +71,7 @@ class Firmware:
             self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side], now_ns
         )
         self._now_ns = 0
-        self._hand: Hand | None = None
+        self._hand: HandState | None = None
         self._latest: dict[int, bytes] = {}
         self._samples = self._pushes = 0
         self._source_mask = 0
@@ -100,7 +104,7 @@ class Firmware:
             self._last_exchange = (request, self._run(request))
         return [self._last_exchange[1]] if request.type == FrameType.REQUEST else []
 
-    def sample(self, hand: Hand, true_ns: int) -> list[Frame]:
+    def sample(self, hand: HandState, true_ns: int) -> list[Frame]:
         before, self._hand = self._hand or hand, hand
         self._samples = (self._samples + 1) % 2**16
         stamp_us = self._clock.at(true_ns) % self._wrap_ns // 1000
@@ -142,7 +146,7 @@ class Firmware:
                 return reply._replace(payload=handler(request.payload))
         except MalformedError:
             code = ErrorCode.WRONG_LENGTH
-        except _RefusedError as refusal:
+        except _BadRequestError as refusal:
             code = refusal.code
         # Newer firmware reports an error under command 0.
         cmd = 0 if Command.EXCHANGE in self._handlers else request.cmd
@@ -164,7 +168,7 @@ class Firmware:
 
     def _light(self, led: Led | None) -> bytes:
         if led is None:
-            raise _RefusedError(ErrorCode.BAD_PARAMETER)
+            raise _BadRequestError(ErrorCode.BAD_PARAMETER)
         self.led = led
         return messages.OK
 
@@ -215,14 +219,14 @@ class Firmware:
 
 def _require(condition: bool, otherwise: ErrorCode = ErrorCode.BAD_PARAMETER) -> None:
     if not condition:
-        raise _RefusedError(otherwise)
+        raise _BadRequestError(otherwise)
 
 
 def _record_bytes(record: Record) -> int:
     return 2 + len(record[1])
 
 
-def _imu_counts(before: Hand, hand: Hand) -> list[int]:
+def _imu_counts(before: HandState, hand: HandState) -> list[int]:
     """Gravity, turning and the Earth's field in the TCP's axes, and then the temperature."""
     x, y, z, w = hand.pose.orientation
     inward = (-x, -y, -z, w)

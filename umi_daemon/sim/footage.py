@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Size
-from umi_daemon.sim.pictures import Picture
+from umi_daemon.sim.pictures import JpegTemplate
 
 LOOP_FRAMES = 300  # of each video, which bounds the memory and the wait
 
@@ -31,16 +31,16 @@ class Footage:
 
     def __init__(self, dataset: Path, eye_size: Size) -> None:
         videos = _first_videos(dataset)
-        reel = cache(_reel)
-        self._reels = {
-            slot: reel(
+        converted = cache(_converted)
+        self._pictures = {
+            slot: converted(
                 videos[key], GRIPPER_CAMERA_SIZE if slot in WRIST_SLOTS.values() else eye_size
             )
             for slot, key in choose_cameras(list(videos)).items()
         }
 
-    def picture(self, slot: str, index: int) -> Picture:
-        return self._reels[slot][index % len(self._reels[slot])]
+    def picture(self, slot: str, index: int) -> JpegTemplate:
+        return self._pictures[slot][index % len(self._pictures[slot])]
 
 
 def choose_cameras(keys: list[str]) -> dict[str, str]:
@@ -74,13 +74,13 @@ def _first_videos(dataset: Path) -> dict[str, Path]:
         ) from None
 
 
-def _reel(video: Path, size: Size) -> list[Picture]:
+def _converted(video: Path, size: Size) -> list[JpegTemplate]:
     """A damaged video ends where the damage begins."""
     pictures = []
     with suppress(av.FFmpegError, IndexError), av.open(str(video.absolute())) as container:
         converter = VideoReformatter()
         for frame in islice(container.decode(video=0), LOOP_FRAMES):
-            pictures.append(Picture.of(converter.reformat(frame, *size, "bgr24").to_ndarray()))
+            pictures.append(JpegTemplate.of(converter.reformat(frame, *size, "bgr24").to_ndarray()))
     if not pictures:
         raise InvalidInputError("invalid_footage", f"{video}: missing, or not a video")
     return pictures

@@ -8,7 +8,7 @@ from cv2.typing import MatLike
 
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS
-from umi_daemon.sim.pictures import Picture, grain
+from umi_daemon.sim.pictures import JpegTemplate, grain
 from umi_daemon.sim.scene import Floats
 
 GEL_SIZE = (700, 400)
@@ -47,13 +47,13 @@ def markers() -> Floats:
     return lattice(xs, ys).reshape(-1, 2)
 
 
-def gel_picture(slot: str, squeeze: float, number: int) -> Picture:
+def gel_picture(slot: str, squeeze: float, number: int) -> JpegTemplate:
     return _picture(slot, round(squeeze * SQUEEZE_LEVELS) / SQUEEZE_LEVELS, number % GRAINS)
 
 
 @cache
-def _picture(slot: str, squeeze: float, seed: int) -> Picture:
-    return Picture.of(cv2.multiply(_pressed(slot, squeeze), _grain(seed), scale=1 / 224))
+def _picture(slot: str, squeeze: float, seed: int) -> JpegTemplate:
+    return JpegTemplate.of(cv2.multiply(_pressed(slot, squeeze), _grain(seed), scale=1 / 224))
 
 
 @cache

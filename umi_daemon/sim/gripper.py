@@ -13,7 +13,7 @@ from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.samples import Gesture
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import Fault
-from umi_daemon.sim.firmware import SAMPLE_HZ, Firmware, Flash
+from umi_daemon.sim.firmware import SAMPLE_HZ, Firmware, FlashMemory
 from umi_daemon.sim.led import DARK, Led
 from umi_daemon.sim.timing import Ticker
 from umi_daemon.sim.world import World
@@ -35,7 +35,7 @@ class Gripper:
         self.port = port
         self._side = side
         self._world = world
-        self._flash = Flash.from_the_factory(side, world.options.fisheye)
+        self._flash = FlashMemory.from_the_factory(side, world.options.fisheye)
         self._firmware: Firmware | None = None  # None while unplugged
         self._terminal = (-1, -1)
         self._ticker = Ticker(SAMPLE_HZ, now_ns, seed=side)

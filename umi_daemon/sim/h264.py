@@ -12,7 +12,7 @@ import cv2
 from firmware_protocol.headset_messages import RenderMode, StartVideo
 from firmware_protocol.headset_video import encode_record
 from umi_daemon.model.slots import HEAD_FPS, Size
-from umi_daemon.sim.camera import Camera, Shot
+from umi_daemon.sim.camera import Camera, Exposure
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.options import EyeSize
 from umi_daemon.sim.pictures import decoded
@@ -61,17 +61,17 @@ class EyePairs:
     """Joins the eyes' pictures of one instant, whichever eye is delivered first or loses one."""
 
     def __init__(self, slots: Sequence[str]) -> None:
-        self._waiting = {slot: deque[Shot](maxlen=MAX_EYE_LEAD) for slot in slots}
+        self._waiting = {slot: deque[Exposure](maxlen=MAX_EYE_LEAD) for slot in slots}
 
-    def completed_by(self, shot: Shot) -> list[Shot]:
-        self._waiting[shot.slot].append(shot)
-        shots = [
+    def completed_by(self, exposure: Exposure) -> list[Exposure]:
+        self._waiting[exposure.slot].append(exposure)
+        exposures = [
             each
             for waiting in self._waiting.values()
             for each in waiting
-            if each.true_ns == shot.true_ns
+            if each.true_ns == exposure.true_ns
         ]
-        return shots if len(shots) == len(self._waiting) else []
+        return exposures if len(exposures) == len(self._waiting) else []
 
 
 class H264Sender:
@@ -87,22 +87,24 @@ class H264Sender:
     async def stream(self) -> None:
         """Runs until it is cancelled or the host hangs up."""
 
-        def show(shot: Shot) -> None:
-            send(writer, b"".join(map(encode_record, self._records(shot))))
+        def show(exposure: Exposure) -> None:
+            send(writer, b"".join(map(encode_record, self._records(exposure))))
 
         try:
             with suppress(OSError):
                 reader, writer = await asyncio.open_connection(LOOPBACK, self._request.port)
                 with closing(writer):
                     for eye in self._eyes:
-                        eye.viewers.add(show)
+                        eye.receivers.add(show)
                     await reader.read(1)
         finally:
             for eye in self._eyes:
-                eye.viewers.discard(show)
+                eye.receivers.discard(show)
 
-    def _records(self, shot: Shot) -> list[bytes]:
-        if not (shot.jpeg.endswith(_END_OF_IMAGE) and (pair := self._pairs.completed_by(shot))):
+    def _records(self, exposure: Exposure) -> list[bytes]:
+        if not (
+            exposure.jpeg.endswith(_END_OF_IMAGE) and (pair := self._pairs.completed_by(exposure))
+        ):
             return []
         size = self._size()
         if self._encoder is None or self._encoder.size != size:

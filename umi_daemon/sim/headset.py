@@ -9,12 +9,12 @@ from firmware_protocol.errors import MalformedError
 from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.slots import EYE_SLOTS, Side
-from umi_daemon.sim.camera import Camera, Shot
+from umi_daemon.sim.camera import Camera, Exposure
 from umi_daemon.sim.faults import HEADSET, Fault
 from umi_daemon.sim.h264 import H264Sender
 from umi_daemon.sim.options import HeadsetApp
 from umi_daemon.sim.timing import OwnClock, Ticker
-from umi_daemon.sim.tracking import Tracking
+from umi_daemon.sim.tracking import PoseReporter
 from umi_daemon.sim.world import LOOPBACK, World, send
 
 SERIAL = "PA9410MGJ0000001G"
@@ -27,7 +27,7 @@ CLOCK_AHEAD_NS = 2500 * MILLISECOND_NS
 
 class Headset:
     def __init__(self, eyes: Sequence[Camera], world: World, now_ns: int) -> None:
-        self.tracking = Tracking(world)
+        self.tracking = PoseReporter(world)
         self._eyes = eyes
         self._world = world
         self._clock = OwnClock(
@@ -47,7 +47,7 @@ class Headset:
                 reader, writer = await self._dial(port)
                 async with asyncio.TaskGroup() as tasks:
                     with closing(writer), suppress(OSError):
-                        await self._converse(reader, writer, tasks)
+                        await self._serve(reader, writer, tasks)
             await asyncio.sleep(REDIAL_S)
 
     def hang_up(self) -> None:
@@ -65,7 +65,7 @@ class Headset:
             await asyncio.sleep(REDIAL_S)
         return await asyncio.open_connection(LOOPBACK, port)
 
-    async def _converse(
+    async def _serve(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, tasks: asyncio.TaskGroup
     ) -> None:
         app, parser = self._world.options.headset, FrameParser(TO_HEADSET)
@@ -74,19 +74,19 @@ class Headset:
         self._send(messages.Version(SERIAL, APP_VERSIONS[app]))
         if app is HeadsetApp.XENSE:
             for eye in self._eyes:
-                eye.viewers.add(self._send_eye)
+                eye.receivers.add(self._send_eye)
         try:
             while not self._world.has(Fault.UNPLUG, HEADSET) and (data := await reader.read(4096)):
                 for frame in parser.feed(data):
                     if app is HeadsetApp.XROBOTOOLKIT:
-                        self._obey(frame, tasks)
+                        self._answer(frame, tasks)
         finally:
             self._link = None
             self._stop_video()
             for eye in self._eyes:
-                eye.viewers.discard(self._send_eye)
+                eye.receivers.discard(self._send_eye)
 
-    def _obey(self, frame: Frame, tasks: asyncio.TaskGroup) -> None:
+    def _answer(self, frame: Frame, tasks: asyncio.TaskGroup) -> None:
         with suppress(MalformedError):
             match messages.decode_from_host(frame):
                 case messages.TimeProbe():
@@ -102,12 +102,14 @@ class Headset:
         if self._video:
             self._video.cancel()
 
-    def _send_eye(self, shot: Shot) -> None:
-        eye = int(shot.slot == EYE_SLOTS[Side.RIGHT])
-        stamp_ns = self._clock.at(shot.stamped_ns)
+    def _send_eye(self, exposure: Exposure) -> None:
+        eye = int(exposure.slot == EYE_SLOTS[Side.RIGHT])
+        stamp_ns = self._clock.at(exposure.stamped_ns)
         if self._world.has(Fault.VIDEO_CLOCK_AHEAD):
             stamp_ns += CLOCK_AHEAD_NS
-        self._send(messages.EyeImage(SERIAL, eye, *shot.size, shot.number, stamp_ns, shot.jpeg))
+        self._send(
+            messages.EyeImage(SERIAL, eye, *exposure.size, exposure.number, stamp_ns, exposure.jpeg)
+        )
 
     def _send(self, message: messages.FromHeadset) -> None:
         if self._link:

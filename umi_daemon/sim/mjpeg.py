@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing, suppress
 
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.sim.camera import Camera, Shot
+from umi_daemon.sim.camera import Camera, Exposure
 from umi_daemon.sim.faults import Fault
 from umi_daemon.sim.timing import OwnClock
 from umi_daemon.sim.world import LOOPBACK, World, send
@@ -40,9 +40,15 @@ class MjpegServer:
             writer.transport.abort()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        def show(shot: Shot) -> None:
-            seconds, nanoseconds = divmod(self._clock.at(shot.stamped_ns), SECOND_NS)
-            fields = (len(shot.jpeg), seconds, nanoseconds // 1000, shot.number, shot.jpeg)
+        def show(exposure: Exposure) -> None:
+            seconds, nanoseconds = divmod(self._clock.at(exposure.stamped_ns), SECOND_NS)
+            fields = (
+                len(exposure.jpeg),
+                seconds,
+                nanoseconds // 1000,
+                exposure.number,
+                exposure.jpeg,
+            )
             send(writer, _PART % fields)
 
         self._writers.add(writer)
@@ -52,7 +58,7 @@ class MjpegServer:
                 writer.write(_UNPLUGGED)
             else:
                 writer.write(_STREAM)
-                self._camera.viewers.add(show)
+                self._camera.receivers.add(show)
                 await reader.read(1)
-        self._camera.viewers.discard(show)
+        self._camera.receivers.discard(show)
         self._writers.discard(writer)

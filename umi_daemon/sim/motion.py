@@ -2,8 +2,8 @@
 
 - Everything is in the operator's frame: the resting head's position and level heading.
 - The past never changes, so a late sample or a camera with latency still tells the truth.
-- Every script loops in a whole number of tenths of a second. A camera therefore sees the same
-  stances again, and each picture is drawn once.
+- Every routine loops in a whole number of tenths of a second. A camera therefore sees the same
+  states again, and each picture is drawn once.
 """
 
 import math
@@ -23,12 +23,12 @@ GRASP_OPENING = 0.5  # the jaws meet the block here, and the gel gives a little 
 GEL_GIVE = 0.06
 HEAD_PITCH_RAD = 0.8
 
-GLIDE_NS = 400 * MILLISECOND_NS  # from one script to the next
-BEAT_NS = 100 * MILLISECOND_NS
+GLIDE_NS = 400 * MILLISECOND_NS  # from one routine to the next
+GRID_NS = 100 * MILLISECOND_NS
 FLASH_NS = 200 * MILLISECOND_NS
 FLASH_LIFT_M = 0.03
 TREMOR_M = 0.0004
-REMEMBERED_CUES = 64
+REMEMBERED_CHANGES = 64
 
 
 def placed(position: Vector, yaw: float, pitch: float) -> Pose:
@@ -37,7 +37,7 @@ def placed(position: Vector, yaw: float, pitch: float) -> Pose:
     return Pose(position, multiply(turn, (0.0, math.sin(pitch / 2), 0.0, math.cos(pitch / 2))))
 
 
-class Head(NamedTuple):
+class HeadState(NamedTuple):
     x: float
     y: float
     z: float
@@ -49,7 +49,7 @@ class Head(NamedTuple):
         return placed((self.x, self.y, self.z), self.yaw, self.pitch)
 
 
-class Hand(NamedTuple):
+class HandState(NamedTuple):
     """A TCP, its jaws, and the block that this hand moves."""
 
     x: float
@@ -77,49 +77,49 @@ class Hand(NamedTuple):
             return 0.0
         return min(max((GRASP_OPENING - self.opening) / GEL_GIVE, 0.0), 1.0)
 
-    def mirrored(self) -> "Hand":
+    def mirrored(self) -> "HandState":
         return self._replace(y=-self.y, yaw=-self.yaw, block_y=-self.block_y)
 
 
-Part = TypeVar("Part", Head, Hand)
+Body = TypeVar("Body", HeadState, HandState)
 
 PICK: Vector = (0.44, 0.24, TABLE_Z + BLOCK_M / 2)
 PLACE: Vector = (0.46, 0.08, TABLE_Z + BLOCK_M / 2)
-_REST = Hand(0.32, 0.21, -0.48, -0.15, 0.5, 0.85, *PICK)
-_LIFTED: Vector = (0.41, 0.17, -0.46)
-_HELD = GRASP_OPENING - GEL_GIVE
+REST = HandState(0.32, 0.21, -0.48, -0.15, 0.5, 0.85, *PICK)
+LIFTED: Vector = (0.41, 0.17, -0.46)
+HELD = GRASP_OPENING - GEL_GIVE
 
 # The left hand's task, by the second; the right hand mirrors it. It stays inside the start range.
 TASK_S = 8.0
 _TASK = {
-    0.0: _REST,
-    1.2: Hand(*PICK, -0.2, 0.7, 0.95, *PICK),
-    1.7: Hand(*PICK, -0.2, 0.7, _HELD, *PICK),
-    2.5: Hand(*_LIFTED, -0.35, 0.55, _HELD, *_LIFTED),
-    3.3: Hand(*PLACE, -0.5, 0.7, _HELD, *PLACE),
-    3.7: Hand(*PLACE, -0.5, 0.7, 0.9, *PLACE),
-    4.3: Hand(0.38, 0.13, -0.52, -0.4, 0.6, 0.9, *PLACE),
-    4.9: Hand(*PLACE, -0.5, 0.7, 0.9, *PLACE),
-    5.3: Hand(*PLACE, -0.5, 0.7, _HELD, *PLACE),
-    6.0: Hand(*_LIFTED, -0.35, 0.55, _HELD, *_LIFTED),
-    6.7: Hand(*PICK, -0.2, 0.7, _HELD, *PICK),
-    7.1: Hand(*PICK, -0.2, 0.7, 0.95, *PICK),
-    TASK_S: _REST,
+    0.0: REST,
+    1.2: HandState(*PICK, -0.2, 0.7, 0.95, *PICK),
+    1.7: HandState(*PICK, -0.2, 0.7, HELD, *PICK),
+    2.5: HandState(*LIFTED, -0.35, 0.55, HELD, *LIFTED),
+    3.3: HandState(*PLACE, -0.5, 0.7, HELD, *PLACE),
+    3.7: HandState(*PLACE, -0.5, 0.7, 0.9, *PLACE),
+    4.3: HandState(0.38, 0.13, -0.52, -0.4, 0.6, 0.9, *PLACE),
+    4.9: HandState(*PLACE, -0.5, 0.7, 0.9, *PLACE),
+    5.3: HandState(*PLACE, -0.5, 0.7, HELD, *PLACE),
+    6.0: HandState(*LIFTED, -0.35, 0.55, HELD, *LIFTED),
+    6.7: HandState(*PICK, -0.2, 0.7, HELD, *PICK),
+    7.1: HandState(*PICK, -0.2, 0.7, 0.95, *PICK),
+    TASK_S: REST,
 }
 _TASK_TIMES = tuple(_TASK)
 _TASK_DELAY_S = {Side.LEFT: 0.0, Side.RIGHT: 0.5}
 
 
 @dataclass(frozen=True)
-class Directions:
+class Routine:
     task_since_ns: int | None = None
     waving: bool = False
     pins: Mapping[Side, Vector | None] = field(default_factory=dict)
     jaws: Mapping[Side, float | None] = field(default_factory=dict)
     blocks: Mapping[Side, Vector] = field(default_factory=dict)  # where pinned hands took them
-    glide_ns: int = GLIDE_NS  # how long the change to these directions takes
+    glide_ns: int = GLIDE_NS  # how long the change to this routine takes
 
-    def pinning(self, pins: Mapping[Side, Vector | None], true_ns: int) -> "Directions":
+    def pinning(self, pins: Mapping[Side, Vector | None], true_ns: int) -> "Routine":
         """A pinned hand carries the block that it holds. Letting the hand go puts that back."""
         blocks = {side: block for side, block in self.blocks.items() if pins.get(side)}
         for side, pin in pins.items():
@@ -127,60 +127,60 @@ class Directions:
                 blocks[side] = pin
         return replace(self, pins=pins, blocks=blocks)
 
-    def hand(self, side: Side, true_ns: int) -> Hand:
+    def hand(self, side: Side, true_ns: int) -> HandState:
         seconds = true_ns / SECOND_NS
         if pin := self.pins.get(side):
             hand = _pinned(side, pin, seconds)
-            hand = Hand._make((*hand[:-3], *self.blocks.get(side, hand.block)))
+            hand = HandState._make((*hand[:-3], *self.blocks.get(side, hand.block)))
         else:
             hand = _on(side, self._left_handed(side, true_ns))
         opening = self.jaws.get(side)
         return hand if opening is None else hand._replace(opening=opening)
 
-    def head(self, true_ns: int) -> Head:
+    def head(self, true_ns: int) -> HeadState:
         seconds = true_ns / SECOND_NS
         if any(self.pins.values()):  # a real head is never so still that its pose repeats
-            return Head(0, 0, 2e-5 * _cycle(seconds, 0.5), 0, HEAD_PITCH_RAD)
+            return HeadState(0, 0, 2e-5 * _cycle(seconds, 0.5), 0, HEAD_PITCH_RAD)
         if self.waving:
-            return Head(0, 0, 0, 0.5 * _wave(seconds + 1), HEAD_PITCH_RAD)
+            return HeadState(0, 0, 0, 0.5 * _wave(seconds + 1), HEAD_PITCH_RAD)
         if self.task_since_ns is not None:
             seconds = (true_ns - self.task_since_ns) / SECOND_NS
         sway, nod = _cycle(seconds, 2), _cycle(seconds + 0.5, 2)
-        return Head(0.003 * nod, 0.004 * sway, 0, 0.012 * sway, HEAD_PITCH_RAD + 0.008 * nod)
+        return HeadState(0.003 * nod, 0.004 * sway, 0, 0.012 * sway, HEAD_PITCH_RAD + 0.008 * nod)
 
-    def _left_handed(self, side: Side, true_ns: int) -> Hand:
+    def _left_handed(self, side: Side, true_ns: int) -> HandState:
         delay_s = _TASK_DELAY_S[side]
         if self.waving:
             swing = _wave(true_ns / SECOND_NS - delay_s)
-            return _REST._replace(y=_REST.y + 0.1 * swing, yaw=_REST.yaw + swing)
+            return REST._replace(y=REST.y + 0.1 * swing, yaw=REST.yaw + swing)
         if self.task_since_ns is None:
             return _waiting(true_ns / SECOND_NS - delay_s)
-        return _performing(max((true_ns - self.task_since_ns) / SECOND_NS - delay_s, 0) % TASK_S)
+        return _doing_the_task(
+            max((true_ns - self.task_since_ns) / SECOND_NS - delay_s, 0) % TASK_S
+        )
 
 
-class Motion:
+class OperatorMotion:
     def __init__(self) -> None:
-        self._cues = deque([(0, Directions())], maxlen=REMEMBERED_CUES)
-        self._flashes_ns: deque[int] = deque(maxlen=REMEMBERED_CUES)
+        self._routines = deque([(0, Routine())], maxlen=REMEMBERED_CHANGES)
+        self._flashes_ns: deque[int] = deque(maxlen=REMEMBERED_CHANGES)
 
     @property
-    def directions(self) -> Directions:
-        return self._cues[-1][1]
+    def routine(self) -> Routine:
+        return self._routines[-1][1]
 
     @property
     def flashes_ns(self) -> list[int]:
         return list(self._flashes_ns)
 
-    def direct(self, directions: Directions, now_ns: int) -> None:
-        self._cues.append((now_ns, directions))
+    def change(self, routine: Routine, now_ns: int) -> None:
+        self._routines.append((now_ns, routine))
 
-    def perform(self, performing: bool, now_ns: int) -> None:
-        if performing != (self.directions.task_since_ns is not None):
-            beat_ns = now_ns + -now_ns % BEAT_NS  # so that the glide's pictures come again too
-            since_ns = beat_ns if performing else None
-            self.direct(
-                replace(self.directions, task_since_ns=since_ns, glide_ns=GLIDE_NS), beat_ns
-            )
+    def set_task(self, on: bool, now_ns: int) -> None:
+        if on != (self.routine.task_since_ns is not None):
+            from_ns = now_ns + -now_ns % GRID_NS  # so that the glide's pictures come again too
+            since_ns = from_ns if on else None
+            self.change(replace(self.routine, task_since_ns=since_ns, glide_ns=GLIDE_NS), from_ns)
 
     def flash(self, now_ns: int) -> None:
         self._flashes_ns.append(now_ns)
@@ -191,32 +191,35 @@ class Motion:
                 return true_ns < start_ns + FLASH_NS
         return False
 
-    def hand(self, side: Side, true_ns: int) -> Hand:
-        hand = _glide(reversed(self._cues), true_ns, lambda cue: cue.hand(side, true_ns))
+    def hand(self, side: Side, true_ns: int) -> HandState:
+        hand = _glide(
+            reversed(self._routines), true_ns, lambda routine: routine.hand(side, true_ns)
+        )
         return hand._replace(z=hand.z + FLASH_LIFT_M) if self.flashing(true_ns) else hand
 
-    def head(self, true_ns: int) -> Head:
-        return _glide(reversed(self._cues), true_ns, lambda cue: cue.head(true_ns))
+    def head(self, true_ns: int) -> HeadState:
+        return _glide(reversed(self._routines), true_ns, lambda routine: routine.head(true_ns))
 
 
 def _glide(
-    newest_first: Iterable[tuple[int, Directions]], true_ns: int, act: Callable[[Directions], Part]
-) -> Part:
-    """The script in force at `true_ns`, faded in over those that it has only just replaced."""
+    newest_first: Iterable[tuple[int, Routine]], true_ns: int, state_in: Callable[[Routine], Body]
+) -> Body:
+    """The routine in force at `true_ns`, faded in over those that it has only just replaced."""
     fading = []
-    for since_ns, directions in newest_first:
+    for since_ns, routine in newest_first:
         if since_ns > true_ns:
             continue
-        if true_ns - since_ns >= directions.glide_ns:
+        if true_ns - since_ns >= routine.glide_ns:
             break
-        fading.append((directions, (true_ns - since_ns) / directions.glide_ns))
-    part = act(directions)
-    for directions, progress in reversed(fading):
-        part = _eased(part, act(directions), progress)
+        fading.append((routine, (true_ns - since_ns) / routine.glide_ns))
+    part = state_in(routine)
+    for routine, progress in reversed(fading):
+        part = _eased(part, state_in(routine), progress)
     return part
 
 
-def _eased(start: Part, end: Part, progress: float) -> Part:
+def _eased(start: Body, end: Body, progress: float) -> Body:
+    """SciPy's spline gives the same in twice the time, and takes 0.4 s to import."""
     share = progress * progress * (3 - 2 * progress)
     return type(start)(*(a + (b - a) * share for a, b in zip(start, end, strict=True)))
 
@@ -230,26 +233,26 @@ def _wave(seconds: float) -> float:
     return 0.3 * _cycle(seconds, 4 / 3) + 0.12 * _cycle(seconds + 0.1, 4 / 5)
 
 
-def _on(side: Side, left_handed: Hand) -> Hand:
+def _on(side: Side, left_handed: HandState) -> HandState:
     return left_handed if side is Side.LEFT else left_handed.mirrored()
 
 
-def _waiting(seconds: float) -> Hand:
-    x, y, z, yaw, pitch, opening, *block = _REST
+def _waiting(seconds: float) -> HandState:
+    x, y, z, yaw, pitch, opening, *block = REST
     a, b = _cycle(seconds, 2), _cycle(seconds + 0.5, 2)
     swayed = (x + 0.012 * a, y + 0.012 * b, z + 0.006 * a, yaw + 0.04 * b, pitch + 0.02 * a)
-    return Hand._make((*swayed, opening + 0.03 * b, *block))
+    return HandState._make((*swayed, opening + 0.03 * b, *block))
 
 
-def _performing(seconds: float) -> Hand:
+def _doing_the_task(seconds: float) -> HandState:
     step = bisect_right(_TASK_TIMES, seconds)
     start_s, end_s = _TASK_TIMES[step - 1 : step + 1]
     hand = _eased(_TASK[start_s], _TASK[end_s], (seconds - start_s) / (end_s - start_s))
     return hand._replace(x=hand.x + TREMOR_M * _cycle(seconds, 0.5))
 
 
-def _pinned(side: Side, pin: Vector, seconds: float) -> Hand:
+def _pinned(side: Side, pin: Vector, seconds: float) -> HandState:
     x, y, z = pin
     a, b = _cycle(seconds, 0.5), _cycle(seconds + 0.125, 0.5)
-    rest = _on(side, _REST)
+    rest = _on(side, REST)
     return rest._replace(x=x + TREMOR_M * a, y=y + TREMOR_M * b, z=z, yaw=rest.yaw + 0.002 * a)

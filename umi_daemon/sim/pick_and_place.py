@@ -7,13 +7,11 @@ import math
 
 from umi_daemon.collect.script import Attempt
 from umi_daemon.model.poses import Vector
-from umi_daemon.sim.motion import BLOCK_M, GEL_GIVE, GRASP_OPENING, PICK, PLACE
+from umi_daemon.sim.motion import BLOCK_M, HELD, LIFTED, PICK, PLACE, REST
 from umi_daemon.sim.remote import Controls
 
-LEFT_REST: Vector = (0.32, 0.21, -0.48)
-RIGHT_REST: Vector = (0.32, -0.21, -0.48)
-LIFTED: Vector = (0.41, 0.17, -0.46)
-OPEN, SHUT = 0.9, GRASP_OPENING - GEL_GIVE
+LEFT_REST, RIGHT_REST = REST[:3], REST.mirrored()[:3]
+OPEN = 0.9
 AIM_SCATTER_M = 0.01
 MOVE_S, GRIP_S = 0.7, 0.3
 
@@ -30,7 +28,7 @@ class PickAndPlace:
         x, y, z = PICK
         aim = (attempt.random.gauss(x, AIM_SCATTER_M), attempt.random.gauss(y, AIM_SCATTER_M), z)
         self._move(attempt, aim)
-        self._sim.jaws(SHUT, seconds=GRIP_S / attempt.speed)
+        self._sim.jaws(HELD, seconds=GRIP_S / attempt.speed)
         self._move(attempt, LIFTED)
         attempt.mark("Pick up the block", self._block_is_at(LIFTED))
         self._move(attempt, PLACE)

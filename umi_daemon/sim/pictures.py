@@ -1,7 +1,7 @@
 """JPEG pictures that take a frame number without being encoded again.
 
 A picture is encoded once, with a restart marker every 128 pixels. What lies between two markers
-decodes by itself, so two such pieces can be swapped for pieces that show the number: a badge of
+decodes by itself, so two such intervals can be swapped for ones that show the number: a badge of
 two rows, one byte each, in which every bit is a light and a dark cell.
 """
 
@@ -17,7 +17,7 @@ from umi_daemon.model.slots import Size
 
 NUMBERS = 1 << 16  # a badge shows the frame number modulo this
 CELL_PX = 8
-PIECE_PX = 16 * CELL_PX
+INTERVAL_PX = 16 * CELL_PX
 BADGE_TOP_PX = 80  # inside what fisheye undistortion and tactile rectification keep
 
 CHART_RGB = (
@@ -33,11 +33,11 @@ _SCAN_HEADER_BYTES = 14
 _ENCODING = (
     *(cv2.IMWRITE_JPEG_QUALITY, 80),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
-    *(cv2.IMWRITE_JPEG_RST_INTERVAL, PIECE_PX // 16),
+    *(cv2.IMWRITE_JPEG_RST_INTERVAL, INTERVAL_PX // 16),
 )
 
 
-class Picture(NamedTuple):
+class JpegTemplate(NamedTuple):
     """A JPEG file, less the two rows of its badge."""
 
     before: bytes
@@ -45,12 +45,12 @@ class Picture(NamedTuple):
     after: bytes
 
     @classmethod
-    def of(cls, bgr: MatLike) -> "Picture":
+    def of(cls, bgr: MatLike) -> "JpegTemplate":
         jpeg = _encoded(bgr)
         markers = [m.start() for m in _RESTART.finditer(jpeg, jpeg.index(_START_OF_SCAN))]
         width = bgr.shape[1]
-        per_row = width // PIECE_PX
-        upper = BADGE_TOP_PX // CELL_PX * per_row + badge_left_px(width) // PIECE_PX
+        per_row = width // INTERVAL_PX
+        upper = BADGE_TOP_PX // CELL_PX * per_row + badge_left_px(width) // INTERVAL_PX
         lower = upper + per_row
         return cls(
             jpeg[: markers[upper - 1] + 2],
@@ -64,7 +64,7 @@ class Picture(NamedTuple):
 
 
 def badge_left_px(width: int) -> int:
-    return width // (2 * PIECE_PX) * PIECE_PX
+    return width // (2 * INTERVAL_PX) * INTERVAL_PX
 
 
 def patch_corners(size: Size) -> list[tuple[int, int]]:
@@ -74,26 +74,26 @@ def patch_corners(size: Size) -> list[tuple[int, int]]:
 
 
 @cache
-def white(size: Size) -> Picture:
-    return Picture.of(np.full((size[1], size[0], 3), 255, np.uint8))
+def white(size: Size) -> JpegTemplate:
+    return JpegTemplate.of(np.full((size[1], size[0], 3), 255, np.uint8))
 
 
 @cache
-def chart(size: Size) -> Picture:
+def chart(size: Size) -> JpegTemplate:
     bgr = np.full((size[1], size[0], 3), 90, np.uint8)
     for (x, y), rgb in zip(patch_corners(size), CHART_RGB, strict=True):
         bgr[y : y + PATCH_PX, x : x + PATCH_PX] = rgb[::-1]
-    return Picture.of(bgr)
+    return JpegTemplate.of(bgr)
 
 
-def blurred(picture: Picture, number: int) -> bytes:
+def blurred(picture: JpegTemplate, number: int) -> bytes:
     """A crisp badge would make the frame look sharp, so a comment carries the number."""
     jpeg = _out_of_focus(picture)
     return jpeg[:2] + _COMMENT_OF_8_BYTES + number.to_bytes(8) + jpeg[2:]
 
 
 @lru_cache(maxsize=512)
-def _out_of_focus(picture: Picture) -> bytes:
+def _out_of_focus(picture: JpegTemplate) -> bytes:
     return _encoded(cv2.blur(decoded(picture.numbered(0)), (25, 25)))
 
 

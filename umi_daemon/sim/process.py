@@ -12,7 +12,7 @@ from aiohttp import web
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.files import write_json
-from umi_daemon.sim.control import Control
+from umi_daemon.sim.control import ControlRoutes
 from umi_daemon.sim.folder import claimed, write_config
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.remote import ADDRESSES_FILE, Addresses
@@ -38,7 +38,9 @@ async def simulating(folder: Path, simulator: Simulator) -> AsyncIterator[Addres
         stack.enter_context(claimed(folder))
         http_port, headset_port = (stack.enter_context(reserved_port()) for _ in range(2))
         daemon_url = f"http://{LOOPBACK}:{http_port}"
-        control = web.AppRunner(Control(simulator, daemon_url).application(), shutdown_timeout=0.1)
+        control = web.AppRunner(
+            ControlRoutes(simulator, daemon_url).application(), shutdown_timeout=0.1
+        )
         await control.setup()
         stack.push_async_callback(control.cleanup)
         await web.TCPSite(control, LOOPBACK, 0).start()

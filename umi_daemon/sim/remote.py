@@ -28,10 +28,6 @@ class Controls(Connection):
     prefix = ""
     program = "simulator"
 
-    @property
-    def control_url(self) -> str:
-        return self.url
-
     def press(self, side: str, gesture: str) -> None:
         self.post("/press", side=side, gesture=gesture)
 

@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 from umi_daemon.model.poses import Pose, Vector, rotate
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
 from umi_daemon.sim.lenses import LENSES
-from umi_daemon.sim.motion import BLOCK_M, GRASP_OPENING, PLACE, TABLE_Z, Hand, Head, placed
+from umi_daemon.sim.motion import (
+    BLOCK_M,
+    GRASP_OPENING,
+    PLACE,
+    TABLE_Z,
+    HandState,
+    HeadState,
+    placed,
+)
 from umi_daemon.sim.pictures import grain
 
 Floats = NDArray[np.float64]
@@ -29,29 +37,29 @@ _SUBPIXEL_BITS = 4
 _WIDEST_MODELLED_RAD = 1.4  # the lens polynomial runs wild beyond its field of view
 
 
-class Stance(NamedTuple):
-    head: Head
-    left: Hand
-    right: Hand
+class SceneState(NamedTuple):
+    head: HeadState
+    left: HandState
+    right: HandState
 
-    def rounded(self) -> "Stance":
-        """Equal for stances that look the same."""
+    def rounded(self) -> "SceneState":
+        """Equal for states that look the same."""
         head, left, right = ([round(value, 4) for value in part] for part in self)
-        return Stance(Head(*head), Hand(*left), Hand(*right))
+        return SceneState(HeadState(*head), HandState(*left), HandState(*right))
 
 
-class Box(NamedTuple):
+class Cuboid(NamedTuple):
     pose: Pose
     size: Vector
     rgb: Rgb
 
 
-def draw(slot: str, size: Size, stance: Stance) -> MatLike:
-    camera = _camera(slot, stance)
+def draw(slot: str, size: Size, state: SceneState) -> MatLike:
+    camera = _camera(slot, state)
     backdrop, lens = _optics(slot in _EYE_MOUNTS, size)
     bgr = backdrop.copy()
-    boxes = [*_PROPS, *_gripper(stance.left), *_gripper(stance.right), *_blocks(stance)]
-    layers = (_room(), _shadows(stance), _faces(boxes, np.array(camera.position)))
+    boxes = [*_PROPS, *_gripper(state.left), *_gripper(state.right), *_blocks(state)]
+    layers = (_room(), _shadows(state), _faces(boxes, np.array(camera.position)))
     for (quads, colours), steps in zip(layers, (6, 2, 4), strict=True):
         outlines = _projected(_outline(steps) @ quads, camera, slot, size)
         low, high = outlines.min(axis=1), outlines.max(axis=1)
@@ -62,10 +70,10 @@ def draw(slot: str, size: Size, stance: Stance) -> MatLike:
     return cv2.multiply(bgr, lens, scale=1 / 224)
 
 
-def _camera(slot: str, stance: Stance) -> Pose:
+def _camera(slot: str, state: SceneState) -> Pose:
     if slot in _EYE_MOUNTS:
-        return stance.head.pose.compose(placed((0.06, _EYE_MOUNTS[slot], -0.02), 0, 0.08))
-    hand = stance.left if slot == WRIST_SLOTS[Side.LEFT] else stance.right
+        return state.head.pose.compose(placed((0.06, _EYE_MOUNTS[slot], -0.02), 0, 0.08))
+    hand = state.left if slot == WRIST_SLOTS[Side.LEFT] else state.right
     return hand.pose.compose(_WRIST_MOUNT)
 
 
@@ -139,8 +147,8 @@ def _room() -> tuple[Floats, Floats]:
     return np.array(quads), np.array(colours, float)
 
 
-def _standing(x: float, y: float, yaw: float, size: Vector, rgb: Rgb, on: float = 0) -> Box:
-    return Box(placed((x, y, TABLE_Z + on + size[2] / 2), yaw, 0), size, rgb)
+def _standing(x: float, y: float, yaw: float, size: Vector, rgb: Rgb, on: float = 0) -> Cuboid:
+    return Cuboid(placed((x, y, TABLE_Z + on + size[2] / 2), yaw, 0), size, rgb)
 
 
 _PROPS = (
@@ -151,9 +159,9 @@ _PROPS = (
 )
 
 
-def _gripper(hand: Hand) -> Iterator[Box]:
-    def part(centre: Vector, size: Vector, rgb: Rgb) -> Box:
-        return Box(tcp.compose(Pose(centre, (0, 0, 0, 1))), size, rgb)
+def _gripper(hand: HandState) -> Iterator[Cuboid]:
+    def part(centre: Vector, size: Vector, rgb: Rgb) -> Cuboid:
+        return Cuboid(tcp.compose(Pose(centre, (0, 0, 0, 1))), size, rgb)
 
     tcp = hand.pose
     half_gap = hand.opening / GRASP_OPENING * BLOCK_M / 2
@@ -164,15 +172,15 @@ def _gripper(hand: Hand) -> Iterator[Box]:
     yield part((-0.2, 0, -0.005), (0.09, 0.04, 0.04), (44, 46, 54))
 
 
-def _blocks(stance: Stance) -> Iterator[Box]:
-    for side, hand in zip(Side, (stance.left, stance.right), strict=True):
+def _blocks(state: SceneState) -> Iterator[Cuboid]:
+    for side, hand in zip(Side, (state.left, state.right), strict=True):
         yaw = -0.35 if side is Side.LEFT else 0.35
-        yield Box(placed(hand.block, yaw, 0), (BLOCK_M,) * 3, _BLOCK_RGB[side])
+        yield Cuboid(placed(hand.block, yaw, 0), (BLOCK_M,) * 3, _BLOCK_RGB[side])
 
 
-def _shadows(stance: Stance) -> tuple[Floats, Floats]:
+def _shadows(state: SceneState) -> tuple[Floats, Floats]:
     half = 0.55 * BLOCK_M
-    blocks = (stance.left.block, stance.right.block)
+    blocks = (state.left.block, state.right.block)
     quads = [_flat(x - half, x + half, y - half, y + half) for x, y, _ in blocks]
     return np.array(quads), np.full((2, 3), (40.0, 84, 86))
 
@@ -189,7 +197,7 @@ _UNIT_FACES = np.array(
 )
 
 
-def _faces(boxes: list[Box], eye: Floats) -> tuple[Floats, Floats]:
+def _faces(boxes: list[Cuboid], eye: Floats) -> tuple[Floats, Floats]:
     """The lit faces that are turned towards `eye`, farthest box first."""
     centres = np.array([box.pose.position for box in boxes])
     axes = np.array([_axes(box.pose) for box in boxes])

@@ -13,7 +13,7 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS, Side
 from umi_daemon.sim.camera import Camera
-from umi_daemon.sim.faults import GRIPPERS, HEADSET, SLOTS, Fault, Switch
+from umi_daemon.sim.faults import GRIPPERS, HEADSET, SLOTS, Fault, FaultSwitch
 from umi_daemon.sim.footage import Footage
 from umi_daemon.sim.gripper import Gripper
 from umi_daemon.sim.headset import Headset
@@ -57,7 +57,7 @@ class Simulator:
         """Sends all that has fallen due, or one stride of it."""
         world, now_ns = self.world, self.world.clock.now_ns()
         recording = any(gripper.led.shows_recording for gripper in self.grippers.values())
-        world.motion.perform(recording, now_ns)
+        world.motion.set_task(recording, now_ns)
         world.behind = STRIDE_NS < now_ns - self._reached_ns < MAX_CATCH_UP_NS
         self._reached_ns = self._reached_ns + STRIDE_NS if world.behind else now_ns
         self.headset.advance(now_ns)
@@ -74,7 +74,7 @@ class Simulator:
         while self._reached_ns < until_ns:
             await asyncio.sleep(max((until_ns - self.world.clock.now_ns()) / SECOND_NS, TICK_S))
 
-    def switch(self, switch: Switch) -> None:
+    def switch(self, switch: FaultSwitch) -> None:
         fault = (switch.name, switch.target)
         if switch.name is Fault.RECENTRE:  # an event, with nothing to undo
             if switch.on:

@@ -18,7 +18,7 @@ STRAIGHT_DOWN_RAD = math.radians(87)
 
 # Where the operator stands in the headset's world: far from its origin and turned well away from
 # its X axis, so that a mistake in anchoring cannot hide. Each recentre moves on to the next.
-_STANDPOINTS = (
+_ORIGINS = (
     placed((1.3, -0.8, 0.25), 2.1, 0),
     placed((0, 0, 0), 0, 0),
     placed((-0.6, 1.1, -0.15), -1.2, 0),
@@ -26,15 +26,15 @@ _STANDPOINTS = (
 _STILL, _TRACKED, _OUT_OF_VIEW = 0, 1, 2  # Pico's confidence
 
 
-class Tracking:
+class PoseReporter:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._standpoints = deque(_STANDPOINTS)
+        self._origins = deque(_ORIGINS)
         self._mounts = {side: tcp.inverse() for side, tcp in default_tcp_offsets().items()}
         self._reported: dict[str, Pose] = {}
 
     def recentre(self) -> None:
-        self._standpoints.rotate(-1)
+        self._origins.rotate(-1)
 
     def report(self, true_ns: int, stamp_ns: int) -> TrackingReport:
         head = self._world.motion.head(true_ns)
@@ -47,7 +47,7 @@ class Tracking:
         return TrackingReport(stamp_ns, self._reported["head"], trackers)
 
     def _in_the_world(self, body: str, pose: Pose, true_ns: int) -> Pose:
-        pose = self._standpoints[0].compose(pose)
+        pose = self._origins[0].compose(pose)
         self._world.truth.note("poses", body, true_ns, *pose)
         return pose
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.sim.faults import Fault, Faults
-from umi_daemon.sim.motion import Motion
+from umi_daemon.sim.motion import OperatorMotion
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.truth import Truth
 
@@ -17,7 +17,7 @@ MAX_BACKLOG_BYTES = 32 * 1024 * 1024
 class World:
     options: Options
     clock: Clock
-    motion: Motion = field(default_factory=Motion)
+    motion: OperatorMotion = field(default_factory=OperatorMotion)
     truth: Truth = field(default_factory=Truth)
     faults: Faults = field(default_factory=set)
     showing_chart: bool = False

@@ -207,9 +207,9 @@ async def test_calibration_is_stored_and_read_back(ports):
     gripper = ports.plug()
     async with ports.working():
         gripper.angle_rad = 0.001
-        await ports.hub.zero_encoder(Side.LEFT)
-        await ports.hub.store_travel(Side.LEFT, 1.1582)
-        await ports.hub.store_fisheye(Side.LEFT, default_fisheye())
+        await ports.hub.link(Side.LEFT).zero_encoder()
+        await ports.hub.link(Side.LEFT).store_travel(1.1582)
+        await ports.hub.link(Side.LEFT).store_fisheye(default_fisheye())
         assert gripper.asked(Command.ENCODER_ZERO)
         assert ports.status().travel_rad == pytest.approx(1.1582)
         assert ports.status().fisheye.k == pytest.approx(default_fisheye().k)
@@ -221,15 +221,16 @@ async def test_calibration_that_is_wrong_or_refused_or_not_kept_is_an_error(port
     gripper.replies[Command.FISHEYE] = lambda r: bytes(33) if r.payload == wire.READ else b"\x30"
     async with ports.working():
         for words, attempt in {
-            "right gripper is not connected": ports.hub.zero_encoder(Side.RIGHT),
-            "did not keep its zero": ports.hub.zero_encoder(Side.LEFT),
-            "did not keep its travel": ports.hub.store_travel(Side.LEFT, 1.2),
-            "impossible": ports.hub.store_travel(Side.LEFT, float("nan")),
-            "flash failed": ports.hub.store_fisheye(Side.LEFT, lens),
-            "centre": ports.hub.store_fisheye(Side.LEFT, lens.model_copy(update={"cx": 960})),
+            "did not keep its zero": ports.hub.link(Side.LEFT).zero_encoder(),
+            "did not keep its travel": ports.hub.link(Side.LEFT).store_travel(1.2),
+            "impossible": ports.hub.link(Side.LEFT).store_travel(float("nan")),
+            "flash failed": ports.hub.link(Side.LEFT).store_fisheye(lens),
+            "centre": ports.hub.link(Side.LEFT).store_fisheye(lens.model_copy(update={"cx": 960})),
         }.items():
             with pytest.raises(UmiError, match=words):
                 await attempt
+        with pytest.raises(UmiError, match="right gripper is not connected"):
+            ports.hub.link(Side.RIGHT)
         assert (ports.status().travel_rad, ports.status().fisheye) == (1.125, None)
 
 

@@ -5,7 +5,7 @@ import pytest
 from firmware_protocol.headset_messages import Tracker, TrackingReport
 from tests.support.wire import LEFT_TRACKER, LEVEL, RIGHT_TRACKER
 from umi_daemon.devices.headset.pose_clock import PoseClock
-from umi_daemon.devices.headset.poses import Poses, assign_sides
+from umi_daemon.devices.headset.poses import PoseStream, assign_sides
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import Fault, Tracking
 from umi_daemon.model.slots import Body, Side
@@ -25,7 +25,7 @@ class Wearer:
 
     def __init__(self, bindings=None):
         self.samples, self.now_ns = [], S
-        self.poses = Poses(PoseClock(), bindings or {}, self.samples.append)
+        self.poses = PoseStream(PoseClock(), bindings or {}, self.samples.append)
 
     def play(self, seconds, origin=None, confidence=None, serials=None, **given):
         for _ in range(round(seconds * 100)):
@@ -40,7 +40,7 @@ class Wearer:
         return self
 
     def send(self, report):
-        self.poses.take(report, (EPOCH_NS + self.now_ns) // MS, self.now_ns)
+        self.poses.receive(report, (EPOCH_NS + self.now_ns) // MS, self.now_ns)
 
     def of(self, body):
         return [sample for sample in self.samples if getattr(sample, "body", None) is body]

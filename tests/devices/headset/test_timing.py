@@ -27,7 +27,7 @@ def synchronised(one_way_ms, echoes):
         clock.observe(headset_time(true_ns), true_ns + delay())
         if n % 23 == 0 and clock.begin_probe(true_ns) and echoes:
             echoed_ns = true_ns + delay()
-            clock.take_echo(headset_time(echoed_ns) // MS, echoed_ns + delay())
+            clock.receive_echo(headset_time(echoed_ns) // MS, echoed_ns + delay())
     return clock
 
 
@@ -55,7 +55,7 @@ def test_the_reference_echo_gives_the_reference_offset():
     clock, stamp_ms = PoseClock(), expect["messages"][0]["stamp"]
     clock.observe(stamp_ms * MS - S, received_ns - S + 5 * MS)
     assert clock.begin_probe(sent_ns) and not clock.begin_probe(sent_ns + S)
-    clock.take_echo(stamp_ms, received_ns)
+    clock.receive_echo(stamp_ms, received_ns)
     assert (
         stamp_ms * MS - clock.estimate(stamp_ms * MS)
         == expect["clock"]["headset_minus_host_ms"] * MS
@@ -70,7 +70,7 @@ def test_a_step_of_the_headsets_clock_forgets_the_echoes():
 
 def test_eyes_on_the_pose_clock_are_dated_by_it_however_long_they_took_to_encode():
     eyes = JpegEyes(synchronised(1, echoes=True))
-    frame = eyes.take(image(headset_time(20 * S)), WantedVideo(), 20 * S + 45 * MS)
+    frame = eyes.receive(image(headset_time(20 * S)), WantedVideo(), 20 * S + 45 * MS)
     assert frame.capture_ns == pytest.approx(20 * S, abs=MS)
     assert eyes.meters["head_left"].clock_ahead_s == pytest.approx(-0.045, abs=0.001)
 
@@ -81,20 +81,22 @@ def test_eyes_on_another_clock_are_dated_in_pairs_by_their_arrivals(shift_s, ahe
     for true_ns in range(20 * S, 21 * S, 33 * MS):
         for eye, taken_ns in enumerate([true_ns, true_ns - 66 * MS]):  # the left eye leads
             stamp_ns = headset_time(taken_ns) + int(shift_s * S)
-            frame = eyes.take(image(stamp_ns, eye), WantedVideo(), true_ns)
+            frame = eyes.receive(image(stamp_ns, eye), WantedVideo(), true_ns)
             assert frame.capture_ns == pytest.approx(taken_ns, abs=MS)
     assert eyes.meters["head_left"].clock_ahead_s == pytest.approx(ahead_s, abs=0.01)
 
 
 def test_a_cut_picture_is_passed_on_and_counted_but_does_not_bring_its_eye_online():
     eyes = JpegEyes(PoseClock())
-    assert eyes.take(image(1, jpeg=JPEG[:-9]), WantedVideo(), S).defect == "incomplete"
+    assert eyes.receive(image(1, jpeg=JPEG[:-9]), WantedVideo(), S).defect == "incomplete"
     status = eyes.meters["head_left"].status(S)
     assert (status.online, status.bad_frames, status.clock_ahead_s) == (False, 1, None)
 
 
 def test_an_eye_of_the_wrong_size_is_online_with_frames_that_a_take_cannot_use():
     eyes = JpegEyes(PoseClock())
-    assert eyes.take(image(1), WantedVideo(("head_left",), (1024, 768)), S).defect == "wrong_size"
+    assert (
+        eyes.receive(image(1), WantedVideo(("head_left",), (1024, 768)), S).defect == "wrong_size"
+    )
     status = eyes.meters["head_left"].status(S)
     assert (status.online, status.size) == (True, (640, 480))

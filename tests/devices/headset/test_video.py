@@ -17,7 +17,7 @@ def video():
 
 
 def play(video, *records):
-    return [packet for record in records if (packet := video.take(record, S))]
+    return [packet for record in records if (packet := video.receive(record, S))]
 
 
 def test_the_preroll_starts_at_the_last_keyframe_and_decodes_by_itself(video):
@@ -57,7 +57,7 @@ def test_missing_video_is_asked_for_again_ever_more_slowly(video):
 
 def test_video_that_flows_is_left_alone_until_three_silent_seconds(video):
     video.due_request(S)
-    video.take(SETS + KEY, 100 * S)
+    video.receive(SETS + KEY, 100 * S)
     assert [video.due_request(at_s * S) for at_s in (102, 103)] == [None, StopVideo()]
 
 

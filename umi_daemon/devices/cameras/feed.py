@@ -87,15 +87,7 @@ class Feed:
         self._pace = Pace(self.format.fps)
         if had_delivered:
             self._disconnects += 1
-            self._sink(
-                Fault(
-                    code="disconnected",
-                    stream=self.slot,
-                    detail=problem,
-                    capture_ns=now_ns,
-                    arrival_ns=now_ns,
-                )
-            )
+            self._sink(Fault.at(now_ns, "disconnected", self.slot, problem))
 
     def status(self, now_ns: int) -> CameraStatus:
         good = self._newest_good

@@ -20,7 +20,7 @@ from aiohttp.http import HttpProcessingError
 from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.multipart import Headers, MultipartParser, Part, whole_number
 from umi_daemon.devices.cameras.watchdog import watch
-from umi_daemon.devices.read_interval import READ_INTERVAL_S, until_next_read_s
+from umi_daemon.devices.read_interval import READ_INTERVAL_S, pause_until_next_read
 from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.clock import Clock
 
@@ -115,7 +115,8 @@ async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -
         stamps_ns = [_deliver(part, feed, now_ns) for part in parser.feed(data, now_ns)]
         feed.bad_frames += parser.skipped_parts - skipped
         if fast and any(stamps_ns) and parser.between_parts:  # else more may be waiting
-            await _rest_until_next_read(response, clock)
+            connection = response.connection  # none once the body has ended
+            await pause_until_next_read(connection.transport if connection else None, clock)
 
 
 def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
@@ -130,15 +131,6 @@ def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
         sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
     )
     return device_ns
-
-
-async def _rest_until_next_read(response: aiohttp.ClientResponse, clock: Clock) -> None:
-    transport = response.connection.transport if response.connection else None
-    if transport and not transport.is_closing():
-        transport.pause_reading()
-        await asyncio.sleep(until_next_read_s(clock))
-        if not transport.is_closing():
-            transport.resume_reading()
 
 
 def _boundary(response: aiohttp.ClientResponse) -> bytes:

@@ -9,13 +9,12 @@ from pathlib import Path
 from firmware_protocol.errors import MalformedError
 from firmware_protocol.gripper_messages import Command
 from umi_daemon.devices.grippers.identity import identify
-from umi_daemon.devices.grippers.link import Link
-from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
-from umi_daemon.devices.grippers.stream import Stream, gripper_fault
-from umi_daemon.model.calibration import Fisheye
+from umi_daemon.devices.grippers.link import GripperLink
+from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
+from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.leds import Light
-from umi_daemon.model.samples import ButtonPress, Sink
+from umi_daemon.model.samples import ButtonPress, Fault, Sink
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
 
@@ -34,8 +33,8 @@ class Grippers:
     ) -> None:
         self._clock = clock
         self._find_ports, self._sink, self._on_press = find_ports, sink, on_press
-        self._links: dict[Side, Link] = {}
-        self._attended: set[Path] = set()
+        self._links: dict[Side, GripperLink] = {}
+        self._ports_in_use: set[Path] = set()
         self._problems: dict[Path, str] = {}  # why each port has no link
         self._light: Light | None = None
 
@@ -44,9 +43,9 @@ class Grippers:
             while True:
                 found = set(await asyncio.to_thread(self._find_ports))
                 self._problems = {p: why for p, why in self._problems.items() if p in found}
-                for path in sorted(found - self._attended):
-                    self._attended.add(path)
-                    tasks.create_task(self._attend(path))
+                for path in sorted(found - self._ports_in_use):
+                    self._ports_in_use.add(path)
+                    tasks.create_task(self._use_port(path))
                 await asyncio.sleep(SCAN_S)
 
     def status(self, now_ns: int) -> dict[Side, GripperStatus]:
@@ -60,21 +59,12 @@ class Grippers:
         for link in self._links.values():
             link.show(light)
 
-    async def zero_encoder(self, side: Side) -> None:
-        await self._link(side).zero_encoder()
-
-    async def store_travel(self, side: Side, rad: float) -> None:
-        await self._link(side).store_travel(rad)
-
-    async def store_fisheye(self, side: Side, fisheye: Fisheye) -> None:
-        await self._link(side).store_fisheye(fisheye)
-
-    def _link(self, side: Side) -> Link:
+    def link(self, side: Side) -> GripperLink:
         if side not in self._links:
             raise LinkError("gripper_offline", f"the {side} gripper is not connected")
         return self._links[side]
 
-    async def _attend(self, path: Path) -> None:
+    async def _use_port(self, path: Path) -> None:
         try:
             async with Port.open(path, self._clock) as port:
                 await self._serve(port)
@@ -82,7 +72,7 @@ class Grippers:
             self._note(path, str(lost.exceptions[0]))
         except* MalformedError as garbled:
             self._note(path, f"the gripper on {path} answers strangely: {garbled.exceptions[0]}")
-        self._attended.remove(path)
+        self._ports_in_use.remove(path)
 
     def _note(self, path: Path, problem: str) -> None:
         if problem != self._problems.get(path):
@@ -90,7 +80,7 @@ class Grippers:
         self._problems[path] = problem
 
     async def _serve(self, port: Port) -> None:
-        with suppress(RefusedError):  # an earlier host may have left the stream running
+        with suppress(RequestRefusedError):  # an earlier host may have left the stream running
             await port.request(Command.STOP_STREAM)
         identity = await identify(port)
         side = identity.side
@@ -98,7 +88,9 @@ class Grippers:
             both = f"{other.identity.serial} and {identity.serial} are both {side} grippers"
             advice = f"the one on {port.path} is not used; a rig needs one odd and one even serial"
             raise LinkError("gripper_unusable", f"{both}, so {advice}")
-        link = self._links[side] = Link(port, identity, Stream(side, self._sink, self._on_press))
+        link = self._links[side] = GripperLink(
+            port, identity, GripperStream(side, self._sink, self._on_press)
+        )
         self._problems.pop(port.path, None)
         log.info("%s gripper %s (%s) on %s", side, identity.serial, identity.firmware, port.path)
         if self._light:
@@ -106,7 +98,8 @@ class Grippers:
         try:
             await link.run()
         except Exception:
-            self._sink(gripper_fault(side, "disconnected", identity.serial, self._clock.now_ns()))
+            now_ns = self._clock.now_ns()
+            self._sink(Fault.at(now_ns, "disconnected", f"{side}_gripper", identity.serial))
             raise
         finally:
             del self._links[side]

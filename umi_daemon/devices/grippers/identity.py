@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
-from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError
+from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, is_centred, source_of
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
 
@@ -17,7 +17,7 @@ SIZED_RECORDS_SINCE = [1, 3]
 
 
 @dataclass(frozen=True)
-class Identity:
+class GripperIdentity:
     side: Side
     serial: str
     firmware: str
@@ -28,7 +28,7 @@ class StoredLens(NamedTuple):
     fisheye: Fisheye | None = None
 
 
-async def identify(port: Port) -> Identity:
+async def identify(port: Port) -> GripperIdentity:
     serial = wire.decode_serial(await port.request(Command.SERIAL))
     if serial.lower().endswith("s"):
         message = f"{serial} on {port.path} is a motorised follower, not a hand-held gripper"
@@ -41,7 +41,7 @@ async def identify(port: Port) -> Identity:
         message = f"the gripper on {port.path} has no side: its serial {serial!r} has no number"
         raise LinkError("gripper_unusable", message)
     version = wire.Version.decode(await port.request(Command.VERSION))
-    return Identity(side, serial, f"{version.major}.{version.minor}.{version.patch}")
+    return GripperIdentity(side, serial, f"{version.major}.{version.minor}.{version.patch}")
 
 
 async def read_travel(port: Port) -> float | None:
@@ -88,7 +88,7 @@ async def _read_fisheye(port: Port, request: bytes) -> bytes | None:
 async def _read_stored(port: Port, command: Command, request: bytes = wire.READ) -> bytes | None:
     try:
         return await port.request(command, request)
-    except RefusedError as refusal:
+    except RequestRefusedError as refusal:
         if refusal.error == ErrorCode.BUSY_OR_FLASH_FAILED:  # it may well have one: ask again
             raise
         return None

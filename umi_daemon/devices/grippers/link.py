@@ -1,7 +1,8 @@
 """One identified gripper, from its first sample until it is lost.
 
 Host bytes that overlap a pushed frame destroy it. So we poll a gripper that can be polled, and
-say little to one that cannot: LED changes, and a slow heartbeat to find it deaf or rebooted.
+say little to one that cannot: LED changes, and a slow heartbeat to notice that it no longer answers
+or has rebooted.
 """
 
 import asyncio
@@ -11,14 +12,14 @@ from contextlib import suppress
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command
 from umi_daemon.devices.grippers.identity import (
-    Identity,
+    GripperIdentity,
     StoredLens,
     lens_in,
     read_lens,
     read_travel,
 )
-from umi_daemon.devices.grippers.port import LinkError, Port, RefusedError, UnansweredError
-from umi_daemon.devices.grippers.stream import Stream
+from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError, UnansweredError
+from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.devices.read_interval import until_next_read_s
 from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
@@ -35,14 +36,14 @@ ZERO_CHECKS = 40  # each after `POLL_WAIT_S`
 MAX_TRAVEL_RAD = math.tau
 
 
-class Link:
-    def __init__(self, port: Port, identity: Identity, stream: Stream) -> None:
+class GripperLink:
+    def __init__(self, port: Port, identity: GripperIdentity, stream: GripperStream) -> None:
         self.identity = identity
         self._port, self._stream = port, stream
         self._travel_rad: float | None = None
         self._lens = StoredLens()
         self._started = self._polled = False
-        self._deafness = ""
+        self._unanswered = ""
         self._light: Light | None = None
         self._light_changed = asyncio.Event()
 
@@ -50,10 +51,10 @@ class Link:
         """Ends only by raising, with a LinkError in a group when the gripper is lost."""
         self._travel_rad = await read_travel(self._port)
         self._lens = await read_lens(self._port, self.identity.firmware)
-        with suppress(RefusedError):  # builds share version numbers, so only trying tells
+        with suppress(RequestRefusedError):  # builds share version numbers, so only trying tells
             await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST)
             self._polled = True
-        self._port.on_record = self._stream.take
+        self._port.on_record = self._stream.receive
         await self._start_stream()
         self._started = True
         async with asyncio.TaskGroup() as tasks:
@@ -66,7 +67,7 @@ class Link:
     def status(self, now_ns: int) -> GripperStatus:
         angle_rad = self._stream.angle_rad(now_ns)
         return GripperStatus(
-            connected=self._started and not self._deafness,
+            connected=self._started and not self._unanswered,
             streaming=angle_rad is not None,
             port=str(self._port.path),
             serial=self.identity.serial,
@@ -126,7 +127,7 @@ class Link:
     def _problem(self, streaming: bool) -> str:
         if not self._started:
             return "connecting"
-        if problem := self._deafness or "; ".join(self._stream.sensor_faults.values()):
+        if problem := self._unanswered or "; ".join(self._stream.sensor_faults.values()):
             return problem
         if not streaming:
             return "no good encoder samples are coming; unplug the gripper and plug it in again"
@@ -152,7 +153,7 @@ class Link:
             try:
                 for command, payload in _led_requests(self._light) if self._light else []:
                     await self._port.request(command, payload)
-            except (RefusedError, UnansweredError):  # a dark LED is no reason to end a take
+            except (RequestRefusedError, UnansweredError):  # a dark LED is no reason to end a take
                 await asyncio.sleep(RESTART_S)
                 self._light_changed.set()
 
@@ -167,17 +168,17 @@ class Link:
                 await self._start_stream()
 
     async def _uptime_ms(self) -> int:
-        """0 from a gripper that has gone deaf. We keep it for as long as its samples come."""
+        """0 from a gripper that does not answer. We keep it for as long as its samples come."""
         try:
             reply = await self._port.request(Command.HEARTBEAT)
-        except RefusedError:  # an answer all the same
+        except RequestRefusedError:  # an answer all the same
             reply = wire.Heartbeat(0, 0, 0, 0).encode()
         except UnansweredError as error:
             if self._is_silent():
                 raise
-            self._deafness = error.message
+            self._unanswered = error.message
             return 0
-        self._deafness = ""
+        self._unanswered = ""
         return wire.Heartbeat.decode(reply).uptime_ms
 
     def _is_silent(self) -> bool:

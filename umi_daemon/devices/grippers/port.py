@@ -53,7 +53,7 @@ class UnansweredError(LinkError):
     """Every attempt at a request went without a reply."""
 
 
-class RefusedError(LinkError):
+class RequestRefusedError(LinkError):
     def __init__(self, path: Path, command: Command, error: int) -> None:
         reason = next((code.name for code in ErrorCode if code == error), f"error {error:#04x}")
         words = f"{command.name}: {reason}".lower().replace("_", " ")
@@ -100,7 +100,7 @@ class Port:
         return self._parser.damaged + self._lost_records
 
     async def watch(self) -> None:
-        """Raises what ends the port: a LinkError, or a bug in whoever takes its records."""
+        """Raises what ends the port: a LinkError, or a bug in whoever receives its records."""
         await self._failed.wait()
         self._check()
 
@@ -111,7 +111,7 @@ class Port:
             for _ in range(round(PATIENCE_S / wait_s)):
                 if reply := await self._attempt(wire, wait_s):
                     if error := reply_error(reply):
-                        raise RefusedError(self.path, command, error)
+                        raise RequestRefusedError(self.path, command, error)
                     return reply.payload
         raise self._unanswered()
 
@@ -145,7 +145,7 @@ class Port:
         self._stop_reading()
         self._loop.add_reader(self._descriptor, self._read)
 
-    def _rest_until_next_read(self) -> None:
+    def _pause_until_next_read(self) -> None:
         self._stop_reading()
         self._next_read = self._loop.call_later(until_next_read_s(self.clock), self._read)
 
@@ -174,17 +174,17 @@ class Port:
         try:
             frames = self._parser.feed(data)
             for frame in frames:
-                self._take(frame, arrival_ns)
+                self._receive_frame(frame, arrival_ns)
         except Exception as bug:  # the event loop would only log it
             self._fail(bug)
             return
         pushing = bool(frames) and frames[-1].type == FrameType.PUSH
         if pushing and not self._turn.locked() and len(data) < READ_BYTES // 2:
-            self._rest_until_next_read()
+            self._pause_until_next_read()
         elif self._next_read:
             self._listen()
 
-    def _take(self, frame: Frame, arrival_ns: int) -> None:
+    def _receive_frame(self, frame: Frame, arrival_ns: int) -> None:
         if frame.type == FrameType.PUSH:
             self._heard_push = True
             self._deliver(frame.cmd, frame.payload, arrival_ns)

@@ -31,7 +31,7 @@ SENSORS = {0: "IMU", 1: "magnetometer", 2: "encoder"}
 SENSOR_FAULTS = {1: "failed to start", 2: "timed out", 3: "gave bad data", 4: "is offline"}
 
 
-class Timing(TypedDict):
+class SampleTimes(TypedDict):
     capture_ns: int
     arrival_ns: int
     sequence: int
@@ -44,10 +44,10 @@ class SensorClock:
     def __init__(self) -> None:
         self.rate = RateMeter()
         self._clock = DeviceClock()
-        self._last: Timing | None = None
+        self._last: SampleTimes | None = None
         self._stamp_ns = 0
 
-    def time(self, timestamp_us: int, seq: int, arrival_ns: int) -> Timing | None:
+    def place(self, timestamp_us: int, seq: int, arrival_ns: int) -> SampleTimes | None:
         """None for a repeat: the gripper may send faster than it samples."""
         stamp_ns = device_ns = timestamp_us * 1000
         if last := self._last:
@@ -60,7 +60,7 @@ class SensorClock:
                 self._clock = DeviceClock()
         self.rate.tick(arrival_ns)
         self._stamp_ns = stamp_ns
-        self._last = Timing(
+        self._last = SampleTimes(
             capture_ns=self._clock.to_host(device_ns, arrival_ns),
             arrival_ns=arrival_ns,
             sequence=seq,
@@ -85,7 +85,7 @@ class Buttons:
         self._side = side
         self._presses: deque[int] = deque(maxlen=4)
 
-    def take(self, state: int, arrival_ns: int) -> ButtonPress | None:
+    def receive(self, state: int, arrival_ns: int) -> ButtonPress | None:
         presses = self._presses
         while presses and presses[0] < arrival_ns - GESTURE_NS:
             presses.popleft()
@@ -103,7 +103,7 @@ class Buttons:
         return ButtonPress(self._side, gesture, pressed_ns)
 
 
-class Stream:
+class GripperStream:
     def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
         self.encoder, self.imu = SensorClock(), SensorClock()
         self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
@@ -117,21 +117,21 @@ class Stream:
         last = self._last_good
         return last.angle_rad if last and now_ns - last.arrival_ns < SILENCE_NS else None
 
-    def take(self, cmd: int, payload: bytes, arrival_ns: int) -> None:
+    def receive(self, cmd: int, payload: bytes, arrival_ns: int) -> None:
         match cmd:
             case Command.ENCODER:
-                self._take_encoder(wire.Encoder.decode(payload), arrival_ns)
+                self._receive_encoder(wire.Encoder.decode(payload), arrival_ns)
             case Command.IMU:
-                self._take_imu(wire.Imu.decode(payload), arrival_ns)
+                self._receive_imu(wire.Imu.decode(payload), arrival_ns)
             case Command.BUTTON:
                 key = wire.Button.decode(payload)
-                if key.key_id == 0 and (press := self._buttons.take(key.key_state, arrival_ns)):
+                if key.key_id == 0 and (press := self._buttons.receive(key.key_state, arrival_ns)):
                     self._on_press(press)
             case Command.SENSOR_ERROR:
-                self._take_error(wire.SensorError.decode(payload), arrival_ns)
+                self._receive_error(wire.SensorError.decode(payload), arrival_ns)
 
-    def _take_encoder(self, record: wire.Encoder, arrival_ns: int) -> None:
-        if timing := self.encoder.time(record.timestamp_us, record.seq, arrival_ns):
+    def _receive_encoder(self, record: wire.Encoder, arrival_ns: int) -> None:
+        if timing := self.encoder.place(record.timestamp_us, record.seq, arrival_ns):
             sample = EncoderSample(
                 side=self._side,
                 angle_rad=record.position_rad,
@@ -144,8 +144,8 @@ class Stream:
                 self.zero.add(sample.angle_rad)
             self._sink(sample)
 
-    def _take_imu(self, record: wire.Imu, arrival_ns: int) -> None:
-        if timing := self.imu.time(record.timestamp_us, record.seq, arrival_ns):
+    def _receive_imu(self, record: wire.Imu, arrival_ns: int) -> None:
+        if timing := self.imu.place(record.timestamp_us, record.seq, arrival_ns):
             sample = ImuSample(
                 side=self._side,
                 acceleration_m_s2=record.acceleration_m_s2,
@@ -156,16 +156,11 @@ class Stream:
             )
             self._sink(sample)
 
-    def _take_error(self, record: wire.SensorError, arrival_ns: int) -> None:
+    def _receive_error(self, record: wire.SensorError, arrival_ns: int) -> None:
         if record.error_code == 0:
             self.sensor_faults.pop(record.sensor_id, None)
             return
         sensor = SENSORS.get(record.sensor_id, f"sensor {record.sensor_id}")
         fault = SENSOR_FAULTS.get(record.error_code, f"reports error {record.error_code}")
         detail = self.sensor_faults[record.sensor_id] = f"the {sensor} {fault}"
-        self._sink(gripper_fault(self._side, "sensor_error", detail, arrival_ns))
-
-
-def gripper_fault(side: Side, code: str, detail: str, now_ns: int) -> Fault:
-    stream = f"{side}_gripper"
-    return Fault(capture_ns=now_ns, arrival_ns=now_ns, code=code, stream=stream, detail=detail)
+        self._sink(Fault.at(arrival_ns, "sensor_error", f"{self._side}_gripper", detail))

@@ -9,7 +9,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from firmware_protocol.headset_messages import EyeImage
-from umi_daemon.devices.clock import Envelope, Timeline
+from umi_daemon.devices.clock import CaptureTimes, Envelope
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.imaging.jpeg import find_defect
@@ -67,9 +67,9 @@ class JpegEyes:
         self.meters: dict[str, EyeMeter] = defaultdict(EyeMeter)
         self._pose_clock = pose_clock
         self._envelope = Envelope()  # one for both eyes, so that a pair keeps one time
-        self._timelines = {slot: Timeline() for slot in SLOTS}
+        self._times = {slot: CaptureTimes() for slot in SLOTS}
 
-    def take(self, image: EyeImage, wanted: WantedVideo, arrival_ns: int) -> CameraFrame:
+    def receive(self, image: EyeImage, wanted: WantedVideo, arrival_ns: int) -> CameraFrame:
         slot, size, stamp_ns = SLOTS[image.eye], (image.width, image.height), image.stamp_ns
         meter = self.meters[slot]
         defect = find_defect(image.jpeg, size)
@@ -82,7 +82,7 @@ class JpegEyes:
         meter.clock_ahead_s = self._ahead_s(stamp_ns, arrival_ns)
         estimate_ns = self._estimate(stamp_ns, arrival_ns)
         return CameraFrame(
-            capture_ns=self._timelines[slot].place(stamp_ns, estimate_ns, arrival_ns),
+            capture_ns=self._times[slot].place(stamp_ns, estimate_ns, arrival_ns),
             arrival_ns=arrival_ns,
             sequence=image.sequence,
             device_ns=stamp_ns,

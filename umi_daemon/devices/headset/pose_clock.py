@@ -52,7 +52,7 @@ class PoseClock:
         self._probe_ns = now_ns
         return True
 
-    def take_echo(self, stamp_ms: int, arrival_ns: int) -> None:
+    def receive_echo(self, stamp_ms: int, arrival_ns: int) -> None:
         sent_ns, self._probe_ns = self._probe_ns, None
         if sent_ns is None:
             return

@@ -7,7 +7,7 @@ usable, so that the loss is counted and nothing is interpolated across it.
 from collections.abc import Collection, Mapping
 
 from firmware_protocol.headset_messages import MAX_TRACKERS, TrackingReport
-from umi_daemon.devices.clock import Timeline
+from umi_daemon.devices.clock import CaptureTimes
 from umi_daemon.devices.headset.motion import RecentreWatch, TrackerMotion
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
@@ -38,11 +38,7 @@ def assign_sides(serials: Collection[str], bindings: Mapping[str, Side]) -> dict
     return sides
 
 
-def headset_fault(code: str, now_ns: int) -> Fault:
-    return Fault(capture_ns=now_ns, arrival_ns=now_ns, code=code, stream="headset")
-
-
-class Poses:
+class PoseStream:
     def __init__(self, clock: PoseClock, bindings: Mapping[str, Side], sink: Sink) -> None:
         self.head: Pose | None = None
         self.rate = RateMeter()
@@ -53,11 +49,11 @@ class Poses:
         self._head_changed_ns: int | None = None  # on arrival
         self._head_stamp_ns = 0  # of the same report
         self._hands_stamp_ns = 0  # of the last report in which any tracker had changed
-        self._head_timeline = Timeline()
+        self._head_times = CaptureTimes()
         self._trackers: dict[str, TrackerMotion] = {}
         self._recentre = RecentreWatch()
 
-    def take(self, report: TrackingReport, sent_ms: int, arrival_ns: int) -> None:
+    def receive(self, report: TrackingReport, sent_ms: int, arrival_ns: int) -> None:
         repeated = self._report is not None and report.stamp_ns == self._report.stamp_ns
         if repeated or sent_ms * MILLISECOND_NS - report.stamp_ns > STALE_NS:
             return
@@ -72,7 +68,7 @@ class Poses:
         if self.head:
             tracking = Tracking.INFERRED_LOST if frozen else Tracking.TRACKED
             tracking = tracking if report.head else Tracking.UNRELIABLE
-            self._emit(Body.HEAD, self.head, tracking, report.stamp_ns, self._head_timeline)
+            self._emit(Body.HEAD, self.head, tracking, report.stamp_ns, self._head_times)
         self._emit_trackers(report, repeating if frozen else self._stuck_hands(report, repeating))
 
     def silent_s(self, now_ns: int) -> float | None:
@@ -141,7 +137,7 @@ class Poses:
         self.head, self._head_stamp_ns = head, stamp_ns
         in_view = {s: t.pose for s, t in self._trackers.items() if t.pose and t.tracking.usable}
         if self._recentre.jumped(head, in_view, stamp_ns):
-            self._sink(headset_fault("recentred", self._arrival_ns))
+            self._sink(Fault.at(self._arrival_ns, "recentred", "headset"))
 
     def _emit_trackers(self, report: TrackingReport, frozen: Collection[str]) -> None:
         own_stamps = {entry.serial: entry.stamp_ns for entry in report.trackers}
@@ -152,13 +148,13 @@ class Poses:
             tracking = Tracking.INFERRED_LOST if serial in frozen else tracker.tracking
             if tracker.pose and tracker.last_sent != (stamp_ns, tracking):
                 tracker.last_sent = (stamp_ns, tracking)
-                self._emit(TRACKERS[side], tracker.pose, tracking, stamp_ns, tracker.timeline)
+                self._emit(TRACKERS[side], tracker.pose, tracking, stamp_ns, tracker.times)
 
     def _emit(
-        self, body: Body, pose: Pose, tracking: Tracking, stamp_ns: int, timeline: Timeline
+        self, body: Body, pose: Pose, tracking: Tracking, stamp_ns: int, times: CaptureTimes
     ) -> None:
         sample = PoseSample(
-            capture_ns=timeline.place(stamp_ns, self._clock.estimate(stamp_ns), self._arrival_ns),
+            capture_ns=times.place(stamp_ns, self._clock.estimate(stamp_ns), self._arrival_ns),
             arrival_ns=self._arrival_ns,
             sequence=self._count,
             device_ns=stamp_ns,

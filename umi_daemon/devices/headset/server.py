@@ -14,12 +14,11 @@ from contextlib import ExitStack, closing
 
 from umi_daemon.devices.headset.announce import keep_announcing
 from umi_daemon.devices.headset.eyes import WantedVideo
-from umi_daemon.devices.headset.poses import headset_fault
-from umi_daemon.devices.headset.session import Session, receive
+from umi_daemon.devices.headset.link import HeadsetLink, read_some
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.samples import Sink, VideoPacket
+from umi_daemon.model.samples import Fault, Sink, VideoPacket
 from umi_daemon.model.slots import Side, Size
 from umi_daemon.model.status import HeadsetStatus
 
@@ -37,8 +36,8 @@ class HeadsetServer:
         self.port, self.video_port = config.port, config.video_port  # the real ones, once listening
         self._config, self._sink = config, sink
         self._listeners: tuple[socket.socket, socket.socket] | None = None
-        self._session: Session | None = None
-        self._waiting: list[Session] = []
+        self._link: HeadsetLink | None = None
+        self._waiting: list[HeadsetLink] = []
         self._bindings: dict[str, Side] = {}
         self._wanted = WantedVideo()
         self._held = False
@@ -57,30 +56,30 @@ class HeadsetServer:
                     tasks.create_task(keep_announcing(control.getsockname()[0], self._clock))
                 while True:
                     await asyncio.sleep(TICK_S)
-                    if self._session:
-                        self._session.tick(self._clock.now_ns())
+                    if self._link:
+                        self._link.tick(self._clock.now_ns())
 
     def status(self, now_ns: int) -> HeadsetStatus:
-        if self._session:
-            return self._session.status(now_ns)
+        if self._link:
+            return self._link.status(now_ns)
         where = f"{self._config.host}:{self.port}"
         return HeadsetStatus(problem=f"no headset has dialled {where}; connect from its app")
 
     def want_video(self, eye_slots: tuple[str, ...], size: Size) -> None:
         self._wanted = WantedVideo(eye_slots, size)
-        if self._session:
-            self._session.want_video(self._wanted, self.video_port)
+        if self._link:
+            self._link.want_video(self._wanted, self.video_port)
 
     def bind_trackers(self, sides: Mapping[str, Side]) -> None:
         bindings = dict(sides)
-        self._bindings.clear()  # sessions share this dictionary
+        self._bindings.clear()  # links share this dictionary
         self._bindings.update(bindings)
 
     def hold(self, held: bool) -> None:
         self._held = held
 
     def video_preroll(self) -> list[VideoPacket]:
-        return list(self._session.video.preroll) if self._session else []
+        return list(self._link.video.preroll) if self._link else []
 
     def _bound(self) -> tuple[socket.socket, socket.socket]:
         if self._listeners is None:
@@ -95,50 +94,50 @@ class HeadsetServer:
     async def _serve_control(
         self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        session = Session(address, writer, self._bindings, self._sink, self._clock)
-        self._waiting.append(session)
+        link = HeadsetLink(address, writer, self._bindings, self._sink, self._clock)
+        self._waiting.append(link)
         if len(self._waiting) > MAX_WAITING:
             self._drop(self._waiting[0])
-        with closing(session):
-            while (data := await receive(reader)) and not session.closed:
+        with closing(link):
+            while (data := await read_some(reader)) and not link.closed:
                 arrival_ns = self._clock.now_ns()
-                messages = session.decode(data, arrival_ns)
-                if messages and session is not self._session:
-                    self._consider(session)
-                if session is self._session:
+                messages = link.decode(data, arrival_ns)
+                if messages and link is not self._link:
+                    self._admit(link)
+                if link is self._link:
                     for message, stamp_ms in messages:
-                        session.take(message, stamp_ms, arrival_ns)
-                    await session.rest()
-        self._drop(session)
+                        link.receive(message, stamp_ms, arrival_ns)
+                    await link.pause()
+        self._drop(link)
 
     async def _serve_video(
         self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        if self._session and self._session.video.requested and self._session.address == address:
-            await self._session.read_video(reader, writer)
+        if self._link and self._link.video.requested and self._link.address == address:
+            await self._link.read_video(reader, writer)
 
-    def _consider(self, newcomer: Session) -> None:
-        current = self._session
+    def _admit(self, newcomer: HeadsetLink) -> None:
+        current = self._link
         if not self._held:
             if current:
                 self._drop(current)
             while (older := self._waiting.pop(0)) is not newcomer:
                 older.close()
-            self._session = newcomer
+            self._link = newcomer
             newcomer.want_video(self._wanted, self.video_port)
             log.info("headset %r connected from %s", newcomer.serial, newcomer.address)
         elif current and (newcomer.address, newcomer.serial) != (current.address, current.serial):
             log.warning("turned headset %r away during a take", newcomer.serial)
             self._drop(newcomer)
 
-    def _drop(self, session: Session) -> None:
-        session.close()
-        if session in self._waiting:
-            self._waiting.remove(session)
-        elif session is self._session:
-            self._session = None
-            log.warning("headset %r disconnected", session.serial)
-            self._sink(headset_fault("disconnected", self._clock.now_ns()))
+    def _drop(self, link: HeadsetLink) -> None:
+        link.close()
+        if link in self._waiting:
+            self._waiting.remove(link)
+        elif link is self._link:
+            self._link = None
+            log.warning("headset %r disconnected", link.serial)
+            self._sink(Fault.at(self._clock.now_ns(), "disconnected", "headset"))
 
 
 def _bind(host: str, port: int, key: str) -> socket.socket:

@@ -60,7 +60,7 @@ class H264Stream:
         self._decodable = False
         self.preroll = []
 
-    def take(self, record: bytes, arrival_ns: int) -> VideoPacket | None:
+    def receive(self, record: bytes, arrival_ns: int) -> VideoPacket | None:
         units = dict(nal_units(record))
         self._keep_parameter_sets(units)
         keyframe = NalType.KEY_SLICE in units

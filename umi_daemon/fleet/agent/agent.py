@@ -13,7 +13,7 @@ import aiomqtt
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.outbox import Stream
-from umi_daemon.control.notices import Notice, notice
+from umi_daemon.control.notices import Notice
 from umi_daemon.fleet.agent import assignments
 from umi_daemon.fleet.broker import Broker, Session, run_together
 from umi_daemon.fleet.protocol import (
@@ -76,7 +76,7 @@ class Agent:
     def warnings(self) -> list[Notice]:
         """A broker that is out of reach is no fault: a backpack often works away from the Wi-Fi."""
         text = REFUSED.format(user=self._username or "", device=self._device_id)
-        return [notice(REFUSED_CODE, text)] if self._broker.refuses else []
+        return [Notice(code=REFUSED_CODE, message=text)] if self._broker.refuses else []
 
     def _expect_events(self) -> None:
         self._may_have_events = True

@@ -9,7 +9,7 @@ from umi_daemon.backpack.diagnostics import gather_diagnostics
 from umi_daemon.backpack.guide import Guide, make_guide
 from umi_daemon.catalog.models import Page
 from umi_daemon.control.preferences import Preferences
-from umi_daemon.devices.speaker import Playback
+from umi_daemon.devices.speaker import PlayResult
 from umi_daemon.model.logs import read_lines
 from umi_daemon.web.api import Paging, Routes
 
@@ -29,7 +29,7 @@ async def guide() -> Guide:
 
 
 @routes.post("/voice/{name}/preview")
-async def preview_prompt(backpack: Backpack, name: str) -> Playback:
+async def preview_prompt(backpack: Backpack, name: str) -> PlayResult:
     """Plays one of the guide's prompts, and says where it went or why it could not."""
     return await backpack.play_prompt(name)
 

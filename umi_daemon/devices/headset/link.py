@@ -10,9 +10,9 @@ from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
 from firmware_protocol.headset_video import RecordParser
 from umi_daemon.devices.headset.eyes import JpegEyes, WantedVideo
 from umi_daemon.devices.headset.pose_clock import PoseClock
-from umi_daemon.devices.headset.poses import Poses
+from umi_daemon.devices.headset.poses import PoseStream
 from umi_daemon.devices.headset.video import H264Stream
-from umi_daemon.devices.read_interval import until_next_read_s
+from umi_daemon.devices.read_interval import pause_until_next_read
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import Sink
@@ -30,7 +30,7 @@ NO_VIDEO = "no video is coming; the stock app needs an Enterprise headset with c
 log = logging.getLogger(__name__)
 
 
-async def receive(reader: asyncio.StreamReader) -> bytes:
+async def read_some(reader: asyncio.StreamReader) -> bytes:
     """The next bytes, or none once the connection has ended in any way."""
     try:
         return await reader.read(READ_BYTES)
@@ -38,7 +38,7 @@ async def receive(reader: asyncio.StreamReader) -> bytes:
         return b""
 
 
-class Session:
+class HeadsetLink:
     def __init__(
         self,
         address: str,
@@ -59,7 +59,7 @@ class Session:
         self._known_commands: set[int] = set(wire.Command)  # and those logged already
         self._malformed = self._unfinished_ns = 0
         self._pose_clock = PoseClock()
-        self._poses = Poses(self._pose_clock, bindings, sink)
+        self._poses = PoseStream(self._pose_clock, bindings, sink)
         self._eyes = JpegEyes(self._pose_clock)
 
     def decode(self, data: bytes, arrival_ns: int) -> list[tuple[wire.FromHeadset, int]]:
@@ -82,23 +82,20 @@ class Session:
                 log.warning("headset %r sends the unknown command %#04x", self.serial, frame.cmd)
         return messages
 
-    def take(self, message: wire.FromHeadset, stamp_ms: int, arrival_ns: int) -> None:
+    def receive(self, message: wire.FromHeadset, stamp_ms: int, arrival_ns: int) -> None:
         match message:
             case wire.TrackingReport():
-                self._poses.take(message, stamp_ms, arrival_ns)
+                self._poses.receive(message, stamp_ms, arrival_ns)
             case wire.TimeEcho():
-                self._pose_clock.take_echo(stamp_ms, arrival_ns)
+                self._pose_clock.receive_echo(stamp_ms, arrival_ns)
             case wire.EyeImage():
                 self._stop_video()  # an app that sends pictures unasked needs no H.264
-                self._sink(self._eyes.take(message, self.video.wanted, arrival_ns))
+                self._sink(self._eyes.receive(message, self.video.wanted, arrival_ns))
 
-    async def rest(self) -> None:
+    async def pause(self) -> None:
         """Leaves the connection unread until the next read, unless more is on its way."""
-        transport = self._writer.transport
-        if self._parser.between_frames and isinstance(transport, asyncio.Transport):
-            transport.pause_reading()
-            await asyncio.sleep(until_next_read_s(self._clock))
-            transport.resume_reading()
+        if self._parser.between_frames:
+            await pause_until_next_read(self._writer.transport, self._clock)
 
     def want_video(self, wanted: WantedVideo, port: int) -> None:
         if wanted != self.video.wanted:
@@ -118,12 +115,12 @@ class Session:
         """The app redials a broken video connection, so the newest is the one."""
         self._drop_video_connection()
         self._video_writer, parser = writer, RecordParser()
-        while not parser.broken and (data := await receive(reader)):
+        while not parser.broken and (data := await read_some(reader)):
             if self._video_writer is not writer:
                 return
             arrival_ns = self._clock.now_ns()
             for record in parser.feed(data):
-                self._take_video(record, arrival_ns)
+                self._receive_video(record, arrival_ns)
         self._malformed += parser.broken
         if self._video_writer is writer:
             self._drop_video_connection()
@@ -162,9 +159,9 @@ class Session:
             self._unfinished_ns = 0
         return frames
 
-    def _take_video(self, record: bytes, arrival_ns: int) -> None:
+    def _receive_video(self, record: bytes, arrival_ns: int) -> None:
         try:
-            packet = self.video.take(record, arrival_ns)
+            packet = self.video.receive(record, arrival_ns)
         except MalformedError:
             self._malformed += 1
             self.video.interrupt()

@@ -1,4 +1,4 @@
-"""Enters a finished take in the catalog, however long the disk takes to allow that."""
+"""Lists a finished take in the catalog, however long the disk takes to allow that."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ FIRST_RETRY_S = 1
 LAST_RETRY_S = 60  # a repair on a full disk writes all that fits before it fails
 
 
-class Filing:
+class Listing:
     def __init__(self, catalog: Catalog, take: Take, discard: Discard | None) -> None:
         self._catalog = catalog
         self._path = take.path
