@@ -10,6 +10,7 @@ import {
 } from "../core/names";
 import type { Schema } from "../core/schema";
 import { ChoiceField, optionsOf, SelectField, Switch, TextField } from "../ui/fields";
+import { binder } from "../ui/form";
 import { LongestTakeField } from "./LongestTakeField";
 
 export type ProjectForm = Omit<Schema<"NewProject-Input">, "robot" | "destination">;
@@ -38,21 +39,13 @@ type Props = {
 /** A new project's name and capture settings, for a backpack or for a fleet's campaign. */
 export function CaptureFields({ form, onChange, handheldOnly }: Props) {
   const modes = optionsOf(captureModes()).filter(([mode]) => !(handheldOnly && mode === "robot"));
-
-  function bind<Key extends Exclude<keyof ProjectForm, "name">>(key: Key) {
-    const set = (value: ProjectForm[Key]) => onChange({ ...form, [key]: value });
-    return { label: settingNames()[key], value: form[key], onChange: set };
-  }
+  const field = binder(form, onChange);
+  const bind = <Key extends Exclude<keyof ProjectForm, "name">>(key: Key) =>
+    field(key, settingNames()[key]);
 
   return (
     <>
-      <TextField
-        label={t("Project name")}
-        required
-        maxLength={200}
-        value={form.name}
-        onChange={(name) => onChange({ ...form, name })}
-      />
+      <TextField {...field("name", t("Project name"))} required maxLength={200} />
       <SelectField {...bind("capture_mode")} options={modes} />
       {recordsHeadsetVideo(form.capture_mode) && (
         <>

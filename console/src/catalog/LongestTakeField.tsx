@@ -1,13 +1,12 @@
 import { t } from "../core/language";
-import { settingNames } from "../core/names";
 import { NumberField } from "../ui/fields";
 
-type Props = { value: number; onChange: (minutes: number) => void };
+type Props = { label: string; value: number; onChange: (minutes: number) => void };
 
-export function LongestTakeField({ value, onChange }: Props) {
+export function LongestTakeField({ label, value, onChange }: Props) {
   return (
     <NumberField
-      label={settingNames().max_take_minutes}
+      label={label}
       hint={t("A take is stopped and saved at this length. You can change it later.")}
       required
       min={0.05}

@@ -4,6 +4,7 @@ import { t } from "../core/language";
 import { actionSources } from "../core/names";
 import { Button } from "../ui/Button";
 import { ChoiceField, NumberField, optionsOf, TextField } from "../ui/fields";
+import { type Bind, binder } from "../ui/form";
 import { BLANK_ARM, BLANK_CAMERA, type RobotForm, STREAMS } from "./robotForm";
 import "./robot.css";
 
@@ -13,19 +14,6 @@ const columnNames = () => ({
   action_qpos: t("Column of the joint commands"),
   action_eef: t("Column of the end-effector commands"),
 });
-
-type Bind<Row> = <Key extends keyof Row>(
-  key: Key,
-  label: string,
-) => { label: string; value: Row[Key]; onChange: (value: Row[Key]) => void };
-
-function binder<Row>(row: Row, onChange: (row: Row) => void): Bind<Row> {
-  return (key, label) => ({
-    label,
-    value: row[key],
-    onChange: (value) => onChange({ ...row, [key]: value }),
-  });
-}
 
 type Props = { form: RobotForm; onChange: (form: RobotForm) => void };
 

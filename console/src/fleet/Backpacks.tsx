@@ -1,3 +1,4 @@
+import { dayAndTime } from "../core/format";
 import { locale, t } from "../core/language";
 import { gateNames, nameIn, stateNames } from "../core/names";
 import { Badge, Lamp } from "../ui/Badge";
@@ -72,8 +73,9 @@ function State({ online, state, silent_s }: Backpack) {
     return <Lamp tone={state === "recording" ? "info" : "good"}>{name}</Lamp>;
   }
   const heard = new Date(Date.now() - 1000 * silent_s);
-  const style = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" } as const;
-  return <Lamp>{t("Offline since {when}", { when: heard.toLocaleString(locale(), style) })}</Lamp>;
+  return (
+    <Lamp>{t("Offline since {when}", { when: dayAndTime(heard.toISOString(), locale()) })}</Lamp>
+  );
 }
 
 /** Any code that is not a gate's or a warning's is the reason why a take was cut short. */

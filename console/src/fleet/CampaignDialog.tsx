@@ -4,6 +4,7 @@ import { api } from "../core/api";
 import { t } from "../core/language";
 import { Dialog } from "../ui/Dialog";
 import { NumberField, Switch, TextField } from "../ui/fields";
+import { useForm } from "../ui/form";
 import type { Backpack, Campaign } from "./overview";
 
 type Props = {
@@ -16,9 +17,12 @@ type Props = {
 
 export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props) {
   const [project, setProject] = useState(BLANK_PROJECT);
-  const [task, setTask] = useState("");
-  const [instruction, setInstruction] = useState("");
-  const [target, setTarget] = useState(campaign?.target_episodes ?? null);
+  const [form, bind] = useForm({
+    task: "",
+    instruction: "",
+    target: campaign?.target_episodes ?? null,
+  });
+  const { task, instruction, target } = form;
   const [devices, setDevices] = useState(campaign?.devices ?? []);
 
   async function run() {
@@ -37,28 +41,15 @@ export function CampaignDialog({ campaign, backpacks, onSaved, onClose }: Props)
           <div class="columns">
             <CaptureFields handheldOnly form={project} onChange={setProject} />
             <TextField
-              label={t("Task name")}
+              {...bind("task", t("Task name"))}
               hint={t("Lowercase letters, digits and hyphens")}
               required
-              value={task}
-              onChange={setTask}
             />
           </div>
-          <TextField
-            label={t("Instruction")}
-            required
-            rows={2}
-            value={instruction}
-            onChange={setInstruction}
-          />
+          <TextField {...bind("instruction", t("Instruction"))} required rows={2} />
         </>
       )}
-      <NumberField
-        label={t("Shared target (episodes)")}
-        min={1}
-        value={target}
-        onChange={setTarget}
-      />
+      <NumberField {...bind("target", t("Shared target (episodes)"))} min={1} />
       <DevicePicker backpacks={backpacks} chosen={devices} onChange={setDevices} />
     </Dialog>
   );

@@ -27,7 +27,7 @@ export function Fleet() {
   const [period, setPeriod] = useState<keyof ReturnType<typeof periodNames>>("30");
   const [measure, setMeasure] = useState<Measure>("accepted");
   const since = period === "all" ? undefined : firstDay(Number(period), new Date());
-  const { overview, failed, refresh } = useOverview(since);
+  const { value: overview, error, reload } = useOverview(since);
   return (
     <main class="page stack fleet">
       <header class="row">
@@ -38,7 +38,7 @@ export function Fleet() {
         </LinkButton>
         <LanguageSwitch />
       </header>
-      {failed && <Notice tone="bad">{t("The ledger does not answer.")}</Notice>}
+      {error && <Notice tone="bad">{t("The ledger does not answer.")}</Notice>}
       {overview?.broker.problem && (
         <Notice tone="warn">
           {t("No news from the backpacks.")} {overview.broker.problem}
@@ -71,7 +71,7 @@ export function Fleet() {
             />
             <SuspectRates tallies={overview.totals.by_device} />
           </div>
-          <Campaigns {...overview} onChanged={refresh} />
+          <Campaigns {...overview} onChanged={reload} />
           <Backpacks backpacks={overview.backpacks} />
         </>
       )}

@@ -1,5 +1,4 @@
 import { Download, Pencil, Plus, Trash2 } from "lucide-preact";
-import { useState } from "preact/hooks";
 import { DestinationField } from "../catalog/DestinationField";
 import { LongestTakeField } from "../catalog/LongestTakeField";
 import { type Project, projectsHref, type Task, taskHref } from "../catalog/links";
@@ -16,6 +15,7 @@ import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
+import { useForm } from "../ui/form";
 import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
@@ -106,27 +106,17 @@ function TaskCard({ task }: { task: Task }) {
 }
 
 function EditDialog({ project, onClose }: { project: Project; onClose: () => void }) {
-  const [name, setName] = useState(project.name);
-  const [destination, setDestination] = useState(project.destination);
-  const [minutes, setMinutes] = useState(project.max_take_minutes);
-  const typed = { name, destination, max_take_minutes: minutes };
+  const { name, destination, max_take_minutes } = project;
+  const [typed, bind] = useForm({ name, destination, max_take_minutes });
   const run = () => api.patch(`/projects/${project.id}`, changesTo(project, typed));
   return (
     <Dialog title={t("Edit project")} action={{ label: t("Save"), run }} onClose={onClose}>
-      <TextField
-        label={t("Project name")}
-        required
-        maxLength={200}
-        value={name}
-        onChange={setName}
-      />
+      <TextField {...bind("name", t("Project name"))} required maxLength={200} />
       <DestinationField
-        label={settingNames().destination}
+        {...bind("destination", settingNames().destination)}
         blank={t("Choose at each upload")}
-        value={destination}
-        onChange={setDestination}
       />
-      <LongestTakeField value={minutes} onChange={setMinutes} />
+      <LongestTakeField {...bind("max_take_minutes", settingNames().max_take_minutes)} />
       <small>
         {t(
           "Capture settings are frozen once the project exists. For others, create another project.",

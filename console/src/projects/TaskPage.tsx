@@ -88,11 +88,7 @@ export function TaskPage({ project, task }: { project: Project; task: Task }) {
         >
           {t("Archive")}
         </Button>
-        <Button
-          icon={CloudUpload}
-          disabled={!ready && !uploaded}
-          onClick={() => open(<UploadDialog {...transfer} />)}
-        >
+        <Button icon={CloudUpload} onClick={() => open(<UploadDialog {...transfer} />)}>
           {t("Upload")}
         </Button>
         <Button

@@ -91,7 +91,7 @@ function Row({ item, dialogs: { open, close } }: { item: Item; dialogs: Dialogs 
         </p>
         <p class="muted">
           {t(
-            "Its files are erased from this device. This cannot be undone. Uploaded copies stay where they are.",
+            "Its files are erased from this device. This cannot be undone. Uploaded raw files stay where they are.",
           )}
         </p>
       </Dialog>,

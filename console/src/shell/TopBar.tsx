@@ -8,6 +8,7 @@ import { Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import icon from "../ui/icon.svg";
 import { LanguageSwitch } from "../ui/LanguageSwitch";
+import { Tabs } from "../ui/Tabs";
 import { PAGES } from "./pages";
 
 const BUSY_PERCENT = 90;
@@ -19,17 +20,7 @@ export function TopBar({ page }: { page: string }) {
   return (
     <header class="top-bar">
       <img src={icon} alt="UMI" width={28} height={28} />
-      <nav class="tabs">
-        {[...PAGES].map(
-          ([name, { tab }]) =>
-            tab && (
-              <a key={name} href={href(name)} aria-current={name === page}>
-                <tab.icon size={18} aria-hidden />
-                {tab.name()}
-              </a>
-            ),
-        )}
-      </nav>
+      <Tabs tabs={PAGES} current={page} />
       {status.value && connected.value && <Vitals status={status.value} />}
       <LanguageSwitch />
     </header>

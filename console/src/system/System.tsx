@@ -1,19 +1,10 @@
-import {
-  Camera,
-  CloudUpload,
-  Cpu,
-  Crosshair,
-  Lightbulb,
-  type LucideIcon,
-  ScrollText,
-  Volume2,
-} from "lucide-preact";
+import { Camera, CloudUpload, Cpu, Crosshair, Lightbulb, ScrollText, Volume2 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
-import { href } from "../core/router";
 import { Destinations } from "../transfers/Destinations";
+import { type Tab, Tabs } from "../ui/Tabs";
 import { Capture } from "./Capture";
 import { Devices } from "./Devices";
 import { Guide } from "./Guide";
@@ -21,7 +12,7 @@ import { Logs } from "./Logs";
 import { Voice } from "./Voice";
 import "./system.css";
 
-type Section = { icon: LucideIcon; name: () => string; View: FunctionComponent<PageProps> };
+type Section = Tab & { View: FunctionComponent<PageProps> };
 
 /** By the second segment of the address, in the order of the menu. */
 const SECTIONS = new Map<string, Section>([
@@ -38,14 +29,7 @@ export function System({ status, path: [current = "devices", ...path] }: PagePro
   const View = SECTIONS.get(current)?.View ?? Devices;
   return (
     <div class="page system">
-      <nav class="tabs">
-        {[...SECTIONS].map(([key, section]) => (
-          <a key={key} href={href("system", key)} aria-current={key === current}>
-            <section.icon size={18} aria-hidden />
-            {section.name()}
-          </a>
-        ))}
-      </nav>
+      <Tabs tabs={SECTIONS} current={current} under={["system"]} />
       <div class="stack">
         <View status={status} path={path} />
       </div>

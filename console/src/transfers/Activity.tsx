@@ -9,7 +9,7 @@ import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { explain } from "../ui/Explained";
-import { DownloadLink, JobBadge, JobDialog, JobProgress } from "./JobDialog";
+import { amountOf, DownloadLink, JobBadge, JobDialog, JobProgress } from "./JobDialog";
 import { isUnderWay, type Job, jobKinds, openJob, useJobs } from "./jobs";
 import "./transfers.css";
 
@@ -75,9 +75,7 @@ function JobRow({ job }: { job: Job }) {
         {isUnderWay(job) ? (
           <JobProgress job={job} />
         ) : (
-          <small class="clipped">
-            {[episodeCount(job.episodes), outcome].filter(Boolean).join(" · ")}
-          </small>
+          <small class="clipped">{[amountOf(job), outcome].filter(Boolean).join(" · ")}</small>
         )}
       </button>
       <DownloadLink job={job} />

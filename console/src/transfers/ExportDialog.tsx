@@ -14,7 +14,7 @@ type Props = { scope: Scope; onStarted?: () => void; onClose: () => void };
 export function ExportDialog({ scope, onStarted, onClose }: Props) {
   const { project, task } = scope;
   const [taskIds, setTaskIds] = useState<string[]>();
-  const dataset = useDataset(scope, taskIds);
+  const dataset = useDataset(scope, { tasks: taskIds });
   const run = () => dataset.start("/exports", dataset.source).then(onStarted);
   return (
     <Dialog

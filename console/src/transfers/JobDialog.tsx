@@ -30,6 +30,7 @@ const stageNames = () => ({
   uploading: t("Uploading"),
   rate_limited: t("Waiting: the destination limits how often it takes uploads"),
   removing: t("Removing outdated files"),
+  renaming: t("Renaming files at the destination"),
   downloading: t("Downloading"),
   archiving: t("Archiving"),
 });
@@ -49,7 +50,7 @@ export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
     <Dialog title={jobKinds()[job.kind]} onClose={onClose}>
       <p class="row">
         <JobBadge job={job} />
-        {(job.episodes > 0 || job.state === "done") && episodeCount(job.episodes)}
+        {(job.episodes > 0 || job.state === "done") && amountOf(job)}
       </p>
       {isUnderWay(job) ? <UnderWay job={job} /> : <Outcome job={job} />}
       {job.notices.length > 0 && (
@@ -134,6 +135,13 @@ function CutTakes({ takes }: { takes: Take[] }) {
       />
     </details>
   );
+}
+
+/** How many episodes it has dealt with, and for an upload, what became of them. */
+export function amountOf({ episodes, changes, state }: Job): string {
+  if (!changes) return episodeCount(episodes);
+  if (!episodes && state === "done") return t("Already up to date");
+  return t("{added} added, {updated} updated, {removed} removed", changes);
 }
 
 export function JobBadge({ job }: { job: Job }) {

@@ -1,9 +1,9 @@
-import { useState } from "preact/hooks";
 import { DestinationField } from "../catalog/DestinationField";
 import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { Switch } from "../ui/fields";
+import { useForm } from "../ui/form";
 import { type Scope, useDataset } from "./dataset";
 import { startJob } from "./jobs";
 import { OptionFields } from "./OptionFields";
@@ -17,22 +17,22 @@ type Props = {
 
 export function UploadDialog({ scope, onStarted, onClose }: Props) {
   const { project, task } = scope;
-  const dataset = useDataset(scope);
-  const [destination, setDestination] = useState(project.destination);
-  const [send, setSend] = useState({ dataset: true, raw: false, archive: false });
-  const bind = (key: keyof typeof send) => ({
-    value: send[key],
-    onChange: (on: boolean) => setSend({ ...send, [key]: on }),
+  const dataset = useDataset(scope, { mayBeEmpty: true });
+  const [send, bind] = useForm({
+    destination: project.destination,
+    dataset: true,
+    raw: false,
+    archive: false,
   });
 
   async function run() {
-    const [path, how] = [`/tasks/${task.id}/uploads`, { ...send, destination }];
-    if (send.dataset) await dataset.start(path, how);
-    else await startJob(path, { episodes: dataset.everything, ...how });
+    const path = `/tasks/${task.id}/uploads`;
+    if (send.dataset) await dataset.start(path, send);
+    else await startJob(path, { episodes: dataset.everything, ...send });
     onStarted();
   }
 
-  const ready = destination && (send.dataset ? dataset.canStart : send.raw);
+  const ready = send.destination && (send.dataset ? dataset.canStart : send.raw);
   return (
     <Dialog
       wide
@@ -41,26 +41,18 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       onClose={onClose}
     >
       <div class="columns upload-choices">
-        <DestinationField
-          label={t("Destination")}
-          blank={t("Choose…")}
-          value={destination}
-          onChange={setDestination}
+        <DestinationField {...bind("destination", t("Destination"))} blank={t("Choose…")} />
+        <Switch
+          {...bind("dataset", t("Dataset"))}
+          hint={t("Sends only what has changed, reviews and deletions too.")}
         />
         <Switch
-          label={t("Dataset")}
-          hint={t("Adds only the episodes that it lacks.")}
-          {...bind("dataset")}
-        />
-        <Switch
-          label={t("Raw files")}
+          {...bind("raw", t("Raw files"))}
           hint={t("Large, but an archived episode can be restored.")}
-          {...bind("raw")}
         />
         <Switch
-          label={t("Archive afterwards")}
+          {...bind("archive", t("Archive afterwards"))}
           hint={t("Frees the disk. Sends and verifies the raw files first.")}
-          {...bind("archive")}
         />
       </div>
       {send.dataset && (

@@ -25,8 +25,14 @@ const OUTDATED = ["precheck_outdated", "episode_not_found"];
 
 const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
 
-/** `tasks` narrows a whole project to some of its tasks. */
-export function useDataset({ project, task, episodes }: Scope, tasks?: string[]) {
+type Choice = {
+  /** Narrows a whole project to some of its tasks. */
+  tasks?: string[];
+  /** An upload with no episode to add still carries reviews and deletions. */
+  mayBeEmpty?: boolean;
+};
+
+export function useDataset({ project, task, episodes }: Scope, { tasks, mayBeEmpty }: Choice) {
   const [options, setOptions] = useState<Options>({
     ...DEFAULT_OPTIONS,
     format: lastFormat.peek(),
@@ -48,7 +54,7 @@ export function useDataset({ project, task, episodes }: Scope, tasks?: string[])
       code !== "no_episodes" && !checks.some(({ file }) => message.startsWith(file)),
   );
   const passes =
-    included.length > 0 &&
+    (included.length > 0 || (mayBeEmpty && !narrowed)) &&
     (options.skip_blocked || !blocked.length) &&
     (narrowed || !conflicts.length);
 

@@ -1,6 +1,5 @@
 /** Jobs belong to the daemon. A browser remembers only which one it has open. */
 
-import { useEffect } from "preact/hooks";
 import { api, type Page } from "../core/api";
 import { t } from "../core/language";
 import { useResource } from "../core/resource";
@@ -28,16 +27,15 @@ export async function startJob(path: string, body?: unknown): Promise<void> {
 /** The jobs, newest first, kept fresh; and whether the daemon has forgotten the open one. */
 export function useJobs(): { jobs: Job[]; forgotten: boolean } {
   const opened = openJob.value;
-  const { value, reload } = useResource(async () => {
+  async function load() {
     // A failure is shown by the shell, and is only a reason to ask again.
     const page = await api.get<Page<Job>>("/jobs").catch(() => undefined);
     const missing = page?.items.every(({ id }) => id !== opened) ? opened : "";
     return { jobs: page?.items ?? [], missing };
-  }, [opened]);
-  useEffect(() => {
-    const timer = setTimeout(reload, value?.jobs.some(isUnderWay) ? BUSY_POLL_MS : IDLE_POLL_MS);
-    return () => clearTimeout(timer);
-  }, [value]);
+  }
+  const { value } = useResource(load, [opened], (last) =>
+    last?.jobs.some(isUnderWay) ? BUSY_POLL_MS : IDLE_POLL_MS,
+  );
   return { jobs: value?.jobs ?? [], forgotten: opened !== "" && value?.missing === opened };
 }
 
