@@ -55,8 +55,8 @@ class Counts(Model):
 
 
 class NewProject(CaptureSettings):
-    name: Name
-    destination: Name | None = None
+    name: Name = Field(description="The project's name")
+    destination: Name | None = Field(default=None, description="Where it uploads to by default")
     max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
 
     @property

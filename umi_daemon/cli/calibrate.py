@@ -34,7 +34,9 @@ UNTIMED = "not measured; exports estimate it from the takes"
 MAX_PICTURE_BYTES = 8 * 1024 * 1024
 WORTH_MORE_VIEWS = ("no_checkerboard", "edge_not_covered", "board_not_tilted")
 
-Gripper = Annotated[Side, Argument(metavar="left|right", case_sensitive=False)]
+Gripper = Annotated[
+    Side, Argument(metavar="left|right", case_sensitive=False, help="Which gripper.")
+]
 
 calibrate = Typer()
 
@@ -100,7 +102,7 @@ def fisheye(
 
 @calibrate.command()
 def tactile(
-    slot: Annotated[Finger, Argument(metavar="SLOT", case_sensitive=False)],
+    slot: Annotated[Finger, Argument(metavar="SLOT", case_sensitive=False, help="Which sensor.")],
     corners: Annotated[
         str | None,
         Option(metavar="'X,Y X,Y X,Y X,Y'", help="The gel's, clockwise from the top left."),
@@ -158,7 +160,9 @@ def sharpness(side: Gripper, url: DaemonUrl = DEFAULT_URL, token: Token = None) 
 
 @calibrate.command()
 def latency(
-    waved: Annotated[Waved, Argument(metavar="left|right|head", case_sensitive=False)],
+    waved: Annotated[
+        Waved, Argument(metavar="left|right|head", case_sensitive=False, help="What you will wave.")
+    ],
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
 ) -> None:

@@ -30,22 +30,31 @@ KEYS_HELP = "r: redo   q: finish   Ctrl-C: stop"
 def collect(
     script: Annotated[str, Argument(help="A Python file, or `pick-and-place` or `replay`.")],
     task: Annotated[
-        str | None, Option(help="Its name, PROJECT/TASK, or its id. By default, the selected one.")
+        str | None, Option(help="A task's name, PROJECT/TASK or id. By default, the selected one.")
     ] = None,
-    episodes: Annotated[int, Option(min=1, help="How many to save.")] = 1,
-    retries: Annotated[int, Option(min=0, help="For each episode, before giving up.")] = 20,
+    episodes: Annotated[int, Option(min=1, help="How many episodes to save.")] = 1,
+    retries: Annotated[int, Option(min=0, help="Further tries for each episode.")] = 20,
     time_limit: Annotated[
-        float | None, Option(min=0.01, max=86_400, metavar="SECONDS", help="For each attempt.")
+        float | None,
+        Option(min=0.01, max=86_400, metavar="SECONDS", help="Fail an attempt that runs longer."),
     ] = None,
     speed: Annotated[
-        tuple[float, float], Option(metavar="MIN MAX", help="Drawn for each attempt; 2 is faster.")
+        tuple[float, float],
+        Option(
+            metavar="MIN MAX", help="Each attempt draws a factor between these; 2 is twice as fast."
+        ),
     ] = (1, 1),
-    seed: Annotated[int | None, Option(help="By default a new one, which is printed.")] = None,
+    seed: Annotated[
+        int | None, Option(help="Repeat a run's random draws. Each run prints its seed.")
+    ] = None,
     strict: Annotated[bool, Option("--strict", help="A failed subtask fails its attempt.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Run the script, record nothing.")] = False,
     export: Annotated[Path | None, Option(metavar="DIR", help="Then export the task here.")] = None,
     upload: Annotated[str | None, Option(metavar="NAME", help="Then upload it there.")] = None,
-    dataset_format: Annotated[ExportFormat | None, Option("--format", case_sensitive=False)] = None,
+    dataset_format: Annotated[
+        ExportFormat | None,
+        Option("--format", case_sensitive=False, help="Of the dataset. By default, lerobot-v3."),
+    ] = None,
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
     sim: Annotated[str | None, Option(metavar="URL", help="pick-and-place: the simulator.")] = None,
     dataset: Annotated[

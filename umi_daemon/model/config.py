@@ -52,10 +52,15 @@ Url = Annotated[
 
 
 class HttpConfig(Model):
-    host: Host = "127.0.0.1"
-    port: Port = 8080
-    pairing: bool = False  # required on any address but loopback
-    names: list[Host] = []  # host names by which browsers reach this machine
+    host: Host = Field(default="127.0.0.1", description="The address of the console and the API")
+    port: Port = Field(default=8080, description="The port of the console and the API")
+    pairing: bool = Field(
+        default=False,
+        description="Admit only paired browsers and tokens. Needed on all but loopback",
+    )
+    names: list[Host] = Field(
+        default=[], description="Host names by which browsers reach this machine"
+    )
 
     @model_validator(mode="after")
     def _closed_until_paired(self) -> Self:
@@ -82,27 +87,33 @@ class HttpConfig(Model):
 
 
 class DiskConfig(Model):
-    limit_percent: Annotated[float, Field(gt=0, le=100)] = 80
-    prepared_cache_gb: PositiveFloat = 100
+    limit_percent: float = Field(
+        default=80, gt=0, le=100, description="No take starts on a disk this full"
+    )
+    prepared_cache_gb: PositiveFloat = Field(
+        default=100, description="Room for episodes that are transcoded ahead of an export"
+    )
 
 
 class HeadsetConfig(Model):
-    host: Host = "127.0.0.1"
-    port: Port = 63901
-    video_port: Port = 0  # for H.264; 0 takes any free port
-    announce: bool = False  # broadcast `host` to headsets that look for one
+    host: Host = Field(default="127.0.0.1", description="This machine, on the headset's network")
+    port: Port = Field(default=63901, description="The port that the headset's app dials")
+    video_port: Port = Field(default=0, description="Where H.264 arrives; 0 takes any free port")
+    announce: bool = Field(default=False, description="Broadcast the address to headsets")
 
 
 class GrippersConfig(Model):
-    ports: list[FilePath] = []  # serial ports to use instead of those found on USB
+    ports: list[FilePath] = Field(default=[], description="Serial ports, instead of those on USB")
 
 
 class CameraConfig(Model):
     """Overrides discovery for one slot: by a stream's `url`, a `device` node, or `serial` alone."""
 
-    url: Url | None = Field(default=None, repr=False)
-    device: FilePath | None = None
-    serial: Identifier | None = None
+    url: Url | None = Field(default=None, repr=False, description="An MJPEG stream, on HTTP(S)")
+    device: FilePath | None = Field(default=None, description="A V4L2 node, best by id or path")
+    serial: Identifier | None = Field(
+        default=None, description="Alone, the USB camera to use. Otherwise, the name to record"
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -114,25 +125,35 @@ class CameraConfig(Model):
 
 
 class VoiceConfig(Model):
-    player: Annotated[list[str], Field(min_length=1)] = ["aplay", "-q"]  # is given a WAV file
+    player: list[str] = Field(
+        default=["aplay", "-q"], min_length=1, description="A command that plays a WAV file"
+    )
 
 
 class ExportConfig(Model):
-    workers: Annotated[int, Field(ge=1, le=256)] | None = None  # by default, one per core
-    prepare_between_takes: bool = True
-    encoder: Identifier = "auto"
+    workers: Annotated[int, Field(ge=1, le=256)] | None = Field(
+        default=None, description="Transcoding processes. By default, one for each core"
+    )
+    prepare_between_takes: bool = Field(
+        default=True, description="Transcode saved episodes while nothing is being recorded"
+    )
+    encoder: Identifier = Field(default="auto", description="A video encoder's name, or auto")
 
 
 class MqttConfig(Model):
-    host: Host
-    port: Port = 1883
-    username: str | None = None
-    password: SecretStr | None = None
-    tls: bool = False
-    ca_file: FilePath | None = None
-    cert_file: FilePath | None = None
-    key_file: FilePath | None = None
-    accept_assignments: bool = False
+    host: Host = Field(description="The fleet's MQTT broker")
+    port: Port = Field(default=1883, description="The broker's port")
+    username: str | None = Field(default=None, description="The device_id, or the ledger's name")
+    password: SecretStr | None = Field(default=None, description="That account's password")
+    tls: bool = Field(
+        default=False, description="Encrypt. Must be stated if a password leaves this machine"
+    )
+    ca_file: FilePath | None = Field(
+        default=None, description="Trusted instead of the system's authorities"
+    )
+    cert_file: FilePath | None = Field(default=None, description="A client certificate")
+    key_file: FilePath | None = Field(default=None, description="That certificate's key")
+    accept_assignments: bool = Field(default=False, description="Create the tasks of campaigns")
 
 
 class ServerConfig(Model):
@@ -145,14 +166,21 @@ class ServerConfig(Model):
 
 
 class Config(Model):
-    data_dir: FilePath
-    calibration_dir: FilePath | None = None  # by default, `calibration` in the data folder
-    device_id: Identifier = Field(default_factory=socket.gethostname)
+    data_dir: FilePath = Field(description="The data folder: episodes, catalog and caches")
+    calibration_dir: FilePath | None = Field(
+        default=None, description="By default, `calibration` in the data folder"
+    )
+    device_id: Identifier = Field(
+        default_factory=socket.gethostname,
+        description="This backpack's name in episodes, uploads and MQTT. By default, the host name",
+    )
     http: HttpConfig = HttpConfig()
     disk: DiskConfig = DiskConfig()
     headset: HeadsetConfig = HeadsetConfig()
     grippers: GrippersConfig = GrippersConfig()
-    cameras: dict[Host, CameraConfig] = {}
+    cameras: dict[Host, CameraConfig] = Field(
+        default={}, description="By slot, the cameras that are not to be found automatically"
+    )
     voice: VoiceConfig = VoiceConfig()
     export: ExportConfig = ExportConfig()
     mqtt: MqttConfig | None = None

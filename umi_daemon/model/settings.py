@@ -83,19 +83,27 @@ class RobotCamera(CameraFormat):
 
 
 class RobotSchema(Model):
-    robot_type: Name
-    fps: Annotated[int, Field(ge=1, le=240)]
+    robot_type: Name = Field(description="The robot's name in the dataset")
+    fps: int = Field(ge=1, le=240, description="The dataset's rows a second")
     arms: Annotated[
         dict[Key, Annotated[list[Name], Field(min_length=1, max_length=128)]],
         Field(min_length=1, max_length=8, description="Each arm's joint names, in order"),
     ]
-    cameras: Annotated[dict[Key, RobotCamera], Field(min_length=1, max_length=16)]
+    cameras: dict[Key, RobotCamera] = Field(
+        min_length=1,
+        max_length=16,
+        description="By name, each camera's source, width, height and fps",
+    )
     columns: Annotated[
         dict[RobotStream, Column | None],
         Field(description="Each stream's column, or null for a stream that the robot lacks"),
     ]
-    min_episode_frames: Annotated[int, Field(ge=1, le=100_000)]
-    action_source: ActionSource = ActionSource.COMMAND
+    min_episode_frames: int = Field(
+        ge=1, le=100_000, description="A take with fewer rows is flagged"
+    )
+    action_source: ActionSource = Field(
+        default=ActionSource.COMMAND, description="What the dataset's action is made of"
+    )
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -151,15 +159,22 @@ class RobotSchema(Model):
 
 
 class CaptureSettings(Model):
-    capture_mode: CaptureMode
-    eye_resolution: Literal["640x480", "1024x768"] = "640x480"
-    headset_image: HeadsetImage = HeadsetImage.FISHEYE
-    mount: Mount = Mount.HEAD
-    quality: Quality = Quality.STANDARD
-    rectify_tactile: bool = True
-    tactile_orientation: TactileOrientation = TactileOrientation.LANDSCAPE
-    undistort_wrist: bool = False
-    robot: RobotSchema | None = None
+    capture_mode: CaptureMode = Field(description="Which cameras are recorded")
+    eye_resolution: Literal["640x480", "1024x768"] = Field(
+        default="640x480", description="The size that the headset's app must send"
+    )
+    headset_image: HeadsetImage = Field(
+        default=HeadsetImage.FISHEYE, description="Your declaration: no app says which it sends"
+    )
+    mount: Mount = Field(default=Mount.HEAD, description="Where the headset is worn")
+    quality: Quality = Field(default=Quality.STANDARD, description="Of the exported videos")
+    rectify_tactile: bool = Field(default=True, description="Straighten exported tactile pictures")
+    tactile_orientation: TactileOrientation = Field(
+        default=TactileOrientation.LANDSCAPE,
+        description="Landscape is 700 x 400; portrait is a quarter turn anticlockwise",
+    )
+    undistort_wrist: bool = Field(default=False, description="Undistort exported wrist pictures")
+    robot: RobotSchema | None = Field(default=None, description="The schema of a robot project")
 
     @model_validator(mode="after")
     def _robot_mode_has_a_schema(self) -> Self:

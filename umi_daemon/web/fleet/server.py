@@ -5,6 +5,8 @@ import logging
 import signal
 from contextlib import closing
 
+from pydantic import Field
+
 from umi_daemon.fleet.ledger.campaigns import Campaigns
 from umi_daemon.fleet.ledger.coordinator import Coordinator
 from umi_daemon.fleet.ledger.ledger import Ledger
@@ -20,9 +22,9 @@ log = logging.getLogger(__name__)
 
 
 class FleetConfig(Model):
-    data_dir: FilePath
-    http: HttpConfig = HttpConfig()
-    mqtt: MqttConfig
+    data_dir: FilePath = Field(description="The folder of the ledger's database and log")
+    http: HttpConfig = Field(default=HttpConfig(), description="Where the fleet's page listens")
+    mqtt: MqttConfig = Field(description="The broker, and the ledger's account there")
 
 
 def serve(config: FleetConfig) -> None:
