@@ -10,7 +10,6 @@ from tests.support.mcap_files import reference_messages
 from tests.support.mosquitto import Mosquitto
 from tests.support.virtual_rig import VirtualRig
 from tests.support.virtual_time import BOOT_NS, WALL_AT_BOOT_NS
-from tests.support.waiting import wait_for
 from umi_daemon.jobs.runner import KEEP_S
 from umi_daemon.model.base import SECOND_NS
 
@@ -73,12 +72,12 @@ def test_jobs_the_cache_and_the_fleets_count_outlive_the_steps(tmp_path):
     def videos():
         return {path: path.stat().st_ino for path in rig.data_dir.glob("prepared/*/*.mp4")}
 
-    with SteppedRig(tmp_path / "rig", config=config, speed=1) as rig:
+    with SteppedRig(tmp_path / "rig", config=config) as rig:
         rig.new_task()
         # The broker is down, so these wait in the outbox.
         episodes = [rig.take_with_step(hours * HOUR_S) for hours in (3, -3, 0)]
         rig.call("DELETE", f"/episodes/{episodes.pop()['id']}")
-        wait_for(lambda: not rig.status()["preparation"]["waiting"], 300)
+        rig.wait_for(lambda: not rig.status()["preparation"]["waiting"], 300)
         job, prepared = export(), videos()
         for offset_s in (2 * KEEP_S, -3 * HOUR_S):
             rig.step_to(offset_s)
@@ -88,11 +87,13 @@ def test_jobs_the_cache_and_the_fleets_count_outlive_the_steps(tmp_path):
 
         rig.step_to(3 * HOUR_S)
         broker.start()
+        rig.loop.speed = 1  # for the other processes
         try:
             with umi_fleet(tmp_path, broker.settings("ledger")) as fleet:
-                wait_for(lambda: sum(fleet.accepted("task").values()) == 2, 120)
-                rig.take_with_step(-3 * HOUR_S)
-                wait_for(lambda: sum(fleet.accepted("task").values()) == 3)
+                rig.wait_for(lambda: sum(fleet.accepted("task").values()) == 2, 120)
+                with rig.loop.at_speed(0):
+                    rig.take_with_step(-3 * HOUR_S)
+                rig.wait_for(lambda: sum(fleet.accepted("task").values()) == 3)
                 assert fleet.backpack("pack-1")["online"]
         finally:
             broker.close()

@@ -182,15 +182,10 @@ class Controller:
         await self._until_saved(episode_id)
         if self.auto_stop and self.auto_stop.id == episode_id and self._newest_is_unlisted:
             raise ConflictError("not_listed_yet", f"{self.auto_stop.message} It is not listed yet.")
-        with suppress(NotFoundError):
-            episode = await asyncio.to_thread(self._catalog.episodes.get, episode_id)
-            if episode.stopped_by and not episode.discard:
-                if not options.holds_lease or options.vectors_lost:
-                    return episode
-                log.info("Episode %d (%s) is approved by %s", episode.number, episode.id, asker)
-                return await asyncio.to_thread(
-                    limits.approve, self._catalog, episode, options.score
-                )
+        if episode := await asyncio.to_thread(
+            limits.stop_late, self._catalog, episode_id, options, asker
+        ):
+            return episode
         raise self._why_ended(episode_id)
 
     def _is_recording(self, episode_id: str) -> bool:
