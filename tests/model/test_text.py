@@ -10,14 +10,14 @@ from pydantic import ValidationError
 
 from tests.support.german import GERMAN_PO
 from tools.update_messages import ROOT, forms, messages_in_source, read_catalogue
-from umi_daemon.control.messages import SIDES, Refusal
+from umi_daemon.control.messages import Refusal
 from umi_daemon.control.notices import Notice
 from umi_daemon.control.preferences import Choices, Preferences
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import LOCALES, TRANSLATED, find_language, joined
 
-OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=SIDES[Side.LEFT])
+OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=Side.LEFT.text)
 
 
 @pytest.fixture(scope="module")

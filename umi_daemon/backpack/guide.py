@@ -14,8 +14,6 @@ class LightStep(Model):
 
 
 class FlagHelp(Translated):
-    texts = ("name", "advice")
-
     name: str
     advice: str
 

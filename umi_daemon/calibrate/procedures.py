@@ -31,7 +31,7 @@ from umi_daemon.devices.latencies import cameras_present
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import Identifier
 from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.errors import UmiError, invalid_request
 from umi_daemon.model.latency import BY_SLOT
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.samples import (
@@ -171,7 +171,7 @@ class Procedures:
     async def store_recipe(self, slot: str, recipe: TactileRecipe) -> None:
         if recipe.source_size != GRIPPER_CAMERA_SIZE:
             message = f"source_size: a tactile sensor's is {list(GRIPPER_CAMERA_SIZE)}"
-            raise InvalidInputError("invalid_request", message)
+            raise invalid_request(message)
         serial = self._camera_serial(slot)
         async with self._storing():
             await asyncio.to_thread(self._rig.calibration.store_recipe, serial, recipe)

@@ -32,6 +32,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult, Limit
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
 from umi_daemon.model.samples import ButtonPress, Mark
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -173,7 +174,7 @@ class Controller:
         if self._work and self.state is State.SAVING:
             await asyncio.wait([self._work])
         if self._shutting_down:
-            raise ConflictError("busy", "Not possible while the daemon is stopping.")
+            raise ConflictError("busy", Text("Not possible while the daemon is stopping."))
         if not self._send(command):
             raise self._busy()
         return await self._outcome(Take)
@@ -181,7 +182,8 @@ class Controller:
     async def _stop_late(self, options: StopOptions, episode_id: str, asker: str) -> Episode:
         await self._until_saved(episode_id)
         if self.auto_stop and self.auto_stop.id == episode_id and self._newest_is_unlisted:
-            raise ConflictError("not_listed_yet", f"{self.auto_stop.message} It is not listed yet.")
+            message = Text("{reason} It is not listed yet.", reason=self.auto_stop.message)
+            raise ConflictError("not_listed_yet", message)
         if episode := await asyncio.to_thread(
             limits.stop_late, self._catalog, episode_id, options, asker
         ):
@@ -209,7 +211,7 @@ class Controller:
         return _not_recording()
 
     def _busy(self) -> ConflictError:
-        return ConflictError("busy", f"Not possible while {self.state.shown}.")
+        return ConflictError("busy", Text("Not possible while {state}.", state=self.state.shown))
 
     async def _outcome(self, kind: type[T]) -> T:
         work = self._work
@@ -220,7 +222,7 @@ class Controller:
             return outcome
         if isinstance(outcome, UmiError):
             raise outcome
-        raise ConflictError("abandoned", "The start was abandoned.")
+        raise ConflictError("abandoned", Text("The start was abandoned."))
 
     # The machine
 
@@ -324,7 +326,8 @@ class Controller:
         if take.empty:
             await self._drop(take, "the daemon, as the robot sent no qpos")
             self._feedback.cue(Cue.ACTION_REFUSED)
-            return ConflictError("empty_take", "The robot sent no qpos, so nothing was saved.")
+            message = Text("The robot sent no qpos, so nothing was saved.")
+            return ConflictError("empty_take", message)
         log.info("Stopping %s, asked by %s", take, command.asker)
         review = limits.UNJUDGED if take.leased and command.limit else None
         result = await take.recorder.finish(
@@ -397,4 +400,4 @@ class Controller:
 
 
 def _not_recording() -> ConflictError:
-    return ConflictError("not_recording", "No such take is being recorded.")
+    return ConflictError("not_recording", Text("No such take is being recorded."))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from umi_daemon.control.messages import NOT_NEEDED, PASSED, SIDES, Refusal
+from umi_daemon.control.messages import NOT_NEEDED, PASSED, Refusal
 from umi_daemon.control.start_pose import check_start_pose
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import PoseSample
@@ -82,7 +82,7 @@ def _grippers(now: Snapshot) -> Text | None:
             (not gripper.zero_in_doubt, Refusal.ZERO_IN_DOUBT),
         ):
             if not sound:
-                return refusal.value.format(side=SIDES[side])
+                return refusal.value.format(side=side.text)
     return None
 
 
@@ -96,7 +96,7 @@ def _headset(now: Snapshot) -> Text | None:
         return Refusal.NO_CLOCK.value
     for side, eye in now.eyes.items():
         if not _fresh(eye.silent_s):
-            return Refusal.EYE_SILENT.value.format(side=SIDES[side])
+            return Refusal.EYE_SILENT.value.format(side=side.text)
     return None
 
 
@@ -104,7 +104,7 @@ def _trackers(now: Snapshot) -> Text | None:
     if len(now.trackers) < len(Side):
         return Refusal.TRACKER_MISSING.value.format(count=len(now.trackers))
     for tracker in now.trackers:
-        name = SIDES[tracker.side] if tracker.side else tracker.serial
+        name = tracker.side.text if tracker.side else tracker.serial
         if tracker.pose is None or not tracker.tracking.usable:
             return Refusal.TRACKER_OUT_OF_VIEW.value.format(name=name)
         if tracker.still_s > MAX_STILL_S:
@@ -115,7 +115,7 @@ def _trackers(now: Snapshot) -> Text | None:
 def _video_params(now: Snapshot) -> Text | None:
     for side, eye in now.eyes.items():
         if eye.size is None:
-            return Refusal.EYE_SILENT.value.format(side=SIDES[side])
+            return Refusal.EYE_SILENT.value.format(side=side.text)
         if eye.size != now.settings.eye_size:
             actual = "x".join(map(str, eye.size))
             return Refusal.VIDEO_SIZE.value.format(
@@ -127,7 +127,7 @@ def _video_params(now: Snapshot) -> Text | None:
 def _video_clock(now: Snapshot) -> Text | None:
     for side, eye in now.eyes.items():
         if eye.clock_ahead_s is not None and eye.clock_ahead_s > MAX_CLOCK_AHEAD_S:
-            return Refusal.VIDEO_CLOCK.value.format(side=SIDES[side], ahead=eye.clock_ahead_s)
+            return Refusal.VIDEO_CLOCK.value.format(side=side.text, ahead=eye.clock_ahead_s)
     return None
 
 

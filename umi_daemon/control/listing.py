@@ -10,6 +10,7 @@ from umi_daemon.catalog.models import Episode
 from umi_daemon.control.take import Take
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ class Listing:
 
     def _unlisted(self, cause: object) -> ConflictError:
         if self._discard:
-            message = f"{self._path} was discarded, and is not in the catalog: {cause}"
-            return ConflictError("disk_failed", message)
-        message = f"{self._path} is saved, and will be listed once the disk allows: {cause}"
-        return ConflictError("not_listed_yet", message)
+            message = Text("{path} was discarded, and is not in the catalog: {cause}")
+            return ConflictError("disk_failed", message.format(path=self._path, cause=cause))
+        message = Text("{path} is saved, and will be listed once the disk allows: {cause}")
+        return ConflictError("not_listed_yet", message.format(path=self._path, cause=cause))

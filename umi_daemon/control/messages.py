@@ -4,10 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from umi_daemon.model.episode import DiscardReason, FlagCode, Limit
-from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
-
-SIDES = {Side.LEFT: Text("left"), Side.RIGHT: Text("right")}
 
 # For each axis: beyond the low edge, then beyond the high edge.
 DIRECTIONS = (

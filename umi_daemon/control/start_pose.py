@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from umi_daemon.control.messages import DIRECTIONS, HAND_OFF, SIDES, Refusal
+from umi_daemon.control.messages import DIRECTIONS, HAND_OFF, Refusal
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.calibration import start_boxes
 from umi_daemon.model.poses import Pose, Vector
@@ -58,7 +58,7 @@ def _last_dwell(samples: Sequence[PoseSample]) -> list[PoseSample]:
 def _describe(side: Side, overshoot: Vector) -> list[Text]:
     return [
         HAND_OFF.format(
-            side=SIDES[side], cm=max(1, round(abs(metres) * 100)), direction=words[metres > 0]
+            side=side.text, cm=max(1, round(abs(metres) * 100)), direction=words[metres > 0]
         )
         for metres, words in zip(overshoot, DIRECTIONS, strict=True)
         if metres

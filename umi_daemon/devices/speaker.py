@@ -13,9 +13,8 @@ from pathlib import Path
 
 from umi_daemon.devices.voice.programs import VoiceError, run_program
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
-from umi_daemon.model.base import Model
 from umi_daemon.model.config import VoiceConfig
-from umi_daemon.model.text import Language
+from umi_daemon.model.text import Language, Text, Translated
 
 MAX_WAITING = 3
 MAX_WARMING = 256
@@ -24,7 +23,7 @@ PLAY_S = 60
 log = logging.getLogger(__name__)
 
 
-class PlayResult(Model):
+class PlayResult(Translated):
     """Where a sound went, or why it could not be played."""
 
     played: bool
@@ -75,7 +74,7 @@ class Speaker:
 
     def _request(self, phrase: Phrase | None, volume: int) -> asyncio.Future[PlayResult]:
         if self._requests.full():
-            overtaken = PlayResult(played=False, problem="newer prompts took its place")
+            overtaken = PlayResult(played=False, problem=Text("newer prompts took its place"))
             self._requests.get_nowait().outcome.set_result(overtaken)
         request = _Request(phrase, volume, asyncio.get_running_loop().create_future())
         self._requests.put_nowait(request)

@@ -16,6 +16,7 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json, sync, write_atomically
 from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.text import Text
 
 DELETED_LIST = "deleted.txt"  # beside a task's episodes, one id a line
 MAX_LIST_ITEMS = 10_000
@@ -237,7 +238,8 @@ def read_sidecar(episode_file: Path, episode_id: str) -> Sidecar:
         return Sidecar(episode_id=episode_id)
     sidecar = read_json(path, Sidecar)
     if sidecar.episode_id != episode_id:
-        raise InvalidInputError("invalid_file", f"{path}: belongs to another episode")
+        message = Text("{path}: belongs to another episode", path=path)
+        raise InvalidInputError("invalid_file", message)
     return sidecar
 
 

@@ -1,6 +1,7 @@
 """The parts of a rig, and which of them each capture mode records."""
 
 from umi_daemon.model.base import Choice
+from umi_daemon.model.text import Text
 
 Size = tuple[int, int]  # width, height
 
@@ -14,6 +15,10 @@ DATASET_FPS = 30
 class Side(Choice):
     LEFT = "left"
     RIGHT = "right"
+
+    @property
+    def text(self) -> Text:
+        return Text("left") if self is Side.LEFT else Text("right")
 
 
 class Mount(Choice):

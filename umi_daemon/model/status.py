@@ -9,9 +9,10 @@ from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import Side, Size
+from umi_daemon.model.text import Translated
 
 
-class GripperStatus(Model):
+class GripperStatus(Translated):
     connected: bool = False  # identified, and answering requests
     streaming: bool = False
     port: str = ""
@@ -29,7 +30,7 @@ class GripperStatus(Model):
     problem: str = ""  # why it is not working, and how to mend that
 
 
-class CameraStatus(Model):
+class CameraStatus(Translated):
     online: bool = False  # delivering good frames now
     source: str = ""  # a device node, or a URL without its credentials
     serial: str = ""
@@ -57,7 +58,7 @@ class TrackerStatus(Model):
     silent_s: float = 0  # since the headset last listed it
 
 
-class HeadsetStatus(Model):
+class HeadsetStatus(Translated):
     connected: bool = False
     serial: str = ""
     app_version: str = ""

@@ -10,7 +10,7 @@ import io
 from collections.abc import Iterable, Mapping
 from numbers import Number
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -29,6 +29,7 @@ LOCALES = Path(__file__).parents[1] / "locales"
 ENGLISH = "en"
 TRANSLATED = tuple(sorted(path.stem for path in LOCALES.glob("*.po")))
 LANGUAGES = (ENGLISH, *TRANSLATED)
+TEXT_FIELDS = ("message", "problem", "name", "advice")
 
 
 def find_language(tag: str) -> str | None:
@@ -132,19 +133,19 @@ def joined(parts: Iterable[str], separator: str = Text.in_context("list", ", "))
     return Text(template, separator=separator, **named)
 
 
-def _describe_translations(schema: dict[str, Any], model: type["Translated"]) -> None:
-    schema["properties"] |= {
-        f"{name}_{language}": {"type": "string"} for name in model.texts for language in TRANSLATED
-    }
+def _describe_translations(schema: dict[str, Any]) -> None:
+    fields = schema["properties"]
+    for name in TEXT_FIELDS:
+        if name in fields:
+            fields |= {f"{name}_{language}": {"type": "string"} for language in TRANSLATED}
 
 
 class Translated(Model):
-    """Where `message` holds a `Text`, its JSON also has `message_zh`, and so on.
+    """Where one of `TEXT_FIELDS` holds a `Text`, the JSON has it in each language: `message_zh`.
 
     One answer thereby serves every reader, as the status that all consoles share must.
     """
 
-    texts: ClassVar[tuple[str, ...]] = ("message",)  # the fields that may hold one
     model_config = ConfigDict(json_schema_extra=_describe_translations)
 
     @model_validator(mode="before")
@@ -153,7 +154,7 @@ class Translated(Model):
         if not isinstance(given, dict) or given.keys() <= cls.model_fields.keys():
             return given
         fields = dict(given)
-        for name in cls.texts:
+        for name in TEXT_FIELDS:
             # Of any language, since the sender may have catalogues that we lack.
             keys = [k for k in given if k.startswith(f"{name}_") and k not in cls.model_fields]
             if keys and isinstance(given.get(name), str):
@@ -161,7 +162,7 @@ class Translated(Model):
                 text._received = {key.removeprefix(f"{name}_"): fields.pop(key) for key in keys}
         return fields
 
-    @field_validator("*", mode="wrap")
+    @field_validator(*TEXT_FIELDS, mode="wrap", check_fields=False)
     @classmethod
     def _keep_text(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         return value if isinstance(value, Text) else validate(value)
@@ -171,7 +172,7 @@ class Translated(Model):
         fields = serialise(self)
         return fields | {
             f"{name}_{language}": value.within(language)
-            for name in self.texts
-            if isinstance(value := getattr(self, name), Text) and name in fields
+            for name in TEXT_FIELDS
+            if name in fields and isinstance(value := getattr(self, name), Text)
             for language in TRANSLATED
         }

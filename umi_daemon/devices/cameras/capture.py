@@ -12,6 +12,7 @@ from umi_daemon.devices.cameras import videodev as v4l2
 from umi_daemon.devices.cameras.feed import CameraError
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.settings import CameraFormat
+from umi_daemon.model.text import Text
 
 PIXEL_FORMAT = b"MJPG"
 BUFFERS = 32  # the most that the kernel grants: a quarter of a second at 120 fps
@@ -80,7 +81,8 @@ class Capture:
         ioctl(self.descriptor, v4l2.QUERYCAP, capability)
         needed = v4l2.CAP_VIDEO_CAPTURE | v4l2.CAP_STREAMING
         if capability.device_caps & needed != needed:
-            raise CameraError(f"{self._node} gives no video; use the camera's first node (index0)")
+            message = Text("{node} gives no video; use the camera's first node (index0)")
+            raise CameraError(message.format(node=self._node))
 
     def _set_format(self, wanted: CameraFormat) -> None:
         """A driver silently substitutes the nearest format that it has, so it is read back."""
@@ -89,10 +91,10 @@ class Capture:
         pix.width, pix.height, pix.pixelformat = *wanted.size, PIXEL_FORMAT
         ioctl(self.descriptor, v4l2.S_FMT, request)
         if (pix.width, pix.height, pix.pixelformat) != (*wanted.size, PIXEL_FORMAT):
-            raise CameraError(
-                f"{self._node} has no {PIXEL_FORMAT.decode()} at {wanted.width}x{wanted.height}; "
-                f"it offers {pix.pixelformat.decode(errors='replace')} at {pix.width}x{pix.height}"
-            )
+            needed = f"{PIXEL_FORMAT.decode()} at {wanted.width}x{wanted.height}"
+            offered = f"{pix.pixelformat.decode(errors='replace')} at {pix.width}x{pix.height}"
+            message = Text("{node} has no {needed}; it offers {offered}")
+            raise CameraError(message.format(node=self._node, needed=needed, offered=offered))
 
     def _keep_rate(self, fps: int) -> None:
         """Asks for the rate, and forbids slowing down in dim light.

@@ -11,6 +11,7 @@ from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect, Fault, Sink
 from umi_daemon.model.settings import CameraFormat
 from umi_daemon.model.status import CameraStatus
+from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class Feed:
         self._rate = RateMeter()
         self._pace = Pace(format.fps)
         self._disconnects = 0
-        self._problem = "connecting"
+        self._problem: str = Text("connecting")
         self._newest: CameraFrame | None = None  # of this connection
         self._newest_good: CameraFrame | None = None
 
@@ -111,7 +112,8 @@ class Feed:
         if self._newest is None:
             return self._problem
         if self._newest.defect is None:
-            return "has stopped sending frames"
+            return Text("has stopped sending frames")
         if self._newest.defect is Defect.WRONG_SIZE and (size := picture_size(self._newest.jpeg)):
-            return "sends {}x{} pictures; set it to {}x{}".format(*size, *self._size)
-        return "sends only damaged frames; check its cable"
+            actual, wanted = ("{}x{}".format(*each) for each in (size, self._size))
+            return Text("sends {actual} pictures; set it to {wanted}", actual=actual, wanted=wanted)
+        return Text("sends only damaged frames; check its cable")

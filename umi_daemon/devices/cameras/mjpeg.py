@@ -23,6 +23,7 @@ from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.read_interval import READ_INTERVAL_S, pause_until_next_read
 from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.text import Text
 
 CONNECT_S = 3.0
 READ_BYTES = 512 * 1024
@@ -30,7 +31,7 @@ STAMP_HEADERS = (b"x-ustreamer-grab-begin-time", b"x-timestamp")  # the best fir
 DECIMAL_SECONDS = re.compile(rb"(\d{1,10})(?:\.(\d*))?")
 MAX_STAMP_NS = 2**63 - 1
 SEQUENCE_WRAP = 2**32  # as in V4L2 and MCAP
-CLOSED = "the stream's server closed the connection"
+CLOSED = Text("the stream's server closed the connection")
 
 
 async def stream_mjpeg(source: str, feed: Feed, clock: Clock) -> NoReturn:
@@ -39,7 +40,7 @@ async def stream_mjpeg(source: str, feed: Feed, clock: Clock) -> NoReturn:
     try:
         address = Address.parse(source)
     except ValueError as error:
-        raise CameraError(f"its URL {error}") from None
+        raise CameraError(Text("its URL {reason}", reason=error)) from None
     receiving = asyncio.create_task(_receive_until_failure(address, feed, clock))
     try:
         await watch(feed, receiving)
@@ -101,10 +102,11 @@ async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.
     except TimeoutError:
         cause = "no answer"
     except aiohttp.ClientResponseError:
-        raise CameraError("the server does not speak HTTP; check the URL's port") from None
+        raise CameraError(Text("the server does not speak HTTP; check the URL's port")) from None
     except ValueError:
-        raise CameraError("its URL has no valid host and port") from None
-    raise CameraError(f"cannot connect to {address.origin.partition('://')[2]}: {cause}")
+        raise CameraError(Text("its URL has no valid host and port")) from None
+    message = Text("cannot connect to {host}: {cause}")
+    raise CameraError(message.format(host=address.origin.partition("://")[2], cause=cause))
 
 
 async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -> None:
@@ -135,10 +137,11 @@ def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
 
 def _boundary(response: aiohttp.ClientResponse) -> bytes:
     if response.status != 200:
-        raise CameraError(f"the server answered {response.status}; check the URL and password")
+        message = Text("the server answered {status}; check the URL and password")
+        raise CameraError(message.format(status=response.status))
     head = Message()
     head[hdrs.CONTENT_TYPE] = response.headers.get(hdrs.CONTENT_TYPE, "")
     boundary = head.get_boundary("")
     if head.get_content_maintype() != "multipart" or not boundary.strip("-"):
-        raise CameraError("the URL gives a page or one picture, not a multipart MJPEG stream")
+        raise CameraError(Text("the URL gives a page or one picture, not a multipart MJPEG stream"))
     return boundary.encode(errors="replace")

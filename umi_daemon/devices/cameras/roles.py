@@ -16,6 +16,7 @@ from umi_daemon.devices.cameras.feed import CameraError
 from umi_daemon.devices.discovery import UsbCamera
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS, Side, side_of_number
+from umi_daemon.model.text import Text, joined
 
 WRIST_SERIAL = re.compile(r"XC[A-Z]\d\d[ZA](\d{4})[ms]", re.IGNORECASE)
 TACTILE_SERIAL = re.compile(r"GSPS01[A-Z]\d\d[ZA](\d{4})", re.IGNORECASE)
@@ -34,17 +35,24 @@ def locate(
     override = overrides.get(slot)
     claims = roles.claims(slot)
     if len(claims) > 1:
-        raise CameraError(f"{_names(claims)} claim this slot; unplug one, or set cameras.{slot}")
+        message = Text("{cameras} claim this slot; unplug one, or set cameras.{slot}")
+        raise CameraError(message.format(cameras=_names(claims), slot=slot))
     if not claims:
         if override and override.device:  # such as a camera that is not on USB
             return Located(override.device, override.serial or "")
-        wanted = f"no camera has the serial {override.serial}" if override else "not found on USB"
-        raise CameraError(f"{wanted}; {roles.advice(slot)}")
+        problem = Text("not found on USB")
+        if override:
+            problem = Text("no camera has the serial {serial}", serial=override.serial)
+        raise CameraError(joined([problem, roles.advice(slot)], "; "))
     (camera,) = claims
     if len(slots := roles.configured[camera]) > 1:
-        raise CameraError(f"{_names(claims)} is configured for both {' and '.join(slots)}")
+        message = Text("{cameras} is configured for both {slots}")
+        raise CameraError(
+            message.format(cameras=_names(claims), slots=joined(slots, Text(" and ")))
+        )
     if not override and len(twins := [c for c in cameras if _serial(c) == _serial(camera)]) > 1:
-        raise CameraError(f"{_names(twins)} share a serial; unplug one, or set cameras.{slot}")
+        message = Text("{cameras} share a serial; unplug one, or set cameras.{slot}")
+        raise CameraError(message.format(cameras=_names(twins), slot=slot))
     label = override.serial if override and override.device else None
     return Located(camera.node, label or _serial(camera))
 
@@ -72,14 +80,16 @@ class _Roles:
             and ((own := self._own_slot(camera)) is None or self.claims(own) != [camera])
         ]
         if not spare:
-            return "check the gripper's cable"
+            return Text("check the gripper's cable")
         orphans = [c for c in spare if TACTILE_SERIAL.search(c.product) and not self._hand(c)]
         if orphans and slot in TACTILE_SLOTS:
-            return (
-                f"the hand of {_names(orphans)} is unknown, as a sensor needs one wrist camera "
-                f"on its USB hub; check the cables, or set cameras.{slot}"
+            message = Text(
+                "the hand of {orphans} is unknown, as a sensor needs one wrist camera on its USB "
+                "hub; check the cables, or set cameras.{slot}"
             )
-        return f"could not place {_names(spare)}; check the cables, or set cameras.{slot}"
+            return message.format(orphans=_names(orphans), slot=slot)
+        message = Text("could not place {spare}; check the cables, or set cameras.{slot}")
+        return message.format(spare=_names(spare), slot=slot)
 
     def _own_slot(self, camera: UsbCamera) -> str | None:
         if wrist := _side_in(camera, WRIST_SERIAL):

@@ -14,16 +14,17 @@ from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.text import Text, joined
 
 OLDEST_STAMP_NS = 60 * SECOND_NS  # an older one is on another clock, whatever the driver claims
 
 EXPLANATIONS = {
-    errno.ENOSPC: "not enough USB bandwidth; plug each gripper into a USB bus of its own",
-    errno.EBUSY: "another program or slot is using it",
-    errno.EACCES: "permission denied; add the daemon's user to the group 'video'",
-    errno.ENODEV: "unplugged; check its cable",
-    errno.ENOENT: "not there; check its cable",
-    errno.ENOTTY: "not a V4L2 camera",
+    errno.ENOSPC: Text("not enough USB bandwidth; plug each gripper into a USB bus of its own"),
+    errno.EBUSY: Text("another program or slot is using it"),
+    errno.EACCES: Text("permission denied; add the daemon's user to the group 'video'"),
+    errno.ENODEV: Text("unplugged; check its cable"),
+    errno.ENOENT: Text("not there; check its cable"),
+    errno.ENOTTY: Text("not a V4L2 camera"),
 }
 
 
@@ -41,7 +42,7 @@ async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> 
         except OSError as error:
             raise explain(located.node, error) from error
         if find() != located:
-            raise CameraError("the device nodes changed while it was being opened")
+            raise CameraError(Text("the device nodes changed while it was being opened"))
         return capture.controls()
 
     # One thread, so that the closing waits for a start that was cancelled halfway.
@@ -56,7 +57,8 @@ async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> 
 
 
 def explain(node: Path, error: OSError) -> CameraError:
-    return CameraError(f"{node}: {EXPLANATIONS.get(error.errno or 0, error.strerror)}")
+    reason = EXPLANATIONS.get(error.errno or 0) or str(error.strerror)
+    return CameraError(joined([str(node), reason], ": "))
 
 
 def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> int:

@@ -4,6 +4,7 @@ import asyncio
 from typing import NoReturn
 
 from umi_daemon.devices.cameras.feed import CameraError, Feed
+from umi_daemon.model.text import Text
 
 STALL_S = 2.0  # as long as the maker's own kit waits
 FIRST_FRAME_S = 5.0  # a camera may take a while to wake
@@ -23,7 +24,7 @@ async def watch(feed: Feed, failure: asyncio.Future[Exception]) -> NoReturn:
         if failure.done():
             raise failure.result()
         silent_s = silent_s + CHECK_S if feed.frames == frames else 0.0
-    raise CameraError(f"sent no frame for {_patience_s(feed):g} s")
+    raise CameraError(Text("sent no frame for {seconds:g} s", seconds=_patience_s(feed)))
 
 
 def _patience_s(feed: Feed) -> float:

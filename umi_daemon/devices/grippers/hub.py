@@ -17,6 +17,7 @@ from umi_daemon.model.leds import Light
 from umi_daemon.model.samples import ButtonPress, Fault, Sink
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
+from umi_daemon.model.text import Text, joined
 
 SCAN_S = 0.5
 
@@ -50,7 +51,7 @@ class Grippers:
 
     def status(self, now_ns: int) -> dict[Side, GripperStatus]:
         # A port without a link has no side, so its problem may be that of either missing one.
-        why = "; ".join(self._problems.values()) or "not found; check the gripper's cable"
+        why = joined(self._problems.values(), "; ") or Text("not found; check the gripper's cable")
         missing = dict.fromkeys(Side, GripperStatus(problem=why))
         return missing | {side: link.status(now_ns) for side, link in self._links.items()}
 
@@ -61,7 +62,8 @@ class Grippers:
 
     def link(self, side: Side) -> GripperLink:
         if side not in self._links:
-            raise LinkError("gripper_offline", f"the {side} gripper is not connected")
+            message = Text("the {side} gripper is not connected", side=side.text)
+            raise LinkError("gripper_offline", message)
         return self._links[side]
 
     async def _use_port(self, path: Path) -> None:
@@ -85,9 +87,15 @@ class Grippers:
         identity = await identify(port)
         side = identity.side
         if other := self._links.get(side):
-            both = f"{other.identity.serial} and {identity.serial} are both {side} grippers"
-            advice = f"the one on {port.path} is not used; a rig needs one odd and one even serial"
-            raise LinkError("gripper_unusable", f"{both}, so {advice}")
+            message = Text(
+                "{one} and {other} are both {side} grippers, so the one on {path} is not used; "
+                "a rig needs one odd and one even serial",
+                one=other.identity.serial,
+                other=identity.serial,
+                side=side.text,
+                path=port.path,
+            )
+            raise LinkError("gripper_unusable", message)
         link = self._links[side] = GripperLink(
             port, identity, GripperStream(side, self._sink, self._on_press)
         )

@@ -10,6 +10,7 @@ from firmware_protocol.gripper_messages import Command, ErrorCode
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, is_centred, source_of
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size, side_of_number
+from umi_daemon.model.text import Text
 
 DEVICE_TYPES = {b"\x00": Side.LEFT, b"\x01": Side.RIGHT}
 OTHER_PICTURE_SIZE = (1920, 1080)  # another crop of the sensor, so its values never rescale
@@ -31,15 +32,15 @@ class StoredLens(NamedTuple):
 async def identify(port: Port) -> GripperIdentity:
     serial = wire.decode_serial(await port.request(Command.SERIAL))
     if serial.lower().endswith("s"):
-        message = f"{serial} on {port.path} is a motorised follower, not a hand-held gripper"
-        raise LinkError("gripper_unusable", message)
+        message = Text("{serial} on {path} is a motorised follower, not a hand-held gripper")
+        raise LinkError("gripper_unusable", message.format(serial=serial, path=port.path))
     if digits := re.findall("[0-9]", serial):
         side = side_of_number(int(digits[-1]))
     elif (device_type := await port.request(Command.DEVICE_TYPE)) in DEVICE_TYPES:
         side = DEVICE_TYPES[device_type]
     else:
-        message = f"the gripper on {port.path} has no side: its serial {serial!r} has no number"
-        raise LinkError("gripper_unusable", message)
+        message = Text("the gripper on {path} has no side: its serial {serial!r} has no number")
+        raise LinkError("gripper_unusable", message.format(path=port.path, serial=serial))
     version = wire.Version.decode(await port.request(Command.VERSION))
     return GripperIdentity(side, serial, f"{version.major}.{version.minor}.{version.patch}")
 

@@ -25,6 +25,7 @@ from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.leds import Light
 from umi_daemon.model.status import GripperStatus
+from umi_daemon.model.text import Text, joined
 
 HEARTBEAT_S = 2.0
 POLL_WAIT_S = 0.05  # the gripper's queue holds 0.2 s, so a lost poll is repeated in time
@@ -101,8 +102,8 @@ class GripperLink:
 
     async def store_travel(self, travel_rad: float) -> None:
         if not 0 < travel_rad <= MAX_TRAVEL_RAD:
-            message = f"a travel of {travel_rad} rad is impossible; about 1.15 is usual"
-            raise InvalidInputError("invalid_travel", message)
+            message = Text("a travel of {travel_rad} rad is impossible; about 1.15 is usual")
+            raise InvalidInputError("invalid_travel", message.format(travel_rad=travel_rad))
         payload = wire.Travel(wire.WRITE_OP, travel_rad).encode()
         await self._port.request(Command.TRAVEL, payload)
         self._travel_rad = await read_travel(self._port)
@@ -112,26 +113,29 @@ class GripperLink:
     async def store_fisheye(self, lens: Fisheye) -> None:
         record = wire.FisheyeRecord(wire.WRITE_OP, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
         if not lens_in(record).fisheye:
-            message = (
-                f"the fisheye's centre ({lens.cx:.0f}, {lens.cy:.0f}) is far off the picture's"
-            )
-            raise InvalidInputError("invalid_fisheye", message)
+            message = Text("the fisheye's centre ({cx:.0f}, {cy:.0f}) is far off the picture's")
+            raise InvalidInputError("invalid_fisheye", message.format(cx=lens.cx, cy=lens.cy))
         await self._port.request(Command.FISHEYE, record.encode())
         self._lens = await read_lens(self._port, self.identity.firmware)
         if self._lens != lens_in(wire.FisheyeRecord.decode(record.encode())):
             raise self._not_stored("fisheye calibration")
 
     def _not_stored(self, what: str) -> LinkError:
-        return LinkError("not_stored", f"the {self.identity.side} gripper did not keep its {what}")
+        message = Text("the {side} gripper did not keep its {what}")
+        return LinkError("not_stored", message.format(side=self.identity.side.text, what=what))
 
     def _problem(self, streaming: bool) -> str:
         if not self._started:
-            return "connecting"
-        if problem := self._unanswered or "; ".join(self._stream.sensor_faults.values()):
+            return Text("connecting")
+        if problem := self._unanswered or joined(self._stream.sensor_faults.values(), "; "):
             return problem
         if not streaming:
-            return "no good encoder samples are coming; unplug the gripper and plug it in again"
-        return "" if self._travel_rad else "no travel is stored; calibrate it with `umi calibrate`"
+            return Text(
+                "no good encoder samples are coming; unplug the gripper and plug it in again"
+            )
+        if self._travel_rad:
+            return ""
+        return Text("no travel is stored; calibrate it with `umi calibrate`")
 
     async def _start_stream(self) -> None:
         mode = wire.StartStream.POLLED if self._polled else wire.StartStream.PUSHED
@@ -163,7 +167,8 @@ class GripperLink:
             await asyncio.sleep(HEARTBEAT_S)
             before_ms, uptime_ms = uptime_ms, await self._uptime_ms() or uptime_ms
             if before_ms and (uptime_ms - before_ms) % UPTIME_WRAP_MS > UPTIME_WRAP_MS // 2:
-                raise LinkError("gripper_offline", f"the gripper on {self._port.path} rebooted")
+                message = Text("the gripper on {path} rebooted", path=self._port.path)
+                raise LinkError("gripper_offline", message)
             if self._is_silent():
                 await self._start_stream()
 

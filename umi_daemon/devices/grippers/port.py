@@ -29,16 +29,17 @@ from firmware_protocol.gripper_messages import (
 from umi_daemon.devices.read_interval import until_next_read_s
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 
 BAUD_RATE = 3_000_000
 PATIENCE_S = 3.0  # for all attempts at one request
 READ_BYTES = 4096  # all that the kernel holds for a serial port
 
 OPEN_ADVICE = {
-    errno.ENOENT: "it is not there; check the gripper's cable",
-    errno.EACCES: "permission denied; add the daemon's user to the group dialout",
-    errno.EBUSY: "it is busy; keep ModemManager and brltty off it with the udev rules",
-    errno.EAGAIN: "another program is using it",
+    errno.ENOENT: Text("it is not there; check the gripper's cable"),
+    errno.EACCES: Text("permission denied; add the daemon's user to the group dialout"),
+    errno.EBUSY: Text("it is busy; keep ModemManager and brltty off it with the udev rules"),
+    errno.EAGAIN: Text("another program is using it"),
 }
 
 # Is given the command, payload and arrival time of each record, whether pushed or polled.
@@ -57,7 +58,8 @@ class RequestRefusedError(LinkError):
     def __init__(self, path: Path, command: Command, error: int) -> None:
         reason = next((code.name for code in ErrorCode if code == error), f"error {error:#04x}")
         words = f"{command.name}: {reason}".lower().replace("_", " ")
-        super().__init__("gripper_refused", f"the gripper on {path} refused {words}")
+        message = Text("the gripper on {path} refused {words}", path=path, words=words)
+        super().__init__("gripper_refused", message)
         self.error = error
 
 
@@ -85,7 +87,8 @@ class Port:
             line = await asyncio.to_thread(serial.Serial, str(path), BAUD_RATE, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             advice = OPEN_ADVICE.get(getattr(error, "errno", 0), str(error))
-            raise LinkError("gripper_offline", f"cannot open {path}: {advice}") from None
+            message = Text("cannot open {path}: {advice}", path=path, advice=advice)
+            raise LinkError("gripper_offline", message) from None
         port = cls(path, line.fileno(), clock)
         port._listen()
         try:
@@ -225,9 +228,12 @@ class Port:
             raise self._failure
 
     def _unplugged(self) -> LinkError:
-        return LinkError("gripper_offline", f"the gripper on {self.path} was unplugged")
+        message = Text("the gripper on {path} was unplugged", path=self.path)
+        return LinkError("gripper_offline", message)
 
     def _unanswered(self) -> UnansweredError:
-        symptom = "sends data but does not answer" if self._heard_push else "does not answer"
-        message = f"the gripper on {self.path} {symptom}; unplug it and plug it in again"
-        return UnansweredError("gripper_offline", message)
+        symptom = (
+            Text("sends data but does not answer") if self._heard_push else Text("does not answer")
+        )
+        message = Text("the gripper on {path} {symptom}; unplug it and plug it in again")
+        return UnansweredError("gripper_offline", message.format(path=self.path, symptom=symptom))

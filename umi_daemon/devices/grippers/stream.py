@@ -12,6 +12,7 @@ from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
 from umi_daemon.model.slots import Side
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.jaws import ZeroCheck
 
 SILENCE_NS = 1500 * MILLISECOND_NS
@@ -162,5 +163,6 @@ class GripperStream:
             return
         sensor = SENSORS.get(record.sensor_id, f"sensor {record.sensor_id}")
         fault = SENSOR_FAULTS.get(record.error_code, f"reports error {record.error_code}")
-        detail = self.sensor_faults[record.sensor_id] = f"the {sensor} {fault}"
+        detail = Text("the {sensor} {fault}", sensor=sensor, fault=fault)
+        self.sensor_faults[record.sensor_id] = detail
         self._sink(Fault.at(arrival_ns, "sensor_error", f"{self._side}_gripper", detail))

@@ -6,8 +6,11 @@ from urllib.parse import quote
 from umi_daemon.model.files import sync, write_atomically
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
+from umi_daemon.model.text import Text
 
-PROBLEM = "its zero is in doubt, so its openings may be wrong; run `umi calibrate jaws {side}`"
+PROBLEM = Text(
+    "its zero is in doubt, so its openings may be wrong; run `umi calibrate jaws {side}`"
+)
 
 
 class ZerosInDoubt:

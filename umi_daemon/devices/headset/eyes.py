@@ -18,6 +18,7 @@ from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect
 from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, Side, Size
 from umi_daemon.model.status import EyeStatus
+from umi_daemon.model.text import Text
 
 SLOTS = (EYE_SLOTS[Side.LEFT], EYE_SLOTS[Side.RIGHT])  # by the wire's eye number
 ONLINE_NS = SECOND_NS
@@ -56,7 +57,7 @@ class EyeMeter:
             bytes_per_s=self._rate.bytes_per_s(now_ns),
             slow=online and self._pace.slow,
             bad_frames=self.bad_frames,
-            problem="" if online else "the headset sends no good pictures of this eye",
+            problem="" if online else Text("the headset sends no good pictures of this eye"),
             silent_s=None if silent_ns is None else silent_ns / SECOND_NS,
             clock_ahead_s=self.clock_ahead_s,
         )

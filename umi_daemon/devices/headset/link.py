@@ -18,6 +18,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import Sink
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import HeadsetStatus
+from umi_daemon.model.text import Text
 
 READ_BYTES = 1024 * 1024
 IDLE_NS = 25 * SECOND_NS  # the app sends a heartbeat every 10 s
@@ -25,7 +26,7 @@ IDLE_NS = 25 * SECOND_NS  # the app sends a heartbeat every 10 s
 UNFINISHED_NS = 500 * MILLISECOND_NS
 MAX_READ_GAP_NS = 20 * MILLISECOND_NS  # a longer one is the network's pause, and does not count
 
-NO_VIDEO = "no video is coming; the stock app needs an Enterprise headset with camera access"
+NO_VIDEO = Text("no video is coming; the stock app needs an Enterprise headset with camera access")
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import Fault, PoseSample, Sink, Tracking
 from umi_daemon.model.slots import TRACKERS, Body, Side, side_of_number
 from umi_daemon.model.status import TrackerStatus
+from umi_daemon.model.text import Text, joined
 
 STALE_NS = SECOND_NS  # a report this much older than its frame waited out a broken link
 FROZEN_NS = 250 * MILLISECOND_NS  # no real head, or pair of hands, stays the same to the last digit
@@ -92,18 +93,25 @@ class PoseStream:
 
     def problem(self, now_ns: int) -> str:
         if self._report is None or now_ns - self._arrival_ns > STALE_NS:
-            return "no poses are coming; tick Send in the headset's app, and keep the headset awake"
+            return Text(
+                "no poses are coming; tick Send in the headset's app, and keep the headset awake"
+            )
         if self._report.ambiguous_commas:
-            return "poses with decimal commas cannot be read; set the headset's language to English"
+            return Text(
+                "poses with decimal commas cannot be read; set the headset's language to English"
+            )
         if self._report.head is None:
-            return (
+            return Text(
                 "the head has no valid pose; tick Head in the app, and let the headset see the room"
             )
         if self._report.stamp_ns - self._head_stamp_ns > FROZEN_NS:
-            return "the head's pose is frozen; wake the headset and bring its app to the front"
+            return Text(
+                "the head's pose is frozen; wake the headset and bring its app to the front"
+            )
         sides = assign_sides(self._trackers, self._bindings)
         if len(sides) < len(Side) and (spare := sorted(self._trackers.keys() - sides.keys())):
-            return f"cannot tell the side of {' and '.join(spare)}; bind with `umi calibrate`"
+            message = Text("cannot tell the side of {trackers}; bind with `umi calibrate`")
+            return message.format(trackers=joined(spare, Text(" and ")))
         return ""
 
     def _follow_trackers(self, report: TrackingReport) -> set[str]:

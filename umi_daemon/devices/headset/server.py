@@ -21,6 +21,7 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.samples import Fault, Sink, VideoPacket
 from umi_daemon.model.slots import Side, Size
 from umi_daemon.model.status import HeadsetStatus
+from umi_daemon.model.text import Text
 
 TICK_S = 0.25
 MAX_WAITING = 8  # connections that have not won; the oldest makes room
@@ -63,7 +64,8 @@ class HeadsetServer:
         if self._link:
             return self._link.status(now_ns)
         where = f"{self._config.host}:{self.port}"
-        return HeadsetStatus(problem=f"no headset has dialled {where}; connect from its app")
+        message = Text("no headset has dialled {where}; connect from its app", where=where)
+        return HeadsetStatus(problem=message)
 
     def want_video(self, eye_slots: tuple[str, ...], size: Size) -> None:
         self._wanted = WantedVideo(eye_slots, size)

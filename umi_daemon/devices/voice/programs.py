@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from tempfile import TemporaryFile
 
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.text import Text
 
 COMPLAINT_BYTES = 4096
 
 
 class VoiceError(UmiError):
     def __init__(self, message: str) -> None:
-        super().__init__("voice_unavailable", message)
+        text = Text.in_context("no voice", "{reason}", reason=message)
+        super().__init__("voice_unavailable", text)
 
 
 async def run_program(role: str, command: Sequence[str], timeout_s: float) -> None:
