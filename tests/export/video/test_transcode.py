@@ -14,6 +14,7 @@ from tests.support.datasets import (
     chart_error,
     chart_jpeg,
     chart_picture,
+    export,
     frame_numbers,
     only,
     pictures,
@@ -24,6 +25,7 @@ from tests.support.episodes import (
     alter,
     corrupt,
     drop,
+    garble,
     numbered_jpeg,
     slot_number,
     write_episode,
@@ -168,9 +170,10 @@ def test_frames_without_huffman_tables_and_with_stale_tails_decode(prepare):
     assert frame_numbers(episode.videos["left_wrist"].path) == list(range(29))
 
 
-def test_a_camera_with_no_frame_that_decodes_is_named(prepare):
+def test_a_camera_with_no_frame_that_decodes_is_named_with_its_file(tmp_path):
+    take = write_episode(tmp_path / "take.mcap", seconds=1, faults=[garble("left_wrist")])
     with pytest.raises(InvalidInputError, match=r"take.mcap: no frame of left_wrist decodes"):
-        prepare("left_wrist", faults=[alter("left_wrist", with_jpeg(lambda _: b"junk"))])
+        export([take], tmp_path / "out", **only("left_wrist"))
 
 
 @pytest.mark.parametrize("mode", ["dual_gripper_stereo", "dual_gripper_right_eye"])
