@@ -9,7 +9,7 @@ from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, quiet_rig
 from benchmarks.viewers import Viewer, watching
 from firmware_protocol.gripper_messages import KeyState
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.recording.reader import read_summary
@@ -27,7 +27,7 @@ def first_frame_ns(file: Path) -> int:
     return wall_ns - header.started_wall_ns + header.started_monotonic_ns
 
 
-def delays_ms(rig: Rig, viewer: Viewer) -> tuple[float, float]:
+def delays_ms(rig: ProcessRig, viewer: Viewer) -> tuple[float, float]:
     """Each is counted from the instant at which the gripper recognised the long press."""
     rig.wait_until_ready()
     since_ns = viewer.states[-1][0]

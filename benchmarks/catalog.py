@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import quiet_rig
 from tests.support.data_folder import DataFolder
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from umi_daemon.catalog.models import EpisodeState
 
 EPISODES = 100_000
@@ -14,10 +14,10 @@ LIMIT_MS = 100
 PAGE = 10
 SUSPECTS = "suspect=true&flag=pose_jump"
 
-Timer = Callable[[Rig], float]
+Timer = Callable[[ProcessRig], float]
 
 
-def fill(rig: Rig, count: int) -> None:
+def fill(rig: ProcessRig, count: int) -> None:
     """The files are empty, which goes unnoticed only if the daemon reads none of them."""
     data_folder = DataFolder(rig.data_dir)
     rig.task_id = data_folder.task.id
@@ -28,7 +28,7 @@ def fill(rig: Rig, count: int) -> None:
     data_folder.catalog.close()
 
 
-def serve(rig: Rig, count: int) -> float:
+def serve(rig: ProcessRig, count: int) -> float:
     """Returns how long the daemon took to answer for the first time."""
     fill(rig, count)
     began_s = time.perf_counter()
@@ -39,20 +39,20 @@ def serve(rig: Rig, count: int) -> float:
     return start_up_s
 
 
-def request_ms(rig: Rig, method: str, path: str) -> float:
+def request_ms(rig: ProcessRig, method: str, path: str) -> float:
     began_s = time.perf_counter()
     rig.call(method, path)
     return (time.perf_counter() - began_s) * 1000
 
 
-def start_ms(rig: Rig) -> float:
+def start_ms(rig: ProcessRig) -> float:
     rig.wait_until_ready()
     took_ms = request_ms(rig, "POST", "/recording/start")
     rig.post("/recording/cancel")
     return took_ms
 
 
-def page_ms(rig: Rig, conditions: str = "", last: bool = False) -> float:
+def page_ms(rig: ProcessRig, conditions: str = "", last: bool = False) -> float:
     path = f"/tasks/{rig.task_id}/episodes?limit={PAGE}&{conditions}"
     offset = max(rig.get(path)["total"] - PAGE, 0) if last else 0
     return request_ms(rig, "GET", f"{path}&offset={offset}")

@@ -23,7 +23,7 @@ from mcap.data_stream import RecordBuilder
 
 import umi_daemon
 from benchmarks.report import Figure, Setup, main
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.dataset.lerobot import video_key
@@ -55,7 +55,7 @@ class Run(NamedTuple):
 
 def record(setup: Setup, durations_s: list[float]) -> list[Path]:
     config, files = {"export": {"prepare_between_takes": False}}, []
-    with Rig(setup.scratch / "rig", *setup.sim_options, config=config) as rig:
+    with ProcessRig(setup.scratch / "rig", *setup.sim_options, config=config) as rig:
         rig.new_task("dual_gripper_stereo")
         for seconds in durations_s:
             rig.start_take()

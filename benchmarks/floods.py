@@ -10,7 +10,7 @@ from functools import partial
 import aiohttp
 
 from benchmarks.report import Figure, main
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 
 SECONDS = 2.5
 # Runs `umi` with a task that notes the loop's stalls: when, and for how long.
@@ -102,7 +102,7 @@ async def stop_under_load(rig, clients, act):
 
 def measure(setup):
     notes = setup.scratch / "stalls.txt"
-    with Rig(setup.scratch / "rig", serve=False) as rig:
+    with ProcessRig(setup.scratch / "rig", serve=False) as rig:
         rig.start_daemon(prefix=[sys.executable, "-c", PROBED, notes])
         rig.new_task()
         for name, load in LOADS.items():

@@ -10,14 +10,14 @@ import psutil
 from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, cpu_s, quiet_rig
 from benchmarks.viewers import watching
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import WRIST_SLOTS
 from umi_daemon.web.preview.feeds import FPS, plan_feeds
 from umi_daemon.web.preview.renderer import Renderer
 
 
-def cost(rig: Rig, eyes: str, count: int, seconds: int) -> Iterator[Figure]:
+def cost(rig: ProcessRig, eyes: str, count: int, seconds: int) -> Iterator[Figure]:
     daemon = psutil.Process(rig.daemon.pid)
     with watching(rig.url, count) as viewers:
         began_s = cpu_s(daemon)

@@ -18,14 +18,14 @@ import aiohttp
 import psutil
 
 from benchmarks.report import Figure, print_table
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import FlagCode, StreamCount
 from umi_daemon.processes.workers import usable_cores
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.recording.topics import camera_topic
-from umi_daemon.sim.faults import TARGETS, Fault
+from umi_daemon.sim.faults import TARGETS, FaultName
 
 FAULTY_SHARE = 0.6
 TAKE_S = (0.8, 1.6)
@@ -74,19 +74,19 @@ async def come_and_go(url: str, dice: random.Random, tally: Counter[str]) -> Non
 
 
 @contextmanager
-def random_fault(rig: Rig, dice: random.Random) -> Iterator[Fault | None]:
+def random_fault(rig: ProcessRig, dice: random.Random) -> Iterator[FaultName | None]:
     if dice.random() > FAULTY_SHARE:
         yield None
         return
     # Unplugging has the most targets and the most to clean up.
-    fault = Fault.UNPLUG if dice.random() < 0.3 else dice.choice(list(Fault))
+    fault = FaultName.UNPLUG if dice.random() < 0.3 else dice.choice(list(FaultName))
     target = dice.choice(TARGETS[fault] or (None,))
     rig.sim.fault(fault, target)
     yield fault
     rig.sim.fault(fault, target, on=False)
 
 
-def record(rig: Rig, dice: random.Random, tally: Counter[str]) -> dict:
+def record(rig: ProcessRig, dice: random.Random, tally: Counter[str]) -> dict:
     def start() -> dict | None:
         answer = rig.request("POST", "/recording/start", {})
         assert answer.status in (200, 409), answer
@@ -106,7 +106,7 @@ def record(rig: Rig, dice: random.Random, tally: Counter[str]) -> dict:
     return rig.get(f"/episodes/{episode_id}")
 
 
-def audit(rig: Rig, episode: dict) -> Counter[str]:
+def audit(rig: ProcessRig, episode: dict) -> Counter[str]:
     """Each frame sent during the take is in its file, byte for byte, or the file owns up to it."""
     tally: Counter[str] = Counter()
     with EpisodeReader.open(rig.episode_file(episode)) as reader:
@@ -158,7 +158,9 @@ def flagged(reader: EpisodeReader, slot: str, sent: list[dict]) -> set[int]:
     }
 
 
-def run_takes(rig: Rig, takes: int, dice: random.Random, tally: Counter[str]) -> list[Footprint]:
+def run_takes(
+    rig: ProcessRig, takes: int, dice: random.Random, tally: Counter[str]
+) -> list[Footprint]:
     daemon, footprints, kept = psutil.Process(rig.daemon.pid), [], []
     give_up_s = time.monotonic() + takes * LIMIT_S_PER_TAKE
     while len(footprints) < takes and time.monotonic() < give_up_s:
@@ -186,7 +188,7 @@ def leaks(footprints: list[Footprint]) -> Iterator[Figure]:
         yield Figure(f"Growth: {name}", late - early, at_most=allowed)
 
 
-async def soak(rig: Rig, takes: int, seed: int) -> list[Figure]:
+async def soak(rig: ProcessRig, takes: int, seed: int) -> list[Figure]:
     tally: Counter[str] = Counter()
     rig.new_task("dual_gripper_stereo")
     async with asyncio.TaskGroup() as tasks:
@@ -216,7 +218,7 @@ def main() -> None:
     parser.add_argument("--takes", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with TemporaryDirectory(prefix="umi-soak-") as scratch, Rig(Path(scratch)) as rig:
+    with TemporaryDirectory(prefix="umi-soak-") as scratch, ProcessRig(Path(scratch)) as rig:
         rows = asyncio.run(soak(rig, options.takes, options.seed))
     sys.exit(0 if print_table(rows) else 1)
 

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from benchmarks.report import Setup
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from umi_daemon.recording.reader import EpisodeReader
 
 FULL_RIG = "dual_gripper_stereo"
@@ -40,9 +40,11 @@ class Take(NamedTuple):
 
 
 @contextmanager
-def quiet_rig(setup: Setup, name: str, *sim_options: str, serve: bool = True) -> Iterator[Rig]:
+def quiet_rig(
+    setup: Setup, name: str, *sim_options: str, serve: bool = True
+) -> Iterator[ProcessRig]:
     """Its logs are shown only if something goes wrong."""
-    rig = Rig(setup.scratch / name, *setup.sim_options, *sim_options, serve=serve)
+    rig = ProcessRig(setup.scratch / name, *setup.sim_options, *sim_options, serve=serve)
     try:
         yield rig
     except BaseException:
@@ -71,7 +73,7 @@ def children_mb(process: psutil.Process) -> float:
     return total / 1e6
 
 
-def record(rig: Rig, seconds: int) -> Take:
+def record(rig: ProcessRig, seconds: int) -> Take:
     daemon = psutil.Process(rig.daemon.pid)
     rig.start_take()
     first, began_s, began_cpu_s = rig.sim.state()["sent"], time.monotonic(), cpu_s(daemon)

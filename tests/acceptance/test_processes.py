@@ -7,13 +7,12 @@ import pytest
 from mcap.reader import make_reader
 
 from tests.support.mcap_files import reference_messages
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
+from tests.support.rig_operator import NO_PREPARING
 from tests.support.waiting import wait_for
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS
 
 pytestmark = pytest.mark.real_time
-
-QUIET = {"export": {"prepare_between_takes": False}}
 
 
 def wait_for_frames(rig, count):
@@ -22,7 +21,9 @@ def wait_for_frames(rig, count):
 
 @pytest.mark.parametrize(("headset", "firmware"), [("xense", "1.2.2"), ("xrobotoolkit", "1.2.7")])
 def test_a_take_by_the_buttons_holds_what_the_devices_sent(tmp_path, headset, firmware):
-    with Rig(tmp_path, "--headset", headset, "--firmware", firmware, config=QUIET) as rig:
+    with ProcessRig(
+        tmp_path, "--headset", headset, "--firmware", firmware, config=NO_PREPARING
+    ) as rig:
         rig.new_task("dual_gripper_stereo")
         rig.start_take()
         wait_for_frames(rig, 200)
@@ -39,7 +40,7 @@ def test_a_take_by_the_buttons_holds_what_the_devices_sent(tmp_path, headset, fi
 
 
 def test_sigterm_closes_the_take_and_the_next_start_keeps_the_target(tmp_path):
-    with Rig(tmp_path, config=QUIET) as rig:
+    with ProcessRig(tmp_path, config=NO_PREPARING) as rig:
         rig.new_task()
         rig.start_take()
         wait_for_frames(rig, 100)

@@ -11,7 +11,7 @@ from umi_daemon.calibrate.latency import find_latency, swing_of
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.samples import CameraFrame, PoseSample, Tracking, VideoPacket
 from umi_daemon.model.slots import Body
-from umi_daemon.sim.h264 import Encoder
+from umi_daemon.sim.h264 import H264Encoder
 from umi_daemon.sim.motion import placed
 
 FRAME_TIMES_S = np.arange(0, 4, 1 / 30)
@@ -71,7 +71,7 @@ def test_the_latency_of_jpeg_frames_is_found_though_some_are_missing(latency_ms)
 
 
 def test_each_eye_of_h264_stamped_on_arrival_gets_its_own_latency():
-    encoder, packets = Encoder((640, 240)), []
+    encoder, packets = H264Encoder((640, 240)), []
     jitters_s = np.random.default_rng(0).exponential(0.006, len(FRAME_TIMES_S))
     for t, jitter_s in zip(FRAME_TIMES_S, jitters_s, strict=True):
         records = encoder.records([view(uneven(t)), view(uneven(t - 0.02))], behind=False)

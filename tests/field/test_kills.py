@@ -15,8 +15,9 @@ import psutil
 import pytest
 from mcap.reader import make_reader
 
+from tests.support.process_rig import ProcessRig
 from tests.support.programs import need
-from tests.support.rig import Rig
+from tests.support.rig_operator import NO_PREPARING
 from tests.support.waiting import wait_for
 from umi_daemon.recording.reader import read_summary
 
@@ -204,7 +205,7 @@ def living_in(session):
 
 @pytest.mark.real_time
 def test_a_take_that_a_kill_cuts_is_repaired_and_the_saved_one_is_untouched(tmp_path):
-    with Rig(tmp_path, serve=False, config={"export": {"prepare_between_takes": False}}) as rig:
+    with ProcessRig(tmp_path, serve=False, config=NO_PREPARING) as rig:
         kills = Kills(rig, seed=0)
         kills.ready_episodes()
         kills.survive(Kills.recording)
@@ -214,7 +215,7 @@ def test_a_take_that_a_kill_cuts_is_repaired_and_the_saved_one_is_untouched(tmp_
 @pytest.mark.long
 @pytest.mark.timeout(30 * KILLS)
 def test_a_killed_daemon_harms_no_saved_episode_and_leaves_nothing_behind(tmp_path):
-    with Rig(tmp_path, serve=False) as rig:
+    with ProcessRig(tmp_path, serve=False) as rig:
         kills = Kills(rig, seed=KILLS)
         for _ in range(KILLS // len(ACTIVITIES)):
             for activity in kills.random.sample(ACTIVITIES, len(ACTIVITIES)):

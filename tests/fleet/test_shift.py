@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.fleet import CAMPAIGN, umi_fleet
-from tests.support.rig import Rig
+from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
 
 
@@ -13,7 +13,7 @@ def test_a_shift_is_counted_exactly_although_the_broker_dies_in_a_take(broker, t
     config["export"] = {"prepare_between_takes": False}
     with (
         umi_fleet(tmp_path, broker.settings("ledger")) as fleet,
-        Rig(tmp_path / "rig", config=config) as rig,
+        ProcessRig(tmp_path / "rig", config=config) as rig,
     ):
         fleet.call("/campaigns", CAMPAIGN | {"target_episodes": 3})
         [project] = wait_for(lambda: rig.get("/projects")["items"])

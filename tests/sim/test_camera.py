@@ -9,7 +9,7 @@ from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.base import SECOND_NS as S
 from umi_daemon.model.clock import Clock
 from umi_daemon.sim.camera import Camera
-from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.h264 import EyePairs
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.pictures import decoded
@@ -59,14 +59,16 @@ def test_a_camera_that_is_behind_repeats_its_drawing_but_numbers_every_frame(mon
 
 
 def test_each_camera_fault_does_what_it_says():
-    assert broken(Fault.STALL) == broken(Fault.UNPLUG) == []
-    slow = broken(Fault.HALF_RATE)
+    assert broken(FaultName.STALL) == broken(FaultName.UNPLUG) == []
+    slow = broken(FaultName.HALF_RATE)
     assert [exposure.number for exposure in slow] == list(range(len(slow)))
     assert np.diff([exposure.stamped_ns for exposure in slow]) == pytest.approx(S / 60, abs=1)
-    assert len({exposure.jpeg for exposure in broken(Fault.FROZEN)}) == 1
-    cut = [find_defect(exposure.jpeg, (640, 480)) is not None for exposure in broken(Fault.CORRUPT)]
+    assert len({exposure.jpeg for exposure in broken(FaultName.FROZEN)}) == 1
+    cut = [
+        find_defect(exposure.jpeg, (640, 480)) is not None for exposure in broken(FaultName.CORRUPT)
+    ]
     assert cut[:10] == [True, False, False, False, False] * 2
-    assert read_frame_number(decoded(broken(Fault.BLUR)[0].jpeg), TACTILE) is None
+    assert read_frame_number(decoded(broken(FaultName.BLUR)[0].jpeg), TACTILE) is None
 
 
 def test_the_truth_forgets_what_is_old():

@@ -7,8 +7,8 @@ import tomli_w
 
 from tests.support.data_folder import DataFolder
 from tests.support.episodes import make_header, write_episode
-from tests.support.rig import merged
-from tests.support.virtual_rig import QUIET, VirtualDaemon
+from tests.support.rig_operator import NO_PREPARING, merged
+from tests.support.virtual_rig import VirtualDaemon
 from umi_daemon.sim.process import reserved_port
 
 
@@ -34,7 +34,7 @@ class Daemon(VirtualDaemon):
         self.project_id, self.task_id = self.data_folder.project.id, self.data_folder.task.id
         port = self._blocks.enter_context(reserved_port())
         self.url = f"http://127.0.0.1:{port}"
-        settings = QUIET | {
+        settings = NO_PREPARING | {
             "data_dir": "data",
             "device_id": "pack-1",
             "http": {"port": port},

@@ -24,7 +24,7 @@ import tomli_w
 from pydantic import TypeAdapter
 
 from tests.support.pools import ThreadPool
-from tests.support.rig import Answer, Operator, merged
+from tests.support.rig_operator import NO_PREPARING, Answer, Operator, merged
 from tests.support.virtual_time import VirtualLoop
 from tests.support.waiting import PATIENCE_S
 from umi_daemon import app
@@ -41,8 +41,6 @@ from umi_daemon.sim.simulator import TICK_S, Simulator
 
 POLL_S = 0.05
 TONE = "♪"
-# It costs more than most tests do, so a test that needs it turns it on.
-QUIET = {"export": {"prepare_between_takes": False}}
 
 
 class VirtualDaemon(Operator):
@@ -189,7 +187,7 @@ class VirtualRig(VirtualDaemon):
     def configure(self, overrides):
         """Takes effect at the daemon's next start."""
         config = tomllib.loads((self.folder / CONFIG_FILE).read_text())
-        self.config_file.write_text(tomli_w.dumps(merged(merged(config, QUIET), overrides)))
+        self.config_file.write_text(tomli_w.dumps(merged(merged(config, NO_PREPARING), overrides)))
 
     def pause_daemon(self, seconds):
         """Holds up the daemon's loop, while the devices go on sending."""

@@ -17,7 +17,7 @@ from umi_daemon.model.slots import (
     Size,
 )
 from umi_daemon.sim import pictures, scene
-from umi_daemon.sim.faults import SLOTS, Fault
+from umi_daemon.sim.faults import SLOTS, FaultName
 from umi_daemon.sim.footage import Footage
 from umi_daemon.sim.gel import gel_picture
 from umi_daemon.sim.options import EyeSize
@@ -68,27 +68,27 @@ class Camera:
         if not self._is_eye:
             return GRIPPER_CAMERA_SIZE
         size = self._world.options.eye_size
-        if self._world.has(Fault.VIDEO_SIZE):
+        if self._world.has(FaultName.VIDEO_SIZE):
             size = EyeSize.MEDIUM if size is EyeSize.SMALL else EyeSize.SMALL
         return size.pixels
 
     def advance(self, now_ns: int) -> None:
         for index, true_ns in self._ticker.due(now_ns):
-            silent = self._has(Fault.UNPLUG) or self._has(Fault.STALL)
-            if self.receivers and not (silent or (index % 2 and self._has(Fault.HALF_RATE))):
+            silent = self._has(FaultName.UNPLUG) or self._has(FaultName.STALL)
+            if self.receivers and not (silent or (index % 2 and self._has(FaultName.HALF_RATE))):
                 self._expose(index, true_ns)
 
-    def _has(self, fault: Fault) -> bool:
+    def _has(self, fault: FaultName) -> bool:
         return (fault, self.slot) in self._world.faults
 
     def _expose(self, index: int, true_ns: int) -> None:
         jpeg = self._last_jpeg
-        if not (jpeg and self._has(Fault.FROZEN)):
+        if not (jpeg and self._has(FaultName.FROZEN)):
             picture = self._picture(index, true_ns)
-            blurred = self._has(Fault.BLUR)
+            blurred = self._has(FaultName.BLUR)
             jpeg = pictures.blurred(picture, self.sent) if blurred else picture.numbered(self.sent)
             self._last_jpeg = jpeg
-        if self._has(Fault.CORRUPT) and self.sent % CORRUPT_EVERY == 0:
+        if self._has(FaultName.CORRUPT) and self.sent % CORRUPT_EVERY == 0:
             jpeg = jpeg[: len(jpeg) // 2]
         facts = (self.sent, zlib.crc32(jpeg), self._world.clock.now_ns())
         self._world.truth.note("frames", self.slot, true_ns, *facts)
@@ -108,7 +108,7 @@ class Camera:
         if self.slot in TACTILE_SLOTS:
             hand = motion.hand(self._side, true_ns)
             return gel_picture(self.slot, hand.squeeze, self.sent)
-        if self._footage and not (self._is_eye and self._world.has(Fault.VIDEO_SIZE)):
+        if self._footage and not (self._is_eye and self._world.has(FaultName.VIDEO_SIZE)):
             return self._footage.picture(self.slot, self.sent // factor)
         return self._drawing(self._ticker.instant_ns(index - index % factor))
 

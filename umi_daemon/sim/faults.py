@@ -12,7 +12,7 @@ GRIPPERS = {side: f"{side}_gripper" for side in Side}
 HEADSET = "headset"
 
 
-class Fault(Choice):
+class FaultName(Choice):
     UNPLUG = "unplug"
     STALL = "stall"
     HALF_RATE = "half_rate"
@@ -31,21 +31,27 @@ class Fault(Choice):
     RECENTRE = "recentre"
 
 
-_OF_A_CAMERA = (Fault.STALL, Fault.HALF_RATE, Fault.CORRUPT, Fault.FROZEN, Fault.BLUR)
-_OF_A_HAND = (Fault.OUT_OF_VIEW, Fault.STILL, Fault.JUMP, Fault.SERIAL_NOISE)
-TARGETS: dict[Fault, tuple[str, ...]] = {
-    **dict.fromkeys(Fault, ()),
-    Fault.UNPLUG: (*SLOTS, *GRIPPERS.values(), HEADSET),
+_OF_A_CAMERA = (
+    FaultName.STALL,
+    FaultName.HALF_RATE,
+    FaultName.CORRUPT,
+    FaultName.FROZEN,
+    FaultName.BLUR,
+)
+_OF_A_HAND = (FaultName.OUT_OF_VIEW, FaultName.STILL, FaultName.JUMP, FaultName.SERIAL_NOISE)
+TARGETS: dict[FaultName, tuple[str, ...]] = {
+    **dict.fromkeys(FaultName, ()),
+    FaultName.UNPLUG: (*SLOTS, *GRIPPERS.values(), HEADSET),
     **dict.fromkeys(_OF_A_CAMERA, SLOTS),
     **dict.fromkeys(_OF_A_HAND, tuple(Side)),
 }
 
 # The faults that are on, each with its target.
-Faults = set[tuple[Fault, str | None]]
+Faults = set[tuple[FaultName, str | None]]
 
 
 class FaultSwitch(Model):
-    name: Fault
+    name: FaultName
     on: bool = True
     target: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] | None = None
 

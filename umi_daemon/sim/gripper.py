@@ -12,7 +12,7 @@ from firmware_protocol.gripper_messages import KeyState
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.samples import Gesture
 from umi_daemon.model.slots import Side
-from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.firmware import SAMPLE_HZ, Firmware, FlashMemory
 from umi_daemon.sim.led import DARK, Led
 from umi_daemon.sim.timing import Ticker
@@ -111,7 +111,9 @@ class Gripper:
     def _on_the_wire(self, frame: Frame) -> bytes:
         wire = frame.encode()
         self._frames_sent += 1
-        if self._frames_sent % NOISE_EVERY or not self._world.has(Fault.SERIAL_NOISE, self._side):
+        if self._frames_sent % NOISE_EVERY or not self._world.has(
+            FaultName.SERIAL_NOISE, self._side
+        ):
             return wire
         cut = self._frames_sent // NOISE_EVERY % (len(wire) - 1)
         return wire[:cut] + wire[cut + 2 :]

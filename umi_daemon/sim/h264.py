@@ -13,7 +13,7 @@ from firmware_protocol.headset_messages import RenderMode, StartVideo
 from firmware_protocol.headset_video import encode_record
 from umi_daemon.model.slots import HEAD_FPS, Size
 from umi_daemon.sim.camera import Camera, Exposure
-from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.options import EyeSize
 from umi_daemon.sim.pictures import decoded
 from umi_daemon.sim.world import LOOPBACK, World, send
@@ -24,7 +24,7 @@ _EYES: dict[int, slice] = {RenderMode.LEFT: slice(0, 1), RenderMode.RIGHT: slice
 _END_OF_IMAGE = b"\xff\xd9"
 
 
-class Encoder:
+class H264Encoder:
     """Like the app's, it gives its parameter sets once, as a record of their own."""
 
     def __init__(self, size: Size) -> None:
@@ -82,7 +82,7 @@ class H264Sender:
         self._eyes = eyes[_EYES.get(request.mode, slice(None))]
         self._world = world
         self._pairs = EyePairs([eye.slot for eye in self._eyes])
-        self._encoder: Encoder | None = None
+        self._encoder: H264Encoder | None = None
 
     async def stream(self) -> None:
         """Runs until it is cancelled or the host hangs up."""
@@ -108,12 +108,12 @@ class H264Sender:
             return []
         size = self._size()
         if self._encoder is None or self._encoder.size != size:
-            self._encoder = Encoder(size)
+            self._encoder = H264Encoder(size)
         return self._encoder.records([eye.jpeg for eye in pair], self._world.behind)
 
     def _size(self) -> Size:
         asked = self._request
-        if not self._world.has(Fault.VIDEO_SIZE):
+        if not self._world.has(FaultName.VIDEO_SIZE):
             return (asked.width, asked.height)
         width, height = next(size.pixels for size in EyeSize if size.pixels[1] != asked.height)
         return (len(self._eyes) * width, height)

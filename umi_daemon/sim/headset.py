@@ -10,7 +10,7 @@ from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.slots import EYE_SLOTS, Side
 from umi_daemon.sim.camera import Camera, Exposure
-from umi_daemon.sim.faults import HEADSET, Fault
+from umi_daemon.sim.faults import HEADSET, FaultName
 from umi_daemon.sim.h264 import H264Sender
 from umi_daemon.sim.options import HeadsetApp
 from umi_daemon.sim.timing import OwnClock, Ticker
@@ -61,7 +61,7 @@ class Headset:
                 self._send(messages.Heartbeat(SERIAL))
 
     async def _dial(self, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        while self._world.has(Fault.UNPLUG, HEADSET):
+        while self._world.has(FaultName.UNPLUG, HEADSET):
             await asyncio.sleep(REDIAL_S)
         return await asyncio.open_connection(LOOPBACK, port)
 
@@ -76,7 +76,9 @@ class Headset:
             for eye in self._eyes:
                 eye.receivers.add(self._send_eye)
         try:
-            while not self._world.has(Fault.UNPLUG, HEADSET) and (data := await reader.read(4096)):
+            while not self._world.has(FaultName.UNPLUG, HEADSET) and (
+                data := await reader.read(4096)
+            ):
                 for frame in parser.feed(data):
                     if app is HeadsetApp.XROBOTOOLKIT:
                         self._answer(frame, tasks)
@@ -105,7 +107,7 @@ class Headset:
     def _send_eye(self, exposure: Exposure) -> None:
         eye = int(exposure.slot == EYE_SLOTS[Side.RIGHT])
         stamp_ns = self._clock.at(exposure.stamped_ns)
-        if self._world.has(Fault.VIDEO_CLOCK_AHEAD):
+        if self._world.has(FaultName.VIDEO_CLOCK_AHEAD):
             stamp_ns += CLOCK_AHEAD_NS
         self._send(
             messages.EyeImage(SERIAL, eye, *exposure.size, exposure.number, stamp_ns, exposure.jpeg)

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.sim.camera import Camera, Exposure
-from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.timing import OwnClock
 from umi_daemon.sim.world import LOOPBACK, World, send
 
@@ -54,7 +54,7 @@ class MjpegServer:
         self._writers.add(writer)
         with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError):
             await reader.readuntil(b"\r\n\r\n")
-            if self._world.has(Fault.UNPLUG, self._camera.slot):
+            if self._world.has(FaultName.UNPLUG, self._camera.slot):
                 writer.write(_UNPLUGGED)
             else:
                 writer.write(_STREAM)

@@ -13,7 +13,7 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS, Side
 from umi_daemon.sim.camera import Camera
-from umi_daemon.sim.faults import GRIPPERS, HEADSET, SLOTS, Fault, FaultSwitch
+from umi_daemon.sim.faults import GRIPPERS, HEADSET, SLOTS, FaultName, FaultSwitch
 from umi_daemon.sim.footage import Footage
 from umi_daemon.sim.gripper import Gripper
 from umi_daemon.sim.headset import Headset
@@ -76,7 +76,7 @@ class Simulator:
 
     def switch(self, switch: FaultSwitch) -> None:
         fault = (switch.name, switch.target)
-        if switch.name is Fault.RECENTRE:  # an event, with nothing to undo
+        if switch.name is FaultName.RECENTRE:  # an event, with nothing to undo
             if switch.on:
                 self.headset.tracking.recentre()
         elif switch.on:
@@ -87,13 +87,13 @@ class Simulator:
 
     def follow_plugs(self) -> None:
         for side, gripper in self.grippers.items():
-            if self.world.has(Fault.UNPLUG, GRIPPERS[side]):
+            if self.world.has(FaultName.UNPLUG, GRIPPERS[side]):
                 gripper.unplug()
             else:
                 gripper.plug_in()
         links: dict[str, MjpegServer | Headset] = {**self.streams, HEADSET: self.headset}
         for target, link in links.items():
-            if self.world.has(Fault.UNPLUG, target):
+            if self.world.has(FaultName.UNPLUG, target):
                 link.hang_up()
 
     def close(self) -> None:

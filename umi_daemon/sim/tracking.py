@@ -7,7 +7,7 @@ from firmware_protocol.headset_messages import Tracker, TrackingReport
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.slots import Side
-from umi_daemon.sim.faults import Fault
+from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.motion import placed
 from umi_daemon.sim.options import HeadsetApp
 from umi_daemon.sim.world import World
@@ -38,10 +38,10 @@ class PoseReporter:
 
     def report(self, true_ns: int, stamp_ns: int) -> TrackingReport:
         head = self._world.motion.head(true_ns)
-        if self._world.has(Fault.HEAD_VERTICAL):
+        if self._world.has(FaultName.HEAD_VERTICAL):
             head = head._replace(pitch=STRAIGHT_DOWN_RAD)
         pose = self._in_the_world("head", head.pose, true_ns)
-        if not self._world.has(Fault.POSE_FREEZE) or "head" not in self._reported:
+        if not self._world.has(FaultName.POSE_FREEZE) or "head" not in self._reported:
             self._reported["head"] = pose
         trackers = tuple(self._tracker(side, true_ns) for side in Side)
         return TrackingReport(stamp_ns, self._reported["head"], trackers)
@@ -58,17 +58,17 @@ class PoseReporter:
         )
         pose, confidence = tcp.compose(self._mounts[side]), _TRACKED
         last = self._reported.get(side, pose)
-        if has(Fault.POSE_FREEZE):
+        if has(FaultName.POSE_FREEZE):
             pose = last
-        elif has(Fault.OUT_OF_VIEW, side):
+        elif has(FaultName.OUT_OF_VIEW, side):
             pose, confidence = Pose(last.position, pose.orientation), _OUT_OF_VIEW
-        elif has(Fault.STILL, side):
+        elif has(FaultName.STILL, side):
             pose, confidence = last, _STILL
-        elif has(Fault.JUMP, side):
+        elif has(FaultName.JUMP, side):
             pose = placed((0, 0, JUMP_M), 0, 0).compose(pose)
         self._reported[side] = pose
         worn_as = side
-        if has(Fault.SWAP_TRACKERS):
+        if has(FaultName.SWAP_TRACKERS):
             worn_as = Side.RIGHT if side is Side.LEFT else Side.LEFT
         sends_confidence = self._world.options.headset is HeadsetApp.XENSE
         return Tracker(TRACKER_SERIALS[worn_as], pose, confidence if sends_confidence else None)

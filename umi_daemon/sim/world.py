@@ -4,7 +4,7 @@ from asyncio import StreamWriter
 from dataclasses import dataclass, field
 
 from umi_daemon.model.clock import Clock
-from umi_daemon.sim.faults import Fault, Faults
+from umi_daemon.sim.faults import FaultName, Faults
 from umi_daemon.sim.motion import OperatorMotion
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.truth import Truth
@@ -23,7 +23,7 @@ class World:
     showing_chart: bool = False
     behind: bool = False  # the devices are catching up, as the machine is busy
 
-    def has(self, fault: Fault, target: str | None = None) -> bool:
+    def has(self, fault: FaultName, target: str | None = None) -> bool:
         return (fault, target) in self.faults
 
 

@@ -17,7 +17,7 @@ from umi_daemon.export.plan.sources import EpisodeFile
 from umi_daemon.export.prepare.s3 import located
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.slots import GRIPPER_SLOTS
-from umi_daemon.sim.h264 import Encoder
+from umi_daemon.sim.h264 import H264Encoder
 from umi_daemon.sim.readback import read_frame_number
 
 WRIST, EYE, GEL = "left_wrist", "head_right", "left_tactile_left"
@@ -66,7 +66,7 @@ def test_a_default_export_shows_each_row_the_picture_of_its_moment(tmp_path):
 
 
 def test_eyes_in_one_h264_picture_are_timed_as_one(tmp_path):
-    encoder, parameter_sets = Encoder((1280, 480)), []
+    encoder, parameter_sets = H264Encoder((1280, 480)), []
 
     def film(packet):
         number = packet.sequence - 5  # the pre-roll
