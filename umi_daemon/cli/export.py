@@ -11,10 +11,8 @@ import typer
 from pydantic import ValidationError
 
 from umi_daemon.cli.progress import progress_bar
-from umi_daemon.export.dataset.staging import work_folder
 from umi_daemon.export.dataset.summary import ExportSummary, percent
 from umi_daemon.export.plan.options import ANY_SENSOR, AUTO_ENCODER, ExportOptions
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.clock import Clock
@@ -22,6 +20,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_i
 from umi_daemon.model.files import read_json
 
 if TYPE_CHECKING:
+    from umi_daemon.export.prepare.cache import Cache
     from umi_daemon.export.prepare.preparer import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
@@ -96,6 +95,9 @@ def export(
     **flags: Any,
 ) -> None:
     """Turn episode files into one dataset, or add the new ones to an earlier export."""
+    from umi_daemon.export.dataset.staging import work_folder
+    from umi_daemon.export.prepare.cache import Cache
+
     try:
         options = ExportOptions(
             recipes=_read_supplied(recipe or [], TactileRecipe),
@@ -179,7 +181,7 @@ def _export(
 
 @contextmanager
 def _preparer(
-    cache: Cache, encoder: str, count: int | None, scheduler: str | None, clock: Clock
+    cache: "Cache", encoder: str, count: int | None, scheduler: str | None, clock: Clock
 ) -> Iterator["Preparer"]:
     if scheduler is not None:
         from umi_daemon.export.prepare.cluster import cluster_preparer

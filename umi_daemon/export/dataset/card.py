@@ -7,7 +7,7 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from umi_daemon.export.dataset.contents import Contents, DatasetTake
-from umi_daemon.export.dataset.figures import Calibration, figures
+from umi_daemon.export.dataset.figures import Calibration, Figures
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.summary import percent
@@ -28,7 +28,7 @@ LENSES = {
 def write_card_and_report(contents: Contents, staging: Staging) -> None:
     values = {
         "contents": contents,
-        "figures": figures(contents),
+        "figures": Figures(contents),
         "format": FORMATS[contents.layout.format].title,
         "lenses": LENSES,
         "version": version("umi-daemon"),

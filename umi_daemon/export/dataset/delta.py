@@ -18,9 +18,7 @@ class Delta(Model):
     changed: list[str] = []
     moved: dict[str, str] = {}  # by its new name, the old name of a file that is otherwise the same
     removed: list[str] = []
-    takes_added: list[str] = []  # ids
-    takes_changed: list[str] = []
-    takes_removed: list[str] = []
+    takes_changed: list[str] = []  # the ids of those that were relabelled or prepared again
 
     def __bool__(self) -> bool:
         return bool(self.added or self.changed or self.moved or self.removed)

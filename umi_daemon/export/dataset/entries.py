@@ -39,7 +39,7 @@ def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpiso
 
 
 def labelled(entry: Entry, labels: Labels) -> Entry:
-    """The same for a new episode and for one that is in the dataset already."""
+    """For a new episode and an old one alike. Where nothing changes, it is the same object."""
     recorded = entry.recorded_subtasks or entry.facts.subtasks  # the first release kept only these
     subtasks, instruction = labels.named(recorded), labels.instruction
     if (segment := entry.facts.segment) is not None:
@@ -48,14 +48,10 @@ def labelled(entry: Entry, labels: Labels) -> Entry:
     cut_flags = [flag for flag in entry.cut_flags if flag not in flags]
     said = {"review": labels.review, "score": labels.score, "flags": flags + cut_flags}
     facts = entry.facts.model_copy(update=said | {"subtasks": subtasks})
-    return entry.model_copy(
-        update={
-            "instruction": instruction,
-            "facts": facts,
-            "recorded_subtasks": recorded,
-            "cut_flags": cut_flags,
-        }
-    )
+    if (instruction, facts, cut_flags) == (entry.instruction, entry.facts, entry.cut_flags):
+        return entry
+    update = {"instruction": instruction, "facts": facts, "cut_flags": cut_flags}
+    return entry.model_copy(update=update | {"recorded_subtasks": recorded})
 
 
 def revision(take: TakePlan) -> str:

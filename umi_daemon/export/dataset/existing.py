@@ -182,6 +182,5 @@ def _files(manifest: Manifest, index: int) -> list[str]:
 
 def _relabelled(episodes: list[DatasetEpisode], labels: Labels) -> Iterator[DatasetEpisode]:
     for episode in episodes:
-        old, new = episode.entry, labelled(episode.entry, labels)
-        shows = (new.instruction, new.facts) != (old.instruction, old.facts)
-        yield replace(episode, entry=new, relabelled=True) if shows else episode
+        entry = labelled(episode.entry, labels)
+        yield episode if entry is episode.entry else replace(episode, entry=entry, relabelled=True)

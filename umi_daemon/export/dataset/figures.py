@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_daemon.export.align.table import SYNC_ERROR, column
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.manifest import Camera
-from umi_daemon.export.dataset.plots import Histogram, View, histogram, workspace
+from umi_daemon.export.dataset.plots import histogram, workspace
 from umi_daemon.export.dataset.statistics import constant_dimensions
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import Finding
@@ -45,55 +45,36 @@ class Calibration:
     episodes: int
 
 
-@dataclass(frozen=True)
 class Figures:
-    title: str
-    seconds: float
-    segments: int
-    used_s: float  # of the takes
-    recorded_s: float
-    partial: list[DatasetTake]  # those that lost the greatest share
-    partial_count: int
-    calibrations: list[Calibration]
-    invalid_frames: int
-    flagged: int
-    flags: list[tuple[str, int]]  # episodes by code, the commonest first
-    instructions: list[Instruction]  # the commonest
-    doubtful: list[tuple[int, DatasetEpisode]]  # the worst, with their `episode_index`
-    doubtful_count: int
-    lengths: Histogram
-    sync_errors: Histogram
-    views: list[View]
-    dimensions: dict[str, list[Dimension]]  # by feature
+    def __init__(self, contents: Contents) -> None:
+        episodes, takes, fps = contents.episodes, contents.takes, contents.layout.fps
+        facts = [episode.entry.facts for episode in episodes]
+        projects = list(dict.fromkeys(each.project for each in facts))
+        self.title = " + ".join(projects) if len(projects) <= 3 else f"{len(projects)} projects"
+        self.seconds = contents.frames / fps
+        self.segments = sum(each.segment is not None for each in facts)
+        self.instructions = list(_instructions(contents))
+        self.calibrations = list(_calibrations(contents))
 
+        self.used_s = sum(take.usage.used_s for take in takes)
+        self.recorded_s = sum(take.usage.duration_s for take in takes)
+        partial = [take for take in takes if not take.use.whole]
+        self.partial = heapq.nsmallest(MAX_LISTED, partial, key=lambda take: take.use.share)
+        self.partial_count = len(partial)
 
-def figures(contents: Contents) -> Figures:
-    episodes, fps = contents.episodes, contents.layout.fps
-    facts = [episode.entry.facts for episode in episodes]
-    projects = list(dict.fromkeys(each.project for each in facts))
-    doubtful = [(index, episode) for index, episode in enumerate(episodes) if any(_doubt(episode))]
-    codes = (sorted({str(flag.code) for flag in each.flags}) for each in facts)
-    partial = [take for take in contents.takes if not take.use.whole]
-    return Figures(
-        title=" + ".join(projects) if len(projects) <= 3 else f"{len(projects)} projects",
-        seconds=contents.frames / fps,
-        segments=sum(each.segment is not None for each in facts),
-        used_s=sum(take.usage.used_s for take in contents.takes),
-        recorded_s=sum(take.usage.duration_s for take in contents.takes),
-        partial=heapq.nsmallest(MAX_LISTED, partial, key=lambda take: take.use.share),
-        partial_count=len(partial),
-        calibrations=list(_calibrations(contents)),
-        invalid_frames=sum(episode.invalid_frames for episode in episodes),
-        flagged=sum(bool(each.flags) for each in facts),
-        flags=Counter(code for each in codes for code in each).most_common(),
-        instructions=list(_instructions(contents)),
-        doubtful=heapq.nlargest(MAX_LISTED, doubtful, key=lambda pair: _doubt(pair[1])),
-        doubtful_count=len(doubtful),
-        lengths=histogram(np.array([episode.length / fps for episode in episodes])),
-        sync_errors=histogram(np.concatenate([column(e.features, SYNC_ERROR) for e in episodes])),
-        views=workspace(contents),
-        dimensions={key: list(_dimensions(contents, key)) for key in contents.vectors},
-    )
+        self.invalid_frames = sum(episode.invalid_frames for episode in episodes)
+        self.flagged = sum(bool(each.flags) for each in facts)
+        codes = (sorted({str(flag.code) for flag in each.flags}) for each in facts)
+        self.flags = Counter(code for each in codes for code in each).most_common()
+        doubtful = [(index, each) for index, each in enumerate(episodes) if any(_doubt(each))]
+        self.doubtful = heapq.nlargest(MAX_LISTED, doubtful, key=lambda pair: _doubt(pair[1]))
+        self.doubtful_count = len(doubtful)
+
+        self.lengths = histogram(np.array([episode.length / fps for episode in episodes]))
+        sync_errors = [column(episode.features, SYNC_ERROR) for episode in episodes]
+        self.sync_errors = histogram(np.concatenate(sync_errors))
+        self.views = workspace(contents)
+        self.dimensions = {key: list(_dimensions(contents, key)) for key in contents.vectors}
 
 
 def training_notices(contents: Contents) -> Iterator[Finding]:

@@ -73,20 +73,19 @@ class Staging:
         yield fetched
         fetched.unlink()
 
-    def names(self) -> list[str]:
-        return sorted({*files_in(self.root), *self.kept})
+    def written(self) -> list[str]:
+        return [name for name in files_in(self.root) if name not in self.kept]
 
     def publish(self, old_names: Collection[str]) -> Delta:
         """Puts it in the place of `out`, which has the files `old_names`."""
-        if names := self.names():
+        if names := sorted([*self.written(), *self.kept]):
             self.path(FILE_LIST).write_text("".join(f"{name}\n" for name in names), "utf-8")
-            names = sorted([*names, FILE_LIST])
-        written = [name for name in names if name not in self.kept]
+        written = self.written()
         delta = Delta(
             added=[name for name in written if name not in old_names],
             changed=[name for name in written if name in old_names and self._differs(name)],
             moved={name: old for name, old in sorted(self.kept.items()) if name != old},
-            removed=sorted(set(old_names).difference(names)),
+            removed=sorted(set(old_names).difference(written, self.kept)),
         )
         self.root.mkdir(exist_ok=True)
         with ThreadPoolExecutor(SYNC_THREADS) as threads:

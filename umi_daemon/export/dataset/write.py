@@ -6,7 +6,7 @@ from umi_daemon.export.dataset.card import CARD, write_card_and_report
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.delta import Delta, Remote
 from umi_daemon.export.dataset.entries import dataset_episodes
-from umi_daemon.export.dataset.existing import ExistingDataset, Takes
+from umi_daemon.export.dataset.existing import ExistingDataset
 from umi_daemon.export.dataset.figures import training_notices
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.manifest import (
@@ -74,15 +74,16 @@ def write_dataset(
         layout = existing.layout if existing else plan.layout
         contents = Contents(episodes, layout) if episodes and layout else None
         delta = Delta()
-        if not remote or _ids(episodes) != _ids(*before.values()) or changes:
+        if not remote or changes or _ids(episodes) != _ids(*before.values()):
             if contents:
                 _write(contents, staging, existing, progress)
             delta = staging.publish(existing.names if existing else ())
-    delta = _with_takes(delta, before, takes)
-    for take in delta.takes_removed if remote else ():
+    changed = [take for take in before if not all(each.kept for each in takes.get(take, ()))]
+    for take in before.keys() - takes.keys() if remote else ():
         row_copies.drop(take)
     notices = [*plan.notices, *notices, *map(left_out, faults), *changes]
-    return _summary(out, contents, _unused(plan, prepared), notices), delta
+    summary = _summary(out, contents, _unused(plan, prepared), notices)
+    return summary, delta.model_copy(update={"takes_changed": changed})
 
 
 def _prepare(
@@ -117,6 +118,8 @@ def _write(
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
     known = existing.manifest.fingerprints if existing else {}
+    kept = {name: known.get(old_name, 0) for name, old_name in staging.kept.items()}
+    written = {name: fingerprint(staging.root / name) for name in staging.written()}
     manifest = Manifest(
         format=contents.layout.format,
         traits=contents.layout.traits,
@@ -125,27 +128,11 @@ def _write(
         setups={episode.entry.setup: episode.setup for episode in contents.episodes},
         entries=[episode.entry for episode in contents.episodes],
         usages={take.episode_id: take.usage for take in contents.takes},
-        fingerprints={
-            name: known.get(old, 0) if (old := staging.kept.get(name)) else fingerprint(path)
-            for name in staging.names()
-            for path in [staging.root / name]
-        },
+        fingerprints=dict(sorted((written | kept).items())),
     )
     write_manifest(staging.root, manifest)
     if existing and existing.card_was_edited:  # after the manifest, to which it must look edited
         staging.path(CARD).write_bytes((staging.out / CARD).read_bytes())
-
-
-def _with_takes(delta: Delta, before: Takes, after: Takes) -> Delta:
-    return delta.model_copy(
-        update={
-            "takes_added": [take for take in after if after[take] and take not in before],
-            "takes_changed": [
-                take for take in after if take in before and not all(e.kept for e in after[take])
-            ],
-            "takes_removed": [take for take in before if take not in after],
-        }
-    )
 
 
 def _unused(plan: Plan, prepared: list[PreparedTake]) -> list[TakeUse]:

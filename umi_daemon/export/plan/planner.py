@@ -27,7 +27,9 @@ from umi_daemon.model.samples import RobotStream
 STAGE = "checking"
 LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
 
-DELETED = Finding(code="deleted", message=f"it was deleted, as {DELETED_LIST} beside it says")
+DELETED = Finding(
+    code="deleted", message=f"it was deleted (to keep it, remove its id from {DELETED_LIST})"
+)
 SUSPECT = Finding(code="suspect", message="it has a quality flag")
 # The first that applies leaves a take out.
 EXCLUSIONS: tuple[tuple[Finding, Callable[[EpisodeFile, ExportOptions], bool]], ...] = (
@@ -92,9 +94,7 @@ def plan_batch(
         check, take = _check(source, reason, options, unpublished)
         checks.append(check)
         if take and check.included:
-            if takes and takes[-1].videos == take.videos:  # recipes are large, so share them
-                take = take.model_copy(update={"videos": takes[-1].videos})
-            takes.append(take)
+            takes.append(_sharing(take, takes[-1]) if takes else take)
             included.append(source)
 
     blockers = [about(check.file, check.blockers[0]) for check in checks if check.blockers]
@@ -196,6 +196,11 @@ def _check(
         return shown(notices=[left_out(SUSPECT)]), None
     notices = [*spans.notices, *remarks, *flags, *map(_flag_notice, spans.flags)]
     return shown(notices=notices, included=bool(spans.episodes), usage=spans.usage), take
+
+
+def _sharing(take: TakePlan, other: TakePlan) -> TakePlan:
+    """Most takes have the same recipes and latencies, and the daemon holds thousands of them."""
+    return take.model_copy(update={key: its for key, its in other if its == getattr(take, key)})
 
 
 def _flag_notice(flag: Flag) -> Finding:
