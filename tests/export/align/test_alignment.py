@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -43,6 +44,7 @@ def table(path, rows=None, **options):
     return {"s": aligned.times_ns / 1e9} | {f.key: column(features, f.key) for f in features}
 
 
+@cache
 def true_state(time_s, first_s):
     origin = true_pose(Body.HEAD, first_s).levelled().inverse()
 

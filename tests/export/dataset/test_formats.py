@@ -21,7 +21,7 @@ from tests.support.formats import (
     write_take,
 )
 from umi_daemon.export.align.table import Feature
-from umi_daemon.export.dataset import training_mcap
+from umi_daemon.export.dataset import lerobot, training_mcap
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.options import ExportOptions
@@ -145,14 +145,18 @@ def test_joining_is_refused_for_other_formats_and_for_uploads():
     ],
 )
 def test_the_thousand_and_first_episode_begins_a_new_chunk(
-    tmp_path, out, dataset_format, data, video
+    tmp_path, out, dataset_format, data, video, monkeypatch
 ):
+    assert FORMATS[dataset_format].rows_name(1000) == f"data/{data}.parquet"
+    assert "chunk-000" in FORMATS[dataset_format].rows_name(999)
+    monkeypatch.setattr(lerobot, "FILES_PER_CHUNK", 10)
+    data, video = (name.replace("001000", "000010") for name in (data, video))
     contents = contents_of([write_take(tmp_path, 0, 0.1)], without_cameras=["cam_wrist"])
     (episode,) = contents.episodes
     bare = replace(episode, features=[f for f in episode.features if f.key == "valid"])
-    contents = replace(contents, episodes=[bare] * 1001)
+    contents = replace(contents, episodes=[bare] * 11)
     FORMATS[dataset_format].write(contents, Staging(out, out, True), unobserved)
-    assert pq.read_table(out / f"data/{data}.parquet")["index"].to_pylist() == [3000, 3001, 3002]
+    assert pq.read_table(out / f"data/{data}.parquet")["index"].to_pylist() == [30, 31, 32]
     assert (out / f"videos/{video}.mp4").exists()
     assert meta(out).get("total_chunks", 2) == len(list(out.glob("data/*"))) == 2
 

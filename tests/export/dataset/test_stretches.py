@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.datasets import export, meta, rows
 from tests.support.episodes import drop, numbered_jpeg, write_episode
-from tests.support.formats import edit, lines, read_dataset, snapshot, write_take
+from tests.support.formats import LAYOUTS, edit, lines, read_dataset, snapshot, write_take
 from umi_daemon.cli.export import print_summary
 
 # Frames 37 to 50 are missing from the first, and the second has no sound second.
@@ -69,6 +69,7 @@ def test_statistics_hold_nothing_of_what_was_cut(tmp_path, out):
         assert np.max(stats[f"observation.images.{slot}"]["q99"]) < 0.9
 
 
+@pytest.mark.parametrize("layout", [LAYOUTS["joined"], LAYOUTS["mcap"]])
 def test_cut_takes_are_added_edited_and_taken_out_with_all_their_episodes(tmp_path, out, layout):
     takes = [write_take(tmp_path, number, 3, **CUT) for number in range(3)]
     export(takes[:2], out, **layout)

@@ -29,7 +29,7 @@ from umi_daemon.export.plan.planner import plan_take
 from umi_daemon.export.plan.sources import EpisodeFile
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.poses import Pose, multiply
-from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
+from umi_daemon.model.samples import ImuSample, PoseSample, RobotStream, Tracking
 from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.slots import TRACKERS, Body
 
@@ -38,6 +38,11 @@ H264 = {"mode": "dual_gripper_right_eye", "h264": True}
 ROBOT_MODE = {"mode": "robot"}
 SCHEMA = RobotSchema(**ROBOT)
 ROW_S = 1 / 30
+
+
+def without_imu(sample, time_s):
+    """No row comes from it, and it is a sixth of what a take costs."""
+    return None if isinstance(sample, ImuSample) else sample
 
 
 class Take:
@@ -62,7 +67,7 @@ class Take:
 def take(tmp_path):
     def make(*faults, seconds=4, options=None, **more):
         (path := tmp_path / "take.mcap").unlink(missing_ok=True)
-        write_episode(path, seconds=seconds, faults=faults, picture=label, **more)
+        write_episode(path, seconds=seconds, faults=[*faults, without_imu], picture=label, **more)
         return Take(path, options or {})
 
     return make
