@@ -7,7 +7,8 @@ import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock } from "../core/format";
 import { locale, t } from "../core/language";
-import { betweenTakes } from "../core/live";
+import { betweenTakes, revision } from "../core/live";
+import { useResource } from "../core/resource";
 import { ArchiveDialog } from "../transfers/ArchiveDialog";
 import { hasRawCopy, startJob } from "../transfers/jobs";
 import { Notice } from "../ui/Badge";
@@ -28,7 +29,9 @@ type Props = {
 
 /** All that is known of an episode, and what its state allows. */
 export function EpisodeDialog(props: Props) {
-  const { episode, dialogs } = props;
+  const { episode: opened, dialogs } = props;
+  const latest = useResource(() => api.get<Episode>(`/episodes/${opened.id}`), [revision.value]);
+  const episode = latest.value ?? opened;
   const { copies, discard } = episode;
   const facts: [string, string | number | null | undefined][] = [
     [t("Duration and size"), `${clock(episode.duration_s)} · ${bytes(episode.size_bytes)}`],
@@ -47,7 +50,7 @@ export function EpisodeDialog(props: Props) {
   return (
     <Dialog title={episodeName(episode.number)} onClose={dialogs.close}>
       <EpisodeBadges episode={episode} />
-      <Actions {...props} />
+      <Actions {...props} episode={episode} />
       {!episode.local && !hasRawCopy(episode) && (
         <small>{t("Its raw file was never uploaded, so it cannot be restored.")}</small>
       )}
