@@ -26,6 +26,7 @@ from umi_daemon.jobs.selection import (
 )
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text
 from umi_daemon.processes.pool import ProcessPool
 
 DATASET_FOLDER = "dataset"
@@ -66,12 +67,12 @@ class Exports:
         tasks, episodes, files = await to_thread(self._choose, request)
         await to_thread(require_as_checked, episodes, request.precheck_id)
         if not files:
-            raise ConflictError("no_episodes", "There is no episode on this device to export")
+            raise ConflictError("no_episodes", Text("There is no episode on this device to export"))
         name = await to_thread(self._zip_name, tasks, request)
 
         async def work(run: Run) -> None:
             if request.episodes is None and (count := sum(task.counts.archived for task in tasks)):
-                message = f"Archived episodes are left out: {count}"
+                message = Text("Archived episodes are left out: {count}", count=count)
                 run.notify([Finding(code="archived", message=message)])
             summary = await self._export(files, request, run)
             run.notify(summary.notices)
@@ -90,11 +91,11 @@ class Exports:
 
         async def listen(news: object) -> None:
             if gate_is_open and await to_thread(self._spare_bytes, STOP_AT_RESERVES) < 0:
-                message = (
-                    f"This export would fill the disk to {cache.gate_percent:g}%, where recording "
-                    "stops. Export fewer episodes at a time, upload them, or free some space"
+                message = Text(
+                    "This export would fill the disk to {gate_percent:g}%, where recording stops."
+                    " Export fewer episodes at a time, upload them, or free some space"
                 )
-                raise ConflictError("no_room", message)
+                raise ConflictError("no_room", message.format(gate_percent=cache.gate_percent))
             await run.hear(news)
 
         out = run.folder / DATASET_FOLDER

@@ -13,6 +13,7 @@ from umi_daemon.export.plan.findings import Finding
 from umi_daemon.jobs.models import Job, JobKind, JobState
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Step
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,8 @@ class Runner:
 
     def submit(self, kind: JobKind, task_ids: list[str], work: Work, job_id: str = "") -> Job:
         if len(self._tasks) >= MAX_UNFINISHED:
-            raise ConflictError("too_many_jobs", f"{MAX_UNFINISHED} jobs are waiting already")
+            message = Text("{max_unfinished} jobs are waiting already")
+            raise ConflictError("too_many_jobs", message.format(max_unfinished=MAX_UNFINISHED))
         job = Job(id=job_id or uuid4().hex[:12], kind=kind, task_ids=task_ids)
         run = self._runs[job.id] = Run(job, self._folder / job.id, self._clock)
         task = self._tasks[job.id] = asyncio.create_task(self._carry_out(run, work))
@@ -91,8 +93,8 @@ class Runner:
 
     def get(self, job_id: str) -> Job:
         if job_id not in self._runs:
-            message = f"There is no job {job_id}. Jobs are forgotten after a day, or a restart"
-            raise NotFoundError("job_not_found", message)
+            message = Text("There is no job {job_id}. Jobs are forgotten after a day, or a restart")
+            raise NotFoundError("job_not_found", message.format(job_id=job_id))
         return self._runs[job_id].job
 
     def newest_first(self) -> list[Job]:
@@ -167,10 +169,12 @@ def explain(error: BaseException, subject: str) -> Finding:
     if isinstance(error, UmiError):
         why = Finding(code=error.code, message=error.message)
     elif isinstance(error, OSError):
-        why = Finding(code="disk_failed", message=str(error))
+        why = Finding(
+            code="disk_failed", message=Text.in_context("disk failed", "{reason}", reason=error)
+        )
     else:
         log.error("%s met a bug", subject, exc_info=error)
-        return Finding(code="internal_error", message="See the daemon's log.")
+        return Finding(code="internal_error", message=Text("See the daemon's log."))
     log.warning("%s failed: %s", subject, why.message)
     return why
 

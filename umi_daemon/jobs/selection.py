@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
 from umi_daemon.jobs.models import CombinedExport
-from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
+from umi_daemon.model.errors import ConflictError, NotFoundError, invalid_request
 from umi_daemon.model.text import Text
 
 USABLE = (EpisodeState.READY, EpisodeState.UPLOADED)
@@ -37,11 +37,12 @@ def chosen_episodes(
     for episode in map(catalog.episodes.get, dict.fromkeys(episode_ids)):
         if episode.task_id not in task_ids:
             message = f"episodes: {episode.id} belongs to another task"
-            raise InvalidInputError("invalid_request", message)
+            raise invalid_request(message)
         if episode.state not in USABLE:
-            remedy = "rescue" if episode.state is EpisodeState.DISCARDED else "restore"
-            message = f"Episode {episode.number} is {episode.state}: {remedy} it first"
-            raise ConflictError(str(episode.state), message)
+            message = Text("Episode {number} is archived: restore it first")
+            if episode.state is EpisodeState.DISCARDED:
+                message = Text("Episode {number} is discarded: rescue it first")
+            raise ConflictError(str(episode.state), message.format(number=episode.number))
         yield episode
 
 

@@ -127,8 +127,11 @@ def within(value: Any, language: str) -> Any:
     return value.within(language) if isinstance(value, Text) else value
 
 
-def joined(parts: Iterable[str], separator: str = Text.in_context("list", ", ")) -> Text:
+def joined(parts: Iterable[str], separator: str = Text.in_context("list", ", ")) -> str:
+    """A `Text`, unless there is nothing in it to translate."""
     named = {f"part{index}": part for index, part in enumerate(parts)}
+    if not any(isinstance(each, Text) for each in (separator, *named.values())):
+        return separator.join(named.values())
     template = "{separator}".join(f"{{{name}}}" for name in named)
     return Text(template, separator=separator, **named)
 

@@ -8,6 +8,7 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.text import Text
 from umi_daemon.playback.timeline import PlayableTake, Timeline
 from umi_daemon.processes.child import Reporter
 from umi_daemon.processes.pool import ProcessPool
@@ -31,7 +32,11 @@ class Playback:
         if slot not in videos or not await asyncio.to_thread(videos[slot].exists):
             videos = (await self._playable(episode_id)).videos
         if slot not in videos:
-            message = f"This episode has no video {slot}; it has {', '.join(videos)}"
+            message = Text(
+                "This episode has no video {slot}; it has {videos}",
+                slot=slot,
+                videos=", ".join(videos),
+            )
             raise NotFoundError("video_not_found", message)
         return videos[slot]
 

@@ -20,6 +20,7 @@ from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.settings import ActionSource
+from umi_daemon.model.text import Text
 from umi_daemon.playback.build_timeline import build_timeline
 from umi_daemon.playback.timeline import PlayableTake
 
@@ -63,7 +64,8 @@ def forgiving_options(streams: Streams) -> ExportOptions:
     """A default export's, but for what would block it: a flawed take is the one to look at."""
     blind = [slot for slot, frames in streams.cameras.items() if not len(frames)]
     if len(blind) == len(streams.cameras):
-        raise InvalidInputError("missing_camera", "No camera gave a frame, so there is no video")
+        message = Text("No camera gave a frame, so there is no video")
+        raise InvalidInputError("missing_camera", message)
     header = streams.header
     robot = header.settings.robot
     commanded = robot and robot.action_source is ActionSource.COMMAND

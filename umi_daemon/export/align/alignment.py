@@ -13,6 +13,7 @@ from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.plan.plan import FeaturePlan
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Body
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import Interval
 
 
@@ -29,7 +30,8 @@ class Alignment:
     def of(cls, streams: Streams, features: FeaturePlan) -> Self:
         for slot in features.cameras:
             if not len(streams.cameras[slot]):
-                raise InvalidInputError("missing_camera", f"{slot} gave no good frame")
+                message = Text("{slot} gave no good frame", slot=slot)
+                raise InvalidInputError("missing_camera", message)
         robot = streams.header.settings.robot
         grid = robot_grid(streams, robot, features) if robot else _handheld_grid(streams, features)
         return cls(streams, features, grid, (0, len(grid.instants_ns)))
@@ -68,7 +70,7 @@ def _handheld_grid(streams: Streams, features: FeaturePlan) -> Grid:
     for body, poses in streams.poses.items():
         if not poses["usable"].any():
             code = "no_head_pose" if body is Body.HEAD else "no_tracker_pose"
-            raise InvalidInputError(code, f"it has no valid {body} pose")
+            raise InvalidInputError(code, Text("it has no valid {body} pose", body=body))
     cameras = {slot: frames["capture_ns"] for slot, frames in streams.cameras.items()}
     motion = {str(body): p["capture_ns"][p["usable"]] for body, p in streams.poses.items()}
     motion |= {f"{side}_gripper": a["capture_ns"][a["good"]] for side, a in streams.angles.items()}

@@ -28,6 +28,7 @@ from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.slots import TRACKERS, Body, Side
+from umi_daemon.model.text import Text
 
 POSE_NAMES = ("x", "y", "z", "r1", "r2", "r3", "r4", "r5", "r6")
 HAND_NAMES = tuple(
@@ -70,7 +71,9 @@ def handheld_rows(streams: Streams, instants_ns: Ints, anchor: Pose, tcp_frame: 
     for side, body in TRACKERS.items():
         gripper = header.rig.grippers.get(side)
         if gripper is None:
-            raise InvalidInputError("no_calibration", f"the {side} gripper has no calibration")
+            raise InvalidInputError(
+                "no_calibration", Text("the {side} gripper has no calibration", side=side.text)
+            )
         tcp = body_track(streams, body, instants_ns).carrying(gripper.tcp_offset)
         if side is Side.LEFT and tcp_frame is TcpFrame.MIRRORED:
             tcp = tcp.carrying(HALF_TURN_ABOUT_X)

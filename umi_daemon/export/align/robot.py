@@ -20,6 +20,7 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import ActionSource, RobotSchema
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import Cadence, Interval, exported_streams
 
 IN_STEP = 0.5  # how closely the readings' phases must agree, from 0 (not at all) to 1
@@ -37,12 +38,14 @@ class _Column(NamedTuple):
 def robot_grid(streams: Streams, robot: RobotSchema, features: FeaturePlan) -> Grid:
     commanded = features.actions is ActionSource.COMMAND
     if commanded and (problem := command_problem(streams, robot)):
-        advice = "export with action_source next_state (--action-source next_state)"
-        raise InvalidInputError("no_commands", f"{problem}; {advice}")
+        message = Text(
+            "{problem}; export with action_source next_state (--action-source next_state)"
+        )
+        raise InvalidInputError("no_commands", message.format(problem=problem))
     instants_ns, reach_ns, answer_ns = _instants(streams, robot.fps)
     lookahead = int(not commanded)
     if len(instants_ns) <= lookahead:
-        raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
+        raise InvalidInputError("no_overlap", Text("its streams do not overlap for even one row"))
     # The wait for the first command is no part of the take, but a state that was late or died is.
     commands = (each["capture_ns"] for stream, each in streams.vectors.items() if stream.is_command)
     start_ns = max([0, *(int(stamps_ns[0]) for stamps_ns in commands if len(stamps_ns))])
@@ -122,7 +125,7 @@ def _instants(streams: Streams, fps: int) -> tuple[Ints, int, int]:
     """With the `reach_ns` and the `answer_ns` of their grid."""
     stamps_ns = streams.vectors[RobotStream.QPOS]["capture_ns"]
     if not streams.vectors[RobotStream.QPOS]["good"].any():
-        raise InvalidInputError("no_overlap", "qpos has no usable reading")
+        raise InvalidInputError("no_overlap", Text("qpos has no usable reading"))
     row_ns = SECOND_NS / fps
     cycle_ns = row_ns / max(round(row_ns / _cycle_ns(stamps_ns, fps)), 1)
     answer_ns = round(cycle_ns / 2)
@@ -130,7 +133,8 @@ def _instants(streams: Streams, fps: int) -> tuple[Ints, int, int]:
     first_ns = max(0, max(begun, default=0) - answer_ns)
     stamps_ns = stamps_ns[(stamps_ns >= first_ns) & (stamps_ns <= streams.duration_ns)]
     if not len(stamps_ns):
-        raise InvalidInputError("no_overlap", "qpos has no reading while the other streams run")
+        message = Text("qpos has no reading while the other streams run")
+        raise InvalidInputError("no_overlap", message)
 
     phase = np.exp(2j * np.pi * (stamps_ns - stamps_ns[0]) / cycle_ns).mean()
     in_step = abs(phase) > IN_STEP

@@ -25,6 +25,7 @@ from umi_daemon.export.plan.plan import Span
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import LONGEST_TRIM_NS, Interval
 
 IDLE_MARGIN_S = 0.5  # of stillness kept beside the motion
@@ -91,7 +92,7 @@ def even_instants(
     last_ns = max(min(ended_ns, duration_ns), duration_ns - LONGEST_TRIM_NS)
     count = (last_ns - first_ns) * fps // SECOND_NS + 1
     if count < 2:
-        raise InvalidInputError("no_overlap", "its streams do not overlap for even one row")
+        raise InvalidInputError("no_overlap", Text("its streams do not overlap for even one row"))
     instants_ns = first_ns + np.arange(count) * SECOND_NS // fps
     spare_ns = min(LONGEST_TRIM_NS - first_ns, last_ns - int(instants_ns[1]), SECOND_NS // fps - 1)
     instants_ns += _best_delay_ns(cameras_ns, instants_ns, max(spare_ns, 0), fps)
@@ -116,11 +117,12 @@ def _best_delay_ns(cameras_ns: Collection[Ints], instants_ns: Ints, most_ns: int
 def require_overlap(stamps_ns: dict[str, Ints]) -> None:
     for name, stamps in stamps_ns.items():
         if not len(stamps):
-            raise InvalidInputError("no_overlap", f"{name} has no usable sample")
+            raise InvalidInputError("no_overlap", Text("{name} has no usable sample", name=name))
     late = max(stamps_ns, key=lambda name: int(stamps_ns[name][0]))
     early = min(stamps_ns, key=lambda name: int(stamps_ns[name][-1]))
     if stamps_ns[late][0] > stamps_ns[early][-1]:
-        raise InvalidInputError("no_overlap", f"{early} ends before {late} begins")
+        message = Text("{early} ends before {late} begins", early=early, late=late)
+        raise InvalidInputError("no_overlap", message)
 
 
 def in_motion(values: Floats, tolerances: Floats, fps: int) -> slice:

@@ -18,8 +18,9 @@ from umi_daemon.export.dataset.lerobot import TOLERANCE_S
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress
+from umi_daemon.model.text import Text
 
-WAY_OUT = "export without joining the videos"
+NOT_JOINED = Text("{problem}; export without joining the videos")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def _require_exact_times(contents: Contents) -> None:
         true_s = (place.first_row + rows) / fps
         if np.abs(asked_s.astype(np.float32) - true_s.astype(np.float32)).max() >= TOLERANCE_S:
             problem = f"lerobot would miss frames of it {true_s[0]:.0f} s into a joined video"
-            raise InvalidInputError("cannot_join", f"{episode.entry.label}: {problem}; {WAY_OUT}")
+            raise InvalidInputError(
+                "cannot_join", NOT_JOINED.format(problem=f"{episode.entry.label}: {problem}")
+            )
 
 
 def _parts(contents: Contents, slot: str, earlier: Path) -> Iterator[VideoPart]:
@@ -92,4 +95,4 @@ def _packets(
 
 def _unlike(first: VideoPart, other: VideoPart) -> InvalidInputError:
     problem = f"{first.label} and {other.label} were encoded with different quality or encoders"
-    return InvalidInputError("cannot_join", f"{problem}; {WAY_OUT}")
+    return InvalidInputError("cannot_join", NOT_JOINED.format(problem=problem))

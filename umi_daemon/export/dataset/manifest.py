@@ -16,6 +16,7 @@ from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.latency import Latency, LatencySource
+from umi_daemon.model.text import Text
 
 MANIFEST = "meta/umi_export.json.gz"
 FILE_LIST = "meta/umi_export_files.txt"  # one name a line
@@ -148,4 +149,5 @@ def fingerprint(path: Path) -> int:
 
 
 def cannot_append(root: Path, problem: str) -> ConflictError:
-    return ConflictError("cannot_append", f"{root}: cannot be added to, as {problem}")
+    message = Text("{root}: cannot be added to, as {problem}", root=root, problem=problem)
+    return ConflictError("cannot_append", message)

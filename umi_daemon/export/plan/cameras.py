@@ -23,13 +23,16 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.settings import Quality, TactileOrientation
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
+from umi_daemon.model.text import Text
 
 T = TypeVar("T")
 
 LACKS = {
-    FisheyeSource.NONE: "no lens calibration",
-    FisheyeSource.REFERENCE: "no lens calibration of its own, only the maker's typical values",
-    FisheyeSource.OTHER_SIZE: "a lens calibration only for another picture size",
+    FisheyeSource.NONE: Text("no lens calibration"),
+    FisheyeSource.REFERENCE: Text(
+        "no lens calibration of its own, only the maker's typical values"
+    ),
+    FisheyeSource.OTHER_SIZE: Text("a lens calibration only for another picture size"),
 }
 
 
@@ -140,17 +143,23 @@ def _lens(slot: str, record: CameraRecord, options: ExportOptions) -> Lens:
         cx, cy, size = lens.fisheye.cx, lens.fisheye.cy, "{}x{}".format(*GRIPPER_CAMERA_SIZE)
         if is_centred(cx, cy, GRIPPER_CAMERA_SIZE):
             return lens
-        raise InvalidInputError(
-            "missing_lens_calibration",
-            f"the lens supplied for {camera} has its centre at ({cx:g}, {cy:g}), so it is for "
-            f"another picture size; supply one in pixels of {size}",
+        message = Text(
+            "the lens supplied for {camera} has its centre at ({cx:g}, {cy:g}), so it is for "
+            "another picture size; supply one in pixels of {size}",
+            camera=camera,
+            cx=cx,
+            cy=cy,
+            size=size,
         )
-    raise InvalidInputError(
-        "missing_lens_calibration",
-        f"{camera} was recorded with {LACKS[record.fisheye_source]}; supply one (--lens), export "
-        "the wrist cameras without undistortion (--raw-wrist), or accept the maker's typical lens "
+        raise InvalidInputError("missing_lens_calibration", message)
+    message = Text(
+        "{camera} was recorded with {lacks}; supply one (--lens), export the wrist cameras "
+        "without undistortion (--raw-wrist), or accept the maker's typical lens "
         "(--reference-lens)",
+        camera=camera,
+        lacks=LACKS[record.fisheye_source],
     )
+    raise InvalidInputError("missing_lens_calibration", message)
 
 
 def _recipe(slot: str, record: CameraRecord, size: Size, options: ExportOptions) -> TactileRecipe:
@@ -158,15 +167,19 @@ def _recipe(slot: str, record: CameraRecord, size: Size, options: ExportOptions)
     recipe = record.tactile_recipe or supplied_for(slot, record.serial, options.recipes)
     sensor = f"{slot} ({record.serial})" if record.serial else slot
     if recipe is None:
-        raise InvalidInputError(
-            "missing_tactile_recipe",
-            f"{sensor} has no tactile recipe; supply one (--recipe), "
-            "or export raw tactile images (--raw-tactile)",
+        message = Text(
+            "{sensor} has no tactile recipe; supply one (--recipe), or export raw tactile images "
+            "(--raw-tactile)"
         )
+        raise InvalidInputError("missing_tactile_recipe", message.format(sensor=sensor))
     if recipe.source_size != size:
-        raise InvalidInputError(
-            "wrong_tactile_recipe",
-            f"the tactile recipe of {sensor} has source_size {list(recipe.source_size)}, "
-            f"but its pictures are {size[0]}x{size[1]}",
+        message = Text(
+            "the tactile recipe of {sensor} has source_size {source_size}, but its pictures are "
+            "{width}x{height}",
+            sensor=sensor,
+            source_size=list(recipe.source_size),
+            width=size[0],
+            height=size[1],
         )
+        raise InvalidInputError("wrong_tactile_recipe", message)
     return recipe

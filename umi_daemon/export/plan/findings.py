@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Self
 
-from umi_daemon.model.base import Model
 from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.text import Text, Translated, joined
 
 MAX_NAMED = 3  # in one line
 
 
-class Finding(Model):
+class Finding(Translated):
     code: str
     message: str
 
@@ -18,20 +18,21 @@ class Finding(Model):
         return cls(code=error.code, message=error.message)
 
 
-NO_EPISODES = Finding(code="no_episodes", message="there is no episode to export")
+NO_EPISODES = Finding(code="no_episodes", message=Text("there is no episode to export"))
 
 
 def about(file: Path, finding: Finding) -> Finding:
-    message = finding.message.removeprefix(f"{file}: ")
-    return Finding(code=finding.code, message=f"{file}: {message}")
+    if finding.message.startswith(f"{file}: "):
+        return finding
+    return Finding(code=finding.code, message=joined([str(file), finding.message], ": "))
 
 
 def left_out(reason: Finding) -> Finding:
-    return Finding(code=reason.code, message=f"{reason.message}; left out")
+    return Finding(code=reason.code, message=Text("{reason}; left out", reason=reason.message))
 
 
 def with_way_out(blocker: Finding) -> Finding:
-    message = f"{blocker.message} (--skip-blocked exports the other episodes)"
+    message = Text("{reason} (--skip-blocked exports the other episodes)", reason=blocker.message)
     return Finding(code=blocker.code, message=message)
 
 
@@ -40,5 +41,6 @@ def refusal(blockers: list[Finding]) -> InvalidInputError:
 
 
 def first_few(items: list[str]) -> str:
-    others = [f"and {len(items) - MAX_NAMED} more"] if len(items) > MAX_NAMED else []
-    return "; ".join(items[:MAX_NAMED] + others)
+    more = len(items) - MAX_NAMED
+    others = [Text("and {count} more", count=more)] if more > 0 else []
+    return joined([*items[:MAX_NAMED], *others], "; ")

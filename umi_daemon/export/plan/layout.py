@@ -12,6 +12,7 @@ from umi_daemon.export.plan.sources import EpisodeFile
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.settings import TactileOrientation
+from umi_daemon.model.text import Text
 
 # The options in which two exports into one dataset must agree. The others only choose takes, or
 # show in a take's own traits.
@@ -54,14 +55,25 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
     first, slots = sources[0], sources[0].header.settings.cameras
     for slot in options.without_cameras:
         if slot.lower() not in map(str.lower, slots):
-            message = f"there is no camera {slot} to leave out; there are {', '.join(slots)}"
+            message = Text(
+                "there is no camera {slot} to leave out; there are {slots}",
+                slot=slot,
+                slots=", ".join(slots),
+            )
             yield Finding(code="unknown_camera", message=message)
     expected = _traits(first.header, options)
     for source in sources[1:]:
         for (code, trait), value in _traits(source.header, options).items():
             if value != (wanted := expected.get((code, trait))):
-                message = f"{trait} is {wanted} in {first.path}, but {value} in {source.path}"
-                yield Finding(code=code, message=f"{message}; export them apart")
+                message = Text(
+                    "{trait} is {wanted} in {one}, but {value} in {other}; export them apart",
+                    trait=trait,
+                    wanted=wanted,
+                    one=first.path,
+                    value=value,
+                    other=source.path,
+                )
+                yield Finding(code=code, message=message)
                 return
 
 
@@ -69,15 +81,15 @@ def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[tuple[str, st
     """By the code and the name of a difference."""
     settings = header.settings
     found = {
-        ("mixed_modes", "the capture mode"): str(settings.capture_mode),
-        ("mixed_mounts", "the headset mount"): str(settings.mount),
+        ("mixed_modes", Text("the capture mode")): str(settings.capture_mode),
+        ("mixed_mounts", Text("the headset mount")): str(settings.mount),
     }
     if robot := settings.robot:
         found |= {
-            ("mixed_robots", "the robot"): f"{robot.robot_type} at {robot.fps} fps",
-            ("mixed_robots", "the list of joints"): json.dumps(robot.arms),
-            ("mixed_robots", "the list of columns"): json.dumps(robot.streams),
-            ("mixed_robots", "the list of cameras"): ", ".join(
+            ("mixed_robots", Text("the robot")): f"{robot.robot_type} at {robot.fps} fps",
+            ("mixed_robots", Text("the list of joints")): json.dumps(robot.arms),
+            ("mixed_robots", Text("the list of columns")): json.dumps(robot.streams),
+            ("mixed_robots", Text("the list of cameras")): ", ".join(
                 sorted(filter(options.keeps, robot.cameras))
             ),
             ("mixed_robots", "action_source"): robot.actions_from(options.action_source),

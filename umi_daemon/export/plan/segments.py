@@ -8,6 +8,7 @@ from umi_daemon.export.align.table import Ints
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import Segments
 from umi_daemon.export.plan.plan import EpisodePlan, Subtask
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import long_enough
 
 SHORTEST_S = 0.3  # what follows a last mark is often only the moment before the stop
@@ -26,21 +27,28 @@ def with_segments(
     keeps_long = segments is Segments.LOOSEN or all(subtask.succeeded for subtask in subtasks)
     if not keeps_long:
         episodes = []
-        notices.append(("failed_subtask", "a subtask failed, so the long episode is left out"))
+        message = Text("a subtask failed, so the long episode is left out")
+        notices.append(("failed_subtask", message))
     starts = np.searchsorted(indices, range(len(subtasks) + 1)).tolist()
     for index, subtask in enumerate(subtasks):
-        rows, title = range(starts[index], starts[index + 1]), f"subtask {index + 1}"
+        rows = range(starts[index], starts[index + 1])
+        title = Text("subtask {number}", number=index + 1)
         if not subtask.succeeded:
-            stays = f", but stays in the long episode as subtask_index {index}" * keeps_long
-            notices.append(("failed_subtask", f"{title} failed; it gets no segment{stays}"))
+            kept = Text(", but stays in the long episode as subtask_index {index}", index=index)
+            stays = kept if keeps_long else ""
+            message = Text("{title} failed; it gets no segment{stays}", title=title, stays=stays)
+            notices.append(("failed_subtask", message))
         elif len(rows) < SHORTEST_S * fps:
-            notices.append(("short_subtask", f"{title} is under {SHORTEST_S} s; left out"))
+            message = Text("{title} is under {shortest_s} s; left out")
+            notices.append(("short_subtask", message.format(title=title, shortest_s=SHORTEST_S)))
         elif not (parts := list(_sound_parts(index, rows, long, fps))):
-            notices.append(("short_subtask", f"cuts leave under 1 s of {title}; left out"))
+            message = Text("cuts leave under 1 s of {title}; left out", title=title)
+            notices.append(("short_subtask", message))
         else:
             episodes += parts
             if not subtask.name.strip():
-                notices.append(("unnamed_subtask", f"{title} has no name, so it is only numbered"))
+                message = Text("{title} has no name, so it is only numbered", title=title)
+                notices.append(("unnamed_subtask", message))
     return episodes, [Finding(code=code, message=message) for code, message in notices]
 
 

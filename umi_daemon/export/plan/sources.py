@@ -18,10 +18,11 @@ from umi_daemon.model.episode import (
     read_sidecar,
     sidecar_path,
 )
-from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError, invalid_file
 from umi_daemon.model.files import read_json
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.topics import VIDEO_TOPIC, robot_topic, stream_name
 
@@ -45,7 +46,7 @@ class EpisodeFile(EpisodeFacts):
             return cls.read(path)
         sidecar = read_json(sidecar_path(path), Sidecar)
         if sidecar.archived is None:
-            raise InvalidInputError("invalid_file", f"{path}: no such file")
+            raise invalid_file(path, "no such file")
         header, result = sidecar.archived.header, sidecar.archived.result
         return cls(header, result, sidecar, path, recorded_latencies(header.rig, header.settings))
 
@@ -97,7 +98,9 @@ def read_each_once(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[Episo
     for same in copies.values():
         kept, *others = sorted(same, key=_last_edited_ns, reverse=True)
         tasks.setdefault(kept.header.task_id, []).append(kept)
-        notice = left_out(Finding(code="duplicate", message=f"it is a copy of {kept.path}"))
+        notice = left_out(
+            Finding(code="duplicate", message=Text("it is a copy of {path}", path=kept.path))
+        )
         checks += [EpisodeCheck(file=other.path, notices=[notice]) for other in others]
     ordered = (sorted(task, key=lambda source: source.header.number) for task in tasks.values())
     return [source for task in ordered for source in task], checks
@@ -114,10 +117,12 @@ def find_episode_files(sources: Iterable[Path]) -> list[Path]:
     files = []
     for source in map(located, sources):
         if not source.exists():
-            raise NotFoundError("not_found", f"{source}: no such file or folder")
+            message = Text("{source}: no such file or folder", source=source)
+            raise NotFoundError("not_found", message)
         found = _recordings_in(source) if source.is_dir() else [source]
         if not found:
-            raise NotFoundError("no_episodes", f"{source}: holds no episode files (*.mcap)")
+            message = Text("{source}: holds no episode files (*.mcap)", source=source)
+            raise NotFoundError("no_episodes", message)
         files += found
     return files
 

@@ -9,13 +9,14 @@ from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.cuts import Undecodable, find_gaps, low_readings
 from umi_daemon.export.align.rows import subtask_indices
 from umi_daemon.export.align.streams import Streams
-from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.export.plan.findings import Finding, first_few, left_out
 from umi_daemon.export.plan.options import Segments
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, Labels, TakePlan, TakeSpans, Usage
 from umi_daemon.export.plan.segments import with_segments
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
+from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import Gap, long_enough, sound_rows, touching
 from umi_daemon.recording.quality.jaws import zero_flags
 from umi_daemon.recording.quality.spans import JOIN_NS, Spans
@@ -72,7 +73,7 @@ def cut_again(take: TakePlan, alignment: Alignment, undecodable: Undecodable) ->
     spans = cut_take(alignment, take.labels, take.segments, undecodable)
     if take.skip_if_flagged and spans.flags:
         usage = spans.usage.model_copy(update={"used_s": 0, "stretches_s": []})
-        notice = Finding(code="suspect", message=f"{spans.flags[0].detail}; left out")
+        notice = left_out(Finding(code="suspect", message=spans.flags[0].detail))
         spans = TakeSpans(episodes=[], usage=usage, notices=[notice], flags=spans.flags)
     return take.model_copy(update={"spans": spans})
 
@@ -125,16 +126,21 @@ def _seconds(time_ns: int) -> float:
 
 def _cut_notices(usage: Usage, zeros: list[Flag]) -> Iterator[Finding]:
     causes = [cut for cut in usage.cuts if cut.reason is not CutReason.TOO_SHORT]
-    why = first_few([str(cut) for cut in causes]) or "its streams do not overlap"
+    why = first_few([str(cut) for cut in causes]) or Text("its streams do not overlap")
     if zeros:
-        yield Finding(code="nothing_left", message=f"{zeros[0].detail}; left out")
+        yield left_out(Finding(code="nothing_left", message=zeros[0].detail))
     elif not usage.stretches_s:
-        message = f"no sound stretch of 1 s is left ({why}); left out"
+        message = Text("no sound stretch of 1 s is left ({why}); left out", why=why)
         yield Finding(code="nothing_left", message=message)
     elif usage.cuts:
-        count = len(usage.stretches_s)
-        used = f"{usage.used_s:.1f} of {usage.duration_s:.1f} s are used"
-        message = f"{used}, in {count} stretch{'es' * (count > 1)}; cut from {why}"
+        message = Text.plural(
+            "{used:.1f} of {whole:.1f} s are used, in {count} stretch; cut from {why}",
+            "{used:.1f} of {whole:.1f} s are used, in {count} stretches; cut from {why}",
+            len(usage.stretches_s),
+            used=usage.used_s,
+            whole=usage.duration_s,
+            why=why,
+        )
         yield Finding(code="cut", message=message)
 
 

@@ -26,6 +26,7 @@ from umi_daemon.export.prepare.s3 import located, open_ranges
 from umi_daemon.export.video.camera_job import CameraJob, Transcoded
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
+from umi_daemon.model.text import Text
 
 STAGE = "transcoding"
 MAX_QUEUED_JOBS = 1024  # enough for a cluster, and a bound on the frame indexes held
@@ -60,7 +61,7 @@ class _Transcoding:
             for future in [future for future in self.awaited if future.done()]:
                 self.made[self.awaited.pop(future)] = future.result()
         except BrokenExecutor:
-            problem = "a worker process was killed, perhaps for lack of memory; try again"
+            problem = Text("a worker process was killed, perhaps for lack of memory; try again")
             raise ConflictError("worker_killed", problem) from None
         return None if self.awaited else list(map(self._prepared, self.episodes))
 
@@ -150,7 +151,8 @@ class Preparer:
         streams = read_streams(located(take.file), take.latencies)
         found = streams.header.id, streams.result.duration_s
         if found != (take.episode_id, take.spans.usage.duration_s):
-            raise InvalidInputError("invalid_file", "it was replaced by another file meanwhile")
+            message = Text("it was replaced by another file meanwhile")
+            raise InvalidInputError("invalid_file", message)
         work = _Transcoding(take, Alignment.of(streams, take.features).within(take.window), {})
         self._start(work, take.spans.episodes)
         return work

@@ -19,6 +19,7 @@ from umi_daemon.export.video.planes import WARP_BATCH, Warp, from_jpeg, from_vid
 from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import EYE_SLOTS, Side
+from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_picture
 
 # On x86, Xvid's inverse DCT takes a quarter off a JPEG, and differs by one level at most.
@@ -136,5 +137,10 @@ class RowFrames:
 
     def _nothing_decodes(self) -> InvalidInputError:
         width, height = self._job.spec.source_size
-        problem = f"no frame of {self._job.slot} decodes to a {width}x{height} picture"
+        problem = Text(
+            "no frame of {slot} decodes to a {width}x{height} picture",
+            slot=self._job.slot,
+            width=width,
+            height=height,
+        )
         return InvalidInputError("missing_camera", problem)

@@ -24,6 +24,7 @@ from umi_daemon.export.video.planes import planes
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.settings import Quality
 from umi_daemon.model.slots import DATASET_FPS, GRIPPER_CAMERA_SIZE, Size
+from umi_daemon.model.text import Text
 
 # Each codec's own scale of loss.
 LEVELS = {
@@ -104,14 +105,14 @@ def choose_encoder(
     """The first that works at this size. A name narrows the choice within its own codec."""
     if name not in (AUTO_ENCODER, *(encoder.name for encoder in ENCODERS)):
         known = ", ".join(encoder.name for encoder in ENCODERS)
-        raise ConflictError(
-            "no_encoder", f"the encoder {name} is unknown; use {AUTO_ENCODER} or one of {known}"
-        )
+        message = Text("the encoder {name} is unknown; use {auto} or one of {known}")
+        raise ConflictError("no_encoder", message.format(name=name, auto=AUTO_ENCODER, known=known))
     candidates = [encoder for encoder in ENCODERS if encoder.codec is codec]
     for encoder in [each for each in candidates if each.name == name] or candidates:
         if not (problem := trial(encoder, size)):
             return encoder
-    raise ConflictError("no_encoder", f"the encoder {encoder.name} does not work here: {problem}")
+    message = Text("the encoder {name} does not work here: {problem}")
+    raise ConflictError("no_encoder", message.format(name=encoder.name, problem=problem))
 
 
 def trial(encoder: VideoEncoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None:
