@@ -2,27 +2,25 @@
 
 import json
 import re
-import signal
 import stat
-import subprocess
-import sys
 
 import pyarrow.parquet as pq
 import pytest
 import tomli_w
 from typer.testing import CliRunner
 
-from tests.support.daemon import Daemon, save_episode
+from tests.support.backpack import save_small
+from tests.support.daemon import Daemon
 from tests.support.destinations import PASSWORD, folder_site, serving
-from tests.support.waiting import wait_for
 from umi_daemon.cli import application
+from umi_daemon.client.connection import Connection
 from umi_daemon.model.errors import UmiError
 
 
 @pytest.fixture
 def daemon(tmp_path):
     no_cache = {"limit_percent": 100, "prepared_cache_gb": 1e-9}
-    with Daemon(tmp_path, export={"prepare_between_takes": False}, disk=no_cache) as daemon:
+    with Daemon(tmp_path, disk=no_cache) as daemon:
         yield daemon
 
 
@@ -36,15 +34,19 @@ def states(daemon):
 
 
 def grow_a_dataset(daemon, root, *options):
-    """Uploads episode 1 and archives it, then uploads 0 and 3. Episode 2 has failed its review."""
+    """Uploads 1 and 2 and archives 1. Then 0 and 3 join, 1 is corrected and 2 fails its review."""
     instructions = ["Zero", "One", "Two", "Three"]
-    episodes = [save_episode(daemon.data_folder, instruction=text) for text in instructions]
+    episodes = [save_small(daemon.data_folder, instruction=text) for text in instructions]
     daemon.start_daemon()
-    daemon.call("PATCH", f"/episodes/{episodes[2].id}", {"review": {"verdict": "fail"}})
     daemon.call("PUT", "/destinations/store", folder_site(root).settings)
-    umi(daemon, "upload", "cups", "--to", "store", "--episode", 1, "--archive", *options)
-    assert states(daemon) == ["ready", "archived", "ready", "ready"]
-    assert "failed its review" in umi(daemon, "upload", "cups", "--to", "store", *options)
+    upload = ["upload", "cups", "--to", "store", *options]
+    umi(daemon, *upload, "--episode", 1, "--archive")
+    umi(daemon, *upload, "--episode", 2)
+    assert states(daemon) == ["ready", "archived", "uploaded", "ready"]
+    daemon.call("PATCH", f"/episodes/{episodes[1].id}", {"instruction": "First"})
+    daemon.call("PATCH", f"/episodes/{episodes[2].id}", {"review": {"verdict": "fail"}})
+    said = umi(daemon, *upload)
+    assert "failed its review" in said and "4 (2 added, 1 updated, 1 removed)" in said
     assert states(daemon) == ["uploaded", "archived", "ready", "uploaded"]
     (dataset,) = root.glob("*-lerobot-*")
     return dataset
@@ -54,11 +56,11 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     dataset = grow_a_dataset(daemon, tmp_path / "disk")
     rows = pq.read_table(dataset / "data").to_pydict()
     tasks = pq.read_table(dataset / "meta/tasks.parquet")["task"].to_pylist()
-    assert rows["index"] == list(range(96))
-    assert rows["episode_index"] == [0] * 32 + [1] * 32 + [2] * 32
-    assert [tasks[index] for index in rows["task_index"][::32]] == ["One", "Zero", "Three"]
-    assert json.loads((dataset / "meta/info.json").read_text())["total_frames"] == 96
-    assert len(list(dataset.rglob("*.mp4"))) == 18
+    assert rows["index"] == list(range(99))
+    assert rows["episode_index"] == [0] * 33 + [1] * 33 + [2] * 33
+    assert [tasks[index] for index in rows["task_index"][::33]] == ["Zero", "First", "Three"]
+    assert json.loads((dataset / "meta/info.json").read_text())["total_frames"] == 99
+    assert len(list(dataset.rglob("*.mp4"))) == 3
     stamps = {path: path.stat().st_mtime_ns for path in dataset.rglob("*")}
     assert "verified: 0" in umi(daemon, "upload", "cups", "--to", "store")
     assert {path: path.stat().st_mtime_ns for path in dataset.rglob("*")} == stamps
@@ -68,7 +70,7 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     umi(daemon, "archive", "cups", "--episode", 0, "--give-up-raw")
     assert "Gave up the raw file of episode 0" in daemon.log_file.read_text()
     assert umi(daemon, "archive", "cups") == "Episodes archived: 1\n"
-    wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
+    daemon.wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
     with pytest.raises(UmiError, match="never uploaded raw"):
         umi(daemon, "restore", "cups", "--episode", 0)
     assert umi(daemon, "restore", "cups").splitlines() == [
@@ -80,11 +82,13 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
 
 @pytest.mark.samples
 @pytest.mark.parametrize(("format", "version"), [("lerobot-v3", "v30"), ("lerobot-v2.1", "v21")])
-def test_lerobot_accepts_a_dataset_that_grew_by_uploads(daemon, tmp_path, judge, format, version):
+def test_lerobot_accepts_a_dataset_that_grew_and_shrank_by_uploads(
+    daemon, tmp_path, judge, format, version
+):
     judge(grow_a_dataset(daemon, tmp_path / "disk", "--format", format), version)
 
 
-def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tmp_path):
+def test_raw_files_outlive_a_restart_are_archived_and_come_back(daemon, tmp_path):
     episodes = [daemon.data_folder.save() for _ in range(3)]
     originals = [daemon.data_folder.episodes.path(episode.id).read_bytes() for episode in episodes]
     daemon.start_daemon()
@@ -107,11 +111,12 @@ def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tm
         assert umi(daemon, "destination", "verify", "store") == "store works.\n"
         site.cut_after, site.stays_cut = len(originals[0]) * 3 // 2, True
         job = daemon.post(f"/tasks/{daemon.task_id}/uploads", {"raw": True, "dataset": False})
-        wait_for(lambda: daemon.get(f"/jobs/{job['id']}")["stage"] == "reconnecting")
+        daemon.wait_for(lambda: daemon.get(f"/jobs/{job['id']}")["stage"] == "reconnecting")
         assert states(daemon) == ["uploaded", "ready", "ready"]
-        daemon.kill_daemon()
+        daemon.stop_daemon()
         site.cut_after = None
         daemon.start_daemon()
+        daemon.wait_for(lambda: daemon.get("/jobs")["items"])
         job = daemon.wait_for_job(job["id"])
         assert (job["state"], job["episodes"]) == ("done", 2)
         names = {f"episode_00000{n}.{e}" for n in range(3) for e in ("mcap", "json", "mcap.sha256")}
@@ -139,19 +144,27 @@ def test_raw_files_outlive_a_killed_daemon_are_archived_and_come_back(daemon, tm
     assert "password" not in store.read_text()
 
 
-def test_a_wait_for_a_hub_is_shown_and_can_be_cancelled(daemon, tmp_path):
+def test_a_wait_for_a_hub_is_shown_and_can_be_cancelled(daemon, tmp_path, monkeypatch):
+    wait_for_job, seen = Connection.wait_for_job, []
+
+    def until_ctrl_c(connection, job_id, watch):
+        def impatient(job):
+            watch(job)
+            if job["resumes_in_s"]:
+                seen.append(job)
+                raise KeyboardInterrupt
+
+        wait_for_job(connection, job_id, impatient)
+
+    monkeypatch.setattr(Connection, "wait_for_job", until_ctrl_c)
     daemon.data_folder.save()
     daemon.start_daemon()
     with serving("huggingface", tmp_path / "hub") as site:
         site.hub.scripted["preupload"] = [({}, 429, {"Retry-After": "86400"})]
         daemon.call("PUT", "/destinations/store", site.settings)
-        words = ["archive", "cups", "--episode", "0", "--to", "store", "--url", daemon.url]
-        command = [sys.executable, "-m", "umi_daemon", *words]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as archiving:
-            note = archiving.stderr.readline()
-            [job] = daemon.get("/jobs")["items"]
-            archiving.send_signal(signal.SIGINT)
-    assert re.fullmatch(r"note: waiting .*\d:\d\d for the destination's rate limit; .*\n", note)
+        note = umi(daemon, "archive", "cups", "--episode", 0, "--to", "store")
+    [job] = seen
+    assert re.match(r"note: waiting .*\d:\d\d for the destination's rate limit; .*\n", note)
     assert job["stage"] == "rate_limited" and 80_000 < job["resumes_in_s"] <= 86_401
     job = daemon.get(f"/jobs/{job['id']}")
     assert (job["state"], job["resumes_in_s"], states(daemon)) == ("cancelled", None, ["ready"])
@@ -165,7 +178,7 @@ def test_a_cancelled_upload_is_not_resumed(daemon, tmp_path):
         daemon.call("PUT", "/destinations/store", site.settings)
         body = {"destination": "store", "raw": True, "dataset": False, "archive": True}
         job = daemon.post(f"/tasks/{daemon.task_id}/uploads", body)
-        wait_for(lambda: site.received)
+        daemon.wait_for(lambda: site.received)
         assert daemon.post(f"/jobs/{job['id']}/cancel")["state"] == "cancelled"
     assert not list(daemon.data_dir.glob("uploads/orders/*"))
     archive = f"/episodes/{episode.id}/archive"

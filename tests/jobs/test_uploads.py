@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.backpack import ONE_CAMERA, RAW, backpack
+from tests.support.backpack import ONE_CAMERA, RAW, backpack, save_small
 from tests.support.daemon import save_episode
 from tests.support.episodes import lose_tracking
 from umi_daemon.catalog.models import EpisodeChange
@@ -25,8 +25,8 @@ def pack(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
 async def test_an_upload_finds_out_that_the_destination_was_emptied(pack, form):
-    save_episode(pack)
-    second = save_episode(pack)
+    save_small(pack)
+    second = save_small(pack)
     await pack.upload(**form)
     shutil.rmtree(pack.remote)
     job = await pack.upload(episodes=[second.id], **form)
@@ -36,7 +36,7 @@ async def test_an_upload_finds_out_that_the_destination_was_emptied(pack, form):
 
 
 async def test_nothing_is_archived_for_a_dataset_whose_video_is_damaged(pack):
-    save_episode(pack)
+    save_small(pack)
     await pack.upload()
     [video] = pack.remote.rglob("*.mp4")
     sound = video.read_bytes()
@@ -50,30 +50,19 @@ async def test_nothing_is_archived_for_a_dataset_whose_video_is_damaged(pack):
 
 
 async def test_a_dataset_that_lost_its_manifest_is_not_written_over(pack):
-    save_episode(pack)
+    save_small(pack)
     await pack.upload(archive=True)
     next(pack.remote.rglob("umi_upload.json")).unlink()
     before = {path: path.read_bytes() for path in pack.remote.rglob("*") if path.is_file()}
-    save_episode(pack)
+    save_small(pack)
     assert (await pack.upload()).error.code == "remote_dataset_changed"
     assert {path: path.read_bytes() for path in before} == before
 
 
-async def test_an_upload_tells_of_what_its_dataset_can_no_longer_follow(pack):
-    _, failed, corrected, deleted = (save_episode(pack) for _ in range(4))
-    await pack.upload()
-    assert (await pack.upload()).notices == []
-    pack.episodes.change(failed.id, EpisodeChange(review={"verdict": "fail"}))
-    pack.episodes.change(corrected.id, EpisodeChange(instruction="Unstack them"))
-    pack.episodes.delete(deleted.id)
-    [notice] = (await pack.upload()).notices
-    assert notice.message.endswith(": cups #1; cups #2; cups #3")
-
-
 @pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
 async def test_deleting_an_episode_on_its_way_costs_no_other(pack, form):
-    redone = save_episode(pack)
-    save_episode(pack)
+    redone = save_small(pack)
+    save_small(pack)
 
     def delete(stage):
         if stage not in ("connecting", "downloading") and len(pack.states()) == 2:
@@ -88,39 +77,39 @@ async def test_a_take_may_give_the_dataset_several_episodes_or_none(pack):
     save_episode(pack, seconds=3.2, faults=[lose_tracking("left_tracker", 1.3, 1.8)])
     save_episode(pack, seconds=1.5, faults=[lose_tracking("left_tracker", 0.5, 1.0)])
     for archive in (False, True):
-        job = await pack.upload(archive=archive)
+        job = await pack.upload(archive=archive, **ONE_CAMERA)
         assert (job.error, job.episodes) == (None, 1)  # its place in the dataset, then its raw file
     assert pack.states() == ["archived", "ready"]
     save_episode(pack)
-    await pack.upload()
+    await pack.upload(**ONE_CAMERA)
     assert json.loads(next(pack.remote.rglob("info.json")).read_text())["total_episodes"] == 3
     assert pack.states() == ["archived", "ready", "uploaded"]
 
 
 async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, monkeypatch):
     def latencies_ms():
-        ledger = read_manifest(next(pack.remote.iterdir()))
-        return [ledger.setups[e.setup].cameras["left_wrist"].latency.ms for e in ledger.entries]
+        manifest = read_manifest(next(pack.remote.iterdir()))
+        return [manifest.setups[e.setup].cameras["left_wrist"].latency.ms for e in manifest.entries]
 
     monkeypatch.setattr(Consensus, "for_take", lambda agreed, _: agreed.ms)
     for ms, rebuilt, expected_ms in [(40, 0, [40]), (43, 0, [40, 40]), (80, 1, [80, 80, 80])]:
         monkeypatch.setattr(Consensus, "of", lambda _, ms=ms: Consensus(ms, settled=True))
         save_episode(pack)
-        codes = [notice.code for notice in (await pack.upload()).notices]
+        codes = [notice.code for notice in (await pack.upload(**ONE_CAMERA)).notices]
         assert (codes.count("remote_rebuilt"), latencies_ms()) == (rebuilt, expected_ms)
 
 
 async def test_an_upload_holds_what_its_precheck_promised(pack):
-    episode = save_episode(pack)
-    request = Upload(destination="store", precheck_id=precheck_id([episode]), **ONE_CAMERA)
-    async with pack.uploads.turn(pack.task.id):
+    episode = save_small(pack)
+    request = Upload(destination="store", precheck_id=precheck_id([episode]))
+    async with pack.uploads.locations.turns[pack.task.id]:
         job = await pack.uploads.start(pack.task.id, request)
-        save_episode(pack)
+        save_small(pack)
     assert (await pack.ended(job)).error is None
     assert pack.states() == ["uploaded", "ready"]
     with pytest.raises(UmiError, match="changed since the pre-check"):
         await pack.uploads.start(pack.task.id, request)
-    async with pack.uploads.turn(pack.task.id):
+    async with pack.uploads.locations.turns[pack.task.id]:
         named = request.model_copy(update={"episodes": [episode.id]})
         job = await pack.uploads.start(pack.task.id, named)
         pack.episodes.change(episode.id, EpisodeChange(instruction="Unstack them"))
@@ -145,7 +134,7 @@ async def test_a_cloned_backpack_does_not_write_over_the_raw_files_of_its_twin(p
 
 
 async def test_nothing_is_archived_for_a_dataset_that_lost_its_metadata(pack):
-    save_episode(pack)
+    save_small(pack)
     await pack.upload()
     next(pack.remote.rglob("info.json")).unlink()
     assert "meta/info.json" in (await pack.upload(archive=True)).error.message

@@ -175,7 +175,7 @@ class HuggingFaceHub(Hub):
             content = repo.files[path]
             oid = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
             lfs = {"oid": hashlib.sha256(content).hexdigest(), "size": len(content)}
-            pointer = {"oid": "0" * 40, "lfs": lfs | {"pointerSize": 130}}
+            pointer = {"oid": lfs["oid"][:40], "lfs": lfs | {"pointerSize": 130}}
             plain = {"type": "file", "path": path, "size": len(content), "oid": oid}
             return plain | pointer if path in repo.large else plain
 

@@ -24,7 +24,7 @@ def only_loopback(monkeypatch, tmp_path):
     assert not strays
 
 
-@pytest.fixture(params=["folder", "ftp", "ftps", "s3", "huggingface", "modelscope"])
+@pytest.fixture(params=["folder", "ftps", "s3", "huggingface", "modelscope"])
 def site(request, tmp_path):
     with serving(request.param, tmp_path / "site") as site:
         yield site

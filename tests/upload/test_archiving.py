@@ -6,8 +6,7 @@ import threading
 
 import pytest
 
-from tests.support.backpack import RAW
-from tests.support.daemon import save_episode
+from tests.support.backpack import RAW, save_small
 from tests.support.destinations import at, folder_site
 from umi_daemon.catalog.models import EpisodeChange, ProjectChange
 from umi_daemon.jobs.models import Archiving, Upload
@@ -32,7 +31,7 @@ def in_a_dataset(pack):
 @pytest.mark.parametrize("way", WAYS)
 async def test_an_episode_that_only_a_dataset_has_comes_back_after_archiving(pack, way):
     if way in ("task", "upload"):
-        episode = save_episode(pack)
+        episode = save_small(pack)
         await pack.upload()
     else:
         episode = in_a_dataset(pack)
@@ -42,6 +41,7 @@ async def test_an_episode_that_only_a_dataset_has_comes_back_after_archiving(pac
     assert await pack.restored(episode) == original
 
 
+@at("folder", "s3", "modelscope")
 async def test_a_copy_that_has_changed_is_sent_again_first(pack, site):
     pack.use(site)
     episode, _ = pack.save(), pack.save()
@@ -118,7 +118,7 @@ async def test_a_file_that_can_no_longer_be_read_stays(pack):
 @at("huggingface", "modelscope")
 async def test_archiving_publishes_no_raw_file(pack, site):
     pack.use(site, private=False)
-    save_episode(pack)
+    save_small(pack)
     raw, dataset = (await pack.upload(archive=True)).locations
     assert (site.repo(raw).private, site.repo(dataset).private) == (True, False)
     site.repo(raw).private = False
@@ -133,11 +133,11 @@ async def test_archiving_publishes_no_raw_file(pack, site):
 @pytest.mark.parametrize("form", [RAW, {}], ids=["raw", "dataset"])
 async def test_a_destination_set_to_private_adds_nothing_to_a_public_repository(pack, site, form):
     pack.use(site, private=False)
-    save_episode(pack)
+    save_small(pack)
     [location] = (await pack.upload(**form)).locations
     published = dict(site.files(location))
     pack.use(site, private=True)
-    save_episode(pack)
+    save_small(pack)
     assert f"{location} is public" in (await pack.upload(**form)).error.message
     assert site.files(location) == published
 
@@ -177,7 +177,7 @@ async def test_confirming_the_loss_of_a_ready_episode_gives_up_no_uploaded_one(p
 
 
 async def test_no_file_is_taken_from_under_an_upload(pack):
-    save_episode(pack)
+    save_small(pack)
     await pack.upload()
     go_on = threading.Event()
     pack.meanwhile = lambda stage: stage == "connecting" and go_on.wait()

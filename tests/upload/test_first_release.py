@@ -13,8 +13,8 @@ from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.dataset.manifest import read_manifest
-from umi_daemon.jobs import sending
 from umi_daemon.recording.reader import read_summary
+from umi_daemon.upload import work
 
 RELEASED = Path(__file__).parents[1] / "released/v1/upload"
 
@@ -30,7 +30,6 @@ def pack(tmp_path, monkeypatch):
         pack.task = pack.catalog.tasks.get(header.task_id)
         pack.old = list(pack.episodes.all(pack.task.id))
         pack.add = partial(save_episode, pack, settings=header.settings)
-        pack.upload = partial(pack.upload, without_cameras=[])
         [pack.dataset], [pack.raw] = pack.remote.glob("*-v3"), pack.remote.glob("*-raw")
         yield pack
 
@@ -61,7 +60,7 @@ async def test_its_raw_files_verify_and_come_back_and_others_join_them(pack, cur
 
 
 async def test_its_dataset_is_rebuilt_whole_before_it_grows(pack, monkeypatch):
-    monkeypatch.setattr(sending, "BATCH_EPISODES", 1)
+    monkeypatch.setattr(work, "BATCH_EPISODES", 1)
     raw_files, old = files(pack.raw), files(pack.dataset)
     job = await pack.upload(episodes=[pack.add().id])
     assert (job.error, job.episodes, job.notices[0].code) == (None, 3, "remote_rebuilt")
@@ -82,25 +81,61 @@ async def test_a_rebuild_leaves_no_file_of_a_take_that_has_failed_since(pack):
     assert [copy.format for copy in pack.episodes.get(pack.old[0].id).copies] == ["raw"]
 
 
-@pytest.mark.parametrize("loss", ["archived", "deleted", "damaged"])
-async def test_its_dataset_is_left_alone_where_a_recording_is_gone(pack, loss):
+async def test_a_rebuild_fetches_what_is_archived_and_leaves_out_what_is_deleted(pack):
+    await pack.archive()
+    pack.episodes.delete(pack.old[0].id)
+    pack.add()
+    job = await pack.upload()
+    assert (job.error, dict(job.changes)) == (None, {"added": 1, "updated": 1, "removed": 1})
+    assert takes(pack.dataset) == [3200, 3201]
+    assert pack.states() == ["archived", "uploaded"]
+    assert (pack.raw / "deleted.txt").read_text().split() == [pack.old[0].id]
+
+
+@pytest.mark.parametrize("loss", ["copy lost", "damaged"])
+async def test_its_dataset_is_not_rebuilt_where_a_recording_is_gone(pack, loss):
     before, gone = files(pack.dataset), pack.old[1]
-    if loss == "archived":
-        await pack.archive(episodes=[gone.id])
-    elif loss == "deleted":
-        pack.episodes.delete(gone.id)
-    else:
+    if loss == "damaged":
         pack.episodes.path(gone.id).write_bytes(b"rot")
+    else:
+        await pack.archive(episodes=[gone.id])
+        (pack.raw / "episode_003200.mcap").unlink()
     job = await pack.upload(skip_blocked=True)
-    assert (job.error, job.notices[0].code) == (None, "cannot_rebuild")
+    assert job.error is None and "cannot_rebuild" in [notice.code for notice in job.notices]
     pack.add()
     error = (await pack.upload(skip_blocked=True)).error
     assert error.code == "cannot_rebuild" and "3200" in error.message
     assert files(pack.dataset) == before
-    if loss == "archived":
-        await pack.restored(gone)
-        await pack.upload()
-        assert takes(pack.dataset) == [0, 3200, 3201]
+
+
+async def test_its_dataset_follows_reviews_even_where_it_is_the_only_copy(pack):
+    failed, only_there = pack.old
+    video = "videos/observation.images.cam/chunk-000/file-00{}.mp4".format
+    kept = files(pack.dataset)[video(1)]
+    pack.episodes.withdraw_copy(only_there.id, *(c for c in only_there.copies if c.format == "raw"))
+    await pack.archive(episodes=[only_there.id], confirmed=True)
+    pack.episodes.change(failed.id, EpisodeChange(verdict="fail"))
+    pack.episodes.change(only_there.id, EpisodeChange(instruction="Unstack them"))
+    assert (await pack.upload()).error is None
+    assert takes(pack.dataset) == [3200]
+    assert {n: c for n, c in files(pack.dataset).items() if n.endswith(".mp4")} == {video(0): kept}
+    assert pq.read_table(pack.dataset / "meta/tasks.parquet")["task"].to_pylist() == [
+        "Unstack them"
+    ]
+    assert json.loads((pack.raw / "episode_000000.json").read_text())["review"]["verdict"] == "fail"
+
+
+async def test_an_upload_that_it_left_unfinished_is_finished(pack):
+    whole, cursors = files(pack.dataset), next((pack.root / "uploads/cursors").iterdir())
+    after = json.loads(whole.pop("umi_upload.json"))
+    (pack.dataset / "umi_upload.json").unlink()
+    cursor = cursors / pack.dataset.name
+    shutil.copytree(pack.dataset, cursor / "dataset")
+    (pack.dataset / "meta/info.json").unlink()
+    (cursor / "parcel.json").write_text(json.dumps({"before": [], "after": after, "files": {}}))
+    assert (await pack.upload(trim_idle=True)).error.code == "cannot_append"  # so, no rebuild
+    now = files(pack.dataset)
+    assert (json.loads(now.pop("umi_upload.json")), now) == (after, whole)
 
 
 async def test_a_rebuild_does_not_change_the_options(pack):

@@ -5,26 +5,25 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import hubs
-from tests.support.backpack import RAW
-from tests.support.daemon import save_episode
+from tests.support.backpack import RAW, SMALL, save_small
 from tests.support.destinations import at
-from tests.support.episodes import ROBOT, write_episode
-from umi_daemon.jobs.sending import Shipment, ship
-from umi_daemon.jobs.sending_news import Archivable
-from umi_daemon.jobs.sending_raw import RawOrder
+from tests.support.episodes import write_episode
 from umi_daemon.model.errors import UmiError
+from umi_daemon.upload.events import Archivable
 from umi_daemon.upload.failures import requested_wait_s
-from umi_daemon.upload.raw import Outgoing, fetch_episode
+from umi_daemon.upload.location import Location
+from umi_daemon.upload.order import Take
+from umi_daemon.upload.raw_copies import fetch_recording
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import RETRY_WAITS_S, Transfer
+from umi_daemon.upload.work import back_up
 
 FILES = [File("videos/0.mp4", b"pictures")]
-ONE_CAMERA = ROBOT | {"cameras": {"cam_high": ROBOT["cameras"]["cam_high"]}}
-TINY = {"mode": "robot", "settings": {"robot": ONE_CAMERA}, "seconds": 0.1}
+TINY = SMALL | {"seconds": 0.1}
 
 
 def transfer(site, **changes):
-    return Transfer(site.destination(**changes), "place", sleep=site.hub.clock.sleep)
+    return Transfer(site.destination(**changes), "place", site.hub.clock)
 
 
 @pytest.mark.parametrize(
@@ -104,17 +103,18 @@ async def test_a_raw_upload_makes_few_commits_creates_and_asks_once_and_shows_it
 async def test_a_dataset_is_created_and_asked_about_once_however_it_grows(pack, site):
     pack.use(site)
     for _ in range(2):
-        save_episode(pack)
+        save_small(pack)
         assert (await pack.upload()).episodes == 1
     assert [site.hub.calls[limit] for limit in ("creations", "whoami", "commits")] == [1, 1, 6]
 
 
 @at("huggingface")
 def test_no_commit_has_more_files_than_the_hub_advises(site):
-    files = [File(f"meta/{number}.json", b"{}") for number in range(250)]
+    files = [File(f"meta/{number}.json", b"{}") for number in range(150)]
     transfer(site).send(files)
-    transfer(site).remove([file.name for file in files])
-    assert [len(names) for names in site.repo("place").commits] == [100, 100, 50] * 2
+    transfer(site).rename({file.name: f"old/{file.name}" for file in files[:51]})
+    transfer(site).remove([file.name for file in files[51:]])
+    assert [len(names) for names in site.repo("place").commits] == [100, 50, 100, 2, 99]
 
 
 @at("modelscope")
@@ -152,20 +152,20 @@ def test_a_lasting_error_of_modelscope_fails_at_once(site, route, status, token)
 @at("huggingface")
 def test_five_thousand_episodes_go_through_the_limits(site, tmp_path):
     """With no catalog, whose syncs would take three times as long as all the rest."""
-    episodes = [Outgoing(f"e{n}", tmp_path / f"episode_{n:06}.mcap", 0.1) for n in range(5000)]
+    episodes = [Take(f"e{n}", n, tmp_path / f"episode_{n:06}.mcap", 0.1) for n in range(5000)]
     for number, episode in enumerate(episodes):
         write_episode(episode.file, id=episode.id, number=number, **TINY)
-    order, news = RawOrder(site.destination(), tmp_path / "place", [], asked=True), []
-    reporter = SimpleNamespace(tell=news.append, progress=lambda *_: None)
-    ship(None, Shipment(episodes, order, None, archive=True), site.hub.clock.sleep, reporter)
+    events = []
+    reporter = SimpleNamespace(tell=events.append, progress=lambda *_: None, clock=site.hub.clock)
+    back_up(Location(site.destination(), "raw", tmp_path / "place"), episodes, reporter)
     repo, calls, hours = site.repo("place"), site.hub.calls, site.hub.clock.now_s / hubs.HOUR_S
     print(f"{len(repo.commits)} commits, {hours:.2f} h, {calls}, refused: {site.hub.refused}")
-    safe = [id for each in news if isinstance(each, Archivable) for id in each.episode_ids]
+    safe = [id for each in events if isinstance(each, Archivable) for id in each.episode_ids]
     assert safe == [episode.id for episode in episodes]
     assert (len(repo.files), len(repo.commits)) == (15_000, 152)
     assert (calls["creations"], calls["whoami"]) == (1, 1)
     assert 1 <= hours < 1.1
     for episode in episodes[::499]:
         back = tmp_path / "back" / episode.file.name
-        fetch_episode(transfer(site), back)
+        fetch_recording(transfer(site), episode, back)
         assert back.read_bytes() == episode.file.read_bytes()

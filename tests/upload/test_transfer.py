@@ -10,6 +10,8 @@ import trustme
 from tests.support import hubs
 from tests.support.destinations import LOOPBACK, at
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.progress import unobserved
+from umi_daemon.upload import transfer as transfers
 from umi_daemon.upload.kinds import s3
 from umi_daemon.upload.kinds.folder import Folder
 from umi_daemon.upload.remote import File
@@ -31,8 +33,8 @@ def contents(files):
     return {file.name: file.read() for file in files}
 
 
-def transfer(site, **options):
-    return Transfer(site.destination(), "place", **{"retry_waits_s": [0]} | options)
+def transfer(site, location="place", progress=unobserved, **changes):
+    return Transfer(site.destination(**changes), location, hubs.Clock(), progress)
 
 
 def problem(destination):
@@ -41,6 +43,7 @@ def problem(destination):
     return caught.value
 
 
+@at("folder", *SERVERS)
 def test_files_arrive_and_come_back_and_no_secret_is_logged(site, tmp_path, caplog, capfd):
     caplog.set_level(logging.DEBUG)
     files = make(tmp_path, {"videos/a.b/0.mp4": 300_000, "meta/info.json": 50, "empty.json": 0})
@@ -71,14 +74,17 @@ def test_only_what_differs_is_sent_again_even_at_the_same_size(site, tmp_path):
     assert site.received <= 1050
 
 
-def test_files_are_removed_whether_or_not_they_are_there(site, tmp_path):
+def test_files_are_renamed_and_removed_whether_or_not_they_are_there(site, tmp_path):
     files = make(tmp_path, {"videos/0.mp4": 1000, "meta/info.json": 50, "kept.json": 50})
     sender = transfer(site)
     sender.send(files)
     names = ["meta/info.json", "meta/absent.json", "videos/0.mp4"]
     assert sender.present(names) == {"meta/info.json", "videos/0.mp4"}
     for _ in range(2):
-        sender.remove(names)
+        sender.rename({"meta/info.json": "kept.json", "videos/0.mp4": "new/1.mp4", "absent": "b"})
+        assert site.files("place") == {"kept.json": files[1].read(), "new/1.mp4": files[0].read()}
+    for _ in range(2):
+        sender.remove(["absent", "new/1.mp4"])
         assert list(site.files("place")) == ["kept.json"]
 
 
@@ -97,21 +103,23 @@ def test_a_large_file_continues_where_it_was_cut(site, tmp_path, monkeypatch):
     monkeypatch.setattr(s3, "PART_BYTES", 5 * MIB)  # the least that S3 accepts
     files = make(tmp_path, {"episode.mcap": 11 * MIB})
     site.cut_after = 10 * MIB + 1000
+    monkeypatch.setattr(transfers, "RETRY_WAITS_S", [])
     with pytest.raises(UmiError, match="store: ") as caught:
-        transfer(site, retry_waits_s=[]).send(files)
+        transfer(site).send(files)
     assert caught.value.code == "destination_unreachable"
     assert "episode.mcap" not in site.files("place")
     site.received = 0
     transfer(site).send(files)
     assert site.files("place") == contents(files)
     assert site.received < 2 * MIB
+    monkeypatch.setattr(s3, "COPY_BYTES", 6 * MIB)
+    transfer(site).rename({"episode.mcap": "renamed.mcap"})
+    assert site.files("place") == {"renamed.mcap": files[0].read()}
 
 
 @at("folder")
-def test_a_copy_that_keeps_arriving_damaged_fails_and_holds_back_the_next_group(
-    site, tmp_path, monkeypatch
-):
-    data, metadata = make(tmp_path, {"0.mp4": 1000, "info.json": 50})
+def test_a_copy_that_keeps_arriving_damaged_fails(site, tmp_path, monkeypatch):
+    files = make(tmp_path, {"0.mp4": 1000})
     put = Folder.put
 
     def onto_a_bad_disk(self, files, advance):
@@ -120,8 +128,7 @@ def test_a_copy_that_keeps_arriving_damaged_fails_and_holds_back_the_next_group(
 
     monkeypatch.setattr(Folder, "put", onto_a_bad_disk)
     with pytest.raises(UmiError, match=r"its copy of 0\.mp4 differs"):
-        transfer(site).send([data], [metadata])
-    assert "info.json" not in site.files("place")
+        transfer(site).send(files)
 
 
 @at("folder")
@@ -129,7 +136,7 @@ def test_an_unmounted_folder_is_refused_and_nothing_is_written(site, tmp_path):
     destination = site.destination(mount_point=str(site.root), folder="umi")
     assert problem(destination).message == f"store: nothing is mounted at {site.root}"
     with pytest.raises(UmiError, match="nothing is mounted"):
-        Transfer(destination, "place").send(make(tmp_path, {"0.mp4": 10}))
+        Transfer(destination, "place", hubs.Clock()).send(make(tmp_path, {"0.mp4": 10}))
     assert not list(site.root.iterdir())
 
 
@@ -176,20 +183,20 @@ def test_verify_says_when_nothing_listens(site):
 
 @at("ftp", "huggingface", "modelscope")
 def test_a_wrong_secret_is_not_taken_for_a_missing_file_nor_tried_again(site, tmp_path):
-    destination = site.destination(**dict.fromkeys(site.destination().secrets, WRONG))
+    sender = transfer(site, **dict.fromkeys(site.destination().secrets, WRONG))
     with pytest.raises(UmiError) as caught:
-        Transfer(destination, "place", retry_waits_s=[3600]).fetch("a.json", tmp_path / "a")
-    assert caught.value.code == "destination_refused"
+        sender.fetch("a.json", tmp_path / "a")
+    assert (caught.value.code, sender.clock.now_s) == ("destination_refused", 0)
 
 
 @at("huggingface", "modelscope")
 def test_a_repository_is_private_unless_asked(site, tmp_path):
     files = make(tmp_path, {"0.mp4": 10})
     transfer(site).send(files)
-    Transfer(site.destination(private=False), "open").send(files)
+    transfer(site, "open", private=False).send(files)
     assert site.repo("place").private
     assert site.files("open") and not site.repo("open").private
-    known = [Transfer(site.destination(), name).is_public() for name in ("place", "open", "absent")]
+    known = [transfer(site, name).is_public() for name in ("place", "open", "absent")]
     assert known == [False, True, False]
 
 

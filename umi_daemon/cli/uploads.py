@@ -85,14 +85,14 @@ def upload(
     to: Annotated[str | None, Option(metavar="NAME", help="By default, the project's.")] = None,
     dataset_format: Annotated[ExportFormat | None, Option("--format", case_sensitive=False)] = None,
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
-    dataset: Annotated[bool, Option(help="Add the episodes to the dataset there.")] = True,
+    dataset: Annotated[bool, Option(help="Bring the dataset there up to date.")] = True,
     raw: Annotated[bool, Option("--raw", help="Send the episode files too.")] = False,
     archive: Annotated[bool, Option("--archive", help="Send raw files, then archive.")] = False,
     episodes: Numbers = None,
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
 ) -> None:
-    """Upload the episodes of a task that the destination does not have yet."""
+    """Send a task's new episodes, and its reviews, edits and deletions, to a destination."""
     chosen = read_json(options, ExportOptions) if options else ExportOptions()
     daemon = Connection(url, token)
     task_id = find_task(daemon, task)
@@ -105,7 +105,9 @@ def upload(
         "archive": archive,
     }
     job = follow(daemon, daemon.post(f"/tasks/{task_id}/uploads", **body))
-    echo(f"Episodes uploaded and verified: {job['episodes']}, in {' and '.join(job['locations'])}")
+    counts = ", ".join(f"{count} {change}" for change, count in job["changes"].items())
+    places = " and ".join(job["locations"])
+    echo(f"Episodes uploaded and verified: {job['episodes']} ({counts}), in {places}")
 
 
 def archive(

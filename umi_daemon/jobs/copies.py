@@ -1,66 +1,109 @@
-"""The daemon's side of sending episodes: the catalog and the job follow what a helper tells."""
+"""Remote copies as the daemon sees them: where they go, and what a child tells of them."""
 
-from asyncio import to_thread
+from asyncio import Lock, to_thread
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.folder import DataDir
+from umi_daemon.catalog.models import Episode, Task
 from umi_daemon.export.plan.findings import Finding
+from umi_daemon.jobs.models import Changes
 from umi_daemon.jobs.runner import Run
-from umi_daemon.jobs.sending_news import Archivable, Notices, RateLimited, Verified, Withdrawn
+from umi_daemon.model.config import Config
+from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.processes.child import Step
+from umi_daemon.upload.destinations import Destination, DestinationStore
+from umi_daemon.upload.events import Archivable, Changed, RateLimited, Verified, Withdrawn
+from umi_daemon.upload.location import Location, location_name
+from umi_daemon.upload.order import Take
 
-RATE_LIMITED = "rate_limited"
+
+class Locations:
+    """Its methods block."""
+
+    def __init__(self, config: Config) -> None:
+        self.destinations = DestinationStore(config.data_dir / "destinations.json")
+        self.turns: dict[str, Lock] = defaultdict(Lock)  # held by whoever writes to a task's
+        self.folder = DataDir(config.data_dir)
+        self._device_id = config.device_id
+        self._cursors = config.data_dir / "uploads" / "cursors"
+
+    def of_task(
+        self, task: Task, episodes: Iterable[Episode], destination: Destination, format: str
+    ) -> Location:
+        cursors = self._cursors / destination.place
+        used = [path.name for path in cursors.glob("*")]
+        used += [
+            c.location for e in episodes for c in e.copies if c.destination == destination.name
+        ]
+        name = location_name(self._device_id, task.id, task.name, format, used)
+        return Location(destination, format, cursors / name)
+
+    def of_copy(self, copy: RemoteCopy, destination: Destination) -> Location:
+        return Location(destination, copy.format, self._cursors / destination.place / copy.location)
+
+    def take(self, task: Task, episode: Episode) -> Take:
+        return Take(
+            id=episode.id,
+            number=episode.number,
+            file=self.folder.episode_file(task.project_id, task.id, episode.number),
+            duration_s=episode.duration_s,
+            size_bytes=episode.size_bytes,
+            copies=tuple(episode.copies),
+            archived=not episode.local,
+            failed=episode.failed_review,
+        )
 
 
 class CopyListener:
-    """An episode that was deleted meanwhile is passed over."""
+    """Has the catalog and the job follow what a child tells."""
 
     def __init__(self, catalog: Catalog, run: Run) -> None:
+        self._catalog = catalog
         self._episodes = catalog.episodes
         self._run = run
-        self.uploaded: set[str] = set()  # those that got a copy which they lacked
-        self.archived: set[str] = set()
+        self._changes: dict[str, str] = {}  # by episode, a field of `Changes`
+        self.archived = 0
 
-    async def hear(self, news: object) -> None:
-        match news:
-            case Verified():
-                await to_thread(self._note, news)
-            case Withdrawn():
-                await to_thread(self._withdraw, news)
-                self._run.notify([_loss(news)] if news.lost else [])
-            case Archivable():
-                await to_thread(self._archive, news)
-            case Notices():
-                self._run.notify(news.findings)
+    @property
+    def changes(self) -> Changes:
+        return Changes(**Counter(self._changes.values()))
+
+    async def hear(self, event: object) -> None:
+        match event:
+            case Verified() | Withdrawn() | Archivable():
+                await to_thread(self._record, event)
+            case Changed():
+                self._changes = dict.fromkeys(event.updated, "updated") | self._changes
+                self._changes |= dict.fromkeys(event.added, "added")
+                self._changes |= dict.fromkeys(event.removed, "removed")
+            case Finding():
+                self._run.notify([event])
             case RateLimited():
-                self._run.update(stage=RATE_LIMITED, resumes_in_s=news.left_s, seconds_left=None)
+                self._run.update(stage="rate_limited", resumes_in_s=event.left_s, seconds_left=None)
             case Step():
                 self._run.update(resumes_in_s=None)
-                await self._run.hear(news)
+                await self._run.hear(event)
 
-    def _note(self, news: Verified) -> None:
-        for episode_id in news.episode_ids:
-            with suppress(NotFoundError):
-                if news.copy not in self._episodes.get(episode_id).copies:
-                    self._episodes.add_copy(episode_id, news.copy)
-                    self.uploaded.add(episode_id)
-
-    def _withdraw(self, news: Withdrawn) -> None:
-        """An archived episode keeps its record, the only hint of where to look for it."""
-        for episode_id in news.episode_ids:
-            with suppress(NotFoundError):
-                if self._episodes.get(episode_id).local:
-                    self._episodes.withdraw_copy(episode_id, news.copy)
-
-    def _archive(self, news: Archivable) -> None:
-        for episode_id in news.episode_ids:
-            with suppress(NotFoundError):
-                self._episodes.archive(episode_id, confirmed=False)
-                self.archived.add(episode_id)
+    def _record(self, event: Verified | Withdrawn | Archivable) -> None:
+        for episode in still_listed(self._catalog, event.episode_ids):
+            with suppress(NotFoundError):  # deleted this instant
+                match event:
+                    case Verified(copy=copy) if copy not in episode.copies:
+                        self._episodes.add_copy(episode.id, copy)
+                        self._changes.setdefault(episode.id, "added")
+                    case Withdrawn(copy=copy) if copy in episode.copies:
+                        self._episodes.withdraw_copy(episode.id, copy)
+                    case Archivable():
+                        self._episodes.archive(episode.id, confirmed=False)
+                        self.archived += 1
 
 
-def _loss(news: Withdrawn) -> Finding:
-    count, location = len(news.episode_ids), news.copy.location
-    message = f"Episodes whose copy in {location} was missing or damaged: {count}"
-    return Finding(code="remote_copy_missing", message=message)
+def still_listed(catalog: Catalog, episode_ids: Collection[str]) -> Iterator[Episode]:
+    """An episode that was deleted meanwhile is passed over."""
+    for episode_id in episode_ids:
+        with suppress(NotFoundError):
+            yield catalog.episodes.get(episode_id)

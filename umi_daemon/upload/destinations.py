@@ -2,6 +2,8 @@
 
 A secret is excluded from every dump of its model, so no answer or log line can carry one. Only
 `DestinationStore` writes them, to a file that its owner alone can read.
+
+A new kind is a model here, listed in `Destination`, and its `Remote` in a module of `kinds/`.
 """
 
 import hashlib
@@ -9,7 +11,7 @@ import json
 import ssl
 import threading
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, RootModel, SecretStr, StringConstraints
 
@@ -63,6 +65,8 @@ Token = Annotated[
 
 
 class BaseDestination(Model):
+    remote: ClassVar[str]  # its `Remote` in `kinds/`, by name, as client libraries load slowly
+
     name: Identifier
 
     @property
@@ -94,18 +98,24 @@ class HubDestination(BaseDestination):
 
 
 class HuggingFaceDestination(HubDestination):
+    remote = "huggingface:HuggingFace"
+
     kind: Literal["huggingface"]
     endpoint: Endpoint = "https://huggingface.co"
 
 
 class ModelScopeDestination(HubDestination):
+    remote = "modelscope:ModelScope"
+
     kind: Literal["modelscope"]
     endpoint: Endpoint = "https://modelscope.cn"
 
 
 class S3Destination(BaseDestination):
+    remote = "s3:S3"
+
     kind: Literal["s3"]
-    endpoint: Endpoint
+    endpoint: Endpoint = Field(examples=["https://s3.lab.example"])
     region: Identifier = "us-east-1"
     bucket: Identifier
     folder: Subfolder = ""
@@ -115,8 +125,10 @@ class S3Destination(BaseDestination):
 
 
 class FtpDestination(BaseDestination):
+    remote = "ftp:Ftp"
+
     kind: Literal["ftp", "ftps"]
-    host: Annotated[Line, StringConstraints(pattern=r"^[\w.-]+$|^[0-9A-Fa-f:]+$")]
+    host: Line = Field(pattern=r"^[\w.-]+$|^[0-9A-Fa-f:]+$", examples=["nas.lab.example"])
     port: Annotated[int, Field(ge=1, le=65535)] = 21
     username: Word
     password: Password = Field(exclude=True)
@@ -125,8 +137,10 @@ class FtpDestination(BaseDestination):
 
 
 class FolderDestination(BaseDestination):
+    remote = "folder:Folder"
+
     kind: Literal["folder"]
-    mount_point: Annotated[Word, StringConstraints(pattern=r"^/[^\x00-\x1f]*$")]
+    mount_point: Line = Field(pattern=r"^/[^\x00-\x1f]*$", examples=["/media/usb"])
     folder: Subfolder = ""
 
 

@@ -2,13 +2,34 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+from umi_daemon.model.episode import RemoteCopy
+from umi_daemon.upload.destinations import Destination
 
 RAW = "raw"  # the format of the episode files themselves
 
 
-def find_cursor(cursors: Path, device_id: str, task_id: str, task_name: str, format: str) -> Path:
-    """The local folder that tracks one location, whose name it bears. A renamed task keeps it.
+@dataclass(frozen=True)
+class Location:
+    destination: Destination
+    format: str
+    cursor: Path  # the local folder that tracks it, and bears its name
+
+    @cached_property
+    def copy(self) -> RemoteCopy:
+        """What an episode's record says once it is there."""
+        name = self.destination.name
+        return RemoteCopy(destination=name, format=self.format, location=self.cursor.name)
+
+
+def location_name(
+    device_id: str, task_id: str, task_name: str, format: str, used: Iterable[str] = ()
+) -> str:
+    """One of those `used` so far if it is this task's, so that a renamed task keeps its location.
 
     The name suits a folder and a repository on either hub: at most 64 plain characters.
     """
@@ -16,7 +37,7 @@ def find_cursor(cursors: Path, device_id: str, task_id: str, task_name: str, for
     ending = f"-{owner}-{format}"
     words = f"{_plain(task_name, 24)}-{_plain(device_id, 14)}".strip("-")
     readable = words if words[:1].isalpha() else f"umi-{words}"[:39].strip("-")
-    return next(cursors.glob(f"*{ending}"), cursors / f"{readable}{ending}")
+    return next((name for name in used if name.endswith(ending)), f"{readable}{ending}")
 
 
 def _plain(text: str, length: int) -> str:

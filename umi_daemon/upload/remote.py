@@ -2,11 +2,11 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from umi_daemon.upload.failures import DestinationError
 
@@ -16,7 +16,6 @@ FILES_PER_COMMIT = 100  # the most that Hugging Face advises
 
 Advance = Callable[[int], None]  # is told of so many more bytes that have been dealt with
 Write = Callable[[bytes], object]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -49,49 +48,55 @@ class File:
                 yield block
 
 
-class Remote(Protocol):
+class Remote(ABC):
     """One location at a destination: a folder, a key prefix or a repository."""
 
+    @abstractmethod
     def check(self) -> None:
         """Raises unless an upload could be written, and leaves no file behind."""
 
-    def is_public(self) -> bool:
-        """Whether the location exists and is known to be open to strangers."""
-
+    @abstractmethod
     def present(self, names: Sequence[str]) -> set[str]:
         """Those that exist, whatever they hold."""
 
-    def lacking(self, files: Sequence[File]) -> list[File]:
-        """Those that are absent, or whose content differs. Equal size is never proof enough."""
-
-    def put(self, files: Sequence[File], advance: Advance) -> None:
-        """Each file appears whole or not at all. What an earlier try sent is reused if it can."""
-
-    def remove(self, names: Sequence[str]) -> None:
-        """Of files that exist."""
-
+    @abstractmethod
     def read(self, name: str, write: Write) -> bool:
         """False if there is no such file."""
 
-    def tag(self, version: str) -> None:
-        """Points `version` at what is there now, where readers look for such a tag."""
+    @abstractmethod
+    def put(self, files: Sequence[File], advance: Advance) -> None:
+        """Each file appears whole or not at all. What an earlier try sent is reused if it can."""
 
+    @abstractmethod
+    def rename(self, names: Mapping[str, str]) -> None:
+        """From old to new, in order, replacing what is there. Cut short, it may leave both."""
+
+    @abstractmethod
+    def remove(self, names: Sequence[str]) -> None:
+        """Of files that exist."""
+
+    @abstractmethod
     def meaning(self, error: BaseException) -> DestinationError | None:
         """What the destination answered, if `error` is an answer and no accident of the line."""
 
-    def hang_up(self) -> None:
+    def lacking(self, files: Sequence[File]) -> list[File]:
+        """Those that are absent, or whose content differs. Equal size is never proof enough."""
+        return [file for file in files if not self.holds(file)]
+
+    def holds(self, file: File) -> bool:
+        """By reading it back, which is the proof where a destination keeps no checksum."""
+        return self.sha256(file.name) == file.sha256
+
+    def sha256(self, name: str) -> str | None:
+        digest = hashlib.sha256()
+        return digest.hexdigest() if self.read(name, digest.update) else None
+
+    def is_public(self) -> bool:
+        """Whether the location exists and is known to be open to strangers."""
+        return False
+
+    def tag(self, version: str) -> None:  # noqa: B027
+        """Points `version` at what is there now, where readers look for such a tag."""
+
+    def disconnect(self) -> None:  # noqa: B027
         """The next call connects again."""
-
-
-def reads_back(remote: Remote, file: File) -> bool:
-    """The proof for destinations that keep no checksum of their own."""
-    return remote_sha256(remote, file.name) == file.sha256
-
-
-def remote_sha256(remote: Remote, name: str) -> str | None:
-    digest = hashlib.sha256()
-    return digest.hexdigest() if remote.read(name, digest.update) else None
-
-
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -9,11 +9,11 @@
 
 import json
 import math
+import pkgutil
 import re
 import socket
 import ssl
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -21,11 +21,13 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
+from umi_daemon.model.base import batches
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.progress import Progress, unobserved
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.failures import DestinationError, PassingError, RateLimitError, RefusedError
-from umi_daemon.upload.remote import FILES_PER_COMMIT, File, Remote, batches, remote_sha256
+from umi_daemon.upload.remote import FILES_PER_COMMIT, File, Remote
 
 RETRY_WAITS_S = (1, 2, 5, 15, 30, 60)
 QUICK_RETRIES = 3
@@ -72,38 +74,33 @@ class Transfer:
 
     destination: Destination
     location: str
+    clock: Clock
     progress: Progress = unobserved
-    retry_waits_s: Sequence[float] = RETRY_WAITS_S
-    sleep: Callable[[float], None] = time.sleep
     countdown: Callable[[float], None] = lambda left_s: None  # hears each second of a rate limit
 
-    def send(self, *groups: Sequence[File]) -> None:
-        """No file of a group is sent until every file of the groups before it is verified."""
-        total = sum(file.size for group in groups for file in group)
-        done = 0
-        for group in groups:
-            for files in batches(group, FILES_PER_COMMIT):
-                self._persist(partial(self._send_batch, files, done, total), files)
-                done += sum(file.size for file in files)
+    def send(self, files: Sequence[File]) -> None:
+        total, done = sum(file.size for file in files), 0
+        for batch in batches(files, FILES_PER_COMMIT):
+            self._retrying(partial(self._send_batch, batch, done, total), batch)
+            done += sum(file.size for file in batch)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """From old to new, in this order, passing over any that is absent. No content travels."""
+        for batch in self._counted("renaming", list(names), FILES_PER_COMMIT // 2):
+            self._with_present(batch, lambda remote, old: remote.rename({n: names[n] for n in old}))
 
     def remove(self, names: Sequence[str]) -> None:
-        """In this order. It is for a dataset's files: nothing ever removes a raw one."""
-
-        def remove_present(batch: Sequence[str], remote: Remote) -> None:
-            if present := remote.present(batch):
-                remote.remove([name for name in batch if name in present])
-
-        for number, batch in enumerate(batches(names, FILES_PER_COMMIT)):
-            self.progress("removing", number * FILES_PER_COMMIT, len(names))
-            self._persist(partial(remove_present, batch))
+        """Likewise. Both are for a dataset's files: nothing ever removes a raw one."""
+        for batch in self._counted("removing", names, FILES_PER_COMMIT):
+            self._with_present(batch, lambda remote, present: remote.remove(present))
 
     def fetch(self, name: str, out: Path) -> bool:
         """False if the destination has no such file. `out` appears whole or not at all."""
         out.parent.mkdir(parents=True, exist_ok=True)
-        draft = out.with_name(f"{out.name}.part")
+        part = out.with_name(f"{out.name}.part")
 
         def download(remote: Remote) -> bool:
-            with draft.open("wb") as file:
+            with part.open("wb") as file:
 
                 def write(block: bytes) -> None:
                     with _local():
@@ -113,11 +110,11 @@ class Transfer:
                 return remote.read(name, write)
 
         try:
-            if found := self._persist(download):
-                draft.replace(out)
+            if found := self._retrying(download):
+                part.replace(out)
             return found
         finally:
-            draft.unlink(missing_ok=True)
+            part.unlink(missing_ok=True)
 
     def read(self, name: str) -> bytes | None:
         """For small files. It needs no room on the disk, which may be full."""
@@ -126,7 +123,7 @@ class Transfer:
             content = bytearray()
             return bytes(content) if remote.read(name, content.extend) else None
 
-        return self._persist(download)
+        return self._retrying(download)
 
     def place(self, name: str = "") -> str:
         """How a message names a file there, or the location itself."""
@@ -134,27 +131,39 @@ class Transfer:
 
     def require_reachable(self) -> None:
         """Gives up within seconds, for whoever is waiting to hear that the work has begun."""
-        self._persist(lambda remote: remote.read("probe", len), retries=QUICK_RETRIES)
+        self._retrying(lambda remote: remote.read("probe", len), retries=QUICK_RETRIES)
 
     def is_public(self) -> bool:
-        return self._persist(lambda remote: remote.is_public())
+        return self._retrying(lambda remote: remote.is_public())
 
     def present(self, names: Sequence[str]) -> set[str]:
-        return self._persist(lambda remote: remote.present(names)) if names else set()
+        return self._retrying(lambda remote: remote.present(names)) if names else set()
 
     def lacking(self, files: Sequence[File]) -> list[File]:
-        return self._persist(lambda remote: remote.lacking(files), files) if files else []
+        return self._retrying(lambda remote: remote.lacking(files), files) if files else []
 
     def sha256(self, name: str) -> str | None:
         """Of the destination's file, which is read in full. None if it has no such file."""
-        return self._persist(lambda remote: remote_sha256(remote, name))
+        return self._retrying(lambda remote: remote.sha256(name))
 
     def tag(self, version: str) -> None:
-        self._persist(lambda remote: remote.tag(version))
+        self._retrying(lambda remote: remote.tag(version))
 
     @cached_property
     def _remote(self) -> Remote:
         return _open(self.destination, self.location)
+
+    def _counted(self, stage: str, names: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+        for number, batch in enumerate(batches(names, size)):
+            self.progress(stage, number * size, len(names))
+            yield batch
+
+    def _with_present(self, names: Sequence[str], act: Callable[[Remote, list[str]], None]) -> None:
+        def attempt(remote: Remote) -> None:
+            if present := remote.present(names):
+                act(remote, [name for name in names if name in present])
+
+        self._retrying(attempt)
 
     def _send_batch(self, files: Sequence[File], done: int, total: int, remote: Remote) -> None:
         def advance(size: int) -> None:
@@ -170,11 +179,11 @@ class Transfer:
             if damaged := remote.lacking(lacking):
                 raise PassingError(f"its copy of {damaged[0].name} differs from ours")
 
-    def _persist(
+    def _retrying(
         self, action: Callable[[Remote], T], files: Sequence[File] = (), retries: int | None = None
     ) -> T:
         """`files` are those that the action reads. To lose one is no fault of the destination."""
-        retry_waits_s, limit_waits_s = iter(self.retry_waits_s[:retries]), iter(LIMIT_WAITS_S)
+        retry_waits_s, limit_waits_s = iter(RETRY_WAITS_S[:retries]), iter(LIMIT_WAITS_S)
         while True:
             try:
                 return _attempt(self._remote, action)
@@ -188,12 +197,12 @@ class Transfer:
                 raise _worded(failure, self.destination)
             else:
                 self.progress("reconnecting", 0, 0)
-                self.sleep(wait_s)
+                self.clock.sleep(wait_s)
 
     def _wait_out(self, wait_s: float) -> None:
         for left_s in range(math.ceil(wait_s) + LIMIT_MARGIN_S, 0, -1):
             self.countdown(left_s)
-            self.sleep(1)
+            self.clock.sleep(1)
         self.progress("connecting", 0, 0)
 
 
@@ -202,40 +211,24 @@ def _attempt(remote: Remote, action: Callable[[Remote], T]) -> T:
         return action(remote)
     except _LocalError as carrier:
         raise carrier.__cause__ or carrier from None
-    except Exception as error:  # each client library has a zoo of its own
+    except Exception as error:  # each client library has errors of its own
         raise _meaning(error, remote) from None
     finally:
-        remote.hang_up()
+        remote.disconnect()
 
 
 def _open(destination: Destination, location: str) -> Remote:
     try:
-        match destination.kind:
-            case "huggingface":
-                from umi_daemon.upload.kinds.huggingface import HuggingFace
-
-                return HuggingFace(destination, location)
-            case "modelscope":
-                from umi_daemon.upload.kinds.modelscope import ModelScope
-
-                return ModelScope(destination, location)
-            case "s3":
-                from umi_daemon.upload.kinds.s3 import S3
-
-                return S3(destination, location)
-            case "ftp" | "ftps":
-                from umi_daemon.upload.kinds.ftp import Ftp
-
-                return Ftp(destination, location)
-            case "folder":
-                from umi_daemon.upload.kinds.folder import Folder
-
-                return Folder(destination, location)
+        kind = pkgutil.resolve_name(f"umi_daemon.upload.kinds.{destination.remote}")
+        remote: Remote = kind(destination, location)
+        return remote
     except ImportError as error:
         message = f"{destination.name} needs {error.name}: pip install '.[upload]' in a clone"
         raise ConflictError("upload_extra_missing", message) from None
     except ValueError as error:
-        raise ConflictError("destination_refused", _line(destination, str(error))) from None
+        raise ConflictError(
+            "destination_refused", _without_secrets(destination, str(error))
+        ) from None
 
 
 def _meaning(error: BaseException, remote: Remote) -> DestinationError:
@@ -254,7 +247,7 @@ def _meaning(error: BaseException, remote: Remote) -> DestinationError:
 
 def _worded(error: DestinationError, destination: Destination) -> ConflictError:
     code = "destination_refused" if isinstance(error, RefusedError) else "destination_unreachable"
-    return ConflictError(code, _line(destination, str(error)))
+    return ConflictError(code, _without_secrets(destination, str(error)))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -263,7 +256,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _line(destination: Destination, problem: str) -> str:
+def _without_secrets(destination: Destination, problem: str) -> str:
     """Servers echo what they were sent, and the query of a signed address is a secret too."""
     for secret in filter(None, destination.secrets.values()):
         for form in (secret, quote(secret, safe=""), quote(secret), json.dumps(secret)[1:-1]):

@@ -2,16 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.model.files import sync
 from umi_daemon.upload.destinations import FolderDestination
 from umi_daemon.upload.failures import DestinationError, RefusedError
-from umi_daemon.upload.remote import Advance, File, Write, reads_back
+from umi_daemon.upload.remote import Advance, File, Remote, Write
 
 
-class Folder:
+class Folder(Remote):
     def __init__(self, destination: FolderDestination, location: str) -> None:
         self._mount_point = Path(destination.mount_point).resolve()
         self._folder = Path(destination.folder, location)
@@ -23,36 +24,34 @@ class Folder:
             probe.write(b"probe")
             os.fsync(probe.fileno())
 
-    def is_public(self) -> bool:
-        return False
-
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._path(name).exists()}
-
-    def lacking(self, files: Sequence[File]) -> list[File]:
-        return [file for file in files if not reads_back(self, file)]
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:
             path = self._path(file.name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f"{path.name}.part")
-            with draft.open("wb") as copy:
+            part = path.with_name(f"{path.name}.part")
+            with part.open("wb") as copy:
                 for block in file.blocks():
                     advance(copy.write(block))
                 copy.flush()
                 os.fsync(copy.fileno())
                 # Or else reading it back would test the page cache, and not the disk.
                 os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            draft.replace(path)
-            # Its folders may be new too, and a USB disk is pulled as soon as the job is done.
-            for folder in (self._folder / file.name).parents:
-                sync(self._mount_point / folder)
+            part.replace(path)
+            self._sync_folders([file.name])
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        for old, new in names.items():
+            self._path(new).parent.mkdir(parents=True, exist_ok=True)
+            self._path(old).replace(self._path(new))
+        self._sync_folders([*names.values(), *names])
 
     def remove(self, names: Sequence[str]) -> None:
-        for path in map(self._path, names):
-            path.unlink()
-            sync(path.parent)
+        for name in names:
+            self._path(name).unlink()
+        self._sync_folders(names)
 
     def read(self, name: str, write: Write) -> bool:
         path = self._path(name)
@@ -62,16 +61,20 @@ class Folder:
             write(block)
         return True
 
-    def tag(self, version: str) -> None:
-        """A folder has no tags."""
-
     def meaning(self, error: BaseException) -> DestinationError | None:
         if isinstance(error, OSError):
             return RefusedError(f"{error.filename or self._mount_point}: {error.strerror}")
         return None
 
-    def hang_up(self) -> None:
-        """Nothing stays open."""
+    def _sync_folders(self, names: Sequence[str]) -> None:
+        """A USB disk is pulled as soon as the job is done. A folder that is left empty goes."""
+        folders = {folder for name in names for folder in (self._folder / name).parents}
+        for folder in sorted(folders, reverse=True):
+            if self._folder in folder.parents:
+                with suppress(OSError):
+                    (self._mount_point / folder).rmdir()
+                    continue
+            sync(self._mount_point / folder)
 
     def _path(self, name: str) -> Path:
         """Asked for each file, as a bare mount point is an ordinary folder of the local disk."""

@@ -4,14 +4,14 @@ import ftplib
 import io
 import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 from uuid import uuid4
 
 from umi_daemon.upload.destinations import FtpDestination
 from umi_daemon.upload.failures import DestinationError, RefusedError
-from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Write, reads_back
+from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Remote, Write
 
 NO_SUCH_FILE = "550"
 NOT_LOGGED_IN = "530"
@@ -29,7 +29,7 @@ class _Ftps(ftplib.FTP_TLS):
         return self.context.wrap_socket(plain, server_hostname=self.host, session=session), size
 
 
-class Ftp:
+class Ftp(Remote):
     def __init__(self, destination: FtpDestination, location: str) -> None:
         self._destination = destination
         self._folder = PurePosixPath(destination.folder, location)
@@ -67,32 +67,30 @@ class Ftp:
         self._ftp.retrbinary(f"RETR {probe}", len)
         self._ftp.delete(str(probe))
 
-    def is_public(self) -> bool:
-        return False
-
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._size(self._folder / name) is not None}
 
-    def lacking(self, files: Sequence[File]) -> list[File]:
-        return [
-            file
-            for file in files
-            if self._size(self._folder / file.name) != file.size or not reads_back(self, file)
-        ]
+    def holds(self, file: File) -> bool:
+        return self._size(self._folder / file.name) == file.size and super().holds(file)
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:
             path = self._folder / file.name
             self._make(path.parent)
             # Named for its content, so that only the same file is ever continued.
-            draft = path.with_name(f"{path.name}.{file.sha256[:12]}.part")
-            sent = self._size(draft) or 0
+            part = path.with_name(f"{path.name}.{file.sha256[:12]}.part")
+            sent = self._size(part) or 0
             advance(sent)
             with file.open() as source:
                 source.seek(sent)
-                command = f"{'APPE' if sent else 'STOR'} {draft}"
+                command = f"{'APPE' if sent else 'STOR'} {part}"
                 self._ftp.storbinary(command, source, BLOCK_BYTES, lambda b: advance(len(b)))
-            self._replace(draft, path)
+            self._replace(part, path)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        for old, new in names.items():
+            self._make((self._folder / new).parent)
+            self._replace(self._folder / old, self._folder / new)
 
     def remove(self, names: Sequence[str]) -> None:
         for name in names:
@@ -104,16 +102,13 @@ class Ftp:
         self._ftp.retrbinary(f"RETR {self._folder / name}", write, BLOCK_BYTES)
         return True
 
-    def tag(self, version: str) -> None:
-        """A folder has no tags."""
-
     def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, ftplib.error_perm):
             return None
         what = "the login" if str(error).startswith(NOT_LOGGED_IN) else "a command"
         return RefusedError(f"the server refused {what} ({error})")
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         if self._client:
             self._client.close()
         self._client = None
@@ -136,11 +131,11 @@ class Ftp:
                     ftp.mkd(str(step))
                 self._made.add(step)
 
-    def _replace(self, draft: PurePosixPath, path: PurePosixPath) -> None:
+    def _replace(self, part: PurePosixPath, path: PurePosixPath) -> None:
         try:
-            self._ftp.rename(str(draft), str(path))
+            self._ftp.rename(str(part), str(path))
         except ftplib.error_perm:
             if self._size(path) is None:
                 raise
             self._ftp.delete(str(path))  # servers on Windows do not rename over a file
-            self._ftp.rename(str(draft), str(path))
+            self._ftp.rename(str(part), str(path))

@@ -6,12 +6,14 @@ The Hub counts every request to create a repository, even one that exists, and i
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import httpx2
 from huggingface_hub import (
+    CommitOperation,
     CommitOperationAdd,
+    CommitOperationCopy,
     CommitOperationDelete,
     HfApi,
     RepoFile,
@@ -29,6 +31,7 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
+from umi_daemon.model.base import batches
 from umi_daemon.upload.destinations import HuggingFaceDestination
 from umi_daemon.upload.failures import (
     TOO_MANY_REQUESTS,
@@ -36,7 +39,7 @@ from umi_daemon.upload.failures import (
     RefusedError,
     http_failure,
 )
-from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Write, batches
+from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Remote, Write
 
 DATASET = "dataset"
 PATHS_PER_REQUEST = 100
@@ -67,7 +70,7 @@ for library in ("huggingface_hub", "httpx2", "httpcore2"):
     logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
-class HuggingFace:
+class HuggingFace(Remote):
     def __init__(self, destination: HuggingFaceDestination, location: str) -> None:
         self._destination = destination
         self._repo = f"{destination.namespace}/{location}"
@@ -106,13 +109,16 @@ class HuggingFace:
             self._api.preupload_lfs_files(self._repo, new, repo_type=DATASET)
             additions += new
             advance(sum(file.size for file in step))
-        message = f"Upload {len(files)} files"
-        self._api.create_commit(self._repo, additions, commit_message=message, repo_type=DATASET)
+        self._commit(additions, f"Upload {len(files)} files")
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        copies = [CommitOperationCopy(old, new) for old, new in names.items()]
+        removals = [CommitOperationDelete(old, is_folder=False) for old in names]
+        self._commit([*copies, *removals], f"Rename {len(names)} files")
 
     def remove(self, names: Sequence[str]) -> None:
         removals = [CommitOperationDelete(name, is_folder=False) for name in names]
-        message = f"Remove {len(names)} files"
-        self._api.create_commit(self._repo, removals, commit_message=message, repo_type=DATASET)
+        self._commit(removals, f"Remove {len(names)} files")
 
     def read(self, name: str, write: Write) -> bool:
         url = hf_hub_url(self._repo, name, repo_type=DATASET, endpoint=self._destination.endpoint)
@@ -144,8 +150,8 @@ class HuggingFace:
         detail = error.server_message or f"HTTP {status}"
         return http_failure(status, detail, error.response.headers)
 
-    def hang_up(self) -> None:
-        """The library keeps one pool of connections for the whole process."""
+    def _commit(self, operations: Sequence[CommitOperation], message: str) -> None:
+        self._api.create_commit(self._repo, operations, commit_message=message, repo_type=DATASET)
 
     def _entries(self, names: Sequence[str]) -> dict[str, RepoFile]:
         held: dict[str, RepoFile] = {}
@@ -167,7 +173,7 @@ class HuggingFace:
 def _steps(files: Sequence[File]) -> Iterator[list[File]]:
     step: list[File] = []
     for file in files:
-        if sum(earlier.size for earlier in step) >= BYTES_PER_STEP:
+        if sum(each.size for each in step) >= BYTES_PER_STEP:
             yield step
             step = []
         step.append(file)

@@ -6,9 +6,10 @@ downloads ask a cloud's metadata address which region they are in.
 
 import base64
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Any
 
 from modelscope_hub import HubApi
 from modelscope_hub.config import HubConfig
@@ -17,18 +18,21 @@ from modelscope_hub.errors import AlreadyExistsError, APIError, NotExistError, P
 
 from umi_daemon.upload.destinations import ModelScopeDestination
 from umi_daemon.upload.failures import DestinationError, PassingError, RefusedError, http_failure
-from umi_daemon.upload.remote import BLOCK_BYTES, Advance, File, Write, reads_back
+from umi_daemon.upload.remote import BLOCK_BYTES, Advance, File, Remote, Write
 
 DATASET = "dataset"
 TEXT_SUFFIXES = (".json", ".jsonl", ".md", ".html", ".sha256")
 MAX_INLINE_BYTES = 1024 * 1024
 LISTING = "/repo/tree"
+BLANK = {"type": "normal", "size": 0, "sha256": "", "content": "", "encoding": ""}
+
+Json = dict[str, Any]
 
 for library in ("modelscope_hub", "urllib3"):
     logging.getLogger(library).setLevel(logging.CRITICAL)  # they log signed addresses
 
 
-class ModelScope:
+class ModelScope(Remote):
     def __init__(self, destination: ModelScopeDestination, location: str) -> None:
         self._visibility = "private" if destination.private else "public"
         self._repo = f"{destination.namespace}/{location}"
@@ -48,16 +52,16 @@ class ModelScope:
         return False
 
     def present(self, names: Sequence[str]) -> set[str]:
-        return self._checksums(names).keys() & names
+        return self._entries(names).keys() & names
 
     def lacking(self, files: Sequence[File]) -> list[File]:
-        checksums = self._checksums([file.name for file in files])
+        entries = self._entries([file.name for file in files])
 
         def held(file: File) -> bool:
-            checksum = checksums.get(file.name)
-            return checksum == file.sha256 if checksum else reads_back(self, file)
+            checksum = entries[file.name].get("Sha256")
+            return checksum == file.sha256 if checksum else self.holds(file)
 
-        return [file for file in files if file.name not in checksums or not held(file)]
+        return [file for file in files if file.name not in entries or not held(file)]
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         if not (self._exists or self._api.repo_exists(self._repo, DATASET)):
@@ -69,15 +73,26 @@ class ModelScope:
         self._exists = True
         actions = []
         for file in files:
-            action = {"action": "create", "path": file.name, "size": file.size}
-            actions.append(action | self._content(file))
+            actions.append(self._creation(file))
             advance(file.size)
-        self._api.legacy.create_commit(self._repo, DATASET, actions, f"Upload {len(files)} files")
+        self._commit(actions, f"Upload {len(files)} files")
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        entries, actions = self._entries(list(names)), []
+        for old, new in names.items():
+            size, checksum = entries[old]["Size"], entries[old].get("Sha256")
+            if checksum and not _is_inline(old, size):
+                actions.append(_action("create", new, type="lfs", size=size, sha256=checksum))
+            else:
+                content = bytearray()
+                if not self.read(old, content.extend):
+                    raise PassingError(f"{old} is listed, but cannot be read")
+                actions.append(self._creation(File(new, bytes(content))))
+        removals = [_action("delete", old) for old in names]
+        self._commit([*actions, *removals], f"Rename {len(names)} files")
 
     def remove(self, names: Sequence[str]) -> None:
-        blank = {"type": "normal", "size": 0, "sha256": "", "content": "", "encoding": ""}
-        actions = [{"action": "delete", "path": name} | blank for name in names]
-        self._api.legacy.create_commit(self._repo, DATASET, actions, f"Remove {len(names)} files")
+        self._commit([_action("delete", name) for name in names], f"Remove {len(names)} files")
 
     def read(self, name: str, write: Write) -> bool:
         with (
@@ -89,9 +104,6 @@ class ModelScope:
             return True
         self.check()  # to a wrong token, every private repository is "not found"
         return False
-
-    def tag(self, version: str) -> None:
-        """lerobot cannot load from ModelScope by name, so nothing looks for a tag."""
 
     def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, APIError):
@@ -106,17 +118,17 @@ class ModelScope:
             return PassingError(str(failure))
         return failure
 
-    def hang_up(self) -> None:
-        """The library offers nothing to close."""
+    def _commit(self, actions: list[Json], message: str) -> None:
+        self._api.legacy.create_commit(self._repo, DATASET, actions, message)
 
-    def _checksums(self, names: Sequence[str]) -> dict[str, str | None]:
+    def _entries(self, names: Sequence[str]) -> dict[str, Json]:
         """Of all the files in the folders of these. A listing takes in the folders below it."""
         folders = {PurePosixPath(name).parent for name in names}
         outermost = [folder for folder in folders if folders.isdisjoint(folder.parents)]
         entries = (entry for folder in outermost for entry in self._listing(folder))
-        return {entry["Path"]: entry.get("Sha256") for entry in entries}
+        return {entry["Path"]: entry for entry in entries}
 
-    def _listing(self, folder: PurePosixPath) -> list[dict[str, str]]:
+    def _listing(self, folder: PurePosixPath) -> list[Json]:
         root = str(folder) if folder.name else "/"
         with suppress(NotExistError):
             try:
@@ -127,13 +139,21 @@ class ModelScope:
         self.check()
         return []
 
-    def _content(self, file: File) -> dict[str, object]:
+    def _creation(self, file: File) -> Json:
         """Small text travels inside the commit. The rest goes ahead, unless the hub has it."""
-        if file.name.endswith(TEXT_SUFFIXES) and file.size <= MAX_INLINE_BYTES:
+        if _is_inline(file.name, file.size):
             text = base64.b64encode(file.read()).decode()
-            return {"type": "normal", "sha256": "", "content": text, "encoding": "base64"}
+            return _action("create", file.name, size=file.size, content=text, encoding="base64")
         blob = {"oid": file.sha256, "size": file.size}
         if url := self._api.legacy.validate_blobs(self._repo, DATASET, [blob]).get(file.sha256):
             with file.open() as source:
                 self._api.legacy.upload_blob(url, source, file.size)
-        return {"type": "lfs", "sha256": file.sha256, "content": "", "encoding": ""}
+        return _action("create", file.name, type="lfs", size=file.size, sha256=file.sha256)
+
+
+def _is_inline(name: str, size: int) -> bool:
+    return name.endswith(TEXT_SUFFIXES) and size <= MAX_INLINE_BYTES
+
+
+def _action(action: str, name: str, **fields: object) -> Json:
+    return {"action": action, "path": name} | BLANK | fields

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 from uuid import uuid4
@@ -14,15 +14,16 @@ from botocore.exceptions import ClientError
 
 from umi_daemon.upload.destinations import S3Destination
 from umi_daemon.upload.failures import DestinationError, PassingError, RefusedError, http_failure
-from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Write, reads_back
+from umi_daemon.upload.remote import BLOCK_BYTES, TIMEOUT_S, Advance, File, Remote, Write
 
 PART_BYTES = 16 * 1024 * 1024  # S3 takes 10,000 parts, so a file may have 156 GiB
+COPY_BYTES = 1024**3  # the most that Alibaba's OSS copies in one request
 ACCIDENTS = ("RequestTimeout", "BadDigest", "IncompleteBody")  # these come with status 400
 
 logging.getLogger("botocore").setLevel(logging.CRITICAL)  # its debug lines show the access key
 
 
-class S3:
+class S3(Remote):
     def __init__(self, destination: S3Destination, location: str) -> None:
         self._bucket = destination.bucket
         self._prefix = PurePosixPath(destination.folder, location)
@@ -53,15 +54,15 @@ class S3:
         self._s3.list_objects_v2(Bucket=self._bucket, Prefix=probe["Key"])
         self._s3.list_multipart_uploads(Bucket=self._bucket, Prefix=probe["Key"])
 
-    def is_public(self) -> bool:
-        """A bucket's policy is its owner's affair, and the key need not be allowed to read it."""
-        return False
-
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._head(name)}
 
-    def lacking(self, files: Sequence[File]) -> list[File]:
-        return [file for file in files if not self._holds(file)]
+    def holds(self, file: File) -> bool:
+        head = self._head(file.name)
+        if not head or head["ContentLength"] != file.size:
+            return False
+        # In an encrypted bucket the ETag is no MD5.
+        return head["ETag"].strip('"').lower() == _etag(file) or super().holds(file)
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:
@@ -70,6 +71,11 @@ class S3:
             else:
                 self._s3.put_object(**self._object(file.name), **_body(file.read()))
                 advance(file.size)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        for old, new in names.items():
+            self._copy(self._object(old), self._object(new))
+            self.remove([old])
 
     def remove(self, names: Sequence[str]) -> None:
         for name in names:
@@ -84,9 +90,6 @@ class S3:
             write(block)
         return True
 
-    def tag(self, version: str) -> None:
-        """A bucket has no such tags."""
-
     def meaning(self, error: BaseException) -> DestinationError | None:
         if not isinstance(error, ClientError):
             return None
@@ -98,7 +101,7 @@ class S3:
         headers = error.response["ResponseMetadata"]["HTTPHeaders"]
         return http_failure(_status(error), f"{code}: {message}", headers)
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         self._s3.close()
 
     def _object(self, name: str) -> dict[str, str]:
@@ -112,12 +115,19 @@ class S3:
                 return None
             raise
 
-    def _holds(self, file: File) -> bool:
-        head = self._head(file.name)
-        if not head or head["ContentLength"] != file.size:
-            return False
-        # In an encrypted bucket the ETag is no MD5.
-        return head["ETag"].strip('"').lower() == _etag(file) or reads_back(self, file)
+    def _copy(self, source: dict[str, str], target: dict[str, str]) -> None:
+        size = self._s3.head_object(**source)["ContentLength"]
+        if size <= COPY_BYTES:
+            self._s3.copy_object(**target, CopySource=source)
+            return
+        upload, parts = target | {"UploadId": self._open_upload(target)}, []
+        for number, start in enumerate(range(0, size, COPY_BYTES), start=1):
+            span = f"bytes={start}-{min(start + COPY_BYTES, size) - 1}"
+            answer = self._s3.upload_part_copy(
+                **upload, PartNumber=number, CopySource=source, CopySourceRange=span
+            )
+            parts.append({"PartNumber": number, "ETag": answer["CopyPartResult"]["ETag"]})
+        self._s3.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts})
 
     def _put_in_parts(self, file: File, advance: Advance) -> None:
         target = self._object(file.name)

@@ -46,7 +46,7 @@ async def verify_destination(backpack: Backpack, name: str) -> None:
 
 @routes.post("/tasks/{task_id}/uploads")
 async def upload_task(backpack: Backpack, task_id: str, body: Upload) -> Job:
-    """Starts to upload the task's episodes that the destination does not have yet."""
+    """Starts to send the task's new episodes, and its reviews, edits and deletions."""
     return await backpack.jobs.uploads.start(task_id, body)
 
 

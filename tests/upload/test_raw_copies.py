@@ -1,61 +1,72 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from tests.support.destinations import at
+from tests.support.episodes import write_episode
+from tests.support.hubs import Clock
 from umi_daemon.model.episode import RemoteCopy, Sidecar
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import write_json
-from umi_daemon.upload import raw
-from umi_daemon.upload.raw import Outgoing, RawCopies, fetch_episode
+from umi_daemon.upload import raw_copies
+from umi_daemon.upload.order import Take
+from umi_daemon.upload.raw_copies import RawCopies, fetch_recording
 from umi_daemon.upload.transfer import Transfer
 
-pytestmark = at("ftp")
+pytestmark = at("folder")
 
 NAME = "episode_000003.mcap"
 
 
 def send(copies, folder, number):
-    episode = Outgoing(f"e{number}", folder / f"episode_{number:06}.mcap", 1)
-    episode.file.write_bytes(b"take" * 1000)
+    episode = Take(f"e{number}", number, folder / f"episode_{number:06}.mcap")
+    write_episode(episode.file, id=episode.id, number=number, seconds=0.1)
     copies.send(copies.compare([episode]))
     return episode
 
 
 @pytest.fixture
-def copies(site, tmp_path):
-    return RawCopies(Transfer(site.destination(), "place"), tmp_path / "cursor")
+def transfer(site):
+    return Transfer(site.destination(), "place", Clock())
+
+
+@pytest.fixture
+def copies(transfer, tmp_path):
+    return RawCopies(transfer, tmp_path / "cursor")
 
 
 @pytest.mark.parametrize(("number", "folder"), [(2999, ""), (3000, "chunk-003")])
-def test_an_episode_comes_back_and_sha256sum_accepts_it(site, copies, tmp_path, number, folder):
-    name = send(copies, tmp_path, number).file.name
+def test_an_episode_comes_back_and_sha256sum_accepts_it(
+    site, transfer, copies, tmp_path, number, folder
+):
+    take = send(copies, tmp_path, number)
+    name = take.file.name
     there = site.root / "place" / folder
     subprocess.run(["sha256sum", "--check", f"{name}.sha256"], cwd=there, check=True)
-    fetch_episode(copies.transfer, tmp_path / "back" / name)
-    assert (tmp_path / "back" / name).read_bytes() == b"take" * 1000
+    fetch_recording(transfer, take, tmp_path / "back" / name)
+    assert (tmp_path / "back" / name).read_bytes() == take.file.read_bytes()
 
 
 def test_an_early_episode_goes_into_a_folder_if_the_top_is_full(
     site, copies, tmp_path, monkeypatch
 ):
     send(copies, tmp_path, 3)
-    monkeypatch.setattr(raw, "EPISODES_AT_THE_TOP", 1)
+    monkeypatch.setattr(raw_copies, "EPISODES_AT_THE_TOP", 1)
     send(copies, tmp_path, 0)
     assert {NAME, "chunk-000/episode_000000.mcap"} < site.files("place").keys()
 
 
-def test_a_correction_follows_its_episode_but_a_new_copy_is_no_news(site, copies, tmp_path):
+def test_a_correction_follows_its_episode_but_a_new_copy_changes_nothing(site, copies, tmp_path):
     episode = send(copies, tmp_path, 3)
     noted = [RemoteCopy(destination="store", format="raw", location="place")]
     sidecar = tmp_path / "episode_000003.json"
     write_json(sidecar, Sidecar(episode_id="e3", copies=noted))
-    site.received = 0
-    copies.update_sidecars([episode])
-    assert site.received == 0
+    assert not copies.sidecar_is_behind(episode, recorded=True)
     write_json(sidecar, Sidecar(episode_id="e3", copies=noted, instruction="叠好"))
-    copies.update_sidecars([episode])
+    assert copies.sidecar_is_behind(episode, recorded=True)
+    assert copies.send_sidecars([episode]) == ["e3"]
     assert json.loads(site.files("place")[sidecar.name])["instruction"] == "叠好"
 
 
@@ -64,11 +75,13 @@ def test_sending_needs_no_room_for_the_cursor(site, copies, tmp_path):
     assert copies.compare([send(copies, tmp_path, 3)])[0].sound
 
 
-def test_a_damaged_or_missing_copy_is_not_restored(site, copies, tmp_path):
-    send(copies, tmp_path, 3)
+def test_a_damaged_or_missing_copy_is_not_restored(site, transfer, copies, tmp_path):
+    take = send(copies, tmp_path, 3)
+    with pytest.raises(UmiError, match="no longer there"):
+        fetch_recording(transfer, replace(take, id="another"), tmp_path / "back" / NAME)
     site.overwrite("place", NAME, b"fake" * 1000)
     with pytest.raises(UmiError, match="fails its checksum"):
-        fetch_episode(copies.transfer, tmp_path / "back" / NAME)
+        fetch_recording(transfer, take, tmp_path / "back" / NAME)
     (site.root / "place" / NAME).unlink()
     with pytest.raises(UmiError, match="no longer there"):
-        fetch_episode(copies.transfer, tmp_path / "back" / NAME)
+        fetch_recording(transfer, take, tmp_path / "back" / NAME)

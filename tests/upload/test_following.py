@@ -1,0 +1,285 @@
+"""After an upload, the copies say what a fresh export would."""
+
+import json
+import shutil
+from uuid import uuid4
+
+import pytest
+
+from tests.support.backpack import ONE_CAMERA, RAW, save_small
+from tests.support.daemon import save_episode
+from tests.support.destinations import at, folder_site
+from umi_daemon.catalog.models import EpisodeChange, TaskChange
+from umi_daemon.export.dataset.manifest import read_manifest
+from umi_daemon.export.dataset.write import write_dataset
+from umi_daemon.export.plan import planner
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.planner import plan_export
+from umi_daemon.export.plan.sources import find_episode_files
+from umi_daemon.jobs.models import Upload
+from umi_daemon.jobs.selection import precheck_id
+from umi_daemon.model.episode import Flag
+from umi_daemon.model.errors import UmiError
+from umi_daemon.upload import work
+from umi_daemon.upload.kinds.folder import Folder
+from umi_daemon.upload.transfer import Transfer
+
+
+@pytest.fixture
+def moved(monkeypatch):
+    """The names of the files whose content went to a folder, or was downloaded from it."""
+    names, put, fetch = [], Folder.put, Transfer.fetch
+
+    def noting_put(self, files, advance):
+        names.extend(file.name.removeprefix("umi_staging/") for file in files)
+        put(self, files, advance)
+
+    monkeypatch.setattr(Folder, "put", noting_put)
+    monkeypatch.setattr(Transfer, "fetch", lambda s, n, out: names.append(n) or fetch(s, n, out))
+    return names
+
+
+def large(names):
+    return [name for name in names if name.endswith((".mp4", ".mcap"))]
+
+
+def saved(pack, count):
+    """Each of another length, so that no two have the same video."""
+    return [save_small(pack, seconds=1.1 + 0.1 * n, marks=[0.2]) for n in range(count)]
+
+
+def change(pack, episode, **fields):
+    pack.episodes.change(episode.id, EpisodeChange(**fields))
+
+
+def recordings(pack):
+    return pack.root / "projects" / pack.project.id / pack.task.id
+
+
+def export_of(pack, source, **options):
+    out, options = pack.root.parent / uuid4().hex, ExportOptions(**options)
+    plan = plan_export(find_episode_files([source]), options, pack.exporter.latencies(out))
+    write_dataset(plan, out, pack.exporter.preparer())
+    return folder_site(out).files("")
+
+
+async def follows(pack, source=None, site=None, **options):
+    """Uploads, compares with a fresh export of `source`, and returns added, updated and removed."""
+    job = await pack.upload(**options)
+    assert job.error is None
+    there = dict((site or folder_site(pack.remote)).files(job.locations[-1]))
+    del there["umi_upload.json"]
+    shaping = {key: options[key] for key in options.keys() & ExportOptions.model_fields.keys()}
+    fresh = export_of(pack, source or recordings(pack), **shaping)
+    assert sorted(there) == sorted(fresh)
+    assert [name for name in fresh if there[name] != fresh[name]] == []
+    return job.changes.added, job.changes.updated, job.changes.removed
+
+
+def numbers_in(pack):
+    return [entry.facts.number for entry in read_manifest(next(pack.remote.glob("*-v3"))).entries]
+
+
+def codes(job):
+    return [notice.code for notice in job.notices]
+
+
+@pytest.mark.parametrize("format", ["lerobot-v3", "lerobot-v2.1", "mcap"])
+async def test_a_dataset_follows_reviews_and_deletions_both_ways(pack, moved, format):
+    first, second, _ = saved(pack, 3)
+    assert await follows(pack, format=format) == (3, 0, 0)
+    moved.clear()
+    change(pack, first, verdict="fail")
+    item = pack.episodes.delete(second.id)
+    assert await follows(pack, format=format) == (0, 0, 2)
+    assert (large(moved), pack.states()) == ([], ["ready", "uploaded"])
+    change(pack, first, verdict="pass")
+    pack.trash.restore(item.id)
+    assert await follows(pack, format=format) == (2, 0, 0)
+    assert (len(large(moved)), pack.states()) == (2, ["uploaded"] * 3)
+
+
+async def test_a_dataset_follows_edits_and_nothing_else_moves(pack, moved):
+    first, second = saved(pack, 2)
+    await pack.upload()
+    for episode, edit, rows in [
+        (second, {"instruction": "叠好"}, ["data/chunk-000/file-001.parquet"]),
+        (first, {"score": 0.5}, []),
+        (first, {"subtask_names": ["reach"]}, []),
+    ]:
+        moved.clear()
+        change(pack, episode, **edit)
+        assert await follows(pack) == (0, 1, 0)
+        assert [name for name in moved if name.startswith(("data/", "videos/"))] == rows
+    moved.clear()
+    pack.catalog.tasks.change(pack.task.id, TaskChange(name="mugs", instruction="Stack the mugs"))
+    assert (await follows(pack), moved) == ((0, 0, 0), [])  # a take keeps the text that it had
+
+
+async def test_a_take_of_several_episodes_is_followed_as_one(pack):
+    options = {"segments": "loosen", **ONE_CAMERA}
+    first, second = (save_episode(pack, seconds=2.2, marks=[1.1]) for _ in range(2))
+    await pack.upload(**options)
+    change(pack, first, verdict="fail")
+    change(pack, second, subtask_names=["reach", "place"])
+    assert await follows(pack, **options) == (0, 1, 1)
+    assert numbers_in(pack) == [1, 1, 1]
+
+
+@at("huggingface")
+async def test_a_hub_follows(pack, site):
+    pack.use(site)
+    first, _ = saved(pack, 2)
+    raw, _ = (await pack.upload(raw=True)).locations
+    pack.episodes.delete(first.id)
+    assert await follows(pack, site=site) == (0, 0, 1)
+    assert site.files(raw)["deleted.txt"] == f"{first.id}\n".encode()
+    assert "episode_000000.mcap" in site.files(raw)
+
+
+async def test_a_dataset_is_emptied_with_its_task_and_starts_again(pack):
+    with pytest.raises(UmiError, match="no episode"):
+        await pack.upload()
+    [only] = saved(pack, 1)
+    [location] = (await pack.upload()).locations
+    pack.trash.erase(pack.episodes.delete(only.id).id)
+    assert (await pack.upload(precheck_id=precheck_id([]))).changes.removed == 1
+    assert [path.name for path in (pack.remote / location).iterdir()] == ["umi_upload.json"]
+    assert (await pack.upload()).episodes == 0
+    saved(pack, 1)
+    assert await follows(pack) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("format", ["lerobot-v3", "mcap"])
+async def test_archived_takes_are_followed_and_fetched_only_to_return(pack, moved, format):
+    first, second = saved(pack, 2)
+    raw = pack.remote / (await pack.upload(archive=True, format=format)).locations[0]
+    shutil.rmtree(pack.root / "uploads")
+    moved.clear()
+    change(pack, first, verdict="fail")
+    change(pack, second, instruction="Unstack them")
+    assert await follows(pack, raw, format=format) == (0, 1, 1)
+    assert not [name for name in large(moved) if name.startswith("episode_")]
+    change(pack, first, verdict=None)
+    assert await follows(pack, raw, format=format, precheck_id=precheck_id([])) == (1, 0, 0)
+    assert [name for name in large(moved) if name.startswith("episode_")] == ["episode_000000.mcap"]
+    assert pack.states() == ["archived"] * 2 and not list(pack.root.rglob("episode_*.mcap"))
+
+
+async def test_an_archived_take_that_cannot_be_fetched_or_exported_holds_up_no_other(pack):
+    save_small(pack, instruction=" ")
+    saved(pack, 2)
+    await pack.upload(archive=True, **RAW)
+    next(pack.remote.rglob("episode_000001.mcap")).write_bytes(b"rot")
+    job = await pack.upload()
+    assert {"not_fetched", "empty_instruction"} <= set(codes(job))
+    assert (job.error, numbers_in(pack)) == (None, [2])
+
+
+async def test_a_take_with_no_raw_file_leaves_only_for_its_review(pack):
+    given_up, other = saved(pack, 2)
+    await pack.upload()
+    await pack.archive(episodes=[given_up.id], confirmed=True)
+    pack.episodes.add_flags(given_up.id, [Flag(code="pose_jump", detail="Found later")])
+    change(pack, given_up, instruction="Unstack them")
+    assert (await pack.upload(episodes=[other.id], skip_suspect=True)).changes.updated == 1
+    assert numbers_in(pack) == [0, 1]
+    change(pack, given_up, verdict="fail")
+    assert "only_copy_removed" in codes(await pack.upload())
+    change(pack, given_up, verdict="pass")
+    job = await pack.upload()
+    assert (job.error, codes(job), numbers_in(pack)) == (None, ["not_fetched"], [1])
+
+
+async def test_a_take_that_the_data_folder_has_forgotten_stays(pack):
+    saved(pack, 2)
+    await pack.upload()
+    for file in recordings(pack).glob("episode_000000.*"):
+        file.unlink()
+    pack.reopen(rebuild=True)
+    pack.uploads._catalog = pack.catalog
+    assert ((await pack.upload()).episodes, numbers_in(pack)) == (0, [0, 1])
+    pack.catalog.close()
+
+
+async def test_a_failed_take_leaves_even_if_a_new_one_is_blocked(pack):
+    first, _ = saved(pack, 2)
+    await pack.upload()
+    change(pack, first, verdict="fail")
+    save_small(pack, instruction=" ")
+    assert ((await pack.upload()).error.code, numbers_in(pack)) == ("empty_instruction", [1])
+
+
+async def test_batches_read_no_row_file_and_plan_each_take_once(pack, monkeypatch):
+    saved(pack, 3)
+    planned, read = [], planner.read_streams
+    monkeypatch.setattr(work, "BATCH_EPISODES", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(planner, "read_streams", lambda p, *r: planned.append(p) or read(p, *r))
+        patch.delattr("pyarrow.parquet.ParquetFile")
+        patch.delattr("pyarrow.parquet.read_table")
+        assert (await pack.upload()).episodes == 3
+    assert len(planned) == 3
+    assert await follows(pack) == (0, 0, 0)
+
+
+def exportable(raw):
+    plan = plan_export(find_episode_files([raw]), ExportOptions(**ONE_CAMERA))
+    return sorted(check.number for check in plan.checks if check.included)
+
+
+@pytest.mark.parametrize("cursor_is_lost", [False, True])
+async def test_raw_copies_follow_in_every_folder_and_none_is_removed(
+    pack, moved, monkeypatch, cursor_is_lost
+):
+    monkeypatch.setattr("umi_daemon.upload.raw_copies.EPISODES_AT_THE_TOP", 2)
+    episodes = [pack.save() for _ in range(4)]
+    raw = pack.remote / (await pack.upload(**RAW)).locations[0]
+    change(pack, episodes[0], verdict="fail")
+    items = [pack.episodes.delete(episode.id) for episode in episodes[1:3]]
+    for expected, changes in [([3], (0, 1, 2)), ([1, 2, 3], (2, 0, 0))]:
+        moved.clear()
+        if cursor_is_lost:
+            shutil.rmtree(pack.root / "uploads")
+        job = await pack.upload(episodes=[episodes[3].id], **RAW)
+        assert (exportable(raw), large(moved)) == (expected, [])
+        assert cursor_is_lost or tuple(dict(job.changes).values()) == changes
+        while items:
+            pack.trash.restore(items.pop().id)
+    assert len(list(raw.rglob("*.mcap"))) == 4 and (raw / "chunk-000/deleted.txt").exists()
+
+
+async def test_raw_copies_elsewhere_follow_once_they_can_be_reached(pack, tmp_path, moved):
+    usb = folder_site(tmp_path / "usb")
+    pack.use(usb, name="usb")
+    first, _ = pack.save(), pack.save()
+    [location] = (await pack.upload(destination="usb", **RAW)).locations
+    change(pack, first, verdict="fail")
+    (obstacle := usb.root / location / "episode_000000.json.part").mkdir()
+    job = await pack.upload(**RAW)
+    assert (job.error, codes(job)) == (None, ["raw_not_updated"])
+    obstacle.rmdir()
+    await pack.upload(**RAW)
+    assert json.loads(usb.files(location)["episode_000000.json"])["review"]["verdict"] == "fail"
+    moved.clear()
+    assert ((await pack.upload(**RAW)).episodes, moved) == (0, [])
+
+
+async def test_a_list_of_deleted_episodes_keeps_what_this_data_folder_never_knew(pack):
+    first, _ = pack.save(), pack.save()
+    raw = pack.remote / (await pack.upload(**RAW)).locations[0]
+    (raw / "deleted.txt").write_text("from-before-the-backup\n")
+    pack.episodes.delete(first.id)
+    await pack.upload(**RAW)
+    assert (raw / "deleted.txt").read_text().split() == ["from-before-the-backup", first.id]
+
+
+async def test_deleting_a_task_touches_nothing_even_with_an_upload_waiting(pack):
+    saved(pack, 1)
+    await pack.upload(raw=True)
+    before = folder_site(pack.remote).files("")
+    async with pack.uploads.locations.turns[pack.task.id]:
+        job = await pack.uploads.start(pack.task.id, Upload(destination="store"))
+        pack.catalog.tasks.delete(pack.task.id, "cups")
+    assert (await pack.ended(job)).error.code == "task_not_found"
+    assert folder_site(pack.remote).files("") == before

@@ -1,0 +1,262 @@
+"""Brings the dataset at a location into line with its task, by one export after another.
+
+- Reviews, edits and deletions go first, in one update that needs no recording.
+- New takes follow in batches. An archived one is fetched only to put it in.
+- A dataset that the present exporter would write differently is never added to. It is rebuilt, and
+  only if every recording can be had, since it may be the only copy of the others.
+"""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from umi_daemon.export.dataset.delta import Delta, Remote
+from umi_daemon.export.dataset.existing import files_of
+from umi_daemon.export.dataset.manifest import read_manifest
+from umi_daemon.export.dataset.outdated import why_outdated
+from umi_daemon.export.dataset.write import write_dataset
+from umi_daemon.export.plan.findings import Finding, about, first_few
+from umi_daemon.export.plan.plan import Plan
+from umi_daemon.export.plan.planner import exclusion, plan_batch
+from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.model.episode import sidecar_path
+from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
+from umi_daemon.model.text import Text
+from umi_daemon.upload.events import Changed, UploadReporter, Verified, Withdrawn
+from umi_daemon.upload.location import RAW, Location
+from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
+from umi_daemon.upload.raw_upload import RawDownload
+from umi_daemon.upload.remote_dataset import Manifest, RemoteDataset, is_data
+
+VERSION_TAGS = {"lerobot-v3": "v3.0", "lerobot-v2.1": "v2.1"}
+
+
+class DatasetUpload:
+    def __init__(self, order: Order, location: Location, reporter: UploadReporter) -> None:
+        self._order = order
+        self._location = location
+        self._reporter = reporter
+        self._takes = {take.id: take for take in order.task.takes}
+        self._download = RawDownload(order.raw_locations, reporter)
+        self._transfer = reporter.transfer(location)
+        tag = VERSION_TAGS.get(location.format)
+        self._remote = RemoteDataset(self._transfer, location.cursor, tag, self._tell_of_update)
+        self._mirror = self._remote.mirror
+        self._rows = location.cursor / "rows"
+        self._outdated: str | None = None  # why, until the rebuild has replaced it
+        self._rebuilt: set[str] = set()
+
+    def follow(self) -> list[Take]:
+        """Returns the takes to `add`: those chosen, those that return, and a rebuild's."""
+        self._remote.catch_up()
+        held, taken_out = self._held, set(self._remote.manifest.taken_out)
+        self._reporter.tell(Withdrawn(taken_out, self._location.copy))
+        absent = self._takes.keys() - held - taken_out
+        self._reporter.lost(self._location, [self._takes[id] for id in absent])
+        why = self._why_outdated()  # first, since it refuses other options
+        self._follow_reviews()
+        why = why and self._why_outdated()
+        wanted = [take for take in self._takes.values() if self._is_wanted(take, taken_out)]
+        if why and self._can_rebuild(why, wanted):
+            self._outdated, self._rebuilt = why, self._held
+            due = self._held | {take.id for take in wanted}
+            wanted = [take for take in self._takes.values() if take.id in due]
+        self._reporter.expect(self._missing(wanted))
+        return wanted
+
+    def add(self, batch: Sequence[Take]) -> list[Take]:
+        """Returns those that the dataset has afterwards. A take may give it no episode at all."""
+        missing = self._missing(batch)
+        self._require_sound([take for take in batch if take not in missing])
+        self._reporter.begin(missing)
+        with self._recordings(missing) as (here, problems):
+            if here:
+                despite_deletions(self._add, here)
+        self._reporter.notify(*(Finding(code="not_fetched", message=each) for each in problems))
+        missing = self._missing(batch)
+        there = [take for take in batch if take not in missing]
+        self._reporter.tell(Verified([take.id for take in there], self._location.copy))
+        if self._order.archive and there:
+            self._require_sound(there)
+            # The card is its owner's to edit.
+            names = [n for n in self._remote.manifest.files if n.startswith("meta/")]
+            if name := self._remote.first_damaged(n for n in names if not is_data(n)):
+                raise self._remote.changed(name)
+        return there
+
+    def finish(self) -> None:
+        if self._outdated:
+            problem = Text("no recording has anything to export")
+            self._reporter.notify(self._cannot_rebuild(self._outdated, problem))
+
+    @property
+    def _held(self) -> set[str]:
+        return set(self._remote.manifest.episodes)
+
+    def _follow_reviews(self) -> None:
+        held = self._held
+        plan = self._plan([], [take.file for take in self._takes.values() if take.id in held])
+        leaving = held.intersection(plan.remove)
+        if held and leaving == held:  # an export has no dataset of nothing
+            self._remote.apply(Delta(), [], replacing=True)
+            shutil.rmtree(self._rows, ignore_errors=True)
+        elif leaving or plan.relabel:
+            self._export(plan)
+
+    def _missing(self, takes: Sequence[Take]) -> list[Take]:
+        held = set() if self._outdated else self._held
+        return [take for take in takes if take.id not in held]
+
+    def _is_wanted(self, take: Take, taken_out: set[str]) -> bool:
+        chosen, returns = self._order.chooses(take), take.id in taken_out
+        if chosen and not take.archived:
+            return True  # its plan says why, if it is left out
+        return (returns or (chosen and _has_raw_copy(take))) and self._gives_episodes(take)
+
+    def _gives_episodes(self, take: Take) -> bool:
+        """As far as is known without its recording, so that none is fetched in vain."""
+        with suppress(InvalidInputError):
+            source = EpisodeFile.read_even_if_archived(take.file)
+            return source.used_s != 0 and not exclusion(source, self._order.options)
+        return False
+
+    def _require_sound(self, takes: list[Take]) -> None:
+        """The manifest alone is not enough to call a take uploaded, or to archive it."""
+        copy = self._location.copy
+        doubted = [
+            t for t in takes if copy not in t.copies or (self._order.archive and not t.archived)
+        ]
+        if doubted:
+            manifest = read_manifest(self._mirror)
+            for take in doubted:
+                if name := self._remote.first_damaged(files_of(manifest, take.id)):
+                    self._reporter.lost(self._location, [take])
+                    raise self._remote.changed(name)
+
+    @contextmanager
+    def _recordings(self, takes: Sequence[Take]) -> Iterator[tuple[list[Take], list[str]]]:
+        """Those that can be read for now, and why any that is archived could not be fetched."""
+        folder, here = self._order.scratch, []
+        problems: list[str] = []
+        try:
+            for take in takes:
+                file = folder / take.file.name if take.archived else take.file
+                try:
+                    if take.archived:
+                        self._download.fetch(take, file)
+                        shutil.copyfile(sidecar_path(take.file), sidecar_path(file))
+                    here.append(replace(take, file=file))
+                except UmiError as error:
+                    text = Text("episode {number} is archived, and cannot be fetched: {why}")
+                    problems.append(text.format(number=take.number, why=error.message))
+                except FileNotFoundError:  # deleted meanwhile
+                    continue
+            yield here, problems
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _plan(self, takes: Sequence[Take], held: Sequence[Path] = ()) -> Plan:
+        order, files = self._order, [take.file for take in takes]
+        latencies = order.exporter.latencies(self._mirror)
+        return plan_batch(files, order.options, latencies, held=held, deleted=order.task.deleted)
+
+    def _add(self, takes: list[Take]) -> None:
+        plan = self._plan(takes)
+        # Nobody asked for an archived take, so it must not block the others.
+        blockers = {check.episode_id: check.blockers[0] for check in plan.checks if check.blockers}
+        if unfit := [take for take in takes if take.archived and take.id in blockers]:
+            self._reporter.notify(*(about(Path(t.file.name), blockers[t.id]) for t in unfit))
+            plan = self._plan([take for take in takes if take not in unfit])
+        plan.raise_if_blocked()
+        self._reporter.notify(*plan.notices)
+        if not plan.takes:
+            return
+        if not self._location.destination.publishes and self._transfer.is_public():
+            message = Text(
+                "{place} is public, though the destination is set to private. Make it private, or "
+                "set private = false",
+                place=self._transfer.place(),
+            )
+            raise ConflictError("location_public", message)
+        self._export(plan)
+        self._order.exporter.cache.trim()
+
+    def _export(self, plan: Plan) -> None:
+        replacing = bool(self._outdated)
+        summary, delta = write_dataset(
+            plan,
+            self._mirror,
+            self._order.exporter.preparer(),
+            self._reporter.progress,
+            replace=replacing,
+            hard_links=True,
+            remote=Remote(self._remote.fetch, self._rows),
+        )
+        if not delta:
+            return
+        self._reporter.notify(*summary.notices)
+        self._remote.apply(delta, list(dict.fromkeys(summary.episode_ids)), replacing)
+        if why := self._outdated:
+            message = Text("{place} is rebuilt, as {why}", place=self._transfer.place(), why=why)
+            self._reporter.notify(Finding(code="remote_rebuilt", message=message))
+            self._outdated = None
+
+    def _tell_of_update(self, before: Manifest, after: Manifest) -> None:
+        was, now = set(before.episodes), set(after.episodes)
+        added, removed = now - was - self._rebuilt, was - now - self._rebuilt
+        self._reporter.tell(Withdrawn(was - now, self._location.copy))
+        self._reporter.tell(Changed(added, {*after.corrected, *now & self._rebuilt}, removed))
+        takes = [take for take in self._takes.values() if take.id in removed and take.archived]
+        if for_good := [take.number for take in takes if not _has_raw_copy(take)]:
+            message = Text(
+                "taken out of the dataset for good, as their raw files were given up: {episodes}",
+                episodes=name_episodes(for_good),
+            )
+            self._reporter.notify(Finding(code="only_copy_removed", message=message))
+
+    def _why_outdated(self) -> str | None:
+        files = [take.file for take in self._takes.values() if not take.archived]
+        latencies = self._order.exporter.latencies(self._mirror)
+        return why_outdated(self._mirror, files, self._order.options, latencies)
+
+    def _can_rebuild(self, why: str, wanted: list[Take]) -> bool:
+        """If it cannot, an upload that has something to add is refused."""
+        if not (problem := first_few(list(self._obstacles()))):
+            return True
+        refusal = self._cannot_rebuild(why, problem)
+        for take in self._missing(wanted):
+            with self._recordings([take]) as (here, _):
+                if self._plan(here).takes:
+                    raise ConflictError(refusal.code, refusal.message)
+        self._reporter.notify(refusal)
+        return False
+
+    def _obstacles(self) -> Iterator[str]:
+        entries = read_manifest(self._mirror).entries
+        numbers = {entry.episode_id: entry.facts.number for entry in entries}
+        to_be_had = {id for id, t in self._takes.items() if not t.archived or _has_raw_copy(t)}
+        if gone := [number for id, number in numbers.items() if id not in to_be_had]:
+            yield Text("there is no raw file of {episodes}", episodes=name_episodes(gone))
+            return
+        for take in map(self._takes.__getitem__, numbers):
+            with self._recordings([take]) as (here, problems):
+                yield from problems
+                blockers = [each for check in self._plan(here).checks for each in check.blockers]
+                for blocker in blockers[:1]:
+                    yield Text("{name}: {why}", name=take.file.name, why=blocker.message)
+
+    def _cannot_rebuild(self, why: str, problem: str) -> Finding:
+        message = Text(
+            "{place} must be rebuilt, as {why}. But {problem}. To start a new dataset instead, "
+            "move this one away at the destination and upload again",
+            place=self._transfer.place(),
+            why=why,
+            problem=problem,
+        )
+        return Finding(code="cannot_rebuild", message=message)
+
+
+def _has_raw_copy(take: Take) -> bool:
+    return any(copy.format == RAW for copy in take.copies)

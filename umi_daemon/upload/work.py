@@ -1,0 +1,92 @@
+"""What the daemon has a child do: upload, make raw copies for archiving, restore, and verify."""
+
+from pathlib import Path
+
+from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.model.base import batches
+from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.text import Text
+from umi_daemon.processes.child import Reporter
+from umi_daemon.upload import transfer
+from umi_daemon.upload.destinations import Destination
+from umi_daemon.upload.events import Archivable, UploadReporter
+from umi_daemon.upload.location import Location
+from umi_daemon.upload.order import Order, Take
+from umi_daemon.upload.raw_upload import RawDownload, RawUpload
+
+BATCH_EPISODES = 25  # bounds the disk that an upload needs, and the work that a failure wastes
+
+
+def upload(order: Order, to_daemon: Reporter) -> None:
+    """A take whose raw file may not go holds up no other, and fails the job at its end."""
+    reporter = UploadReporter(to_daemon)
+    reporter.progress("connecting")
+    raw = RawUpload(order.raw_locations[0], order.raw, reporter)
+    raw.follow(order.task, patient=True)
+    _follow_elsewhere(order, reporter)
+    due = _due_raw(order, raw)
+    reporter.expect(due)
+    if order.dataset:
+        from umi_daemon.upload.dataset_upload import DatasetUpload  # the daemon never loads Arrow
+
+        dataset = DatasetUpload(order, order.dataset, reporter)
+        for batch in batches(dataset.follow(), BATCH_EPISODES):
+            # Asked-for raw files go first, so that a take which blocks the export has its copy.
+            safe = raw.send([take for take in batch if take in due]) if order.raw else []
+            there = dataset.add(batch)
+            if order.archive:
+                safe = safe if order.raw else raw.send([take for take in there if take in due])
+                reporter.tell(Archivable(safe))
+        dataset.finish()
+    else:
+        for batch in raw.batches([take for take in order.task.takes if take in due]):
+            safe = raw.send(batch)
+            reporter.tell(Archivable(safe if order.archive else []))
+    if problems := raw.problems:
+        messages = list(dict.fromkeys(problem.message for problem in problems))
+        raise ConflictError(problems[0].code, first_few(messages))
+
+
+def _follow_elsewhere(order: Order, reporter: UploadReporter) -> None:
+    """Another destination may be a disk in a drawer, which must not hold this upload up."""
+    for location in order.raw_locations[1:]:
+        try:
+            RawUpload(location, False, reporter).follow(order.task, patient=False)
+        except UmiError as error:
+            message = Text(
+                "Raw copies lack the latest reviews until an upload can reach them. {why}",
+                why=error.message,
+            )
+            reporter.notify(Finding(code="raw_not_updated", message=message))
+
+
+def _due_raw(order: Order, raw: RawUpload) -> set[Take]:
+    if not (order.raw or order.archive):
+        return set()
+    here = [take for take in order.task.takes if not take.archived]
+    there = raw.still_there(here)
+    # An old copy is compared again before the original is given up for it.
+    return {take for take in here if order.chooses(take) and (order.archive or take not in there)}
+
+
+def back_up(location: Location, takes: list[Take], to_daemon: Reporter) -> list[Finding]:
+    """Returns what kept some of the takes from getting a sound copy."""
+    reporter = UploadReporter(to_daemon)
+    reporter.expect(takes)
+    reporter.progress("connecting")
+    raw = RawUpload(location, False, reporter)
+    raw.transfer.require_reachable()
+    for batch in raw.batches(takes):
+        reporter.tell(Archivable(raw.send(batch)))
+    return raw.problems
+
+
+def download(locations: list[Location], take: Take, out: Path, to_daemon: Reporter) -> None:
+    def progress(stage: str, done: float, total: float) -> None:
+        to_daemon.progress(stage, done, take.size_bytes)
+
+    RawDownload(locations, UploadReporter(to_daemon), progress).fetch(take, out)
+
+
+def verify(destination: Destination, to_daemon: Reporter) -> None:
+    transfer.verify(destination)
