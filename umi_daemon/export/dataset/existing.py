@@ -32,15 +32,18 @@ from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
 from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.text import Text, joined
 
 # What became of a take that was there, by the code of its notice.
 CHANGES = {
-    "taken_out": "deleted or left out since, so taken out, and later episodes renumbered",
-    "exported_again": "edited or calibrated since, and exported again in the same place",
-    "rebuilt": "exported again in the same place, since this export writes them differently",
-    "renumbered": "now another number of episodes, so later episodes are renumbered",
-    "kept": "kept from the earlier export, though not among the usable sources "
-    "(--replace leaves them out)",
+    "taken_out": Text("deleted or left out since, so taken out, and later episodes renumbered"),
+    "exported_again": Text("edited or calibrated since, and exported again in the same place"),
+    "rebuilt": Text("exported again in the same place, since this export writes them differently"),
+    "renumbered": Text("now another number of episodes, so later episodes are renumbered"),
+    "kept": Text(
+        "kept from the earlier export, though not among the usable sources (--replace leaves them "
+        "out)"
+    ),
 }
 
 Takes = dict[str, list[DatasetEpisode]]  # by id, in a dataset's order
@@ -121,7 +124,7 @@ class ExistingDataset:
                 changes[code].append(before[0].entry.take_label)
         takes |= {take: episodes for take, episodes in fresh.items() if episodes}
         return takes, [
-            Finding(code=code, message=f"{CHANGES[code]}: {first_few(names)}")
+            Finding(code=code, message=joined([CHANGES[code], first_few(names)], ": "))
             for code, names in changes.items()
             if names
         ]

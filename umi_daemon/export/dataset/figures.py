@@ -15,6 +15,7 @@ from umi_daemon.export.dataset.statistics import constant_dimensions
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.latency import LatencySource
+from umi_daemon.model.text import Text
 
 MAX_LISTED = 20  # instructions, takes that lost a part, and episodes to look at
 
@@ -81,11 +82,11 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
     """What whoever trains on it must hear, and not only find in the card."""
     calibrations = list(_calibrations(contents))
     if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
-        message = f"undistorted with the maker's typical lens, not their own: {', '.join(slots)}"
-        yield Finding(code="reference_lens", message=message)
+        message = Text("undistorted with the maker's typical lens, not their own: {slots}")
+        yield Finding(code="reference_lens", message=message.format(slots=", ".join(slots)))
     if names := ", ".join(contents.constant_dimensions):
-        message = f"constant over the dataset, so a policy cannot normalise them: {names}"
-        yield Finding(code="constant_dimensions", message=message)
+        message = Text("constant over the dataset, so a policy cannot normalise them: {names}")
+        yield Finding(code="constant_dimensions", message=message.format(names=names))
 
 
 def _calibrations(contents: Contents) -> Iterator[Calibration]:

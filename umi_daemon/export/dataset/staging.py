@@ -19,6 +19,7 @@ from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, list
 from umi_daemon.export.prepare.cache import locked
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync
+from umi_daemon.model.text import Text
 
 SYNC_THREADS = 16  # syncs that wait together share one commit of the journal
 FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -121,7 +122,8 @@ def staged(out: Path, hard_links: bool = False, remote: Remote | None = None) ->
         try:
             stack.enter_context(locked(work, fcntl.LOCK_EX | fcntl.LOCK_NB))
         except BlockingIOError:
-            raise ConflictError("export_running", f"{out}: another export is writing it") from None
+            message = Text("{out}: another export is writing it", out=out)
+            raise ConflictError("export_running", message) from None
         stack.callback(shutil.rmtree, work, ignore_errors=True)
         stack.callback(_undo_half_swap, new, old, out)
         _undo_half_swap(new, old, out)
@@ -148,13 +150,14 @@ def require_replaceable(out: Path) -> None:
     if not out.exists():
         return
     if not out.is_dir():
-        raise ConflictError("out_exists", f"{out}: is a file, not a folder")
+        raise ConflictError("out_exists", Text("{out}: is a file, not a folder", out=out))
     if out.is_mount() or out == Path.cwd():
-        raise ConflictError("out_exists", f"{out}: cannot be replaced; name a new folder inside it")
+        message = Text("{out}: cannot be replaced; name a new folder inside it", out=out)
+        raise ConflictError("out_exists", message)
     ours = listed_files(out)
     for path in out.rglob("*"):
         name = path.relative_to(out).as_posix()
         our_folder = bool(ours) and path.is_dir() and not path.is_symlink()
         if not (name in ours or our_folder or path.name in FILE_BROWSER_LITTER):
-            problem = f"holds {name}, which no export wrote; name a new or empty folder"
-            raise ConflictError("out_exists", f"{out}: {problem}")
+            message = Text("{out}: holds {name}, which no export wrote; name a new or empty folder")
+            raise ConflictError("out_exists", message.format(out=out, name=name))

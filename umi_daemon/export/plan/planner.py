@@ -23,22 +23,26 @@ from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.text import Text
 
 STAGE = "checking"
 LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
 
 DELETED = Finding(
-    code="deleted", message=f"it was deleted (to keep it, remove its id from {DELETED_LIST})"
+    code="deleted",
+    message=Text(
+        "it was deleted (to keep it, remove its id from {deleted_list})", deleted_list=DELETED_LIST
+    ),
 )
-SUSPECT = Finding(code="suspect", message="it has a quality flag")
+SUSPECT = Finding(code="suspect", message=Text("it has a quality flag"))
 # The first that applies leaves a take out.
 EXCLUSIONS: tuple[tuple[Finding, Callable[[EpisodeFile, ExportOptions], bool]], ...] = (
     (
-        Finding(code="discarded", message="it was discarded, and has not been rescued"),
+        Finding(code="discarded", message=Text("it was discarded, and has not been rescued")),
         lambda source, _: source.discarded,
     ),
     (
-        Finding(code="failed", message="it failed its review (--include-failed keeps it)"),
+        Finding(code="failed", message=Text("it failed its review (--include-failed keeps it)")),
         lambda source, options: source.failed and not options.include_failed,
     ),
     (SUSPECT, lambda source, options: options.skip_suspect and bool(source.flags_for(options))),
@@ -184,7 +188,7 @@ def _check(
     flags = list(map(_flag_notice, source.flags_for(options)))
     try:
         if not source.instruction.strip():
-            raise InvalidInputError("empty_instruction", "its instruction is empty")
+            raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
         streams = read_streams(source.path, source.latencies)
         take, alignment = plan_take(source, streams, options, unpublished)
         remarks = _remarks(alignment)
@@ -210,11 +214,17 @@ def _flag_notice(flag: Flag) -> Finding:
 def _remarks(alignment: Alignment) -> list[Finding]:
     first_rows = alignment.untrimmed.rows(range(START_ROWS))
     remarks = [
-        Finding(code="start_pose", message=f"the {side} hand begins outside the start range")
+        Finding(
+            code="start_pose",
+            message=Text("the {side} hand begins outside the start range", side=side.text),
+        )
         for side in hands_outside_start_range(first_rows, alignment.streams.header)
     ]
     return remarks + [
-        Finding(code="unpublished_column", message=f"{stream} has no usable value, so no column")
+        Finding(
+            code="unpublished_column",
+            message=Text("{stream} has no usable value, so no column", stream=stream),
+        )
         for stream in alignment.features.unpublished
     ]
 
@@ -222,8 +232,13 @@ def _remarks(alignment: Alignment) -> list[Finding]:
 def _require_fit(take: TakePlan, fps: int, dataset_format: ExportFormat) -> None:
     seconds = max((len(episode.rows) for episode in take.spans.episodes), default=0) / fps
     if dataset_format is ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
-        problem = f"it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {LONGEST_V21_S} s"
-        raise InvalidInputError("episode_too_long", f"{problem}; use {ExportFormat.LEROBOT_V3}")
+        message = Text(
+            "it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {most} s; use {other}",
+            seconds=seconds,
+            most=LONGEST_V21_S,
+            other=ExportFormat.LEROBOT_V3,
+        )
+        raise InvalidInputError("episode_too_long", message)
 
 
 def _skipped(check: EpisodeCheck) -> EpisodeCheck:
