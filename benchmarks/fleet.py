@@ -13,7 +13,7 @@ from datetime import date, timedelta
 from itertools import islice
 
 from benchmarks.report import Figure, Setup, main
-from umi_daemon.catalog.outbox import Stream
+from umi_daemon.catalog.models import Stream
 from umi_daemon.fleet.ledger.campaigns import Campaigns, NewCampaign
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.ledger.spreadsheet import as_csv

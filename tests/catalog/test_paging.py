@@ -1,12 +1,10 @@
 from itertools import product
 
-import pytest
 from sqlalchemy import Engine, event
 
 from tests.support.data_folder import DataFolder
 from umi_daemon.catalog import episodes, filters
 from umi_daemon.catalog.models import EpisodeFilter
-from umi_daemon.model.errors import InvalidInputError
 
 
 def test_every_filter_pages_like_a_plain_search(data_folder, monkeypatch):
@@ -30,12 +28,6 @@ def test_every_filter_pages_like_a_plain_search(data_folder, monkeypatch):
         for offset in (0, max(len(expected) - 7, 0), len(expected) + 1, 10**30):
             page = data_folder.episodes.list(data_folder.task.id, wanted, 20, offset)
             assert (page.items, page.total) == (expected[offset : offset + 20], len(expected))
-
-
-@pytest.mark.parametrize(("limit", "offset"), [(501, 0), (-1, 0), (1, -1)])
-def test_a_page_beyond_the_limits_is_refused(data_folder, limit, offset):
-    with pytest.raises(InvalidInputError, match=r"limit|offset"):
-        data_folder.episodes.list(data_folder.task.id, limit=limit, offset=offset)
 
 
 def test_a_status_and_a_save_cost_sqlite_no_more_in_a_big_task_than_in_a_small_one(tmp_path):
@@ -63,6 +55,6 @@ def test_a_status_and_a_save_cost_sqlite_no_more_in_a_big_task_than_in_a_small_o
 def test_a_filter_reads_its_index_and_no_document(data_folder):
     wanted = EpisodeFilter(state="ready", suspect=True, flag="pose_jump", verdict="none")
     query = filters.numbers("task", wanted).compile(compile_kwargs={"literal_binds": True})
-    with data_folder.catalog._store.reading() as connection:
-        [step] = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}")
+    with data_folder.catalog._store.reading() as index:
+        [step] = index.connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}")
     assert "COVERING INDEX ix_episodes_filters" in step.detail

@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 from tests.support.episodes import make_header, tiny_jpeg, write_episode
 from tests.support.virtual_time import VirtualClock
-from umi_daemon.catalog import index
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.folder import DataDir
 from umi_daemon.catalog.models import Episode, EpisodeState, NewProject, NewTask
@@ -75,9 +74,9 @@ class DataFolder:
         """Indexes a seeded mix of episodes that have no files, and returns them."""
         dice = random.Random(count)
         made = [_made_up(self.task.id, number, dice) for number in range(count)]
-        with self.catalog._store.writing() as transaction:
+        with self.catalog._store.writing() as index:
             for batch in batches(made, BATCH_ROWS):
-                index.put_episodes(transaction, self.task.id, {e.number: e for e in batch})
+                index.put_episodes(self.task.id, {e.number: e for e in batch})
         return made
 
 

@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import tomli_w
 
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon.catalog.outbox import Stream
+from umi_daemon.catalog.models import Stream
 from umi_daemon.fleet.protocol import EpisodeReport, StatusReport
 from umi_daemon.sim.process import reserved_port
 

@@ -11,16 +11,11 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from umi_daemon.catalog import filters, index, schema
+from umi_daemon.catalog import filters, schema
 from umi_daemon.catalog.filters import UNFILTERED
-from umi_daemon.catalog.folder import (
-    files_of,
-    number_of,
-    read_episode,
-    read_recorded,
-)
+from umi_daemon.catalog.folder import files_of, number_of, read_episode, read_recorded
+from umi_daemon.catalog.index import Index
 from umi_daemon.catalog.models import (
-    DEFAULT_PAGE_ITEMS,
     MAX_TASK_EPISODES,
     Deleted,
     Episode,
@@ -34,7 +29,7 @@ from umi_daemon.catalog.models import (
 )
 from umi_daemon.catalog.replacing import mark_replaced
 from umi_daemon.catalog.sqlite import BATCH_ROWS
-from umi_daemon.catalog.store import Store, Transaction
+from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import write_task
 from umi_daemon.model.base import batches
 from umi_daemon.model.episode import (
@@ -62,8 +57,7 @@ class Episodes:
 
     def next_file(self, task_id: str) -> tuple[int, Path]:
         """Reserves nothing, so a cancelled take uses no number."""
-        with self._store.reading() as connection:
-            task = index.task(connection, task_id)
+        task = self._store.task(task_id)
         for number in range(task.next_number, MAX_TASK_EPISODES):
             file = self._store.folder.episode_file(task.project_id, task_id, number)
             # A take that could not be indexed keeps its files, and so its number.
@@ -80,17 +74,17 @@ class Episodes:
             if (episode := read_episode(file)) is None:
                 message = Text("{file}: the take left no file", file=file)
                 raise NotFoundError("episode_not_found", message)
-            with self._store.writing() as transaction:
-                check_is_no_copy(transaction, episode, file)
-                index.put_episodes(transaction, episode.task_id, {episode.number: episode})
-                replaced = mark_replaced(transaction, episode, file)
+            with self._store.writing() as index:
+                check_is_no_copy(index, episode, file)
+                index.put_episodes(episode.task_id, {episode.number: episode})
+                replaced = mark_replaced(index, episode, file)
             for earlier in replaced:
                 self.delete(earlier.id, replaced_by=episode.number)
         return episode
 
     def get(self, episode_id: str) -> Episode:
-        with self._store.reading() as connection:
-            return index.episode(connection, episode_id)
+        with self._store.reading() as index:
+            return index.episode(episode_id)
 
     def path(self, episode_id: str) -> Path:
         """The episode file, which an archived episode does not have."""
@@ -104,27 +98,26 @@ class Episodes:
         self,
         task_id: str,
         filter: EpisodeFilter = UNFILTERED,
-        limit: int = DEFAULT_PAGE_ITEMS,
+        limit: int = BATCH_ROWS,
         offset: int = 0,
     ) -> Page[Episode]:
-        index.check_page(limit, offset)
         matching = filters.numbers(task_id, filter)
-        with self._store.reading() as connection:
-            index.task(connection, task_id)
-            total = connection.scalar(matching.with_only_columns(func.count()).order_by(None)) or 0
-            numbers = connection.scalars(matching.limit(limit).offset(min(offset, total))).all()
-            items = index.episodes(connection, task_id, numbers)
-        return Page[Episode](items=items[::-1] if filter.newest_first else items, total=total)
+        counting = matching.with_only_columns(func.count()).order_by(None)
+        with self._store.reading() as index:
+            index.task(task_id)
+            total = index.connection.scalar(counting) or 0
+            numbers = index.values(matching.limit(limit).offset(min(offset, total)))
+            return Page[Episode](items=index.numbered(task_id, numbers), total=total)
 
     def all(self, task_id: str, filter: EpisodeFilter = UNFILTERED) -> Iterator[Episode]:
         """Those that match at the first step. Changing them on the way skips and repeats none."""
-        with self._store.reading() as connection:
-            index.task(connection, task_id)
-            numbers = connection.scalars(filters.numbers(task_id, filter)).all()
+        with self._store.reading() as index:
+            index.task(task_id)
+            numbers = index.values(filters.numbers(task_id, filter))
         for batch in batches(numbers, BATCH_ROWS):
-            with self._store.reading() as connection:
-                found = index.episodes(connection, task_id, batch)
-            yield from found[::-1] if filter.newest_first else found
+            with self._store.reading() as index:
+                found = index.numbered(task_id, batch)
+            yield from found
 
     def unmeasured(self, states: Iterable[EpisodeState]) -> Sequence[str]:
         """The ids of those, in any task, that do not say how much of them an export uses."""
@@ -133,30 +126,29 @@ class Episodes:
         query = select(column.id).where(
             column.state.in_(states), func.json_extract(column.document, "$.used_s").is_(None)
         )
-        with self._store.reading() as connection:
-            return connection.scalars(query.order_by(column.task_id, column.number)).all()
+        with self._store.reading() as index:
+            return index.values(query.order_by(column.task_id, column.number))
 
     def neighbours(self, episode_id: str, filter: EpisodeFilter = UNFILTERED) -> Neighbours:
         """Among those that match and are not archived. The episode itself need not be."""
         column = schema.episodes.c
-        with self._store.reading() as connection:
-            episode = index.episode(connection, episode_id)
+        with self._store.reading() as index:
+            episode = index.episode(episode_id)
             matching = filters.numbers(episode.task_id, filter)
             nearest = matching.where(column.state != EpisodeState.ARCHIVED).order_by(None).limit(1)
             before = nearest.where(column.number < episode.number).order_by(column.number.desc())
             after = nearest.where(column.number > episode.number).order_by(column.number)
-            numbers = [*connection.scalars(before), *connection.scalars(after)]
-            near = index.episodes(connection, episode.task_id, numbers)
+            numbers = [*index.values(before), *index.values(after)]
+            near = index.numbered(episode.task_id, numbers)
         ids = {other.number > episode.number: other.id for other in near}
         return Neighbours(previous=ids.get(False), next=ids.get(True))
 
     def last(self, task_id: str) -> Episode | None:
         """The most recent one, whatever its state. It costs the same in a task of any size."""
         newest = filters.numbers(task_id, EpisodeFilter(newest_first=True)).limit(1)
-        with self._store.reading() as connection:
-            index.task(connection, task_id)
-            found = index.episodes(connection, task_id, connection.scalars(newest).all())
-        return found[0] if found else None
+        with self._store.reading() as index:
+            index.task(task_id)
+            return next(iter(index.numbered(task_id, index.values(newest))), None)
 
     def change(self, episode_id: str, change: EpisodeChange) -> Episode:
         with self._store.lock:
@@ -241,11 +233,8 @@ class Episodes:
                 message = Text("Episode {number} is not archived", number=episode.number)
                 raise ConflictError("not_archived", message)
             if (header.id, downloaded.stat().st_size) != (episode.id, episode.size_bytes):
-                message = Text(
-                    "{downloaded}: not the file of episode {number}",
-                    downloaded=downloaded,
-                    number=episode.number,
-                )
+                message = Text("{downloaded}: not the file of episode {number}")
+                message = message.format(downloaded=downloaded, number=episode.number)
                 raise InvalidInputError("invalid_file", message)
             with self._changing(episode) as file:
                 downloaded.replace(file)
@@ -258,9 +247,7 @@ class Episodes:
         """Moves it to the trash. None if its file was gone already."""
         with self._store.lock, self._store.folder.using_reserve():
             episode = self.get(episode_id)
-            with self._store.reading() as connection:
-                task = index.task(connection, episode.task_id)
-                project = index.project(connection, task.project_id)
+            task = self._store.task(episode.task_id)
             if task.file.next_number <= episode.number:
                 write_task(self._store, task)  # the files must still show that it was used
             with self._changing(episode, deleting=True) as file:
@@ -272,7 +259,7 @@ class Episodes:
                 deleted = Deleted(
                     kind=TrashKind.EPISODE,
                     project_id=task.project_id,
-                    project_name=project.name,
+                    project_name=self._store.project(task.project_id).name,
                     task_id=task.id,
                     task_name=task.file.name,
                     episode_id=episode.id,
@@ -284,8 +271,7 @@ class Episodes:
                 return self._store.trash.put_in(deleted, files)
 
     def _file(self, episode: Episode) -> Path:
-        with self._store.reading() as connection:
-            project_id = index.task(connection, episode.task_id).project_id
+        project_id = self._store.task(episode.task_id).project_id
         return self._store.folder.episode_file(project_id, episode.task_id, episode.number)
 
     def _amend(self, episode: Episode, updates: dict[str, object]) -> Episode:
@@ -297,14 +283,14 @@ class Episodes:
     @contextmanager
     def _changing(self, episode: Episode, deleting: bool = False) -> Iterator[Path]:
         file = self._file(episode)
-        with self._store.writing() as transaction:
-            index.intend(transaction, episode, deleting)
+        with self._store.writing() as index:
+            index.intend(episode, deleting)
         try:
             yield file
         finally:
             found = read_episode(file)
-            with self._store.writing() as transaction:
-                index.put_episodes(transaction, episode.task_id, {number_of(file): found})
+            with self._store.writing() as index:
+                index.put_episodes(episode.task_id, {number_of(file): found})
 
 
 def complete(file: Path, discard: Discard | None = None) -> list[str]:
@@ -321,16 +307,12 @@ def complete(file: Path, discard: Discard | None = None) -> list[str]:
     return [f"{path}: {advice}" for path in kept if path]
 
 
-def check_is_no_copy(transaction: Transaction, episode: Episode, file: Path) -> None:
-    known = index.find_episode(transaction.connection, episode.id)
-    if known and (known.task_id, known.number) != (episode.task_id, episode.number):
-        message = Text(
-            "{file}: a copy of episode {number} of task {task_id}",
-            file=file,
-            number=known.number,
-            task_id=known.task_id,
-        )
-        raise InvalidInputError("invalid_file", message)
+def check_is_no_copy(index: Index, episode: Episode, file: Path) -> None:
+    for known in index.episodes(id=episode.id):
+        if (known.task_id, known.number) != (episode.task_id, episode.number):
+            message = Text("{file}: a copy of episode {number} of task {task_id}")
+            message = message.format(file=file, number=known.number, task_id=known.task_id)
+            raise InvalidInputError("invalid_file", message)
 
 
 def _read(file: Path) -> tuple[Archived, Sidecar]:

@@ -2,27 +2,29 @@
 counts and the outbox in step with them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, Select, delete, insert, select, update
 
-from umi_daemon.catalog import filters, outbox, schema
+from umi_daemon.catalog import filters
 from umi_daemon.catalog.folder import ProjectFile, TaskFile
 from umi_daemon.catalog.models import (
-    MAX_PAGE_ITEMS,
     Change,
     ChangeKind,
     Counts,
     Episode,
+    EpisodeEvent,
     EpisodeState,
 )
+from umi_daemon.catalog.schema import episodes, intents, outbox, projects, tasks
 from umi_daemon.catalog.sqlite import BATCH_ROWS, upsert
-from umi_daemon.catalog.store import Transaction
 from umi_daemon.model.base import batches
-from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.text import Text
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,147 +42,125 @@ class IndexedTask:
         return cls(row.id, row.project_id, file, counts, row.next_number)
 
 
-def check_page(limit: int, offset: int) -> None:
-    if not 0 <= limit <= MAX_PAGE_ITEMS:
-        message = Text("limit: must be from 0 to {most}", most=MAX_PAGE_ITEMS)
-        raise InvalidInputError("invalid_page", message)
-    if offset < 0:
-        raise InvalidInputError("invalid_page", Text("offset: cannot be negative"))
+class Index:
+    """One snapshot of the index, or one transaction on it."""
 
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.changes: list[Change] = []  # for the listeners, once they are committed
 
-def check_typed_name(typed: str, name: str) -> None:
-    if typed.strip() != name:
-        message = Text("To delete it, type its name exactly: {name}", name=name)
-        raise InvalidInputError("name_mismatch", message)
+    def values(self, query: Select[T]) -> Sequence[T]:
+        return self.connection.scalars(query).all()
 
+    def project_ids(self) -> Sequence[str]:
+        return self.values(select(projects.c.id).order_by(projects.c.position, projects.c.id))
 
-def project(connection: Connection, project_id: str) -> ProjectFile:
-    column = schema.projects.c
-    document = connection.scalar(select(column.document).where(column.id == project_id))
-    if document is None:
+    def project(self, project_id: str) -> ProjectFile:
+        for document in self.values(select(projects.c.document).filter_by(id=project_id)):
+            return ProjectFile.model_validate_json(document)
         message = Text("There is no project {project_id!r}", project_id=project_id)
         raise NotFoundError("project_not_found", message)
-    return ProjectFile.model_validate_json(document)
 
+    def tasks(self, **columns: str) -> list[IndexedTask]:
+        """Those whose columns have these values, in the order of creation."""
+        query = select(tasks).filter_by(**columns).order_by(tasks.c.position, tasks.c.id)
+        return [IndexedTask.of(row) for row in self.connection.execute(query)]
 
-def task(connection: Connection, task_id: str) -> IndexedTask:
-    row = connection.execute(select(schema.tasks).where(schema.tasks.c.id == task_id)).first()
-    if row is None:
+    def task(self, task_id: str) -> IndexedTask:
+        if found := self.tasks(id=task_id):
+            return found[0]
         raise NotFoundError("task_not_found", Text("There is no task {task_id!r}", task_id=task_id))
-    return IndexedTask.of(row)
 
+    def episodes(self, **columns: object) -> list[Episode]:
+        """Those whose columns have these values, in no order."""
+        documents = self.values(select(episodes.c.document).filter_by(**columns))
+        return [Episode.model_validate_json(document) for document in documents]
 
-def tasks_of(connection: Connection, project_id: str) -> list[IndexedTask]:
-    column = schema.tasks.c
-    query = select(schema.tasks).where(column.project_id == project_id)
-    rows = connection.execute(query.order_by(column.position, column.id))
-    return [IndexedTask.of(row) for row in rows]
-
-
-def find_episode(connection: Connection, episode_id: str) -> Episode | None:
-    column = schema.episodes.c
-    document = connection.scalar(select(column.document).where(column.id == episode_id))
-    return None if document is None else Episode.model_validate_json(document)
-
-
-def episode(connection: Connection, episode_id: str) -> Episode:
-    if (found := find_episode(connection, episode_id)) is None:
+    def episode(self, episode_id: str) -> Episode:
+        if found := self.episodes(id=episode_id):
+            return found[0]
         message = Text("There is no episode {episode_id!r}", episode_id=episode_id)
         raise NotFoundError("episode_not_found", message)
-    return found
 
+    def numbered(self, task_id: str, numbers: Collection[int]) -> list[Episode]:
+        """Those of a task's episodes that exist, in the order of `numbers`."""
+        query = select(episodes.c.document).filter_by(task_id=task_id)
+        documents = self.values(query.where(episodes.c.number.in_(numbers)))
+        found = {each.number: each for each in map(Episode.model_validate_json, documents)}
+        return [found[number] for number in numbers if number in found]
 
-def episodes(connection: Connection, task_id: str, numbers: Iterable[int]) -> list[Episode]:
-    column = schema.episodes.c
-    query = select(column.document).where(column.task_id == task_id, column.number.in_(numbers))
-    documents = connection.scalars(query.order_by(column.number)).all()
-    return [Episode.model_validate_json(document) for document in documents]
+    def put_project(self, project_id: str, file: ProjectFile) -> None:
+        row = {"id": project_id, "position": file.position, "document": file.model_dump_json()}
+        upsert(self.connection, projects, [row])
+        self.changes.append(Change(kind=ChangeKind.PROJECT, project_id=project_id))
 
-
-def put_project(transaction: Transaction, project_id: str, file: ProjectFile) -> None:
-    row = {"id": project_id, "position": file.position, "document": file.model_dump_json()}
-    upsert(transaction.connection, schema.projects, [row])
-    transaction.changes.append(Change(kind=ChangeKind.PROJECT, project_id=project_id))
-
-
-def put_task(transaction: Transaction, task: IndexedTask) -> None:
-    row = {
-        "id": task.id,
-        "project_id": task.project_id,
-        "position": task.file.position,
-        "document": task.file.model_dump_json(),
-        "counts": task.counts.model_dump_json(),
-        "next_number": max(task.next_number, task.file.next_number),
-    }
-    upsert(transaction.connection, schema.tasks, [row])
-    change = Change(kind=ChangeKind.TASK, project_id=task.project_id, task_id=task.id)
-    transaction.changes.append(change)
-
-
-def intend(transaction: Transaction, episode: Episode, deleting: bool) -> None:
-    """Notes that its files are about to change. `put_episodes` clears the note."""
-    intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
-    upsert(transaction.connection, schema.intents, [intent])
-
-
-def put_episodes(
-    transaction: Transaction,
-    task_id: str,
-    found: dict[int, Episode | None],
-    arrival: ChangeKind = ChangeKind.SAVED,
-) -> None:
-    """Records what the files hold under these numbers, and so clears their intents."""
-    connection = transaction.connection
-    owner = task(connection, task_id)
-    before = {known.number: known for known in episodes(connection, task_id, found)}
-    changes = {n: (before.get(n), now) for n, now in found.items() if before.get(n) != now}
-
-    gone = [number for number, (_, now) in changes.items() if now is None]
-    for table, numbers in ((schema.intents, list(found)), (schema.episodes, gone)):
-        connection.execute(
-            delete(table).where(table.c.task_id == task_id, table.c.number.in_(numbers))
+    def put_task(self, task: IndexedTask) -> None:
+        row = {
+            "id": task.id,
+            "project_id": task.project_id,
+            "position": task.file.position,
+            "document": task.file.model_dump_json(),
+            "counts": task.counts.model_dump_json(),
+            "next_number": max(task.next_number, task.file.next_number),
+        }
+        upsert(self.connection, tasks, [row])
+        self.changes.append(
+            Change(kind=ChangeKind.TASK, project_id=task.project_id, task_id=task.id)
         )
-    upsert(connection, schema.episodes, [_row(now) for _, now in changes.values() if now])
-    counts = total(
-        [owner.counts, *(_counts_of(now) for _, now in changes.values() if now)],
-        less=[_counts_of(was) for was, _ in changes.values() if was],
-    )
-    next_number = max([owner.next_number, *(number + 1 for number in found)])
-    connection.execute(
-        update(schema.tasks)
-        .where(schema.tasks.c.id == task_id)
-        .values(counts=counts.model_dump_json(), next_number=next_number)
-    )
-    happened = [step for was, now in changes.values() for step in _steps(was, now, arrival)]
-    unreported = {
-        now.id for was, now in changes.values() if was and now and _only_measured(was, now)
-    }
-    _report(transaction, owner, [step for step in happened if step[1].id not in unreported])
-    transaction.changes += [
-        Change(kind=kind, project_id=owner.project_id, task_id=task_id, episode_id=episode.id)
-        for kind, episode in happened
-    ]
 
+    def intend(self, episode: Episode, deleting: bool) -> None:
+        """Notes that its files are about to change. `put_episodes` clears the note."""
+        intent = {"task_id": episode.task_id, "number": episode.number, "deleting": deleting}
+        upsert(self.connection, intents, [intent])
 
-def drop_task(transaction: Transaction, task: IndexedTask) -> None:
-    connection = transaction.connection
-    for batch in batches(connection.scalars(filters.numbers(task.id)).all(), BATCH_ROWS):
-        put_episodes(transaction, task.id, dict.fromkeys(batch))
-    connection.execute(delete(schema.intents).where(schema.intents.c.task_id == task.id))
-    connection.execute(delete(schema.tasks).where(schema.tasks.c.id == task.id))
-    # Listeners hear of the task once, not of each of its episodes.
-    transaction.changes[:] = [c for c in transaction.changes if c.task_id != task.id]
-    change = Change(kind=ChangeKind.TASK, project_id=task.project_id, task_id=task.id)
-    transaction.changes.append(change)
+    def put_episodes(
+        self, task_id: str, found: dict[int, Episode | None], if_new: ChangeKind = ChangeKind.SAVED
+    ) -> None:
+        """Records what the files hold under these numbers, and so clears their intents."""
+        task = self.task(task_id)
+        before = {known.number: known for known in self.numbered(task_id, list(found))}
+        changes = {n: (before.get(n), now) for n, now in found.items() if before.get(n) != now}
 
+        gone = [number for number, (_, now) in changes.items() if now is None]
+        for table, numbers in ((intents, list(found)), (episodes, gone)):
+            rows = delete(table).filter_by(task_id=task_id).where(table.c.number.in_(numbers))
+            self.connection.execute(rows)
+        upsert(self.connection, episodes, [_row(now) for _, now in changes.values() if now])
+        counts = total(
+            [task.counts, *(_counts_of(now) for _, now in changes.values() if now)],
+            less=[_counts_of(was) for was, _ in changes.values() if was],
+        )
+        next_number = max([task.next_number, *(number + 1 for number in found)])
+        values = {"counts": counts.model_dump_json(), "next_number": next_number}
+        self.connection.execute(update(tasks).filter_by(id=task_id).values(values))
 
-def drop_project(transaction: Transaction, project_id: str) -> None:
-    for task in tasks_of(transaction.connection, project_id):
-        drop_task(transaction, task)
-    transaction.connection.execute(
-        delete(schema.projects).where(schema.projects.c.id == project_id)
-    )
-    transaction.changes.append(Change(kind=ChangeKind.PROJECT, project_id=project_id))
+        project_name, events = self.project(task.project_id).name, []
+        ids = {"project_id": task.project_id, "task_id": task_id}
+        for was, now in changes.values():
+            for kind, episode in _changes_between(was, now, if_new):
+                self.changes.append(Change(kind=kind, episode_id=episode.id, **ids))
+                if not (was and now and _only_measured(was, now)):
+                    events.append(_event(kind, episode, project_name, task.file))
+        if events:
+            documents = [{"document": event.model_dump_json()} for event in events]
+            self.connection.execute(insert(outbox), documents)
+
+    def drop_task(self, task: IndexedTask) -> None:
+        for batch in batches(self.values(filters.numbers(task.id)), BATCH_ROWS):
+            self.put_episodes(task.id, dict.fromkeys(batch))
+        self.connection.execute(delete(intents).filter_by(task_id=task.id))
+        self.connection.execute(delete(tasks).filter_by(id=task.id))
+        # Listeners hear of the task once, not of each of its episodes.
+        self.changes = [change for change in self.changes if change.task_id != task.id]
+        self.changes.append(
+            Change(kind=ChangeKind.TASK, project_id=task.project_id, task_id=task.id)
+        )
+
+    def drop_project(self, project_id: str) -> None:
+        for task in self.tasks(project_id=project_id):
+            self.drop_task(task)
+        self.connection.execute(delete(projects).filter_by(id=project_id))
+        self.changes.append(Change(kind=ChangeKind.PROJECT, project_id=project_id))
 
 
 def total(parts: Iterable[Counts], less: Iterable[Counts] = ()) -> Counts:
@@ -209,8 +189,8 @@ def _row(episode: Episode) -> dict[str, object]:
     return keys | filters.columns_of(episode) | {"document": episode.model_dump_json()}
 
 
-def _steps(
-    was: Episode | None, now: Episode | None, arrival: ChangeKind
+def _changes_between(
+    was: Episode | None, now: Episode | None, if_new: ChangeKind
 ) -> Iterator[tuple[ChangeKind, Episode]]:
     """Told from the difference, so that a change which a crash interrupted keeps its name."""
     if was and now and was.id == now.id:
@@ -227,7 +207,7 @@ def _steps(
     if was:
         yield ChangeKind.DELETED, was
     if now:
-        yield arrival, now
+        yield if_new, now
 
 
 def _only_measured(was: Episode, now: Episode) -> bool:
@@ -235,25 +215,18 @@ def _only_measured(was: Episode, now: Episode) -> bool:
     return was.model_copy(update={"used_s": now.used_s}) == now
 
 
-def _report(
-    transaction: Transaction, task: IndexedTask, happened: list[tuple[ChangeKind, Episode]]
-) -> None:
-    project_name = project(transaction.connection, task.project_id).name
-    events = [
-        outbox.EpisodeEvent(
-            change=kind,
-            episode_id=episode.id,
-            project=project_name,
-            task=task.file.name,
-            campaign=task.file.share.campaign if task.file.share else None,
-            number=episode.number,
-            state=episode.state,
-            duration_s=episode.duration_s,
-            flags=sorted({flag.code for flag in episode.flags}),
-            verdict=episode.review.verdict if episode.review else None,
-            operator=episode.operator[:200],
-            day=episode.started_at.astimezone().date(),
-        )
-        for kind, episode in happened
-    ]
-    outbox.append(transaction.connection, events)
+def _event(kind: ChangeKind, episode: Episode, project_name: str, task: TaskFile) -> EpisodeEvent:
+    return EpisodeEvent(
+        change=kind,
+        episode_id=episode.id,
+        project=project_name,
+        task=task.name,
+        campaign=task.share.campaign if task.share else None,
+        number=episode.number,
+        state=episode.state,
+        duration_s=episode.duration_s,
+        flags=sorted({flag.code for flag in episode.flags}),
+        verdict=episode.review.verdict if episode.review else None,
+        operator=episode.operator[:200],
+        day=episode.started_at.astimezone().date(),
+    )

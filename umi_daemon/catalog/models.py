@@ -1,9 +1,10 @@
 """The values that go into the catalog and come out of it. The API uses them as they are."""
 
 import re
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
@@ -12,8 +13,6 @@ from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy,
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import CaptureMode
 
-DEFAULT_PAGE_ITEMS = 100
-MAX_PAGE_ITEMS = 500
 MAX_TASK_EPISODES = 1_000_000  # file names have six digits
 MAX_SUBTASKS = 500
 DEFAULT_TAKE_MINUTES = 30.0
@@ -29,6 +28,8 @@ def _task_name(typed: str) -> str:
 
 TaskName = Annotated[str, AfterValidator(_task_name)]
 FileName = Annotated[str, StringConstraints(pattern=r"^[^/]*[^/.][^/]*$")]  # never a path
+Label = Annotated[str, StringConstraints(max_length=200)]
+SequenceNumber = Annotated[int, Field(ge=0, le=2**53)]
 TargetEpisodes = Annotated[int, Field(ge=1, le=1_000_000_000)]
 TargetMinutes = Annotated[float, Field(gt=0, le=1e9)]
 TakeMinutes = Annotated[
@@ -39,6 +40,10 @@ TakeMinutes = Annotated[
 class Page(Model, Generic[T]):
     items: list[T]
     total: int
+
+    @classmethod
+    def of(cls, every: Sequence[T], limit: int | None, offset: int) -> Self:
+        return cls(items=list(every[offset:][:limit]), total=len(every))
 
 
 class Counts(Model):
@@ -144,15 +149,14 @@ class Episode(Model):
 class Patch(Model):
     """Fields that are left out stay as they are. Null clears one that may be empty."""
 
+    never_null: ClassVar[set[str]] = set()
+
     @model_validator(mode="after")
     def _keeps_what_is_required(self) -> Self:
-        for key in self.model_fields_set & self._required():
+        for key in self.model_fields_set & self.never_null:
             if getattr(self, key) is None:
                 raise ValueError(f"{key}: cannot be null")
         return self
-
-    def _required(self) -> set[str]:
-        return set()
 
     @property
     def updates(self) -> dict[str, object]:
@@ -166,8 +170,7 @@ class ProjectChange(Patch):
     destination: Name | None = None
     max_take_minutes: TakeMinutes | None = None
 
-    def _required(self) -> set[str]:
-        return {"name", "max_take_minutes"}
+    never_null: ClassVar = {"name", "max_take_minutes"}
 
 
 class TaskChange(Patch):
@@ -178,8 +181,7 @@ class TaskChange(Patch):
     target_episodes: TargetEpisodes | None = None
     target_minutes: TargetMinutes | None = None
 
-    def _required(self) -> set[str]:
-        return {"name", "instruction"}
+    never_null: ClassVar = {"name", "instruction"}
 
 
 class EpisodeChange(Patch):
@@ -289,3 +291,31 @@ class Change(Model):
     project_id: str
     task_id: str | None = None
     episode_id: str | None = None
+
+
+class EpisodeEvent(Model):
+    """The episode as the change left it, so that its latest event says all there is to know."""
+
+    change: ChangeKind
+    episode_id: Identifier
+    project: Label
+    task: Label
+    campaign: Identifier | None
+    number: SequenceNumber
+    state: EpisodeState
+    duration_s: Annotated[float, Field(ge=0, le=1e7)]
+    flags: list[Label]
+    verdict: Verdict | None
+    operator: Label
+    day: date  # in the backpack's time zone
+
+
+class Stream(Model):
+    """The state of the outbox."""
+
+    id: Identifier
+    folder: Identifier
+    baseline: (
+        SequenceNumber  # the events up to here tell of every episode that the catalog began with
+    )
+    sent: SequenceNumber  # the broker has confirmed the events up to here

@@ -3,20 +3,14 @@
 import logging
 from uuid import uuid4
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
-from umi_daemon.catalog import camera_secrets, index, schema
-from umi_daemon.catalog.folder import DataDir, ProjectFile, write_description
-from umi_daemon.catalog.models import (
-    DEFAULT_PAGE_ITEMS,
-    NewProject,
-    Page,
-    Project,
-    ProjectChange,
-    TrashItem,
-)
+from umi_daemon.catalog import camera_secrets, schema
+from umi_daemon.catalog.folder import ProjectFile, write_description
+from umi_daemon.catalog.index import Index, total
+from umi_daemon.catalog.models import NewProject, Page, Project, ProjectChange, TrashItem
 from umi_daemon.catalog.store import Store
-from umi_daemon.catalog.tasks import move_to_trash
+from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.text import Text
 
@@ -31,38 +25,27 @@ class Projects:
         camera_secrets.check_addresses(new.settings)
         project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
-            with self._store.reading() as connection:
-                last = connection.scalar(select(func.max(schema.projects.c.position))) or 0
-            file = ProjectFile(
-                position=last + 1,
-                name=new.name,
-                destination=new.destination,
-                max_take_minutes=new.max_take_minutes,
-                settings=new.settings,
-            )
+            with self._store.reading() as index:
+                last = index.connection.scalar(select(func.max(schema.projects.c.position))) or 0
+            chosen = new.model_dump(include=set(ProjectFile.model_fields))
+            file = ProjectFile(**chosen, position=last + 1, settings=new.settings)
             camera_secrets.keep(self._store.folder, project_id, new.settings)
             return self._write(project_id, file)
 
     def get(self, project_id: str) -> Project:
-        with self._store.reading() as connection:
-            return _described(connection, self._store.folder, project_id)
+        with self._store.reading() as index:
+            return self._described(index, project_id)
 
-    def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Project]:
-        index.check_page(limit, offset)
-        column = schema.projects.c
-        with self._store.reading() as connection:
-            ids = connection.scalars(select(column.id).order_by(column.position, column.id)).all()
-            items = [
-                _described(connection, self._store.folder, id)
-                for id in ids[offset : offset + limit]
-            ]
+    def list(self, limit: int | None = None, offset: int = 0) -> Page[Project]:
+        with self._store.reading() as index:
+            ids = index.project_ids()
+            items = [self._described(index, id) for id in ids[offset:][:limit]]
         return Page[Project](items=items, total=len(ids))
 
     def change(self, project_id: str, change: ProjectChange) -> Project:
         with self._store.lock:
-            with self._store.reading() as connection:
-                file = index.project(connection, project_id)
-            return self._write(project_id, file.model_copy(update=change.updates))
+            file = self._store.project(project_id).model_copy(update=change.updates)
+            return self._write(project_id, file)
 
     def set_camera_source(self, project_id: str, slot: str, source: str) -> Project:
         """For a robot's camera whose address or password has changed."""
@@ -74,21 +57,19 @@ class Projects:
             settings = settings.with_sources({slot: source})
             camera_secrets.check_addresses(settings)
             camera_secrets.keep(self._store.folder, project_id, settings)
-            with self._store.reading() as connection:
-                file = index.project(connection, project_id)
+            file = self._store.project(project_id)
             log.info("The camera %s of project %s has a new address", slot, project_id)
             return self._write(project_id, file.model_copy(update={"settings": settings}))
 
     def move_secrets_out(self) -> None:
         """Earlier versions kept cameras' passwords in `project.json` and in the index."""
         folder = self._store.folder
-        with self._store.reading() as connection:
-            ids = connection.scalars(select(schema.projects.c.id)).all()
-            known = {id: index.project(connection, id) for id in ids}
+        with self._store.reading() as index:
+            known = {id: index.project(id) for id in index.project_ids()}
         for project_id, indexed in known.items():
             if file := camera_secrets.move_out(folder, project_id, indexed):
-                with self._store.writing() as transaction:
-                    index.put_project(transaction, project_id, file)
+                with self._store.writing() as index:
+                    index.put_project(project_id, file)
                 self._store.drop_old_pages()
                 # Last, so that after a crash the next start does it all again.
                 write_description(folder.project_file(project_id), file)
@@ -96,31 +77,25 @@ class Projects:
     def delete(self, project_id: str, typed_name: str) -> TrashItem | None:
         """Moves it to the trash. None if its folder was gone already."""
         with self._store.lock, self._store.folder.using_reserve():
-            with self._store.reading() as connection:
-                name = index.project(connection, project_id).name
-            index.check_typed_name(typed_name, name)
-            item = move_to_trash(self._store, project_id, name)
-            with self._store.writing() as transaction:
-                index.drop_project(transaction, project_id)
+            check_typed_name(typed_name, self._store.project(project_id).name)
+            item = move_to_trash(self._store, project_id)
+            with self._store.writing() as index:
+                index.drop_project(project_id)
         return item
 
     def _write(self, project_id: str, file: ProjectFile) -> Project:
         write_description(self._store.folder.project_file(project_id), file)
-        with self._store.writing() as transaction:
-            index.put_project(transaction, project_id, file)
+        with self._store.writing() as index:
+            index.put_project(project_id, file)
         return self.get(project_id)
 
-
-def _described(connection: Connection, folder: DataDir, project_id: str) -> Project:
-    file = index.project(connection, project_id)
-    tasks = index.tasks_of(connection, project_id)
-    return Project(
-        id=project_id,
-        name=file.name,
-        destination=file.destination,
-        max_take_minutes=file.max_take_minutes,
-        settings=camera_secrets.restored(folder, project_id, file.settings),
-        capture_mode=file.settings.capture_mode,
-        tasks=len(tasks),
-        counts=index.total(task.counts for task in tasks),
-    )
+    def _described(self, index: Index, project_id: str) -> Project:
+        file, tasks = index.project(project_id), index.tasks(project_id=project_id)
+        return Project(
+            **file.model_dump(include={"name", "destination", "max_take_minutes"}),
+            id=project_id,
+            settings=camera_secrets.restored(self._store.folder, project_id, file.settings),
+            capture_mode=file.settings.capture_mode,
+            tasks=len(tasks),
+            counts=total(task.counts for task in tasks),
+        )

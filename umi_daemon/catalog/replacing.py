@@ -2,28 +2,24 @@
 
 from pathlib import Path
 
-from sqlalchemy import select
-
-from umi_daemon.catalog import index, schema
 from umi_daemon.catalog.folder import read_recorded
+from umi_daemon.catalog.index import Index
 from umi_daemon.catalog.models import Episode, EpisodeState
-from umi_daemon.catalog.store import Transaction
 from umi_daemon.model.episode import FlagCode
 
 
-def mark_replaced(transaction: Transaction, episode: Episode, file: Path) -> list[Episode]:
+def mark_replaced(index: Index, episode: Episode, file: Path) -> list[Episode]:
     """Those that a saved take replaces. Their intents commit with it, so none can survive it.
 
     A take that a limit stopped was forgotten or lacks its end, so it replaces none.
     """
     if episode.state is EpisodeState.DISCARDED or episode.stopped_by:
         return []
-    replaced = {other.id: other for other in _earlier_trials(transaction, episode)}
-    redone_id = found[0].header.replaces if (found := read_recorded(file)) else None
-    if redone_id and (redone := index.find_episode(transaction.connection, redone_id)):
-        replaced[redone.id] = redone
+    replaced = {other.id: other for other in _earlier_trials(index, episode)}
+    if (found := read_recorded(file)) and (redone_id := found[0].header.replaces):
+        replaced |= {redone.id: redone for redone in index.episodes(id=redone_id)}
     for other in replaced.values():
-        index.intend(transaction, other, deleting=True)
+        index.intend(other, deleting=True)
     return [*replaced.values()]
 
 
@@ -32,16 +28,12 @@ def is_failed_trial(episode: Episode) -> bool:
     return episode.trial is not None and (episode.failed_review or failed_score)
 
 
-def _earlier_trials(transaction: Transaction, episode: Episode) -> list[Episode]:
+def _earlier_trials(index: Index, episode: Episode) -> list[Episode]:
     if episode.trial is None or is_failed_trial(episode):
         return []
-    column = schema.episodes.c
-    same_trial = select(column.document).where(
-        column.task_id == episode.task_id, column.trial == episode.trial
-    )
     return [
         other
-        for other in map(Episode.model_validate_json, transaction.connection.scalars(same_trial))
+        for other in index.episodes(task_id=episode.task_id, trial=episode.trial)
         if other.number < episode.number
         and other.instruction == episode.instruction
         and other.state is not EpisodeState.DISCARDED

@@ -4,15 +4,14 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 
-from umi_daemon.catalog.folder import DataDir
+from umi_daemon.catalog.folder import DataDir, ProjectFile
+from umi_daemon.catalog.index import Index, IndexedTask
 from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
@@ -21,12 +20,6 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Transaction:
-    connection: Connection
-    changes: list[Change] = field(default_factory=list)
 
 
 class Store:
@@ -41,20 +34,20 @@ class Store:
     def migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", "umi_daemon.catalog:migrations")
-        with self.writing() as transaction:
-            if transaction.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+        with self.writing() as index:
+            if index.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
                 raise self._unusable("is damaged")
-            config.attributes["connection"] = transaction.connection
+            config.attributes["connection"] = index.connection
             try:
                 command.upgrade(config, "head")
             except CommandError:
                 raise self._unusable("was written by a newer version of umi") from None
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> Iterator[Index]:
         try:
             with self._engine.connect() as connection:
-                yield connection
+                yield Index(connection)
         except IntegrityError:
             raise  # a bug of ours, and nothing that a user can mend
         except OperationalError as error:
@@ -69,13 +62,21 @@ class Store:
             raise self._unusable(f"is damaged ({error.orig})") from error
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        with self.lock, self.reading() as connection, connection.begin():
-            yield (transaction := Transaction(connection))
-        for change in transaction.changes:
-            self.tell(change)
+    def writing(self) -> Iterator[Index]:
+        with self.lock, self.reading() as index, index.connection.begin():
+            yield index
+        for change in index.changes:
+            self.notify(change)
 
-    def tell(self, change: Change) -> None:
+    def project(self, project_id: str) -> ProjectFile:
+        with self.reading() as index:
+            return index.project(project_id)
+
+    def task(self, task_id: str) -> IndexedTask:
+        with self.reading() as index:
+            return index.task(task_id)
+
+    def notify(self, change: Change) -> None:
         for listener in self.listeners:
             try:
                 listener(change)

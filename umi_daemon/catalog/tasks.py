@@ -5,11 +5,10 @@ from uuid import uuid4
 
 from sqlalchemy import select
 
-from umi_daemon.catalog import index, schema
+from umi_daemon.catalog import schema
 from umi_daemon.catalog.folder import TaskFile, size_of, write_description
 from umi_daemon.catalog.index import IndexedTask
 from umi_daemon.catalog.models import (
-    DEFAULT_PAGE_ITEMS,
     Counts,
     Deleted,
     NewTask,
@@ -21,7 +20,7 @@ from umi_daemon.catalog.models import (
     TrashKind,
 )
 from umi_daemon.catalog.store import Store
-from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.text import Text
 
 
@@ -38,8 +37,7 @@ class Tasks:
             return write_task(self._store, task)
 
     def get(self, task_id: str) -> Task:
-        with self._store.reading() as connection:
-            return _described(index.task(connection, task_id))
+        return _described(self._store.task(task_id))
 
     def change(self, task_id: str, change: TaskChange) -> Task:
         return self._update(task_id, change.updates)
@@ -49,31 +47,28 @@ class Tasks:
 
     def shared(self) -> dict[str, Task]:
         """The tasks that belong to a fleet's campaigns, by campaign."""
-        with self._store.reading() as connection:
-            tasks = map(IndexedTask.of, connection.execute(select(schema.tasks)))
-            return {task.file.share.campaign: _described(task) for task in tasks if task.file.share}
+        with self._store.reading() as index:
+            tasks = index.tasks()
+        return {task.file.share.campaign: _described(task) for task in tasks if task.file.share}
 
     def delete(self, task_id: str, typed_name: str) -> TrashItem | None:
         """Moves it to the trash. None if its folder was gone already."""
         with self._store.lock, self._store.folder.using_reserve():
-            with self._store.reading() as connection:
-                task = index.task(connection, task_id)
-                project = index.project(connection, task.project_id)
-            index.check_typed_name(typed_name, task.file.name)
-            item = move_to_trash(self._store, task.project_id, project.name, task)
-            with self._store.writing() as transaction:
-                index.drop_task(transaction, task)
+            task = self._store.task(task_id)
+            check_typed_name(typed_name, task.file.name)
+            item = move_to_trash(self._store, task.project_id, task)
+            with self._store.writing() as index:
+                index.drop_task(task)
         return item
 
     def _within(self, project_id: str) -> list[IndexedTask]:
-        with self._store.reading() as connection:
-            index.project(connection, project_id)
-            return index.tasks_of(connection, project_id)
+        with self._store.reading() as index:
+            index.project(project_id)
+            return index.tasks(project_id=project_id)
 
     def _update(self, task_id: str, updates: dict[str, object]) -> Task:
         with self._store.lock:
-            with self._store.reading() as connection:
-                task = index.task(connection, task_id)
+            task = self._store.task(task_id)
             changed = replace(task, file=task.file.model_copy(update=updates))
             if changed.file.name != task.file.name:
                 self._check_name_is_free(changed)
@@ -84,31 +79,32 @@ class Tasks:
             message = Text("name: this project already has a task called {name}")
             raise ConflictError("name_taken", message.format(name=task.file.name))
 
-    def list(self, project_id: str, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[Task]:
-        index.check_page(limit, offset)
-        tasks = self._within(project_id)
-        items = [_described(task) for task in tasks[offset : offset + limit]]
-        return Page[Task](items=items, total=len(tasks))
+    def list(self, project_id: str, limit: int | None = None, offset: int = 0) -> Page[Task]:
+        return Page[Task].of([*map(_described, self._within(project_id))], limit, offset)
 
 
 def write_task(store: Store, task: IndexedTask) -> Task:
     task = replace(task, file=task.file.model_copy(update={"next_number": task.next_number}))
     write_description(store.folder.task_file(task.project_id, task.id), task.file)
-    with store.writing() as transaction:
-        index.put_task(transaction, task)
+    with store.writing() as index:
+        index.put_task(task)
     return _described(task)
 
 
+def check_typed_name(typed: str, name: str) -> None:
+    if typed.strip() != name:
+        message = Text("To delete it, type its name exactly: {name}", name=name)
+        raise InvalidInputError("name_mismatch", message)
+
+
 def move_to_trash(
-    store: Store, project_id: str, project_name: str, task: IndexedTask | None = None
+    store: Store, project_id: str, task: IndexedTask | None = None
 ) -> TrashItem | None:
     """The folder of one task, or else of the whole project."""
     column = schema.episodes.c
-    with store.reading() as connection:
-        task_ids = [t.id for t in ([task] if task else index.tasks_of(connection, project_id))]
-        episode_ids = connection.scalars(
-            select(column.id).where(column.task_id.in_(task_ids))
-        ).all()
+    with store.reading() as index:
+        task_ids = [each.id for each in ([task] if task else index.tasks(project_id=project_id))]
+        episode_ids = index.values(select(column.id).where(column.task_id.in_(task_ids)))
     for episode_id in episode_ids:
         store.folder.remove_prepared(episode_id)
     folder = store.folder.projects / project_id / (task.id if task else "")
@@ -117,7 +113,7 @@ def move_to_trash(
     deleted = Deleted(
         kind=TrashKind.TASK if task else TrashKind.PROJECT,
         project_id=project_id,
-        project_name=project_name,
+        project_name=store.project(project_id).name,
         task_id=task.id if task else None,
         task_name=task.file.name if task else None,
         episodes=len(episode_ids),
@@ -130,12 +126,11 @@ def _described(task: IndexedTask) -> Task:
     file, counts = task.file, task.counts
     own_target_met = file.target_episodes is not None and counts.episodes >= file.target_episodes
     return Task(
-        **{key: getattr(file, key) for key in NewTask.model_fields},
+        **file.model_dump(include={*NewTask.model_fields, "share"}),
         id=task.id,
         project_id=task.project_id,
         episodes=counts.episodes,
         seconds=counts.seconds,
         counts=counts,
-        share=file.share,
         target_reached=own_target_met or (file.share is not None and file.share.met),
     )

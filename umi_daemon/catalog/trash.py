@@ -4,17 +4,9 @@ import logging
 from collections.abc import Sequence
 from uuid import uuid4
 
-from umi_daemon.catalog import camera_secrets, index
+from umi_daemon.catalog import camera_secrets
 from umi_daemon.catalog.folder import files_of
-from umi_daemon.catalog.models import (
-    DEFAULT_PAGE_ITEMS,
-    Change,
-    ChangeKind,
-    Episode,
-    Page,
-    TrashItem,
-    TrashKind,
-)
+from umi_daemon.catalog.models import Change, ChangeKind, Episode, Page, TrashItem, TrashKind
 from umi_daemon.catalog.reconcile import Reconciler
 from umi_daemon.catalog.replacing import is_failed_trial
 from umi_daemon.catalog.store import Store
@@ -46,9 +38,9 @@ class Trash:
                 item = item.model_copy(update={"project_id": now})
                 self._check_place_is_free(item)
                 if item.kind is TrashKind.PROJECT and now != was:
-                    self._share_secrets(was, now)
+                    self._copy_secrets(was, now)
             with self._files.putting_back(item_id, item.project_id) as origin:
-                for problem in Reconciler(self._store).take_back(origin):
+                for problem in Reconciler(self._store).index_restored(origin):
                     log.warning("%s", problem)
         self._announce(item)
         return item
@@ -112,28 +104,27 @@ class Trash:
         origin = self._files.origin(item)
         return origin.exists() or origin in map(self._files.origin, self._files.items())
 
-    def _share_secrets(self, project_id: str, new_id: str) -> None:
+    def _copy_secrets(self, project_id: str, new_id: str) -> None:
         folder = self._store.folder
-        with self._store.reading() as connection:
-            settings = index.project(connection, project_id).settings
+        settings = self._store.project(project_id).settings
         camera_secrets.keep(folder, new_id, camera_secrets.restored(folder, project_id, settings))
 
     def _announce(self, item: TrashItem) -> None:
-        self._store.tell(Change(kind=ChangeKind.TRASH, project_id=item.project_id))
+        self._store.notify(Change(kind=ChangeKind.TRASH, project_id=item.project_id))
 
     def _project_for(self, item: TrashItem) -> str:
         """The id of the project that it goes back to, or goes back as."""
         if item.kind is TrashKind.PROJECT:
             # A fleet's campaign makes its project again, under the same id.
             return uuid4().hex[:12] if self._files.origin(item).exists() else item.project_id
-        with self._store.reading() as connection:
+        with self._store.reading() as index:
             try:
                 if item.kind is TrashKind.EPISODE:
-                    return index.task(connection, str(item.task_id)).project_id
-                index.project(connection, item.project_id)
+                    return index.task(str(item.task_id)).project_id
+                index.project(item.project_id)
             except NotFoundError:
                 raise self._without_parent(item) from None
-            siblings = index.tasks_of(connection, item.project_id)
+            siblings = index.tasks(project_id=item.project_id)
         if any(task.file.name == item.task_name for task in siblings):
             taken = Text("The project has another task called {name}. Rename that one first.")
             raise ConflictError("name_taken", taken.format(name=item.task_name))
@@ -160,8 +151,6 @@ class Trash:
                 message = Text("{place} is in its way. Move that out of the data folder first.")
                 raise ConflictError("place_taken", message.format(place=path))
 
-    def list(self, limit: int = DEFAULT_PAGE_ITEMS, offset: int = 0) -> Page[TrashItem]:
+    def list(self, limit: int | None = None, offset: int = 0) -> Page[TrashItem]:
         """Newest first."""
-        index.check_page(limit, offset)
-        items = self._files.items()[::-1]
-        return Page[TrashItem](items=items[offset : offset + limit], total=len(items))
+        return Page[TrashItem].of(self._files.items()[::-1], limit, offset)

@@ -19,9 +19,8 @@ def rebuild(config: ConfigFile) -> None:
     with closing(Catalog.open(data_dir, Clock(), rebuild=True)) as catalog:
         for problem in catalog.problems:
             echo(f"Could not use {problem}", err=True)
-        count = catalog.projects.list(limit=0).total
-        for position in range(count):
-            [project] = catalog.projects.list(limit=1, offset=position).items
+        projects = catalog.projects.list().items
+        for project in projects:
             episodes = project.counts.episodes + project.counts.discarded
             echo(f"{project.name}: tasks {project.tasks}, episodes {episodes}")
-        echo(f"Rebuilt: projects {count}, unusable files {len(catalog.problems)}")
+        echo(f"Rebuilt: projects {len(projects)}, unusable files {len(catalog.problems)}")

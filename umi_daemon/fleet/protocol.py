@@ -6,8 +6,15 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from umi_daemon.catalog.models import NewProject, TargetEpisodes, TaskName
-from umi_daemon.catalog.outbox import EpisodeEvent, Label, Sequence, Stream
+from umi_daemon.catalog.models import (
+    EpisodeEvent,
+    Label,
+    NewProject,
+    SequenceNumber,
+    Stream,
+    TargetEpisodes,
+    TaskName,
+)
 from umi_daemon.model.base import Identifier, Instruction, Model
 from umi_daemon.model.errors import describe_invalid
 
@@ -58,12 +65,12 @@ class EpisodeReport(Message, EpisodeEvent):
 
     folder: Identifier
     stream: Identifier
-    sequence: Sequence
+    sequence: SequenceNumber
 
 
 class Resend(Message):
     stream: Identifier
-    after: Sequence
+    after: SequenceNumber
 
 
 class CampaignTerms(Model):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.models import MAX_PAGE_ITEMS, Episode, EpisodeState, Task
+from umi_daemon.catalog.models import Episode, EpisodeState, Task
 from umi_daemon.jobs.models import CombinedExport
 from umi_daemon.model.errors import ConflictError, NotFoundError, invalid_request
 from umi_daemon.model.text import Text
@@ -19,10 +19,7 @@ PRECHECK_OUTDATED = Text(
 def chosen_tasks(catalog: Catalog, request: CombinedExport) -> list[Task]:
     if not request.project:
         return [catalog.tasks.get(task_id) for task_id in dict.fromkeys(request.tasks)]
-    tasks: list[Task] = []
-    while page := catalog.tasks.list(request.project, MAX_PAGE_ITEMS, len(tasks)).items:
-        tasks += page
-    return tasks
+    return catalog.tasks.list(request.project).items
 
 
 def chosen_episodes(

@@ -23,7 +23,6 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 
-from umi_daemon.catalog.models import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from umi_daemon.model.base import Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import (
@@ -61,7 +60,7 @@ F = TypeVar("F", bound=Callable[..., Awaitable[object]])
 
 
 class Paging(Model):
-    limit: Annotated[int, Field(ge=0, le=MAX_PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
+    limit: Annotated[int, Field(ge=0, le=500)] = 100
     offset: Annotated[int, Field(ge=0, le=1_000_000_000)] = 0
 
 

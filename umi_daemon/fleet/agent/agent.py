@@ -12,7 +12,7 @@ from importlib.metadata import version
 import aiomqtt
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.outbox import Stream
+from umi_daemon.catalog.models import Stream
 from umi_daemon.control.notices import Notice
 from umi_daemon.fleet.agent import assignments
 from umi_daemon.fleet.broker import Broker, Session, run_together

@@ -1,6 +1,6 @@
 """Campaigns: one project and task, given to several backpacks with one target between them."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 from uuid import uuid4
 
 from pydantic import AfterValidator, Field
@@ -30,8 +30,7 @@ class CampaignChange(Patch):
     target_episodes: TargetEpisodes | None = None
     devices: Devices | None = None
 
-    def _required(self) -> set[str]:
-        return {"target_episodes", "devices"}
+    never_null: ClassVar = {"target_episodes", "devices"}
 
 
 class Campaign(NewCampaign):

@@ -15,8 +15,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DatabaseError
 
-from umi_daemon.catalog.models import Page
-from umi_daemon.catalog.outbox import Stream
+from umi_daemon.catalog.models import Page, Stream
 from umi_daemon.catalog.sqlite import BATCH_ROWS, claim, open_engine, upsert
 from umi_daemon.fleet.ledger import schema, tallies
 from umi_daemon.fleet.ledger.tallies import Dimension, EpisodeRow, Tally

@@ -57,8 +57,7 @@ async def totals_csv(ledger: Ledger, query: Period) -> web.Response:
 @routes.get("/campaigns")
 async def list_campaigns(campaigns: Campaigns, query: Paging) -> Page[Campaign]:
     """Oldest first, with their progress."""
-    every = await asyncio.to_thread(campaigns.every)
-    return Page[Campaign](items=every[query.offset :][: query.limit], total=len(every))
+    return Page[Campaign].of(await asyncio.to_thread(campaigns.every), query.limit, query.offset)
 
 
 @routes.post("/campaigns")

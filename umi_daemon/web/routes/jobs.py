@@ -29,7 +29,7 @@ async def list_jobs(backpack: Backpack, query: JobQuery) -> Page[Job]:
         for job in backpack.jobs.runner.newest_first()
         if query.kind in (None, job.kind) and query.task_id in (None, *job.task_ids)
     ]
-    return Page[Job](items=jobs[query.offset : query.offset + query.limit], total=len(jobs))
+    return Page[Job].of(jobs, query.limit, query.offset)
 
 
 @routes.get("/jobs/{job_id}")
