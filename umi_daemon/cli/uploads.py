@@ -15,10 +15,10 @@ from umi_daemon.export.plan.options import ExportFormat, ExportOptions
 from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.files import read_json, read_toml
 
-TaskName = Annotated[str, Argument(metavar="TASK", help="Its name, PROJECT/TASK, or its id.")]
-DestinationName = Annotated[str, Argument(metavar="NAME")]
+TaskName = Annotated[str, Argument(metavar="TASK", help="A task's name, PROJECT/TASK or id.")]
+DestinationName = Annotated[str, Argument(metavar="NAME", help="The destination's name.")]
 Numbers = Annotated[
-    list[int] | None, Option("--episode", metavar="NUMBER", help="Only this one. Repeatable.")
+    list[int] | None, Option("--episode", metavar="NUMBER", help="Only this episode. Repeatable.")
 ]
 
 destination = Typer(help="Manage the places to upload to.", no_args_is_help=True)
@@ -60,7 +60,7 @@ def verify_destination(
 @destination.command("bind")
 def bind_destination(
     name: DestinationName,
-    project: Annotated[str, Argument(help="Its name or its id.")],
+    project: Annotated[str, Argument(help="The project's name or id.")],
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
 ) -> None:
@@ -82,8 +82,13 @@ def remove_destination(
 
 def upload(
     task: TaskName,
-    to: Annotated[str | None, Option(metavar="NAME", help="By default, the project's.")] = None,
-    dataset_format: Annotated[ExportFormat | None, Option("--format", case_sensitive=False)] = None,
+    to: Annotated[
+        str | None, Option(metavar="NAME", help="The destination. By default, the project's.")
+    ] = None,
+    dataset_format: Annotated[
+        ExportFormat | None,
+        Option("--format", case_sensitive=False, help="By default, lerobot-v3."),
+    ] = None,
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
     dataset: Annotated[bool, Option(help="Bring the dataset there up to date.")] = True,
     raw: Annotated[bool, Option("--raw", help="Send the episode files too.")] = False,
@@ -114,7 +119,7 @@ def archive(
     task: TaskName,
     episodes: Numbers = None,
     to: Annotated[
-        str | None, Option(metavar="NAME", help="For raw copies. By default, where each one went.")
+        str | None, Option(metavar="NAME", help="Where raw copies go. By default, where each went.")
     ] = None,
     give_up_raw: Annotated[
         bool,

@@ -167,7 +167,7 @@ class CaptureSettings(Model):
         default=HeadsetImage.FISHEYE, description="Your declaration: no app says which it sends"
     )
     mount: Mount = Field(default=Mount.HEAD, description="Where the headset is worn")
-    quality: Quality = Field(default=Quality.STANDARD, description="Of the exported videos")
+    quality: Quality = Field(default=Quality.STANDARD, description="How good exported videos are")
     rectify_tactile: bool = Field(default=True, description="Straighten exported tactile pictures")
     tactile_orientation: TactileOrientation = Field(
         default=TactileOrientation.LANDSCAPE,

@@ -67,7 +67,7 @@ Token = Annotated[
 class BaseDestination(Model):
     remote: ClassVar[str]  # its `Remote` in `kinds/`, by name, as client libraries load slowly
 
-    name: Identifier
+    name: Identifier = Field(description="What commands and projects call it")
 
     @property
     def place(self) -> str:
@@ -88,9 +88,9 @@ class BaseDestination(Model):
 class HubDestination(BaseDestination):
     """Each dataset becomes a repository of `namespace`, a user or an organisation."""
 
-    namespace: Identifier
-    token: Token = Field(exclude=True)
-    private: bool = True
+    namespace: Identifier = Field(description="The owner: a user or an organisation")
+    token: Token = Field(exclude=True, description="An access token that may write there")
+    private: bool = Field(default=True, description="False also allows public repositories")
 
     @property
     def publishes(self) -> bool:
@@ -101,47 +101,55 @@ class HuggingFaceDestination(HubDestination):
     remote = "huggingface:HuggingFace"
 
     kind: Literal["huggingface"]
-    endpoint: Endpoint = "https://huggingface.co"
+    endpoint: Endpoint = Field(default="https://huggingface.co", description="The hub's address")
 
 
 class ModelScopeDestination(HubDestination):
     remote = "modelscope:ModelScope"
 
     kind: Literal["modelscope"]
-    endpoint: Endpoint = "https://modelscope.cn"
+    endpoint: Endpoint = Field(default="https://modelscope.cn", description="The hub's address")
 
 
 class S3Destination(BaseDestination):
     remote = "s3:S3"
 
     kind: Literal["s3"]
-    endpoint: Endpoint = Field(examples=["https://s3.lab.example"])
-    region: Identifier = "us-east-1"
-    bucket: Identifier
-    folder: Subfolder = ""
-    access_key: Token = Field(exclude=True)
-    secret_key: Token = Field(exclude=True)
-    virtual_hosts: bool = False  # the bucket goes in the host name, as Alibaba's OSS requires
+    endpoint: Endpoint = Field(examples=["https://s3.lab.example"], description="The store's URL")
+    region: Identifier = Field(default="us-east-1", description="The bucket's region")
+    bucket: Identifier = Field(description="A bucket that exists")
+    folder: Subfolder = Field(default="", description="A prefix for all keys")
+    access_key: Token = Field(exclude=True, description="The key's id")
+    secret_key: Token = Field(exclude=True, description="The key's secret")
+    virtual_hosts: bool = Field(default=False, description="Put the bucket in the host name")
 
 
 class FtpDestination(BaseDestination):
     remote = "ftp:Ftp"
 
     kind: Literal["ftp", "ftps"]
-    host: Line = Field(pattern=r"^[\w.-]+$|^[0-9A-Fa-f:]+$", examples=["nas.lab.example"])
-    port: Annotated[int, Field(ge=1, le=65535)] = 21
-    username: Word
-    password: Password = Field(exclude=True)
-    folder: Subfolder = ""  # under the folder that the login lands in
-    ca_certificate: Pem | None = None  # trusted instead of the system's authorities
+    host: Line = Field(
+        pattern="^[\\w.-]+$|^[0-9A-Fa-f:]+$", examples=["nas.lab.example"], description="The server"
+    )
+    port: int = Field(default=21, ge=1, le=65535, description="The server's port")
+    username: Word = Field(description="The account")
+    password: Password = Field(exclude=True, description="That account's password")
+    folder: Subfolder = Field(default="", description="Under the folder that the login lands in")
+    ca_certificate: Pem | None = Field(
+        default=None, description="PEM text to trust instead of the system's authorities"
+    )
 
 
 class FolderDestination(BaseDestination):
     remote = "folder:Folder"
 
     kind: Literal["folder"]
-    mount_point: Line = Field(pattern=r"^/[^\x00-\x1f]*$", examples=["/media/usb"])
-    folder: Subfolder = ""
+    mount_point: Line = Field(
+        pattern="^/[^\\x00-\\x1f]*$",
+        examples=["/media/usb"],
+        description="Where the disk or share must be mounted",
+    )
+    folder: Subfolder = Field(default="", description="A folder on that disk")
 
 
 Destination = Annotated[

@@ -40,9 +40,15 @@ class TcpFrame(Choice):
 
 
 class ExportOptions(Model):
-    format: ExportFormat = Field(default=ExportFormat.LEROBOT_V3, description="Of the dataset")
-    codec: Codec = Field(default=Codec.H264, description="Of the videos")
-    tcp_frame: TcpFrame = Field(default=TcpFrame.SAME_AXES, description="The axes of the left TCP")
+    format: ExportFormat = Field(
+        default=ExportFormat.LEROBOT_V3, description="The dataset's format"
+    )
+    codec: Codec = Field(default=Codec.H264, description="The videos' codec")
+    tcp_frame: TcpFrame = Field(
+        default=TcpFrame.SAME_AXES,
+        description="same-axes gives both hands the same axes; mirrored-v1 turns the left one's "
+        "half a turn about X, as the vendor does",
+    )
     skip_suspect: bool = Field(
         default=False, description="Leave out episodes that have a quality flag"
     )
@@ -78,7 +84,7 @@ class ExportOptions(Model):
     lenses: dict[Label, Fisheye] = Field(
         default={},
         max_length=1024,
-        description="For wrist cameras recorded without their own lens calibration: likewise",
+        description="For wrist cameras recorded without their own lens values, keyed as recipes",
     )
     reference_lens: bool = Field(
         default=False, description="Use the maker's typical lens where a camera has none"
