@@ -4,7 +4,7 @@ CONSOLE := umi_daemon/web/static/index.html
 GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
 
-.PHONY: setup proto messages demo test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo test test-long test-v4l2 bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -29,6 +29,9 @@ proto: setup
 # With NEW=de it also starts that language's catalogue.
 messages: .venv/installed
 	$(BIN)/python -m tools.update_messages $(NEW)
+
+docs: .venv/installed
+	$(BIN)/python -m tools.write_reference
 
 demo: setup
 	$(BIN)/umi demo

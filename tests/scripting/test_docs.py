@@ -13,7 +13,8 @@ from tests.support.waiting import wait_for
 from umi_daemon.recording.reader import EpisodeReader
 
 PAGES = "".join(
-    (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("scripting", "robots")
+    (Path(__file__).parents[2] / f"docs/datasets/{page}.md").read_text()
+    for page in ("scripting", "robots")
 )
 EXAMPLES = dict(re.findall(r"<!-- example: (\S+) -->\n```python\n(.*?)```", PAGES, re.DOTALL))
 
