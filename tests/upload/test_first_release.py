@@ -138,6 +138,18 @@ async def test_an_upload_that_it_left_unfinished_is_finished(pack):
     assert (json.loads(now.pop("umi_upload.json")), now) == (after, whole)
 
 
+async def test_no_record_names_a_dataset_that_is_about_to_be_rebuilt(pack):
+    formats = set()
+
+    def look(stage):
+        if stage == "transcoding":
+            formats.update(copy.format for copy in pack.episodes.get(pack.old[1].id).copies)
+
+    pack.meanwhile = look
+    await pack.upload()
+    assert formats == {"raw"}
+
+
 async def test_a_rebuild_does_not_change_the_options(pack):
     before = files(pack.dataset)
     assert (await pack.upload(trim_idle=True)).error.code == "cannot_append"

@@ -137,6 +137,33 @@ async def test_a_hub_follows(pack, site):
     assert "episode_000000.mcap" in site.files(raw)
 
 
+async def test_the_next_upload_follows_what_changed_after_an_interruption(pack):
+    first, _ = saved(pack, 2)
+    await pack.upload()
+
+    def stop(stage):
+        if stage == stops_at:
+            raise OSError("stopped")
+
+    for stops_at in ("writing", "uploading", "removing", "renaming"):
+        change(pack, first, verdict="fail")
+        pack.meanwhile = stop
+        assert (await pack.upload()).error.message == "stopped", stops_at
+        change(pack, first, verdict="pass")
+        pack.meanwhile = lambda stage: None
+        await follows(pack)
+        assert pack.states() == ["uploaded"] * 2
+
+
+async def test_a_sidecar_that_is_damaged_here_changes_no_copy(pack):
+    saved(pack, 2)
+    await pack.upload(raw=True)
+    before = folder_site(pack.remote).files("")
+    (recordings(pack) / "episode_000000.json").write_text("{")
+    assert (await pack.upload()).error is None
+    assert folder_site(pack.remote).files("") == before
+
+
 async def test_a_dataset_is_emptied_with_its_task_and_starts_again(pack):
     with pytest.raises(UmiError, match="no episode"):
         await pack.upload()

@@ -105,6 +105,7 @@ async def test_a_dataset_is_created_and_asked_about_once_however_it_grows(pack, 
     for _ in range(2):
         save_small(pack)
         assert (await pack.upload()).episodes == 1
+        pack.episodes.delete(pack.save(**TINY).id)
     assert [site.hub.calls[limit] for limit in ("creations", "whoami", "commits")] == [1, 1, 6]
 
 

@@ -29,9 +29,8 @@ from umi_daemon.upload.work import back_up, download
 
 log = logging.getLogger(__name__)
 
-Candidates = dict[
-    str, list[RemoteCopy]
-]  # by episode: raw copies to check or make, until one is sound
+# By episode: the raw copies to check or make, until one is sound.
+Candidates = dict[str, list[RemoteCopy]]
 
 
 class Archives:
@@ -46,8 +45,8 @@ class Archives:
 
     async def archive(self, task_id: str, request: TaskArchive) -> Job:
         task = await to_thread(self._catalog.tasks.get, task_id)
-        given_up, plan = await to_thread(self._choose, task, request)
-        if plan:
+        given_up, candidates = await to_thread(self._choose, task, request)
+        if candidates:
             self._refuse_during_upload(task_id)
 
         async def work(run: Run) -> None:
@@ -56,10 +55,10 @@ class Archives:
                 with suppress(NotFoundError):  # deleted meanwhile
                     await to_thread(self._give_up, episode_id)
                     run.update(episodes=run.job.episodes + 1)
-            if plan:
+            if candidates:
                 self._refuse_during_upload(task_id)
                 async with self._locations.turns[task_id]:
-                    await self._back_up_and_archive(task, plan, run)
+                    await self._back_up_and_archive(task, candidates, run)
 
         return self._runner.submit(JobKind.ARCHIVE, [task_id], work)
 
@@ -104,27 +103,27 @@ class Archives:
         return self._runner.submit(JobKind.RESTORE, [episode.task_id], work)
 
     def _choose(self, task: Task, request: TaskArchive) -> tuple[list[str], Candidates]:
-        """Those to give up, and the plan for the others. Refuses all if one has nowhere to go."""
+        """Those to give up, and where the others may go. Refuses all if one has nowhere to go."""
         episodes = list(chosen_episodes(self._catalog, [task], request.episodes))
         uploaded = [e for e in episodes if e.state is EpisodeState.UPLOADED]
         ready = [e for e in episodes if e.state is EpisodeState.READY]
         if not request.episodes:
-            return [], self._plan(task, uploaded, request.destination)
+            return [], self._candidates(task, uploaded, request.destination)
         if request.confirmed:
             # Whoever confirms a mixed choice was warned of the ready ones, and trusts the others.
             given_up, kept = (ready, uploaded) if ready else (uploaded, [])
-            return [e.id for e in given_up], self._plan(task, kept, request.destination)
-        plan = self._plan(task, episodes, request.destination)
-        if stranded := [episode for episode in ready if not plan[episode.id]]:
+            return [e.id for e in given_up], self._candidates(task, kept, request.destination)
+        candidates = self._candidates(task, episodes, request.destination)
+        if stranded := [episode for episode in ready if not candidates[episode.id]]:
             message = Text(
                 "There is no verified remote copy of {episodes}, and no destination to send one "
                 "to. Name one (--to), or give up the raw file (--give-up-raw)",
                 episodes=name_episodes(episode.number for episode in stranded),
             )
             raise ConflictError("confirmation_needed", message)
-        return [], plan
+        return [], candidates
 
-    def _plan(self, task: Task, episodes: list[Episode], named: str | None) -> Candidates:
+    def _candidates(self, task: Task, episodes: list[Episode], named: str | None) -> Candidates:
         known = {destination.name: destination for destination in self._destinations.all()}
         if named:
             known = {named: self._destinations.get_writable(named)}
@@ -133,12 +132,14 @@ class Archives:
             name: self._locations.of_task(task, episodes, to, RAW).copy
             for name, to in known.items()
         }
-        plan = {}
+        candidates = {}
         for episode in episodes:
             names = [named, *(copy.destination for copy in episode.copies), bound]
             first = [new[name] for name in names if name in new][:1]
-            plan[episode.id] = [c for c in _raw_copies(episode) if c.destination in known] or first
-        return plan
+            candidates[episode.id] = [
+                c for c in _raw_copies(episode) if c.destination in known
+            ] or first
+        return candidates
 
     def _refuse_during_upload(self, task_id: str) -> None:
         """It would pass over the episodes that are gone."""
@@ -147,7 +148,7 @@ class Archives:
                 message = Text("This task is being uploaded. Archive once that ends, or cancel it")
                 raise ConflictError("upload_running", message)
 
-    async def _back_up_and_archive(self, task: Task, plan: Candidates, run: Run) -> None:
+    async def _back_up_and_archive(self, task: Task, candidates: Candidates, run: Run) -> None:
         """Archives all that it can, and then raises if any had to stay."""
         listener, given_up, problems = CopyListener(self._catalog, run), run.job.episodes, []
 
@@ -157,9 +158,11 @@ class Archives:
             await listener.hear(event)
             run.update(episodes=given_up + listener.archived)
 
-        for rank in range(max(map(len, plan.values()))):
-            for copy in dict.fromkeys(copies[rank] for copies in plan.values() if copies[rank:]):
-                ids = [id for id, copies in plan.items() if copies[rank : rank + 1] == [copy]]
+        for rank in range(max(map(len, candidates.values()))):
+            for copy in dict.fromkeys(
+                copies[rank] for copies in candidates.values() if copies[rank:]
+            ):
+                ids = [id for id, copies in candidates.items() if copies[rank : rank + 1] == [copy]]
                 try:
                     location, takes = await to_thread(self._to_back_up, task, copy, ids)
                     if takes:
@@ -168,9 +171,9 @@ class Archives:
                         problems += [p.message for p in await self._pool.call(work, listen)]
                 except UmiError as error:  # another destination may have a copy too
                     problems.append(error.message)
-        if not all(plan.values()):
+        if not all(candidates.values()):
             problems.append(Text("Their destination was removed; name another"))
-        if kept := await to_thread(self._still_here, list(plan)):
+        if kept := await to_thread(self._still_here, list(candidates)):
             message = Text(
                 "Not archived, with no verified remote copy of the raw file: {episodes}. {why}",
                 episodes=name_episodes(episode.number for episode in kept),

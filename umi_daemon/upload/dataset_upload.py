@@ -61,6 +61,8 @@ class DatasetUpload:
         wanted = [take for take in self._takes.values() if self._is_wanted(take, taken_out)]
         if why and self._can_rebuild(why, wanted):
             self._outdated, self._rebuilt = why, self._held
+            # At once, so that nobody gives up a raw file for rows that are about to go.
+            self._reporter.tell(Withdrawn(self._held, self._location.copy))
             due = self._held | {take.id for take in wanted}
             wanted = [take for take in self._takes.values() if take.id in due]
         self._reporter.expect(self._missing(wanted))

@@ -24,7 +24,7 @@ from umi_daemon.model.episode import (
     read_sidecar,
     sidecar_path,
 )
-from umi_daemon.model.errors import ConflictError, NotFoundError
+from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
 from umi_daemon.model.files import as_json
 from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
@@ -87,8 +87,9 @@ class RawCopies:
         """Afterwards each has a sound copy there, and its sidecar as it is now."""
         files = [file for c in comparisons if not c.sound for file in (c.recording, c.checksum)]
         sidecars = [_sidecar(each.recording.name, each.take) for each in comparisons]
-        with suppress(OSError):  # a take that comes back may be on it, or need it in a new folder
-            (self._cursor / DELETED_LIST).unlink()
+        with suppress(OSError):
+            self._cursor.mkdir(parents=True, exist_ok=True)  # from now on it may hold something
+            (self._cursor / DELETED_LIST).unlink()  # which a new folder will need too
         self._transfer.send([*files, *sidecars])
         self._remember([*sidecars, *(each.checksum for each in comparisons)])
         # Sending can take hours, in which somebody may have reviewed them.
@@ -98,7 +99,7 @@ class RawCopies:
     def sidecar_is_behind(self, take: Take, recorded: bool) -> bool:
         """By meaning, since another version may spell out other defaults. It asks nothing."""
         for name in _possible_names(take.number):
-            with suppress(OSError, ValidationError):
+            with suppress(OSError, ValidationError, InvalidInputError):
                 sent = (self._cursor / _sidecar_name(name)).read_bytes()
                 return Sidecar.model_validate_json(sent) != _travelling(take)
         return recorded or take.failed  # an interruption can leave a copy that nothing records
@@ -109,7 +110,7 @@ class RawCopies:
         for take, name in self._names_in_use(takes).items():
             there = self._read_sidecar(name)
             if there is None or there.episode_id == take.id:
-                with suppress(FileNotFoundError):  # deleted meanwhile
+                with suppress(FileNotFoundError, InvalidInputError):  # deleted, or damaged here
                     sidecars.append(_sidecar(name, take))
                     updated += [take.id] if there != _travelling(take) else []
         self._send_small(sidecars)

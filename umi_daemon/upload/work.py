@@ -22,7 +22,8 @@ def upload(order: Order, to_daemon: Reporter) -> None:
     reporter = UploadReporter(to_daemon)
     reporter.progress("connecting")
     raw = RawUpload(order.raw_locations[0], order.raw, reporter)
-    raw.follow(order.task, patient=True)
+    if _may_have_raw_copies(order):
+        raw.follow(order.task, patient=True)
     _follow_elsewhere(order, reporter)
     due = _due_raw(order, raw)
     reporter.expect(due)
@@ -45,6 +46,13 @@ def upload(order: Order, to_daemon: Reporter) -> None:
     if problems := raw.problems:
         messages = list(dict.fromkeys(problem.message for problem in problems))
         raise ConflictError(problems[0].code, first_few(messages))
+
+
+def _may_have_raw_copies(order: Order) -> bool:
+    """A hub minds being asked about a repository that it lacks. Only a cursor can rule one out."""
+    raw = order.raw_locations[0]
+    recorded = any(raw.copy in take.copies for take in order.task.takes)
+    return recorded or raw.cursor.exists() or not (order.dataset and order.dataset.cursor.exists())
 
 
 def _follow_elsewhere(order: Order, reporter: UploadReporter) -> None:
