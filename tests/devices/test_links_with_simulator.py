@@ -3,6 +3,7 @@
 import asyncio
 import zlib
 
+import numpy as np
 import pytest
 
 from tests.support.virtual_time import loop_clock
@@ -91,7 +92,7 @@ def timing_errors_ms(links, truth):
     [("xense", "1.2.2", "jpeg", "arrival"), ("xrobotoolkit", "1.2.7", "h264", "echo")],
 )
 async def test_the_links_follow_the_simulated_rig(tmp_path, clock, app, firmware, codec, method):
-    options = Options(headset=HeadsetApp(app), firmware=FirmwareVersion(firmware))
+    options = Options(headset=HeadsetApp(app), firmware=FirmwareVersion(firmware), animated=False)
     simulator = Simulator(tmp_path, options, clock)
     async with simulating(tmp_path, simulator):
         links = Links(tmp_path)
@@ -134,3 +135,22 @@ async def test_the_links_follow_the_simulated_rig(tmp_path, clock, app, firmware
     links.samples = seen
     for stream, errors in timing_errors_ms(links, truth).items():
         assert max(errors) < 5, stream
+
+
+@pytest.mark.parametrize("firmware", FirmwareVersion)
+@pytest.mark.parametrize("phase_s", [0, 0.006, 0.012, 0.018])
+async def test_a_new_link_makes_no_short_step_as_its_clock_settles(
+    tmp_path, clock, firmware, phase_s
+):
+    await asyncio.sleep(phase_s)
+    async with simulating(
+        tmp_path, Simulator(tmp_path, Options(firmware=firmware, animated=False), clock)
+    ):
+        links = Links(tmp_path)
+        async with running(links.hub, links.server):
+            await asyncio.sleep(0.7)
+    heads = [sample for sample in links.got(PoseSample) if sample.body is Body.HEAD]
+    angles = [sample for sample in links.got(EncoderSample) if sample.side is Side.LEFT]
+    for samples in (heads, angles):
+        steps_ns = np.diff([sample.capture_ns for sample in samples[5:]])
+        assert steps_ns.min() > 0.7 * np.median(steps_ns)

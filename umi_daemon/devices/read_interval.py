@@ -9,15 +9,27 @@ from umi_daemon.model.clock import Clock
 
 # Out of step with every device's rate, so that some samples are read fresh: those set the clocks.
 READ_INTERVAL_S = 0.0237
+# A new connection is read often. Its clock would else begin late, and the correction of that
+# would shorten a step between two samples of a take.
+FIRST_INTERVAL_S = 0.0013
+NEW_FOR_S = 0.3
 
 
-def until_next_read_s(clock: Clock) -> float:
-    return READ_INTERVAL_S - clock.now_s() % READ_INTERVAL_S
+class ReadTimer:
+    """When to read one connection next."""
 
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._new_until_s = clock.now_s() + NEW_FOR_S
 
-async def pause_until_next_read(transport: asyncio.BaseTransport | None, clock: Clock) -> None:
-    if isinstance(transport, asyncio.ReadTransport) and not transport.is_closing():
-        transport.pause_reading()
-        await asyncio.sleep(until_next_read_s(clock))
-        if not transport.is_closing():
-            transport.resume_reading()
+    def wait_s(self) -> float:
+        now_s = self._clock.now_s()
+        interval_s = FIRST_INTERVAL_S if now_s < self._new_until_s else READ_INTERVAL_S
+        return interval_s - now_s % interval_s
+
+    async def pause(self, transport: asyncio.BaseTransport | None) -> None:
+        if isinstance(transport, asyncio.ReadTransport) and not transport.is_closing():
+            transport.pause_reading()
+            await asyncio.sleep(self.wait_s())
+            if not transport.is_closing():
+                transport.resume_reading()

@@ -20,7 +20,7 @@ from aiohttp.http import HttpProcessingError
 from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.multipart import Headers, MultipartParser, Part, whole_number
 from umi_daemon.devices.cameras.watchdog import watch
-from umi_daemon.devices.read_interval import READ_INTERVAL_S, pause_until_next_read
+from umi_daemon.devices.read_interval import READ_INTERVAL_S, ReadTimer
 from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.text import Text
@@ -110,7 +110,7 @@ async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.
 
 
 async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -> None:
-    parser = MultipartParser(_boundary(response))
+    parser, timer = MultipartParser(_boundary(response)), ReadTimer(clock)
     fast = feed.format.fps * READ_INTERVAL_S > 2
     async for data in response.content.iter_any():
         now_ns, skipped = clock.now_ns(), parser.skipped_parts
@@ -118,7 +118,7 @@ async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -
         feed.bad_frames += parser.skipped_parts - skipped
         if fast and any(stamps_ns) and parser.between_parts:  # else more may be waiting
             connection = response.connection  # none once the body has ended
-            await pause_until_next_read(connection.transport if connection else None, clock)
+            await timer.pause(connection.transport if connection else None)
 
 
 def _deliver(part: Part, feed: Feed, now_ns: int) -> int:

@@ -20,7 +20,6 @@ from umi_daemon.devices.grippers.identity import (
 )
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError, UnansweredError
 from umi_daemon.devices.grippers.stream import GripperStream
-from umi_daemon.devices.read_interval import until_next_read_s
 from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.leds import Light
@@ -149,7 +148,7 @@ class GripperLink:
                 await asyncio.sleep(RESTART_S)
                 await self._start_stream()
             elif not (exchange.pending and exchange.records):
-                await asyncio.sleep(until_next_read_s(self._port.clock))
+                await asyncio.sleep(self._port.timer.wait_s())
 
     async def _keep_lit(self) -> None:
         while await self._light_changed.wait():

@@ -26,7 +26,7 @@ from firmware_protocol.gripper_messages import (
     FrameType,
     reply_error,
 )
-from umi_daemon.devices.read_interval import until_next_read_s
+from umi_daemon.devices.read_interval import ReadTimer
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
@@ -67,6 +67,7 @@ class Port:
     def __init__(self, path: Path, descriptor: int, clock: Clock) -> None:
         self.clock = clock
         self.path = path
+        self.timer = ReadTimer(clock)
         self.on_record: RecordSink | None = None
         self._descriptor = descriptor
         self._loop = asyncio.get_running_loop()
@@ -150,7 +151,7 @@ class Port:
 
     def _pause_until_next_read(self) -> None:
         self._stop_reading()
-        self._next_read = self._loop.call_later(until_next_read_s(self.clock), self._read)
+        self._next_read = self._loop.call_later(self.timer.wait_s(), self._read)
 
     def _stop_reading(self) -> None:
         if self._next_read:

@@ -12,7 +12,7 @@ from umi_daemon.devices.headset.eyes import JpegEyes, WantedVideo
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.headset.poses import PoseStream
 from umi_daemon.devices.headset.video import H264Stream
-from umi_daemon.devices.read_interval import pause_until_next_read
+from umi_daemon.devices.read_interval import ReadTimer
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import Sink
@@ -57,6 +57,7 @@ class HeadsetLink:
         self._writer, self._sink = writer, sink
         self._video_writer: asyncio.StreamWriter | None = None
         self._parser = FrameParser()
+        self._timer = ReadTimer(clock)
         self._known_commands: set[int] = set(wire.Command)  # and those logged already
         self._malformed = self._unfinished_ns = 0
         self._pose_clock = PoseClock()
@@ -96,7 +97,7 @@ class HeadsetLink:
     async def pause(self) -> None:
         """Leaves the connection unread until the next read, unless more is on its way."""
         if self._parser.between_frames:
-            await pause_until_next_read(self._writer.transport, self._clock)
+            await self._timer.pause(self._writer.transport)
 
     def want_video(self, wanted: WantedVideo, port: int) -> None:
         if wanted != self.video.wanted:
