@@ -28,8 +28,8 @@ from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.dataset.lerobot import video_key
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.planner import plan_take
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.planning.planner import plan_take
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.export.video.camera_job import CameraJob
 from umi_daemon.export.video.decoding import RowFrames, new_decoder
 from umi_daemon.export.video.encoders import choose_encoder, encode

@@ -15,9 +15,9 @@ from tests.support.episodes import LENS, RECIPE, write_episode
 from tests.support.formats import read_dataset, write_take
 from tests.support.waiting import wait_for
 from umi_daemon.cli.export import PARSED_BY_HAND
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.files import write_json
 

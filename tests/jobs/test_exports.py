@@ -11,9 +11,9 @@ from tests.support.episodes import LENS
 from tests.support.pools import ThreadPool
 from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.plan.options import ExportFormat
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.jobs.exports import KEPT_PLANS, Exports
 from umi_daemon.jobs.models import CombinedExport, JobKind
 from umi_daemon.jobs.runner import Runner

@@ -13,9 +13,9 @@ from tests.support.pools import ThreadPool
 from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeState
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.prepare import preparer
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.jobs import preparation
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Flag

@@ -11,7 +11,7 @@ from tests.support.disks import SmallDisk
 from tests.support.pools import ThreadPool
 from tests.support.waiting import until
 from umi_daemon.devices.disk import Disk
-from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.export.cache import Cache
 from umi_daemon.jobs.jobs import Jobs
 from umi_daemon.jobs.room import Room
 from umi_daemon.model.clock import Clock

@@ -11,8 +11,8 @@ from tests.support.destinations import folder_site
 from tests.support.episodes import ROBOT
 from tests.support.hubs import Clock
 from tests.support.virtual_time import VirtualClock
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.jobs.archives import Archives
 from umi_daemon.jobs.models import TaskArchive, Upload

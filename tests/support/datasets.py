@@ -12,16 +12,16 @@ import pytest
 
 from tests.support.episodes import frame_number
 from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.manifest import estimates_in
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodePlan
-from umi_daemon.export.plan.planner import plan_export, plan_take
-from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.export.planning.planner import plan_export, plan_take
 from umi_daemon.export.prepare.preparer import Preparer
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.progress import unobserved
 from umi_daemon.model.slots import GRIPPER_SLOTS
 

@@ -13,9 +13,9 @@ from mcap_protobuf.decoder import DecoderFactory
 
 from tests.support.datasets import meta, pictures, plan
 from tests.support.episodes import frame_number, numbered_jpeg, write_episode
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.entries import dataset_episodes
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json

@@ -12,10 +12,10 @@ from tests.support.destinations import at, folder_site
 from umi_daemon.catalog.models import EpisodeChange, TaskChange
 from umi_daemon.export.dataset.manifest import read_manifest
 from umi_daemon.export.dataset.write import write_dataset
-from umi_daemon.export.plan import planner
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.planner import plan_export
-from umi_daemon.export.plan.sources import find_episode_files
+from umi_daemon.export.planning import planner
+from umi_daemon.export.planning.planner import plan_export
+from umi_daemon.export.sources import find_episode_files
 from umi_daemon.jobs.models import Upload
 from umi_daemon.jobs.selection import precheck_id
 from umi_daemon.model.episode import Flag

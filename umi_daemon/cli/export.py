@@ -20,7 +20,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError, describe_i
 from umi_daemon.model.files import read_json
 
 if TYPE_CHECKING:
-    from umi_daemon.export.prepare.cache import Cache
+    from umi_daemon.export.cache import Cache
     from umi_daemon.export.prepare.preparer import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
@@ -95,8 +95,8 @@ def export(
     **flags: Any,
 ) -> None:
     """Turn episode files into one dataset, or add the new ones to an earlier export."""
+    from umi_daemon.export.cache import Cache
     from umi_daemon.export.dataset.staging import work_folder
-    from umi_daemon.export.prepare.cache import Cache
 
     try:
         options = ExportOptions(
@@ -165,8 +165,8 @@ def _export(
     from umi_daemon.export.dataset.manifest import estimates_in
     from umi_daemon.export.dataset.write import write_dataset
     from umi_daemon.export.latency.estimates import LatencyFinder
-    from umi_daemon.export.plan.planner import plan_export
-    from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
+    from umi_daemon.export.planning.planner import plan_export
+    from umi_daemon.export.sources import count_archived, deleted_in, find_episode_files
 
     files = find_episode_files(sources)
     if count := count_archived(sources, files):

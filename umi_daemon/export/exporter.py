@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.manifest import estimates_in
 from umi_daemon.export.dataset.summary import ExportSummary
 from umi_daemon.export.plan.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.plan.plan import Plan
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.workers import transcoding_workers
 from umi_daemon.model.config import Config
 from umi_daemon.processes.child import Reporter
@@ -51,7 +51,7 @@ class Exporter:
         return Preparer(self.cache, transcoding_workers(self.workers), self.encoder)
 
     def plan(self, files: list[Path], options: ExportOptions, reporter: Reporter) -> Plan:
-        from umi_daemon.export.plan.planner import plan_export
+        from umi_daemon.export.planning.planner import plan_export
 
         return plan_export(files, options, self.latencies(), reporter.progress)
 

@@ -9,7 +9,7 @@ import threading
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.devices.disk import Disk
-from umi_daemon.export.prepare.cache import Cache
+from umi_daemon.export.cache import Cache
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.errors import UmiError
 

@@ -12,10 +12,10 @@ from umi_daemon.export.plan.cameras import unblocked
 from umi_daemon.export.plan.findings import Finding, about, refusal
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, Usage
-from umi_daemon.export.plan.planner import plan_take
-from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.plan.stretches import cut_again
+from umi_daemon.export.planning.planner import plan_take
+from umi_daemon.export.planning.stretches import cut_again
 from umi_daemon.export.prepare.prepared import undecodable_in
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import InvalidInputError

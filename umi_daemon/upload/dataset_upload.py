@@ -19,8 +19,8 @@ from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
 from umi_daemon.export.plan.plan import Plan
-from umi_daemon.export.plan.planner import exclusion, plan_batch
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.planning.planner import exclusion, plan_batch
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
 from umi_daemon.model.text import Text

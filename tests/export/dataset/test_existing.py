@@ -11,7 +11,7 @@ from tests.support.datasets import CountingExecutor, export, meta, only, plan, w
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.dataset import existing
-from umi_daemon.export.plan.sources import count_archived, deleted_in, find_episode_files
+from umi_daemon.export.sources import count_archived, deleted_in, find_episode_files
 from umi_daemon.model.errors import ConflictError
 
 FAILED = {"verdict": "fail"}

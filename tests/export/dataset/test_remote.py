@@ -14,8 +14,8 @@ from umi_daemon.export.dataset.existing import files_of
 from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, read_manifest
 from umi_daemon.export.dataset.staging import files_in
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.planner import plan_batch
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.planning.planner import plan_batch
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import Archived, sidecar_path
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import write_json

@@ -22,9 +22,9 @@ from tests.support.datasets import (
 )
 from tests.support.episodes import RECIPE, alter, slot_number, write_episode
 from tests.support.formats import edit, write_take
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset import lerobot_v3
 from umi_daemon.export.dataset.staging import files_in, staged, work_folder
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError

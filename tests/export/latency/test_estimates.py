@@ -7,7 +7,7 @@ import pytest
 from tests.support.episodes import label, write_episode
 from umi_daemon.export.latency import evidence
 from umi_daemon.export.latency.estimates import LatencyFinder
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.latency import Evidence, Latency, Reading
 
 WRIST = "left_wrist"

@@ -13,8 +13,8 @@ from tests.support.destinations import s3_source
 from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
 from umi_daemon.export.latency.estimates import LatencyFinder
-from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.prepare.s3 import located
+from umi_daemon.export.s3 import located
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.slots import GRIPPER_SLOTS
 from umi_daemon.sim.h264 import H264Encoder

@@ -16,11 +16,11 @@ from tests.support.datasets import export, frame_numbers, only, plan, video_of
 from tests.support.destinations import s3_source
 from tests.support.episodes import drop, garble, write_episode
 from tests.support.waiting import PATIENCE_S, wait_for
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.write import write_dataset
-from umi_daemon.export.plan.sources import find_episode_files
 from umi_daemon.export.prepare import cluster as clustering
-from umi_daemon.export.prepare.cache import Cache
-from umi_daemon.export.prepare.s3 import located, open_ranges
+from umi_daemon.export.s3 import located, open_ranges
+from umi_daemon.export.sources import find_episode_files
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import UmiError

@@ -8,8 +8,8 @@ import pytest
 from tests.support.datasets import CountingExecutor, export, frame_numbers, only, plan
 from tests.support.episodes import alter, drop, garble, write_episode
 from umi_daemon.export.align import streams
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json

@@ -31,8 +31,8 @@ from tests.support.episodes import (
     write_episode,
 )
 from umi_daemon.export.align.table import column
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.plan.cameras import VideoSpec
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.export.video.encoders import ENCODERS, choose_encoder, trial
 from umi_daemon.export.video.planes import Warp, from_jpeg, from_video

@@ -3,11 +3,11 @@
 import hashlib
 import math
 
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import DatasetEpisode
 from umi_daemon.export.dataset.manifest import Anchor, Camera, Entry, Facts, Json, Setup
 from umi_daemon.export.dataset.row_files import save_copy
 from umi_daemon.export.plan.plan import Labels, TakePlan
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.prepared import PreparedEpisode, PreparedTake
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.base import Model

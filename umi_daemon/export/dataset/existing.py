@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from umi_daemon.export.align.table import Feature
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD
 from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
 from umi_daemon.export.dataset.entries import labelled, revision
@@ -30,7 +31,6 @@ from umi_daemon.export.dataset.row_files import load_copy, read_rows, save_copy
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined
 

@@ -12,9 +12,9 @@ from umi_daemon.export.dataset.manifest import (
 )
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_for, supplied_lenses
-from umi_daemon.export.plan.layout import first_layout
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.sources import read_each_once
+from umi_daemon.export.planning.layout import first_layout
+from umi_daemon.export.sources import read_each_once
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.latency import BY_SLOT, Latency
 

@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from umi_daemon.export.align.table import Feature
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.manifest import Columns, Entry
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.prepare.cache import Cache
 
 
 def write_rows(contents: Contents, staging: Staging, index: int, name: str) -> None:

@@ -14,9 +14,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from umi_daemon.export.cache import locked
 from umi_daemon.export.dataset.delta import Delta, Remote
 from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, listed_files
-from umi_daemon.export.prepare.cache import locked
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync
 from umi_daemon.model.text import Text

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD, write_card_and_report
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.delta import Delta, Remote
@@ -30,7 +31,6 @@ from umi_daemon.export.plan.findings import (
     with_way_out,
 )
 from umi_daemon.export.plan.plan import Plan, TakePlan
-from umi_daemon.export.prepare.cache import Cache
 from umi_daemon.export.prepare.prepared import PreparedTake
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.progress import Progress, unobserved

@@ -20,9 +20,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
+from umi_daemon.export.cache import Cache, store
 from umi_daemon.export.latency.consensus import Consensus
-from umi_daemon.export.plan.sources import EpisodeFile
-from umi_daemon.export.prepare.cache import Cache, store
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json

@@ -12,7 +12,7 @@ from umi_daemon.export.align.resample import continuous, rotation_matrices
 from umi_daemon.export.align.table import Floats, Ints
 from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
 from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, Trajectory, latency_in_scene
-from umi_daemon.export.prepare.s3 import open_ranges
+from umi_daemon.export.s3 import open_ranges
 from umi_daemon.imaging.grey import grey_eye, grey_jpeg
 from umi_daemon.imaging.tracks import follow_corners
 from umi_daemon.model.base import SECOND_NS

@@ -1,1 +1,1 @@
-"""What an export will do, decided before any picture is touched."""
+"""What a user may choose and what an export will do, as plain values. Cheap to import."""

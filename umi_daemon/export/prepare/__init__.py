@@ -1,1 +1,1 @@
-"""Turns planned stretches into rows and videos, through the one cache, on any executor."""
+"""Turns planned spans into rows and videos, through the one cache, on any executor."""

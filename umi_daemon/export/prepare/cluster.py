@@ -21,10 +21,10 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from umi_daemon.export.cache import Cache, store_video
 from umi_daemon.export.plan.options import AUTO_ENCODER
-from umi_daemon.export.prepare.cache import Cache, store_video
 from umi_daemon.export.prepare.preparer import Preparer, open_recording
-from umi_daemon.export.prepare.s3 import missing_extra
+from umi_daemon.export.s3 import missing_extra
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION, CameraJob, Transcoded
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError

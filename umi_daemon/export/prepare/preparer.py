@@ -12,17 +12,17 @@ from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.rows import Rows, measured_fps, own_features
 from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.cache import Cache, store_video, stored_video
 from umi_daemon.export.plan.options import AUTO_ENCODER
 from umi_daemon.export.plan.plan import EpisodePlan, TakePlan
-from umi_daemon.export.plan.stretches import cut_again
-from umi_daemon.export.prepare.cache import Cache, store_video, stored_video
+from umi_daemon.export.planning.stretches import cut_again
 from umi_daemon.export.prepare.prepared import (
     PreparedEpisode,
     PreparedTake,
     PreparedVideo,
     undecodable_in,
 )
-from umi_daemon.export.prepare.s3 import located, open_ranges
+from umi_daemon.export.s3 import located, open_ranges
 from umi_daemon.export.video.camera_job import CameraJob, Transcoded
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved

@@ -8,7 +8,7 @@ from umi_daemon.export.plan.cameras import video_specs
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Layout, Picture
-from umi_daemon.export.plan.sources import EpisodeFile
+from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.settings import TactileOrientation
@@ -80,7 +80,7 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
 def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[tuple[str, str], str]:
     """By the code and the name of a difference."""
     settings = header.settings
-    found = {
+    found: dict[tuple[str, str], str] = {
         ("mixed_modes", Text("the capture mode")): str(settings.capture_mode),
         ("mixed_mounts", Text("the headset mount")): str(settings.mount),
     }

@@ -12,7 +12,7 @@ from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.plan.findings import Finding, first_few, left_out
 from umi_daemon.export.plan.options import Segments
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, Labels, TakePlan, TakeSpans, Usage
-from umi_daemon.export.plan.segments import with_segments
+from umi_daemon.export.planning.segments import with_segments
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode

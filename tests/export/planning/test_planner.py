@@ -11,7 +11,7 @@ from tests.support.datasets import plan
 from tests.support.episodes import RECIPE, alter, drop, label, lose_tracking, write_episode
 from umi_daemon.export.align import alignment
 from umi_daemon.export.plan.plan import Plan
-from umi_daemon.export.plan.sources import find_episode_files
+from umi_daemon.export.sources import find_episode_files
 from umi_daemon.model.calibration import default_tcp_offsets
 from umi_daemon.model.episode import Discard, Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import InvalidInputError, NotFoundError

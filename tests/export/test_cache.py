@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.staging import files_in
-from umi_daemon.export.prepare.cache import Cache
 
 
 @pytest.mark.parametrize(

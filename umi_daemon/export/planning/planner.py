@@ -14,11 +14,11 @@ from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import lenses_of, supplied_lenses, video_specs
 from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
-from umi_daemon.export.plan.layout import first_layout, mismatches
 from umi_daemon.export.plan.options import ExportFormat, ExportOptions
 from umi_daemon.export.plan.plan import EpisodeCheck, FeaturePlan, Plan, TakePlan
-from umi_daemon.export.plan.sources import EpisodeFile, read_each_once
-from umi_daemon.export.plan.stretches import cut_take
+from umi_daemon.export.planning.layout import first_layout, mismatches
+from umi_daemon.export.planning.stretches import cut_take
+from umi_daemon.export.sources import EpisodeFile, read_each_once
 from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved

@@ -8,7 +8,7 @@ from typing import Self
 from umi_daemon.export.plan.findings import Finding, left_out
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodeCheck, Labels
-from umi_daemon.export.prepare.s3 import located
+from umi_daemon.export.s3 import located
 from umi_daemon.model.episode import (
     DELETED_LIST,
     EpisodeFacts,
