@@ -1,3 +1,4 @@
+import ast
 import json
 import pickle
 import re
@@ -17,6 +18,13 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import LOCALES, TRANSLATED, find_language, joined
 
+FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+# What these say reaches only a terminal, a script or the log.
+TERMINAL_ONLY = (
+    *("cli/", "client/", "collect/", "doctor/", "sim/", "web/pairing.py", "recording/repair.py"),
+    *("catalog/reconcile.py", "export/prepare/cluster.py", "export/prepare/s3.py"),
+)
+STARTUP_CODES = {"cannot_listen", "console_not_built", "folder_in_use", "invalid_config"}
 OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=Side.LEFT.text)
 
 
@@ -46,6 +54,41 @@ def test_the_source_holds_no_chinese():
     assert [
         path for path in files if re.search("[\u3000-\u9fff\uff00-\uffef]", path.read_text())
     ] == []
+
+
+def plain_messages(tree):
+    """The codes of errors and findings whose message is written as a string, and not a `Text`."""
+    for function in (node for node in ast.walk(tree) if isinstance(node, FUNCTIONS)):
+        assigned = {}
+        for node in sorted(ast.walk(function), key=lambda node: getattr(node, "lineno", 0)):
+            match node:
+                case ast.Assign(targets=[ast.Name(name)], value=value):
+                    assigned[name] = value
+                    continue
+                case ast.Call(ast.Name(name), [ast.Constant(code), message]) if "Error" in name:
+                    pass
+                case ast.Call(
+                    ast.Name("Finding"),
+                    keywords=[ast.keyword(value=ast.Constant(code)), ast.keyword(value=message)],
+                ):
+                    pass
+                case _:
+                    continue
+            written = assigned.get(message.id) if isinstance(message, ast.Name) else message
+            if isinstance(written, ast.Constant | ast.JoinedStr):
+                yield code
+
+
+def test_every_error_that_a_console_can_show_is_a_text():
+    plain = {
+        (name, code)
+        for path in LOCALES.parent.rglob("*.py")
+        if not (name := path.relative_to(LOCALES.parent).as_posix()).startswith(TERMINAL_ONLY)
+        for code in plain_messages(ast.parse(path.read_text()))
+        if code not in STARTUP_CODES
+    }
+    assert plain == set()
+    assert [*plain_messages(ast.parse("def f(x): m = f'{x}'; raise AnError('a', m)"))] == ["a"]
 
 
 def test_a_text_is_its_english_and_translates_the_texts_among_its_values():

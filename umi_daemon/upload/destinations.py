@@ -18,6 +18,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, RootModel, SecretSt
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.model.files import read_json, write_atomically
+from umi_daemon.model.text import Text
 
 MAX_DESTINATIONS = 100
 
@@ -184,7 +185,8 @@ class DestinationStore:
         for destination in self.all():
             if destination.name == name:
                 return destination
-        raise NotFoundError("destination_not_found", f"There is no destination named {name!r}")
+        message = Text("There is no destination named {name!r}", name=name)
+        raise NotFoundError("destination_not_found", message)
 
     def get_writable(self, name: str) -> Destination:
         """One that was saved may have come to lie in the data folder, by a link or a move."""
@@ -198,7 +200,9 @@ class DestinationStore:
         with self._lock:
             others = [other for other in self.all() if other.name != destination.name]
             if len(others) >= MAX_DESTINATIONS:
-                message = f"There are {MAX_DESTINATIONS} destinations already; remove one"
+                message = Text(
+                    "There are {most} destinations already; remove one", most=MAX_DESTINATIONS
+                )
                 raise ConflictError("too_many_destinations", message)
             self._write([*others, destination])
 
@@ -213,7 +217,11 @@ class DestinationStore:
             return
         folder = Path(destination.mount_point, destination.folder)
         if folder.resolve().is_relative_to(self._path.parent.resolve()):
-            message = f"{destination.name}: {folder} is inside the data folder; choose another disk"
+            message = Text(
+                "{name}: {folder} is inside the data folder; choose another disk",
+                name=destination.name,
+                folder=folder,
+            )
             raise ConflictError("destination_in_data_folder", message)
 
     def _write(self, destinations: list[Destination]) -> None:

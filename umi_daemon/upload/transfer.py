@@ -25,6 +25,7 @@ from umi_daemon.model.base import batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.progress import Progress, unobserved
+from umi_daemon.model.text import Text
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.failures import DestinationError, PassingError, RateLimitError, RefusedError
 from umi_daemon.upload.remote import FILES_PER_COMMIT, File, Remote
@@ -223,12 +224,14 @@ def _open(destination: Destination, location: str) -> Remote:
         remote: Remote = kind(destination, location)
         return remote
     except ImportError as error:
-        message = f"{destination.name} needs {error.name}: pip install '.[upload]' in a clone"
+        message = Text(
+            "{name} needs {package}: pip install '.[upload]' in a clone",
+            name=destination.name,
+            package=error.name,
+        )
         raise ConflictError("upload_extra_missing", message) from None
     except ValueError as error:
-        raise ConflictError(
-            "destination_refused", _without_secrets(destination, str(error))
-        ) from None
+        raise _worded(RefusedError(str(error)), destination) from None
 
 
 def _meaning(error: BaseException, remote: Remote) -> DestinationError:
@@ -246,8 +249,13 @@ def _meaning(error: BaseException, remote: Remote) -> DestinationError:
 
 
 def _worded(error: DestinationError, destination: Destination) -> ConflictError:
-    code = "destination_refused" if isinstance(error, RefusedError) else "destination_unreachable"
-    return ConflictError(code, _without_secrets(destination, str(error)))
+    """Its reason stays a plain string, so that no translation can bring a secret back."""
+    reason = _without_secrets(destination, str(error))
+    if isinstance(error, RefusedError):
+        message = Text.in_context("the destination refuses", "{reason}", reason=reason)
+        return ConflictError("destination_refused", message)
+    message = Text.in_context("the destination is out of reach", "{reason}", reason=reason)
+    return ConflictError("destination_unreachable", message)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -7,7 +7,7 @@ from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode, Page
 from umi_daemon.export.plan.findings import first_few
 from umi_daemon.jobs.models import Archiving, Job, TaskArchive, Upload
-from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.errors import invalid_request
 from umi_daemon.upload.destinations import AnyDestination
 from umi_daemon.web.api import Paging, Routes
 
@@ -27,7 +27,7 @@ async def list_destinations(backpack: Backpack, query: Paging) -> Page[AnyDestin
 async def put_destination(backpack: Backpack, name: str, body: AnyDestination) -> AnyDestination:
     """Adds or replaces a destination. Its secrets must be given each time."""
     if body.root.name != name:
-        raise InvalidInputError("invalid_request", "name: differs from the one in the path")
+        raise invalid_request("name: differs from the one in the path")
     await to_thread(backpack.jobs.uploads.destinations.save, body.root)
     return body
 
