@@ -67,15 +67,10 @@ class Backpack:
         self.controller.on_state(self._pause_during_takes)
 
     async def run(self) -> None:
+        recording = (self.controller, self.monitor, self.selection, self.rig)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.controller.run())
-            tasks.create_task(self.monitor.run())
-            tasks.create_task(self.selection.run())
-            tasks.create_task(self.rig.run())
-            tasks.create_task(self.host.run())
-            tasks.create_task(self.speaker.run())
-            tasks.create_task(self.jobs.run())
-            tasks.create_task(self.calibration.run())
+            for part in (*recording, self.host, self.speaker, self.jobs, self.calibration):
+                tasks.create_task(part.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():

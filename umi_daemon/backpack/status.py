@@ -1,5 +1,7 @@
 """Everything that a console shows live, gathered from memory."""
 
+from asyncio import to_thread
+
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode
 from umi_daemon.control.gates import GateStatus, checklist
@@ -10,6 +12,8 @@ from umi_daemon.control.preferences import Preferences
 from umi_daemon.control.selection import Target
 from umi_daemon.control.take import SOFTWARE_VERSION, EpisodeName, Take
 from umi_daemon.devices.disk import Disk
+from umi_daemon.doctor.bundle import make_bundle
+from umi_daemon.doctor.device_checks import check_rig
 from umi_daemon.jobs.models import PreparationStatus
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Box, start_boxes
@@ -97,6 +101,13 @@ def gather_status(backpack: Backpack) -> Status:
         device_id=backpack.config.device_id,
         version=SOFTWARE_VERSION,
     )
+
+
+async def gather_diagnostics(backpack: Backpack) -> bytes:
+    """The bundle of `umi doctor`, from the running daemon."""
+    status = gather_status(backpack)
+    findings = check_rig(status.devices, backpack.selection.settings, backpack.rig.calibration)
+    return await to_thread(make_bundle, backpack.config, status, findings)
 
 
 def describe_take(take: Take, now_ns: int) -> Recording:

@@ -1,7 +1,7 @@
 """The whole addresses of a project's cameras, where they hold a password or a key.
 
 They lie outside `projects/`, which users copy and share, in files that only their owner can read.
-Settings are dumped without them, so whoever writes a project calls `keep` first.
+Settings are dumped without them, so whoever writes a project calls `save` first.
 """
 
 import logging
@@ -34,10 +34,10 @@ def check_addresses(settings: CaptureSettings) -> None:
             raise InvalidInputError("invalid_request", message) from None
 
 
-def keep(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:
+def save(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:
     """Stores the secrets of `settings`, in place of any that the project had."""
     if not settings.secret_sources:
-        forget(folder, project_id)
+        delete(folder, project_id)
         return
     path = _file(folder, project_id)
     path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -45,11 +45,11 @@ def keep(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:
     write_atomically(path, as_json(_Stored(sources=settings.secret_sources)), mode=0o600)
 
 
-def forget(folder: DataDir, project_id: str) -> None:
+def delete(folder: DataDir, project_id: str) -> None:
     _file(folder, project_id).unlink(missing_ok=True)
 
 
-def restored(folder: DataDir, project_id: str, settings: CaptureSettings) -> CaptureSettings:
+def with_secrets(folder: DataDir, project_id: str, settings: CaptureSettings) -> CaptureSettings:
     """`settings` with their secrets. A camera that was given another address by hand gets none."""
     path = _file(folder, project_id)
     if not (settings.robot and path.exists()):
@@ -75,7 +75,7 @@ def move_out(folder: DataDir, project_id: str, known: ProjectFile) -> ProjectFil
         file = read_json(folder.project_file(project_id), ProjectFile)
     if not (file.settings.secret_sources or known.settings.secret_sources):
         return None
-    keep(folder, project_id, restored(folder, project_id, file.settings))
+    save(folder, project_id, with_secrets(folder, project_id, file.settings))
     for path in folder.project_file(project_id).parent.glob("*/episode_*.json"):
         with suppress(InvalidInputError):
             sidecar = read_json(path, Sidecar)

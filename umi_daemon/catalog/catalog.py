@@ -13,7 +13,7 @@ from umi_daemon.catalog.models import Change
 from umi_daemon.catalog.outbox import Outbox
 from umi_daemon.catalog.projects import Projects
 from umi_daemon.catalog.reconcile import Reconciler
-from umi_daemon.catalog.sqlite import claim
+from umi_daemon.catalog.sqlite import lock_folder
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import Tasks
 from umi_daemon.catalog.trash import Trash
@@ -35,7 +35,7 @@ class Catalog:
     def open(cls, data_dir: Path, clock: Clock, *, rebuild: bool = False) -> Self:
         """Takes the folder, and puts right whatever a crash left. `rebuild` reads every file."""
         folder = DataDir(data_dir.absolute())
-        catalog = cls(folder, claim(folder.root), clock)
+        catalog = cls(folder, lock_folder(folder.root), clock)
         try:
             if rebuild:
                 for suffix in ("", "-wal", "-shm"):

@@ -68,7 +68,7 @@ class Episodes:
 
     def add(self, file: Path, discard: Discard | None = None) -> Episode:
         """Indexes a closed file, or repairs what a take left of it, with `discard` as the cause."""
-        for problem in complete(file, discard):
+        for problem in repair_interrupted(file, discard):
             log.warning("%s", problem)
         with self._store.lock:
             if (episode := read_episode(file)) is None:
@@ -293,7 +293,7 @@ class Episodes:
                 index.put_episodes(episode.task_id, {number_of(file): found})
 
 
-def complete(file: Path, discard: Discard | None = None) -> list[str]:
+def repair_interrupted(file: Path, discard: Discard | None = None) -> list[str]:
     """Turns what an interrupted take left into an episode file. Names what it had to keep.
 
     A take that was not called saved is discarded, however whole its file: the operator redid it.

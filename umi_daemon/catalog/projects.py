@@ -29,7 +29,7 @@ class Projects:
                 last = index.connection.scalar(select(func.max(schema.projects.c.position))) or 0
             chosen = new.model_dump(include=set(ProjectFile.model_fields))
             file = ProjectFile(**chosen, position=last + 1, settings=new.settings)
-            camera_secrets.keep(self._store.folder, project_id, new.settings)
+            camera_secrets.save(self._store.folder, project_id, new.settings)
             return self._write(project_id, file)
 
     def get(self, project_id: str) -> Project:
@@ -56,7 +56,7 @@ class Projects:
                 raise NotFoundError("camera_not_found", message)
             settings = settings.with_sources({slot: source})
             camera_secrets.check_addresses(settings)
-            camera_secrets.keep(self._store.folder, project_id, settings)
+            camera_secrets.save(self._store.folder, project_id, settings)
             file = self._store.project(project_id)
             log.info("The camera %s of project %s has a new address", slot, project_id)
             return self._write(project_id, file.model_copy(update={"settings": settings}))
@@ -94,7 +94,7 @@ class Projects:
         return Project(
             **file.model_dump(include={"name", "destination", "max_take_minutes"}),
             id=project_id,
-            settings=camera_secrets.restored(self._store.folder, project_id, file.settings),
+            settings=camera_secrets.with_secrets(self._store.folder, project_id, file.settings),
             capture_mode=file.settings.capture_mode,
             tasks=len(tasks),
             counts=total(task.counts for task in tasks),

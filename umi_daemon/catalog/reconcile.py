@@ -17,7 +17,7 @@ from uuid import uuid4
 from sqlalchemy import func, insert, select, update
 
 from umi_daemon.catalog import filters, schema
-from umi_daemon.catalog.episodes import Episodes, check_is_no_copy, complete
+from umi_daemon.catalog.episodes import Episodes, check_is_no_copy, repair_interrupted
 from umi_daemon.catalog.folder import (
     EPISODE_NAME,
     Identity,
@@ -54,7 +54,7 @@ class Reconciler:
         self._folder.projects.mkdir(exist_ok=True)
         sync(self._folder.root)
         self._folder.finish_earlier_deletions()
-        with self._store.trash.opening(self._problems) as self._restored:
+        with self._store.trash.opening(self._reporting_errors) as self._restored:
             with self._store.writing() as index:
                 self._rebuilding = self._open_stream(index)
                 self._drop_what_is_gone(index)
@@ -190,7 +190,7 @@ class Reconciler:
         files = {n: self._folder.episode_file(task.project_id, task.id, n) for n in numbers}
         for number, file in files.items():
             with self._reporting_errors(file):
-                self._problems += complete(file)
+                self._problems += repair_interrupted(file)
                 if episode := read_episode(file):
                     if (original := read.setdefault(episode.id, file)) != file:
                         raise InvalidInputError("invalid_file", f"{file}: a copy of {original}")

@@ -13,7 +13,7 @@ from umi_daemon.model.errors import ConflictError
 BATCH_ROWS = 500  # few enough for one `IN (...)`
 
 
-def claim(folder: Path) -> BaseFileLock:
+def lock_folder(folder: Path) -> BaseFileLock:
     """Keeps other processes out of `folder`. The kernel lets go if this one dies."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / "lock", blocking=False, thread_local=False)

@@ -90,7 +90,7 @@ class Trash:
                 for item in items:
                     self._files.mark_for_erasing(item.id, cause)
                     if item.kind is TrashKind.PROJECT and not self._has_project(item):
-                        camera_secrets.forget(folder, item.project_id)
+                        camera_secrets.delete(folder, item.project_id)
         finally:
             self._files.erase_marked()
         with self._store.lock:
@@ -107,7 +107,9 @@ class Trash:
     def _copy_secrets(self, project_id: str, new_id: str) -> None:
         folder = self._store.folder
         settings = self._store.project(project_id).settings
-        camera_secrets.keep(folder, new_id, camera_secrets.restored(folder, project_id, settings))
+        camera_secrets.save(
+            folder, new_id, camera_secrets.with_secrets(folder, project_id, settings)
+        )
 
     def _announce(self, item: TrashItem) -> None:
         self._store.notify(Change(kind=ChangeKind.TRASH, project_id=item.project_id))

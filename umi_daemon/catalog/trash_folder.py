@@ -9,8 +9,8 @@ daemon has run.
 
 import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -61,22 +61,20 @@ class TrashFolder:
         self._items: dict[str, ItemFile] = {}
 
     @contextmanager
-    def opening(self, problems: list[str]) -> Iterator[set[Path]]:
+    def opening(
+        self, reporting_errors: Callable[[Path], AbstractContextManager[None]]
+    ) -> Iterator[set[Path]]:
         """Finishes what a crash cut short. Gives what came back, to be indexed meanwhile."""
         self.erase_marked()
         returned: dict[Path, ItemFile] = {}
         for place in sorted(self._root.glob("*/")):
-            try:
+            with reporting_errors(place):
                 if (item := self._load(place)) and place.name not in self._items:
                     returned[place] = item
-            except InvalidInputError as error:
-                problems.append(error.message)
-            except OSError as error:
-                problems.append(f"{place}: {error.strerror}")
         self._resume_clock()
         yield {self.origin(item) for item in returned.values()}
         for place in returned:
-            _remove_if_vacant(place)
+            _remove_if_empty(place)
 
     def items(self) -> list[TrashItem]:
         """Oldest first."""
@@ -129,7 +127,7 @@ class TrashFolder:
             sync(self._folder.root)
             files[0].rename(place / names[0])
         except OSError:
-            _remove_if_vacant(place)
+            _remove_if_empty(place)
             raise
         log.info("Moved to the trash, as %s: %s", place.name, deleted)
         self._items[place.name] = item
@@ -157,7 +155,7 @@ class TrashFolder:
         yield self.origin(item)
         log.info("Put back from the trash: %s", item)
         del self._items[item_id]
-        _remove_if_vacant(place)
+        _remove_if_empty(place)
 
     def mark_for_erasing(self, item_id: str, cause: str) -> None:
         """Takes it off the list for good. `erase_marked` then frees its space, with no lock."""
@@ -187,11 +185,11 @@ class TrashFolder:
 
     def _described(self, item_id: str, item: ItemFile) -> TrashItem:
         left_s = max(item.deleted_s + KEPT_S - self._now_s(), 0)
-        fields = {key: getattr(item, key) for key in Deleted.model_fields}
-        return TrashItem(**fields, id=item_id, deleted_at=item.deleted_at, expires_in_s=left_s)
+        fields = item.model_dump(include=set(TrashItem.model_fields))
+        return TrashItem(**fields, id=item_id, expires_in_s=left_s)
 
     def _load(self, place: Path) -> ItemFile | None:
-        if not (place / DESCRIPTION).exists() and _remove_if_vacant(place):
+        if not (place / DESCRIPTION).exists() and _remove_if_empty(place):
             return None
         item = read_json(place / DESCRIPTION, ItemFile)
         if (place / MOVING).exists():
@@ -231,7 +229,7 @@ def _move(source: Path, target: Path) -> None:
         sync(source.parent)
 
 
-def _remove_if_vacant(place: Path) -> bool:
+def _remove_if_empty(place: Path) -> bool:
     """Removes an item's folder, unless it holds anything but the trash's own notes."""
     with suppress(OSError):
         notes = [place / DESCRIPTION, place / MOVING, *place.glob(".*.tmp")]

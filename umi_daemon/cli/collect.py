@@ -155,14 +155,14 @@ def _run(client: Client, script: Script, options: BatchOptions) -> int:
     )
     line = bar.add_task("", total=options.episodes, failed=0)
 
-    def tell(news: str) -> None:
+    def report(text: str) -> None:
         bar.update(line, completed=batch.succeeded, failed=batch.failed)
-        terminal.print(news)
+        terminal.print(text)
 
-    batch = Batch(client, script, options, tell)
+    batch = Batch(client, script, options, report)
     try:
         with listening() as interrupts, bar:
-            tell(f"seed {options.seed}")
+            report(f"seed {options.seed}")
             batch.run(interrupts)
     finally:
         done = "saved" if options.task_id else "succeeded in a dry run"

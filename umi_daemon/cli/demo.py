@@ -42,7 +42,7 @@ def demo(
             echo(f"Console:   {running.sim.daemon_url}")
             echo(f"Simulator: {running.sim.url}  (the grippers' buttons, and faults)")
             if not episodes:
-                return _stay(running)
+                return _wait_for_ctrl_c(running)
             for _ in range(episodes):
                 _report(running.record(seconds), folder)
         if export:
@@ -50,7 +50,7 @@ def demo(
     return None
 
 
-def _stay(running: Demo) -> None:
+def _wait_for_ctrl_c(running: Demo) -> None:
     echo("Press Ctrl-C to stop. What you record here is removed then.")
     with suppress(KeyboardInterrupt):
         running.daemon.wait()

@@ -32,9 +32,8 @@ def recover(
     beside = sidecar_path(out)
     needs_sidecar = rescue or sidecar_path(file).exists()
     if needs_sidecar and (beside.exists() or beside == out):
-        raise ConflictError(
-            "output_exists", f"{beside}: the sidecar's name is taken; name a new file"
-        )
+        message = f"{beside}: the sidecar's name is taken; name a new file"
+        raise ConflictError("output_exists", message)
 
     by_hand = Discard(reason=DiscardReason.FILE_CUT, detail="repaired by hand")
     result = repair(file, out, by_hand, like=like)

@@ -34,13 +34,13 @@ class _FailedError(Exception):
 
 class Batch:
     def __init__(
-        self, client: Client, script: Script, options: BatchOptions, tell: Callable[[str], None]
+        self, client: Client, script: Script, options: BatchOptions, report: Callable[[str], None]
     ) -> None:
         self.succeeded = self.failed = self.suspect = 0
         self._client = client
         self._script = script
         self._options = options
-        self._tell = tell
+        self._report = report
 
     def run(self, interrupts: Interrupts) -> None:
         """Raises when it cannot go on. What was saved stays saved."""
@@ -55,11 +55,11 @@ class Batch:
                 self._reset(attempt, interrupts)
                 episode = self._record(attempt, interrupts)
             except Interrupted:
-                self._tell(f"{heading}: dropped")
+                self._report(f"{heading}: dropped")
             except _FailedError as failure:
                 self.failed += 1
                 failures_in_a_row += 1
-                self._tell(f"{heading}: failed: {failure}")
+                self._report(f"{heading}: failed: {failure}")
                 if failures_in_a_row > options.retries:
                     message = f"gave up after {failures_in_a_row} failed attempts in a row"
                     raise ConflictError("too_many_failures", f"{message}: {failure}") from None
@@ -67,7 +67,7 @@ class Batch:
                 self.succeeded += 1
                 self.suspect += bool(episode and episode.flags)
                 failures_in_a_row = 0
-                self._tell(f"{heading}: {_outcome(episode)}")
+                self._report(f"{heading}: {_outcome(episode)}")
 
     def _reset(self, attempt: Attempt, interrupts: Interrupts) -> None:
         """Nobody knows the scene after a broken reset, so the robot must not try again."""

@@ -1,8 +1,8 @@
 """What a check found."""
 
 from enum import StrEnum
-
-from umi_daemon.model.base import Model
+from functools import partial
+from typing import NamedTuple
 
 
 class Level(StrEnum):
@@ -11,19 +11,12 @@ class Level(StrEnum):
     PROBLEM = "problem"  # recording is refused, or its data would be wrong
 
 
-class Finding(Model):
-    subject: str
+class Finding(NamedTuple):
     level: Level
+    subject: str
     text: str
 
 
-def ok(subject: str, text: str) -> Finding:
-    return Finding(subject=subject, level=Level.OK, text=text)
-
-
-def warning(subject: str, text: str) -> Finding:
-    return Finding(subject=subject, level=Level.WARNING, text=text)
-
-
-def problem(subject: str, text: str) -> Finding:
-    return Finding(subject=subject, level=Level.PROBLEM, text=text)
+ok = partial(Finding, Level.OK)
+warning = partial(Finding, Level.WARNING)
+problem = partial(Finding, Level.PROBLEM)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from umi_daemon.catalog.sqlite import claim
+from umi_daemon.catalog.sqlite import lock_folder
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -32,7 +32,7 @@ class Observation:
 
 def observe(config: Config, get_status: Callable[[], dict[str, Any]], clock: Clock) -> Observation:
     try:
-        lock = claim(config.data_dir)
+        lock = lock_folder(config.data_dir)
     except ConflictError:
         return _from_status(get_status())
     try:
@@ -44,7 +44,7 @@ def observe(config: Config, get_status: Callable[[], dict[str, Any]], clock: Clo
 def _from_status(status: dict[str, Any]) -> Observation:
     rig = RigStatus.model_validate(status["devices"])
     target = status["target"]
-    settings = CaptureSettings(**target["project"]["settings"]) if target else _fitting(rig)
+    settings = CaptureSettings(**target["project"]["settings"]) if target else _settings_for(rig)
     warnings = {warning["code"]: warning["message"] for warning in status["warnings"]}
     recording = status["recording"] is not None
     return Observation(rig, settings, recording, warnings.get("fleet_refused"))
@@ -63,7 +63,7 @@ async def _listen(config: Config, clock: Clock) -> Observation:
         await asyncio.sleep(MEASURE_S)
         status = rig.status(clock.now_ns())
         running.cancel()
-    return Observation(status, _fitting(status))
+    return Observation(status, _settings_for(status))
 
 
 def _all_present(rig: RigStatus) -> bool:
@@ -74,7 +74,7 @@ def _all_present(rig: RigStatus) -> bool:
     )
 
 
-def _fitting(rig: RigStatus) -> CaptureSettings:
+def _settings_for(rig: RigStatus) -> CaptureSettings:
     """With no project to go by, the headset's eyes are checked only if it has shown any."""
     sizes = {eye.size for eye in rig.headset.eyes.values()}
     return CaptureSettings(

@@ -1,7 +1,7 @@
 """The samples that wait for the disk, bounded in bytes.
 
 The event loop puts and the writer thread takes. Each counter has one thread that changes it, so
-there is no lock, and a sample wakes nobody: the writer comes by on its own clock.
+there is no lock, and a sample wakes nobody: the writer wakes on its own clock.
 """
 
 from collections import deque
@@ -38,7 +38,7 @@ class Backlog:
             self._append(TopicSample.of(loss))
         self._append(item)
 
-    def seal(self) -> None:
+    def put_open_losses(self) -> None:
         """Queues the losses that last to the end of the take."""
         while self._losses:
             self._append(TopicSample.of(self._losses.popitem()[1]))

@@ -19,8 +19,8 @@ def steadied(arrivals_ns: NDArray[np.int64], fps: int) -> NDArray[np.int64]:
     if span := min(fps, len(arrivals_ns) // 2):  # it may run faster than it was asked to
         usual_ns = float(np.median(arrivals_ns[span:] - arrivals_ns[:-span])) / span
         period_ns = min(period_ns, usual_ns)
-    beats_ns = np.arange(len(arrivals_ns)) * round(SHORTEST_PERIOD * period_ns)
-    return np.minimum.accumulate((arrivals_ns - beats_ns)[::-1])[::-1] + beats_ns
+    steps_ns = np.arange(len(arrivals_ns)) * round(SHORTEST_PERIOD * period_ns)
+    return np.minimum.accumulate((arrivals_ns - steps_ns)[::-1])[::-1] + steps_ns
 
 
 def decodable(sequence: NDArray[np.uint32], keyframe: NDArray[np.bool_]) -> NDArray[np.bool_]:

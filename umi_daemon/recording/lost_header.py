@@ -28,7 +28,7 @@ from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 from umi_daemon.recording.container import MAGIC
 from umi_daemon.recording.mcap_records import parsed, read_header, read_record
-from umi_daemon.recording.metadata import HEADER_RECORD, TEXT, mended_header
+from umi_daemon.recording.metadata import HEADER_RECORD, TEXT, corrected_header
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.salvage import Salvage
 from umi_daemon.recording.scan import ChunkScan, end_of_data
@@ -84,7 +84,7 @@ def find_header(file: BinaryIO, path: Path, like: Path | None = None) -> FoundHe
     start = file.read(START_BYTES)
     if _is_another_tools(start):
         raise refusal
-    if header := mended_header(start, str(path)):
+    if header := corrected_header(start, str(path)):
         return FoundHeader(header, damaged=True)
     if refusal.code == "newer_format":
         raise refusal
@@ -93,12 +93,10 @@ def find_header(file: BinaryIO, path: Path, like: Path | None = None) -> FoundHe
     if refusal.code != "damaged_file":
         raise refusal
     if _ends_inside_header(start[: end_of_data(file)]):
-        message = Text(
-            "{path}: it ends inside its {record} record, so it holds no sample",
-            path=path,
-            record=HEADER_RECORD,
+        message = Text("{path}: it ends inside its {record} record, so it holds no sample")
+        raise InvalidInputError(
+            "nothing_to_recover", message.format(path=path, record=HEADER_RECORD)
         )
-        raise InvalidInputError("nothing_to_recover", message)
     message = Text("{path}: no part of it passes its checksum", path=path)
     raise InvalidInputError("damaged_file", message)
 
@@ -127,7 +125,7 @@ def _rebuilt(
     if like:
         lender, _ = read_summary(like)
         fields: dict[str, object] = {name: getattr(lender, name) for name in LENT_FIELDS}
-        borrowed = f"Its settings, instruction and calibration are those of {_called(lender)}"
+        borrowed = f"Its settings, instruction and calibration are those of {_name_of(lender)}"
     else:
         fields, borrowed = _from_folder(path.absolute(), remains)
     fields |= {
@@ -160,7 +158,7 @@ def _from_folder(path: Path, remains: bytes) -> tuple[dict[str, object], str]:
         raise InvalidInputError("damaged_file", message.format(path=path))
     project, task = read_json(project_file, _Project), read_json(task_file, _Task)
     if neighbour := next(_neighbours(path, project.settings), None):
-        rig, calibration = neighbour.rig, f"its calibration is that of {_called(neighbour)}"
+        rig, calibration = neighbour.rig, f"its calibration is that of {_name_of(neighbour)}"
     elif legible := _legible_rig(remains):
         rig, calibration = legible, "its calibration was read from the damaged record, unchecked"
     else:
@@ -196,7 +194,7 @@ def _neighbours(path: Path, settings: CaptureSettings) -> Iterator[EpisodeHeader
                 yield header
 
 
-def _called(header: EpisodeHeader) -> str:
+def _name_of(header: EpisodeHeader) -> str:
     return f"episode {header.number} of {header.task_name}"
 
 

@@ -1,7 +1,7 @@
 """Samples as protobuf messages, and back."""
 
 from dataclasses import replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from foxglove_schemas_protobuf.CompressedImage_pb2 import CompressedImage
 from foxglove_schemas_protobuf.CompressedVideo_pb2 import CompressedVideo
@@ -32,6 +32,7 @@ from umi_daemon.recording.topics import Loss
 WORLD_FRAME = "headset_world"
 EYES_NOTE = "eye_slots"  # in the metadata of the H.264 channel, joined by commas
 INT64_MAX = 2**63 - 1
+EVENTS: dict[str, type[Sample]] = {"mark": Mark, "fault": Fault, "loss": Loss}
 
 # Pico's scale. An app that sends no confidence gets the value nearest to what we infer.
 CONFIDENCE = {
@@ -144,9 +145,9 @@ def decode(channel: Channel, data: bytes, timing: Timing) -> Sample | None:
                 eye_slots=eye_slots_of(channel), data=packet, keyframe=False, **timing
             )
         case ["gripper", side, "encoder"]:
-            return _encoder_sample(pb.Encoder.FromString(data), Side(side), timing)
+            return EncoderSample(side=Side(side), **_fields(pb.Encoder.FromString(data)), **timing)
         case ["gripper", side, "imu"]:
-            return _imu_sample(pb.Imu.FromString(data), Side(side), timing)
+            return ImuSample(side=Side(side), **_fields(pb.Imu.FromString(data)), **timing)
         case ["pose", body]:
             return _pose_sample(pb.TrackedPose.FromString(data), Body(body), timing)
         case ["robot", name]:
@@ -154,7 +155,9 @@ def decode(channel: Channel, data: bytes, timing: Timing) -> Sample | None:
             stream, values = RobotStream(name), tuple(vector.values)
             return VectorSample(stream=stream, values=values, device_ns=vector.device_ns, **timing)
         case ["events"]:
-            return _event_sample(pb.Event.FromString(data), timing)
+            event = pb.Event.FromString(data)
+            if kind := event.WhichOneof("kind"):
+                return EVENTS[kind](**_fields(getattr(event, kind)), **timing)
     return None
 
 
@@ -171,31 +174,14 @@ def _vector3(vector: Vector | None) -> pb.Vector3 | None:
     return None if vector is None else pb.Vector3(x=vector[0], y=vector[1], z=vector[2])
 
 
-def _encoder_sample(encoder: pb.Encoder, side: Side, timing: Timing) -> EncoderSample:
-    return EncoderSample(
-        side=side,
-        angle_rad=encoder.angle_rad,
-        velocity_rad_s=encoder.velocity_rad_s,
-        ok=encoder.ok,
-        device_ns=encoder.device_ns,
-        **timing,
-    )
-
-
-def _imu_sample(imu: pb.Imu, side: Side, timing: Timing) -> ImuSample:
-    def reading(field: str) -> Vector | None:
-        vector = getattr(imu, field)
-        return (vector.x, vector.y, vector.z) if imu.HasField(field) else None
-
-    return ImuSample(
-        side=side,
-        acceleration_m_s2=reading("acceleration_m_s2"),
-        angular_velocity_rad_s=reading("angular_velocity_rad_s"),
-        magnetic_field_t=reading("magnetic_field_t"),
-        temperature_c=imu.temperature_c if imu.HasField("temperature_c") else None,
-        device_ns=imu.device_ns,
-        **timing,
-    )
+def _fields(message: Message) -> dict[str, Any]:
+    """For a message whose fields are named like its sample's. One that was left out is None."""
+    fields: dict[str, Any] = {}
+    for field in message.DESCRIPTOR.fields:
+        absent = field.has_presence and not message.HasField(field.name)
+        value = None if absent else getattr(message, field.name)
+        fields[field.name] = (value.x, value.y, value.z) if isinstance(value, pb.Vector3) else value
+    return fields
 
 
 def _pose_sample(message: pb.TrackedPose, body: Body, timing: Timing) -> PoseSample:
@@ -207,15 +193,3 @@ def _pose_sample(message: pb.TrackedPose, body: Body, timing: Timing) -> PoseSam
         device_ns=message.device_ns,
         **timing,
     )
-
-
-def _event_sample(event: pb.Event, timing: Timing) -> Sample | None:
-    mark, fault, loss = event.mark, event.fault, event.loss
-    match event.WhichOneof("kind"):
-        case "mark":
-            return Mark(name=mark.name, succeeded=mark.succeeded, **timing)
-        case "fault":
-            return Fault(code=fault.code, stream=fault.stream, detail=fault.detail, **timing)
-        case "loss":
-            return Loss(topic=loss.topic, count=loss.count, duration_ns=loss.duration_ns, **timing)
-    return None

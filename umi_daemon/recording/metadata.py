@@ -69,7 +69,7 @@ def content_of(record: Metadata, kind: type[Content], file_name: str) -> Content
     raise InvalidInputError("newer_format", message.format(name=file_name, problem=problem))
 
 
-def mended_header(start: bytes, file_name: str) -> EpisodeHeader | None:
+def corrected_header(start: bytes, file_name: str) -> EpisodeHeader | None:
     """The header among a file's first bytes, if its checksum proves what it said.
 
     That takes damage of any extent around its text, or one wrong byte in the text or the checksum.
@@ -106,7 +106,7 @@ def _corrected(text: bytes, mismatch: int) -> Iterator[bytes]:
         for _ in range(8):
             mismatch = mismatch << 1 ^ (CRC_POLYNOMIAL if mismatch >> 31 else 0)
         if mismatch <= 0xFF:
-            mended = text[:place] + bytes([text[place] ^ mismatch]) + text[place + 1 :]
+            corrected = text[:place] + bytes([text[place] ^ mismatch]) + text[place + 1 :]
             with suppress(ValidationError):
-                EpisodeHeader.model_validate_json(mended)
-                yield mended
+                EpisodeHeader.model_validate_json(corrected)
+                yield corrected

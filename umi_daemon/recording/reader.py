@@ -1,6 +1,6 @@
 """Reads a closed episode file.
 
-FoundHeader one reads its two ends, and a stream's table takes a read or two for each minute, so the
+Opening one reads its two ends, and a stream's table takes a read or two for each minute, so the
 file may as well lie on S3. All that is read is held against a checksum. Times are nanoseconds since
 the start of the take, in the order of the file; they are negative in the pre-roll.
 """

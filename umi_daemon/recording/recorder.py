@@ -78,7 +78,7 @@ class Recorder:
         self._header = header
         self._backlog = Backlog()
         self._received: Counter[str] = Counter()  # by topic
-        self._tally: Counter[str] = Counter()  # by field of `Counters`
+        self._counts: Counter[str] = Counter()  # by field of `Counters`
         self._tracking = TrackingCheck(tuple(TRACKERS.values()))
         self._stop: _Stop | None = None
         self._result: EpisodeResult | None = None
@@ -117,7 +117,7 @@ class Recorder:
             lost=unwritten if self._failure else self._backlog.refused,
             out_of_view_s=self._tracking.lost.total_ns / SECOND_NS,
             out_of_view_count=self._tracking.lost.count,
-            **self._tally,
+            **self._counts,
         )
 
     async def finish(
@@ -130,7 +130,7 @@ class Recorder:
     ) -> EpisodeResult:
         """Unless the result says that the disk failed, the file and its name are on the disk."""
         if self._stop is None:
-            self._backlog.seal()
+            self._backlog.put_open_losses()
             drain_until_s = self._clock.now_s() + DRAIN_LIMIT_S
             self._stop = _Stop(stopped_ns, discard, score, stopped_by, review, drain_until_s)
         saved = await self._end_thread()
@@ -151,16 +151,16 @@ class Recorder:
     def _count(self, sample: Sample) -> None:
         match sample:
             case CameraFrame() | VideoPacket():
-                self._tally["frames"] += 1
-                self._tally["bytes"] += len(picture_of(sample))
+                self._counts["frames"] += 1
+                self._counts["bytes"] += len(picture_of(sample))
                 if isinstance(sample, CameraFrame) and sample.defect:
-                    self._tally["bad_frames"] += 1
+                    self._counts["bad_frames"] += 1
             case PoseSample():
                 self._tracking.add(sample, sample.capture_ns - self._header.started_monotonic_ns)
             case Mark():
-                self._tally["marks"] += 1
+                self._counts["marks"] += 1
             case Fault(code="disconnected"):
-                self._tally["disconnects"] += 1
+                self._counts["disconnects"] += 1
 
     async def _end_thread(self) -> EpisodeResult | None:
         self._stopping.set()

@@ -44,11 +44,7 @@ def current_boot_id() -> str:
 
 
 def repair(
-    source: Path,
-    out: Path,
-    discard: Discard | None = None,
-    *,
-    like: Path | None = None,
+    source: Path, out: Path, discard: Discard | None = None, *, like: Path | None = None
 ) -> EpisodeResult:
     """Writes `out`, whole or not at all, and leaves `source` as it is.
 
@@ -154,12 +150,12 @@ def _rewrite(
             result = original.model_copy(update={"discard": result.discard} if unsaved else {})
     else:
         result = assessment.result(stopped_ns, discard)
-    result = _saying_what_is_borrowed(result, found.header)
+    result = _with_borrowed_flag(result, found.header)
     writer.end([], result)
     return result
 
 
-def _saying_what_is_borrowed(result: EpisodeResult, header: EpisodeHeader) -> EpisodeResult:
+def _with_borrowed_flag(result: EpisodeResult, header: EpisodeHeader) -> EpisodeResult:
     flag = Flag(code=FlagCode.BORROWED_CALIBRATION, detail=header.borrowed)
     if not header.borrowed or flag in result.flags:
         return result

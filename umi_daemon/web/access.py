@@ -143,12 +143,8 @@ class Access:
         # Not in a thread: guesses sent together must each see the count of those before.
         if not self._pairings.redeem(body.code, request.app[CLOCK].wall_s()):
             wrong.append(now_s)
-            return problem(
-                request,
-                HTTPStatus.FORBIDDEN,
-                "wrong_code",
-                Text("That code is wrong or has expired."),
-            )
+            message = Text("That code is wrong or has expired.")
+            return problem(request, HTTPStatus.FORBIDDEN, "wrong_code", message)
         kind = _kind_of_browser(request.headers.get(hdrs.USER_AGENT, ""))
         token = await asyncio.to_thread(
             self._pairings.new_token, f"{BROWSER}{request.remote}", kind

@@ -178,12 +178,8 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS, errno.EIO):
             message = Text("The disk could not be written: {reason}.", reason=error.strerror)
             return problem(request, HTTPStatus.INSUFFICIENT_STORAGE, "disk_failed", message)
-        return problem(
-            request,
-            HTTPStatus.INTERNAL_SERVER_ERROR,
-            "internal_error",
-            Text("See the daemon's log."),
-        )
+        message = Text("See the daemon's log.")
+        return problem(request, HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", message)
 
 
 def _has_left(request: web.Request) -> bool:

@@ -84,7 +84,7 @@ def _limits_of(request: web.Request) -> Limits:
     return LIMITS_BY_PATH.get(resource.canonical.removeprefix(PREFIX) if resource else "", OTHERS)
 
 
-class _Pacer:
+class _Throttle:
     """Lets requests through one at a time, with a pause after each."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class _Lane:
         self.limits = limits
         self.present = 0
         self.places = asyncio.Semaphore(limits.at_once)
-        self.pacer = _Pacer()
+        self.throttle = _Throttle()
 
     def refusal(self, request: web.Request) -> web.Response:
         response = problem(
@@ -125,7 +125,7 @@ class Lanes:
     def __init__(self, is_recording: Callable[[], bool]) -> None:
         self._is_recording = is_recording
         self._lanes = {limits: _Lane(limits) for limits in (*LIMITS_BY_PATH.values(), OTHERS)}
-        self._refusals = _Pacer()
+        self._refusals = _Throttle()
 
     @web.middleware
     async def pace_refusals(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -152,7 +152,7 @@ class Lanes:
                 async with asyncio.timeout(None if limits is COMMANDS else LONGEST_WAIT_S):
                     await lane.places.acquire()
                     place.callback(lane.places.release)
-                    place.callback(await lane.pacer.enter(pause_s, alone_for_s))
+                    place.callback(await lane.throttle.enter(pause_s, alone_for_s))
             except TimeoutError:
                 return lane.refusal(request)
             if request.method == hdrs.METH_GET and request.transport is None:

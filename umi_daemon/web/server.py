@@ -88,7 +88,7 @@ async def serving(application: web.Application, config: HttpConfig) -> AsyncIter
     assert runner.server
     try:
         with closing(await listen(runner.server, config, application[BUSY])) as listener:
-            host = f"[{config.host}]" if ":" in config.host else config.host
-            yield f"http://{host}:{listener.sockets[0].getsockname()[1]}"
+            port = listener.sockets[0].getsockname()[1]
+            yield config.model_copy(update={"port": port}).url_at(config.host)
     finally:
         await runner.cleanup()

@@ -52,12 +52,10 @@ class Campaigns:
         with self._ledger.writing() as connection:
             existing = _every(connection)
             if (new.project.name, new.task) in {(c.project.name, c.task) for c in existing}:
-                message = Text(
-                    "task: {name} already has a campaign for {task}",
-                    name=new.project.name,
-                    task=new.task,
+                message = Text("task: {name} already has a campaign for {task}")
+                raise ConflictError(
+                    "name_taken", message.format(name=new.project.name, task=new.task)
                 )
-                raise ConflictError("name_taken", message)
             return _write(connection, len(existing), Campaign(**dict(new), id=uuid4().hex[:12]))
 
     def change(self, campaign_id: str, change: CampaignChange) -> Campaign:

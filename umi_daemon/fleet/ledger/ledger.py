@@ -16,7 +16,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DatabaseError
 
 from umi_daemon.catalog.models import Page, Stream
-from umi_daemon.catalog.sqlite import BATCH_ROWS, claim, open_engine, upsert
+from umi_daemon.catalog.sqlite import BATCH_ROWS, lock_folder, open_engine, upsert
 from umi_daemon.fleet.ledger import schema, tallies
 from umi_daemon.fleet.ledger.tallies import Dimension, EpisodeRow, Tally
 from umi_daemon.fleet.protocol import HEARTBEAT_S, EpisodeReport, Resend, StatusReport
@@ -51,7 +51,7 @@ class Cursor:
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        self._claim = claim(folder)
+        self._folder_lock = lock_folder(folder)
         self._path = folder / "ledger.sqlite3"
         self._engine = open_engine(self._path)
         self._lock = threading.Lock()
@@ -64,7 +64,7 @@ class Ledger:
 
     def close(self) -> None:
         self._engine.dispose()
-        self._claim.release()
+        self._folder_lock.release()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

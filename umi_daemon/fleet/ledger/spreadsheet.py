@@ -28,11 +28,13 @@ def as_csv(ledger: Ledger, since: date | None) -> bytes:
     with ledger.reading() as connection:
         rows = connection.execute(query.group_by(*keys).order_by(*keys))
         for *names, recorded, kept, ms, flagged in rows:
-            writer.writerow([*map(inert, names), recorded, kept, round(ms / HOUR_MS, 6), flagged])
+            writer.writerow(
+                [*map(_never_a_formula, names), recorded, kept, round(ms / HOUR_MS, 6), flagged]
+            )
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Chinese
 
 
-def inert(text: str) -> str:
+def _never_a_formula(text: str) -> str:
     """A leading apostrophe makes a spreadsheet show the cell as text."""
     visible = "".join(c for c in unicodedata.normalize("NFKC", text) if c.isprintable())
     return f"'{text}" if visible.lstrip().startswith(FORMULA_STARTS) else text

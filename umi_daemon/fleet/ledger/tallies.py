@@ -1,10 +1,10 @@
 """The ledger's episodes, and the sums over them that the page shows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 from sqlalchemy.dialects.sqlite import insert
@@ -19,6 +19,8 @@ from umi_daemon.model.episode import Verdict
 ALL_TIME = ""
 HOUR_MS = 3_600_000
 SUMS = ("recorded", "accepted", "accepted_ms", "suspect")
+
+EpisodeRow = Mapping[Any, Any]  # of `schema.episodes`, by column
 
 
 class Dimension(StrEnum):
@@ -36,49 +38,33 @@ class Tally(Model):
     suspect: int  # of the recorded ones
 
 
-class EpisodeRow(NamedTuple):
-    """A row of `schema.episodes`."""
-
-    id: str
-    device: str
-    folder: str
-    stream: str
-    task: str
-    campaign: str
-    operator: str
-    day: str
-    milliseconds: int
-    accepted: bool
-    suspect: bool
-
-
 def row_of(device: str, event: EpisodeReport) -> EpisodeRow | None:
     if event.change is ChangeKind.DELETED or event.state is EpisodeState.DISCARDED:
         return None
-    return EpisodeRow(
-        id=event.episode_id,
-        device=device,
-        folder=event.folder,
-        stream=event.stream,
-        task=f"{event.project} / {event.task}",
-        campaign=event.campaign or "",
-        operator=event.operator,
-        day=event.day.isoformat(),
-        milliseconds=round(event.duration_s * 1000),
-        accepted=event.verdict is not Verdict.FAIL,
-        suspect=bool(event.flags),
-    )
+    return {
+        "id": event.episode_id,
+        "device": device,
+        "folder": event.folder,
+        "stream": event.stream,
+        "task": f"{event.project} / {event.task}",
+        "campaign": event.campaign or "",
+        "operator": event.operator,
+        "day": event.day.isoformat(),
+        "milliseconds": round(event.duration_s * 1000),
+        "accepted": event.verdict is not Verdict.FAIL,
+        "suspect": bool(event.flags),
+    }
 
 
 def put(connection: Connection, latest: dict[str, EpisodeRow | None]) -> None:
     """Replaces or removes episodes by id, and moves every sum by the difference."""
     column = schema.episodes.c
-    known = connection.execute(select(schema.episodes).where(column.id.in_(latest)))
-    before = [EpisodeRow(*row) for row in known]
+    known = select(schema.episodes).where(column.id.in_(latest))
+    before = connection.execute(known).mappings().all()
     after = [episode for episode in latest.values() if episode]
-    gone = [episode.id for episode in before if latest[episode.id] is None]
+    gone = [episode["id"] for episode in before if latest[episode["id"]] is None]
     connection.execute(delete(schema.episodes).where(column.id.in_(gone)))
-    upsert(connection, schema.episodes, [episode._asdict() for episode in after])
+    upsert(connection, schema.episodes, after)
     if differences := _differences(before, after):
         statement = insert(schema.tallies)
         added = {name: schema.tallies.c[name] + statement.excluded[name] for name in SUMS}
@@ -94,10 +80,11 @@ def _differences(
     sums: dict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0] * len(SUMS))
     for sign, episodes in ((-1, before), (1, after)):
         for episode in episodes:
-            values = (1, episode.accepted, episode.accepted * episode.milliseconds, episode.suspect)
+            accepted = episode["accepted"]
+            values = (1, accepted, accepted * episode["milliseconds"], episode["suspect"])
             for dimension in Dimension:
-                for day in (episode.day, ALL_TIME):
-                    place = sums[dimension, day, getattr(episode, dimension)]
+                for day in (episode["day"], ALL_TIME):
+                    place = sums[dimension, day, episode[dimension]]
                     place[:] = [a + sign * b for a, b in zip(place, values, strict=True)]
     return [
         dict(zip(schema.tallies.c.keys(), (*place, *values), strict=True))
@@ -122,16 +109,10 @@ def by_day(connection: Connection, since: date | None) -> list[Tally]:
 def _summed(
     connection: Connection, key: ColumnElement[str], *conditions: ColumnElement[bool]
 ) -> list[Tally]:
-    sums = [func.sum(schema.tallies.c[name]).label(name) for name in SUMS]
+    sums = [func.sum(schema.tallies.c[name]) for name in SUMS]
     rows = connection.execute(select(key, *sums).where(*conditions).group_by(key).order_by(key))
     return [
-        Tally(
-            key=row[0],
-            recorded=row.recorded,
-            accepted=row.accepted,
-            hours=row.accepted_ms / HOUR_MS,
-            suspect=row.suspect,
-        )
-        for row in rows
-        if row.recorded
+        Tally(key=name, recorded=recorded, accepted=accepted, hours=ms / HOUR_MS, suspect=suspect)
+        for name, recorded, accepted, ms, suspect in rows
+        if recorded
     ]

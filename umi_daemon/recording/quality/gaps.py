@@ -132,7 +132,7 @@ def longest_bridge_ns(period_ns: float) -> int:
 
 @dataclass
 class Cadence:
-    """When a robot's stream spoke, truly or not, and how often. No project declares that."""
+    """When a robot's stream sent values, truly or not, and how often. No project declares that."""
 
     first_ns: int | None = None
     last_ns: int | None = None
@@ -174,13 +174,15 @@ def robot_gaps(
     So its streams are held to each other, unless all are silent for long. Commands may begin at
     any time, since rows begin with them.
     """
-    spoke = {stream: cadence for stream, (_, cadence) in streams.items()}
-    firsts = [c.first_ns for s, c in spoke.items() if c.first_ns is not None and not s.is_command]
-    lasts = [cadence.last_ns for cadence in spoke.values() if cadence.last_ns is not None]
-    patience_ns = round(robot.longest_silence_s * SECOND_NS)
+    cadences = {stream: cadence for stream, (_, cadence) in streams.items()}
+    firsts = [
+        c.first_ns for s, c in cadences.items() if c.first_ns is not None and not s.is_command
+    ]
+    lasts = [cadence.last_ns for cadence in cadences.values() if cadence.last_ns is not None]
+    silence_ns = round(robot.longest_silence_s * SECOND_NS)
     begun_ns, ended_ns = max(min(firsts, default=0), 0), min(max(lasts, default=0), duration_ns)
-    start_ns = begun_ns if begun_ns <= patience_ns else 0
-    end_ns = ended_ns if duration_ns - ended_ns <= patience_ns else duration_ns
+    start_ns = begun_ns if begun_ns <= silence_ns else 0
+    end_ns = ended_ns if duration_ns - ended_ns <= silence_ns else duration_ns
     gaps = []
     for stream, (coverage, cadence) in streams.items():
         period_ns = cadence.period_ns or SECOND_NS // robot.fps

@@ -5,8 +5,8 @@ from asyncio import to_thread
 from aiohttp import hdrs, web
 
 from umi_daemon.backpack.backpack import Backpack
-from umi_daemon.backpack.diagnostics import gather_diagnostics
 from umi_daemon.backpack.guide import Guide, make_guide
+from umi_daemon.backpack.status import gather_diagnostics
 from umi_daemon.catalog.models import Page
 from umi_daemon.control.preferences import Preferences
 from umi_daemon.devices.speaker import PlayResult
