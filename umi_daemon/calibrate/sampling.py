@@ -9,9 +9,10 @@ from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.devices.rig import Rig
 from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
+from umi_daemon.recording.topics import picture_of
 
 MAX_BYTES = 48 * 1024 * 1024  # of pictures; collecting ends early there
-PICTURE_PATIENCE_S = 3
+PICTURE_TIMEOUT_S = 3
 
 
 async def collect(
@@ -23,7 +24,7 @@ async def collect(
         nonlocal room_bytes
         if wanted(sample) and not full.is_set():
             samples.append(sample)
-            room_bytes -= _picture_bytes(sample)
+            room_bytes -= len(picture_of(sample))
             if room_bytes <= 0:
                 full.set()
 
@@ -43,7 +44,7 @@ async def jpegs(rig: Rig, slot: str, seconds: float, most_bytes: int = MAX_BYTES
 
 
 async def next_jpeg(rig: Rig, slot: str) -> bytes:
-    (jpeg,) = await jpegs(rig, slot, PICTURE_PATIENCE_S, most_bytes=1)
+    (jpeg,) = await jpegs(rig, slot, PICTURE_TIMEOUT_S, most_bytes=1)
     return normalised(jpeg)
 
 
@@ -51,9 +52,3 @@ def shows(slot: str, sample: Sample) -> bool:
     if isinstance(sample, VideoPacket):
         return slot in sample.eye_slots
     return isinstance(sample, CameraFrame) and sample.slot == slot and sample.defect is None
-
-
-def _picture_bytes(sample: Sample) -> int:
-    if isinstance(sample, VideoPacket):
-        return len(sample.data)
-    return len(sample.jpeg) if isinstance(sample, CameraFrame) else 0

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import (
@@ -34,11 +33,6 @@ from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
-class _Repaired(NamedTuple):
-    result: EpisodeResult
-    holds_all: bool  # of the source, apart from the record in which that was cut
-
-
 def current_boot_id() -> str:
     return BOOT_ID.read_text().strip()
 
@@ -52,13 +46,16 @@ def repair(
     whether the daemon was killed or the power was lost.
     A header that is lost is borrowed from the episode file `like`, or else from beside `source`.
     """
-    return _repair(source, out, discard, unsaved=False, like=like).result
+    return _repair(source, out, discard, unsaved=False, like=like)[0]
 
 
 def _repair(
     source: Path, out: Path, discard: Discard | None, unsaved: bool, like: Path | None
-) -> _Repaired:
-    """The take of an `unsaved` file is discarded even if the file is intact."""
+) -> tuple[EpisodeResult, bool]:
+    """Also says whether `out` holds all of `source`, apart from the record in which that was cut.
+
+    The take of an `unsaved` file is discarded even if the file is intact.
+    """
     if os.path.lexists(out):
         raise ConflictError("output_exists", f"{out}: already exists; name a new file")
     if not out.parent.is_dir():
@@ -76,7 +73,7 @@ def _repair(
                 writer.publish(out)
         finally:
             temporary.unlink(missing_ok=True)
-    return _Repaired(result, not (found.damaged or salvage.passed_over_data))
+    return result, not (found.damaged or salvage.passed_over_data)
 
 
 def damaged_paths(out: Path) -> Iterator[Path]:
@@ -93,7 +90,7 @@ def repair_partial(partial: Path, out: Path, discard: Discard | None = None) -> 
         if out.exists():
             redundant = _is_held_by(partial, out)
         else:
-            redundant = _repair(partial, out, discard, unsaved=True, like=None).holds_all
+            _, redundant = _repair(partial, out, discard, unsaved=True, like=None)
     except InvalidInputError as error:
         if error.code != "nothing_to_recover":
             raise

@@ -241,7 +241,7 @@ def test_losing_the_scheduler_ends_the_export(running, takes, tmp_path, monkeypa
     def kill(stage, done, total):
         if stage == "transcoding":
             running.stop()
-            monkeypatch.setattr(clustering, "PATIENCE_S", 1)
+            monkeypatch.setattr(clustering, "TIMEOUT_S", 1)
 
     running.start_workers(len(running.workers) or 1)
     assert refusal(running.export, takes, tmp_path / "set", kill).code == "no_scheduler"
@@ -253,7 +253,7 @@ def connect(address):
 
 
 def test_what_is_no_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr(clustering, "PATIENCE_S", 0.3)
+    monkeypatch.setattr(clustering, "TIMEOUT_S", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
         assert refusal(connect, address).message == f"no Dask scheduler answers at {address}"

@@ -108,7 +108,7 @@ class GripperStream:
     def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
         self.encoder, self.imu = SensorClock(), SensorClock()
         self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
-        self.zero = ZeroCheck(side)  # since the gripper was found, or last zeroed
+        self.zero = ZeroCheck()  # since the gripper was found, or last zeroed
         self._side, self._sink, self._on_press = side, sink, on_press
         self._buttons = Buttons(side)
         self._last_good: EncoderSample | None = None

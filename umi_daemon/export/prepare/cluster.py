@@ -29,7 +29,7 @@ from umi_daemon.export.video.camera_job import EXPORTER_VERSION, CameraJob, Tran
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
 
-PATIENCE_S = 20.0  # for the scheduler to answer, and for a worker to join
+TIMEOUT_S = 20.0  # for the scheduler to answer, and for a worker to join
 CHECK_EVERY_S = 0.5
 # Machines differ in their hardware encoders, and which one gets a job is chance.
 COMMON_ENCODER = "libx264"
@@ -62,8 +62,8 @@ def _connect(address: str) -> Any:
     for library in ("distributed", "tornado"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
-        asyncio.run(asyncio.wait_for(_try_connecting(address), PATIENCE_S))
-        return Client(address, timeout=PATIENCE_S, set_as_default=False)
+        asyncio.run(asyncio.wait_for(_try_connecting(address), TIMEOUT_S))
+        return Client(address, timeout=TIMEOUT_S, set_as_default=False)
     except OSError:
         raise _no_scheduler(address) from None
     except ValueError as error:
@@ -78,7 +78,7 @@ async def _try_connecting(address: str) -> None:
 
     get_address_host_port(address)
     security = Security().get_connection_args("client")
-    (await connect(address, PATIENCE_S, **security)).abort()
+    (await connect(address, TIMEOUT_S, **security)).abort()
 
 
 class _ClusterPreparer(Preparer):
@@ -153,16 +153,16 @@ class _ClusterPreparer(Preparer):
         return sent.result()
 
     def _await_worker(self, closed: Event) -> None:
-        deadline_s = self._clock.now_s() + PATIENCE_S
+        deadline_s = self._clock.now_s() + TIMEOUT_S
         while not self._has_worker() and not self._clock.wait(closed, CHECK_EVERY_S):
             if self._clock.now_s() > deadline_s:
-                problem = f"has had no worker for {PATIENCE_S:g} s; start one with `dask worker`"
+                problem = f"has had no worker for {TIMEOUT_S:g} s; start one with `dask worker`"
                 raise ConflictError("no_worker", f"the scheduler at {self._address} {problem}")
 
     def _has_worker(self) -> bool:
         if (scheduler := self._client.scheduler) is not None:
             with suppress(OSError, RuntimeError):
-                return bool(self._client.sync(scheduler.ncores, callback_timeout=PATIENCE_S))
+                return bool(self._client.sync(scheduler.ncores, callback_timeout=TIMEOUT_S))
         raise _no_scheduler(self._address)
 
 

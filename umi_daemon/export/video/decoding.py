@@ -137,10 +137,6 @@ class RowFrames:
 
     def _nothing_decodes(self) -> InvalidInputError:
         width, height = self._job.spec.source_size
-        problem = Text(
-            "no frame of {slot} decodes to a {width}x{height} picture",
-            slot=self._job.slot,
-            width=width,
-            height=height,
-        )
+        problem = Text("no frame of {slot} decodes to a {width}x{height} picture")
+        problem = problem.format(slot=self._job.slot, width=width, height=height)
         return InvalidInputError("missing_camera", problem)

@@ -1,7 +1,7 @@
 """The ledger's episodes, and the sums over them that the page shows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -109,8 +109,9 @@ def by_day(connection: Connection, since: date | None) -> list[Tally]:
 def _summed(
     connection: Connection, key: ColumnElement[str], *conditions: ColumnElement[bool]
 ) -> list[Tally]:
-    sums = [func.sum(schema.tallies.c[name]) for name in SUMS]
-    rows = connection.execute(select(key, *sums).where(*conditions).group_by(key).order_by(key))
+    totals = (func.sum(schema.tallies.c[name]) for name in SUMS)
+    query = select(key, *totals).where(*conditions)
+    rows: Sequence[Any] = connection.execute(query.group_by(key).order_by(key)).all()
     return [
         Tally(key=name, recorded=recorded, accepted=accepted, hours=ms / HOUR_MS, suspect=suspect)
         for name, recorded, accepted, ms, suspect in rows

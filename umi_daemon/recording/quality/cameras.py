@@ -13,13 +13,7 @@ from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.pace import MIN_RATE_SHARE, Pace
 from umi_daemon.model.samples import Defect, VideoPacket
 from umi_daemon.recording.h264 import decodable, steadied
-from umi_daemon.recording.quality.gaps import (
-    Coverage,
-    Gap,
-    Interval,
-    Stamps,
-    repeats,
-)
+from umi_daemon.recording.quality.gaps import Coverage, Gap, Interval, Stamps, repeats
 from umi_daemon.recording.quality.rest import SHORTEST_REST_NS, Rest, runs
 from umi_daemon.recording.quality.spans import Spans, throughout
 

@@ -25,7 +25,7 @@ from umi_daemon.model.slots import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
 from umi_daemon.recording.quality.gaps import Gap, Interval, exported_streams, robot_gaps
-from umi_daemon.recording.quality.jaws import ZeroCheck, zero_gaps
+from umi_daemon.recording.quality.jaws import ZeroCheck, zero_flags, zero_gaps
 from umi_daemon.recording.quality.jumps import jump_gaps, recentre_gaps
 from umi_daemon.recording.quality.poses import BodyCheck
 from umi_daemon.recording.quality.rest import Rest
@@ -185,7 +185,7 @@ class Jaws(Check):
     sees = (EncoderSample,)
 
     def __init__(self, header: EpisodeHeader) -> None:
-        self._zeros = {} if header.settings.robot else {side: ZeroCheck(side) for side in Side}
+        self._zeros = {} if header.settings.robot else {side: ZeroCheck() for side in Side}
 
     def add(self, sample: EncoderSample, capture_ns: int) -> None:
         if sample.ok and sample.side in self._zeros:
@@ -201,7 +201,7 @@ class Jaws(Check):
             )
             yield from gaps + zero_gaps(side, zero.low_readings)
             yield from encoder.gap_flags(gaps, duration_ns)
-            yield from zero.flags(duration_ns)
+            yield from zero_flags(side, zero.low_readings, duration_ns)
 
 
 class RobotStreams(Check):

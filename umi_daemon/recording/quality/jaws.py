@@ -17,8 +17,7 @@ MIN_LOW_READINGS = 10  # in a row; fewer may be a glitch or a knock
 
 
 class ZeroCheck:
-    def __init__(self, side: Side) -> None:
-        self._side = side
+    def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
@@ -31,9 +30,6 @@ class ZeroCheck:
     def add(self, angle_rad: float) -> None:
         self._run = self._run + 1 if angle_rad < LOWEST_JAW_ANGLE_RAD else 0
         self.low_readings = max(self.low_readings, self._run)
-
-    def flags(self, duration_ns: int) -> Iterator[Flag]:
-        return zero_flags(self._side, self.low_readings, duration_ns)
 
 
 def zero_gaps(side: Side, low_readings: int) -> list[Gap]:
