@@ -30,6 +30,7 @@ from umi_daemon.export.dataset.outdated import outdated_takes
 from umi_daemon.export.dataset.row_files import load_copy, read_rows, save_copy
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.export.plan.options import ExportFormat
 from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined
@@ -46,16 +47,22 @@ CHANGES = {
     ),
 }
 
+EMPTY = Manifest(
+    format=ExportFormat.LEROBOT_V3, traits={}, columns={}, setups={}, entries=[], fingerprints={}
+)
+
 Takes = dict[str, list[DatasetEpisode]]  # by id, in a dataset's order
 
 
 class ExistingDataset:
-    def __init__(self, staging: Staging, plan: Plan, row_copies: Cache) -> None:
-        """Raises unless the plan fits it."""
+    def __init__(self, staging: Staging, plan: Plan, row_copies: Cache, ignored: bool) -> None:
+        """Raises unless the plan fits it. It is empty if it is `ignored`, or there is none."""
         self._staging, self._plan, self._row_copies = staging, plan, row_copies
         self._root = staging.out
-        self.manifest = manifest = read_manifest(self._root)
-        self.layout = self._layout()
+        self._listed = set() if ignored else listed_files(self._root)
+        self.manifest = manifest = read_manifest(self._root) if self._listed else EMPTY
+        if self._listed and plan.layout and (plan.takes or not manifest.layout):
+            require_traits(self._root, manifest, plan.layout.traits)
         if not staging.remote:  # whose files are checked by the upload
             for name in sorted(manifest.fingerprints.keys() - {CARD}):
                 self._require_unchanged(name)
@@ -64,15 +71,24 @@ class ExistingDataset:
         self._outdated = outdated_takes(manifest, latencies, plan.supplied_lenses)
 
     @property
+    def layout(self) -> Layout:
+        """Taking out and relabelling do not depend on the options."""
+        stored = None if self._plan.takes else self.manifest.layout
+        if layout := stored or self._plan.layout:
+            return layout
+        raise cannot_append(self._root, "none of its takes is left to say what it holds")
+
+    @property
     def names(self) -> set[str]:
         """The first release listed only those files of a remote dataset that it had at hand."""
-        episodes = () if self.layout.join_videos else range(len(self.manifest.entries))
-        return listed_files(self._root).union(*(_files(self.manifest, i) for i in episodes))
+        episodes = range(len(self.manifest.entries)) if self._staging.remote else ()
+        return self._listed.union(*(_files(self.manifest, i) for i in episodes))
 
     @property
     def card_was_edited(self) -> bool:
         card = self._root / CARD
-        return card.exists() and fingerprint(card) != self.manifest.fingerprints.get(CARD)
+        written = self.manifest.fingerprints.get(CARD)
+        return written is not None and card.exists() and fingerprint(card) != written
 
     @cached_property
     def takes(self) -> Takes:
@@ -128,16 +144,6 @@ class ExistingDataset:
             for code, names in changes.items()
             if names
         ]
-
-    def _layout(self) -> Layout:
-        """Taking out and relabelling do not depend on the options."""
-        stored, planned = self.manifest.layout, self._plan.layout
-        if stored and not self._plan.takes:
-            return stored
-        if not planned:
-            raise cannot_append(self._root, "none of its takes is left to say what it holds")
-        require_traits(self._root, self.manifest, planned.traits)
-        return planned
 
     def _with_rows(self, index: int, entry: Entry) -> tuple[Entry, list[Feature]]:
         columns, name = self.manifest.columns, FORMATS[self.manifest.format].rows_name(index)

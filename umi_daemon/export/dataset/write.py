@@ -11,7 +11,6 @@ from umi_daemon.export.dataset.existing import ExistingDataset
 from umi_daemon.export.dataset.figures import training_notices
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.manifest import (
-    FILE_LIST,
     Columns,
     Manifest,
     cannot_append,
@@ -54,13 +53,11 @@ def write_dataset(
     plan.raise_if_blocked()
     row_copies = Cache(remote.rows) if remote else preparer.cache
     with staged(out, hard_links, remote) as staging, preparer.cache.in_use():
-        adding = not replace and (out / FILE_LIST).exists()
-        existing = ExistingDataset(staging, plan, row_copies) if adding else None
-        before = existing.takes if existing else {}
-        lacking = existing.lacking() if existing else plan.takes
-        prepared, faults, notices = _prepare(lacking, preparer, progress)
+        existing = ExistingDataset(staging, plan, row_copies, replace)
+        before = existing.takes
+        prepared, faults, notices = _prepare(existing.lacking(), preparer, progress)
         fresh = {take.plan.episode_id: dataset_episodes(take, row_copies) for take in prepared}
-        takes, changes = existing.merge(fresh) if existing else (fresh, [])
+        takes, changes = existing.merge(fresh)
         episodes = [episode for take in takes.values() for episode in take]
         if remote:
             episodes.sort(key=lambda episode: episode.entry.facts.number)
@@ -71,13 +68,12 @@ def write_dataset(
         if any(_columns(episode) != _columns(episodes[0]) for episode in episodes):
             raise cannot_append(out, "its episodes would not all have the same columns")
 
-        layout = existing.layout if existing else plan.layout
-        contents = Contents(episodes, layout) if episodes and layout else None
+        contents = Contents(episodes, existing.layout) if episodes else None
         delta = Delta()
         if not remote or changes or _ids(episodes) != _ids(*before.values()):
             if contents:
                 _write(contents, staging, existing, progress)
-            delta = staging.publish(existing.names if existing else ())
+            delta = staging.publish(existing.names)
     changed = [take for take in before if not all(each.kept for each in takes.get(take, ()))]
     for take in before.keys() - takes.keys() if remote else ():
         row_copies.drop(take)
@@ -112,12 +108,12 @@ def _columns(episode: DatasetEpisode) -> Columns:
 
 
 def _write(
-    contents: Contents, staging: Staging, existing: ExistingDataset | None, progress: Progress
+    contents: Contents, staging: Staging, existing: ExistingDataset, progress: Progress
 ) -> None:
     FORMATS[contents.layout.format].write(contents, staging, progress)
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
-    known = existing.manifest.fingerprints if existing else {}
+    known = existing.manifest.fingerprints
     kept = {name: known.get(old_name, 0) for name, old_name in staging.kept.items()}
     written = {name: fingerprint(staging.root / name) for name in staging.written()}
     manifest = Manifest(
@@ -131,7 +127,7 @@ def _write(
         fingerprints=dict(sorted((written | kept).items())),
     )
     write_manifest(staging.root, manifest)
-    if existing and existing.card_was_edited:  # after the manifest, to which it must look edited
+    if existing.card_was_edited:  # after the manifest, to which it must look edited
         staging.path(CARD).write_bytes((staging.out / CARD).read_bytes())
 
 
