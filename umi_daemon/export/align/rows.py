@@ -55,9 +55,6 @@ class Grid:
     def times_ns(self) -> Ints:
         return self.instants_ns[: len(self.instants_ns) - self.lookahead]
 
-    def span_s(self, rows: range, fps: int) -> Span:
-        return _span_s(self.times_ns[rows.start : rows.stop], fps)
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -72,11 +69,8 @@ class Rows:
     def times_ns(self) -> Ints:
         return self.instants_ns[:-1]
 
-    def span_s(self, fps: int) -> Span:
-        return _span_s(self.times_ns, fps)
 
-
-def _span_s(times_ns: Ints, fps: int) -> Span:
+def span_s(times_ns: Ints, fps: int) -> Span:
     first_s = int(times_ns[0]) / SECOND_NS
     return round(first_s, 3), round(first_s + len(times_ns) / fps, 3)
 

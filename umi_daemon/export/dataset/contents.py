@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 
 from umi_daemon.export.align.table import TRACKER_CONFIDENCE, VALID, Feature, column
 from umi_daemon.export.dataset.manifest import Entry, Setup
-from umi_daemon.export.dataset.statistics import Stats, constant_dimensions, feature_stats
+from umi_daemon.export.dataset.statistics import Stats, feature_stats
 from umi_daemon.export.dataset.summary import TakeUse
 from umi_daemon.export.plan.plan import Layout, Usage
 from umi_daemon.export.prepare.prepared import PreparedEpisode
@@ -68,6 +68,18 @@ class DatasetTake:
 
 
 @dataclass(frozen=True)
+class Dimension:
+    name: str
+    low: float  # q01
+    high: float  # q99
+
+    @property
+    def constant(self) -> bool:
+        """A policy cannot normalise it, as it divides by the difference."""
+        return self.high - self.low < 1e-6
+
+
+@dataclass(frozen=True)
 class Contents:
     episodes: list[DatasetEpisode]  # by `episode_index`; at least one
     layout: Layout
@@ -123,9 +135,16 @@ class Contents:
         return {f.key: f.names for f in features if f.names and f.key != TRACKER_CONFIDENCE}
 
     @property
+    def dimensions(self) -> dict[str, list[Dimension]]:
+        return {
+            key: list(map(Dimension, names, self.stats[key]["q01"], self.stats[key]["q99"]))
+            for key, names in self.vectors.items()
+        }
+
+    @property
     def constant_dimensions(self) -> list[str]:
-        flat = (constant_dimensions(self.stats[key], names) for key, names in self.vectors.items())
-        return list(dict.fromkeys(name for names in flat for name in names))
+        every = chain(*self.dimensions.values())
+        return list(dict.fromkeys(each.name for each in every if each.constant))
 
 
 def place_all(episodes: list[tuple[int, str]]) -> list[Place]:

@@ -11,7 +11,6 @@ from umi_daemon.export.align.table import SYNC_ERROR, column
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.manifest import Camera
 from umi_daemon.export.dataset.plots import histogram, workspace
-from umi_daemon.export.dataset.statistics import constant_dimensions
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.latency import LatencySource
@@ -25,14 +24,6 @@ class Instruction:
     text: str
     episodes: int
     seconds: float
-
-
-@dataclass(frozen=True)
-class Dimension:
-    name: str
-    low: float  # q01
-    high: float  # q99
-    constant: bool
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,6 @@ class Figures:
         sync_errors = [column(episode.features, SYNC_ERROR) for episode in episodes]
         self.sync_errors = histogram(np.concatenate(sync_errors))
         self.views = workspace(contents)
-        self.dimensions = {key: list(_dimensions(contents, key)) for key in contents.vectors}
 
 
 def training_notices(contents: Contents) -> Iterator[Finding]:
@@ -113,10 +103,3 @@ def _instructions(contents: Contents) -> Iterator[Instruction]:
         frames[episode.entry.instruction] += episode.length
     for text, count in counts.most_common(MAX_LISTED):
         yield Instruction(text, count, frames[text] / contents.layout.fps)
-
-
-def _dimensions(contents: Contents, key: str) -> Iterator[Dimension]:
-    names, stats = contents.vectors[key], contents.stats[key]
-    constant = constant_dimensions(stats, names)
-    for name, low, high in zip(names, stats["q01"], stats["q99"], strict=True):
-        yield Dimension(name, float(low), float(high), name in constant)

@@ -36,7 +36,6 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
     _write_lines(staging, "tasks", tasks)
     _write_lines(staging, "episodes", map(_episode, range(count), contents.episodes))
     _write_lines(staging, "episodes_stats", (_stats(contents, index) for index in range(count)))
-    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
     totals = {
         "total_videos": count * len(contents.layout.cameras),
         "total_chunks": math.ceil(count / lerobot.FILES_PER_CHUNK),

@@ -60,7 +60,6 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
     tasks = {"task_index": list(contents.tasks.values()), "task": list(contents.tasks)}
     table = pa.table(tasks, metadata={"pandas": json.dumps(TASKS_AS_PANDAS)})
     pq.write_table(table, staging.path("meta/tasks.parquet"))
-    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
     staging.write_json("meta/info.json", LAYOUT | lerobot.info(contents))
 
 

@@ -48,9 +48,3 @@ def camera_stats(parts: Sequence[Transcoded]) -> Stats:
     }
     frames = np.array([sum(part.sampled_frames for part in parts)])
     return {**{name: value.reshape(3, 1, 1) for name, value in stats.items()}, "count": frames}
-
-
-def constant_dimensions(stats: Stats, names: Sequence[str]) -> list[str]:
-    """Those that a policy cannot normalise, as it divides by q99 - q01."""
-    flat = stats["q99"] - stats["q01"] < 1e-6
-    return [name for name, is_flat in zip(names, flat, strict=True) if is_flat]

@@ -75,7 +75,6 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
                 _write_relabelled(staging.path(name), contents, episode, old)
         else:
             staging.keep(name, _file_name(episode.entry, origin.index))
-    staging.write_json("meta/stats.json", lerobot.dataset_stats(contents))
 
 
 def _file_name(entry: Entry, index: int) -> str:

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD, write_card_and_report
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake
 from umi_daemon.export.dataset.delta import Delta, Remote
 from umi_daemon.export.dataset.entries import dataset_episodes
 from umi_daemon.export.dataset.existing import ExistingDataset
 from umi_daemon.export.dataset.figures import training_notices
 from umi_daemon.export.dataset.formats import FORMATS
+from umi_daemon.export.dataset.lerobot import dataset_stats
 from umi_daemon.export.dataset.manifest import (
     Columns,
     Manifest,
@@ -111,6 +112,7 @@ def _write(
     contents: Contents, staging: Staging, existing: ExistingDataset, progress: Progress
 ) -> None:
     FORMATS[contents.layout.format].write(contents, staging, progress)
+    staging.write_json("meta/stats.json", dataset_stats(contents))
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
     known = existing.manifest.fingerprints
@@ -135,13 +137,7 @@ def _unused(plan: Plan, prepared: list[PreparedTake]) -> list[TakeUse]:
     """The takes that were cut to nothing, as the plan foresaw or as transcoding found."""
     usages = {take.plan.episode_id: take.plan.spans.usage for take in prepared}
     return [
-        TakeUse(
-            episode_id=check.episode_id,
-            label=take_label(check.task_name, check.number),
-            episodes=0,
-            used_s=0,
-            duration_s=usage.duration_s,
-        )
+        DatasetTake(check.episode_id, take_label(check.task_name, check.number), usage, []).use
         for check in plan.checks
         if check.episode_id and (usage := usages.get(check.episode_id, check.usage))
         if not usage.used_s

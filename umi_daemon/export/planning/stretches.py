@@ -7,7 +7,7 @@ import numpy as np
 
 from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.cuts import Undecodable, find_gaps, low_readings
-from umi_daemon.export.align.rows import subtask_indices
+from umi_daemon.export.align.rows import span_s, subtask_indices
 from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.plan.findings import Finding, first_few, left_out
 from umi_daemon.export.plan.options import Segments
@@ -96,13 +96,13 @@ def _usage(
     ]
     for rows in too_short:
         if len(rows) * SECOND_NS / fps > JOIN_NS:
-            cuts.append(Cut(span_s=grid.span_s(rows, fps), reason=CutReason.TOO_SHORT))
+            cuts.append(Cut(span_s=span_s(grid.times_ns[rows], fps), reason=CutReason.TOO_SHORT))
     trimmed = alignment.window != alignment.untrimmed.window
     whole = not cuts and not trimmed and any(each.segment is None for each in episodes)
     return Usage(
         duration_s=streams.result.duration_s,
         used_s=streams.result.duration_s if whole else round(int(used.sum()) / fps, 3),
-        stretches_s=[grid.span_s(each.rows, fps) for each in long],
+        stretches_s=[span_s(grid.times_ns[each.rows], fps) for each in long],
         cuts=sorted(cuts, key=lambda cut: cut.span_s),
     )
 

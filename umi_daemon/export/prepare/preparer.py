@@ -10,7 +10,7 @@ import numpy as np
 
 from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.resample import nearest
-from umi_daemon.export.align.rows import Rows, measured_fps, own_features
+from umi_daemon.export.align.rows import Rows, measured_fps, own_features, span_s
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.cache import Cache, store_video, stored_video
 from umi_daemon.export.plan.options import AUTO_ENCODER
@@ -84,7 +84,7 @@ class _Transcoding:
             subtasks=streams.subtasks,
             anchor=rows.anchor,
             camera_fps={slot: measured_fps(f["capture_ns"], rows) for slot, f in decoded.items()},
-            span_s=rows.span_s(streams.header.settings.fps),
+            span_s=span_s(rows.times_ns, streams.header.settings.fps),
         )
 
 
