@@ -22,7 +22,7 @@ FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # What these say reaches only a terminal, a script or the log.
 TERMINAL_ONLY = (
     *("cli/", "client/", "collect/", "doctor/", "sim/", "web/pairing.py", "recording/repair.py"),
-    *("catalog/reconcile.py", "export/prepare/cluster.py", "export/prepare/s3.py"),
+    *("catalog/reconcile.py", "export/prepare/cluster.py", "export/s3.py"),
 )
 STARTUP_CODES = {"cannot_listen", "console_not_built", "folder_in_use", "invalid_config"}
 OFFLINE = Refusal.GRIPPER_OFFLINE.value.format(side=Side.LEFT.text)

@@ -140,7 +140,7 @@ function CutTakes({ takes }: { takes: Take[] }) {
 /** How many episodes it has dealt with, and for an upload, what became of them. */
 export function amountOf({ episodes, changes, state }: Job): string {
   if (!changes) return episodeCount(episodes);
-  if (!episodes && state === "done") return t("Already up to date");
+  if (!episodes) return state === "done" ? t("Already up to date") : episodeCount(0);
   return t("{added} added, {updated} updated, {removed} removed", changes);
 }
 
