@@ -24,6 +24,12 @@ def only_loopback(monkeypatch, tmp_path):
     assert not strays
 
 
+@pytest.fixture(autouse=True)
+def no_syncs(monkeypatch):
+    """No test here cuts the power, and a sync costs more than the write."""
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+
+
 @pytest.fixture(params=["folder", "ftps", "s3", "huggingface", "modelscope"])
 def site(request, tmp_path):
     with serving(request.param, tmp_path / "site") as site:

@@ -22,6 +22,7 @@ from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload import work
 from umi_daemon.upload.kinds.folder import Folder
+from umi_daemon.upload.order import Take
 from umi_daemon.upload.transfer import Transfer
 
 
@@ -248,6 +249,14 @@ async def test_batches_read_no_row_file_and_plan_each_take_once(pack, monkeypatc
         assert (await pack.upload()).episodes == 3
     assert len(planned) == 3
     assert await follows(pack) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(("room_bytes", "largest"), [(1e6, 877), (300, 100), (-1, 25)])
+def test_batches_grow_with_the_dataset_as_far_as_the_disk_allows(room_bytes, largest):
+    takes = [Take(str(number), number, None, size_bytes=1) for number in range(5000)]
+    batches = list(work.growing_batches(takes, lambda: room_bytes))
+    assert [take for batch in batches for take in batch] == takes
+    assert (len(batches[0]), max(map(len, batches))) == (25, largest)
 
 
 def exportable(raw):

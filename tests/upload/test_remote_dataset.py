@@ -10,9 +10,8 @@ from tests.support.destinations import at
 from tests.support.hubs import Clock
 from umi_daemon.export.dataset.delta import Delta
 from umi_daemon.model.errors import UmiError
-from umi_daemon.upload import remote_dataset
-from umi_daemon.upload.kinds import folder
 from umi_daemon.upload.kinds.folder import Folder
+from umi_daemon.upload.remote import File
 from umi_daemon.upload.remote_dataset import FILE_LIST, INFO, MANIFEST, RemoteDataset
 from umi_daemon.upload.transfer import Transfer
 
@@ -22,13 +21,6 @@ VIDEO_BYTES = 50_000
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture(autouse=True)
-def no_syncs(monkeypatch):
-    for module in (folder, remote_dataset):
-        monkeypatch.setattr(module, "sync", lambda path: None)
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
 
 
 def exported(takes):
@@ -115,7 +107,7 @@ def kill_after(steps, patch):
 
     def rename(self, names):
         for old, new in names.items():
-            self.put([remote_dataset.File(new, self._path(old))], len)
+            self.put([File(new, self._path(old))], len)
             self.remove([old])
 
     patch.setattr(Folder, "put", lambda s, files, _: [put(s, [f], int) for f in each(files)])

@@ -1,9 +1,10 @@
 """What the daemon has a child do: upload, make raw copies for archiving, restore, and verify."""
 
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from umi_daemon.export.plan.findings import Finding, first_few
-from umi_daemon.model.base import batches
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Reporter
@@ -14,7 +15,9 @@ from umi_daemon.upload.location import Location
 from umi_daemon.upload.order import Order, Take
 from umi_daemon.upload.raw_upload import RawDownload, RawUpload
 
-BATCH_EPISODES = 25  # bounds the disk that an upload needs, and the work that a failure wastes
+BATCH_EPISODES = 25  # at least, however full the disk
+BATCH_GROWTH = 0.25
+FORMS_ON_DISK = 3  # of a take in a batch, none larger than it: fetched, prepared and written
 
 
 def upload(order: Order, to_daemon: Reporter) -> None:
@@ -31,7 +34,7 @@ def upload(order: Order, to_daemon: Reporter) -> None:
         from umi_daemon.upload.dataset_upload import DatasetUpload  # the daemon never loads Arrow
 
         dataset = DatasetUpload(order, order.dataset, reporter)
-        for batch in batches(dataset.follow(), BATCH_EPISODES):
+        for batch in growing_batches(dataset.follow(), order.exporter.cache.spare_bytes):
             # Asked-for raw files go first, so that a take which blocks the export has its copy.
             safe = raw.send([take for take in batch if take in due]) if order.raw else []
             there = dataset.add(batch)
@@ -40,12 +43,23 @@ def upload(order: Order, to_daemon: Reporter) -> None:
                 reporter.tell(Archivable(safe))
         dataset.finish()
     else:
-        for batch in raw.batches([take for take in order.task.takes if take in due]):
-            safe = raw.send(batch)
+        for takes in raw.batches([take for take in order.task.takes if take in due]):
+            safe = raw.send(takes)
             reporter.tell(Archivable(safe if order.archive else []))
     if problems := raw.problems:
         messages = list(dict.fromkeys(problem.message for problem in problems))
         raise ConflictError(problems[0].code, first_few(messages))
+
+
+def growing_batches(takes: list[Take], spare_bytes: Callable[[], float]) -> Iterator[list[Take]]:
+    """Each batch rewrites the metadata of all before it, so a fixed size would be quadratic."""
+    done = 0
+    while done < len(takes):
+        wanted, room_bytes = takes[done : done + int(done * BATCH_GROWTH)], spare_bytes()
+        needs = accumulate(FORMS_ON_DISK * take.size_bytes for take in wanted)
+        size = max(sum(need <= room_bytes for need in needs), BATCH_EPISODES)
+        yield takes[done : done + size]
+        done += size
 
 
 def _may_have_raw_copies(order: Order) -> bool:
