@@ -75,7 +75,7 @@ async def test_a_take_outlasts_the_gate_and_is_saved_before_the_disk_is_full(
 ):
     take = await api("/recording/start")
     disk.fill_to(94)
-    await until(lambda: backpack.starter.disk.used_percent > 90)
+    await until(lambda: backpack.jobs.room.disk.used_percent > 90)
     await asyncio.sleep(1)
     assert backpack.controller.state is State.RECORDING
     disk.fill_to(96)

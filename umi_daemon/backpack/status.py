@@ -139,7 +139,7 @@ def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> 
 
 def _host_status(backpack: Backpack, bytes_per_s: float) -> HostStatus:
     host, limit_percent = backpack.host, backpack.config.disk.limit_percent
-    disk = backpack.starter.disk
+    disk = backpack.jobs.room.disk
     room_bytes = disk.room_bytes(limit_percent)
     return HostStatus(
         uptime_s=backpack.clock.now_s() - host.started_s,

@@ -8,8 +8,8 @@ from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.interruptions import lost_device, lost_to_fault
 from umi_daemon.control.lights import resting_light
 from umi_daemon.control.selection import Selection
-from umi_daemon.control.starter import DiskRoom
 from umi_daemon.devices.rig import Rig
+from umi_daemon.jobs.room import Room
 from umi_daemon.model.episode import Discard, Limit
 from umi_daemon.model.samples import Fault, Sample
 from umi_daemon.model.settings import CaptureSettings
@@ -23,7 +23,7 @@ class Monitor:
     controller: Controller
     rig: Rig
     selection: Selection
-    room: DiskRoom
+    room: Room
     feedback: Feedback
 
     async def run(self) -> None:

@@ -1,8 +1,9 @@
 """Looks at the rig as the gates see it, and turns a start that passes them into a take."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from uuid import uuid4
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode
@@ -11,15 +12,16 @@ from umi_daemon.control.messages import DISCARDS
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.control.selection import Selection
 from umi_daemon.control.start_pose import RecentPoses
-from umi_daemon.control.take import StartOptions, Take, new_header
-from umi_daemon.devices.disk import Disk
+from umi_daemon.control.take import SOFTWARE_VERSION, StartOptions, Take
 from umi_daemon.devices.rig import Rig
+from umi_daemon.jobs.room import Room
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import DiscardReason
+from umi_daemon.model.episode import DiscardReason, EpisodeHeader
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.text import Text
+from umi_daemon.recording.repair import current_boot_id
 
 RETRY_S = 0.02
 
@@ -30,55 +32,37 @@ class StartRefusedError(ConflictError):
     message: Text
 
 
-class DiskRoom(Protocol):
-    disk: Disk
-
-    def look(self) -> None:
-        """Measures the disk, after freeing what gives way to a take. It blocks."""
-
-
+@dataclass
 class Starter:
-    def __init__(
-        self,
-        config: Config,
-        rig: Rig,
-        room: DiskRoom,
-        catalog: Catalog,
-        selection: Selection,
-        choices: ChoiceFile,
-        clock: Clock,
-    ) -> None:
-        self._clock = clock
-        self._config = config
-        self._rig = rig
-        self._room = room
-        self._catalog = catalog
-        self._selection = selection
-        self._choices = choices
-        self.recent = RecentPoses()
-        rig.subscribe(self.recent.add)
+    config: Config
+    rig: Rig
+    room: Room
+    catalog: Catalog
+    selection: Selection
+    choices: ChoiceFile
+    clock: Clock
 
-    @property
-    def disk(self) -> Disk:
-        return self._room.disk
+    def __post_init__(self) -> None:
+        self.recent = RecentPoses()
+        self.rig.subscribe(self.recent.add)
 
     def snapshot(self, now_ns: int, replaced: Episode | None = None) -> Snapshot:
         """For a redo, it is as if the episode to be replaced were gone."""
-        target, disk = self._selection.target, self.disk
+        target, disk = self.selection.target, self.room.disk
         replaced_bytes = replaced.size_bytes if replaced and replaced.local else 0
         return Snapshot(
             disk_used_percent=disk.kept_percent(replaced_bytes),
-            disk_limit_percent=disk.gate_percent(self._config.disk.limit_percent),
+            disk_limit_percent=disk.gate_percent(self.config.disk.limit_percent),
             quota=target.quota(redo=replaced is not None) if target else None,
-            settings=self._selection.settings,
-            rig=self._rig.status(now_ns),
+            settings=self.selection.settings,
+            rig=self.rig.status(now_ns),
             recent_poses=self.recent.of,
-            tcp_offsets=self._rig.calibration.tcp_offsets,
+            tcp_offsets=self.rig.calibration.tcp_offsets,
         )
 
     async def begin(self, options: StartOptions, replaced: Episode | None) -> Take:
         """Raises `StartRefusedError` for the first gate that fails."""
-        target = self._selection.target
+        target = self.selection.target
         try:
             place = await asyncio.to_thread(self._look_at_disk, target.task.id if target else None)
         except (UmiError, OSError) as error:
@@ -86,24 +70,38 @@ class Starter:
         passed = await self._pass_gates(replaced)
         assert target and place  # the task gate has passed
         number, path = place
-        rig = self._rig.record(passed.rig, passed.settings)
-        device_id, operator = self._config.device_id, self._choices.current.operator
-        header = new_header(
-            target, number, rig, device_id, operator, options.trial, replaced, self._clock
+        header = EpisodeHeader(
+            id=str(uuid4()),
+            number=number,
+            started_wall_ns=self.clock.wall_ns(),
+            started_monotonic_ns=self.clock.now_ns(),
+            boot_id=current_boot_id(),
+            device_id=self.config.device_id,
+            software_version=SOFTWARE_VERSION,
+            operator=self.choices.current.operator,
+            project_id=target.project.id,
+            project_name=target.project.name,
+            settings=target.project.settings,
+            task_id=target.task.id,
+            task_name=target.task.name,
+            instruction=target.task.instruction,
+            trial=options.trial,
+            replaces=replaced.id if replaced else None,
+            rig=self.rig.record(passed.rig, passed.settings),
         )
         head = passed.rig.headset.head
         anchor, longest_s = head.levelled() if head else None, 60 * target.project.max_take_minutes
-        return Take(path, header, anchor, options.lease_s, longest_s, replaced, self._clock)
+        return Take(path, header, anchor, options.lease_s, longest_s, replaced, self.clock)
 
     def _look_at_disk(self, task_id: str | None) -> tuple[int, Path] | None:
-        self._room.look()
-        self._rig.calibration.reload()
-        return self._catalog.episodes.next_file(task_id) if task_id else None
+        self.room.look()
+        self.rig.calibration.reload()
+        return self.catalog.episodes.next_file(task_id) if task_id else None
 
     async def _pass_gates(self, replaced: Episode | None) -> Snapshot:
-        asked_ns = self._clock.now_ns()
+        asked_ns = self.clock.now_ns()
         while True:
-            now_ns = self._clock.now_ns()
+            now_ns = self.clock.now_ns()
             snapshot = self.snapshot(now_ns, replaced)
             refusal = first_refusal(snapshot)
             if refusal is None:

@@ -3,17 +3,14 @@
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
-from uuid import uuid4
 
 from pydantic import Field
 
 from umi_daemon.catalog.models import MAX_SUBTASKS, Episode
-from umi_daemon.control.selection import Target
 from umi_daemon.model.base import SECOND_NS, Identifier, Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import (
     CameraFrame,
     Fault,
@@ -24,7 +21,6 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.recording.recorder import Recorder
-from umi_daemon.recording.repair import current_boot_id
 
 SOFTWARE_VERSION = version("umi-daemon")
 
@@ -45,37 +41,6 @@ class StartOptions(Model):
         float | None,
         Field(ge=0.5, le=3600, description="Discard the take unless it is renewed this often"),
     ] = None
-
-
-def new_header(
-    target: Target,
-    number: int,
-    rig: RigRecord,
-    device_id: str,
-    operator: str,
-    trial: int | None,
-    replaced: Episode | None,
-    clock: Clock,
-) -> EpisodeHeader:
-    return EpisodeHeader(
-        id=str(uuid4()),
-        number=number,
-        started_wall_ns=clock.wall_ns(),
-        started_monotonic_ns=clock.now_ns(),
-        boot_id=current_boot_id(),
-        device_id=device_id,
-        software_version=SOFTWARE_VERSION,
-        operator=operator,
-        project_id=target.project.id,
-        project_name=target.project.name,
-        settings=target.project.settings,
-        task_id=target.task.id,
-        task_name=target.task.name,
-        instruction=target.task.instruction,
-        trial=trial,
-        replaces=replaced.id if replaced else None,
-        rig=rig,
-    )
 
 
 class Take:

@@ -167,14 +167,14 @@ async def test_credentials_reach_the_server_but_not_the_status(typed, password):
     assert rig.status(SLOT).source == server.url
 
 
-async def test_an_https_stream_needs_a_trusted_certificate():
+async def test_an_https_stream_needs_a_trusted_certificate(monkeypatch):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     async with StreamServer(beat=part(JPEG), tls=tls) as server, capturing_url(server.url) as rig:
         await until(lambda: "certificate" in rig.status(SLOT).problem)
-        authority.configure_trust(mjpeg._tls_context())
+        trusting = ssl.create_default_context(cadata=authority.cert_pem.bytes().decode())
+        monkeypatch.setattr("aiohttp.connector._SSL_CONTEXT_VERIFIED", trusting)
         await until(lambda: rig.frames)
-    mjpeg._tls_context.cache_clear()
     assert rig.frames[0].jpeg == JPEG
 
 

@@ -6,10 +6,8 @@ aiohttp's own errors quote the address, which may hold a password, so none is pa
 import asyncio
 import os
 import re
-import ssl
 from base64 import b64encode
 from email.message import Message
-from functools import cache
 from typing import NoReturn
 from urllib.parse import unquote_to_bytes
 
@@ -61,7 +59,7 @@ def stamp_ns(headers: Headers) -> int:
 
 async def _receive_until_failure(address: Address, feed: Feed, clock: Clock) -> Exception:
     try:
-        async with await _session(address) as session, await _request(session, address) as response:
+        async with _session(address) as session, await _request(session, address) as response:
             await _receive(response, feed, clock)
     except (aiohttp.ClientError, HttpProcessingError, OSError):
         pass
@@ -70,24 +68,16 @@ async def _receive_until_failure(address: Address, feed: Feed, clock: Clock) -> 
     return CameraError(CLOSED)
 
 
-async def _session(address: Address) -> aiohttp.ClientSession:
+def _session(address: Address) -> aiohttp.ClientSession:
     headers = {hdrs.ACCEPT_ENCODING: "identity"}
     if address.login:
         login = unquote_to_bytes(address.login if ":" in address.login else f"{address.login}:")
         headers[hdrs.AUTHORIZATION] = f"Basic {b64encode(login).decode()}"
-    secure = address.origin.startswith("https")
-    tls = await asyncio.to_thread(_tls_context) if secure else None
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(ssl=tls or True),
         headers=headers,
         timeout=aiohttp.ClientTimeout(connect=CONNECT_S),
         read_bufsize=READ_BYTES,
     )
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    return ssl.create_default_context()
 
 
 async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.ClientResponse:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import NamedTuple
 
 from firmware_protocol import gripper_messages as wire
@@ -52,17 +53,18 @@ async def read_travel(port: Port) -> float | None:
 
 
 async def read_lens(port: Port, firmware: str) -> StoredLens:
+    read = partial(_read_stored, port, Command.FISHEYE)
     sized = [int(part) for part in firmware.split(".")] >= SIZED_RECORDS_SINCE
-    if sized and (stored := await _read_fisheye(port, wire.SizedFisheyeRecord.READ_SIZED)):
+    if sized and (stored := await read(wire.SizedFisheyeRecord.READ_SIZED)):
         record = wire.SizedFisheyeRecord.decode(stored)
         lens = lens_in(record, (record.width, record.height))
-    elif stored := await _read_fisheye(port, wire.READ):
+    elif stored := await read(wire.READ):
         lens = lens_in(wire.FisheyeRecord.decode(stored))
     else:
         lens = StoredLens()
     if sized and lens.source is FisheyeSource.NONE:
         query = wire.FisheyeQuery(wire.FisheyeQuery.OP, *OTHER_PICTURE_SIZE).encode()
-        if stored := await _read_fisheye(port, query):
+        if stored := await read(query):
             return lens_in(wire.SizedFisheyeRecord.decode(stored), OTHER_PICTURE_SIZE)
     return lens
 
@@ -80,10 +82,6 @@ def lens_in(record: wire.FisheyeRecord, size: Size = (0, 0)) -> StoredLens:
     k = (record.k1, record.k2, record.k3, record.k4)
     fisheye = Fisheye(fx=record.fx, fy=record.fy, cx=record.cx, cy=record.cy, k=k)
     return StoredLens(source_of(fisheye), fisheye)
-
-
-async def _read_fisheye(port: Port, request: bytes) -> bytes | None:
-    return await _read_stored(port, Command.FISHEYE, request)
 
 
 async def _read_stored(port: Port, command: Command, request: bytes = wire.READ) -> bytes | None:

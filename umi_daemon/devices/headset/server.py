@@ -43,12 +43,18 @@ class HeadsetServer:
         self._wanted = WantedVideo()
         self._held = False
 
-    async def listen(self) -> None:
-        """Binds the ports ahead of `run`, so that a taken one stops the daemon at its start."""
-        self._bound()
+    async def listen(self) -> tuple[socket.socket, socket.socket]:
+        """Binds the ports. Ahead of `run`, a taken one stops the daemon at its start."""
+        with ExitStack() as undo:
+            control = undo.enter_context(_bind(self._config.host, self.port, "port"))
+            video = _bind(self._config.host, self.video_port, "video_port")
+            undo.pop_all()
+        self.port, self.video_port = control.getsockname()[1], video.getsockname()[1]
+        self._listeners = (control, video)
+        return self._listeners
 
     async def run(self) -> None:
-        control, video = self._bound()
+        control, video = self._listeners or await self.listen()
         with control, video:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(_keep_accepting(control, self._serve_control))
@@ -82,16 +88,6 @@ class HeadsetServer:
 
     def video_preroll(self) -> list[VideoPacket]:
         return list(self._link.video.preroll) if self._link else []
-
-    def _bound(self) -> tuple[socket.socket, socket.socket]:
-        if self._listeners is None:
-            with ExitStack() as undo:
-                control = undo.enter_context(_bind(self._config.host, self.port, "port"))
-                video = _bind(self._config.host, self.video_port, "video_port")
-                undo.pop_all()
-            self._listeners = (control, video)
-            self.port, self.video_port = control.getsockname()[1], video.getsockname()[1]
-        return self._listeners
 
     async def _serve_control(
         self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
