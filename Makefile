@@ -38,8 +38,7 @@ demo: setup
 
 test: setup
 	$(NPM) test
-	$(BIN)/pytest -m 'not (alone or samples or v4l2 or long)' --numprocesses 3 --dist loadfile
-	$(BIN)/pytest -m alone
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-long: setup
 	$(BIN)/pytest -m long
