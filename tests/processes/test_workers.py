@@ -1,11 +1,10 @@
-import multiprocessing
 import os
+import signal
 import time
 from concurrent.futures import BrokenExecutor
 
 import pytest
 
-from tests.support.waiting import wait_for
 from umi_daemon.processes.workers import Workers
 
 
@@ -25,12 +24,14 @@ def test_stopping_answers_the_jobs_that_wait_behind_a_cancelled_one():
     assert isinstance(jobs[7].exception(timeout=0), BrokenExecutor)
 
 
-def test_a_killed_worker_leaves_no_job_unanswered_behind_a_cancelled_one():
+def test_a_killed_worker_leaves_no_job_unanswered_behind_a_cancelled_one(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
     with Workers([], 1) as workers:
-        running = workers.submit(time.sleep, 600)
-        jobs = [workers.submit(os.getpid) for _ in range(8)]
-        assert jobs[6].cancel()
-        (worker,) = wait_for(multiprocessing.active_children)
-        worker.kill()
-        assert isinstance(running.exception(), BrokenExecutor)
-        assert jobs[7].result() != worker.pid
+        worker = workers.submit(os.getpid).result()
+        running = workers.submit(pipe.read_bytes)
+        with pipe.open("wb"):  # which returns once the job has begun
+            jobs = [workers.submit(os.getpid) for _ in range(8)]
+            assert jobs[6].cancel()
+            os.kill(worker, signal.SIGKILL)
+            assert isinstance(running.exception(), BrokenExecutor)
+        assert jobs[7].result() != worker
