@@ -73,6 +73,13 @@ def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon,
     daemon.wait_for(lambda: not list(daemon.data_dir.rglob("*.mp4")))
     with pytest.raises(UmiError, match="never uploaded raw"):
         umi(daemon, "restore", "cups", "--episode", 0)
+    videos = {path: path.read_bytes() for path in dataset.rglob("*.mp4")}
+    daemon.call("DELETE", f"/episodes/{daemon.episodes()[0]['id']}")
+    assert "umi_set_aside" in umi(daemon, "upload", "cups", "--to", "store")
+    assert len(list(dataset.rglob("*.mp4"))) == 2
+    umi(daemon, "trash", "restore", daemon.get("/trash")["items"][0]["id"])
+    assert "1 added" in umi(daemon, "upload", "cups", "--to", "store")
+    assert {path: path.read_bytes() for path in dataset.rglob("*.mp4")} == videos
     assert umi(daemon, "restore", "cups").splitlines() == [
         "note: archived with no raw copy, so not restored: episode 0",
         "Episodes restored: 2",

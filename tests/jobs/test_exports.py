@@ -155,6 +155,15 @@ async def test_a_pass_while_the_job_waits_reaches_the_dataset(precheck):
     assert (job.state, precheck.written.takes[0].labels.review.verdict) == ("done", "pass")
 
 
+async def test_a_change_during_the_precheck_that_is_undone_does_not_reach_the_dataset(precheck):
+    precheck.change({"score": 0.5})
+    precheck.while_planning = lambda: precheck.change({"verdict": "fail"})
+    await precheck.show()
+    precheck.while_planning = lambda: None
+    precheck.change({"verdict": None})
+    assert ((await precheck.export()).state, len(precheck.written.takes)) == ("done", 2)
+
+
 async def test_other_options_than_were_shown_get_their_own_plan(precheck):
     precheck.request = precheck.request.model_copy(update={"format": ExportFormat.MCAP})
     await precheck.export()

@@ -13,6 +13,7 @@ from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.dataset.manifest import read_manifest
+from umi_daemon.model.episode import Flag
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.upload import work
 
@@ -123,6 +124,33 @@ async def test_its_dataset_follows_reviews_even_where_it_is_the_only_copy(pack):
         "Unstack them"
     ]
     assert json.loads((pack.raw / "episode_000000.json").read_text())["review"]["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("other", ["given up", "here"])
+async def test_a_take_that_is_set_aside_returns_unless_the_dataset_was_rebuilt(pack, other):
+    def videos():
+        return {n: c for n, c in files(pack.dataset).items() if ".mp4" in n}
+
+    before = videos()
+    for episode in pack.old[: 2 if other == "given up" else 1]:
+        pack.episodes.withdraw_copy(episode.id, *(c for c in episode.copies if c.format == "raw"))
+        await pack.archive(episodes=[episode.id], confirmed=True)
+    for verdict in ("fail", None):
+        pack.episodes.change(pack.old[0].id, EpisodeChange(verdict=verdict))
+        job = await pack.upload()
+        assert job.error is None
+    if other == "given up":
+        assert (takes(pack.dataset), videos()) == ([0, 3200], before)
+    else:
+        assert (takes(pack.dataset), job.notices[0].code) == ([3200], "cannot_return")
+        assert before[min(before)] in videos().values()
+
+
+async def test_a_rebuild_keeps_a_flagged_take_that_it_had(pack):
+    for episode in [pack.old[0], pack.add()]:
+        pack.episodes.add_flags(episode.id, [Flag(code="pose_jump", detail="Found later")])
+    assert (await pack.upload(skip_suspect=True)).error is None
+    assert takes(pack.dataset) == [0, 3200]
 
 
 async def test_an_upload_that_it_left_unfinished_is_finished(pack):

@@ -9,6 +9,7 @@ import pytest
 from tests.support.backpack import ONE_CAMERA, RAW, save_small
 from tests.support.daemon import save_episode
 from tests.support.destinations import at, folder_site
+from tests.upload.test_remote_dataset import kill_after
 from umi_daemon.catalog.models import EpisodeChange, TaskChange
 from umi_daemon.export.dataset.manifest import read_manifest
 from umi_daemon.export.dataset.write import write_dataset
@@ -18,8 +19,9 @@ from umi_daemon.export.planning.planner import plan_export
 from umi_daemon.export.sources import find_episode_files
 from umi_daemon.jobs.models import Upload
 from umi_daemon.jobs.selection import precheck_id
-from umi_daemon.model.episode import Flag
+from umi_daemon.model.episode import Flag, Sidecar
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.files import write_json
 from umi_daemon.upload import work
 from umi_daemon.upload.kinds.folder import Folder
 from umi_daemon.upload.order import Take
@@ -204,19 +206,151 @@ async def test_an_archived_take_that_cannot_be_fetched_or_exported_holds_up_no_o
     assert (job.error, numbers_in(pack)) == (None, [2])
 
 
-async def test_a_take_with_no_raw_file_leaves_only_for_its_review(pack):
-    given_up, other = saved(pack, 2)
+def there(pack, location):
+    """What a reader loads, and the names of what is set aside."""
+    files = dict(folder_site(pack.remote).files(location))
+    del files["umi_upload.json"]
+    aside = [name for name in files if name.startswith("umi_set_aside/")]
+    return {name: files[name] for name in files if name not in aside}, aside
+
+
+async def given_up(pack, count, **options):
+    """Takes of which the dataset is the only copy, its location, and a folder of their files."""
+    episodes = saved(pack, count)
+    [location] = (await pack.upload(**options)).locations
+    originals = shutil.copytree(recordings(pack), pack.root.parent / "originals")
+    await pack.archive(episodes=[episode.id for episode in episodes], confirmed=True)
+    return episodes, location, originals
+
+
+@pytest.mark.parametrize("format", ["lerobot-v3", "lerobot-v2.1", "mcap"])
+async def test_a_take_with_no_raw_file_is_set_aside_and_returns(pack, moved, format):
+    (first, _, last), location, originals = await given_up(pack, 3, format=format)
+    whole, _ = there(pack, location)
+    moved.clear()
+    change(pack, first, verdict="fail")
+    item = pack.episodes.delete(last.id)
+    job = await pack.upload(format=format)
+    assert (job.changes.removed, "set_aside" in codes(job)) == (2, True)
+    loaded, aside = there(pack, location)
+    assert loaded == export_of(pack, originals / "episode_000001.mcap", format=format)
+    assert {name.rpartition(".")[2] for name in aside} == {"aside"}
+    assert (await pack.upload(format=format)).episodes == 0
+    shutil.rmtree(pack.root / "uploads")
+    for undo in (lambda: pack.trash.restore(item.id), lambda: change(pack, first, verdict=None)):
+        undo()
+        assert (await pack.upload(format=format)).changes.added == 1
+    assert (there(pack, location), large(moved)) == ((whole, []), [])
+    assert all(episode.copies for episode in pack.episodes.all(pack.task.id))
+
+
+@pytest.mark.parametrize("format", ["lerobot-v3", "mcap"])
+async def test_an_emptied_dataset_gets_its_takes_back_with_their_corrections(pack, format):
+    episodes, location, originals = await given_up(pack, 2, format=format)
+    for episode in episodes:
+        change(pack, episode, verdict="fail")
+    await pack.upload(format=format)
+    assert there(pack, location)[0] == {}
+    for episode in episodes:
+        change(pack, episode, verdict=None, instruction="Unstack them")
+        sidecar = Sidecar(episode_id=episode.id, instruction="Unstack them")
+        write_json(originals / f"episode_{episode.number:06}.json", sidecar)
+    assert (await pack.upload(format=format, codec="av1")).error is None  # only for new takes
+    assert there(pack, location) == (export_of(pack, originals, format=format), [])
+
+
+@at("huggingface", "modelscope")
+async def test_a_hub_sets_aside_and_gives_back(pack, site):
+    pack.use(site)
+    [only], location, _ = await given_up(pack, 1)
+    whole = dict(site.files(location))
+    for verdict in ("fail", None):
+        change(pack, only, verdict=verdict)
+        assert (await pack.upload()).episodes == 1
+    assert dict(site.files(location)) | {"umi_upload.json": b""} == whole | {"umi_upload.json": b""}
+
+
+async def test_no_interruption_loses_a_take_on_its_way_aside_or_back(pack):
+    (first, _), location, _ = await given_up(pack, 2)
+    whole = there(pack, location)
+    for steps in range(3, 50, 9):
+        for verdict in ("fail", None):
+            change(pack, first, verdict=verdict)
+            with pytest.MonkeyPatch.context() as patch:
+                kill_after(steps, patch, UmiError("cut", "The power is cut"))
+                job = await pack.upload()
+        assert (await pack.upload()).error is None
+        assert there(pack, location) == whole
+        assert pack.episodes.get(first.id).copies
+    assert job.error is None
+
+
+@pytest.mark.parametrize("since", ["damaged", "other options"])
+async def test_a_take_that_cannot_return_stays_aside_and_holds_up_no_other(pack, since):
+    [only], location, _ = await given_up(pack, 1)
+    change(pack, only, verdict="fail")
     await pack.upload()
-    await pack.archive(episodes=[given_up.id], confirmed=True)
-    pack.episodes.add_flags(given_up.id, [Flag(code="pose_jump", detail="Found later")])
-    change(pack, given_up, instruction="Unstack them")
-    assert (await pack.upload(episodes=[other.id], skip_suspect=True)).changes.updated == 1
-    assert numbers_in(pack) == [0, 1]
-    change(pack, given_up, verdict="fail")
-    assert "only_copy_removed" in codes(await pack.upload())
-    change(pack, given_up, verdict="pass")
-    job = await pack.upload()
-    assert (job.error, codes(job), numbers_in(pack)) == (None, ["not_fetched"], [1])
+    options = {"trim_idle": since == "other options"}
+    save_small(pack)
+    await pack.upload(**options)
+    if since == "damaged":
+        next(pack.remote.rglob("*.mp4.aside")).write_bytes(b"rot")
+    before = there(pack, location)
+    change(pack, only, verdict=None)
+    job = await pack.upload(**options)
+    assert (job.error, codes(job), there(pack, location)) == (None, ["cannot_return"], before)
+
+
+@pytest.mark.parametrize("how", ["failed", "deleted"])
+async def test_an_archived_take_is_set_aside_only_if_its_raw_copy_is_gone(pack, how):
+    episodes = saved(pack, 2)
+    raw, location = (await pack.upload(archive=True)).locations
+    (pack.remote / raw / "episode_000001.mcap").unlink()
+    for each in episodes:
+        pack.episodes.delete(each.id) if how == "deleted" else change(pack, each, verdict="fail")
+    await pack.upload()
+    assert {name.split("/")[1] for name in there(pack, location)[1]} == {episodes[1].id}
+
+
+async def test_a_take_whose_file_is_damaged_here_is_set_aside_if_it_failed(pack):
+    first, second, _ = saved(pack, 3)
+    [location] = (await pack.upload()).locations
+    change(pack, first, verdict="fail")
+    for episode in (first, second):
+        pack.episodes.path(episode.id).write_bytes(b"rot")
+    assert (await pack.upload(skip_blocked=True)).error is None
+    assert (numbers_in(pack), len(there(pack, location)[1])) == ([1, 2], 3)
+
+
+async def test_a_take_with_no_raw_file_that_is_deleted_during_an_upload_is_not_erased(pack):
+    [only], location, _ = await given_up(pack, 1)
+    save_small(pack)
+    items = []
+    pack.meanwhile = lambda stage: items or items.append(pack.episodes.delete(only.id))
+    await pack.upload()
+    await pack.upload()
+    assert numbers_in(pack) == [1]
+    pack.trash.restore(items[0].id)
+    await pack.upload()
+    assert (numbers_in(pack), there(pack, location)[1]) == ([0, 1], [])
+
+
+async def test_a_take_that_is_about_to_leave_no_longer_counts_as_uploaded(pack):
+    first, _ = saved(pack, 2)
+    await pack.upload()
+    change(pack, first, verdict="fail")
+    with pytest.MonkeyPatch.context() as patch:
+        kill_after(0, patch, UmiError("cut", "The power is cut"))
+        await pack.upload()
+    assert pack.states() == ["ready", "uploaded"]
+
+
+async def test_skip_suspect_keeps_out_only_new_takes(pack):
+    episodes = saved(pack, 1)
+    await pack.upload()
+    for episode in [*episodes, save_small(pack)]:
+        pack.episodes.add_flags(episode.id, [Flag(code="pose_jump", detail="Found later")])
+    assert ((await pack.upload(skip_suspect=True)).error, numbers_in(pack)) == (None, [0])
 
 
 async def test_a_take_that_the_data_folder_has_forgotten_stays(pack):
@@ -283,6 +417,30 @@ async def test_raw_copies_follow_in_every_folder_and_none_is_removed(
         while items:
             pack.trash.restore(items.pop().id)
     assert len(list(raw.rglob("*.mcap"))) == 4 and (raw / "chunk-000/deleted.txt").exists()
+
+
+@pytest.mark.parametrize("how", ["failed", "deleted"])
+async def test_raw_copies_follow_what_is_undone_after_an_interruption(pack, monkeypatch, how):
+    first, _ = pack.save(), pack.save()
+    raw = pack.remote / (await pack.upload(**RAW)).locations[0]
+    await pack.upload(**RAW)
+    item = (
+        pack.episodes.delete(first.id) if how == "deleted" else change(pack, first, verdict="fail")
+    )
+    send = Transfer.send
+
+    def send_and_stop(self, files):
+        send(self, files)
+        if files:
+            raise UmiError("cut", "The power is cut")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Transfer, "send", send_and_stop)
+        await pack.upload(**RAW)
+    assert exportable(raw) == [1]
+    pack.trash.restore(item.id) if item else change(pack, first, verdict=None)
+    await pack.upload(**RAW)
+    assert exportable(raw) == [0, 1]
 
 
 async def test_raw_copies_elsewhere_follow_once_they_can_be_reached(pack, tmp_path, moved):

@@ -94,7 +94,7 @@ def test_an_addition_shows_in_one_commit_and_the_tag_follows_only_what_is_whole(
     assert site.repo("place").tags == {"v3.0": len(site.repo("place").commits)}
 
 
-def kill_after(steps, patch):
+def kill_after(steps, patch, error=Killed):
     """A step is one file's. A rename has two, as it does on S3."""
     lives = iter(range(steps))
     put, remove = Folder.put, Folder.remove
@@ -102,7 +102,7 @@ def kill_after(steps, patch):
     def each(items):
         for item in items:
             if next(lives, None) is None:
-                raise Killed
+                raise error
             yield item
 
     def rename(self, names):

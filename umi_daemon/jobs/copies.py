@@ -13,7 +13,7 @@ from umi_daemon.jobs.models import Changes
 from umi_daemon.jobs.runner import Run
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import RemoteCopy
-from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError
 from umi_daemon.processes.child import Step
 from umi_daemon.upload.destinations import Destination, DestinationStore
 from umi_daemon.upload.events import Archivable, Changed, RateLimited, Verified, Withdrawn
@@ -96,7 +96,8 @@ class CopyListener:
                         self._episodes.add_copy(episode.id, copy)
                         self._changes.setdefault(episode.id, "added")
                     case Withdrawn(copy=copy) if copy in episode.copies:
-                        self._episodes.withdraw_copy(episode.id, copy)
+                        with suppress(InvalidInputError):  # damaged here, which holds up no other
+                            self._episodes.withdraw_copy(episode.id, copy)
                     case Archivable():
                         self._episodes.archive(episode.id, confirmed=False)
                         self.archived += 1

@@ -15,6 +15,7 @@ from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodeCheck, Plan
+from umi_daemon.jobs.copies import still_listed
 from umi_daemon.jobs.models import CombinedExport, Job, JobKind
 from umi_daemon.jobs.runner import Run, Runner
 from umi_daemon.jobs.selection import (
@@ -57,7 +58,10 @@ class Exports:
         plan = await self._pool.call(
             partial(self._exporter.plan, [*files.values()], request.options)
         )
-        self._shown[await to_thread(_plan_key, episodes, request.options)] = plan
+        key = await to_thread(_plan_key, episodes, files, request.options)
+        # Or else it would be carried out, once a change during the check had been undone.
+        if key == await to_thread(self._key_now, files, request.options):
+            self._shown[key] = plan
         if len(self._shown) > KEPT_PLANS:
             del self._shown[next(iter(self._shown))]
         shown_id = await to_thread(precheck_id, episodes)
@@ -107,13 +111,17 @@ class Exports:
         """The one that the pre-check showed, unless it is forgotten or a review has changed."""
         if request.precheck_id is not None:
             episodes = await to_thread(self._as_checked, files, request.precheck_id)
-            if plan := self._shown.get(await to_thread(_plan_key, episodes, request.options)):
+            key = await to_thread(_plan_key, episodes, files, request.options)
+            if plan := self._shown.get(key):
                 return plan
         planning = partial(self._exporter.plan, [*files.values()], request.options)
         plan = await self._pool.call(planning, run.hear)
         if request.precheck_id is not None:  # the child has read the reviews only now
             await to_thread(self._as_checked, files, request.precheck_id)
         return plan
+
+    def _key_now(self, files: dict[str, Path], options: ExportOptions) -> str:
+        return _plan_key([*still_listed(self._catalog, files)], files, options)
 
     def _as_checked(self, files: dict[str, Path], shown_id: str) -> list[Episode]:
         """An archived episode is as good as before to an upload, but has no file to export."""
@@ -137,10 +145,10 @@ class Exports:
         return f"{'-'.join(words)[:64] or 'dataset'}-{options.format}.zip"
 
 
-def _plan_key(episodes: list[Episode], options: ExportOptions) -> str:
+def _plan_key(episodes: list[Episode], files: dict[str, Path], options: ExportOptions) -> str:
     """A pre-check's id outlasts a pass or a score. Its plan does not, as a dataset shows those."""
     reviews = sorted(
         episode.model_dump_json(include={"id", "review", "score"}) for episode in episodes
     )
-    facts = [precheck_id(episodes), options.model_dump_json(), *reviews]
+    facts = [precheck_id(episodes), options.model_dump_json(), *reviews, *map(str, files.values())]
     return hashlib.sha256("".join(facts).encode()).hexdigest()

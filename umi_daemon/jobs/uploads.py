@@ -1,12 +1,15 @@
 """Upload jobs. Each is written down until it ends, and so carries on after a restart."""
 
 from asyncio import to_thread
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.folder import read_episode
 from umi_daemon.catalog.models import Episode, EpisodeState, Task
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.copies import CopyListener, Locations
@@ -15,7 +18,7 @@ from umi_daemon.jobs.runner import Run, Runner, explain
 from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, still_as_checked
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import deleted_from
+from umi_daemon.model.episode import deleted_from, episode_name
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.text import Text
@@ -23,7 +26,7 @@ from umi_daemon.processes.pool import ProcessPool
 from umi_daemon.upload import work
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.location import RAW, Location
-from umi_daemon.upload.order import Order, TaskTakes
+from umi_daemon.upload.order import Order, Take, TaskTakes
 
 
 class _Accepted(Model):
@@ -123,13 +126,14 @@ class Uploads:
         destination = self.destinations.get_writable(accepted.destination)
         next_number, next_file = self._catalog.episodes.next_file(task.id)
         deleted = deleted_from(next_file.parent)
+        in_trash = list(self._in_trash(task))  # before the listing, as one may be put back now
         listed = self._catalog.episodes.all(task.id)
         episodes = [episode for episode in listed if episode.state is not EpisodeState.DISCARDED]
         takes = [self.locations.take(task, episode) for episode in episodes]
         limited = request.episodes or request.precheck_id
         dataset = self.locations.of_task(task, episodes, destination, str(request.format))
         return Order(
-            task=TaskTakes(takes, deleted, next_number),
+            task=TaskTakes(takes, deleted, next_number, in_trash),
             chosen=frozenset(request.episodes or ()) if limited else None,
             options=request.options,
             exporter=self._exporter,
@@ -139,6 +143,17 @@ class Uploads:
             archive=request.archive,
             scratch=scratch,
         )
+
+    def _in_trash(self, task: Task) -> Iterator[Take]:
+        """One that cannot be read counts as having no raw file."""
+        for item in self._catalog.trash.list().items:
+            if item.task_id == task.id and item.episode_id and item.number is not None:
+                file = self.locations.folder.trash / item.id / episode_name(item.number)
+                take = Take(item.episode_id, item.number, file, archived=True)
+                with suppress(UmiError, OSError):
+                    if episode := read_episode(file):
+                        take = replace(self.locations.take(task, episode), file=file)
+                yield take
 
     def _raw_locations(
         self, task: Task, episodes: list[Episode], to: Destination

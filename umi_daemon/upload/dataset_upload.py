@@ -1,6 +1,7 @@
 """Brings the dataset at a location into line with its task, by one export after another.
 
 - Reviews, edits and deletions go first, in one update that needs no recording.
+- Failing and deleting can be undone. So a take that has no raw file is set aside, not erased.
 - New takes follow in batches. An archived one is fetched only to put it in.
 - A dataset that the present exporter would write differently is never added to. It is rebuilt, and
   only if every recording can be had, since it may be the only copy of the others.
@@ -13,8 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from umi_daemon.export.dataset.delta import Delta, Remote
-from umi_daemon.export.dataset.existing import files_of
-from umi_daemon.export.dataset.manifest import read_manifest
+from umi_daemon.export.dataset.formats import files_of
+from umi_daemon.export.dataset.manifest import SET_ASIDE, read_manifest
+from umi_daemon.export.dataset.manifest import Manifest as DatasetManifest
 from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
@@ -25,7 +27,8 @@ from umi_daemon.model.episode import sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.upload.events import Changed, UploadReporter, Verified, Withdrawn
-from umi_daemon.upload.location import RAW, Location
+from umi_daemon.upload.location import Location
+from umi_daemon.upload.only_copies import OnlyCopies
 from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
 from umi_daemon.upload.raw_upload import RawDownload
 from umi_daemon.upload.remote_dataset import Manifest, RemoteDataset, is_data
@@ -44,6 +47,7 @@ class DatasetUpload:
         tag = VERSION_TAGS.get(location.format)
         self._remote = RemoteDataset(self._transfer, location.cursor, tag, self._tell_of_update)
         self._mirror = self._remote.mirror
+        self._only_copies = OnlyCopies(self._remote, reporter.notify)
         self._rows = location.cursor / "rows"
         self._outdated: str | None = None  # why, until the rebuild has replaced it
         self._rebuilt: set[str] = set()
@@ -57,8 +61,9 @@ class DatasetUpload:
         self._reporter.lost(self._location, [self._takes[id] for id in absent])
         why = self._why_outdated()  # first, since it refuses other options
         self._follow_reviews()
-        why = why and self._why_outdated()
-        wanted = [take for take in self._takes.values() if self._is_wanted(take, taken_out)]
+        if why or self._held - held:
+            why = self._why_outdated()
+        wanted = self._wanted(taken_out)
         if why and self._can_rebuild(why, wanted):
             self._outdated, self._rebuilt = why, self._held
             # At once, so that nobody gives up a raw file for rows that are about to go.
@@ -74,8 +79,9 @@ class DatasetUpload:
         self._require_sound([take for take in batch if take not in missing])
         self._reporter.begin(missing)
         with self._recordings(missing) as (here, problems):
-            if here:
-                despite_deletions(self._add, here)
+            again = [take for take in here if take.id in self._rebuilt]
+            for group in filter(None, (again, [take for take in here if take not in again])):
+                despite_deletions(self._add, group)
         self._reporter.notify(*(Finding(code="not_fetched", message=each) for each in problems))
         missing = self._missing(batch)
         there = [take for take in batch if take not in missing]
@@ -98,24 +104,63 @@ class DatasetUpload:
         return set(self._remote.manifest.episodes)
 
     def _follow_reviews(self) -> None:
-        held = self._held
-        plan = self._plan([], [take.file for take in self._takes.values() if take.id in held])
-        leaving = held.intersection(plan.remove)
-        if held and leaving == held:  # an export has no dataset of nothing
-            self._remote.apply(Delta(), [], replacing=True)
+        """Nothing else takes a take out, but for a rebuild."""
+        order, held, aside = self._order, self._held, self._remote.manifest.set_aside
+        known = [take for take in self._takes.values() if take.id in held or take.id in aside]
+        plan = plan_batch([], order.options, held=[take.file for take in known])
+        unreadable = {take.id for take in known} - {*plan.relabel, *plan.remove}
+        failed = {t.id for t in known if t.failed and not order.options.include_failed}
+        unwanted = {*plan.remove, *order.task.deleted, *unreadable & failed}
+        leaving = held & unwanted
+        wanted_back = plan.relabel.keys() - held - unwanted
+        returning = self._only_copies.returning(take for take in known if take.id in wanted_back)
+        only_here = (leaving & unreadable) | self._without_raw_file(leaving)
+        # At once, so that nobody gives up a raw file for rows that are about to go.
+        self._reporter.tell(Withdrawn(leaving, self._location.copy))
+        before = read_manifest(self._mirror) if only_here else None
+        if held and leaving == held and not returning:  # an export has no dataset of nothing
+            delta, episodes = Delta(), list[str]()
             shutil.rmtree(self._rows, ignore_errors=True)
-        elif leaving or plan.relabel:
-            self._export(plan)
+        elif leaving or returning or held & plan.relabel.keys():
+            plan = plan.model_copy(update={"remove": sorted(leaving)})
+            delta, episodes = self._write(plan, returning)
+        else:
+            return
+        if before:
+            delta = self._only_copies.setting_aside(only_here, before, delta)
+        if delta or not episodes:
+            delta = self._only_copies.without(returning, delta)
+            self._remote.apply(delta, episodes, replacing=not episodes)
+
+    def _without_raw_file(self, episode_ids: set[str]) -> set[str]:
+        """Of those that can return. A raw copy counts only if it is seen to be there still."""
+        takes = {take.id: take for take in self._order.task.in_trash} | self._takes
+        return {
+            take.id
+            for take in takes.values()
+            if take.id in episode_ids
+            and (take.archived or not take.file.exists())
+            and not self._download.finds(take)
+        }
 
     def _missing(self, takes: Sequence[Take]) -> list[Take]:
         held = set() if self._outdated else self._held
         return [take for take in takes if take.id not in held]
 
-    def _is_wanted(self, take: Take, taken_out: set[str]) -> bool:
-        chosen, returns = self._order.chooses(take), take.id in taken_out
-        if chosen and not take.archived:
-            return True  # its plan says why, if it is left out
-        return (returns or (chosen and _has_raw_copy(take))) and self._gives_episodes(take)
+    def _wanted(self, taken_out: set[str]) -> list[Take]:
+        held, aside = self._held, self._remote.manifest.set_aside
+
+        def is_wanted(take: Take) -> bool:
+            chosen, was_out = self._order.chooses(take), take.id in taken_out
+            if chosen and not take.archived:
+                return True  # its plan says why, if it is left out
+            if take.id in held:  # only its record can be lacking
+                return was_out or (take.archived and self._location.copy not in take.copies)
+            if take.id in aside and take.archived and not take.has_raw_copy:
+                return False
+            return (was_out or (chosen and take.has_raw_copy)) and self._gives_episodes(take)
+
+        return list(filter(is_wanted, self._takes.values()))
 
     def _gives_episodes(self, take: Take) -> bool:
         """As far as is known without its recording, so that none is fetched in vain."""
@@ -159,10 +204,14 @@ class DatasetUpload:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _plan(self, takes: Sequence[Take], held: Sequence[Path] = ()) -> Plan:
-        order, files = self._order, [take.file for take in takes]
-        latencies = order.exporter.latencies(self._mirror)
-        return plan_batch(files, order.options, latencies, held=held, deleted=order.task.deleted)
+    def _plan(self, takes: Sequence[Take]) -> Plan:
+        options = self._order.options
+        if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
+            options = options.model_copy(update={"skip_suspect": False})
+        latencies = self._order.exporter.latencies(self._mirror)
+        plan = plan_batch([take.file for take in takes], options, latencies)
+        # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
+        return plan.model_copy(update={"remove": []})
 
     def _add(self, takes: list[Take]) -> None:
         plan = self._plan(takes)
@@ -182,41 +231,44 @@ class DatasetUpload:
                 place=self._transfer.place(),
             )
             raise ConflictError("location_public", message)
-        self._export(plan)
+        delta, episodes = self._write(plan)
+        if delta:
+            self._remote.apply(delta, episodes, replacing=bool(self._outdated))
+        if delta and (why := self._outdated):
+            message = Text("{place} is rebuilt, as {why}", place=self._transfer.place(), why=why)
+            self._reporter.notify(Finding(code="remote_rebuilt", message=message))
+            self._outdated = None
         self._order.exporter.cache.trim()
 
-    def _export(self, plan: Plan) -> None:
-        replacing = bool(self._outdated)
+    def _write(
+        self, plan: Plan, returning: Sequence[DatasetManifest] = ()
+    ) -> tuple[Delta, list[str]]:
+        """Into the mirror. Returns what changed, and the takes that the dataset then has."""
         summary, delta = write_dataset(
             plan,
             self._mirror,
             self._order.exporter.preparer(),
             self._reporter.progress,
-            replace=replacing,
+            replace=bool(self._outdated),
             hard_links=True,
-            remote=Remote(self._remote.fetch, self._rows),
+            remote=Remote(self._remote.fetch, self._rows, returning),
         )
-        if not delta:
-            return
-        self._reporter.notify(*summary.notices)
-        self._remote.apply(delta, list(dict.fromkeys(summary.episode_ids)), replacing)
-        if why := self._outdated:
-            message = Text("{place} is rebuilt, as {why}", place=self._transfer.place(), why=why)
-            self._reporter.notify(Finding(code="remote_rebuilt", message=message))
-            self._outdated = None
+        if delta:
+            self._reporter.notify(*summary.notices)
+        return delta, list(dict.fromkeys(summary.episode_ids))
 
     def _tell_of_update(self, before: Manifest, after: Manifest) -> None:
         was, now = set(before.episodes), set(after.episodes)
         added, removed = now - was - self._rebuilt, was - now - self._rebuilt
         self._reporter.tell(Withdrawn(was - now, self._location.copy))
         self._reporter.tell(Changed(added, {*after.corrected, *now & self._rebuilt}, removed))
-        takes = [take for take in self._takes.values() if take.id in removed and take.archived]
-        if for_good := [take.number for take in takes if not _has_raw_copy(take)]:
+        if count := len(removed & after.set_aside.keys()):
             message = Text(
-                "taken out of the dataset for good, as their raw files were given up: {episodes}",
-                episodes=name_episodes(for_good),
+                "Episodes with no raw file, kept in {place} in case they are wanted again: {count}",
+                place=self._transfer.place(SET_ASIDE),
+                count=count,
             )
-            self._reporter.notify(Finding(code="only_copy_removed", message=message))
+            self._reporter.notify(Finding(code="set_aside", message=message))
 
     def _why_outdated(self) -> str | None:
         files = [take.file for take in self._takes.values() if not take.archived]
@@ -238,7 +290,7 @@ class DatasetUpload:
     def _obstacles(self) -> Iterator[str]:
         entries = read_manifest(self._mirror).entries
         numbers = {entry.episode_id: entry.facts.number for entry in entries}
-        to_be_had = {id for id, t in self._takes.items() if not t.archived or _has_raw_copy(t)}
+        to_be_had = {id for id, t in self._takes.items() if not t.archived or t.has_raw_copy}
         if gone := [number for id, number in numbers.items() if id not in to_be_had]:
             yield Text("there is no raw file of {episodes}", episodes=name_episodes(gone))
             return
@@ -258,7 +310,3 @@ class DatasetUpload:
             problem=problem,
         )
         return Finding(code="cannot_rebuild", message=message)
-
-
-def _has_raw_copy(take: Take) -> bool:
-    return any(copy.format == RAW for copy in take.copies)

@@ -11,7 +11,7 @@ from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.text import Text
-from umi_daemon.upload.location import Location
+from umi_daemon.upload.location import RAW, Location
 
 T = TypeVar("T")
 
@@ -27,6 +27,10 @@ class Take:
     archived: bool = False
     failed: bool = False
 
+    @property
+    def has_raw_copy(self) -> bool:
+        return any(copy.format == RAW for copy in self.copies)
+
 
 @dataclass(frozen=True)
 class TaskTakes:
@@ -35,6 +39,7 @@ class TaskTakes:
     takes: list[Take]
     deleted: list[str]  # ids
     next_number: int
+    in_trash: list[Take]  # the deleted ones that can be put back
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@
 - The first episodes lie in the location itself, and later ones in a folder for each thousand. A
   file that is already in the other of its two places stays there.
 - The cursor folder keeps each small file as it was last verified. It only saves requests, so a
-  full disk or a lost cursor stops nothing.
+  full disk or a lost cursor stops nothing. A file is forgotten before it is sent, or a review that
+  is undone after an interruption would seem to need no sending.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -89,7 +90,8 @@ class RawCopies:
         sidecars = [_sidecar(each.recording.name, each.take) for each in comparisons]
         with suppress(OSError):
             self._cursor.mkdir(parents=True, exist_ok=True)  # from now on it may hold something
-            (self._cursor / DELETED_LIST).unlink()  # which a new folder will need too
+        self._forget([DELETED_LIST])  # which a new folder will need too
+        self._forget(file.name for file in sidecars)
         self._transfer.send([*files, *sidecars])
         self._remember([*sidecars, *(each.checksum for each in comparisons)])
         # Sending can take hours, in which somebody may have reviewed them.
@@ -116,10 +118,10 @@ class RawCopies:
         self._send_small(sidecars)
         return updated
 
-    def deleted_list_is_behind(self, task: TaskTakes) -> bool:
+    def deleted_list_is_behind(self, task: TaskTakes, recorded: bool) -> bool:
         with suppress(OSError):
             return (self._cursor / DELETED_LIST).read_bytes() != format_deleted(task.deleted)
-        return True
+        return recorded or bool(task.deleted)
 
     def send_deleted_list(self, task: TaskTakes, recorded: Sequence[Take]) -> tuple[set[str], ...]:
         """Beside any recording that may be on it. Returns those it now hides, and now shows."""
@@ -140,13 +142,20 @@ class RawCopies:
             shown |= {*before} - {*after}
         copied = map(self._read_sidecar, present.intersection(recordings) if hidden else ())
         hidden &= {sidecar.episode_id for sidecar in copied if sidecar}
+        self._forget([DELETED_LIST])
         self._transfer.send(files)
         self._remember([File(DELETED_LIST, format_deleted(task.deleted))] if present else [])
         return hidden, shown
 
     def _send_small(self, files: list[File]) -> None:
+        self._forget(file.name for file in files)
         self._transfer.send(files)
         self._remember(files)
+
+    def _forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(OSError):
+                (self._cursor / name).unlink()
 
     def _remember(self, files: list[File]) -> None:
         for file in files:
@@ -199,6 +208,13 @@ class RawCopies:
             "the file here is damaged; compare the two",
             place=place,
         )
+
+
+def has_recording(transfer: Transfer, take: Take) -> bool:
+    """Whether it lies there with its checksum. Nothing is read."""
+    pairs = [(name, name + CHECKSUM_SUFFIX) for name in _possible_names(take.number)]
+    present = transfer.present([name for pair in pairs for name in pair])
+    return any(map(present.issuperset, pairs))
 
 
 def fetch_recording(transfer: Transfer, take: Take, out: Path) -> None:

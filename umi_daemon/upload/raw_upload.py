@@ -5,12 +5,14 @@ that goes only because its episode is archived is never published.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.base import batches
+from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.progress import Progress
 from umi_daemon.model.text import Text
@@ -19,7 +21,12 @@ from umi_daemon.upload.destinations import HubDestination
 from umi_daemon.upload.events import Changed, UploadReporter, Verified
 from umi_daemon.upload.location import Location
 from umi_daemon.upload.order import Take, TaskTakes, despite_deletions
-from umi_daemon.upload.raw_copies import FILES_PER_EPISODE, RawCopies, fetch_recording
+from umi_daemon.upload.raw_copies import (
+    FILES_PER_EPISODE,
+    RawCopies,
+    fetch_recording,
+    has_recording,
+)
 from umi_daemon.upload.remote import FILES_PER_COMMIT
 
 
@@ -42,7 +49,7 @@ class RawUpload:
         """Sends reviews, edits and deletions. With none to send, it makes no connection."""
         copies, recorded = self._copies, list(filter(self._is_recorded, task.takes))
         behind = [t for t in task.takes if copies.sidecar_is_behind(t, self._is_recorded(t))]
-        list_is_behind = (task.deleted or recorded) and copies.deleted_list_is_behind(task)
+        list_is_behind = copies.deleted_list_is_behind(task, bool(recorded))
         if (behind or list_is_behind) and not patient:
             self.transfer.require_reachable()
         self._reporter.tell(Changed(updated=copies.send_sidecars(behind)))
@@ -123,6 +130,22 @@ class RawDownload:
     ) -> None:
         self._transfers = {each.copy: reporter.transfer(each, progress) for each in locations}
         self._out_of_reach: dict[str, UmiError] = {}  # so that no other take waits for it again
+        self._reachable: dict[RemoteCopy, bool] = {}  # by a quick look, which `fetch` ignores
+
+    def finds(self, take: Take) -> bool:
+        """Whether a copy that its record names can be seen right now."""
+        for copy in filter(self._transfers.__contains__, take.copies):
+            with suppress(UmiError):
+                if self._is_reachable(copy) and has_recording(self._transfers[copy], take):
+                    return True
+        return False
+
+    def _is_reachable(self, copy: RemoteCopy) -> bool:
+        if copy not in self._reachable:
+            self._reachable[copy] = False
+            self._transfers[copy].require_reachable()
+            self._reachable[copy] = True
+        return self._reachable[copy]
 
     def fetch(self, take: Take, out: Path) -> None:
         message = Text("Episode {number} has no raw copy at any destination", number=take.number)

@@ -18,12 +18,15 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import ConfigDict, StringConstraints, ValidationError
 
+from umi_daemon.export.dataset import manifest as exported
 from umi_daemon.export.dataset.delta import Delta
+from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, SET_ASIDE
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync, write_json
@@ -39,9 +42,7 @@ CLEARED = f"{STAGING}/cleared.json"
 PENDING = "parcel.json"  # in the cursor folder, as the first release named it
 
 INFO = "meta/info.json"
-FILE_LIST = "meta/umi_export_files.txt"  # which a dataset of any format has
-MIRRORED = (FILE_LIST, "meta/umi_export.json.gz")
-PICTURE_SUFFIXES = (".mp4", ".mcap")
+MIRRORED = (FILE_LIST, exported.MANIFEST)
 
 # No part starts with "..", so a name from a destination cannot lead out of its location.
 FileName = Annotated[str, StringConstraints(pattern=r"^(\.?\w[\w.-]*/)*\.?\w[\w.-]*$")]
@@ -64,6 +65,15 @@ class Manifest(Model):
     def files(self) -> dict[str, str]:
         pairs = (pair for each in self.additions for pair in each.checksums.items())
         return dict(pairs) | self.checksums
+
+    @cached_property
+    def set_aside(self) -> dict[str, list[str]]:
+        """The files of the takes that are kept beside the dataset, by id."""
+        takes: dict[str, list[str]] = {}
+        for name in self.checksums:
+            if name.startswith(f"{SET_ASIDE}/"):
+                takes.setdefault(name.split("/")[1], []).append(name)
+        return takes
 
 
 class Pending(Model):
@@ -115,6 +125,7 @@ class RemoteDataset:
         self._on_update = on_update
         self._pending = cursor / PENDING
         self._verified: set[str] = set()  # names whose content this object has compared
+        self.place = transfer.place
         self.manifest = Manifest()
         self.mirror = cursor / "dataset"
 
@@ -143,7 +154,8 @@ class RemoteDataset:
         """`delta` is of an export into the mirror, and `episodes` are the takes that it holds."""
         before, removed = self.manifest, set(delta.removed)
         written = [File(name, self.mirror / name) for name in (*delta.added, *delta.changed)]
-        checksums = {} if replacing else {n: s for n, s in before.files.items() if n not in removed}
+        kept = chain(*before.set_aside.values()) if replacing else before.files
+        checksums = {name: before.files[name] for name in kept if name not in removed}
         checksums |= {new: before.files[old] for new, old in delta.moved.items()}
         checksums |= {file.name: file.sha256 for file in written}
         after = Manifest(
@@ -177,7 +189,11 @@ class RemoteDataset:
 
     def _resume(self, pending: Pending) -> None:
         """Unless the destination has moved on, or the mirror has lost some of the files."""
-        if self.manifest.episodes in (pending.before, pending.after.episodes):
+        known = self.manifest.set_aside.keys() <= {
+            *pending.after.episodes,
+            *pending.after.taken_out,
+        }
+        if known and self.manifest.episodes in (pending.before, pending.after.episodes):
             paths = {name: self.mirror / name for name in pending.after.files}
             here = [File(name, path) for name, path in paths.items() if path.exists()]
             needed = Update(self.manifest.files, pending.after.files).sent.values()

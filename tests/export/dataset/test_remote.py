@@ -10,7 +10,7 @@ from tests.support.datasets import CountingExecutor, export, write
 from tests.support.episodes import drop
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from umi_daemon.export.dataset.delta import Remote
-from umi_daemon.export.dataset.existing import files_of
+from umi_daemon.export.dataset.formats import files_of
 from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, read_manifest
 from umi_daemon.export.dataset.staging import files_in
 from umi_daemon.export.plan.options import ExportOptions
@@ -135,14 +135,14 @@ def test_lost_copies_of_the_rows_are_fetched_once_and_checked(tmp_path, takes):
         there.update(deleted=["e2"])
 
 
-def test_a_flag_takes_out_only_a_take_that_can_be_exported_again(tmp_path):
+def test_a_flag_takes_out_no_take(tmp_path):
     takes = [write_take(tmp_path, n, 2, faults=[drop("cam_high", 1.21, 1.69)]) for n in range(2)]
     there = Destination(tmp_path)
     there.update(takes)
     archive(takes[1])
     there.options = {"skip_suspect": True, "codec": "av1"}  # which only new takes must agree with
     there.update(held=takes)
-    assert takes_in(there.root) == [1]
+    assert takes_in(there.root) == [0, 1]
 
 
 @pytest.mark.parametrize(("name", "dataset_format"), [("v3", "lerobot-v3"), ("mcap", "mcap")])

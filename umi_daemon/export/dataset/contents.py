@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from umi_daemon.export.align.table import TRACKER_CONFIDENCE, VALID, Feature, column
-from umi_daemon.export.dataset.manifest import Entry, Setup
+from umi_daemon.export.dataset.manifest import Entry, Setup, aside_name
 from umi_daemon.export.dataset.statistics import Stats, feature_stats
 from umi_daemon.export.dataset.summary import TakeUse
 from umi_daemon.export.plan.plan import Layout, Usage
@@ -21,6 +21,11 @@ class Place:
     index: int
     first_row: int
     task_index: int
+    set_aside: bool = False  # the dataset is then that of its take alone
+
+    def file(self, entry: Entry, name: str) -> str:
+        """Where the file of that name lies."""
+        return aside_name(entry.episode_id, name) if self.set_aside else name
 
 
 @dataclass(frozen=True)
@@ -147,11 +152,11 @@ class Contents:
         return list(dict.fromkeys(each.name for each in every if each.constant))
 
 
-def place_all(episodes: list[tuple[int, str]]) -> list[Place]:
+def place_all(episodes: list[tuple[int, str]], set_aside: bool = False) -> list[Place]:
     """From the length and the instruction of each."""
     tasks: dict[str, int] = {}
     first_rows = accumulate((length for length, _ in episodes), initial=0)
     return [
-        Place(index, next(first_rows), tasks.setdefault(instruction, len(tasks)))
+        Place(index, next(first_rows), tasks.setdefault(instruction, len(tasks)), set_aside)
         for index, (_, instruction) in enumerate(episodes)
     ]

@@ -1,9 +1,10 @@
 """What writing did to a dataset, which is all that an upload needs to know."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from umi_daemon.export.dataset.manifest import Manifest
 from umi_daemon.model.base import Model
 
 
@@ -30,3 +31,4 @@ class Remote:
 
     fetch: Callable[[str, Path], None]  # copies one of its files to a path, or raises
     rows: Path  # a folder outside it, for the copies of its rows
+    returning: Sequence[Manifest] = ()  # of the takes that come back from being set aside

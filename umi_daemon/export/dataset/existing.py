@@ -16,10 +16,11 @@ from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD
 from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
 from umi_daemon.export.dataset.entries import labelled, revision
-from umi_daemon.export.dataset.formats import FORMATS
+from umi_daemon.export.dataset.formats import FORMATS, files_of
 from umi_daemon.export.dataset.manifest import (
     Entry,
     Manifest,
+    aside_name,
     cannot_append,
     fingerprint,
     listed_files,
@@ -60,8 +61,12 @@ class ExistingDataset:
         self._staging, self._plan, self._row_copies = staging, plan, row_copies
         self._root = staging.out
         self._listed = set() if ignored else listed_files(self._root)
-        self.manifest = manifest = read_manifest(self._root) if self._listed else EMPTY
-        if self._listed and plan.layout and (plan.takes or not manifest.layout):
+        self.returning = staging.remote.returning if staging.remote else ()
+        manifest = read_manifest(self._root) if self._listed else EMPTY
+        if self.returning and not self._listed:  # it goes on as it was before it was emptied
+            manifest = self.returning[0].model_copy(update={"entries": []})
+        self.manifest = manifest
+        if manifest is not EMPTY and plan.layout and (plan.takes or not manifest.layout):
             require_traits(self._root, manifest, plan.layout.traits)
         if not staging.remote:  # whose files are checked by the upload
             for name in sorted(manifest.fingerprints.keys() - {CARD}):
@@ -81,8 +86,12 @@ class ExistingDataset:
     @property
     def names(self) -> set[str]:
         """The first release listed only those files of a remote dataset that it had at hand."""
-        episodes = range(len(self.manifest.entries)) if self._staging.remote else ()
-        return self._listed.union(*(_files(self.manifest, i) for i in episodes))
+        return self._listed.union(files_of(self.manifest) if self._staging.remote else ())
+
+    @cached_property
+    def fingerprints(self) -> dict[str, int]:
+        manifests = (self.manifest, *self.returning)
+        return {name: value for each in manifests for name, value in each.fingerprints.items()}
 
     @property
     def card_was_edited(self) -> bool:
@@ -92,18 +101,10 @@ class ExistingDataset:
 
     @cached_property
     def takes(self) -> Takes:
-        entries = self.manifest.entries
-        read = [self._with_rows(index, entry) for index, entry in enumerate(entries)]
-        places = place_all([(len(rows[0].values), entry.instruction) for entry, rows in read])
         takes: Takes = {}
-        for (entry, rows), place in zip(read, places, strict=True):
-            # The first release cut no take, and so noted no usage.
-            seconds = len(rows[0].values) / self.layout.fps
-            usage = self.manifest.usages.get(entry.episode_id) or Usage(
-                duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[]
-            )
-            episode = DatasetEpisode(entry, self.manifest.setups[entry.setup], usage, rows, place)
-            takes.setdefault(entry.episode_id, []).append(episode)
+        for manifest in (self.manifest, *self.returning):
+            for episode in self._episodes(manifest, set_aside=manifest is not self.manifest):
+                takes.setdefault(episode.entry.episode_id, []).append(episode)
         return takes
 
     def lacking(self) -> list[TakePlan]:
@@ -145,12 +146,24 @@ class ExistingDataset:
             if names
         ]
 
-    def _with_rows(self, index: int, entry: Entry) -> tuple[Entry, list[Feature]]:
+    def _episodes(self, manifest: Manifest, set_aside: bool) -> Iterator[DatasetEpisode]:
+        read = [self._with_rows(i, entry, set_aside) for i, entry in enumerate(manifest.entries)]
+        sizes = [(len(rows[0].values), entry.instruction) for entry, rows in read]
+        for (entry, rows), place in zip(read, place_all(sizes, set_aside), strict=True):
+            # The first release cut no take, and so noted no usage.
+            seconds = len(rows[0].values) / self.layout.fps
+            usage = manifest.usages.get(entry.episode_id) or Usage(
+                duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[]
+            )
+            yield DatasetEpisode(entry, manifest.setups[entry.setup], usage, rows, place)
+
+    def _with_rows(self, index: int, entry: Entry, set_aside: bool) -> tuple[Entry, list[Feature]]:
         columns, name = self.manifest.columns, FORMATS[self.manifest.format].rows_name(index)
+        name = aside_name(entry.episode_id, name) if set_aside else name
         if rows := load_copy(self._row_copies, entry, columns):
             return entry, rows
         with self._staging.old_file(name) as path:
-            if fingerprint(path) != self.manifest.fingerprints.get(name):
+            if fingerprint(path) != self.fingerprints.get(name):
                 raise self._changed(name)
             rows = read_rows(path, columns)
         digest = save_copy(self._row_copies, entry.episode_id, rows)
@@ -176,17 +189,6 @@ class ExistingDataset:
                 f"their recordings, which are not among the usable sources: {labels}. Add them to "
                 "the sources, after restoring any that are archived",
             )
-
-
-def files_of(manifest: Manifest, episode_id: str) -> list[str]:
-    """The files that hold a take's rows and pictures, in a dataset whose videos are not joined."""
-    indices = (i for i, entry in enumerate(manifest.entries) if entry.episode_id == episode_id)
-    return [name for index in indices for name in _files(manifest, index)]
-
-
-def _files(manifest: Manifest, index: int) -> list[str]:
-    form = FORMATS[manifest.format]
-    return [form.rows_name(index), *form.picture_names(manifest.entries[index], index)]
 
 
 def _relabelled(episodes: list[DatasetEpisode], labels: Labels) -> Iterator[DatasetEpisode]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from umi_daemon.export.dataset import lerobot_v3, lerobot_v21, training_mcap
 from umi_daemon.export.dataset.contents import Contents
-from umi_daemon.export.dataset.manifest import Entry
+from umi_daemon.export.dataset.manifest import Entry, Manifest
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.options import ExportFormat
 from umi_daemon.model.progress import Progress
@@ -27,3 +27,14 @@ FORMATS = {
         (ExportFormat.MCAP, "Training MCAP", training_mcap),
     )
 }
+
+
+def files_of(manifest: Manifest, episode_id: str | None = None) -> list[str]:
+    """The files that hold a take's rows and pictures, or every take's. No videos may be joined."""
+    form = FORMATS[manifest.format]
+    return [
+        name
+        for index, entry in enumerate(manifest.entries)
+        if episode_id in (None, entry.episode_id)
+        for name in (form.rows_name(index), *form.picture_names(entry, index))
+    ]

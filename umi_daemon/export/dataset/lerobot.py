@@ -43,10 +43,10 @@ def add_videos(
     contents: Contents, staging: Staging, index: int, name: Callable[[str, int], str]
 ) -> None:
     """One file for each camera of an episode, named by its slot and `episode_index`."""
-    origin = contents.episodes[index].origin
+    entry, origin = contents.episodes[index].entry, contents.episodes[index].origin
     for slot in contents.layout.cameras:
         if isinstance(origin, Place):
-            staging.keep(name(slot, index), name(slot, origin.index))
+            staging.keep(name(slot, index), origin.file(entry, name(slot, origin.index)))
         else:
             staging.add_file(name(slot, index), origin.videos[slot].path)
 

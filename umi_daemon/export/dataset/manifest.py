@@ -20,6 +20,7 @@ from umi_daemon.model.text import Text
 
 MANIFEST = "meta/umi_export.json.gz"
 FILE_LIST = "meta/umi_export_files.txt"  # one name a line
+SET_ASIDE = "umi_set_aside"  # a folder beside a remote dataset
 PICTURE_SUFFIXES = (".mp4", ".mcap")
 
 Json = dict[str, JsonValue]
@@ -109,8 +110,13 @@ def take_label(task: str, number: int | None) -> str:
     return f"{task} #{number}"
 
 
-def write_manifest(root: Path, manifest: Manifest) -> None:
-    (root / MANIFEST).write_bytes(gzip.compress(manifest.model_dump_json().encode(), 6, mtime=0))
+def aside_name(episode_id: str, name: str) -> str:
+    return f"{SET_ASIDE}/{episode_id}/{name}.aside"
+
+
+def write_manifest(root: Path, manifest: Manifest, name: str = MANIFEST) -> None:
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_bytes(gzip.compress(manifest.model_dump_json().encode(), 6, mtime=0))
 
 
 def read_manifest(root: Path) -> Manifest:

@@ -70,11 +70,13 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
         name, origin = _file_name(episode.entry, index), episode.origin
         if not isinstance(origin, Place):
             _write_prepared(staging.path(name), contents, episode, origin)
-        elif episode.relabelled:
-            with staging.old_file(_file_name(episode.entry, origin.index)) as old:
+            continue
+        old_name = origin.file(episode.entry, _file_name(episode.entry, origin.index))
+        if episode.relabelled:
+            with staging.old_file(old_name) as old:
                 _write_relabelled(staging.path(name), contents, episode, old)
         else:
-            staging.keep(name, _file_name(episode.entry, origin.index))
+            staging.keep(name, old_name)
 
 
 def _file_name(entry: Entry, index: int) -> str:

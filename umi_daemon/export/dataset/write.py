@@ -71,7 +71,7 @@ def write_dataset(
 
         contents = Contents(episodes, existing.layout) if episodes else None
         delta = Delta()
-        if not remote or changes or _ids(episodes) != _ids(*before.values()):
+        if not remote or remote.returning or changes or _ids(episodes) != _ids(*before.values()):
             if contents:
                 _write(contents, staging, existing, progress)
             delta = staging.publish(existing.names)
@@ -115,7 +115,7 @@ def _write(
     staging.write_json("meta/stats.json", dataset_stats(contents))
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
-    known = existing.manifest.fingerprints
+    known = existing.fingerprints
     kept = {name: known.get(old_name, 0) for name, old_name in staging.kept.items()}
     written = {name: fingerprint(staging.root / name) for name in staging.written()}
     manifest = Manifest(

@@ -248,15 +248,16 @@ def _skipped(check: EpisodeCheck) -> EpisodeCheck:
 def _review_held(
     files: Iterable[Path], options: ExportOptions
 ) -> tuple[list[EpisodeFile], set[str]]:
-    """The takes that stay, and the ids of those that leave. One that cannot be read is neither."""
+    """The takes that stay, and the ids of those that leave. One that cannot be read is neither.
+
+    Only somebody's verdict takes one out, and a flag is none.
+    """
     staying, leaving = [], set()
     for file in files:
         with suppress(InvalidInputError):
             source = EpisodeFile.read_even_if_archived(file)
-            reason = exclusion(source, options)
-            # A flag is nobody's verdict, and the dataset may be an archived take's only copy.
-            if reason is None or (reason is SUSPECT and not file.exists()):
-                staying.append(source)
-            else:
+            if source.failed and not options.include_failed:
                 leaving.add(source.header.id)
+            else:
+                staying.append(source)
     return staying, leaving
