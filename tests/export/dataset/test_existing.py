@@ -151,6 +151,15 @@ def test_other_options_are_refused_and_change_nothing(takes, out, options, probl
     assert snapshot(out) == before
 
 
+def test_a_dataset_that_is_older_than_an_option_has_its_default(takes, out, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("umi_daemon.export.plan.options.SHAPING_OPTIONS", ("format",))
+        export(takes[:1], out)
+    with pytest.raises(ConflictError, match="codec is h264 there, but av1 now"):
+        export(takes, out, codec="av1")
+    assert export(takes, out).kept_episodes == 1
+
+
 @pytest.mark.parametrize("pattern", ["meta/tasks.*", "meta/*.gz", "data/*/*", "videos/*/*/*"])
 def test_a_dataset_that_was_edited_or_damaged_is_refused_by_the_files_name(takes, out, pattern):
     export(takes[:1], out)

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import JsonValue, ValidationError
 
 from umi_daemon.export.plan.cameras import Lens
-from umi_daemon.export.plan.options import ExportFormat
+from umi_daemon.export.plan.options import ExportFormat, ExportOptions
 from umi_daemon.export.plan.plan import Layout, Span, Subtask, Usage
 from umi_daemon.export.video.camera_job import Transcoded
 from umi_daemon.model.base import Identifier, Model
@@ -143,8 +143,9 @@ def estimates_in(root: Path) -> list[Latency]:
 
 
 def require_traits(root: Path, manifest: Manifest, traits: dict[str, str]) -> None:
-    for trait in traits | manifest.traits:
-        before, now = manifest.traits.get(trait, "absent"), traits.get(trait, "absent")
+    there = ExportOptions().traits() | manifest.traits  # an option may be newer than the dataset
+    for trait in traits | there:
+        before, now = there.get(trait, "absent"), traits.get(trait, "absent")
         if before != now:
             raise cannot_append(root, f"{trait} is {before} there, but {now} now")
 

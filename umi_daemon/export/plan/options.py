@@ -14,6 +14,10 @@ from umi_daemon.model.settings import ActionSource
 ANY_SENSOR = "*"
 AUTO_ENCODER = "auto"
 
+# The options in which two exports into one dataset must agree. The others only choose takes, or
+# show in a take's own traits.
+SHAPING_OPTIONS = ("format", "codec", "tcp_frame", "trim_idle", "segments", "join_videos")
+
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 
 
@@ -104,6 +108,9 @@ class ExportOptions(Model):
         if self.raw_wrist and (self.reference_lens or self.lenses):
             raise ValueError("raw_wrist: uses no lens, so it cannot go with one")
         return self
+
+    def traits(self) -> dict[str, str]:
+        return {name: str(getattr(self, name)).lower() for name in SHAPING_OPTIONS}
 
     def keeps(self, slot: str) -> bool:
         return slot.lower() not in map(str.lower, self.without_cameras)

@@ -14,10 +14,6 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.model.text import Text
 
-# The options in which two exports into one dataset must agree. The others only choose takes, or
-# show in a take's own traits.
-SHAPING_OPTIONS = ("format", "codec", "tcp_frame", "trim_idle", "segments", "join_videos")
-
 
 def first_layout(sources: Iterable[EpisodeFile], options: ExportOptions) -> Layout | None:
     for source in sources:
@@ -29,7 +25,6 @@ def first_layout(sources: Iterable[EpisodeFile], options: ExportOptions) -> Layo
 def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
     settings, robot = header.settings, header.settings.robot
     handheld_type = "xtac_umi_g1" if settings.capture_mode.eye_slots else "bi_taccap_gripper"
-    chosen = {name: str(getattr(options, name)).lower() for name in SHAPING_OPTIONS}
     return Layout(
         format=options.format,
         codec=options.codec,
@@ -44,7 +39,8 @@ def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
             slot: Picture(size=spec.size, rectification=spec.rectification)
             for slot, spec in video_specs(header, options).items()
         },
-        traits=chosen | {trait: value for (_, trait), value in _traits(header, options).items()},
+        traits=options.traits()
+        | {trait: value for (_, trait), value in _traits(header, options).items()},
     )
 
 
