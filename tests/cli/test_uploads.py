@@ -95,6 +95,21 @@ def test_lerobot_accepts_a_dataset_that_grew_and_shrank_by_uploads(
     judge(grow_a_dataset(daemon, tmp_path / "disk", "--format", format), version)
 
 
+def test_the_list_of_destinations_gives_the_address_of_each(daemon):
+    daemon.start_daemon()
+    url, keys = "http://127.0.0.1:9", {"access_key": "a", "secret_key": "s"}
+    for settings in (
+        {"kind": "folder", "mount_point": "/media/usb"},
+        {"kind": "ftp", "host": "127.0.0.1", "username": "u", "password": "p", "folder": "umi"},
+        {"kind": "huggingface", "endpoint": url, "namespace": "lab", "token": "t"},
+        {"kind": "s3", "endpoint": url, "bucket": "takes", "folder": "umi", **keys},
+    ):
+        name = settings["kind"]
+        daemon.call("PUT", f"/destinations/{name}", settings | {"name": name})
+    addresses = [line.split("\t")[2] for line in umi(daemon, "destination", "list").splitlines()]
+    assert addresses == ["/media/usb", "127.0.0.1 umi", f"{url} lab", f"{url} takes umi"]
+
+
 def test_raw_files_outlive_a_restart_are_archived_and_come_back(daemon, tmp_path):
     episodes = [daemon.data_folder.save() for _ in range(3)]
     originals = [daemon.data_folder.episodes.path(episode.id).read_bytes() for episode in episodes]

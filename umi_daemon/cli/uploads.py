@@ -21,6 +21,9 @@ Numbers = Annotated[
     list[int] | None, Option("--episode", metavar="NUMBER", help="Only this episode. Repeatable.")
 ]
 
+# Every other text key of a destination, of whichever kind, is part of its address.
+NOT_ADDRESS = ("name", "kind", "region", "username", "ca_certificate")
+
 destination = Typer(help="Manage the places to upload to.", no_args_is_help=True)
 
 
@@ -43,8 +46,10 @@ def add_destination(
 def list_destinations(url: DaemonUrl = DEFAULT_URL, token: Token = None) -> None:
     """List the destinations."""
     for known in Connection(url, token).items("/destinations"):
-        keys = ("endpoint", "host", "mount_point", "namespace", "bucket", "folder")
-        address = " ".join(known[key] for key in keys if known.get(key))
+        keys = sorted(
+            (key for key in known if key not in NOT_ADDRESS), key=lambda key: key != "endpoint"
+        )
+        address = " ".join(known[key] for key in keys if known[key] and isinstance(known[key], str))
         echo(f"{known['name']}\t{known['kind']}\t{address}")
 
 

@@ -213,7 +213,7 @@ class DestinationStore:
 
     def _require_outside_data_folder(self, destination: Destination) -> None:
         """The daemon clears parts of that folder out, and a copy there shares its fate."""
-        if destination.kind != "folder":
+        if not isinstance(destination, FolderDestination):
             return
         folder = Path(destination.mount_point, destination.folder)
         if folder.resolve().is_relative_to(self._path.parent.resolve()):
