@@ -41,7 +41,7 @@ test: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-long: setup
-	$(BIN)/pytest -m long
+	$(BIN)/pytest -m long --numprocesses 2
 
 # The guest cannot write bytecode and compiles slowly, so the host collects the tests first.
 test-v4l2: KERNEL_TESTS := env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -m v4l2 \
@@ -69,4 +69,4 @@ judges:
 
 check-samples: setup judges
 	@test -d "$(DIR)" || (echo "usage: make check-samples DIR=FOLDER_OF_SAMPLES" && exit 2)
-	UMI_SAMPLES="$(DIR)" UMI_JUDGES="$(JUDGES)" $(BIN)/pytest -m samples
+	UMI_SAMPLES="$(DIR)" UMI_JUDGES="$(JUDGES)" $(BIN)/pytest -m samples --numprocesses 2
