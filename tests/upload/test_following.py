@@ -98,6 +98,7 @@ async def test_a_dataset_follows_reviews_and_deletions_both_ways(pack, moved, fo
     assert (large(moved), pack.states()) == ([], ["ready", "uploaded"])
     change(pack, first, verdict="pass")
     pack.trash.restore(item.id)
+    assert pack.states() == ["ready", "ready", "uploaded"]
     assert await follows(pack, format=format) == (2, 0, 0)
     assert (len(large(moved)), pack.states()) == (2, ["uploaded"] * 3)
 

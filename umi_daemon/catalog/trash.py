@@ -1,7 +1,9 @@
 """Deleted episodes, tasks and projects: putting them back, and erasing them for good."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from uuid import uuid4
 
 from umi_daemon.catalog import camera_secrets
@@ -10,7 +12,9 @@ from umi_daemon.catalog.models import Change, ChangeKind, Episode, Page, TrashIt
 from umi_daemon.catalog.reconcile import Reconciler
 from umi_daemon.catalog.replacing import is_failed_trial
 from umi_daemon.catalog.store import Store
-from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
+from umi_daemon.model.episode import RemoteCopy, Sidecar, sidecar_path
+from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, UmiError
+from umi_daemon.model.files import read_json, write_readable_json
 from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
@@ -55,6 +59,23 @@ class Trash:
                     self.restore(item.id)
                 except (UmiError, OSError) as error:  # the review is stored all the same
                     log.warning("Could not put back %s: %s", item, error)
+
+    def episode_files(self) -> Iterator[tuple[TrashItem, Path]]:
+        """Each deleted episode, and where its file lies unless it was archived."""
+        for item in self._files.items():
+            if item.kind is TrashKind.EPISODE:
+                yield item, self._store.folder.trash / item.id / self._files.origin(item).name
+
+    def withdraw_copy(self, episode_ids: Collection[str], copy: RemoteCopy) -> None:
+        """Or else an episode that is put back would count as being there still."""
+        with self._store.lock, self._store.folder.using_reserve():
+            files = [file for item, file in self.episode_files() if item.episode_id in episode_ids]
+            for path in map(sidecar_path, files):
+                with suppress(InvalidInputError):  # it has no sidecar, or none that records a copy
+                    sidecar = read_json(path, Sidecar)
+                    if copy in sidecar.copies:
+                        copies = [other for other in sidecar.copies if other != copy]
+                        write_readable_json(path, sidecar.model_copy(update={"copies": copies}))
 
     def erase(self, item_id: str) -> None:
         self._erase([self._get(item_id)], "as asked")

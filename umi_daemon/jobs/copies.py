@@ -27,7 +27,7 @@ class Locations:
     def __init__(self, config: Config) -> None:
         self.destinations = DestinationStore(config.data_dir / "destinations.json")
         self.turns: dict[str, Lock] = defaultdict(Lock)  # held by whoever writes to a task's
-        self.folder = DataDir(config.data_dir)
+        self._folder = DataDir(config.data_dir)
         self._device_id = config.device_id
         self._cursors = config.data_dir / "uploads" / "cursors"
 
@@ -49,7 +49,7 @@ class Locations:
         return Take(
             id=episode.id,
             number=episode.number,
-            file=self.folder.episode_file(task.project_id, task.id, episode.number),
+            file=self._folder.episode_file(task.project_id, task.id, episode.number),
             duration_s=episode.duration_s,
             size_bytes=episode.size_bytes,
             copies=tuple(episode.copies),
@@ -89,6 +89,8 @@ class CopyListener:
                 await self._run.hear(event)
 
     def _record(self, event: Verified | Withdrawn | Archivable) -> None:
+        if isinstance(event, Withdrawn) and event.episode_ids:
+            self._catalog.trash.withdraw_copy(event.episode_ids, event.copy)
         for episode in still_listed(self._catalog, event.episode_ids):
             with suppress(NotFoundError):  # deleted this instant
                 match event:

@@ -18,7 +18,7 @@ from umi_daemon.jobs.runner import Run, Runner, explain
 from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, still_as_checked
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
-from umi_daemon.model.episode import deleted_from, episode_name
+from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.text import Text
@@ -146,9 +146,8 @@ class Uploads:
 
     def _in_trash(self, task: Task) -> Iterator[Take]:
         """One that cannot be read counts as having no raw file."""
-        for item in self._catalog.trash.list().items:
+        for item, file in self._catalog.trash.episode_files():
             if item.task_id == task.id and item.episode_id and item.number is not None:
-                file = self.locations.folder.trash / item.id / episode_name(item.number)
                 take = Take(item.episode_id, item.number, file, archived=True)
                 with suppress(UmiError, OSError):
                     if episode := read_episode(file):
