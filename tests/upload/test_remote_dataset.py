@@ -12,7 +12,7 @@ from umi_daemon.export.dataset.delta import Delta
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload.kinds.folder import Folder
 from umi_daemon.upload.remote import File
-from umi_daemon.upload.remote_dataset import FILE_LIST, INFO, MANIFEST, RemoteDataset
+from umi_daemon.upload.remote_dataset import FILE_LIST, INFO, UPLOAD_MANIFEST, RemoteDataset
 from umi_daemon.upload.transfer import Transfer
 
 in_a_folder = at("folder")
@@ -65,7 +65,7 @@ def upload(site, cursor, takes, replacing=False):
 
 def assert_whole(site, takes, **others):
     files = dict(site.files("place"))
-    assert json.loads(files.pop(MANIFEST))["episodes"] == list(takes.lower())
+    assert json.loads(files.pop(UPLOAD_MANIFEST))["episodes"] == list(takes.lower())
     assert files == exported(takes) | others
 
 
@@ -85,7 +85,7 @@ def test_an_addition_shows_in_one_commit_and_the_tag_follows_only_what_is_whole(
     upload(site, tmp_path / "cursor", "ab")
     sent, noted, placed = site.repo("place").commits[3:]
     assert [name for name in sent + noted if "staging" not in name] == ["videos/1.mp4"]
-    assert placed[:4] == ["data/1.parquet", FILE_LIST, INFO, MANIFEST]
+    assert placed[:4] == ["data/1.parquet", FILE_LIST, INFO, UPLOAD_MANIFEST]
     site.hub.scripted["delete_tag"] = [({}, 403)]
     with pytest.raises(UmiError, match="denied"):
         upload(site, tmp_path / "cursor", "b")
@@ -199,7 +199,7 @@ def test_an_interrupted_update_is_dropped_if_the_dataset_has_moved_on(site, tmp_
 
 
 @in_a_folder
-@pytest.mark.parametrize("name", [FILE_LIST, MANIFEST])
+@pytest.mark.parametrize("name", [FILE_LIST, UPLOAD_MANIFEST])
 def test_a_dataset_that_cannot_be_mirrored_is_left_alone(site, tmp_path, name):
     upload(site, tmp_path / "first", "a")
     site.overwrite("place", name, b'{"checksums": {"../outside": ""}}')

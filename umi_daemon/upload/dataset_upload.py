@@ -13,10 +13,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from umi_daemon.export.dataset.delta import Delta, Remote
+from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.formats import files_of
-from umi_daemon.export.dataset.manifest import SET_ASIDE, read_manifest
-from umi_daemon.export.dataset.manifest import Manifest as DatasetManifest
+from umi_daemon.export.dataset.manifest import SET_ASIDE, Manifest, read_manifest
 from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
@@ -31,7 +30,7 @@ from umi_daemon.upload.location import Location
 from umi_daemon.upload.only_copies import OnlyCopies
 from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
 from umi_daemon.upload.raw_upload import RawDownload
-from umi_daemon.upload.remote_dataset import Manifest, RemoteDataset, is_data
+from umi_daemon.upload.remote_dataset import RemoteDataset, UploadManifest, is_data
 
 VERSION_TAGS = {"lerobot-v3": "v3.0", "lerobot-v2.1": "v2.1"}
 
@@ -108,29 +107,29 @@ class DatasetUpload:
         order, held, aside = self._order, self._held, self._remote.manifest.set_aside
         known = [take for take in self._takes.values() if take.id in held or take.id in aside]
         plan = plan_batch([], order.options, held=[take.file for take in known])
-        unreadable = {take.id for take in known} - {*plan.relabel, *plan.remove}
-        failed = {t.id for t in known if t.failed and not order.options.include_failed}
-        unwanted = {*plan.remove, *order.task.deleted, *unreadable & failed}
-        leaving = held & unwanted
-        wanted_back = plan.relabel.keys() - held - unwanted
-        returning = self._only_copies.returning(take for take in known if take.id in wanted_back)
-        only_here = (leaving & unreadable) | self._without_raw_file(leaving)
+        # Where the files cannot be read, the catalog has the last that they said.
+        unreadable = [t for t in known if t.id not in plan.relabel and t.id not in plan.remove]
+        failed = (t.id for t in unreadable if t.failed and not order.options.include_failed)
+        unwanted = {*plan.remove, *order.task.deleted, *failed}
+        leaving, wanted_back = held & unwanted, plan.relabel.keys() - held - unwanted
+        only_here = (leaving & {take.id for take in unreadable}) | self._without_raw_file(leaving)
         # At once, so that nobody gives up a raw file for rows that are about to go.
         self._reporter.tell(Withdrawn(leaving, self._location.copy))
-        before = read_manifest(self._mirror) if only_here else None
-        if held and leaving == held and not returning:  # an export has no dataset of nothing
-            delta, episodes = Delta(), list[str]()
-            shutil.rmtree(self._rows, ignore_errors=True)
-        elif leaving or returning or held & plan.relabel.keys():
-            plan = plan.model_copy(update={"remove": sorted(leaving)})
+        returning = self._only_copies.returning(take for take in known if take.id in wanted_back)
+        if leaving or returning or held & plan.relabel.keys():
+            self._revise(plan.model_copy(update={"remove": sorted(leaving)}), only_here, returning)
+
+    def _revise(self, plan: Plan, to_set_aside: set[str], returning: list[Manifest]) -> None:
+        before = read_manifest(self._mirror) if to_set_aside else None
+        if returning or self._held.difference(plan.remove):
             delta, episodes = self._write(plan, returning)
-        else:
-            return
+        else:  # an export has no dataset of nothing
+            delta, episodes = Delta(removed=self._remote.manifest.dataset_files), []
+            shutil.rmtree(self._rows, ignore_errors=True)
         if before:
-            delta = self._only_copies.setting_aside(only_here, before, delta)
-        if delta or not episodes:
-            delta = self._only_copies.without(returning, delta)
-            self._remote.apply(delta, episodes, replacing=not episodes)
+            delta = self._only_copies.setting_aside(to_set_aside, before, delta)
+        if delta:
+            self._remote.apply(self._only_copies.without(returning, delta), episodes)
 
     def _without_raw_file(self, episode_ids: set[str]) -> set[str]:
         """Of those that can return. A raw copy counts only if it is seen to be there still."""
@@ -240,9 +239,7 @@ class DatasetUpload:
             self._outdated = None
         self._order.exporter.cache.trim()
 
-    def _write(
-        self, plan: Plan, returning: Sequence[DatasetManifest] = ()
-    ) -> tuple[Delta, list[str]]:
+    def _write(self, plan: Plan, returning: Sequence[Manifest] = ()) -> tuple[Delta, list[str]]:
         """Into the mirror. Returns what changed, and the takes that the dataset then has."""
         summary, delta = write_dataset(
             plan,
@@ -251,13 +248,13 @@ class DatasetUpload:
             self._reporter.progress,
             replace=bool(self._outdated),
             hard_links=True,
-            remote=Remote(self._remote.fetch, self._rows, returning),
+            remote=RemoteFiles(self._remote.fetch, self._rows, returning),
         )
         if delta:
             self._reporter.notify(*summary.notices)
         return delta, list(dict.fromkeys(summary.episode_ids))
 
-    def _tell_of_update(self, before: Manifest, after: Manifest) -> None:
+    def _tell_of_update(self, before: UploadManifest, after: UploadManifest) -> None:
         was, now = set(before.episodes), set(after.episodes)
         added, removed = now - was - self._rebuilt, was - now - self._rebuilt
         self._reporter.tell(Withdrawn(was - now, self._location.copy))

@@ -130,7 +130,7 @@ class RawDownload:
     ) -> None:
         self._transfers = {each.copy: reporter.transfer(each, progress) for each in locations}
         self._out_of_reach: dict[str, UmiError] = {}  # so that no other take waits for it again
-        self._reachable: dict[RemoteCopy, bool] = {}  # by a quick look, which `fetch` ignores
+        self._is_reachable = cache(self._probe)
 
     def finds(self, take: Take) -> bool:
         """Whether a copy that its record names can be seen right now."""
@@ -140,12 +140,11 @@ class RawDownload:
                     return True
         return False
 
-    def _is_reachable(self, copy: RemoteCopy) -> bool:
-        if copy not in self._reachable:
-            self._reachable[copy] = False
+    def _probe(self, copy: RemoteCopy) -> bool:
+        with suppress(UmiError):
             self._transfers[copy].require_reachable()
-            self._reachable[copy] = True
-        return self._reachable[copy]
+            return True
+        return False
 
     def fetch(self, take: Take, out: Path) -> None:
         message = Text("Episode {number} has no raw copy at any destination", number=take.number)

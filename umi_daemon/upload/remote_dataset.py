@@ -18,15 +18,13 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import ConfigDict, StringConstraints, ValidationError
 
-from umi_daemon.export.dataset import manifest as exported
 from umi_daemon.export.dataset.delta import Delta
-from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, SET_ASIDE
+from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, PICTURE_SUFFIXES, SET_ASIDE
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync, write_json
@@ -34,7 +32,7 @@ from umi_daemon.model.text import Text
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import Transfer
 
-MANIFEST = "umi_upload.json"
+UPLOAD_MANIFEST = "umi_upload.json"
 STAGING = "umi_staging"
 # The next manifest, whose name says which step is done.
 SENT = f"{STAGING}/sent.json"
@@ -42,7 +40,7 @@ CLEARED = f"{STAGING}/cleared.json"
 PENDING = "parcel.json"  # in the cursor folder, as the first release named it
 
 INFO = "meta/info.json"
-MIRRORED = (FILE_LIST, exported.MANIFEST)
+MIRRORED = (FILE_LIST, MANIFEST)
 
 # No part starts with "..", so a name from a destination cannot lead out of its location.
 FileName = Annotated[str, StringConstraints(pattern=r"^(\.?\w[\w.-]*/)*\.?\w[\w.-]*$")]
@@ -54,7 +52,7 @@ class Addition(Model):
     checksums: dict[FileName, str]
 
 
-class Manifest(Model):
+class UploadManifest(Model):
     episodes: list[str] = []  # the ids of its takes, in order
     corrected: list[str] = []  # those that the last update changed
     taken_out: list[str] = []  # takes that it once had, and that return when they are wanted
@@ -65,6 +63,10 @@ class Manifest(Model):
     def files(self) -> dict[str, str]:
         pairs = (pair for each in self.additions for pair in each.checksums.items())
         return dict(pairs) | self.checksums
+
+    @property
+    def dataset_files(self) -> list[str]:
+        return [name for name in self.files if not name.startswith(f"{SET_ASIDE}/")]
 
     @cached_property
     def set_aside(self) -> dict[str, list[str]]:
@@ -80,7 +82,7 @@ class Pending(Model):
     model_config = ConfigDict(extra="ignore")
 
     before: list[str]  # the takes of the manifest that it follows
-    after: Manifest
+    after: UploadManifest
 
 
 class Update:
@@ -118,7 +120,7 @@ class RemoteDataset:
         transfer: Transfer,
         cursor: Path,
         version_tag: str | None,
-        on_update: Callable[[Manifest, Manifest], None],
+        on_update: Callable[[UploadManifest, UploadManifest], None],
     ) -> None:
         self._transfer = transfer
         self._version_tag = version_tag
@@ -126,13 +128,13 @@ class RemoteDataset:
         self._pending = cursor / PENDING
         self._verified: set[str] = set()  # names whose content this object has compared
         self.place = transfer.place
-        self.manifest = Manifest()
+        self.manifest = UploadManifest()
         self.mirror = cursor / "dataset"
 
     def catch_up(self) -> None:
         """Finishes an interrupted update, and makes the mirror agree with the destination."""
         self.mirror.parent.mkdir(parents=True, exist_ok=True)
-        self.manifest = self._read_manifest(MANIFEST) or Manifest()
+        self.manifest = self._read_manifest(UPLOAD_MANIFEST) or UploadManifest()
         if after := self._read_manifest(CLEARED):
             self._transfer.remove([SENT])
             self._place(after)
@@ -142,7 +144,7 @@ class RemoteDataset:
         elif self._pending.exists():
             self._resume(_parse(self._pending.read_bytes(), str(self._pending), Pending))
         if not self.manifest.files and self._transfer.present([FILE_LIST]):
-            raise self.changed(MANIFEST)  # to start afresh would write over its episodes
+            raise self.changed(UPLOAD_MANIFEST)  # to start afresh would write over its episodes
         self._pending.unlink(missing_ok=True)
         self._trim_mirror()
         if lost := [n for n in MIRRORED if n in self.manifest.files and not self._mirrors(n)]:
@@ -152,13 +154,13 @@ class RemoteDataset:
 
     def apply(self, delta: Delta, episodes: list[str], replacing: bool = False) -> None:
         """`delta` is of an export into the mirror, and `episodes` are the takes that it holds."""
-        before, removed = self.manifest, set(delta.removed)
+        before = self.manifest
+        removed = set(before.dataset_files if replacing else delta.removed)
         written = [File(name, self.mirror / name) for name in (*delta.added, *delta.changed)]
-        kept = chain(*before.set_aside.values()) if replacing else before.files
-        checksums = {name: before.files[name] for name in kept if name not in removed}
+        checksums = {name: sha for name, sha in before.files.items() if name not in removed}
         checksums |= {new: before.files[old] for new, old in delta.moved.items()}
         checksums |= {file.name: file.sha256 for file in written}
-        after = Manifest(
+        after = UploadManifest(
             episodes=episodes,
             corrected=delta.takes_changed,
             taken_out=sorted({*before.taken_out, *before.episodes} - set(episodes)),
@@ -200,7 +202,7 @@ class RemoteDataset:
             if {file.sha256 for file in here}.issuperset(needed):
                 self._carry_out(pending.after, here)
 
-    def _carry_out(self, after: Manifest, here: list[File]) -> None:
+    def _carry_out(self, after: UploadManifest, here: list[File]) -> None:
         update = Update(self.manifest.files, after.files)
         sources = {file.sha256: file.source for file in here}
         self._transfer.send([File(name, sources[sha]) for name, sha in update.sent.items()])
@@ -214,7 +216,7 @@ class RemoteDataset:
         self._pending.unlink()
         self._trim_mirror()
 
-    def _clear(self, after: Manifest) -> None:
+    def _clear(self, after: UploadManifest) -> None:
         update = Update(self.manifest.files, after.files)
         names = list(update.cleared)
         for group in (names[:1], names[1:]):  # `info.json`, and then the rest
@@ -222,9 +224,11 @@ class RemoteDataset:
             self._transfer.remove([name for name in group if name not in update.renamed])
         self._transfer.rename({SENT: CLEARED})
 
-    def _place(self, after: Manifest) -> None:
+    def _place(self, after: UploadManifest) -> None:
         staged = Update(self.manifest.files, after.files).staged
-        self._transfer.rename({old: new for new, old in staged.items()} | {CLEARED: MANIFEST})
+        self._transfer.rename(
+            {old: new for new, old in staged.items()} | {CLEARED: UPLOAD_MANIFEST}
+        )
         self._tag()
         before, self.manifest = self.manifest, after
         self._on_update(before, after)
@@ -233,9 +237,11 @@ class RemoteDataset:
         if self._version_tag:
             self._transfer.tag(self._version_tag)
 
-    def _read_manifest(self, name: str) -> Manifest | None:
+    def _read_manifest(self, name: str) -> UploadManifest | None:
         content = self._transfer.read(name)
-        return None if content is None else _parse(content, self._transfer.place(name), Manifest)
+        return (
+            None if content is None else _parse(content, self._transfer.place(name), UploadManifest)
+        )
 
     def _mirrors(self, name: str) -> bool:
         path = self.mirror / name

@@ -9,7 +9,7 @@ from tests.export.dataset.test_outdated import RELEASED
 from tests.support.datasets import CountingExecutor, export, write
 from tests.support.episodes import drop
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
-from umi_daemon.export.dataset.delta import Remote
+from umi_daemon.export.dataset.delta import RemoteFiles
 from umi_daemon.export.dataset.formats import files_of
 from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, read_manifest
 from umi_daemon.export.dataset.staging import files_in
@@ -38,7 +38,9 @@ class Destination:
         for name in {*files_in(self.mirror)} - {MANIFEST, FILE_LIST}:
             (self.mirror / name).unlink()
         plan, executor = plan_batch(files, ExportOptions(**self.options), **how), CountingExecutor()
-        _, delta = write(plan, self.mirror, executor, "empty", remote=Remote(self.fetch, self.rows))
+        _, delta = write(
+            plan, self.mirror, executor, "empty", remote=RemoteFiles(self.fetch, self.rows)
+        )
         assert files or not executor.jobs
         before = {str(name): content for name, content in snapshot(self.root).items()}
         assert before.keys().isdisjoint(delta.added) and before.keys() >= {*delta.changed}

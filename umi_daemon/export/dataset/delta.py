@@ -26,7 +26,7 @@ class Delta(Model):
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteFiles:
     """A dataset of which only the manifest and the list of files need be on this machine."""
 
     fetch: Callable[[str, Path], None]  # copies one of its files to a path, or raises

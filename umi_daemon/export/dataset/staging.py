@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from umi_daemon.export.cache import locked
-from umi_daemon.export.dataset.delta import Delta, Remote
+from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, listed_files
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync
@@ -32,7 +32,7 @@ class Staging:
     root: Path
     out: Path
     hard_links: bool = False
-    remote: Remote | None = None
+    remote: RemoteFiles | None = None
     kept: dict[str, str] = field(default_factory=dict)  # by name, the name that it has in `out`
 
     def path(self, name: str) -> Path:
@@ -112,7 +112,9 @@ def work_folder(out: Path) -> Path:
 
 
 @contextmanager
-def staged(out: Path, hard_links: bool = False, remote: Remote | None = None) -> Iterator[Staging]:
+def staged(
+    out: Path, hard_links: bool = False, remote: RemoteFiles | None = None
+) -> Iterator[Staging]:
     """`out` stays as it is until `publish` is called."""
     out = out.resolve()
     require_replaceable(out)

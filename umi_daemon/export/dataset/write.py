@@ -5,7 +5,7 @@ from pathlib import Path
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD, write_card_and_report
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake
-from umi_daemon.export.dataset.delta import Delta, Remote
+from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.entries import dataset_episodes
 from umi_daemon.export.dataset.existing import ExistingDataset
 from umi_daemon.export.dataset.figures import training_notices
@@ -44,7 +44,7 @@ def write_dataset(
     *,
     replace: bool = False,
     hard_links: bool = False,
-    remote: Remote | None = None,
+    remote: RemoteFiles | None = None,
 ) -> tuple[ExportSummary, Delta]:
     """Blocks until `out` is complete. It changes an earlier export there, unless told to `replace`.
 
