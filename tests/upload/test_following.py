@@ -336,6 +336,21 @@ async def test_a_take_with_no_raw_file_that_is_deleted_during_an_upload_is_not_e
     assert (numbers_in(pack), there(pack, location)[1]) == ([0, 1], [])
 
 
+async def test_an_update_from_an_old_backup_erases_nothing_that_was_set_aside(pack, tmp_path):
+    saved(pack, 1)
+    with pytest.MonkeyPatch.context() as patch:
+        kill_after(0, patch, UmiError("cut", "The power is cut"))
+        await pack.upload()
+    shutil.copytree(pack.root / "uploads", tmp_path / "backup")
+    [later], location, _ = await given_up(pack, 1)
+    change(pack, later, verdict="fail")
+    await pack.upload()
+    before = there(pack, location)
+    shutil.rmtree(pack.root / "uploads")
+    shutil.copytree(tmp_path / "backup", pack.root / "uploads")
+    assert ((await pack.upload()).error, there(pack, location)) == (None, before)
+
+
 async def test_a_take_that_is_about_to_leave_no_longer_counts_as_uploaded(pack):
     first, _ = saved(pack, 2)
     await pack.upload()
