@@ -50,6 +50,8 @@ def read_catalogue(language: str) -> Catalog:
 
 def update(catalogue: Catalog, language: str, source: Catalog) -> None:
     catalogue.update(source, update_creation_date=False)
+    for message in catalogue:  # Babel takes "{share}% used" for printf's, which msgfmt refuses
+        message.flags.discard("python-format")
     with (LOCALES / f"{language}.po").open("wb") as file:
         write_po(file, catalogue, width=100, ignore_obsolete=True, include_lineno=False)
     to_do = sum(each.fuzzy or not all(forms(each.string)) for each in catalogue if each.id)
