@@ -27,6 +27,7 @@ from tests.support.process_rig import ProcessRig
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.dataset.lerobot import video_key
+from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning.planner import plan_take
 from umi_daemon.export.sources import EpisodeFile
@@ -90,8 +91,10 @@ def largest_descendant_mb(process: psutil.Process) -> float:
 
 
 def camera_jobs(take: Path) -> list[CameraJob]:
-    source, streams, options = EpisodeFile.read(take), read_streams(take), ExportOptions()
-    plan, alignment = plan_take(source, streams, options)
+    """With the export's own estimates of latency, or rows would be compared with other frames."""
+    (source,) = LatencyFinder().timed([EpisodeFile.read(take)])
+    streams = read_streams(take, source.latencies)
+    plan, alignment = plan_take(source, streams, ExportOptions())
     return [
         CameraJob(slot, spec, ENCODER, streams.cameras[slot], alignment.grid.times_ns)
         for slot, spec in plan.videos.items()

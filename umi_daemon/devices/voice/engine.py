@@ -24,12 +24,12 @@ def main(arguments: list[str]) -> None:
     finished = threading.Semaphore(0)
     engine.connect("finished-utterance", lambda **_: finished.release())
     for voice, text, file in zip(*[iter(arguments)] * 3, strict=True):
-        draft = Path(f"{file}.{os.getpid()}.tmp")
+        unfinished = Path(f"{file}.{os.getpid()}.tmp")
         engine.setProperty("voice", voice)
-        engine.save_to_file(text, str(draft))
+        engine.save_to_file(text, str(unfinished))
         engine.runAndWait()
         finished.acquire()  # despite its name, the first `runAndWait` waits only 10 ms
-        draft.replace(file)
+        unfinished.replace(file)
 
 
 if __name__ == "__main__":
