@@ -3,6 +3,7 @@
 A new flag is a row in `FlagCode`, and a check here with its row in `CHECKS`.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -49,17 +50,17 @@ class StoppedTake:
         return self.streams.get(topic) or StreamCheck(topic, width=None)
 
 
-class Check:
+class Check(ABC):
     sees: ClassVar[tuple[type[Sample], ...]] = ()  # the kinds of sample that `add` is given
 
     def __init__(self, header: EpisodeHeader) -> None:
         self.header = header
 
-    def add(self, sample: Any, capture_ns: int) -> None:
+    def add(self, sample: Any, capture_ns: int) -> None:  # noqa: B027  # optional
         """`capture_ns` counts from the start of the take."""
 
-    def judge(self, take: StoppedTake) -> Findings:
-        raise NotImplementedError
+    @abstractmethod
+    def judge(self, take: StoppedTake) -> Findings: ...
 
 
 class Length(Check):
