@@ -63,3 +63,11 @@ def judge(lerobot_python):
         return verdict.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demonstration(tmp_path_factory):
+    """Both hands pick up a block, in just under 5 s. Copy its file before you edit its sidecar."""
+    from tests.support.demonstration import Demonstration  # slow to load in the QEMU guest
+
+    return Demonstration.record(tmp_path_factory.mktemp("demonstration"))

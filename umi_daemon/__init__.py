@@ -1,1 +1,1 @@
-"""The open software of a UMI capture backpack. Only `umi_daemon.client` is public."""
+"""The open software of a UMI capture backpack. Only `client` and `deploy` are public."""

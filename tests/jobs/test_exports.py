@@ -13,7 +13,7 @@ from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
-from umi_daemon.export.plan.options import ExportFormat
+from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.jobs.exports import KEPT_PLANS, Exports
 from umi_daemon.jobs.models import CombinedExport, JobKind
 from umi_daemon.jobs.runner import Runner

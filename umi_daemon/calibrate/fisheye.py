@@ -13,7 +13,7 @@ from cv2.typing import MatLike
 
 from umi_daemon.calibrate.models import MIN_VIEWS, BoardView, BoardViews, Lattice, LensFit
 from umi_daemon.calibrate.refusals import Refusal
-from umi_daemon.imaging.rectify import Points
+from umi_daemon.imaging.tracks import Points
 from umi_daemon.model.calibration import Fisheye, default_fisheye
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 from umi_daemon.model.text import Text

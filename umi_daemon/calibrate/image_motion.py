@@ -9,7 +9,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from umi_daemon.imaging.grey import grey_eye, grey_jpeg
-from umi_daemon.imaging.rectify import Points
+from umi_daemon.imaging.tracks import Points
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.samples import CameraFrame, VideoPacket
 from umi_daemon.model.slots import HEAD_FPS

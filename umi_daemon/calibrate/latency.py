@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 from umi_daemon.calibrate.image_motion import Slides
 from umi_daemon.calibrate.models import MeasuredLatency
 from umi_daemon.calibrate.refusals import Refusal
-from umi_daemon.imaging.rectify import Points
+from umi_daemon.imaging.tracks import Points
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import LATENCY_RANGE_S
 from umi_daemon.model.samples import PoseSample, Sample

@@ -13,7 +13,8 @@ from scipy.spatial.distance import cdist
 
 from umi_daemon.calibrate.models import GelCorners, Lattice, RecipeProposal
 from umi_daemon.calibrate.refusals import Refusal
-from umi_daemon.imaging.rectify import Points, tactile_map
+from umi_daemon.imaging.rectify import tactile_map
+from umi_daemon.imaging.tracks import Points
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE

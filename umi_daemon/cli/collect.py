@@ -15,7 +15,8 @@ from umi_daemon.client.connection import Connection, Json
 from umi_daemon.collect.batch import Batch, BatchOptions
 from umi_daemon.collect.interrupts import Reason, listening
 from umi_daemon.collect.script import Script, load_script
-from umi_daemon.export.plan.options import ExportFormat, ExportOptions
+from umi_daemon.export.plan.formats import ExportFormat
+from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.files import read_json
 

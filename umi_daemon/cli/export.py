@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 CACHE_LIMIT_BYTES = 20 * 10**9
 MAX_TAKES_SHOWN = 20  # those that lost the most
-PARSED_BY_HAND = ("recipes", "lenses", "without_cameras")  # the other options are flags as they are
+# The other options are flags as they are.
+PARSED_BY_HAND = ("recipes", "lenses", "cameras", "without_cameras")
 
 M = TypeVar("M", bound=Model)
 F = TypeVar("F", bound=Callable[..., None])
@@ -58,8 +59,18 @@ def export(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset's folder.")],
     *,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--cameras",
+            "--camera",
+            metavar="SLOT",
+            help="Keep only these: slots, or the groups wrist, tactile and head, with commas. By "
+            "default all, or the trainer's.",
+        ),
+    ] = None,
     without_camera: Annotated[
-        list[str] | None, typer.Option(metavar="SLOT", help="Leave this camera out.")
+        list[str] | None, typer.Option(metavar="SLOT", help="Leave this camera or group out.")
     ] = None,
     recipe: Annotated[
         list[str] | None,
@@ -102,7 +113,8 @@ def export(
         options = ExportOptions(
             recipes=_read_supplied(recipe or [], TactileRecipe),
             lenses=_read_supplied(lens or [], Fisheye),
-            without_cameras=[slot for slots in without_camera or [] for slot in slots.split(",")],
+            cameras=_listed(cameras),
+            without_cameras=_listed(without_camera),
             **flags,
         )
     except ValidationError as error:
@@ -123,6 +135,11 @@ def export(
     if not no_cache:
         cache.trim()
     print_summary(summary, clock.now_s() - began_s)
+    if options.trainer:
+        from umi_daemon.export.dataset.training import TRAINING
+
+        training = TRAINING[options.trainer]
+        typer.echo(f"To train a policy, run this {training.where}:\n{training.command(out)}")
 
 
 def print_summary(summary: ExportSummary, took_s: float) -> None:
@@ -198,6 +215,10 @@ def _preparer(
         from umi_daemon.export.prepare.preparer import Preparer
 
         yield Preparer(cache, workers, encoder)
+
+
+def _listed(arguments: list[str] | None) -> list[str]:
+    return [name for names in arguments or [] for name in names.split(",")]
 
 
 def _user_cache() -> Path:

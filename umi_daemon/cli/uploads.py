@@ -11,7 +11,8 @@ from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.cli.progress import progress_bar
 from umi_daemon.client.connection import Connection, Json
 from umi_daemon.export.plan.findings import first_few
-from umi_daemon.export.plan.options import ExportFormat, ExportOptions
+from umi_daemon.export.plan.formats import ExportFormat
+from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.files import read_json, read_toml
 

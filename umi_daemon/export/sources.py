@@ -22,9 +22,17 @@ from umi_daemon.model.errors import InvalidInputError, NotFoundError, invalid_fi
 from umi_daemon.model.files import read_json
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.slots import TRACKERS, Body, Side
 from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
-from umi_daemon.recording.topics import VIDEO_TOPIC, robot_topic, stream_name
+from umi_daemon.recording.topics import (
+    VIDEO_TOPIC,
+    encoder_topic,
+    imu_topic,
+    pose_topic,
+    robot_topic,
+    stream_name,
+)
 
 
 @dataclass(frozen=True)
@@ -74,14 +82,26 @@ class EpisodeFile(EpisodeFacts):
 
     def streams_left_out(self, options: ExportOptions) -> list[str]:
         settings = self.header.settings
-        absent = [slot for slot in settings.cameras if not options.keeps(slot)]
+        kept = options.cameras_of(settings)
+        absent = [slot for slot in settings.cameras if slot not in kept]
+        topics = []
         if set(absent).issuperset(settings.capture_mode.eye_slots):
-            absent.append(stream_name(VIDEO_TOPIC))
-        return absent
+            topics.append(VIDEO_TOPIC)
+        if settings.capture_mode.eye_slots and not options.keeps_head(settings):
+            topics.append(pose_topic(Body.HEAD))
+        for side in Side:
+            if side not in options.hands.sides:
+                topics += [pose_topic(TRACKERS[side]), encoder_topic(side), imu_topic(side)]
+        return [*absent, *map(stream_name, topics)]
 
     def flags_for(self, options: ExportOptions) -> list[Flag]:
-        absent = self.streams_left_out(options)
-        return [flag for flag in self.flags if flag.stream not in absent]
+        return flags_beyond(self.streams_left_out(options), self.flags)
+
+
+def flags_beyond(left_out: Iterable[str], flags: Iterable[Flag]) -> list[Flag]:
+    """Those that are not about streams that are left out. One flag may name several."""
+    absent = set(left_out)
+    return [flag for flag in flags if not absent.issuperset(flag.stream.split(","))]
 
 
 def read_each_once(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:

@@ -1,65 +1,14 @@
-"""Rectification maps for `cv2.remap`: for each output pixel, where it lies in the source."""
+"""The rectification maps of `deploy`, from validated calibrations."""
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
+from umi_daemon.deploy.rectify import PixelMap, lens_map, recipe_map
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.model.slots import Size
 
-PixelMap = tuple[NDArray[np.float32], NDArray[np.float32]]  # source x, source y
-Points = NDArray[np.float64]
-
 
 def tactile_map(recipe: TactileRecipe, orientation: TactileOrientation) -> PixelMap:
-    """The grid's corner nodes land on the centres of the output's corner pixels."""
-    grid = np.array(recipe.grid)
-    spread = _by_homography if grid.shape == (2, 2, 2) else _by_splines
-    turns = 1 if orientation is TactileOrientation.PORTRAIT else 0
-    x, y = np.rot90(spread(grid, recipe.output_size), turns, axes=(1, 2))
-    return np.ascontiguousarray(x, np.float32), np.ascontiguousarray(y, np.float32)
+    return recipe_map(recipe.model_dump(), orientation.quarter_turns)
 
 
 def fisheye_map(fisheye: Fisheye, size: Size) -> PixelMap:
-    """To a pinhole picture of the same size, focal length and centre."""
-    camera = np.array([[fisheye.fx, 0, fisheye.cx], [0, fisheye.fy, fisheye.cy], [0, 0, 1]])
-    x, y = cv2.fisheye.initUndistortRectifyMap(
-        camera, np.array(fisheye.k), np.eye(3), camera, size, cv2.CV_32FC1
-    )
-    return np.asarray(x, np.float32), np.asarray(y, np.float32)
-
-
-def _by_homography(corners: Points, size: Size) -> Points:
-    width, height = size
-    frame = np.array([(x, y) for y in (0, height - 1) for x in (0, width - 1)], np.float32)
-    matrix = cv2.getPerspectiveTransform(frame, corners.reshape(4, 2).astype(np.float32))
-    rows, columns = np.ogrid[:height, :width]
-    x, y, scale = (a * columns + (b * rows + c) for a, b, c in np.asarray(matrix, np.float64))
-    return np.stack([x / scale, y / scale])
-
-
-def _by_splines(grid: Points, size: Size) -> Points:
-    width, height = size
-    down, across = _spline_weights(grid.shape[0], height), _spline_weights(grid.shape[1], width)
-    return np.stack([down @ grid[..., axis] @ across.T for axis in range(2)])
-
-
-def _spline_weights(nodes: int, pixels: int) -> Points:
-    """How much each node counts at each pixel, along a natural cubic spline.
-
-    SciPy's takes 0.4 s to import, a ninth of a short take's whole export. A test holds ours to it.
-    """
-    values = np.eye(nodes)
-    neighbours = np.eye(nodes, k=1) + np.eye(nodes, k=-1)
-    bends = np.zeros((nodes, nodes))  # second derivatives, which are zero at both ends
-    bends[1:-1] = np.linalg.solve(
-        (neighbours + 4 * values)[1:-1, 1:-1], 6 * (neighbours - 2 * values)[1:-1]
-    )
-    place = np.linspace(0, nodes - 1, pixels)
-    cell = np.minimum(place.astype(int), nodes - 2)
-    past = (place - cell)[:, None]
-    weights = np.zeros((pixels, nodes))
-    for node, share in ((cell, 1 - past), (cell + 1, past)):
-        weights += share * values[node] + (share**3 - share) / 6 * bends[node]
-    return weights
+    return lens_map(fisheye.model_dump(), size)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
-from umi_daemon.imaging.rectify import Points
+Points = NDArray[np.float64]
 
 CORNERS = 80
 MIN_CORNERS = 12

@@ -142,7 +142,7 @@ class Exports:
         """Only of characters that need no quoting in a header or a shell."""
         project = self._catalog.projects.get(tasks[0].project_id)
         words = re.findall(r"[A-Za-z0-9]+", project.name if tasks[1:] else tasks[0].name)
-        return f"{'-'.join(words)[:64] or 'dataset'}-{options.format}.zip"
+        return f"{'-'.join(words)[:64] or 'dataset'}-{options.kind}.zip"
 
 
 def _plan_key(episodes: list[Episode], files: dict[str, Path], options: ExportOptions) -> str:

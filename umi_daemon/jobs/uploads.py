@@ -131,7 +131,7 @@ class Uploads:
         episodes = [episode for episode in listed if episode.state is not EpisodeState.DISCARDED]
         takes = [self.locations.take(task, episode) for episode in episodes]
         limited = request.episodes or request.precheck_id
-        dataset = self.locations.of_task(task, episodes, destination, str(request.format))
+        dataset = self.locations.of_task(task, episodes, destination, str(request.kind))
         return Order(
             task=TaskTakes(takes, deleted, next_number, in_trash),
             chosen=frozenset(request.episodes or ()) if limited else None,

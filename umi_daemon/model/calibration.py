@@ -15,6 +15,8 @@ from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Mount, Side, Size
 MAX_GRID_NODES = 64  # along either axis
 # No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.
 LOWEST_JAW_ANGLE_RAD = -0.08
+# Of the fingertips when fully open. Beyond these, it was measured wrongly or in another unit.
+OPEN_WIDTH_RANGE_MM = (50, 250)
 CENTRE_TOLERANCE = 0.1  # of the picture's width and height
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]
@@ -77,6 +79,15 @@ class TactileRecipe(Model):
         return self
 
 
+class GripperGeometry(Model):
+    """From the maker's model of the gripper. A user can measure the open width."""
+
+    finger_length_m: PositiveFloat  # from the hinges forward to the closed tips
+    hinge_offset_m: float  # of each hinge from the middle
+    open_width_m: PositiveFloat
+    wrist_camera: Pose  # in the TCP's frame. It looks along its Z, with X right and Y down
+
+
 class Box(Model):
     low: Vector
     high: Vector
@@ -107,6 +118,11 @@ def default_tcp_offsets() -> dict[Side, Pose]:
 def default_fisheye() -> Fisheye:
     """The maker's reference, which is no unit's own calibration."""
     return Fisheye.model_validate_json(_profile("wrist_fisheye.json"))
+
+
+@cache
+def gripper_geometry() -> GripperGeometry:
+    return GripperGeometry.model_validate_json(_profile("gripper.json"))
 
 
 def is_centred(cx: float, cy: float, size: Size) -> bool:

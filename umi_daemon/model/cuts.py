@@ -13,6 +13,7 @@ class CutReason(StrEnum):
     UNDECODABLE = "undecodable"
     ROBOT_GAP = "robot_gap"
     TOO_SHORT = "too_short"
+    UNDER_HORIZON = "under_horizon"
 
     def describe(self, stream: str) -> str:
         return _WORDS[self].format(stream=stream)
@@ -28,4 +29,5 @@ _WORDS = {
     CutReason.UNDECODABLE: "{stream} gave frames that do not decode",
     CutReason.ROBOT_GAP: "{stream} had no usable value",
     CutReason.TOO_SHORT: "under 1 s was left between cuts",
+    CutReason.UNDER_HORIZON: "too few rows for the trainer",
 }

@@ -19,6 +19,7 @@ class GripperRecord(Model):
     travel_rad: PositiveFloat
     tcp_offset: Pose
     tracker_serial: str = ""
+    open_width_m: PositiveFloat | None = None  # if somebody has measured it
 
 
 class CameraRecord(Model):

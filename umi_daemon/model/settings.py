@@ -51,7 +51,12 @@ class Quality(Choice):
 
 class TactileOrientation(Choice):
     LANDSCAPE = "landscape"
-    PORTRAIT = "portrait"  # a further quarter turn anticlockwise
+    PORTRAIT = "portrait"
+
+    @property
+    def quarter_turns(self) -> int:
+        """Anticlockwise, after the recipe."""
+        return int(self is TactileOrientation.PORTRAIT)
 
 
 class HeadsetImage(Choice):
@@ -64,6 +69,14 @@ class HeadsetImage(Choice):
 class ActionSource(Choice):
     COMMAND = "command"
     NEXT_STATE = "next_state"
+
+
+class Trainer(Choice):
+    """The training code that a dataset is for."""
+
+    LEROBOT = "lerobot"
+    UMI = "umi"
+    GROOT = "groot"
 
 
 class CameraFormat(Model):

@@ -46,6 +46,11 @@ GRIPPER_SLOTS = (
     WRIST_SLOTS[Side.RIGHT],
     *TACTILE_SLOTS[2:],
 )
+CAMERA_GROUPS = {
+    "wrist": tuple(WRIST_SLOTS.values()),
+    "tactile": TACTILE_SLOTS,
+    "head": tuple(EYE_SLOTS.values()),
+}
 
 
 class CaptureMode(Choice):

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_daemon.export.align.handheld import body_track
+from umi_daemon.deploy.poses import as_columns, inverse
+from umi_daemon.export.align.handheld import as_matrix, poses_at
 from umi_daemon.export.align.resample import continuous
 from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.align.table import (
@@ -47,8 +48,9 @@ def build_timeline(
     since_start_s = column(episode.features, CAPTURE_TIME) - header.started_wall_ns / SECOND_NS
     head = None
     if episode.anchor:
-        track = body_track(streams, Body.HEAD, (since_start_s[points] * SECOND_NS).astype(np.int64))
-        head = _track(track.values_from(episode.anchor))
+        times_ns = (since_start_s[points] * SECOND_NS).astype(np.int64)
+        poses = poses_at(streams, Body.HEAD, times_ns)[0]
+        head = _track(as_columns(inverse(as_matrix(episode.anchor)) @ poses))
     subtask_of_row = column(episode.features, SUBTASK_INDEX)
 
     def on_video_clock(span_s: Span) -> Span:

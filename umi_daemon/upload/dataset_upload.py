@@ -43,7 +43,7 @@ class DatasetUpload:
         self._takes = {take.id: take for take in order.task.takes}
         self._download = RawDownload(order.raw_locations, reporter)
         self._transfer = reporter.transfer(location)
-        tag = VERSION_TAGS.get(location.format)
+        tag = VERSION_TAGS.get(order.options.dataset_format)
         self._remote = RemoteDataset(self._transfer, location.cursor, tag, self._tell_of_update)
         self._mirror = self._remote.mirror
         self._only_copies = OnlyCopies(self._remote, reporter.notify)

@@ -16,6 +16,7 @@ const cutReasons = (): Record<Schema<"CutReason">, string> => ({
   undecodable: t("Frames do not decode"),
   robot_gap: t("No usable value"),
   too_short: t("Under 1 s between cuts"),
+  under_horizon: t("Too short for the trainer"),
 });
 
 export function cutTitle({ reason, stream }: Schema<"Cut">): string {

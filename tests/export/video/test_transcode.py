@@ -40,6 +40,7 @@ from umi_daemon.export.video.transcode import transcode
 from umi_daemon.imaging.rectify import fisheye_map, tactile_map
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye
 from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.settings import TactileOrientation
 
 SKEWED = TactileRecipe(
     output_size=(351, 201), grid=[[(52, 71), (590, 66)], [(88, 409), (556, 414)]]
@@ -70,7 +71,7 @@ def invalid_rows(episode):
 @pytest.mark.parametrize("size", [(96, 64), (129, 97)])
 def test_colours_survive_any_sampling_and_an_odd_size(sampling, size):
     spec = VideoSpec(source_size=size, fps=30, codec="h264", quality="high")
-    frame = from_jpeg(decoded(chart_jpeg(size, sampling)), spec.size)
+    frame = from_jpeg(decoded(chart_jpeg(size, sampling)), spec)
     assert (frame.width, frame.height) == (size[0] // 2 * 2, size[1] // 2 * 2)
     assert chart_error(frame.to_ndarray(format="rgb24")) <= 3
 
@@ -79,7 +80,7 @@ def test_colours_survive_any_sampling_and_an_odd_size(sampling, size):
 @pytest.mark.parametrize(
     ("warp", "pixel_map"),
     [
-        ({"recipe": SKEWED}, tactile_map(SKEWED, "landscape")),
+        ({"recipe": SKEWED}, tactile_map(SKEWED, TactileOrientation.LANDSCAPE)),
         ({"recipe": SKEWED, "orientation": "portrait"}, None),
         ({"fisheye": default_fisheye()}, fisheye_map(default_fisheye(), (640, 480))),
     ],
@@ -109,7 +110,8 @@ def test_rectifying_the_planes_equals_rectifying_the_colour_picture(sampling, wa
 def test_head_video_in_another_colour_space_is_converted(matrix, levels):
     rgb = av.VideoFrame.from_ndarray(chart_picture((192, 64)), "rgb24")
     picture = rgb.reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=levels)
-    assert chart_error(from_video(picture, (192, 64), False).to_ndarray(format="rgb24")) <= 3
+    spec = VideoSpec(source_size=(192, 64), fps=30, codec="h264", quality="standard")
+    assert chart_error(from_video(picture, spec, False).to_ndarray(format="rgb24")) <= 3
 
 
 @pytest.mark.parametrize("codec", ["h264", "av1"])

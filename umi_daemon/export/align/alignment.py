@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from umi_daemon.export.align.handheld import anchor_at, handheld_rows, hands_in_motion
+from umi_daemon.export.align.handheld import BODIES, form_of, handheld_rows, hands_in_motion
 from umi_daemon.export.align.robot import joints_in_motion, robot_grid, robot_rows
 from umi_daemon.export.align.rows import Grid, Rows, even_instants, require_overlap
 from umi_daemon.export.align.streams import Streams
@@ -53,7 +53,7 @@ class Alignment:
         if settings.robot:
             moving = joints_in_motion(self.streams, settings.robot, self.whole)
         else:
-            moving = hands_in_motion(self.untrimmed.rows(range(count)), settings.fps)
+            moving = hands_in_motion(self.streams, self.whole.instants_ns, self.features.rows)
         return moving.indices(count)[:2]
 
     def rows(self, span: range, origin_row: int | None = None) -> Rows:
@@ -62,12 +62,12 @@ class Alignment:
         if robot := self.streams.header.settings.robot:
             return robot_rows(self.streams, robot, self.features, grid)
         origin_ns = self.grid.instants_ns[span.start if origin_row is None else origin_row]
-        anchor = anchor_at(self.streams, origin_ns)
-        return handheld_rows(self.streams, grid.instants_ns, anchor, self.features.tcp_frame)
+        return handheld_rows(self.streams, grid.instants_ns, origin_ns, self.features.rows)
 
 
 def _handheld_grid(streams: Streams, features: FeaturePlan) -> Grid:
-    for body, poses in streams.poses.items():
+    needed = {BODIES[name]: streams.poses[BODIES[name]] for name in form_of(features.rows).bodies}
+    for body, poses in needed.items():
         if not poses["usable"].any():
             code = "no_head_pose" if body is Body.HEAD else "no_tracker_pose"
             raise InvalidInputError(code, Text("it has no valid {body} pose", body=body))
@@ -76,8 +76,9 @@ def _handheld_grid(streams: Streams, features: FeaturePlan) -> Grid:
     motion |= {f"{side}_gripper": a["capture_ns"][a["good"]] for side, a in streams.angles.items()}
     # A stream that froze or lost its tracking did run, and is a matter for the gap rule.
     ran = {slot: np.union1d(cameras[slot], streams.repeats_ns[slot]) for slot in features.cameras}
+    ran |= {str(body): poses["capture_ns"] for body, poses in needed.items()}
     require_overlap(
-        ran | motion | {str(body): p["capture_ns"] for body, p in streams.poses.items()}
+        ran | {f"{side}_gripper": motion[f"{side}_gripper"] for side in features.rows.hands}
     )
     fps = streams.header.settings.fps
     instants_ns = even_instants(cameras.values(), motion.values(), streams.duration_ns, fps)

@@ -9,7 +9,7 @@ from umi_daemon.export.align.resample import turns_rad
 from umi_daemon.export.align.robot import robot_streams
 from umi_daemon.export.align.streams import Records, Streams
 from umi_daemon.export.align.table import Bools, Ints
-from umi_daemon.export.plan.plan import FeaturePlan
+from umi_daemon.export.plan.plan import FeaturePlan, RowChoices
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
@@ -37,9 +37,11 @@ Undecodable = Mapping[str, Collection[int]]  # by slot, indices into its frames
 def find_gaps(
     streams: Streams, features: FeaturePlan, flags: list[Flag], undecodable: Undecodable
 ) -> list[Gap]:
-    """Of the streams that are exported. A camera that is left out has none."""
+    """Of the streams that are exported. A camera or a hand that is left out has none."""
     robot = streams.header.settings.robot
-    gaps = list(_robot_gaps(streams, robot, features) if robot else _hand_gaps(streams))
+    gaps = list(
+        _robot_gaps(streams, robot, features) if robot else _hand_gaps(streams, features.rows)
+    )
     for slot in features.cameras:
         broken = _known_undecodable(streams, slot, flags)
         broken[list(undecodable.get(slot, ()))] = True
@@ -85,16 +87,16 @@ def _any_in(stamps_ns: Ints, gap: Gap) -> bool:
     return bool(first < last)
 
 
-def _hand_gaps(streams: Streams) -> Iterator[Gap]:
+def _hand_gaps(streams: Streams, rows: RowChoices) -> Iterator[Gap]:
     take = Interval(0, streams.duration_ns)
     true = {body: poses[poses["usable"]] for body, poses in streams.poses.items()}
     jumps = {body: _jumps(poses) for body, poses in true.items()}
-    head = (Body.HEAD,) if streams.header.settings.capture_mode.eye_slots else ()
-    for body in (*TRACKERS.values(), *head):
+    for body in [TRACKERS[side] for side in rows.hands] + [Body.HEAD] * rows.head:
         coverage, transit_ns = Coverage.of(true[body]["capture_ns"]), _transit_ns(streams, body)
         yield from coverage.gaps(CutReason.TRACKING_GAP, body, take, transit_ns=transit_ns)
         yield from jump_gaps(body, jumps[body])
-    for side, angles in streams.angles.items():
+    for side in rows.hands:
+        angles = streams.angles[side]
         transit_ns = _transit_ns(streams, stream_name(encoder_topic(side)))
         yield from Coverage.of(angles["capture_ns"][angles["good"]]).gaps(
             CutReason.OPENING_GAP, f"{side}_gripper", take, transit_ns=transit_ns

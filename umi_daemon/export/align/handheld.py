@@ -1,16 +1,19 @@
-"""State and action of a handheld take, in the vendor's layout.
+"""State and action of a handheld take: the hands' motion, in the form that the plan has chosen."""
 
-A pose is x, y, z and the first two columns of its rotation matrix. The origin is the head at the
-first row: its position and level heading. An opening runs from 0, closed, to 1.
-"""
-
-from dataclasses import dataclass
-from typing import Self
+import math
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
+from umi_daemon.deploy.forms import FORMS
+from umi_daemon.deploy.forms.form import HEAD, Form, Motion
+from umi_daemon.deploy.forms.full import FullForm
+from umi_daemon.deploy.jaws import Jaws
+from umi_daemon.deploy.poses import pose_of
 from umi_daemon.export.align.resample import blend, latest, rotation_matrices
 from umi_daemon.export.align.rows import Rows, in_motion
+from umi_daemon.export.align.smoothing import smoothed
 from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.align.table import (
     ACTION,
@@ -20,110 +23,133 @@ from umi_daemon.export.align.table import (
     Feature,
     Floats,
     Ints,
-    column,
 )
 from umi_daemon.export.plan.options import TcpFrame
-from umi_daemon.model.calibration import start_boxes
-from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.export.plan.plan import RowChoices
+from umi_daemon.model.calibration import gripper_geometry, start_boxes
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
+from umi_daemon.model.rig_record import GripperRecord
 from umi_daemon.model.slots import TRACKERS, Body, Side
 from umi_daemon.model.text import Text
 
-POSE_NAMES = ("x", "y", "z", "r1", "r2", "r3", "r4", "r5", "r6")
-HAND_NAMES = tuple(
-    name
-    for side in Side
-    for name in (*(f"{side}_tcp.{value}" for value in POSE_NAMES), f"{side}_gripper.pos")
-)
-HEAD_NAMES = tuple(f"head.{value}" for value in POSE_NAMES)
-CONFIDENCE_NAMES = tuple(f"{body}.confidence" for body in TRACKERS.values())
+BODIES: dict[str, Body] = {**{side.value: body for side, body in TRACKERS.items()}, HEAD: Body.HEAD}
 
-HALF_TURN_ABOUT_X = Pose((0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0))
 # What a waiting hand stays within: 1 cm, about 5 degrees, and 5% of the jaws' travel.
-IDLE_TOLERANCES = np.tile([0.01] * 3 + [0.09] * 6 + [0.05], len(Side))
+IDLE_TOLERANCES = [0.01] * 3 + [0.09] * 6 + [0.05]
 START_ROWS = 3
 
 
-@dataclass(frozen=True)
-class Track:
-    """One body's pose at each instant."""
-
-    positions: Floats
-    rotations: Floats
-    measured: Bools
-
-    def carrying(self, offset: Pose) -> Self:
-        turn = rotation_matrices(np.array([offset.orientation]))[0]
-        positions = self.positions + self.rotations @ offset.position
-        return type(self)(positions, self.rotations @ turn, self.measured)
-
-    def values_from(self, origin: Pose) -> Floats:
-        axes = rotation_matrices(np.array([origin.orientation]))[0]
-        rotations = axes.T @ self.rotations
-        positions = (self.positions - origin.position) @ axes
-        return np.hstack([positions, rotations[..., 0], rotations[..., 1]])
+def form_of(choices: RowChoices) -> Form:
+    hands = tuple(side.value for side in choices.hands)
+    return FORMS[choices.form_name](hands, choices.head, choices.tcp_frame is TcpFrame.MIRRORED)
 
 
-def handheld_rows(streams: Streams, instants_ns: Ints, anchor: Pose, tcp_frame: TcpFrame) -> Rows:
-    header = streams.header
-    blocks, measured, confidences = [], [], []
-    for side, body in TRACKERS.items():
-        gripper = header.rig.grippers.get(side)
-        if gripper is None:
-            raise InvalidInputError(
-                "no_calibration", Text("the {side} gripper has no calibration", side=side.text)
-            )
-        tcp = body_track(streams, body, instants_ns).carrying(gripper.tcp_offset)
-        if side is Side.LEFT and tcp_frame is TcpFrame.MIRRORED:
-            tcp = tcp.carrying(HALF_TURN_ABOUT_X)
-        jaws, poses = streams.angles[side], streams.poses[body]
-        turning = blend(jaws["capture_ns"], jaws["good"], instants_ns)
-        opening = np.clip(turning.linear(jaws["angle_rad"][:, None]) / gripper.travel_rad, 0, 1)
-        blocks += [tcp.values_from(anchor), opening]
-        measured += [tcp.measured, turning.measured]
-        confidences.append(poses["confidence"][latest(poses["capture_ns"], instants_ns[:-1])])
-    names = HAND_NAMES
-    if header.settings.capture_mode.eye_slots:
-        head = body_track(streams, Body.HEAD, instants_ns)
-        blocks.append(head.values_from(anchor))
-        measured.append(head.measured)
-        names += HEAD_NAMES
-    states = np.hstack(blocks).astype(np.float32)
+def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, choices: RowChoices) -> Rows:
+    """Nothing beyond `instants_ns` is smoothed in, since a cut may lie there."""
+    form = form_of(choices)
+    origin = _origin(streams, form, origin_ns)
+    motion, measured = _motion(streams, form, instants_ns)
+    if choices.smooth_ms:
+        window = choices.smooth_ms * streams.header.settings.fps / 1000
+        motion = replace(motion, poses={n: smoothed(p, window) for n, p in motion.poses.items()})
+    if form.in_metres:
+        jaws = {side: _jaws(_gripper(streams, side), choices) for side in choices.hands}
+        motion = replace(motion, jaws={s: each.width_m(motion.jaws[s]) for s, each in jaws.items()})
+    motion = motion.seen_from(origin)
     features = [
-        Feature(STATE, states[:-1], names),
-        Feature(ACTION, states[1:], names),
-        Feature(TRACKER_CONFIDENCE, np.stack(confidences, 1).astype(np.float32), CONFIDENCE_NAMES),
+        _vector(STATE, form.states(motion)[:-1], (value.name for value in form.state_values)),
+        _vector(ACTION, form.actions(motion), (value.name for value in form.action_values)),
     ]
-    return Rows(instants_ns, np.all(measured, axis=0), features, anchor)
+    if not choices.trainer:  # which would take it for an input
+        features.append(_confidences(streams, choices.hands, instants_ns[:-1]))
+    half_rad = math.atan2(origin[1, 0], origin[0, 0]) / 2
+    anchor = Pose(tuple(origin[:3, 3].tolist()), (0, 0, math.sin(half_rad), math.cos(half_rad)))
+    return Rows(instants_ns, measured, features, anchor)
 
 
-def hands_in_motion(rows: Rows, fps: int) -> slice:
-    return in_motion(column(rows.features, STATE)[:, : len(HAND_NAMES)], IDLE_TOLERANCES, fps)
+def hands_in_motion(streams: Streams, instants_ns: Ints, choices: RowChoices) -> slice:
+    form = form_of(choices)
+    motion = _motion(streams, form, instants_ns[:-1])[0]
+    values = FullForm(form.hands).states(motion.seen_from(_origin(streams, form, instants_ns[0])))
+    tolerances = np.tile(IDLE_TOLERANCES, len(form.hands))
+    return in_motion(values, tolerances, streams.header.settings.fps)
 
 
-def hands_outside_start_range(rows: Rows, header: EpisodeHeader) -> list[Side]:
-    """Only modes with headset video have a start range."""
-    if not header.settings.capture_mode.eye_slots:
+def hands_outside_start_range(
+    streams: Streams, instants_ns: Ints, choices: RowChoices
+) -> list[Side]:
+    """Only modes with headset video have a start range, and it matters only from the head."""
+    settings = streams.header.settings
+    if not settings.capture_mode.eye_slots or choices.trainer:
         return []
-    states = column(rows.features, STATE)
-    outside = []
-    for side, box in start_boxes(header.settings.mount).items():
-        x = HAND_NAMES.index(f"{side}_tcp.x")
-        if any(any(box.overshoot(tuple(state[x : x + 3]))) for state in states):
-            outside.append(side)
-    return outside
+    form, boxes = form_of(choices), start_boxes(settings.mount)
+    motion = _motion(streams, form, instants_ns[:START_ROWS])[0]
+    poses = motion.seen_from(_origin(streams, form, instants_ns[0])).poses
+    return [
+        side
+        for side in choices.hands
+        if any(any(boxes[side].overshoot(tuple(pose[:3, 3]))) for pose in poses[side])
+    ]
 
 
-def anchor_at(streams: Streams, time_ns: int) -> Pose:
-    head = streams.poses[Body.HEAD]
-    first = blend(head["capture_ns"], head["usable"], np.array([time_ns]))
-    position, orientation = first.linear(head["position"]), first.spherical(head["orientation"])
-    return Pose(tuple(position[0].tolist()), tuple(orientation[0].tolist())).levelled()
+def open_width_m(gripper: GripperRecord, choices: RowChoices) -> float:
+    if choices.open_width_mm:
+        return choices.open_width_mm / 1000
+    return gripper.open_width_m or gripper_geometry().open_width_m
 
 
-def body_track(streams: Streams, body: Body, instants_ns: Ints) -> Track:
-    poses = streams.poses[body]
-    moving = blend(poses["capture_ns"], poses["usable"], instants_ns)
-    rotations = rotation_matrices(moving.spherical(poses["orientation"]))
-    return Track(moving.linear(poses["position"]), rotations, moving.measured)
+def as_matrix(pose: Pose) -> Floats:
+    return pose_of(pose.position, rotation_matrices(np.array([pose.orientation]))[0])
+
+
+def poses_at(streams: Streams, name: str, instants_ns: Ints) -> tuple[Floats, Bools]:
+    """Of a hand's TCP or the head, in the headset's world, and whether each is measured."""
+    samples = streams.poses[BODIES[name]]
+    moving = blend(samples["capture_ns"], samples["usable"], instants_ns)
+    rotations = rotation_matrices(moving.spherical(samples["orientation"]))
+    poses = pose_of(moving.linear(samples["position"]), rotations)
+    if name != HEAD:
+        poses = poses @ as_matrix(_gripper(streams, Side(name)).tcp_offset)
+    return poses, moving.measured
+
+
+def _origin(streams: Streams, form: Form, time_ns: int) -> Floats:
+    return form.origin(poses_at(streams, form.origin_body, np.array([time_ns]))[0][0])
+
+
+def _motion(streams: Streams, form: Form, instants_ns: Ints) -> tuple[Motion, Bools]:
+    """With openings, and for each instant whether nothing is bridged."""
+    poses, openings, measured = {}, {}, []
+    for name in (*form.hands, *[HEAD] * form.head):
+        poses[name], sound = poses_at(streams, name, instants_ns)
+        measured.append(sound)
+    for side in map(Side, form.hands):
+        angles, travel_rad = streams.angles[side], _gripper(streams, side).travel_rad
+        turning = blend(angles["capture_ns"], angles["good"], instants_ns)
+        angles_rad = turning.linear(angles["angle_rad"][:, None])[:, 0]
+        openings[side.value] = np.clip(angles_rad / travel_rad, 0, 1)
+        measured.append(turning.measured)
+    return Motion(poses, openings), np.all(measured, axis=0)
+
+
+def _gripper(streams: Streams, side: Side) -> GripperRecord:
+    if gripper := streams.header.rig.grippers.get(side):
+        return gripper
+    message = Text("the {side} gripper has no calibration", side=side.text)
+    raise InvalidInputError("no_calibration", message)
+
+
+def _jaws(gripper: GripperRecord, choices: RowChoices) -> Jaws:
+    geometry = gripper_geometry()
+    return Jaws(geometry.finger_length_m, geometry.hinge_offset_m, open_width_m(gripper, choices))
+
+
+def _confidences(streams: Streams, hands: list[Side], times_ns: Ints) -> Feature:
+    samples = {TRACKERS[side]: streams.poses[TRACKERS[side]] for side in hands}
+    values = [each["confidence"][latest(each["capture_ns"], times_ns)] for each in samples.values()]
+    return _vector(TRACKER_CONFIDENCE, np.stack(values, 1), (f"{b}.confidence" for b in samples))
+
+
+def _vector(key: str, values: Floats, names: Iterable[str]) -> Feature:
+    return Feature(key, values.astype(np.float32), tuple(names))

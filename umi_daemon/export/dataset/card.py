@@ -1,18 +1,18 @@
 """The dataset's card and its one-page report. Users' text stays text in both."""
 
-import re
-from functools import cache
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-
 from umi_daemon.export.dataset.contents import Contents, DatasetTake
+from umi_daemon.export.dataset.description import description_of
 from umi_daemon.export.dataset.figures import Calibration, Figures
 from umi_daemon.export.dataset.formats import FORMATS
+from umi_daemon.export.dataset.rendering import render
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.dataset.summary import percent
+from umi_daemon.export.dataset.statistics import NOISE
+from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import first_few
+from umi_daemon.export.plan.trainers import TRAINERS
 
 CARD = "README.md"
 REPORT = "report.html"
@@ -32,40 +32,15 @@ def write_card_and_report(contents: Contents, staging: Staging) -> None:
         "format": FORMATS[contents.layout.format].title,
         "lenses": LENSES,
         "version": version("umi-daemon"),
-    }
-    for name, template in ((CARD, "card.md"), (REPORT, "report.html")):
-        staging.path(name).write_text(_templates().get_template(template).render(values), "utf-8")
-
-
-@cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("umi_daemon.export.dataset"),
-        autoescape=select_autoescape(["html"]),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {
-        "markdown": _markdown,
-        "duration": _duration,
-        "grouped": "{:,}".format,
-        "percent": percent,
+        "description": description_of(contents),
+        "trainer": TRAINERS[contents.layout.rows.trainer],
+        "training": training_of(contents),
+        "noise": NOISE,
         "latency": _latency,
         "cuts": _cuts,
     }
-    return templates
-
-
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&#~$!]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+    render(staging, CARD, "card.md", **values)
+    render(staging, REPORT, "report.html", **values)
 
 
 def _latency(calibration: Calibration) -> str:

@@ -6,9 +6,19 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from umi_daemon.export.align.table import TRACKER_CONFIDENCE, VALID, Feature, column
+from umi_daemon.deploy.forms.form import Form, Value
+from umi_daemon.export.align.handheld import form_of
+from umi_daemon.export.align.table import (
+    ACTION,
+    STATE,
+    TRACKER_CONFIDENCE,
+    VALID,
+    Feature,
+    Floats,
+    column,
+)
 from umi_daemon.export.dataset.manifest import Entry, Setup, aside_name
-from umi_daemon.export.dataset.statistics import Stats, feature_stats
+from umi_daemon.export.dataset.statistics import NOISE, Stats, barely_moves, feature_stats, floored
 from umi_daemon.export.dataset.summary import TakeUse
 from umi_daemon.export.plan.plan import Layout, Usage
 from umi_daemon.export.prepare.prepared import PreparedEpisode
@@ -77,17 +87,18 @@ class Dimension:
     name: str
     low: float  # q01
     high: float  # q99
-
-    @property
-    def constant(self) -> bool:
-        """A policy cannot normalise it, as it divides by the difference."""
-        return self.high - self.low < 1e-6
+    constant: bool  # or nearly so
 
 
 @dataclass(frozen=True)
 class Contents:
     episodes: list[DatasetEpisode]  # by `episode_index`; at least one
     layout: Layout
+    only_relabelled: bool = False  # it has the episodes that it had, in the same places
+
+    @cached_property
+    def form(self) -> Form | None:
+        return form_of(self.layout.rows) if self.layout.handheld else None
 
     @cached_property
     def frames(self) -> int:
@@ -139,17 +150,45 @@ class Contents:
         features = self.episodes[0].features
         return {f.key: f.names for f in features if f.names and f.key != TRACKER_CONFIDENCE}
 
-    @property
-    def dimensions(self) -> dict[str, list[Dimension]]:
+    @cached_property
+    def values(self) -> dict[str, list[Value]]:
+        """The unit and the meaning of each of those."""
+        by_key = (
+            {STATE: form.state_values, ACTION: form.action_values} if (form := self.form) else {}
+        )
+        known = {(key, value.name): value for key, values in by_key.items() for value in values}
         return {
-            key: list(map(Dimension, names, self.stats[key]["q01"], self.stats[key]["q99"]))
+            key: [known.get((key, name)) or Value(name, "", "As it was recorded") for name in names]
             for key, names in self.vectors.items()
         }
+
+    @cached_property
+    def noise(self) -> dict[str, Floats]:
+        return {key: np.array([NOISE[v.unit] for v in each]) for key, each in self.values.items()}
+
+    def as_published(self, stats: dict[str, Stats]) -> dict[str, Stats]:
+        """Exact, unless they are for a trainer."""
+        if not self.layout.rows.trainer:
+            return stats
+        return stats | {key: floored(stats[key], noise) for key, noise in self.noise.items()}
+
+    @cached_property
+    def dimensions(self) -> dict[str, list[Dimension]]:
+        found = {}
+        for key, names in self.vectors.items():
+            stats = self.stats[key]
+            constant = barely_moves(stats, self.noise[key])
+            found[key] = list(map(Dimension, names, stats["q01"], stats["q99"], constant))
+        return found
 
     @property
     def constant_dimensions(self) -> list[str]:
         every = chain(*self.dimensions.values())
         return list(dict.fromkeys(each.name for each in every if each.constant))
+
+
+def video_key(slot: str) -> str:
+    return f"observation.images.{slot}"
 
 
 def place_all(episodes: list[tuple[int, str]], set_aside: bool = False) -> list[Place]:

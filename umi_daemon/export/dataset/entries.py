@@ -3,17 +3,21 @@
 import hashlib
 import math
 
+from umi_daemon.export.align.handheld import open_width_m
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import DatasetEpisode
-from umi_daemon.export.dataset.manifest import Anchor, Camera, Entry, Facts, Json, Setup
+from umi_daemon.export.dataset.manifest import Anchor, Camera, Entry, Facts, Gripper, Json, Setup
 from umi_daemon.export.dataset.row_files import save_copy
+from umi_daemon.export.plan.cameras import Lens, LensSource
 from umi_daemon.export.plan.plan import Labels, TakePlan
 from umi_daemon.export.prepare.prepared import PreparedEpisode, PreparedTake
+from umi_daemon.export.sources import flags_beyond
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.base import Model
+from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.rig_record import CameraRecord
-from umi_daemon.model.slots import TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS
 
 
 def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpisode]:
@@ -43,8 +47,8 @@ def labelled(entry: Entry, labels: Labels) -> Entry:
     recorded = entry.recorded_subtasks or entry.facts.subtasks  # the first release kept only these
     subtasks, instruction = labels.named(recorded), labels.instruction
     if (segment := entry.facts.segment) is not None:
-        instruction = subtasks[segment].name.strip() or f"{instruction} (subtask {segment + 1})"
-    flags = [flag for flag in labels.flags if flag.stream not in entry.left_out]
+        instruction = subtasks[segment].text(instruction, segment)
+    flags = flags_beyond(entry.left_out, labels.flags)
     cut_flags = [flag for flag in entry.cut_flags if flag not in flags]
     said = {"review": labels.review, "score": labels.score, "flags": flags + cut_flags}
     facts = entry.facts.model_copy(update=said | {"subtasks": subtasks})
@@ -100,7 +104,24 @@ def _setup(take: TakePlan, episode: PreparedEpisode) -> Setup:
             slot: Camera(serial=r.serial, latency=take.latencies[slot], lens=take.lenses.get(slot))
             for slot, r in records.items()
         },
+        videos=take.videos,
+        lenses=_lenses(header, records) | take.lenses,
+        grippers={
+            side: Gripper(serial=each.serial, open_width_m=open_width_m(each, take.features.rows))
+            for side, each in header.rig.grippers.items()
+            if side in take.features.rows.hands
+        },
     )
+
+
+def _lenses(header: EpisodeHeader, records: dict[str, CameraRecord]) -> dict[str, Lens]:
+    """The best that is known of each wrist camera's, though no picture is changed by it."""
+    typical = Lens(source=LensSource.REFERENCE, fisheye=default_fisheye())
+    return {
+        slot: Lens(source=LensSource.OWN, fisheye=own) if (own := record.own_fisheye) else typical
+        for slot, record in records.items()
+        if slot in WRIST_SLOTS.values() and not header.settings.robot
+    }
 
 
 def _device(take: TakePlan, header: EpisodeHeader) -> Json:

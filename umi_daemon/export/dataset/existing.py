@@ -31,7 +31,7 @@ from umi_daemon.export.dataset.outdated import outdated_takes
 from umi_daemon.export.dataset.row_files import load_copy, read_rows, save_copy
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
-from umi_daemon.export.plan.options import ExportFormat
+from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined

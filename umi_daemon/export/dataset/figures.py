@@ -11,6 +11,7 @@ from umi_daemon.export.align.table import SYNC_ERROR, column
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.manifest import Camera
 from umi_daemon.export.dataset.plots import histogram, workspace
+from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.latency import LatencySource
@@ -74,8 +75,12 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
     if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
         message = Text("undistorted with the maker's typical lens, not their own: {slots}")
         yield Finding(code="reference_lens", message=message.format(slots=", ".join(slots)))
-    if names := ", ".join(contents.constant_dimensions):
-        message = Text("constant over the dataset, so a policy cannot normalise them: {names}")
+    training = training_of(contents)
+    floored = training and training.reads_stats
+    if not floored and (names := ", ".join(contents.constant_dimensions)):
+        message = Text(
+            "constant over the dataset, or nearly, so a policy cannot normalise them: {names}"
+        )
         yield Finding(code="constant_dimensions", message=message.format(names=names))
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from umi_daemon.export.dataset import lerobot_v3, lerobot_v21, training_mcap
+from umi_daemon.export.dataset import lerobot_v3, lerobot_v21, training_mcap, umi_zarr
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.manifest import Entry, Manifest
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.plan.options import ExportFormat
+from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.model.progress import Progress
 
 
@@ -25,6 +25,7 @@ FORMATS = {
         (ExportFormat.LEROBOT_V3, "LeRobot v3.0", lerobot_v3),
         (ExportFormat.LEROBOT_V21, "LeRobot v2.1", lerobot_v21),
         (ExportFormat.MCAP, "Training MCAP", training_mcap),
+        (ExportFormat.UMI_ZARR, "Stanford UMI", umi_zarr),
     )
 }
 

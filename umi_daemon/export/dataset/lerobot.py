@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 
 from umi_daemon.export.align.table import Feature
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place, video_key
+from umi_daemon.export.dataset.description import description_of, embed
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.statistics import Stats, camera_stats, feature_stats
+from umi_daemon.export.dataset.subtasks import LANGUAGE, LANGUAGE_FEATURE, has_subtasks
 from umi_daemon.export.plan.plan import Layout, Picture
 
 FILES_PER_CHUNK = 1000
@@ -15,16 +17,17 @@ TOLERANCE_S = 1e-4  # within which lerobot wants each frame of its time, compare
 ListedStats = dict[str, dict[str, object]]
 
 
-def video_key(slot: str) -> str:
-    return f"observation.images.{slot}"
-
-
 def info(contents: Contents) -> dict[str, object]:
     """`meta/info.json`, but for the version and its paths."""
-    features = {feature.key: _describe(feature) for feature in contents.tables[0]}
+    features: dict[str, object] = {
+        feature.key: _describe(feature) for feature in contents.tables[0]
+    }
     layout = contents.layout
     videos = {video_key(slot): _describe_video(p, layout) for slot, p in layout.cameras.items()}
-    handheld = {"headset_mount": layout.mount, "tcp_frame_convention": layout.tcp_frame}
+    features |= ({LANGUAGE: LANGUAGE_FEATURE} if has_subtasks(layout) else {}) | videos
+    if description := description_of(contents):
+        embed(description, features)
+    handheld = {"headset_mount": layout.mount, "tcp_frame_convention": layout.rows.tcp_frame}
     return {
         "robot_type": layout.robot_type,
         "fps": layout.fps,
@@ -35,8 +38,15 @@ def info(contents: Contents) -> dict[str, object]:
         "splits": {"train": f"0:{len(contents.episodes)}"},
         "collection_stack": f"umi-daemon {version('umi-daemon')}",
         **(handheld if layout.handheld else {"action_source": layout.actions}),
-        "features": features | videos,
+        "features": features,
     }
+
+
+def command(folder: str) -> list[str]:
+    return [
+        *("lerobot-train", "--dataset.repo_id=local/umi", f"--dataset.root={folder}"),
+        *("--policy.type=act", "--policy.push_to_hub=false"),
+    ]
 
 
 def add_videos(
@@ -62,12 +72,13 @@ def source_of(episode: DatasetEpisode) -> dict[str, object]:
 
 
 def dataset_stats(contents: Contents) -> ListedStats:
-    return _as_lists(contents.stats | _colours(contents.episodes))
+    return _as_lists(contents.as_published(contents.stats) | _colours(contents.episodes))
 
 
 def episode_stats(contents: Contents, index: int) -> ListedStats:
     features = {feature.key: feature_stats([feature]) for feature in contents.tables[index]}
-    return _as_lists(features | _colours([contents.episodes[index]]))
+    # Floored too, since lerobot's split and merge make a dataset's statistics from these.
+    return _as_lists(contents.as_published(features) | _colours([contents.episodes[index]]))
 
 
 def _colours(episodes: Sequence[DatasetEpisode]) -> dict[str, Stats]:

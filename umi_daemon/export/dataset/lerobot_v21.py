@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, video_key
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
 from umi_daemon.export.dataset.staging import Staging
@@ -48,7 +48,7 @@ def _file(index: int) -> dict[str, int]:
 
 
 def _video_name(slot: str, index: int) -> str:
-    return VIDEO_PATH.format(video_key=lerobot.video_key(slot), **_file(index))
+    return VIDEO_PATH.format(video_key=video_key(slot), **_file(index))
 
 
 def _episode(index: int, episode: DatasetEpisode) -> dict[str, object]:

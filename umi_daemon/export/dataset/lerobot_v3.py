@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.contents import Contents, video_key
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
 from umi_daemon.export.dataset.staging import Staging
@@ -69,7 +69,7 @@ def _file(number: int) -> dict[str, int]:
 
 
 def _video_name(slot: str, number: int) -> str:
-    return VIDEO_PATH.format(video_key=lerobot.video_key(slot), **_file(number))
+    return VIDEO_PATH.format(video_key=video_key(slot), **_file(number))
 
 
 def _entry(contents: Contents, index: int) -> dict[str, object]:
@@ -90,7 +90,7 @@ def _entry(contents: Contents, index: int) -> dict[str, object]:
         "from_timestamp": first_frame / contents.layout.fps,
         "to_timestamp": (first_frame + episode.length) / contents.layout.fps,
     }
-    for key in map(lerobot.video_key, contents.layout.cameras):
+    for key in map(video_key, contents.layout.cameras):
         entry |= {f"videos/{key}/{name}": value for name, value in video.items()}
     for key, stats in lerobot.episode_stats(contents, index).items():
         entry |= {f"stats/{key}/{name}": value for name, value in stats.items()}

@@ -8,20 +8,22 @@ from typing import Literal
 
 from pydantic import JsonValue, ValidationError
 
-from umi_daemon.export.plan.cameras import Lens
-from umi_daemon.export.plan.options import ExportFormat, ExportOptions
+from umi_daemon.export.plan.cameras import Lens, VideoSpec
+from umi_daemon.export.plan.formats import ExportFormat
+from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Layout, Span, Subtask, Usage
 from umi_daemon.export.video.camera_job import Transcoded
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.latency import Latency, LatencySource
+from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
 
 MANIFEST = "meta/umi_export.json.gz"
 FILE_LIST = "meta/umi_export_files.txt"  # one name a line
 SET_ASIDE = "umi_set_aside"  # a folder beside a remote dataset
-PICTURE_SUFFIXES = (".mp4", ".mcap")
+PICTURE_SUFFIXES = (".mp4", ".mcap", ".zip")
 
 Json = dict[str, JsonValue]
 Columns = dict[str, tuple[str, ...] | None]  # each feature's names
@@ -60,6 +62,11 @@ class Camera(Model):
     lens: Lens | None  # unless it is not undistorted
 
 
+class Gripper(Model):
+    serial: str
+    open_width_m: float
+
+
 class Setup(Model):
     """What many episodes have in common."""
 
@@ -67,6 +74,10 @@ class Setup(Model):
     export: Json
     extrinsics: Json
     cameras: dict[str, Camera] = {}  # by slot
+    # For the description.
+    videos: dict[str, VideoSpec] = {}
+    lenses: dict[str, Lens] = {}  # of the wrist cameras, undistorted or not
+    grippers: dict[Side, Gripper] = {}
 
 
 class Entry(Model):

@@ -36,13 +36,12 @@ def write_provenance(contents: Contents, staging: Staging) -> None:
         facts = episode.entry.facts.model_dump(mode="json")
         with_devices.append({**names, **shared, "exporter": episode.entry.exporter, **facts})
         with_profiles.append({**names, "profile": profiles.id_of(episode.setup.extrinsics)})
+    form = contents.form
     staging.write_json(
         DEVICES,
         {
             "version": 2,
-            "world_frame": "head_yaw_at_episode_start"
-            if contents.episodes[0].entry.facts.world_anchor
-            else "recorded",
+            "world_frame": f"{form.origin_body}_yaw_at_episode_start" if form else "recorded",
             "devices": devices.entries,
             "exports": exports.entries,
             "takes": [_take(take) for take in contents.takes],
@@ -54,7 +53,7 @@ def write_provenance(contents: Contents, staging: Staging) -> None:
             EXTRINSICS,
             {
                 "version": 4,
-                "tcp_frame_convention": contents.layout.tcp_frame,
+                "tcp_frame_convention": contents.layout.rows.tcp_frame,
                 "profiles": profiles.entries,
                 "episodes": with_profiles,
             },

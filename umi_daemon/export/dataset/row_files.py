@@ -16,22 +16,32 @@ from numpy.typing import NDArray
 from umi_daemon.export.align.table import Feature
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.lerobot import FILES_PER_CHUNK
 from umi_daemon.export.dataset.manifest import Columns, Entry
 from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.dataset.subtasks import LANGUAGE, has_subtasks, subtask_column
 
 
 def write_rows(contents: Contents, staging: Staging, index: int, name: str) -> None:
     """With no `huggingface` metadata, on which the versions of lerobot disagree."""
-    if contents.episodes[index].origin == contents.places[index]:
+    episode, with_subtasks = contents.episodes[index], has_subtasks(contents.layout)
+    if episode.origin == contents.places[index] and not (with_subtasks and episode.relabelled):
         staging.keep(name, name)
-    else:
-        columns = {feature.key: _arrow(feature) for feature in contents.tables[index]}
-        pq.write_table(pa.table(columns), staging.path(name), use_dictionary=False)
+        return
+    columns = {feature.key: _arrow(feature) for feature in contents.tables[index]}
+    if with_subtasks:
+        columns[LANGUAGE] = subtask_column(episode, contents.layout.fps)
+    pq.write_table(pa.table(columns), staging.path(name), use_dictionary=False)
+
+
+def spare_rows_name(index: int) -> str:
+    """Where a format with no row files keeps them all the same, for a later export."""
+    return f"meta/rows/chunk-{index // FILES_PER_CHUNK:03d}/episode_{index:06d}.parquet"
 
 
 def read_rows(path: Path, columns: Columns) -> list[Feature]:
     with pq.ParquetFile(path) as file:
-        table = file.read(use_threads=False)
+        table = file.read(list(columns), use_threads=False)
     features = []
     for key, names in columns.items():
         array = table[key].combine_chunks()

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from umi_daemon.export.align.table import Feature, Floats, Ints
+from umi_daemon.export.align.table import Bools, Feature, Floats, Ints
 from umi_daemon.export.video.camera_job import Transcoded
 
 QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
 LEVELS = np.arange(256) / 255
+
+# What we take a sensor's noise to be, by unit. A robot's values have no unit that we know.
+NOISE = {"m": 0.001, "rad": 0.002, "1": 0.002, "": 0.001}
+# The ranges by which a policy may divide, each within the next.
+RANGES = (("q10", "q90"), ("q01", "q99"), ("min", "max"))
 
 Stats = dict[str, Floats | Ints]
 
@@ -30,6 +35,22 @@ def feature_stats(parts: Sequence[Feature]) -> Stats:
         "count": np.array([len(values)]),
         **dict(zip(QUANTILES, quantiles, strict=True)),
     }
+
+
+def barely_moves(stats: Stats, noise: Floats) -> Bools:
+    """For each dimension, whether normalising it would magnify its noise beyond the usual range."""
+    return np.asarray((stats["std"] < noise) | (stats["q99"] - stats["q01"] < 2 * noise))
+
+
+def floored(stats: Stats, noise: Floats) -> Stats:
+    """No deviation is under the noise, and no range under twice that. The rest stays exact."""
+    raised = stats | {"std": np.maximum(stats["std"], noise)}
+    low, high = stats["q50"], stats["q50"]
+    for low_name, high_name in RANGES:
+        low, high = np.minimum(stats[low_name], low), np.maximum(stats[high_name], high)
+        lacking = np.maximum(noise - (high - low) / 2, 0)
+        raised[low_name], raised[high_name] = low, high = low - lacking, high + lacking
+    return raised
 
 
 def camera_stats(parts: Sequence[Transcoded]) -> Stats:

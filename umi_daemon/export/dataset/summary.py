@@ -41,6 +41,9 @@ class ExportSummary(Model):
     cameras: list[str] = []
     size_bytes: int = 0
     notices: list[Finding]
+    training_command: str | None = Field(
+        default=None, description="For a trainer's dataset, whose folder it calls `$DATASET`"
+    )
 
 
 def percent(share: float) -> str:

@@ -24,9 +24,9 @@ from umi_daemon.export.align.table import (
 from umi_daemon.export.dataset import lerobot
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
 from umi_daemon.export.dataset.manifest import Entry
-from umi_daemon.export.dataset.row_files import write_rows
+from umi_daemon.export.dataset.row_files import spare_rows_name, write_rows
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.plan.options import Codec
+from umi_daemon.export.plan.formats import Codec
 from umi_daemon.export.prepare.prepared import PreparedEpisode
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.progress import Progress
@@ -53,10 +53,7 @@ CAPTURE_MODES = {
 }
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 
-
-def rows_name(index: int) -> str:
-    """The rows once more, from which a later export makes its statistics."""
-    return f"meta/rows/chunk-{index // lerobot.FILES_PER_CHUNK:03d}/episode_{index:06d}.parquet"
+rows_name = spare_rows_name
 
 
 def picture_names(entry: Entry, index: int) -> list[str]:
@@ -148,7 +145,7 @@ def _metadata(
     names = contents.vectors.get(STATE, ())
     cameras = {slot: each.model_dump(mode="json") for slot, each in episode.setup.cameras.items()}
     handheld = {
-        "tcp_frame_convention": contents.layout.tcp_frame,
+        "tcp_frame_convention": contents.layout.rows.tcp_frame,
         "headset_mount": contents.layout.mount,
     }
     return {

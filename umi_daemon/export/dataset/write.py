@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from umi_daemon.deploy.description import DESCRIPTION
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.card import CARD, write_card_and_report
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake, Place
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
+from umi_daemon.export.dataset.description import description_of
 from umi_daemon.export.dataset.entries import dataset_episodes
 from umi_daemon.export.dataset.existing import ExistingDataset
 from umi_daemon.export.dataset.figures import training_notices
@@ -22,6 +24,7 @@ from umi_daemon.export.dataset.manifest import (
 from umi_daemon.export.dataset.provenance import write_provenance
 from umi_daemon.export.dataset.staging import Staging, files_in, staged
 from umi_daemon.export.dataset.summary import ExportSummary, TakeUse
+from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.plan.findings import (
     NO_EPISODES,
     Finding,
@@ -69,9 +72,11 @@ def write_dataset(
         if any(_columns(episode) != _columns(episodes[0]) for episode in episodes):
             raise cannot_append(out, "its episodes would not all have the same columns")
 
-        contents = Contents(episodes, existing.layout) if episodes else None
+        same_takes = _ids(episodes) == _ids(*before.values())
+        carried = all(isinstance(e.origin, Place) and not e.origin.set_aside for e in episodes)
+        contents = Contents(episodes, existing.layout, same_takes and carried) if episodes else None
         delta = Delta()
-        if not remote or remote.returning or changes or _ids(episodes) != _ids(*before.values()):
+        if not remote or remote.returning or changes or not same_takes:
             if contents:
                 _write(contents, staging, existing, progress)
             delta = staging.publish(existing.names)
@@ -113,6 +118,10 @@ def _write(
 ) -> None:
     FORMATS[contents.layout.format].write(contents, staging, progress)
     staging.write_json("meta/stats.json", dataset_stats(contents))
+    if description := description_of(contents):
+        staging.write_json(DESCRIPTION, description)
+    if (training := training_of(contents)) and training.write:
+        training.write(contents, staging)
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
     known = existing.fingerprints
@@ -149,6 +158,7 @@ def _summary(
 ) -> ExportSummary:
     if contents is None:
         return ExportSummary(out=out, takes=unused, notices=notices)
+    training = training_of(contents)
     return ExportSummary(
         out=out,
         format=contents.layout.format,
@@ -161,4 +171,5 @@ def _summary(
         cameras=list(contents.layout.cameras),
         size_bytes=sum((out / name).stat().st_size for name in files_in(out)),
         notices=[*notices, *training_notices(contents)],
+        training_command=training.command() if training else None,
     )

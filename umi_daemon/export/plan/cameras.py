@@ -8,7 +8,8 @@ from enum import StrEnum
 from itertools import permutations
 from typing import TypeVar
 
-from umi_daemon.export.plan.options import ANY_SENSOR, Codec, ExportOptions
+from umi_daemon.export.plan.formats import Codec
+from umi_daemon.export.plan.options import ANY_SENSOR, ExportOptions
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import (
     Fisheye,
@@ -57,14 +58,32 @@ class VideoSpec(Model):
     recipe: TactileRecipe | None = None
     orientation: TactileOrientation = TactileOrientation.LANDSCAPE
     fisheye: Fisheye | None = None
+    resized: Size | None = None
+    centred: bool = False  # cropped to the shape of `resized`, and not stretched
 
     @property
-    def size(self) -> Size:
-        """An odd last row or column is cut off, since 4:2:0 video has none."""
+    def whole_size(self) -> Size:
+        """Once rectified. An odd last row or column is cut off, since 4:2:0 video has none."""
         width, height = self.recipe.output_size if self.recipe else self.source_size
         if self.orientation is TactileOrientation.PORTRAIT:
             width, height = height, width
         return (width & ~1, height & ~1)
+
+    @property
+    def size(self) -> Size:
+        return self.resized or self.whole_size
+
+    @property
+    def crop(self) -> tuple[int, int, int, int] | None:
+        """x, y, width and height in the rectified picture, all even."""
+        if not self.centred:
+            return None
+        (width, height), shape = self.whole_size, self.size[0] / self.size[1]
+        across, down = (
+            min(round(height * shape), width) & ~1,
+            min(round(width / shape), height) & ~1,
+        )
+        return (width - across) // 2 & ~1, (height - down) // 2 & ~1, across, down
 
     @property
     def rectification(self) -> str | None:
@@ -75,22 +94,24 @@ def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, Vide
     """The videos that an episode will have, by slot. Raises if one lacks its recipe or lens."""
     settings = header.settings
     rectified = settings.rectify_tactile and not options.raw_tactile and not settings.robot
-    undistorted = settings.undistort_wrist and not options.raw_wrist and not settings.robot
+    raw_wrist = options.raw_wrist or options.choices.raw_wrist
+    undistorted = settings.undistort_wrist and not raw_wrist and not settings.robot
     specs = {}
-    for slot, camera in settings.cameras.items():
-        if not options.keeps(slot):
-            continue
-        record = header.rig.cameras.get(slot, CameraRecord())
+    for slot in options.cameras_of(settings):
+        camera, record = settings.cameras[slot], header.rig.cameras.get(slot, CameraRecord())
         tactile = rectified and slot in TACTILE_SLOTS
         wrist = undistorted and slot in WRIST_SLOTS.values()
         specs[slot] = VideoSpec(
             source_size=camera.size,
             fps=settings.fps,
-            codec=options.codec,
+            codec=options.video_codec,
             quality=settings.quality,
             recipe=_recipe(slot, record, camera.size, options) if tactile else None,
             orientation=settings.tactile_orientation if tactile else TactileOrientation.LANDSCAPE,
             fisheye=_lens(slot, record, options).fisheye if wrist else None,
+            resized=options.picture_size,
+            centred=options.choices.centred
+            and slot not in TACTILE_SLOTS,  # a touch may be anywhere
         )
     return specs
 

@@ -3,28 +3,58 @@
 Each field is also a field of the API and a flag of `umi export`, with its description as the help.
 """
 
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from umi_daemon.export.plan.formats import Codec, ExportFormat
+from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.calibration import Fisheye, TactileRecipe
-from umi_daemon.model.settings import ActionSource
+from umi_daemon.model.calibration import OPEN_WIDTH_RANGE_MM, Fisheye, TactileRecipe
+from umi_daemon.model.settings import ActionSource, CaptureSettings, Trainer
+from umi_daemon.model.slots import CAMERA_GROUPS, Side, Size
 
 ANY_SENSOR = "*"
 AUTO_ENCODER = "auto"
+SIDES_PX = range(32, 2049, 2)  # of a resized picture. 4:2:0 video has no odd ones
+SMOOTHING_MS = range(150, 1001)  # a parabola passes through any three rows, and so changes none
 
 # The options in which two exports into one dataset must agree. The others only choose takes, or
 # show in a take's own traits.
-SHAPING_OPTIONS = ("format", "codec", "tcp_frame", "trim_idle", "segments", "join_videos")
+SHAPING_OPTIONS = (
+    *("trainer", "format", "codec", "hands", "tcp_frame", "smooth_ms", "open_width_mm"),
+    *("trim_idle", "segments", "join_videos"),
+)
+
+
+def _size(typed: str) -> str:
+    sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX\u00d7]\s*([0-9]{1,5})\s*", typed)
+    if not sides or not all(int(side) in SIDES_PX for side in sides.groups()):
+        low, high = SIDES_PX[0], SIDES_PX[-1]
+        raise ValueError(f"give WIDTHxHEIGHT, as in 320x240, in even numbers from {low} to {high}")
+    return "{}x{}".format(*map(int, sides.groups()))
+
+
+def _smoothing(window_ms: int) -> int:
+    if window_ms and window_ms not in SMOOTHING_MS:
+        raise ValueError(
+            f"give {SMOOTHING_MS[0]} to {SMOOTHING_MS[-1]} milliseconds, or 0 for none"
+        )
+    return window_ms
+
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 
 
-class ExportFormat(Choice):
-    LEROBOT_V3 = "lerobot-v3"
-    LEROBOT_V21 = "lerobot-v2.1"
-    MCAP = "mcap"
+class Hands(Choice):
+    LEFT = "left"
+    RIGHT = "right"
+    BOTH = "both"
+
+    @property
+    def sides(self) -> list[Side]:
+        return list(Side) if self is Hands.BOTH else [Side(self.value)]
 
 
 class Segments(Choice):
@@ -33,21 +63,48 @@ class Segments(Choice):
     LOOSEN = "loosen"  # it drops only its own segment
 
 
-class Codec(Choice):
-    H264 = "h264"
-    AV1 = "av1"
-
-
 class TcpFrame(Choice):
     SAME_AXES = "same-axes"  # both TCPs: X forward, Y left, Z up
     MIRRORED = "mirrored-v1"  # the left TCP turned half a turn about its own X
 
 
 class ExportOptions(Model):
-    format: ExportFormat = Field(
-        default=ExportFormat.LEROBOT_V3, description="The dataset's format"
+    trainer: Trainer | None = Field(
+        default=None,
+        description="The training code that it is for, which chooses its format, cameras and rows. "
+        "By default, the full dataset in the vendor's layout",
     )
-    codec: Codec = Field(default=Codec.H264, description="The videos' codec")
+    format: ExportFormat | None = Field(
+        default=None, description="By default lerobot-v3, or the trainer's own"
+    )
+    codec: Codec | None = Field(
+        default=None, description="The pictures' codec. By default h264, or the trainer's own"
+    )
+    hands: Hands = Field(
+        default=Hands.BOTH, description="A hand that is left out takes its cameras and values along"
+    )
+    cameras: list[Label] = Field(
+        default=[],
+        max_length=16,
+        description="Slots to keep, or the groups wrist, tactile and head. By default all, or the "
+        "trainer's",
+    )
+    size: Annotated[str, AfterValidator(_size)] | None = Field(
+        default=None,
+        description="Of every picture, as in 320x240. By default each camera's own, or the "
+        "trainer's",
+    )
+    smooth_ms: Annotated[int, AfterValidator(_smoothing)] = Field(
+        default=0,
+        description="Smooth the poses over so many milliseconds, such as 300, with no delay. The "
+        "jaws are spared",
+    )
+    open_width_mm: float | None = Field(
+        default=None,
+        ge=OPEN_WIDTH_RANGE_MM[0],
+        le=OPEN_WIDTH_RANGE_MM[1],
+        description="Between the fully open fingertips, in place of what the recordings say",
+    )
     tcp_frame: TcpFrame = Field(
         default=TcpFrame.SAME_AXES,
         description="same-axes gives both hands the same axes; mirrored-v1 turns the left one's "
@@ -63,7 +120,7 @@ class ExportOptions(Model):
         default=False, description="Leave out damaged or blocked episodes, and export the rest"
     )
     without_cameras: list[Label] = Field(
-        default=[], max_length=16, description="Slots to leave out"
+        default=[], max_length=16, description="Slots or groups to leave out"
     )
     trim_idle: bool = Field(
         default=False, description="Cut the stillness at each episode's start and end"
@@ -98,8 +155,23 @@ class ExportOptions(Model):
     )
 
     @model_validator(mode="after")
+    def _suits_its_trainer(self) -> Self:
+        choices = self.choices
+        for name, given, possible in (
+            ("format", self.format, choices.formats),
+            ("codec", self.codec, choices.codecs),
+        ):
+            if given and given not in possible:
+                way_out = "leave it out" if self.trainer else "name the trainer umi"
+                listed = " or ".join(possible)
+                raise ValueError(f"{name}: {choices.title} takes {listed}, not {given}; {way_out}")
+        if self.trainer and self.tcp_frame is TcpFrame.MIRRORED:
+            raise ValueError("tcp_frame: a trainer has its own axes; leave it out")
+        return self
+
+    @model_validator(mode="after")
     def _joins_only_lerobot_v3(self) -> Self:
-        if self.join_videos and self.format is not ExportFormat.LEROBOT_V3:
+        if self.join_videos and self.dataset_format is not ExportFormat.LEROBOT_V3:
             raise ValueError(f"join_videos: only for the format {ExportFormat.LEROBOT_V3}")
         return self
 
@@ -109,8 +181,53 @@ class ExportOptions(Model):
             raise ValueError("raw_wrist: uses no lens, so it cannot go with one")
         return self
 
-    def traits(self) -> dict[str, str]:
-        return {name: str(getattr(self, name)).lower() for name in SHAPING_OPTIONS}
+    @property
+    def choices(self) -> TrainerChoices:
+        return TRAINERS[self.trainer]
 
-    def keeps(self, slot: str) -> bool:
-        return slot.lower() not in map(str.lower, self.without_cameras)
+    @property
+    def dataset_format(self) -> ExportFormat:
+        return self.format or self.choices.formats[0]
+
+    @property
+    def video_codec(self) -> Codec:
+        return self.codec or self.choices.codecs[0]
+
+    @property
+    def picture_size(self) -> Size | None:
+        if self.size is None:
+            return self.choices.size
+        width, height = self.size.split("x")
+        return int(width), int(height)
+
+    @property
+    def kind(self) -> str:
+        """Tells a task's datasets apart, in the name of a download or an upload."""
+        return f"for-{self.trainer}" if self.trainer else self.dataset_format
+
+    def traits(self) -> dict[str, str]:
+        chosen = self.model_copy(update={"format": self.dataset_format, "codec": self.video_codec})
+        return {name: str(getattr(chosen, name)).lower() for name in SHAPING_OPTIONS}
+
+    def cameras_of(self, settings: CaptureSettings) -> list[str]:
+        """The slots that are exported, in the dataset's order."""
+        names = self.cameras or (() if settings.robot else self.choices.cameras)
+        kept = {slot for name in names for slot in slots_named(name, settings)}
+        gone = {slot for name in self.without_cameras for slot in slots_named(name, settings)}
+        other_hand = tuple(f"{side}_" for side in Side if side not in self.hands.sides)
+        return [
+            slot
+            for slot in settings.cameras
+            if (slot in kept or not names) and slot not in gone and not slot.startswith(other_hand)
+        ]
+
+    def keeps_head(self, settings: CaptureSettings) -> bool:
+        """Whether rows have the head's pose. No robot has a head, so no trainer's do."""
+        eyes = set(settings.capture_mode.eye_slots)
+        return not self.trainer and not eyes.isdisjoint(self.cameras_of(settings))
+
+
+def slots_named(name: str, settings: CaptureSettings) -> list[str]:
+    """Those that a slot's or a group's name stands for. A robot's cameras have no groups."""
+    group = () if settings.robot else CAMERA_GROUPS.get(name.lower(), ())
+    return [slot for slot in settings.cameras if slot.lower() == name.lower() or slot in group]

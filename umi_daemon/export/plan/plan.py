@@ -5,19 +5,21 @@ It is a plain value that holds no sample. The daemon keeps it, so this loads no 
 """
 
 from pathlib import Path
+from typing import Self
 
 from pydantic import Field
 
 from umi_daemon.export.plan.cameras import Lens, VideoSpec
 from umi_daemon.export.plan.findings import Finding, about, refusal
-from umi_daemon.export.plan.options import Codec, ExportFormat, Segments, TcpFrame
+from umi_daemon.export.plan.formats import Codec, ExportFormat
+from umi_daemon.export.plan.options import ExportOptions, Segments, TcpFrame
 from umi_daemon.model.base import Model
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.latency import Latency
 from umi_daemon.model.samples import RobotStream
-from umi_daemon.model.settings import ActionSource
-from umi_daemon.model.slots import CaptureMode, Mount, Size
+from umi_daemon.model.settings import ActionSource, CaptureSettings, Trainer
+from umi_daemon.model.slots import CaptureMode, Mount, Side, Size
 
 Span = tuple[float, float]
 
@@ -47,6 +49,9 @@ class Subtask(Model):
     name: str  # empty unless somebody named it
     succeeded: bool
 
+    def text(self, instruction: str, index: int) -> str:
+        return self.name.strip() or f"{instruction} (subtask {index + 1})"
+
 
 class Labels(Model):
     """What is said of a take. It shapes no row or picture, so an edit needs no recording."""
@@ -64,12 +69,35 @@ class Labels(Model):
         ]
 
 
+class RowChoices(Model):
+    """What shapes the state and the action of handheld takes."""
+
+    trainer: Trainer | None = None
+    hands: list[Side] = list(Side)
+    head: bool = False
+    tcp_frame: TcpFrame = TcpFrame.SAME_AXES
+    smooth_ms: int = 0
+    open_width_mm: float | None = None
+
+    @classmethod
+    def of(cls, options: ExportOptions, settings: CaptureSettings) -> Self:
+        as_given = options.model_dump(
+            include={"trainer", "tcp_frame", "smooth_ms", "open_width_mm"}
+        )
+        hands = [] if settings.robot else options.hands.sides
+        return cls(hands=hands, head=options.keeps_head(settings), **as_given)
+
+    @property
+    def form_name(self) -> str:
+        return self.trainer or "full"
+
+
 class FeaturePlan(Model):
     """Which of a take's streams are exported, and as what."""
 
     cameras: list[str]
-    left_out: list[str]  # the streams of the other cameras, whose flags do not count
-    tcp_frame: TcpFrame
+    left_out: list[str]  # the other streams, whose flags do not count
+    rows: RowChoices
     actions: ActionSource | None  # a robot's
     unpublished: list[RobotStream]  # a robot's declared streams that get no column
 
@@ -127,7 +155,7 @@ class Layout(Model):
     capture_mode: CaptureMode
     fps: int
     mount: Mount
-    tcp_frame: TcpFrame
+    rows: RowChoices
     actions: ActionSource | None  # a robot's
     cameras: dict[str, Picture]
     traits: dict[str, str]  # what two exports into one dataset must have in common, in words

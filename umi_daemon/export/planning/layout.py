@@ -7,7 +7,8 @@ from contextlib import suppress
 from umi_daemon.export.plan.cameras import video_specs
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.plan import Layout, Picture
+from umi_daemon.export.plan.plan import Layout, Picture, RowChoices
+from umi_daemon.export.planning.suitability import unmet_cameras
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
@@ -24,16 +25,16 @@ def first_layout(sources: Iterable[EpisodeFile], options: ExportOptions) -> Layo
 
 def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
     settings, robot = header.settings, header.settings.robot
-    handheld_type = "xtac_umi_g1" if settings.capture_mode.eye_slots else "bi_taccap_gripper"
+    rows = RowChoices.of(options, settings)
     return Layout(
-        format=options.format,
-        codec=options.codec,
+        format=options.dataset_format,
+        codec=options.video_codec,
         join_videos=options.join_videos,
-        robot_type=robot.robot_type if robot else handheld_type,
+        robot_type=robot.robot_type if robot else _handheld_type(rows),
         capture_mode=settings.capture_mode,
         fps=settings.fps,
         mount=settings.mount,
-        tcp_frame=options.tcp_frame,
+        rows=rows,
         actions=robot.actions_from(options.action_source) if robot else None,
         cameras={
             slot: Picture(size=spec.size, rectification=spec.rectification)
@@ -44,19 +45,19 @@ def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
     )
 
 
+def _handheld_type(rows: RowChoices) -> str:
+    """The vendor's names, each of which its tools take to mean so many values."""
+    if rows.trainer or len(rows.hands) == 1:
+        return "handheld_gripper"
+    return "xtac_umi_g1" if rows.head else "bi_taccap_gripper"
+
+
 def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterator[Finding]:
     """What keeps sound takes from making one dataset."""
     if not sources:
         return
-    first, slots = sources[0], sources[0].header.settings.cameras
-    for slot in options.without_cameras:
-        if slot.lower() not in map(str.lower, slots):
-            message = Text(
-                "there is no camera {slot} to leave out; there are {slots}",
-                slot=slot,
-                slots=", ".join(slots),
-            )
-            yield Finding(code="unknown_camera", message=message)
+    first = sources[0]
+    yield from unmet_cameras(first.header.settings, options)
     expected = _traits(first.header, options)
     for source in sources[1:]:
         for (code, trait), value in _traits(source.header, options).items():
@@ -86,7 +87,7 @@ def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[tuple[str, st
             ("mixed_robots", Text("the list of joints")): json.dumps(robot.arms),
             ("mixed_robots", Text("the list of columns")): json.dumps(robot.streams),
             ("mixed_robots", Text("the list of cameras")): ", ".join(
-                sorted(filter(options.keeps, robot.cameras))
+                sorted(options.cameras_of(settings))
             ),
             ("mixed_robots", "action_source"): robot.actions_from(options.action_source),
         }
@@ -94,5 +95,7 @@ def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[tuple[str, st
         eye = slot in settings.capture_mode.eye_slots
         look = settings.headset_image if eye else "rectified" if spec.rectification else "raw"
         turned = " portrait" if spec.orientation is TactileOrientation.PORTRAIT else ""
-        found["mixed_pictures", slot] = f"{spec.size[0]}x{spec.size[1]} {look}{turned}"
+        resized = " at {}x{}".format(*spec.resized) if spec.resized else ""
+        width, height = spec.whole_size
+        found["mixed_pictures", slot] = f"{width}x{height} {look}{turned}{resized}"
     return found

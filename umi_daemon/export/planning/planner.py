@@ -9,15 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.handheld import START_ROWS, hands_outside_start_range
+from umi_daemon.export.align.handheld import hands_outside_start_range
 from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import lenses_of, supplied_lenses, video_specs
 from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
-from umi_daemon.export.plan.options import ExportFormat, ExportOptions
-from umi_daemon.export.plan.plan import EpisodeCheck, FeaturePlan, Plan, TakePlan
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.plan import EpisodeCheck, FeaturePlan, Plan, RowChoices, TakePlan
 from umi_daemon.export.planning.layout import first_layout, mismatches
 from umi_daemon.export.planning.stretches import cut_take
+from umi_daemon.export.planning.suitability import require_grippers_where_needed, require_loadable
 from umi_daemon.export.sources import EpisodeFile, read_each_once
 from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
@@ -26,7 +27,6 @@ from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.text import Text
 
 STAGE = "checking"
-LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
 
 DELETED = Finding(
     code="deleted",
@@ -134,10 +134,11 @@ def plan_take(
 ) -> tuple[TakePlan, Alignment]:
     """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
     header, robot = source.header, source.header.settings.robot
+    require_grippers_where_needed(header.settings, options)
     features = FeaturePlan(
-        cameras=list(filter(options.keeps, header.settings.cameras)),
+        cameras=options.cameras_of(header.settings),
         left_out=source.streams_left_out(options),
-        tcp_frame=options.tcp_frame,
+        rows=RowChoices.of(options, header.settings),
         actions=robot.actions_from(options.action_source) if robot else None,
         unpublished=sorted(source.unpublished if unpublished is None else unpublished),
     )
@@ -192,7 +193,7 @@ def _check(
         streams = read_streams(source.path, source.latencies)
         take, alignment = plan_take(source, streams, options, unpublished)
         remarks = _remarks(alignment)
-        _require_fit(take, source.header.settings.fps, options.format)
+        require_loadable(take, source.header.settings.fps, options)
     except InvalidInputError as error:
         return shown(notices=flags, blockers=[Finding.of(error)]), None
     spans = take.spans
@@ -212,13 +213,13 @@ def _flag_notice(flag: Flag) -> Finding:
 
 
 def _remarks(alignment: Alignment) -> list[Finding]:
-    first_rows = alignment.untrimmed.rows(range(START_ROWS))
+    streams, choices = alignment.streams, alignment.features.rows
     remarks = [
         Finding(
             code="start_pose",
             message=Text("the {side} hand begins outside the start range", side=side.text),
         )
-        for side in hands_outside_start_range(first_rows, alignment.streams.header)
+        for side in hands_outside_start_range(streams, alignment.whole.times_ns, choices)
     ]
     return remarks + [
         Finding(
@@ -227,18 +228,6 @@ def _remarks(alignment: Alignment) -> list[Finding]:
         )
         for stream in alignment.features.unpublished
     ]
-
-
-def _require_fit(take: TakePlan, fps: int, dataset_format: ExportFormat) -> None:
-    seconds = max((len(episode.rows) for episode in take.spans.episodes), default=0) / fps
-    if dataset_format is ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
-        message = Text(
-            "it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {most} s; use {other}",
-            seconds=seconds,
-            most=LONGEST_V21_S,
-            other=ExportFormat.LEROBOT_V3,
-        )
-        raise InvalidInputError("episode_too_long", message)
 
 
 def _skipped(check: EpisodeCheck) -> EpisodeCheck:

@@ -12,6 +12,7 @@ from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.plan.findings import Finding, first_few, left_out
 from umi_daemon.export.plan.options import Segments
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, Labels, TakePlan, TakeSpans, Usage
+from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
 from umi_daemon.export.planning.segments import with_segments
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
@@ -55,12 +56,19 @@ def cut_take(
         ]
     subtasks, indices = labels.named(streams.subtasks), subtask_indices(grid.times_ns, streams)
     episodes, notices = with_segments(long, subtasks, indices, segments, fps)
-    too_short = [rows for rows in sound if cuts and not long_enough(rows, fps)]
-    usage = _usage(alignment, long, episodes, cuts, too_short)
+    trainer = TRAINERS[alignment.features.rows.trainer]
+    notices += _horizon_notices(episodes, trainer)
+    short = [(CutReason.TOO_SHORT, rows) for rows in sound if cuts and not long_enough(rows, fps)]
+    short += [(CutReason.UNDER_HORIZON, e.rows) for e in long if len(e.rows) < trainer.least_rows]
+    long, episodes = (
+        [each for each in spans if len(each.rows) >= trainer.least_rows]
+        for spans in (long, episodes)
+    )
+    usage = _usage(alignment, long, episodes, cuts, short)
     zeros = [
         flag
-        for side, angles in streams.angles.items()
-        for flag in zero_flags(side, low_readings(angles), streams.duration_ns)
+        for side in alignment.features.rows.hands
+        for flag in zero_flags(side, low_readings(streams.angles[side]), streams.duration_ns)
     ]
     flags = [*_unraised_flags(streams, labels.flags, cuts, zeros)]
     flags += [flag for flag in zeros if flag not in labels.flags]
@@ -83,7 +91,7 @@ def _usage(
     long: list[EpisodePlan],
     episodes: list[EpisodePlan],
     gaps: list[Gap],
-    too_short: list[range],
+    too_short: list[tuple[CutReason, range]],
 ) -> Usage:
     streams, grid, fps = alignment.streams, alignment.grid, alignment.streams.header.settings.fps
     used = np.zeros(len(grid.times_ns), bool)
@@ -94,9 +102,9 @@ def _usage(
         for gap in _joined(gaps)
         for start, end in [gap.within(0, streams.duration_ns)]
     ]
-    for rows in too_short:
-        if len(rows) * SECOND_NS / fps > JOIN_NS:
-            cuts.append(Cut(span_s=span_s(grid.times_ns[rows], fps), reason=CutReason.TOO_SHORT))
+    for reason, rows in too_short:
+        if reason is CutReason.UNDER_HORIZON or len(rows) * SECOND_NS / fps > JOIN_NS:
+            cuts.append(Cut(span_s=span_s(grid.times_ns[rows], fps), reason=reason))
     trimmed = alignment.window != alignment.untrimmed.window
     whole = not cuts and not trimmed and any(each.segment is None for each in episodes)
     return Usage(
@@ -130,6 +138,8 @@ def _cut_notices(usage: Usage, zeros: list[Flag]) -> Iterator[Finding]:
     if zeros:
         yield left_out(Finding(code="nothing_left", message=zeros[0].detail))
     elif not usage.stretches_s:
+        if any(cut.reason is CutReason.UNDER_HORIZON for cut in causes):
+            return  # which has a notice of its own
         message = Text("no sound stretch of 1 s is left ({why}); left out", why=why)
         yield Finding(code="nothing_left", message=message)
     elif usage.cuts:
@@ -142,6 +152,28 @@ def _cut_notices(usage: Usage, zeros: list[Flag]) -> Iterator[Finding]:
             why=why,
         )
         yield Finding(code="cut", message=message)
+
+
+def _horizon_notices(episodes: list[EpisodePlan], trainer: TrainerChoices) -> Iterator[Finding]:
+    lengths = [len(episode.rows) for episode in episodes]
+    if too_few := [rows for rows in lengths if rows < trainer.least_rows]:
+        message = Text(
+            "an episode of {rows} rows is left out, since {trainer} needs {least} to learn from "
+            "one; record longer takes",
+            rows=max(too_few),
+            trainer=trainer.title,
+            least=trainer.least_rows,
+        )
+        yield Finding(code="under_horizon", message=message)
+    if trainer.least_rows <= max(lengths, default=0) < trainer.horizon_rows:
+        message = Text(
+            "it has only {rows} rows, and {trainer} predicts up to {horizon} at once, so samples "
+            "are padded; record longer takes, or train with shorter chunks",
+            rows=max(lengths),
+            trainer=trainer.title,
+            horizon=trainer.horizon_rows,
+        )
+        yield Finding(code="padded_horizon", message=message)
 
 
 def _unraised_flags(

@@ -12,7 +12,7 @@ from umi_daemon.model.base import Model
 
 # Raise this with any change to the rows or the videos, so that no cache serves the old result
 # and no dataset mixes the two.
-EXPORTER_VERSION = 3
+EXPORTER_VERSION = 4
 
 # Training reads frames at random, and decodes each from the keyframe before it.
 KEYFRAME_INTERVAL = 10

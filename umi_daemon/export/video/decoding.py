@@ -52,7 +52,7 @@ class RowFrames:
         warp = Warp(spec) if spec.rectification else None
         runs = ((picture, len(list(rows))) for picture, rows in groupby(self._jpeg_pictures()))
         while batch := dict(islice(runs, WARP_BATCH if warp else 1)):
-            frames = warp(list(batch)) if warp else [from_jpeg(p, spec.size) for p in batch]
+            frames = warp(list(batch)) if warp else [from_jpeg(p, spec) for p in batch]
             for frame, rows in zip(frames, batch.values(), strict=True):
                 yield from repeat(frame, rows)
 
@@ -94,7 +94,7 @@ class RowFrames:
         for time_ns in self._job.times_ns.tolist():
             while coming and coming[0] - time_ns < time_ns - shown[0]:
                 shown, coming, frame = coming, next(pictures, None), None
-            frame = frame or from_video(shown[1], self._job.spec.size, right_half)
+            frame = frame or from_video(shown[1], self._job.spec, right_half)
             yield frame
 
     def _decode_h264(self) -> Iterator[tuple[int, VideoFrame]]:

@@ -14,11 +14,12 @@ import numpy as np
 from av import VideoFrame
 from av.codec.hwaccel import HWAccel
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 
 from umi_daemon.export.plan.cameras import VideoSpec
-from umi_daemon.export.plan.options import AUTO_ENCODER, Codec
+from umi_daemon.export.plan.formats import Codec
+from umi_daemon.export.plan.options import AUTO_ENCODER
 from umi_daemon.export.video.camera_job import KEYFRAME_INTERVAL
 from umi_daemon.export.video.planes import planes
 from umi_daemon.model.errors import ConflictError
@@ -30,9 +31,12 @@ from umi_daemon.model.text import Text
 LEVELS = {
     Codec.H264: {Quality.HIGH: 20, Quality.STANDARD: 25, Quality.COMPACT: 30},
     Codec.AV1: {Quality.HIGH: 25, Quality.STANDARD: 33, Quality.COMPACT: 42},
+    Codec.JPEG: {Quality.HIGH: 1, Quality.STANDARD: 2, Quality.COMPACT: 4},
 }
 # For encoders that take nothing but a bit rate.
 BITS_PER_PIXEL = {Quality.HIGH: 0.4, Quality.STANDARD: 0.2, Quality.COMPACT: 0.1}
+
+PIXEL_FORMATS = {ColorRange.MPEG: "yuv420p", ColorRange.JPEG: "yuvj420p"}
 
 TRIAL_FRAMES = KEYFRAME_INTERVAL + 2
 TRIAL_TOLERANCE = 3  # levels
@@ -67,6 +71,8 @@ ENCODERS = (
         {"preset": "12", "crf": "{level}", "svtav1-params": "lp=1"},
         software=True,
     ),
+    # Each packet is an ordinary JPEG file.
+    VideoEncoder("mjpeg", Codec.JPEG, {"qmin": "{level}", "qmax": "{level}"}, software=True),
 )
 
 
@@ -87,11 +93,13 @@ def encode(
         stream = container.add_stream(encoder.name, spec.fps, options, hwaccel=hwaccel)
         assert isinstance(stream, VideoStream)
         context = stream.codec_context
-        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
-        context.color_range, context.colorspace = ColorRange.MPEG, Colorspace.ITU601
+        levels = ColorRange.JPEG if encoder.codec is Codec.JPEG else ColorRange.MPEG
+        context.width, context.height, context.pix_fmt = width, height, PIXEL_FORMATS[levels]
+        context.color_range, context.colorspace = levels, Colorspace.ITU601
         context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
-        step = Fraction(1, spec.fps)
+        step, converter = Fraction(1, spec.fps), VideoReformatter()
         for number, frame in enumerate(frames):
+            frame = _in_range(frame, levels, converter)
             frame.pts, frame.time_base, frame.pict_type = number, step, PictureType.NONE
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
@@ -129,12 +137,24 @@ def trial(encoder: VideoEncoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None
         with av.open(video, "r") as container:
             if container.streams.video[0].codec_context.has_b_frames:
                 return "it writes B-frames"
-            seen = [[cv2.mean(p)[0] for p in planes(frame)] for frame in container.decode(video=0)]
+            frames = (_in_range(frame, ColorRange.MPEG) for frame in container.decode(video=0))
+            seen = [[cv2.mean(plane)[0] for plane in planes(frame)] for frame in frames]
     except (av.FFmpegError, ValueError, RuntimeError, IndexError) as error:
         return str(error)
     if len(seen) != len(colours) or np.abs(np.subtract(seen, colours)).max() > TRIAL_TOLERANCE:
         return "its pictures do not read back"
     return None
+
+
+def _in_range(
+    frame: VideoFrame, wanted: ColorRange, converter: VideoReformatter | None = None
+) -> VideoFrame:
+    present = ColorRange.JPEG if frame.format.name.startswith("yuvj") else ColorRange.MPEG
+    if present is wanted:
+        return frame
+    return (converter or VideoReformatter()).reformat(
+        frame, format=PIXEL_FORMATS[wanted], src_color_range=present, dst_color_range=wanted
+    )
 
 
 def _plain(yuv: tuple[int, int, int], size: Size) -> VideoFrame:

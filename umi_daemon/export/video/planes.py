@@ -11,17 +11,19 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
+from umi_daemon.deploy.pictures import Preprocessing, resized
 from umi_daemon.export.plan.cameras import VideoSpec
-from umi_daemon.imaging.rectify import fisheye_map, tactile_map
 from umi_daemon.model.slots import Size
 
 Plane = NDArray[np.uint8]
+Range = tuple[float, float]
 
 WARP_BATCH = 4
 
 # Gain and offset from full range to limited.
 LUMA_RANGE = (219 / 255, 16.0)
 CHROMA_RANGE = (224 / 255, 128 * 31 / 255)
+SAME_RANGE = (1.0, 0.0)
 # Limited-range Y, U, V, 1 to red, green and blue.
 TO_RGB = np.array(
     [
@@ -46,9 +48,22 @@ def planes(frame: VideoFrame) -> list[Plane]:
     ]
 
 
-def from_jpeg(picture: VideoFrame, size: Size) -> VideoFrame:
-    luma, *chromas = planes(picture.reformat(format=_layout(picture)))
-    width, height = size
+def preprocessing_of(spec: VideoSpec) -> Preprocessing:
+    return Preprocessing(
+        source_size=spec.source_size,
+        size=spec.size,
+        crop=spec.crop,
+        recipe=spec.recipe.model_dump() if spec.recipe else None,
+        quarter_turns=spec.orientation.quarter_turns,
+        lens=spec.fisheye.model_dump() if spec.fisheye else None,
+    )
+
+
+def from_jpeg(picture: VideoFrame, spec: VideoSpec) -> VideoFrame:
+    picture = picture.reformat(format=_layout(picture))
+    if spec.size != spec.whole_size:
+        return _fitted(picture, spec, (LUMA_RANGE, CHROMA_RANGE, CHROMA_RANGE))
+    (luma, *chromas), (width, height) = planes(picture), spec.size
     frame = VideoFrame(width, height, "yuv420p")
     luma_out, *chromas_out = planes(frame)
     cv2.convertScaleAbs(luma[:height, :width], luma_out, *LUMA_RANGE)
@@ -62,7 +77,7 @@ def from_jpeg(picture: VideoFrame, size: Size) -> VideoFrame:
     return frame
 
 
-def from_video(picture: VideoFrame, size: Size, right_half: bool) -> VideoFrame:
+def from_video(picture: VideoFrame, spec: VideoSpec, right_half: bool) -> VideoFrame:
     """One eye of the headset's picture."""
     if picture.color_range == ColorRange.JPEG or picture.format.name != "yuv420p":
         picture = picture.reformat(
@@ -70,13 +85,28 @@ def from_video(picture: VideoFrame, size: Size, right_half: bool) -> VideoFrame:
             src_color_range=ColorRange(picture.color_range),
             dst_color_range=ColorRange.MPEG,
         )
-    frame = VideoFrame(*size, "yuv420p")
+    frame = VideoFrame(*spec.whole_size, "yuv420p")
     for both, eye in zip(planes(picture), planes(frame), strict=True):
         width = eye.shape[1]
         eye[:] = both[:, -width:] if right_half else both[:, :width]
     if picture.colorspace == Colorspace.ITU709:
         _from_bt709(*planes(frame))
+    return frame if spec.size == spec.whole_size else _fitted(frame, spec, [SAME_RANGE] * 3)
+
+
+def _fitted(picture: VideoFrame, spec: VideoSpec, ranges: Sequence[Range]) -> VideoFrame:
+    """Cropped and resized."""
+    steps, frame = preprocessing_of(spec), VideoFrame(*spec.size, "yuv420p")
+    for plane, out, (gain, offset) in zip(planes(picture), planes(frame), ranges, strict=True):
+        across, down = round(picture.width / plane.shape[1]), round(picture.height / len(plane))
+        cv2.convertScaleAbs(
+            resized(steps.cropped(plane, across, down), _size(out)), out, gain, offset
+        )
     return frame
+
+
+def _size(plane: Plane) -> Size:
+    return plane.shape[1], plane.shape[0]
 
 
 def _from_bt709(luma: Plane, u: Plane, v: Plane) -> None:
@@ -94,15 +124,9 @@ class Warp:
     """
 
     def __init__(self, spec: VideoSpec) -> None:
-        self._size = width, height = spec.size
-        if spec.recipe:
-            x, y = tactile_map(spec.recipe, spec.orientation)
-        else:
-            assert spec.fisheye
-            x, y = fisheye_map(spec.fisheye, spec.source_size)
-        self._luma_map = x[:height, :width].copy(), y[:height, :width].copy()
-        # The maker undistorts bicubically, and a policy should see the same sharpness at run time.
-        self._luma_filter = cv2.INTER_CUBIC if spec.fisheye else cv2.INTER_LINEAR
+        steps = preprocessing_of(spec)
+        assert steps.pixel_map
+        self._size, self._luma_map, self._luma_filter = spec.size, steps.pixel_map, steps.filter
         # A chroma sample lies in the middle of the pixels that it covers, in source and output.
         x, y = (
             cv2.resize(axis, None, fx=0.5, fy=0.5).astype(np.float32) for axis in self._luma_map
@@ -122,6 +146,8 @@ class Warp:
         for plane, (pixel_map, blending, black, narrowing) in enumerate((luma, chroma, chroma)):
             stack = cv2.merge([source[plane] for source in sources])
             stack = cv2.remap(stack, *pixel_map, blending, borderValue=(black,) * WARP_BATCH)
+            if stack.shape[:2] != outputs[0][plane].shape:
+                stack = resized(np.asarray(stack), _size(outputs[0][plane]))
             # Splitting straight into the frames is several times slower, as their rows are padded.
             for warped, output in zip(cv2.split(stack), outputs, strict=False):
                 cv2.convertScaleAbs(warped, output[plane], *narrowing)

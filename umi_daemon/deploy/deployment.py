@@ -1,0 +1,210 @@
+"""One attempt of a robot at a task, with the policy that a dataset trained."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .description import Json, preprocessing, read_description
+from .forms import FORMS
+from .forms.form import Inputs, Motion, Scene, lerobot_inputs
+from .history import History, StaleError
+from .jaws import Jaws
+from .pictures import Image
+from .poses import Floats, between
+
+T = TypeVar("T")
+
+LONGEST_LAG_S = 0.5  # of one stream behind another: more than any camera's latency
+WIDEST_M = 1.0  # beyond it, a width was given in millimetres
+
+
+@dataclass(frozen=True)
+class Observation:
+    time_s: float
+    inputs: Inputs  # for the policy
+    motion: Motion  # in the dataset's frame
+    origin: Floats  # of that frame, in the robot's
+
+
+@dataclass(frozen=True)
+class Target:
+    time_s: float  # when the hands should be there, on the clock of the samples
+    poses: dict[str, Floats]  # of each hand's TCP, in the robot's frame
+    widths_m: dict[str, float]
+
+
+class Deployment:
+    """Any thread may add samples. Times are of capture, in seconds, on one clock of your choice.
+
+    A pose is a 4 x 4 matrix in the robot's frame, in metres. That frame has Z up, and is the same
+    for both hands. A TCP lies between the fingertips, with X along the fingers, Y left and Z up.
+    """
+
+    def __init__(
+        self,
+        dataset: str | os.PathLike[str],
+        calibrations: Mapping[str, Mapping[str, Any] | str] | None = None,
+    ) -> None:
+        """`dataset` is its folder or its description. `calibrations` has, by slot, the recipe or
+        lens of each camera on the robot that is rectified and did not record the dataset.
+        """
+        self.description: Json = read_description(Path(dataset))
+        self.fps: int = self.description["fps"]
+        self.hands: tuple[str, ...] = tuple(self.description["hands"])
+        self.cameras: tuple[str, ...] = tuple(self.description["cameras"])
+        for slot in calibrations or ():
+            _named(slot, self.description["cameras"], "camera")
+        self._preprocessing = {
+            slot: preprocessing(slot, camera, (calibrations or {}).get(slot))
+            for slot, camera in self.description["cameras"].items()
+        }
+        rows = self.description["rows"]
+        self._form = (
+            FORMS[rows["form"]](self.hands, rows["head"], rows["mirrored"]) if rows else None
+        )
+        self._lock = threading.Lock()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets all samples. The next observation is the start of a new attempt."""
+        bodies = self._form.bodies if self._form else ()
+        with self._lock:
+            self._pictures = {slot: History[Image](slot) for slot in self.cameras}
+            self._poses = {body: History[Floats](f"the {body} pose") for body in bodies}
+            self._widths = {hand: History[float](f"the {hand} width") for hand in self.hands}
+            self._start: Motion | None = None
+
+    def picture(self, slot: str, rgb: Image) -> Image:
+        """A camera's frame as the dataset would have it."""
+        steps = _named(slot, self._preprocessing, "camera")
+        width, height = steps.source_size
+        if np.shape(rgb) != (height, width, 3) or rgb.dtype != np.uint8:
+            raise ValueError(
+                f"{slot}: a frame must be uint8 with the shape [{height}, {width}, 3], as the "
+                f"camera gives it, not {np.asarray(rgb).dtype} with {list(np.shape(rgb))}"
+            )
+        return steps(rgb)
+
+    def add_frame(self, slot: str, rgb: Image, time_s: float) -> None:
+        picture = self.picture(slot, rgb)
+        with self._lock:
+            self._pictures[slot].add(time_s, picture)
+
+    def add_pose(self, hand: str, pose: ArrayLike, time_s: float) -> None:
+        """A full export also needs the pose of "head": where the operator's would be."""
+        matrix = np.array(pose, np.float64)
+        if not _is_pose(matrix):
+            raise ValueError(f"{hand}: a pose must be a 4 x 4 matrix of a rotation and a position")
+        with self._lock:
+            _named(hand, self._poses, "hand").add(time_s, matrix)
+
+    def add_width(self, hand: str, width_m: float, time_s: float) -> None:
+        if not abs(width_m) < WIDEST_M:
+            raise ValueError(f"{hand}: a width must be in metres, which {width_m} is not")
+        with self._lock:
+            _named(hand, self._widths, "hand").add(time_s, float(width_m))
+
+    def observe(self, instruction: str = "", rows: int | None = None) -> Observation:
+        """At the latest instant that every stream has reached. Raises `StaleError` if one stopped.
+
+        `rows` is how many the policy sees at once, such as lerobot's `n_obs_steps`.
+        """
+        form = self._form
+        step_s = (form.row_step if form else 1) / self.fps
+        with self._lock:
+            first_s, now_s = self._covered_s()
+            back = range(rows or (form.observed_rows if form else 1))
+            # Before the start, the first row stands in, as it does in training.
+            times_s = [min(max(now_s - n * step_s, first_s), now_s) for n in reversed(back)]
+            pictures = {
+                s: np.stack([h.nearest(t) for t in times_s]) for s, h in self._pictures.items()
+            }
+            motion = self._motion(times_s)
+            start = self._start = self._start or self._motion([now_s])
+        if form is None:
+            return Observation(
+                now_s, lerobot_inputs(pictures, instruction, None), motion, np.eye(4)
+            )
+        origin = form.origin(start.poses[form.origin_body][0])
+        scene = Scene(motion.seen_from(origin), pictures, start.seen_from(origin), instruction)
+        return Observation(now_s, form.inputs(scene), scene.motion, origin)
+
+    def targets(self, actions: Any, observation: Observation) -> list[Target]:
+        """From the chunk that the policy gave for that observation, once it is unnormalised."""
+        if (form := self._form) is None:
+            raise ValueError("this dataset is a robot's own, so its actions need no conversion")
+        chunk = form.chunk(actions)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            asked = form.motion(chunk, observation.motion)
+        if not all(np.isfinite(values).all() for values in (chunk, *asked.poses.values())):
+            raise ValueError("the actions are not finite, or are no poses; do not move the robot")
+        poses = {hand: observation.origin @ asked.poses[hand] for hand in self.hands}
+        widths_m = {hand: self._as_widths_m(hand, asked.jaws[hand]) for hand in self.hands}
+        return [
+            Target(
+                observation.time_s + (form.first_action_row + step * form.row_step) / self.fps,
+                {hand: poses[hand][step] for hand in self.hands},
+                {hand: float(widths_m[hand][step]) for hand in self.hands},
+            )
+            for step in range(len(chunk))
+        ]
+
+    def _covered_s(self) -> tuple[float, float]:
+        streams: list[History[Any]] = [*self._poses.values(), *self._widths.values()]
+        streams += self._pictures.values()
+        slowest = min(streams, key=lambda stream: stream.newest_s)
+        lag_s = max(stream.newest_s for stream in streams) - slowest.newest_s
+        if lag_s > LONGEST_LAG_S:
+            raise StaleError(
+                f"{slowest.name} is {lag_s:.1f} s behind: stopped, or on another clock"
+            )
+        return max(stream.oldest_s for stream in streams), slowest.newest_s
+
+    def _motion(self, times_s: list[float]) -> Motion:
+        poses = {
+            body: np.array([between(*history.around(time_s)) for time_s in times_s])
+            for body, history in self._poses.items()
+        }
+        jaws = {}
+        for hand, history in self._widths.items():
+            start, end, share = np.array([history.around(time_s) for time_s in times_s]).T
+            jaws[hand] = self._from_widths_m(hand, start + (end - start) * share)
+        return Motion(poses, jaws)
+
+    def _from_widths_m(self, hand: str, widths_m: Floats) -> Floats:
+        return (
+            widths_m if self._form and self._form.in_metres else self._jaws(hand).opening(widths_m)
+        )
+
+    def _as_widths_m(self, hand: str, jaws: Floats) -> Floats:
+        if self._form and self._form.in_metres:
+            return np.maximum(jaws, 0)
+        return self._jaws(hand).width_m(np.clip(jaws, 0, 1))
+
+    def _jaws(self, hand: str) -> Jaws:
+        jaws, grippers = self.description["jaws"], self.description.get("grippers", [])
+        measured_m = [gripper["open_width_m"] for gripper in grippers if gripper["hand"] == hand]
+        open_width_m = float(np.mean(measured_m or jaws["open_width_m"]))
+        return Jaws(jaws["finger_length_m"], jaws["hinge_offset_m"], open_width_m)
+
+
+def _named(name: str, known: Mapping[str, T], kind: str) -> T:
+    if name not in known:
+        raise ValueError(f"the dataset has no {kind} {name!r}; it has {', '.join(known) or 'none'}")
+    return known[name]
+
+
+def _is_pose(matrix: Floats) -> bool:
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
+        return False
+    rotation = matrix[:3, :3]
+    upright = np.allclose(matrix[3], [0, 0, 0, 1]) and np.linalg.det(rotation) > 0
+    return bool(upright and np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-3))

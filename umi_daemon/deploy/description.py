@@ -1,0 +1,88 @@
+"""Finds a dataset's description: in its own file, or else where lerobot's tools carry it over."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .pictures import Preprocessing
+
+VERSION = 1
+DESCRIPTION = "meta/umi_description.json"
+# The keys of its parts among the features of `meta/info.json`.
+COMMON_PART = "umi_description"
+CAMERA_PART = "umi_calibration"
+ENCODER_OPTIONS = "video.extra_options"
+
+Json = dict[str, Any]
+RECTIFIED_WITH = {"tactile": "recipe", "fisheye": "lens"}
+
+
+def read_description(path: Path) -> Json:
+    """`path` is a dataset's folder, or the description itself."""
+    if path.is_file():
+        found = _read(path)
+    elif (path / DESCRIPTION).is_file():
+        found = _read(path / DESCRIPTION)
+    elif (path / "meta/info.json").is_file():
+        found = _read(path / "meta/info.json")
+    else:
+        raise FileNotFoundError(f"{path}: is neither a dataset's folder nor its {DESCRIPTION}")
+    description = _from_features(found["features"]) if "features" in found else found
+    if not {"version", "cameras"} <= description.keys():
+        raise ValueError(f"{path}: has no description; give the {DESCRIPTION} of a new export")
+    if description["version"] != VERSION:
+        raise ValueError(f"{path}: was described by a later umi-daemon; use that one's deploy")
+    return description
+
+
+def preprocessing(slot: str, camera: Json, chosen: Mapping[str, Any] | str | None) -> Preprocessing:
+    """`chosen` is a recipe or a lens, or the serial of a camera that the dataset knows."""
+    rectifying: Json = {}
+    if kind := RECTIFIED_WITH.get(camera["rectification"]):
+        rectifying[kind] = chosen if isinstance(chosen, Mapping) else _known(slot, camera, chosen)
+    (source_width, source_height), (width, height) = camera["source_size"], camera["size"]
+    return Preprocessing(
+        source_size=(source_width, source_height),
+        size=(width, height),
+        crop=camera["crop"],
+        quarter_turns=camera["quarter_turns"],
+        **rectifying,
+    )
+
+
+def _known(slot: str, camera: Json, serial: str | None) -> Json:
+    """Another sensor's calibration would shift every picture, so none is guessed."""
+    kind, units = RECTIFIED_WITH[camera["rectification"]], camera.get("units", [])
+    found: list[Json] = [
+        unit[kind] for unit in units if not serial or serial.lower() == unit["serial"].lower()
+    ]
+    if found and found.count(found[0]) == len(found):
+        return found[0]
+    serials = ", ".join(dict.fromkeys(unit["serial"] for unit in units if unit["serial"]))
+    raise ValueError(
+        f"{slot}: the dataset does not tell which {kind} fits your camera. Give its {kind} as "
+        f"calibrations={{{slot!r}: ...}}"
+        + (f", or one of the serials {serials}" if serials else "")
+    )
+
+
+def _from_features(features: Mapping[str, Json]) -> Json:
+    description: Json = features.get("action", {}).get(COMMON_PART, {})
+    units = {}
+    for key, feature in features.items():
+        options = (feature.get("info") or {}).get(ENCODER_OPTIONS) or {}
+        description = description or json.loads(options.get(COMMON_PART, "{}"))
+        units[key] = json.loads(options.get(CAMERA_PART, "[]"))
+    for camera in description.get("cameras", {}).values():
+        camera["units"] = units.get(camera["key"], [])
+    return description
+
+
+def _read(file: Path) -> Json:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{file}: is not a dataset's description ({error})") from None

@@ -1,0 +1,42 @@
+"""Fills in the files of `templates/`. Users' text stays text in each."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.dataset.summary import percent
+
+
+def render(staging: Staging, name: str, template: str, **values: object) -> None:
+    staging.path(name).write_text(_templates().get_template(template).render(values), "utf-8")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("umi_daemon.export.dataset"),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {
+        "markdown": _markdown,
+        "duration": _duration,
+        "grouped": "{:,}".format,
+        "percent": percent,
+    }
+    return templates
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&#~$!]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"

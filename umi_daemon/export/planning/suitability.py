@@ -1,0 +1,62 @@
+"""Choices that a take cannot meet, in words that say what to do."""
+
+from collections.abc import Iterator
+
+from umi_daemon.export.plan.findings import Finding
+from umi_daemon.export.plan.formats import ExportFormat
+from umi_daemon.export.plan.options import ExportOptions, Hands, slots_named
+from umi_daemon.export.plan.plan import TakePlan
+from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.text import Text
+
+LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
+
+
+def require_grippers_where_needed(settings: CaptureSettings, options: ExportOptions) -> None:
+    if not settings.robot:
+        return
+    if not options.choices.takes_robots:
+        message = Text(
+            "it is a robot's, and a dataset for {trainer} is made from hand-held grippers; export "
+            "it for lerobot, or in full",
+            trainer=options.choices.title,
+        )
+        raise InvalidInputError("needs_grippers", message)
+    if options.hands is not Hands.BOTH or options.smooth_ms or options.open_width_mm:
+        message = Text(
+            "it is a robot's, and only hand-held grippers have a choice of hands, smoothing or an "
+            "open width; leave those out"
+        )
+        raise InvalidInputError("needs_grippers", message)
+
+
+def require_loadable(take: TakePlan, fps: int, options: ExportOptions) -> None:
+    """GR00T has a loader of its own, which counts frames."""
+    seconds = max((len(episode.rows) for episode in take.spans.episodes), default=0) / fps
+    if options.kind == ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
+        message = Text(
+            "it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {most} s; use {other}",
+            seconds=seconds,
+            most=LONGEST_V21_S,
+            other=ExportFormat.LEROBOT_V3,
+        )
+        raise InvalidInputError("episode_too_long", message)
+
+
+def unmet_cameras(settings: CaptureSettings, options: ExportOptions) -> Iterator[Finding]:
+    slots, kept = ", ".join(settings.cameras), options.cameras_of(settings)
+    for name in options.without_cameras:
+        if not slots_named(name, settings):
+            message = Text("there is no camera {slot} to leave out; there are {slots}")
+            yield Finding(code="unknown_camera", message=message.format(slot=name, slots=slots))
+    for name in options.cameras:
+        if not (named := slots_named(name, settings)):
+            message = Text("no camera {slot} was recorded; choose among {slots}")
+            yield Finding(code="unknown_camera", message=message.format(slot=name, slots=slots))
+        elif set(named).isdisjoint(kept):
+            message = Text("{slot} is chosen, but it or its hand is also left out; choose either")
+            yield Finding(code="camera_left_out", message=message.format(slot=name))
+    if options.trainer and not kept and not options.cameras:
+        message = Text("every camera is left out, and a policy needs one; keep one of {slots}")
+        yield Finding(code="no_cameras", message=message.format(slots=slots))
