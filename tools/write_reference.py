@@ -175,7 +175,7 @@ def routes() -> Blocks:
     yield "`umi fleet` serves these, and `POST /pair`, on an address of its own."
     yield operations(fleet_routes)
     yield "## Project settings"
-    yield "Only `name`, `destination` and `max_take_minutes` can be changed later."
+    yield "Only `name`, `destination`, `trainer` and `max_take_minutes` can be changed later."
     yield fields(NewProject)
     yield "A [robot project](../datasets/robots.md#create-the-project) has these under `robot`."
     yield fields(RobotSchema)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.models import ProjectChange
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import deleted_from
 
@@ -53,6 +54,7 @@ def test_it_opens_whole_and_unchanged(data, rebuild):
     with closing(Catalog.open(data, Clock(), rebuild=rebuild)) as catalog:
         assert_is_whole(catalog)
         assert catalog.projects.get(KITCHEN).max_take_minutes == 30
+        assert catalog.projects.get(KITCHEN).trainer is None
         reviewed = catalog.episodes.get(SHOWN["episodes"][0]["id"])
         assert (reviewed.note, reviewed.used_s) == ("Slipped", None)
         if not rebuild:
@@ -88,3 +90,13 @@ def test_its_episodes_go_to_the_trash_and_come_back(data):
             catalog.trash.restore(item.id)
         assert_is_whole(catalog)
     assert deleted_from(folder) == deleted_earlier != []
+
+
+def test_its_project_can_name_a_trainer_which_outlasts_the_trash_and_a_rebuild(data):
+    with closing(Catalog.open(data, Clock())) as catalog:
+        named = catalog.projects.change(KITCHEN, ProjectChange(trainer=" GROOT "))
+        catalog.trash.restore(catalog.projects.delete(KITCHEN, named.name).id)
+        assert catalog.projects.get(KITCHEN).trainer == "groot"
+    with closing(Catalog.open(data, Clock(), rebuild=True)) as catalog:
+        assert catalog.projects.get(KITCHEN).trainer == "groot"
+        assert_is_whole(catalog)

@@ -7,6 +7,9 @@ import pytest
 
 from tests.support.cli import umi
 from tests.support.daemon import Daemon
+from tests.support.episodes import ROBOT
+
+ARM = {"name": "Arm", "capture_mode": "robot", "robot": ROBOT}
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +30,9 @@ def daemon(tmp_path_factory):
         ("POST", "/projects", {"name": "p", "capture_mode": "dual_gripper", "x": 1}, 400, "x: "),
         ("POST", "/projects", [], 400, "object"),
         ("POST", "/projects", {"name": "p" * 2_000_000}, 413, "size"),
+        ("POST", "/projects", ARM | {"trainer": "umi"}, 400, "Choose lerobot, or no trainer"),
         ("PATCH", "/projects/{project}", {"mount": "neck"}, 400, "mount"),
+        ("PATCH", "/projects/{project}", {"trainer": "act"}, 400, "'lerobot', 'umi' or 'groot'"),
         ("POST", "/projects/{project}/tasks", {"name": "A b", "instruction": "i"}, 400, "name"),
         ("POST", "/projects/{project}/tasks", {"name": "a", "instruction": ""}, 400, "instruction"),
         ("POST", "/projects/none/tasks", {"name": "a", "instruction": "i"}, 404, "none"),
@@ -136,3 +141,12 @@ def test_a_viewer_hears_of_a_new_target_before_the_next_status_is_due(daemon):
             return daemon.clock.now_s() - began_s
 
     assert daemon.on_loop(watch()) < 0.06
+
+
+def test_a_project_names_changes_and_clears_a_trainer_that_suits_it(daemon):
+    path = f"/projects/{daemon.post('/projects', ARM | {'trainer': ' LeRobot'})['id']}"
+    refused = daemon.request("PATCH", path, {"trainer": "groot"})
+    assert (refused.status, refused.json["code"]) == (400, "needs_grippers")
+    assert daemon.call("PATCH", path, {"name": "Other arm"})["trainer"] == "lerobot"
+    assert daemon.call("PATCH", path, {"trainer": None})["trainer"] is None
+    daemon.call("DELETE", f"{path}?name=Other arm")

@@ -31,7 +31,7 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.files import read_json, sync, write_json
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.settings import CaptureSettings, Trainer
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.recording.recorder import partial_path
 from umi_daemon.recording.repair import damaged_paths
@@ -47,6 +47,7 @@ class ProjectFile(Model):
     position: int  # in the order of creation
     name: Name
     destination: Name | None = None
+    trainer: Trainer | None = None
     max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
     settings: CaptureSettings
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
 from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy, Review, Verdict
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.settings import CaptureSettings, Trainer
 from umi_daemon.model.slots import CaptureMode
 
 MAX_TASK_EPISODES = 1_000_000  # file names have six digits
@@ -62,6 +62,9 @@ class Counts(Model):
 class NewProject(CaptureSettings):
     name: Name = Field(description="The project's name")
     destination: Name | None = Field(default=None, description="Where it uploads to by default")
+    trainer: Trainer | None = Field(
+        default=None, description="Its takes are prepared between takes for this trainer's export"
+    )
     max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
 
     @property
@@ -73,6 +76,7 @@ class Project(Model):
     id: str
     name: str
     destination: str | None
+    trainer: Trainer | None
     max_take_minutes: float
     settings: CaptureSettings
     capture_mode: CaptureMode
@@ -168,6 +172,7 @@ class ProjectChange(Patch):
 
     name: Name | None = None
     destination: Name | None = None
+    trainer: Trainer | None = None
     max_take_minutes: TakeMinutes | None = None
 
     never_null: ClassVar = {"name", "max_take_minutes"}

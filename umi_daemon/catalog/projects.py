@@ -1,4 +1,4 @@
-"""Projects: a name, a destination, a longest take, and capture settings that never change."""
+"""Projects: a name, a destination, a trainer, a longest take, and frozen capture settings."""
 
 import logging
 from uuid import uuid4
@@ -92,7 +92,7 @@ class Projects:
     def _described(self, index: Index, project_id: str) -> Project:
         file, tasks = index.project(project_id), index.tasks(project_id=project_id)
         return Project(
-            **file.model_dump(include={"name", "destination", "max_take_minutes"}),
+            **file.model_dump(include={"name", "destination", "trainer", "max_take_minutes"}),
             id=project_id,
             settings=camera_secrets.with_secrets(self._store.folder, project_id, file.settings),
             capture_mode=file.settings.capture_mode,

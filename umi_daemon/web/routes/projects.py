@@ -34,7 +34,7 @@ class NewSource(Model):
 @routes.post("/projects")
 async def create_project(backpack: Backpack, body: NewProject) -> Project:
     """Creates a project. Its capture settings can never be changed."""
-    return await to_thread(backpack.catalog.projects.create, body)
+    return await backpack.create_project(body)
 
 
 @routes.get("/projects")
@@ -51,7 +51,7 @@ async def get_project(backpack: Backpack, project_id: str) -> Project:
 
 @routes.patch("/projects/{project_id}")
 async def change_project(backpack: Backpack, project_id: str, body: ProjectChange) -> Project:
-    """Changes a project's name, upload destination or longest take."""
+    """Changes a project's name, upload destination, trainer or longest take."""
     return await backpack.change_project(project_id, body)
 
 
