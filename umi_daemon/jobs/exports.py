@@ -75,12 +75,14 @@ class Exports:
         name = await to_thread(self._zip_name, tasks, request)
 
         async def work(run: Run) -> None:
+            run.update(trainer=request.trainer)
             if request.episodes is None and (count := sum(task.counts.archived for task in tasks)):
                 message = Text("Archived episodes are left out: {count}", count=count)
                 run.notify([Finding(code="archived", message=message)])
             summary = await self._export(files, request, run)
             run.notify(summary.notices)
             run.update(summary=summary, episodes=len(set(summary.episode_ids)), download=name)
+            run.update(training_command=summary.training_command)
 
         return self._runner.submit(JobKind.EXPORT, [task.id for task in tasks], work)
 

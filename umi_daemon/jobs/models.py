@@ -8,6 +8,7 @@ from umi_daemon.export.dataset.summary import ExportSummary
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.base import Choice, Identifier, Model
+from umi_daemon.model.settings import Trainer
 
 MAX_CHOSEN_EPISODES = 20_000
 MAX_CHOSEN_TASKS = 1000
@@ -60,6 +61,11 @@ class Job(Model):
     summary: ExportSummary | None = None
     download: str | None = Field(default=None, description="The name of a finished export's ZIP")
     locations: list[str] = Field(default=[], description="Where an upload goes at its destination")
+    trainer: Trainer | None = Field(default=None, description="That its dataset is for")
+    training_command: str | None = Field(
+        default=None,
+        description="Of a finished export or upload for a trainer. It calls the folder `$DATASET`",
+    )
 
 
 class TaskExport(ExportOptions):

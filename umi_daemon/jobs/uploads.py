@@ -113,7 +113,9 @@ class Uploads:
                 order = await to_thread(self._order, accepted, run.folder)
                 raw = order.raw_locations[0] if order.raw or order.archive else None
                 run.update(locations=[each.cursor.name for each in (raw, order.dataset) if each])
-                await self._pool.call(partial(work.upload, order), listen)
+                run.update(trainer=order.options.trainer if order.dataset else None)
+                command = await self._pool.call(partial(work.upload, order), listen)
+                run.update(training_command=command)
         except Exception:
             await self.forget(run.job.id)
             raise

@@ -17,6 +17,7 @@ from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.formats import files_of
 from umi_daemon.export.dataset.manifest import SET_ASIDE, Manifest, read_manifest
 from umi_daemon.export.dataset.outdated import why_outdated
+from umi_daemon.export.dataset.training import TRAINING
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
 from umi_daemon.export.plan.plan import Plan
@@ -97,6 +98,11 @@ class DatasetUpload:
         if self._outdated:
             problem = Text("no recording has anything to export")
             self._reporter.notify(self._cannot_rebuild(self._outdated, problem))
+
+    @property
+    def training_command(self) -> str | None:
+        trainer = self._order.options.trainer
+        return TRAINING[trainer].command() if trainer and self._held else None
 
     @property
     def _held(self) -> set[str]:

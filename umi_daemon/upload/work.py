@@ -20,8 +20,11 @@ BATCH_GROWTH = 0.25
 FORMS_ON_DISK = 3  # of a take in a batch, none larger than it: fetched, prepared and written
 
 
-def upload(order: Order, to_daemon: Reporter) -> None:
-    """A take whose raw file may not go holds up no other, and fails the job at its end."""
+def upload(order: Order, to_daemon: Reporter) -> str | None:
+    """Returns the command that trains on the dataset there, if it is a trainer's.
+
+    A take whose raw file may not go holds up no other, and fails the job at its end.
+    """
     reporter = UploadReporter(to_daemon)
     reporter.progress("connecting")
     raw = RawUpload(order.raw_locations[0], order.raw, reporter)
@@ -30,6 +33,7 @@ def upload(order: Order, to_daemon: Reporter) -> None:
     _follow_elsewhere(order, reporter)
     due = _due_raw(order, raw)
     reporter.expect(due)
+    training_command = None
     if order.dataset:
         from umi_daemon.upload.dataset_upload import DatasetUpload  # the daemon never loads Arrow
 
@@ -42,6 +46,7 @@ def upload(order: Order, to_daemon: Reporter) -> None:
                 safe = safe if order.raw else raw.send([take for take in there if take in due])
                 reporter.tell(Archivable(safe))
         dataset.finish()
+        training_command = dataset.training_command
     else:
         for takes in raw.batches([take for take in order.task.takes if take in due]):
             safe = raw.send(takes)
@@ -49,6 +54,7 @@ def upload(order: Order, to_daemon: Reporter) -> None:
     if problems := raw.problems:
         messages = list(dict.fromkeys(problem.message for problem in problems))
         raise ConflictError(problems[0].code, first_few(messages))
+    return training_command
 
 
 def growing_batches(takes: list[Take], spare_bytes: Callable[[], float]) -> Iterator[list[Take]]:
