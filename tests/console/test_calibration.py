@@ -53,6 +53,22 @@ def test_the_wizards_store_a_tapped_recipe_and_explain_a_refusal(rig, open_conso
         expect(page.get_by_text(outcome)).to_be_visible()
 
 
+def test_an_open_width_is_refused_stored_and_cleared(shared_rig, open_console):
+    wait_for_grippers(shared_rig)
+    page = open_console(f"{shared_rig.url}/#/system/calibration")
+    lamps = card(page, "Open width").locator(".lamp")
+    lamps.last.click()
+    for typed, outcome in {"14.8": "Give millimetres", "148.5": "width of 148.5 mm."}.items():
+        page.get_by_label("Open width in millimetres").fill(typed)
+        press(page, "Store")
+        expect(page.get_by_text(outcome)).to_be_visible()
+    press(page, "Close")
+    expect(lamps).to_have_text(["The maker's: 152.4 mm", "Measured: 148.5 mm"])
+    lamps.last.click()
+    press(page, "Use the maker's value")
+    expect(page.get_by_text("width of 152.4 mm.")).to_be_visible()
+
+
 def test_values_that_cannot_be_trusted_do_not_pass_as_calibrated(shared_rig, open_console):
     rig = shared_rig
     wait_for_grippers(rig)

@@ -23,3 +23,28 @@ def test_a_tcp_offset_in_other_units_is_refused(tmp_path, position, orientation,
     offset = {"position": position, "orientation": orientation}
     with pytest.raises(InvalidInputError, match=f"rig.json: tcp_offsets: the left .*{cause}"):
         load(tmp_path, tcp_offsets={"left": offset})
+
+
+def test_a_width_written_by_hand_is_found_replaced_and_cleared(tmp_path):
+    load(tmp_path, open_widths_mm={" tcgu1M": 148, "other": 150}, sharpness_baselines={"cam": 90})
+    store = CalibrationStore(tmp_path)
+    assert store.open_width_mm("TCGU1m") == 148
+    store.store_open_width("TCGU1m", 149)
+    assert CalibrationStore(tmp_path).rig.open_widths_mm == {" tcgu1M": 149, "other": 150}
+    store.store_open_width("TCGU1m", None)
+    kept = CalibrationStore(tmp_path).rig
+    assert (kept.open_widths_mm, kept.sharpness_baselines) == ({"other": 150}, {"cam": 90})
+
+
+@pytest.mark.parametrize(
+    ("widths", "cause"),
+    [
+        ({"TCGU1m": 0.148}, "TCGU1m: .* Give millimetres"),
+        ({"Left": 148}, "'Left' is not a gripper's serial"),
+        ({"": 148}, "'' is not a gripper's serial"),
+        ({"TCGU1m": 148, "tcgu1m ": 150}, "tcgu1m is there twice"),
+    ],
+)
+def test_a_width_that_would_be_misread_or_ignored_is_refused(tmp_path, widths, cause):
+    with pytest.raises(InvalidInputError, match=f"rig.json: open_widths_mm.*{cause}"):
+        load(tmp_path, open_widths_mm=widths)

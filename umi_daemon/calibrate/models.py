@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe
+from umi_daemon.model.calibration import OPEN_WIDTH_RANGE_MM, Fisheye, FisheyeSource, TactileRecipe
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side
 
 MIN_VIEWS = 10
@@ -32,6 +32,12 @@ class Finger(Choice):
     LEFT_RIGHT = "left_tactile_right"
     RIGHT_LEFT = "right_tactile_left"
     RIGHT_RIGHT = "right_tactile_right"
+
+
+class OpenWidth(Model):
+    open_width_mm: float = Field(
+        description="Between the fully open fingertips, from {} to {}.".format(*OPEN_WIDTH_RANGE_MM)
+    )
 
 
 class Lattice(Model):
@@ -89,6 +95,8 @@ class Latencies(Model):
 class GripperCalibration(Model):
     travel_rad: float | None
     zero_in_doubt: bool  # no take starts until the jaws are calibrated again
+    open_width_mm: float | None  # None while the gripper is not connected
+    open_width_measured: bool  # if not, it is the maker's
     fisheye: Fisheye | None  # only the unit's own
     fisheye_source: FisheyeSource  # of what the gripper holds
     sharpness_baseline: float | None

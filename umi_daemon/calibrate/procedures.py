@@ -30,8 +30,8 @@ from umi_daemon.calibrate.sampling import collect, jpegs, next_jpeg, shows
 from umi_daemon.devices.latencies import cameras_present
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import Identifier
-from umi_daemon.model.calibration import TactileRecipe
-from umi_daemon.model.errors import UmiError, invalid_request
+from umi_daemon.model.calibration import TactileRecipe, open_width_problem
+from umi_daemon.model.errors import InvalidInputError, UmiError, invalid_request
 from umi_daemon.model.latency import BY_SLOT
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.samples import (
@@ -134,6 +134,23 @@ class Procedures:
         samples = await collect(self._rig, JAWS_S, lambda s: isinstance(s, EncoderSample))
         readings = [s for s in samples if isinstance(s, EncoderSample) and s.side is side and s.ok]
         return jaws.steady_angle([reading.angle_rad for reading in readings])
+
+    # Open width. It is that of the jaws at their stop, so it outlasts a new zero and travel.
+
+    async def store_open_width(self, side: Side, width_mm: float | None) -> None:
+        """None goes back to the maker's."""
+        if width_mm is not None and (problem := open_width_problem(width_mm)):
+            raise InvalidInputError("implausible_width", problem)
+        async with self._storing():
+            gripper = self._rig.grippers.status(self._rig.clock.now_ns())[side]
+            if not gripper.port:
+                raise Refusal.GRIPPER_OFFLINE.error()
+            if not gripper.serial:
+                raise Refusal.NO_GRIPPER_SERIAL.error()
+            store = self._rig.calibration.store_open_width
+            await asyncio.to_thread(store, gripper.serial, width_mm)
+        width = "the maker's" if width_mm is None else f"{width_mm:g} mm"
+        log.info("The open width of the %s gripper, %s, is now %s", side, gripper.serial, width)
 
     # The wrist camera
 

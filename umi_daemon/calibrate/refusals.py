@@ -27,6 +27,10 @@ class Refusal(Enum):
         "The new zero could not be confirmed, so this gripper's openings may now be wrong. "
         "No take can start until it is calibrated again. Keep the jaws closed until that is done."
     )
+    NO_GRIPPER_SERIAL = Text(
+        "This gripper has no serial number to keep a width under. "
+        "Give its width when you export instead."
+    )
 
     NO_CHECKERBOARD = Text(
         "No checkerboard with {columns} x {rows} inner corners is in view. "

@@ -1,5 +1,6 @@
 """`umi calibrate`: what is calibrated now, and a guided procedure for each thing that can be."""
 
+import re
 from base64 import b64decode
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from umi_daemon.calibrate.models import (
     Calibration,
     Finger,
     GelCorners,
+    GripperCalibration,
     Latencies,
     Lattice,
     LensFit,
@@ -24,7 +26,7 @@ from umi_daemon.calibrate.models import (
 )
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.client.connection import Connection
-from umi_daemon.model.calibration import NOT_OWN_FISHEYE, Fisheye
+from umi_daemon.model.calibration import NOT_OWN_FISHEYE, Fisheye, gripper_geometry
 from umi_daemon.model.errors import InvalidInputError, UmiError, describe_invalid
 from umi_daemon.model.files import write_json
 from umi_daemon.model.slots import Side
@@ -33,6 +35,7 @@ MISSING = "not calibrated"
 UNTIMED = "not measured; exports estimate it from the takes"
 MAX_PICTURE_BYTES = 8 * 1024 * 1024
 WORTH_MORE_VIEWS = ("no_checkerboard", "edge_not_covered", "board_not_tilted")
+MILLIMETRES = re.compile(r"\s*(\d{1,9}(?:[.,]\d*)?)\s*(?:mm)?\s*", re.IGNORECASE)
 
 Gripper = Annotated[
     Side, Argument(metavar="left|right", case_sensitive=False, help="Which gripper.")
@@ -57,6 +60,7 @@ def show(context: Context, url: DaemonUrl = DEFAULT_URL, token: Token = None) ->
         not_own = f"{MISSING}: {NOT_OWN_FISHEYE.get(gripper.fisheye_source)}"
         rows += [
             (f"jaws {side}", doubt if gripper.zero_in_doubt else travel),
+            (f"width {side}", _describe_width(gripper)),
             (f"fisheye {side}", _describe(gripper.fisheye) if gripper.fisheye else not_own),
             (f"sharpness {side}", gripper.sharpness_baseline),
             (f"tracker {side}", gripper.tracker and f"{gripper.tracker}, {bound}"),
@@ -78,6 +82,32 @@ def jaws(side: Gripper, url: DaemonUrl = DEFAULT_URL, token: Token = None) -> No
     _ask("Close it on nothing, and keep it closed until the result shows")
     now = Calibration.model_validate(daemon.post(f"/calibration/jaws/{side}/closed"))
     echo(f"Zeroed. The travel is {now.grippers[side].travel_rad:.4f} rad.")
+
+
+@calibrate.command()
+def width(
+    side: Gripper,
+    measured: Annotated[
+        list[str] | None,  # so that "148 mm" needs no quotes
+        Argument(metavar="MM", help="The millimetres. Without them, you are asked."),
+    ] = None,
+    clear: Annotated[bool, Option("--clear", help="Go back to the maker's value.")] = False,
+    url: DaemonUrl = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Store how far apart a gripper's fingertips are when it is fully open."""
+    daemon, path = Connection(url, token), f"/calibration/width/{side}"
+    if clear and measured:
+        raise InvalidInputError("invalid_option", "give either a width or --clear")
+    if clear:
+        answer = daemon.call("DELETE", path)
+    else:
+        question = f"Open the {side} gripper fully. How many millimetres apart are its fingertips?"
+        typed = " ".join(measured) if measured else prompt(question, prompt_suffix=" ")
+        answer = daemon.call("PUT", path, {"open_width_mm": _millimetres(typed)})
+    now = Calibration.model_validate(answer).grippers[side]
+    echo(f"The {side} gripper's open width is now {_describe_width(now)}.")
+    echo("Earlier takes keep theirs; `umi export --open-width-mm` overrides it.")
 
 
 @calibrate.command()
@@ -180,6 +210,22 @@ def _ask(instruction: str) -> None:
 
 def _describe(lens: Fisheye) -> str:
     return f"fx {lens.fx:.1f}, fy {lens.fy:.1f}, cx {lens.cx:.1f}, cy {lens.cy:.1f}"
+
+
+def _describe_width(gripper: GripperCalibration) -> str:
+    if gripper.open_width_mm is None:
+        return "not known while the gripper is not connected"
+    if not gripper.open_width_measured:
+        return f"{gripper.open_width_mm:g} mm, the maker's"
+    makers_mm = gripper_geometry().open_width_mm
+    return f"{gripper.open_width_mm:g} mm, measured (the maker's is {makers_mm:g})"
+
+
+def _millimetres(typed: str) -> float:
+    if number := MILLIMETRES.fullmatch(typed):
+        return float(number[1].replace(",", "."))
+    message = f"{typed.strip()}: give the width in millimetres; for 15 cm, give 150"
+    raise InvalidInputError("invalid_option", message)
 
 
 def _fit_live(daemon: Connection, side: Side, board: Lattice) -> LensFit:

@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, field_validator
 
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 from umi_daemon.model.base import Identifier, Model
-from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets
+from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets, open_width_problem
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.poses import Pose
@@ -26,12 +26,38 @@ Milliseconds = Annotated[float, Field(ge=-1000, le=1000)]
 log = logging.getLogger(__name__)
 
 
+def _plausible_width(width_mm: float) -> float:
+    if problem := open_width_problem(width_mm):
+        raise ValueError(problem)
+    return width_mm
+
+
+def _as_written(serial: str, keys: Iterable[str]) -> str:
+    """The first key that names this device, in whatever letter case, or else its own serial."""
+    wanted = serial.strip().casefold()
+    return next((key for key in keys if key.strip().casefold() == wanted), serial)
+
+
 class RigCalibration(Model):
     tracker_sides: dict[Identifier, Side] = {}  # by serial
     camera_latencies_ms: dict[CameraName, Milliseconds] = {}  # by `camera_names`
     latencies_ms: dict[Slot, Milliseconds] = {}  # until the camera in that slot is known
     sharpness_baselines: dict[Identifier, PositiveFloat] = {}  # by camera serial
     tcp_offsets: dict[Side, Pose] = {}  # only where a tracker's mount is not the maker's
+    open_widths_mm: dict[str, Annotated[float, AfterValidator(_plausible_width)]] = {}  # by serial
+
+    @field_validator("open_widths_mm")
+    @classmethod
+    def _name_each_gripper_once(cls, widths_mm: dict[str, float]) -> dict[str, float]:
+        named = set()
+        for key in widths_mm:
+            serial = key.strip().casefold()
+            if serial in ("", *Side):
+                raise ValueError(f"'{key}' is not a gripper's serial; `umi doctor` shows those")
+            if serial in named:
+                raise ValueError(f"{key} is there twice; keep one")
+            named.add(serial)
+        return widths_mm
 
     @field_validator("tcp_offsets")
     @classmethod
@@ -78,8 +104,24 @@ class CalibrationStore:
                 ms = measured_ms.get(slot, tables["latencies_ms"].pop(slot.lower(), None))
                 if ms is not None:
                     stored = tables["camera_latencies_ms"]
-                    same = (name for name in stored if name.casefold() == camera.casefold())
-                    stored[next(same, camera)] = ms
+                    stored[_as_written(camera, stored)] = ms
+
+        self._change_rig(change)
+
+    def open_width_mm(self, serial: str) -> float | None:
+        """None unless this gripper was measured."""
+        widths_mm = self.rig.open_widths_mm
+        return widths_mm.get(_as_written(serial, widths_mm))
+
+    def store_open_width(self, serial: str, width_mm: float | None) -> None:
+        """None goes back to the maker's."""
+
+        def change(tables: dict[str, Any]) -> None:
+            stored = tables["open_widths_mm"]
+            if width_mm is None:
+                stored.pop(_as_written(serial, stored), None)
+            else:
+                stored[_as_written(serial, stored)] = width_mm
 
         self._change_rig(change)
 

@@ -136,12 +136,14 @@ class Rig:
         grippers = {}
         for side, gripper in status.grippers.items():
             assert gripper.travel_rad is not None
+            width_mm = self.calibration.open_width_mm(gripper.serial)
             grippers[side] = GripperRecord(
                 serial=gripper.serial,
                 firmware=gripper.firmware,
                 travel_rad=gripper.travel_rad,
                 tcp_offset=self.calibration.tcp_offsets[side],
                 tracker_serial=trackers[side],
+                open_width_m=None if width_mm is None else width_mm / 1000,
             )
             lens = {"fisheye": gripper.fisheye, "fisheye_source": gripper.fisheye_source}
             cameras[WRIST_SLOTS[side]] = cameras[WRIST_SLOTS[side]].model_copy(update=lens)

@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
 from umi_daemon.model.base import Model
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Mount, Side, Size
+from umi_daemon.model.text import Text
 
 MAX_GRID_NODES = 64  # along either axis
 # No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.
@@ -87,6 +88,10 @@ class GripperGeometry(Model):
     open_width_m: PositiveFloat
     wrist_camera: Pose  # in the TCP's frame. It looks along its Z, with X right and Y down
 
+    @property
+    def open_width_mm(self) -> float:
+        return round(1000 * self.open_width_m, 3)
+
 
 class Box(Model):
     low: Vector
@@ -123,6 +128,18 @@ def default_fisheye() -> Fisheye:
 @cache
 def gripper_geometry() -> GripperGeometry:
     return GripperGeometry.model_validate_json(_profile("gripper.json"))
+
+
+def open_width_problem(width_mm: float) -> Text | None:
+    """A gripper's width in metres, centimetres or inches lies far below the range."""
+    low, high = OPEN_WIDTH_RANGE_MM
+    if low <= width_mm <= high:
+        return None
+    message = Text(
+        "An open width of {width_mm:g} mm is not possible; it must be {low} to {high}. "
+        "Give millimetres, not metres, centimetres or inches: for 15 cm, give 150."
+    )
+    return message.format(width_mm=width_mm, low=low, high=high)
 
 
 def is_centred(cx: float, cy: float, size: Size) -> bool:

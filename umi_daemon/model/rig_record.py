@@ -3,14 +3,23 @@
 Users keep these for years. A later version may add a field with a default, and nothing else.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from umi_daemon.model.base import Model
-from umi_daemon.model.calibration import Fisheye, FisheyeSource, TactileRecipe, source_of
+from umi_daemon.model.calibration import (
+    OPEN_WIDTH_RANGE_MM,
+    Fisheye,
+    FisheyeSource,
+    TactileRecipe,
+    source_of,
+)
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.slots import Side
+
+# Repair may read one from a damaged record, and the fingers' geometry has no angle for a wild one.
+OpenWidth = Annotated[float, Field(gt=0, le=OPEN_WIDTH_RANGE_MM[1] / 1000)]
 
 
 class GripperRecord(Model):
@@ -19,7 +28,7 @@ class GripperRecord(Model):
     travel_rad: PositiveFloat
     tcp_offset: Pose
     tracker_serial: str = ""
-    open_width_m: PositiveFloat | None = None  # if somebody has measured it
+    open_width_m: OpenWidth | None = None  # if somebody has measured it
 
 
 class CameraRecord(Model):

@@ -77,6 +77,10 @@ class Description(Model):
         ):
             if value is not None:
                 yield label, str(value)
+        for side, gripper in header.rig.grippers.items():
+            width_m = gripper.open_width_m
+            width = f"measured as {1000 * width_m:g} mm" if width_m else "not measured"
+            yield "Gripper", f"{_with(side, gripper.serial)}, open width {width}"
         for mark in self.marks:
             verdict = "" if mark.succeeded else ", failed"
             yield "Mark", _with(f"{mark.time_s:.2f} s{verdict}", mark.name)

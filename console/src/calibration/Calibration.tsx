@@ -19,6 +19,7 @@ import {
   TrackersWizard,
   type Waved,
 } from "./MotionWizards";
+import { OpenWidthWizard } from "./OpenWidthWizard";
 import { TactileWizard } from "./TactileWizard";
 import type { WizardProps } from "./Wizard";
 import "./calibration.css";
@@ -59,6 +60,15 @@ function subjects(now: Now): [title: string, items: Item[]][] {
     fault: gripper?.zero_in_doubt ? t("Zero in doubt: calibrate again") : undefined,
     wizard: (props) => <JawsWizard {...props} side={side} />,
   }));
+  const widths = bySide((side, gripper) => {
+    const mm = gripper?.open_width_mm;
+    const measuredMm = (gripper?.open_width_measured && mm) || null;
+    return {
+      value: measuredMm ? t("Measured: {mm} mm", { mm: measuredMm }) : undefined,
+      otherwise: mm ? t("The maker's: {mm} mm", { mm }) : t("Offline"),
+      wizard: (props) => <OpenWidthWizard {...props} side={side} measuredMm={measuredMm} />,
+    };
+  });
   const lenses = bySide((side, gripper) => ({
     value: gripper?.fisheye ? `${t("Its own")} · f ${gripper.fisheye.fx.toFixed(1)} px` : undefined,
     otherwise: gripper && lensSources()[gripper.fisheye_source],
@@ -92,6 +102,7 @@ function subjects(now: Now): [title: string, items: Item[]][] {
   });
   return [
     [t("Zero and travel"), jaws],
+    [t("Open width"), widths],
     [t("Tracker sides"), trackers],
     [t("Fisheye lens"), lenses],
     [t("Sharpness baseline"), baselines],

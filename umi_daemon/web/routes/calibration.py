@@ -14,6 +14,7 @@ from umi_daemon.calibrate.models import (
     Latencies,
     Lattice,
     LensFit,
+    OpenWidth,
     RecipeProposal,
     Waved,
 )
@@ -43,6 +44,20 @@ async def measure_open_jaws(backpack: Backpack, side: Side) -> None:
 async def store_closed_jaws(backpack: Backpack, side: Side) -> Calibration:
     """Then, with the jaws held closed: writes the travel and the zero to the gripper."""
     await backpack.calibration.store_closed_jaws(side)
+    return await calibration(backpack)
+
+
+@routes.put("/calibration/width/{side}")
+async def store_open_width(backpack: Backpack, side: Side, body: OpenWidth) -> Calibration:
+    """Stores a measured open width under the gripper's serial, for the takes to come."""
+    await backpack.calibration.store_open_width(side, body.open_width_mm)
+    return await calibration(backpack)
+
+
+@routes.delete("/calibration/width/{side}")
+async def clear_open_width(backpack: Backpack, side: Side) -> Calibration:
+    """Forgets the gripper's measured open width, so that the maker's applies."""
+    await backpack.calibration.store_open_width(side, None)
     return await calibration(backpack)
 
 
