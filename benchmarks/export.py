@@ -26,7 +26,7 @@ from benchmarks.report import Figure, Setup, main
 from tests.support.process_rig import ProcessRig
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
-from umi_daemon.export.dataset.lerobot import video_key
+from umi_daemon.export.dataset.contents import video_key
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning.planner import plan_take
@@ -54,10 +54,10 @@ class Run(NamedTuple):
     worker_mb: float
 
 
-def record(setup: Setup, durations_s: list[float]) -> list[Path]:
+def record(setup: Setup, durations_s: list[float], mode: str = "dual_gripper_stereo") -> list[Path]:
     config, files = {"export": {"prepare_between_takes": False}}, []
     with ProcessRig(setup.scratch / "rig", *setup.sim_options, config=config) as rig:
-        rig.new_task("dual_gripper_stereo")
+        rig.new_task(mode)
         for seconds in durations_s:
             rig.start_take()
             rig.let_run(seconds)

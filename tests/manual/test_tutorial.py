@@ -52,3 +52,4 @@ def test_the_tutorial_gives_a_dataset(tmp_path, monkeypatch):
     features = meta(tmp_path / "my-dataset")["features"]
     assert sum(feature["dtype"] == "video" for feature in features.values()) == 6
     assert (tmp_path / "my-dataset/report.html").exists()
+    assert printed.splitlines()[-1].startswith("lerobot-train ")

@@ -148,6 +148,18 @@ def true_pose(body, time_s):
     return standing.compose(Pose(position, rotation))
 
 
+def true_tcp(hand, times_s):
+    """As 4 x 4 matrices."""
+    from scipy.spatial.transform import Rotation
+
+    offset = default_tcp_offsets()[hand]
+    poses = [true_pose(f"{hand}_tracker", time_s).compose(offset) for time_s in times_s]
+    matrices = np.tile(np.eye(4), (len(poses), 1, 1))
+    matrices[:, :3, :3] = Rotation.from_quat([pose.orientation for pose in poses]).as_matrix()
+    matrices[:, :3, 3] = [pose.position for pose in poses]
+    return matrices
+
+
 def _turn(axis, angle_rad):
     return (*(math.sin(angle_rad / 2) * (axis == i) for i in range(3)), math.cos(angle_rad / 2))
 

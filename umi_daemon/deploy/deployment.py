@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from .description import Json, preprocessing, read_description
 from .forms import FORMS
-from .forms.form import Inputs, Motion, Scene, lerobot_inputs
-from .history import History, StaleError
+from .forms.form import Form, Inputs, Motion, Scene
+from .history import KEPT_S, History, StaleError
 from .jaws import Jaws
 from .pictures import Image
 from .poses import Floats, between
@@ -23,7 +24,7 @@ from .poses import Floats, between
 T = TypeVar("T")
 
 LONGEST_LAG_S = 0.5  # of one stream behind another: more than any camera's latency
-WIDEST_M = 1.0  # beyond it, a width was given in millimetres
+WIDEST_M, FARTHEST_M = 1.0, 50.0  # beyond these, a width or a position was given in millimetres
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,12 @@ class Deployment:
             slot: preprocessing(slot, camera, (calibrations or {}).get(slot))
             for slot, camera in self.description["cameras"].items()
         }
-        rows = self.description["rows"]
-        self._form = (
-            FORMS[rows["form"]](self.hands, rows["head"], rows["mirrored"]) if rows else None
-        )
         self._lock = threading.Lock()
         self.reset()
 
     def reset(self) -> None:
         """Forgets all samples. The next observation is the start of a new attempt."""
-        bodies = self._form.bodies if self._form else ()
+        bodies = self._form.bodies if self.hands else ()
         with self._lock:
             self._pictures = {slot: History[Image](slot) for slot in self.cameras}
             self._poses = {body: History[Floats](f"the {body} pose") for body in bodies}
@@ -103,6 +100,8 @@ class Deployment:
         matrix = np.array(pose, np.float64)
         if not _is_pose(matrix):
             raise ValueError(f"{hand}: a pose must be a 4 x 4 matrix of a rotation and a position")
+        if np.abs(matrix[:3, 3]).max() > FARTHEST_M:
+            raise ValueError(f"{hand}: a position must be in metres, which {matrix[:3, 3]} is not")
         with self._lock:
             _named(hand, self._poses, "hand").add(time_s, matrix)
 
@@ -118,29 +117,21 @@ class Deployment:
         `rows` is how many the policy sees at once, such as lerobot's `n_obs_steps`.
         """
         form = self._form
-        step_s = (form.row_step if form else 1) / self.fps
         with self._lock:
-            first_s, now_s = self._covered_s()
-            back = range(rows or (form.observed_rows if form else 1))
-            # Before the start, the first row stands in, as it does in training.
-            times_s = [min(max(now_s - n * step_s, first_s), now_s) for n in reversed(back)]
+            times_s = self._times_s(form.observed_rows if rows is None else rows)
             pictures = {
-                s: np.stack([h.nearest(t) for t in times_s]) for s, h in self._pictures.items()
+                slot: np.stack([history.nearest(time_s) for time_s in times_s])
+                for slot, history in self._pictures.items()
             }
             motion = self._motion(times_s)
-            start = self._start = self._start or self._motion([now_s])
-        if form is None:
-            return Observation(
-                now_s, lerobot_inputs(pictures, instruction, None), motion, np.eye(4)
-            )
+            start = self._start = self._start or self._motion(times_s[-1:])
         origin = form.origin(start.poses[form.origin_body][0])
         scene = Scene(motion.seen_from(origin), pictures, start.seen_from(origin), instruction)
-        return Observation(now_s, form.inputs(scene), scene.motion, origin)
+        return Observation(times_s[-1], form.inputs(scene), scene.motion, origin)
 
     def targets(self, actions: Any, observation: Observation) -> list[Target]:
         """From the chunk that the policy gave for that observation, once it is unnormalised."""
-        if (form := self._form) is None:
-            raise ValueError("this dataset is a robot's own, so its actions need no conversion")
+        form = self._form
         chunk = form.chunk(actions)
         with np.errstate(invalid="ignore", divide="ignore"):
             asked = form.motion(chunk, observation.motion)
@@ -157,16 +148,27 @@ class Deployment:
             for step in range(len(chunk))
         ]
 
-    def _covered_s(self) -> tuple[float, float]:
+    @cached_property
+    def _form(self) -> Form:
+        if not (rows := self.description["rows"]):
+            raise ValueError("a robot recorded this dataset, so only its pictures need `picture`")
+        return FORMS[rows["form"]](self.hands, rows["head"], rows["mirrored"])
+
+    def _times_s(self, rows: int) -> list[float]:
+        """Before the first samples, the first row stands in, as it does in training."""
+        step_s = self._form.row_step / self.fps
+        if not 0 < rows <= (most := int((KEPT_S - LONGEST_LAG_S) / step_s)):
+            raise ValueError(f"rows must be from 1 to {most}")
         streams: list[History[Any]] = [*self._poses.values(), *self._widths.values()]
         streams += self._pictures.values()
         slowest = min(streams, key=lambda stream: stream.newest_s)
-        lag_s = max(stream.newest_s for stream in streams) - slowest.newest_s
-        if lag_s > LONGEST_LAG_S:
+        now_s = slowest.newest_s
+        if (lag_s := max(stream.newest_s for stream in streams) - now_s) > LONGEST_LAG_S:
             raise StaleError(
                 f"{slowest.name} is {lag_s:.1f} s behind: stopped, or on another clock"
             )
-        return max(stream.oldest_s for stream in streams), slowest.newest_s
+        first_s = min(max(stream.oldest_s for stream in streams), now_s)
+        return [max(now_s - back * step_s, first_s) for back in reversed(range(rows))]
 
     def _motion(self, times_s: list[float]) -> Motion:
         poses = {
@@ -180,12 +182,10 @@ class Deployment:
         return Motion(poses, jaws)
 
     def _from_widths_m(self, hand: str, widths_m: Floats) -> Floats:
-        return (
-            widths_m if self._form and self._form.in_metres else self._jaws(hand).opening(widths_m)
-        )
+        return widths_m if self._form.in_metres else self._jaws(hand).opening(widths_m)
 
     def _as_widths_m(self, hand: str, jaws: Floats) -> Floats:
-        if self._form and self._form.in_metres:
+        if self._form.in_metres:
             return np.maximum(jaws, 0)
         return self._jaws(hand).width_m(np.clip(jaws, 0, 1))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..pictures import Image
 from ..poses import Floats, inverse, level_at
@@ -103,7 +104,13 @@ class Form(ABC):
         return self.states(motion)[1:]
 
     def inputs(self, scene: Scene) -> Inputs:
-        return lerobot_inputs(scene.pictures, scene.instruction, self.states(scene.motion))
+        """As lerobot's policies take it. There is an axis for time only with several instants."""
+        arrays = {
+            f"observation.images.{slot}": unit_rgb(each) for slot, each in scene.pictures.items()
+        }
+        arrays[STATE] = self.states(scene.motion).astype(np.float32)
+        batch = {key: values[None] if len(values) > 1 else values for key, values in arrays.items()}
+        return {**batch, "task": [scene.instruction]}
 
     def chunk(self, actions: Any) -> Floats:
         """A policy's output as `[steps, values]`."""
@@ -114,15 +121,7 @@ class Form(ABC):
         """What a chunk of actions asks for, in the dataset's frame."""
 
 
-def lerobot_inputs(pictures: Mapping[str, Image], task: str, states: Floats | None) -> Inputs:
-    """There is an axis for time only if there are several instants."""
-    arrays = {f"observation.images.{slot}": unit_rgb(each) for slot, each in pictures.items()}
-    if states is not None:
-        arrays[STATE] = states.astype(np.float32)
-    return {key: a[None] if len(a) > 1 else a for key, a in arrays.items()} | {"task": [task]}
-
-
-def unit_rgb(pictures: Image) -> np.ndarray[Any, np.dtype[np.float32]]:
+def unit_rgb(pictures: Image) -> NDArray[np.float32]:
     """Channels first, from 0 to 1."""
     return np.ascontiguousarray(np.moveaxis(pictures, -1, 1), np.float32) / np.float32(255)
 
