@@ -185,7 +185,6 @@ def test_a_project_exports_the_tasks_and_episodes_that_are_ticked(stocked, open_
     press(page, "Export")
     dialog(page).get_by_label("a", exact=True).uncheck()
     page.get_by_label("LeRobot v2.1").check()
-    dialog(page).get_by_text("Options").click()
     dialog(page).get_by_label("cam_wrist").uncheck()
     expect(card(page, "Pre-check")).to_contain_text("2 of 2 included")
     page.get_by_label("b · Episode 0").uncheck()

@@ -13,7 +13,7 @@ import { ChoiceField, optionsOf, SelectField, Switch, TextField } from "../ui/fi
 import { binder } from "../ui/form";
 import { LongestTakeField } from "./LongestTakeField";
 
-export type ProjectForm = Omit<Schema<"NewProject-Input">, "robot" | "destination">;
+export type ProjectForm = Omit<Schema<"NewProject-Input">, "robot" | "destination" | "trainer">;
 
 export const BLANK_PROJECT: ProjectForm = {
   name: "",

@@ -8,6 +8,8 @@ import { BLANK_PROJECT, CaptureFields } from "./CaptureFields";
 import { DestinationSelect, useDestinationNames } from "./DestinationField";
 import { RobotFields } from "./RobotFields";
 import { BLANK_ROBOT, robotSchema } from "./robotForm";
+import { TrainerField } from "./TrainerField";
+import { type Trainer, useOffers } from "./trainers";
 
 type Props = { onCreated: (project: Schema<"Project">) => unknown; onClose: () => void };
 
@@ -17,9 +19,12 @@ export function NewProjectDialog({ onCreated, onClose }: Props) {
   const [robot, setRobot] = useState(BLANK_ROBOT);
   const known = useDestinationNames();
   const isRobot = form.capture_mode === "robot";
+  const [wanted, setWanted] = useState<Trainer | null>(null);
+  const offers = useOffers(isRobot).value;
+  const trainer = offers?.some((offer) => offer.trainer === wanted) ? wanted : null;
 
   async function create() {
-    const rest = { destination, robot: isRobot ? robotSchema(robot) : null };
+    const rest = { destination, trainer, robot: isRobot ? robotSchema(robot) : null };
     onCreated(await api.post("/projects", { ...form, ...rest }));
   }
 
@@ -32,6 +37,7 @@ export function NewProjectDialog({ onCreated, onClose }: Props) {
     >
       <div class="columns">
         <CaptureFields form={form} onChange={setForm} />
+        <TrainerField offers={offers} value={trainer} onChange={setWanted} />
         <DestinationSelect
           label={settingNames().destination}
           blank={t("Choose at each upload")}

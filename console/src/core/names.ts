@@ -34,6 +34,11 @@ export function slotName(slot: string): string {
   return nameIn(slotNames(), slot) ?? slot;
 }
 
+/** A sentence of the daemon's, with its cameras named as they are everywhere else. */
+export function withSlotNames(sentence: string): string {
+  return sentence.replace(/\w+/g, slotName);
+}
+
 const sensorNames = () => ({
   head: t("Head"),
   headset: t("Headset"),

@@ -3,6 +3,7 @@ import { EpisodeBadges } from "../catalog/EpisodeBadges";
 import { explainFlag, flagTitle } from "../catalog/flags";
 import type { Episode, Project, Task } from "../catalog/links";
 import { discardReasons, episodeName } from "../catalog/names";
+import { formatName } from "../catalog/trainers";
 import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock } from "../core/format";
@@ -45,7 +46,10 @@ export function EpisodeDialog(props: Props) {
     [t("Review note"), episode.note],
     [t("Score"), episode.score],
     [t("Interrupted"), discard && discardReasons()[discard.reason]],
-    [t("Verified copies"), copies.map((copy) => `${copy.destination} (${copy.format})`).join(", ")],
+    [
+      t("Verified copies"),
+      copies.map((copy) => `${copy.destination} (${formatName(copy.format)})`).join(", "),
+    ],
   ];
   return (
     <Dialog title={episodeName(episode.number)} onClose={dialogs.close}>

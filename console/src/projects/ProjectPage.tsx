@@ -21,6 +21,7 @@ import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
 import { StateCounts } from "./Counts";
 import { DeleteDialog } from "./DeleteDialog";
+import { ProjectTrainer } from "./ProjectTrainer";
 import { RobotCameras } from "./RobotCameras";
 import { TargetButton } from "./TargetButton";
 import { usePage } from "./usePage";
@@ -78,6 +79,7 @@ export function ProjectPage({ project }: { project: Project }) {
           <Activity />
         </div>
         <div class="stack">
+          <ProjectTrainer project={project} />
           <Card title={t("Capture settings")}>
             <SettingsFacts project={project} />
           </Card>

@@ -7,7 +7,8 @@ import { Checkbox, including } from "../ui/Checkbox";
 import { Dialog } from "../ui/Dialog";
 import { type Scope, useDataset } from "./dataset";
 import { OptionFields } from "./OptionFields";
-import { Precheck } from "./Precheck";
+import { Precheck, PrecheckPointer } from "./Precheck";
+import { PurposeChoice } from "./PurposeChoice";
 
 type Props = { scope: Scope; onStarted?: () => void; onClose: () => void };
 
@@ -21,10 +22,12 @@ export function ExportDialog({ scope, onStarted, onClose }: Props) {
       wide
       title={`${t("Export")} · ${(task ?? project).name}`}
       action={{ label: t("Start export"), run, disabled: !dataset.canStart }}
+      aside={dataset.refused && <PrecheckPointer />}
       onClose={onClose}
     >
+      <PurposeChoice dataset={dataset} />
       {!task && <TaskChoice projectId={project.id} chosen={taskIds} onChoose={setTaskIds} />}
-      <OptionFields {...dataset} settings={project.settings} />
+      <OptionFields dataset={dataset} />
       <Precheck dataset={dataset} showTasks={!task} />
     </Dialog>
   );

@@ -1,5 +1,6 @@
 import { Download } from "lucide-preact";
 import { episodeCount } from "../catalog/names";
+import { datasetFor, formatName } from "../catalog/trainers";
 import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock, percent } from "../core/format";
@@ -12,6 +13,7 @@ import { Dialog } from "../ui/Dialog";
 import { Explained, explain, Failure, forConsole } from "../ui/Explained";
 import { Progress } from "../ui/Progress";
 import { isUnderWay, type Job, jobKinds } from "./jobs";
+import { TrainingCommand } from "./TrainingCommand";
 
 const jobStates = () => ({
   queued: t("Waiting"),
@@ -50,6 +52,7 @@ export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
     <Dialog title={jobKinds()[job.kind]} onClose={onClose}>
       <p class="row">
         <JobBadge job={job} />
+        {job.trainer && <b>{datasetFor(job.trainer)}</b>}
         {(job.episodes > 0 || job.state === "done") && amountOf(job)}
       </p>
       {isUnderWay(job) ? <UnderWay job={job} /> : <Outcome job={job} />}
@@ -63,6 +66,7 @@ export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
           ))}
         </details>
       )}
+      <TrainingCommand job={job} />
     </Dialog>
   );
 }
@@ -94,7 +98,7 @@ function Outcome({ job }: { job: Job }) {
       {summary && (
         <Facts
           rows={[
-            [t("Format"), summary.format],
+            [t("Format"), formatName(summary.format)],
             [
               t("Used of the takes"),
               usedOf(sumOf(summary.takes, "used_s"), sumOf(summary.takes, "duration_s")),

@@ -1,7 +1,7 @@
 import { t } from "../core/language";
 import { Notice } from "../ui/Badge";
 import { Switch } from "../ui/fields";
-import type { OptionsProps } from "./OptionFields";
+import type { OptionsProps } from "./options";
 
 /** The two ways out when a wrist camera was recorded without a lens calibration of its own. */
 export function LensChoice({ options, change }: OptionsProps) {

@@ -1,10 +1,12 @@
+import { formatName } from "../catalog/trainers";
 import { t } from "../core/language";
-import { actionSources, slotName } from "../core/names";
+import { actionSources, nameIn } from "../core/names";
 import type { Schema } from "../core/schema";
-import { SIDES } from "../scene/frame";
 import { Badge } from "../ui/Badge";
-import { Checkbox, including } from "../ui/Checkbox";
-import { ChoiceField, optionsOf, SelectField, Switch } from "../ui/fields";
+import { ChoiceField, NumberField, optionsOf, SelectField, Switch } from "../ui/fields";
+import { ContentFields } from "./ContentFields";
+import type { Dataset } from "./dataset";
+import { DEFAULT_OPTIONS, OPEN_WIDTH_MM, type Options } from "./options";
 
 const formatHints = () => ({
   "lerobot-v3": t("For lerobot 0.4 and later."),
@@ -21,7 +23,7 @@ const optionNames = () => ({
   segments: t("Subtask segments"),
   tcp_frame: t("Left gripper's axes"),
   action_source: t("Actions come from"),
-  without_cameras: t("Cameras"),
+  open_width_mm: t("Correct the open width (mm)"),
 });
 
 const segmentChoices = () => ({
@@ -35,60 +37,20 @@ const tcpFrames = () => ({
   "mirrored-v1": t("Mirrored (mirrored-v1)"),
 });
 
-export type Options = Omit<Schema<"TaskExport">, "episodes" | "precheck_id">;
-export type OptionsProps = { options: Options; change: (changes: Partial<Options>) => void };
+const CODECS: Record<Schema<"Codec">, string> = { h264: "H.264", av1: "AV1", jpeg: "JPEG" };
 
-export const DEFAULT_OPTIONS: Omit<Options, "format"> = {
-  codec: "h264",
-  tcp_frame: "same-axes",
-  action_source: null,
-  segments: "off",
-  join_videos: false,
-  trim_idle: false,
-  without_cameras: [],
-  skip_suspect: false,
-  include_failed: false,
-  skip_blocked: false,
-  raw_tactile: false,
-  recipes: {},
-  raw_wrist: false,
-  reference_lens: false,
-  lenses: {},
-};
-
-const FORMATS: Record<Options["format"], string> = {
-  "lerobot-v3": "LeRobot v3.0",
-  "lerobot-v2.1": "LeRobot v2.1",
-  mcap: "MCAP",
-};
-const CODECS: Record<Options["codec"], string> = { h264: "H.264", av1: "AV1" };
-const EYES = {
-  dual_gripper: [],
-  dual_gripper_stereo: ["head_left", "head_right"],
-  dual_gripper_right_eye: ["head_right"],
-};
-
-function slotsOf({ capture_mode: mode, robot }: Schema<"CaptureSettings">): string[] {
-  if (mode === "robot") return Object.keys(robot?.cameras ?? {});
-  const ofGripper = (side: string) => [
-    `${side}_wrist`,
-    `${side}_tactile_left`,
-    `${side}_tactile_right`,
-  ];
-  return [...SIDES.flatMap(ofGripper), ...EYES[mode]];
-}
-
-type Props = OptionsProps & {
-  settings: Schema<"CaptureSettings">;
+type Props = {
+  dataset: Dataset;
   /** A dataset that grows by uploads cannot have its videos joined. */
   grows?: boolean;
 };
 
-/** The format, and folded away under it, the options that apply. */
-export function OptionFields({ options, change, settings, grows }: Props) {
-  const changed = optionsOf(optionNames()).filter(
-    ([key]) => String(options[key]) !== String(DEFAULT_OPTIONS[key]),
-  );
+/** The options that apply to what the dataset is for, with the rarer ones folded away. */
+export function OptionFields({ dataset: { options, change, context }, grows }: Props) {
+  if (!context) return null;
+  const { offer, settings } = context;
+  const [format, codec] = [options.format ?? offer.formats[0], options.codec ?? offer.codecs[0]];
+  const changed = optionsOf(optionNames()).filter(([key]) => options[key] !== DEFAULT_OPTIONS[key]);
 
   function bind<Key extends keyof ReturnType<typeof optionNames>>(key: Key) {
     const onChange = (value: Options[Key]) => change({ [key]: value });
@@ -97,13 +59,16 @@ export function OptionFields({ options, change, settings, grows }: Props) {
 
   return (
     <>
-      <ChoiceField
-        label={t("Format")}
-        hint={formatHints()[options.format]}
-        options={optionsOf(FORMATS)}
-        value={options.format}
-        onChange={(format) => change({ format, join_videos: false })}
-      />
+      {format && offer.formats.length > 1 && (
+        <ChoiceField
+          label={t("Format")}
+          hint={nameIn(formatHints(), format)}
+          options={offer.formats.map((each) => [each, formatName(each)] as const)}
+          value={format}
+          onChange={(format) => change({ format, join_videos: false })}
+        />
+      )}
+      <ContentFields {...{ options, change, context }} />
       <details>
         <summary>
           {t("Options")}{" "}
@@ -115,19 +80,26 @@ export function OptionFields({ options, change, settings, grows }: Props) {
           <Switch {...bind("skip_suspect")} />
           <Switch {...bind("include_failed")} />
           <Switch {...bind("trim_idle")} hint={t("Encodes the videos again.")} />
-          {options.format === "lerobot-v3" && !grows && (
+          {format === "lerobot-v3" && !grows && (
             <Switch {...bind("join_videos")} hint={t("For StreamingLeRobotDataset.")} />
           )}
-          <ChoiceField
-            {...bind("codec")}
-            hint={t("AV1 is slower to encode.")}
-            options={optionsOf(CODECS)}
-          />
+          {codec && offer.codecs.length > 1 && (
+            <ChoiceField
+              label={optionNames().codec}
+              hint={t("AV1 is slower to encode.")}
+              options={offer.codecs.map((each) => [each, CODECS[each]] as const)}
+              value={codec}
+              onChange={(each) => change({ codec: each === offer.codecs[0] ? null : each })}
+            />
+          )}
           <SelectField
             {...bind("segments")}
             hint={t("Adds a short episode for each subtask.")}
             options={optionsOf(segmentChoices())}
           />
+          {!settings.robot && !options.trainer && options.hands !== "right" && (
+            <SelectField {...bind("tcp_frame")} options={optionsOf(tcpFrames())} />
+          )}
           {settings.robot ? (
             <SelectField
               label={t("Actions come from")}
@@ -136,25 +108,16 @@ export function OptionFields({ options, change, settings, grows }: Props) {
               onChange={(source) => change({ action_source: source || null })}
             />
           ) : (
-            <SelectField {...bind("tcp_frame")} options={optionsOf(tcpFrames())} />
+            <NumberField
+              {...bind("open_width_mm")}
+              {...OPEN_WIDTH_MM}
+              step="any"
+              hint={t(
+                "Measured between the fully open fingertips. Leave it blank to use each take's calibration.",
+              )}
+            />
           )}
         </div>
-        <fieldset class="field">
-          <legend>{t("Cameras")}</legend>
-          <div class="ticks">
-            {slotsOf(settings).map((slot) => (
-              <Checkbox
-                key={slot}
-                value={!options.without_cameras.includes(slot)}
-                onChange={(on) =>
-                  change({ without_cameras: including(options.without_cameras, slot, !on) })
-                }
-              >
-                {slotName(slot)}
-              </Checkbox>
-            ))}
-          </div>
-        </fieldset>
       </details>
     </>
   );

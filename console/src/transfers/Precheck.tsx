@@ -1,3 +1,4 @@
+import { TriangleAlert } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { flagNames } from "../catalog/flags";
 import { episodeCount, episodeName } from "../catalog/names";
@@ -5,8 +6,8 @@ import { cutTitle, spanText, UsedBadge } from "../catalog/usage";
 import type { Problem } from "../core/api";
 import { clock } from "../core/format";
 import { t } from "../core/language";
-import { nameIn } from "../core/names";
-import { Badge, Lamp } from "../ui/Badge";
+import { nameIn, withSlotNames } from "../core/names";
+import { Badge, Lamp, Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Checkbox, including } from "../ui/Checkbox";
 import { Explained, explain, Failure, forConsole } from "../ui/Explained";
@@ -14,6 +15,7 @@ import { Switch } from "../ui/fields";
 import { PAGE_ITEMS, Pager } from "../ui/Pager";
 import type { Check, Dataset } from "./dataset";
 import { LensChoice } from "./LensChoice";
+import { OPEN_WIDTH_MM } from "./options";
 import { RecipeChoice } from "./RecipeChoice";
 
 /** What the pre-check finds besides flags, by code. */
@@ -29,7 +31,22 @@ const findingNames = () => ({
   unpublished_column: t("A robot stream is left out"),
   reference_lens: t("Undistorted with a typical lens"),
   start_pose: t("Begins outside the start range"),
+  under_horizon: t("Too short for the trainer"),
+  padded_horizon: t("Short for the trainer"),
+  needs_grippers: t("Needs hand-held grippers"),
 });
+
+/** The choices of cameras that the takes cannot meet. */
+const cameraConflicts = () => ({
+  unknown_camera: t("A camera was not recorded"),
+  camera_left_out: t("A camera is both chosen and left out"),
+  no_cameras: t("No camera is left"),
+});
+
+/** Notices whose sentence has the figures and the advice, and is shown under their name. */
+const SPELLED_OUT = ["under_horizon", "padded_horizon"];
+
+const PRECHECK_ID = "precheck";
 
 const RECIPE_CODES = ["missing_tactile_recipe", "wrong_tactile_recipe"];
 
@@ -54,7 +71,12 @@ export function Precheck({ dataset, showTasks }: Props) {
   );
   const choseRecipes = options.raw_tactile || Object.keys(options.recipes).length > 0;
   return (
-    <section class="precheck stack" aria-label={t("Pre-check")} aria-busy={!precheck.fresh}>
+    <section
+      id={PRECHECK_ID}
+      class="precheck stack"
+      aria-label={t("Pre-check")}
+      aria-busy={!precheck.fresh}
+    >
       <header class="row spread">
         <h3>{t("Pre-check")}</h3>
         {precheck.fresh ? (
@@ -69,8 +91,13 @@ export function Precheck({ dataset, showTasks }: Props) {
       <Failure problem={precheck.error}>
         <Button onClick={precheck.reload}>{t("Check again")}</Button>
       </Failure>
+      {dataset.mistyped && (
+        <Notice tone="bad">
+          {t("Under Options, give an open width of {min} to {max} mm, or none.", OPEN_WIDTH_MM)}
+        </Notice>
+      )}
       {conflicts.map((finding) => (
-        <Failure key={finding.message} problem={finding} />
+        <Conflict key={finding.message} finding={finding} />
       ))}
       {(choseRecipes || blocked.some(lacksRecipe)) && (
         <RecipeChoice options={options} change={change} />
@@ -95,6 +122,29 @@ export function Precheck({ dataset, showTasks }: Props) {
   );
 }
 
+/** Leads to why nothing can start, which the options may have pushed out of sight. */
+export function PrecheckPointer() {
+  const show = () => document.getElementById(PRECHECK_ID)?.scrollIntoView();
+  return (
+    <Button icon={TriangleAlert} onClick={show}>
+      {t("Why can it not start?")}
+    </Button>
+  );
+}
+
+function Conflict({ finding }: { finding: Problem }) {
+  const title = nameIn(cameraConflicts(), finding.code);
+  if (!title) return <Failure problem={finding} />;
+  return (
+    <Notice tone="bad">
+      <div>
+        <b>{title}</b>
+        <p class="sentence">{withSlotNames(explain(finding).text)}</p>
+      </div>
+    </Notice>
+  );
+}
+
 function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & { check: Check }) {
   const { episode_id: id, number, blockers, notices, usage } = check;
   const name = number === null ? forConsole(check.file) : episodeName(number);
@@ -102,6 +152,8 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
   const noticed = notices.filter(
     ({ code }) => code !== "cut" && !blockers.some((blocker) => blocker.code === code),
   );
+  const spelledOut = noticed.filter(({ code }) => SPELLED_OUT.includes(code));
+  const named = blockers.flatMap(({ code }) => nameIn(findingNames(), code) ?? []);
   return (
     <li aria-label={name}>
       <Checkbox
@@ -115,7 +167,7 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
         </span>
       </Checkbox>
       <span class="badges">
-        {blockers.length > 0 && <Badge tone="bad">{t("Blocked")}</Badge>}
+        {blockers.length > 0 && <Badge tone="bad">{[t("Blocked"), ...named].join(" · ")}</Badge>}
         {leftOut && <Badge>{t("Left out")}</Badge>}
         {usage && <UsedBadge {...usage} />}
         {check.included && !noticed.length && !usage?.cuts.length && (
@@ -144,7 +196,7 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
           ))}
         </details>
       )}
-      {blockers.map((finding) => (
+      {[...blockers, ...spelledOut].map((finding) => (
         <p key={finding.message} class="finding">
           <Explained {...explain(finding)} />
         </p>

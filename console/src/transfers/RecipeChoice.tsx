@@ -5,7 +5,7 @@ import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Switch } from "../ui/fields";
 import { toastError } from "../ui/toasts";
-import type { Options, OptionsProps } from "./OptionFields";
+import type { Options, OptionsProps } from "./options";
 
 const ANY_SENSOR = "*";
 const MAX_FILE_BYTES = 1_000_000; // what a request may hold

@@ -7,7 +7,8 @@ import { useForm } from "../ui/form";
 import { type Scope, useDataset } from "./dataset";
 import { startJob } from "./jobs";
 import { OptionFields } from "./OptionFields";
-import { Precheck } from "./Precheck";
+import { Precheck, PrecheckPointer } from "./Precheck";
+import { PurposeChoice } from "./PurposeChoice";
 
 type Props = {
   scope: Scope & { task: Schema<"Task"> };
@@ -38,8 +39,10 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       wide
       title={`${t("Upload")} · ${task.name}`}
       action={{ label: t("Start upload"), run, disabled: !ready }}
+      aside={send.dataset && dataset.refused && <PrecheckPointer />}
       onClose={onClose}
     >
+      <PurposeChoice dataset={dataset} disabled={!send.dataset} />
       <div class="columns upload-choices">
         <DestinationField {...bind("destination", t("Destination"))} blank={t("Choose…")} />
         <Switch
@@ -57,7 +60,7 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       </div>
       {send.dataset && (
         <>
-          <OptionFields {...dataset} settings={project.settings} grows />
+          <OptionFields dataset={dataset} grows />
           <Precheck dataset={dataset} />
         </>
       )}

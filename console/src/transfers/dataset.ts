@@ -1,13 +1,14 @@
 /** What an export and an upload have in common: options, a pre-check, and the episodes to take. */
 
 import { useRef, useState } from "preact/hooks";
+import { type Trainer, useOffers } from "../catalog/trainers";
 import { ApiError, api } from "../core/api";
 import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
 import { startJob } from "./jobs";
-import { DEFAULT_OPTIONS, type Options } from "./OptionFields";
+import { DEFAULT_OPTIONS, mistypesOpenWidth, type Options, TRAINERS_OWN } from "./options";
 
 export type Check = Schema<"EpisodeCheck">;
 
@@ -20,6 +21,10 @@ export type Scope = {
 
 /** The only option that is remembered: any other would quietly shape the next dataset. */
 const lastFormat = stored<Options["format"]>("format", "lerobot-v3");
+
+function afreshFor(trainer: Trainer | null): Partial<Options> {
+  return { ...TRAINERS_OWN, trainer, format: trainer ? null : lastFormat.peek() };
+}
 
 const OUTDATED = ["precheck_outdated", "episode_not_found"];
 
@@ -35,13 +40,18 @@ type Choice = {
 export function useDataset({ project, task, episodes }: Scope, { tasks, mayBeEmpty }: Choice) {
   const [options, setOptions] = useState<Options>({
     ...DEFAULT_OPTIONS,
-    format: lastFormat.peek(),
+    ...afreshFor(project.trainer),
   });
+  const offers = useOffers(!!project.settings.robot);
+  const offer = offers.value?.find(({ trainer }) => trainer === options.trainer);
+  const context = offer && { offer, settings: project.settings };
+  const mistyped = mistypesOpenWidth(options); // as it is while it is being typed
   const [unticked, setUnticked] = useState<string[]>([]);
   const taskIds = task ? [task.id] : tasks;
   const source = taskIds ? { tasks: taskIds } : { project: project.id };
   const everything = episodes?.map(({ id }) => id) ?? null;
-  const precheck = usePrecheck({ ...options, ...source, episodes: everything });
+  const checked = mistyped ? { ...options, open_width_mm: null } : options;
+  const precheck = usePrecheck({ ...checked, ...source, episodes: everything });
 
   const checks = precheck.value?.episodes ?? [];
   const ticked = checks.filter(({ episode_id }) => !unticked.includes(episode_id ?? ""));
@@ -62,6 +72,8 @@ export function useDataset({ project, task, episodes }: Scope, { tasks, mayBeEmp
     if (changes.format) lastFormat.value = changes.format;
     setOptions({ ...options, ...changes });
   }
+
+  const chooseTrainer = (trainer: Trainer | null) => change(afreshFor(trainer));
 
   /** The daemon holds a job to a pre-check of the very episodes that the job names. */
   async function checkedEpisodes() {
@@ -90,11 +102,13 @@ export function useDataset({ project, task, episodes }: Scope, { tasks, mayBeEmp
     }
   }
 
+  const refused = mistyped || !!precheck.error || (precheck.fresh && !passes);
   return {
-    ...{ options, change, precheck, unticked, setUnticked, included, blocked, conflicts },
+    ...{ options, change, offers, context, chooseTrainer, mistyped },
+    ...{ precheck, unticked, setUnticked, included, blocked, conflicts, refused },
     ...{ source, everything, start },
     /** Nobody need wait for a long pre-check, but a list that is in sight is a promise. */
-    canStart: !precheck.error && (precheck.value ? precheck.fresh && passes : true),
+    canStart: !!offer && !refused && (precheck.fresh || !precheck.value),
   };
 }
 

@@ -12,11 +12,13 @@ type Props = {
   /** Makes it a form. The dialog closes once `run` succeeds, and shows why if it fails. */
   action?: { label: string; run: () => unknown; danger?: boolean; disabled?: boolean };
   wide?: boolean;
+  /** Beside the buttons, and so in sight however far the rest is scrolled. */
+  aside?: ComponentChildren;
   children: ComponentChildren;
 };
 
 /** A modal dialog, open for as long as it is rendered. */
-export function Dialog({ title, onClose, action, wide, children }: Props) {
+export function Dialog({ title, onClose, action, wide, aside, children }: Props) {
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();
   const [busy, setBusy] = useState(false);
@@ -44,6 +46,7 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
         <div class="dialog-body stack">{children}</div>
         <Failure problem={error} />
         <footer>
+          {aside && <div class="dialog-aside">{aside}</div>}
           <Button guard={closing} onClick={onClose}>
             {action ? t("Cancel") : t("Close")}
           </Button>
