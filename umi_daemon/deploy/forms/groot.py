@@ -11,6 +11,7 @@ from ..poses import Floats, as_rows, from_rows
 from .form import Form, Inputs, Motion, Scene, Value, as_steps, row_values, width_value
 
 INSTRUCTION = "annotation.human.task_description"
+SUBTASK = "sub_task"  # in its place, if the policy learnt from the subtasks' text
 
 
 class GrootForm(Form):
@@ -41,13 +42,24 @@ class GrootForm(Form):
         return {
             "video": {slot: pictures[None] for slot, pictures in scene.pictures.items()},
             "state": {name: states[None, :, part] for name, part in self.groups.items()},
-            "language": {INSTRUCTION: [[scene.instruction]]},
+            "language": {key: [[scene.instruction]] for key in (INSTRUCTION, SUBTASK)},
         }
 
     def chunk(self, actions: Any) -> Floats:
+        """Also takes what `get_action` returns: the actions by group, in a pair with its info."""
+        if isinstance(actions, tuple) and actions and isinstance(actions[0], Mapping):
+            actions = actions[0]
         if not isinstance(actions, Mapping):
             return super().chunk(actions)
-        return np.hstack([as_steps(actions[n], p.stop - p.start) for n, p in self.groups.items()])
+        if not self.groups.keys() <= actions.keys():
+            raise ValueError(
+                f"actions must have the groups {list(self.groups)}, not {list(actions)}; was the "
+                "policy trained on this dataset?"
+            )
+        groups = [as_steps(actions[n], p.stop - p.start) for n, p in self.groups.items()]
+        if len({len(group) for group in groups}) > 1:
+            raise ValueError("every group of the actions must have the same number of steps")
+        return np.hstack(groups)
 
     def motion(self, chunk: Floats, observed: Motion) -> Motion:
         blocks = dict(zip(self.hands, np.hsplit(chunk, len(self.hands))))

@@ -5,6 +5,7 @@
   its only copy.
 - Nothing is mixed in that was exported otherwise, and no file that somebody edited is overwritten.
   So a take that this export would write differently is written again, or else the export refuses.
+  Only the statistics that GR00T takes for its cache are made again whatever became of them.
 """
 
 from collections.abc import Collection, Iterator
@@ -13,6 +14,7 @@ from functools import cached_property
 
 from umi_daemon.export.align.table import Feature
 from umi_daemon.export.cache import Cache
+from umi_daemon.export.dataset import groot
 from umi_daemon.export.dataset.card import CARD
 from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
 from umi_daemon.export.dataset.entries import labelled, revision
@@ -36,7 +38,9 @@ from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined
 
-# What became of a take that was there, by the code of its notice.
+EDITABLE = (CARD, groot.CONFIG)
+
+# What became of a take or a file that was there, by the code of its notice.
 CHANGES = {
     "taken_out": Text("deleted or left out since, so taken out, and later episodes renumbered"),
     "exported_again": Text("edited or calibrated since, and exported again in the same place"),
@@ -46,6 +50,7 @@ CHANGES = {
         "kept from the earlier export, though not among the usable sources (--replace leaves them "
         "out)"
     ),
+    "statistics_replaced": Text("changed since, as training may do, and now made again"),
 }
 
 EMPTY = Manifest(
@@ -68,9 +73,9 @@ class ExistingDataset:
         self.manifest = manifest
         if manifest is not EMPTY and plan.layout and (plan.takes or not manifest.layout):
             require_traits(self._root, manifest, plan.layout.traits)
+        self._replaced: list[str] = []
         if not staging.remote:  # whose files are checked by the upload
-            for name in sorted(manifest.fingerprints.keys() - {CARD}):
-                self._require_unchanged(name)
+            self._check_files()
         # A remote dataset is given a few takes at a time, so `why_outdated` judges its latencies.
         latencies = {} if staging.remote else {t.episode_id: t.latencies for t in plan.takes}
         self._outdated = outdated_takes(manifest, latencies, plan.supplied_lenses)
@@ -92,12 +97,6 @@ class ExistingDataset:
     def fingerprints(self) -> dict[str, int]:
         manifests = (self.manifest, *self.returning)
         return {name: value for each in manifests for name, value in each.fingerprints.items()}
-
-    @property
-    def card_was_edited(self) -> bool:
-        card = self._root / CARD
-        written = self.manifest.fingerprints.get(CARD)
-        return written is not None and card.exists() and fingerprint(card) != written
 
     @cached_property
     def takes(self) -> Takes:
@@ -124,6 +123,7 @@ class ExistingDataset:
         labels = plan.relabel | {take.episode_id: take.labels for take in plan.takes}
         takes: Takes = {}
         changes: dict[str, list[str]] = {code: [] for code in CHANGES}
+        changes["statistics_replaced"] = self._replaced
         for take, before in self.takes.items():
             if take in unwanted or fresh.get(take) == []:
                 codes = ["taken_out"]
@@ -169,10 +169,19 @@ class ExistingDataset:
         digest = save_copy(self._row_copies, entry.episode_id, rows)
         return entry.model_copy(update={"rows_digest": digest}), rows
 
-    def _require_unchanged(self, name: str) -> None:
-        path = self._root / name
-        if not path.is_file() or fingerprint(path) != self.manifest.fingerprints[name]:
-            raise self._changed(name)
+    def _check_files(self) -> None:
+        written = self.manifest.fingerprints
+        caches = (groot.STATS, groot.RELATIVE_STATS) if groot.CONFIG in written else ()
+        for name in sorted(written):
+            path = self._root / name
+            if path.is_file() and fingerprint(path) == written[name]:
+                continue
+            if name in caches:
+                self._replaced.append(name)
+            elif name not in EDITABLE:
+                raise self._changed(name)
+            elif path.is_file():
+                self._staging.edited.add(name)
 
     def _changed(self, name: str) -> ConflictError:
         return cannot_append(self._root, f"{name} was changed or removed")

@@ -9,7 +9,9 @@ from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, video_k
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
 from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.dataset.subtasks import subtask_spans
 from umi_daemon.model.progress import Progress
+from umi_daemon.model.settings import Trainer
 
 DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
@@ -34,7 +36,7 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
         lerobot.add_videos(contents, staging, index, _video_name)
     tasks = ({"task_index": index, "task": task} for task, index in contents.tasks.items())
     _write_lines(staging, "tasks", tasks)
-    _write_lines(staging, "episodes", map(_episode, range(count), contents.episodes))
+    _write_lines(staging, "episodes", (_episode(contents, index) for index in range(count)))
     _write_lines(staging, "episodes_stats", (_stats(contents, index) for index in range(count)))
     totals = {
         "total_videos": count * len(contents.layout.cameras),
@@ -51,8 +53,9 @@ def _video_name(slot: str, index: int) -> str:
     return VIDEO_PATH.format(video_key=video_key(slot), **_file(index))
 
 
-def _episode(index: int, episode: DatasetEpisode) -> dict[str, object]:
-    facts = episode.entry.facts
+def _episode(contents: Contents, index: int) -> dict[str, object]:
+    episode = contents.episodes[index]
+    facts, for_groot = episode.entry.facts, contents.layout.rows.trainer is Trainer.GROOT
     return {
         "episode_index": index,
         "tasks": [episode.entry.instruction],
@@ -65,7 +68,14 @@ def _episode(index: int, episode: DatasetEpisode) -> dict[str, object]:
         "measured_fps": min(facts.camera_fps.values(), default=None),
         **facts.model_dump(mode="json", include={"camera_fps", "review", "trial", "score"}),
         **lerobot.source_of(episode),
+        **({"sub_tasks": _subtasks(episode)} if for_groot else {}),
     }
+
+
+def _subtasks(episode: DatasetEpisode) -> list[dict[str, object]]:
+    """They cover every row, since GR00T would learn any other with no instruction at all."""
+    spans = subtask_spans(episode) or [(episode.entry.instruction, range(episode.length))]
+    return [{"start": rows.start, "end": rows.stop, "text": text} for text, rows in spans]
 
 
 def _stats(contents: Contents, index: int) -> dict[str, object]:

@@ -7,6 +7,7 @@ folder, or an earlier export that holds nothing but what that export listed.
 import fcntl
 import json
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,11 @@ from umi_daemon.model.text import Text
 
 SYNC_THREADS = 16  # syncs that wait together share one commit of the journal
 FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# What a trainer leaves of one of our files, by that file's name.
+TRAINER_LITTER = {
+    r"__pycache__/(\w+)\.[\w.-]+\.pyc": r"\1.py",  # when it imports it
+    r"meta/\.(\w*stats\.json)\.\w+\.tmp": r"meta/\1",  # when it is killed while saving it
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Staging:
     hard_links: bool = False
     remote: RemoteFiles | None = None
     kept: dict[str, str] = field(default_factory=dict)  # by name, the name that it has in `out`
+    edited: set[str] = field(default_factory=set)  # in `out` by the user, whose version stays
 
     def path(self, name: str) -> Path:
         path = self.root / name
@@ -79,6 +86,8 @@ class Staging:
 
     def publish(self, old_names: Collection[str]) -> Delta:
         """Puts it in the place of `out`, which has the files `old_names`."""
+        for name in self.edited:  # only now, since to the manifest it must still look edited
+            shutil.copyfile(self.out / name, self.path(name))
         if names := sorted([*self.written(), *self.kept]):
             self.path(FILE_LIST).write_text("".join(f"{name}\n" for name in names), "utf-8")
         written = self.written()
@@ -160,6 +169,13 @@ def require_replaceable(out: Path) -> None:
     for path in out.rglob("*"):
         name = path.relative_to(out).as_posix()
         our_folder = bool(ours) and path.is_dir() and not path.is_symlink()
-        if not (name in ours or our_folder or path.name in FILE_BROWSER_LITTER):
+        if not (name in ours or our_folder or _is_litter(name, ours)):
             message = Text("{out}: holds {name}, which no export wrote; name a new or empty folder")
             raise ConflictError("out_exists", message.format(out=out, name=name))
+
+
+def _is_litter(name: str, ours: Collection[str]) -> bool:
+    return Path(name).name in FILE_BROWSER_LITTER or any(
+        (found := re.fullmatch(pattern, name)) and found.expand(source) in ours
+        for pattern, source in TRAINER_LITTER.items()
+    )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from umi_daemon.deploy.description import DESCRIPTION
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset.card import CARD, write_card_and_report
+from umi_daemon.export.dataset.card import write_card_and_report
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, DatasetTake, Place
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.description import description_of
@@ -138,8 +138,6 @@ def _write(
         fingerprints=dict(sorted((written | kept).items())),
     )
     write_manifest(staging.root, manifest)
-    if existing.card_was_edited:  # after the manifest, to which it must look edited
-        staging.path(CARD).write_bytes((staging.out / CARD).read_bytes())
 
 
 def _unused(plan: Plan, prepared: list[PreparedTake]) -> list[TakeUse]:
