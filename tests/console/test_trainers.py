@@ -41,12 +41,14 @@ def stocked(tmp_path_factory):
             save_episode(data_folder, cups, seconds, mode="dual_gripper")  # with no head camera
         arm = new_task(name="Arm", capture_mode="robot", robot=ROBOT, trainer="lerobot")
         save_episode(data_folder, arm, mode="robot")
+        save_episode(data_folder, mode="robot")  # strayed into a project of grippers
         daemon.start_daemon()
         projects = f"{daemon.url}/#/projects"
         yield SimpleNamespace(
             daemon=daemon,
             projects=projects,
             cups=f"{projects}/{cups.project_id}/{cups.id}",
+            strayed=f"{projects}/{daemon.project_id}/{daemon.task_id}",
             arm=f"{projects}/{arm.project_id}/{arm.id}",
         )
 
@@ -90,7 +92,7 @@ def test_an_export_for_a_trainer_is_its_dataset_and_ends_with_its_command(stocke
     page.get_by_label("Left eye").check()
     expect(precheck.get_by_role("alert")).to_contain_text("no camera Left eye was recorded")
     expect(start).to_be_disabled()
-    press(page, "Why can it not start?")
+    press(page, "Cannot start: see why")
     expect(precheck.get_by_role("alert")).to_be_in_viewport()
     end_gesture(page)
     page.get_by_label("Left eye").uncheck()
@@ -151,6 +153,14 @@ def test_a_robots_upload_is_for_its_projects_trainer(stocked, open_console, tmp_
     assert len([*tmp_path.glob("cups-*-for-lerobot/meta/info.json")]) == 1
     press(page, "Close")
     expect(show_details(page, 0)).to_contain_text("usb (Dataset for lerobot)")
+
+
+def test_a_robots_take_is_blocked_for_a_trainer_of_grippers(stocked, open_console):
+    page = open_console(stocked.strayed)
+    press(page, "Export")
+    choose(page, "GR00T")
+    expect(episode_row(dialog(page), 0)).to_contain_text("Blocked · Needs hand-held grippers")
+    expect(button(page, "Start export")).to_be_disabled()
 
 
 def test_a_projects_trainer_is_chosen_with_it_and_changed_on_its_page(stocked, open_console):

@@ -22,7 +22,7 @@ export function ExportDialog({ scope, onStarted, onClose }: Props) {
       wide
       title={`${t("Export")} · ${(task ?? project).name}`}
       action={{ label: t("Start export"), run, disabled: !dataset.canStart }}
-      aside={dataset.refused && <PrecheckPointer />}
+      aside={<PrecheckPointer dataset={dataset} />}
       onClose={onClose}
     >
       <PurposeChoice dataset={dataset} />

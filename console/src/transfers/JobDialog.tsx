@@ -49,7 +49,7 @@ const TONES: Record<Job["state"], Tone> = {
 
 export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
   return (
-    <Dialog title={jobKinds()[job.kind]} onClose={onClose}>
+    <Dialog wide={!!job.training_command} title={jobKinds()[job.kind]} onClose={onClose}>
       <p class="row">
         <JobBadge job={job} />
         {job.trainer && <b>{datasetFor(job.trainer)}</b>}

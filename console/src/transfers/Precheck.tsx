@@ -1,4 +1,4 @@
-import { TriangleAlert } from "lucide-preact";
+import { ArrowDown } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { flagNames } from "../catalog/flags";
 import { episodeCount, episodeName } from "../catalog/names";
@@ -7,7 +7,7 @@ import type { Problem } from "../core/api";
 import { clock } from "../core/format";
 import { t } from "../core/language";
 import { nameIn, withSlotNames } from "../core/names";
-import { Badge, Lamp, Notice } from "../ui/Badge";
+import { Badge, Lamp, Notice, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Checkbox, including } from "../ui/Checkbox";
 import { Explained, explain, Failure, forConsole } from "../ui/Explained";
@@ -32,7 +32,7 @@ const findingNames = () => ({
   reference_lens: t("Undistorted with a typical lens"),
   start_pose: t("Begins outside the start range"),
   under_horizon: t("Too short for the trainer"),
-  padded_horizon: t("Short for the trainer"),
+  padded_horizon: t("Samples are padded"),
   needs_grippers: t("Needs hand-held grippers"),
 });
 
@@ -122,14 +122,23 @@ export function Precheck({ dataset, showTasks }: Props) {
   );
 }
 
-/** Leads to why nothing can start, which the options may have pushed out of sight. */
-export function PrecheckPointer() {
+/** The pre-check's verdict, which leads to it where the options have pushed it out of sight. */
+export function PrecheckPointer({ dataset }: Props) {
+  const [tone, words] = verdictOn(dataset);
   const show = () => document.getElementById(PRECHECK_ID)?.scrollIntoView();
   return (
-    <Button icon={TriangleAlert} onClick={show}>
-      {t("Why can it not start?")}
+    <Button kind="quiet" onClick={show}>
+      <Lamp tone={tone}>{words}</Lamp>
+      <ArrowDown size={16} aria-hidden />
     </Button>
   );
+}
+
+function verdictOn({ refused, precheck, included }: Dataset): [Tone, string] {
+  if (refused) return ["bad", t("Cannot start: see why")];
+  if (!precheck.fresh) return ["info", t("Checking…")];
+  const [count, all] = [included.length, precheck.value?.episodes.length ?? 0];
+  return [count < all ? "warn" : "good", t("{count} of {all} included", { count, all })];
 }
 
 function Conflict({ finding }: { finding: Problem }) {
@@ -146,9 +155,13 @@ function Conflict({ finding }: { finding: Problem }) {
 }
 
 function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & { check: Check }) {
-  const { episode_id: id, number, blockers, notices, usage } = check;
+  const { episode_id: id, number, blockers, notices } = check;
   const name = number === null ? forConsole(check.file) : episodeName(number);
   const leftOut = !check.included && !blockers.length;
+  // Of a take that is too short as a whole, its notice says all.
+  const tooShort =
+    leftOut && check.usage?.cuts.map(({ reason }) => reason).join() === "under_horizon";
+  const usage = tooShort ? null : check.usage;
   const noticed = notices.filter(
     ({ code }) => code !== "cut" && !blockers.some((blocker) => blocker.code === code),
   );
@@ -196,9 +209,14 @@ function Row({ check, dataset: { unticked, setUnticked }, showTasks }: Props & {
           ))}
         </details>
       )}
-      {[...blockers, ...spelledOut].map((finding) => (
+      {blockers.map((finding) => (
         <p key={finding.message} class="finding">
           <Explained {...explain(finding)} />
+        </p>
+      ))}
+      {spelledOut.map((finding) => (
+        <p key={finding.message} class="finding sentence">
+          {explain(finding).text}
         </p>
       ))}
     </li>

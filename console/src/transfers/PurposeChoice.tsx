@@ -6,7 +6,7 @@ import type { Dataset } from "./dataset";
 
 function wordsFor(trainer: Trainer | null) {
   if (trainer) return trainerWords()[trainer];
-  return { name: t("Full dataset"), gives: t("Every camera and value, in the vendor's layout.") };
+  return { name: t("Full dataset"), gives: t("Everything, in the vendor's layout.") };
 }
 
 /** The first question of an export or an upload. The full dataset comes after the trainers. */

@@ -39,7 +39,7 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       wide
       title={`${t("Upload")} · ${task.name}`}
       action={{ label: t("Start upload"), run, disabled: !ready }}
-      aside={send.dataset && dataset.refused && <PrecheckPointer />}
+      aside={send.dataset && <PrecheckPointer dataset={dataset} />}
       onClose={onClose}
     >
       <PurposeChoice dataset={dataset} disabled={!send.dataset} />
