@@ -6,19 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import save_episode
+from tests.support.daemon import Daemon, save_episode
 from tests.support.data_folder import LOST, DataFolder
-from tests.support.datasets import transcoding_on_a_thread
+from tests.support.datasets import CountingExecutor, plan, transcoding_on_a_thread
+from tests.support.episodes import lose_tracking
 from tests.support.pools import ThreadPool
 from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import until
-from umi_daemon.catalog.models import EpisodeState
+from umi_daemon.catalog.models import EpisodeState, ProjectChange
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.prepare import preparer
 from umi_daemon.jobs import preparation
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Flag
+from umi_daemon.model.slots import GRIPPER_SLOTS, TACTILE_SLOTS
 from umi_daemon.playback.playback import prepare_episode
 from umi_daemon.playback.timeline import PlayableTake
 
@@ -163,3 +165,112 @@ async def test_a_preparation_under_way_lets_other_episodes_be_dropped(
     episode = save_episode(data_folder, mode="robot")
     await prepare_episode(data_folder.catalog, Exporter(cache), ThreadPool(), episode.id)
     assert left == [[episode.id]] * 2
+
+
+MEASURED = {slot: {"latency_ms": 0, "latency_measured": True} for slot in GRIPPER_SLOTS}
+
+
+@pytest.fixture
+def encodes(monkeypatch):
+    """Each camera job that the cache could not answer."""
+    with CountingExecutor() as thread:
+        new = lambda exporter: preparer.Preparer(exporter.cache, thread, "libx264")  # noqa: E731
+        monkeypatch.setattr(Exporter, "preparer", new)
+        yield thread.jobs
+
+
+@pytest.mark.parametrize(
+    "trainer", ["umi", *(pytest.param(t, marks=pytest.mark.long) for t in ("lerobot", "groot"))]
+)
+def test_naming_a_trainer_prepares_old_takes_so_that_its_export_encodes_nothing(
+    tmp_path, encodes, trainer
+):
+    with Daemon(tmp_path, export={"prepare_between_takes": True}, new_pool=ThreadPool) as daemon:
+        cut = [lose_tracking("left_tracker", 0.1, 0.5)]
+        episode = save_episode(daemon.data_folder, seconds=1.8, faults=cut, cameras=MEASURED)
+        daemon.start_daemon()
+        daemon.call("PATCH", f"/projects/{daemon.project_id}", {"trainer": trainer})
+        daemon.wait_for(lambda: encodes and not daemon.status()["preparation"]["waiting"])
+        assert all(job.spec.resized for job in encodes)  # and nothing for playback
+        encodes.clear()
+        job = daemon.run_job(f"/tasks/{daemon.task_id}/exports", trainer=trainer)
+        assert (job["summary"]["episode_ids"], encodes) == ([episode.id], [])
+        assert job["summary"]["takes"][0]["used_s"] < 1.4
+
+
+@pytest.fixture
+def queue_cache(tmp_path, encodes):
+    return Cache(tmp_path / "prepared", 1e9, gate_percent=100)
+
+
+def name_trainer(data_folder, trainer):
+    data_folder.catalog.projects.change(data_folder.project.id, ProjectChange(trainer=trainer))
+
+
+async def drained(queue):
+    await until(lambda: queue.status().waiting)
+    queue.pause(False)
+    await until(lambda: not queue.status().waiting)
+
+
+@pytest.mark.parametrize(("trainer", "videos"), [("lerobot", 2), ("umi", 0)])
+async def test_a_new_take_is_prepared_to_play_and_then_for_a_trainer_that_can_use_it(
+    data_folder, queue_cache, encodes, caplog, trainer, videos
+):
+    name_trainer(data_folder, trainer)
+    async with running(data_folder, queue_cache, paused=True) as queue:
+        episode = save_episode(data_folder, mode="robot")
+        await until(lambda: queue.status().waiting == 1)
+    async with running(data_folder, queue_cache, paused=True) as queue:  # after a restart
+        await drained(queue)
+    file = data_folder.episodes.path(episode.id)
+    exporter = Exporter(queue_cache)
+    exporter.preparer().prepare(plan(file, trainer=trainer).takes)  # which adds no encode
+    assert [job.spec.resized for job in encodes] == [None] * 2 + [(320, 240)] * videos
+    prepared = data_folder.episodes.get(episode.id)
+    assert (prepared.flags, prepared.used_s) == ([], episode.duration_s)
+    assert "failed" not in caplog.text and not list((data_folder.root / "unprepared").iterdir())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("flaw", ["too short", "no recipe"])
+async def test_a_take_that_a_trainer_cannot_use_still_plays_and_gets_no_flag(
+    data_folder, queue_cache, encodes, caplog, flaw
+):
+    trainer, seconds, videos = ("umi", 1.02, 0) if flaw == "too short" else ("groot", 1.1, 6)
+    lacking = {slot: MEASURED[slot] | {"tactile_recipe": None} for slot in TACTILE_SLOTS}
+    name_trainer(data_folder, trainer)
+    async with running(data_folder, queue_cache, paused=True) as queue:
+        episode = save_episode(data_folder, seconds=seconds, cameras=MEASURED | lacking)
+        await drained(queue)
+    assert [bool(job.spec.resized) for job in encodes] == [False] * 6 + [True] * videos
+    prepared = data_folder.episodes.get(episode.id)
+    assert (prepared.flags, prepared.used_s) == (episode.flags, episode.duration_s)
+    assert "failed" not in caplog.text
+
+
+async def test_a_trainer_that_changes_during_a_preparation_has_it_done_again(
+    data_folder, cache, monkeypatch
+):
+    asked, changed = [], asyncio.Event()
+
+    async def call(self, work):
+        asked.append(work.args[-1])
+        await changed.wait()
+
+    monkeypatch.setattr(ThreadPool, "call", call)
+    first, second = data_folder.save(), data_folder.save()
+    for episode in (first, second):
+        data_folder.episodes.set_used(episode.id, 1)
+    data_folder.save(discard=LOST)
+    name_trainer(data_folder, "umi")
+    async with running(data_folder, cache) as queue:
+        queue.queue_project(data_folder.project.id)
+        await until(lambda: asked)
+        (marker := data_folder.root / f"unprepared/{first.id}.trainer").unlink()
+        name_trainer(data_folder, "groot")
+        queue.queue_project(data_folder.project.id)
+        await until(marker.exists)
+        changed.set()
+        await until(lambda: not queue.status().waiting)
+    assert asked == ["umi", "groot", "groot"]

@@ -33,12 +33,12 @@ from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.robot import Vector
 from umi_daemon.devices.speaker import PlayResult, Speaker
-from umi_daemon.export.plan.trainers import TRAINERS
 from umi_daemon.jobs.jobs import NICENESS, Jobs
+from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
-from umi_daemon.model.errors import InvalidInputError, NotFoundError
-from umi_daemon.model.settings import CameraSource, CaptureSettings, Trainer
+from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.settings import CameraSource
 from umi_daemon.model.text import Text
 from umi_daemon.processes.pool import NewPool
 from umi_daemon.system.health import Host
@@ -80,13 +80,15 @@ class Backpack:
         return self.selection.target
 
     async def create_project(self, new: NewProject) -> Project:
-        _require_suited(new.trainer, new)
+        require_suited(new.trainer, new.capture_mode)
         return await asyncio.to_thread(self.catalog.projects.create, new)
 
     async def change_project(self, project_id: str, change: ProjectChange) -> Project:
-        project = await asyncio.to_thread(self.catalog.projects.get, project_id)
-        _require_suited(change.trainer, project.settings)
+        before = await asyncio.to_thread(self.catalog.projects.get, project_id)
+        require_suited(change.trainer, before.capture_mode)
         project = await asyncio.to_thread(self.catalog.projects.change, project_id, change)
+        if project.trainer and project.trainer != before.trainer:
+            self.jobs.prepare_for_trainer(project_id)
         await self.selection.refresh()
         return project
 
@@ -147,14 +149,3 @@ class Backpack:
     async def _between_takes(self, change: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self.controller.between_takes():
             return await asyncio.to_thread(change, *arguments)
-
-
-def _require_suited(trainer: Trainer | None, settings: CaptureSettings) -> None:
-    if settings.robot and not TRAINERS[trainer].takes_robots:
-        message = Text(
-            "A dataset for {trainer} is made from hand-held grippers, and this project records a "
-            "robot. Choose {others}, or no trainer",
-            trainer=TRAINERS[trainer].title,
-            others=", ".join(each for each in Trainer if TRAINERS[each].takes_robots),
-        )
-        raise InvalidInputError("needs_grippers", message)

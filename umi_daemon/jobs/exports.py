@@ -25,6 +25,7 @@ from umi_daemon.jobs.selection import (
     require_as_checked,
     still_as_checked,
 )
+from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
@@ -72,6 +73,8 @@ class Exports:
         await to_thread(require_as_checked, episodes, request.precheck_id)
         if not files:
             raise ConflictError("no_episodes", Text("There is no episode on this device to export"))
+        if not request.skip_blocked:
+            await to_thread(self._require_suited, episodes, request)
         name = await to_thread(self._zip_name, tasks, request)
 
         async def work(run: Run) -> None:
@@ -139,6 +142,11 @@ class Exports:
         episodes = list(chosen_episodes(self._catalog, tasks, request.episodes))
         files = {episode.id: self._catalog.episodes.path(episode.id) for episode in episodes}
         return tasks, episodes, files
+
+    def _require_suited(self, episodes: list[Episode], options: ExportOptions) -> None:
+        for task in map(self._catalog.tasks.get, {episode.task_id for episode in episodes}):
+            project = self._catalog.projects.get(task.project_id)
+            require_suited(options.trainer, project.capture_mode)
 
     def _zip_name(self, tasks: list[Task], options: ExportOptions) -> str:
         """Only of characters that need no quoting in a header or a shell."""

@@ -61,6 +61,10 @@ class Jobs:
         self._recording = recording
         self._on_change()
 
+    def prepare_for_trainer(self, project_id: str) -> None:
+        if self._prepares:
+            self.preparation.queue_project(project_id)
+
     async def cancel(self, job_id: str) -> Job:
         job = await self.runner.cancel(job_id)
         await self.uploads.forget(job.id)

@@ -15,6 +15,7 @@ from tests.support.data_folder import LOST
 from tests.support.datasets import transcoding_on_a_thread
 from tests.support.episodes import ROBOT, drop, frame_number, lose_tracking, true_angle, true_pose
 from tests.support.waiting import wait_for
+from umi_daemon.catalog.models import NewProject, NewTask
 from umi_daemon.model.calibration import default_tcp_offsets
 
 
@@ -22,7 +23,14 @@ from umi_daemon.model.calibration import default_tcp_offsets
 def world(tmp_path_factory):
     with transcoding_on_a_thread(), Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
         data_folder = daemon.data_folder
-        tasks = {name: data_folder.add_task(name) for name in ("plates", "flawed", "empty", "arm")}
+        tasks = {name: data_folder.add_task(name) for name in ("plates", "flawed", "empty")}
+        lab = data_folder.catalog.projects.create(
+            NewProject(name="Lab", capture_mode="robot", robot=ROBOT, trainer="lerobot")
+        )
+        tasks["arm"] = data_folder.catalog.tasks.create(
+            lab.id, NewTask(name="arm", instruction="Go")
+        )
+        eyeless = [drop("head_left"), drop("head_right")]
         flaws = [drop("right_wrist"), lose_tracking("left_tracker", 0.4, 0.8)]
         no_recipe = {"left_tactile_left": {"tactile_recipe": None}}
         no_lens = {"left_wrist": {"fisheye": None}}
@@ -34,6 +42,9 @@ def world(tmp_path_factory):
             "discarded": save_episode(data_folder, discard=LOST, faults=flaws, **uncalibrated),
             "plate": save_episode(data_folder, tasks["plates"], instruction="叠盘子"),
             "robot": save_episode(data_folder, tasks["arm"], mode="robot"),
+            "eyeless": save_episode(
+                data_folder, mode="dual_gripper_stereo", discard=LOST, faults=eyeless
+            ),
             "blocked": data_folder.save(tasks["flawed"], cameras=no_recipe),
         }
         daemon.start_daemon()
@@ -59,6 +70,42 @@ def test_a_task_is_exported_and_downloaded(world):
     assert frame_numbers(video) == list(range(32))
     assert daemon.get(f"/jobs?kind=export&task_id={world.cups}")["items"][0] == job
     assert daemon.get("/jobs?kind=upload") == {"items": [], "total": 0}
+
+
+def test_the_full_export_is_the_default_whatever_the_project_names(world):
+    job = world.daemon.run_job(f"/tasks/{world.arm}/exports")
+    assert (job["download"], job["training_command"]) == ("arm-lerobot-v3.zip", None)
+
+
+@pytest.mark.parametrize(
+    ("trainer", "file", "program"),
+    [
+        ("lerobot", "meta/info.json", "lerobot-train"),
+        ("umi", "dataset.zarr.zip", "train.py"),
+        ("groot", "meta/modality.json", "finetune"),
+    ],
+)
+def test_a_trainers_export_is_checked_made_and_downloaded(world, trainer, file, program):
+    daemon = world.daemon
+    options = {"trainer": trainer, "hands": "right", "cameras": ["Wrist"], "size": " 32 X 32"}
+    request = {"tasks": [world.plates], "smooth_ms": 300, "open_width_mm": 80, **options}
+    checked = daemon.post("/exports/precheck", request)
+    assert (checked["blockers"], checked["episodes"][0]["included"]) == ([], True)
+    job = daemon.run_job("/exports", precheck_id=checked["id"], **request)
+    summary, archive = job["summary"], daemon.download(job)
+    assert (job["download"], summary["cameras"]) == (f"plates-for-{trainer}.zip", ["right_wrist"])
+    command = summary["training_command"]
+    assert program in command and "$DATASET" in command and str(daemon.data_dir) not in command
+    assert file in archive.namelist() and command in archive.read("README.md").decode()
+
+
+def test_a_choice_that_cannot_be_met_is_told_by_the_precheck(world):
+    for task, choice, code in [
+        (world.plates, {"trainer": "lerobot", "cameras": ["head"]}, "unknown_camera"),
+        (world.arm, {"trainer": "umi"}, "needs_grippers"),
+    ]:
+        [blocker] = world.daemon.post("/exports/precheck", {"tasks": [task], **choice})["blockers"]
+        assert blocker["code"] == code and blocker["message_zh"]
 
 
 def test_chosen_episodes_of_several_tasks_make_one_dataset(world):
@@ -97,6 +144,14 @@ def test_a_wrong_request_starts_no_job(world):
     cups = f"/tasks/{world.cups}/exports"
     for path, body, status, words in [
         (cups, {"format": "hdf5"}, 400, "format"),
+        (cups, {"trainer": "act"}, 400, "'lerobot', 'umi' or 'groot'"),
+        (cups, {"trainer": "umi", "format": "mcap"}, 400, "UMI takes umi-zarr, not mcap"),
+        (cups, {"trainer": "groot", "codec": "av1"}, 400, "GR00T takes h264"),
+        (cups, {"size": "321x240"}, 400, "size: give WIDTHxHEIGHT"),
+        (cups, {"hands": "none"}, 400, "hands"),
+        (cups, {"smooth_ms": 5}, 400, "smooth_ms: give"),
+        (f"/tasks/{world.arm}/exports", {"trainer": "umi"}, 400, "records a robot"),
+        (f"/tasks/{world.arm}/uploads", {"trainer": "groot"}, 400, "records a robot"),
         (cups, {"episodes": []}, 400, "episodes"),
         (cups, {"episodes": [world.plate]}, 400, "another task"),
         (cups, {"episodes": [world.archived]}, 409, "restore it first"),
@@ -152,6 +207,14 @@ def test_a_discarded_take_plays_without_a_camera_a_recipe_and_a_lens(world):
     assert np.allclose(gap["span_s"], (0.4, 0.8), atol=0.07)
     (lost,) = (flag for flag in timeline["flags"] if flag["code"] == "tracking_lost")
     assert np.allclose(lost["spans_s"], [(0.4, 0.8)], atol=0.07)
+
+
+def test_a_take_with_no_head_picture_still_shows_its_head_and_hands(world):
+    eyeless, usual = (
+        world.daemon.get(f"/episodes/{id}/timeline") for id in (world.eyeless, world.second)
+    )
+    assert len(eyeless["videos"]) == 6 and eyeless["usage"]["used_s"] == 0
+    assert (eyeless["head"], eyeless["hands"]) == (usual["head"], usual["hands"])
 
 
 def test_a_robot_take_plays_with_its_columns(world):
