@@ -16,6 +16,7 @@ from umi_daemon.jobs.copies import CopyListener, Locations
 from umi_daemon.jobs.models import Job, JobKind, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
 from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, still_as_checked
+from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import deleted_from
@@ -27,6 +28,7 @@ from umi_daemon.upload import work
 from umi_daemon.upload.destinations import Destination
 from umi_daemon.upload.location import RAW, Location
 from umi_daemon.upload.order import Order, Take, TaskTakes
+from umi_daemon.upload.single_file import drop_local_copy, is_single_file
 
 
 class _Accepted(Model):
@@ -79,7 +81,10 @@ class Uploads:
 
     def _accept(self, job_id: str, task_id: str, request: Upload) -> _Accepted:
         task = self._catalog.tasks.get(task_id)
-        name = request.destination or self._catalog.projects.get(task.project_id).destination
+        project = self._catalog.projects.get(task.project_id)
+        if request.dataset:
+            require_suited(request.trainer, project.capture_mode)
+        name = request.destination or project.destination
         if not name:
             message = Text("The project is bound to no destination; name one, or bind one to it")
             raise ConflictError("no_destination", message)
@@ -114,7 +119,11 @@ class Uploads:
                 raw = order.raw_locations[0] if order.raw or order.archive else None
                 run.update(locations=[each.cursor.name for each in (raw, order.dataset) if each])
                 run.update(trainer=order.options.trainer if order.dataset else None)
-                command = await self._pool.call(partial(work.upload, order), listen)
+                try:
+                    command = await self._pool.call(partial(work.upload, order), listen)
+                finally:  # here, since a child that is cancelled is killed
+                    if order.dataset and is_single_file(order.options):
+                        await to_thread(drop_local_copy, order.dataset.cursor)
                 run.update(training_command=command)
         except Exception:
             await self.forget(run.job.id)

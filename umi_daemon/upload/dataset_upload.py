@@ -32,6 +32,7 @@ from umi_daemon.upload.only_copies import OnlyCopies
 from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
 from umi_daemon.upload.raw_upload import RawDownload
 from umi_daemon.upload.remote_dataset import RemoteDataset, UploadManifest, is_data
+from umi_daemon.upload.single_file import is_single_file, make_room, require_room
 
 VERSION_TAGS = {"lerobot-v3": "v3.0", "lerobot-v2.1": "v2.1"}
 
@@ -171,7 +172,10 @@ class DatasetUpload:
         """As far as is known without its recording, so that none is fetched in vain."""
         with suppress(InvalidInputError):
             source = EpisodeFile.read_even_if_archived(take.file)
-            return source.used_s != 0 and not exclusion(source, self._order.options)
+            options = self._order.options
+            # `used_s` is of a default export, which may be cut for a stream that this one lacks.
+            useless = source.used_s == 0 and source.flags_for(options) == source.flags
+            return not useless and not exclusion(source, options)
         return False
 
     def _require_sound(self, takes: list[Take]) -> None:
@@ -247,11 +251,23 @@ class DatasetUpload:
 
     def _write(self, plan: Plan, returning: Sequence[Manifest] = ()) -> tuple[Delta, list[str]]:
         """Into the mirror. Returns what changed, and the takes that the dataset then has."""
+        cache = self._order.exporter.cache
+        # New labels alone leave a single file as it is.
+        whole = is_single_file(self._order.options) and (plan.takes or plan.remove or returning)
+        if whole:
+            there = [read_manifest(self._mirror)] if self._held and not self._outdated else []
+            make_room(cache, [*there, *returning], plan.remove)
+
+        def progress(stage: str, done: float, total: float) -> None:
+            if whole:  # new takes have no size yet, and a take may be under way
+                require_room(cache)
+            self._reporter.progress(stage, done, total)
+
         summary, delta = write_dataset(
             plan,
             self._mirror,
             self._order.exporter.preparer(),
-            self._reporter.progress,
+            progress,
             replace=bool(self._outdated),
             hard_links=True,
             remote=RemoteFiles(self._remote.fetch, self._rows, returning),

@@ -40,6 +40,7 @@ CLEARED = f"{STAGING}/cleared.json"
 PENDING = "parcel.json"  # in the cursor folder, as the first release named it
 
 INFO = "meta/info.json"
+MIRROR = "dataset"  # in the cursor folder
 MIRRORED = (FILE_LIST, MANIFEST)
 
 # No part starts with "..", so a name from a destination cannot lead out of its location.
@@ -129,7 +130,7 @@ class RemoteDataset:
         self._verified: set[str] = set()  # names whose content this object has compared
         self.place = transfer.place
         self.manifest = UploadManifest()
-        self.mirror = cursor / "dataset"
+        self.mirror = cursor / MIRROR
 
     def catch_up(self) -> None:
         """Finishes an interrupted update, and makes the mirror agree with the destination."""
@@ -198,9 +199,11 @@ class RemoteDataset:
         if known and self.manifest.episodes in (pending.before, pending.after.episodes):
             paths = {name: self.mirror / name for name in pending.after.files}
             here = [File(name, path) for name, path in paths.items() if path.exists()]
-            needed = Update(self.manifest.files, pending.after.files).sent.values()
-            if {file.sha256 for file in here}.issuperset(needed):
+            sent = Update(self.manifest.files, pending.after.files).sent
+            if {file.sha256 for file in here}.issuperset(sent.values()):
                 self._carry_out(pending.after, here)
+            else:  # the next update may not write over what this one had sent
+                self._transfer.remove(list(sent))
 
     def _carry_out(self, after: UploadManifest, here: list[File]) -> None:
         update = Update(self.manifest.files, after.files)

@@ -1,6 +1,7 @@
 """What the daemon has a child do: upload, make raw copies for archiving, restore, and verify."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from umi_daemon.upload.events import Archivable, UploadReporter
 from umi_daemon.upload.location import Location
 from umi_daemon.upload.order import Order, Take
 from umi_daemon.upload.raw_upload import RawDownload, RawUpload
+from umi_daemon.upload.single_file import is_single_file, room_bytes
 
 BATCH_EPISODES = 25  # at least, however full the disk
 BATCH_GROWTH = 0.25
@@ -38,7 +40,7 @@ def upload(order: Order, to_daemon: Reporter) -> str | None:
         from umi_daemon.upload.dataset_upload import DatasetUpload  # the daemon never loads Arrow
 
         dataset = DatasetUpload(order, order.dataset, reporter)
-        for batch in growing_batches(dataset.follow(), order.exporter.cache.spare_bytes):
+        for batch in _batches(dataset.follow(), order):
             # Asked-for raw files go first, so that a take which blocks the export has its copy.
             safe = raw.send([take for take in batch if take in due]) if order.raw else []
             there = dataset.add(batch)
@@ -57,13 +59,24 @@ def upload(order: Order, to_daemon: Reporter) -> str | None:
     return training_command
 
 
-def growing_batches(takes: list[Take], spare_bytes: Callable[[], float]) -> Iterator[list[Take]]:
+def _batches(takes: list[Take], order: Order) -> Iterator[list[Take]]:
+    """Each batch sends all of a single file again, so those are as large as the disk allows."""
+    cache = order.exporter.cache
+    if is_single_file(order.options):
+        return growing_batches(takes, partial(room_bytes, cache), wanted_least=len(takes))
+    return growing_batches(takes, cache.spare_bytes)
+
+
+def growing_batches(
+    takes: list[Take], spare_bytes: Callable[[], float], wanted_least: int = 0
+) -> Iterator[list[Take]]:
     """Each batch rewrites the metadata of all before it, so a fixed size would be quadratic."""
     done = 0
     while done < len(takes):
-        wanted, room_bytes = takes[done : done + int(done * BATCH_GROWTH)], spare_bytes()
+        wanted = takes[done : done + max(int(done * BATCH_GROWTH), wanted_least)]
+        free_bytes = spare_bytes()
         needs = accumulate(FORMS_ON_DISK * take.size_bytes for take in wanted)
-        size = max(sum(need <= room_bytes for need in needs), BATCH_EPISODES)
+        size = max(sum(need <= free_bytes for need in needs), BATCH_EPISODES)
         yield takes[done : done + size]
         done += size
 
