@@ -1,6 +1,8 @@
 import csv
 import io
+import json
 import random
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -8,11 +10,14 @@ from pydantic import ValidationError
 
 from tests.support.episodes import ROBOT
 from tests.support.fleet import CAMPAIGN, event, status
+from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.fleet.agent.assignments import follow
 from umi_daemon.fleet.ledger.campaigns import CampaignChange, Campaigns, NewCampaign
 from umi_daemon.fleet.ledger.ledger import Ledger
 from umi_daemon.fleet.ledger.spreadsheet import as_csv
 from umi_daemon.fleet.ledger.tallies import Tally
-from umi_daemon.fleet.protocol import MAX_REQUEST_BYTES, Resend, StatusReport
+from umi_daemon.fleet.protocol import MAX_REQUEST_BYTES, Assignments, Resend, StatusReport
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError
 
 
@@ -108,6 +113,19 @@ def test_a_campaign_is_open_until_its_accepted_episodes_meet_the_target(ledger):
     assert open_to() == ["pack-2"]
     with pytest.raises(ConflictError, match="already has a campaign"):
         campaigns.create(NewCampaign(**CAMPAIGN))
+
+
+def test_a_campaign_carries_its_trainer_and_names_none_that_an_older_backpack_would_drop(
+    ledger, tmp_path
+):
+    campaigns, project = Campaigns(ledger), CAMPAIGN["project"]
+    for each in (project, project | {"name": "Summer", "trainer": "groot"}):
+        campaigns.create(NewCampaign(**CAMPAIGN | {"project": each}))
+    sent = campaigns.assignments()["pack-1"].model_dump_json()
+    assert json.loads(sent)["open"][0]["project"] == project
+    with closing(Catalog.open(tmp_path / "backpack", Clock())) as catalog:
+        follow(catalog, Assignments.model_validate_json(sent))
+        assert [each.trainer for each in catalog.projects.list().items] == [None, "groot"]
 
 
 def test_the_most_that_can_be_assigned_fits_in_a_message(ledger):

@@ -4,7 +4,14 @@ import logging
 from enum import StrEnum
 from typing import Annotated, Self, TypeVar
 
-from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_serializer,
+    model_validator,
+)
 
 from umi_daemon.catalog.models import (
     EpisodeEvent,
@@ -93,6 +100,11 @@ class CampaignTerms(Model):
 
 class Assignment(CampaignTerms):
     id: Identifier
+
+    @field_serializer("project")
+    def _only_what_was_chosen(self, project: NewProject) -> dict[str, object]:
+        """A backpack that is not upgraded yet drops a message with a setting that it lacks."""
+        return project.model_dump(mode="json", exclude_defaults=True)
 
 
 class Assignments(Message):
