@@ -32,6 +32,15 @@ def test_the_demo_records_and_exports_by_itself(tmp_path):
     assert meta(tmp_path / "dataset", "info")["total_episodes"] == 1
 
 
+@pytest.mark.long
+def test_the_demo_exports_for_a_trainer(tmp_path):
+    ran = demo(
+        "--episodes", "1", "--seconds", "2", "--export", tmp_path / "out", "--trainer", "UMI"
+    )
+    assert ran.returncode == 0, ran.stderr
+    assert (tmp_path / "out/dataset.zarr.zip").exists() and "train.py" in ran.stdout
+
+
 @pytest.mark.parametrize("option", ["--export", "--footage"])
 def test_a_wrong_folder_is_named_before_anything_is_recorded(tmp_path, option, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)  # this process's handlers are pytest's

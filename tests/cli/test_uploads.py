@@ -52,6 +52,20 @@ def grow_a_dataset(daemon, root, *options):
     return dataset
 
 
+def test_a_trainer_is_laid_over_the_options_file_and_gets_a_location_of_its_own(daemon, tmp_path):
+    save_small(daemon.data_folder)
+    daemon.start_daemon()
+    daemon.call("PUT", "/destinations/store", folder_site(tmp_path / "disk").settings)
+    (options := tmp_path / "options.json").write_text('{"trainer": "umi", "size": "32x32"}')
+    upload = ["upload", "cups", "--to", "store", "--options", options, "--trainer", "LeRobot"]
+    with pytest.raises(UmiError, match="lerobot takes lerobot-v3, not mcap"):
+        umi(daemon, *upload, "--format", "mcap")
+    assert re.search(r"1 added.*-for-lerobot\nTo train.*\nlerobot-train", umi(daemon, *upload))
+    [info] = (tmp_path / "disk").glob("*/meta/info.json")
+    features = json.loads(info.read_text())["features"]
+    assert features["observation.images.cam_high"]["shape"] == [32, 32, 3]
+
+
 def test_a_remote_dataset_stays_whole_as_it_grows_past_archived_episodes(daemon, tmp_path):
     dataset = grow_a_dataset(daemon, tmp_path / "disk")
     rows = pq.read_table(dataset / "data").to_pydict()

@@ -139,6 +139,7 @@ def test_a_trial_is_replaced_only_by_a_saved_one_and_exports_with_its_score(
     assert [(episode["trial"], episode["score"]) for episode in facts] == kept
     assert "score" not in rows(dataset)
     assert refusal(job.download, dataset).code == "folder_in_use"
+    assert refusal(lambda: client.export(task, trainer="umi")).code == "needs_grippers"
 
 
 def test_a_take_that_lost_vectors_is_not_saved(cell, client, task, monkeypatch):

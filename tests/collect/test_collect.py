@@ -70,6 +70,17 @@ def test_a_batch_in_which_a_third_fail_ends_with_exactly_n_episodes(cell, task, 
     assert meta(tmp_path / "out")["total_episodes"] == 6
 
 
+def test_a_batch_ends_with_a_trainers_dataset_unless_its_robot_rules_that_out(
+    cell, task, script, tmp_path
+):
+    arguments = [script(run="attempt.sleep(0.5)"), "--export", tmp_path / "my out", "--trainer"]
+    assert "records a robot" in cell.collect(*arguments, "umi").stderr
+    assert cell.episodes() == []
+    done = cell.collect(*arguments, "LeRobot")
+    assert f"DATASET='{tmp_path}/my out'\nlerobot-train" in done.stdout, done.stderr
+    assert meta(tmp_path / "my out")["features"]["observation.images.top"]["shape"] == [240, 320, 3]
+
+
 @pytest.mark.parametrize(
     ("parts", "options", "cause"),
     [
@@ -129,6 +140,8 @@ def test_keys_redo_and_finish_and_the_terminal_is_given_back(cell, task, script,
     [
         (["half.py"], "does not define reset(attempt), succeeded(attempt)"),
         (["half.py", "--export", "."], "not an empty folder"),
+        (["half.py", "--trainer", "umi"], "--trainer needs --export or --upload"),
+        (["half.py", "--export", "new", "--trainer", "umi", "--format", "mcap"], "UMI takes"),
         (["half.py", "--speed", 2, 1], "--speed"),
         (["replay", "--dataset", "."], "not a LeRobot"),
     ],

@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, echo
 
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
-from umi_daemon.cli.uploads import find_task, follow
+from umi_daemon.cli.uploads import (
+    DatasetFormat,
+    ForTrainer,
+    export_options,
+    find_task,
+    follow,
+    show_training,
+)
 from umi_daemon.client import Client, Job
 from umi_daemon.client.connection import Connection, Json
 from umi_daemon.collect.batch import Batch, BatchOptions
 from umi_daemon.collect.interrupts import Reason, listening
 from umi_daemon.collect.script import Script, load_script
-from umi_daemon.export.plan.formats import ExportFormat
-from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.errors import ConflictError, InvalidInputError
-from umi_daemon.model.files import read_json
+from umi_daemon.model.slots import CaptureMode
 
 if TYPE_CHECKING:
     from umi_daemon.collect.replay import Replay
@@ -52,10 +58,8 @@ def collect(
     dry_run: Annotated[bool, Option("--dry-run", help="Run the script, record nothing.")] = False,
     export: Annotated[Path | None, Option(metavar="DIR", help="Then export the task here.")] = None,
     upload: Annotated[str | None, Option(metavar="NAME", help="Then upload it there.")] = None,
-    dataset_format: Annotated[
-        ExportFormat | None,
-        Option("--format", case_sensitive=False, help="Of the dataset. By default, lerobot-v3."),
-    ] = None,
+    trainer: ForTrainer = None,
+    dataset_format: DatasetFormat = None,
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
     sim: Annotated[str | None, Option(metavar="URL", help="pick-and-place: the simulator.")] = None,
     dataset: Annotated[
@@ -71,8 +75,9 @@ def collect(
         raise _invalid(f"--speed: needs MIN, then MAX, both from {SLOWEST} to {FASTEST}")
     if dry_run and (export or upload):
         raise _invalid("--dry-run records nothing to export or upload")
-    chosen = read_json(options, ExportOptions) if options else ExportOptions()
-    conversion = chosen.model_dump(mode="json") | {"format": dataset_format or chosen.format}
+    if trainer and not (export or upload):
+        raise _invalid("--trainer needs --export or --upload")
+    chosen = export_options(options, trainer, dataset_format)
     daemon = Connection(url, token)
     _check_destinations(daemon, export, upload)
     task_id = find_task(daemon, task) if task and not dry_run else None
@@ -89,10 +94,13 @@ def collect(
         else:
             loaded = load_script(Path(script))
         task_id = None if dry_run else task_id or _selected_task(client)
+        if task_id and (export or upload):
+            project = daemon.get(f"/projects/{daemon.get(f'/tasks/{task_id}')['project_id']}")
+            require_suited(chosen.trainer, CaptureMode(project["capture_mode"]))
         asked = BatchOptions(task_id, episodes, retries, time_limit, speed, seed, strict)
         succeeded = _run(client, loaded, asked)
     if task_id and succeeded:
-        _export_and_upload(daemon, task_id, conversion, export, upload)
+        _export_and_upload(daemon, task_id, chosen.model_dump(mode="json"), export, upload)
 
 
 def _invalid(message: str) -> InvalidInputError:
@@ -185,3 +193,5 @@ def _export_and_upload(
         job = daemon.post(f"/tasks/{task_id}/uploads", destination=upload, **conversion)
         job = follow(daemon, job)
         echo(f"Episodes uploaded and verified: {job['episodes']}, in {job['locations'][0]}")
+    if export or upload:
+        show_training(job, export)

@@ -10,6 +10,7 @@ from typer import Option, echo
 
 from umi_daemon.cli.export import export as export_files
 from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.settings import Trainer
 from umi_daemon.sim.demo import Demo, running_demo
 
 
@@ -25,6 +26,10 @@ def demo(
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Export those takes to this folder.")
     ] = None,
+    trainer: Annotated[
+        Trainer | None,
+        Option(case_sensitive=False, help="The project's trainer, and the one to export for."),
+    ] = None,
 ) -> None:
     """Run the simulator and the daemon together. What they record is removed at the end."""
     from umi_daemon.export.dataset.staging import require_replaceable
@@ -37,7 +42,7 @@ def demo(
     with TemporaryDirectory(prefix="umi-demo-") as name:
         folder = Path(name)
         with running_demo(folder, *(["--footage", str(footage)] if footage else [])) as running:
-            running.choose_task()
+            running.choose_task(trainer=trainer)
             running.wait_until_ready()
             echo(f"Console:   {running.sim.daemon_url}")
             echo(f"Simulator: {running.sim.url}  (the grippers' buttons, and faults)")
@@ -46,7 +51,9 @@ def demo(
             for _ in range(episodes):
                 _report(running.record(seconds), folder)
         if export:
-            export_files([folder / "data/projects"], export, no_cache=True, replace=True)
+            export_files(
+                [folder / "data/projects"], export, trainer=trainer, no_cache=True, replace=True
+            )
     return None
 
 

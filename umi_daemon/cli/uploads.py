@@ -1,10 +1,12 @@
 """`umi destination`, `umi upload`, `umi archive` and `umi restore`, on a running daemon."""
 
+import shlex
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
+from pydantic import JsonValue, RootModel, ValidationError
 from typer import Argument, Option, Typer, echo
 
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
@@ -13,14 +15,32 @@ from umi_daemon.client.connection import Connection, Json
 from umi_daemon.export.plan.findings import first_few
 from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
+from umi_daemon.model.errors import (
+    InvalidInputError,
+    NotFoundError,
+    UmiError,
+    describe_invalid,
+    invalid_file,
+)
 from umi_daemon.model.files import read_json, read_toml
+from umi_daemon.model.settings import Trainer
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="A task's name, PROJECT/TASK or id.")]
 DestinationName = Annotated[str, Argument(metavar="NAME", help="The destination's name.")]
 Numbers = Annotated[
     list[int] | None, Option("--episode", metavar="NUMBER", help="Only this episode. Repeatable.")
 ]
+ForTrainer = Annotated[
+    Trainer | None,
+    Option(
+        case_sensitive=False, help="Make the dataset for this trainer. By default, the full one."
+    ),
+]
+DatasetFormat = Annotated[
+    ExportFormat | None,
+    Option("--format", case_sensitive=False, help="By default lerobot-v3, or the trainer's own."),
+]
+_TypedOptions = RootModel[dict[str, JsonValue]]
 
 # Every other text key of a destination, of whichever kind, is part of its address.
 NOT_ADDRESS = ("name", "kind", "region", "username", "ca_certificate")
@@ -91,10 +111,8 @@ def upload(
     to: Annotated[
         str | None, Option(metavar="NAME", help="The destination. By default, the project's.")
     ] = None,
-    dataset_format: Annotated[
-        ExportFormat | None,
-        Option("--format", case_sensitive=False, help="By default, lerobot-v3."),
-    ] = None,
+    trainer: ForTrainer = None,
+    dataset_format: DatasetFormat = None,
     options: Annotated[Path | None, Option(metavar="FILE", help="Export options, as JSON.")] = None,
     dataset: Annotated[bool, Option(help="Bring the dataset there up to date.")] = True,
     raw: Annotated[bool, Option("--raw", help="Send the episode files too.")] = False,
@@ -104,11 +122,10 @@ def upload(
     token: Token = None,
 ) -> None:
     """Send a task's new episodes, and its reviews, edits and deletions, to a destination."""
-    chosen = read_json(options, ExportOptions) if options else ExportOptions()
+    chosen = export_options(options, trainer, dataset_format)
     daemon = Connection(url, token)
     task_id = find_task(daemon, task)
     body = chosen.model_dump(mode="json") | {
-        "format": dataset_format or chosen.format,
         "episodes": _episode_ids(daemon, task_id, episodes),
         "destination": to,
         "dataset": dataset,
@@ -119,6 +136,31 @@ def upload(
     counts = ", ".join(f"{count} {change}" for change, count in job["changes"].items())
     places = " and ".join(job["locations"])
     echo(f"Episodes uploaded and verified: {job['episodes']} ({counts}), in {places}")
+    show_training(job)
+
+
+def export_options(
+    file: Path | None, trainer: Trainer | None, dataset_format: ExportFormat | None
+) -> ExportOptions:
+    """The flags are laid over the file. Only together need they make sense."""
+    typed = read_json(file, _TypedOptions).root if file else {}
+    flags = {"trainer": trainer, "format": dataset_format}
+    try:
+        return ExportOptions.model_validate(typed | {k: v for k, v in flags.items() if v})
+    except ValidationError as error:
+        reason = describe_invalid(error)
+        raise (
+            invalid_file(file, reason) if file else InvalidInputError("invalid_option", reason)
+        ) from None
+
+
+def show_training(job: Json, folder: Path | None = None) -> None:
+    if not (command := job["training_command"]):
+        return
+    if folder:
+        echo(f"To train a policy:\nDATASET={shlex.quote(str(folder.absolute()))}\n{command}")
+    else:
+        echo(f"To train a policy, set DATASET to the folder of its copy, and run:\n{command}")
 
 
 def archive(

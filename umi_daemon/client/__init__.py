@@ -225,8 +225,11 @@ class Client:
     def score(self, episode_id: str, score: float) -> Episode:
         return self._change(episode_id, score=score)
 
-    def export(self, task_id: str, format: str = "lerobot-v3", **options: object) -> Job:
-        """Starts to convert the task's episodes to a dataset. The options are the API's."""
+    def export(self, task_id: str, format: str | None = None, **options: object) -> Job:
+        """Starts to convert the task's episodes to a dataset. The options are the API's.
+
+        The format is lerobot-v3 by default, or that of the option `trainer`.
+        """
         job = self._daemon.post(f"/tasks/{_quoted(task_id)}/exports", format=format, **options)
         return Job(self._daemon, job["id"])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from umi_daemon.client.connection import Connection, Json
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.settings import Trainer
 from umi_daemon.model.slots import CaptureMode
 from umi_daemon.sim.remote import SimulatorProcess
 
@@ -29,9 +30,11 @@ class Demo:
         self.api = Connection(sim.daemon_url)
         self._log_file = log_file
 
-    def choose_task(self, mode: CaptureMode = CaptureMode.DUAL_GRIPPER_STEREO) -> None:
+    def choose_task(
+        self, mode: CaptureMode = CaptureMode.DUAL_GRIPPER_STEREO, trainer: Trainer | None = None
+    ) -> None:
         self.wait_until(lambda status: True)
-        project = self.api.post("/projects", name="Demo", capture_mode=mode)
+        project = self.api.post("/projects", name="Demo", capture_mode=mode, trainer=trainer)
         task = self.api.post(f"/projects/{project['id']}/tasks", **TASK)
         self.api.call("PUT", "/target", {"task_id": task["id"]})
 
