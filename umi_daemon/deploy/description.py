@@ -32,7 +32,10 @@ def read_description(path: Path) -> Json:
         raise FileNotFoundError(f"{path}: is neither a dataset's folder nor its {DESCRIPTION}")
     description = _from_features(found["features"]) if "features" in found else found
     if not {"version", "cameras"} <= description.keys():
-        raise ValueError(f"{path}: has no description; give the {DESCRIPTION} of a new export")
+        raise ValueError(
+            f"{path}: has no description; give the {DESCRIPTION} of an export that it was made "
+            "from, or of a new one"
+        )
     if description["version"] != VERSION:
         raise ValueError(f"{path}: was described by a later umi-daemon; use that one's deploy")
     return description
@@ -70,14 +73,19 @@ def _known(slot: str, camera: Json, serial: str | None) -> Json:
 
 
 def _from_features(features: Mapping[str, Json]) -> Json:
+    """A merge drops each part in which its datasets differ, and a camera may have been removed."""
     description: Json = features.get("action", {}).get(COMMON_PART, {})
-    units = {}
-    for key, feature in features.items():
+    units: Json = {}
+    for feature in features.values():
         options = (feature.get("info") or {}).get(ENCODER_OPTIONS) or {}
-        description = description or json.loads(options.get(COMMON_PART, "{}"))
-        units[key] = json.loads(options.get(CAMERA_PART, "[]"))
-    for camera in description.get("cameras", {}).values():
-        camera["units"] = units.get(camera["key"], [])
+        description = json.loads(options.get(COMMON_PART, "{}")) or description
+        units |= json.loads(options.get(CAMERA_PART, "{}"))
+    if "cameras" in description:
+        description["cameras"] = {
+            slot: camera | {"units": units.get(slot, [])}
+            for slot, camera in description["cameras"].items()
+            if camera["key"] in features
+        }
     return description
 
 

@@ -79,22 +79,41 @@ def description_of(contents: Contents) -> Json | None:
 def embed(description: Json, features: Json) -> None:
     """Copies it into the features of `meta/info.json`, the one place that lerobot's tools keep.
 
-    A merge refuses features that differ, so only what every backpack shares may be a feature's
-    own. It allows encoder options to differ, and drops them if they do, which suits a calibration.
-    The full export uses only those, so that it still merges with datasets that have no description.
+    A merge refuses features that differ. Only a camera's encoder options may, and are then dropped.
+    An encoder ignores those that it does not know. So each part lies apart from what may differ:
+
+    - What backpacks share is in the first camera's options, where another version's wording cannot
+      bar a merge.
+    - Each other camera has its own calibrations, and the second also those of the first.
+    - A trainer's `action` has the few facts in which merged datasets must agree. The full export's
+      has none, so that it still merges with datasets that have no description.
     """
     cameras = description["cameras"]
     common = _without(description, "grippers")
     common["cameras"] = {slot: _without(camera, "units") for slot, camera in cameras.items()}
-    options = []
-    for camera in cameras.values():
-        units = [_without(unit, "latency_ms", "latency_sources") for unit in camera["units"]]
-        options.append({CAMERA_PART: json.dumps(units)})
-        features[camera["key"]]["info"][ENCODER_OPTIONS] = options[-1]
     if description["trainer"]:
-        features[ACTION][COMMON_PART] = common
-    elif options:
-        options[0][COMMON_PART] = json.dumps(common)
+        features[ACTION][COMMON_PART] = _essentials(description)
+    elif grippers := description.get("grippers"):  # its rows have openings, which depend on these
+        common["grippers"] = [_without(gripper, "serial") for gripper in grippers]
+    keys = [camera["key"] for camera in cameras.values()]
+    parts: dict[str, Json] = {key: {COMMON_PART: common} for key in keys[:1]}
+    for index, (slot, camera) in enumerate(cameras.items()):
+        # Latencies are estimated anew for each dataset, and no robot needs them.
+        units = [_without(unit, "latency_ms", "latency_sources") for unit in camera["units"]]
+        holder = keys[index or min(1, len(keys) - 1)]
+        parts.setdefault(holder, {}).setdefault(CAMERA_PART, {})[slot] = units
+    for key, part in parts.items():
+        features[key]["info"][ENCODER_OPTIONS] = {n: json.dumps(each) for n, each in part.items()}
+
+
+def _essentials(description: Json) -> Json:
+    """All that `deploy` needs for a trainer's dataset, but calibrations. It has no sentence."""
+    rows = description["rows"]
+    steps = ("key", "source_size", "rectification", "quarter_turns", "crop", "size")
+    return _only(description, "version", "trainer", "fps", "hands") | {
+        "rows": rows and _only(rows, "form", "head", "mirrored"),
+        "cameras": {slot: _only(each, *steps) for slot, each in description["cameras"].items()},
+    }
 
 
 def _handheld(contents: Contents, form: Form, setups: list[Setup]) -> Json:
@@ -188,3 +207,7 @@ def _distinct(values: Iterable[Json]) -> list[Any]:
 
 def _without(value: Json, *keys: str) -> Json:
     return {key: each for key, each in value.items() if key not in keys}
+
+
+def _only(value: Json, *keys: str) -> Json:
+    return {key: each for key, each in value.items() if key in keys}
