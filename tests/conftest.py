@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.lerobot import running_lerobot
 from tests.support.virtual_time import VirtualLoop, loop_clock
 
 ROOT = Path(__file__).parent.parent
@@ -50,6 +51,13 @@ def samples():
 def lerobot_python():
     """The interpreter that has the real lerobot: "v30" reads v3.0, and "v21" reads v2.1."""
     return lambda version="v30": Path(os.environ["UMI_JUDGES"]) / version / "bin/python"
+
+
+@pytest.fixture(scope="session")
+def lerobot(lerobot_python, tmp_path_factory):
+    """Calls a function of `tests/trainers/lerobot_scripts` in the Python of the real lerobot."""
+    with running_lerobot(lerobot_python(), tmp_path_factory.mktemp("lerobot")) as call:
+        yield call
 
 
 @pytest.fixture(scope="session")
