@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support.pools import ThreadPool
 from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.cache import Cache
+from umi_daemon.export.dataset.summary import ExportSummary
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.jobs.exports import KEPT_PLANS, Exports
@@ -46,7 +48,7 @@ async def test_an_export_stops_short_of_the_gate(tmp_path, monkeypatch, used_gb,
         for done, gb in enumerate(used_gb[1:]):
             await listen(Step("transcoding", done, 2))
             fill(gb)
-        return SimpleNamespace(notices=[], episode_ids=[])
+        return ExportSummary(out=Path(), notices=[])
 
     data_folder, runner = DataFolder(tmp_path), Runner(tmp_path / "jobs", lambda: None, Clock())
     exporter = Exporter(Cache(tmp_path / "prepared", GB, gate_percent=80))
@@ -75,7 +77,7 @@ class OpenPrecheck:
     async def call(self, work, listen=None):
         if work.func.__name__ == "write":
             self.written = work.args[0]
-            return SimpleNamespace(notices=[], episode_ids=[])
+            return ExportSummary(out=Path(), notices=[])
         self.while_planning()
         self.plans.append(await ThreadPool().call(work, listen))
         return self.plans[-1]
