@@ -10,12 +10,20 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.support.datasets import export, meta, plan, rows, write
-from tests.support.episodes import alter, lose_tracking, true_pose, write_episode
+from tests.support.episodes import (
+    alter,
+    label,
+    lose_tracking,
+    numbered_jpeg,
+    true_pose,
+    write_episode,
+)
 from tests.support.formats import lines, snapshot
 from tests.support.groot import groups, modality_config
 from umi_daemon.deploy import Deployment
 from umi_daemon.export.dataset import groot
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.slots import GRIPPER_SLOTS
 
 OPTIONS = {"trainer": "groot", "cameras": ["right_wrist"], "size": "64x48"}
 GROUPS = ["left_eef", "left_gripper", "right_eef", "right_gripper"]
@@ -24,14 +32,24 @@ NOISE = np.array([0.001] * 3 + [0.002] * 6)
 HASHES = "__fingerprints__"
 
 
+def write_take(path, **options):
+    """Only the camera that is exported has real pictures, which is quicker."""
+
+    def picture(number, size, slot):
+        real = GRIPPER_SLOTS[slot] == "right_wrist"
+        return numbered_jpeg(number % 2, size) if real else label(number, size, slot)
+
+    return write_episode(path, picture=picture, **options)
+
+
 @pytest.fixture(scope="module")
 def takes(tmp_path_factory):
     """The left hand lies still. The first take has two subtasks."""
     folder = tmp_path_factory.mktemp("groot")
     still = [alter("left_tracker", lambda each: replace(each, pose=true_pose("left_tracker", 0)))]
     return [
-        write_episode(folder / "a.mcap", seconds=1.2, marks=[0.5], faults=still, instruction="叠"),
-        write_episode(folder / "b.mcap", seconds=0.8, number=1, faults=still, instruction="Fold"),
+        write_take(folder / "a.mcap", seconds=1.2, marks=[0.5], faults=still, instruction="叠"),
+        write_take(folder / "b.mcap", seconds=0.8, number=1, faults=still, instruction="Fold"),
     ]
 
 
@@ -160,7 +178,7 @@ def test_subtasks_cover_every_row_and_are_only_for_groot(takes, dataset, copy):
 
 def test_one_hand_of_a_cut_take_has_its_own_groups_and_rows(tmp_path, out):
     lost = lose_tracking("right_tracker", 1.1, 1.6)
-    take = write_episode(tmp_path / "a.mcap", seconds=2.8, marks=[0.5, 2.2], faults=[lost])
+    take = write_take(tmp_path / "a.mcap", seconds=2.8, marks=[0.5, 2.2], faults=[lost])
     export([take], out, hands="right", **OPTIONS)
     assert modality_config(out)["action"]["modality_keys"] == GROUPS[2:]
     assert meta(out, "modality")["state"]["right_gripper"] == {"start": 9, "end": 10}
