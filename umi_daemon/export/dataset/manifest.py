@@ -116,6 +116,11 @@ class Manifest(Model):
     usages: dict[str, Usage] = {}  # by take
     fingerprints: dict[str, int]  # by file
 
+    @property
+    def all_traits(self) -> dict[str, str]:
+        """An option may be newer than the dataset, which then has its default."""
+        return ExportOptions().traits() | self.traits
+
 
 def take_label(task: str, number: int | None) -> str:
     return f"{task} #{number}"
@@ -154,7 +159,7 @@ def estimates_in(root: Path) -> list[Latency]:
 
 
 def require_traits(root: Path, manifest: Manifest, traits: dict[str, str]) -> None:
-    there = ExportOptions().traits() | manifest.traits  # an option may be newer than the dataset
+    there = manifest.all_traits
     for trait in traits | there:
         before, now = there.get(trait, "absent"), traits.get(trait, "absent")
         if before != now:

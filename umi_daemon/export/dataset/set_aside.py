@@ -25,7 +25,7 @@ def set_aside(manifest: Manifest, episode_id: str) -> tuple[Manifest, dict[str, 
 
 def can_return(aside: Manifest, dataset: Manifest) -> bool:
     """The dataset may have been rebuilt meanwhile, or emptied and begun with other options."""
-    ours, theirs = ((m.traits, m.columns, m.entries[0].exporter) for m in (aside, dataset))
+    ours, theirs = ((m.all_traits, m.columns, m.entries[0].exporter) for m in (aside, dataset))
     latencies = {
         key: {slot: camera.latency for slot, camera in setup.cameras.items()}
         for key, setup in dataset.setups.items()
