@@ -135,10 +135,15 @@ def export(
     if not no_cache:
         cache.trim()
     print_summary(summary, clock.now_s() - began_s)
-    if options.trainer:
-        from umi_daemon.export.dataset.training import TRAINING
+    if summary.training_command:
+        _print_training(out)
 
-        training = TRAINING[options.trainer]
+
+def _print_training(out: Path) -> None:
+    from umi_daemon.export.dataset.manifest import read_manifest
+    from umi_daemon.export.dataset.training import training_of
+
+    if (layout := read_manifest(out).layout) and (training := training_of(layout)):
         typer.echo(f"To train a policy, run this {training.where}:\n{training.command(out)}")
 
 

@@ -17,7 +17,7 @@ from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.formats import files_of
 from umi_daemon.export.dataset.manifest import SET_ASIDE, Manifest, read_manifest
 from umi_daemon.export.dataset.outdated import why_outdated
-from umi_daemon.export.dataset.training import TRAINING
+from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
 from umi_daemon.export.plan.plan import Plan
@@ -102,8 +102,10 @@ class DatasetUpload:
 
     @property
     def training_command(self) -> str | None:
-        trainer = self._order.options.trainer
-        return TRAINING[trainer].command() if trainer and self._held else None
+        if not (self._order.options.trainer and self._held):
+            return None
+        layout = read_manifest(self._mirror).layout
+        return training.command() if layout and (training := training_of(layout)) else None
 
     @property
     def _held(self) -> set[str]:

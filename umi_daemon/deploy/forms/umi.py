@@ -26,9 +26,9 @@ class UmiForm(Form):
         return {f"robot{number}": hand for number, hand in enumerate(reversed(self.hands))}
 
     def cameras(self, slots: Iterable[str]) -> dict[str, str]:
-        """Each one's slot. The wrist cameras come first, and have their robots' numbers."""
+        """Each one's slot. The wrist cameras come first, in their robots' order."""
         wrists = [f"{hand}_wrist" for hand in self.robots.values()]
-        ordered = sorted(slots, key=lambda s: wrists.index(s) if s in wrists else len(wrists))
+        ordered = sorted(slots, key=lambda s: (wrists.index(s) if s in wrists else len(wrists), s))
         return {f"camera{number}_rgb": slot for number, slot in enumerate(ordered)}
 
     def axes(self, hand: str) -> str:

@@ -34,7 +34,7 @@ def write_card_and_report(contents: Contents, staging: Staging) -> None:
         "version": version("umi-daemon"),
         "description": description_of(contents),
         "trainer": TRAINERS[contents.layout.rows.trainer],
-        "training": training_of(contents),
+        "training": training_of(contents.layout),
         "noise": NOISE,
         "latency": _latency,
         "cuts": _cuts,

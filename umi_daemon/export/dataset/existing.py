@@ -14,7 +14,7 @@ from functools import cached_property
 
 from umi_daemon.export.align.table import Feature
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset import groot
+from umi_daemon.export.dataset import groot, umi_zarr
 from umi_daemon.export.dataset.card import CARD
 from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
 from umi_daemon.export.dataset.entries import labelled, revision
@@ -38,7 +38,7 @@ from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined
 
-EDITABLE = (CARD, groot.CONFIG)
+EDITABLE = (CARD, groot.CONFIG, umi_zarr.TASK)
 
 # What became of a take or a file that was there, by the code of its notice.
 CHANGES = {

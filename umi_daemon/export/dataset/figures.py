@@ -75,7 +75,7 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
     if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
         message = Text("undistorted with the maker's typical lens, not their own: {slots}")
         yield Finding(code="reference_lens", message=message.format(slots=", ".join(slots)))
-    training = training_of(contents)
+    training = training_of(contents.layout)
     floored = training and training.reads_stats
     if not floored and (names := ", ".join(contents.constant_dimensions)):
         message = Text(

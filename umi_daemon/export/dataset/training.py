@@ -3,11 +3,13 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from umi_daemon.export.dataset import groot, lerobot, umi_zarr
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.plan.plan import Layout
 from umi_daemon.model.settings import Trainer
 
 FOLDER_VARIABLE = "$DATASET"
@@ -28,13 +30,12 @@ class Training:
         return " ".join(f'"{word}"' if FOLDER_VARIABLE in word else word for word in words)
 
 
-TRAINING = {
-    Trainer.LEROBOT: Training(lerobot.command, "where lerobot is installed"),
-    Trainer.UMI: Training(umi_zarr.command, "in UMI's repository", reads_stats=False),
-    Trainer.GROOT: Training(groot.command, "in Isaac-GR00T's repository", groot.write),
-}
-
-
-def training_of(contents: Contents) -> Training | None:
-    trainer = contents.layout.rows.trainer
-    return TRAINING[trainer] if trainer else None
+def training_of(layout: Layout) -> Training | None:
+    trainings = {
+        Trainer.LEROBOT: Training(lerobot.command, "where lerobot is installed"),
+        Trainer.UMI: Training(
+            partial(umi_zarr.command, layout), "in UMI's repository", reads_stats=False
+        ),
+        Trainer.GROOT: Training(groot.command, "in Isaac-GR00T's repository", groot.write),
+    }
+    return trainings[layout.rows.trainer] if layout.rows.trainer else None

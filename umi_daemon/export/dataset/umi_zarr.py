@@ -5,9 +5,11 @@ zarr's own library writes it no better, and UMI needs a version of it that is no
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
-from zipfile import ZipFile, ZipInfo
+from typing import BinaryIO
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +18,26 @@ from umi_daemon.deploy.forms.umi import UmiForm
 from umi_daemon.export.align.table import STATE, Floats, column
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
 from umi_daemon.export.dataset.lerobot import FILES_PER_CHUNK, add_videos
-from umi_daemon.export.dataset.manifest import Entry
+from umi_daemon.export.dataset.long_zip import read_next, write_zip
+from umi_daemon.export.dataset.manifest import Entry, cannot_append
 from umi_daemon.export.dataset.rendering import render
 from umi_daemon.export.dataset.row_files import spare_rows_name, write_rows
 from umi_daemon.export.dataset.staging import Staging
+from umi_daemon.export.plan.plan import Layout
 from umi_daemon.model.progress import Progress
 
 STORE = "dataset.zarr.zip"
 TASK = "umi_task.yaml"
+STORE_VARIABLE = "DATASET_PATH"  # in a hydra override, a space or a Chinese word would need quoting
 ACTION_HORIZON = 16
+# UMI's own configurations, by the number of hands.
+WORKSPACES = {
+    1: "train_diffusion_unet_timm_umi_workspace",
+    2: "train_diffusion_unet_umi_bimanual_workspace",
+}
+VIT_SIZE = (224, 224)  # the only one that their encoder takes
+
+Entries = Iterator[tuple[str, bytes]]  # of the store: names and contents
 
 rows_name = spare_rows_name
 
@@ -45,89 +58,90 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
     if contents.only_relabelled:
         staging.keep(STORE, STORE)
     else:
-        with ZipFile(staging.path(STORE), "w") as store:
-            _add_motion(store, contents, form)
-            _add_pictures(store, contents, staging, cameras, progress)
+        entries = chain(_motion(contents, form), _pictures(contents, staging, cameras, progress))
+        write_zip(staging.path(STORE), entries)
     sizes = {key: contents.layout.cameras[slot].size for key, slot in cameras.items()}
-    render(staging, TASK, "umi_task.yaml", form=form, sizes=sizes, horizon=ACTION_HORIZON)
+    values = {"sizes": sizes, "horizon": ACTION_HORIZON, "variable": STORE_VARIABLE}
+    render(staging, TASK, "umi_task.yaml", form=form, **values)
 
 
-def command(folder: str) -> list[str]:
+def command(layout: Layout, folder: str) -> list[str]:
     """To be run in UMI's repository."""
     return [
-        *("python", "train.py", "--config-name=train_diffusion_unet_timm_umi_workspace"),
+        *("env", f"{STORE_VARIABLE}={folder}/{STORE}", "python", "train.py"),
+        f"--config-name={WORKSPACES[len(layout.rows.hands)]}",
         f"--config-dir={folder}",
-        f"task=../{Path(TASK).stem}",
-        f"task.dataset_path='{folder}/{STORE}'",
+        f"task=../{Path(TASK).stem}",  # hydra looks for a task in the subfolder `task`
+        *(f"policy.obs_encoder.{setting}" for setting in _encoder_settings(layout)),
     ]
+
+
+def _encoder_settings(layout: Layout) -> Iterator[str]:
+    ((width, height),) = {picture.size for picture in layout.cameras.values()}
+    if (width, height) != VIT_SIZE:
+        yield from ("model_name=resnet34.a1_in1k", "feature_aggregation=avg")
+    if width != height:
+        yield "transforms=null"  # they begin by cropping to a square
 
 
 def _video_name(slot: str, index: int) -> str:
     return f"pictures/chunk-{index // FILES_PER_CHUNK:03d}/episode_{index:06d}.{slot}.mp4"
 
 
-def _add_motion(store: ZipFile, contents: Contents, form: UmiForm) -> None:
+def _motion(contents: Contents, form: UmiForm) -> Entries:
     for group in ("", "data/", "meta/"):
-        _add(store, f"{group}.zgroup", json.dumps({"zarr_format": 2}).encode())
+        yield f"{group}.zgroup", json.dumps({"zarr_format": 2}).encode()
     lengths = [episode.length for episode in contents.episodes]
-    _add_array(store, "meta/episode_ends", np.cumsum(lengths, dtype=np.int64))
+    yield from _array("meta/episode_ends", np.cumsum(lengths, dtype=np.int64))
     states = [column(episode.features, STATE) for episode in contents.episodes]
     ends = dict(zip(("start", "end"), _take_ends(contents, states), strict=True))
     rows = np.concatenate(states, dtype=np.float32)
     for robot, at in zip(form.robots, (0, 7), strict=False):
-        _add_array(store, f"data/{robot}_eef_pos", rows[:, at : at + 3])
-        _add_array(store, f"data/{robot}_eef_rot_axis_angle", rows[:, at + 3 : at + 6])
-        _add_array(store, f"data/{robot}_gripper_width", rows[:, at + 6 : at + 7])
+        yield from _array(f"data/{robot}_eef_pos", rows[:, at : at + 3])
+        yield from _array(f"data/{robot}_eef_rot_axis_angle", rows[:, at + 3 : at + 6])
+        yield from _array(f"data/{robot}_gripper_width", rows[:, at + 6 : at + 7])
         for end, values in ends.items():
             poses = np.repeat(values[:, at : at + 6], lengths, axis=0)
-            _add_array(store, f"data/{robot}_demo_{end}_pose", poses)
+            yield from _array(f"data/{robot}_demo_{end}_pose", poses)
 
 
 def _take_ends(contents: Contents, states: list[Floats]) -> tuple[Floats, Floats]:
-    """For each episode, the first and the last row of its take. A segment is a take of its own."""
-    first, last = (np.array([state[row] for state in states]) for row in (0, -1))
-    for take in contents.takes:
-        long = [i for i in take.indices if contents.episodes[i].entry.facts.segment is None]
-        if long:
-            first[long], last[long] = first[long[0]], last[long[-1]]
-    return first, last
+    """For each episode, the first and the last row of its take. A subtask is a take of its own."""
+    takes = [(each.entry.episode_id, each.entry.facts.segment) for each in contents.episodes]
+    parts = list(zip(takes, states, strict=True))
+    first = {take: state[0] for take, state in reversed(parts)}
+    last = {take: state[-1] for take, state in parts}
+    return np.array([first[take] for take in takes]), np.array([last[take] for take in takes])
 
 
-def _add_pictures(
-    store: ZipFile,
-    contents: Contents,
-    staging: Staging,
-    cameras: dict[str, str],
-    progress: Progress,
-) -> None:
+def _pictures(
+    contents: Contents, staging: Staging, cameras: dict[str, str], progress: Progress
+) -> Entries:
     for key, slot in cameras.items():
         width, height = contents.layout.cameras[slot].size
         shape, compressor = (contents.frames, height, width, 3), {"id": "imagecodecs_jpeg"}
-        _describe(store, f"data/{key}", shape, (1, *shape[1:]), np.dtype(np.uint8), compressor)
-    with ExitStack() as stack:
-        adds_to_local = not staging.remote and any(
-            isinstance(e.origin, Place) for e in contents.episodes
-        )
-        earlier = stack.enter_context(ZipFile(staging.out / STORE)) if adds_to_local else None
+        yield _header(f"data/{key}", shape, (1, *shape[1:]), np.dtype(np.uint8), compressor)
+    # A local dataset keeps its takes in their order, so its store is read once from end to end.
+    copies = not staging.remote and any(isinstance(e.origin, Place) for e in contents.episodes)
+    with (staging.out / STORE).open("rb") if copies else nullcontext() as earlier:
         for episode, place in zip(contents.episodes, contents.places, strict=True):
             progress("writing", place.index, len(contents.episodes))
             for key, slot in cameras.items():
-                rows = range(place.first_row, place.first_row + episode.length)
-                for row, jpeg in zip(
-                    rows, _jpegs(episode, key, slot, staging, earlier), strict=True
-                ):
-                    _add(store, _chunk_name(key, row), jpeg)
+                jpegs = _jpegs(episode, key, slot, staging, earlier)
+                yield from zip(_chunk_names(key, place, episode), jpegs, strict=True)
 
 
 def _jpegs(
-    episode: DatasetEpisode, key: str, slot: str, staging: Staging, earlier: ZipFile | None
+    episode: DatasetEpisode, key: str, slot: str, staging: Staging, earlier: BinaryIO | None
 ) -> Iterator[bytes]:
     origin = episode.origin
     if not isinstance(origin, Place):
         yield from _packets(origin.videos[slot].path)
     elif earlier:
-        rows = range(origin.first_row, origin.first_row + episode.length)
-        yield from (earlier.read(_chunk_name(key, row)) for row in rows)
+        try:
+            yield from (read_next(earlier, name) for name in _chunk_names(key, origin, episode))
+        except BadZipFile:
+            raise cannot_append(staging.out, f"{STORE} was changed or damaged") from None
     else:
         with staging.old_file(origin.file(episode.entry, _video_name(slot, origin.index))) as video:
             yield from _packets(video)
@@ -140,28 +154,23 @@ def _packets(video: Path) -> Iterator[bytes]:
         yield from (bytes(packet) for packet in container.demux(video=0) if packet.size)
 
 
-def _chunk_name(key: str, row: int) -> str:
-    return f"data/{key}/{row}.0.0.0"
+def _chunk_names(key: str, place: Place, episode: DatasetEpisode) -> Iterator[str]:
+    return (f"data/{key}/{place.first_row + row}.0.0.0" for row in range(episode.length))
 
 
-def _add_array(store: ZipFile, name: str, values: NDArray[np.generic]) -> None:
+def _array(name: str, values: NDArray[np.generic]) -> Entries:
     """In one chunk, since UMI reads each of these whole."""
-    _describe(store, name, values.shape, values.shape, values.dtype, None)
-    _add(store, f"{name}/{'.'.join('0' * values.ndim)}", values.tobytes())
+    yield _header(name, values.shape, values.shape, values.dtype, None)
+    yield f"{name}/{'.'.join('0' * values.ndim)}", values.tobytes()
 
 
-def _describe(
-    store: ZipFile,
+def _header(
     name: str,
     shape: tuple[int, ...],
     chunks: tuple[int, ...],
     dtype: np.dtype[np.generic],
     compressor: dict[str, str] | None,
-) -> None:
+) -> tuple[str, bytes]:
     array = {"shape": shape, "chunks": chunks, "dtype": dtype.str, "compressor": compressor}
     usual = {"zarr_format": 2, "fill_value": 0, "filters": None, "order": "C"}
-    _add(store, f"{name}/.zarray", json.dumps(usual | array).encode())
-
-
-def _add(store: ZipFile, name: str, content: bytes) -> None:
-    store.writestr(ZipInfo(name), content)  # undated, so that the same takes give the same file
+    return f"{name}/.zarray", json.dumps(usual | array).encode()

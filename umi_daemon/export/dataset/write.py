@@ -120,7 +120,7 @@ def _write(
     staging.write_json("meta/stats.json", dataset_stats(contents))
     if description := description_of(contents):
         staging.write_json(DESCRIPTION, description)
-    if (training := training_of(contents)) and training.write:
+    if (training := training_of(contents.layout)) and training.write:
         training.write(contents, staging)
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
@@ -156,7 +156,7 @@ def _summary(
 ) -> ExportSummary:
     if contents is None:
         return ExportSummary(out=out, takes=unused, notices=notices)
-    training = training_of(contents)
+    training = training_of(contents.layout)
     return ExportSummary(
         out=out,
         format=contents.layout.format,

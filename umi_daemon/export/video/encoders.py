@@ -31,6 +31,7 @@ from umi_daemon.model.text import Text
 LEVELS = {
     Codec.H264: {Quality.HIGH: 20, Quality.STANDARD: 25, Quality.COMPACT: 30},
     Codec.AV1: {Quality.HIGH: 25, Quality.STANDARD: 33, Quality.COMPACT: 42},
+    # On real pictures, each is at least as true as H.264's of the same name.
     Codec.JPEG: {Quality.HIGH: 1, Quality.STANDARD: 2, Quality.COMPACT: 4},
 }
 # For encoders that take nothing but a bit rate.

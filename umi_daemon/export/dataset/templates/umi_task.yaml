@@ -16,12 +16,10 @@
 # @package task
 # Stanford UMI's task configuration for the dataset beside it. README.md has the command.
 # {% for robot, hand in form.robots.items() %}{{ robot }} is the {{ hand }} hand. {% endfor %}The latencies are out of the rows already.
+# You may edit this file. Exporting into this folder again keeps your version.
+# umi_daemon.deploy relies on these keys, on down_sample_steps and on pose_repr.
 name: umi
-dataset_path: dataset.zarr.zip
-obs_down_sample_steps: {{ form.row_step }}
-img_obs_horizon: {{ form.observed_rows }}
-low_dim_obs_horizon: {{ form.observed_rows }}
-action_horizon: {{ horizon }}
+dataset_path: ${oc.env:{{ variable }}}
 
 shape_meta: &shape_meta
   obs:
@@ -56,6 +54,10 @@ dataset:
   dataset_path: ${task.dataset_path}
   shape_meta: *shape_meta
   pose_repr: *pose_repr
+  cache_dir: null  # a folder, if the store is too large to hold in memory
+  action_padding: false
+  repeat_frame_prob: 0.0
+  seed: 42
   val_ratio: 0.05
 
 env_runner:
