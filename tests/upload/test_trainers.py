@@ -197,7 +197,7 @@ async def test_with_no_room_for_the_single_file_the_dataset_stays_as_it_was(
 
     def meanwhile(stage):
         stages.append(stage)
-        if (full, stage) == ("meanwhile", "transcoding"):
+        if (full, stage) == ("meanwhile", "writing"):
             disk.spare = -1
 
     pack.meanwhile = meanwhile
