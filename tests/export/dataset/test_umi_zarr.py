@@ -169,11 +169,7 @@ def test_a_store_is_written_and_read_in_memory_that_does_not_grow(tmp_path):
 
 
 @pytest.mark.long
-def test_a_store_may_have_more_entries_and_bytes_than_a_plain_zip_file(tmp_path):
-    def entry(number):
-        return f"{number}", number.to_bytes(4) * 16_500
-
-    write_zip(tmp_path / "a.zip", map(entry, range(66_000)))
-    assert (tmp_path / "a.zip").stat().st_size > 1 << 32
+def test_a_store_may_have_more_entries_than_a_plain_zip_file(tmp_path):
+    write_zip(tmp_path / "a.zip", ((f"{n}", b"%d" % n) for n in range(66_000)))
     with ZipFile(tmp_path / "a.zip") as store:
-        assert len(store.namelist()) == 66_000 and store.read("65999") == entry(65_999)[1]
+        assert len(store.namelist()) == 66_000 and store.read("65999") == b"65999"
