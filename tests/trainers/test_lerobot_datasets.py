@@ -126,9 +126,10 @@ def trembling(sample):
     return pose._replace(position=(x + 1e-5 * np.sin(sample.sequence), y, z))
 
 
-def test_the_check_refuses_statistics_that_no_floor_explains(lerobot, tmp_path):
+def test_the_check_accepts_a_floor_and_refuses_what_none_explains(lerobot, judge, marked, tmp_path):
     out = tmp_path / "out"
-    export([take(tmp_path, 0)], out, cameras=[WRIST], **QUICK)
+    export(marked[:2], out, cameras=[WRIST], **QUICK)
+    assert "warn:" not in judge(out)
     stats = meta(out, "stats")
     stats["action"]["max"][0] += 0.01
     (out / "meta/stats.json").write_text(json.dumps(stats))

@@ -167,7 +167,7 @@ def test_a_base_model_is_fine_tuned_on_all_of_our_cameras(
     assert_moves_a_robot(lerobot, policy, export, live, tmp_path)
 
 
-def test_a_policy_with_renamed_cameras_takes_ours_and_a_damaged_one_is_refused(
+def test_a_policy_with_renamed_cameras_takes_ours_and_refuses_mistakes(
     lerobot, exported, live, tmp_path
 ):
     export = exported("both")
@@ -178,6 +178,8 @@ def test_a_policy_with_renamed_cameras_takes_ours_and_a_damaged_one_is_refused(
     checkpoint = train(lerobot, command, tmp_path)
     assert_moves_a_robot(lerobot, "pi0", export, live, tmp_path)
 
+    with pytest.raises(LerobotError, match=r"needs the inputs of observe\(..., rows=1\)"):
+        lerobot("training.drive", checkpoint, export.folder, live, "", tmp_path, rows=2)
     lerobot("training.drop_a_weight", checkpoint)
     for folder, problem in ((checkpoint, "Missing key"), (export.folder, "give the --output_dir")):
         with pytest.raises(LerobotError, match=problem):

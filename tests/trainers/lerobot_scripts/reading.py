@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from lerobot.configs import FeatureType, NormalizationMode
 from lerobot.datasets.language_render import active_at
@@ -40,8 +41,17 @@ def subtasks(root):
 
 
 def streamed_subtasks(root):
+    return [_subtask(item) for item in _streamed(root)]
+
+
+def streamed_pictures(root, slot):
+    """Their red, from 0 to 255."""
+    return [255 * item[f"observation.images.{slot}"][0].numpy() for item in _streamed(root)]
+
+
+def _streamed(root):
     items = StreamingLeRobotDataset("local/streamed", root=root, buffer_size=1)
-    return [_subtask(item) for item in sorted(items, key=lambda item: int(item["index"]))]
+    return sorted(items, key=lambda item: int(item["index"]))
 
 
 def _subtask(item):
@@ -54,7 +64,7 @@ def normalised(root, mode, states, actions):
     meta = load(root).meta
     modes = dict.fromkeys((FeatureType.STATE, FeatureType.ACTION), NormalizationMode[mode])
     features = dataset_to_policy_features(meta.features)
-    states, actions = (torch.tensor(each, dtype=torch.float32) for each in (states, actions))
+    states, actions = (torch.from_numpy(np.array(each, np.float32)) for each in (states, actions))
     step = NormalizerProcessorStep(features, modes, meta.stats)
     done = step(create_transition({STATE: states}, actions))
     return done[TransitionKey.OBSERVATION][STATE].numpy(), done[TransitionKey.ACTION].numpy()

@@ -8,6 +8,9 @@ import sys
 import traceback
 from multiprocessing.connection import Connection
 
+# First of all, since it needs a newer C++ library than the one that pyarrow would load.
+import torch  # noqa: F401
+
 
 def serve(connection):
     while True:

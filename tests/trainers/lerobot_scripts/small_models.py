@@ -14,6 +14,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
     PreTrainedTokenizerFast,
     SmolVLMConfig,
+    SmolVLMForConditionalGeneration,
     SmolVLMImageProcessor,
     SmolVLMProcessor,
     SmolVLMVideoProcessor,
@@ -33,13 +34,14 @@ def smolvla(folder):
     processor = SmolVLMProcessor(SmolVLMImageProcessor(), tokenizer, SmolVLMVideoProcessor())
     processor.save_pretrained(folder / name)
     text = {"vocab_size": len(WORDS), "num_key_value_heads": 1, "head_dim": 16, "pad_token_id": 0}
-    SmolVLMConfig(
+    config = SmolVLMConfig(
         text_config=LAYERS | text | {"num_hidden_layers": 2},
         vision_config=LAYERS | {"num_hidden_layers": 1, "image_size": 512, "patch_size": 32},
         scale_factor=4,
         pad_token_id=0,
-    ).save_pretrained(folder / name)
-    _base(folder, "smolvla", ("camera1", "camera2", "camera3"), 256, 6)
+    )
+    SmolVLMForConditionalGeneration(config).save_pretrained(folder / name)
+    _base(folder, "smolvla", ("camera1", "camera2", "camera3"), 256, 6, load_vlm_weights=True)
 
 
 def pi0(folder):
@@ -63,7 +65,7 @@ def _tokenizer(**options):
     return PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>", **options)
 
 
-def _base(folder, kind, cameras, side, values):
+def _base(folder, kind, cameras, side, values, **options):
     picture = PolicyFeature(FeatureType.VISUAL, (3, side, side))
     config = make_policy_config(
         kind,
@@ -71,6 +73,7 @@ def _base(folder, kind, cameras, side, values):
         input_features={f"observation.images.{name}": picture for name in cameras}
         | {"observation.state": PolicyFeature(FeatureType.STATE, (values,))},
         output_features={"action": PolicyFeature(FeatureType.ACTION, (values,))},
+        **options,
     )
     with chdir(folder):
         for part in (get_policy_class(kind)(config), *make_pre_post_processors(config)):

@@ -45,12 +45,12 @@ def input_shapes(checkpoint):
     return {key: feature.shape for key, feature in config.input_features.items()}
 
 
-def drive(checkpoint, dataset, samples, instruction, folder):
+def drive(checkpoint, dataset, samples, instruction, folder, rows=None):
     """The example's chunk at the end of the samples, and the targets that it becomes."""
     with chdir(folder):
         policy = LerobotPolicy(checkpoint)
     deployment = fed(dataset, samples)
-    observation = deployment.observe(instruction, rows=policy.rows)
+    observation = deployment.observe(instruction, rows=rows or policy.rows)
     torch.manual_seed(SEED)
     chunk = policy(observation.inputs)
     targets = deployment.targets(chunk, observation)
