@@ -28,7 +28,8 @@ MACHINE = f"--steps={STEPS} --batch_size=2 --num_workers=0 --policy.device=cpu"
 SMALL = {
     "act": "--policy.pretrained_backbone_weights=null --policy.dim_model=32 --policy.n_heads=2 "
     "--policy.dim_feedforward=32 --policy.n_encoder_layers=1 --policy.n_vae_encoder_layers=1",
-    "diffusion": "--policy.pretrained_backbone_weights=null --policy.down_dims=[16,32] "
+    "diffusion": "--policy.do_mask_loss_for_padding=true "
+    "--policy.pretrained_backbone_weights=null --policy.down_dims=[16,32] "
     "--policy.resize_shape=[48,64] --policy.use_separate_rgb_encoder_per_camera=false "
     "--policy.num_inference_steps=3",
 }

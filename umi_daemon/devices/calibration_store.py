@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, field_validator
 
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 from umi_daemon.model.base import Identifier, Model
-from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets, open_width_problem
+from umi_daemon.model.calibration import OpenWidthMm, TactileRecipe, default_tcp_offsets
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.poses import Pose
@@ -26,12 +26,6 @@ Milliseconds = Annotated[float, Field(ge=-1000, le=1000)]
 log = logging.getLogger(__name__)
 
 
-def _plausible_width(width_mm: float) -> float:
-    if problem := open_width_problem(width_mm):
-        raise ValueError(problem)
-    return width_mm
-
-
 def _as_written(serial: str, keys: Iterable[str]) -> str:
     """The first key that names this device, in whatever letter case, or else its own serial."""
     wanted = serial.strip().casefold()
@@ -44,7 +38,7 @@ class RigCalibration(Model):
     latencies_ms: dict[Slot, Milliseconds] = {}  # until the camera in that slot is known
     sharpness_baselines: dict[Identifier, PositiveFloat] = {}  # by camera serial
     tcp_offsets: dict[Side, Pose] = {}  # only where a tracker's mount is not the maker's
-    open_widths_mm: dict[str, Annotated[float, AfterValidator(_plausible_width)]] = {}  # by serial
+    open_widths_mm: dict[str, OpenWidthMm] = {}  # by serial
 
     @field_validator("open_widths_mm")
     @classmethod

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, TypeAdapter, model_validator
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.poses import Pose, Vector
@@ -140,6 +140,15 @@ def open_width_problem(width_mm: float) -> Text | None:
         "Give millimetres, not metres, centimetres or inches: for 15 cm, give 150."
     )
     return message.format(width_mm=width_mm, low=low, high=high)
+
+
+def _possible_width(width_mm: float) -> float:
+    if problem := open_width_problem(width_mm):
+        raise ValueError(problem)
+    return width_mm
+
+
+OpenWidthMm = Annotated[float, AfterValidator(_possible_width)]
 
 
 def is_centred(cx: float, cy: float, size: Size) -> bool:

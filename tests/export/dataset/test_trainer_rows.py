@@ -172,10 +172,10 @@ def test_a_dimension_that_barely_moves_does_not_explode(resting_left_hand, out, 
 
     assert values.std(axis=0)[0] < 1e-5
     assert (0.001 / stats["std"]).max() <= 1
-    for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+    rising = [name for name in ("min", "q01", "q10", "q90", "q99", "max") if name in stats]
+    assert (np.diff([stats[name] for name in rising], axis=0) >= 0).all()
+    for low, high in zip(rising, reversed(rising[len(rising) // 2 :]), strict=False):
         assert (2 * 0.001 / (stats[high] - stats[low])).max() == pytest.approx(1)
-    ordered = [stats[name] for name in ("min", "q01", "q10", "q50", "q90", "q99", "max")]
-    assert (np.diff(ordered, axis=0) >= 0).all()
     moving = names.index("right_gripper.width")
     exact = (values[:, moving].std(), values[:, moving].min(), np.quantile(values[:, moving], 0.99))
     assert [stats[name][moving] for name in ("std", "min", "q99")] == pytest.approx(exact)

@@ -73,6 +73,7 @@ def test_a_trainer_chooses_and_the_user_may_choose_otherwise(take, options, slot
             {"trainer": "umi", "format": "lerobot-v3"},
             "UMI takes umi-zarr, not lerobot-v3; leave it",
         ),
+        ({"open_width_mm": 15.2}, "for 15 cm, give 150"),
         ({"trainer": "groot", "codec": "av1"}, "GR00T takes h264, not av1"),
         ({"format": "umi-zarr"}, "name the trainer umi"),
         ({"trainer": "groot", "join_videos": True}, "only for the format lerobot-v3"),

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from umi_daemon.export.plan.formats import Codec, ExportFormat
 from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
 from umi_daemon.model.base import Choice, Model
-from umi_daemon.model.calibration import OPEN_WIDTH_RANGE_MM, Fisheye, TactileRecipe
+from umi_daemon.model.calibration import Fisheye, OpenWidthMm, TactileRecipe
 from umi_daemon.model.settings import ActionSource, CaptureSettings, Trainer
 from umi_daemon.model.slots import CAMERA_GROUPS, Side, Size
 
@@ -99,10 +99,8 @@ class ExportOptions(Model):
         description="Smooth the poses over so many milliseconds, such as 300, with no delay. The "
         "jaws are spared",
     )
-    open_width_mm: float | None = Field(
+    open_width_mm: OpenWidthMm | None = Field(
         default=None,
-        ge=OPEN_WIDTH_RANGE_MM[0],
-        le=OPEN_WIDTH_RANGE_MM[1],
         description="Between the fully open fingertips, in place of what the recordings say",
     )
     tcp_frame: TcpFrame = Field(
