@@ -1,29 +1,35 @@
 """A control loop for a policy that was trained on an export. docs/datasets/deploy.md explains it.
 
-Give it your own `Robot`. It has been run only with a simulated one.
+Give it your own `Robot`. It has been run only with a simulated one, as in toy_robot.py.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from umi_daemon.deploy import Deployment, Target
+from umi_daemon.deploy import Deployment, StaleError, Target
 
 STEPS_PER_CHUNK = 8  # that are carried out before the policy looks again
-LONGEST_STEP_M = 0.1  # from where a hand is to its next target
-LARGEST_TURN_RAD = 0.5
+WARM_UP_S = 3  # for every camera to give a frame, and the poses to reach back to it
+FASTEST_M_S, FASTEST_RAD_S = 0.5, 2.0  # a quicker step is given more time
+LONGEST_STEP_M, LARGEST_TURN_RAD = 0.1, 0.5  # a larger one stops the robot
+
+Poses = dict[str, np.ndarray]  # by hand
 
 
 class Robot(Protocol):
     def now_s(self) -> float:
         """The clock of all other times."""
 
+    def wait(self, seconds: float) -> None: ...
+
     def frames(self) -> Iterable[tuple[str, np.ndarray, float]]:
         """The slot, the RGB picture and the time of capture of each frame since the last call."""
 
     def hands(self) -> Iterable[tuple[str, np.ndarray, float, float]]:
-        """Each hand's name, TCP pose and width in metres, and the time of that reading."""
+        """For each hand: its name, its TCP's pose, its width, and the time of that reading."""
 
     def move(self, target: Target) -> None:
         """Brings the hands there by `target.time_s`, and returns at that time."""
@@ -42,40 +48,63 @@ def run(
     deployment: Deployment, policy: Policy, robot: Robot, instruction: str, seconds: float
 ) -> None:
     """One attempt. The robot stops at its end, and at any error, such as a camera that died."""
-    deployment.reset()
-    end_s = robot.now_s() + seconds
     try:
-        poses = sense(deployment, robot)
+        poses = warm_up(deployment, robot)
+        end_s, still_since_s = robot.now_s() + seconds, -np.inf
         while robot.now_s() < end_s:
             observation = deployment.observe(instruction, policy.rows)
             targets = deployment.targets(policy(observation.inputs), observation)
-            # The first ones fell due while the cameras and the policy were at work.
-            coming = [target for target in targets if target.time_s > robot.now_s()]
+            # The pictures are a little old, so the robot has made the first steps already. It has
+            # waited for the policy since, and so has all the others still to make.
+            reached_s = max(still_since_s, observation.time_s) + deployment.step_s / 2
+            coming = [target for target in targets if target.time_s > reached_s]
             if not coming:
-                raise RuntimeError("the policy took longer than its chunk lasts")
+                raise RuntimeError("the cameras are later than a chunk lasts")
             for target in coming[:STEPS_PER_CHUNK]:
-                require_near(target, poses)
-                robot.move(target)
+                lasts_s = max(deployment.step_s, least_time_s(poses, target))
+                robot.move(replace(target, time_s=robot.now_s() + lasts_s))
                 poses |= sense(deployment, robot)
+            still_since_s = robot.now_s()
     finally:
         robot.stop()
 
 
-def sense(deployment: Deployment, robot: Robot) -> dict[str, np.ndarray]:
-    """Returns where each hand is."""
+def warm_up(deployment: Deployment, robot: Robot) -> Poses:
+    deployment.reset()
+    poses, give_up_s = {}, robot.now_s() + WARM_UP_S
+    while True:
+        poses |= sense(deployment, robot)
+        try:
+            deployment.observe()
+        except StaleError:
+            if robot.now_s() > give_up_s:
+                raise
+            robot.wait(deployment.step_s)
+        else:
+            return poses
+
+
+def sense(deployment: Deployment, robot: Robot) -> Poses:
+    """Passes on what the policy was trained with, and returns where the hands are."""
     for slot, rgb, time_s in robot.frames():
-        deployment.add_frame(slot, rgb, time_s)
+        if slot in deployment.cameras:
+            deployment.add_frame(slot, rgb, time_s)
     poses = {}
     for hand, pose, width_m, time_s in robot.hands():
-        deployment.add_pose(hand, pose, time_s)
-        deployment.add_width(hand, width_m, time_s)
-        poses[hand] = pose
+        if hand in deployment.hands:
+            deployment.add_pose(hand, pose, time_s)
+            deployment.add_width(hand, width_m, time_s)
+            poses[hand] = pose
     return poses
 
 
-def require_near(target: Target, poses: dict[str, np.ndarray]) -> None:
+def least_time_s(poses: Poses, target: Target) -> float:
+    times_s = []
     for hand, pose in target.poses.items():
         step = np.linalg.inv(poses[hand]) @ pose
+        shift_m = np.linalg.norm(step[:3, 3])
         turn_rad = np.arccos(np.clip((np.trace(step[:3, :3]) - 1) / 2, -1, 1))
-        if np.linalg.norm(step[:3, 3]) > LONGEST_STEP_M or turn_rad > LARGEST_TURN_RAD:
-            raise RuntimeError(f"the policy asks the {hand} hand to leap")
+        if shift_m > LONGEST_STEP_M or turn_rad > LARGEST_TURN_RAD:
+            raise RuntimeError(f"the {hand} hand's next target is a leap away from where it is")
+        times_s += [shift_m / FASTEST_M_S, turn_rad / FASTEST_RAD_S]
+    return max(times_s)

@@ -53,6 +53,9 @@ class LerobotPolicy:
             key: torch.from_numpy(value) if isinstance(value, np.ndarray) else value
             for key, value in inputs.items()
         }
+        for key, feature in self._network.config.image_features.items():
+            if key in batch and tuple(batch[key].shape[-3:]) != tuple(feature.shape):
+                raise ValueError(f"{key}: the checkpoint and the description differ in its size")
         states = batch[STATE].reshape(1, -1, batch[STATE].shape[-1])
         if states.shape[1] != self.rows:
             raise ValueError(f"this policy needs the inputs of observe(..., rows={self.rows})")

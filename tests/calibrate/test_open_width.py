@@ -68,7 +68,7 @@ def record(rig, seconds):
     return rig.episode_file(rig.post("/recording/stop"))
 
 
-def test_rows_follow_a_measurement_and_those_of_an_earlier_take_do_not(rig, tmp_path):
+def test_rows_follow_a_measurement_and_so_do_those_of_an_earlier_take(rig, tmp_path):
     hold_jaws(rig, 1)
     earlier = record(rig, 1.1)
     calibrate(rig, "width", "left", typed="140\n")
@@ -79,10 +79,9 @@ def test_rows_follow_a_measurement_and_those_of_an_earlier_take_do_not(rig, tmp_
     export([earlier, later], tmp_path / "out", **options)
 
     table = rows(tmp_path / "out")
-    for episode, true_m in enumerate([(0.1524, 0.1524), (0.140, 0.1524)]):
-        own = table["episode_index"] == episode
-        for widths_m in (table["observation.state"][own, :2], table["action"][own, 6::7]):
-            assert abs(widths_m - true_m).max() < 2e-4
+    assert set(table["episode_index"]) == {0, 1}
+    for widths_m in (table["observation.state"][:, :2], table["action"][:, 6::7]):
+        assert abs(widths_m - (0.140, 0.1524)).max() < 2e-4
     told = umi("inspect", later).stdout
     assert f"left ({SERIALS[Side.LEFT]}), open width measured as 140 mm" in told
     assert f"right ({SERIALS[Side.RIGHT]}), open width not measured" in told

@@ -80,6 +80,16 @@ def test_no_observation_is_made_without_a_live_camera(deployment):
         deployment.observe()
 
 
+def test_a_gripper_that_reports_slowly_and_unevenly_is_bridged(deployment):
+    for time_s in (0, 0.26):
+        for hand in deployment.hands:
+            deployment.add_width(hand, time_s / 10, time_s)
+    for hand in deployment.hands:
+        deployment.add_pose(hand, STILL, 0.13)
+    deployment.add_frame("left_wrist", grey(0), 0.13)
+    assert deployment.observe().inputs["observation.state"][0, 0] == pytest.approx(0.013)
+
+
 @pytest.mark.parametrize(
     ("method", "arguments", "message"),
     [
@@ -90,10 +100,11 @@ def test_no_observation_is_made_without_a_live_camera(deployment):
         ("add_frame", ("left_wrist", grey(0), -1), "goes back"),
         ("add_pose", ("left", [0, 0, 0, 0, 0, 0, 1], 1), "4 x 4 matrix"),
         ("add_pose", ("left", np.diag([1, -1, 1, 1]), 1), "of a rotation"),
-        ("add_pose", ("left", matrices([400, 0, 200], Rotation.identity()), 1), "in metres"),
+        ("add_pose", ("left", matrices([40, 15, 20], Rotation.identity()), 1), "in metres"),
         ("add_pose", ("left", matrices([0.4, 0, 0.2], Rotation.identity()).T, 1), "4 x 4"),
         ("add_pose", ("head", STILL, 1), "no hand 'head'; it has left, right"),
         ("add_width", ("left", 80, 1), "in metres"),
+        ("add_width", ("left", 0.8, 1), "in metres"),
         ("add_width", ("left", float("nan"), 1), "in metres"),
         ("add_width", ("left", 0.08, float("nan")), "not a number"),
         ("observe", ("", 100), "rows must be from 1 to 15"),
@@ -131,7 +142,7 @@ def test_the_description_serves_alone_however_it_was_saved(dataset, tmp_path):
     assert Deployment(str(file)).hands == ("left", "right")
 
     for content, message in [
-        (text[:100], "is not a dataset's description"),
+        (text[:100], "cannot be read as JSON"),
         (json.dumps(meta(dataset, "stats")), "has no description"),
         (json.dumps(json.loads(text) | {"version": 2}), "a later umi-daemon"),
     ]:

@@ -17,6 +17,7 @@ from scipy.ndimage import map_coordinates
 from tests.support.datasets import export, meta, pictures
 from tests.support.episodes import LENS, write_episode
 from umi_daemon.deploy import Deployment
+from umi_daemon.deploy.pictures import Preprocessing
 from umi_daemon.model.calibration import TactileRecipe
 
 TACTILE = "left_tactile_left"
@@ -147,5 +148,19 @@ def test_of_several_sensors_recipes_none_is_guessed(tmp_path):
     with pytest.raises(ValueError, match=r"which recipe fits your camera.*GEL-1, GEL-2"):
         Deployment(out)
     second = pictures(next(out.glob("videos/*/*/file-001.mp4")))[0]
-    for chosen in ("gel-2", other.model_dump()):
+    (file := tmp_path / "GEL-2.JSON").write_text(json.dumps({"grid": other.grid}), "utf-8-sig")
+    for chosen in ("gel-2", other.model_dump(), file, str(file)):
         assert_alike(second, Deployment(out, {TACTILE: chosen}).picture(TACTILE, scene()))
+    for wrong, message in [
+        ({}, "needs a recipe, and what is given lacks grid"),
+        (LENS.model_dump(), "lacks grid"),
+        (other.model_dump() | {"source_size": (1280, 960)}, "not for pictures of 640x480"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            Deployment(out, {TACTILE: wrong})
+
+
+def test_fine_detail_is_averaged_and_not_passed_over():
+    whole = {"output_size": (700, 400), "grid": [[(0, 0), (639, 0)], [(0, 479), (639, 479)]]}
+    stripes = np.tile(np.uint8([0, 255]), (480, 320))
+    assert Preprocessing((640, 480), (224, 224), recipe=whole)(stripes).std() < 30

@@ -130,8 +130,15 @@ def test_the_printed_command_trains_a_policy_that_moves_a_robot(
 ):
     export = exported(hands)
     assert meta(export.folder)["total_episodes"] == 3
-    train(lerobot, f"{export.starting(f'--policy.type={policy}')} {SMALL[policy]}", tmp_path)
+    command = f"{export.starting(f'--policy.type={policy}')} {SMALL[policy]}"
+    checkpoint = train(lerobot, command, tmp_path)
     assert_moves_a_robot(lerobot, policy, export, live, tmp_path)
+
+    other = meta(export.folder, "umi_description")
+    other["cameras"]["right_wrist"]["size"] = [32, 32]
+    (tmp_path / "other.json").write_text(json.dumps(other))
+    with pytest.raises(LerobotError, match="the checkpoint and the description differ"):
+        lerobot("training.drive", checkpoint, tmp_path / "other.json", live, "", tmp_path)
 
 
 @pytest.mark.parametrize(("hands", "seen_rows"), [("both", 1), ("both", 2), ("right", 2)])

@@ -101,6 +101,16 @@ async def test_a_take_with_no_raw_file_is_set_aside_and_returns(pack, trainer):
     assert there(pack, location) == whole
 
 
+async def test_other_options_are_refused_even_with_no_new_take_but_reviews_still_follow(pack):
+    first, _ = save(pack, 0.4), save(pack, 0.4)
+    [location] = (await pack.upload(trainer="lerobot", hands="right", **TINY)).locations
+    change(pack, first, verdict="fail")
+    error = (await pack.upload(trainer="lerobot", **TINY)).error
+    assert error.code == "cannot_append" and "hands is right there, but both now" in error.message
+    assert location in error.message and "cursors" not in error.message
+    assert len(read_manifest(pack.remote / location).entries) == 1
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("trainer", Trainer)
 async def test_no_interruption_loses_a_take_on_its_way_aside_or_back(pack, trainer):

@@ -113,8 +113,8 @@ def export(
         options = ExportOptions(
             recipes=_read_supplied(recipe or [], TactileRecipe),
             lenses=_read_supplied(lens or [], Fisheye),
-            cameras=_listed(cameras),
-            without_cameras=_listed(without_camera),
+            cameras=cameras or [],
+            without_cameras=without_camera or [],
             **flags,
         )
     except ValidationError as error:
@@ -130,7 +130,10 @@ def export(
     except ConflictError as error:
         if error.code != "cannot_append":
             raise
-        ways_out = "name another folder, or use --replace to keep only what the sources hold"
+        ways_out = (
+            "repeat the options that it was made with, name another folder, or use --replace to "
+            "keep only what the sources hold"
+        )
         raise ConflictError(error.code, f"{error}. You can {ways_out}") from None
     if not no_cache:
         cache.trim()
@@ -151,12 +154,13 @@ def print_summary(summary: ExportSummary, took_s: float) -> None:
     for notice in summary.notices:
         typer.echo(f"note: {notice.message}", err=True)
     _print_use(summary)
-    count = len(summary.episode_ids)
+    count, cameras = len(summary.episode_ids), len(summary.cameras)
     kept = f" ({summary.kept_episodes} there already)" if summary.kept_episodes else ""
     typer.echo(
         f"{summary.out}: {summary.format}, {count} episode{'s' * (count != 1)}{kept}, "
         f"{summary.frames} rows ({summary.invalid_frames} not valid), "
-        f"{len(summary.cameras)} cameras, {summary.size_bytes / 1e6:.1f} MB, in {took_s:.1f} s"
+        f"{cameras} camera{'s' * (cameras != 1)}, "
+        f"{summary.size_bytes / 1e6:.1f} MB, in {took_s:.1f} s"
     )
 
 
@@ -220,10 +224,6 @@ def _preparer(
         from umi_daemon.export.prepare.preparer import Preparer
 
         yield Preparer(cache, workers, encoder)
-
-
-def _listed(arguments: list[str] | None) -> list[str]:
-    return [name for names in arguments or [] for name in names.split(",")]
 
 
 def _user_cache() -> Path:

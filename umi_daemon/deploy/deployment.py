@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .description import Json, preprocessing, read_description
+from .description import Calibration, Json, preprocessing, read_description
 from .forms import FORMS
 from .forms.form import Form, Inputs, Motion, Scene
 from .history import KEPT_S, History, StaleError
@@ -24,7 +24,7 @@ from .poses import Floats, between
 T = TypeVar("T")
 
 LONGEST_LAG_S = 0.5  # of one stream behind another: more than any camera's latency
-WIDEST_M, FARTHEST_M = 1.0, 50.0  # beyond these, a width or a position was given in millimetres
+WIDEST_M, FARTHEST_M = 0.3, 10.0  # beyond these, a width or a position is not in metres
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Deployment:
     def __init__(
         self,
         dataset: str | os.PathLike[str],
-        calibrations: Mapping[str, Mapping[str, Any] | str] | None = None,
+        calibrations: Mapping[str, Calibration] | None = None,
     ) -> None:
         """`dataset` is its folder or its description. `calibrations` has, by slot, the recipe or
         lens of each camera on the robot that is rectified and did not record the dataset.
@@ -70,13 +70,20 @@ class Deployment:
         self._lock = threading.Lock()
         self.reset()
 
+    @property
+    def step_s(self) -> float:
+        """From one target to the next."""
+        return self._form.row_step / self.fps
+
     def reset(self) -> None:
         """Forgets all samples. The next observation is the start of a new attempt."""
         bodies = self._form.bodies if self.hands else ()
         with self._lock:
             self._pictures = {slot: History[Image](slot) for slot in self.cameras}
             self._poses = {body: History[Floats](f"the {body} pose") for body in bodies}
-            self._widths = {hand: History[float](f"the {hand} width") for hand in self.hands}
+            self._widths = {
+                hand: History[float](f"the {hand} width", LONGEST_LAG_S) for hand in self.hands
+            }
             self._start: Motion | None = None
 
     def picture(self, slot: str, rgb: Image) -> Image:
@@ -106,7 +113,7 @@ class Deployment:
             _named(hand, self._poses, "hand").add(time_s, matrix)
 
     def add_width(self, hand: str, width_m: float, time_s: float) -> None:
-        if not abs(width_m) < WIDEST_M:
+        if not abs(width_m) <= WIDEST_M:
             raise ValueError(f"{hand}: a width must be in metres, which {width_m} is not")
         with self._lock:
             _named(hand, self._widths, "hand").add(time_s, float(width_m))
@@ -156,7 +163,7 @@ class Deployment:
 
     def _times_s(self, rows: int) -> list[float]:
         """Before the first samples, the first row stands in, as it does in training."""
-        step_s = self._form.row_step / self.fps
+        step_s = self.step_s
         if not 0 < rows <= (most := int((KEPT_S - LONGEST_LAG_S) / step_s)):
             raise ValueError(f"rows must be from 1 to {most}")
         streams: list[History[Any]] = [*self._poses.values(), *self._widths.values()]
@@ -186,7 +193,7 @@ class Deployment:
 
     def _as_widths_m(self, hand: str, jaws: Floats) -> Floats:
         if self._form.in_metres:
-            return np.maximum(jaws, 0)
+            return np.clip(jaws, 0, WIDEST_M)
         return self._jaws(hand).width_m(np.clip(jaws, 0, 1))
 
     def _jaws(self, hand: str) -> Jaws:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 from .pictures import Preprocessing
 
@@ -17,6 +18,9 @@ CAMERA_PART = "umi_calibration"
 ENCODER_OPTIONS = "video.extra_options"
 
 Json = dict[str, Any]
+Calibration = Union[Mapping[str, Any], str, os.PathLike[str]]  # values, file or serial
+NEEDED_KEYS = {"recipe": {"grid"}, "lens": {"fx", "fy", "cx", "cy", "k"}}
+RECIPE_DEFAULTS = {"source_size": [640, 480], "output_size": [700, 400]}
 RECTIFIED_WITH = {"tactile": "recipe", "fisheye": "lens"}
 
 
@@ -41,11 +45,14 @@ def read_description(path: Path) -> Json:
     return description
 
 
-def preprocessing(slot: str, camera: Json, chosen: Mapping[str, Any] | str | None) -> Preprocessing:
-    """`chosen` is a recipe or a lens, or the serial of a camera that the dataset knows."""
+def preprocessing(slot: str, camera: Json, chosen: Calibration | None) -> Preprocessing:
     rectifying: Json = {}
     if kind := RECTIFIED_WITH.get(camera["rectification"]):
-        rectifying[kind] = chosen if isinstance(chosen, Mapping) else _known(slot, camera, chosen)
+        if chosen is None or (isinstance(chosen, str) and not chosen.lower().endswith(".json")):
+            rectifying[kind] = _known(slot, camera, chosen)
+        else:
+            values = dict(chosen) if isinstance(chosen, Mapping) else _read(Path(chosen))
+            rectifying[kind] = _fitting(slot, camera, values)
     (source_width, source_height), (width, height) = camera["source_size"], camera["size"]
     return Preprocessing(
         source_size=(source_width, source_height),
@@ -54,6 +61,25 @@ def preprocessing(slot: str, camera: Json, chosen: Mapping[str, Any] | str | Non
         quarter_turns=camera["quarter_turns"],
         **rectifying,
     )
+
+
+def _fitting(slot: str, camera: Json, values: Json) -> Json:
+    """One for pictures of another size would rectify them wrongly, with no error."""
+    kind, (width, height) = RECTIFIED_WITH[camera["rectification"]], camera["source_size"]
+    if missing := NEEDED_KEYS[kind] - values.keys():
+        raise ValueError(
+            f"{slot}: needs a {kind}, and what is given lacks {', '.join(sorted(missing))}"
+        )
+    if kind == "recipe":
+        values = RECIPE_DEFAULTS | values
+        fits = list(values["source_size"]) == [width, height]
+    else:
+        fits = max(abs(values["cx"] / width - 0.5), abs(values["cy"] / height - 0.5)) <= 0.1
+    if not fits:
+        raise ValueError(
+            f"{slot}: the {kind} that is given is not for pictures of {width}x{height}"
+        )
+    return values
 
 
 def _known(slot: str, camera: Json, serial: str | None) -> Json:
@@ -93,4 +119,4 @@ def _read(file: Path) -> Json:
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{file}: is not a dataset's description ({error})") from None
+        raise ValueError(f"{file}: cannot be read as JSON ({error})") from None

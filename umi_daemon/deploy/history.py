@@ -19,8 +19,9 @@ class StaleError(RuntimeError):
 
 
 class History(Generic[T]):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, longest_gap_s: float = LONGEST_GAP_S) -> None:
         self.name = name
+        self._reach_s = longest_gap_s / 2
         self._samples: deque[tuple[float, T]] = deque(maxlen=MOST_KEPT)
 
     def add(self, time_s: float, sample: T) -> None:
@@ -43,8 +44,11 @@ class History(Generic[T]):
         index = bisect_right([stamp_s for stamp_s, _ in self._samples], time_s)
         start_s, start = self._at(max(index - 1, 0))
         end_s, end = self._at(min(index, len(self._samples) - 1))
-        if min(abs(time_s - start_s), abs(end_s - time_s)) > LONGEST_GAP_S / 2:
-            raise StaleError(f"{self.name} has no sample within 0.1 s of {time_s:.3f} s")
+        if min(abs(time_s - start_s), abs(end_s - time_s)) > self._reach_s:
+            raise StaleError(
+                f"{self.name} has no sample within {self._reach_s} s of {time_s:.3f} s, the latest "
+                "instant that all streams have reached; add samples for longer, and more often"
+            )
         return start, end, (time_s - start_s) / (end_s - start_s) if end_s > start_s else 0
 
     def nearest(self, time_s: float) -> T:

@@ -41,7 +41,7 @@ class Preprocessing:
     @cached_property
     def pixel_map(self) -> PixelMap | None:
         """Rectifies and crops in one pass, and resizes as far as it can without passing over
-        pixels. That leaves a whole multiple of `size`.
+        pixels. That leaves a whole multiple of `size` along each axis.
         """
         if self.recipe:
             whole = recipe_map(self.recipe, self.quarter_turns)
@@ -50,11 +50,8 @@ class Preprocessing:
         else:
             return None
         (width, height), (x, y) = self.size, map(self.cropped, whole)
-        multiple = max(min(x.shape[1] // width, x.shape[0] // height), 1)
-        x, y = (
-            np.asarray(cv2.resize(axis, (multiple * width, multiple * height)), np.float32)
-            for axis in (x, y)
-        )
+        size = max(x.shape[1] // width, 1) * width, max(x.shape[0] // height, 1) * height
+        x, y = (np.asarray(cv2.resize(axis, size), np.float32) for axis in (x, y))
         return x, y
 
     def cropped(self, picture: NDArray[T], across: int = 1, down: int = 1) -> NDArray[T]:

@@ -11,17 +11,26 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.formats import files_of
-from umi_daemon.export.dataset.manifest import SET_ASIDE, Manifest, read_manifest
+from umi_daemon.export.dataset.manifest import (
+    SET_ASIDE,
+    CannotAppendError,
+    Manifest,
+    read_manifest,
+    require_traits,
+)
 from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.findings import Finding, about, first_few
 from umi_daemon.export.plan.plan import Plan
+from umi_daemon.export.planning.layout import first_layout
 from umi_daemon.export.planning.planner import exclusion, plan_batch
+from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
@@ -53,6 +62,20 @@ class DatasetUpload:
         self._outdated: str | None = None  # why, until the rebuild has replaced it
         self._rebuilt: set[str] = set()
 
+    @contextmanager
+    def naming_its_place(self) -> Iterator[None]:
+        """An export's refusal names the mirror, which a user knows nothing of."""
+        try:
+            yield
+        except CannotAppendError as error:
+            message = Text(
+                "{place} cannot be added to, as {problem}. Upload with the options that it was "
+                "made with, or move it away at the destination to start a new one",
+                place=self._transfer.place(),
+                problem=error.problem,
+            )
+            raise ConflictError(error.code, message) from None
+
     def follow(self) -> list[Take]:
         """Returns the takes to `add`: those chosen, those that return, and a rebuild's."""
         self._remote.catch_up()
@@ -62,6 +85,8 @@ class DatasetUpload:
         self._reporter.lost(self._location, [self._takes[id] for id in absent])
         why = self._why_outdated()  # first, since it refuses other options
         self._follow_reviews()
+        if self._order.options.trainer:  # only now, so that a review takes effect whatever they are
+            self._require_same_options()
         if why or self._held - held:
             why = self._why_outdated()
         wanted = self._wanted(taken_out)
@@ -110,6 +135,20 @@ class DatasetUpload:
     @property
     def _held(self) -> set[str]:
         return set(self._remote.manifest.episodes)
+
+    @cached_property
+    def _widths_m(self) -> dict[str, float]:
+        return measured_widths_m(source.header for source in self._sources())
+
+    def _sources(self) -> Iterator[EpisodeFile]:
+        for take in self._takes.values():
+            with suppress(InvalidInputError):
+                yield EpisodeFile.read_even_if_archived(take.file)
+
+    def _require_same_options(self) -> None:
+        """Or an upload with no new take would pass another dataset off as the one asked for."""
+        if self._held and (layout := first_layout(self._sources(), self._order.options)):
+            require_traits(self._mirror, read_manifest(self._mirror), layout.traits)
 
     def _follow_reviews(self) -> None:
         """Nothing else takes a take out, but for a rebuild."""
@@ -220,7 +259,7 @@ class DatasetUpload:
         if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
             options = options.model_copy(update={"skip_suspect": False})
         latencies = self._order.exporter.latencies(self._mirror)
-        plan = plan_batch([take.file for take in takes], options, latencies)
+        plan = plan_batch([t.file for t in takes], options, latencies, widths_m=self._widths_m)
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         return plan.model_copy(update={"remove": []})
 

@@ -40,13 +40,14 @@ def upload(order: Order, to_daemon: Reporter) -> str | None:
         from umi_daemon.upload.dataset_upload import DatasetUpload  # the daemon never loads Arrow
 
         dataset = DatasetUpload(order, order.dataset, reporter)
-        for batch in _batches(dataset.follow(), order):
-            # Asked-for raw files go first, so that a take which blocks the export has its copy.
-            safe = raw.send([take for take in batch if take in due]) if order.raw else []
-            there = dataset.add(batch)
-            if order.archive:
-                safe = safe if order.raw else raw.send([take for take in there if take in due])
-                reporter.tell(Archivable(safe))
+        with dataset.naming_its_place():
+            for batch in _batches(dataset.follow(), order):
+                # Asked-for raw files go first, so that a take which blocks the export has its copy.
+                safe = raw.send([take for take in batch if take in due]) if order.raw else []
+                there = dataset.add(batch)
+                if order.archive:
+                    safe = safe if order.raw else raw.send([take for take in there if take in due])
+                    reporter.tell(Archivable(safe))
         dataset.finish()
         training_command = dataset.training_command
     else:

@@ -89,6 +89,13 @@ function CameraChoice({ options, change, context }: Props) {
           </Checkbox>
         ))}
       </div>
+      {options.trainer && kept.some((slot) => slot.includes("_tactile_")) && (
+        <small>
+          {t(
+            "A policy needs every camera. Untick the fingers unless the robot has tactile sensors.",
+          )}
+        </small>
+      )}
       {needed && <small>{t("A policy needs at least one camera.")}</small>}
     </fieldset>
   );

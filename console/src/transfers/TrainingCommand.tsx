@@ -31,7 +31,7 @@ export function TrainingCommand({ job: { kind, trainer, training_command } }: { 
       <p class="muted">
         {kind === "upload"
           ? t("Fetch the dataset from its destination, and set DATASET to its folder's full path.")
-          : t("Unzip the download, and set DATASET to that folder's full path.")}
+          : t("Unzip the download into a new folder, and set DATASET to its full path.")}
         <br />
         {trainerWords()[trainer].run}
       </p>

@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.datasets import export, meta, only
+from tests.support.datasets import export, meta, only, write
+from tests.support.episodes import write_episode
 from tests.support.filmed import write_filmed
 from tests.support.formats import LAYOUTS, read_dataset, read_training_mcap, snapshot, write_take
+from umi_daemon.export.dataset.manifest import read_manifest, write_manifest
 from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.planning.planner import plan_batch
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.latency import Latency
@@ -145,3 +148,20 @@ def test_the_zero_that_the_first_release_recorded_for_no_latency_is_null(tmp_pat
     export(released[:1], out)
     (device,) = meta(out, "xumi_collection_devices")["devices"].values()
     assert [camera["latency_ms"] for camera in device["cameras"].values()] == [None, None]
+
+
+def test_relabelling_keeps_the_head_that_the_first_release_left_in_the_rows(tmp_path, out):
+    recording = write_episode(tmp_path / "a.mcap", "dual_gripper_stereo", 0.3, id="a")
+    export([recording], out, cameras=["left_wrist", "head_left"], size="32x32")
+    # As the first release would have left it without `head_left`: no layout, but 29 values.
+    manifest = read_manifest(out)
+    traits = {trait: value for trait, value in manifest.traits.items() if trait != "head_left"}
+    entries = [each.model_copy(update={"exporter": 2}) for each in manifest.entries]
+    older = {"layout": None, "traits": traits, "entries": entries}
+    write_manifest(out, manifest.model_copy(update=older))
+    (tmp_path / "a.json").write_text(json.dumps({"episode_id": "a", "instruction": "Fold"}))
+
+    options = ExportOptions(cameras=["left_wrist"], size="32x32")
+    assert "exported_again" in notices(write(plan_batch([], options, held=[recording]), out)[0])
+    assert meta(out)["robot_type"] == "xtac_umi_g1"
+    assert meta(out)["features"]["action"]["shape"] == [29]

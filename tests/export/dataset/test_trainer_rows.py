@@ -14,6 +14,7 @@ from tests.support.demonstration import makers_width_m, matrices, worst_error
 from tests.support.episodes import (
     alter,
     label,
+    make_header,
     true_angle,
     true_tcp,
     write_episode,
@@ -149,18 +150,53 @@ def test_the_open_width_can_be_corrected_at_export(tmp_path):
         )
 
 
+def measured_take(path, number, width_m):
+    header = make_header(number=number)
+    left = header.rig.grippers["left"].model_copy(update={"open_width_m": width_m})
+    rig = header.rig.model_copy(update={"grippers": header.rig.grippers | {"left": left}})
+    return write_episode(path, seconds=0.4, header=header.model_copy(update={"rig": rig}))
+
+
+def test_a_late_measurement_corrects_that_grippers_earlier_takes(tmp_path, out):
+    takes = [measured_take(tmp_path / f"{n}.mcap", n, m) for n, m in enumerate((None, 0.14))]
+
+    def exported(takes):
+        notices = export(takes, out, trainer="lerobot", **SMALL).notices
+        states = np.array(pq.read_table(out / "data")[STATE].to_pylist())
+        return states[states[:, 1] == states[0, 1], 0], [notice.code for notice in notices]
+
+    (makers_m,), _ = exported(takes[:1])
+    (before_m, after_m), codes = exported(takes[1:])  # the first one's recording is not at hand
+    assert before_m == makers_m and after_m == pytest.approx(makers_m * 140 / 152.4, rel=0.01)
+    assert "mixed_open_widths" in codes
+    widths_m, codes = exported(takes)
+    assert list(widths_m) == [after_m] * 2 and "mixed_open_widths" not in codes
+
+
+def test_for_umi_a_hand_is_named_that_rests_elsewhere_in_each_take(tmp_path, out):
+    takes = [resting(tmp_path / f"{n}.mcap", "right", n / 10, number=n) for n in range(3)]
+    summary = export(takes, out, trainer="umi", **SMALL)
+    (notice,) = (each for each in summary.notices if each.code == "constant_dimensions")
+    assert "right_tcp.x, right_tcp.y, right_tcp.z" in notice.message
+
+
 @pytest.fixture
 def resting_left_hand(tmp_path):
+    return resting(tmp_path / "a.mcap", "left")
+
+
+def resting(path, hand, away_m=0, **more):
     """It trembles by micrometres, and its jaws are shut."""
     random = np.random.default_rng(13)
 
     def rest(sample):
-        return replace(sample, pose=Pose(tuple(random.normal((1.3, 2.2, 1.2), 2e-6)), (0, 0, 0, 1)))
+        return replace(
+            sample,
+            pose=Pose(tuple(random.normal(np.add((1.3, 2.2, 1.2), away_m), 2e-6)), (0, 0, 0, 1)),
+        )
 
-    shut = alter("left_encoder", lambda sample: replace(sample, angle_rad=0.0))
-    return write_episode(
-        tmp_path / "a.mcap", seconds=1.2, faults=[alter("left_tracker", rest), shut]
-    )
+    shut = alter(f"{hand}_encoder", lambda sample: replace(sample, angle_rad=0.0))
+    return write_episode(path, seconds=1.2, faults=[alter(f"{hand}_tracker", rest), shut], **more)
 
 
 @pytest.mark.parametrize("trainer", ["lerobot", "groot"])

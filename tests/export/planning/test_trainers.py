@@ -32,7 +32,7 @@ def codes(findings):
         ({"trainer": " GROOT ", "hands": "Right"}, RIGHT, (320, 240), False),
         ({"trainer": "umi"}, ["left_wrist", "right_wrist"], (224, 224), False),
         (
-            {"trainer": "umi", "hands": "left", "cameras": ["Wrist", "tactile"]},
+            {"trainer": "umi", "hands": "left", "cameras": "Wrist, tactile,"},
             LEFT,
             (224, 224),
             False,

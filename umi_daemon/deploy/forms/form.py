@@ -73,8 +73,8 @@ class Form(ABC):
     @property
     def frame(self) -> str:
         return (
-            f"The origin is the {self.origin_body} TCP at the start of the take. Z is up, and X "
-            "and Y are as near to that TCP's forward and left as level axes can be."
+            f"The origin is the {self.origin_body} TCP at the start of the take or segment. Z is "
+            "up, and X and Y are as near to that TCP's forward and left as level axes can be."
         )
 
     def origin(self, pose: Floats) -> Floats:
@@ -102,6 +102,15 @@ class Form(ABC):
     def actions(self, motion: Motion) -> Floats:
         """One for each instant but the last."""
         return self.states(motion)[1:]
+
+    @property
+    def policy(self) -> dict[str, str]:
+        """In words, what `inputs` and `motion` do."""
+        return {
+            "input": "observation.state, each camera's picture as RGB from 0 to 1 with channels "
+            "first, and the instruction as task.",
+            "output": "Actions as in the rows. The first is due one row after the observation.",
+        }
 
     def inputs(self, scene: Scene) -> Inputs:
         """As lerobot's policies take it. There is an axis for time only with several instants."""

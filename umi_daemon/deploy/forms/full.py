@@ -22,8 +22,8 @@ class FullForm(Form):
     @property
     def frame(self) -> str:
         return (
-            "The origin is the operator's head at the start of the take. Z is up, and X is the way "
-            "that the head then faces, levelled."
+            "The origin is the operator's head at the start of the take or segment. Z is up, and "
+            "X is the way that the head then faces, levelled."
         )
 
     def origin(self, pose: Floats) -> Floats:

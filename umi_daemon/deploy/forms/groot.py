@@ -37,6 +37,16 @@ class GrootForm(Form):
             blocks += [as_rows(motion.poses[hand]), motion.jaws[hand]]
         return np.column_stack(blocks)
 
+    @property
+    def policy(self) -> dict[str, str]:
+        return {
+            "input": "By the names in meta/modality.json: video, as RGB bytes with channels last; "
+            "state, in its groups; and language. Poses are in the dataset's frame, so find that "
+            "frame from the robot's first pose.",
+            "output": "The same groups, as absolute poses and widths, one row apart. The first is "
+            "due one row after the observation.",
+        }
+
     def inputs(self, scene: Scene) -> Inputs:
         states = self.states(scene.motion).astype(np.float32)
         return {

@@ -12,6 +12,8 @@ import numpy as np
 from ..poses import Floats, as_columns, as_vector, from_vector, inverse
 from .form import Form, Motion, Value, column_values, vector_values, width_value
 
+RIGHT_IN_LEFT = "right_in_left"
+
 
 class LerobotForm(Form):
     @property
@@ -25,7 +27,7 @@ class LerobotForm(Form):
             name, why = f"{widths[0].name}_again", "lerobot cannot train on a state of one value"
             return [*widths, Value(name, "m", f"The same, since {why}")]
         # Not a rotation vector, which leaps where two hands face each other.
-        return widths + column_values("right_in_left", "the right TCP in the left one's frame")
+        return widths + column_values(RIGHT_IN_LEFT, "the right TCP in the left one's frame")
 
     @property
     def action_values(self) -> list[Value]:
@@ -34,6 +36,11 @@ class LerobotForm(Form):
             step = vector_values(f"{hand}_tcp", f"the {hand} TCP's step to the next row", "d")
             values += [*step, width_value(hand, ", one row later")]
         return values
+
+    @property
+    def policy(self) -> dict[str, str]:
+        chained = "Chain each hand's steps onto its observed pose: T[n + 1] = T[n] step[n]."
+        return super().policy | {"output": f"{super().policy['output']} {chained}"}
 
     def states(self, motion: Motion) -> Floats:
         widths = [motion.jaws[hand] for hand in self.hands]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..poses import Floats, as_rows, as_vector, from_rows, inverse, pose_of
+from ..poses import Floats, as_rows, as_vector, from_rows, from_vector, inverse, pose_of
 from .form import Form, Inputs, Motion, Scene, Value, as_steps, unit_rgb, vector_values, width_value
 
 # UMI's TCP in ours. It has the axes of the wrist camera.
@@ -19,6 +19,7 @@ class UmiForm(Form):
     observed_rows = 2
     row_step = 2  # 15 Hz, where UMI takes every third frame of 60
     first_action_row = 0
+    action_horizon = 16
 
     @property
     def robots(self) -> dict[str, str]:
@@ -46,6 +47,29 @@ class UmiForm(Form):
         for hand in self.robots.values():
             blocks += [as_vector(motion.poses[hand] @ UMI_TCP), motion.jaws[hand]]
         return np.column_stack(blocks)
+
+    def chunk_ends(self, states: Floats) -> Floats:
+        """Each chunk's last state, with poses seen from its first. UMI normalises those."""
+        rows, blocks = (self.action_horizon - 1) * self.row_step, []
+        for block in np.hsplit(states, len(self.hands)):
+            poses = from_vector(block[:, :6])
+            blocks += [as_vector(inverse(poses[:-rows]) @ poses[rows:]), block[rows:, 6]]
+        return np.column_stack(blocks)
+
+    @property
+    def policy(self) -> dict[str, str]:
+        robots = " and ".join(f"{robot} is the {hand} hand" for robot, hand in self.robots.items())
+        return {
+            "store": f"In the store, {robots}. A hand's seven values of observation.state are its "
+            "arrays eef_pos, eef_rot_axis_angle and gripper_width. UMI makes its own actions.",
+            "input": "The keys of shape_meta in umi_task.yaml, for the row two before the present "
+            "and the present one. Pictures are RGB from 0 to 1, channels first. A pose T is given "
+            "as inv(F) T, as a position and the first two rows of its rotation matrix. F is the "
+            "hand's present pose, or the other hand's for _wrt0 and _wrt1, or its first pose for "
+            "_wrt_start.",
+            "output": "16 actions, two rows apart, of which the first is the present. Each has, "
+            "for each robot, inv(T_now) T as a position and two rows, and then the width.",
+        }
 
     def inputs(self, scene: Scene) -> Inputs:
         """What UMI's loader gives for the task configuration that we export."""

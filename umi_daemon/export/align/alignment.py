@@ -62,7 +62,7 @@ class Alignment:
         if robot := self.streams.header.settings.robot:
             return robot_rows(self.streams, robot, self.features, grid)
         origin_ns = self.grid.instants_ns[span.start if origin_row is None else origin_row]
-        return handheld_rows(self.streams, grid.instants_ns, origin_ns, self.features.rows)
+        return handheld_rows(self.streams, grid.instants_ns, origin_ns, self.features)
 
 
 def _handheld_grid(streams: Streams, features: FeaturePlan) -> Grid:

@@ -25,7 +25,7 @@ from umi_daemon.export.align.table import (
     Ints,
 )
 from umi_daemon.export.plan.options import TcpFrame
-from umi_daemon.export.plan.plan import RowChoices
+from umi_daemon.export.plan.plan import FeaturePlan, RowChoices
 from umi_daemon.model.calibration import gripper_geometry, start_boxes
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
@@ -45,16 +45,16 @@ def form_of(choices: RowChoices) -> Form:
     return FORMS[choices.form_name](hands, choices.head, choices.tcp_frame is TcpFrame.MIRRORED)
 
 
-def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, choices: RowChoices) -> Rows:
+def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, plan: FeaturePlan) -> Rows:
     """Nothing beyond `instants_ns` is smoothed in, since a cut may lie there."""
-    form = form_of(choices)
+    choices, form = plan.rows, form_of(plan.rows)
     origin = _origin(streams, form, origin_ns)
     motion, measured = _motion(streams, form, instants_ns)
     if choices.smooth_ms:
         window = choices.smooth_ms * streams.header.settings.fps / 1000
         motion = replace(motion, poses={n: smoothed(p, window) for n, p in motion.poses.items()})
     if form.in_metres:
-        jaws = {side: _jaws(_gripper(streams, side), choices) for side in choices.hands}
+        jaws = {side: _jaws(width_m) for side, width_m in plan.open_widths_m.items()}
         motion = replace(motion, jaws={s: each.width_m(motion.jaws[s]) for s, each in jaws.items()})
     motion = motion.seen_from(origin)
     features = [
@@ -91,12 +91,6 @@ def hands_outside_start_range(
         for side in choices.hands
         if any(any(boxes[side].overshoot(tuple(pose[:3, 3]))) for pose in poses[side])
     ]
-
-
-def open_width_m(gripper: GripperRecord, choices: RowChoices) -> float:
-    if choices.open_width_mm:
-        return choices.open_width_mm / 1000
-    return gripper.open_width_m or gripper_geometry().open_width_m
 
 
 def as_matrix(pose: Pose) -> Floats:
@@ -140,9 +134,9 @@ def _gripper(streams: Streams, side: Side) -> GripperRecord:
     raise InvalidInputError("no_calibration", message)
 
 
-def _jaws(gripper: GripperRecord, choices: RowChoices) -> Jaws:
+def _jaws(open_width_m: float) -> Jaws:
     geometry = gripper_geometry()
-    return Jaws(geometry.finger_length_m, geometry.hinge_offset_m, open_width_m(gripper, choices))
+    return Jaws(geometry.finger_length_m, geometry.hinge_offset_m, open_width_m)
 
 
 def _confidences(streams: Streams, hands: list[Side], times_ns: Ints) -> Feature:

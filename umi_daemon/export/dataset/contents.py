@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from umi_daemon.deploy.forms.form import Form, Value
+from umi_daemon.deploy.forms.umi import UmiForm
 from umi_daemon.export.align.handheld import form_of
 from umi_daemon.export.align.table import (
     ACTION,
@@ -177,9 +178,16 @@ class Contents:
         found = {}
         for key, names in self.vectors.items():
             stats = self.stats[key]
-            constant = barely_moves(stats, self.noise[key])
+            constant = barely_moves(self._as_normalised(key), self.noise[key])
             found[key] = list(map(Dimension, names, stats["q01"], stats["q99"], constant))
         return found
+
+    def _as_normalised(self, key: str) -> Stats:
+        """A hand that rests somewhere else in each take varies in the store, but not to UMI."""
+        if not isinstance(form := self.form, UmiForm):
+            return self.stats[key]
+        ends = (form.chunk_ends(column(episode.features, key)) for episode in self.episodes)
+        return feature_stats([Feature(key, values) for values in ends])
 
     @property
     def constant_dimensions(self) -> list[str]:

@@ -46,7 +46,8 @@ RECTIFYING = {
 AREA_RESIZING = "Resize to size, whatever its shape, by averaging areas (cv2.INTER_AREA)."
 MAP_RESIZING = (
     "Resize to size, whatever its shape: resize the map, and not the picture, bilinearly to the "
-    "largest whole multiple of size that fits, or to size. Sample once, and average the rest."
+    "largest whole multiple of size that fits along each axis, or to size. Sample once, and then "
+    "average areas."
 )
 
 
@@ -131,6 +132,7 @@ def _handheld(contents: Contents, form: Form, setups: list[Setup]) -> Json:
             "frame": form.frame,
             "smooth_ms": rows.smooth_ms,
         },
+        "policy": form.policy,
         "tcp": {"origin": TCP_ORIGIN, "axes": {hand: form.axes(hand) for hand in form.hands}},
         "jaws": {**gripper_geometry().model_dump(exclude={"wrist_camera"}), "formula": WIDTH},
         "grippers": _distinct(grippers),

@@ -3,7 +3,6 @@
 import hashlib
 import math
 
-from umi_daemon.export.align.handheld import open_width_m
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import DatasetEpisode
 from umi_daemon.export.dataset.manifest import Anchor, Camera, Entry, Facts, Gripper, Json, Setup
@@ -61,7 +60,8 @@ def labelled(entry: Entry, labels: Labels) -> Entry:
 def revision(take: TakePlan) -> str:
     """A recording never changes, but the calibration that is found or supplied for it can."""
     latencies = (take.latencies[slot] for slot in take.videos)
-    return _digest(*take.videos.values(), *take.lenses.values(), *latencies)
+    grippers = (Gripper(serial=s, open_width_m=m) for s, m in take.features.open_widths_m.items())
+    return _digest(*take.videos.values(), *take.lenses.values(), *latencies, *grippers)
 
 
 def _digest(*values: Model) -> str:
@@ -107,9 +107,8 @@ def _setup(take: TakePlan, episode: PreparedEpisode) -> Setup:
         videos=take.videos,
         lenses=_lenses(header, records) | take.lenses,
         grippers={
-            side: Gripper(serial=each.serial, open_width_m=open_width_m(each, take.features.rows))
-            for side, each in header.rig.grippers.items()
-            if side in take.features.rows.hands
+            side: Gripper(serial=header.rig.grippers[side].serial, open_width_m=width_m)
+            for side, width_m in take.features.open_widths_m.items()
         },
     )
 

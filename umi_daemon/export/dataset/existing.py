@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from umi_daemon.export.align.table import Feature
+from umi_daemon.export.align.table import STATE, Feature
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset import groot, umi_zarr
 from umi_daemon.export.dataset.card import CARD
@@ -35,6 +35,7 @@ from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.export.plan.plan import Labels, Layout, Plan, TakePlan, Usage
+from umi_daemon.export.planning.layout import with_head
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text, joined
 
@@ -85,7 +86,9 @@ class ExistingDataset:
         """Taking out and relabelling do not depend on the options."""
         stored = None if self._plan.takes else self.manifest.layout
         if layout := stored or self._plan.layout:
-            return layout
+            # The first release kept the head's values even if it left out the head's cameras.
+            old_head = "head.x" in (self.manifest.columns.get(STATE) or ()) and layout.handheld
+            return with_head(layout) if old_head and not self._plan.takes else layout
         raise cannot_append(self._root, "none of its takes is left to say what it holds")
 
     @property

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class Figures:
         self.segments = sum(each.segment is not None for each in facts)
         self.instructions = list(_instructions(contents))
         self.calibrations = list(_calibrations(contents))
+        self.open_widths_mm = sorted(set(chain(*_open_widths_mm(contents).values())))
 
         self.used_s = sum(take.usage.used_s for take in takes)
         self.recorded_s = sum(take.usage.duration_s for take in takes)
@@ -75,6 +77,14 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
     if slots := dict.fromkeys(c.slot for c in calibrations if c.lens is LensSource.REFERENCE):
         message = Text("undistorted with the maker's typical lens, not their own: {slots}")
         yield Finding(code="reference_lens", message=message.format(slots=", ".join(slots)))
+    grippers = _open_widths_mm(contents) if contents.layout.rows.trainer else {}
+    if serials := [serial for serial, widths_mm in grippers.items() if len(widths_mm) > 1]:
+        message = Text(
+            "takes differ in the open width of {serials}. Unless its fingers were changed, export "
+            "all takes again together, or give the right width with --open-width-mm",
+            serials=", ".join(serials),
+        )
+        yield Finding(code="mixed_open_widths", message=message)
     training = training_of(contents.layout)
     floored = training and training.reads_stats
     if not floored and (names := ", ".join(contents.constant_dimensions)):
@@ -82,6 +92,16 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
             "constant over the dataset, or nearly, so a policy cannot normalise them: {names}"
         )
         yield Finding(code="constant_dimensions", message=message.format(names=names))
+
+
+def _open_widths_mm(contents: Contents) -> dict[str, list[float]]:
+    """By each gripper's serial."""
+    widths_mm: dict[str, set[float]] = {}
+    for episode in contents.episodes:
+        for side, gripper in episode.setup.grippers.items():
+            width_mm = round(1000 * gripper.open_width_m, 1)
+            widths_mm.setdefault(gripper.serial or side, set()).add(width_mm)
+    return {serial: sorted(each) for serial, each in widths_mm.items()}
 
 
 def _calibrations(contents: Contents) -> Iterator[Calibration]:

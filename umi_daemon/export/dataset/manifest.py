@@ -171,6 +171,12 @@ def fingerprint(path: Path) -> int:
     return path.stat().st_size if path.suffix in PICTURE_SUFFIXES else zlib.crc32(path.read_bytes())
 
 
-def cannot_append(root: Path, problem: str) -> ConflictError:
+class CannotAppendError(ConflictError):
+    problem = ""
+
+
+def cannot_append(root: Path, problem: str) -> CannotAppendError:
     message = Text("{root}: cannot be added to, as {problem}", root=root, problem=problem)
-    return ConflictError("cannot_append", message)
+    error = CannotAppendError("cannot_append", message)
+    error.problem = problem
+    return error

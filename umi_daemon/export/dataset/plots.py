@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from umi_daemon.deploy.forms.lerobot import RIGHT_IN_LEFT
 from umi_daemon.export.align.table import Floats, column
 from umi_daemon.export.dataset.contents import Contents
 
@@ -95,6 +96,7 @@ def _paths(contents: Contents) -> Iterator[tuple[str, list[Floats]]]:
             for at, name in enumerate(names)
             if names[at : at + 3] == tuple(f"{name[:-2]}.{axis}" for axis in "xyz")
         }
+        bodies.pop(RIGHT_IN_LEFT, None)  # which is in no fixed frame
         if bodies:
             tables = [column(e.features, key)[_evenly(e.length, MAX_POINTS)] for e in episodes]
             yield from ((body, [t[:, at : at + 3] for t in tables]) for body, at in bodies.items())

@@ -29,7 +29,6 @@ from umi_daemon.model.progress import Progress
 STORE = "dataset.zarr.zip"
 TASK = "umi_task.yaml"
 STORE_VARIABLE = "DATASET_PATH"  # in a hydra override, a space or a Chinese word would need quoting
-ACTION_HORIZON = 16
 # UMI's own configurations, by the number of hands.
 WORKSPACES = {
     1: "train_diffusion_unet_timm_umi_workspace",
@@ -61,7 +60,7 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
         entries = chain(_motion(contents, form), _pictures(contents, staging, cameras, progress))
         write_zip(staging.path(STORE), entries)
     sizes = {key: contents.layout.cameras[slot].size for key, slot in cameras.items()}
-    values = {"sizes": sizes, "horizon": ACTION_HORIZON, "variable": STORE_VARIABLE}
+    values = {"sizes": sizes, "horizon": form.action_horizon, "variable": STORE_VARIABLE}
     render(staging, TASK, "umi_task.yaml", form=form, **values)
 
 

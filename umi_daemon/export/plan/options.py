@@ -6,7 +6,7 @@ Each field is also a field of the API and a flag of `umi export`, with its descr
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from umi_daemon.export.plan.formats import Codec, ExportFormat
 from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
@@ -44,7 +44,15 @@ def _smoothing(window_ms: int) -> int:
     return window_ms
 
 
+def _split_at_commas(given: object) -> object:
+    texts = [given] if isinstance(given, str) else given
+    if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        return given
+    return [name for text in texts for name in text.split(",") if name.strip()]
+
+
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+CameraNames = Annotated[list[Label], Field(max_length=16), BeforeValidator(_split_at_commas)]
 
 
 class Hands(Choice):
@@ -83,9 +91,8 @@ class ExportOptions(Model):
     hands: Hands = Field(
         default=Hands.BOTH, description="A hand that is left out takes its cameras and values along"
     )
-    cameras: list[Label] = Field(
+    cameras: CameraNames = Field(
         default=[],
-        max_length=16,
         description="Slots to keep, or the groups wrist, tactile and head. By default all, or the "
         "trainer's",
     )
@@ -117,9 +124,7 @@ class ExportOptions(Model):
     skip_blocked: bool = Field(
         default=False, description="Leave out damaged or blocked episodes, and export the rest"
     )
-    without_cameras: list[Label] = Field(
-        default=[], max_length=16, description="Slots or groups to leave out"
-    )
+    without_cameras: CameraNames = Field(default=[], description="Slots or groups to leave out")
     trim_idle: bool = Field(
         default=False, description="Cut the stillness at each episode's start and end"
     )

@@ -77,13 +77,10 @@ class RowChoices(Model):
     head: bool = False
     tcp_frame: TcpFrame = TcpFrame.SAME_AXES
     smooth_ms: int = 0
-    open_width_mm: float | None = None
 
     @classmethod
     def of(cls, options: ExportOptions, settings: CaptureSettings) -> Self:
-        as_given = options.model_dump(
-            include={"trainer", "tcp_frame", "smooth_ms", "open_width_mm"}
-        )
+        as_given = options.model_dump(include={"trainer", "tcp_frame", "smooth_ms"})
         hands = [] if settings.robot else options.hands.sides
         return cls(hands=hands, head=options.keeps_head(settings), **as_given)
 
@@ -98,6 +95,7 @@ class FeaturePlan(Model):
     cameras: list[str]
     left_out: list[str]  # the other streams, whose flags do not count
     rows: RowChoices
+    open_widths_m: dict[Side, float]
     actions: ActionSource | None  # a robot's
     unpublished: list[RobotStream]  # a robot's declared streams that get no column
 

@@ -45,6 +45,11 @@ def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
     )
 
 
+def with_head(layout: Layout) -> Layout:
+    rows = layout.rows.model_copy(update={"head": True})
+    return layout.model_copy(update={"rows": rows, "robot_type": _handheld_type(rows)})
+
+
 def _handheld_type(rows: RowChoices) -> str:
     """The vendor's names, each of which its tools take to mean so many values."""
     if rows.trainer or len(rows.hands) == 1:

@@ -4,7 +4,7 @@ Planning meets every obstacle that preparing would, but for pictures that turn o
 It looks at pictures only through the `LatencyFinder`, and only for cameras that were not measured.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from umi_daemon.export.plan.plan import EpisodeCheck, FeaturePlan, Plan, RowChoi
 from umi_daemon.export.planning.layout import first_layout, mismatches
 from umi_daemon.export.planning.stretches import cut_take
 from umi_daemon.export.planning.suitability import require_grippers_where_needed, require_loadable
+from umi_daemon.export.planning.widths import measured_widths_m, open_widths_m
 from umi_daemon.export.sources import EpisodeFile, read_each_once
 from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
@@ -74,11 +75,12 @@ def plan_batch(
     *,
     held: Iterable[Path] = (),
     deleted: Collection[str] = (),
+    widths_m: Mapping[str, float] | None = None,
 ) -> Plan:
     """One step of a dataset that is written in several, which may add nothing.
 
     `held` has the recordings of takes that are in it already. Only their labels are read, so they
-    may be archived.
+    may be archived. `widths_m` has the open widths that the takes of all steps have measured.
     """
     sources, checks = read_each_once(files)
     sources = (latencies or LatencyFinder()).timed(sources)
@@ -90,12 +92,13 @@ def plan_batch(
     # A robot's stream gets no column only if no take has it. Otherwise a take needs it.
     absent = [each.unpublished for each, why in zip(sources, reasons, strict=True) if not why]
     unpublished = frozenset.intersection(*absent) if absent else frozenset()
+    widths_m = widths_m or measured_widths_m(source.header for source in sources)
 
     takes: list[TakePlan] = []
     included: list[EpisodeFile] = []
     for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
         progress(STAGE, done, len(sources))
-        check, take = _check(source, reason, options, unpublished)
+        check, take = _check(source, reason, options, unpublished, widths_m)
         checks.append(check)
         if take and check.included:
             takes.append(_sharing(take, takes[-1]) if takes else take)
@@ -131,6 +134,7 @@ def plan_take(
     streams: Streams,
     options: ExportOptions,
     unpublished: Collection[RobotStream] | None = None,
+    widths_m: Mapping[str, float] | None = None,
 ) -> tuple[TakePlan, Alignment]:
     """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
     header, robot = source.header, source.header.settings.robot
@@ -139,6 +143,7 @@ def plan_take(
         cameras=options.cameras_of(header.settings),
         left_out=source.streams_left_out(options),
         rows=RowChoices.of(options, header.settings),
+        open_widths_m=open_widths_m(header, options, widths_m or {}),
         actions=robot.actions_from(options.action_source) if robot else None,
         unpublished=sorted(source.unpublished if unpublished is None else unpublished),
     )
@@ -173,6 +178,7 @@ def _check(
     excluded: Finding | None,
     options: ExportOptions,
     unpublished: Collection[RobotStream],
+    widths_m: Mapping[str, float],
 ) -> tuple[EpisodeCheck, TakePlan | None]:
     def shown(**outcome: object) -> EpisodeCheck:
         header = source.header
@@ -191,7 +197,7 @@ def _check(
         if not source.instruction.strip():
             raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
         streams = read_streams(source.path, source.latencies)
-        take, alignment = plan_take(source, streams, options, unpublished)
+        take, alignment = plan_take(source, streams, options, unpublished, widths_m)
         remarks = _remarks(alignment)
         require_loadable(take, source.header.settings.fps, options)
     except InvalidInputError as error:

@@ -8,6 +8,7 @@ from umi_daemon.export.plan.options import ExportOptions, Hands, slots_named
 from umi_daemon.export.plan.plan import TakePlan
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import CAMERA_GROUPS
 from umi_daemon.model.text import Text
 
 LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
@@ -45,7 +46,8 @@ def require_loadable(take: TakePlan, fps: int, options: ExportOptions) -> None:
 
 
 def unmet_cameras(settings: CaptureSettings, options: ExportOptions) -> Iterator[Finding]:
-    slots, kept = ", ".join(settings.cameras), options.cameras_of(settings)
+    groups = [name for name in CAMERA_GROUPS if not settings.robot and slots_named(name, settings)]
+    slots, kept = ", ".join([*groups, *settings.cameras]), options.cameras_of(settings)
     for name in options.without_cameras:
         if not slots_named(name, settings):
             message = Text("there is no camera {slot} to leave out; there are {slots}")
