@@ -96,6 +96,7 @@ def test_an_export_for_a_trainer_is_its_dataset_and_ends_with_its_command(stocke
     expect(precheck.get_by_role("alert")).to_be_in_viewport()
     end_gesture(page)
     page.get_by_label("Left eye").uncheck()
+    expect(precheck.get_by_role("alert")).to_have_count(0)  # it stays until the new check answers
     choose(page, "Right")
     expect(cameras(page)).to_have_count(5)
     expect(page.get_by_label("Right fisheye")).to_be_disabled()
