@@ -8,7 +8,15 @@ from unittest.mock import Mock
 import pytest
 
 from tests.support.datasets import plan
-from tests.support.episodes import RECIPE, alter, drop, label, lose_tracking, write_episode
+from tests.support.episodes import (
+    RECIPE,
+    alter,
+    drop,
+    label,
+    lose_tracking,
+    make_header,
+    write_episode,
+)
 from umi_daemon.export.align import alignment
 from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.sources import find_episode_files
@@ -17,7 +25,7 @@ from umi_daemon.model.episode import Discard, Review, Sidecar, sidecar_path
 from umi_daemon.model.errors import InvalidInputError, NotFoundError
 from umi_daemon.model.files import write_json
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.slots import TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS, Side
 
 NO_RECIPE = {"cameras": {"left_tactile_right": {"tactile_recipe": None}}}
 STEREO = {"mode": "dual_gripper_stereo"}
@@ -80,6 +88,17 @@ def test_a_blocked_episode_is_named_and_can_be_skipped(take, trouble, code, word
 )
 def test_each_way_out_lifts_its_block(take, trouble, way_out):
     assert plan(take("a", **trouble), **way_out).blockers == []
+
+
+@pytest.mark.parametrize("trainer", [None, "lerobot"])
+def test_a_gripper_without_calibration_blocks_before_anything_is_encoded(tmp_path, trainer):
+    header = make_header()
+    rig = header.rig.model_copy(update={"grippers": {Side.LEFT: header.rig.grippers[Side.LEFT]}})
+    header = header.model_copy(update={"rig": rig})
+    file = write_episode(tmp_path / "a.mcap", seconds=1.2, picture=label, header=header)
+    (blocker,) = plan(file, trainer=trainer).blockers
+    assert blocker.code == "no_calibration" and "right gripper" in blocker.message
+    assert plan(file, trainer=trainer, hands="left").blockers == []
 
 
 def test_a_recipe_for_another_picture_size_is_refused(take):

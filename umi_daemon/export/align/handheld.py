@@ -45,6 +45,13 @@ def form_of(choices: RowChoices) -> Form:
     return FORMS[choices.form_name](hands, choices.head, choices.tcp_frame is TcpFrame.MIRRORED)
 
 
+def require_calibration(streams: Streams, choices: RowChoices) -> None:
+    """Raises what making the rows would, without making them."""
+    if not streams.header.settings.robot:
+        for side in choices.hands:
+            _gripper(streams, side)
+
+
 def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, plan: FeaturePlan) -> Rows:
     """Nothing beyond `instants_ns` is smoothed in, since a cut may lie there."""
     choices, form = plan.rows, form_of(plan.rows)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.handheld import hands_outside_start_range
+from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
 from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import lenses_of, supplied_lenses, video_specs
@@ -198,6 +198,7 @@ def _check(
             raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
         streams = read_streams(source.path, source.latencies)
         take, alignment = plan_take(source, streams, options, unpublished, widths_m)
+        require_calibration(streams, take.features.rows)
         remarks = _remarks(alignment)
         require_loadable(take, source.header.settings.fps, options)
     except InvalidInputError as error:
