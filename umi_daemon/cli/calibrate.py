@@ -107,7 +107,7 @@ def width(
         answer = daemon.call("PUT", path, {"open_width_mm": _millimetres(typed)})
     now = Calibration.model_validate(answer).grippers[side]
     echo(f"The {side} gripper's open width is now {_describe_width(now)}.")
-    echo("Earlier takes keep theirs; `umi export --open-width-mm` overrides it.")
+    echo("Takes that have a measurement keep it; `umi export --open-width-mm` overrides it.")
 
 
 @calibrate.command()

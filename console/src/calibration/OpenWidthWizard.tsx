@@ -16,7 +16,7 @@ export function OpenWidthWizard({ side, measuredMm, ...props }: Props) {
   const path = `/calibration/width/${side}`;
 
   const result = (now: Calibration) =>
-    t("New takes use an open width of {mm} mm. Earlier takes keep theirs.", {
+    t("New takes use an open width of {mm} mm. Takes that have a measurement keep it.", {
       mm: now.grippers[side]?.open_width_mm ?? "",
     });
   const clear = {
