@@ -68,14 +68,13 @@ class Trash:
 
     def withdraw_copy(self, episode_ids: Collection[str], copy: RemoteCopy) -> None:
         """Or else an episode that is put back would count as being there still."""
-        with self._store.lock, self._store.folder.using_reserve():
+        with self._store.lock:
             files = [file for item, file in self.episode_files() if item.episode_id in episode_ids]
-            for path in map(sidecar_path, files):
-                with suppress(InvalidInputError):  # it has no sidecar, or none that records a copy
-                    sidecar = read_json(path, Sidecar)
-                    if copy in sidecar.copies:
-                        copies = [other for other in sidecar.copies if other != copy]
-                        write_readable_json(path, sidecar.model_copy(update={"copies": copies}))
+            if not files:
+                return
+            with self._store.folder.using_reserve():
+                for file in files:
+                    _forget_copy(sidecar_path(file), copy)
 
     def erase(self, item_id: str) -> None:
         self._erase([self._get(item_id)], "as asked")
@@ -177,3 +176,11 @@ class Trash:
     def list(self, limit: int | None = None, offset: int = 0) -> Page[TrashItem]:
         """Newest first."""
         return Page[TrashItem].of(self._files.items()[::-1], limit, offset)
+
+
+def _forget_copy(path: Path, copy: RemoteCopy) -> None:
+    with suppress(InvalidInputError):  # it has no sidecar, or none that records a copy
+        sidecar = read_json(path, Sidecar)
+        if copy in sidecar.copies:
+            copies = [other for other in sidecar.copies if other != copy]
+            write_readable_json(path, sidecar.model_copy(update={"copies": copies}))

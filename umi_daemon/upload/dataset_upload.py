@@ -26,6 +26,7 @@ from umi_daemon.export.dataset.manifest import (
 from umi_daemon.export.dataset.outdated import why_outdated
 from umi_daemon.export.dataset.training import training_of
 from umi_daemon.export.dataset.write import write_dataset
+from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.findings import Finding, about, first_few
 from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.planning.layout import first_layout
@@ -254,11 +255,12 @@ class DatasetUpload:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _plan(self, takes: Sequence[Take]) -> Plan:
+    def _plan(self, takes: Sequence[Take], latencies: LatencyFinder | None = None) -> Plan:
+        """A loop passes `latencies`, since finding them reads the whole manifest."""
         options = self._order.options
         if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
             options = options.model_copy(update={"skip_suspect": False})
-        latencies = self._order.exporter.latencies(self._mirror)
+        latencies = latencies or self._order.exporter.latencies(self._mirror)
         plan = plan_batch([t.file for t in takes], options, latencies, widths_m=self._widths_m)
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         return plan.model_copy(update={"remove": []})
@@ -340,9 +342,10 @@ class DatasetUpload:
         if not (problem := first_few(list(self._obstacles()))):
             return True
         refusal = self._cannot_rebuild(why, problem)
+        latencies = self._order.exporter.latencies(self._mirror)
         for take in self._missing(wanted):
             with self._recordings([take]) as (here, _):
-                if self._plan(here).takes:
+                if self._plan(here, latencies).takes:
                     raise ConflictError(refusal.code, refusal.message)
         self._reporter.notify(refusal)
         return False
@@ -354,10 +357,12 @@ class DatasetUpload:
         if gone := [number for id, number in numbers.items() if id not in to_be_had]:
             yield Text("there is no raw file of {episodes}", episodes=name_episodes(gone))
             return
+        latencies = self._order.exporter.latencies(self._mirror)
         for take in map(self._takes.__getitem__, numbers):
             with self._recordings([take]) as (here, problems):
                 yield from problems
-                blockers = [each for check in self._plan(here).checks for each in check.blockers]
+                checks = self._plan(here, latencies).checks
+                blockers = [each for check in checks for each in check.blockers]
                 for blocker in blockers[:1]:
                     yield Text("{name}: {why}", name=take.file.name, why=blocker.message)
 

@@ -1,6 +1,7 @@
 """Moves takes of which a dataset is the only copy out of it and back, within its own updates."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,13 +43,14 @@ class OnlyCopies:
     def returning(self, takes: Iterable[Take]) -> list[Manifest]:
         """The manifest of each that can come back. It says why any other cannot."""
         remote = self._remote
+        mirrored = cache(lambda: read_manifest(self._mirror))  # most uploads need not read it
         returning: list[Manifest] = []
         for take in takes:
             if remote.first_damaged(remote.manifest.set_aside[take.id]):
                 problem = DAMAGED
             else:
                 aside = self._manifest_of(take)
-                there = [read_manifest(self._mirror)] if remote.manifest.episodes else returning
+                there = [mirrored()] if remote.manifest.episodes else returning
                 if all(can_return(aside, dataset) for dataset in there[:1]):
                     returning.append(aside)
                     continue
