@@ -24,9 +24,9 @@ from mcap.data_stream import RecordBuilder
 import umi_daemon
 from benchmarks.report import Figure, Setup, main
 from tests.support.process_rig import ProcessRig
+from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
-from umi_daemon.export.dataset.contents import video_key
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning.planner import plan_take

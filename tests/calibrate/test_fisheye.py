@@ -5,7 +5,7 @@ import pytest
 from tests.support.boards import BOARD, LENS, SPREAD, picture, placed, true_view
 from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.models import BoardViews, Lattice
-from umi_daemon.imaging.rectify import fisheye_map
+from umi_daemon.deploy.rectify import lens_map
 from umi_daemon.model.errors import UmiError
 
 
@@ -23,7 +23,7 @@ def test_rendered_views_give_back_the_lens_that_they_were_seen_through():
     assert found.views == len(SPREAD)
     assert 0 < found.error_px < 0.3
     assert dict(found.fisheye) | {"k": 0} == pytest.approx(dict(LENS) | {"k": 0}, abs=1)
-    undistortions = [fisheye_map(lens, (640, 480)) for lens in (found.fisheye, LENS)]
+    undistortions = [lens_map(lens.model_dump(), (640, 480)) for lens in (found.fisheye, LENS)]
     assert np.abs(np.subtract(*undistortions)).max() < 1
 
 

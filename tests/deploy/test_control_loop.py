@@ -6,13 +6,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 from scipy.spatial.transform import Rotation
 
 from examples.control_loop import run
 from examples.toy_robot import ToyRobot
-from tests.support.demonstration import matrices, worst_error
+from tests.support.datasets import rows
+from tests.support.demonstration import assert_near, matrices
 from tests.support.episodes import draw, frame_number, true_tcp
 from umi_daemon.deploy import Deployment, StaleError
 
@@ -56,7 +56,7 @@ class Replay:
     rows = 1
 
     def __init__(self, dataset, robot, takes_s=0.08, gain=1, steps=16):
-        self.actions = gain * np.array(pq.read_table(dataset / "data")["action"].to_pylist())
+        self.actions = gain * rows(dataset)["action"]
         self.robot, self.takes_s, self.steps = robot, takes_s, steps
 
     def __call__(self, inputs):
@@ -78,8 +78,7 @@ def test_the_loop_takes_a_robot_through_every_row_at_the_operators_speed(dataset
 
     assert [move.row for move in robot.moves] == list(range(1, 41))
     for hand, path in PATH.items():
-        millimetres, degrees = worst_error([move.poses[hand] for move in robot.moves], path[1:41])
-        assert millimetres < 1 and degrees < 0.5
+        assert_near([move.poses[hand] for move in robot.moves], path[1:41])
     operators_m_s = 30 * np.linalg.norm(np.diff(PATH["left"][:41, :3, 3], axis=0), axis=1)
     assert [move.speed_m_s for move in robot.moves] == pytest.approx(operators_m_s, abs=0.01)
     assert robot.stopped

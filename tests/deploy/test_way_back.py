@@ -1,12 +1,11 @@
 """A simulated take, exported and played on a robot that stands somewhere else."""
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 from scipy.spatial.transform import Rotation
 
-from tests.support.datasets import export
-from tests.support.demonstration import matrices, worst_error
+from tests.support.datasets import export, rows
+from tests.support.demonstration import assert_near, matrices
 from umi_daemon.deploy import Deployment
 from umi_daemon.export.align.streams import read_streams
 
@@ -34,9 +33,8 @@ def case(request, demonstration, folder):
     options, robot = CASES[request.param]
     out = folder / request.param
     export([demonstration.file], out, cameras=["right_wrist"], size="64x48", **options)
-    table = pq.read_table(out / "data", partitioning=None)
-    rows = {key: np.array(table[key].to_pylist()) for key in ("observation.state", "action")}
-    return Deployment(out), rows, table["capture_time"].to_numpy(), robot
+    table = rows(out)
+    return Deployment(out), table, table["capture_time"], robot
 
 
 def observe(deployment, demonstration, robot, time_s):
@@ -45,8 +43,8 @@ def observe(deployment, demonstration, robot, time_s):
         deployment.add_pose(hand, robot @ demonstration.poses(hand, time_s), time_s)
         deployment.add_width(hand, demonstration.widths_m(hand, time_s), time_s)
     if not deployment.description["trainer"]:
-        head = read_streams(demonstration.file).poses["head"]
-        header = read_streams(demonstration.file).header
+        streams = read_streams(demonstration.file)
+        head, header = streams.poses["head"], streams.header
         at = np.abs(head["capture_ns"] + header.started_wall_ns - time_s * 1e9).argmin()
         pose = matrices(head["position"][at], Rotation.from_quat(head["orientation"][at]))
         deployment.add_pose("head", robot @ pose, time_s)
@@ -54,27 +52,26 @@ def observe(deployment, demonstration, robot, time_s):
 
 
 def test_exported_actions_retrace_the_true_path(case, demonstration):
-    deployment, rows, times_s, robot = case
+    deployment, table, times_s, robot = case
     deployment.reset()
     observation = observe(deployment, demonstration, robot, times_s[0])
-    targets = deployment.targets(rows["action"][None, :-1], observation)
+    targets = deployment.targets(table["action"][None, :-1], observation)
 
     assert [target.time_s for target in targets] == pytest.approx(times_s[1:], abs=1e-5, rel=0)
     for hand in deployment.hands:
         true = robot @ demonstration.poses(hand, times_s[1:])
         assert np.ptp(true[:, :3, 3], axis=0).max() > 0.1
-        millimetres, degrees = worst_error([target.poses[hand] for target in targets], true)
-        assert millimetres < 1 and degrees < 0.5
+        assert_near([target.poses[hand] for target in targets], true)
         widths_m = [target.widths_m[hand] for target in targets]
         assert widths_m == pytest.approx(demonstration.widths_m(hand, times_s[1:]), abs=5e-4)
 
 
 def test_a_live_state_is_the_datasets(case, demonstration):
-    deployment, rows, times_s, robot = case
+    deployment, table, times_s, robot = case
     deployment.reset()
     for row in (0, 70, len(times_s) - 1):
         inputs = observe(deployment, demonstration, robot, times_s[row]).inputs
         state = inputs.get("observation.state")
         state = np.concatenate([*inputs["state"].values()], -1) if state is None else state
         assert state.dtype == np.float32
-        assert state.ravel() == pytest.approx(rows["observation.state"][row], abs=2e-3)
+        assert state.ravel() == pytest.approx(table["observation.state"][row], abs=2e-3)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
-from umi_daemon.imaging.rectify import fisheye_map, tactile_map
+from umi_daemon.deploy.rectify import lens_map
+from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye
 from umi_daemon.model.settings import TactileOrientation
 
@@ -41,7 +42,7 @@ def test_a_larger_grid_is_spread_as_scipys_splines_spread_it(shape):
 
 def test_the_fisheye_map_follows_the_equidistant_model():
     lens = default_fisheye()
-    x, y = fisheye_map(lens, (640, 480))
+    x, y = lens_map(lens.model_dump(), (640, 480))
     ray = np.array([(600 - lens.cx) / lens.fx, (100 - lens.cy) / lens.fy])
     angle = np.arctan(np.hypot(*ray))
     bent = angle * (1 + sum(k * angle ** (2 * n + 2) for n, k in enumerate(lens.k)))

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.daemon import Daemon, save_episode
 from tests.support.data_folder import LOST, DataFolder
-from tests.support.datasets import CountingExecutor, plan, transcoding_on_a_thread
-from tests.support.episodes import lose_tracking
+from tests.support.datasets import plan, transcoding_on_a_thread
+from tests.support.episodes import MEASURED, lose_tracking
 from tests.support.pools import ThreadPool
 from tests.support.virtual_rig import VirtualRig
 from tests.support.waiting import until
@@ -20,7 +20,7 @@ from umi_daemon.export.prepare import preparer
 from umi_daemon.jobs import preparation
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Flag
-from umi_daemon.model.slots import GRIPPER_SLOTS, TACTILE_SLOTS
+from umi_daemon.model.slots import TACTILE_SLOTS
 from umi_daemon.playback.playback import prepare_episode
 from umi_daemon.playback.timeline import PlayableTake
 
@@ -35,9 +35,14 @@ def data_folder(tmp_path):
 
 
 @pytest.fixture
-def cache(tmp_path):
-    with transcoding_on_a_thread():
-        yield Cache(tmp_path / "prepared", 1e9, gate_percent=100)
+def encodes():
+    with transcoding_on_a_thread() as jobs:
+        yield jobs
+
+
+@pytest.fixture
+def cache(tmp_path, encodes):
+    return Cache(tmp_path / "prepared", 1e9, gate_percent=100)
 
 
 @asynccontextmanager
@@ -167,18 +172,6 @@ async def test_a_preparation_under_way_lets_other_episodes_be_dropped(
     assert left == [[episode.id]] * 2
 
 
-MEASURED = {slot: {"latency_ms": 0, "latency_measured": True} for slot in GRIPPER_SLOTS}
-
-
-@pytest.fixture
-def encodes(monkeypatch):
-    """Each camera job that the cache could not answer."""
-    with CountingExecutor() as thread:
-        new = lambda exporter: preparer.Preparer(exporter.cache, thread, "libx264")  # noqa: E731
-        monkeypatch.setattr(Exporter, "preparer", new)
-        yield thread.jobs
-
-
 @pytest.mark.parametrize(
     "trainer", ["umi", *(pytest.param(t, marks=pytest.mark.long) for t in ("lerobot", "groot"))]
 )
@@ -198,11 +191,6 @@ def test_naming_a_trainer_prepares_old_takes_so_that_its_export_encodes_nothing(
         assert job["summary"]["takes"][0]["used_s"] < 1.4
 
 
-@pytest.fixture
-def queue_cache(tmp_path, encodes):
-    return Cache(tmp_path / "prepared", 1e9, gate_percent=100)
-
-
 def name_trainer(data_folder, trainer):
     data_folder.catalog.projects.change(data_folder.project.id, ProjectChange(trainer=trainer))
 
@@ -215,16 +203,16 @@ async def drained(queue):
 
 @pytest.mark.parametrize(("trainer", "videos"), [("lerobot", 2), ("umi", 0)])
 async def test_a_new_take_is_prepared_to_play_and_then_for_a_trainer_that_can_use_it(
-    data_folder, queue_cache, encodes, caplog, trainer, videos
+    data_folder, cache, encodes, caplog, trainer, videos
 ):
     name_trainer(data_folder, trainer)
-    async with running(data_folder, queue_cache, paused=True) as queue:
+    async with running(data_folder, cache, paused=True) as queue:
         episode = save_episode(data_folder, mode="robot")
         await until(lambda: queue.status().waiting == 1)
-    async with running(data_folder, queue_cache, paused=True) as queue:  # after a restart
+    async with running(data_folder, cache, paused=True) as queue:  # after a restart
         await drained(queue)
     file = data_folder.episodes.path(episode.id)
-    exporter = Exporter(queue_cache)
+    exporter = Exporter(cache)
     exporter.preparer().prepare(plan(file, trainer=trainer).takes)  # which adds no encode
     assert [job.spec.resized for job in encodes] == [None] * 2 + [(320, 240)] * videos
     prepared = data_folder.episodes.get(episode.id)
@@ -235,12 +223,12 @@ async def test_a_new_take_is_prepared_to_play_and_then_for_a_trainer_that_can_us
 @pytest.mark.long
 @pytest.mark.parametrize("flaw", ["too short", "no recipe"])
 async def test_a_take_that_a_trainer_cannot_use_still_plays_and_gets_no_flag(
-    data_folder, queue_cache, encodes, caplog, flaw
+    data_folder, cache, encodes, caplog, flaw
 ):
     trainer, seconds, videos = ("umi", 1.02, 0) if flaw == "too short" else ("groot", 1.1, 6)
     lacking = {slot: MEASURED[slot] | {"tactile_recipe": None} for slot in TACTILE_SLOTS}
     name_trainer(data_folder, trainer)
-    async with running(data_folder, queue_cache, paused=True) as queue:
+    async with running(data_folder, cache, paused=True) as queue:
         episode = save_episode(data_folder, seconds=seconds, cameras=MEASURED | lacking)
         await drained(queue)
     assert [bool(job.spec.resized) for job in encodes] == [False] * 6 + [True] * videos

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
-from umi_daemon.imaging.rectify import fisheye_map, tactile_map
+from umi_daemon.deploy.rectify import lens_map
+from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.model.slots import TACTILE_SLOTS, Side
@@ -63,7 +64,7 @@ def test_number_and_chart_survive_rectification(slot, orientation):
 
 def test_a_number_survives_undistortion_and_is_not_guessed_without_it():
     raw = rgb(drawn("right_wrist").numbered(4321))
-    image = cv2.remap(raw, *fisheye_map(default_fisheye(), VGA), cv2.INTER_LINEAR)
+    image = cv2.remap(raw, *lens_map(default_fisheye().model_dump(), VGA), cv2.INTER_LINEAR)
     assert read_frame_number(image, "right_wrist", undistorted=True) == 4321
     assert read_frame_number(image, "right_wrist") is None
 

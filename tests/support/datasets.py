@@ -45,10 +45,13 @@ class CountingExecutor(ThreadPoolExecutor):
 
 @contextmanager
 def transcoding_on_a_thread():
-    """For a daemon in the test's process, whose worker processes would outlive it."""
-    with ThreadPoolExecutor(1) as thread, pytest.MonkeyPatch.context() as patch:
+    """For a daemon in the test's process, whose worker processes would outlive it.
+
+    Gives the list of camera jobs that the cache could not answer.
+    """
+    with CountingExecutor() as thread, pytest.MonkeyPatch.context() as patch:
         patch.setattr(Exporter, "preparer", lambda self: Preparer(self.cache, thread, "libx264"))
-        yield
+        yield thread.jobs
 
 
 def only(*slots):

@@ -58,6 +58,11 @@ def matrices(positions, rotations):
     return poses
 
 
+def assert_near(poses, true_poses):
+    millimetres, degrees = worst_error(poses, true_poses)
+    assert millimetres < 1 and degrees < 0.5, f"off by {millimetres} mm and {degrees} degrees"
+
+
 def worst_error(poses, true_poses):
     """In millimetres, and in degrees."""
     apart = (np.linalg.inv(true_poses) @ poses).reshape(-1, 4, 4)

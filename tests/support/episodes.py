@@ -39,7 +39,7 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.model.slots import HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
+from umi_daemon.model.slots import GRIPPER_SLOTS, HEAD_FPS, TACTILE_SLOTS, WRIST_SLOTS, Body, Side
 from umi_daemon.recording.container import serialised
 from umi_daemon.recording.metadata import header_record
 from umi_daemon.recording.quality.assessment import Assessment
@@ -48,6 +48,7 @@ from umi_daemon.recording.topics import stream_name, topic_of
 from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 
 START_NS = 5_000 * SECOND_NS
+MEASURED = {slot: {"latency_ms": 0, "latency_measured": True} for slot in GRIPPER_SLOTS}
 WALL_NS = 1_800_000_000 * SECOND_NS
 DEVICE_EPOCH_NS = 77 * SECOND_NS
 DELIVERY_NS = 4_000_000

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.support.datasets import export, rows
-from tests.support.demonstration import matrices, worst_error
+from tests.support.demonstration import assert_near, matrices, worst_error
 from tests.support.groot import groups, modality_config, statistics
 from umi_daemon.deploy import Deployment
 
@@ -57,8 +57,7 @@ def test_relative_actions_are_the_true_motion_and_would_not_be_from_columns(
     stored = [groups(dataset, modality)[f"{hand}_eef"] for modality in ("state", "action")]
 
     moves, _ = relative(lerobot, *stored, chunk_rows)
-    millimetres, degrees = worst_error(moves, true)
-    assert millimetres < 1 and degrees < 0.5
+    assert_near(moves, true)
 
     moves, _ = relative(lerobot, *map(as_columns, stored), chunk_rows)
     millimetres, degrees = worst_error(moves, true)
@@ -105,8 +104,7 @@ def test_a_robot_that_follows_chunk_after_chunk_retraces_the_true_path(
         moved = np.linalg.inv(demonstration.poses(hand, times_s[0]))
         true = first[hand] @ moved @ demonstration.poses(hand, reached_s)
         assert np.ptp(true[:, :3, 3], axis=0).max() > 0.1
-        millimetres, degrees = worst_error([target.poses[hand] for target in path], true)
-        assert millimetres < 1 and degrees < 0.5
+        assert_near([target.poses[hand] for target in path], true)
         true_m = demonstration.widths_m(hand, reached_s)
         assert [target.widths_m[hand] for target in path] == pytest.approx(true_m, abs=5e-4)
 

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from mcap.reader import make_reader
-from mcap_protobuf.decoder import DecoderFactory
 
 from tests.support.cli import umi
 from tests.support.datasets import meta
 from tests.support.episodes import write_episode
 from tests.support.lerobot import LerobotError
+from tests.support.mcap_files import reference_messages
 from umi_daemon.recording.reader import read_summary
 
 pytestmark = pytest.mark.samples
@@ -81,13 +80,11 @@ def live(demonstration, exported):
     table = pq.read_table(exported("both").folder / "data/chunk-000/file-000.parquet")
     times_s = table["capture_time"].to_numpy()[ROW - 5 : ROW + 1]
     frames, hands = {}, {}
-    with demonstration.file.open("rb") as file:
-        reader = make_reader(file, decoder_factories=[DecoderFactory()])
-        for _, channel, message, decoded in reader.iter_decoded_messages(
-            [each.topic for each in reader.get_summary().channels.values() if "jpeg" in each.topic]
-        ):
-            if times_s[0] < (time_s := message.publish_time / 1e9) < times_s[-1] + 0.1:
-                frames.setdefault(channel.topic.split("/")[2], []).append((time_s, decoded.data))
+    for topic, messages in reference_messages(demonstration.file).items():
+        for message, image in messages:
+            time_s = message.publish_time / 1e9
+            if "jpeg" in topic and times_s[0] < time_s < times_s[-1] + 0.1:
+                frames.setdefault(topic.split("/")[2], []).append((time_s, image.data))
     for hand in ("left", "right"):
         poses, widths_m = demonstration.poses(hand, times_s), demonstration.widths_m(hand, times_s)
         hands[hand] = list(zip(times_s, poses, widths_m, strict=True))

@@ -11,13 +11,11 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from mcap.reader import make_reader
-from mcap_protobuf.decoder import DecoderFactory
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from tests.support.datasets import chart_error
-from tests.support.demonstration import makers_width_m, matrices, worst_error
+from tests.support.demonstration import assert_near, makers_width_m, matrices
 from tests.support.episodes import (
     WALL_NS,
     label,
@@ -27,6 +25,7 @@ from tests.support.episodes import (
     write_episode,
 )
 from tests.support.formats import edit
+from tests.support.mcap_files import reference_messages
 from tests.support.umi_store import SLOTS, export_for_umi, read_store, shown, take
 from umi_daemon.deploy import Deployment
 from umi_daemon.export.plan.trainers import TRAINERS
@@ -93,11 +92,6 @@ def as_matrices(values):
     return poses
 
 
-def assert_near(poses, true_poses):
-    millimetres, degrees = worst_error(poses, true_poses)
-    assert millimetres < 1 and degrees < 0.5
-
-
 def psnr_db(picture, source):
     return 10 * np.log10(255**2 / np.mean((np.asarray(picture, float) - source) ** 2))
 
@@ -138,12 +132,11 @@ def loaded(tmp_path_factory, demonstration, samples, lerobot_python):
 @pytest.fixture(scope="module")
 def frames(demonstration):
     """The demonstration's wrist frame that is nearest to a time, as the camera gave it."""
-    found = {"left_wrist": {}, "right_wrist": {}}
-    with demonstration.file.open("rb") as file:
-        reader = make_reader(file, decoder_factories=[DecoderFactory()])
-        topics = [f"/camera/{slot}/jpeg" for slot in found]
-        for _, channel, message, image in reader.iter_decoded_messages(topics):
-            found[channel.topic.split("/")[2]][message.publish_time / 1e9] = image.data
+    topics = reference_messages(demonstration.file)
+    found = {
+        slot: {m.publish_time / 1e9: image.data for m, image in topics[f"/camera/{slot}/jpeg"]}
+        for slot in ("left_wrist", "right_wrist")
+    }
 
     def nearest(slot, time_s):
         jpeg = found[slot][min(found[slot], key=lambda stamp_s: abs(stamp_s - time_s))]

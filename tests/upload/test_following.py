@@ -51,6 +51,12 @@ def saved(pack, count):
     return [save_small(pack, seconds=1.1 + 0.1 * n, marks=[0.2]) for n in range(count)]
 
 
+async def cut_off(pack, steps, **fields):
+    with pytest.MonkeyPatch.context() as patch:
+        kill_after(steps, patch, UmiError("cut", "The connection is cut"))
+        return await pack.upload(**fields)
+
+
 def change(pack, episode, **fields):
     pack.episodes.change(episode.id, EpisodeChange(**fields))
 
@@ -277,9 +283,7 @@ async def test_no_interruption_loses_a_take_on_its_way_aside_or_back(pack):
     for steps in range(3, 50, 9):
         for verdict in ("fail", None):
             change(pack, first, verdict=verdict)
-            with pytest.MonkeyPatch.context() as patch:
-                kill_after(steps, patch, UmiError("cut", "The power is cut"))
-                job = await pack.upload()
+            job = await cut_off(pack, steps)
         assert (await pack.upload()).error is None
         assert there(pack, location) == whole
         assert pack.episodes.get(first.id).copies
@@ -338,9 +342,7 @@ async def test_a_take_with_no_raw_file_that_is_deleted_during_an_upload_is_not_e
 
 async def test_an_update_from_an_old_backup_erases_nothing_that_was_set_aside(pack, tmp_path):
     saved(pack, 1)
-    with pytest.MonkeyPatch.context() as patch:
-        kill_after(0, patch, UmiError("cut", "The power is cut"))
-        await pack.upload()
+    await cut_off(pack, 0)
     shutil.copytree(pack.root / "uploads", tmp_path / "backup")
     [later], location, _ = await given_up(pack, 1)
     change(pack, later, verdict="fail")
@@ -355,9 +357,7 @@ async def test_a_take_that_is_about_to_leave_no_longer_counts_as_uploaded(pack):
     first, _ = saved(pack, 2)
     await pack.upload()
     change(pack, first, verdict="fail")
-    with pytest.MonkeyPatch.context() as patch:
-        kill_after(0, patch, UmiError("cut", "The power is cut"))
-        await pack.upload()
+    await cut_off(pack, 0)
     assert pack.states() == ["ready", "uploaded"]
 
 

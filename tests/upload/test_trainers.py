@@ -11,22 +11,18 @@ import pytest
 
 from tests.support.daemon import save_episode
 from tests.support.destinations import at
-from tests.support.episodes import drop
+from tests.support.episodes import MEASURED, drop
 from tests.support.pools import ThreadPool
-from tests.upload.test_following import change, export_of, recordings, there
-from tests.upload.test_remote_dataset import kill_after
+from tests.upload.test_following import change, cut_off, export_of, recordings, there
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, read_manifest
 from umi_daemon.jobs.models import Upload
-from umi_daemon.model.errors import UmiError
 from umi_daemon.model.settings import Trainer
-from umi_daemon.model.slots import GRIPPER_SLOTS
 from umi_daemon.upload import work
 from umi_daemon.upload.kinds.folder import Folder
 
 TINY = {"cameras": ["right_wrist"], "size": "32x32"}
 UMI = {"trainer": "umi", **TINY}
-MEASURED = {slot: {"latency_ms": 0, "latency_measured": True} for slot in GRIPPER_SLOTS}
 STORE = "dataset.zarr.zip"
 
 
@@ -60,12 +56,6 @@ async def follows(pack, trainer, source=None, **fields):
 def pictures_kept(pack, *suffixes):
     kept = (pack.root / "uploads").rglob("*")
     return [path.name for path in kept if path.suffix in (suffixes or (".zip", ".mp4"))]
-
-
-async def cut_off(pack, steps, **fields):
-    with pytest.MonkeyPatch.context() as patch:
-        kill_after(steps, patch, UmiError("cut", "The connection is cut"))
-        return await pack.upload(**fields)
 
 
 @pytest.mark.parametrize("trainer", Trainer)

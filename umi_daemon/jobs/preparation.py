@@ -24,7 +24,7 @@ from umi_daemon.jobs.trainer_videos import make_trainer_videos
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.settings import Trainer
-from umi_daemon.playback.playback import measure_episode, prepare_episode
+from umi_daemon.playback.playback import measure_episode, prepare_episode, preparing
 from umi_daemon.processes.child import ChildBugError
 from umi_daemon.processes.pool import NewPool
 
@@ -157,21 +157,14 @@ class Preparation:
         if due.purpose is _Purpose.PLAYBACK:
             await prepare_episode(self._catalog, self._exporter, self._pool, due.episode_id)
         elif trainer := await asyncio.to_thread(self._trainer_of, due.episode_id):
-            await self._prepare_for(trainer, due.episode_id)
+            async with preparing(self._catalog, self._exporter, due.episode_id) as file:
+                await self._pool.call(partial(make_trainer_videos, self._exporter, file, trainer))
         else:
             return
         self._worked_s += self._clock.now_s() - self._paused_s - began_s
         self._prepared_s += due.duration_s
         # Not in the child: frozen with the cache locked, it would hold up an export for ever.
         await asyncio.to_thread(self._exporter.cache.trim)
-
-    async def _prepare_for(self, trainer: Trainer, episode_id: str) -> None:
-        file = await asyncio.to_thread(self._catalog.episodes.path, episode_id)
-        try:
-            await self._pool.call(partial(make_trainer_videos, self._exporter, file, trainer))
-        finally:
-            if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
-                await asyncio.to_thread(self._exporter.cache.drop, episode_id)
 
     def _enrol(self, arrival: _Arrival) -> list[_Due]:
         """Those that join the queue."""

@@ -1,6 +1,8 @@
 """Playback shows the whole take, and prepares it if need be. Uncut, an export uses those files."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -58,6 +60,17 @@ class Playback:
         return playable
 
 
+@asynccontextmanager
+async def preparing(catalog: Catalog, exporter: Exporter, episode_id: str) -> AsyncIterator[Path]:
+    """The episode's file. If it is deleted or archived meanwhile, what was prepared goes too."""
+    file = await asyncio.to_thread(catalog.episodes.path, episode_id)
+    try:
+        yield file
+    finally:
+        if not await asyncio.to_thread(file.exists):
+            await asyncio.to_thread(exporter.cache.drop, episode_id)
+
+
 async def prepare_episode(
     catalog: Catalog,
     exporter: Exporter,
@@ -66,12 +79,8 @@ async def prepare_episode(
     for_export: bool = True,
 ) -> PlayableTake:
     """What the preparation finds wrong becomes a flag, and the episode learns how much is used."""
-    file = await asyncio.to_thread(catalog.episodes.path, episode_id)
-    try:
+    async with preparing(catalog, exporter, episode_id) as file:
         playable = await pool.call(partial(_prepare, exporter, file, for_export))
-    finally:
-        if not await asyncio.to_thread(file.exists):  # deleted or archived meanwhile
-            await asyncio.to_thread(exporter.cache.drop, episode_id)
     await asyncio.to_thread(catalog.episodes.add_flags, episode_id, playable.new_flags)
     await asyncio.to_thread(catalog.episodes.set_used, episode_id, playable.used_s)
     return playable

@@ -2,6 +2,7 @@
 
 import type { Offer } from "../catalog/trainers";
 import type { Schema } from "../core/schema";
+import { SIDES } from "../scene/frame";
 
 export type Options = Omit<Schema<"TaskExport">, "episodes" | "precheck_id">;
 export type OptionsProps = { options: Options; change: (changes: Partial<Options>) => void };
@@ -60,7 +61,7 @@ export function camerasOf({ settings }: Context, hands: Options["hands"]): strin
     `${side}_tactile_left`,
     `${side}_tactile_right`,
   ];
-  return [...(hands === "both" ? ["left", "right"] : [hands]).flatMap(ofGripper), ...EYES[mode]];
+  return [...(hands === "both" ? SIDES : [hands]).flatMap(ofGripper), ...EYES[mode]];
 }
 
 function usualCameras(context: Context, hands: Options["hands"]): string[] {

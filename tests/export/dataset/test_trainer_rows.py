@@ -4,12 +4,11 @@ import shlex
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.support.cli import umi
-from tests.support.datasets import export, meta, planned_take
+from tests.support.datasets import export, meta, planned_take, rows
 from tests.support.demonstration import makers_width_m, matrices, worst_error
 from tests.support.episodes import (
     alter,
@@ -32,8 +31,8 @@ def columns(recording, **options):
     take, alignment = planned_take(recording, **options)
     every = (alignment.rows(each.rows, each.origin_row) for each in take.spans.episodes)
     return [
-        {f.key: f.values for f in rows.features} | {"time_s": rows.instants_ns / 1e9}
-        for rows in every
+        {f.key: f.values for f in made.features} | {"time_s": made.instants_ns / 1e9}
+        for made in every
     ]
 
 
@@ -48,19 +47,19 @@ def as_poses(values):
 
 
 def test_lerobots_action_is_a_step_and_its_state_the_widths_and_the_other_hand(tmp_path):
-    (rows,) = columns(blind_take(tmp_path / "a.mcap"), trainer="lerobot")
-    assert rows.keys() == {STATE, ACTION, "time_s"}
-    true = {hand: true_tcp(hand, rows["time_s"]) for hand in ("left", "right")}
+    (table,) = columns(blind_take(tmp_path / "a.mcap"), trainer="lerobot")
+    assert table.keys() == {STATE, ACTION, "time_s"}
+    true = {hand: true_tcp(hand, table["time_s"]) for hand in ("left", "right")}
     for at, (hand, poses) in enumerate(true.items()):
-        step, action = np.linalg.inv(poses[:-1]) @ poses[1:], rows[ACTION][:, 7 * at : 7 * at + 7]
-        widths_m = makers_width_m([true_angle(hand, time_s) for time_s in rows["time_s"]])
+        step, action = np.linalg.inv(poses[:-1]) @ poses[1:], table[ACTION][:, 7 * at : 7 * at + 7]
+        widths_m = makers_width_m([true_angle(hand, time_s) for time_s in table["time_s"]])
         turns = Rotation.from_matrix(step[:, :3, :3]).as_rotvec()
         assert action == pytest.approx(
             np.column_stack([step[:, :3, 3], turns, widths_m[1:]]), abs=5e-5
         )
-        assert rows[STATE][:, at] == pytest.approx(widths_m[:-1], abs=5e-5)
+        assert table[STATE][:, at] == pytest.approx(widths_m[:-1], abs=5e-5)
     right_in_left = (np.linalg.inv(true["left"]) @ true["right"])[:-1]
-    assert max(worst_error(as_poses(rows[STATE][:, 2:]), right_in_left)) < 0.05
+    assert max(worst_error(as_poses(table[STATE][:, 2:]), right_in_left)) < 0.05
 
 
 @pytest.mark.parametrize("trainer", ["lerobot", "umi", "groot"])
@@ -98,9 +97,9 @@ def test_an_operator_who_stands_elsewhere_gives_the_same_rows(tmp_path, trainer)
 def test_a_hand_or_head_that_is_left_out_leaves_the_rows(tmp_path, out, options, kept, robot_type):
     recording = write_episode(tmp_path / "a.mcap", "dual_gripper_stereo", 0.4, h264=True)
     export([recording], out, size="64x48", **options)
-    (full,), table = columns(recording), pq.read_table(out / "data")
+    (full,), table = columns(recording), rows(out)
     for key in (STATE, ACTION):
-        np.testing.assert_array_equal(table[key].to_pylist(), full[key][:, kept])
+        np.testing.assert_array_equal(table[key], full[key][:, kept])
         described = meta(out, "umi_description")["values"][key]
         assert [value["name"] for value in described] == meta(out)["features"][key]["names"]
         assert all(value["unit"] and value["meaning"] for value in described)
@@ -162,7 +161,7 @@ def test_a_late_measurement_corrects_that_grippers_earlier_takes(tmp_path, out):
 
     def exported(takes):
         notices = export(takes, out, trainer="lerobot", **SMALL).notices
-        states = np.array(pq.read_table(out / "data")[STATE].to_pylist())
+        states = rows(out)[STATE]
         return states[states[:, 1] == states[0, 1], 0], [notice.code for notice in notices]
 
     (makers_m,), _ = exported(takes[:1])
@@ -202,7 +201,7 @@ def resting(path, hand, away_m=0, **more):
 @pytest.mark.parametrize("trainer", ["lerobot", "groot"])
 def test_a_dimension_that_barely_moves_does_not_explode(resting_left_hand, out, trainer):
     summary = export([resting_left_hand], out, trainer=trainer, **SMALL)
-    values = np.array(pq.read_table(out / "data", partitioning=None)[ACTION].to_pylist())
+    values = rows(out)[ACTION]
     stats = {name: np.array(each) for name, each in meta(out, "stats")[ACTION].items()}
     names = meta(out)["features"][ACTION]["names"]
 
@@ -230,7 +229,7 @@ def test_where_there_is_no_floor_every_such_dimension_is_named(
     named = [name for name in notice.message.split(": ")[1].split(", ") if name.startswith("left")]
     assert named[0] == "left_tcp.x" and named[-1] == last and len(named) == (7 if trainer else 10)
     if not trainer:
-        values = np.array(pq.read_table(out / "data")[STATE].to_pylist())
+        values = rows(out)[STATE]
         assert meta(out, "stats")[STATE]["std"] == pytest.approx(values.std(axis=0), abs=1e-12)
 
 

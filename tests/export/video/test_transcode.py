@@ -30,6 +30,7 @@ from tests.support.episodes import (
     slot_number,
     write_episode,
 )
+from umi_daemon.deploy.rectify import lens_map
 from umi_daemon.export.align.table import column
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.plan.cameras import VideoSpec
@@ -37,7 +38,7 @@ from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.export.video.encoders import ENCODERS, choose_encoder, trial
 from umi_daemon.export.video.planes import Warp, from_jpeg, from_video
 from umi_daemon.export.video.transcode import transcode
-from umi_daemon.imaging.rectify import fisheye_map, tactile_map
+from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye
 from umi_daemon.model.errors import InvalidInputError, UmiError
 from umi_daemon.model.settings import TactileOrientation
@@ -82,7 +83,7 @@ def test_colours_survive_any_sampling_and_an_odd_size(sampling, size):
     [
         ({"recipe": SKEWED}, tactile_map(SKEWED, TactileOrientation.LANDSCAPE)),
         ({"recipe": SKEWED, "orientation": "portrait"}, None),
-        ({"fisheye": default_fisheye()}, fisheye_map(default_fisheye(), (640, 480))),
+        ({"fisheye": default_fisheye()}, lens_map(default_fisheye().model_dump(), (640, 480))),
     ],
 )
 def test_rectifying_the_planes_equals_rectifying_the_colour_picture(sampling, warp, pixel_map):

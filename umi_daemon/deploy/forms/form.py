@@ -21,6 +21,10 @@ OUR_AXES = "X forward along the fingers, Y left, Z up"
 Inputs = dict[str, Any]  # a batch of one, as the trainer's policy takes it
 
 
+def video_key(slot: str) -> str:
+    return f"observation.images.{slot}"
+
+
 class Value(NamedTuple):
     name: str
     unit: str  # "m", "rad", or "1" for a plain number
@@ -114,9 +118,7 @@ class Form(ABC):
 
     def inputs(self, scene: Scene) -> Inputs:
         """As lerobot's policies take it. There is an axis for time only with several instants."""
-        arrays = {
-            f"observation.images.{slot}": unit_rgb(each) for slot, each in scene.pictures.items()
-        }
+        arrays = {video_key(slot): unit_rgb(each) for slot, each in scene.pictures.items()}
         arrays[STATE] = self.states(scene.motion).astype(np.float32)
         batch = {key: values[None] if len(values) > 1 else values for key, values in arrays.items()}
         return {**batch, "task": [scene.instruction]}

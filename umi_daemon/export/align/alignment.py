@@ -40,8 +40,8 @@ class Alignment:
         return replace(self, window=window)
 
     @property
-    def untrimmed(self) -> Self:
-        return self.within((0, len(self.whole.instants_ns)))
+    def is_trimmed(self) -> bool:
+        return self.window != (0, len(self.whole.instants_ns))
 
     @cached_property
     def grid(self) -> Grid:

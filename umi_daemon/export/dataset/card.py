@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from umi_daemon.export.dataset.contents import Contents, DatasetTake
-from umi_daemon.export.dataset.description import description_of
+from umi_daemon.export.dataset.description import is_described
 from umi_daemon.export.dataset.figures import Calibration, Figures
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.rendering import render
@@ -32,7 +32,7 @@ def write_card_and_report(contents: Contents, staging: Staging) -> None:
         "format": FORMATS[contents.layout.format].title,
         "lenses": LENSES,
         "version": version("umi-daemon"),
-        "description": description_of(contents),
+        "described": is_described(contents),
         "trainer": TRAINERS[contents.layout.rows.trainer],
         "training": training_of(contents.layout),
         "noise": NOISE,

@@ -195,10 +195,6 @@ class Contents:
         return list(dict.fromkeys(each.name for each in every if each.constant))
 
 
-def video_key(slot: str) -> str:
-    return f"observation.images.{slot}"
-
-
 def place_all(episodes: list[tuple[int, str]], set_aside: bool = False) -> list[Place]:
     """From the length and the instruction of each."""
     tasks: dict[str, int] = {}

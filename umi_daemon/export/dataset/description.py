@@ -14,11 +14,11 @@ from umi_daemon.deploy.description import (
     VERSION,
     Json,
 )
-from umi_daemon.deploy.forms.form import Form
+from umi_daemon.deploy.forms.form import Form, video_key
 from umi_daemon.deploy.forms.umi import UmiForm
 from umi_daemon.export.align.handheld import as_matrix
 from umi_daemon.export.align.table import ACTION
-from umi_daemon.export.dataset.contents import Contents, video_key
+from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.manifest import Setup
 from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
@@ -51,9 +51,13 @@ MAP_RESIZING = (
 )
 
 
+def is_described(contents: Contents) -> bool:
+    """Not if an earlier exporter made its takes, as that did not note enough."""
+    return all(episode.entry.exporter == EXPORTER_VERSION for episode in contents.episodes)
+
+
 def description_of(contents: Contents) -> Json | None:
-    """None if an earlier exporter made its takes, as that did not note enough."""
-    if any(episode.entry.exporter != EXPORTER_VERSION for episode in contents.episodes):
+    if not is_described(contents):
         return None
     layout, form = contents.layout, contents.form
     setups = list({each.entry.setup: each.setup for each in contents.episodes}.values())

@@ -12,10 +12,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.deploy.forms.groot import INSTRUCTION, SUBTASK, GrootForm
 from umi_daemon.deploy.poses import as_rows, from_rows, inverse
 from umi_daemon.export.align.table import ACTION, STATE, Feature, Floats, column
-from umi_daemon.export.dataset.contents import Contents, video_key
+from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.rendering import render
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.statistics import feature_stats, floored

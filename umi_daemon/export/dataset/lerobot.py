@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 
+from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.align.table import Feature
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place, video_key
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
 from umi_daemon.export.dataset.description import description_of, embed
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.statistics import Stats, camera_stats, feature_stats

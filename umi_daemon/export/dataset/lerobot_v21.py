@@ -4,8 +4,9 @@ import json
 import math
 from collections.abc import Iterable
 
+from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, video_key
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
 from umi_daemon.export.dataset.staging import Staging

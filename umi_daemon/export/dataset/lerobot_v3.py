@@ -5,8 +5,9 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, video_key
+from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import write_rows
 from umi_daemon.export.dataset.staging import Staging

@@ -110,8 +110,8 @@ def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, Vide
             orientation=settings.tactile_orientation if tactile else TactileOrientation.LANDSCAPE,
             fisheye=_lens(slot, record, options).fisheye if wrist else None,
             resized=options.picture_size,
-            centred=options.choices.centred
-            and slot not in TACTILE_SLOTS,  # a touch may be anywhere
+            # A touch may be anywhere in its picture.
+            centred=options.choices.centred and slot not in TACTILE_SLOTS,
         )
     return specs
 

@@ -105,8 +105,7 @@ def _usage(
     for reason, rows in too_short:
         if reason is CutReason.UNDER_HORIZON or len(rows) * SECOND_NS / fps > JOIN_NS:
             cuts.append(Cut(span_s=span_s(grid.times_ns[rows], fps), reason=reason))
-    trimmed = alignment.window != alignment.untrimmed.window
-    whole = not cuts and not trimmed and any(each.segment is None for each in episodes)
+    whole = not (cuts or alignment.is_trimmed) and any(each.segment is None for each in episodes)
     return Usage(
         duration_s=streams.result.duration_s,
         used_s=streams.result.duration_s if whole else round(int(used.sum()) / fps, 3),

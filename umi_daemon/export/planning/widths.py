@@ -10,14 +10,12 @@ from umi_daemon.model.slots import Side
 
 def measured_widths_m(headers: Iterable[EpisodeHeader]) -> dict[str, float]:
     """By serial, each gripper's first measurement, which also serves for the takes before it."""
-    return {
-        gripper.serial.casefold(): gripper.open_width_m
-        for header in sorted(headers, key=lambda header: (header.started_wall_ns, header.number))[
-            ::-1
-        ]
-        for gripper in header.rig.grippers.values()
-        if gripper.serial and gripper.open_width_m
-    }
+    widths_m: dict[str, float] = {}
+    for header in sorted(headers, key=lambda header: (header.started_wall_ns, header.number)):
+        for gripper in header.rig.grippers.values():
+            if gripper.serial and gripper.open_width_m:
+                widths_m.setdefault(gripper.serial.casefold(), gripper.open_width_m)
+    return widths_m
 
 
 def open_widths_m(

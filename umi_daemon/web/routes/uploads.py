@@ -19,8 +19,8 @@ routes = Routes()
 async def list_destinations(backpack: Backpack, query: Paging) -> Page[AnyDestination]:
     """The destinations, without their secrets."""
     known = await to_thread(backpack.jobs.uploads.destinations.all)
-    items = [AnyDestination(found) for found in known[query.offset : query.offset + query.limit]]
-    return Page[AnyDestination](items=items, total=len(known))
+    every = [AnyDestination(found) for found in known]
+    return Page[AnyDestination].of(every, query.limit, query.offset)
 
 
 @routes.put("/destinations/{name}")
