@@ -1,0 +1,1 @@
+"""The arms that are known by name, from their makers' published tables."""
