@@ -70,7 +70,7 @@ class ArmOptions(Model):
     )
     base: dict[Side, Transform] = Field(
         default={},
-        description="Where each arm's root is in the dataset's frame. By default it is searched for",
+        description="Each arm's root in the dataset's frame. By default it is searched for",
     )
     posture: dict[Side, JointValues] = Field(
         default={},
