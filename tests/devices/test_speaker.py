@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support.programs import need
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_S, until
 from tests.support.wire import running
 from umi_daemon.devices.speaker import MAX_WAITING, Speaker
 from umi_daemon.devices.voice import sounds
@@ -24,6 +24,13 @@ def speaker(tmp_path):
     (tmp_path / "heard").mkdir()
     player = ["sh", "-c", 'cp "$1" "$0/$(ls "$0" | wc -l)"', str(tmp_path / "heard")]
     return Speaker(VoiceConfig(player=player), tmp_path / "voice")
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """In real time, a busy machine can make any alert late."""
+    monkeypatch.setattr("umi_daemon.devices.speaker.ALERT_LATE_S", PATIENCE_S)
+    monkeypatch.setattr("umi_daemon.devices.speaker.ALERT_S", PATIENCE_S)
 
 
 @pytest.fixture
@@ -73,6 +80,39 @@ async def test_sounds_play_in_order_at_their_volume(speaker, heard):
     assert np.abs(quiet - loud / 4).max() <= 1 < loud.max()
     assert np.abs(np.fft.rfft(tone, 22_050)).argmax() == pytest.approx(sounds.TONE_HZ, abs=2)
     assert result.played and result.output.startswith("sh") and speaker.last == result
+
+
+async def test_the_alert_is_softer_and_lower_than_the_marker_tone_and_follows_the_volume(
+    speaker, heard, patient
+):
+    async with running(speaker):
+        await speaker.tone(80)
+        await asyncio.gather(speaker.alert(80), speaker.alert(80))  # as for both hands at once
+        await speaker.alert(20)
+    tone, loud, quiet = heard()
+    assert np.abs(quiet - loud / 4).max() <= 1 < loud.max() < 0.6 * tone.max()
+    assert np.abs(np.fft.rfft(loud, 22_050)).argmax() < 0.6 * sounds.TONE_HZ
+
+
+async def test_the_alert_waits_for_no_other_sound(tmp_path, patient):
+    endless_but_for_the_alert = 'case "$1" in *alert.wav) ;; *) touch "$0"; exec sleep 600;; esac'
+    config = VoiceConfig(player=["sh", "-c", endless_but_for_the_alert, str(tmp_path / "begun")])
+    async with running(Speaker(config, tmp_path / "voice")) as speaker:
+        playing, waiting = speaker.tone(50), speaker.tone(50)
+        await until((tmp_path / "begun").exists)
+        assert (await speaker.alert(50)).played
+        assert not playing.done() and not waiting.done()
+
+
+@pytest.mark.virtual_time
+async def test_an_alert_that_the_disk_holds_up_is_not_played_late(
+    speaker, heard, clock, monkeypatch
+):
+    write = sounds.Sounds._write
+    monkeypatch.setattr(sounds.Sounds, "_write", lambda *args: (clock.sleep(1), write(*args)))
+    async with running(speaker):
+        assert "too slow" in (await speaker.alert(50)).problem
+        assert not heard()
 
 
 async def test_a_spoilt_file_is_rendered_again_and_old_files_make_room(speaker, heard, tmp_path):

@@ -40,7 +40,7 @@ from umi_daemon.sim.remote import CONFIG_FILE, Controls
 from umi_daemon.sim.simulator import TICK_S, Simulator
 
 POLL_S = 0.05
-TONE = "♪"
+TONE, ALERT = "♪", "♫"
 
 
 class VirtualDaemon(Operator):
@@ -159,6 +159,7 @@ class VirtualDaemon(Operator):
             speaker = self.backpack.speaker
             speaker.say = lambda text, *_: self.spoken.append(text)
             speaker.tone = lambda _: self.spoken.append(TONE)
+            speaker.alert = lambda _: self.spoken.append(ALERT)
             speaker.warm = lambda *_: None
         await stack.enter_async_context(app.running(self.backpack))
 

@@ -23,7 +23,7 @@ from umi_daemon.catalog.models import (
 from umi_daemon.control.controller import Controller
 from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.machine import State
-from umi_daemon.control.messages import Prompt
+from umi_daemon.control.messages import Prompt, Tone
 from umi_daemon.control.monitor import Monitor
 from umi_daemon.control.notices import Notice
 from umi_daemon.control.preferences import ChoiceFile, Preferences
@@ -126,9 +126,12 @@ class Backpack:
         return self.choices.preferences
 
     async def play_prompt(self, name: str) -> PlayResult:
+        language, volume = self.choices.current.language, self.choices.current.volume
+        if tone := Tone.__members__.get(name.upper()):
+            play = self.speaker.alert if tone is Tone.ALERT else self.speaker.tone
+            return await asyncio.shield(play(volume))
         if (prompt := Prompt.__members__.get(name.upper())) is None:
             raise NotFoundError("no_such_prompt", Text("There is no such prompt."))
-        language, volume = self.choices.current.language, self.choices.current.volume
         return await self.speaker.preview(prompt.value.within(language), language, volume)
 
     async def receive_vectors(self, vectors: Sequence[Vector], arrival_ns: int) -> None:

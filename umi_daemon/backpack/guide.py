@@ -1,7 +1,7 @@
-"""The operator's guide: prompts, LED patterns, flags and discards, from their own tables."""
+"""The operator's guide: prompts, tones, LED patterns, flags and discards, from their tables."""
 
 from umi_daemon.control.lights import LEGEND
-from umi_daemon.control.messages import Prompt
+from umi_daemon.control.messages import Prompt, Tone
 from umi_daemon.model.base import Model
 from umi_daemon.model.discard_words import DISCARDS, DISCARDS_BY_STREAM
 from umi_daemon.model.flag_words import DETAILS, FLAGS
@@ -13,6 +13,10 @@ class LightStep(Model):
     blink_ms: int
     breathe_ms: int
     duration_ms: int  # 0 lasts as long as its cause
+
+
+class ToneHelp(Translated):
+    message: str
 
 
 class FlagHelp(Translated):
@@ -34,6 +38,7 @@ class DiscardHelp(Translated):
 
 class Guide(Model):
     prompts: dict[str, dict[Language, str]]  # by name
+    tones: dict[str, ToneHelp]  # by name
     lights: dict[str, list[LightStep]]
     flags: dict[str, FlagHelp]  # by code
     flag_details: list[FlagDetail]
@@ -48,6 +53,7 @@ def make_guide() -> Guide:
             prompt.name.lower(): {each: prompt.value.within(each) for each in LANGUAGES}
             for prompt in Prompt
         },
+        tones={tone.name.lower(): ToneHelp(message=tone.value) for tone in Tone},
         lights={
             name: [
                 LightStep(

@@ -63,6 +63,10 @@ class Feedback:
         if self._choices.current.voice:
             self._speaker.tone(self._choices.current.volume)
 
+    def alert(self) -> None:
+        if self._choices.current.voice:
+            self._speaker.alert(self._choices.current.volume)
+
     def explain(self, discard: Discard) -> None:
         """The fixed prompt is rendered ahead, so it starts at once."""
         self.say(DISCARD_PROMPTS.get(discard.reason, Prompt.FAILED).value)

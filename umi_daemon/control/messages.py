@@ -183,6 +183,13 @@ class Prompt(Enum):
     TRACKER_LOST = Text("Tracker lost. Check that it is on.")
 
 
+class Tone(Enum):
+    """The sounds that have no words, and what each means."""
+
+    MARK = Text("A high beep: a subtask is marked.")
+    ALERT = Text("Two soft, falling notes: the target arm cannot follow a hand.")
+
+
 DISCARD_PROMPTS = {
     DiscardReason.HEADSET_LOST: Prompt.HEADSET_LOST,
     DiscardReason.POSES_SILENT: Prompt.HEADSET_LOST,

@@ -1,13 +1,15 @@
-"""Voice prompts and the marker tone, on the backpack's audio output.
+"""Voice prompts, the marker tone and the alert, on the backpack's audio output.
 
 Nothing here delays its caller. Sounds play one at a time and in order, and only a few may wait:
 then the oldest is dropped, as it describes a state that has passed.
+
+The alert is of use only at once. It is played over whatever else sounds, or not at all.
 """
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from umi_daemon.model.text import Language, Text, Translated
 MAX_WAITING = 3
 MAX_WARMING = 256
 PLAY_S = 60
+ALERT_S = 2
+ALERT_LATE_S = 0.1  # the longest that it waits for its file
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +50,21 @@ class Speaker:
         self._requests: asyncio.Queue[_Request] = asyncio.Queue(MAX_WAITING)
         self._to_warm: deque[Phrase] = deque(maxlen=MAX_WARMING)
         self._warming_wanted = asyncio.Event()
+        self._alerts: asyncio.Queue[_Request] = asyncio.Queue(1)
+        self._alerting: _Request | None = None
 
     def say(self, text: str, language: Language, volume: int) -> None:
         self._request(Phrase(text, language), volume)
 
-    def tone(self, volume: int) -> None:
-        self._request(None, volume)
+    def tone(self, volume: int) -> asyncio.Future[PlayResult]:
+        return self._request(None, volume)
+
+    def alert(self, volume: int) -> asyncio.Future[PlayResult]:
+        """One that is sounding already serves for this one too."""
+        if self._alerting is None:
+            self._alerting = _Request(None, volume, asyncio.get_running_loop().create_future())
+            self._alerts.put_nowait(self._alerting)
+        return self._alerting.outcome
 
     async def preview(self, text: str, language: Language, volume: int) -> PlayResult:
         return await asyncio.shield(self._request(Phrase(text, language), volume))
@@ -64,13 +77,16 @@ class Speaker:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._warm_ahead())
+            group.create_task(self._play_alerts())
             while True:
                 request = await self._requests.get()
-                result = await self._play(request)
-                if result.problem and result != self.last:
-                    log.warning("voice: %s", result.problem)
-                self.last = result
-                request.outcome.set_result(result)
+                await self._play(request, self._in_turn(request), PLAY_S)
+
+    async def _play_alerts(self) -> None:
+        while True:
+            request = await self._alerts.get()
+            await self._play(request, self._at_once(request), ALERT_S)
+            self._alerting = None
 
     def _request(self, phrase: Phrase | None, volume: int) -> asyncio.Future[PlayResult]:
         if self._requests.full():
@@ -80,13 +96,30 @@ class Speaker:
         self._requests.put_nowait(request)
         return request.outcome
 
-    async def _play(self, request: _Request) -> PlayResult:
+    async def _in_turn(self, request: _Request) -> Path:
+        sound = await self._sounds.at_volume(request.phrase, request.volume)
+        if self._alerting:  # an output that cannot mix would refuse the prompt
+            await asyncio.wait([self._alerting.outcome])
+        return sound
+
+    async def _at_once(self, request: _Request) -> Path:
+        writing = asyncio.ensure_future(self._sounds.alert(request.volume))
+        in_time, _ = await asyncio.wait([writing], timeout=ALERT_LATE_S)
+        sound = await writing  # even so, for the next time
+        if not in_time:
+            raise VoiceError(Text("the disk was too slow for the tone to come in time"))
+        return sound
+
+    async def _play(self, request: _Request, sound: Awaitable[Path], timeout_s: float) -> None:
         try:
-            sound = await self._sounds.at_volume(request.phrase, request.volume)
-            await run_program("the audio player", [*self._player, str(sound)], PLAY_S)
+            await run_program("the audio player", [*self._player, str(await sound)], timeout_s)
+            result = PlayResult(played=True, output=" ".join(self._player))
         except VoiceError as error:
-            return PlayResult(played=False, problem=error.message)
-        return PlayResult(played=True, output=" ".join(self._player))
+            result = PlayResult(played=False, problem=error.message)
+        if result.problem and result != self.last:
+            log.warning("voice: %s", result.problem)
+        self.last = result
+        request.outcome.set_result(result)
 
     async def _warm_ahead(self) -> None:
         while True:

@@ -5,6 +5,7 @@ import type { Schema } from "../core/schema";
 import { Card } from "../ui/Card";
 import { Table } from "../ui/Table";
 import { animationOf } from "./pattern";
+import { Tones } from "./Voice";
 
 /** A gesture, then what it does in standby, while recording, and while confirming a delete. */
 const buttonTable = () => ({
@@ -51,6 +52,7 @@ export function Guide() {
           ))}
         </div>
       </Card>
+      <Tones />
     </>
   );
 }

@@ -2,7 +2,7 @@ import { Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { api } from "../core/api";
 import { LANGUAGES, languageName } from "../core/catalogue";
-import { t, translationOf } from "../core/language";
+import { said, t, translationOf } from "../core/language";
 import { guide, type PageProps } from "../core/live";
 import type { Schema } from "../core/schema";
 import { Lamp } from "../ui/Badge";
@@ -39,7 +39,18 @@ export function Voice({ status: { preferences } }: PageProps) {
           <Prompt key={name} name={name} line={lines[preferences.language] ?? ""} />
         ))}
       </Card>
+      <Tones />
     </div>
+  );
+}
+
+export function Tones() {
+  return (
+    <Card title={t("Tones")}>
+      {Object.entries(guide.value?.tones ?? {}).map(([name, tone]) => (
+        <Prompt key={name} name={name} line={said(tone)} />
+      ))}
+    </Card>
   );
 }
 

@@ -1,4 +1,4 @@
-"""WAV files of phrases, rendered once and kept in a bounded cache, and of the marker tone."""
+"""WAV files of phrases, rendered once and kept in a bounded cache, and of the two tones."""
 
 import asyncio
 import hashlib
@@ -27,6 +27,11 @@ TONE_S = 0.12
 TONE_RATE_HZ = 22_050
 TONE_PEAK = 24_000
 
+ALERT_HZ = (660, 494)  # falling, and far below the marker tone, but within a small speaker's range
+ALERT_NOTE_S = 0.13
+ALERT_PEAK = 12_000
+ALERT_FILE = "alert.wav"
+
 
 class Phrase(NamedTuple):
     text: str
@@ -42,12 +47,22 @@ def voice_of(language: Language) -> str:
 class Sounds:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
+        self._alert_volume: int | None = None  # that its file has
 
     async def at_volume(self, phrase: Phrase | None, volume: int) -> Path:
         """A file of the phrase, or else of the tone. The next call overwrites it."""
         if phrase:
             await self.render([phrase])
         return await asyncio.to_thread(self._write_playable, phrase, volume)
+
+    async def alert(self, volume: int) -> Path:
+        """Its file is written once for a volume, since a take keeps the disk busy."""
+        file = self._folder / ALERT_FILE
+        if volume != self._alert_volume or not file.exists():
+            self._alert_volume = None
+            await asyncio.to_thread(self._write, file, TONE_RATE_HZ, _alert(), volume)
+            self._alert_volume = volume
+        return file
 
     async def render(self, phrases: Iterable[Phrase]) -> None:
         if missing := await asyncio.to_thread(self._make_room_for, phrases):
@@ -73,11 +88,14 @@ class Sounds:
         playable = self._folder / "playing.wav"
         with self._writing():
             rate_hz, samples = _read(self._file(phrase)) if phrase else (TONE_RATE_HZ, _tone())
-            scaled = np.frombuffer(samples, np.int16) * (min(max(volume, 0), 100) / 100)
-            with playable.open("wb") as file, wave.open(file, "wb") as sound:
-                sound.setparams((1, 2, rate_hz, 0, "NONE", ""))
-                sound.writeframes(scaled.astype(np.int16).tobytes())
+        self._write(playable, rate_hz, samples, volume)
         return playable
+
+    def _write(self, path: Path, rate_hz: int, samples: bytes, volume: int) -> None:
+        scaled = np.frombuffer(samples, np.int16) * (min(max(volume, 0), 100) / 100)
+        with self._writing(), path.open("wb") as file, wave.open(file, "wb") as sound:
+            sound.setparams((1, 2, rate_hz, 0, "NONE", ""))
+            sound.writeframes(scaled.astype(np.int16).tobytes())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -121,7 +139,15 @@ def _evict_oldest(folder: Path) -> None:
 
 
 def _tone() -> bytes:
-    """A beep that swells and fades, so that it does not click."""
-    phase = np.linspace(0, 1, round(TONE_S * TONE_RATE_HZ))
-    beep = np.sin(np.pi * phase) * np.sin(2 * np.pi * TONE_HZ * TONE_S * phase)
-    return np.asarray(TONE_PEAK * beep, np.int16).tobytes()
+    return _beep(TONE_HZ, TONE_S, TONE_PEAK)
+
+
+def _alert() -> bytes:
+    return b"".join(_beep(hz, ALERT_NOTE_S, ALERT_PEAK) for hz in ALERT_HZ)
+
+
+def _beep(hz: int, seconds: float, peak: int) -> bytes:
+    """It swells and fades, so that it does not click."""
+    phase = np.linspace(0, 1, round(seconds * TONE_RATE_HZ))
+    beep = np.sin(np.pi * phase) * np.sin(2 * np.pi * hz * seconds * phase)
+    return np.asarray(peak * beep, np.int16).tobytes()

@@ -24,13 +24,13 @@ async def change_preferences(backpack: Backpack, body: Preferences) -> Preferenc
 
 @routes.get("/guide")
 async def guide() -> Guide:
-    """The voice prompts and LED patterns, from the tables that drive them."""
+    """The voice prompts, tones and LED patterns, from the tables that drive them."""
     return make_guide()
 
 
 @routes.post("/voice/{name}/preview")
 async def preview_prompt(backpack: Backpack, name: str) -> PlayResult:
-    """Plays one of the guide's prompts, and says where it went or why it could not."""
+    """Plays one of the guide's prompts or tones, and says where it went or why it could not."""
     return await backpack.play_prompt(name)
 
 
