@@ -232,6 +232,7 @@ def test_a_fault_raises_its_flag_with_stream_and_time(faults, options, code, str
 
 def test_every_flag_of_a_recording_has_a_case_and_a_row_in_the_manual():
     later = {FlagCode.FRAME_COUNT_MISMATCH, FlagCode.RESCUED, FlagCode.BORROWED_CALIBRATION}
+    later |= {FlagCode.ROBOT_CANNOT_FOLLOW}
     assert {case[2] for case in RAISED} | {FlagCode.BLURRED_CAMERA} == set(FlagCode) - later
     manual = (Path(__file__).parents[2] / "docs/reference/quality.md").read_text()
     assert [code for code in FlagCode if f"| `{code}` |" not in manual] == []

@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 
+from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode
 from umi_daemon.control.gates import GateStatus, checklist
@@ -57,6 +58,7 @@ class Status(Model):
     refusal: Refused | None  # the last one, until a take starts
     incident: Incident | None  # likewise; one that the daemon's end caused outlives a restart
     auto_stop: AutoStop | None  # the last one, until a take starts
+    arm_verdict: ArmVerdict | None  # of the newest take, if its project has a target arm
     to_delete: EpisodeName | None  # what the buttons ask about, in `confirm_delete`
     warnings: list[Notice]
     feeds: dict[str, CameraStatus]  # the cameras that the capture mode records
@@ -87,6 +89,7 @@ def gather_status(backpack: Backpack) -> Status:
         refusal=controller.refusal,
         incident=controller.incidents.current,
         auto_stop=controller.auto_stop,
+        arm_verdict=backpack.arm_verdict,
         to_delete=_name(controller.to_delete),
         warnings=[
             *_slow_cameras(feeds, settings),

@@ -7,6 +7,7 @@ from typing import Self
 
 from filelock import BaseFileLock
 
+from umi_daemon.catalog.arms import Arms
 from umi_daemon.catalog.curation import Curation
 from umi_daemon.catalog.episodes import Episodes
 from umi_daemon.catalog.folder import DataDir
@@ -27,6 +28,7 @@ class Catalog:
         self._lock = lock
         self._store = Store(folder, clock)
         self.projects = Projects(self._store)
+        self.arms = Arms(self._store)
         self.tasks = Tasks(self._store)
         self.episodes = Episodes(self._store)
         self.trash = Trash(self._store)

@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import takewhile
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from umi_daemon.catalog.models import (
     DEFAULT_TAKE_MINUTES,
@@ -21,6 +22,7 @@ from umi_daemon.catalog.models import (
     Share,
     TakeMinutes,
 )
+from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.model.base import SECOND_NS, Identifier, Model, Name
 from umi_daemon.model.episode import (
     EpisodeFacts,
@@ -56,6 +58,7 @@ class ProjectFile(Model):
     trainer: Trainer | None = None
     max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
     settings: CaptureSettings
+    arm: ProjectArm | None = Field(default=None, exclude_if=not_)
 
 
 class TaskFile(NewTask):

@@ -98,6 +98,7 @@ def _following(was: Sidecar, now: Sidecar, history: list[Edit]) -> Sidecar:
     updates: dict[str, object] = {"history": history}
     if was.trim != now.trim:
         updates["used_s"] = None
+        now = now.with_verdict()
     if was.moved != now.moved:  # copies lie under the task's name and the take's number
         updates["copies"] = []
     return now.model_copy(update=updates)

@@ -18,7 +18,7 @@ from umi_daemon.catalog.models import (
     EpisodeEvent,
     EpisodeState,
 )
-from umi_daemon.catalog.schema import episodes, intents, outbox, projects, summaries, tasks
+from umi_daemon.catalog.schema import episodes, intents, judged, outbox, projects, summaries, tasks
 from umi_daemon.catalog.sqlite import BATCH_ROWS, upsert
 from umi_daemon.model.base import batches
 from umi_daemon.model.errors import NotFoundError
@@ -61,6 +61,10 @@ class Index:
             return ProjectFile.model_validate_json(document)
         message = Text("There is no project {project_id!r}", project_id=project_id)
         raise NotFoundError("project_not_found", message)
+
+    def arm_key(self, project_id: str) -> str | None:
+        arm = self.project(project_id).arm
+        return arm.key if arm else None
 
     def task_ids(self) -> set[str]:
         return set(self.values(select(tasks.c.id)))
@@ -167,6 +171,9 @@ class Index:
             rows = delete(table).filter_by(task_id=task_id).where(table.c.number.in_(numbers))
             self.connection.execute(rows)
         upsert(self.connection, episodes, [_row(now) for _, now in changes.values() if now])
+        outdated = [was.id for was, now in changes.values() if was and _voids_verdict(was, now)]
+        if outdated:
+            self.connection.execute(delete(judged).where(judged.c.id.in_(outdated)))
         counts = total(
             [task.counts, *(_counts_of(now) for _, now in changes.values() if now)],
             less=[_counts_of(was) for was, _ in changes.values() if was],
@@ -269,6 +276,13 @@ def _changes_between(
         yield ChangeKind.DELETED, was
     if now:
         yield if_new, now
+
+
+def _voids_verdict(was: Episode, now: Episode | None) -> bool:
+    """Even a change that is undone at once has dropped the flag."""
+    return (
+        now is None or now.id != was.id or now.trim != was.trim or was.unfollowed > now.unfollowed
+    )
 
 
 def _only_measured(was: Episode, now: Episode) -> bool:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
 from umi_daemon.model.edits import SubtaskMark, Tag, Trim
-from umi_daemon.model.episode import Discard, Flag, Limit, RemoteCopy, Review, Verdict
+from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy, Review, Verdict
 from umi_daemon.model.invalid import FILL_IN, WrongValueError
 from umi_daemon.model.selection import Selection
 from umi_daemon.model.settings import CaptureSettings, Trainer
@@ -74,6 +74,17 @@ class NewProject(CaptureSettings):
         default=None, description="Its takes are prepared between takes for this trainer's export"
     )
     max_take_minutes: TakeMinutes = DEFAULT_TAKE_MINUTES
+    target_arm: Name | None = Field(
+        default=None, description="A built-in arm that is to repeat its takes: ur5e, fr3 or piper"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _robot_may_name_the_target_arm(cls, fields: Any) -> Any:
+        """As it does in an export."""
+        if isinstance(fields, dict) and isinstance(name := fields.get("robot"), str):
+            return {"target_arm": name} | fields | {"robot": None}
+        return fields
 
     @property
     def settings(self) -> CaptureSettings:
@@ -86,6 +97,7 @@ class Project(Model):
     destination: str | None
     trainer: Trainer | None
     max_take_minutes: float
+    target_arm: str | None = None  # its name
     settings: CaptureSettings
     capture_mode: CaptureMode
     tasks: int
@@ -154,6 +166,10 @@ class Episode(Model):
     @property
     def failed_review(self) -> bool:
         return self.review is not None and self.review.verdict is Verdict.FAIL
+
+    @property
+    def unfollowed(self) -> bool:
+        return any(flag.code is FlagCode.ROBOT_CANNOT_FOLLOW for flag in self.flags)
 
     @model_validator(mode="before")
     @classmethod

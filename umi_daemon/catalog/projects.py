@@ -9,6 +9,7 @@ from umi_daemon.catalog import camera_secrets, schema
 from umi_daemon.catalog.folder import ProjectFile, write_description
 from umi_daemon.catalog.index import Index, total
 from umi_daemon.catalog.models import NewProject, Page, Project, ProjectChange, TrashItem
+from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
 from umi_daemon.model.errors import NotFoundError
@@ -21,14 +22,16 @@ class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(self, new: NewProject, project_id: str | None = None) -> Project:
+    def create(
+        self, new: NewProject, project_id: str | None = None, arm: ProjectArm | None = None
+    ) -> Project:
         camera_secrets.check_addresses(new.settings)
         project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
             with self._store.reading() as index:
                 last = index.connection.scalar(select(func.max(schema.projects.c.position))) or 0
             chosen = new.model_dump(include=set(ProjectFile.model_fields))
-            file = ProjectFile(**chosen, position=last + 1, settings=new.settings)
+            file = ProjectFile(**chosen, position=last + 1, settings=new.settings, arm=arm)
             camera_secrets.save(self._store.folder, project_id, new.settings)
             return self._write(project_id, file)
 
@@ -94,6 +97,7 @@ class Projects:
         return Project(
             **file.model_dump(include={"name", "destination", "trainer", "max_take_minutes"}),
             id=project_id,
+            target_arm=file.arm.robot.name if file.arm else None,
             settings=camera_secrets.with_secrets(self._store.folder, project_id, file.settings),
             capture_mode=file.settings.capture_mode,
             tasks=len(tasks),

@@ -43,6 +43,11 @@ def revise(
     newly_read: list[StoredTake] = []
     task_of = cache(store.task)
 
+    @cache
+    def arm_key_of(task_id: str) -> str | None:
+        with store.reading() as index:
+            return index.arm_key(task_of(task_id).project_id)
+
     def file_at(spot: Spot | Episode) -> Path:
         project_id = task_of(spot.task_id).project_id
         return store.folder.episode_file(project_id, spot.task_id, spot.number)
@@ -58,8 +63,10 @@ def revise(
                 if take.local and not (summary and summary.header is take.header):
                     newly_read.append(take)
                 sidecar, to, refusal = revision(take, episode)
-                sidecar, content = fitted(take.file, sidecar)
                 spot = to or episode
+                if sidecar.arm_key and sidecar.arm_key != arm_key_of(spot.task_id):
+                    sidecar = sidecar.with_verdict()
+                sidecar, content = fitted(take.file, sidecar)
                 now = replace(take, sidecar=sidecar).as_episode(spot.task_id, spot.number)
                 if to:
                     require_local(episode)

@@ -55,6 +55,14 @@ summaries = Table(
     Column("document", Text, nullable=False),
 )
 
+# Episodes that were judged against a target arm, with the key of that arm and its placement.
+judged = Table(
+    "judged",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("arm_key", Text, nullable=False),
+)
+
 # Episodes whose files are about to change, and so may disagree with the index after a crash.
 intents = Table(
     "intents",

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Change, Episode, EpisodeState, Project, Task
+from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.control.gates import Quota
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.devices.rig import Rig
@@ -41,6 +42,7 @@ class Selection:
         self._stale = asyncio.Event()
         self._loading = asyncio.Lock()
         self.target: Target | None = None
+        self.arm: ProjectArm | None = None  # of the target's project
         self.revision = 0  # rises with every change to the catalog, so that pages know to reload
 
     @property
@@ -69,16 +71,18 @@ class Selection:
     async def refresh(self) -> None:
         async with self._loading:
             try:
-                self.target = await asyncio.to_thread(self._load, self._choices.current.task_id)
+                task_id = self._choices.current.task_id
+                self.target, self.arm = await asyncio.to_thread(self._load, task_id)
             except ConflictError as error:  # the daemon must outlive its disk, to say what failed
                 log.error("The target was not reloaded: %s", error)
             self._rig.configure(self.settings)
 
-    def _load(self, task_id: str | None) -> Target | None:
+    def _load(self, task_id: str | None) -> tuple[Target | None, ProjectArm | None]:
         if task_id is not None:
             with suppress(NotFoundError):  # it was deleted
                 task = self._catalog.tasks.get(task_id)
                 project = self._catalog.projects.get(task.project_id)
                 last = self._catalog.episodes.last(task_id)
-                return Target(project=project, task=task, last_episode=last)
-        return None
+                arm = self._catalog.arms.get(project.id) if project.target_arm else None
+                return Target(project=project, task=task, last_episode=last), arm
+        return None, None

@@ -33,7 +33,7 @@ class Jobs:
         self._config, self._catalog, self._clock = config, catalog, clock
         exporter = Exporter.of(config)
         self._cache = exporter.cache
-        self._pool = pool = new_pool(NICENESS)
+        self.pool = pool = new_pool(NICENESS)
         self._recording = False
         self._calls_at_trim = 0
         self._trim_due_s = 0.0  # at once, to remove what a kill left
@@ -60,7 +60,7 @@ class Jobs:
         self.runner.resume()
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._pool.run())
+                tasks.create_task(self.pool.run())
                 tasks.create_task(self.room.run())
                 tasks.create_task(self._keep_freeing_space())
                 tasks.create_task(self.preparation.run())
@@ -100,7 +100,7 @@ class Jobs:
     async def _free_space(self) -> None:
         short = await asyncio.to_thread(self._cache.spare_bytes) < 0
         await self.runner.expire(short)
-        calls = self._pool.calls  # any of which may have added to the cache
+        calls = self.pool.calls  # any of which may have added to the cache
         due = short or calls != self._calls_at_trim or self._clock.now_s() >= self._trim_due_s
         if due and not self._recording:
             self._calls_at_trim, self._trim_due_s = calls, self._clock.now_s() + TRIM_EVERY_S

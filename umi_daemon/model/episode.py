@@ -4,11 +4,12 @@ Users keep these for years. A later version may add a field with a default, and 
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import not_
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -79,6 +80,7 @@ class FlagCode(Choice):
     BORROWED_CALIBRATION = "borrowed_calibration"
     JAW_ZERO = "jaw_zero"
     RESCUED = "rescued"
+    ROBOT_CANNOT_FOLLOW = "robot_cannot_follow"
 
 
 class Flag(Model):
@@ -180,11 +182,19 @@ class Sidecar(Model):
     marks: Bounded[SubtaskMark] | None = None  # in place of all that were recorded
     tags: Bounded[Tag] = []
     moved: Moved | None = None
-    flags: Bounded[Flag] = []  # found later, in preparation
+    flags: Bounded[Flag] = []  # found later, in preparation or by the project's target arm
+    # Stands for the arm and the placement that raised `robot_cannot_follow`.
+    arm_key: str | None = Field(default=None, exclude_if=not_)
     used_s: float | None = None  # as preparation found it, which is exact
     copies: Bounded[RemoteCopy] = []
     archived: Archived | None = None
     history: Bounded[Edit] = []  # the edits that can be undone, oldest first
+
+    def with_verdict(self, flags: Sequence[Flag] = (), arm_key: str | None = None) -> Self:
+        """With these as its only flags of the code `robot_cannot_follow`."""
+        others = [flag for flag in self.flags if flag.code is not FlagCode.ROBOT_CANNOT_FOLLOW]
+        now = [*others, *flags]
+        return self.model_copy(update={"flags": now, "arm_key": arm_key if flags else None})
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,11 @@ FLAGS = {
         Text("it was rescued"),
         Text("It was discarded and then rescued. Play it to see that it is complete."),
     ),
+    FlagCode.ROBOT_CANNOT_FOLLOW: FlagWords(
+        Text("Robot cannot follow"),
+        Text("the robot cannot follow"),
+        Text("An export in joint space cuts this part. Play it to see why, and record again."),
+    ),
 }
 
 # What was stored, after the stream's name and before the time, and how it is said.
@@ -168,6 +173,20 @@ DETAILS = {
     "a value is NaN or infinite": Text("A value is not a number, or is infinite."),
     "not the declared {count} values": Text("It did not have the project's {count} values."),
     "time did not advance": Text("Its time went back or stood still."),
+    "out of the arm's reach for {seconds} s": Text(
+        "It was out of the arm's reach for {seconds} s."
+    ),
+    "joint {joint} at its limit for {seconds} s": Text(
+        "The arm's joint {joint} was at its limit for {seconds} s."
+    ),
+    "near a singularity for {seconds} s": Text("The arm was near a singularity for {seconds} s."),
+    "too fast for joint {joint}; {times} times slower would do": Text(
+        "It was too fast for the arm's joint {joint}; {times} times slower would do."
+    ),
+    "open {mm} mm wider than the robot's jaws": Text(
+        "The jaws opened {mm} mm wider than the robot's."
+    ),
+    "the grippers collide for {seconds} s": Text("The grippers collide for {seconds} s."),
     **{
         f"the take is cut where {reason.describe('it')}": Text("An export cuts the take there.")
         for reason in CutReason

@@ -17,6 +17,7 @@ from pydantic_core import SchemaValidator
 from umi_daemon.model.errors import invalid_fields, invalid_request
 
 MAX_BODY_BYTES = 1024 * 1024
+URDF_BODY_BYTES = 3 * 1024 * 1024  # the most of all: the largest URDF, with its quotes escaped
 BODY_TIMEOUT_S = 30
 COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
 

@@ -17,7 +17,7 @@ from aiohttp.typedefs import Handler
 
 from umi_daemon.model.text import Text
 from umi_daemon.web.api import ARRIVAL_NS, CLOCK, PREFIX, problem
-from umi_daemon.web.bodies import MAX_BODY_BYTES, receive_body
+from umi_daemon.web.bodies import MAX_BODY_BYTES, URDF_BODY_BYTES, receive_body
 from umi_daemon.web.connections import BUSY, MAX_CONNECTIONS, when_sent
 
 PAUSE_S = 0.001
@@ -56,6 +56,7 @@ PREVIEW = _viewers(16)
 FILES = Limits(at_once=16, waiting=32, until_sent=True)
 REPORTS = Limits(at_once=1, waiting=15, alone_for_s=1)
 UNPAIRED = Limits(at_once=4, waiting=60, alone_for_s=0.1, body_bytes=1024)
+ARMS = Limits(at_once=2, waiting=14, alone_for_s=0.1, body_bytes=URDF_BODY_BYTES)
 OTHERS = Limits(at_once=12, waiting=100, alone_for_s=0.1)
 
 LIMITS_BY_PATH = {
@@ -72,6 +73,7 @@ LIMITS_BY_PATH = {
     "/episodes/{episode_id}/videos/{slot}": FILES,
     "/tasks/{task_id}/overview": FILES,
     "/jobs/{job_id}/download": FILES,
+    "/projects/{project_id}/arm": ARMS,
     "/pair": UNPAIRED,  # with the console's own files
     "/diagnostics": REPORTS,
     "/logs": REPORTS,

@@ -15,7 +15,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.web.access import Access
 from umi_daemon.web.api import CLOCK, PARTS, Route, Routes, answer_errors
-from umi_daemon.web.bodies import MAX_BODY_BYTES
+from umi_daemon.web.bodies import URDF_BODY_BYTES
 from umi_daemon.web.connections import BUSY, listen
 from umi_daemon.web.lanes import Lanes
 from umi_daemon.web.openapi import describe
@@ -62,7 +62,7 @@ def build_application(
 
     application = web.Application(
         middlewares=[answer_errors, lanes.pace_refusals, access.guard, lanes.admit],
-        client_max_size=MAX_BODY_BYTES,
+        client_max_size=URDF_BODY_BYTES,
     )
     application[PARTS] = parts
     application[CLOCK] = clock
