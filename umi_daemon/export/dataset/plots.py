@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,8 +36,26 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Axis:
-    name: str
-    ticks: list[tuple[int, float]]  # place and value
+    index: int
+    sense: int
+    centre_m: float
+    span_m: float
+
+    @property
+    def name(self) -> str:
+        return "XYZ"[self.index]
+
+    @property
+    def ticks(self) -> list[tuple[int, float]]:
+        """Place and value."""
+        step, reach = _round_up(self.span_m / 7), 0.44 * self.span_m
+        first = math.ceil((self.centre_m - reach) / step)
+        values = np.arange(first, (self.centre_m + reach) / step) * step
+        return list(zip(self.places(values), values, strict=True))
+
+    def places(self, values: Floats) -> list[int]:
+        shares = 0.5 + self.sense * (values - self.centre_m) / self.span_m
+        return [int(each) for each in np.rint(SIDE * shares).tolist()]
 
 
 @dataclass(frozen=True)
@@ -45,7 +63,11 @@ class View:
     title: str
     across: Axis
     up: Axis
-    paths: dict[str, list[str]]  # SVG points, by body
+    paths: dict[str, list[str]] = field(default_factory=dict)  # SVG points, by body
+
+    def points(self, path: Floats) -> str:
+        places = (axis.places(path[:, axis.index]) for axis in (self.across, self.up))
+        return " ".join(map("{},{}".format, *places))
 
 
 def histogram(values: Floats) -> Histogram:
@@ -62,34 +84,24 @@ def workspace(contents: Contents) -> list[View]:
         return []
     points = np.concatenate([path for body in paths.values() for path in body])
     low, high = np.quantile(points, [0.002, 0.998], axis=0)
+    return [
+        replace(view, paths={body: list(map(view.points, each)) for body, each in paths.items()})
+        for view in views_of(low, high)
+    ]
+
+
+def views_of(low: Floats, high: Floats) -> list[View]:
+    """Of the box between these corners, all to one scale, and with no path yet."""
     centre, span = (low + high) / 2, 1.25 * max(float((high - low).max()), LEAST_SPAN_M)
-    step = _round_up(span / 7)
-
-    def place(values: Floats, axis: int, sense: int) -> list[int]:
-        places: list[int] = np.rint(SIDE * (0.5 + sense * (values - centre[axis]) / span)).tolist()
-        return [int(each) for each in places]
-
-    def scale(axis: int, sense: int) -> Axis:
-        first = math.ceil((centre[axis] - 0.44 * span) / step)
-        values = np.arange(first, (centre[axis] + 0.44 * span) / step) * step
-        return Axis("XYZ"[axis], list(zip(place(values, axis, sense), values, strict=True)))
-
-    views = []
-    for title, (x, right), (y, up) in PROJECTIONS:
-        drawn = {
-            body: [
-                " ".join(map("{},{}".format, place(p[:, x], x, right), place(p[:, y], y, -up)))
-                for p in each
-            ]
-            for body, each in paths.items()
-        }
-        views.append(View(title, scale(x, right), scale(y, -up), drawn))
-    return views
+    return [
+        View(title, Axis(x, right, centre[x], span), Axis(y, -up, centre[y], span))
+        for title, (x, right), (y, up) in PROJECTIONS
+    ]
 
 
 def _paths(contents: Contents) -> Iterator[tuple[str, list[Floats]]]:
     """Of the first feature that has positions, which is the state and not the action."""
-    episodes = [contents.episodes[i] for i in _evenly(len(contents.episodes), MAX_EPISODES)]
+    episodes = [contents.episodes[i] for i in evenly(len(contents.episodes), MAX_EPISODES)]
     for key, names in contents.vectors.items():
         bodies = {
             name.removesuffix(".x"): at
@@ -98,12 +110,12 @@ def _paths(contents: Contents) -> Iterator[tuple[str, list[Floats]]]:
         }
         bodies.pop(RIGHT_IN_LEFT, None)  # which is in no fixed frame
         if bodies:
-            tables = [column(e.features, key)[_evenly(e.length, MAX_POINTS)] for e in episodes]
+            tables = [column(e.features, key)[evenly(e.length, MAX_POINTS)] for e in episodes]
             yield from ((body, [t[:, at : at + 3] for t in tables]) for body, at in bodies.items())
             return
 
 
-def _evenly(count: int, most: int) -> list[int]:
+def evenly(count: int, most: int) -> list[int]:
     return [round(index) for index in np.linspace(0, count - 1, min(count, most))]
 
 

@@ -1,22 +1,28 @@
 """Fills in the files of `templates/`. Users' text stays text in each."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.summary import percent
 
 
 def render(staging: Staging, name: str, template: str, **values: object) -> None:
-    staging.path(name).write_text(_templates().get_template(template).render(values), "utf-8")
+    staging.path(name).write_text(rendered(template, values), "utf-8")
+
+
+def rendered(template: str, values: Mapping[str, object], *packages: str) -> str:
+    """The template may also lie in one of these other packages, and use ours."""
+    return _templates(packages).get_template(template).render(values)
 
 
 @cache
-def _templates() -> Environment:
+def _templates(packages: tuple[str, ...]) -> Environment:
     templates = Environment(
-        loader=PackageLoader("umi_daemon.export.dataset"),
+        loader=ChoiceLoader(list(map(PackageLoader, ("umi_daemon.export.dataset", *packages)))),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
