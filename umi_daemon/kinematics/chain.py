@@ -3,6 +3,9 @@
 numpy's cost is by the call, so everything here and in the solver takes any axes in front.
 """
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from umi_daemon.deploy.poses import Floats
@@ -21,8 +24,10 @@ class Chain:
         self.speeds: Floats = np.array([joint.speed for joint in joints])
         lower, upper = np.array([joint.limits or (-np.inf, np.inf) for joint in joints]).T
         self.moves: Bools = upper - lower > 2 * LIMIT_MARGIN
+        self.freedom = int(self.moves.sum())
         self.lower: Floats = lower + LIMIT_MARGIN * self.moves
         self.upper: Floats = upper - LIMIT_MARGIN * self.moves
+        self.middle: Floats = np.array([sum(joint.limits or [0]) / 2 for joint in joints])
         self.tip_origin = matrix_of(arm.tip_origin)
         self._tcp_origin = self.tip_origin @ matrix_of(arm.tool)
         self._axes = np.array([joint.axis for joint in joints])
@@ -73,13 +78,21 @@ class Chain:
         """How far each joint is from its nearer limit. One that is held still has none to near."""
         return np.where(self.moves, np.minimum(joints - self.lower, self.upper - joints), np.inf)
 
+    def unwound(self, joints: Floats, near: Floats) -> Floats:
+        """The same posture, with each joint on the turn that is nearest to `near` and allowed."""
+        turned = joints - 2 * np.pi * np.round((joints - near) / (2 * np.pi))
+        return np.where(~self.slides & (self.room(turned) >= 0) & self.moves, turned, joints)
+
+    def without_limits(self) -> Self:
+        free = copy(self)
+        free.lower = np.where(self.moves, -np.inf, self.lower)
+        free.upper = np.where(self.moves, np.inf, self.upper)
+        return free
+
     def scattered(self, count: int, seed: int = 0) -> Floats:
         """Postures all over the joints' ranges, but within one turn. Always the same ones."""
-        middle = self.clipped(np.zeros(len(self)))
-        wide = (self.upper - self.lower > 2 * np.pi) & ~self.slides
-        lower = np.where(wide, np.maximum(self.lower, middle - np.pi), self.lower)
-        upper = np.where(wide, np.minimum(self.upper, lower + 2 * np.pi), self.upper)
-        return np.random.default_rng(seed).uniform(lower, upper, (count, len(self)))
+        half = np.minimum((self.upper - self.lower) / 2, np.where(self.slides, 10, np.pi))
+        return self.middle + half * np.random.default_rng(seed).uniform(-1, 1, (count, len(self)))
 
 
 def _terms(joint: Joint) -> Floats:

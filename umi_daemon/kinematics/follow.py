@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 
-from umi_daemon.deploy.poses import Floats
+import numpy as np
+
+from umi_daemon.deploy.poses import Floats, inverse
+from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.hands import HandPaths
-from umi_daemon.kinematics.transforms import Bools
+from umi_daemon.kinematics.path import Path, path_of
+from umi_daemon.kinematics.solve import TOLERANCES
+from umi_daemon.kinematics.transforms import Bools, matrix_of
+from umi_daemon.kinematics.troubles import Run, arm_runs, collision_runs, opening_runs
 from umi_daemon.model.arm import Placement, Robot, Trouble
 from umi_daemon.model.slots import Side
 
@@ -35,4 +41,40 @@ def follow(robot: Robot, placement: Placement, hands: HandPaths) -> Following:
 
     Any run of instants that are `followed` is within the tolerance, the limits and the speeds.
     """
-    raise NotImplementedError
+    paths = {
+        side: path_of(
+            Chain(robot.arms[side]),
+            inverse(matrix_of(placement.stands[side].base)) @ poses,
+            hands.known,
+            hands.fps,
+            np.array(placement.stands[side].posture),
+        )
+        for side, poses in hands.poses.items()
+    }
+    runs = [run for side, (path, _) in paths.items() for run in arm_runs(path, side)]
+    runs += [*opening_runs(robot, hands), *collision_runs(robot, hands)]
+    runs.sort(key=lambda run: run.instants.start)
+    arms = {
+        side: _arm_path(path, other_posture, [run for run in runs if run.side in (side, None)])
+        for side, (path, other_posture) in paths.items()
+    }
+    return Following(
+        arms=arms,
+        followed=hands.known & ~np.any([arm.hindered for arm in arms.values()], axis=0),
+        troubles=[_trouble(run, hands) for run in runs],
+    )
+
+
+def _arm_path(path: Path, other_posture: bool, runs: list[Run]) -> ArmPath:
+    hindered = np.zeros_like(path.known)
+    for run in runs:
+        hindered[run.instants] = True
+    error = (path.found.error * TOLERANCES).reshape(-1, 2, 3)
+    miss_m, miss_rad = np.linalg.norm(error, axis=-1).T
+    return ArmPath(path.found.joints, miss_m, miss_rad, path.pace, hindered, other_posture)
+
+
+def _trouble(run: Run, hands: HandPaths) -> Trouble:
+    ends = (run.instants.start, run.instants.stop)
+    start_s, end_s = (round(hands.start_s + instant / hands.fps, 3) for instant in ends)
+    return Trouble(reason=run.reason, side=run.side, span_s=(start_s, end_s), **run.facts)
