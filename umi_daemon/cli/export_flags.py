@@ -6,17 +6,22 @@ from typing import Annotated, Any, TypeVar
 from pydantic import JsonValue, RootModel, ValidationError
 from typer import Option
 
+from umi_daemon.cli.arm_flags import arm_flags
 from umi_daemon.cli.corrections import CalibrationFlag, CalibrationOfFlag, read_corrections
-from umi_daemon.cli.flags import flag_for, validated, with_fields
+from umi_daemon.cli.flags import flag_for, validated, with_fields, with_groups
 from umi_daemon.cli.paths import typed_path
 from umi_daemon.export.plan.options import ANY_SENSOR, ExportOptions
+from umi_daemon.model.arm import ArmOptions
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe
 from umi_daemon.model.errors import describe_invalid, invalid_file
 from umi_daemon.model.files import read_json
 
 # The other options are flags as they are.
-PARSED_BY_HAND = ("recipes", "lenses", "cameras", "without_cameras", "corrections")
+PARSED_BY_HAND = (
+    *("recipes", "lenses", "cameras", "without_cameras", "corrections"),
+    *ArmOptions.model_fields,
+)
 SPELLINGS = {"license": ("--license", "--licence")}
 
 M = TypeVar("M", bound=Model)
@@ -25,6 +30,7 @@ OptionsFile = Annotated[Path | None, Option(metavar="FILE", help="Export options
 _TypedOptions = RootModel[dict[str, JsonValue]]
 
 
+@with_groups(arm=arm_flags)
 @with_fields(
     flag_for(name, field, *SPELLINGS.get(name, ()))
     for name, field in ExportOptions.model_fields.items()
@@ -62,10 +68,12 @@ def export_flags(
     ] = None,
     calibration: CalibrationFlag = None,
     calibration_of: CalibrationOfFlag = None,
+    *,
+    arm: Chosen,
     **fields: Any,
 ) -> Chosen:
     """The options that differ from their defaults."""
-    fields |= {
+    fields |= arm | {
         "recipes": _read_supplied(recipe or [], TactileRecipe),
         "lenses": _read_supplied(lens or [], Fisheye),
         "cameras": cameras or [],

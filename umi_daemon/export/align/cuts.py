@@ -40,7 +40,7 @@ def find_gaps(
     """Of the streams that are exported. A camera or a hand that is left out has none."""
     robot = streams.header.settings.robot
     gaps = list(
-        _robot_gaps(streams, robot, features) if robot else _hand_gaps(streams, features.rows)
+        _robot_gaps(streams, robot, features) if robot else hand_gaps(streams, features.rows)
     )
     for slot in features.cameras:
         broken = _known_undecodable(streams, slot, flags)
@@ -87,7 +87,7 @@ def _any_in(stamps_ns: Ints, gap: Gap) -> bool:
     return bool(first < last)
 
 
-def _hand_gaps(streams: Streams, rows: RowChoices) -> Iterator[Gap]:
+def hand_gaps(streams: Streams, rows: RowChoices) -> Iterator[Gap]:
     take = Interval(0, streams.duration_ns)
     true = {body: poses[poses["usable"]] for body, poses in streams.poses.items()}
     jumps = {body: _jumps(poses) for body, poses in true.items()}

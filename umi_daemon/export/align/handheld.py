@@ -55,14 +55,13 @@ def require_calibration(streams: Streams, choices: RowChoices) -> None:
 def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, plan: FeaturePlan) -> Rows:
     """Nothing beyond `instants_ns` is smoothed in, since a cut may lie there."""
     choices, form = plan.rows, form_of(plan.rows)
-    origin = _origin(streams, form, origin_ns)
-    motion, measured = _motion(streams, form, instants_ns)
+    origin = origin_at(streams, form, origin_ns)
+    motion, measured = motion_at(streams, form, instants_ns)
     if choices.smooth_ms:
         window = choices.smooth_ms * streams.header.settings.fps / 1000
         motion = replace(motion, poses={n: smoothed(p, window) for n, p in motion.poses.items()})
     if form.in_metres:
-        jaws = {side: _jaws(width_m) for side, width_m in plan.open_widths_m.items()}
-        motion = replace(motion, jaws={s: each.width_m(motion.jaws[s]) for s, each in jaws.items()})
+        motion = replace(motion, jaws={s.value: m for s, m in widths_of(motion, plan).items()})
     motion = motion.seen_from(origin)
     features = [
         _vector(STATE, form.states(motion)[:-1], (value.name for value in form.state_values)),
@@ -77,8 +76,8 @@ def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, plan: Fea
 
 def hands_in_motion(streams: Streams, instants_ns: Ints, choices: RowChoices) -> slice:
     form = form_of(choices)
-    motion = _motion(streams, form, instants_ns[:-1])[0]
-    values = FullForm(form.hands).states(motion.seen_from(_origin(streams, form, instants_ns[0])))
+    motion = motion_at(streams, form, instants_ns[:-1])[0]
+    values = FullForm(form.hands).states(motion.seen_from(origin_at(streams, form, instants_ns[0])))
     tolerances = np.tile(IDLE_TOLERANCES, len(form.hands))
     return in_motion(values, tolerances, streams.header.settings.fps)
 
@@ -91,8 +90,8 @@ def hands_outside_start_range(
     if not settings.capture_mode.eye_slots or choices.trainer or not len(instants_ns):
         return []
     form, boxes = form_of(choices), start_boxes(settings.mount)
-    motion = _motion(streams, form, instants_ns[:START_ROWS])[0]
-    poses = motion.seen_from(_origin(streams, form, instants_ns[0])).poses
+    motion = motion_at(streams, form, instants_ns[:START_ROWS])[0]
+    poses = motion.seen_from(origin_at(streams, form, instants_ns[0])).poses
     return [
         side
         for side in choices.hands
@@ -123,11 +122,16 @@ def openings_at(streams: Streams, side: Side, instants_ns: Ints) -> tuple[Floats
     return np.clip(angles_rad / travel_rad, 0, 1), turning.measured
 
 
-def _origin(streams: Streams, form: Form, time_ns: int) -> Floats:
+def widths_of(motion: Motion, plan: FeaturePlan) -> dict[Side, Floats]:
+    """In metres, from openings."""
+    return {side: _jaws(m).width_m(motion.jaws[side]) for side, m in plan.open_widths_m.items()}
+
+
+def origin_at(streams: Streams, form: Form, time_ns: int) -> Floats:
     return form.origin(poses_at(streams, form.origin_body, np.array([time_ns]))[0][0])
 
 
-def _motion(streams: Streams, form: Form, instants_ns: Ints) -> tuple[Motion, Bools]:
+def motion_at(streams: Streams, form: Form, instants_ns: Ints) -> tuple[Motion, Bools]:
     """With openings, and for each instant whether nothing is bridged."""
     poses, openings, measured = {}, {}, []
     for name in (*form.hands, *[HEAD] * form.head):

@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from umi_daemon.export.plan.corrections import NO_CORRECTIONS, Corrections
 from umi_daemon.export.plan.formats import Codec, ExportFormat
 from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
-from umi_daemon.model.base import Choice, Model, Prose
+from umi_daemon.model.arm import ArmOptions
+from umi_daemon.model.base import Choice, Prose
 from umi_daemon.model.calibration import Fisheye, OpenWidthMm, TactileRecipe
 from umi_daemon.model.invalid import WrongValueError
 from umi_daemon.model.settings import ActionSource, CaptureSettings, TactileOrientation, Trainer
@@ -89,7 +90,9 @@ class TcpFrame(Choice):
     MIRRORED = "mirrored-v1"  # the left TCP turned half a turn about its own X
 
 
-class ExportOptions(Model):
+class ExportOptions(ArmOptions):
+    """With a `robot`, the rows are in its joints."""
+
     trainer: Trainer | None = Field(
         default=None,
         description="The training code that it is for, which chooses its format, cameras and rows. "
@@ -235,6 +238,10 @@ class ExportOptions(Model):
                     raw, Text("cannot go with {other}; choose either", other=other)
                 )
         return self
+
+    @property
+    def arm(self) -> ArmOptions:
+        return ArmOptions(**{name: getattr(self, name) for name in ArmOptions.model_fields})
 
     @property
     def calibration(self) -> Corrections:

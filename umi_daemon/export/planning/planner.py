@@ -9,32 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.edits import timed_edits
 from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
 from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import corrected_lenses, lenses_of, supplied_lenses, video_specs
-from umi_daemon.export.plan.corrections import Kind
 from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import (
     EpisodeCheck,
-    FeaturePlan,
     Plan,
     Presentation,
-    RowChoices,
-    RowEdits,
     TakePlan,
 )
+from umi_daemon.export.planning.aligning import align_take
 from umi_daemon.export.planning.calibration import (
-    corrected_latencies,
     unmatched_corrections,
     used_parts,
 )
 from umi_daemon.export.planning.layout import first_layout, mismatches
 from umi_daemon.export.planning.stretches import cut_take
-from umi_daemon.export.planning.suitability import require_grippers_where_needed, require_loadable
-from umi_daemon.export.planning.widths import measured_widths_m, open_widths_m
+from umi_daemon.export.planning.suitability import require_loadable
+from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile, read_each_once
 from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
@@ -183,30 +178,9 @@ def plan_take(
     widths_m: Mapping[str, float] | None = None,
 ) -> tuple[TakePlan, Alignment]:
     """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
-    header, robot = source.header, source.header.settings.robot
-    require_grippers_where_needed(header.settings, options)
-    corrections = options.calibration
-    features = FeaturePlan(
-        cameras=options.cameras_of(header.settings),
-        left_out=source.streams_left_out(options),
-        rows=RowChoices.of(options, header.settings),
-        open_widths_m=open_widths_m(header, options, widths_m or {}),
-        tcp_offsets={
-            side: offset
-            for side, offset in corrections.changes(header, Kind.TCP_OFFSET).items()
-            if side in options.hands.sides
-        },
-        actions=robot.actions_from(options.action_source) if robot else None,
-        unpublished=sorted(source.unpublished if unpublished is None else unpublished),
-    )
-    latencies = corrected_latencies(source, corrections)
-    shown = alignment = Alignment.of(streams.retimed(latencies), features)
-    if latencies != source.latencies and source.edits != RowEdits():
-        shown = Alignment.of(streams, features)
-    edits = timed_edits(source.edits, shown.whole, header.settings.fps)
-    alignment = alignment.edited(edits)
-    if options.trim_idle:
-        alignment = alignment.within(alignment.in_motion())
+    header, corrections = source.header, options.calibration
+    alignment, edits = align_take(source, streams, options, unpublished, widths_m)
+    features, latencies = alignment.features, dict(alignment.streams.latencies)
     spans = cut_take(alignment, source.labels, options.segments)
     try:
         videos = video_specs(header, options)

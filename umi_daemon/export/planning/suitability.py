@@ -15,9 +15,20 @@ FULLEST_MODE = CaptureMode.DUAL_GRIPPER_STEREO
 LONGEST_V21_S = 1024  # beyond it, the steps of a float32 timestamp exceed lerobot's tolerance
 
 
+def require_hands(settings: CaptureSettings) -> None:
+    if settings.robot:
+        message = Text(
+            "it is a robot's, and is in that robot's joints already; a target arm is only for "
+            "hand-held grippers, so leave it out"
+        )
+        raise InvalidInputError("needs_grippers", message)
+
+
 def require_grippers_where_needed(settings: CaptureSettings, options: ExportOptions) -> None:
     if not settings.robot:
         return
+    if options.robot:
+        require_hands(settings)
     if not options.choices.takes_robots:
         message = Text(
             "it is a robot's, and a dataset for {trainer} is made from hand-held grippers; export "

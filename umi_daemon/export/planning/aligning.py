@@ -1,0 +1,68 @@
+"""Where the user's options, corrections and trim put a take's rows. No picture is looked at."""
+
+from collections.abc import Collection, Mapping
+
+from umi_daemon.export.align.alignment import Alignment
+from umi_daemon.export.align.edits import timed_edits
+from umi_daemon.export.align.hand_paths import hand_paths
+from umi_daemon.export.align.streams import Streams, read_streams
+from umi_daemon.export.plan.corrections import Kind
+from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.plan import FeaturePlan, RowChoices, RowEdits, TimedEdits
+from umi_daemon.export.planning.calibration import corrected_latencies
+from umi_daemon.export.planning.suitability import require_grippers_where_needed, require_hands
+from umi_daemon.export.planning.widths import open_widths_m
+from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.kinematics.hands import HandPaths
+from umi_daemon.model.samples import RobotStream
+
+
+def align_take(
+    source: EpisodeFile,
+    streams: Streams,
+    options: ExportOptions,
+    unpublished: Collection[RobotStream] | None = None,
+    widths_m: Mapping[str, float] | None = None,
+) -> tuple[Alignment, TimedEdits]:
+    header, robot = source.header, source.header.settings.robot
+    require_grippers_where_needed(header.settings, options)
+    corrections = options.calibration
+    features = FeaturePlan(
+        cameras=options.cameras_of(header.settings),
+        left_out=source.streams_left_out(options),
+        rows=RowChoices.of(options, header.settings),
+        open_widths_m=open_widths_m(header, options, widths_m or {}),
+        tcp_offsets={
+            side: offset
+            for side, offset in corrections.changes(header, Kind.TCP_OFFSET).items()
+            if side in options.hands.sides
+        },
+        actions=robot.actions_from(options.action_source) if robot else None,
+        unpublished=sorted(source.unpublished if unpublished is None else unpublished),
+    )
+    latencies = corrected_latencies(source, corrections)
+    shown = alignment = Alignment.of(streams.retimed(latencies), features)
+    if latencies != source.latencies and source.edits != RowEdits():
+        shown = Alignment.of(streams, features)
+    edits = timed_edits(source.edits, shown.whole, header.settings.fps)
+    alignment = alignment.edited(edits)
+    if options.trim_idle:
+        alignment = alignment.within(alignment.in_motion())
+    return alignment, edits
+
+
+def read_hand_paths(
+    source: EpisodeFile,
+    options: ExportOptions | None = None,
+    widths_m: Mapping[str, float] | None = None,
+) -> HandPaths:
+    """What an export with these options would ask of a robot. Raises if the take has no rows.
+
+    The cameras' latencies place the rows, so a source that no `LatencyFinder` has timed may have
+    them a part of a row away. `widths_m` is `measured_widths_m` of the whole selection.
+    """
+    require_hands(source.header.settings)
+    options, streams = options or ExportOptions(), read_streams(source.path, source.latencies)
+    silent = [slot for slot, frames in streams.cameras.items() if not len(frames)]
+    options = options.model_copy(update={"without_cameras": [*options.without_cameras, *silent]})
+    return hand_paths(align_take(source, streams, options, widths_m=widths_m)[0])
