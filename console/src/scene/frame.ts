@@ -15,6 +15,8 @@ export type Hand = {
   /** Where the TCP was over the last `TRAIL_S`, oldest first. */
   trail: Vector[];
   tracked: boolean;
+  /** The target arm cannot follow it. */
+  hindered?: boolean;
 };
 
 export type RigFrame = {
@@ -36,6 +38,7 @@ function measures({ head, hands, boxes }: RigFrame): number[] {
     const inside = hand && box && isInside(box, hand.tcp[0]);
     return [
       hand ? [...hand.tcp, hand.opening, hand.trail[0] ?? [], Number(hand.tracked)] : [],
+      Number(hand?.hindered ?? false),
       box ? [box.low, box.high, Number(inside ?? false)] : [],
     ];
   });

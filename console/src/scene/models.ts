@@ -57,6 +57,16 @@ export class GripperModel extends Group {
     return { finger, outward };
   });
 
+  private readonly halo = new Mesh(
+    new SphereGeometry(0.13, 20, 14).translate(-FINGER_M, 0, 0),
+    new MeshBasicMaterial({
+      color: token("--warn"),
+      transparent: true,
+      opacity: 0.35,
+      depthWrite: false,
+    }),
+  );
+
   constructor(side: Side) {
     super();
     this.paint.color.set(token(`--${side}`));
@@ -64,12 +74,14 @@ export class GripperModel extends Group {
       part(new BoxGeometry(0.07, 0.06, 0.044), this.paint, -FINGER_M - 0.03, 0, 0),
       part(new BoxGeometry(0.032, 0.03, 0.08), this.paint, -FINGER_M - 0.05, 0, -0.055),
       ...this.fingers.map(({ finger }) => finger),
+      this.halo,
     );
   }
 
   show(hand: Hand | undefined): void {
     place(this, hand?.tcp);
     this.paint.opacity = hand?.tracked ? 1 : 0.3;
+    this.halo.visible = Boolean(hand?.hindered);
     for (const { finger, outward } of this.fingers) {
       finger.rotation.z = outward * (hand?.opening ?? 0) * FINGER_SWING_RAD;
     }
