@@ -22,6 +22,7 @@ from umi_daemon.catalog.models import (
     TaskChange,
     TrashItem,
 )
+from umi_daemon.control.arm_watch import ArmWatch
 from umi_daemon.control.controller import Controller
 from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.machine import State
@@ -68,6 +69,7 @@ class Backpack:
         self.curator = Curator(catalog, self.controller, self.jobs.runner)
         self.arms = TargetArms(catalog, selection, self.jobs.pool)
         self.arm_verdict: ArmVerdict | None = None
+        self.arm_watch = ArmWatch(self.controller, rig, selection, self.feedback)
         self.monitor = Monitor(self.controller, rig, selection, self.jobs.room, self.feedback)
         self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent

@@ -3,6 +3,7 @@
 import math
 
 from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.model.arm import Hindrance
 from umi_daemon.model.base import SECOND_NS, Model
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import PoseSample, RobotStream, Tracking
@@ -14,6 +15,7 @@ class Hand(Model):
     tracking: Tracking | None
     angle_rad: float | None
     opening: float | None  # 0 closed to 1 open
+    hindrance: Hindrance | None  # why the target arm cannot follow it, or could not a moment ago
 
 
 class Motion(Model):
@@ -40,7 +42,7 @@ def gather_motion(backpack: Backpack) -> Motion:
     head, take = latest(Body.HEAD), backpack.controller.take
     anchor = take.anchor if take else head.pose.levelled() if head else None
     offsets = backpack.rig.calibration.tcp_offsets
-    hands = {}
+    hands, marks = {}, backpack.arm_watch.marks(now_ns)
     for side, gripper in backpack.rig.grippers.status(now_ns).items():
         tracker, angle, travel = latest(TRACKERS[side]), gripper.angle_rad, gripper.travel_rad
         hands[side] = Hand(
@@ -48,6 +50,7 @@ def gather_motion(backpack: Backpack) -> Motion:
             tracking=tracker.tracking if tracker else None,
             angle_rad=angle,
             opening=min(max(angle / travel, 0), 1) if angle is not None and travel else None,
+            hindrance=marks.get(side),
         )
     robot = {
         vector.stream: [value if math.isfinite(value) else None for value in vector.values]

@@ -5,6 +5,7 @@ from asyncio import to_thread
 from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import Episode
+from umi_daemon.control.arm_watch import Watching
 from umi_daemon.control.gates import GateStatus, checklist
 from umi_daemon.control.machine import State
 from umi_daemon.control.messages import SLOW_CAMERA
@@ -59,6 +60,7 @@ class Status(Model):
     incident: Incident | None  # likewise; one that the daemon's end caused outlives a restart
     auto_stop: AutoStop | None  # the last one, until a take starts
     arm_verdict: ArmVerdict | None  # of the newest take, if its project has a target arm
+    arm_watch: Watching  # whether the hands are watched for the target arm
     to_delete: EpisodeName | None  # what the buttons ask about, in `confirm_delete`
     warnings: list[Notice]
     feeds: dict[str, CameraStatus]  # the cameras that the capture mode records
@@ -90,6 +92,7 @@ def gather_status(backpack: Backpack) -> Status:
         incident=controller.incidents.current,
         auto_stop=controller.auto_stop,
         arm_verdict=backpack.arm_verdict,
+        arm_watch=backpack.arm_watch.state,
         to_delete=_name(controller.to_delete),
         warnings=[
             *_slow_cameras(feeds, settings),

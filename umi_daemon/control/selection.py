@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from umi_daemon.catalog.catalog import Catalog
@@ -41,6 +42,7 @@ class Selection:
         self._choices = choices
         self._stale = asyncio.Event()
         self._loading = asyncio.Lock()
+        self._listeners: list[Callable[[], None]] = []
         self.target: Target | None = None
         self.arm: ProjectArm | None = None  # of the target's project
         self.revision = 0  # rises with every change to the catalog, so that pages know to reload
@@ -48,6 +50,9 @@ class Selection:
     @property
     def settings(self) -> CaptureSettings:
         return self.target.project.settings if self.target else WITHOUT_A_TASK
+
+    def on_refresh(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -76,6 +81,8 @@ class Selection:
             except ConflictError as error:  # the daemon must outlive its disk, to say what failed
                 log.error("The target was not reloaded: %s", error)
             self._rig.configure(self.settings)
+            for listener in self._listeners:
+                listener()
 
     def _load(self, task_id: str | None) -> tuple[Target | None, ProjectArm | None]:
         if task_id is not None:

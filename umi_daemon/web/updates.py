@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 from aiohttp import web
 
@@ -25,12 +26,18 @@ class Updates:
         now_s, shown = self._backpack.clock.now_s, None
         self._newest.clear()  # a newcomer starts from the present
         while True:
+            news = self._backpack.arm_watch.news
             urgent = (controller.state, controller.refusal, selection.revision, selection.target)
-            if (version := (urgent, now_s() // STATUS_EVERY_S)) != shown:
+            if (
+                version := (urgent, self._backpack.arm_verdict, now_s() // STATUS_EVERY_S)
+            ) != shown:
                 shown = version
                 await socket.send_str(self._message("status", gather_status, version))
-            await socket.send_str(self._message("motion", gather_motion, now_s() // MOTION_EVERY_S))
-            await asyncio.sleep(MOTION_EVERY_S)
+            moment = (news, now_s() // MOTION_EVERY_S)
+            await socket.send_str(self._message("motion", gather_motion, moment))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(MOTION_EVERY_S):
+                    await news.wait()  # a hand's mark does not wait its turn
 
     def _message(self, kind: str, gather: Callable[[Backpack], Model], version: object) -> str:
         if kind not in self._newest or self._newest[kind][0] != version:

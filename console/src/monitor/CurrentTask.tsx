@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { episodeName } from "../catalog/names";
 import { TaskProgress } from "../catalog/TaskProgress";
@@ -11,8 +12,9 @@ import type { Schema } from "../core/schema";
 import { Badge, Notice } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { ArmVerdict } from "./TargetArm";
 
-export function CurrentTask({ target }: Pick<Status, "target">) {
+export function CurrentTask({ target, arm_verdict }: Pick<Status, "target" | "arm_verdict">) {
   const met = target?.task.target_reached && <Badge tone="good">{t("Target met")}</Badge>;
   return (
     <Card title={t("Current task episodes")} class="task" aside={met}>
@@ -22,7 +24,11 @@ export function CurrentTask({ target }: Pick<Status, "target">) {
         <p class="muted">{t("No task is selected.")}</p>
       )}
       {target?.last_episode && (
-        <LastEpisode episode={target.last_episode} robot={target.project.settings.robot} />
+        <LastEpisode episode={target.last_episode} robot={target.project.settings.robot}>
+          {arm_verdict?.episode_id === target.last_episode.id && (
+            <ArmVerdict verdict={arm_verdict} projectId={target.project.id} />
+          )}
+        </LastEpisode>
       )}
     </Card>
   );
@@ -30,7 +36,7 @@ export function CurrentTask({ target }: Pick<Status, "target">) {
 
 type Props = { episode: Schema<"Episode">; robot: Robot };
 
-function LastEpisode({ episode, robot }: Props) {
+function LastEpisode({ episode, robot, children }: Props & { children: ComponentChildren }) {
   const discard = episode.state === "discarded" && episode.discard;
   return (
     <div class="last">
@@ -43,6 +49,7 @@ function LastEpisode({ episode, robot }: Props) {
           <Verdict episode={episode} />
         </span>
       </p>
+      {children}
       {discard ? <small>{discardText(discard)}</small> : <Flags {...{ episode, robot }} />}
     </div>
   );

@@ -15,6 +15,7 @@ import { Controls } from "./Controls";
 import { CurrentTask } from "./CurrentTask";
 import { Joints } from "./Joints";
 import { Opening, PoseCard } from "./Motion";
+import { ArmName, HandMarks } from "./TargetArm";
 import { TargetPicker } from "./TargetPicker";
 import "./monitor.css";
 
@@ -23,11 +24,11 @@ export function Monitor({ status }: PageProps) {
   const robot = target?.project.settings.robot;
   return (
     <div
-      class={`monitor ${robot ? "robot" : ""}`}
+      class={`monitor ${robot ? "robot" : ""} ${status.arm_watch === "hands" ? "watched" : ""}`}
       data-state={connected.value ? status.state : "unknown"}
     >
       <div class="panels">
-        <CurrentTask target={target} />
+        <CurrentTask target={target} arm_verdict={status.arm_verdict} />
         <TargetPicker status={status} />
         {robot ? (
           <div class="cell">
@@ -35,11 +36,12 @@ export function Monitor({ status }: PageProps) {
             <Joints key={target.project.id} robot={robot} hz={status.devices.streams.qpos?.hz} />
           </div>
         ) : (
-          <HandheldRig feeds={feeds} />
+          <HandheldRig {...status} />
         )}
         <Readiness {...status} />
         <Streaming />
       </div>
+      {target?.project.target_arm && <HandMarks />}
       <Controls status={status} />
     </div>
   );
@@ -50,7 +52,7 @@ function Readiness({ recording, gates }: Status) {
   return recording ? <ThisTake recording={recording} /> : <Checklist gates={gates} />;
 }
 
-function HandheldRig({ feeds }: Pick<Status, "feeds">) {
+function HandheldRig({ feeds, target, arm_watch }: Status) {
   return (
     <>
       {SIDES.map((side) => (
@@ -58,7 +60,7 @@ function HandheldRig({ feeds }: Pick<Status, "feeds">) {
       ))}
       <div class="centre">
         <Tiles area="eyes" prefix="head_" feeds={feeds} />
-        <PoseCard />
+        <PoseCard note={<ArmName {...{ target, arm_watch }} />} />
         <div class="openings">
           {SIDES.map((side) => (
             <Opening key={side} side={side} />

@@ -1,6 +1,7 @@
 /** What follows the hands, twenty times a second. */
 
 import { computed } from "@preact/signals";
+import type { ComponentChildren } from "preact";
 import { percent } from "../core/format";
 import { t } from "../core/language";
 import { motion } from "../core/live";
@@ -29,9 +30,15 @@ function PoseLamp() {
   return <Lamp tone="good">{t("Pose online")}</Lamp>;
 }
 
-export function PoseCard() {
+export function PoseCard({ note }: { note: ComponentChildren }) {
+  const aside = (
+    <>
+      <PoseLamp />
+      {note}
+    </>
+  );
   return (
-    <Card title={t("Arm / headset pose")} class="pose" aside={<PoseLamp />}>
+    <Card title={t("Arm / headset pose")} class="pose" aside={aside}>
       <RigView frame={rigFrame} />
     </Card>
   );

@@ -34,6 +34,7 @@ export const rigFrame = computed(() => {
       opening: hand.opening ?? 0,
       trail,
       tracked: isTracked(hand),
+      hindered: Boolean(hand.hindrance),
     };
   }
   return frame;
