@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -43,6 +43,12 @@ def with_fields(fields: Iterable[inspect.Parameter]) -> Callable[[F], F]:
         return _shown_with(group, [*fields, *own])
 
     return decorate
+
+
+def only_flags(group: Callable[..., object], names: Iterable[str]) -> Callable[..., object]:
+    """The group with these flags. The others must have defaults, or be among its `**fields`."""
+    flags = inspect.signature(group).parameters
+    return _shown_with(partial(group), (flags[name] for name in names))
 
 
 def _shown_with(function: F, parameters: Iterable[inspect.Parameter]) -> F:

@@ -37,6 +37,15 @@ def placement_words(robot: Robot, placement: Placement) -> list[Text]:
     return words
 
 
+def placement_flags(placement: Placement) -> list[str]:
+    """The flags that give exactly this placement, with no search."""
+    return [
+        f"--{name} {side}={','.join(repr(value).removesuffix('.0') for value in values)}"
+        for side, stand in placement.stands.items()
+        for name, values in (("base", stand.base), ("posture", stand.posture))
+    ]
+
+
 def _landmarks(placement: Placement) -> Text:
     return Text(
         "The table's top is taken to be the lowest point that the fingertips reach. From the "
