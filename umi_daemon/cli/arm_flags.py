@@ -1,6 +1,7 @@
 """The target arm as flags, for every command that takes one."""
 
 import math
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -11,10 +12,12 @@ from typer import Option
 
 from umi_daemon.cli.flags import flag_for, invalid_option, validated, with_fields
 from umi_daemon.cli.paths import typed_path
-from umi_daemon.model.arm import ArmOptions, JointValues, Mounting, Transform
+from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions, JointValues, Mounting, Transform
 from umi_daemon.model.base import Model
+from umi_daemon.model.errors import InvalidInputError, invalid_file
 from umi_daemon.model.files import read_json
 from umi_daemon.model.slots import Side
+from umi_daemon.model.terminal import printable
 
 FIELDS = ArmOptions.model_fields
 AS_THEY_ARE = ("tool_turn_deg", "max_opening_mm", "tool_radius_mm", "mounting")
@@ -95,9 +98,29 @@ def arm_options(**flags: object) -> ArmOptions:
 
 
 def _name_or_text(typed: str) -> str:
-    from umi_daemon.kinematics.built_in import built_in
+    """A URDF is passed on with only its kinematics, which is all that a daemon needs to keep."""
+    from umi_daemon.kinematics.built_in import BUILT_IN, built_in, plain_name
+    from umi_daemon.kinematics.urdf import Urdf
+    from umi_daemon.kinematics.urdf_xml import decoded, outline_of
 
-    return typed if built_in(typed) else typed_path(typed).read_text()
+    if built_in(typed):
+        return plain_name(typed)
+    path = typed_path(typed)
+    if not typed.strip() or not os.path.lexists(path):
+        raise invalid_option(
+            f"--robot: there is no file or built-in arm “{printable(typed[:200])}”. Give "
+            f"{', '.join(BUILT_IN)}, or the path of a URDF"
+        )
+    if path.is_dir():
+        raise invalid_file(path, "this is a folder; name the .urdf file in it")
+    with path.open("rb") as file:
+        content = file.read(MAX_URDF_BYTES + 1)
+    try:
+        outline = outline_of(decoded(content))
+        Urdf(outline)
+    except InvalidInputError as error:
+        raise invalid_file(path, error.message) from None
+    return outline.as_urdf()
 
 
 def _saved_stands(path: Path) -> dict[Side, _SavedStand]:

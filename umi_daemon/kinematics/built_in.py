@@ -103,6 +103,10 @@ BUILT_IN = {
 }
 
 
+def plain_name(typed: str) -> str:
+    """From any letter case and spacing, such as `UR 5e`."""
+    return re.sub(r"[\s_-]", "", typed).lower()
+
+
 def built_in(name: str) -> BuiltIn | None:
-    """In any letter case and spacing, such as `UR 5e`."""
-    return BUILT_IN.get(re.sub(r"[\s_-]", "", name).lower())
+    return BUILT_IN.get(plain_name(name))
