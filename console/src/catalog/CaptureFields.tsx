@@ -13,7 +13,10 @@ import { ChoiceField, optionsOf, SelectField, Switch, TextField } from "../ui/fi
 import { binder } from "../ui/form";
 import { LongestTakeField } from "./LongestTakeField";
 
-export type ProjectForm = Omit<Schema<"NewProject-Input">, "robot" | "destination" | "trainer">;
+export type ProjectForm = Omit<
+  Schema<"NewProject-Input">,
+  "robot" | "destination" | "trainer" | "target_arm"
+>;
 
 export const BLANK_PROJECT: ProjectForm = {
   name: "",

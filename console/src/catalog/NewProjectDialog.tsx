@@ -1,9 +1,11 @@
 import { useState } from "preact/hooks";
+import { useBuiltInArms } from "../arm/arms";
 import { api } from "../core/api";
 import { t } from "../core/language";
 import { settingNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
+import { SelectField } from "../ui/fields";
 import { BLANK_PROJECT, CaptureFields } from "./CaptureFields";
 import { DestinationSelect, useDestinationNames } from "./DestinationField";
 import { RobotFields } from "./RobotFields";
@@ -22,10 +24,13 @@ export function NewProjectDialog({ onCreated, onClose }: Props) {
   const [wanted, setWanted] = useState<Trainer | null>(null);
   const offers = useOffers(isRobot).value;
   const trainer = offers?.some((offer) => offer.trainer === wanted) ? wanted : null;
+  const arms = useBuiltInArms();
+  const [arm, setArm] = useState("");
 
   async function create() {
     const rest = { destination, trainer, robot: isRobot ? robotSchema(robot) : null };
-    onCreated(await api.post("/projects", { ...form, ...rest }));
+    const target_arm = (!isRobot && arm) || null;
+    onCreated(await api.post("/projects", { ...form, ...rest, target_arm }));
   }
 
   return (
@@ -38,6 +43,17 @@ export function NewProjectDialog({ onCreated, onClose }: Props) {
       <div class="columns">
         <CaptureFields form={form} onChange={setForm} />
         <TrainerField offers={offers} value={trainer} onChange={setWanted} />
+        {!isRobot && (
+          <SelectField
+            label={t("Target arm")}
+            hint={t(
+              "Each take is checked against it. For any other arm, give its URDF on the project's page.",
+            )}
+            options={[["", t.inContext("no arm", "None")], ...arms]}
+            value={arm}
+            onChange={setArm}
+          />
+        )}
         <DestinationSelect
           label={settingNames().destination}
           blank={t("Choose at each upload")}

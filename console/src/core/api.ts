@@ -4,6 +4,7 @@ import { t } from "./language";
 export const API = "/api/v1";
 
 const MAX_PAGE_ITEMS = 500;
+const MAX_KEPT_ALIVE_BYTES = 32_000; // a browser refuses to keep more than 64 KiB alive in all
 
 export type Page<T> = { items: T[]; total: number };
 export type Problem = { code: string; message: string; fields?: { message: string }[] };
@@ -36,12 +37,14 @@ async function request<T>(
   body?: unknown,
   signal?: AbortSignal,
 ): Promise<T> {
+  const json = JSON.stringify(body);
+  const isEdit = method === "PATCH" || method === "PUT"; // which arrives though the page closes
   const response = await fetch(url, {
     method,
     signal,
-    keepalive: method === "PATCH" || method === "PUT", // an edit arrives though the page closes
+    keepalive: isEdit && new Blob([json]).size <= MAX_KEPT_ALIVE_BYTES,
     headers: { "Content-Type": "application/json", "Accept-Language": "*" },
-    body: JSON.stringify(body),
+    body: json,
   }).catch(() => {
     throw new Error(
       t("The backpack does not answer. Check that it is on, and this device's Wi-Fi."),

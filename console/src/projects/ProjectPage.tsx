@@ -1,4 +1,5 @@
 import { Download, Pencil, Plus, Trash2 } from "lucide-preact";
+import { TargetArmCard } from "../arm/TargetArmCard";
 import { DestinationField } from "../catalog/DestinationField";
 import { LongestTakeField } from "../catalog/LongestTakeField";
 import { type Project, projectsHref, type Task } from "../catalog/links";
@@ -75,6 +76,7 @@ export function ProjectPage({ project }: { project: Project }) {
           </Loaded>
           {pager}
           <Activity />
+          {!project.settings.robot && <TargetArmCard project={project} />}
         </div>
         <div class="stack">
           <ProjectTrainer project={project} />

@@ -33,20 +33,32 @@ type TextProps = Props<string> & {
   /** Makes it a text area of this height. */
   rows?: number;
   secret?: boolean;
+  /** What to give instead. It shows under the field, and keeps its dialog from being sent. */
+  advice?: string;
   onBlur?: () => void;
 };
 
-export function TextField({ value, onChange, rows, secret, ...props }: TextProps) {
+export function TextField({ value, onChange, rows, secret, advice, ...props }: TextProps) {
   const { required, maxLength, placeholder, onBlur } = props;
   const onInput = (event: { currentTarget: { value: string } }) =>
     onChange(event.currentTarget.value);
   const shared = { value, onInput, onBlur, required, maxLength, placeholder, autocomplete: "off" };
+  const ref = (input: HTMLInputElement | null) => input?.setCustomValidity(advice ?? "");
   return (
-    <Field {...props}>
+    <Field {...props} hint={advice ?? props.hint}>
       {(control) => {
         if (rows) return <textarea {...control} {...shared} rows={rows} />;
         if (secret) return <input {...control} {...shared} type="password" />;
-        return <input {...control} {...shared} type="text" autocapitalize="off" />;
+        return (
+          <input
+            {...control}
+            {...shared}
+            ref={ref}
+            aria-invalid={!!advice}
+            type="text"
+            autocapitalize="off"
+          />
+        );
       }}
     </Field>
   );

@@ -3,9 +3,11 @@
 import type { Problem } from "../core/api";
 import { locale, t } from "../core/language";
 
-function adviceFor({ validity, min, max, step, maxLength }: HTMLInputElement): string {
+function adviceFor(input: HTMLInputElement): string {
+  const { validity, min, max, step, maxLength } = input;
   const readable = (bound: string) =>
     Number.isNaN(Number(bound)) ? bound : Number(bound).toLocaleString(locale());
+  if (validity.customError) return input.validationMessage;
   if (validity.badInput) return t("give a number");
   if (validity.valueMissing) return t("fill it in");
   if (validity.rangeUnderflow) return t("give {ge} or more", { ge: readable(min) });

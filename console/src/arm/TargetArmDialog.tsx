@@ -1,0 +1,54 @@
+import { useState } from "preact/hooks";
+import { api } from "../core/api";
+import { t } from "../core/language";
+import { Notice } from "../ui/Badge";
+import { Dialog } from "../ui/Dialog";
+import { SelectField } from "../ui/fields";
+import { ArmFields } from "./ArmFields";
+import { armPath, type TargetArm, useBuiltInArms } from "./arms";
+import { blankForm, edited, formOf, NO_ARM, readForm, same, URDF, withArm } from "./form";
+
+type Props = { projectId: string; arm: TargetArm | null; onSaved: () => void; onClose: () => void };
+
+export function TargetArmDialog({ projectId, arm, onSaved, onClose }: Props) {
+  const builtIn = useBuiltInArms();
+  const before = arm?.options ?? NO_ARM;
+  const [form, setForm] = useState(arm ? formOf(before, arm.robot.name) : blankForm(""));
+  const options = edited(before, form);
+  const isChanged = !same(options, before);
+
+  async function run() {
+    // Unchanged, it must not undo what another tablet has saved since.
+    if (isChanged) await api.put(armPath(projectId), options);
+    onSaved();
+  }
+
+  return (
+    <Dialog
+      wide
+      title={t("Target arm")}
+      action={{ label: t("Save"), run, disabled: !readForm(form).options.robot }}
+      onClose={onClose}
+    >
+      <SelectField
+        label={t("Arm")}
+        hint={t("The arm that is to repeat this project's takes, one for each hand.")}
+        options={[
+          ...(form.arm ? [] : [["", t("Choose…")] as const]),
+          ...builtIn,
+          [URDF, t("From a URDF file")],
+        ]}
+        value={form.arm}
+        onChange={(chosen) => setForm(withArm(form, chosen))}
+      />
+      {form.arm && <ArmFields form={form} onChange={setForm} placement={arm?.placement} />}
+      {isChanged && arm?.placement && !options.base.left && !options.base.right && (
+        <Notice tone="warn">
+          {t(
+            "After this change the placement is proposed again, and may move. If an arm is bolted down already, give its base by hand.",
+          )}
+        </Notice>
+      )}
+    </Dialog>
+  );
+}
