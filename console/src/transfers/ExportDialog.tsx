@@ -6,6 +6,7 @@ import { OptionFields } from "./OptionFields";
 import { recordedCameras, widestSettings } from "./options";
 import { Precheck, PrecheckPointer } from "./Precheck";
 import { PurposeChoice } from "./PurposeChoice";
+import { SpaceChoice } from "./SpaceChoice";
 import { TakesChoice } from "./TakesChoice";
 import { TaskChoice, type Ticked } from "./TaskChoice";
 
@@ -38,6 +39,7 @@ export function ExportDialog({ scope, onStarted, onClose }: Props) {
       onClose={onClose}
     >
       <PurposeChoice dataset={dataset} />
+      <SpaceChoice project={project} dataset={dataset} />
       <TakesChoice scope={scope} dataset={dataset}>
         {!task && <TaskChoice project={project} chosen={ticked} onChoose={choose} />}
       </TakesChoice>

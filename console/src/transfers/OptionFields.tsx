@@ -48,7 +48,7 @@ type Props = {
 };
 
 /** The options that apply to what the dataset is for, with the rarer ones folded away. */
-export function OptionFields({ dataset: { options, change, context }, grows }: Props) {
+export function OptionFields({ dataset: { options, change, context, space }, grows }: Props) {
   if (!context) return null;
   const { offer, settings } = context;
   const [format, codec] = [options.format ?? offer.formats[0], options.codec ?? offer.codecs[0]];
@@ -100,7 +100,7 @@ export function OptionFields({ dataset: { options, change, context }, grows }: P
             hint={t("Adds a short episode for each subtask.")}
             options={optionsOf(segmentChoices())}
           />
-          {!settings.robot && !options.trainer && options.hands !== "right" && (
+          {!settings.robot && !options.trainer && !space.joints && options.hands !== "right" && (
             <SelectField {...bind("tcp_frame")} options={optionsOf(tcpFrames())} />
           )}
           {settings.robot ? (

@@ -9,6 +9,7 @@ import { startJob } from "./jobs";
 import { OptionFields } from "./OptionFields";
 import { Precheck, PrecheckPointer } from "./Precheck";
 import { PurposeChoice } from "./PurposeChoice";
+import { SpaceChoice } from "./SpaceChoice";
 import { TakesChoice } from "./TakesChoice";
 
 type Props = {
@@ -70,6 +71,7 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       </TakesChoice>
       {send.dataset && (
         <>
+          <SpaceChoice project={project} dataset={dataset} />
           <OptionFields dataset={dataset} grows />
           <Precheck dataset={dataset} />
         </>

@@ -15,7 +15,9 @@ import {
   mistypesOpenWidth,
   type Options,
   TRAINERS_OWN,
+  takesJoints,
 } from "./options";
+import { useSpace } from "./space";
 
 export type Check = Schema<"EpisodeCheck">;
 
@@ -39,6 +41,10 @@ function afreshFor(trainer: Trainer | null): Partial<Options> {
 
 const OUTDATED = ["precheck_outdated", "episode_not_found"];
 
+/** The codes with which the daemon refuses an arm, whatever the takes. */
+const WRONG_ARM = ["invalid_robot"];
+const TYPING_MS = 600;
+
 const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
 
 type Choice = {
@@ -61,6 +67,8 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
   const offer = offers.value?.find(({ trainer }) => trainer === options.trainer);
   const context = offer && { offer, settings: settings ?? project.settings };
   const mistyped = mistypesOpenWidth(options); // as it is while it is being typed
+  const isHandheld = !(settings ?? project.settings).robot;
+  const space = useSpace(project, isHandheld && takesJoints(options.trainer));
   const [unticked, setUnticked] = useState<string[]>([]);
   const taskIds = task ? [task.id] : tasks;
   const source = taskIds ? { tasks: taskIds } : { project: project.id };
@@ -71,7 +79,11 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
   const checked = mistyped ? { ...options, open_width_mm: null } : options;
   // The card's words change nothing that is checked, so typing them starts no check.
   const card = { license: null, description: null };
-  const precheck = usePrecheck({ ...checked, ...card, ...source, ...everything });
+  const precheck = usePrecheck(
+    { ...checked, ...space.arm, ...card, ...source, ...everything },
+    space.joints ? TYPING_MS : 0, // a search for a placement is too long to begin at each key
+  );
+  const armProblem = WRONG_ARM.includes(precheck.error?.code ?? "") ? precheck.error : undefined;
 
   const checks = precheck.value?.episodes ?? [];
   const ticked = checks.filter(({ episode_id }) => !unticked.includes(episode_id ?? ""));
@@ -98,11 +110,16 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
     change({ ...afreshFor(trainer), validation_share });
   }
 
+  function chooseSpace(joints: boolean) {
+    space.setJoints(joints);
+    change({ tcp_frame: DEFAULT_OPTIONS.tcp_frame });
+  }
+
   /** The daemon holds a job to a pre-check of the very episodes that the job names. */
   async function checkedEpisodes() {
     if (!narrowed) return { ...everything, precheck_id: precheck.value?.id };
     const episodes = idsOf(ticked);
-    const again = await runPrecheck({ ...options, ...source, episodes });
+    const again = await runPrecheck({ ...options, ...space.arm, ...source, episodes });
     const kept = again.episodes.filter((check) => check.included);
     if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
       precheck.reload();
@@ -116,7 +133,7 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
   /** Starts a job with exactly the episodes in sight. If they have changed, it shows them anew. */
   async function start(path: string, more: object) {
     try {
-      await startJob(path, { ...options, ...(await checkedEpisodes()), ...more });
+      await startJob(path, { ...options, ...space.arm, ...(await checkedEpisodes()), ...more });
     } catch (error) {
       if (error instanceof ApiError && OUTDATED.includes(error.code)) {
         precheck.reload();
@@ -125,9 +142,10 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
     }
   }
 
-  const refused = mistyped || !!precheck.error || (precheck.fresh && !passes);
+  const refused = mistyped || space.unfinished || !!precheck.error || (precheck.fresh && !passes);
   return {
     ...{ options, change, offers, context, chooseTrainer, mistyped },
+    ...{ space, chooseSpace, armProblem },
     ...{ precheck, unticked, setUnticked, included, blocked, conflicts, refused },
     ...{ source, selection, setSelection, everything, start },
     /** Nobody need wait for a long pre-check, but a list that is in sight is a promise. */
@@ -146,13 +164,14 @@ function runPrecheck(request: Request) {
 }
 
 /** A check reads every episode, so only one runs at a time, and those overtaken never do. */
-function usePrecheck(request: Request) {
+function usePrecheck(request: Request, restMs: number) {
   const [reloads, setReloads] = useState(0);
   const asked = JSON.stringify([request, reloads]);
   const running = useRef<Promise<unknown>>(undefined);
   const { value, error } = useResource(
     async (overtaken) => {
-      await Promise.allSettled([running.current]);
+      const rest = restMs && new Promise((resolve) => setTimeout(resolve, restMs));
+      await Promise.allSettled([running.current, rest]);
       overtaken.throwIfAborted();
       const answer = runPrecheck(request);
       running.current = answer;

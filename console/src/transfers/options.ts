@@ -1,10 +1,15 @@
 /** An export's options, and the changes to them that keep them acceptable to the daemon. */
 
+import type { ArmOptions } from "../arm/form";
 import type { Offer } from "../catalog/trainers";
 import type { Schema } from "../core/schema";
 import { SIDES } from "../scene/frame";
 
-export type Options = Omit<Schema<"TaskExport">, "episodes" | "selection" | "precheck_id">;
+/** Those of an arm are chosen apart, in `space.ts`. */
+export type Options = Omit<
+  Schema<"TaskExport">,
+  "episodes" | "selection" | "precheck_id" | keyof ArmOptions
+>;
 export type OptionsProps = { options: Options; change: (changes: Partial<Options>) => void };
 
 /** What cameras are chosen from: those that a project records, and the defaults of a trainer. */
@@ -50,6 +55,9 @@ export const DEFAULT_OPTIONS: Options = {
 
 /** GR00T's loader reads no split, and would train on what is held out. */
 export const canHoldOut = (trainer: Options["trainer"]) => trainer !== "groot";
+
+/** UMI's loader reads poses, and no joints. */
+export const takesJoints = (trainer: Options["trainer"]) => trainer !== "umi";
 
 export const OPEN_WIDTH_MM = { min: 50, max: 250 };
 
