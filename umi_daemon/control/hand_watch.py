@@ -23,6 +23,7 @@ from umi_daemon.recording.quality.jumps import is_jump
 LOOK_NS = 50 * MILLISECOND_NS
 LOOK_AGAIN_NS = 27 * MILLISECOND_NS  # about a row, over which the verdict judges speed too
 LOOK_BETWEEN_TAKES_NS = 100 * MILLISECOND_NS
+LOOK_FOR_RETURN_NS = 200 * MILLISECOND_NS  # a pose that cannot be met costs the most to solve
 GAP_NS = 200 * MILLISECOND_NS  # after a longer silence, nobody knows how fast the hand moved
 STALE_NS = 250 * MILLISECOND_NS  # a pose that took longer to come is no news of the hand
 SETTLE_NS = 300 * MILLISECOND_NS  # a tracker that has jumped often jumps back
@@ -46,6 +47,8 @@ class Marks:
 
     def add(self, reason: Hindrance, now_ns: int) -> bool:
         """Says whether to sound the tone."""
+        if reason is Hindrance.SINGULARITY and self.shown(now_ns) is Hindrance.REACH:
+            reason = Hindrance.REACH  # at whose edge the elbow snaps
         if now_ns >= self._until_ns.get(reason, 0):
             self._until_ns[reason] = now_ns + SHORTEST_MARK_NS
             self.begun += 1
@@ -81,12 +84,12 @@ class HandWatch:
             return False
         reason = self._look(_steadiest(*self._recent), head)
         troubled_before, self._troubled = self._troubled, reason is not None
-        usual_ns = LOOK_NS if self.in_a_take else LOOK_BETWEEN_TAKES_NS
-        in_doubt = self._troubled and not troubled_before
-        self._due_ns = sample.capture_ns + (LOOK_AGAIN_NS if in_doubt else usual_ns)
-        if reason is None or in_doubt:
+        if reason and not troubled_before:
+            self._due_ns = sample.capture_ns + LOOK_AGAIN_NS
             return False
-        return self.marks.add(reason, sample.arrival_ns) and self.in_a_take
+        usual_ns = LOOK_NS if self.in_a_take else LOOK_BETWEEN_TAKES_NS
+        self._due_ns = sample.capture_ns + (LOOK_FOR_RETURN_NS if reason in OF_PLACE else usual_ns)
+        return reason is not None and self.marks.add(reason, sample.arrival_ns) and self.in_a_take
 
     def _keep(self, sample: PoseSample) -> bool:
         if not sample.tracking.usable or sample.arrival_ns - sample.capture_ns > STALE_NS:

@@ -69,7 +69,7 @@ def solve(
         if not len(todo):
             break
         now = Solution(*(values[todo] for values in best))
-        tried = evaluated(chain, targets[todo], _stepped(chain, now, damping[todo]))
+        tried = evaluated(chain, targets[todo], stepped(chain, now, damping[todo]))
         before, after = cost[todo], (tried.error**2).sum(-1)
         better = after < before
         for values, new in zip((*best, cost), (*tried, after), strict=True):
@@ -79,7 +79,7 @@ def solve(
     return Solution(*(values.reshape(*shape, *values.shape[1:]) for values in best))
 
 
-def _stepped(chain: Chain, now: Solution, damping: Floats) -> Floats:
+def stepped(chain: Chain, now: Solution, damping: Floats) -> Floats:
     """A joint that would go past its limit stays there, and the others make up for it."""
     weighted, identity = now.jacobian / TOLERANCES, np.eye(len(chain))
     normal = weighted @ np.ascontiguousarray(weighted.swapaxes(1, 2))
