@@ -12,6 +12,7 @@ from typing import TypeVar, TypeVarTuple
 from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.curation import Curator
 from umi_daemon.backpack.target_arms import TargetArms
+from umi_daemon.backpack.verdicts import Verdicts
 from umi_daemon.calibrate.procedures import Procedures
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import (
@@ -37,7 +38,6 @@ from umi_daemon.devices.robot import Vector
 from umi_daemon.devices.speaker import PlayResult, Speaker
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.jobs.suitability import require_suited
-from umi_daemon.model.arm import ArmOptions
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import NotFoundError
@@ -67,16 +67,27 @@ class Backpack:
         self.feedback = Feedback(rig.grippers, self.speaker, choices)
         self.controller = Controller(rig, catalog, selection, self.starter, self.feedback, clock)
         self.curator = Curator(catalog, self.controller, self.jobs.runner)
-        self.arms = TargetArms(catalog, selection, self.jobs.pool)
-        self.arm_verdict: ArmVerdict | None = None
+        self.arms = TargetArms(catalog, selection, self.jobs.judging, self.jobs.pool)
+        self.verdicts = Verdicts(
+            catalog,
+            selection,
+            self.controller,
+            self.feedback,
+            self.jobs.judging,
+            new_pool(NICENESS),
+        )
         self.arm_watch = ArmWatch(self.controller, rig, selection, self.feedback)
         self.monitor = Monitor(self.controller, rig, selection, self.jobs.room, self.feedback)
         self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent
         self.controller.on_state(self._pause_during_takes)
 
+    @property
+    def arm_verdict(self) -> ArmVerdict | None:
+        return self.verdicts.current
+
     async def run(self) -> None:
-        recording = (self.controller, self.monitor, self.selection, self.rig)
+        recording = (self.controller, self.monitor, self.selection, self.rig, self.verdicts)
         async with asyncio.TaskGroup() as tasks:
             for part in (*recording, self.host, self.speaker, self.jobs, self.calibration):
                 tasks.create_task(part.run())
@@ -88,10 +99,7 @@ class Backpack:
 
     async def create_project(self, new: NewProject) -> Project:
         require_suited(new.trainer, new.capture_mode)
-        arm = None
-        if new.target_arm:
-            arm = await self.arms.resolve(ArmOptions(robot=new.target_arm), new.capture_mode)
-        return await asyncio.to_thread(self.catalog.projects.create, new, arm=arm)
+        return await asyncio.to_thread(self.catalog.projects.create, new)
 
     async def change_project(self, project_id: str, change: ProjectChange) -> Project:
         before = await asyncio.to_thread(self.catalog.projects.get, project_id)

@@ -14,7 +14,7 @@ from umi_daemon.catalog import schema
 from umi_daemon.catalog.folder import StoredTake, write_description
 from umi_daemon.catalog.index import Index
 from umi_daemon.catalog.models import Episode, EpisodeState
-from umi_daemon.catalog.project_arm import ProjectArm, digest
+from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.catalog.revising import Revision, revise
 from umi_daemon.catalog.sqlite import upsert
 from umi_daemon.catalog.store import Store
@@ -38,6 +38,7 @@ class SoundTake(NamedTuple):
     id: str
     duration_s: float
     local: bool
+    trim: Trim | None
 
 
 class Tally(NamedTuple):
@@ -49,6 +50,7 @@ class Tally(NamedTuple):
 class Arms:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.lock = store.lock  # while it is held, the files and the index agree
 
     def get(self, project_id: str) -> ProjectArm | None:
         return self._store.project(project_id).arm
@@ -88,17 +90,21 @@ class Arms:
             if self.get(project_id) == was:
                 self.put(project_id, now)
 
-    def sound_takes(self, project_id: str, most: int | None = None) -> list[SoundTake]:
+    def sound_takes(self, project_id: str) -> list[SoundTake]:
         """Those to propose a placement from, oldest first."""
-        query = _of(project_id, COLUMN.id, COLUMN.duration_s, LOCAL).where(
+        trim = func.json_extract(COLUMN.document, "$.trim")
+        query = _of(project_id, COLUMN.id, COLUMN.duration_s, LOCAL, trim).where(
             COLUMN.state != EpisodeState.DISCARDED,
             COLUMN.verdict != Verdict.FAIL,
             *(~_flagged(code) for code in UNSOUND),
         )
-        query = query.order_by(COLUMN.started_s, COLUMN.task_id, COLUMN.number).limit(most)
+        query = query.order_by(COLUMN.started_s, COLUMN.task_id, COLUMN.number)
         # A redo is listed before the take that it replaces is deleted.
         with self._store.lock, self._store.reading() as index:
-            return [SoundTake(*row) for row in index.connection.execute(query)]
+            rows = index.connection.execute(query).all()
+        return [
+            SoundTake(id, s, local, t and Trim.model_validate_json(t)) for id, s, local, t in rows
+        ]
 
     def waiting(self, project_id: str) -> Sequence[str]:
         """The ids of those that are still to be judged, newest first."""
@@ -129,7 +135,7 @@ class Arms:
 
         def unchanged(take: StoredTake, episode: Episode) -> Revision:
             keys[episode.id] = take.sidecar.arm_key
-            return Revision(take.sidecar)
+            return Revision(take.sidecar if keys[episode.id] else take.sidecar.with_verdict())
 
         with self._store.lock:
             outcomes = revise(self._store, episode_ids, unchanged)
@@ -164,12 +170,7 @@ class Arms:
             upsert(index.connection, schema.judged, rows)
 
 
-def urdf_name(text: str) -> str:
-    """A new text has a new name, so that writing `project.json` changes both at once."""
-    return f"arm-{digest(text)}.urdf"
-
-
-def _of(project_id: str, *columns: ColumnElement[Any]) -> Select[Any]:
+def _of(project_id: str, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     task_ids = select(schema.tasks.c.id).filter_by(project_id=project_id)
     return select(*columns).where(COLUMN.task_id.in_(task_ids))
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from umi_daemon.kinematics.built_in import BUILT_IN, built_in
 from umi_daemon.model.base import Choice, Identifier, Instruction, Model, Name, Prose
 from umi_daemon.model.edits import SubtaskMark, Tag, Trim
 from umi_daemon.model.episode import Discard, Flag, FlagCode, Limit, RemoteCopy, Review, Verdict
@@ -21,6 +22,7 @@ MAX_TASK_EPISODES = 1_000_000  # file names have six digits
 MAX_SUBTASKS = 500
 MAX_TAGS = 50
 DEFAULT_TAKE_MINUTES = 30.0
+NO_ARM_FOR_A_ROBOT = Text("A robot project records a robot, so it has no target arm.")
 
 T = TypeVar("T")
 
@@ -85,6 +87,15 @@ class NewProject(CaptureSettings):
         if isinstance(fields, dict) and isinstance(name := fields.get("robot"), str):
             return {"target_arm": name} | fields | {"robot": None}
         return fields
+
+    @model_validator(mode="after")
+    def _can_have_its_target_arm(self) -> Self:
+        if self.target_arm and self.robot:
+            raise WrongValueError("target_arm", NO_ARM_FOR_A_ROBOT)
+        if self.target_arm and not built_in(self.target_arm):
+            advice = Text("choose one of {expected_tags}", expected_tags=", ".join(BUILT_IN))
+            raise WrongValueError("target_arm", advice)
+        return self
 
     @property
     def settings(self) -> CaptureSettings:

@@ -1,6 +1,7 @@
 """Projects: a name, a destination, a trainer, a longest take, and frozen capture settings."""
 
 import logging
+from collections.abc import Sequence
 from uuid import uuid4
 
 from sqlalchemy import func, select
@@ -9,9 +10,10 @@ from umi_daemon.catalog import camera_secrets, schema
 from umi_daemon.catalog.folder import ProjectFile, write_description
 from umi_daemon.catalog.index import Index, total
 from umi_daemon.catalog.models import NewProject, Page, Project, ProjectChange, TrashItem
-from umi_daemon.catalog.project_arm import ProjectArm
+from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
+from umi_daemon.model.arm import ArmOptions
 from umi_daemon.model.errors import NotFoundError
 from umi_daemon.model.text import Text
 
@@ -22,9 +24,8 @@ class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(
-        self, new: NewProject, project_id: str | None = None, arm: ProjectArm | None = None
-    ) -> Project:
+    def create(self, new: NewProject, project_id: str | None = None) -> Project:
+        arm = project_arm(ArmOptions(robot=new.target_arm)) if new.target_arm else None
         camera_secrets.check_addresses(new.settings)
         project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
@@ -38,6 +39,10 @@ class Projects:
     def get(self, project_id: str) -> Project:
         with self._store.reading() as index:
             return self._described(index, project_id)
+
+    def ids(self) -> Sequence[str]:
+        with self._store.reading() as index:
+            return index.project_ids()
 
     def list(self, limit: int | None = None, offset: int = 0) -> Page[Project]:
         with self._store.reading() as index:

@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from umi_daemon.client.arms import TargetArms
 from umi_daemon.client.connection import ClientError, Connection, Json
 from umi_daemon.client.curation import Curation, Episode, Mark, Outcome, episode_of, quoted
 from umi_daemon.client.publisher import Publisher
@@ -138,7 +139,7 @@ class Job:
             return Path(scratch, "dataset").replace(folder.resolve())
 
 
-class Client(Curation):
+class Client(Curation, TargetArms):
     """A daemon that asks for pairing needs a `token`, from `umi pair --token NAME`."""
 
     def __init__(self, url: str, token: str | None = None, *, clock: Clock | None = None) -> None:

@@ -15,6 +15,7 @@ CUT_SHORT = {
     "disk_nearly_full": "the disk is almost full; archive or delete episodes",
 }
 CUT_SHORT_NOTE = "A limit stopped this take before its attempt had ended."
+UNFOLLOWED = "robot_cannot_follow"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Batch:
         """Raises when it cannot go on. What was saved stays saved."""
         options = self._options
         number = failures_in_a_row = 0
+        saved: list[Episode] = []
         while self.succeeded < options.episodes and not interrupts.ending:
             generator = random.Random(f"{options.seed}/{number}")  # whatever earlier attempts drew
             attempt = Attempt(self._client, number, generator.uniform(*options.speeds), generator)
@@ -68,6 +70,20 @@ class Batch:
                 self.suspect += bool(episode and episode.flags)
                 failures_in_a_row = 0
                 self._report(f"{heading}: {_outcome(episode)}")
+                saved += [episode] if episode else []
+        self._report_verdicts(saved)
+
+    def _report_verdicts(self, saved: list[Episode]) -> None:
+        """At the end, so that no attempt waits for the target arm's verdict on the one before."""
+        if not (saved and self._client.status().get("arm_verdict")):
+            return
+        self._client.wait_for_verdict(saved[-1])
+        at_the_stop = {episode.id: episode.flags for episode in saved}
+        for episode in self._client.episodes(self._options.task_id, flag=UNFOLLOWED):
+            if episode.id in at_the_stop:
+                self.suspect += not at_the_stop[episode.id]
+                why = episode.flags[UNFOLLOWED]
+                self._report(f"episode {episode.number}: the target arm cannot follow: {why}")
 
     def _reset(self, attempt: Attempt, interrupts: Interrupts) -> None:
         """Nobody knows the scene after a broken reset, so the robot must not try again."""

@@ -68,6 +68,7 @@ class Controller:
         self._asked_about: Episode | None = None  # by the last question whether to delete
         self._shutting_down = False
         self._listeners: list[Callable[[State], None]] = []
+        self._saved_listeners: list[Callable[[Episode], None]] = []
         self.state = State.STANDBY
         self.take: Take | None = None
         self.refusal: notices.Refused | None = None
@@ -104,6 +105,10 @@ class Controller:
 
     def on_state(self, listener: Callable[[State], None]) -> None:
         self._listeners.append(listener)
+
+    def on_saved(self, listener: Callable[[Episode], None]) -> None:
+        """It hears of a take that is listed, even as discarded, before the stop is answered."""
+        self._saved_listeners.append(listener)
 
     # Commands
 
@@ -344,6 +349,9 @@ class Controller:
         )
         self._report(take, result)
         outcome = await self._list(take, result.discard)
+        if isinstance(outcome, Episode):
+            for listener in self._saved_listeners:
+                listener(outcome)
         self._file_closed()
         return outcome
 
@@ -360,7 +368,7 @@ class Controller:
                 )
                 log.warning("%s", why_stopped)
             log.info("Saved %s, flags: %s", take.path, [str(flag.code) for flag in result.flags])
-        self._feedback.announce(result, why_stopped)
+        self._feedback.announce(result, why_stopped, has_arm=self._selection.arm is not None)
 
     async def _list(self, take: Take, discard: Discard | None) -> Episode | UmiError:
         listing = Listing(self._catalog, take, discard)

@@ -3,7 +3,7 @@
 import asyncio
 
 from umi_daemon.control.lights import STATE_LIGHTS, Cue
-from umi_daemon.control.messages import DISCARD_PROMPTS, SUSPECT, Prompt
+from umi_daemon.control.messages import DISCARD_PROMPTS, SAVED_ONLY, SUSPECT, Prompt
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.speaker import Speaker
@@ -21,6 +21,7 @@ class Feedback:
         self._grippers = grippers
         self._speaker = speaker
         self._choices = choices
+        self._more_prompts: list[Text] = []
         self._resting: Light | None = None
         self._next_step: asyncio.TimerHandle | None = None
 
@@ -50,8 +51,14 @@ class Feedback:
         """Renders the fixed prompts ahead of their first use."""
         chosen = self._choices.current
         if chosen.voice:
-            texts = [prompt.value.within(chosen.language) for prompt in Prompt]
-            self._speaker.warm(texts, chosen.language)
+            texts = [*(prompt.value for prompt in Prompt), *self._more_prompts]
+            self._speaker.warm([text.within(chosen.language) for text in texts], chosen.language)
+
+    def also_warm(self, prompts: list[Text]) -> None:
+        """In place of those that were given before."""
+        if prompts != self._more_prompts:
+            self._more_prompts = prompts
+            self.warm_voice()
 
     def say(self, text: Text) -> None:
         chosen = self._choices.current
@@ -72,7 +79,9 @@ class Feedback:
         self.say(DISCARD_PROMPTS.get(discard.reason, Prompt.FAILED).value)
         self.say(discard_words(discard).spoken)
 
-    def announce(self, result: EpisodeResult, why_stopped: Text | None = None) -> None:
+    def announce(
+        self, result: EpisodeResult, why_stopped: Text | None = None, has_arm: bool = False
+    ) -> None:
         """The verdict on a take, given before the operator resets the scene."""
         if result.discard:
             self.cue(Cue.FAILED)
@@ -85,4 +94,4 @@ class Feedback:
             codes = list(dict.fromkeys(flag.code for flag in result.flags))[:MAX_SPOKEN_FLAGS]
             self.say(SUSPECT.format(reasons=joined(FLAGS[code].spoken for code in codes)))
         elif not why_stopped:
-            self.say(Prompt.SAVED.value)
+            self.say(SAVED_ONLY if has_arm else Prompt.SAVED.value)

@@ -210,4 +210,5 @@ LIMITS = {
 }
 TOO_MANY_MARKS = Text("A take can have {most} subtasks at most. Stop it and start another.")
 
+SAVED_ONLY = Text.in_context("spoken", "Saved.")  # when a target arm's verdict is to come
 SUSPECT = Text("Saved, but suspect: {reasons}.")

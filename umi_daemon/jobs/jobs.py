@@ -9,6 +9,7 @@ from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.archives import Archives
 from umi_daemon.jobs.calibrated import Request, calibrated
 from umi_daemon.jobs.exports import Exports
+from umi_daemon.jobs.judging import Judging
 from umi_daemon.jobs.models import JobKind
 from umi_daemon.jobs.overviews import Overviews
 from umi_daemon.jobs.preparation import Preparation
@@ -46,6 +47,7 @@ class Jobs:
         self.playback = Playback(catalog, exporter, pool)
         motions = KeptMotions(config.data_dir / "motion")
         self.overviews = Overviews(catalog, pool, motions)
+        self.judging = Judging(catalog, exporter, new_pool)
         self.preparation = Preparation(
             catalog,
             exporter,
@@ -64,12 +66,14 @@ class Jobs:
                 tasks.create_task(self.room.run())
                 tasks.create_task(self._keep_freeing_space())
                 tasks.create_task(self.preparation.run())
+                tasks.create_task(self.judging.run())
                 await self.uploads.adopt_orders()
         finally:
             await self.runner.stop()
 
     def set_recording(self, recording: bool) -> None:
         self._recording = recording
+        self.judging.pause(recording)
         self._on_change()
 
     def prepare_for_trainer(self, project_id: str) -> None:

@@ -1,0 +1,90 @@
+"""Placing an arm and judging takes, as a child does it. The solver is imported only there."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from umi_daemon.catalog.project_arm import ProjectArm
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.jobs.arm_flags import flags_of, gravest
+from umi_daemon.model.arm import Placement, Trouble
+from umi_daemon.model.edits import Trim
+from umi_daemon.model.episode import Flag
+from umi_daemon.model.errors import InvalidInputError, invalid_file
+from umi_daemon.model.text import Text
+from umi_daemon.processes.child import Reporter
+
+if TYPE_CHECKING:
+    from umi_daemon.kinematics.hands import HandPaths
+
+MAX_TROUBLES = 16  # each rides in every status
+
+
+class TakeFile(NamedTuple):
+    path: Path
+    trim: Trim | None  # as the catalog had it when the work began
+
+
+@dataclass(frozen=True)
+class Judgement:
+    flags: list[Flag] = field(default_factory=list)
+    troubles: list[Trouble] = field(default_factory=list)  # the first few
+    gravest: Trouble | None = None
+    problem: str = ""  # why there was nothing to judge
+
+
+def load_solver(_: Reporter) -> None:
+    """So that the first verdict does not wait for it."""
+    import umi_daemon.export.latency.estimates
+    import umi_daemon.export.planning.aligning
+    import umi_daemon.kinematics.follow
+    import umi_daemon.kinematics.place  # noqa: F401
+
+
+def judge(
+    exporter: Exporter, arm: ProjectArm, takes: Sequence[TakeFile], _: Reporter
+) -> list[Judgement]:
+    from umi_daemon.kinematics.follow import follow
+
+    assert arm.placement
+    found = []
+    for take in takes:
+        try:
+            troubles = follow(arm.robot, arm.placement, _hand_paths(exporter, take)).troubles
+        except InvalidInputError as error:
+            found.append(Judgement(problem=error.message))
+        else:
+            flags = flags_of(arm.robot, troubles)
+            found.append(Judgement(flags, troubles[:MAX_TROUBLES], gravest(troubles)))
+    return found
+
+
+def propose(
+    exporter: Exporter, arm: ProjectArm, takes: Sequence[TakeFile], _: Reporter
+) -> Placement:
+    """From those of the takes that can be read."""
+    from umi_daemon.kinematics.place import place
+
+    paths = []
+    for take in takes:
+        with suppress(InvalidInputError):
+            paths.append(_hand_paths(exporter, take))
+    return place(arm.robot, paths, arm.options)
+
+
+def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":
+    from umi_daemon.export.planning.aligning import read_hand_paths
+
+    try:
+        source = EpisodeFile.read(take.path)
+        source = replace(source, sidecar=source.sidecar.model_copy(update={"trim": take.trim}))
+        # Estimating a camera's latency takes seconds, and would move the rows by less than one.
+        hands = read_hand_paths(exporter.latencies().as_last_timed(source))
+    except FileNotFoundError as error:
+        raise invalid_file(take.path, error.strerror) from None
+    if not hands.known.any():
+        raise InvalidInputError("no_tracker_pose", Text("the hands are never both tracked"))
+    return hands
