@@ -20,6 +20,8 @@ class Viewer:
     def __init__(self, daemon_url: str) -> None:
         self._api = f"{daemon_url}/api/v1"
         self.states: list[tuple[int, str]] = []  # when each new one was heard
+        self.marked_ns: list[int] = []  # when a hand's mark appeared, with none before
+        self.marked = False
         self.reset()
 
     def reset(self) -> None:
@@ -49,7 +51,12 @@ class Viewer:
     async def listen(self, session: aiohttp.ClientSession) -> None:
         async with session.ws_connect(f"{self._api}/live") as socket:
             async for message in socket:
-                status = message.json().get("status")
+                news = message.json()
+                if motion := news.get("motion"):
+                    marked = any(hand["hindrance"] for hand in motion["hands"].values())
+                    self.marked_ns += [time.monotonic_ns()] * (marked and not self.marked)
+                    self.marked = marked
+                status = news.get("status")
                 if status and not (self.states and self.states[-1][1] == status["state"]):
                     self.states.append((time.monotonic_ns(), status["state"]))
         raise ConnectionError("the daemon closed /live")
