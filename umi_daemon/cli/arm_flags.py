@@ -1,5 +1,6 @@
 """The target arm as flags, for every command that takes one."""
 
+import json
 import math
 import os
 import re
@@ -7,7 +8,7 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 from typer import Option
 
 from umi_daemon.cli.flags import flag_for, invalid_option, validated, with_fields
@@ -15,12 +16,12 @@ from umi_daemon.cli.paths import typed_path
 from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions, JointValues, Mounting, Transform
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import InvalidInputError, invalid_file
-from umi_daemon.model.files import read_json
 from umi_daemon.model.slots import Side
 from umi_daemon.model.terminal import printable
 
 FIELDS = ArmOptions.model_fields
 AS_THEY_ARE = ("tool_turn_deg", "max_opening_mm", "tool_radius_mm", "mounting")
+MAX_PLACEMENT_BYTES = 200_000_000  # a fit lists every take, and so outgrows what `read_json` takes
 
 
 class _SavedStand(Model):
@@ -35,7 +36,7 @@ class _SavedPlacement(Model):
 
     model_config = ConfigDict(extra="ignore")
 
-    arms: dict[Side, _SavedStand]
+    arms: Annotated[dict[Side, _SavedStand], Field(min_length=1)]
 
 
 def _help(field: str) -> str:
@@ -125,7 +126,14 @@ def _name_or_text(typed: str) -> str:
 
 def _saved_stands(path: Path) -> dict[Side, _SavedStand]:
     path = typed_path(path)
-    return read_json(path / "meta/robot.json" if path.is_dir() else path, _SavedPlacement).arms
+    path = path / "meta/robot.json" if path.is_dir() else path
+    with path.open("rb") as file:
+        content = file.read(MAX_PLACEMENT_BYTES)
+    try:
+        return _SavedPlacement.model_validate(json.loads(content)).arms
+    except (ValueError, RecursionError):
+        advice = "holds no placement; give a dataset's meta/robot.json, or what umi fit --json prints"
+        raise invalid_file(path, advice) from None
 
 
 def _numbers(flag: str, typed: str) -> list[float]:

@@ -177,7 +177,7 @@ class Flanges:
         carried = [self._offset(last, j.child) for j in self._urdf.below(last.child)]
         before = [-self._offset(last, j.child) for j in self._urdf.moving(last.parent)[-1:]]
         for offsets in (carried, before):
-            along = max((offset @ last.axis for offset in offsets), key=abs, default=0)
+            along = max((float(offset @ last.axis) for offset in offsets), key=abs, default=0.0)
             if abs(along) > NEAR_M:
                 return np.asarray(rotation @ last.axis * np.sign(along))
         return None

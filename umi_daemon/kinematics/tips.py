@@ -11,7 +11,7 @@ from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text, sentences
 
 SIDE_WORDS = {"left": Side.LEFT, "l": Side.LEFT, "right": Side.RIGHT, "r": Side.RIGHT}
-NAMES_A_SIDE = re.compile(r"(?i)\s*(left|right)\s*=(.*)")
+NAMES_A_SIDE = re.compile(r"(?ai)(left|right)\s*=(.*)")
 
 Tips = dict[Side, str]
 
@@ -23,8 +23,12 @@ def invalid_tip(message: Text) -> InvalidInputError:
 def typed_tips(typed: list[str]) -> list[tuple[Side | None, str]]:
     """From `A`, `A,B` or `left=A`."""
     words = [word.strip() for each in typed for word in re.split("[,\uff0c]", each) if word.strip()]
-    found = [(NAMES_A_SIDE.fullmatch(word), word) for word in words]
-    tips = [(Side(match[1]), match[2].strip()) if match else (None, word) for match, word in found]
+    tips: list[tuple[Side | None, str]] = [
+        (Side(named[1]), named[2].strip())
+        if (named := NAMES_A_SIDE.fullmatch(word))
+        else (None, word)
+        for word in words
+    ]
     sides = [side for side, _ in tips if side]
     if len(tips) > len(Side) or len(set(sides)) < len(sides):
         raise invalid_tip(Text("Give one tip, or one for each hand, as in left=LINK,right=LINK."))
@@ -36,7 +40,8 @@ def tips_of(urdf: Urdf, flanges: Flanges, typed: list[str]) -> tuple[Tips, list[
     given = [(side, _link(urdf, name, arms)) for side, name in typed_tips(typed)]
     chosen = given or [(None, flange) for flange in _one_or_two(urdf, arms)]
     if len(chosen) == 1 and (twin := _twin(urdf, chosen[0][1], arms)):
-        chosen = [*chosen, (None, twin)]
+        links = [joint.child for joint in urdf.joints]
+        chosen = sorted([*chosen, (None, twin)], key=lambda each: links.index(each[1]))
     if len(chosen) == 1:
         tip = chosen[0][1]
         found = Text(

@@ -206,7 +206,7 @@ def _axis(element: JointElement) -> Floats:
                 joint=element.name,
             )
         )
-    return np.array(axis) / length
+    return np.array([each / length for each in axis])
 
 
 def _limits(element: JointElement, slides: bool) -> tuple[float, float]:
