@@ -115,6 +115,10 @@ def _print_training(out: Path) -> None:
 def print_summary(summary: ExportSummary, took_s: float) -> None:
     for notice in summary.notices:
         typer.echo(f"note: {notice.message}", err=True)
+    if arm := summary.arm:
+        typer.echo(f"The joints are those of {arm.name}, placed like this:")
+        for paragraph in arm.words:
+            typer.echo(f"  {paragraph.message}")
     _print_use(summary)
     _print_held_out(summary)
     count, cameras = len(summary.episode_ids), len(summary.cameras)
@@ -162,6 +166,7 @@ def _export(
     no_cache: bool,
 ) -> ExportSummary:
     from umi_daemon.export.dataset.manifest import estimates_in, takes_in
+    from umi_daemon.export.dataset.robot_file import placement_in
     from umi_daemon.export.dataset.write import write_dataset
     from umi_daemon.export.latency.estimates import LatencyFinder
     from umi_daemon.export.planning.planner import plan_export
@@ -184,6 +189,7 @@ def _export(
             held=archived,
             deleted=deleted_in(sources),
             chooses=lambda source: chosen is None or source.header.id in chosen,
+            placement=None if replace else placement_in(out, options),
         )
         # With no cache left afterwards, a link is as good as a copy.
         return write_dataset(plan, out, preparer, progress, replace=replace, hard_links=no_cache)[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .description import Calibration, Json, preprocessing, read_description
-from .forms import FORMS
+from .forms import FORMS, JOINT_FORMS
 from .forms.form import Form, Inputs, Motion, Scene
+from .forms.joints import JointForm
 from .history import KEPT_S, History, StaleError
 from .jaws import Jaws
 from .pictures import Image
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 LONGEST_LAG_S = 0.5  # of one stream behind another: more than any camera's latency
 WIDEST_M, FARTHEST_M = 0.3, 10.0  # beyond these, a width or a position is not in metres
+PAST_LIMIT = 0.2  # a joint further past its limit is in another unit, or has another zero
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ class Observation:
 @dataclass(frozen=True)
 class Target:
     time_s: float  # when the hands should be there, on the clock of the samples
-    poses: dict[str, Floats]  # of each hand's TCP, in the robot's frame
+    poses: dict[str, Floats]  # of each hand's TCP, in the robot's frame. Empty in joint space
     widths_m: dict[str, float]
+    joints: dict[str, Floats] = field(default_factory=dict)  # of each arm, only in joint space
 
 
 class Deployment:
@@ -47,6 +50,7 @@ class Deployment:
 
     A pose is a 4 x 4 matrix in the robot's frame, in metres. That frame has Z up, and is the same
     for both hands. A TCP lies between the fingertips, with X along the fingers, Y left and Z up.
+    A dataset in joint space takes joints in the place of poses, and gives joints.
     """
 
     def __init__(
@@ -61,6 +65,9 @@ class Deployment:
         self.fps: int = self.description["fps"]
         self.hands: tuple[str, ...] = tuple(self.description["hands"])
         self.cameras: tuple[str, ...] = tuple(self.description["cameras"])
+        described = (self.description["rows"] or {}).get("joints", {})
+        # Each arm's names, in the order of its values. Empty unless it is in joint space.
+        self.joints = {hand: tuple(j["name"] for j in each) for hand, each in described.items()}
         for slot in calibrations or ():
             _named(slot, self.description["cameras"], "camera")
         self._preprocessing = {
@@ -77,10 +84,11 @@ class Deployment:
 
     def reset(self) -> None:
         """Forgets all samples. The next observation is the start of a new attempt."""
-        bodies = self._form.bodies if self.hands else ()
+        bodies = self._form.bodies if self.hands and not self.joints else ()
         with self._lock:
             self._pictures = {slot: History[Image](slot) for slot in self.cameras}
             self._poses = {body: History[Floats](f"the {body} pose") for body in bodies}
+            self._joints = {hand: History[Floats](f"the {hand} arm") for hand in self.joints}
             self._widths = {
                 hand: History[float](f"the {hand} width", LONGEST_LAG_S) for hand in self.hands
             }
@@ -104,6 +112,8 @@ class Deployment:
 
     def add_pose(self, hand: str, pose: ArrayLike, time_s: float) -> None:
         """A full export also needs the pose of "head": where the operator's would be."""
+        if self.joints:
+            raise ValueError("this dataset is in joint space, so give `add_joints` and no pose")
         matrix = np.array(pose, np.float64)
         if not _is_pose(matrix):
             raise ValueError(f"{hand}: a pose must be a 4 x 4 matrix of a rotation and a position")
@@ -111,6 +121,22 @@ class Deployment:
             raise ValueError(f"{hand}: a position must be in metres, which {matrix[:3, 3]} is not")
         with self._lock:
             _named(hand, self._poses, "hand").add(time_s, matrix)
+
+    def add_joints(self, hand: str, joints: ArrayLike, time_s: float) -> None:
+        """In the order of `self.joints[hand]`: radians, or metres for a joint that slides."""
+        if not isinstance(form := self._form, JointForm):
+            raise ValueError("this dataset is not in joint space, so give `add_pose`")
+        names, values = _named(hand, self.joints, "hand"), np.array(joints, np.float64)
+        if values.shape != (len(names),) or not np.isfinite(values).all():
+            raise ValueError(f"{hand}: give one number for each of {', '.join(names)}")
+        past = np.abs(values - np.clip(values, *form.limits(hand)))
+        if past.max() > PAST_LIMIT:
+            raise ValueError(
+                f"{hand}: {names[past.argmax()]} cannot be at {values[past.argmax()]}; give "
+                "radians or metres, from the zero of the URDF"
+            )
+        with self._lock:
+            self._joints[hand].add(time_s, values)
 
     def add_width(self, hand: str, width_m: float, time_s: float) -> None:
         if not abs(width_m) <= WIDEST_M:
@@ -132,7 +158,7 @@ class Deployment:
             }
             motion = self._motion(times_s)
             start = self._start = self._start or self._motion(times_s[-1:])
-        origin = form.origin(start.poses[form.origin_body][0])
+        origin = np.eye(4) if self.joints else form.origin(start.poses[form.origin_body][0])
         scene = Scene(motion.seen_from(origin), pictures, start.seen_from(origin), instruction)
         return Observation(times_s[-1], form.inputs(scene), scene.motion, origin)
 
@@ -144,13 +170,14 @@ class Deployment:
             asked = form.motion(chunk, observation.motion)
         if not all(np.isfinite(values).all() for values in (chunk, *asked.poses.values())):
             raise ValueError("the actions are not finite, or are no poses; do not move the robot")
-        poses = {hand: observation.origin @ asked.poses[hand] for hand in self.hands}
+        poses = {hand: observation.origin @ each for hand, each in asked.poses.items()}
         widths_m = {hand: self._as_widths_m(hand, asked.jaws[hand]) for hand in self.hands}
         return [
             Target(
                 observation.time_s + (form.first_action_row + step * form.row_step) / self.fps,
-                {hand: poses[hand][step] for hand in self.hands},
+                {hand: each[step] for hand, each in poses.items()},
                 {hand: float(widths_m[hand][step]) for hand in self.hands},
+                {hand: each[step] for hand, each in asked.joints.items()},
             )
             for step in range(len(chunk))
         ]
@@ -159,6 +186,8 @@ class Deployment:
     def _form(self) -> Form:
         if not (rows := self.description["rows"]):
             raise ValueError("a robot recorded this dataset, so only its pictures need `picture`")
+        if self.joints:
+            return JOINT_FORMS[rows["form"]](self.hands, joints=rows["joints"])
         return FORMS[rows["form"]](self.hands, rows["head"], rows["mirrored"])
 
     def _times_s(self, rows: int) -> list[float]:
@@ -167,7 +196,7 @@ class Deployment:
         if not 0 < rows <= (most := int((KEPT_S - LONGEST_LAG_S) / step_s)):
             raise ValueError(f"rows must be from 1 to {most}")
         streams: list[History[Any]] = [*self._poses.values(), *self._widths.values()]
-        streams += self._pictures.values()
+        streams += [*self._joints.values(), *self._pictures.values()]
         slowest = min(streams, key=lambda stream: stream.newest_s)
         now_s = slowest.newest_s
         if (lag_s := max(stream.newest_s for stream in streams) - now_s) > LONGEST_LAG_S:
@@ -182,11 +211,11 @@ class Deployment:
             body: np.array([between(*history.around(time_s)) for time_s in times_s])
             for body, history in self._poses.items()
         }
-        jaws = {}
-        for hand, history in self._widths.items():
-            start, end, share = np.array([history.around(time_s) for time_s in times_s]).T
-            jaws[hand] = self._from_widths_m(hand, start + (end - start) * share)
-        return Motion(poses, jaws)
+        jaws = {
+            hand: self._from_widths_m(hand, _linear(history, times_s))
+            for hand, history in self._widths.items()
+        }
+        return Motion(poses, jaws, {h: _linear(each, times_s) for h, each in self._joints.items()})
 
     def _from_widths_m(self, hand: str, widths_m: Floats) -> Floats:
         return widths_m if self._form.in_metres else self._jaws(hand).opening(widths_m)
@@ -201,6 +230,11 @@ class Deployment:
         measured_m = [gripper["open_width_m"] for gripper in grippers if gripper["hand"] == hand]
         open_width_m = float(np.mean(measured_m or jaws["open_width_m"]))
         return Jaws(jaws["finger_length_m"], jaws["hinge_offset_m"], open_width_m)
+
+
+def _linear(history: History[Any], times_s: list[float]) -> Floats:
+    around = map(history.around, times_s)
+    return np.array([start + (end - start) * share for start, end, share in around])
 
 
 def _named(name: str, known: Mapping[str, T], kind: str) -> T:

@@ -15,6 +15,7 @@ from umi_daemon.model.episode import (
     DELETED_LIST,
     EpisodeFacts,
     Flag,
+    FlagCode,
     Sidecar,
     deleted_from,
     read_sidecar,
@@ -107,7 +108,9 @@ class EpisodeFile(EpisodeFacts):
         for side in Side:
             if side not in options.hands.sides:
                 topics += [pose_topic(TRACKERS[side]), encoder_topic(side), imu_topic(side)]
-        return [*absent, *map(stream_name, topics)]
+        # That flag is about the project's arm. An export in joint space judges by its own.
+        codes = [FlagCode.ROBOT_CANNOT_FOLLOW.value] * bool(options.robot)
+        return [*absent, *map(stream_name, topics), *codes]
 
     def flags_for(self, options: ExportOptions) -> list[Flag]:
         return flags_beyond(self.streams_left_out(options), self.flags)
@@ -116,7 +119,14 @@ class EpisodeFile(EpisodeFacts):
 def flags_beyond(left_out: Iterable[str], flags: Iterable[Flag]) -> list[Flag]:
     """Those that are not about streams that are left out. One flag may name several."""
     absent = set(left_out)
-    return [flag for flag in flags if not absent.issuperset(flag.stream.split(","))]
+
+    def counts(flag: Flag) -> bool:
+        streams = flag.stream.split(",")
+        if flag.code is FlagCode.ROBOT_CANNOT_FOLLOW:  # one gripper alone cannot collide
+            return absent.isdisjoint([flag.code, *streams])
+        return not absent.issuperset(streams)
+
+    return list(filter(counts, flags))
 
 
 def read_each_once(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:

@@ -13,6 +13,7 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, Task
 from umi_daemon.export.dataset.summary import ExportSummary
 from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.arm import ShownArm
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodeCheck, Plan
@@ -42,6 +43,7 @@ class ShownPrecheck(Model):
     episodes: list[EpisodeCheck]
     blockers: list[Finding] = Field(description="All that stops the export")
     id: str = Field(description="Give it as `precheck_id` to get these episodes and no others")
+    arm: ShownArm | None = Field(default=None, description="Of an export in joint space")
 
 
 class _Order(Model):
@@ -81,12 +83,15 @@ class Exports:
         if len(self._shown) > KEPT_PLANS:
             del self._shown[next(iter(self._shown))]
         shown_id = await to_thread(precheck_id, episodes, request.corrections)
-        return ShownPrecheck(episodes=plan.checks, blockers=plan.blockers, id=shown_id)
+        return ShownPrecheck(
+            episodes=plan.checks, blockers=plan.blockers, id=shown_id, arm=plan.arm
+        )
 
     async def start(self, request: CombinedExport) -> Job:
         order, tasks, notices = await to_thread(self._accept, request)
+        robot = await to_thread(lambda: request.robot_name)
         return await self._runner.start(
-            JobKind.EXPORT, order, tasks, trainer=request.trainer, notices=notices
+            JobKind.EXPORT, order, tasks, trainer=request.trainer, robot=robot, notices=notices
         )
 
     def _accept(self, request: CombinedExport) -> tuple[_Order, list[JobTask], list[Finding]]:
@@ -196,7 +201,7 @@ class Exports:
     def _require_suited(self, episodes: list[Episode], options: ExportOptions) -> None:
         for task in map(self._catalog.tasks.get, {episode.task_id for episode in episodes}):
             project = self._catalog.projects.get(task.project_id)
-            require_suited(options.trainer, project.capture_mode)
+            require_suited(options.trainer, project.capture_mode, options.robot)
 
     def _zip_name(self, tasks: list[Task], options: ExportOptions) -> str:
         """Only of characters that need no quoting in a header or a shell."""

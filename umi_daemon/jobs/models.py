@@ -88,6 +88,7 @@ class Job(Model):
     download: str | None = Field(default=None, description="The name of a finished export's ZIP")
     locations: list[str] = Field(default=[], description="Where an upload goes at its destination")
     trainer: Trainer | None = Field(default=None, description="That its dataset is for")
+    robot: str | None = Field(default=None, description="The arm's name, if that is in joint space")
     training_command: str | None = Field(
         default=None,
         description="Of a finished export or upload for a trainer. It calls the folder `$DATASET`",

@@ -73,7 +73,9 @@ class Uploads:
 
     async def _start(self, accepted: _Accepted, **fields: object) -> Job:
         tasks = await to_thread(self._described, accepted)
-        return await self._runner.start(JobKind.UPLOAD, accepted, tasks, **fields)
+        request = accepted.request
+        robot = await to_thread(lambda: request.robot_name if request.dataset else None)
+        return await self._runner.start(JobKind.UPLOAD, accepted, tasks, robot=robot, **fields)
 
     def _described(self, accepted: _Accepted) -> list[JobTask]:
         tasks, request = [self._catalog.tasks.get(accepted.task_id)], accepted.request
@@ -87,7 +89,7 @@ class Uploads:
         task = self._catalog.tasks.get(task_id)
         project = self._catalog.projects.get(task.project_id)
         if request.dataset:
-            require_suited(request.trainer, project.capture_mode)
+            require_suited(request.trainer, project.capture_mode, request.robot)
         name = request.destination or project.destination
         if not name:
             message = Text("The project is bound to no destination; name one, or bind one to it")

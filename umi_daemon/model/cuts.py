@@ -14,6 +14,7 @@ class CutReason(StrEnum):
     FROZEN_CAMERA = "frozen_camera"
     UNDECODABLE = "undecodable"
     ROBOT_GAP = "robot_gap"
+    ROBOT_CANNOT_FOLLOW = "robot_cannot_follow"
     TOO_SHORT = "too_short"
     UNDER_HORIZON = "under_horizon"
     TRIMMED = "trimmed"
@@ -32,6 +33,7 @@ _WORDS = {
     CutReason.FROZEN_CAMERA: Text("{stream} was frozen"),
     CutReason.UNDECODABLE: Text("{stream} gave frames that do not decode"),
     CutReason.ROBOT_GAP: Text("{stream} had no usable value"),
+    CutReason.ROBOT_CANNOT_FOLLOW: Text("the target arm cannot follow"),
     CutReason.TOO_SHORT: Text("under 1 s was left between cuts"),
     CutReason.UNDER_HORIZON: Text("too few rows for the trainer"),
     CutReason.TRIMMED: Text("trimmed off"),

@@ -6,6 +6,7 @@
   one is fetched only to put it in. If it cannot be, the dataset keeps what it has of it.
 - A dataset that the present exporter would write differently is never added to. It is rebuilt, and
   only if every recording can be had, since it may be the only copy of the others.
+- In joint space, the first upload places the arm for all its takes. That placement then stays.
 """
 
 import shutil
@@ -27,6 +28,7 @@ from umi_daemon.export.dataset.manifest import (
     restated,
 )
 from umi_daemon.export.dataset.outdated import corrected_takes, why_outdated
+from umi_daemon.export.dataset.robot_file import kept_placement, placement_in
 from umi_daemon.export.dataset.training import training_in
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.latency.estimates import LatencyFinder
@@ -34,9 +36,10 @@ from umi_daemon.export.plan.findings import Finding, about, first_few, refusal
 from umi_daemon.export.plan.plan import Plan, Presentation, RowEdits
 from umi_daemon.export.planning.calibration import unmatched_corrections
 from umi_daemon.export.planning.layout import first_layout
-from umi_daemon.export.planning.planner import exclusion, plan_batch
+from umi_daemon.export.planning.planner import exclusion, plan_batch, search_placement
 from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import sidecar_path
 from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
 from umi_daemon.model.text import Text
@@ -51,7 +54,7 @@ from umi_daemon.upload.single_file import is_single_file, make_room, require_roo
 VERSION_TAGS = {"lerobot-v3": "v3.0", "lerobot-v2.1": "v2.1"}
 # With no new take, only these options ask for a dataset of their own. The others are for new takes.
 OF_EVERY_TAKE = {
-    *("trainer", "raw_wrist", "undistort_wrist"),
+    *("trainer", "robot", "raw_wrist", "undistort_wrist"),
     *("raw_tactile", "rectify_tactile", "tactile_orientation"),
 }
 GONE = Text(
@@ -61,6 +64,10 @@ GONE = Text(
 NOT_AT_HAND = Text(
     "{place} keeps the earlier trim, marks and calibration of {episodes}, as the recording could "
     "not be exported again. Restore it if it is archived, and upload again"
+)
+PLACEMENT_KEPT = Text(
+    "{place} keeps the placement of its first upload, which is in its meta/robot.json. A pre-check "
+    "searches afresh, and so may have shown another placement and other cuts"
 )
 
 
@@ -116,7 +123,11 @@ class DatasetUpload:
             self._reporter.tell(Withdrawn(self._held, self._location.copy))
             due = self._held | {take.id for take in wanted}
             wanted = [take for take in self._takes.values() if take.id in due]
-        self._reporter.expect(self._missing(wanted))
+        self._reporter.expect(missing := self._missing(wanted))
+        options = self._order.options
+        if missing and self._held and options.robot and not (options.base and options.posture):
+            message = PLACEMENT_KEPT.format(place=self._transfer.place())
+            self._reporter.notify(Finding(code="placement_kept", message=message))
         return wanted
 
     def add(self, batch: Sequence[Take]) -> list[Take]:
@@ -172,6 +183,26 @@ class DatasetUpload:
     def _widths_m(self) -> dict[str, float]:
         return measured_widths_m(source.header for source in self._sources())
 
+    @cached_property
+    def _placement(self) -> Placement | None:
+        """None if no recording is here to search by. The first batch that is fetched then is."""
+        options = self._order.options
+        if not options.robot:
+            return None
+        if kept := placement_in(self._mirror, options) or self._placement_set_aside():
+            return kept
+        here = {id for id, t in self._takes.items() if self._order.chooses(t) and not t.archived}
+        sources = [source for source in self._sources() if source.header.id in here]
+        sources = self._order.exporter.latencies(self._mirror).timed(sources)
+        return search_placement(sources, options, self._widths_m, self._reporter.progress)
+
+    def _placement_set_aside(self) -> Placement | None:
+        """An emptied dataset goes on as it was if it can, or its only copies could not return."""
+        for manifest in self._only_copies.manifests():
+            with suppress(CannotAppendError):
+                return kept_placement(self._mirror, manifest, self._order.options)
+        return None
+
     def _sources(self) -> Iterator[EpisodeFile]:
         for take in self._takes.values():
             with suppress(InvalidInputError):
@@ -187,7 +218,7 @@ class DatasetUpload:
         options, held = self._order.options, self._held
         asks = held and options.model_dump(exclude_defaults=True, include=OF_EVERY_TAKE)
         sources = (source for source in self._sources() if source.header.id in held)
-        if asks and (layout := first_layout(sources, options)):
+        if asks and (layout := first_layout(sources, options, placement_in(self._mirror, options))):
             require_traits(self._mirror, read_manifest(self._mirror), layout.traits)
 
     def _follow_reviews(self) -> Mapping[str, RowEdits]:
@@ -315,7 +346,11 @@ class DatasetUpload:
         if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
             options = options.model_copy(update={"skip_suspect": False})
         latencies = latencies or self._order.exporter.latencies(self._mirror)
-        plan = plan_batch([t.file for t in takes], options, latencies, widths_m=self._widths_m)
+        files, placement = (
+            [t.file for t in takes],
+            self._placement or placement_in(self._mirror, options),
+        )
+        plan = plan_batch(files, options, latencies, widths_m=self._widths_m, placement=placement)
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         # But an edit may leave nothing of one.
         emptied = {c.episode_id for c in plan.checks if c.usage and not (c.included or c.blockers)}

@@ -11,6 +11,7 @@ from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.upload.destinations import Destination
 
 RAW = "raw"  # the format of the episode files themselves
+LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def location_name(
     ending = f"-{owner}-{format}"
     words = f"{_plain(task_name, 24)}-{_plain(device_id, 14)}".strip("-")
     readable = words if words[:1].isalpha() else f"umi-{words}"[:39].strip("-")
+    readable = readable[: LONGEST_NAME - len(ending)].strip("-")
     return next((name for name in used if name.endswith(ending)), f"{readable}{ending}")
 
 

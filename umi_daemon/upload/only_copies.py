@@ -1,6 +1,6 @@
 """Moves takes of which a dataset is the only copy out of it and back, within its own updates."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,7 +49,7 @@ class OnlyCopies:
             if remote.first_damaged(remote.manifest.set_aside[take.id]):
                 problem = DAMAGED
             else:
-                aside = self._manifest_of(take)
+                aside = self._manifest_of(take.id)
                 there = [mirrored()] if remote.manifest.episodes else returning
                 if all(can_return(aside, dataset) for dataset in there[:1]):
                     returning.append(aside)
@@ -65,7 +65,13 @@ class OnlyCopies:
         names = [name for each in returning for name in aside[each.entries[0].episode_id]]
         return delta.model_copy(update={"removed": [*delta.removed, *names]})
 
-    def _manifest_of(self, take: Take) -> Manifest:
+    def manifests(self) -> Iterator[Manifest]:
+        """Of those that are sound. Each is fetched only when it is asked for."""
+        for episode_id, names in self._remote.manifest.set_aside.items():
+            if not self._remote.first_damaged(names):
+                yield self._manifest_of(episode_id)
+
+    def _manifest_of(self, episode_id: str) -> Manifest:
         with TemporaryDirectory(dir=self._mirror.parent) as folder:
-            self._remote.fetch(aside_name(take.id, MANIFEST), Path(folder, MANIFEST))
+            self._remote.fetch(aside_name(episode_id, MANIFEST), Path(folder, MANIFEST))
             return read_manifest(Path(folder))

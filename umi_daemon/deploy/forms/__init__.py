@@ -1,8 +1,9 @@
-"""What the values of a row mean: one form for each trainer, and one for the full export."""
+"""What the values of a row mean: a form for each trainer, the full export and joint space."""
 
 from .form import Form
 from .full import FullForm
 from .groot import GrootForm
+from .joints import GrootJointForm, JointForm
 from .lerobot import LerobotForm
 from .umi import UmiForm
 
@@ -12,3 +13,4 @@ FORMS: dict[str, type[Form]] = {
     "umi": UmiForm,
     "groot": GrootForm,
 }
+JOINT_FORMS: dict[str, type[JointForm]] = {"joints": JointForm, "groot-joints": GrootJointForm}

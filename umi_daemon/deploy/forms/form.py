@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -37,11 +37,11 @@ class Motion:
 
     poses: Mapping[str, Floats]  # [instants, 4, 4], by hand, and perhaps the head's
     jaws: Mapping[str, Floats]  # [instants], by hand: widths, or openings if the form has those
+    joints: Mapping[str, Floats] = field(default_factory=dict)  # [instants, joints], by hand
 
     def seen_from(self, origin: Floats) -> Motion:
-        return Motion(
-            {name: inverse(origin) @ pose for name, pose in self.poses.items()}, self.jaws
-        )
+        poses = {name: inverse(origin) @ pose for name, pose in self.poses.items()}
+        return Motion(poses, self.jaws, self.joints)
 
 
 @dataclass(frozen=True)

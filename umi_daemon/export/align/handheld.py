@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_daemon.deploy.forms import FORMS
+from umi_daemon.deploy.forms import FORMS, JOINT_FORMS
 from umi_daemon.deploy.forms.form import HEAD, Form, Motion
 from umi_daemon.deploy.forms.full import FullForm
 from umi_daemon.deploy.jaws import Jaws
@@ -26,6 +26,7 @@ from umi_daemon.export.align.table import (
 )
 from umi_daemon.export.plan.options import TcpFrame
 from umi_daemon.export.plan.plan import FeaturePlan, RowChoices
+from umi_daemon.model.arm import Joint
 from umi_daemon.model.calibration import gripper_geometry, start_boxes
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.poses import Pose
@@ -42,7 +43,14 @@ START_ROWS = 3
 
 def form_of(choices: RowChoices) -> Form:
     hands = tuple(side.value for side in choices.hands)
+    if robot := choices.robot:
+        joints = {side.value: [*map(_described, robot.arms[side].joints)] for side in choices.hands}
+        return JOINT_FORMS[choices.form_name](hands, joints=joints)
     return FORMS[choices.form_name](hands, choices.head, choices.tcp_frame is TcpFrame.MIRRORED)
+
+
+def _described(joint: Joint) -> dict[str, object]:
+    return {"name": joint.name, "unit": "m" if joint.slides else "rad", "limits": joint.limits}
 
 
 def require_calibration(streams: Streams, choices: RowChoices) -> None:
@@ -62,7 +70,18 @@ def handheld_rows(streams: Streams, instants_ns: Ints, origin_ns: int, plan: Fea
         motion = replace(motion, poses={n: smoothed(p, window) for n, p in motion.poses.items()})
     if form.in_metres:
         motion = replace(motion, jaws={s.value: m for s, m in widths_of(motion, plan).items()})
-    motion = motion.seen_from(origin)
+    return rows_of(motion.seen_from(origin), streams, instants_ns, measured, origin, choices)
+
+
+def rows_of(
+    motion: Motion,
+    streams: Streams,
+    instants_ns: Ints,
+    measured: Bools,
+    origin: Floats,
+    choices: RowChoices,
+) -> Rows:
+    form = form_of(choices)
     features = [
         _vector(STATE, form.states(motion)[:-1], (value.name for value in form.state_values)),
         _vector(ACTION, form.actions(motion), (value.name for value in form.action_values)),
@@ -87,7 +106,7 @@ def hands_outside_start_range(
 ) -> list[Side]:
     """Only modes with headset video have a start range, and it matters only from the head."""
     settings = streams.header.settings
-    if not settings.capture_mode.eye_slots or choices.trainer or not len(instants_ns):
+    if not settings.capture_mode.eye_slots or not choices.from_head or not len(instants_ns):
         return []
     form, boxes = form_of(choices), start_boxes(settings.mount)
     motion = motion_at(streams, form, instants_ns[:START_ROWS])[0]

@@ -15,6 +15,8 @@ from umi_daemon.export.dataset.training import training_for
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import first_few
 from umi_daemon.export.plan.trainers import TRAINERS
+from umi_daemon.model.arm import TOLERANCE_DEG, TOLERANCE_M
+from umi_daemon.model.arm_words import NOT_CHECKED
 
 CARD = "README.md"
 REPORT = "report.html"
@@ -53,6 +55,9 @@ def write_card_and_report(contents: Contents, staging: Staging) -> None:
         "described": is_described(contents),
         "trainer": TRAINERS[contents.layout.rows.trainer],
         "training": training_for(contents),
+        "arm": contents.layout.rows.arm,
+        "tolerance": f"{1000 * TOLERANCE_M:g} mm and {TOLERANCE_DEG:g}°",
+        "not_checked": NOT_CHECKED,
         "noise": NOISE,
         "latency": _latency,
         "cuts": _cuts,

@@ -15,12 +15,14 @@ from umi_daemon.deploy.description import (
     Json,
 )
 from umi_daemon.deploy.forms.form import Form, video_key
+from umi_daemon.deploy.forms.joints import JointForm
 from umi_daemon.deploy.forms.umi import UmiForm
 from umi_daemon.export.align.handheld import as_matrix
 from umi_daemon.export.align.table import ACTION
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.manifest import Setup
 from umi_daemon.export.plan.cameras import VideoSpec
+from umi_daemon.export.plan.plan import RowChoices
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.calibration import gripper_geometry
 from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS
@@ -92,11 +94,12 @@ def embed(description: Json, features: Json) -> None:
     - Each other camera has its own calibrations, and the second also those of the first.
     - A trainer's `action` has the few facts in which merged datasets must agree. The full export's
       has none, so that it still merges with datasets that have no description.
+    - So has `action` in joint space, where those facts include the arms and their bases.
     """
     cameras = description["cameras"]
     common = _without(description, "grippers")
     common["cameras"] = {slot: _without(camera, "units") for slot, camera in cameras.items()}
-    if description["trainer"]:
+    if description["trainer"] or "arms" in (description["rows"] or ()):
         features[ACTION][COMMON_PART] = _essentials(description)
     elif grippers := description.get("grippers"):  # its rows have openings, which depend on these
         common["grippers"] = [_without(gripper, "serial") for gripper in grippers]
@@ -116,7 +119,7 @@ def _essentials(description: Json) -> Json:
     rows = description["rows"]
     steps = ("key", "source_size", "rectification", "quarter_turns", "crop", "size")
     return _only(description, "version", "trainer", "fps", "hands") | {
-        "rows": rows and _only(rows, "form", "head", "mirrored"),
+        "rows": rows and _only(rows, "form", "head", "mirrored", "joints", "arms"),
         "cameras": {slot: _only(each, *steps) for slot, each in description["cameras"].items()},
     }
 
@@ -135,12 +138,23 @@ def _handheld(contents: Contents, form: Form, setups: list[Setup]) -> Json:
             "mirrored": form.mirrored,
             "frame": form.frame,
             "smooth_ms": rows.smooth_ms,
+            **_in_joint_space(rows, form),
         },
         "policy": form.policy,
         "tcp": {"origin": TCP_ORIGIN, "axes": {hand: form.axes(hand) for hand in form.hands}},
         "jaws": {**gripper_geometry().model_dump(exclude={"wrist_camera"}), "formula": WIDTH},
         "grippers": _distinct(grippers),
     }
+
+
+def _in_joint_space(rows: RowChoices, form: Form) -> Json:
+    if not (rows.robot and rows.placement and isinstance(form, JointForm)):
+        return {}
+    arms = {
+        side: {"robot": rows.robot.name, "base": stand.base, "tool": rows.robot.arms[side].tool}
+        for side, stand in rows.placement.stands.items()
+    }
+    return {"joints": form.joints, "arms": arms}
 
 
 def _camera(slot: str, spec: VideoSpec, handheld: bool) -> Json:

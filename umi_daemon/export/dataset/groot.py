@@ -48,7 +48,8 @@ def write(contents: Contents, staging: Staging) -> None:
     for name, stats in files.items():
         staging.path(name).write_text(json.dumps(stats, indent=4, allow_nan=False), "ascii")
     values = {"groups": list(groups), "slots": slots, "language": INSTRUCTION, "subtask": SUBTASK}
-    render(staging, CONFIG, "modality_config.py.jinja", horizon=HORIZON, **values)
+    joints = bool(contents.layout.rows.robot)
+    render(staging, CONFIG, "modality_config.py.jinja", horizon=HORIZON, joints=joints, **values)
 
 
 def command(folder: str) -> list[str]:

@@ -11,6 +11,7 @@ from umi_daemon.export.dataset.manifest import (
     read_manifest,
     require_traits,
 )
+from umi_daemon.export.dataset.robot_file import placement_in
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_for, supplied_lenses
 from umi_daemon.export.plan.corrections import Corrections, UsedPart, why_stale, why_uncorrected
@@ -38,7 +39,7 @@ def why_outdated(
     manifest, sources = read_manifest(root), latencies.timed(read_each_once(files)[0])
     present = {source.header.id: source.latencies for source in sources}
     reason = next(iter(outdated_takes(manifest, present, supplied_lenses(options)).values()), None)
-    if reason and (layout := first_layout(sources, options)):
+    if reason and (layout := first_layout(sources, options, placement_in(root, options))):
         require_traits(root, manifest, layout.traits)
     if reason:
         require_corrections(root, manifest, manifest.calibration, options.calibration)

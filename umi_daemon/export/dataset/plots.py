@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from umi_daemon.deploy.forms.joints import JointForm
 from umi_daemon.deploy.forms.lerobot import RIGHT_IN_LEFT
-from umi_daemon.export.align.table import Floats, column
+from umi_daemon.export.align.table import STATE, Floats, column
 from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.kinematics.chain import Chain
+from umi_daemon.kinematics.transforms import matrix_of
 
 SIDE = 400
 BARS = 40
@@ -102,6 +105,14 @@ def views_of(low: Floats, high: Floats) -> list[View]:
 def _paths(contents: Contents) -> Iterator[tuple[str, list[Floats]]]:
     """Of the first feature that has positions, which is the state and not the action."""
     episodes = [contents.episodes[i] for i in evenly(len(contents.episodes), MAX_EPISODES)]
+    robot, placement = contents.layout.rows.robot, contents.layout.rows.placement
+    if robot and placement and isinstance(form := contents.form, JointForm):
+        states = [column(e.features, STATE)[evenly(e.length, MAX_POINTS)] for e in episodes]
+        for side, stand in placement.stands.items():
+            chain, joints = Chain(robot.arms[side]), form.groups[f"{side}_arm"]
+            poses = (matrix_of(stand.base) @ chain.tcp(each[:, joints]) for each in states)
+            yield f"{side}_tcp", [each[:, :3, 3] for each in poses]
+        return
     for key, names in contents.vectors.items():
         bodies = {
             name.removesuffix(".x"): at

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from umi_daemon.export.plan.arm import ShownArm
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.model.base import Model
 
@@ -46,6 +47,7 @@ class ExportSummary(Model):
     training_command: str | None = Field(
         default=None, description="For a trainer's dataset, whose folder it calls `$DATASET`"
     )
+    arm: ShownArm | None = Field(default=None, description="Of a dataset in joint space")
 
 
 def percent(share: float) -> str:

@@ -22,6 +22,7 @@ from umi_daemon.export.dataset.manifest import (
     write_manifest,
 )
 from umi_daemon.export.dataset.provenance import write_provenance
+from umi_daemon.export.dataset.robot_file import write_robot_file
 from umi_daemon.export.dataset.split import split, split_notices
 from umi_daemon.export.dataset.staging import Staging, files_in, staged
 from umi_daemon.export.dataset.summary import ExportSummary, TakeUse
@@ -136,6 +137,7 @@ def _write(
         staging.write_json(DESCRIPTION, description)
     if (training := training_for(contents)) and training.write:
         training.write(contents, staging)
+    write_robot_file(contents, staging)
     write_provenance(contents, staging)
     write_card_and_report(contents, staging)
     known = existing.fingerprints
@@ -189,4 +191,5 @@ def _summary(
         size_bytes=sum((out / name).stat().st_size for name in files_in(out)),
         notices=[*notices, *training_notices(contents), *split_notices(contents)],
         training_command=training.command() if training else None,
+        arm=contents.layout.rows.arm,
     )

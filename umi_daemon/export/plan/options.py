@@ -9,10 +9,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from umi_daemon.export.plan.arm import target_of
 from umi_daemon.export.plan.corrections import NO_CORRECTIONS, Corrections
 from umi_daemon.export.plan.formats import Codec, ExportFormat
 from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
-from umi_daemon.model.arm import ArmOptions
+from umi_daemon.model.arm import ArmOptions, Robot
 from umi_daemon.model.base import Choice, Prose
 from umi_daemon.model.calibration import Fisheye, OpenWidthMm, TactileRecipe
 from umi_daemon.model.invalid import WrongValueError
@@ -23,6 +24,7 @@ from umi_daemon.model.text import Text
 ANY_SENSOR = "*"
 AUTO_ENCODER = "auto"
 SIDES_PX = range(32, 2049, 2)  # of a resized picture. 4:2:0 video has no odd ones
+ARM_IN_KIND = 12  # characters of its name, which leaves room for the task's in a location
 SMOOTHING_MS = range(150, 1001)  # a parabola passes through any three rows, and so changes none
 
 # The options in which two exports into one dataset must agree. The others only choose takes, or
@@ -222,6 +224,26 @@ class ExportOptions(ArmOptions):
         return self
 
     @model_validator(mode="after")
+    def _suits_its_arm(self) -> Self:
+        if self.robot is None:
+            for name, field in ArmOptions.model_fields.items():
+                if getattr(self, name) != field.default:
+                    advice = Text("only for a target arm; name one (--robot), or leave this out")
+                    raise WrongValueError(name, advice)
+        elif not self.robot.strip():
+            raise WrongValueError("robot", Text("give an arm's name or a URDF, or leave it out"))
+        elif self.trainer is Trainer.UMI:
+            advice = Text(
+                "UMI learns from poses, and reads no joints; for joint space choose lerobot or "
+                "groot, or else leave the target arm out"
+            )
+            raise WrongValueError("trainer", advice)
+        elif self.tcp_frame is TcpFrame.MIRRORED:
+            advice = Text("joint space has no TCP axes to mirror; leave it out")
+            raise WrongValueError("tcp_frame", advice)
+        return self
+
+    @model_validator(mode="after")
     def _joins_only_lerobot_v3(self) -> Self:
         if self.join_videos and self.dataset_format is not ExportFormat.LEROBOT_V3:
             advice = Text("only for the format {format}", format=ExportFormat.LEROBOT_V3)
@@ -242,6 +264,15 @@ class ExportOptions(ArmOptions):
     @property
     def arm(self) -> ArmOptions:
         return ArmOptions(**{name: getattr(self, name) for name in ArmOptions.model_fields})
+
+    @property
+    def target(self) -> Robot | None:
+        """Raises if the arm's options make no robot. A URDF takes a while, so not on the loop."""
+        return target_of(self.arm) if self.robot else None
+
+    @property
+    def robot_name(self) -> str | None:
+        return robot.name if (robot := self.target) else None
 
     @property
     def calibration(self) -> Corrections:
@@ -269,7 +300,11 @@ class ExportOptions(ArmOptions):
     @property
     def kind(self) -> str:
         """Tells a task's datasets apart, in the name of a download or an upload."""
-        return f"for-{self.trainer}" if self.trainer else self.dataset_format
+        kind = f"for-{self.trainer}" if self.trainer else self.dataset_format
+        if (name := self.robot_name) is None:
+            return kind
+        name = "-".join(re.findall("[a-z0-9]+", name.lower()))[:ARM_IN_KIND].strip("-")
+        return f"{kind}-{name or 'arm'}-joints"
 
     def traits(self) -> dict[str, str]:
         chosen = self.model_copy(update={"format": self.dataset_format, "codec": self.video_codec})
@@ -297,9 +332,9 @@ class ExportOptions(ArmOptions):
         return wanted and not (self.raw_wrist or settings.robot)
 
     def keeps_head(self, settings: CaptureSettings) -> bool:
-        """Whether rows have the head's pose. No robot has a head, so no trainer's do."""
+        """Whether rows have the head's pose. No robot has a head, so no trainer's or arm's do."""
         eyes = set(settings.capture_mode.eye_slots)
-        return not self.trainer and not eyes.isdisjoint(self.cameras_of(settings))
+        return not (self.trainer or self.robot or eyes.isdisjoint(self.cameras_of(settings)))
 
 
 def slots_named(name: str, settings: CaptureSettings) -> list[str]:

@@ -5,16 +5,20 @@ It is a plain value that holds no sample. The daemon keeps it, so this loads no 
 """
 
 from collections.abc import Iterable
+from operator import not_
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from umi_daemon.export.plan.arm import ShownArm
 from umi_daemon.export.plan.cameras import Lens, VideoSpec
 from umi_daemon.export.plan.corrections import NO_CORRECTIONS, Corrections, UsedPart
 from umi_daemon.export.plan.findings import Finding, about, refusal
 from umi_daemon.export.plan.formats import Codec, ExportFormat
 from umi_daemon.export.plan.options import ExportOptions, Segments, TcpFrame
+from umi_daemon.model.arm import Placement, Robot, Trouble
+from umi_daemon.model.arm_words import trouble_words
 from umi_daemon.model.base import Model
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.edits import Place, SubtaskMark, Trim
@@ -35,13 +39,17 @@ class Cut(Model):
     span_s: Span
     reason: CutReason
     stream: str = Field(default="", description="Empty where no one stream is the cause")
+    trouble: Trouble | None = Field(
+        default=None, exclude_if=not_, description="Only where the target arm cannot follow"
+    )
 
     def __str__(self) -> str:
         return self.described(self.stream)
 
     def described(self, stream: str) -> Text:
         """With these words for its stream."""
-        (start_s, end_s), why = self.span_s, self.reason.describe(stream)
+        start_s, end_s = self.span_s
+        why = trouble_words(self.trouble) if self.trouble else self.reason.describe(stream)
         return Text("{start_s:.2f} to {end_s:.2f} s: {why}", start_s=start_s, end_s=end_s, why=why)
 
 
@@ -127,23 +135,40 @@ class RowChoices(Model):
     head: bool = False
     tcp_frame: TcpFrame = TcpFrame.SAME_AXES
     smooth_ms: int = 0
+    # Of rows in joint space. A take can be checked before the arm is placed, but not exported.
+    robot: Robot | None = Field(default=None, exclude_if=not_)
+    placement: Placement | None = Field(default=None, exclude_if=not_)
 
     @classmethod
-    def of(cls, options: ExportOptions, settings: CaptureSettings) -> Self:
+    def of(
+        cls, options: ExportOptions, settings: CaptureSettings, placement: Placement | None = None
+    ) -> Self:
         as_given = options.model_dump(include={"trainer", "tcp_frame", "smooth_ms"})
         hands = [] if settings.robot else options.hands.sides
-        return cls(hands=hands, head=options.keeps_head(settings), **as_given)
+        head, robot = options.keeps_head(settings), options.target
+        return cls(hands=hands, head=head, robot=robot, placement=placement, **as_given)
 
     @property
     def form_name(self) -> str:
+        if self.robot:
+            return "groot-joints" if self.trainer is Trainer.GROOT else "joints"
         return self.trainer or "full"
+
+    @property
+    def from_head(self) -> bool:
+        """Whether the rows depend on where the operator's head was."""
+        return bool(self.robot or not self.trainer)
+
+    @property
+    def arm(self) -> ShownArm | None:
+        return ShownArm.of(self.robot, self.placement) if self.robot and self.placement else None
 
 
 class FeaturePlan(Model):
     """Which of a take's streams are exported, and as what."""
 
     cameras: list[str]
-    left_out: list[str]  # the other streams, whose flags do not count
+    left_out: list[str]  # the other streams, whose flags do not count, and codes that do not
     rows: RowChoices
     open_widths_m: dict[Side, float]
     tcp_offsets: dict[Side, Pose] = {}  # those that are corrected
@@ -251,10 +276,12 @@ class Plan(Model):
     supplied_lenses: dict[str, Lens]  # which theirs must agree with
     corrections: Corrections = NO_CORRECTIONS  # likewise
     presentation: Presentation = Presentation()
+    arm: ShownArm | None = None  # even if it can follow no take
 
     @property
     def notices(self) -> list[Finding]:
-        return [about(check.file, notice) for check in self.checks for notice in check.notices]
+        of_takes = (about(check.file, notice) for check in self.checks for notice in check.notices)
+        return [*(self.arm.notices if self.arm else ()), *of_takes]
 
     def raise_if_blocked(self) -> None:
         if self.blockers:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from umi_daemon.export.plan.arm import ARM, ARM_TRAITS
 from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.settings import CaptureSettings, TactileOrientation
@@ -21,9 +22,11 @@ COLUMNS = Text("the list of columns")
 CAMERAS = Text("the list of cameras")
 ACTIONS = "action_source"
 ABSENT = Text("absent")
+FIRST = (ROBOT, ARM)
 
 # A dataset stores its traits in plain English. These can be translated.
 NAMES: dict[str, str] = {each: each for each in (MOUNT, ROBOT, JOINTS, COLUMNS, CAMERAS)}
+NAMES |= {each: each for each in ARM_TRAITS}
 NAMES[ACTIONS] = Text("the source of actions")
 WORDS: dict[str, str] = {
     "raw": Text.in_context("a picture", "raw"),
@@ -64,9 +67,10 @@ def picture_trait(slot: str, spec: VideoSpec, settings: CaptureSettings) -> str:
 
 def as_exported(traits: Mapping[str, str]) -> dict[str, str]:
     """Without what makes no difference to a row or a picture."""
-    # The full export's origin is the headset, and its cameras see from there.
+    # The full export's origin is the headset, as is joint space's. Its cameras see from there.
     sees = any(slot in traits for slot in EYE_SLOTS.values())
-    from_headset = ROBOT not in traits and (sees or traits.get("trainer", "none") == "none")
+    has_origin = ARM in traits or traits.get("trainer", "none") == "none"
+    from_headset = ROBOT not in traits and (sees or has_origin)
     kept = {}
     for trait, value in traits.items():
         if picture := PICTURE.fullmatch(value):
@@ -78,13 +82,14 @@ def as_exported(traits: Mapping[str, str]) -> dict[str, str]:
 
 def first_difference(one: Mapping[str, str], other: Mapping[str, str]) -> Difference | None:
     one, other = as_exported(one), as_exported(other)
-    # A robot's take differs from a handheld one in all else, and the mount counts for a camera.
-    for trait in sorted(other | one, key=lambda trait: (trait != ROBOT, trait == MOUNT)):
+    # Takes for another robot differ in much else too, and the mount counts for a camera.
+    for trait in sorted(other | one, key=lambda trait: (trait not in FIRST, trait == MOUNT)):
         values = one.get(trait, ABSENT), other.get(trait, ABSENT)
         if values[0] != values[1]:
             code, way_out = _remedy(
                 trait, *values, for_trainer=one.get("trainer", "none") != "none"
             )
+            way_out = None if trait == MOUNT and ARM in one else way_out
             name = NAMES.get(trait) or (trait if ROBOT in one else stream_words(trait))
             here, there = (_in_words(trait, value) for value in values)
             return Difference(code, name, here, there, way_out)

@@ -14,6 +14,7 @@ from umi_daemon.export.planning.suitability import require_grippers_where_needed
 from umi_daemon.export.planning.widths import open_widths_m
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.kinematics.hands import HandPaths
+from umi_daemon.model.arm import Placement
 from umi_daemon.model.samples import RobotStream
 
 
@@ -23,6 +24,7 @@ def align_take(
     options: ExportOptions,
     unpublished: Collection[RobotStream] | None = None,
     widths_m: Mapping[str, float] | None = None,
+    placement: Placement | None = None,
 ) -> tuple[Alignment, TimedEdits]:
     header, robot = source.header, source.header.settings.robot
     require_grippers_where_needed(header.settings, options)
@@ -30,7 +32,7 @@ def align_take(
     features = FeaturePlan(
         cameras=options.cameras_of(header.settings),
         left_out=source.streams_left_out(options),
-        rows=RowChoices.of(options, header.settings),
+        rows=RowChoices.of(options, header.settings, placement),
         open_widths_m=open_widths_m(header, options, widths_m or {}),
         tcp_offsets={
             side: offset

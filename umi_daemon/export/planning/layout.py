@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from umi_daemon.export.plan.arm import arm_traits
 from umi_daemon.export.plan.cameras import video_specs
 from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
@@ -21,21 +22,26 @@ from umi_daemon.export.plan.traits import (
 )
 from umi_daemon.export.planning.suitability import unmet_cameras
 from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.text import Text
 
 
-def first_layout(sources: Iterable[EpisodeFile], options: ExportOptions) -> Layout | None:
+def first_layout(
+    sources: Iterable[EpisodeFile], options: ExportOptions, placement: Placement | None = None
+) -> Layout | None:
+    if options.robot and not placement:
+        return None
     for source in sources:
         with suppress(InvalidInputError):  # it lacks a recipe or a lens
-            return _layout(source.header, options)
+            return _layout(source.header, options, placement)
     return None
 
 
-def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
+def _layout(header: EpisodeHeader, options: ExportOptions, placement: Placement | None) -> Layout:
     settings, robot = header.settings, header.settings.robot
-    rows = RowChoices.of(options, settings)
+    rows = RowChoices.of(options, settings, placement)
     return Layout(
         format=options.dataset_format,
         codec=options.video_codec,
@@ -48,7 +54,7 @@ def _layout(header: EpisodeHeader, options: ExportOptions) -> Layout:
             slot: Picture(size=spec.size, rectification=spec.rectification)
             for slot, spec in video_specs(header, options).items()
         },
-        traits=_traits(header, options),
+        traits=_traits(header, options, placement),
     )
 
 
@@ -59,6 +65,8 @@ def with_head(layout: Layout) -> Layout:
 
 def _handheld_type(rows: RowChoices) -> str:
     """The vendor's names, each of which its tools take to mean so many values."""
+    if rows.robot:
+        return rows.robot.name
     if rows.trainer or len(rows.hands) == 1:
         return "handheld_gripper"
     return "xtac_umi_g1" if rows.head else "bi_taccap_gripper"
@@ -88,7 +96,9 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
             return
 
 
-def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[str, str]:
+def _traits(
+    header: EpisodeHeader, options: ExportOptions, placement: Placement | None = None
+) -> dict[str, str]:
     settings = header.settings
     found: dict[str, str] = {MOUNT: str(settings.mount)}
     if robot := settings.robot:
@@ -99,6 +109,8 @@ def _traits(header: EpisodeHeader, options: ExportOptions) -> dict[str, str]:
             CAMERAS: ", ".join(sorted(options.cameras_of(settings))),
             ACTIONS: robot.actions_from(options.action_source),
         }
+    if placement and (target := options.target):
+        found |= arm_traits(target, options.hands.sides, placement)
     for slot, spec in video_specs(header, options).items():
         found[slot] = picture_trait(slot, spec, settings)
     return as_exported(options.traits() | found)

@@ -9,9 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
+from umi_daemon.export.align.hand_paths import hand_paths
 from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
+from umi_daemon.export.align.joints import following_of
 from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.plan.arm import ShownArm
 from umi_daemon.export.plan.cameras import corrected_lenses, lenses_of, supplied_lenses, video_specs
 from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
 from umi_daemon.export.plan.options import ExportOptions
@@ -27,10 +30,13 @@ from umi_daemon.export.planning.calibration import (
     used_parts,
 )
 from umi_daemon.export.planning.layout import first_layout, mismatches
+from umi_daemon.export.planning.placing import place_by
 from umi_daemon.export.planning.stretches import cut_take
 from umi_daemon.export.planning.suitability import require_loadable
 from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile, read_each_once
+from umi_daemon.kinematics.hands import HandPaths
+from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.flag_words import flag_words
@@ -40,6 +46,7 @@ from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.text import Text
 
 STAGE = "checking"
+PLACING = "placing"
 
 DELETED = Finding(
     code="deleted",
@@ -48,6 +55,14 @@ DELETED = Finding(
     ),
 )
 SUSPECT = Finding(code="suspect", message=Text("it has a quality flag"))
+NOT_FOLLOWED = Finding(
+    code="robot_cannot_follow",
+    message=Text(
+        "the target arm can follow no stretch of 1 s, so there is nothing to export. Check the "
+        "tool, the joint speeds and the widest opening, let the base be searched for, or choose "
+        "another arm (umi fit shows where it fails)"
+    ),
+)
 # The first that applies leaves a take out.
 EXCLUSIONS: tuple[tuple[Finding, Callable[[EpisodeFile, ExportOptions], bool]], ...] = (
     (
@@ -78,16 +93,27 @@ def plan_export(
     held: Iterable[Path] = (),
     deleted: Collection[str] = (),
     chooses: Chooses | None = None,
+    placement: Placement | None = None,
 ) -> Plan:
     """A dataset of these files. `deleted` has ids beyond those that are listed beside them."""
     plan = plan_batch(
-        files, options, latencies, progress, held=held, deleted=deleted, chooses=chooses, whole=True
+        files,
+        options,
+        latencies,
+        progress,
+        held=held,
+        deleted=deleted,
+        chooses=chooses,
+        placement=placement,
+        whole=True,
     )
     if plan.takes:
         return plan
     blocked = [about(check.file, check.blockers[0]) for check in plan.checks if check.blockers]
     reasons = (about(check.file, check.notices[0]) for check in plan.checks)
-    return plan.model_copy(update={"blockers": blocked or [NO_EPISODES, *reasons]})
+    cuts = (cut for check in plan.checks if check.usage for cut in check.usage.cuts)
+    cause = NOT_FOLLOWED if any(cut.trouble for cut in cuts) else NO_EPISODES
+    return plan.model_copy(update={"blockers": blocked or [cause, *reasons]})
 
 
 def plan_batch(
@@ -100,6 +126,7 @@ def plan_batch(
     deleted: Collection[str] = (),
     chooses: Chooses | None = None,
     widths_m: Mapping[str, float] | None = None,
+    placement: Placement | None = None,
     whole: bool = False,
 ) -> Plan:
     """One step of a dataset that is written in several, which may add nothing.
@@ -108,7 +135,9 @@ def plan_batch(
     may be archived. `widths_m` has the open widths that the takes of all steps have measured.
     A take that `chooses` refuses is neither checked nor added, and is treated as one of `held`.
     If these are the `whole` dataset's takes, each correction must be for one of them.
+    A target arm keeps the dataset's `placement`, or else is placed by these takes.
     """
+    robot = options.target
     found, checks = read_each_once(files)
     chosen = {source.path: not chooses or chooses(source) for source in found}
     others = [source for source in found if not chosen[source.path]]
@@ -124,12 +153,14 @@ def plan_batch(
     absent = [each.unpublished for each, why in zip(sources, reasons, strict=True) if not why]
     unpublished = frozenset.intersection(*absent) if absent else frozenset()
     widths_m = widths_m or measured_widths_m(source.header for source in found)
+    wanted = [source for source, why in zip(sources, reasons, strict=True) if not why]
+    placement = placement or search_placement(wanted, options, widths_m, progress)
 
     takes: list[TakePlan] = []
     included: list[EpisodeFile] = []
     for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
         progress(STAGE, done, len(sources))
-        check, take = _check(source, reason, options, unpublished, widths_m)
+        check, take, _ = _check(source, reason, options, unpublished, widths_m, placement)
         checks.append(check)
         if take and check.included:
             takes.append(_sharing(take, takes[-1]) if takes else take)
@@ -154,7 +185,7 @@ def plan_batch(
         checks=checks,
         blockers=[*blockers, *mismatches(included, options)],
         takes=takes,
-        layout=first_layout([*included, *staying], options),
+        layout=first_layout([*included, *staying], options, placement),
         skip_blocked=options.skip_blocked,
         relabel={source.header.id: source.labels for source in staying},
         edits={source.header.id: source.edits for source in staying},
@@ -162,7 +193,26 @@ def plan_batch(
         supplied_lenses=supplied_lenses(options),
         corrections=options.calibration,
         presentation=Presentation(**options.model_dump(include={*Presentation.model_fields})),
+        arm=ShownArm.of(robot, placement) if robot and placement else None,
     )
+
+
+def search_placement(
+    sources: Sequence[EpisodeFile],
+    options: ExportOptions,
+    widths_m: Mapping[str, float],
+    progress: Progress = unobserved,
+) -> Placement | None:
+    """For those of these takes that the options do not leave out, and nothing blocks."""
+
+    def exported() -> Iterator[HandPaths]:
+        for done, source in enumerate(sorted(sources, key=lambda source: source.header.id)):
+            progress(PLACING, done, len(sources))
+            check, _, alignment = _check(source, exclusion(source, options), options, (), widths_m)
+            if alignment and check.included:
+                yield hand_paths(alignment)
+
+    return place_by(exported(), options)
 
 
 def exclusion(source: EpisodeFile, options: ExportOptions) -> Finding | None:
@@ -176,12 +226,13 @@ def plan_take(
     options: ExportOptions,
     unpublished: Collection[RobotStream] | None = None,
     widths_m: Mapping[str, float] | None = None,
+    placement: Placement | None = None,
 ) -> tuple[TakePlan, Alignment]:
     """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
     header, corrections = source.header, options.calibration
-    alignment, edits = align_take(source, streams, options, unpublished, widths_m)
+    alignment, edits = align_take(source, streams, options, unpublished, widths_m, placement)
     features, latencies = alignment.features, dict(alignment.streams.latencies)
-    spans = cut_take(alignment, source.labels, options.segments)
+    spans = cut_take(alignment, source.labels, options.segments, following=following_of(alignment))
     try:
         videos = video_specs(header, options)
     except InvalidInputError:
@@ -215,7 +266,8 @@ def _check(
     options: ExportOptions,
     unpublished: Collection[RobotStream],
     widths_m: Mapping[str, float],
-) -> tuple[EpisodeCheck, TakePlan | None]:
+    placement: Placement | None = None,
+) -> tuple[EpisodeCheck, TakePlan | None, Alignment | None]:
     def shown(**outcome: object) -> EpisodeCheck:
         header = source.header
         return EpisodeCheck(
@@ -227,24 +279,24 @@ def _check(
         ).model_copy(update=outcome)
 
     if excluded:
-        return shown(notices=[left_out(excluded)]), None
+        return shown(notices=[left_out(excluded)]), None, None
     flags = source.flags_for(options)
     try:
         if not source.instruction.strip():
             raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
         streams = read_streams(source.path, source.latencies)
-        take, alignment = plan_take(source, streams, options, unpublished, widths_m)
+        take, alignment = plan_take(source, streams, options, unpublished, widths_m, placement)
         require_calibration(streams, take.features.rows)
         remarks = _remarks(alignment)
         require_loadable(take, source.header.settings.fps, options)
     except InvalidInputError as error:
-        return shown(notices=_flag_notices(flags, source), blockers=[Finding.of(error)]), None
+        return shown(notices=_flag_notices(flags, source), blockers=[Finding.of(error)]), None, None
     spans = take.spans
     flags = [*spans.usage.flags_within_trim(flags), *spans.flags]
     if flags and options.skip_suspect:
-        return shown(notices=[left_out(SUSPECT)]), None
+        return shown(notices=[left_out(SUSPECT)]), None, None
     notices = [*spans.notices, *remarks, *_flag_notices(flags, source)]
-    return shown(notices=notices, included=bool(spans.episodes), usage=spans.usage), take
+    return shown(notices=notices, included=bool(spans.episodes), usage=spans.usage), take, alignment
 
 
 def _sharing(take: TakePlan, other: TakePlan) -> TakePlan:

@@ -9,19 +9,23 @@ from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.cuts import Undecodable, find_gaps, low_readings
 from umi_daemon.export.align.rows import span_s, subtask_indices
 from umi_daemon.export.align.streams import Streams
+from umi_daemon.export.align.table import Ints
 from umi_daemon.export.plan.findings import Finding, first_few, left_out, left_out_for
 from umi_daemon.export.plan.options import Segments
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, Labels, Span, TakePlan, TakeSpans, Usage
 from umi_daemon.export.plan.trainers import TRAINERS, TrainerChoices
 from umi_daemon.export.planning.segments import with_segments
+from umi_daemon.kinematics.follow import Following
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import Flag, FlagCode
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.settings import RobotSchema
+from umi_daemon.model.slots import TRACKERS
 from umi_daemon.model.text import Text
 from umi_daemon.recording.quality.gaps import Gap, long_enough, sound_rows, touching
 from umi_daemon.recording.quality.jaws import zero_flags
+from umi_daemon.recording.quality.rest import runs
 from umi_daemon.recording.quality.spans import JOIN_NS, Spans
 
 # The flags that tell of each kind of cut. The first is raised later, if the stop raised none.
@@ -43,14 +47,22 @@ FLAGS = {
 
 
 def cut_take(
-    alignment: Alignment, labels: Labels, segments: Segments, undecodable: Undecodable | None = None
+    alignment: Alignment,
+    labels: Labels,
+    segments: Segments,
+    undecodable: Undecodable | None = None,
+    following: Following | None = None,
 ) -> TakeSpans:
+    """What a target arm is not `following` is cut however short it is, and raises no flag."""
     streams, grid, fps = alignment.streams, alignment.grid, alignment.streams.header.settings.fps
     gaps = find_gaps(streams, alignment.features, labels.flags, undecodable or {})
     cuts = [gap for gap in touching(gaps, grid.window) if gap.cuts]
-    sound = sound_rows(grid.instants_ns, gaps, grid.lookahead)
+    unfollowed = _unfollowed(following, grid.instants_ns) if following else []
+    troubles = [*_trouble_cuts(following)] if following else []
+    is_cut = bool(cuts or troubles)
+    sound = sound_rows(grid.instants_ns, [*gaps, *unfollowed], grid.lookahead)
     long = [EpisodePlan(start=rows.start, stop=rows.stop) for rows in sound]
-    if cuts:  # every stretch keeps the frame of the take's first row, even if that row is cut
+    if is_cut:  # every stretch keeps the frame of the take's first row, even if that row is cut
         trimmed = sound_rows(grid.instants_ns, [g for g in gaps if not g.cuts], grid.lookahead)
         long = [
             EpisodePlan(start=rows.start, stop=rows.stop, stretch=n, origin_row=trimmed[0].start)
@@ -62,13 +74,13 @@ def cut_take(
     )
     trainer = TRAINERS[alignment.features.rows.trainer]
     notices += _horizon_notices(episodes, trainer)
-    short = [(CutReason.TOO_SHORT, rows) for rows in sound if cuts and not long_enough(rows, fps)]
+    short = [(CutReason.TOO_SHORT, rows) for rows in sound if is_cut and not long_enough(rows, fps)]
     short += [(CutReason.UNDER_HORIZON, e.rows) for e in long if len(e.rows) < trainer.least_rows]
     long, episodes = (
         [each for each in spans if len(each.rows) >= trainer.least_rows]
         for spans in (long, episodes)
     )
-    usage = _usage(alignment, long, episodes, cuts, short)
+    usage = _usage(alignment, long, episodes, cuts, short, troubles)
     zeros = [
         flag
         for side in alignment.features.rows.hands
@@ -77,17 +89,49 @@ def cut_take(
     flags = [*_unraised_flags(streams, usage.flags_within_trim(labels.flags), cuts, zeros)]
     flags += [flag for flag in zeros if flag not in labels.flags]
     notices = [*_cut_notices(usage, zeros, streams.header.settings.robot), *notices]
+    notices += _posture_notices(following) if following and episodes else ()
     return TakeSpans(episodes=episodes, usage=usage, notices=notices, flags=flags)
 
 
-def cut_again(take: TakePlan, alignment: Alignment, undecodable: Undecodable) -> TakePlan:
+def cut_again(
+    take: TakePlan,
+    alignment: Alignment,
+    undecodable: Undecodable,
+    following: Following | None = None,
+) -> TakePlan:
     """The plan that the take would have had, had it been known that these frames do not decode."""
-    spans = cut_take(alignment, take.labels, take.segments, undecodable)
+    spans = cut_take(alignment, take.labels, take.segments, undecodable, following)
     if take.skip_if_flagged and spans.flags:
         usage = spans.usage.model_copy(update={"used_s": 0, "stretches_s": []})
         notice = left_out_for(spans.flags[0], "suspect", alignment.streams.header.settings.robot)
         spans = TakeSpans(episodes=[], usage=usage, notices=[notice], flags=spans.flags)
     return take.model_copy(update={"spans": spans})
+
+
+def _unfollowed(following: Following, instants_ns: Ints) -> list[Gap]:
+    reason = CutReason.ROBOT_CANNOT_FOLLOW
+    return [
+        Gap(int(instants_ns[start]) - 1, int(instants_ns[stop - 1]) + 1, reason, "")
+        for start, stop in runs(~following.followed)
+    ]
+
+
+def _trouble_cuts(following: Following) -> Iterator[Cut]:
+    reason = CutReason.ROBOT_CANNOT_FOLLOW
+    for trouble in following.troubles:
+        stream = TRACKERS[trouble.side] if trouble.side else ""
+        yield Cut(span_s=trouble.span_s, reason=reason, stream=stream, trouble=trouble)
+
+
+def _posture_notices(following: Following) -> Iterator[Finding]:
+    for side, arm in following.arms.items():
+        if arm.other_posture:
+            message = Text(
+                "the {side} arm follows it only with its elbow, wrist or shoulder on the other "
+                "side, so its joints are unlike those of other takes; consider leaving it out",
+                side=side.text,
+            )
+            yield Finding(code="other_posture", message=message)
 
 
 def _usage(
@@ -96,6 +140,7 @@ def _usage(
     episodes: list[EpisodePlan],
     gaps: list[Gap],
     too_short: list[tuple[CutReason, range]],
+    troubles: list[Cut],
 ) -> Usage:
     streams, grid, fps = alignment.streams, alignment.grid, alignment.streams.header.settings.fps
     used = np.zeros(len(grid.times_ns), bool)
@@ -106,6 +151,7 @@ def _usage(
         for gap in _joined(gaps)
         for start, end in [gap.within(0, streams.duration_ns)]
     ]
+    cuts += troubles
     cuts += (Cut(span_s=span, reason=CutReason.TRIMMED) for span in _trimmed_off(alignment))
     for reason, rows in too_short:
         if reason is CutReason.UNDER_HORIZON or len(rows) * SECOND_NS / fps > JOIN_NS:

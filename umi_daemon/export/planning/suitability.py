@@ -53,7 +53,8 @@ def require_grippers_where_needed(settings: CaptureSettings, options: ExportOpti
 def require_loadable(take: TakePlan, fps: int, options: ExportOptions) -> None:
     """GR00T has a loader of its own, which counts frames."""
     seconds = max((len(episode.rows) for episode in take.spans.episodes), default=0) / fps
-    if options.kind == ExportFormat.LEROBOT_V21 and seconds > LONGEST_V21_S:
+    by_lerobot_v21 = options.dataset_format is ExportFormat.LEROBOT_V21 and not options.trainer
+    if by_lerobot_v21 and seconds > LONGEST_V21_S:
         message = Text(
             "it lasts {seconds:.0f} s, and LeRobot v2.1 loads none over {most} s; use {other}",
             seconds=seconds,

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from umi_daemon.export.align.alignment import Alignment
+from umi_daemon.export.align.joints import SolvedTake
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.rows import Rows, measured_fps, own_features, span_s
 from umi_daemon.export.align.streams import read_streams
@@ -47,6 +48,7 @@ class _Transcoding:
     take: TakePlan
     alignment: Alignment
     undecodable: dict[str, set[int]]  # the frames found so far
+    solved: SolvedTake | None = None  # if its rows are in a target arm's joints
     episodes: list[_Episode] = field(default_factory=list)
     made: dict[Path, Transcoded] = field(default_factory=dict)
     awaited: dict[Future[Transcoded], Path] = field(default_factory=dict)
@@ -154,7 +156,8 @@ class Preparer:
             message = Text("it was replaced by another file meanwhile")
             raise InvalidInputError("invalid_file", message)
         alignment = Alignment.of(streams, take.features).edited(take.timed_edits)
-        work = _Transcoding(take, alignment.within(take.window), {})
+        alignment = alignment.within(take.window)
+        work = _Transcoding(take, alignment, {}, SolvedTake.of(alignment))
         self._start(work, take.spans.episodes)
         return work
 
@@ -163,7 +166,10 @@ class Preparer:
         folder = self.cache.episode_folder(take.episode_id)
         work.episodes = []
         for span in spans:
-            rows = work.alignment.rows(span.rows, span.origin_row)
+            if work.solved:
+                rows = work.solved.rows(span.rows)
+            else:
+                rows = work.alignment.rows(span.rows, span.origin_row)
             jobs = (
                 CameraJob(slot, spec, self._encoder, cameras[slot], rows.times_ns)
                 for slot, spec in take.videos.items()
@@ -184,7 +190,8 @@ class Preparer:
             if found := undecodable_in(episodes):
                 for slot, frames in found.items():
                     work.undecodable.setdefault(slot, set()).update(frames)
-                work.take = cut_again(work.take, work.alignment, work.undecodable)
+                following = work.solved.following if work.solved else None
+                work.take = cut_again(work.take, work.alignment, work.undecodable, following)
             if work.take.spans.episodes == [episode.plan for episode in episodes]:
                 return PreparedTake(work.take, episodes)
             self._start(work, work.take.spans.episodes)
