@@ -103,6 +103,13 @@ def test_wheels_and_a_head_are_no_arms():
     assert tips_of(read(urdf("mobile", *wheels, *head, *six_joints()))) == ("flange", "flange")
 
 
+def test_a_boom_is_not_taken_for_a_second_arm():
+    text = urdf("cell", *six_joints(), *six_joints("boom_")[:5])
+    with pytest.raises(InvalidInputError, match=r"Likely ones: flange, boom_link4\."):
+        read(text)
+    assert tips_of(read(text, "flange")) == ("flange", "flange")
+
+
 def test_of_three_arms_two_must_be_named():
     text = urdf("three", *six_joints("a_"), *six_joints("b_"), *six_joints("c_"))
     with pytest.raises(InvalidInputError, match=r"Likely ones: a_flange, b_flange, c_flange\."):

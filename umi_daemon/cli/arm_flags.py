@@ -132,7 +132,9 @@ def _saved_stands(path: Path) -> dict[Side, _SavedStand]:
     try:
         return _SavedPlacement.model_validate(json.loads(content)).arms
     except (ValueError, RecursionError):
-        advice = "holds no placement; give a dataset's meta/robot.json, or what umi fit --json prints"
+        advice = (
+            "holds no placement; give a dataset's meta/robot.json, or what umi fit --json prints"
+        )
         raise invalid_file(path, advice) from None
 
 

@@ -64,8 +64,13 @@ def tips_of(urdf: Urdf, flanges: Flanges, typed: list[str]) -> tuple[Tips, list[
     return tips, [ArmNotice(code="tip_found", message=found)]
 
 
+def _are_a_pair(urdf: Urdf, arms: list[str]) -> bool:
+    """And not an arm beside something else that moves, such as a boom for a lamp."""
+    return len(arms) == len(Side) and len({len(urdf.moving(flange)) for flange in arms}) == 1
+
+
 def _one_or_two(urdf: Urdf, arms: list[str]) -> list[str]:
-    if 1 <= len(arms) <= len(Side):
+    if len(arms) == 1 or _are_a_pair(urdf, arms):
         return arms
     raise invalid_tip(
         sentences(
@@ -104,7 +109,7 @@ def _link(urdf: Urdf, name: str, arms: list[str]) -> str:
 
 def _twin(urdf: Urdf, tip: str, arms: list[str]) -> str | None:
     """If the tip is on one of a file's two arms, the same link of the other."""
-    if len(arms) != len(Side):
+    if not _are_a_pair(urdf, arms):
         return None
     joints = set(urdf.moving(tip))
     shared = [len(joints.intersection(urdf.moving(flange))) for flange in arms]

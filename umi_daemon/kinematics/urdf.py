@@ -163,13 +163,14 @@ def _numbers(element: JointElement, part: str, key: str, default: str) -> list[f
     except ValueError:
         numbers = []
     if len(numbers) != count or not all(map(math.isfinite, numbers)):
+        attribute = f'<{part} {key}="{typed}">'
         raise ValueError(
             Text.plural(
                 "The joint {joint} has {attribute}. Write {count} number there, as in 0.25.",
                 "The joint {joint} has {attribute}. Write {count} numbers there, as in 0 0 0.25.",
                 count,
                 joint=element.name,
-                attribute=f'<{part} {key}="{typed}">',
+                attribute=attribute,
             )
         )
     return numbers
