@@ -1,4 +1,7 @@
-"""The target arm of an export in joint space: what tells it from another, and what is shown."""
+"""The target arm of an export in joint space: what tells it from another, and what is shown.
+
+Every command that has export options imports this, so numpy is loaded only for an arm.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,9 +12,6 @@ from pydantic import Field
 
 from umi_daemon.export.plan.corrections import digest
 from umi_daemon.export.plan.findings import Finding
-from umi_daemon.kinematics.placement_words import placement_words
-from umi_daemon.kinematics.robots import robot_of
-from umi_daemon.kinematics.transforms import matrix_of
 from umi_daemon.model.arm import ArmOptions, Mounting, Placement, Robot, Transform
 from umi_daemon.model.base import Model
 from umi_daemon.model.slots import Side
@@ -41,6 +41,8 @@ class ShownArm(Model):
 
     @classmethod
     def of(cls, robot: Robot, placement: Placement) -> Self:
+        from umi_daemon.kinematics.placement_words import placement_words
+
         return cls(
             name=robot.name,
             placement=placement,
@@ -56,6 +58,8 @@ def target_of(options: ArmOptions) -> Robot:
 
 @lru_cache(maxsize=2)
 def _robot(robot: str | None, others: str) -> Robot:
+    from umi_daemon.kinematics.robots import robot_of
+
     return robot_of(ArmOptions.model_validate_json(others).model_copy(update={"robot": robot}))
 
 
@@ -76,7 +80,7 @@ def arm_traits(robot: Robot, hands: list[Side], placement: Placement | None) -> 
     }
     if placement:
         stands = placement.stands
-        hangs = all(matrix_of(stand.base)[2, 2] < 0 for stand in stands.values())
+        hangs = all(_is_upside_down(stand.base) for stand in stands.values())
         traits[MOUNTING] = Mounting.HANGING.value if hangs else Mounting.UPRIGHT.value
         traits |= _stands(
             hands, {s: stands[s].base for s in stands}, {s: stands[s].posture for s in stands}
@@ -98,6 +102,11 @@ def _stands(
 ) -> dict[str, str]:
     traits: dict[str, str] = {BASES[s]: _pose(bases[s]) for s in hands if s in bases}
     return traits | {POSTURES[s]: _numbers(postures[s]) for s in hands if s in postures}
+
+
+def _is_upside_down(transform: Transform) -> bool:
+    qw, qx, qy, qz = transform[3:]
+    return qx**2 + qy**2 > qw**2 + qz**2
 
 
 def _pose(transform: Transform) -> str:
