@@ -18,6 +18,7 @@ COMMANDS = {
     "list": "listing:list_takes",
     "overview": "overview",
     "edit": "edit",
+    "fit": "fit",
     "export": "export",
     "upload": "uploads",
     "archive": "uploads",
