@@ -14,6 +14,7 @@ from tests.support.episodes import frame_number
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.manifest import estimates_in
+from umi_daemon.export.dataset.subtasks import LANGUAGE
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.latency.estimates import LatencyFinder
@@ -94,11 +95,12 @@ def meta(dataset, name="info"):
 
 
 def rows(dataset):
-    """Every column of the whole dataset, as an array."""
+    """Every column of the whole dataset, as an array, but for the subtasks' words."""
     tables = [pq.read_table(path) for path in sorted(dataset.glob("data/*/*.parquet"))]
     return {
         name: np.array([value for table in tables for value in table[name].to_pylist()])
         for name in tables[0].column_names
+        if name != LANGUAGE
     }
 
 

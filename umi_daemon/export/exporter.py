@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset.manifest import estimates_in
+from umi_daemon.export.dataset.manifest import CannotAppendError, estimates_in
 from umi_daemon.export.dataset.summary import ExportSummary
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.prepare.workers import transcoding_workers
 from umi_daemon.model.config import Config
+from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Reporter
 
 if TYPE_CHECKING:
@@ -50,10 +52,29 @@ class Exporter:
 
         return Preparer(self.cache, transcoding_workers(self.workers), self.encoder)
 
-    def plan(self, files: list[Path], options: ExportOptions, reporter: Reporter) -> Plan:
+    def plan(
+        self,
+        files: list[Path],
+        options: ExportOptions,
+        reporter: Reporter,
+        uploaded: Path | None = None,
+    ) -> Plan:
+        """A target arm keeps the placement that it has in the dataset that was `uploaded`."""
+        from umi_daemon.export.dataset.robot_file import placement_in
         from umi_daemon.export.planning.planner import plan_export
 
-        return plan_export(files, options, self.latencies(), reporter.progress)
+        placement, refusals = None, []
+        try:
+            placement = placement_in(uploaded, options) if uploaded else None
+        except CannotAppendError as error:
+            message = Text(
+                "the dataset at the destination cannot be added to, as {problem}. Upload with the "
+                "options that it was made with, or move it away there to start a new one",
+                problem=error.problem,
+            )
+            refusals = [Finding(code=error.code, message=message)]
+        plan = plan_export(files, options, self.latencies(), reporter.progress, placement=placement)
+        return plan.model_copy(update={"blockers": [*refusals, *plan.blockers]})
 
     def write(self, plan: Plan, out: Path, reporter: Reporter) -> ExportSummary:
         from umi_daemon.export.dataset.write import write_dataset

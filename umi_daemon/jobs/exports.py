@@ -69,16 +69,18 @@ class Exports:
         self._shown: dict[str, Plan] = {}  # by `_plan_key`
         runner.register(JobKind.EXPORT, _Order, self._export)
 
-    async def precheck(self, request: CombinedExport) -> ShownPrecheck:
+    async def precheck(
+        self, request: CombinedExport, uploaded: Path | None = None
+    ) -> ShownPrecheck:
         """Its id is of the episodes before the check, so a change during the check outdates it."""
         _, episodes = await to_thread(self._choose, request)
         files = await to_thread(self._files, episodes)
         plan = await self._pool.call(
-            partial(self._exporter.plan, [*files.values()], request.options)
+            partial(self._exporter.plan, [*files.values()], request.options, uploaded=uploaded)
         )
         key = await to_thread(_plan_key, episodes, files, request.options)
         # Or else it would be carried out, once a change during the check had been undone.
-        if key == await to_thread(self._key_now, files, request.options):
+        if not uploaded and key == await to_thread(self._key_now, files, request.options):
             self._shown[key] = plan
         if len(self._shown) > KEPT_PLANS:
             del self._shown[next(iter(self._shown))]

@@ -132,6 +132,19 @@ class CombinedExport(TaskExport):
         return self
 
 
+class Precheck(CombinedExport):
+    destination: Identifier | None = Field(
+        default=None,
+        description="If it is for one task's upload: a target arm then keeps its placement there",
+    )
+
+    @model_validator(mode="after")
+    def _uploads_one_task(self) -> Self:
+        if self.destination and len(self.tasks) != 1:
+            raise WrongValueError("destination", Text("an upload is of one task; give it in tasks"))
+        return self
+
+
 class Upload(TaskExport):
     destination: Identifier | None = Field(default=None, description="By default, the project's")
     dataset: bool = Field(default=True, description="Bring the dataset there up to date")

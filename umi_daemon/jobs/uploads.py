@@ -11,7 +11,7 @@ from umi_daemon.catalog.folder import read_episode
 from umi_daemon.catalog.models import Episode, EpisodeState, Task
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs.copies import CopyListener, Locations, as_take
-from umi_daemon.jobs.models import Changes, Job, JobKind, JobTask, Upload
+from umi_daemon.jobs.models import Changes, Job, JobKind, JobTask, Precheck, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
 from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, still_as_checked
 from umi_daemon.jobs.subjects import described
@@ -60,6 +60,15 @@ class Uploads:
 
     async def start(self, task_id: str, request: Upload) -> Job:
         return await self._start(await to_thread(self._accept, task_id, request))
+
+    def joint_dataset(self, request: Precheck) -> Path | None:
+        """It blocks. Our mirror of the dataset in joint space that such an upload would add to."""
+        if not (request.robot and request.destination):
+            return None
+        task = self._catalog.tasks.get(request.tasks[0])
+        destination = self.destinations.get_writable(request.destination)
+        episodes = self._catalog.episodes.all(task.id)
+        return self.locations.of_task(task, episodes, destination, request.kind).mirror
 
     async def adopt_orders(self) -> None:
         """The first release kept its unfinished uploads in a folder of their own."""

@@ -66,8 +66,7 @@ NOT_AT_HAND = Text(
     "not be exported again. Restore it if it is archived, and upload again"
 )
 PLACEMENT_KEPT = Text(
-    "{place} keeps the placement of its first upload, which is in its meta/robot.json. A pre-check "
-    "searches afresh, and so may have shown another placement and other cuts"
+    "{place} keeps the placement of its first upload, which is in its meta/robot.json"
 )
 
 

@@ -11,6 +11,7 @@ from umi_daemon.model.episode import RemoteCopy
 from umi_daemon.upload.destinations import Destination
 
 RAW = "raw"  # the format of the episode files themselves
+MIRROR = "dataset"  # in the cursor folder
 LONGEST_NAME = 64
 
 
@@ -19,6 +20,10 @@ class Location:
     destination: Destination
     format: str
     cursor: Path  # the local folder that tracks it, and bears its name
+
+    @property
+    def mirror(self) -> Path:
+        return self.cursor / MIRROR
 
     @cached_property
     def copy(self) -> RemoteCopy:

@@ -30,6 +30,7 @@ from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import sync, write_json
 from umi_daemon.model.text import Text
+from umi_daemon.upload.location import MIRROR
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import Transfer
 
@@ -42,7 +43,6 @@ PENDING = "parcel.json"  # in the cursor folder, as the first release named it
 
 INFO = "meta/info.json"
 GLOBBED = ("data/", "meta/episodes/")  # lerobot reads every table there, whatever its name
-MIRROR = "dataset"  # in the cursor folder
 MIRRORED = (FILE_LIST, MANIFEST)
 
 # No part starts with "..", so a name from a destination cannot lead out of its location.

@@ -11,7 +11,7 @@ from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
-from umi_daemon.upload.remote_dataset import MIRROR
+from umi_daemon.upload.location import MIRROR
 
 NO_ROOM = Text(
     "A dataset for UMI is one file, which an upload writes anew on this device, and the disk has "

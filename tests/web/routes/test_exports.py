@@ -10,12 +10,15 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from tests.support.arms import BUILT_IN_URDFS
 from tests.support.daemon import Daemon, save_episode
 from tests.support.data_folder import LOST
 from tests.support.datasets import transcoding_on_a_thread
 from tests.support.episodes import ROBOT, drop, frame_number, lose_tracking, true_angle, true_pose
+from tests.support.joint_space import TINY, UR5E
 from tests.support.waiting import wait_for
 from umi_daemon.catalog.models import NewProject, NewTask
+from umi_daemon.model.arm import MAX_URDF_BYTES
 from umi_daemon.model.calibration import default_tcp_offsets
 
 
@@ -100,10 +103,42 @@ def test_a_trainers_export_is_checked_made_and_downloaded(world, trainer, file, 
     assert file in archive.namelist() and command in archive.read("README.md").decode()
 
 
+def test_an_export_in_joint_space_takes_the_largest_urdf_and_never_repeats_it(world):
+    daemon, urdf = world.daemon, BUILT_IN_URDFS["ur5e"]
+    urdf += f"<!--{'padding ' * ((MAX_URDF_BYTES - len(urdf)) // 8 - 1)}-->"
+    request = {"tasks": [world.plates], "hands": "right", **UR5E, **TINY, "robot": urdf}
+
+    checked = daemon.post("/exports/precheck", request)
+    job = daemon.run_job("/exports", precheck_id=checked["id"], **request)
+
+    assert (checked["blockers"], job["summary"]["arm"]) == ([], checked["arm"])
+    assert "stands upright" in checked["arm"]["words"][1]["message"]
+    assert (job["robot"], job["download"]) == ("ur5e", "plates-lerobot-v3-ur5e-joints.zip")
+    arms = json.loads(daemon.download(job).read("meta/robot.json"))["arms"]
+    assert {side: arm["base"] for side, arm in arms.items()} == {"right": UR5E["base"]["right"]}
+    assert "padding" not in json.dumps([checked, job])
+
+
+def test_an_uploads_precheck_shows_the_placement_that_the_destination_has(world, tmp_path):
+    daemon, options = world.daemon, {"robot": "ur5e", "hands": "right", **TINY}
+    daemon.call(
+        "PUT", "/destinations/usb", {"name": "usb", "kind": "folder", "path": str(tmp_path)}
+    )
+    daemon.run_job(f"/tasks/{world.plates}/uploads", destination="usb", **options | UR5E)
+    request = {"tasks": [world.plates], "destination": "usb", **options}
+
+    stands = daemon.post("/exports/precheck", request)["arm"]["placement"]["stands"]
+    [blocker] = daemon.post("/exports/precheck", request | UR5E | {"joint_speeds": [9]})["blockers"]
+
+    assert stands["right"]["base"] == UR5E["base"]["right"]
+    assert blocker["code"] == "cannot_append" and "joint speeds" in blocker["message"]
+
+
 def test_a_choice_that_cannot_be_met_is_told_by_the_precheck(world):
     for task, choice, code in [
         (world.plates, {"trainer": "lerobot", "cameras": ["head"]}, "unknown_camera"),
         (world.arm, {"trainer": "umi"}, "needs_grippers"),
+        (world.arm, {"robot": "ur5e"}, "needs_grippers"),
     ]:
         [blocker] = world.daemon.post("/exports/precheck", {"tasks": [task], **choice})["blockers"]
         assert blocker["code"] == code and blocker["message_zh"]

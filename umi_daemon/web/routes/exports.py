@@ -4,7 +4,7 @@ from asyncio import to_thread
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.jobs.exports import ShownPrecheck
-from umi_daemon.jobs.models import CombinedExport, Job, TaskExport
+from umi_daemon.jobs.models import CombinedExport, Job, Precheck, TaskExport
 from umi_daemon.jobs.selection import chosen_tasks
 from umi_daemon.web.api import Routes
 
@@ -25,9 +25,10 @@ async def export_tasks(backpack: Backpack, body: CombinedExport) -> Job:
 
 
 @routes.post("/exports/precheck")
-async def precheck_export(backpack: Backpack, body: CombinedExport) -> ShownPrecheck:
+async def precheck_export(backpack: Backpack, body: Precheck) -> ShownPrecheck:
     """What such an export would take in, leave out or refuse, episode by episode."""
-    return await backpack.jobs.exports.precheck(await _calibrated(backpack, body))
+    uploaded = await to_thread(backpack.jobs.uploads.joint_dataset, body)
+    return await backpack.jobs.exports.precheck(await _calibrated(backpack, body), uploaded)
 
 
 async def _calibrated(backpack: Backpack, body: CombinedExport) -> CombinedExport:
