@@ -51,6 +51,13 @@ def test_what_the_demo_suggests_works_and_a_second_run_keeps_the_first_ones_take
     assert "0.30-" in umi("list", tmp_path / "my set-recordings").stdout
 
 
+@pytest.mark.long
+def test_the_demo_gives_the_verdict_of_a_target_arm():
+    assert "one of ur5e, fr3, piper" in umi("demo", "--robot", "ur5").stderr
+    ran = demo("--robot", "UR5e", "--episodes", "1", "--seconds", "2")
+    assert "The target arm can follow episode 0." in ran.stdout, ran.stderr
+
+
 def test_the_demo_replaces_no_dataset_but_its_own(tmp_path):
     export([write_take(tmp_path / "takes", 0)], tmp_path / "mine")
     ran = umi("demo", "--episodes", "1", "--export", tmp_path / "mine")

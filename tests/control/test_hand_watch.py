@@ -86,6 +86,12 @@ def test_a_hand_that_hovers_at_the_edge_sounds_once_and_again_only_after_a_clear
     assert [s for s in times_s if marks.add(Hindrance.REACH, ns(s))] == [0, 3.5]
 
 
+def test_jaws_that_stay_too_wide_do_not_silence_the_arm():
+    marks = Marks()
+    reasons = [Hindrance.OPENING, Hindrance.OPENING, Hindrance.REACH, Hindrance.JOINT_SPEED]
+    assert [marks.add(reason, ns(0)) for reason in reasons] == [True, False, True, False]
+
+
 def test_of_two_reasons_the_reach_is_shown_and_each_for_long_enough():
     marks = Marks()
     marks.add(Hindrance.REACH, ns(0))

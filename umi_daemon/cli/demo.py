@@ -15,6 +15,7 @@ from typer import Option, echo
 from umi_daemon.cli.export import export_files
 from umi_daemon.cli.flags import invalid_option
 from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.kinematics.built_in import BUILT_IN, built_in
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.settings import Trainer
 from umi_daemon.sim.demo import PROJECT, TASK, Demo, running_demo
@@ -38,8 +39,14 @@ def demo(
         Trainer | None,
         Option(case_sensitive=False, help="The project's trainer, and the one to export for."),
     ] = None,
+    robot: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The target arm, also to export for: ur5e, fr3 or piper."),
+    ] = None,
 ) -> None:
     """Run the simulator and the daemon together. Only with --export are the recordings kept."""
+    if robot is not None and not built_in(robot):
+        raise invalid_option(f"--robot: the demo takes one of {', '.join(BUILT_IN)}")
     if export:
         if not episodes:
             raise invalid_option("--export needs --episodes")
@@ -48,19 +55,22 @@ def demo(
     with TemporaryDirectory(prefix="umi-demo-") as name:
         folder = Path(name)
         with running_demo(folder, *(["--footage", str(footage)] if footage else [])) as running:
-            running.choose_task(trainer=trainer)
+            running.choose_task(trainer=trainer, arm=robot)
             running.wait_until_ready()
             echo(f"Console:   {running.sim.daemon_url}")
             echo(f"Simulator: {running.sim.url}  (the grippers' buttons, and faults)")
             if not episodes:
                 return _wait_for_ctrl_c(running)
             for _ in range(episodes):
-                _report(running.record(seconds), folder)
+                _report(episode := running.record(seconds), folder)
+                if robot:
+                    echo(f"  {running.verdict(episode)}")
         if not export:
             return None
         kept = _keep(folder / "data", export.resolve())
     try:
-        export_files([kept], export, ExportOptions(trainer=trainer), no_cache=True, replace=True)
+        options = ExportOptions(trainer=trainer, robot=robot)
+        export_files([kept], export, options, no_cache=True, replace=True)
     finally:
         _suggest(kept, export.resolve())
     return None

@@ -1,8 +1,9 @@
 """Whether the target arm can follow one hand just now. No I/O, and no clock but the samples' own.
 
-The arm is solved for only some of the poses, since that is what costs. A trouble counts once two
-looks in a row have found one, and the second look follows sooner. Poses that no hand had (a lost
-tracker's, a jump, a single stray one) are not judged: the checks at the stop flag those.
+The arm is solved for only some of the poses, since that is what costs: for more of them while the
+hand is quick or in doubt, and for fewer once it is out of reach. A trouble counts when two looks in
+a row have found one. Poses that no hand had (a lost tracker's, a jump, a single stray one) are not
+judged: the checks at the stop flag those.
 """
 
 import math
@@ -21,15 +22,16 @@ from umi_daemon.model.samples import PoseSample, Tracking
 from umi_daemon.recording.quality.jumps import is_jump
 
 LOOK_NS = 50 * MILLISECOND_NS
-LOOK_AGAIN_NS = 27 * MILLISECOND_NS  # about a row, over which the verdict judges speed too
+QUICK_M = 0.03  # a hand that has come so far since the last look gets the next one soon
+LOOK_SOON_NS = 27 * MILLISECOND_NS  # about a row, over which the verdict judges speed too
 LOOK_BETWEEN_TAKES_NS = 100 * MILLISECOND_NS
-LOOK_FOR_RETURN_NS = 200 * MILLISECOND_NS  # a pose that cannot be met costs the most to solve
+LOOK_FOR_RETURN_NS = 300 * MILLISECOND_NS  # a pose that cannot be met costs the most to solve
 GAP_NS = 200 * MILLISECOND_NS  # after a longer silence, nobody knows how fast the hand moved
 STALE_NS = 250 * MILLISECOND_NS  # a pose that took longer to come is no news of the hand
 SETTLE_NS = 300 * MILLISECOND_NS  # a tracker that has jumped often jumps back
 
 SHORTEST_MARK_NS = 1500 * MILLISECOND_NS  # time enough to hear the tone and glance at the screen
-LINGER_NS = 300 * MILLISECOND_NS
+LINGER_NS = 400 * MILLISECOND_NS  # longer than any wait for the next look
 CLEAR_NS = 1000 * MILLISECOND_NS  # without trouble, before the tone sounds again
 
 OF_PLACE = (Hindrance.REACH, Hindrance.JOINT_LIMIT)
@@ -43,7 +45,7 @@ class Marks:
     def __init__(self) -> None:
         self.begun = 0  # how many marks
         self._until_ns: dict[Hindrance, int] = {}
-        self._clear_ns = 0
+        self._clear_ns: dict[str, int] = {}  # by part
 
     def add(self, reason: Hindrance, now_ns: int) -> bool:
         """Says whether to sound the tone."""
@@ -53,7 +55,8 @@ class Marks:
             self._until_ns[reason] = now_ns + SHORTEST_MARK_NS
             self.begun += 1
         self._until_ns[reason] = max(self._until_ns[reason], now_ns + LINGER_NS)
-        was_clear, self._clear_ns = now_ns >= self._clear_ns, now_ns + CLEAR_NS
+        was_clear = now_ns >= self._clear_ns.get(_part(reason), 0)
+        self._clear_ns[_part(reason)] = now_ns + CLEAR_NS
         return was_clear
 
     def shown(self, now_ns: int) -> Hindrance | None:
@@ -74,22 +77,36 @@ class HandWatch:
         self.marks = Marks()
         self.angle_rad = 0.0
         self._recent: deque[PoseSample] = deque(maxlen=3)
-        self._looked_ns: int | None = None  # at a pose captured then
-        self._due_ns = 0
-        self._troubled = False  # at the last look
+        self._looked_at: PoseSample | None = None
+        self._soonest_ns = self._latest_ns = 0  # for the next look
+        self._found: Hindrance | None = None  # by the last look
 
     def add(self, sample: PoseSample, head: Pose) -> bool:
         """Takes each pose of the tracker, and the head that is the frame. Says whether to sound."""
-        if not self._keep(sample) or len(self._recent) < 3 or sample.capture_ns < self._due_ns:
+        if not self._keep(sample) or len(self._recent) < 3 or not self._is_due(sample):
             return False
         reason = self._look(_steadiest(*self._recent), head)
-        troubled_before, self._troubled = self._troubled, reason is not None
-        if reason and not troubled_before:
-            self._due_ns = sample.capture_ns + LOOK_AGAIN_NS
+        before, self._found = self._found, reason
+        if reason and not (before and _part(before) == _part(reason)):
+            self._wait(sample, LOOK_SOON_NS)
             return False
-        usual_ns = LOOK_NS if self.in_a_take else LOOK_BETWEEN_TAKES_NS
-        self._due_ns = sample.capture_ns + (LOOK_FOR_RETURN_NS if reason in OF_PLACE else usual_ns)
+        if reason in OF_PLACE:
+            self._wait(sample, LOOK_FOR_RETURN_NS)
+        elif not self.in_a_take:
+            self._wait(sample, LOOK_BETWEEN_TAKES_NS)
+        else:
+            self._wait(sample, LOOK_NS if reason else LOOK_SOON_NS, LOOK_NS)
         return reason is not None and self.marks.add(reason, sample.arrival_ns) and self.in_a_take
+
+    def _wait(self, after: PoseSample, least_ns: int, most_ns: int = 0) -> None:
+        self._soonest_ns, self._latest_ns = after.capture_ns + least_ns, after.capture_ns + most_ns
+
+    def _is_due(self, sample: PoseSample) -> bool:
+        if sample.capture_ns < self._soonest_ns:
+            return False
+        if sample.capture_ns >= self._latest_ns or self._looked_at is None:
+            return True
+        return _apart_m(self._looked_at.pose, sample.pose) > QUICK_M
 
     def _keep(self, sample: PoseSample) -> bool:
         if not sample.tracking.usable or sample.arrival_ns - sample.capture_ns > STALE_NS:
@@ -103,7 +120,7 @@ class HandWatch:
             step_ns = sample.capture_ns - before.capture_ns
             if is_jump(shift_m, turn_rad(before.pose, sample.pose), step_ns / SECOND_NS):
                 self._lose_track()
-                self._due_ns = sample.capture_ns + SETTLE_NS
+                self._wait(sample, SETTLE_NS)
             elif step_ns > GAP_NS:
                 self._lose_track()
         self._recent.append(sample)
@@ -111,18 +128,23 @@ class HandWatch:
 
     def _lose_track(self) -> None:
         self._recent.clear()
-        self._looked_ns, self._troubled = None, False
+        self._looked_at = self._found = None
 
     def _look(self, sample: PoseSample, head: Pose) -> Hindrance | None:
-        before_ns, self._looked_ns = self._looked_ns, sample.capture_ns
+        before, self._looked_at = self._looked_at, sample
         elapsed_s = None
-        if before_ns is not None:
-            elapsed_s = max(sample.capture_ns - before_ns, LOOK_AGAIN_NS) / SECOND_NS
+        if before:
+            elapsed_s = max(sample.capture_ns - before.capture_ns, LOOK_SOON_NS) / SECOND_NS
         tcp = head.levelled().inverse().compose(sample.pose).compose(self.tcp_offset)
         reason = self.arm.step(_matrix(tcp), elapsed_s)
         if not self.in_a_take:
             return reason if reason in OF_PLACE else None
         return reason or (Hindrance.OPENING if self.angle_rad > self.widest_rad else None)
+
+
+def _part(reason: Hindrance) -> str:
+    """Jaws that are held wide all along must not silence the arm."""
+    return "jaws" if reason is Hindrance.OPENING else "arm"
 
 
 def _steadiest(*samples: PoseSample) -> PoseSample:

@@ -32,10 +32,15 @@ class Demo:
         self._log_file = log_file
 
     def choose_task(
-        self, mode: CaptureMode = CaptureMode.DUAL_GRIPPER_STEREO, trainer: Trainer | None = None
+        self,
+        mode: CaptureMode = CaptureMode.DUAL_GRIPPER_STEREO,
+        trainer: Trainer | None = None,
+        arm: str | None = None,
     ) -> None:
         self.wait_until(lambda status: True)
-        project = self.api.post("/projects", name=PROJECT, capture_mode=mode, trainer=trainer)
+        project = self.api.post(
+            "/projects", name=PROJECT, capture_mode=mode, trainer=trainer, target_arm=arm
+        )
         task = self.api.post(f"/projects/{project['id']}/tasks", **TASK)
         self.api.call("PUT", "/target", {"task_id": task["id"]})
 
@@ -53,6 +58,15 @@ class Demo:
         self.sim.press("left", "hold")
         self.wait_until(lambda status: status["state"] == "standby")
         return self.api.get(f"/episodes/{take['episode_id']}")
+
+    def verdict(self, episode: Json) -> str:
+        """Whether the project's target arm can follow it."""
+
+        def given(status: Json) -> bool:
+            verdict = status["arm_verdict"] or {}
+            return verdict.get("episode_id") == episode["id"] and verdict["state"] != "pending"
+
+        return str(self.wait_until(given)["arm_verdict"]["message"])
 
     def wait_until(self, condition: Callable[[Json], object]) -> Json:
         """Returns the first status that meets `condition`."""
