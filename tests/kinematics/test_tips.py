@@ -68,6 +68,10 @@ ENDS = {
     "a sensor": ([fixed("link6", "realsense", "0.06 0 0.03"), PLATE], "link7"),
     "a camera that tilts": ([joint("camera_tilt", "link5", "lens"), PLATE], "link7"),
     "one jaw": ([joint("7", "link6", "moving_jaw", xyz="0 0.02 0.03")], "link6"),
+    "a gripper that turns": (
+        [joint("turn_gripper", "link6", "link7", xyz="0 0 0.05"), *gripper(on="link7")],
+        "link7",
+    ),
     "one slide": ([joint("7", "link6", "link7", "prismatic", limits=(0, 0.04))], "link6"),
     "fingers with no names": (
         [

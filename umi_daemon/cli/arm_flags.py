@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 from typer import Option
 
-from umi_daemon.cli.flags import flag_for, invalid_option, validated, with_fields
+from umi_daemon.cli.flags import flag_for, invalid_option, validated, with_fields, with_groups
 from umi_daemon.cli.paths import typed_path
 from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions, JointValues, Mounting, Transform
 from umi_daemon.model.base import Model
@@ -44,6 +44,11 @@ def _help(field: str) -> str:
 
 
 @with_fields(flag_for(name, FIELDS[name]) for name in AS_THEY_ARE)
+def _plain_flags(**fields: Any) -> dict[str, Any]:
+    return fields
+
+
+@with_groups(fields=_plain_flags)
 def arm_flags(
     robot: Annotated[
         str | None,
@@ -74,7 +79,8 @@ def arm_flags(
             "of umi fit.",
         ),
     ] = None,
-    **fields: Any,
+    *,
+    fields: dict[str, Any],
 ) -> dict[str, Any]:
     """The fields of `ArmOptions` that differ from their defaults."""
     saved = _saved_stands(placement) if placement else {}

@@ -82,7 +82,9 @@ class Flanges:
             return False
         lower, upper = joint.limits or (0, np.inf)
         is_jaw = joint.slides and upper - lower <= JAW_TRAVEL_M
-        return coupled or is_jaw or "grip" in joint.name.lower()
+        # One of that name which carries fingers turns the whole gripper.
+        grips = "grip" in joint.name.lower() and joint.child not in self._holds_fingers
+        return coupled or is_jaw or grips
 
     def of_arms(self) -> list[str]:
         """The flange of each arm, in the file's order."""
@@ -177,9 +179,9 @@ class Flanges:
         carried = [self._offset(last, j.child) for j in self._urdf.below(last.child)]
         before = [-self._offset(last, j.child) for j in self._urdf.moving(last.parent)[-1:]]
         for offsets in (carried, before):
-            along = max((float(offset @ last.axis) for offset in offsets), key=abs, default=0.0)
-            if abs(along) > NEAR_M:
-                return np.asarray(rotation @ last.axis * np.sign(along))
+            furthest: float = max((float(each @ last.axis) for each in offsets), key=abs, default=0)
+            if abs(furthest) > NEAR_M:
+                return np.asarray(rotation @ last.axis * np.sign(furthest))
         return None
 
     def _faces(self, link: str, out: Floats | None) -> bool:

@@ -102,7 +102,8 @@ def _link(urdf: Urdf, name: str, arms: list[str]) -> str:
         )
     moved = [joint.child for joint in urdf.joints if urdf.moving(joint.child)]
     of_joint = [joint.child for joint in urdf.joints if joint.name == name]
-    near = [*arms, *of_joint, *difflib.get_close_matches(name, moved)] or moved[::-1]
+    longer = [link for link in moved if name.casefold() in link.casefold()]
+    near = [*arms, *of_joint, *longer, *difflib.get_close_matches(name, moved)] or moved[::-1]
     shown = "".join(c if c.isprintable() else "?" for c in name)
     raise invalid_tip(sentences(Text("The URDF has no link {tip}.", tip=shown), _choices(near)))
 
