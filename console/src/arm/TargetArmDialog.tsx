@@ -42,10 +42,10 @@ export function TargetArmDialog({ projectId, arm, onSaved, onClose }: Props) {
         onChange={(chosen) => setForm(withArm(form, chosen))}
       />
       {form.arm && <ArmFields form={form} onChange={setForm} placement={arm?.placement} />}
-      {isChanged && arm?.placement && !options.base.left && !options.base.right && (
+      {isChanged && arm?.placement && (
         <Notice tone="warn">
           {t(
-            "After this change the placement is proposed again, and may move. If an arm is bolted down already, give its base by hand.",
+            "Joint speeds, the widest opening and the radius leave the placement as it is. Any other change may move a base that is not given by hand.",
           )}
         </Notice>
       )}

@@ -170,6 +170,16 @@ export function readForm(form: ArmForm): { options: ArmOptions; advice: Advice }
   return { options, advice };
 }
 
+/** With nothing left to search for. */
+export function placedAs(options: ArmOptions, { stands }: Schema<"Placement">): ArmOptions {
+  const all = Object.entries(stands);
+  return {
+    ...options,
+    base: Object.fromEntries(all.map(([side, { base }]) => [side, base])),
+    posture: Object.fromEntries(all.map(([side, { posture }]) => [side, posture])),
+  };
+}
+
 export const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
 
 /**

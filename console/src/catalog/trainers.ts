@@ -40,8 +40,12 @@ const formatNames = (): Record<Schema<"ExportFormat"> | "raw", string> => ({
 export const datasetFor = (trainer: Trainer) =>
   t("Dataset for {trainer}", { trainer: trainerWords()[trainer].name });
 
-/** Of a dataset, or of a remote copy, which may also be raw or a trainer's. */
+export const inJointsOf = (arm: string) => t("In the joints of {arm}", { arm });
+
+/** Of a dataset, or of a remote copy, which may also be raw, a trainer's or in an arm's joints. */
 export function formatName(format: string): string {
+  const [, usual, arm] = format.match(/^((?:for|lerobot)-[^-]+|mcap)-(.+)-joints$/) ?? [];
+  if (usual && arm) return `${formatName(usual)} · ${inJointsOf(arm)}`;
   const trainers = Object.keys(trainerWords()) as Trainer[];
   const trainer = trainers.find((each) => format === `for-${each}`);
   return trainer ? datasetFor(trainer) : (nameIn(formatNames(), format) ?? format);

@@ -15,12 +15,30 @@ const cutReasons = (): Record<Schema<"CutReason">, string> => ({
   frozen_camera: t("Frozen picture"),
   undecodable: t("Frames do not decode"),
   robot_gap: t("No usable value"),
+  robot_cannot_follow: t("The target arm cannot follow"),
   too_short: t("Under 1 s between cuts"),
   under_horizon: t("Too short for the trainer"),
   trimmed: t("Trimmed off"),
 });
 
-export function cutTitle({ reason, stream }: Schema<"Cut">, robot?: Robot): string {
+const hindrances = (): Record<Schema<"Hindrance">, string> => ({
+  reach: t("Out of reach"),
+  joint_limit: t("A joint's limit"),
+  singularity: t("A singularity"),
+  joint_speed: t("Too fast"),
+  opening: t("Jaws too wide"),
+  tools_collide: t("The grippers collide"),
+});
+
+function troubleTitle({ reason, side, joint, slow_down }: Schema<"Trouble">): string {
+  const arm = side && { left: t("Left arm"), right: t("Right arm") }[side];
+  const times = slow_down && (Math.ceil(slow_down * 10) / 10).toFixed(1);
+  const remedy = times && t("{times} times slower would do", { times });
+  return [hindrances()[reason], arm, joint, remedy].filter(Boolean).join(" · ");
+}
+
+export function cutTitle({ reason, stream, trouble }: Schema<"Cut">, robot?: Robot): string {
+  if (trouble) return troubleTitle(trouble);
   return stream ? `${cutReasons()[reason]} · ${streamName(stream, robot)}` : cutReasons()[reason];
 }
 

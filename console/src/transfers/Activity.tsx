@@ -9,7 +9,7 @@ import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { explain } from "../ui/Explained";
-import { DownloadLink, JobBadge, JobDialog, JobProgress, outcomeOf } from "./JobDialog";
+import { DownloadLink, JobArm, JobBadge, JobDialog, JobProgress, outcomeOf } from "./JobDialog";
 import {
   isUnderWay,
   type Job,
@@ -81,6 +81,7 @@ function JobRow({ job }: { job: Job }) {
       <button type="button" onClick={() => (openJob.value = job.id)}>
         <b>{jobKinds()[job.kind]}</b>
         <JobBadge job={job} />
+        <JobArm job={job} />
         <span class="prose">{subjectOf(job)}</span>
         <small>{timeOf(job.created_at)}</small>
         {isUnderWay(job) ? <JobProgress job={job} /> : <small class="clipped">{outcome}</small>}

@@ -1,6 +1,7 @@
 import { Download } from "lucide-preact";
+import { PlacementWords } from "../arm/PlacementWords";
 import { episodeCount } from "../catalog/names";
-import { datasetFor, formatName } from "../catalog/trainers";
+import { datasetFor, formatName, inJointsOf } from "../catalog/trainers";
 import { usedOf } from "../catalog/usage";
 import { api, apiUrl } from "../core/api";
 import { bytes, clock, percent } from "../core/format";
@@ -25,6 +26,7 @@ const jobStates = () => ({
 });
 
 const stageNames = () => ({
+  placing: t("Placing the arm"),
   checking: t("Checking"),
   transcoding: t("Transcoding"),
   writing: t("Writing"),
@@ -55,6 +57,7 @@ export function JobDialog({ job, onClose }: { job: Job; onClose: () => void }) {
       <p class="row">
         <JobBadge job={job} />
         {job.trainer && <b>{datasetFor(job.trainer)}</b>}
+        <JobArm job={job} />
         {outcomeOf(job)}
       </p>
       <Subject job={job} />
@@ -100,12 +103,13 @@ function Subject({ job: { tasks, created_at, ended_at } }: { job: Job }) {
 }
 
 function UnderWay({ job }: { job: Job }) {
+  const step = job.stage === "placing" ? "checking" : job.stage;
   return (
     <>
       {job.kind === "export" && (
         <ol class="stages">
           {EXPORT_STAGES.map((stage) => (
-            <li key={stage} aria-current={stage === job.stage && "step"}>
+            <li key={stage} aria-current={stage === step && "step"}>
               {stageNames()[stage]}
             </li>
           ))}
@@ -157,6 +161,12 @@ function Outcome({ job }: { job: Job }) {
         />
       )}
       {summary && <CutTakes takes={summary.takes} />}
+      {summary?.arm && (
+        <details>
+          <summary>{t("Placement")}</summary>
+          <PlacementWords {...summary.arm} />
+        </details>
+      )}
       {locations.length > 0 && <Facts rows={[[t("Location"), locations.join(", ")]]} />}
     </>
   );
@@ -197,6 +207,10 @@ const nothingToDo = () => ({
 
 export function JobBadge({ job }: { job: Job }) {
   return <Badge tone={TONES[job.state]}>{jobStates()[job.state]}</Badge>;
+}
+
+export function JobArm({ job: { robot } }: { job: Job }) {
+  return robot ? <b class="joints-of">{inJointsOf(robot)}</b> : null;
 }
 
 export function JobProgress({

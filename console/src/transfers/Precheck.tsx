@@ -1,5 +1,7 @@
 import { ArrowDown } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
+import { ArmNotices } from "../arm/ArmNotices";
+import { PlacementWords } from "../arm/PlacementWords";
 import { episodeCount, episodeName } from "../catalog/names";
 import { cutTitle, spanText, UsedBadge } from "../catalog/usage";
 import type { Problem } from "../core/api";
@@ -35,6 +37,7 @@ const findingNames = () => ({
   start_pose: t("Begins outside the start range"),
   under_horizon: t("Too short for the trainer"),
   padded_horizon: t("Samples are padded"),
+  other_posture: t("In another posture"),
   needs_grippers: t("Needs hand-held grippers"),
 });
 
@@ -46,7 +49,7 @@ const cameraConflicts = () => ({
 });
 
 /** Notices whose sentence has the figures and the advice, and is shown under their name. */
-const SPELLED_OUT = ["under_horizon", "padded_horizon"];
+const SPELLED_OUT = ["under_horizon", "padded_horizon", "other_posture"];
 
 const PRECHECK_ID = "precheck";
 
@@ -84,6 +87,7 @@ export function Precheck({ dataset, showTasks }: Props) {
     robot: dataset.context?.settings.robot,
     tasks: showTasks ? checks.flatMap(taskOf) : [],
   };
+  const arm = dataset.space.arm.robot && !precheck.error ? precheck.value?.arm : null;
   const choseRecipes = options.raw_tactile || Object.keys(options.recipes).length > 0;
   const offersRecipes = useRemedy(blocked.some(lacksRecipe), choseRecipes);
   const offersLenses = useRemedy(
@@ -116,9 +120,13 @@ export function Precheck({ dataset, showTasks }: Props) {
           {t("Under Options, give an open width of {min} to {max} mm, or none.", OPEN_WIDTH_MM)}
         </Notice>
       )}
+      {dataset.space.unfinished && (
+        <Notice tone="bad">{t("Choose the arm above, and correct any field that is red.")}</Notice>
+      )}
       {conflicts.map((finding) => (
         <Conflict key={finding.message} finding={finding} names={names} />
       ))}
+      {arm && <Placed arm={arm} />}
       {offersRecipes && <RecipeChoice options={options} change={change} />}
       {offersLenses && <LensChoice options={options} change={change} />}
       {(options.skip_blocked || blocked.length > 0) && (
@@ -155,6 +163,18 @@ function verdictOn({ refused, precheck, included }: Dataset): [Tone, string] {
   if (!precheck.fresh) return ["info", t("Checking…")];
   const [count, all] = [included.length, precheck.value?.episodes.length ?? 0];
   return [count < all ? "warn" : "good", t("{count} of {all} included", { count, all })];
+}
+
+function Placed({ arm }: { arm: Schema<"ShownArm"> }) {
+  return (
+    <>
+      <ArmNotices notices={arm.notices} />
+      <details open class="placed">
+        <summary>{t("Placement of {arm}", { arm: arm.name })}</summary>
+        <PlacementWords {...arm} />
+      </details>
+    </>
+  );
 }
 
 function Conflict({ finding, names }: { finding: Problem; names: Names }) {

@@ -3,17 +3,18 @@ import { useBuiltInArms } from "../arm/arms";
 import { URDF, withArm } from "../arm/form";
 import type { Project } from "../catalog/links";
 import { t } from "../core/language";
+import { sentences } from "../core/reasons";
 import { Failure } from "../ui/Explained";
-import { ChoiceField, optionsOf, SelectField } from "../ui/fields";
+import { ChoiceField, optionsOf, SelectField, Switch } from "../ui/fields";
 import type { Dataset } from "./dataset";
 import { PROJECTS_OWN } from "./space";
 
 const spaceNames = () => ({ poses: t("The hands' poses"), joints: t("An arm's joints") });
 
-type Props = { project: Project; dataset: Dataset };
+type Props = { project: Project; dataset: Dataset; grows?: boolean };
 
 /** The second question of an export or an upload. A robot's own takes have their joints already. */
-export function SpaceChoice({ project, dataset }: Props) {
+export function SpaceChoice({ project, dataset, grows }: Props) {
   const { context, space, chooseSpace } = dataset;
   if (!context || context.settings.robot) return null;
   return (
@@ -32,12 +33,23 @@ export function SpaceChoice({ project, dataset }: Props) {
         value={space.joints ? "joints" : "poses"}
         onChange={(chosen) => chooseSpace(chosen === "joints")}
       />
-      {space.joints && <ArmChoice project={project} dataset={dataset} />}
+      {space.joints && <ArmChoice {...{ project, dataset, grows }} />}
     </>
   );
 }
 
-function ArmChoice({ project: { target_arm: name }, dataset: { space, armProblem } }: Props) {
+function placedHint(fixed: boolean, grows?: boolean): string {
+  return sentences(
+    !fixed && t("It may still move with the next takes, so bolt nothing by it yet."),
+    grows && t("Turn this off to add to a dataset that was uploaded before it moved."),
+  );
+}
+
+function ArmChoice({
+  project: { target_arm: name },
+  dataset: { space, armProblem },
+  grows,
+}: Props) {
   const { form, setForm, target } = space;
   const builtIn = useBuiltInArms();
   const isOwn = form.arm === PROJECTS_OWN;
@@ -45,25 +57,30 @@ function ArmChoice({ project: { target_arm: name }, dataset: { space, armProblem
     name === null ? [] : [[PROJECTS_OWN, t("{name}, as in the project", { name })] as const];
   const blank = form.arm ? [] : [["", t("Choose…")] as const];
 
-  function hint(): string | undefined {
-    if (!isOwn) return t("The pre-check searches for a placement that suits these takes.");
-    if (!target.value) return undefined;
-    if (!target.value.placement)
-      return t("The project has no placement yet, so the pre-check searches for one.");
-    return target.value.fixed
-      ? t("With the project's placement.")
-      : t("With the project's placement, which may still move with the next takes.");
-  }
+  const hasPlacement = isOwn && !!target.value?.placement;
+  const searched = grows
+    ? t(
+        "A dataset that was uploaded before keeps its placement. For a new one, a placement is searched for.",
+      )
+    : t("A placement that suits these takes is searched for.");
 
   return (
     <>
       <SelectField
         label={t("Arm")}
-        hint={hint()}
+        hint={hasPlacement || space.arm.base.left || space.arm.base.right ? undefined : searched}
         options={[...own, ...blank, ...builtIn, [URDF, t("From a URDF file")]]}
         value={form.arm}
         onChange={(chosen) => setForm(withArm(form, chosen))}
       />
+      {hasPlacement && (
+        <Switch
+          label={t("Use the project's placement")}
+          hint={space.placed ? placedHint(!!target.value?.fixed, grows) : searched}
+          value={space.placed}
+          onChange={space.setPlaced}
+        />
+      )}
       {isOwn && <Failure problem={target.error ?? armProblem} />}
       {!isOwn && form.arm && (
         <ArmFields form={form} onChange={setForm} placement={target.value?.placement}>

@@ -20,7 +20,7 @@ type Props = {
 
 export function UploadDialog({ scope, onStarted, onClose }: Props) {
   const { project, task } = scope;
-  const dataset = useDataset(scope, { mayBeEmpty: true });
+  const dataset = useDataset(scope, { grows: true });
   const [send, bind] = useForm({
     destination: project.destination,
     dataset: true,
@@ -71,7 +71,7 @@ export function UploadDialog({ scope, onStarted, onClose }: Props) {
       </TakesChoice>
       {send.dataset && (
         <>
-          <SpaceChoice project={project} dataset={dataset} />
+          <SpaceChoice project={project} dataset={dataset} grows />
           <OptionFields dataset={dataset} grows />
           <Precheck dataset={dataset} />
         </>

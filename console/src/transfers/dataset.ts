@@ -1,6 +1,7 @@
 /** What an export and an upload have in common: options, a pre-check, and the episodes to take. */
 
 import { useRef, useState } from "preact/hooks";
+import { placedAs } from "../arm/form";
 import { isSet, type Selection } from "../catalog/selection";
 import { type Trainer, useOffers } from "../catalog/trainers";
 import { ApiError, api } from "../core/api";
@@ -42,7 +43,7 @@ function afreshFor(trainer: Trainer | null): Partial<Options> {
 const OUTDATED = ["precheck_outdated", "episode_not_found"];
 
 /** The codes with which the daemon refuses an arm, whatever the takes. */
-const WRONG_ARM = ["invalid_robot"];
+const WRONG_ARM = ["invalid_arm", "invalid_urdf", "invalid_tip"];
 const TYPING_MS = 600;
 
 const idsOf = (checks: Check[]) => checks.flatMap(({ episode_id }) => episode_id ?? []);
@@ -52,11 +53,11 @@ type Choice = {
   tasks?: string[];
   /** Whose cameras are offered, if not the project's. */
   settings?: Schema<"CaptureSettings">;
-  /** An upload with no episode to add still carries reviews and deletions. */
-  mayBeEmpty?: boolean;
+  /** For an upload, which with no episode to add still carries reviews and deletions. */
+  grows?: boolean;
 };
 
-export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice) {
+export function useDataset(scope: Scope, { tasks, settings, grows }: Choice) {
   const { project, task, episodes } = scope;
   const [selection, setSelection] = useState(scope.selection ?? {});
   const [options, setOptions] = useState<Options>({
@@ -96,7 +97,7 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
       code !== "no_episodes" && !checks.some(({ file }) => message.startsWith(file)),
   );
   const passes =
-    (included.length > 0 || (mayBeEmpty && !narrowed)) &&
+    (included.length > 0 || (grows && !narrowed)) &&
     (options.skip_blocked || !blocked.length) &&
     (narrowed || !conflicts.length);
 
@@ -119,7 +120,10 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
   async function checkedEpisodes() {
     if (!narrowed) return { ...everything, precheck_id: precheck.value?.id };
     const episodes = idsOf(ticked);
-    const again = await runPrecheck({ ...options, ...space.arm, ...source, episodes });
+    // Fewer takes would find another placement than the one in sight. An upload's may have its own.
+    const placement = !grows && precheck.value?.arm?.placement;
+    const arm = placement ? placedAs(space.arm, placement) : space.arm;
+    const again = await runPrecheck({ ...options, ...arm, ...source, episodes });
     const kept = again.episodes.filter((check) => check.included);
     if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
       precheck.reload();
@@ -127,7 +131,7 @@ export function useDataset(scope: Scope, { tasks, settings, mayBeEmpty }: Choice
         t("The episodes have changed since the pre-check. Look at it again, then start."),
       );
     }
-    return { episodes, precheck_id: again.id };
+    return { ...arm, episodes, precheck_id: again.id };
   }
 
   /** Starts a job with exactly the episodes in sight. If they have changed, it shows them anew. */

@@ -12,14 +12,25 @@ export const PROJECTS_OWN = "project";
 export function useSpace(project: Project, takesArms: boolean) {
   const [wanted, setJoints] = useState(false);
   const [typed, setForm] = useState<ArmForm>();
+  const [placed, setPlaced] = useState(true);
   const form = typed ?? blankForm(project.target_arm === null ? "" : PROJECTS_OWN);
   const target = useTargetArm(project);
   const joints = wanted && takesArms;
+  const own = (placed && target.value?.export_options) || target.value?.options;
   const { options, advice } =
-    form.arm === PROJECTS_OWN
-      ? { options: target.value?.export_options ?? target.value?.options ?? NO_ARM, advice: {} }
-      : readForm(form);
+    form.arm === PROJECTS_OWN ? { options: own ?? NO_ARM, advice: {} } : readForm(form);
   const unfinished = joints && (!options.robot || Object.keys(advice).length > 0);
   const arm = joints && !unfinished ? options : NO_ARM;
-  return { joints, setJoints, takesArms, form, setForm, target, unfinished, arm };
+  return {
+    joints,
+    setJoints,
+    takesArms,
+    form,
+    setForm,
+    target,
+    placed,
+    setPlaced,
+    unfinished,
+    arm,
+  };
 }
