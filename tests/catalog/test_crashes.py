@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 from sqlalchemy import Engine, event
 
+from tests.support.arms import ONE_ARM
 from tests.support.data_folder import COPY, contents
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import EpisodeChange, NewProject
+from umi_daemon.catalog.project_arm import project_arm
+from umi_daemon.model.arm import ArmOptions
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review, deleted_from
 
@@ -35,6 +38,9 @@ CHANGES = {
     ),
     "create a project": lambda data_folder, episode, file: data_folder.catalog.projects.create(
         NewProject(name="Lab", capture_mode="dual_gripper")
+    ),
+    "name an arm": lambda data_folder, *_: data_folder.catalog.arms.put(
+        data_folder.project.id, project_arm(ArmOptions(robot=ONE_ARM)), ONE_ARM
     ),
     "delete a task": lambda data_folder, *_: data_folder.catalog.tasks.delete(
         data_folder.task.id, "cups"
@@ -65,6 +71,7 @@ def everything(catalog, root):
     return (
         contents(catalog),
         trash,
+        [catalog.arms.options(id) for id in catalog.projects.ids()],
         {(p.parent.name, id) for p in lists for id in deleted_from(p.parent)},
     )
 
