@@ -1,11 +1,12 @@
 """Runs the recorder's and the export's benchmarks. docs/performance.md gives their method."""
 
-from benchmarks import buttons, catalog, export, listing, playback, recorder, trainers
+from benchmarks import buttons, catalog, export, listing, playback, recorder, trainers, verdict
 from benchmarks.report import main
 
 main(
     recorder.measure,
     buttons.measure,
+    verdict.measure,
     export.measure,
     trainers.measure,
     catalog.measure,

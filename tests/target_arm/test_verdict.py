@@ -9,6 +9,7 @@ from umi_daemon.client import Client
 from umi_daemon.model.errors import ConflictError
 
 GO_ON = "Reset the scene for the next one."
+SCRIPT = "reset = succeeded = bool\ndef run(attempt):\n    attempt.sleep(1.1)\n"
 TOO_NARROW = AT_THE_BENCH | {"max_opening_mm": 5}
 
 
@@ -116,7 +117,7 @@ def test_a_script_can_wait_for_the_verdict_and_a_batch_reports_it(rig, tmp_path)
         with client.episode(rig.task_id) as take:
             client.clock.sleep(1.1)
         assert "wider than the robot's jaws" in client.wait_for_verdict(take.episode).flags[FLAG]
-    (script := tmp_path / "script.py").write_text("def run(attempt):\n    attempt.sleep(1.1)\n")
+    (script := tmp_path / "script.py").write_text(SCRIPT)
     result = umi(
         "collect", "--url", rig.url, "--task", rig.task_id, script, "--episodes", 1, clock=rig.clock
     )
