@@ -5,8 +5,9 @@ from enum import StrEnum
 from pydantic import Field
 
 from umi_daemon.control.notices import Notice
-from umi_daemon.model.arm import ArmOptions, Placement, Robot, Trouble
+from umi_daemon.model.arm import ArmOptions, Placement, Robot
 from umi_daemon.model.base import Model
+from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.text import Translated
 
 
@@ -51,13 +52,6 @@ class VerdictState(StrEnum):
     NOT_JUDGED = "not_judged"
 
 
-class SaidTrouble(Trouble, Translated):
-    """Its span counts from the start of the take, as a flag's does."""
-
-    name: str
-    message: str  # a clause that says why, but not when
-
-
 class ArmVerdict(Translated):
     """Whether the target arm can follow the newest take."""
 
@@ -66,5 +60,8 @@ class ArmVerdict(Translated):
     number: int
     state: VerdictState
     message: str
-    troubles: list[SaidTrouble] = Field(default=[], description="The first few, in order of time")
+    troubles: list[SaidTrouble] = Field(
+        default=[],
+        description="The first few. Their spans count from the start of the take, as a flag's do",
+    )
     provisional: bool = Field(default=False, description="The placement may still move")

@@ -11,7 +11,7 @@ from collections import deque
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from umi_daemon.backpack.arm_models import ArmVerdict, SaidTrouble, VerdictState
+from umi_daemon.backpack.arm_models import ArmVerdict, VerdictState
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode
 from umi_daemon.catalog.project_arm import ProjectArm
@@ -24,8 +24,9 @@ from umi_daemon.jobs.arm_work import Judgement, load_solver
 from umi_daemon.jobs.judging import FAILURES, Judging
 from umi_daemon.jobs.runner import explain
 from umi_daemon.jobs.selection import USABLE
-from umi_daemon.model.arm_words import NAMES, trouble_words
+from umi_daemon.model.arm_words import trouble_words
 from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.text import Text, sentences
 from umi_daemon.processes.pool import KEEP_IDLE_S, ProcessPool
 
@@ -186,7 +187,7 @@ class Verdicts:
             state=state,
             message=sentences(message, MAY_MOVE) if provisional and cannot else message,
             troubles=[
-                SaidTrouble(**dict(each), name=NAMES[each.reason], message=trouble_words(each))
+                SaidTrouble.of(each)
                 for each in (take.judgement.troubles if cannot and take.judgement else ())
             ],
             provisional=provisional,

@@ -109,6 +109,9 @@ class Project(Model):
     trainer: Trainer | None
     max_take_minutes: float
     target_arm: str | None = None  # its name
+    arm_key: str | None = Field(
+        default=None, description="Changes with the target arm and its placement; null without one"
+    )
     settings: CaptureSettings
     capture_mode: CaptureMode
     tasks: int

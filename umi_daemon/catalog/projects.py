@@ -103,6 +103,7 @@ class Projects:
             **file.model_dump(include={"name", "destination", "trainer", "max_take_minutes"}),
             id=project_id,
             target_arm=file.arm.robot.name if file.arm else None,
+            arm_key=file.arm.key if file.arm else None,
             settings=camera_secrets.with_secrets(self._store.folder, project_id, file.settings),
             capture_mode=file.settings.capture_mode,
             tasks=len(tasks),

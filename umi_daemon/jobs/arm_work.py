@@ -14,7 +14,6 @@ from umi_daemon.model.arm import Placement, Trouble
 from umi_daemon.model.edits import Trim
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import InvalidInputError, invalid_file
-from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Reporter
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ def propose(
 
 
 def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":
-    from umi_daemon.export.planning.aligning import read_hand_paths
+    from umi_daemon.export.planning.aligning import read_hand_paths, require_known
 
     try:
         source = EpisodeFile.read(take.path)
@@ -85,6 +84,5 @@ def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":
         hands = read_hand_paths(exporter.latencies().as_last_timed(source))
     except FileNotFoundError as error:
         raise invalid_file(take.path, error.strerror) from None
-    if not hands.known.any():
-        raise InvalidInputError("no_tracker_pose", Text("the hands are never both tracked"))
+    require_known(hands)
     return hands

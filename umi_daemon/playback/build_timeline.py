@@ -1,7 +1,5 @@
 """From a prepared episode to what playback keeps of it, without I/O. Only a child imports this."""
 
-import math
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -19,12 +17,12 @@ from umi_daemon.playback.kept import WholeTake
 from umi_daemon.playback.stand_ins import Missing
 from umi_daemon.playback.timeline import (
     DECIMALS,
-    MAX_POINTS,
     CameraVideo,
     Hand,
     Recorded,
     Series,
     Track,
+    shown_rows,
 )
 from umi_daemon.recording.quality.rest import runs
 
@@ -40,7 +38,7 @@ def build_whole_take(
 ) -> WholeTake:
     """`episode` has every row of the take."""
     header, fps, times_ns = episode.header, episode.header.settings.fps, alignment.whole.times_ns
-    points = np.arange(0, episode.length, math.ceil(episode.length / MAX_POINTS))
+    points = np.array(shown_rows(episode.length))
     head = None
     if episode.anchor and Body.HEAD not in missing.bodies:
         poses = poses_at(alignment.streams, Body.HEAD, times_ns[points])[0]

@@ -1,7 +1,7 @@
 """What playback keeps of a take beside its videos, so that no later view reads the recording.
 
-As everywhere in the cache, a file's name says all that shaped it. Only `Use` depends on an edit,
-and only on the trim.
+As everywhere in the cache, a file's name says all that shaped it. Only `Use` and `Figures`
+depend on an edit, and only on the trim.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.base import Model
 from umi_daemon.model.edits import SubtaskMark
 from umi_daemon.model.episode import Flag
+from umi_daemon.playback.played_arm import Figures
 from umi_daemon.playback.timeline import Recorded
 
 KEPT_VERSION = 1  # raise it with any change to what these files would hold
@@ -72,10 +73,18 @@ class Kept:
     def use(self) -> Use | None:
         return _read(self._use_file, Use)
 
+    def figures(self, arm_key: str) -> Figures | None:
+        return _read(self._figures_file(arm_key), Figures)
+
     def keep(self, value: WholeTake | Use) -> None:
-        path = self._use_file if isinstance(value, Use) else self._whole_file
-        with suppress(OSError):  # a full disk, or an eviction just now, costs only time
-            store(path, lambda file: file.write(value.model_dump_json().encode()))
+        _write(self._use_file if isinstance(value, Use) else self._whole_file, value)
+
+    def keep_figures(self, arm_key: str, figures: Figures) -> None:
+        """In place of any others, since each trim that is tried would leave up to a megabyte."""
+        with suppress(OSError):
+            for other in self.folder.glob("figures-*.json"):
+                other.unlink()
+        _write(self._figures_file(arm_key), figures)
 
     @property
     def _whole_file(self) -> Path:
@@ -84,6 +93,9 @@ class Kept:
     @property
     def _use_file(self) -> Path:
         return self._file("use.json", self._shifts_ns, self.source.sidecar.trim)
+
+    def _figures_file(self, arm_key: str) -> Path:
+        return self._file("figures.json", self._shifts_ns, self.source.sidecar.trim, arm_key)
 
     @property
     def _shifts_ns(self) -> list[tuple[str, int]]:
@@ -95,6 +107,11 @@ class Kept:
         facts = repr((VERSIONS, recording, shaped_by))
         path = self.folder / name
         return path.with_stem(f"{path.stem}-{hashlib.sha256(facts.encode()).hexdigest()[:20]}")
+
+
+def _write(path: Path, value: Model) -> None:
+    with suppress(OSError):  # a full disk, or an eviction just now, costs only time
+        store(path, lambda file: file.write(value.model_dump_json().encode()))
 
 
 def _read(path: Path, model: type[M]) -> M | None:

@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.model.arm import Placement, Robot
 from umi_daemon.model.episode import Flag
-from umi_daemon.model.errors import NotFoundError, UmiError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.playback.kept import Kept, Use
 from umi_daemon.playback.markup import PlayableTake
+from umi_daemon.playback.played_arm import NO_ARM, NO_PLACEMENT, Figures, PlayedArm
 from umi_daemon.playback.timeline import Markup, Timeline
 from umi_daemon.processes.child import Reporter
 from umi_daemon.processes.pool import ProcessPool
@@ -34,6 +37,7 @@ class Playback:
         self._exporter = exporter
         self._pool = pool
         self._turn = asyncio.Semaphore(AT_ONCE)
+        self._arm_turn = asyncio.Lock()  # so that figures never hold the children that videos need
         self._under_way: dict[str, asyncio.Task[PlayableTake]] = {}
         self._videos: dict[str, dict[str, Path]] = {}
 
@@ -44,6 +48,17 @@ class Playback:
     async def markup(self, episode_id: str) -> Markup:
         playable = await self._playable(episode_id)
         return await asyncio.to_thread(lambda: playable.markup)
+
+    async def arm(self, episode_id: str, wanted: Callable[[], bool]) -> PlayedArm:
+        """Waits for the videos, whose latencies place the rows. Nothing waits for it in turn.
+
+        No work is begun for one who has left, as a viewer does who pages through the takes.
+        """
+        if (await asyncio.to_thread(self._arm_of, episode_id)) is None:
+            return NO_ARM
+        await self._playable(episode_id)
+        work = partial(self._played_arm, wanted)
+        return await on_take(self._catalog, self._exporter, episode_id, work)
 
     async def video(self, episode_id: str, slot: str, version: str | None = None) -> Path:
         """A `version` keeps a player from mixing the bytes of two files."""
@@ -83,10 +98,35 @@ class Playback:
             del self._videos[next(iter(self._videos))]
         return playable
 
+    async def _kept(self, source: EpisodeFile) -> Kept:
+        timed = await asyncio.to_thread(lambda: self._exporter.latencies().as_last_timed(source))
+        return Kept(self._exporter, timed)
+
+    def _arm_of(self, episode_id: str) -> ProjectArm | None:
+        task = self._catalog.tasks.get(self._catalog.episodes.get(episode_id).task_id)
+        return self._catalog.arms.get(task.project_id)
+
+    async def _played_arm(self, wanted: Callable[[], bool], source: EpisodeFile) -> PlayedArm:
+        arm, trim = await asyncio.to_thread(self._arm_of, source.header.id), source.sidecar.trim
+        if not (arm and arm.placement and arm.key):
+            return NO_PLACEMENT if arm else NO_ARM
+        kept = await self._kept(source)
+        read = partial(asyncio.to_thread, kept.figures, arm.key)
+        work = partial(_draw, kept, arm.key, arm.robot, arm.placement)
+        if not (figures := await read()):
+            async with self._arm_turn:
+                if not wanted():
+                    raise ConnectionResetError("the client left while it waited")
+                try:
+                    figures = await read() or await self._pool.call(work)
+                except InvalidInputError as error:
+                    if not await asyncio.to_thread(source.path.exists):
+                        raise
+                    return PlayedArm.not_judged(error.message, trim)
+        return await asyncio.to_thread(PlayedArm.of, figures, trim)
+
     async def _kept_or_prepared(self, source: EpisodeFile) -> PlayableTake:
-        exporter = self._exporter
-        timed = await asyncio.to_thread(lambda: exporter.latencies().as_last_timed(source))
-        kept = Kept(exporter, timed)
+        exporter, kept = self._exporter, await self._kept(source)
         if whole := await asyncio.to_thread(kept.whole):
             use = await asyncio.to_thread(kept.use)
             use = use or await self._pool.call(partial(_measure, exporter, source))
@@ -167,3 +207,11 @@ def _measure(exporter: Exporter, source: EpisodeFile, _: Reporter) -> Use:
     from umi_daemon.playback.whole_take import measure_take
 
     return measure_take(exporter, source)
+
+
+def _draw(kept: Kept, arm_key: str, robot: Robot, placement: Placement, _: Reporter) -> Figures:
+    from umi_daemon.playback.build_figures import build_figures
+
+    figures = build_figures(kept, robot, placement)
+    kept.keep_figures(arm_key, figures)
+    return figures

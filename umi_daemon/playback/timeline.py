@@ -1,5 +1,7 @@
 """One episode as the console plays it. Every time is in seconds of its videos."""
 
+import math
+
 from pydantic import Field
 
 from umi_daemon.export.plan.plan import Span, Usage
@@ -12,6 +14,11 @@ from umi_daemon.model.slots import Side, Size
 
 MAX_POINTS = 3600  # two minutes of rows; a longer take is thinned
 DECIMALS = 4
+
+
+def shown_rows(rows: int) -> range:
+    """Those of a whole take that have a point."""
+    return range(0, rows, math.ceil(rows / MAX_POINTS))
 
 
 class Track(Model):

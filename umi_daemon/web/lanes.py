@@ -54,6 +54,7 @@ STATUS = Limits(at_once=1, waiting=63, alone_for_s=0.1)
 LIVE = _viewers(32)
 PREVIEW = _viewers(16)
 FILES = Limits(at_once=16, waiting=32, until_sent=True)
+FIGURES = Limits(at_once=8, waiting=56, until_sent=True)  # apart, so that no video waits for them
 REPORTS = Limits(at_once=1, waiting=15, alone_for_s=1)
 UNPAIRED = Limits(at_once=4, waiting=60, alone_for_s=0.1, body_bytes=1024)
 ARMS = Limits(at_once=2, waiting=14, alone_for_s=0.1, body_bytes=URDF_BODY_BYTES)
@@ -70,6 +71,7 @@ LIMITS_BY_PATH = {
     "/episodes/{episode_id}/file": FILES,
     "/episodes/{episode_id}/timeline": FILES,
     "/episodes/{episode_id}/timeline/markup": FILES,
+    "/episodes/{episode_id}/arm": FIGURES,
     "/episodes/{episode_id}/videos/{slot}": FILES,
     "/tasks/{task_id}/overview": FILES,
     "/jobs/{job_id}/download": FILES,

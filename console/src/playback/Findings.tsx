@@ -6,7 +6,7 @@ import { Card } from "../ui/Card";
 import type { Editor } from "./editor";
 import { Jump } from "./Jump";
 import type { Player } from "./player";
-import { isMeasured, type Timeline } from "./timeline";
+import { isMeasured, ownFlags, type Timeline } from "./timeline";
 import type { Words } from "./words";
 
 const MAX_JUMPS = 16; // as many spans as a flag can have
@@ -66,7 +66,8 @@ export function Cuts({ timeline, player, editor, words }: Props) {
 }
 
 /** What is wrong, with a way to each moment at which it is. It is also the track's legend. */
-export function Findings({ timeline: { flags, invalid_spans_s }, player, words }: Props) {
+export function Findings({ timeline, player, words }: Props) {
+  const [flags, { invalid_spans_s }] = [ownFlags(timeline), timeline];
   if (!flags.length && !invalid_spans_s.length) return null;
   return (
     <Card title={t("Flags")}>

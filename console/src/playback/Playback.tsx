@@ -25,6 +25,8 @@ import { Card } from "../ui/Card";
 import { Failure } from "../ui/Explained";
 import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
+import { ArmCaption, ArmFindings } from "./ArmFindings";
+import { extentOf, type PlayedArm, rigWithArmsAt, usePlayedArm } from "./arm";
 import { Cameras } from "./Cameras";
 import { editorOf } from "./editor";
 import { Cuts, Findings } from "./Findings";
@@ -36,10 +38,11 @@ import { Subtasks } from "./Subtasks";
 import { Fate, Tools, Undo } from "./Tools";
 import { Track } from "./Track";
 import { Transport } from "./Transport";
-import { isMeasured, rigAt, type Timeline } from "./timeline";
+import { isMeasured, ownFlags, rigAt, type Timeline } from "./timeline";
 import { type Words, wordsFor } from "./words";
 import { useEpisode } from "./writes";
 import "./playback.css";
+import "./arm.css";
 
 const showsLive = stored("playback.live", false);
 
@@ -105,6 +108,7 @@ export function Playback({ project, task, episodeId }: Props) {
           {timeline.value ? (
             <Played
               key={timeline.value.videos.map(({ version }) => version).join()}
+              project={project}
               episode={found}
               first={timeline.value}
               words={words}
@@ -130,17 +134,20 @@ export function Playback({ project, task, episodeId }: Props) {
   );
 }
 
-type PlayedProps = { episode: Episode; first: Timeline; words: Words; onRetry: () => void };
+type PlayedProps = {
+  project: Project;
+  episode: Episode;
+  first: Timeline;
+  words: Words;
+  onRetry: () => void;
+};
 
-function Played({ episode, first, words, onRetry }: PlayedProps) {
+function Played({ project, episode, first, words, onRetry }: PlayedProps) {
   const player = useMemo(() => new Player(first.fps, first.duration_s), []);
   const markup = useMarkup(episode, first);
   const timeline = useMemo(() => ({ ...first, ...markup.value }), [first, markup.value]);
-  const drawn = useSignal(timeline);
-  useEffect(() => {
-    drawn.value = timeline;
-  }, [timeline]);
-  const rig = useComputed(() => rigAt(drawn.value, player.seconds));
+  const target = usePlayedArm(project, episode, first);
+  const rig = useRig(timeline, target?.arm, player);
   const editor = editorOf(episode, first.recorded_marks, player);
   useEffect(() => () => player.pause(), []);
   useKeys({
@@ -165,7 +172,7 @@ function Played({ episode, first, words, onRetry }: PlayedProps) {
             onClick={() => (showsLive.value = !showsLive.value)}
           />
         </Transport>
-        <Track {...shared} />
+        <Track {...shared} troubles={target?.arm?.troubles} />
         <Fate {...shared} />
         <Tools {...shared} />
         <Plots timeline={first} player={player} words={words} />
@@ -176,13 +183,15 @@ function Played({ episode, first, words, onRetry }: PlayedProps) {
         </small>
       </div>
       {Object.keys(first.hands).length > 0 && (
-        <div class="card poses">
+        <div class={`card poses ${target ? "with-arm" : ""}`}>
           <RigView frame={rig} />
+          {target?.arm && <ArmCaption arm={target.arm} player={player} />}
         </div>
       )}
       <div class="stack marks">
         {showsLive.value && <Live />}
         {markup.error && <Loaded resource={markup}>{() => null}</Loaded>}
+        {target && <ArmFindings resource={target} player={player} />}
         <Cuts {...shared} />
         <Subtasks {...shared} />
         <Findings {...shared} />
@@ -191,9 +200,24 @@ function Played({ episode, first, words, onRetry }: PlayedProps) {
   );
 }
 
+/** What the 3D view shows, which follows the player without rendering again. */
+function useRig(timeline: Timeline, arm: PlayedArm | undefined, player: Player) {
+  const extent = useMemo(() => extentOf(timeline, arm), [arm]);
+  const drawn = useSignal({ timeline, arm, extent });
+  useEffect(() => {
+    drawn.value = { timeline, arm, extent };
+  }, [timeline, arm]);
+  return useComputed(() => {
+    const { timeline, arm, extent } = drawn.value;
+    if (!arm) return rigAt(timeline, player.seconds);
+    return { ...rigWithArmsAt(timeline, arm, player.seconds), extent };
+  });
+}
+
 /** The cuts and the flags as they are now, without fetching the plots again. */
-function useMarkup({ id, trim, flags }: Episode, first: Timeline) {
-  const unchanged = isMeasured(first, { trim }) && flags.length <= first.flags.length;
+function useMarkup(episode: Episode, first: Timeline) {
+  const [{ id, trim }, flags] = [episode, ownFlags(episode)];
+  const unchanged = isMeasured(first, { trim }) && flags.length <= ownFlags(first).length;
   return useResource<Schema<"Markup">>(
     async (left) => (unchanged ? first : api.get(`/episodes/${id}/timeline/markup`, {}, left)),
     [trim?.start_s, trim?.end_s, flags.length, first],

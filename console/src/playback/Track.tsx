@@ -1,18 +1,19 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { t } from "../core/language";
+import type { Trouble } from "./arm";
 import type { Editor } from "./editor";
 import { endAt, keptFrames, moveMark, removeMark, startAt } from "./edits";
 import { along, frameText, Handle } from "./Handle";
 import type { Player } from "./player";
-import { faultCuts, type Timeline } from "./timeline";
+import { faultCuts, ownFlags, type Timeline } from "./timeline";
 import "./track.css";
 
-type Props = { timeline: Timeline; player: Player; editor: Editor };
+type Props = { timeline: Timeline; player: Player; editor: Editor; troubles?: Trouble[] };
 type Span = [number, number];
 
 /** The whole take, with a handle for each end of its trim and for each mark. */
-export function Track({ timeline, player, editor }: Props) {
+export function Track({ timeline, player, editor, troubles = [] }: Props) {
   const [held, setHeld] = useState<Record<string, number | undefined>>({});
   const holding = (name: string | number) => (frame?: number) =>
     setHeld((others) => ({ ...others, [name]: frame }));
@@ -26,9 +27,15 @@ export function Track({ timeline, player, editor }: Props) {
   });
   // So that a name is not hidden under what is trimmed off.
   const fromTrim = ([from, to]: Span): Span => [first < to ? Math.max(from, first) : from, to];
-  const band = (kind: string) => (span: Span) => (
-    <span key={span} class={kind} style={over([span[0] * player.fps, span[1] * player.fps])} />
-  );
+  const band =
+    (kind: string) =>
+    (span: Span, index = 0) => (
+      <span
+        key={`${kind} ${span} ${index}`}
+        class={kind}
+        style={over([span[0] * player.fps, span[1] * player.fps])}
+      />
+    );
 
   return (
     <div class={`timeline ${marks.length ? "marked" : ""}`}>
@@ -44,7 +51,8 @@ export function Track({ timeline, player, editor }: Props) {
             </span>
           ))}
         {faultCuts(timeline).map(({ span_s }) => band("cut bad")(span_s))}
-        {timeline.flags.flatMap(({ spans_s }) => spans_s.map(band("flagged warn")))}
+        {ownFlags(timeline).flatMap(({ spans_s }) => spans_s.map(band("flagged warn")))}
+        {troubles.map(({ span_s }, index) => band("unfollowed bad")(span_s, index))}
         {timeline.invalid_spans_s.map(band("invalid info"))}
         <span class="trimmed" style={over([0, first])} />
         <span class="trimmed" style={over([last, player.lastFrame])} />

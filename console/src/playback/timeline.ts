@@ -19,7 +19,7 @@ const COLOURS = [
 ] as const;
 
 /** The last point at or before a time. Points are evenly spaced, but a long take's are thinned. */
-function pointAt({ times_s, fps }: Timeline, seconds: number): number {
+export function pointAt({ times_s, fps }: Timeline, seconds: number): number {
   const stride = Math.round((times_s[1] ?? 0) * fps) || 1;
   return Math.min(Math.max(Math.floor(Math.round(seconds * fps) / stride), 0), times_s.length - 1);
 }
@@ -46,6 +46,10 @@ export function rigAt(timeline: Timeline, seconds: number): RigFrame {
   }
   return frame;
 }
+
+/** The target arm's flag is left to its own card and band, which say more and are never behind. */
+export const ownFlags = ({ flags }: Pick<Timeline, "flags">) =>
+  flags.filter(({ code }) => code !== "robot_cannot_follow");
 
 /** The cuts that are nobody's choice. */
 export const faultCuts = ({ usage }: Timeline) =>

@@ -14,15 +14,27 @@ export type Hand = {
   opening: number;
   /** Where the TCP was over the last `TRAIL_S`, oldest first. */
   trail: Vector[];
+  /** For each point of the trail, whether the target arm fails on the way to the next. */
+  failedAlong?: boolean[];
   tracked: boolean;
   /** The target arm cannot follow it. */
   hindered?: boolean;
+};
+
+export type Arm = {
+  base: Pose;
+  /** Each joint, the tip and the fingertips. With none, only the base is drawn. */
+  points: Vector[];
+  failing: boolean;
 };
 
 export type RigFrame = {
   head: Pose | null;
   hands: Partial<Record<Side, Hand>>;
   boxes?: Record<Side, Box>;
+  arms?: Partial<Record<Side, Arm>>;
+  /** What the view must take in, if that is more than an operator's reach. */
+  extent?: Box;
 };
 
 export function isInside({ low, high }: Box, [x, y, z]: Vector): boolean {
@@ -32,13 +44,15 @@ export function isInside({ low, high }: Box, [x, y, z]: Vector): boolean {
 // Under a pixel, and over the tremor of a hand that is held still.
 const VISIBLE_CHANGE = 0.003;
 
-function measures({ head, hands, boxes }: RigFrame): number[] {
+function measures({ head, hands, boxes, arms }: RigFrame): number[] {
   const perSide = SIDES.map((side) => {
-    const [hand, box] = [hands[side], boxes?.[side]];
+    const [hand, box, arm] = [hands[side], boxes?.[side], arms?.[side]];
     const inside = hand && box && isInside(box, hand.tcp[0]);
     return [
       hand ? [...hand.tcp, hand.opening, hand.trail[0] ?? [], Number(hand.tracked)] : [],
       Number(hand?.hindered ?? false),
+      hand?.failedAlong?.filter(Boolean).length ?? 0,
+      arm ? [...arm.base, ...arm.points, Number(arm.failing)] : [],
       box ? [box.low, box.high, Number(inside ?? false)] : [],
     ];
   });

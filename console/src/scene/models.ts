@@ -25,6 +25,7 @@ import type { Box, Hand, Pose, Side, Vector } from "./frame";
 const FINGER_M = 0.09;
 const FINGER_SWING_RAD = 0.5;
 const MAX_TRAIL_POINTS = 64;
+const FAILED_TRAIL_THICKNESS = 2.2;
 
 function part(geometry: BufferGeometry, material: Material, ...at: Vector): Mesh {
   return new Mesh(geometry.translate(...at), material);
@@ -90,27 +91,34 @@ export class GripperModel extends Group {
 
 /** Rods that thin out towards the past. WebGL's own lines are one pixel wide at most. */
 export class TrailModel extends InstancedMesh {
+  private readonly colours: { usual: Color; failed: Color };
+
   constructor(side: Side) {
     const rod = new BoxGeometry(0.009, 0.009, 1).translate(0, 0, 0.5);
-    super(rod, new MeshBasicMaterial({ color: token(`--${side}`) }), MAX_TRAIL_POINTS);
+    super(rod, new MeshBasicMaterial(), MAX_TRAIL_POINTS);
+    this.colours = { usual: new Color(token(`--${side}`)), failed: new Color(token("--bad")) };
+    this.setColorAt(0, this.colours.usual); // before the first draw, which decides if it has colours
     this.frustumCulled = false;
   }
 
-  show(trail: Vector[] = []): void {
+  show(trail: Vector[] = [], failedAlong: boolean[] = []): void {
     const stride = Math.ceil(trail.length / MAX_TRAIL_POINTS);
     const points = trail.filter((_, index) => index % stride === 0).map((at) => new Vector3(...at));
     const rod = new Object3D();
     points.forEach((from, index) => {
       const to = points[index + 1] ?? from;
-      const youth = (index + 1) / points.length;
+      const failed = failedAlong.slice(index * stride, (index + 1) * stride).includes(true);
+      const thickness = failed ? FAILED_TRAIL_THICKNESS : (index + 1) / points.length;
       rod.position.copy(from);
       rod.lookAt(to);
-      rod.scale.set(youth, youth, from.distanceTo(to));
+      rod.scale.set(thickness, thickness, from.distanceTo(to));
       rod.updateMatrix();
       this.setMatrixAt(index, rod.matrix);
+      this.setColorAt(index, this.colours[failed ? "failed" : "usual"]);
     });
     this.count = points.length;
     this.instanceMatrix.needsUpdate = true;
+    if (this.instanceColor) this.instanceColor.needsUpdate = true;
   }
 }
 

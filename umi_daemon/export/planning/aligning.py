@@ -15,7 +15,9 @@ from umi_daemon.export.planning.widths import open_widths_m
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.model.arm import Placement
+from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.text import Text
 
 
 def align_take(
@@ -64,7 +66,24 @@ def read_hand_paths(
     them a part of a row away. `widths_m` is `measured_widths_m` of the whole selection.
     """
     require_hands(source.header.settings)
-    options, streams = options or ExportOptions(), read_streams(source.path, source.latencies)
+    streams = read_streams(source.path, source.latencies)
+    return hand_paths(align_hands(source, streams, options, widths_m))
+
+
+def align_hands(
+    source: EpisodeFile,
+    streams: Streams,
+    options: ExportOptions | None = None,
+    widths_m: Mapping[str, float] | None = None,
+) -> Alignment:
+    """As `align_take`, but a camera that gave no frame is no obstacle."""
+    options = options or ExportOptions()
     silent = [slot for slot, frames in streams.cameras.items() if not len(frames)]
     options = options.model_copy(update={"without_cameras": [*options.without_cameras, *silent]})
-    return hand_paths(align_take(source, streams, options, widths_m=widths_m)[0])
+    return align_take(source, streams, options, widths_m=widths_m)[0]
+
+
+def require_known(hands: HandPaths) -> None:
+    """Or an arm would be said to follow a take of which nothing was judged."""
+    if not hands.known.any():
+        raise InvalidInputError("no_tracker_pose", Text("the hands are never both tracked"))

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.model.base import Model
+from umi_daemon.playback.played_arm import PlayedArm
 from umi_daemon.playback.timeline import Markup, Timeline
 from umi_daemon.web.api import Routes
 
@@ -34,6 +35,12 @@ async def get_timeline(backpack: Backpack, episode_id: str) -> Timeline:
 async def get_markup(backpack: Backpack, episode_id: str) -> Markup:
     """Only the part of the timeline that an edit can change: trim, marks, flags and cuts."""
     return await backpack.jobs.playback.markup(episode_id)
+
+
+@routes.get("/episodes/{episode_id}/arm")
+async def get_played_arm(backpack: Backpack, request: web.Request, episode_id: str) -> PlayedArm:
+    """The project's target arm as a stick figure that follows the take, and where it cannot."""
+    return await backpack.jobs.playback.arm(episode_id, lambda: request.transport is not None)
 
 
 @routes.get("/episodes/{episode_id}/videos/{slot}")
