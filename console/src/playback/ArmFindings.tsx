@@ -6,15 +6,9 @@ import { Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Failure } from "../ui/Explained";
-import {
-  type ArmResource,
-  byKind,
-  isJudged,
-  type PlayedArm,
-  type Trouble,
-  troublesAt,
-} from "./arm";
+import { byKind, isJudged, type PlayedArm, type Trouble, troublesAt } from "./arm";
 import type { Player } from "./player";
+import type { ArmResource } from "./usePlayedArm";
 
 const MAX_LISTED = 6; // of each kind; the button for the next one reaches them all
 const TONES = { follows: "good", cannot_follow: "bad" } as const;
