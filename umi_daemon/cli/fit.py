@@ -56,6 +56,8 @@ def fit(
         raise invalid_option("name the target arm with --robot: ur5e, fr3, piper, or a URDF file")
     if out and no_page:
         raise invalid_option("--out names the page, so it cannot go with --no-page")
+    if out and out.suffix.lower() == ".json":
+        raise invalid_option("--out names the page of plots; for JSON, give --json > FILE")
 
     from umi_daemon.export.latency.estimates import LatencyFinder
     from umi_daemon.fit.fitting import fit_files
@@ -72,7 +74,7 @@ def fit(
     with progress_bar() as progress:
         report, plots = fit_files(files, chosen, robot, options, latencies, progress)
     for each in report.unchecked:
-        echo(printable(f"note: {each.file}: {each.message}; left out"), err=True)
+        echo(printable(f"note: left out {each.file}: {each.message}"), err=True)
     echo(report.model_dump_json(indent=2) if as_json else "\n".join(table_lines(report)))
     if not no_page:
         write_page(page, report, robot, plots)

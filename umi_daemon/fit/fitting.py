@@ -108,6 +108,7 @@ def _place(
                 problems[source.path] = _unchecked(source.path, outcome, by_choice=False)
             elif of_any or outcome[1]:
                 yield outcome[0]
+        progress("searching for the bases", 0, 1)
 
     placement = place_by(paths(False), fitter.options) or place_by(paths(True), fitter.options)
     return placement, [*problems.values()]
@@ -170,11 +171,13 @@ def _report(
         robot=robot.name,
         arms={
             side: FitArm(
-                **dict(stand),
+                base=stand.base,
+                posture=stand.posture,
+                base_was_searched=stand.searched,
                 tool=arm.tool,
                 tip=arm.tip,
                 joints=[joint.name for joint in arm.joints],
-                joint_speeds=[joint.speed for joint in arm.joints],
+                speeds=[joint.speed for joint in arm.joints],
             )
             for side, stand in stands.items()
             for arm in [robot.arms[side]]

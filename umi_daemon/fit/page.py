@@ -1,6 +1,7 @@
 """A fit as one HTML file, which needs no other and runs no script."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from umi_daemon.model.slots import Side
 MOST_TROUBLES = 30  # of a take
 MOST_POINTS = 8000  # of one hand's paths in a view
 X_AXIS_M = 0.12
+WAY_OUT = "Name another page with --out, or give --no-page"
 OPENING = '<!doctype html>\n<html lang="en">\n<head>\n<meta name="generator" content="umi fit">\n'
 
 
@@ -35,8 +37,7 @@ def require_replaceable(path: Path) -> None:
         return
     raise ConflictError(
         "not_a_fit_page",
-        f"{path} is not a page that umi fit wrote, and is left as it is. Name another with --out, "
-        "or give --no-page",
+        f"{path} is not a page that umi fit wrote, and is left as it is. {WAY_OUT}",
     )
 
 
@@ -55,7 +56,7 @@ def write_page(path: Path, report: FitReport, robot: Robot, plots: Mapping[str, 
         base, bones = matrix_of(stand.base), Chain(robot.arms[side]).points(np.array(stand.posture))
         sticks[side] = np.vstack([np.zeros(3), bones]) @ base[:3, :3].T + base[:3, 3]
         x_axes[side] = base[:3, 3] + np.outer([0, X_AXIS_M], base[:3, 0])
-    everything = np.vstack([*sticks.values(), *(each for side in paths for each in paths[side])])
+    everything = np.vstack([*sticks.values(), *x_axes.values(), *chain(*paths.values())])
     values = {
         "report": report,
         "shown": sorted(shown, key=lambda take: (not take.troubles, take.share)),
@@ -65,7 +66,7 @@ def write_page(path: Path, report: FitReport, robot: Robot, plots: Mapping[str, 
         "failing": failing,
         "sticks": sticks,
         "x_axes": x_axes,
-        "table_m": np.array([report.placement.lowest_m]),
+        "middle": np.array([[*report.placement.middle[:2], report.placement.lowest_m]]),
         "names": NAMES,
         "words": words,
         "strips": strips,
@@ -73,5 +74,9 @@ def write_page(path: Path, report: FitReport, robot: Robot, plots: Mapping[str, 
     }
     page = OPENING + rendered("fit.html", values, "umi_daemon.fit")
     require_replaceable(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, page.encode(errors="replace"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, page.encode(errors="replace"))
+    except OSError as error:
+        message = f"{path} cannot be written: {error.strerror}. {WAY_OUT}"
+        raise ConflictError("not_writable", message) from None

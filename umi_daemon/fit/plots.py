@@ -90,9 +90,9 @@ class _Strips:
         def between(low: float, high: float) -> str:
             return f"{round(low * scale)} to {round(high * scale)}{unit}"
 
-        limits = f"of {between(lower, upper)}" if joint.limits else "with no limit"
+        limits = f"limits {between(lower, upper)}" if joint.limits else "no limit"
         line = _line(0.5 + furthest * (UPPER_LIMIT - LOWER_LIMIT))
-        return Strip(f"{between(least, most)}, {limits}", line)
+        return Strip(f"{between(least, most)}; {limits}", line)
 
     def under_bound(self, caption: str, values: Floats, bound: float) -> Strip:
         highest = self._highest(values)
@@ -117,8 +117,12 @@ def _arm_plots(arm: Arm, path: ArmPath, fingertips: Floats, strips: _Strips) -> 
         hindered=strips.bands(path.hindered),
         joints=joints,
         misses=(
-            strips.under_bound("up to {:.1f} mm, of {:g}", 1000 * path.miss_m, 1000 * TOLERANCE_M),
-            strips.under_bound("up to {:.1f}°, of {:g}", np.degrees(path.miss_rad), TOLERANCE_DEG),
+            strips.under_bound(
+                "up to {:.1f} mm; limit {:g}", 1000 * path.miss_m, 1000 * TOLERANCE_M
+            ),
+            strips.under_bound(
+                "up to {:.1f}°; limit {:g}", np.degrees(path.miss_rad), TOLERANCE_DEG
+            ),
         ),
         path=[*_pieces(fingertips, strips.known)],
         failing=[*_pieces(fingertips, path.hindered & strips.known)],

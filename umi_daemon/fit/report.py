@@ -57,10 +57,10 @@ class FitArm(Model):
     base: Transform
     tool: Transform
     posture: list[float]
-    searched: bool
+    base_was_searched: bool
     tip: str
     joints: list[str]
-    joint_speeds: list[float]
+    speeds: list[float]
 
 
 class ToldPlacement(Model):

@@ -1,5 +1,6 @@
 """A fit on a terminal. What matters most comes last, where it stays in sight."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -14,7 +15,7 @@ from umi_daemon.model.terminal import counted, printable
 WIDTH = 80
 WIDEST_LABEL = 28
 FEW_TAKES = 10
-TROUBLES_OF_FEW, TROUBLES_OF_MANY = 10, 3  # for each take
+TROUBLES_OF_FEW, TROUBLES_OF_MANY = 10, 2  # for each take
 ROW = "{}  {:>8}  {:>8}  {:>8}  {}"
 
 
@@ -35,7 +36,7 @@ def table_lines(report: FitReport) -> Iterator[str]:
         + report.notices,
     )
     yield ""
-    left_out = f" It leaves out {counted(len(report.unchecked), 'file')}." * bool(report.unchecked)
+    left_out = f" Left out: {counted(len(report.unchecked), 'file')}." * bool(report.unchecked)
     yield from _wrapped(summary(report) + left_out, "", "")
 
 
@@ -68,10 +69,12 @@ def _section(title: str, paragraphs: list[str]) -> Iterator[str]:
 
 
 def _wrapped(text: str, first: str, further: str) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
+    """A number stays with its unit."""
+    lines = textwrap.wrap(
+        re.sub(r"(?<=\d) (?=(cm|mm|s)\b)", "\0", printable(text)),
         WIDTH,
         initial_indent=first,
         subsequent_indent=further,
         break_on_hyphens=False,
     )
+    return [line.replace("\0", " ") for line in lines]

@@ -95,6 +95,7 @@ def happenings(take: TakeFit, most: int) -> list[str]:
         for cut in take.other_cuts
         if cut.reason not in (CutReason.TRIMMED, CutReason.TOO_SHORT)
     )
+    most += len(told) == most + 1  # rather than a line to say that one is missing
     lines = [f"{_during(span_s)}: {why}" for span_s, why in sorted(told[:most])]
     return lines + [f"and {len(told) - most} more, which --json lists"] * (len(told) > most)
 
@@ -123,7 +124,7 @@ def summary(report: FitReport) -> str:
     untracked = f", and {totals.untracked_s:.1f} s were not tracked" * bool(totals.untracked_s)
     return (
         f"{report.robot} can follow {totals.takes - totals.cannot_follow} of "
-        f"{counted(totals.takes, 'take')}{gaps}. It follows {totals.followed_s:.1f} of "
-        f"{totals.judged_s:.1f} s ({percent(totals.followed_s / totals.judged_s)}){untracked}. "
+        f"{counted(totals.takes, 'take')}{gaps}. It follows "
+        f"{percent(totals.followed_s / totals.judged_s)} of the time{untracked}. "
         f"An export would keep {totals.kept_s:.1f} of the {totals.duration_s:.1f} s recorded."
     )
