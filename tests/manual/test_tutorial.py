@@ -51,6 +51,7 @@ def test_the_tutorial_gives_a_dataset(tmp_path, monkeypatch):
     assert "Put the blocks on the tray" in printed  # by `umi inspect`
     assert "Tutorial/blocks: 1 episode" in printed  # by `umi list`
     assert "Trimmed 1 take" in printed and "Selected 1 of 1 take" in printed
+    assert "UR5e can follow 1 of 1 take" in printed and (tmp_path / "robot-fit.html").exists()
     assert re.search(r"2\.\d of 3\.\d s used", printed)
     assert re.search(r"^left_tcp\.x +0\.\d+$", printed, re.MULTILINE)
     assert re.search(r"^left_gripper\.pos +[01]\.\d+$", printed, re.MULTILINE)

@@ -56,10 +56,10 @@ def assumptions(robot: Robot, sides: Sequence[Side], options: ArmOptions) -> Ite
     tips = " and ".join(dict.fromkeys(arm.tip for arm in arms.values()))
     tool = "the one that you gave" if options.tool else "the vendor's gripper on its adapter"
     turned = f", turned by {options.tool_turn_deg:g}°" * bool(options.tool_turn_deg)
-    at_mm = ", ".join(f"{round(1000 * m, 1) + 0:g}" for m in arms[sides[0]].tool[:3])
+    at_mm = " and ".join(dict.fromkeys(_in_mm(arm.tool[:3]) for arm in arms.values()))
     yield (
         f"The tool is {tool}{turned}. It is on {tips}, in whose frame its closed fingertips are "
-        f"at ({at_mm}) mm."
+        f"at {at_mm} mm."
     )
     speeds = dict.fromkeys(_listed([j.speed for j in arm.joints]) for arm in arms.values())
     unit = "rad/s" + " or m/s" * any(j.slides for arm in arms.values() for j in arm.joints)
@@ -71,6 +71,10 @@ def assumptions(robot: Robot, sides: Sequence[Side], options: ArmOptions) -> Ite
     if len(sides) > 1 and not robot.tool_radius_m:
         yield "With a --tool-radius-mm of 0, not even the grippers are checked for collisions."
     yield from (notice.message for notice in robot.notices)
+
+
+def _in_mm(position: Sequence[float]) -> str:
+    return "({:g}, {:g}, {:g})".format(*(round(1000 * m, 1) + 0 for m in position))  # with no -0
 
 
 def _listed(speeds: list[float]) -> str:
