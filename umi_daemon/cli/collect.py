@@ -105,7 +105,7 @@ def collect(
         task_id = None if dry_run else task_id or _selected_task(client)
         if task_id and (export or upload):
             project = daemon.get(f"/projects/{daemon.get(f'/tasks/{task_id}')['project_id']}")
-            require_suited(chosen.trainer, CaptureMode(project["capture_mode"]))
+            require_suited(chosen.trainer, CaptureMode(project["capture_mode"]), chosen.robot)
         asked = BatchOptions(task_id, episodes, retries, time_limit, speed, seed, strict)
         succeeded = _run(client, loaded, asked)
     if task_id and succeeded:
