@@ -12,6 +12,7 @@ import { CutTake } from "./CutTake";
 import { canStart, commandsFor } from "./commands";
 import { hasRecovered, obstacles } from "./obstacles";
 import { useShortcut } from "./shortcut";
+import { TargetArm } from "./TargetArm";
 import "./controls.css";
 
 const STATE_TONES: Record<keyof ReturnType<typeof stateNames>, Tone> = {
@@ -149,6 +150,7 @@ function Reasons({ status }: Props) {
           {"id" in reason && prefixes[reason.id] && <b>{prefixes[reason.id]} ·</b>} {said(reason)}
         </li>
       ))}
+      <TargetArm {...status} />
     </ul>
   );
 }

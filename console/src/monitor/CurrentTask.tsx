@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { episodeName } from "../catalog/names";
 import { TaskProgress } from "../catalog/TaskProgress";
@@ -12,9 +11,8 @@ import type { Schema } from "../core/schema";
 import { Badge, Notice } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
-import { ArmVerdict } from "./TargetArm";
 
-export function CurrentTask({ target, arm_verdict }: Pick<Status, "target" | "arm_verdict">) {
+export function CurrentTask({ target }: Pick<Status, "target">) {
   const met = target?.task.target_reached && <Badge tone="good">{t("Target met")}</Badge>;
   return (
     <Card title={t("Current task episodes")} class="task" aside={met}>
@@ -24,11 +22,7 @@ export function CurrentTask({ target, arm_verdict }: Pick<Status, "target" | "ar
         <p class="muted">{t("No task is selected.")}</p>
       )}
       {target?.last_episode && (
-        <LastEpisode episode={target.last_episode} robot={target.project.settings.robot}>
-          {arm_verdict?.episode_id === target.last_episode.id && (
-            <ArmVerdict verdict={arm_verdict} projectId={target.project.id} />
-          )}
-        </LastEpisode>
+        <LastEpisode episode={target.last_episode} robot={target.project.settings.robot} />
       )}
     </Card>
   );
@@ -36,7 +30,7 @@ export function CurrentTask({ target, arm_verdict }: Pick<Status, "target" | "ar
 
 type Props = { episode: Schema<"Episode">; robot: Robot };
 
-function LastEpisode({ episode, robot, children }: Props & { children: ComponentChildren }) {
+function LastEpisode({ episode, robot }: Props) {
   const discard = episode.state === "discarded" && episode.discard;
   return (
     <div class="last">
@@ -49,7 +43,6 @@ function LastEpisode({ episode, robot, children }: Props & { children: Component
           <Verdict episode={episode} />
         </span>
       </p>
-      {children}
       {discard ? <small>{discardText(discard)}</small> : <Flags {...{ episode, robot }} />}
     </div>
   );
@@ -61,8 +54,8 @@ function Flags({ episode: { flags, number }, robot }: Props) {
   if (!flags.length) return null;
   const kinds = new Map<string, Schema<"Flag">>();
   for (const flag of flags) {
-    const streams = [kinds.get(flag.code)?.stream, flag.stream].filter(Boolean);
-    kinds.set(flag.code, { ...flag, stream: streams.join() });
+    const streams = [kinds.get(flag.code)?.stream, flag.stream].join().split(",").filter(Boolean);
+    kinds.set(flag.code, { ...flag, stream: [...new Set(streams)].join() });
   }
   return (
     <>

@@ -15,7 +15,7 @@ import { Controls } from "./Controls";
 import { CurrentTask } from "./CurrentTask";
 import { Joints } from "./Joints";
 import { Opening, PoseCard } from "./Motion";
-import { ArmName, HandMarks } from "./TargetArm";
+import { HandMarks } from "./TargetArm";
 import { TargetPicker } from "./TargetPicker";
 import "./monitor.css";
 
@@ -28,7 +28,7 @@ export function Monitor({ status }: PageProps) {
       data-state={connected.value ? status.state : "unknown"}
     >
       <div class="panels">
-        <CurrentTask target={target} arm_verdict={status.arm_verdict} />
+        <CurrentTask target={target} />
         <TargetPicker status={status} />
         {robot ? (
           <div class="cell">
@@ -36,7 +36,7 @@ export function Monitor({ status }: PageProps) {
             <Joints key={target.project.id} robot={robot} hz={status.devices.streams.qpos?.hz} />
           </div>
         ) : (
-          <HandheldRig {...status} />
+          <HandheldRig feeds={feeds} />
         )}
         <Readiness {...status} />
         <Streaming />
@@ -52,7 +52,7 @@ function Readiness({ recording, gates }: Status) {
   return recording ? <ThisTake recording={recording} /> : <Checklist gates={gates} />;
 }
 
-function HandheldRig({ feeds, target, arm_watch }: Status) {
+function HandheldRig({ feeds }: Pick<Status, "feeds">) {
   return (
     <>
       {SIDES.map((side) => (
@@ -60,7 +60,7 @@ function HandheldRig({ feeds, target, arm_watch }: Status) {
       ))}
       <div class="centre">
         <Tiles area="eyes" prefix="head_" feeds={feeds} />
-        <PoseCard note={<ArmName {...{ target, arm_watch }} />} />
+        <PoseCard />
         <div class="openings">
           {SIDES.map((side) => (
             <Opening key={side} side={side} />

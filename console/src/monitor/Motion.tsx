@@ -1,7 +1,6 @@
 /** What follows the hands, twenty times a second. */
 
 import { computed } from "@preact/signals";
-import type { ComponentChildren } from "preact";
 import { percent } from "../core/format";
 import { t } from "../core/language";
 import { motion } from "../core/live";
@@ -30,15 +29,9 @@ function PoseLamp() {
   return <Lamp tone="good">{t("Pose online")}</Lamp>;
 }
 
-export function PoseCard({ note }: { note: ComponentChildren }) {
-  const aside = (
-    <>
-      <PoseLamp />
-      {note}
-    </>
-  );
+export function PoseCard() {
   return (
-    <Card title={t("Arm / headset pose")} class="pose" aside={aside}>
+    <Card title={t("Arm / headset pose")} class="pose" aside={<PoseLamp />}>
       <RigView frame={rigFrame} />
     </Card>
   );

@@ -7,7 +7,8 @@ import { motion, type Status } from "../core/live";
 import { href } from "../core/router";
 import type { Schema } from "../core/schema";
 import { SIDES, type Side } from "../scene/frame";
-import { Lamp, type Tone } from "../ui/Badge";
+import type { Tone } from "../ui/Badge";
+import { LinkButton } from "../ui/Button";
 import "./targetArm.css";
 
 const hands = (): Record<Side, string> => ({ left: t("Left hand"), right: t("Right hand") });
@@ -47,40 +48,41 @@ export function HandMarks() {
   );
 }
 
-export function ArmName({ target, arm_watch }: Pick<Status, "target" | "arm_watch">) {
-  const name = target?.project.target_arm;
-  if (!name) return null;
-  const trouble = {
-    no_arm: "",
-    hands: "",
-    no_placement: t("No placement yet, so no warnings. It is proposed from the first takes."),
-    failed: t("The warnings have stopped after a fault. See the log."),
-  }[arm_watch];
-  return (
-    <div class="arm-name">
-      <small class="clipped">{t("Target arm: {name}", { name })}</small>
-      {trouble && <small class={arm_watch === "failed" ? "warn" : "neutral"}>{trouble}</small>}
-    </div>
-  );
-}
-
 const VERDICT_TONES: Record<Schema<"VerdictState">, Tone> = {
   pending: "neutral",
   follows: "good",
   cannot_follow: "warn",
   no_placement: "neutral",
-  not_judged: "neutral",
+  not_judged: "warn",
 };
 
-type VerdictProps = { verdict: Schema<"ArmVerdict">; projectId: string };
+const watching = (): Record<Status["arm_watch"], string> => ({
+  no_arm: "",
+  no_placement: t("No placement yet, so no warnings. It is proposed from the first takes."),
+  hands: t("A hand that it cannot follow is marked."),
+  failed: t("The warnings have stopped after a fault. See the log."),
+});
 
-export function ArmVerdict({ verdict, projectId }: VerdictProps) {
+/** Its line among the reasons, which is there before any verdict is, so that nothing jumps. */
+export function TargetArm({ target, arm_watch, arm_verdict }: Status) {
+  const name = target?.project.target_arm;
+  if (!name) return null;
+  const verdict = arm_verdict?.episode_id === target.last_episode?.id && arm_verdict;
+  const failed = arm_watch === "failed";
   return (
-    <a class="arm-verdict" href={href("projects", projectId, verdict.task_id, verdict.episode_id)}>
-      <Lamp tone={VERDICT_TONES[verdict.state]}>{said(verdict)}</Lamp>
-      <span>
-        <Play size={14} aria-hidden /> {t("Play it")}
-      </span>
-    </a>
+    <li class={`arm-line ${failed ? "warn" : verdict ? VERDICT_TONES[verdict.state] : "neutral"}`}>
+      <p>
+        <b>{t("Target arm: {name}", { name })} ·</b> {verdict && said(verdict)}{" "}
+        {(failed || !verdict) && watching()[arm_watch]}
+      </p>
+      {verdict && (
+        <LinkButton
+          icon={Play}
+          href={href("projects", target.project.id, verdict.task_id, verdict.episode_id)}
+        >
+          {t("Play it")}
+        </LinkButton>
+      )}
+    </li>
   );
 }
