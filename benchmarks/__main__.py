@@ -1,11 +1,22 @@
 """Runs the recorder's and the export's benchmarks. docs/performance.md gives their method."""
 
-from benchmarks import buttons, catalog, export, listing, playback, recorder, trainers, verdict
+from benchmarks import (
+    arm_watch,
+    buttons,
+    catalog,
+    export,
+    listing,
+    playback,
+    recorder,
+    trainers,
+    verdict,
+)
 from benchmarks.report import main
 
 main(
     recorder.measure,
     buttons.measure,
+    arm_watch.measure,
     verdict.measure,
     export.measure,
     trainers.measure,
