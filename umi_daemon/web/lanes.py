@@ -81,13 +81,24 @@ LIMITS_BY_PATH = {
     "/logs": REPORTS,
     "/openapi.json": REPORTS,
 }
+# Their options may hold a URDF. A lane of their own would take more threads.
+EXPORT_PATHS = (
+    "/exports",
+    "/exports/precheck",
+    "/tasks/{task_id}/exports",
+    "/tasks/{task_id}/uploads",
+)
+
+
+def _path_of(request: web.Request) -> str:
+    resource = request.match_info.route.resource
+    return resource.canonical.removeprefix(PREFIX) if resource else ""
 
 
 def _limits_of(request: web.Request) -> Limits:
     if not request.path.startswith(PREFIX):
         return UNPAIRED
-    resource = request.match_info.route.resource
-    return LIMITS_BY_PATH.get(resource.canonical.removeprefix(PREFIX) if resource else "", OTHERS)
+    return LIMITS_BY_PATH.get(_path_of(request), OTHERS)
 
 
 class _Throttle:
@@ -150,7 +161,8 @@ class Lanes:
         lane.present += 1
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
-            pause_s = await receive_body(request, limits.body_bytes)
+            most_bytes = URDF_BODY_BYTES if _path_of(request) in EXPORT_PATHS else limits.body_bytes
+            pause_s = await receive_body(request, most_bytes)
             request[ARRIVAL_NS] = request.app[CLOCK].now_ns()
             request.app[BUSY].add(request.protocol)
             alone_for_s = limits.alone_for_s if self._is_recording() else 0

@@ -56,6 +56,13 @@ def world(tmp_path_factory):
         yield SimpleNamespace(daemon=daemon, cups=daemon.task_id, **ids)
 
 
+@pytest.fixture
+def usb(world, tmp_path):
+    usb = {"name": "usb", "kind": "folder", "mount_point": "/", "folder": str(tmp_path)[1:]}
+    world.daemon.call("PUT", "/destinations/usb", usb)
+    return "usb"
+
+
 def frame_numbers(content):
     with av.open(io.BytesIO(content)) as video:
         return [frame_number(frame.to_ndarray(format="gray")) for frame in video.decode(video=0)]
@@ -119,19 +126,27 @@ def test_an_export_in_joint_space_takes_the_largest_urdf_and_never_repeats_it(wo
     assert "padding" not in json.dumps([checked, job])
 
 
-def test_an_uploads_precheck_shows_the_placement_that_the_destination_has(world, tmp_path):
+def test_an_uploads_precheck_shows_the_placement_that_the_destination_has(world, usb):
     daemon, options = world.daemon, {"robot": "ur5e", "hands": "right", **TINY}
-    daemon.call(
-        "PUT", "/destinations/usb", {"name": "usb", "kind": "folder", "path": str(tmp_path)}
-    )
-    daemon.run_job(f"/tasks/{world.plates}/uploads", destination="usb", **options | UR5E)
-    request = {"tasks": [world.plates], "destination": "usb", **options}
+    daemon.run_job(f"/tasks/{world.plates}/uploads", destination=usb, **options | UR5E)
+    request = {"tasks": [world.plates], "destination": usb, **options}
 
     stands = daemon.post("/exports/precheck", request)["arm"]["placement"]["stands"]
     [blocker] = daemon.post("/exports/precheck", request | UR5E | {"joint_speeds": [9]})["blockers"]
 
     assert stands["right"]["base"] == UR5E["base"]["right"]
     assert blocker["code"] == "cannot_append" and "joint speeds" in blocker["message"]
+
+
+def test_an_arm_that_cannot_serve_is_refused_before_any_job(world, usb):
+    daemon = world.daemon
+    for task, robot, code in [
+        (world.plates, "<robot", "invalid_urdf"),
+        (world.arm, "ur5e", "needs_grippers"),
+    ]:
+        for route, more in (("exports", {}), ("uploads", {"destination": usb})):
+            answer = daemon.request("POST", f"/tasks/{task}/{route}", {"robot": robot, **more})
+            assert (answer.status, answer.json["code"]) == (400, code)
 
 
 def test_a_choice_that_cannot_be_met_is_told_by_the_precheck(world):
