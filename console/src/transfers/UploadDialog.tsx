@@ -20,13 +20,13 @@ type Props = {
 
 export function UploadDialog({ scope, onStarted, onClose }: Props) {
   const { project, task } = scope;
-  const dataset = useDataset(scope, { grows: true });
   const [send, bind] = useForm({
     destination: project.destination,
     dataset: true,
     raw: false,
     archive: false,
   });
+  const dataset = useDataset(scope, { grows: true, destination: send.destination });
 
   async function run() {
     const path = `/tasks/${task.id}/uploads`;

@@ -55,9 +55,11 @@ type Choice = {
   settings?: Schema<"CaptureSettings">;
   /** For an upload, which with no episode to add still carries reviews and deletions. */
   grows?: boolean;
+  /** An upload's, whose dataset may have a placement already. */
+  destination?: string | null;
 };
 
-export function useDataset(scope: Scope, { tasks, settings, grows }: Choice) {
+export function useDataset(scope: Scope, { tasks, settings, grows, destination }: Choice) {
   const { project, task, episodes } = scope;
   const [selection, setSelection] = useState(scope.selection ?? {});
   const [options, setOptions] = useState<Options>({
@@ -80,8 +82,9 @@ export function useDataset(scope: Scope, { tasks, settings, grows }: Choice) {
   const checked = mistyped ? { ...options, open_width_mm: null } : options;
   // The card's words change nothing that is checked, so typing them starts no check.
   const card = { license: null, description: null };
+  const kept = space.arm.robot && destination ? { destination } : {};
   const precheck = usePrecheck(
-    { ...checked, ...space.arm, ...card, ...source, ...everything },
+    { ...checked, ...space.arm, ...kept, ...card, ...source, ...everything },
     space.joints ? TYPING_MS : 0, // a search for a placement is too long to begin at each key
   );
   const armProblem = WRONG_ARM.includes(precheck.error?.code ?? "") ? precheck.error : undefined;
@@ -123,9 +126,9 @@ export function useDataset(scope: Scope, { tasks, settings, grows }: Choice) {
     // Fewer takes would find another placement than the one in sight. An upload's may have its own.
     const placement = !grows && precheck.value?.arm?.placement;
     const arm = placement ? placedAs(space.arm, placement) : space.arm;
-    const again = await runPrecheck({ ...options, ...arm, ...source, episodes });
-    const kept = again.episodes.filter((check) => check.included);
-    if (idsOf(kept).sort().join() !== idsOf(included).sort().join()) {
+    const again = await runPrecheck({ ...options, ...arm, ...kept, ...source, episodes });
+    const taken = again.episodes.filter((check) => check.included);
+    if (idsOf(taken).sort().join() !== idsOf(included).sort().join()) {
       precheck.reload();
       throw new Error(
         t("The episodes have changed since the pre-check. Look at it again, then start."),
@@ -159,7 +162,7 @@ export function useDataset(scope: Scope, { tasks, settings, grows }: Choice) {
 
 export type Dataset = ReturnType<typeof useDataset>;
 
-type Request = Partial<Omit<Schema<"CombinedExport">, "selection">> & {
+type Request = Partial<Omit<Schema<"Precheck">, "selection">> & {
   selection?: Selection | null;
 };
 
