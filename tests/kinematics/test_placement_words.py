@@ -74,6 +74,10 @@ def test_a_base_may_hang_or_be_tilted(given, phrases):
     assert [phrase for phrase in phrases if phrase not in base] == []
 
 
+def test_a_few_millimetres_need_no_stand():
+    assert "level with the table" in words(left=stand((0, 0, -0.603)))[1]
+
+
 def test_the_arms_of_one_file_have_one_base():
     shared = stand((0, 0, -0.6))
     _, base = words(one_base=True, left=shared, right=shared)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from umi_daemon.kinematics.transforms import matrix_of
-from umi_daemon.model.arm import Placement, Robot, Stand
+from umi_daemon.model.arm import TOLERANCE_M, Placement, Robot, Stand
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text, joined, sentences
 
@@ -88,7 +88,7 @@ def _mounting(base: Text, z_axis: list[float]) -> Text:
 
 def _height(above_m: float, hangs: bool) -> Text:
     cm = _cm(above_m)
-    if cm == 0:
+    if abs(above_m) <= TOLERANCE_M:  # the table is known no better
         return Text("Its mounting face is level with the table.")
     if above_m < 0:
         return Text(
