@@ -184,7 +184,7 @@ class DatasetUpload:
 
     @cached_property
     def _placement(self) -> Placement | None:
-        """None if no recording is here to search by. The first batch that is fetched then is."""
+        """None if no recording is here to search by. The first batch then places the arm."""
         options = self._order.options
         if not options.robot:
             return None
@@ -345,10 +345,8 @@ class DatasetUpload:
         if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
             options = options.model_copy(update={"skip_suspect": False})
         latencies = latencies or self._order.exporter.latencies(self._mirror)
-        files, placement = (
-            [t.file for t in takes],
-            self._placement or placement_in(self._mirror, options),
-        )
+        files = [take.file for take in takes]
+        placement = self._placement or placement_in(self._mirror, options)
         plan = plan_batch(files, options, latencies, widths_m=self._widths_m, placement=placement)
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         # But an edit may leave nothing of one.

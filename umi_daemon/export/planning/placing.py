@@ -6,7 +6,7 @@ from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.model.arm import Placement
 
-# More takes would move no base, and every one that is looked at is in memory: 30 MB an hour.
+# Every take that is looked at is in memory, at 30 MB an hour.
 MOST_TAKES = 300
 MOST_HOURS = 4
 
