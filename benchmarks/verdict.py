@@ -10,6 +10,7 @@ from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import quiet_rig
 from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
+from umi_daemon.recording.reader import read_summary
 
 POLL_S = 0.01
 
@@ -26,8 +27,6 @@ def delay_s(rig: ProcessRig, seconds: float, next_at_once: bool = False) -> floa
         time.sleep(POLL_S)
     took_s = time.monotonic() - stopped_s
     assert state in ("follows", "cannot_follow"), state
-    if next_at_once:
-        rig.post("/recording/cancel")
     return took_s
 
 
@@ -49,6 +48,9 @@ def measure(setup: Setup) -> Iterator[Figure]:
         rig.restart_daemon()
         yield figure(f"{usual_s} s take, the first after a start", delay_s(rig, usual_s))
         yield figure(f"{long_s} s take, with the next begun", delay_s(rig, long_s, True))
+        _, result = read_summary(rig.episode_file(rig.post("/recording/stop")))
+        lost = sum(count.lost + count.missed for count in result.counts.values())
+        yield Figure("Samples that this next take lost", lost, at_most=0)
 
 
 if __name__ == "__main__":

@@ -119,13 +119,14 @@ def test_a_campaign_carries_its_trainer_and_names_none_that_an_older_backpack_wo
     ledger, tmp_path
 ):
     campaigns, project = Campaigns(ledger), CAMPAIGN["project"]
-    for each in (project, project | {"name": "Summer", "trainer": "groot"}):
+    for each in (project, project | {"name": "Summer", "trainer": "groot", "robot": "fr3"}):
         campaigns.create(NewCampaign(**CAMPAIGN | {"project": each}))
     sent = campaigns.assignments()["pack-1"].model_dump_json()
     assert json.loads(sent)["open"][0]["project"] == project
     with closing(Catalog.open(tmp_path / "backpack", Clock())) as catalog:
         follow(catalog, Assignments.model_validate_json(sent))
         assert [each.trainer for each in catalog.projects.list().items] == [None, "groot"]
+        assert [each.target_arm for each in catalog.projects.list().items] == [None, "FR3"]
 
 
 def test_the_most_that_can_be_assigned_fits_in_a_message(ledger):

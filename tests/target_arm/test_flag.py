@@ -50,6 +50,18 @@ def test_takes_that_were_there_before_the_arm_are_flagged_for_each_hand_with_the
     ]
 
 
+def test_an_export_with_the_projects_placement_cuts_where_the_flag_says(daemon):
+    (episode,) = started(daemon)
+    daemon.call("PATCH", episode, {"trim": {"start_s": 0.2, "end_s": 1.9}})
+    options = caught_up(daemon)["export_options"]
+    (checked,) = daemon.post(f"/tasks/{daemon.task_id}/exports/check", options)["episodes"]
+    troubles = [cut["trouble"] for cut in checked["usage"]["cuts"] if cut["reason"] == FLAG]
+    assert len(troubles) == 2
+    assert {f"{each['side']}_tracker": [each["span_s"]] for each in troubles} == {
+        flag["stream"]: flag["spans_s"] for flag in daemon.get(episode)["flags"]
+    }
+
+
 @pytest.mark.parametrize("method", ["PUT", "DELETE"])
 def test_the_flags_are_gone_when_a_change_of_arm_is_answered_even_from_an_archived_take(
     daemon, children, method

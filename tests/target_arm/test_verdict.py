@@ -121,4 +121,5 @@ def test_a_script_can_wait_for_the_verdict_and_a_batch_reports_it(rig, tmp_path)
     result = umi(
         "collect", "--url", rig.url, "--task", rig.task_id, script, "--episodes", 1, clock=rig.clock
     )
-    assert "episode 1: the target arm cannot follow: " in result.stdout
+    assert "episode 1: the target arm cannot follow: " in result.stderr
+    assert "1 suspect" in result.stdout

@@ -87,8 +87,8 @@ class TargetArms:
             message = Text("The arm's URDF is missing from the project's folder. Choose it again.")
             yield Notice(code="urdf_missing", message=message)
         if arm.fixed and arm.placement and any(s.searched for s in arm.placement.stands.values()):
-            sound = {take.id for take in self._arms.sound_takes(project_id)}
-            if gone := len(arm.placed_from.keys() - sound):
+            sound = self._arms.sound_takes(project_id, among=arm.placed_from.keys())
+            if gone := len(arm.placed_from) - len(sound):
                 message = Text.plural(
                     "{count} take that the placement was proposed from has been deleted, failed "
                     "or moved. Propose it again, unless the arms are bolted down.",

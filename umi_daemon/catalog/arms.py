@@ -5,7 +5,7 @@ it, and every revision drops a flag whose key is not its project's. That a take 
 is only in the index, so a take that the arm can follow needs no sidecar.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, func, select
@@ -84,13 +84,7 @@ class Arms:
                 if other.name != kept:
                     other.unlink()
 
-    def replace(self, project_id: str, was: ProjectArm, now: ProjectArm) -> None:
-        """Does nothing if somebody has changed the arm since."""
-        with self._store.lock:
-            if self.get(project_id) == was:
-                self.put(project_id, now)
-
-    def sound_takes(self, project_id: str) -> list[SoundTake]:
+    def sound_takes(self, project_id: str, among: Collection[str] | None = None) -> list[SoundTake]:
         """Those to propose a placement from, oldest first."""
         trim = func.json_extract(COLUMN.document, "$.trim")
         query = _of(project_id, COLUMN.id, COLUMN.duration_s, LOCAL, trim).where(
@@ -98,6 +92,7 @@ class Arms:
             COLUMN.verdict != Verdict.FAIL,
             *(~_flagged(code) for code in UNSOUND),
         )
+        query = query if among is None else query.where(COLUMN.id.in_(among))
         query = query.order_by(COLUMN.started_s, COLUMN.task_id, COLUMN.number)
         # A redo is listed before the take that it replaces is deleted.
         with self._store.lock, self._store.reading() as index:

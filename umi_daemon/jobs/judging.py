@@ -84,7 +84,10 @@ class Judging:
 
     def pause(self, paused: bool) -> None:
         self._pool.pause(paused)
-        self._between_takes.clear() if paused else self._between_takes.set()
+        if paused:
+            self._between_takes.clear()
+        else:
+            self._between_takes.set()
 
     @contextmanager
     def holding(self, project_id: str) -> Iterator[None]:
@@ -121,7 +124,7 @@ class Judging:
                 files = await to_thread(self._files, proposal.takes)
                 work = partial(arm_work.propose, self._exporter, now, [*files.values()])
                 now = now.model_copy(update={"placement": await pool.call(work)})
-            await to_thread(self._keep_if_still_due, project_id, arm, proposal, now)
+            await to_thread(self._keep_if_still_due, project_id, arm, now)
         except FAILURES as error:
             self._unplaced[project_id] = proposal, self._failed(project_id, error)
 
@@ -199,10 +202,10 @@ class Judging:
             local = (each for each in episodes.some(episode_ids) if each.local)
             return {each.id: TakeFile(episodes.file_of(each), each.trim) for each in local}
 
-    def _keep_if_still_due(
-        self, project_id: str, was: ProjectArm, proposal: Proposal, now: ProjectArm
-    ) -> None:
+    def _keep_if_still_due(self, project_id: str, was: ProjectArm, now: ProjectArm) -> None:
         """A take that was deleted or failed during the search must not fix the placement."""
-        sound = {take.id: take.trim for take in self._arms.sound_takes(project_id)}
-        if all(id in sound and sound[id] == now.placed_from[id] for id in proposal.takes):
-            self._arms.replace(project_id, was, now)
+        with self._arms.lock:
+            sound = self._arms.sound_takes(project_id, among=now.placed_from.keys())
+            same_takes = {take.id: take.trim for take in sound} == now.placed_from
+            if same_takes and self._arms.get(project_id) == was:
+                self._arms.put(project_id, now)
