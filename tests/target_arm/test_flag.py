@@ -54,7 +54,7 @@ def test_an_export_with_the_projects_placement_cuts_where_the_flag_says(daemon):
     (episode,) = started(daemon)
     daemon.call("PATCH", episode, {"trim": {"start_s": 0.2, "end_s": 1.9}})
     options = caught_up(daemon)["export_options"]
-    (checked,) = daemon.post(f"/tasks/{daemon.task_id}/exports/check", options)["episodes"]
+    (checked,) = daemon.post("/exports/precheck", options | {"tasks": [daemon.task_id]})["episodes"]
     troubles = [cut["trouble"] for cut in checked["usage"]["cuts"] if cut["reason"] == FLAG]
     assert len(troubles) == 2
     assert {f"{each['side']}_tracker": [each["span_s"]] for each in troubles} == {
