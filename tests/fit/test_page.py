@@ -2,7 +2,6 @@
 
 import os
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 from tests.support.arms import ONE_ARM
 from tests.support.cli import umi
 from tests.support.fits import UR5E, fit_json, lift, take
+from tests.support.pages import Page
 from umi_daemon.fit import fitting
 from umi_daemon.fit.plots import SLICES, take_plots
 from umi_daemon.fit.report import FitReport
@@ -23,21 +23,6 @@ from umi_daemon.model.arm_words import NOT_CHECKED
 from umi_daemon.model.slots import Side
 
 MARKUP = "<script>把杯子放到托盘上，再放回去</script>\x1b[2J"
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.texts = [], set(), []
-        self.source = Path(path).read_text("utf-8")
-        self.feed(self.source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes |= dict(attributes).keys()
-
-    def handle_data(self, text):
-        self.texts.append(text.strip())
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 import re
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -8,28 +7,12 @@ import pytest
 from tests.support.datasets import export, only
 from tests.support.episodes import alter, lose_tracking, write_episode
 from tests.support.formats import contents_of, write_take
+from tests.support.pages import Page
 from umi_daemon.export.dataset.card import write_card_and_report
 from umi_daemon.export.dataset.plots import workspace
 from umi_daemon.export.dataset.staging import Staging
 
 MARKUP = '<script>alert("杯子")</script> | [a](b)\n# {{ 1 + 1 }}'
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.texts = [], set(), []
-        self.feed(path.read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes |= dict(attributes).keys()
-
-    def handle_data(self, text):
-        self.texts += filter(None, [text.strip()])
-
-    def figure(self, label):
-        return self.texts[self.texts.index(label) - 1]
 
 
 @pytest.fixture(scope="module")

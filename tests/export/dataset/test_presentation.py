@@ -4,10 +4,11 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from tests.export.dataset.test_card import MARKUP, Page
+from tests.export.dataset.test_card import MARKUP
 from tests.export.dataset.test_existing import again, notices
 from tests.support.datasets import export, meta
 from tests.support.formats import edit, lines, read_training_mcap, write_take
+from tests.support.pages import Page
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.export.dataset.test_card import Page
 from tests.export.dataset.test_existing import FAILED, again, notices
 from tests.support.datasets import export, meta, rows
 from tests.support.episodes import WALL_NS, drop
 from tests.support.formats import edit, snapshot, takes_in, write_take
+from tests.support.pages import Page
 from tests.support.umi_store import export_for_umi, read_store, shown, take
 from umi_daemon.export.dataset import lerobot
 from umi_daemon.export.dataset.split import deal
