@@ -82,7 +82,7 @@ def test_the_next_take_does_not_wait_and_the_verdict_then_says_which_take_it_is_
     assert unfollowed(rig.episodes()[0]) and rig.post("/recording/stop")["flags"] == []
 
 
-def test_the_first_sound_take_gives_the_placement_that_judges_it(rig):
+def test_the_first_sound_take_or_its_redo_gives_the_placement_that_judges_it(rig, children):
     name_arm(rig, {"robot": "ur5e", "base": AT_THE_BENCH["base"]})
     record(rig, 0.5)
     assert (verdict(rig)["state"], said(rig)) == (
@@ -93,6 +93,11 @@ def test_the_first_sound_take_gives_the_placement_that_judges_it(rig):
     shown = verdict(rig)
     assert (shown["state"], shown["provisional"], said(rig)) == ("follows", True, ["Saved.", GO_ON])
     assert caught_up(rig)["judged"] == 2
+    children.done.clear()
+    rig.post("/recording/redo")
+    rig.let_run(1.1)
+    rig.post("/recording/stop")
+    assert verdict(rig)["number"] == 2 and children.done[:2] == [("propose", 1), ("judge", 1)]
 
 
 @pytest.mark.long

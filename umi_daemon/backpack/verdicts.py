@@ -22,6 +22,7 @@ from umi_daemon.control.selection import Selection
 from umi_daemon.control.verdict_voice import NOT_JUDGED, VerdictVoice, fixed_prompts
 from umi_daemon.jobs.arm_work import Judgement, load_solver
 from umi_daemon.jobs.judging import FAILURES, Judging
+from umi_daemon.jobs.placing import Proposal
 from umi_daemon.jobs.runner import explain
 from umi_daemon.jobs.selection import USABLE
 from umi_daemon.model.arm_words import trouble_words
@@ -132,12 +133,12 @@ class Verdicts:
         take.episode, project_id, arm = await to_thread(self._read, take.episode.id)
         if arm is None or take.episode.state not in USABLE:
             self._withdraw(take)
+        elif proposal := await to_thread(self._first_proposal, project_id, arm):
+            take.basis = None
+            self._show(take, VerdictState.PENDING)
+            await self._judging.place(project_id, arm, proposal, self._pool)
+            return False
         elif arm.placement is None:
-            proposal, _ = await to_thread(self._judging.proposal, project_id, arm)
-            if proposal and not proposal.arm.fixed:  # a search over many takes would hold us up
-                self._show(take, VerdictState.PENDING)
-                await self._judging.place(project_id, arm, proposal, self._pool)
-                return False
             take.basis = None
             self._show(take, VerdictState.NO_PLACEMENT)
             take.voice.finish()
@@ -159,6 +160,13 @@ class Verdicts:
         episode = self._catalog.episodes.get(episode_id)
         project_id = self._catalog.tasks.get(episode.task_id).project_id
         return episode, project_id, self._catalog.arms.get(project_id)
+
+    def _first_proposal(self, project_id: str, arm: ProjectArm) -> Proposal | None:
+        """A verdict waits only if no take is left that the placement is from, as after a redo."""
+        proposal = None if arm.settled else self._judging.proposal(project_id, arm)[0]
+        if proposal is None or proposal.arm.fixed:  # a search over many takes would hold it up
+            return None
+        return proposal if arm.placed_from.keys().isdisjoint(proposal.takes) else None
 
     def _withdraw(self, take: _Saved) -> None:
         take.basis = take.chosen = None
