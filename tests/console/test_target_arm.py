@@ -129,7 +129,9 @@ def test_an_arm_is_named_by_its_urdf_placed_by_a_take_and_exported(shared_rig, o
     expect(button(target, "Name the arm")).to_be_visible()
 
 
-def test_a_take_out_of_reach_is_linked_to_and_cut_from_an_upload(shared_rig, open_console, tmp_path):
+def test_a_take_out_of_reach_is_linked_to_and_cut_from_an_upload(
+    shared_rig, open_console, tmp_path
+):
     rig = shared_rig
     rig.new_task()
     rig.call("PUT", f"/projects/{rig.project_id}/arm", AT_THE_BENCH)

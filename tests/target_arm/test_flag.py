@@ -115,6 +115,7 @@ def test_a_verdict_that_a_change_overtakes_is_not_kept(daemon, children, change)
     assert not any(event.flags for event in daemon.backpack.catalog.outbox.after(0, 100).values())
 
 
+@pytest.mark.long
 def test_a_take_is_judged_by_the_project_that_it_is_in(daemon):
     (episode,) = started(daemon)
     flags, home = daemon.get(episode)["flags"], (daemon.project_id, daemon.task_id)
@@ -140,6 +141,7 @@ def test_a_take_from_the_trash_loses_an_earlier_arms_flag_and_a_rescued_one_is_j
     daemon.wait_for(lambda: not daemon.get(episode)["flags"], 0.2)
 
 
+@pytest.mark.long
 def test_a_rebuilt_catalog_keeps_the_arm_and_rewrites_no_sidecar(daemon, children):
     _, trimmed = started(daemon, 2)
     daemon.call("PATCH", trimmed, {"trim": AFTER_THE_WIDEST})

@@ -82,6 +82,7 @@ def test_the_next_take_does_not_wait_and_the_verdict_then_says_which_take_it_is_
     assert unfollowed(rig.episodes()[0]) and rig.post("/recording/stop")["flags"] == []
 
 
+@pytest.mark.long
 def test_the_first_sound_take_or_its_redo_gives_the_placement_that_judges_it(rig, children):
     name_arm(rig, {"robot": "ur5e", "base": AT_THE_BENCH["base"]})
     record(rig, 0.5)

@@ -57,7 +57,6 @@ FILES = Limits(at_once=16, waiting=32, until_sent=True)
 FIGURES = Limits(at_once=8, waiting=56, until_sent=True)  # apart, so that no video waits for them
 REPORTS = Limits(at_once=1, waiting=15, alone_for_s=1)
 UNPAIRED = Limits(at_once=4, waiting=60, alone_for_s=0.1, body_bytes=1024)
-ARMS = Limits(at_once=2, waiting=14, alone_for_s=0.1, body_bytes=URDF_BODY_BYTES)
 OTHERS = Limits(at_once=12, waiting=100, alone_for_s=0.1)
 
 LIMITS_BY_PATH = {
@@ -75,18 +74,18 @@ LIMITS_BY_PATH = {
     "/episodes/{episode_id}/videos/{slot}": FILES,
     "/tasks/{task_id}/overview": FILES,
     "/jobs/{job_id}/download": FILES,
-    "/projects/{project_id}/arm": ARMS,
     "/pair": UNPAIRED,  # with the console's own files
     "/diagnostics": REPORTS,
     "/logs": REPORTS,
     "/openapi.json": REPORTS,
 }
 # Their options may hold a URDF. A lane of their own would take more threads.
-EXPORT_PATHS = (
+URDF_PATHS = (
     "/exports",
     "/exports/precheck",
     "/tasks/{task_id}/exports",
     "/tasks/{task_id}/uploads",
+    "/projects/{project_id}/arm",
 )
 
 
@@ -161,7 +160,7 @@ class Lanes:
         lane.present += 1
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
-            most_bytes = URDF_BODY_BYTES if _path_of(request) in EXPORT_PATHS else limits.body_bytes
+            most_bytes = URDF_BODY_BYTES if _path_of(request) in URDF_PATHS else limits.body_bytes
             pause_s = await receive_body(request, most_bytes)
             request[ARRIVAL_NS] = request.app[CLOCK].now_ns()
             request.app[BUSY].add(request.protocol)
