@@ -7,21 +7,18 @@ from pathlib import Path
 from benchmarks.report import Figure, Setup, main
 from benchmarks.takes import FULL_RIG, quiet_rig
 from benchmarks.viewers import Viewer, watching
-from tests.support.live_arm import ASIDE, AT_REST, FAR, PLACED_UR5E, first_trouble_s, name_arm
+from tests.support.live_arm import (
+    ASIDE,
+    AT_REST,
+    FAR,
+    PLACED_FR3,
+    PLACED_UR5E,
+    first_trouble_s,
+    name_arm,
+)
 from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
 
-PLACED_FR3 = {
-    "robot": "fr3",
-    "base": {
-        "left": [-0.04, 0.58, -0.6, 0.7071, 0, 0, -0.7071],
-        "right": [-0.29, -0.2, -0.6, 0.7071, 0, 0, 0.7071],
-    },
-    "posture": {
-        "left": [0.18, 0.23, 0.63, -2.4, 2.28, 2.73, 0.4],
-        "right": [0.67, -0.88, -2.11, -2.24, 0.2, 3.6, 2.11],
-    },
-}
 SPELL_S = 4
 # Where the left hand goes, in how many seconds, and the arm. No speed may hide the first trouble.
 MOVES = {

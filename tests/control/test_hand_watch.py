@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.live_arm import PLACED_UR5E
+from tests.support.live_arm import PLACED_FR3, PLACED_UR5E
 from umi_daemon.control.hand_watch import HandWatch, Marks
 from umi_daemon.kinematics.live import LiveArm
 from umi_daemon.kinematics.robots import robot_of
@@ -12,27 +12,34 @@ from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import PoseSample, Tracking
 from umi_daemon.model.slots import Body, Side
-from umi_daemon.sim.motion import REST, placed
+from umi_daemon.sim.motion import REST, TASK_S, Routine, placed
 
 ORIGIN = Pose((0, 0, 0), (0, 0, 0, 1))
-ARM = robot_of(ArmOptions(robot="ur5e")).arms[Side.LEFT]
-STAND = Stand(base=PLACED_UR5E["base"]["left"], posture=PLACED_UR5E["posture"]["left"])
 
 
 def ns(seconds):
     return round((100 + seconds) * SECOND_NS)
 
 
+def left_hand(arm):
+    options = ArmOptions(**arm)
+    stand = Stand(base=options.base[Side.LEFT], posture=options.posture[Side.LEFT])
+    return HandWatch(LiveArm(robot_of(options).arms[Side.LEFT], stand), ORIGIN, in_a_take=True)
+
+
+def tracked(pose, s, arrival_s):
+    times = {"capture_ns": ns(s), "arrival_ns": ns(arrival_s)}
+    return PoseSample(**times, body=Body.LEFT_TRACKER, pose=pose, tracking=Tracking.TRACKED)
+
+
 def watch(shift, seconds=2, hz=90, arrival=lambda s: s, noise=1, marks=None):
     """When it sounded. `shift` gives the hand's way from its rest, at a time."""
-    hand = HandWatch(LiveArm(ARM, STAND), ORIGIN, in_a_take=True)
+    hand = left_hand(PLACED_UR5E)
     random, tones_s = np.random.default_rng(0), []
     for s in np.arange(0, seconds, 1 / hz):
         position = np.add(REST[:3], shift(s)) + random.normal(0, 0.0003 * noise, 3)
         pose = placed(tuple(position), *random.normal((REST.yaw, REST.pitch), 0.001 * noise))
-        times = {"capture_ns": ns(s), "arrival_ns": ns(arrival(s))}
-        sample = PoseSample(**times, body=Body.LEFT_TRACKER, pose=pose, tracking=Tracking.TRACKED)
-        if hand.add(sample, ORIGIN):
+        if hand.add(tracked(pose, s, arrival(s)), ORIGIN):
             tones_s.append(s)
         if marks is not None:
             marks.append(hand.marks.shown(ns(s)))
@@ -41,6 +48,36 @@ def watch(shift, seconds=2, hz=90, arrival=lambda s: s, noise=1, marks=None):
 
 def swaying(s):
     return (0, 0.15 * np.sin(3 * s), 0)
+
+
+def marks_of(arm, pose_at, seconds):
+    hand, marks = left_hand(arm), set()
+    for s in np.arange(0, seconds, 1 / 90):
+        hand.add(tracked(pose_at(s), s, s), ORIGIN)
+        marks.add(hand.marks.shown(ns(s)))
+    return marks - {None}
+
+
+@pytest.mark.parametrize("arm", [PLACED_UR5E, PLACED_FR3], ids=["six joints", "seven"])
+def test_the_simulated_task_is_never_marked_however_often_it_is_done(arm):
+    task = Routine(task_since_ns=0)
+    assert not marks_of(arm, lambda s: task.hand(Side.LEFT, s * SECOND_NS).pose, 3 * TASK_S)
+
+
+def test_a_wrist_that_rolls_on_and_on_comes_to_a_joints_limit():
+    def rolling(s):
+        turned = Pose((0, 0, 0), (np.sin(s / 2), 0, 0, np.cos(s / 2)))
+        return REST._replace(z=REST.z + s / 1000).pose.compose(turned)
+
+    assert Hindrance.JOINT_LIMIT in marks_of(PLACED_UR5E, rolling, seconds=9)
+
+
+def test_a_position_that_sticks_and_then_catches_up_is_no_outrun():
+    def sticking(s):
+        s = 0.5 if 0.5 < s < 0.68 else s
+        return REST._replace(y=REST.y + 0.5 * s).pose
+
+    assert not marks_of(PLACED_UR5E, sticking, seconds=0.9)
 
 
 def test_noise_of_a_millimetre_and_a_half_sounds_nothing():

@@ -1,4 +1,4 @@
-"""A UR5e for each of the simulated operator's hands, and ways to give it trouble."""
+"""An arm for each of the simulated operator's hands, and ways to give it trouble."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -18,6 +18,17 @@ PLACED_UR5E = {
     "posture": {
         "left": [-0.2, -1.44, 2.06, 0.01, 1.63, -1.53],
         "right": [0.3, -1.91, -2.39, 0.53, 1.67, 1.5],
+    },
+}
+PLACED_FR3 = {
+    "robot": "fr3",
+    "base": {
+        "left": [-0.04, 0.58, -0.6, 0.7071, 0, 0, -0.7071],
+        "right": [-0.29, -0.2, -0.6, 0.7071, 0, 0, 0.7071],
+    },
+    "posture": {
+        "left": [0.18, 0.23, 0.63, -2.4, 2.28, 2.73, 0.4],
+        "right": [0.67, -0.88, -2.11, -2.24, 0.2, 3.6, 2.11],
     },
 }
 AT_REST = {"left": REST[:3], "right": REST.mirrored()[:3]}
