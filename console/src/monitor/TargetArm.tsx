@@ -58,7 +58,9 @@ const VERDICT_TONES: Record<Schema<"VerdictState">, Tone> = {
 
 const watching = (): Record<Status["arm_watch"], string> => ({
   no_arm: "",
-  no_placement: t("The target arm has no placement yet. Warnings begin once a take has given it one."),
+  no_placement: t(
+    "The target arm has no placement yet. Warnings begin once a take has given it one.",
+  ),
   hands: t("You are warned when the target arm cannot follow a hand."),
   failed: t("The warnings about the target arm have stopped after a fault. See the log."),
 });
@@ -72,8 +74,7 @@ export function TargetArm({ target, arm_watch, arm_verdict }: Status) {
   return (
     <li class={`arm-line ${failed ? "warn" : verdict ? VERDICT_TONES[verdict.state] : "neutral"}`}>
       <p>
-        <b>{name} ·</b> {verdict && said(verdict)}{" "}
-        {(failed || !verdict) && watching()[arm_watch]}
+        <b>{name} ·</b> {verdict && said(verdict)} {(failed || !verdict) && watching()[arm_watch]}
       </p>
       {verdict && (
         <LinkButton
