@@ -5,15 +5,17 @@ import math
 import numpy as np
 import pytest
 
+from tests.cli.listed import takes
 from tests.support.daemon import Daemon
 from tests.support.datasets import transcoding_on_a_thread
 from tests.support.episodes import drop, lose_tracking
 from tests.support.pools import ThreadPool
-from tests.support.reaching import UR5E, moved, reach_out, save_take
+from tests.support.reaching import moved, reach_out, save_take
+from tests.support.target_arm import FLAG, FOLLOWS, caught_up, name_arm, unfollowed
 from umi_daemon.model.arm import TOLERANCE_M
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.slots import Body
-from umi_daemon.playback import build_figures, timeline
+from umi_daemon.playback import build_figures, kept, timeline
 
 TRIM = {"start_s": 0.7, "end_s": 2.9}
 GAP_S = (0.9, 1.2)
@@ -33,14 +35,13 @@ def stocked(tmp_path_factory):
         headless = save_take(daemon.data_folder, drop("head"), seconds=0.4)
         daemon.start_daemon()
         daemon.take, daemon.headless = (f"/episodes/{each.id}" for each in (take, headless))
-        daemon.arm = f"/projects/{daemon.project_id}/arm"
         yield daemon
 
 
 @pytest.fixture
 def daemon(stocked):
-    stocked.call("PATCH", stocked.take, {"trim": None})
-    stocked.call("PUT", stocked.arm, UR5E)
+    stocked.call("PATCH", stocked.take, {"trim": None, "review": None})
+    name_arm(stocked, FOLLOWS)
     return stocked
 
 
@@ -67,10 +68,10 @@ def test_the_fingertips_meet_the_drawn_hand_wherever_the_arm_follows(daemon, tri
     daemon.call("PATCH", daemon.take, {"trim": trim})
     arm, shown = daemon.get(f"{daemon.take}/arm"), daemon.get(f"{daemon.take}/timeline")
     assert (arm["state"], arm["trim"]) == ("cannot_follow", trim)
-    kept = rows_in([(trim["start_s"], trim["end_s"] + 1 / 30) if trim else (0, 4)])
+    within = rows_in([(trim["start_s"], trim["end_s"] + 1 / 30) if trim else (0, 4)])
     gaps = [cut["span_s"] for cut in shown["usage"]["cuts"] if cut["stream"] == "right_tracker"]
     judged = rows_in(arm["judged_spans_s"])
-    assert judged == kept & rows_in([(0, shown["duration_s"])]) - rows_in(gaps)
+    assert judged == within & rows_in([(0, shown["duration_s"])]) - rows_in(gaps)
     assert len(rows_in(gaps)) >= 9
     for side in ("left", "right"):
         misses = misses_m(arm, shown, side)
@@ -82,16 +83,15 @@ def test_the_fingertips_meet_the_drawn_hand_wherever_the_arm_follows(daemon, tri
     figure = arm["arms"]["left"]
     shoulder = next(filter(None, figure["points"]))[1]
     assert np.subtract(shoulder, figure["base_position"]) == pytest.approx([0, 0, 0.1625], abs=1e-3)
-    has_moved = math.dist(figure["base_position"], UR5E["base"]["left"][:3]) > 0.02
+    has_moved = math.dist(figure["base_position"], FOLLOWS["base"]["left"][:3]) > 0.02
     assert has_moved == bool(trim)
 
 
 @pytest.mark.parametrize("trim", [None, TRIM])
 def test_the_failing_stretches_are_those_of_the_flag(daemon, trim):
     daemon.call("PATCH", daemon.take, {"trim": trim})
-    daemon.wait_for(lambda: not daemon.get(daemon.arm)["arm"]["waiting"])
-    flags = daemon.get(f"{daemon.take}/timeline/markup")["flags"]
-    flagged = [f["spans_s"] for f in flags if f["code"] == "robot_cannot_follow"]
+    caught_up(daemon)
+    flagged = [flag["spans_s"] for flag in unfollowed(daemon.get(f"{daemon.take}/timeline/markup"))]
     troubles, kinds = daemon.get(f"{daemon.take}/arm")["troubles"], {}
     for each in troubles:
         spans_s = kinds.setdefault((each["side"], each["reason"]), [])
@@ -106,12 +106,8 @@ def test_the_failing_stretches_are_those_of_the_flag(daemon, trim):
 def test_thinning_keeps_every_failure(daemon, monkeypatch):
     whole = daemon.get(f"{daemon.take}/arm")
     monkeypatch.setattr(timeline, "MAX_POINTS", 3)
-    for pattern in ("timeline-*", "figures-*"):
-        for file in daemon.data_dir.glob(f"prepared/*/{pattern}"):
-            file.unlink()
+    monkeypatch.setattr(kept, "VERSIONS", ("thinned",))
     arm, shown = daemon.get(f"{daemon.take}/arm"), daemon.get(f"{daemon.take}/timeline")
-    for file in daemon.data_dir.glob("prepared/*/[tf]i*.json"):
-        file.unlink()
     assert len(shown["times_s"]) == 3
     assert arm["troubles"] == whole["troubles"]
     assert max(misses_m(arm, shown, "right").values()) < TOLERANCE_M
@@ -125,9 +121,9 @@ def test_a_figure_is_kept_until_the_arm_or_its_placement_changes(daemon, monkeyp
     assert daemon.get(f"{daemon.take}/arm") == first and not solved
 
     nearer = [0.3, 0.6, -0.275, 1, 0, 0, 0]
-    daemon.call("PUT", daemon.arm, UR5E | {"base": UR5E["base"] | {"left": nearer}})
+    name_arm(daemon, FOLLOWS | {"base": FOLLOWS["base"] | {"left": nearer}})
     assert daemon.get(f"{daemon.take}/arm")["arms"]["left"]["base_position"] == nearer[:3]
-    daemon.call("PUT", daemon.arm, UR5E | {"max_opening_mm": 20})
+    name_arm(daemon, FOLLOWS | {"max_opening_mm": 20})
     assert "opening" in {each["reason"] for each in daemon.get(f"{daemon.take}/arm")["troubles"]}
     assert len(solved) == 2 and len([*daemon.data_dir.glob("prepared/*/figures-*")]) == 1
 
@@ -141,7 +137,7 @@ def test_a_take_is_only_said_to_be_followed_if_some_of_it_was_judged(daemon):
     assert told() == ("follows", 2)
     assert told(daemon.headless) == ("not_judged", 0)
     assert "no valid pose of the head" in daemon.get(f"{daemon.headless}/arm")["message"]
-    daemon.call("DELETE", daemon.arm)
+    daemon.call("DELETE", f"/projects/{daemon.project_id}/arm")
     assert told() == ("no_arm", 0)
 
 
@@ -149,6 +145,16 @@ def test_an_arm_has_no_figure_until_it_is_placed(daemon):
     failed = {"review": {"verdict": "fail"}}  # so that nothing is proposed from them
     for path in (daemon.take, daemon.headless):
         daemon.call("PATCH", path, failed)
-    daemon.call("PUT", daemon.arm, {"robot": "piper"})
+    name_arm(daemon, {"robot": "piper"})
     arm = daemon.get(f"{daemon.take}/arm")
     assert (arm["state"], arm["arms"]) == ("no_placement", {})
+
+
+def test_takes_are_chosen_by_the_flag_or_by_its_absence(daemon):
+    caught_up(daemon)
+    for option, path in (("flag", daemon.take), ("without_flag", daemon.headless)):
+        number = daemon.get(path)["number"]
+        listed = daemon.get(f"/tasks/{daemon.task_id}/episodes?{option}={FLAG}")["items"]
+        assert [each["number"] for each in listed] == [number]
+        flag = f"--{option.replace('_', '-')}"
+        assert [each["number"] for each in takes(daemon.data_dir, flag, FLAG).values()] == [number]

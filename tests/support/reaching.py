@@ -1,4 +1,4 @@
-"""A take in which the left hand leaves a UR5e's reach, and where to place the arms for it."""
+"""A take in which the left hand leaves an arm's reach."""
 
 import math
 from dataclasses import replace
@@ -9,15 +9,6 @@ from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import PoseSample
 from umi_daemon.model.slots import GRIPPER_SLOTS, Body
 
-# They follow the hands of `true_pose`.
-UR5E = {
-    "robot": "ur5e",
-    "base": {"left": [-0.14, 0.2, -0.275, 1, 0, 0, 0], "right": [-0.07, -0.2, -0.275, 1, 0, 0, 0]},
-    "posture": {
-        "left": [-0.058, -0.832, 1.855, -1.465, -2.481, 1.37],
-        "right": [-0.508, -0.87, 2.005, -1.307, -1.175, 1.376],
-    },
-}
 ONE_CAMERA = [drop(slot) for slot in GRIPPER_SLOTS if slot != "left_wrist"]
 
 

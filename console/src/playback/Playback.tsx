@@ -26,7 +26,7 @@ import { Failure } from "../ui/Explained";
 import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { ArmCaption, ArmFindings } from "./ArmFindings";
-import { extentOf, type PlayedArm, rigWithArmsAt } from "./arm";
+import { type PlayedArm, placesOf, rigWithArmsAt } from "./arm";
 import { Cameras } from "./Cameras";
 import { editorOf } from "./editor";
 import { Cuts, Findings } from "./Findings";
@@ -160,7 +160,14 @@ function Played({ project, episode, first, words, onRetry }: PlayedProps) {
     Home: () => player.seek(0),
     End: () => player.seek(first.duration_s),
   });
-  const shared = { episode, timeline, player, editor, words };
+  const shared = {
+    episode,
+    timeline,
+    player,
+    editor,
+    words,
+    troubles: target?.arm?.troubles ?? [],
+  };
   return (
     <>
       <div class="stage">
@@ -173,7 +180,7 @@ function Played({ project, episode, first, words, onRetry }: PlayedProps) {
             onClick={() => (showsLive.value = !showsLive.value)}
           />
         </Transport>
-        <Track {...shared} troubles={target?.arm?.troubles} />
+        <Track {...shared} />
         <Fate {...shared} />
         <Tools {...shared} />
         <Plots timeline={first} player={player} words={words} />
@@ -203,15 +210,15 @@ function Played({ project, episode, first, words, onRetry }: PlayedProps) {
 
 /** What the 3D view shows, which follows the player without rendering again. */
 function useRig(timeline: Timeline, arm: PlayedArm | undefined, player: Player) {
-  const extent = useMemo(() => extentOf(timeline, arm), [arm]);
-  const drawn = useSignal({ timeline, arm, extent });
+  const places = useMemo(() => placesOf(timeline, arm), [arm]);
+  const drawn = useSignal({ timeline, arm, places });
   useEffect(() => {
-    drawn.value = { timeline, arm, extent };
+    drawn.value = { timeline, arm, places };
   }, [timeline, arm]);
   return useComputed(() => {
-    const { timeline, arm, extent } = drawn.value;
+    const { timeline, arm, places } = drawn.value;
     if (!arm) return rigAt(timeline, player.seconds);
-    return { ...rigWithArmsAt(timeline, arm, player.seconds), extent };
+    return { ...rigWithArmsAt(timeline, arm, player.seconds), places };
   });
 }
 

@@ -10,6 +10,7 @@ import type { Episode } from "../catalog/links";
 import { t } from "../core/language";
 import { Lamp } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import type { Trouble } from "./arm";
 import { canUndo, type Editor, undo } from "./editor";
 import { addMark, endAt, keepAll, keptFrames, startAt } from "./edits";
 import { useKeys } from "./keys";
@@ -55,10 +56,16 @@ export function Undo({ episode }: { episode: Episode }) {
   );
 }
 
-type FateProps = { timeline: Timeline; player: Player; editor: Editor; words: Words };
+type FateProps = {
+  timeline: Timeline;
+  player: Player;
+  editor: Editor;
+  words: Words;
+  troubles: Trouble[];
+};
 
 /** Whether an export has the frame on show, and if not, why. */
-export function Fate({ timeline, player, editor, words }: FateProps) {
+export function Fate({ timeline, player, editor, words, troubles }: FateProps) {
   const [first, last] = keptFrames(editor.trim, player);
   const frame = player.frame.value;
   const isAt = ([fromS, toS]: [number, number]) =>
@@ -69,6 +76,13 @@ export function Fate({ timeline, player, editor, words }: FateProps) {
   function fate() {
     if (frame < first || frame > last) return <Lamp>{t("This frame is trimmed off.")}</Lamp>;
     if (timeline.usage.stretches_s.some(isAt)) {
+      if (troubles.some(({ span_s }) => isAt(span_s))) {
+        return (
+          <Lamp tone="warn">
+            {t("The arm cannot follow here, so an export in joint space cuts this frame.")}
+          </Lamp>
+        );
+      }
       return <Lamp tone="good">{t("An export uses this frame.")}</Lamp>;
     }
     if (reason) return <Lamp tone="bad">{t("This frame is cut: {reason}", { reason })}</Lamp>;

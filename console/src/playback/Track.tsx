@@ -9,11 +9,11 @@ import type { Player } from "./player";
 import { faultCuts, ownFlags, type Timeline } from "./timeline";
 import "./track.css";
 
-type Props = { timeline: Timeline; player: Player; editor: Editor; troubles?: Trouble[] };
+type Props = { timeline: Timeline; player: Player; editor: Editor; troubles: Trouble[] };
 type Span = [number, number];
 
 /** The whole take, with a handle for each end of its trim and for each mark. */
-export function Track({ timeline, player, editor, troubles = [] }: Props) {
+export function Track({ timeline, player, editor, troubles }: Props) {
   const [held, setHeld] = useState<Record<string, number | undefined>>({});
   const holding = (name: string | number) => (frame?: number) =>
     setHeld((others) => ({ ...others, [name]: frame }));

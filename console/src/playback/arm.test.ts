@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Vector } from "../scene/frame";
-import { byKind, extentOf, type PlayedArm, rigWithArmsAt, type Trouble } from "./arm";
+import { byKind, type PlayedArm, placesOf, rigWithArmsAt, type Trouble } from "./arm";
 import type { Timeline } from "./timeline";
 
 const STRIDE = 10;
@@ -50,8 +50,11 @@ test("only the base is drawn where the take is not judged", () => {
 });
 
 test("the view takes in the bases and all that is judged", () => {
-  expect(extentOf(timeline, arm)).toEqual({ low: [0, -1, -2], high: [14, 0, 0] });
-  expect(extentOf(timeline, undefined)).toBeUndefined();
+  const places = placesOf(timeline, arm);
+  expect(places).toContainEqual([0, -1, -2]);
+  expect(places).toContainEqual([14, 0, 0]);
+  expect(places).not.toContainEqual([15, 0, 0]);
+  expect(placesOf(timeline, undefined)).toBeUndefined();
 });
 
 test("troubles are grouped by arm and reason", () => {

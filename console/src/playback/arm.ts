@@ -1,7 +1,7 @@
 /** The target arm in playback: what the daemon found, and what the 3D view draws of it. */
 
 import type { Schema } from "../core/schema";
-import { type Box, type RigFrame, SIDES, type Side, TRAIL_S, type Vector } from "../scene/frame";
+import { type RigFrame, SIDES, type Side, TRAIL_S, type Vector } from "../scene/frame";
 import { pointAt, rigAt, type Timeline } from "./timeline";
 
 export type PlayedArm = Schema<"PlayedArm">;
@@ -28,24 +28,15 @@ export function byKind(troubles: Trouble[]): [Trouble, ...Trouble[]][] {
   return [...kinds.values()];
 }
 
-/** All that the arms and hands visit, and where the head begins. */
-export function extentOf({ hands, head }: Timeline, arm?: PlayedArm): Box | undefined {
-  const figures = Object.values(arm?.arms ?? {});
-  if (!figures.length) return undefined;
-  const points = [
-    ...figures.flatMap((figure) => [
-      figure.base_position,
-      ...figure.points.flatMap((p) => p ?? []),
-    ]),
-    ...SIDES.flatMap((side) => {
-      const drawn = arm?.arms[side]?.points;
-      return hands[side]?.positions.filter((_, point) => drawn?.[point]) ?? [];
-    }),
-    ...(head?.positions.slice(0, 1) ?? []),
-  ];
-  const corner = (pick: (a: number, b: number) => number) =>
-    points.reduce((a, b): Vector => [pick(a[0], b[0]), pick(a[1], b[1]), pick(a[2], b[2])]);
-  return { low: corner(Math.min), high: corner(Math.max) };
+/** All that the arms visit, and the hands while they are judged. */
+export function placesOf({ hands }: Timeline, arm?: PlayedArm): Vector[] | undefined {
+  const places = SIDES.flatMap((side) => {
+    const figure = arm?.arms[side];
+    if (!figure) return [];
+    const hand = hands[side]?.positions.filter((_, point) => figure.points[point]) ?? [];
+    return [figure.base_position, ...figure.points.flatMap((points) => points ?? []), ...hand];
+  });
+  return places.length ? places : undefined;
 }
 
 /** A long take's points are thinned, and its troubles are not. So they go by the frame. */

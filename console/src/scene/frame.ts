@@ -33,8 +33,8 @@ export type RigFrame = {
   hands: Partial<Record<Side, Hand>>;
   boxes?: Record<Side, Box>;
   arms?: Partial<Record<Side, Arm>>;
-  /** What the view must take in, if that is more than an operator's reach. */
-  extent?: Box;
+  /** The places that the view must take in, if they are more than an operator's reach. */
+  places?: Vector[];
 };
 
 export function isInside({ low, high }: Box, [x, y, z]: Vector): boolean {

@@ -38,14 +38,24 @@ export function place(object: Object3D, pose: Pose | null | undefined): void {
   object.quaternion.fromArray(pose[1]);
 }
 
-export function headModel(): Group {
-  const skin = new MeshLambertMaterial({ color: "#55627a" });
-  const shell = new MeshLambertMaterial({ color: token("--text") });
-  return new Group().add(
-    part(new SphereGeometry(0.08, 20, 14), skin, -0.07, 0, 0),
-    part(new CapsuleGeometry(0.04, 0.12, 6, 12), shell, 0, 0, 0.01),
-    part(new TorusGeometry(0.08, 0.012, 8, 24), shell, -0.07, 0, 0.015),
-  );
+export class HeadModel extends Group {
+  private readonly skin = new MeshLambertMaterial({ color: "#55627a", transparent: true });
+  private readonly shell = new MeshLambertMaterial({ color: token("--text"), transparent: true });
+
+  constructor() {
+    super();
+    this.add(
+      part(new SphereGeometry(0.08, 20, 14), this.skin, -0.07, 0, 0),
+      part(new CapsuleGeometry(0.04, 0.12, 6, 12), this.shell, 0, 0, 0.01),
+      part(new TorusGeometry(0.08, 0.012, 8, 24), this.shell, -0.07, 0, 0.015),
+    );
+  }
+
+  /** It is `faint` among a robot's arms, which it would hide. */
+  show(pose: Pose | null, faint: boolean): void {
+    place(this, pose);
+    this.skin.opacity = this.shell.opacity = faint ? 0.2 : 1;
+  }
 }
 
 /** Its origin is the TCP, between the fingertips. */

@@ -4,23 +4,14 @@ import {
   HemisphereLight,
   PerspectiveCamera,
   Scene,
-  Vector3,
   WebGLRenderer,
 } from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { token } from "../ui/token";
 import { ArmModel } from "./armModel";
-import { type Box, isInside, looksDifferent, type RigFrame, SIDES } from "./frame";
-import { GripperModel, headModel, place, StartBoxModel, TrailModel } from "./models";
-
-const FIELD_OF_VIEW_DEG = 34;
-const FLOOR_M = -0.75;
-// Over the operator's shoulder, so that their left is on the left.
-const USUAL_EYE = new Vector3(-1.35, -0.6, 0.5);
-const USUAL_TARGET = new Vector3(0.2, 0, -0.29);
-// More from the side and above, so that neither the head nor one arm hides the other.
-const TOWARDS_EYE_WITH_ARMS = new Vector3(-0.62, -0.58, 0.53).normalize();
-const MARGIN_M = 0.08;
+import { isInside, looksDifferent, type RigFrame, SIDES, type Vector } from "./frame";
+import { GripperModel, HeadModel, StartBoxModel, TrailModel } from "./models";
+import { FIELD_OF_VIEW_DEG, LEAST_ASPECT, USUAL_VIEW, viewOf } from "./views";
 
 /** Draws rig frames on a canvas, and only when the picture would change. */
 export class Stage {
@@ -30,7 +21,7 @@ export class Stage {
   private readonly scene = new Scene();
   private readonly camera = new PerspectiveCamera(FIELD_OF_VIEW_DEG, 1, 0.05, 20);
   private readonly floor = new GridHelper(2.4, 16, token("--line"), token("--line"));
-  private readonly head = headModel();
+  private readonly head = new HeadModel();
   private readonly hands = SIDES.map((side) => ({
     side,
     gripper: new GripperModel(side),
@@ -39,7 +30,7 @@ export class Stage {
     arm: new ArmModel(side),
   }));
   private shown?: RigFrame;
-  private extent?: Box;
+  private places?: Vector[];
   private pendingDraw = 0;
 
   constructor(private readonly canvas: HTMLCanvasElement) {
@@ -66,10 +57,10 @@ export class Stage {
   }
 
   show(frame: RigFrame): void {
-    if (frame.extent !== this.extent) this.takeIn(frame.extent);
+    if (frame.places !== this.places) this.takeIn(frame.places);
     if (this.shown && !looksDifferent(this.shown, frame)) return;
     this.shown = frame;
-    place(this.head, frame.head);
+    this.head.show(frame.head, Boolean(frame.places));
     for (const { side, gripper, trail, box, arm } of this.hands) {
       const [hand, range] = [frame.hands[side], frame.boxes?.[side]];
       gripper.show(hand);
@@ -89,20 +80,14 @@ export class Stage {
   }
 
   /** Sets the view that a double tap brings back. One that the user has turned stays meanwhile. */
-  private takeIn(extent: Box | undefined): void {
+  private takeIn(places: Vector[] | undefined): void {
     const { position0: eye, target0: target } = this.orbit;
     const untouched = this.camera.position.distanceTo(eye) < 1e-3;
-    this.extent = extent;
-    this.floor.position.set(0.3, 0, extent ? extent.low[2] - 0.015 : FLOOR_M);
-    target.copy(USUAL_TARGET);
-    eye.copy(USUAL_EYE);
-    if (extent) {
-      const [low, high] = [new Vector3(...extent.low), new Vector3(...extent.high)];
-      const radius = low.distanceTo(high) / 2 + MARGIN_M;
-      const distance = radius / Math.tan((FIELD_OF_VIEW_DEG * Math.PI) / 360);
-      target.lerpVectors(low, high, 0.5);
-      eye.copy(target).addScaledVector(TOWARDS_EYE_WITH_ARMS, distance);
-    }
+    const view = places ? viewOf(places) : USUAL_VIEW;
+    this.places = places;
+    this.floor.position.set(0.3, 0, view.floorM);
+    target.copy(view.target);
+    eye.copy(view.eye);
     if (untouched) this.reset();
   }
 
@@ -116,7 +101,7 @@ export class Stage {
     if (!width || !height) return;
     this.renderer.setSize(width, height, false);
     this.camera.aspect = width / height;
-    this.camera.zoom = Math.min(1, this.camera.aspect / 1.2);
+    this.camera.zoom = Math.min(1, this.camera.aspect / LEAST_ASPECT);
     this.camera.updateProjectionMatrix();
     this.draw();
   }
