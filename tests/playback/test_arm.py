@@ -67,7 +67,7 @@ def misses_m(arm, shown, side):
 def test_the_fingertips_meet_the_drawn_hand_wherever_the_arm_follows(daemon, trim):
     daemon.call("PATCH", daemon.take, {"trim": trim})
     arm, shown = daemon.get(f"{daemon.take}/arm"), daemon.get(f"{daemon.take}/timeline")
-    assert (arm["state"], arm["trim"]) == ("cannot_follow", trim)
+    assert arm["verdict"]["state"] == "cannot_follow"
     within = rows_in([(trim["start_s"], trim["end_s"] + 1 / 30) if trim else (0, 4)])
     gaps = [cut["span_s"] for cut in shown["usage"]["cuts"] if cut["stream"] == "right_tracker"]
     judged = rows_in(arm["judged_spans_s"])
@@ -131,12 +131,14 @@ def test_a_figure_is_kept_until_the_arm_or_its_placement_changes(daemon, monkeyp
 def test_a_take_is_only_said_to_be_followed_if_some_of_it_was_judged(daemon):
     def told(path=daemon.take):
         arm = daemon.get(f"{path}/arm")
-        return arm["state"], len(arm["arms"])
+        return arm["verdict"]["state"], len(arm["arms"])
 
     daemon.call("PATCH", daemon.take, {"trim": {"start_s": 0, "end_s": 1.4}})
     assert told() == ("follows", 2)
     assert told(daemon.headless) == ("not_judged", 0)
-    assert "no valid pose of the head" in daemon.get(f"{daemon.headless}/arm")["message"]
+    assert (
+        "no valid pose of the headset" in daemon.get(f"{daemon.headless}/arm")["verdict"]["message"]
+    )
     daemon.call("DELETE", f"/projects/{daemon.project_id}/arm")
     assert told() == ("no_arm", 0)
 
@@ -147,7 +149,7 @@ def test_an_arm_has_no_figure_until_it_is_placed(daemon):
         daemon.call("PATCH", path, failed)
     name_arm(daemon, {"robot": "piper"})
     arm = daemon.get(f"{daemon.take}/arm")
-    assert (arm["state"], arm["arms"]) == ("no_placement", {})
+    assert (arm["verdict"]["state"], arm["arms"]) == ("no_placement", {})
 
 
 def test_takes_are_chosen_by_the_flag_or_by_its_absence(daemon):

@@ -20,7 +20,7 @@ from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.playback.kept import Kept, Use
 from umi_daemon.playback.markup import PlayableTake
-from umi_daemon.playback.played_arm import NO_ARM, NO_PLACEMENT, Figures, PlayedArm
+from umi_daemon.playback.played_arm import NO_ARM, NO_PLACEMENT, Figures, PlayedArm, not_judged
 from umi_daemon.playback.timeline import Markup, Timeline
 from umi_daemon.processes.child import Reporter
 from umi_daemon.processes.pool import ProcessPool
@@ -55,7 +55,7 @@ class Playback:
         No work is begun for one who has left, as a viewer does who pages through the takes.
         """
         if (await asyncio.to_thread(self._arm_of, episode_id)) is None:
-            return NO_ARM
+            return PlayedArm(verdict=NO_ARM)
         await self._playable(episode_id)
         work = partial(self._played_arm, wanted)
         return await on_take(self._catalog, self._exporter, episode_id, work)
@@ -107,9 +107,9 @@ class Playback:
         return self._catalog.arms.get(task.project_id)
 
     async def _played_arm(self, wanted: Callable[[], bool], source: EpisodeFile) -> PlayedArm:
-        arm, trim = await asyncio.to_thread(self._arm_of, source.header.id), source.sidecar.trim
+        arm = await asyncio.to_thread(self._arm_of, source.header.id)
         if not (arm and arm.placement and arm.key):
-            return NO_PLACEMENT if arm else NO_ARM
+            return PlayedArm(verdict=NO_PLACEMENT if arm else NO_ARM)
         kept = await self._kept(source)
         read = partial(asyncio.to_thread, kept.figures, arm.key)
         work = partial(_draw, kept, arm.key, arm.robot, arm.placement)
@@ -122,8 +122,8 @@ class Playback:
                 except InvalidInputError as error:
                     if not await asyncio.to_thread(source.path.exists):
                         raise
-                    return PlayedArm.not_judged(error.message, trim)
-        return await asyncio.to_thread(PlayedArm.of, figures, trim)
+                    return PlayedArm(verdict=not_judged(error.message))
+        return await asyncio.to_thread(PlayedArm.of, figures)
 
     async def _kept_or_prepared(self, source: EpisodeFile) -> PlayableTake:
         exporter, kept = self._exporter, await self._kept(source)

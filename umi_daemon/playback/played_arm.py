@@ -8,7 +8,6 @@ from pydantic import Field
 from umi_daemon.export.plan.plan import Span
 from umi_daemon.model.arm import Trouble
 from umi_daemon.model.base import Model
-from umi_daemon.model.edits import Trim
 from umi_daemon.model.poses import Quaternion, Vector
 from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.slots import Side
@@ -42,12 +41,33 @@ class ArmState(StrEnum):
     NOT_JUDGED = "not_judged"
 
 
-class PlayedArm(Translated):
-    """Whether the target arm can follow an episode, and how it moves."""
+class Conclusion(Translated):
+    """Apart from the figures, since adding translations makes a large answer slow to write."""
 
     state: ArmState
     message: str
-    trim: Trim | None = Field(default=None, description="That the take was judged with")
+
+
+FOLLOWS = Conclusion(state=ArmState.FOLLOWS, message=Text("The arm can follow this take."))
+CANNOT_FOLLOW = Conclusion(
+    state=ArmState.CANNOT_FOLLOW, message=Text("The arm cannot follow all of this take.")
+)
+NO_ARM = Conclusion(state=ArmState.NO_ARM, message=Text("The project has no target arm."))
+NO_PLACEMENT = Conclusion(
+    state=ArmState.NO_PLACEMENT,
+    message=Text("The arm has no placement yet. One is proposed from the first sound takes."),
+)
+
+
+def not_judged(reason: str) -> Conclusion:
+    message = Text("This take cannot be checked against the arm: {reason}.", reason=reason)
+    return Conclusion(state=ArmState.NOT_JUDGED, message=message)
+
+
+class PlayedArm(Model):
+    """Whether the target arm can follow an episode, and how it moves."""
+
+    verdict: Conclusion
     arms: dict[Side, Figure] = {}
     judged_spans_s: list[Span] = Field(
         default=[], description="All but what is trimmed off, and gaps in the hands' streams"
@@ -55,28 +75,10 @@ class PlayedArm(Translated):
     troubles: list[SaidTrouble] = Field(default=[], description="In order of time, not thinned")
 
     @classmethod
-    def of(cls, figures: Figures, trim: Trim | None) -> Self:
-        if figures.troubles:
-            state, message = ArmState.CANNOT_FOLLOW, Text("The arm cannot follow all of this take.")
-        else:
-            state, message = ArmState.FOLLOWS, Text("The arm can follow this take.")
+    def of(cls, figures: Figures) -> Self:
         return cls(
-            state=state,
-            message=message,
-            trim=trim,
+            verdict=CANNOT_FOLLOW if figures.troubles else FOLLOWS,
             arms=figures.arms,
             judged_spans_s=figures.judged_spans_s,
             troubles=list(map(SaidTrouble.of, figures.troubles)),
         )
-
-    @classmethod
-    def not_judged(cls, reason: str, trim: Trim | None) -> Self:
-        message = Text("This take cannot be checked against the arm: {reason}.", reason=reason)
-        return cls(state=ArmState.NOT_JUDGED, message=message, trim=trim)
-
-
-NO_ARM = PlayedArm(state=ArmState.NO_ARM, message=Text("The project has no target arm."))
-NO_PLACEMENT = PlayedArm(
-    state=ArmState.NO_PLACEMENT,
-    message=Text("The arm has no placement yet. One is proposed from the first sound takes."),
-)

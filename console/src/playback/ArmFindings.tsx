@@ -37,10 +37,11 @@ export function ArmFindings({ resource, player }: { resource: ArmResource; playe
 }
 
 function Verdict({ arm, player }: { arm: PlayedArm; player: Player }) {
-  const tone = arm.state === "follows" || arm.state === "cannot_follow" ? TONES[arm.state] : null;
+  const { state } = arm.verdict;
+  const tone = state === "follows" || state === "cannot_follow" ? TONES[state] : null;
   return (
     <>
-      <Lamp tone={tone ?? "neutral"}>{said(arm)}</Lamp>
+      <Lamp tone={tone ?? "neutral"}>{said(arm.verdict)}</Lamp>
       {byKind(arm.troubles).map((alike) => (
         <Kind key={`${alike[0].side} ${alike[0].reason}`} alike={alike} player={player} />
       ))}

@@ -48,7 +48,6 @@ export class Stage {
     this.camera.up.set(0, 0, 1);
     this.orbit = new OrbitControls(this.camera, canvas);
     this.orbit.minDistance = 0.5;
-    this.orbit.maxDistance = 12;
     this.takeIn(undefined);
     this.orbit.addEventListener("change", () => this.draw());
     canvas.style.touchAction = "pan-y"; // a phone must still scroll past the view
@@ -88,6 +87,7 @@ export class Stage {
     this.floor.position.set(0.3, 0, view.floorM);
     target.copy(view.target);
     eye.copy(view.eye);
+    this.orbit.maxDistance = Math.max(6, 2 * eye.distanceTo(target));
     if (untouched) this.reset();
   }
 
