@@ -40,8 +40,8 @@ def stocked(tmp_path_factory):
 
 @pytest.fixture
 def daemon(stocked):
+    name_arm(stocked, FOLLOWS)  # first, or an arm with no placement would begin a search
     stocked.call("PATCH", stocked.take, {"trim": None, "review": None})
-    name_arm(stocked, FOLLOWS)
     return stocked
 
 
