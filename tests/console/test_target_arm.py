@@ -21,7 +21,7 @@ from tests.support.console import (
     wait_for_last_job,
 )
 from tests.support.episodes import ROBOT
-from tests.support.target_arm import AT_THE_BENCH
+from tests.support.target_arm import AT_THE_BENCH, FOLLOWS, arm_of, caught_up, name_arm
 
 pytestmark = pytest.mark.long
 
@@ -45,14 +45,6 @@ def choose_file(page, name, content):
 def choose(page, name):
     end_gesture(page)
     page.get_by_role("radio", name=name, exact=True).check()
-
-
-def wait_until_judged(rig, takes):
-    def arm():
-        return rig.get(f"/projects/{rig.project_id}/arm")["arm"]
-
-    rig.wait_for(lambda: arm()["judged"] == takes and not arm()["placing"])
-    return arm()
 
 
 def test_an_arm_is_named_by_its_urdf_placed_by_a_take_and_exported(shared_rig, open_console):
@@ -85,7 +77,7 @@ def test_an_arm_is_named_by_its_urdf_placed_by_a_take_and_exported(shared_rig, o
     expect(target).to_contain_text("No placement yet: record a take.")
 
     rig.record(1)
-    arm = wait_until_judged(rig, 1)
+    arm = caught_up(rig)
     rig.wait_for(target.get_by_text("The arm can follow every take").is_visible)
     expect(target).to_contain_text(arm["placement_words"][1]["message"])
     expect(target).to_contain_text("from 1 take. It may still move")
@@ -99,7 +91,7 @@ def test_an_arm_is_named_by_its_urdf_placed_by_a_take_and_exported(shared_rig, o
     opening.fill("160,50")
     press(page, "Save")
     expect(dialog(page)).to_have_count(0)
-    assert rig.get(f"/projects/{rig.project_id}/arm")["arm"] == arm
+    assert arm_of(rig) == arm
 
     press(page, "Export")
     choose(page, "lerobot")
@@ -134,7 +126,7 @@ def test_a_take_out_of_reach_is_linked_to_and_cut_from_an_upload(
 ):
     rig = shared_rig
     rig.new_task()
-    rig.call("PUT", f"/projects/{rig.project_id}/arm", AT_THE_BENCH)
+    name_arm(rig, AT_THE_BENCH)
     usb = {"name": "usb", "kind": "folder", "mount_point": "/", "folder": str(tmp_path)}
     rig.call("PUT", "/destinations/usb", usb)
     rig.start_take()
@@ -142,7 +134,7 @@ def test_a_take_out_of_reach_is_linked_to_and_cut_from_an_upload(
     rig.sim.hands(left=[1.6, 0.3, -0.3], seconds=1)
     rig.stop_take()
     rig.sim.hands()
-    wait_until_judged(rig, 1)
+    caught_up(rig)
 
     page = open_console(f"{rig.url}/#/projects/{rig.project_id}")
     expect(card(page, "Target arm")).to_contain_text("The arm cannot follow 1 take")
@@ -174,6 +166,17 @@ def test_a_take_out_of_reach_is_linked_to_and_cut_from_an_upload(
     expect(show_details(page, 0)).to_contain_text(
         "usb (Dataset for lerobot · In the joints of ur5e)"
     )
+
+    name_arm(rig, FOLLOWS)  # which stands elsewhere
+    press(page, "Close")
+    press(page, "Upload")
+    choose(page, "lerobot")
+    choose(page, "An arm's joints")
+    dialog(page).get_by_label("Destination").select_option("usb")
+    expect(precheck).to_contain_text("cannot be added to")
+    press(precheck, "Keep the dataset's placement")
+    expect(precheck).to_contain_text("14 cm behind, 20 cm to the left")
+    expect(button(page, "Start upload")).to_be_enabled()
 
 
 def test_only_a_handheld_project_is_created_with_an_arm(shared_rig, open_console):

@@ -3,6 +3,7 @@ import { sideNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { SIDES } from "../scene/frame";
 import { anglesOf } from "./angles";
+import { same } from "./form";
 import "./arm.css";
 
 // In centimetres, as is the whole drawing.
@@ -17,8 +18,11 @@ const spotOf = ([forward = 0, left = 0]: readonly number[]) => ({
 
 /** The operator, the middle of the work and each base with its X axis, from above. */
 export function PlacementMap({ placement }: { placement: Schema<"Placement"> }) {
-  const bases = SIDES.flatMap((side) => {
-    const base = placement.stands[side]?.base;
+  const [left, right] = SIDES.map((side) => placement.stands[side]?.base);
+  const names = { ...sideNames(), both: t("Both arms' base") };
+  const drawn = same(left, right) ? { both: left } : { left, right };
+  const bases = (["left", "right", "both"] as const).flatMap((side) => {
+    const base = drawn[side];
     if (!base) return [];
     const [, , headingDeg] = anglesOf([base[3], base[4], base[5], base[6]]);
     return { side, headingDeg, ...spotOf(base) };
@@ -71,7 +75,7 @@ export function PlacementMap({ placement }: { placement: Schema<"Placement"> }) 
         <p class="row">
           {bases.map(({ side }) => (
             <small key={side} class={side}>
-              ● {sideNames()[side]}
+              ● {names[side]}
             </small>
           ))}
           <small class="work">+ {t("Middle of the work")}</small>

@@ -14,12 +14,11 @@ export function TargetArmDialog({ projectId, arm, onSaved, onClose }: Props) {
   const builtIn = useBuiltInArms();
   const before = arm?.options ?? NO_ARM;
   const [form, setForm] = useState(arm ? formOf(before, arm.robot.name) : blankForm(""));
-  const options = edited(before, form);
-  const isChanged = !same(options, before);
 
   async function run() {
+    const options = edited(before, form);
     // Unchanged, it must not undo what another tablet has saved since.
-    if (isChanged) await api.put(armPath(projectId), options);
+    if (!same(options, before)) await api.put(armPath(projectId), options);
     onSaved();
   }
 
@@ -30,6 +29,13 @@ export function TargetArmDialog({ projectId, arm, onSaved, onClose }: Props) {
       action={{ label: t("Save"), run, disabled: !readForm(form).options.robot }}
       onClose={onClose}
     >
+      {arm?.placement && (
+        <Notice>
+          {t(
+            "Joint speeds, the widest opening and the radius leave the placement as it is. Any other change may move a base that is not given by hand.",
+          )}
+        </Notice>
+      )}
       <SelectField
         label={t("Arm")}
         hint={t("The arm that is to repeat this project's takes, one for each hand.")}
@@ -42,13 +48,6 @@ export function TargetArmDialog({ projectId, arm, onSaved, onClose }: Props) {
         onChange={(chosen) => setForm(withArm(form, chosen))}
       />
       {form.arm && <ArmFields form={form} onChange={setForm} placement={arm?.placement} />}
-      {isChanged && arm?.placement && (
-        <Notice tone="warn">
-          {t(
-            "Joint speeds, the widest opening and the radius leave the placement as it is. Any other change may move a base that is not given by hand.",
-          )}
-        </Notice>
-      )}
     </Dialog>
   );
 }

@@ -24,6 +24,6 @@ export function useTargetArm({ id, target_arm }: Schema<"Project">) {
     async () =>
       target_arm === null ? null : (await api.get<Schema<"ProjectsArm">>(armPath(id))).arm,
     [id, target_arm, revision.value],
-    (arm) => (arm?.placing || arm?.waiting ? BUSY_POLL_MS : IDLE_POLL_MS),
+    (arm) => (arm?.placing || (arm?.placement && arm.waiting) ? BUSY_POLL_MS : IDLE_POLL_MS),
   );
 }

@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import type { Schema } from "../core/schema";
 import {
   type ArmForm,
   type ArmOptions,
@@ -91,6 +92,14 @@ test("another arm keeps the gripper and the base, and nothing of the joints", ()
     ...SAVED,
     ...{ robot: "piper", tip: [], joint_speeds: [], posture: {} },
   });
+});
+
+test("bases by hand begin as the placement, and a shared one is given once", () => {
+  const [here, there] = [0.25, -0.5].map((y) => ({ base: [0.5, y, -0.75, 1, 0, 0, 0] }));
+  const given = (stands: object) =>
+    readForm(withBases(blankForm("fr3"), { stands } as Schema<"Placement">)).options.base;
+  expect(given({ left: here, right: there })).toEqual({ left: here?.base, right: there?.base });
+  expect(given({ left: here, right: here })).toEqual({ left: here?.base });
 });
 
 test("bases that are no longer given by hand are searched for", () => {

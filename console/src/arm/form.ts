@@ -114,8 +114,9 @@ export const isGiven = (form: ArmForm, posed: Posed, axes: readonly Axis[] = AXE
 
 /** With those of a placement, or with none. */
 export function withBases(form: ArmForm, placement?: Schema<"Placement"> | null): ArmForm {
-  const { left, right } = placement?.stands ?? {};
-  const bases = baseTexts({ left: left?.base, right: right?.base }, form.mounting);
+  const [left, right] = SIDES.map((side) => placement?.stands[side]?.base);
+  // Two arms of one file share their base, which is given once.
+  const bases = baseTexts(same(left, right) ? { left } : { left, right }, form.mounting);
   return { ...form, texts: { ...form.texts, ...bases } };
 }
 

@@ -210,7 +210,7 @@ export function JobBadge({ job }: { job: Job }) {
 }
 
 export function JobArm({ job: { robot } }: { job: Job }) {
-  return robot ? <b class="joints-of">{inJointsOf(robot)}</b> : null;
+  return robot ? <span class="badge info joints-of">{inJointsOf(robot)}</span> : null;
 }
 
 export function JobProgress({

@@ -76,7 +76,7 @@ type Props = { dataset: Dataset; showTasks?: boolean };
 
 /** What will be taken in, left out or refused, with the ways out. Trouble comes first. */
 export function Precheck({ dataset, showTasks }: Props) {
-  const { options, change, precheck, included, blocked, conflicts } = dataset;
+  const { options, change, precheck, included, blocked, conflicts, space } = dataset;
   const [offset, setOffset] = useState(0);
   const checks = [...(precheck.value?.episodes ?? [])].sort((a, b) => trouble(b) - trouble(a));
   const seconds = included.reduce(
@@ -87,7 +87,8 @@ export function Precheck({ dataset, showTasks }: Props) {
     robot: dataset.context?.settings.robot,
     tasks: showTasks ? checks.flatMap(taskOf) : [],
   };
-  const arm = dataset.space.arm.robot && !precheck.error ? precheck.value?.arm : null;
+  const arm = space.arm.robot && !precheck.error ? precheck.value?.arm : null;
+  const hasMoved = space.usesPlacement && conflicts.some(({ code }) => code === "cannot_append");
   const choseRecipes = options.raw_tactile || Object.keys(options.recipes).length > 0;
   const offersRecipes = useRemedy(blocked.some(lacksRecipe), choseRecipes);
   const offersLenses = useRemedy(
@@ -120,12 +121,15 @@ export function Precheck({ dataset, showTasks }: Props) {
           {t("Under Options, give an open width of {min} to {max} mm, or none.", OPEN_WIDTH_MM)}
         </Notice>
       )}
-      {dataset.space.unfinished && (
+      {space.unfinished && (
         <Notice tone="bad">{t("Choose the arm above, and correct any field that is red.")}</Notice>
       )}
       {conflicts.map((finding) => (
         <Conflict key={finding.message} finding={finding} names={names} />
       ))}
+      {hasMoved && (
+        <Button onClick={() => space.setPlaced(false)}>{t("Keep the dataset's placement")}</Button>
+      )}
       {arm && <Placed arm={arm} />}
       {offersRecipes && <RecipeChoice options={options} change={change} />}
       {offersLenses && <LensChoice options={options} change={change} />}

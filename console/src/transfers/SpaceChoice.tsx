@@ -76,8 +76,8 @@ function ArmChoice({
       {hasPlacement && (
         <Switch
           label={t("Use the project's placement")}
-          hint={space.placed ? placedHint(!!target.value?.fixed, grows) : searched}
-          value={space.placed}
+          hint={space.usesPlacement ? placedHint(!!target.value?.fixed, grows) : searched}
+          value={space.usesPlacement}
           onChange={space.setPlaced}
         />
       )}
