@@ -111,14 +111,14 @@ class Playback:
         if not (arm and arm.placement and arm.key):
             return PlayedArm(verdict=NO_PLACEMENT if arm else NO_ARM)
         kept = await self._kept(source)
-        read = partial(asyncio.to_thread, kept.figures, arm.key)
+        read = partial(kept.figures, arm.key)
         work = partial(_draw, kept, arm.key, arm.robot, arm.placement)
-        if not (figures := await read()):
+        if not (figures := await asyncio.to_thread(read)):
             async with self._arm_turn:
                 if not wanted():
                     raise ConnectionResetError("the client left while it waited")
                 try:
-                    figures = await read() or await self._pool.call(work)
+                    figures = await asyncio.to_thread(read) or await self._pool.call(work)
                 except InvalidInputError as error:
                     if not await asyncio.to_thread(source.path.exists):
                         raise
