@@ -7,17 +7,18 @@ import numpy as np
 from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.hands import HandPaths
-from umi_daemon.kinematics.search import SCREENED_POSES, Search, postures_for
+from umi_daemon.kinematics.search import Search
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import matrix_of, transform_of
 from umi_daemon.kinematics.waypoints import branches
-from umi_daemon.kinematics.work import Work
+from umi_daemon.kinematics.work import Work, evenly
 from umi_daemon.model.arm import ArmOptions, Mounting, Placement, Robot, Stand, Transform
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
 
 MOST_TAKES = 300  # of more, so many are looked at
+FEW_TAKES = 0.005  # a share that is not worth a riser
 LOWEST_TAKES = 0.1  # the share whose fingertips go below what is taken for the table
 
 
@@ -30,51 +31,52 @@ def place(robot: Robot, takes: Sequence[HandPaths], options: ArmOptions) -> Plac
     if not takes:
         message = Text("No take has a moment with its hands tracked, so no arm can be placed.")
         raise InvalidInputError("nothing_to_place_by", message)
-    some = [takes[n] for n in np.unique(np.linspace(0, len(takes) - 1, MOST_TAKES).astype(int))]
+    some = [takes[n] for n in evenly(len(takes), MOST_TAKES)]
     sides = [side for side in Side if side in takes[0].poses]
     middle = np.mean([_fingertips(take).mean(axis=0) for take in some], axis=0).round(3)
     lows_m = [_fingertips(take)[:, 2].min() for take in some]
     table_m = round(float(np.quantile(lows_m, LOWEST_TAKES, method="lower")), 3)
 
+    given = {side: np.array(posture) for side, posture in options.posture.items()}
     stands: dict[Side, Stand] = {}
     for group in [sides] if robot.one_base else [[side] for side in sides]:
         leftwards = 0 if len(group) == len(sides) else 1 if group == [Side.LEFT] else -1
         site = Site(options.mounting, middle, table_m, leftwards)
-        works = [Work.of(Chain(robot.arms[side]), some, side) for side in group]
-        given = [np.array(options.posture[s]) if s in options.posture else None for s in group]
+        works = [Work.of(Chain(robot.arms[s]), given.get(s), some, s) for s in group]
         sharing = Side if robot.one_base else group
-        if base := next((options.base[side] for side in sharing if side in options.base), None):
-            postures = [_posture(*arm, site, base) for arm in zip(works, given, strict=True)]
-        found = (base, postures) if base else _searched(works, given, site)
-        for side, posture in zip(group, found[1], strict=True):
+        base = next((options.base[side] for side in sharing if side in options.base), None)
+        searched = base is None
+        if base:
+            postures = [_posture(work, site, matrix_of(base)) for work in works]
+        else:
+            base, postures = _searched(works, site)
+        for side, posture in zip(group, postures, strict=True):
             values = options.posture.get(side) or posture.round(3).tolist()
-            stands[side] = Stand(base=found[0], posture=values, searched=not base)
+            stands[side] = Stand(base=base, posture=values, searched=searched)
     return Placement(stands=stands, middle=middle.tolist(), lowest_m=table_m, takes=len(takes))
 
 
-def _searched(
-    works: list[Work], given: list[Floats | None], site: Site
-) -> tuple[Transform, list[Floats]]:
+def _searched(works: list[Work], site: Site) -> tuple[Transform, list[Floats]]:
     """An upright arm leaves the table only if it then follows clearly more."""
     upright = site.mounting is Mounting.UPRIGHT
-    best = Search(works, site, upright, given).best()
-    if upright and best.failing > 0.005:
-        raised = Search(works, site, False, given).best()
-        if raised.failing < best.failing - 0.005 or raised.cost < 0.7 * best.cost:
+    best = Search(works, site, on_table=upright).best()
+    if upright and best.failing > FEW_TAKES:
+        raised = Search(works, site, on_table=False).best()
+        if raised.failing < best.failing - FEW_TAKES or raised.price < 0.7 * best.price:
             best = raised
-    return transform_of(site.bases(best.spot)), best.postures
+    return transform_of(site.bases(best.spot)), [arm.posture for arm in best.arms]
 
 
-def _posture(work: Work, given: Floats | None, site: Site, base: Transform) -> Floats:
-    if given is not None:
-        return given
-    matrix = matrix_of(base)
-    postures = branches(work.chain, inverse(matrix)[None] @ work.typical)[0][0]
-    bases = np.broadcast_to(matrix, (len(postures), 4, 4))
-    postures = postures_for(work, bases, postures, None)
-    sample = work.some(work.spread(4 * SCREENED_POSES))
-    costs = Search([work], site, False, [None]).costs(bases, [sample], [postures[:, None]], 15)[0]
-    best: Floats = postures[costs.argmin()]
+def _posture(work: Work, site: Site, base: Floats) -> Floats:
+    """The best for a base that is given."""
+    if work.posture is not None:
+        return work.posture
+    found = branches(work.chain, inverse(base)[None] @ work.typical)[0][0]
+    bases = np.broadcast_to(base, (len(found), 4, 4))
+    postures, sample = work.postures(bases, found), work.poses[work.poses.spread(100)]
+    best: Floats = postures[
+        site.tried(work.chain, bases, sample, postures[:, None], 15)[0].argmin()
+    ]
     return best
 
 

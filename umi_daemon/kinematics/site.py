@@ -1,23 +1,31 @@
-"""The room that a base has: how it may be mounted, and where people would like it."""
+"""The room that a base has, and the price of each spot in it.
+
+A spot is a base's x, y, z and heading. What fails costs most. Then come nearness to limits and
+singularities, and what people would find awkward.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from umi_daemon.deploy.poses import Floats
+from umi_daemon.deploy.poses import Floats, inverse
+from umi_daemon.kinematics.chain import Chain
+from umi_daemon.kinematics.solve import NEAR, Solution, solve
 from umi_daemon.kinematics.transforms import shifted, turned
+from umi_daemon.kinematics.work import Poses, Work
 from umi_daemon.model.arm import Mounting
 
-CLEARANCE_M = 0.2  # around an arm's first joint, for its foot and the gripper
-BESIDE_M = 0.2  # from the middle of the work, so that two bases have room
-ELBOW_M = 0.08  # above the table
 TILTS = {Mounting.UPRIGHT: np.eye(4), Mounting.HANGING: np.diag([1.0, -1.0, -1.0, 1.0])}
+FAILURE = 20  # against discomfort and awkwardness, which are seldom over 1
+CLEARANCE_M = 0.2  # around an arm's first joint, for its foot and the gripper
+BEHIND_M = 0.15  # from the middle of the work, on the operator's side of it
+BESIDE_M = 0.2  # likewise on the hand's own side, so that two bases have room
+ELBOW_M = 0.08  # above the table
+FIGURES = 8
 
 
 @dataclass(frozen=True)
 class Site:
-    """A spot is a base's x, y, z and heading."""
-
     mounting: Mounting
     middle: Floats
     table_m: float
@@ -28,24 +36,44 @@ class Site:
         bases: Floats = shifted(spots[..., :3]) @ headings @ TILTS[self.mounting]
         return bases
 
-    def awkwardness(self, bases: Floats, figures: Floats, fingertips: Floats) -> Floats:
-        """0 for an arm that stands clear of the work, on the operator's and its own side of it,
-        with its elbow up. `figures` has its stick figures in the root's frame, for some poses."""
-        points = figures @ bases[..., None, :3, :3].swapaxes(-1, -2) + bases[..., None, None, :3, 3]
-        foot = points[..., 0, 0, :]
-        nearest_m = np.linalg.norm(fingertips[:, :2] - foot[..., None, :2], axis=-1).min(-1)
-        forward, left, _ = np.moveaxis(foot - self.middle, -1, 0)
-        low_m = np.maximum(self.table_m + ELBOW_M - points[..., 2:-2, 2], 0).sum(-1).mean(-1)
-        total: Floats = (
-            np.maximum(BESIDE_M - left * self.leftwards, 0) * abs(self.leftwards) * 3
-            + np.maximum(forward + 0.15, 0)
-            + 0.1 * np.abs(left)
-            + 0.1 * np.abs(bases[..., 2, 3] - self.table_m)
-            + 3 * low_m
-            # Where the elbow is up, the arm comes down on the work and not through it.
-            - 0.3 * points[..., 1:-2, 2].mean((-1, -2))
-            + 0.3 * foot[..., 2]
+    def spots(self, work: Work, postures: Floats) -> tuple[Floats, Floats]:
+        """Where the base is if each posture holds the typical pose, and by what angle it is then
+        off level."""
+        tcps = TILTS[self.mounting] @ work.chain.tcp(postures)
+        turns = work.typical[:3, :3] @ tcps[:, :3, :3].swapaxes(1, 2)
+        headings = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+        offsets = turned(headings[:, None] * (0, 0, 1)) @ tcps[:, :, 3:]
+        spots = np.column_stack([work.typical[:3, 3] - offsets[:, :3, 0], headings])
+        return spots, np.arccos(turns[:, 2, 2].clip(-1, 1))
+
+    def tried(
+        self, chain: Chain, bases: Floats, poses: Poses, start: Floats, steps: int
+    ) -> tuple[Floats, Solution]:
+        """The price of each base for one arm, and the arm's joints at those poses."""
+        targets = inverse(bases)[..., None, :, :] @ poses.poses
+        found = solve(chain, targets, start, steps, enough=NEAR / 2)
+        failing, unease = poses.strain(chain, bases, found)
+        # The root makes the last failure count, and the logarithm keeps a hopeless one in bounds.
+        failure = np.sqrt(np.log1p(failing).mean(-1) + 1e-4) - 0.01
+        some = found.joints[..., poses.spread(FIGURES), :]
+        awkward = self._awkwardness(chain, bases, some, poses.poses[:, :3, 3])
+        return FAILURE * failure + np.sqrt((unease**2).mean(-1)) + awkward, found
+
+    def _awkwardness(self, chain: Chain, bases: Floats, joints: Floats, tcps: Floats) -> Floats:
+        turn, shift = bases[..., None, :3, :3].swapaxes(-1, -2), bases[..., None, None, :3, 3]
+        figures = chain.points(joints) @ turn + shift
+        foot, heights_m = figures[..., 0, 0, :], figures[..., 2]
+        ahead_m, left_m, _ = np.moveaxis(foot - self.middle, -1, 0)
+        clear_m = np.linalg.norm(tcps[:, :2] - foot[..., None, :2], axis=-1).min(-1)
+        sunk_m = np.maximum(self.table_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
+        priced = (
+            (3, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
+            (3, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
+            (3, sunk_m),
+            (1, np.maximum(ahead_m + BEHIND_M, 0)),
+            (0.1, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
+            (0.3, foot[..., 2] - heights_m.mean((-1, -2))),  # the elbow up, clear of the scene
+            (0.02, ((joints - chain.middle) ** 2).sum(-1).mean(-1) ** 0.5),
+            (0.1, np.abs(joints[..., 0].mean(-1) - chain.middle[0])),  # facing its work
         )
-        if self.mounting is Mounting.UPRIGHT:
-            total += 3 * np.maximum(CLEARANCE_M - nearest_m, 0)
-        return total
+        return np.asarray(sum(price * amount for price, amount in priced))

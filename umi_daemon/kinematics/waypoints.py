@@ -23,13 +23,13 @@ BRANCHES = 8  # as many as an arm of six joints usually has
 APART_RAD = 0.6  # postures that differ by less in every joint count as one
 
 
-def waypoints_of(poses: Floats, known: Bools, most: int | None = None) -> Ints:
+def waypoints_of(poses: Floats, known: Bools, least: int = 0, most: float = np.inf) -> Ints:
     """Evenly along the way that the hand goes, and never inside a gap."""
     instants = np.flatnonzero(known)
     steps = difference(poses[instants[:-1]], poses[instants[1:]]).reshape(-1, 2, 3)
     lengths = (np.linalg.norm(steps, axis=-1) / (SPACING_M, SPACING_RAD)).max(-1)
     way = np.append(0, lengths.cumsum())
-    laps = np.floor(way * min(1, most / (way[-1] + 1)) if most else way)
+    laps = np.floor(way * np.clip(way[-1] + 1, least, most) / (way[-1] + 1))
     return np.union1d(instants[np.flatnonzero(np.diff(laps)) + 1], instants[[0, -1]])
 
 
@@ -65,7 +65,7 @@ def traced(chain: Chain, routes: Routes, rest: Floats, anchors: Ints | int = 0) 
     paths, count = routes.times_s.shape
     every, rest = np.arange(paths), np.broadcast_to(rest, (paths, len(chain)))
     anchors = np.broadcast_to(anchors, paths)
-    first = settled(chain, routes.poses[every, anchors], rest)
+    first = settled(chain, routes.poses[every, anchors], rest, rest)
     whole = Solution(*(np.repeat(values[:, None], count, axis=1) for values in first))
     held = first.joints
     for step in range(1, count):
@@ -91,10 +91,10 @@ def eased(chain: Chain, joints: Floats, jacobian: Floats, rest: Floats, seconds:
     return slowed
 
 
-def settled(chain: Chain, targets: Floats, rest: Floats) -> Solution:
-    """From `rest` to a pose, with all the time to find ease there."""
-    found = solve(chain, targets, rest, steps=30, enough=NEAR / 2)
-    for _ in range(6 * (chain.freedom > 6)):
+def settled(chain: Chain, targets: Floats, start: Floats, rest: Floats) -> Solution:
+    """At a pose, with all the time to find ease there."""
+    found = solve(chain, targets, start, steps=30, enough=NEAR / 2)
+    for _ in range(10 * (chain.freedom > 6)):
         shift = eased(chain, found.joints, found.jacobian, rest, np.array(1.0))
         found = solve(chain, targets, found.joints + shift, enough=NEAR / 2)
     return found

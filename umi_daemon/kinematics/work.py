@@ -2,21 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from umi_daemon.deploy.poses import Floats
+from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.comfort import SCALE, Leverage, discomfort
 from umi_daemon.kinematics.hands import HandPaths
-from umi_daemon.kinematics.solve import Solution, difference
+from umi_daemon.kinematics.solve import NEAR, Solution, difference, solve
 from umi_daemon.kinematics.transforms import Bools, Ints
-from umi_daemon.kinematics.waypoints import Routes, allowance, padded, waypoints_of
+from umi_daemon.kinematics.waypoints import (
+    Routes,
+    allowance,
+    branches,
+    on_other_branches,
+    padded,
+    settled,
+    shortfall,
+    traced,
+    waypoints_of,
+)
 from umi_daemon.model.slots import Side
 
-MOST_WAYPOINTS = 120  # of a take
+TAKE_WAYPOINTS = 100  # the most of each, unless there are few takes
+FEW_TAKES_WAYPOINTS = 400  # in all, however little the hands move
+BRANCHED_WAYPOINTS = 2500  # so many may try the other branches at one base
 BRISK = 0.6  # of a joint's speed
+FAILS = 0.05  # a shortfall
 
 
 @dataclass(frozen=True)
@@ -27,13 +41,26 @@ class Poses:
     rates: Floats  # the hand's fastest shift and turn near each, in a second
     takes: Ints
 
+    def __getitem__(self, chosen: Ints) -> Self:
+        return type(self)(self.poses[chosen], self.rates[chosen], self.takes[chosen])
+
+    def spread(self, count: int) -> Ints:
+        return evenly(len(self.takes), count)
+
+    def hardest(self, strain: Floats, count: int) -> Ints:
+        """Each take's hardest before any take's second hardest."""
+        order = np.lexsort((-strain, self.takes))
+        rank = np.arange(len(order)) - np.searchsorted(self.takes, self.takes)
+        chosen: Ints = order[np.lexsort((-strain[order], rank))[:count]]
+        return chosen
+
     def strain(self, chain: Chain, bases: Floats, found: Solution) -> tuple[Floats, Floats]:
         """For each pose: by how much it fails, and how near it is to failing."""
         leverage = Leverage(chain, found.jacobian)
         rates = self.rates.reshape(-1, 2, 3) @ bases[..., None, :3, :3]
         pace = np.abs(leverage.joint_motion(rates.reshape(*rates.shape[:-2], 6))) / chain.speeds
         missed = np.maximum(found.miss - allowance(chain), 0)
-        # A miss stands for the haste too, or the edge of reach would look worse than beyond it.
+        # A miss counts as haste too, or the edge of reach would look worse than beyond it.
         pace = np.where(missed > 0, 3, np.minimum(pace.max(-1), 3))
         unease = discomfort(chain, found.joints, leverage.dexterity)
         return missed + np.maximum(pace - 0.95, 0), unease + np.clip(pace - BRISK, 0, 0.4) ** 2
@@ -42,39 +69,80 @@ class Poses:
 @dataclass(frozen=True)
 class Work:
     chain: Chain
+    posture: Floats | None  # if it is given
     routes: Routes
     rates: Floats
-    real: Bools  # [takes, waypoints]: false where a route is padded
 
     @classmethod
-    def of(cls, chain: Chain, takes: Sequence[HandPaths], side: Side) -> Self:
+    def of(
+        cls, chain: Chain, posture: Floats | None, takes: Sequence[HandPaths], side: Side
+    ) -> Self:
+        share = FEW_TAKES_WAYPOINTS // len(takes)
+        least, most = min(share, TAKE_WAYPOINTS), max(share, TAKE_WAYPOINTS)
         routes, rates = [], []
         for take in takes:
-            instants = waypoints_of(take.poses[side], take.known, MOST_WAYPOINTS)
+            instants = waypoints_of(take.poses[side], take.known, least, most)
             routes.append((take.poses[side][instants], instants / take.fps))
             rates.append(_fastest_rates(take, side, instants))
-        whole = Routes.of(routes)
-        return cls(chain, whole, padded(rates), np.diff(whole.times_s, prepend=-1) > 0)
+        return cls(chain, posture, Routes.of(routes), padded(rates))
 
-    @property
-    def everything(self) -> Poses:
+    def of_fewer_takes(self, count: int) -> Self:
+        chosen = evenly(len(self.rates), count)
+        return type(self)(self.chain, self.posture, self.routes[chosen], self.rates[chosen])
+
+    @cached_property
+    def real(self) -> Bools:
+        """For each take and waypoint: false where a route is padded."""
+        return np.diff(self.routes.times_s, prepend=-1) > 0
+
+    @cached_property
+    def poses(self) -> Poses:
         return Poses(self.routes.poses[self.real], self.rates[self.real], self.real.nonzero()[0])
 
-    def some(self, chosen: Ints) -> Poses:
-        whole = self.everything
-        return Poses(whole.poses[chosen], whole.rates[chosen], whole.takes[chosen])
-
-    def spread(self, count: int) -> Ints:
-        """Waypoints evenly over all the work."""
-        return np.unique(np.linspace(0, self.real.sum() - 1, count).round().astype(int))
-
-    @property
+    @cached_property
     def typical(self) -> Floats:
         """The pose that is nearest to all the others."""
-        poses = self.some(self.spread(100)).poses
+        poses = self.poses[self.poses.spread(100)].poses
         apart = np.linalg.norm(difference(poses[:, None], poses[None]) * SCALE, axis=-1)
         central: Floats = poses[apart.sum(-1).argmin()]
         return central
+
+    def postures(self, bases: Floats, near: Floats | None = None) -> Floats:
+        """For each base, a way to hold the typical pose."""
+        chain, targets = self.chain, inverse(bases) @ self.typical
+        if self.posture is not None:
+            return np.broadcast_to(self.posture, (*bases.shape[:-2], len(chain)))
+        if near is None:
+            found = solve(chain, targets[:, None], chain.scattered(8), enough=NEAR)
+            near = found.joints[np.arange(len(bases)), found.miss.argmin(-1)]
+        near = chain.unwound(near, chain.middle)
+        return chain.unwound(settled(chain, targets, near, chain.middle).joints, chain.middle)
+
+    def traced(self, base: Floats, posture: Floats) -> Floats:
+        """The joints at every waypoint of every take, on the posture's branch."""
+        return traced(self.chain, self.routes.seen_from(inverse(base)), posture).joints
+
+    def mended(self, base: Floats, joints: Floats, turn: int) -> Floats:
+        """Takes that fail try the other branches, as they will when they are followed. If they
+        are too many, each `turn` has others of them."""
+        chain, routes = self.chain, self.routes.seen_from(inverse(base))
+        found = solve(chain, routes.poses, joints, steps=8, enough=NEAR / 2)
+        joints, short = found.joints, shortfall(chain, routes, found)
+        failing = np.random.default_rng(turn).permutation(np.flatnonzero(short > FAILS))
+        failing = failing[: BRANCHED_WAYPOINTS // joints.shape[1]]
+        if len(failing):
+            steps = np.abs(np.diff(joints[failing], axis=1, prepend=joints[failing, :1])).max(-1)
+            anchors = (found.miss[failing] + steps).argmax(-1)
+            postures = branches(chain, routes.poses[failing, anchors])[0]
+            others, shorts = on_other_branches(chain, routes[failing], anchors, postures)
+            better = shorts[:, 0] < short[failing] / 2
+            joints[failing[better]] = others[better, 0]
+        return joints
+
+
+def evenly(total: int, count: int) -> Ints:
+    """At most `count` indices, from the first to the last."""
+    return np.unique(np.linspace(0, total - 1, count).round().astype(np.intp))
 
 
 def _fastest_rates(take: HandPaths, side: Side, instants: Ints) -> Floats:
