@@ -12,10 +12,12 @@ from umi_daemon.kinematics.singularities import glided
 from umi_daemon.kinematics.solve import NEAR, Solution, solve
 from umi_daemon.kinematics.transforms import Bools, Ints
 from umi_daemon.kinematics.waypoints import (
+    FAILS,
     Routes,
     allowance,
     branches,
     on_other_branches,
+    shortfall,
     traced,
     waypoints_of,
 )
@@ -83,7 +85,8 @@ def path_of(
     def filled_in(joints: Floats) -> Path:
         return _filled_in(chain, targets, known, fps, instants, joints)
 
-    usual = best = filled_in(traced(chain, route, posture).joints[0])
+    at_waypoints = traced(chain, route, posture)
+    usual = best = filled_in(at_waypoints.joints[0])
     if not len(failing := np.flatnonzero(usual.failing)):
         return usual, False
     probes = failing[np.linspace(0, len(failing) - 1, PROBES + 2)[1:-1].round().astype(int)]
@@ -93,8 +96,9 @@ def path_of(
         return usual, False
     probe = hopeful[len(hopeful) // 2]
     anchor = np.abs(instants - probes[probe]).argmin()
-    others = on_other_branches(chain, route, anchor[None], postures[None, probe])[0][0]
-    for joints in others[:TRIES]:
+    (others,), (shorts,) = on_other_branches(chain, route, anchor[None], postures[None, probe])
+    promising = shorts < 0.6 * shortfall(chain, route, at_waypoints) + FAILS
+    for joints in others[promising][:TRIES]:
         other = filled_in(_unwound(chain, joints, posture))
         if other.failing.sum() < min(best.failing.sum(), len(failing) / 2):
             best = other

@@ -73,7 +73,7 @@ def _posture(work: Work, site: Site, base: Floats) -> Floats:
         return work.posture
     found = branches(work.chain, inverse(base)[None] @ work.typical)[0][0]
     bases = np.broadcast_to(base, (len(found), 4, 4))
-    postures, sample = work.postures(bases, found), work.poses[work.poses.spread(100)]
+    postures, sample = work.postures(bases, found), work.poses.sample(100)[0]
     best: Floats = postures[
         site.tried(work.chain, bases, sample, postures[:, None], 15)[0].argmin()
     ]

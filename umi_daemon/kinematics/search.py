@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from umi_daemon.deploy.poses import Floats
+from umi_daemon.kinematics.comfort import crowding
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.work import Poses, Work
 
@@ -19,10 +20,11 @@ POSTURES = 12_000
 SPOTS = 96
 FINALISTS = 5
 FIRST_TAKES = 8  # on which the finalists compete
-SPREAD_POSES = 24
-HARDEST_POSES = 160
+SCREENED_POSES = 24
+SPREAD_POSES = 64
+HARDEST_POSES = 100
 STRIDES = np.array([0.06, 0.06, 0.06, 0.2])
-ROUNDS = 6
+ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,14 @@ class Search:
         finalists = [few._improved(trial, 40, stride=1) for trial in few._finalists()]
         results = []
         for trial in sorted(finalists, key=lambda trial: trial.price):
-            results.append(few._worked_out(trial))
+            results.append(few._worked_out(few._traced(trial), branching=False))
             if not results[-1].failing:
                 break
         best = min(results, key=lambda trial: trial.price)
         if len(self.works[0].rates) > FIRST_TAKES:
-            best = self._worked_out(best)
+            best = self._worked_out(self._traced(best), branching=False)
+        if best.failing:
+            best = self._worked_out(self._traced(best, turn=0), branching=True)
         return self._rounded(best)
 
     def _finalists(self) -> list[Trial]:
@@ -68,7 +72,7 @@ class Search:
         prices, arms = np.zeros(len(spots)), []
         for work in self.works:
             postures = work.postures(bases, suggested if work is self.works[0] else None)
-            sample = work.poses[work.poses.spread(SPREAD_POSES)]
+            sample = work.poses.sample(SCREENED_POSES)[0]
             price, found = self.site.tried(work.chain, bases, sample, postures[:, None], steps=12)
             prices += price
             arms.append((postures, sample, found.joints))
@@ -89,25 +93,21 @@ class Search:
         if work.posture is not None:
             postures = work.posture + (postures - chain.middle) / 3
         spots, misfit = self.site.spots(work, postures)
+        misfit += 0.2 * crowding(chain, postures).sum(-1)
         if self.on_table:
             misfit += 3 * np.abs(spots[:, 2] - self.site.table_m)
             spots[:, 2] = self.site.table_m
         chosen = misfit.argsort(kind="stable")[:SPOTS]
         return spots[chosen], postures[chosen]
 
-    def _worked_out(self, trial: Trial) -> Trial:
-        best = self._traced(trial)
-        for branching in (False, True):
-            trial = best = self._traced(best, turn=0) if branching else best
-            for turn in range(1, ROUNDS + 1):
-                improved = self._improved(trial, 120, stride=0.5)
-                trial = self._traced(improved, turn if branching else None)
-                gained = trial.price < 0.95 * best.price
-                best = trial if trial.price < best.price else best
-                if not best.failing:
-                    return best
-                if not gained:
-                    break
+    def _worked_out(self, trial: Trial, branching: bool) -> Trial:
+        best = trial
+        for turn in range(1, ROUNDS + 1):
+            trial = self._traced(self._improved(trial, 80, stride=0.5), turn if branching else None)
+            gained = trial.price < 0.9 * best.price
+            best = trial if trial.price < best.price else best
+            if not (best.failing and gained):
+                break
         return best
 
     def _improved(self, trial: Trial, tries: int, stride: float) -> Trial:
@@ -153,9 +153,9 @@ class Search:
             price, found = self.site.tried(work.chain, base, poses, routes[work.real], steps=0)
             failing, unease = poses.strain(work.chain, base, found)
             hardest = poses.hardest(failing + unease, HARDEST_POSES)
-            chosen = np.union1d(poses.spread(SPREAD_POSES), hardest)
+            sample, chosen = poses.sample(SPREAD_POSES, hardest)
             total += float(price)
-            arms.append(Tried(posture, poses[chosen], found.joints[chosen], routes))
+            arms.append(Tried(posture, sample, found.joints[chosen], routes))
             failed.append(np.bincount(poses.takes, failing) > 0)
         return Trial(trial.spot, arms, total, float(np.any(failed, axis=0).mean()))
 

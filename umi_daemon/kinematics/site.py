@@ -12,7 +12,7 @@ from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.solve import NEAR, Solution, solve
 from umi_daemon.kinematics.transforms import shifted, turned
-from umi_daemon.kinematics.work import Poses, Work
+from umi_daemon.kinematics.work import Poses, Work, evenly
 from umi_daemon.model.arm import Mounting
 
 TILTS = {Mounting.UPRIGHT: np.eye(4), Mounting.HANGING: np.diag([1.0, -1.0, -1.0, 1.0])}
@@ -54,10 +54,10 @@ class Site:
         found = solve(chain, targets, start, steps, enough=NEAR / 2)
         failing, unease = poses.strain(chain, bases, found)
         # The root makes the last failure count, and the logarithm keeps a hopeless one in bounds.
-        failure = np.sqrt(np.log1p(failing).mean(-1) + 1e-4) - 0.01
-        some = found.joints[..., poses.spread(FIGURES), :]
+        failure = np.sqrt(np.log1p(failing) @ poses.shares + 1e-4) - 0.01
+        some = found.joints[..., evenly(len(poses.takes), FIGURES), :]
         awkward = self._awkwardness(chain, bases, some, poses.poses[:, :3, 3])
-        return FAILURE * failure + np.sqrt((unease**2).mean(-1)) + awkward, found
+        return FAILURE * failure + np.sqrt(unease**2 @ poses.shares) + awkward, found
 
     def _awkwardness(self, chain: Chain, bases: Floats, joints: Floats, tcps: Floats) -> Floats:
         turn, shift = bases[..., None, :3, :3].swapaxes(-1, -2), bases[..., None, None, :3, 3]
@@ -67,13 +67,13 @@ class Site:
         clear_m = np.linalg.norm(tcps[:, :2] - foot[..., None, :2], axis=-1).min(-1)
         sunk_m = np.maximum(self.table_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
         priced = (
-            (3, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
-            (3, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
+            (8, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
+            (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
             (3, sunk_m),
             (1, np.maximum(ahead_m + BEHIND_M, 0)),
-            (0.1, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
+            (0.2, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
             (0.3, foot[..., 2] - heights_m.mean((-1, -2))),  # the elbow up, clear of the scene
-            (0.02, ((joints - chain.middle) ** 2).sum(-1).mean(-1) ** 0.5),
+            (0.08, ((joints - chain.middle) ** 2).sum(-1).mean(-1) ** 0.5),
             (0.1, np.abs(joints[..., 0].mean(-1) - chain.middle[0])),  # facing its work
         )
         return np.asarray(sum(price * amount for price, amount in priced))

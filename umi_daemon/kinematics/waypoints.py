@@ -18,6 +18,7 @@ from umi_daemon.kinematics.transforms import Bools, Ints
 
 SPACING_M, SPACING_RAD = 0.06, 0.2
 RELIEF_PACE = 0.2  # the share of a joint's speed that may go into finding a better posture
+FAILS = 0.05  # a shortfall beyond this is no matter of taste
 SEEDS = 48
 BRANCHES = 8  # as many as an arm of six joints usually has
 APART_RAD = 0.6  # postures that differ by less in every joint count as one

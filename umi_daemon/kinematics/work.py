@@ -14,6 +14,7 @@ from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.kinematics.solve import NEAR, Solution, difference, solve
 from umi_daemon.kinematics.transforms import Bools, Ints
 from umi_daemon.kinematics.waypoints import (
+    FAILS,
     Routes,
     allowance,
     branches,
@@ -28,9 +29,8 @@ from umi_daemon.model.slots import Side
 
 TAKE_WAYPOINTS = 100  # the most of each, unless there are few takes
 FEW_TAKES_WAYPOINTS = 400  # in all, however little the hands move
-BRANCHED_WAYPOINTS = 2500  # so many may try the other branches at one base
+BRANCHED_WAYPOINTS = 2000  # so many may try the other branches at one base
 BRISK = 0.6  # of a joint's speed
-FAILS = 0.05  # a shortfall
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,20 @@ class Poses:
     poses: Floats
     rates: Floats  # the hand's fastest shift and turn near each, in a second
     takes: Ints
+    shares: Floats  # of all the work, for which each stands
 
-    def __getitem__(self, chosen: Ints) -> Self:
-        return type(self)(self.poses[chosen], self.rates[chosen], self.takes[chosen])
-
-    def spread(self, count: int) -> Ints:
-        return evenly(len(self.takes), count)
+    def sample(self, count: int, singled_out: Ints | None = None) -> tuple[Self, Ints]:
+        """Those that are singled out stand for themselves, and `count` more for all the others."""
+        total = len(self.takes)
+        singled_out = np.zeros(0, np.intp) if singled_out is None else singled_out
+        others = np.setdiff1d(np.arange(total), singled_out)
+        spread = others[evenly(len(others), count)]
+        chosen = np.concatenate([spread, singled_out])
+        shares = np.full(len(chosen), 1 / total)
+        shares[: len(spread)] *= len(others) / max(len(spread), 1)
+        return type(self)(
+            self.poses[chosen], self.rates[chosen], self.takes[chosen], shares
+        ), chosen
 
     def hardest(self, strain: Floats, count: int) -> Ints:
         """Each take's hardest before any take's second hardest."""
@@ -97,12 +105,14 @@ class Work:
 
     @cached_property
     def poses(self) -> Poses:
-        return Poses(self.routes.poses[self.real], self.rates[self.real], self.real.nonzero()[0])
+        takes = self.real.nonzero()[0]
+        shares = np.full(len(takes), 1 / len(takes))
+        return Poses(self.routes.poses[self.real], self.rates[self.real], takes, shares)
 
     @cached_property
     def typical(self) -> Floats:
         """The pose that is nearest to all the others."""
-        poses = self.poses[self.poses.spread(100)].poses
+        poses = self.poses.sample(100)[0].poses
         apart = np.linalg.norm(difference(poses[:, None], poses[None]) * SCALE, axis=-1)
         central: Floats = poses[apart.sum(-1).argmin()]
         return central
@@ -142,7 +152,7 @@ class Work:
 
 def evenly(total: int, count: int) -> Ints:
     """At most `count` indices, from the first to the last."""
-    return np.unique(np.linspace(0, total - 1, count).round().astype(np.intp))
+    return np.linspace(0, total - 1, min(count, total)).round().astype(np.intp)
 
 
 def _fastest_rates(take: HandPaths, side: Side, instants: Ints) -> Floats:
