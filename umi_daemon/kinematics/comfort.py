@@ -9,7 +9,7 @@ LEVER_M = 0.3  # a shift this long counts as much as a turn of one radian
 SCALE = np.repeat([1 / LEVER_M, 1], 3)
 # Dexterity is about the least that the TCP moves when the joints move by one radian.
 SINGULAR = 0.06
-DEXTROUS = 0.15
+DEXTROUS = 0.2
 ROOMY = 0.35  # rad from a limit
 
 

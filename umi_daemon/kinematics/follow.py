@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
@@ -14,10 +15,12 @@ from umi_daemon.kinematics.troubles import Run, arm_runs, collision_runs, openin
 from umi_daemon.model.arm import Placement, Robot, Trouble
 from umi_daemon.model.slots import Side
 
+STEADY_ROWS = 4
+
 
 @dataclass(frozen=True)
 class ArmPath:
-    """For each instant. Where the arm cannot follow, it comes as near as it can."""
+    """For each instant. Where the arm cannot follow, the joints are only fit to be drawn."""
 
     joints: Floats  # [instants, joints]
     miss_m: Floats  # of the TCP from the hand
@@ -71,7 +74,18 @@ def _arm_path(path: Path, other_posture: bool, runs: list[Run]) -> ArmPath:
         hindered[run.instants] = True
     error = (path.found.error * TOLERANCES).reshape(-1, 2, 3)
     miss_m, miss_rad = np.linalg.norm(error, axis=-1).T
-    return ArmPath(path.found.joints, miss_m, miss_rad, path.pace, hindered, other_posture)
+    lost = path.missed & (path.found.miss > 1)
+    joints = np.where(lost[:, None], _steadied(path.found.joints), path.found.joints)
+    pace = path.pace * ~(lost | np.roll(lost, -1))[:, None]
+    return ArmPath(joints, miss_m, miss_rad, pace, hindered, other_posture)
+
+
+def _steadied(joints: Floats) -> Floats:
+    """Many postures come equally near to what is out of reach, and a drawing would flit between
+    them."""
+    padded = np.pad(joints, ((STEADY_ROWS, STEADY_ROWS), (0, 0)), "edge")
+    mean: Floats = sliding_window_view(padded, 2 * STEADY_ROWS + 1, axis=0).mean(-1)
+    return mean
 
 
 def _trouble(run: Run, hands: HandPaths) -> Trouble:

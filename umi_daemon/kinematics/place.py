@@ -62,7 +62,7 @@ def _searched(works: list[Work], site: Site) -> tuple[Transform, list[Floats]]:
     best = Search(works, site, on_table=upright).best()
     if upright and best.failing > FEW_TAKES:
         raised = Search(works, site, on_table=False).best()
-        if raised.failing < best.failing - FEW_TAKES or raised.price < 0.7 * best.price:
+        if raised.failing < 0.75 * best.failing or raised.price < 0.7 * best.price:
             best = raised
     return transform_of(site.bases(best.spot)), [arm.posture for arm in best.arms]
 

@@ -98,13 +98,13 @@ class Search:
             misfit += 3 * np.abs(spots[:, 2] - self.site.table_m)
             spots[:, 2] = self.site.table_m
         chosen = misfit.argsort(kind="stable")[:SPOTS]
-        return spots[chosen], postures[chosen]
+        return np.take(spots, chosen, axis=0), np.take(postures, chosen, axis=0)
 
     def _worked_out(self, trial: Trial, branching: bool) -> Trial:
         best = trial
         for turn in range(1, ROUNDS + 1):
             trial = self._traced(self._improved(trial, 80, stride=0.5), turn if branching else None)
-            gained = trial.price < 0.9 * best.price
+            gained = trial.price < 0.92 * best.price
             best = trial if trial.price < best.price else best
             if not (best.failing and gained):
                 break
@@ -162,18 +162,30 @@ class Search:
     def _rounded(self, trial: Trial) -> Trial:
         """To what is easy to measure, as far as that costs next to nothing."""
         best = self._moved(trial, trial.spot)
-        bearable = best.price + 0.08
-        shifts = [0, 1] if self.on_table else [0, 1, 2]
-        for values, units in (([3], np.radians([90, 15, 1])), (shifts, (0.01, 0.001))):
-            for unit in units:
-                spot = best.spot.copy()
-                spot[values] = np.round(spot[values] / unit) * unit
-                if (tried := self._moved(best, spot)).price <= bearable:
-                    best = tried
-                    break
+        bearable, heading = best.price + 0.08, trial.spot[3]
+        for unit in np.radians([360, 90, 15, 1, 0.1]):
+            if (tried := self._turned(best, round(heading / unit) * unit)).price <= bearable:
+                best = tried
+                break
+        for decimals in (2, 3):
+            spot = np.append(best.spot[:3].round(decimals), best.spot[3])
+            spot[2] = best.spot[2] if self.on_table else spot[2]
+            if (tried := self._moved(best, spot)).price <= bearable or decimals == 3:
+                best = tried
+                break
         base = self.site.bases(best.spot)
         arms = [
             replace(arm, posture=work.postures(base, arm.posture))
             for work, arm in zip(self.works, best.arms, strict=True)
         ]
         return replace(trial, spot=best.spot, arms=arms)
+
+    def _turned(self, trial: Trial, heading: float) -> Trial:
+        """A first joint that stands upright can make up for it."""
+        spot, arms = np.append(trial.spot[:3], heading), []
+        for work, arm in zip(self.works, trial.arms, strict=True):
+            axis = work.chain.jacobian(work.chain.frames(arm.posture))[0, 3:]
+            back = np.zeros(len(work.chain))
+            back[0] = (trial.spot[3] - heading) * self.site.bases(spot)[2, :3] @ axis
+            arms.append(replace(arm, posture=arm.posture + back, joints=arm.joints + back))
+        return self._moved(replace(trial, arms=arms), spot)

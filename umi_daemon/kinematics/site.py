@@ -21,6 +21,7 @@ CLEARANCE_M = 0.2  # around an arm's first joint, for its foot and the gripper
 BEHIND_M = 0.15  # from the middle of the work, on the operator's side of it
 BESIDE_M = 0.2  # likewise on the hand's own side, so that two bases have room
 ELBOW_M = 0.08  # above the table
+FULL_TURN = 6.2  # a joint that can make one has no middle to keep to
 FIGURES = 8
 
 
@@ -66,14 +67,16 @@ class Site:
         ahead_m, left_m, _ = np.moveaxis(foot - self.middle, -1, 0)
         clear_m = np.linalg.norm(tcps[:, :2] - foot[..., None, :2], axis=-1).min(-1)
         sunk_m = np.maximum(self.table_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
+        off_middle = (joints - chain.middle) * (chain.upper - chain.lower < FULL_TURN)
         priced = (
             (8, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
             (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
             (3, sunk_m),
-            (1, np.maximum(ahead_m + BEHIND_M, 0)),
+            (2, np.maximum(ahead_m + BEHIND_M, 0)),
+            (1, np.maximum(self.table_m - bases[..., 2, 3], 0)),
             (0.2, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
             (0.3, foot[..., 2] - heights_m.mean((-1, -2))),  # the elbow up, clear of the scene
-            (0.08, ((joints - chain.middle) ** 2).sum(-1).mean(-1) ** 0.5),
-            (0.1, np.abs(joints[..., 0].mean(-1) - chain.middle[0])),  # facing its work
+            (0.08, np.linalg.norm(off_middle, axis=-1).mean(-1)),
+            (0.1, np.abs(off_middle[..., 0].mean(-1))),  # facing its work
         )
         return np.asarray(sum(price * amount for price, amount in priced))

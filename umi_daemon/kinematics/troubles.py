@@ -59,7 +59,7 @@ def _why_missed(path: Path, run: slice) -> tuple[Hindrance, dict[str, Any]]:
     """A limit is to blame only if the worst pose could be met without it."""
     chain, found = path.chain, path.found
     worst = run.start + int((found.miss[run] * path.missed[run]).argmax())
-    shift, turn = np.linalg.norm(found.error[worst].reshape(2, 3), axis=1)
+    shift, turn = np.linalg.norm(found.error[run].reshape(-1, 2, 3), axis=-1).max(axis=0)
     facts = {"miss_mm": _mm(shift * TOLERANCE_M), "miss_deg": round(float(turn) * TOLERANCE_DEG, 1)}
     free = solve(chain.without_limits(), path.targets[worst], found.joints[worst], steps=40)
     if free.miss > allowance(chain):

@@ -24,13 +24,13 @@ BRANCHES = 8  # as many as an arm of six joints usually has
 APART_RAD = 0.6  # postures that differ by less in every joint count as one
 
 
-def waypoints_of(poses: Floats, known: Bools, least: int = 0, most: float = np.inf) -> Ints:
+def waypoints_of(poses: Floats, known: Bools, count: int | None = None) -> Ints:
     """Evenly along the way that the hand goes, and never inside a gap."""
     instants = np.flatnonzero(known)
     steps = difference(poses[instants[:-1]], poses[instants[1:]]).reshape(-1, 2, 3)
     lengths = (np.linalg.norm(steps, axis=-1) / (SPACING_M, SPACING_RAD)).max(-1)
     way = np.append(0, lengths.cumsum())
-    laps = np.floor(way * np.clip(way[-1] + 1, least, most) / (way[-1] + 1))
+    laps = np.floor(way * count / (way[-1] + 1) if count else way)
     return np.union1d(instants[np.flatnonzero(np.diff(laps)) + 1], instants[[0, -1]])
 
 

@@ -27,9 +27,10 @@ from umi_daemon.kinematics.waypoints import (
 )
 from umi_daemon.model.slots import Side
 
-TAKE_WAYPOINTS = 100  # the most of each, unless there are few takes
-FEW_TAKES_WAYPOINTS = 400  # in all, however little the hands move
-BRANCHED_WAYPOINTS = 2000  # so many may try the other branches at one base
+TAKE_WAYPOINTS = 100
+LEAST_WAYPOINTS = 200  # of all takes together
+BRANCHED_TAKES = 40  # so many may try the other branches at one base
+HOPE = 10  # tolerances: the base may yet move so far
 BRISK = 0.6  # of a joint's speed
 
 
@@ -85,11 +86,10 @@ class Work:
     def of(
         cls, chain: Chain, posture: Floats | None, takes: Sequence[HandPaths], side: Side
     ) -> Self:
-        share = FEW_TAKES_WAYPOINTS // len(takes)
-        least, most = min(share, TAKE_WAYPOINTS), max(share, TAKE_WAYPOINTS)
+        count = max(LEAST_WAYPOINTS // len(takes), TAKE_WAYPOINTS)
         routes, rates = [], []
         for take in takes:
-            instants = waypoints_of(take.poses[side], take.known, least, most)
+            instants = waypoints_of(take.poses[side], take.known, count)
             routes.append((take.poses[side][instants], instants / take.fps))
             rates.append(_fastest_rates(take, side, instants))
         return cls(chain, posture, Routes.of(routes), padded(rates))
@@ -139,14 +139,18 @@ class Work:
         found = solve(chain, routes.poses, joints, steps=8, enough=NEAR / 2)
         joints, short = found.joints, shortfall(chain, routes, found)
         failing = np.random.default_rng(turn).permutation(np.flatnonzero(short > FAILS))
-        failing = failing[: BRANCHED_WAYPOINTS // joints.shape[1]]
-        if len(failing):
-            steps = np.abs(np.diff(joints[failing], axis=1, prepend=joints[failing, :1])).max(-1)
-            anchors = (found.miss[failing] + steps).argmax(-1)
-            postures = branches(chain, routes.poses[failing, anchors])[0]
-            others, shorts = on_other_branches(chain, routes[failing], anchors, postures)
-            better = shorts[:, 0] < short[failing] / 2
-            joints[failing[better]] = others[better, 0]
+        if not len(failing := failing[: 2 * BRANCHED_TAKES]):
+            return joints
+        steps = np.abs(np.diff(joints, axis=1, prepend=joints[:, :1])).max(-1)
+        anchors = (found.miss + steps).argmax(-1)
+        postures, misses = branches(chain, routes.poses[failing, anchors[failing]])
+        hopeful = np.flatnonzero(misses[:, 0] <= HOPE)[:BRANCHED_TAKES]
+        if len(takes := failing[hopeful]):
+            others, shorts = on_other_branches(
+                chain, routes[takes], anchors[takes], postures[hopeful]
+            )
+            better = shorts[:, 0] < short[takes] / 2
+            joints[takes[better]] = others[better, 0]
         return joints
 
 
