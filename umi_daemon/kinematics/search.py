@@ -14,17 +14,18 @@ from scipy.optimize import minimize
 from umi_daemon.deploy.poses import Floats
 from umi_daemon.kinematics.comfort import crowding
 from umi_daemon.kinematics.site import Site
+from umi_daemon.kinematics.transforms import Ints
 from umi_daemon.kinematics.work import Poses, Work
 
 POSTURES = 12_000
 SPOTS = 96
 FINALISTS = 5
-FIRST_TAKES = 8  # on which the finalists compete
-SCREENED_POSES = 24
+FIRST_TAKES = 16  # on which the finalists compete
+SCREENED_POSES = 32
 SPREAD_POSES = 64
 HARDEST_POSES = 100
+KEPT_POSES = 300
 STRIDES = np.array([0.06, 0.06, 0.06, 0.2])
-ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Tried:
     posture: Floats
     sample: Poses
     joints: Floats  # at the sample
-    routes: Floats | None = None  # its joints at all waypoints, when they were last traced
+    # When the takes were last traced: its joints at all waypoints, and those that have been hard.
+    routes: Floats | None = None
+    hard: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,16 @@ class Search:
         finalists = [few._improved(trial, 40, stride=1) for trial in few._finalists()]
         results = []
         for trial in sorted(finalists, key=lambda trial: trial.price):
-            results.append(few._worked_out(few._traced(trial), branching=False))
+            results.append(few._worked_out(few._traced(trial), rounds=2))
             if not results[-1].failing:
                 break
         best = min(results, key=lambda trial: trial.price)
         if len(self.works[0].rates) > FIRST_TAKES:
-            best = self._worked_out(self._traced(best), branching=False)
+            best = self._traced(replace(best, arms=[replace(a, hard=None) for a in best.arms]))
         if best.failing:
-            best = self._worked_out(self._traced(best, turn=0), branching=True)
+            best = self._worked_out(best, rounds=4)
+        if best.failing:
+            best = self._worked_out(self._traced(best, turn=0), rounds=8, branching=True)
         return self._rounded(best)
 
     def _finalists(self) -> list[Trial]:
@@ -100,13 +105,13 @@ class Search:
         chosen = misfit.argsort(kind="stable")[:SPOTS]
         return np.take(spots, chosen, axis=0), np.take(postures, chosen, axis=0)
 
-    def _worked_out(self, trial: Trial, branching: bool) -> Trial:
-        best = trial
-        for turn in range(1, ROUNDS + 1):
+    def _worked_out(self, trial: Trial, rounds: int, branching: bool = False) -> Trial:
+        best, in_vain = trial, 0
+        for turn in range(1, rounds + 1):
             trial = self._traced(self._improved(trial, 80, stride=0.5), turn if branching else None)
-            gained = trial.price < 0.92 * best.price
+            in_vain = 0 if trial.price < 0.93 * best.price else in_vain + 1
             best = trial if trial.price < best.price else best
-            if not (best.failing and gained):
+            if not best.failing or in_vain == 2:
                 break
         return best
 
@@ -152,10 +157,12 @@ class Search:
                 routes = work.mended(base, arm.routes, turn)
             price, found = self.site.tried(work.chain, base, poses, routes[work.real], steps=0)
             failing, unease = poses.strain(work.chain, base, found)
-            hardest = poses.hardest(failing + unease, HARDEST_POSES)
+            hardest = poses.hardest(failing, unease, HARDEST_POSES)
+            if arm.hard is not None:  # or the base would go back to where those were hard
+                hardest = np.append(hardest, arm.hard[~np.isin(arm.hard, hardest)])[:KEPT_POSES]
             sample, chosen = poses.sample(SPREAD_POSES, hardest)
             total += float(price)
-            arms.append(Tried(posture, sample, found.joints[chosen], routes))
+            arms.append(Tried(posture, sample, found.joints[chosen], routes, hardest))
             failed.append(np.bincount(poses.takes, failing) > 0)
         return Trial(trial.spot, arms, total, float(np.any(failed, axis=0).mean()))
 

@@ -16,7 +16,7 @@ from umi_daemon.kinematics.work import Poses, Work, evenly
 from umi_daemon.model.arm import Mounting
 
 TILTS = {Mounting.UPRIGHT: np.eye(4), Mounting.HANGING: np.diag([1.0, -1.0, -1.0, 1.0])}
-FAILURE = 20  # against discomfort and awkwardness, which are seldom over 1
+FAILED_TIME, FAILED_TAKES = 10, 6  # against discomfort and awkwardness, which are seldom over 1
 CLEARANCE_M = 0.2  # around an arm's first joint, for its foot and the gripper
 BEHIND_M = 0.15  # from the middle of the work, on the operator's side of it
 BESIDE_M = 0.2  # likewise on the hand's own side, so that two bases have room
@@ -54,11 +54,13 @@ class Site:
         targets = inverse(bases)[..., None, :, :] @ poses.poses
         found = solve(chain, targets, start, steps, enough=NEAR / 2)
         failing, unease = poses.strain(chain, bases, found)
-        # The root makes the last failure count, and the logarithm keeps a hopeless one in bounds.
-        failure = np.sqrt(np.log1p(failing) @ poses.shares + 1e-4) - 0.01
+        # The logarithm keeps a hopeless failure in bounds, and the root makes the last one count.
+        sizes, firsts = np.log1p(failing), np.flatnonzero(np.diff(poses.takes, prepend=-1))
+        of_takes = np.maximum.reduceat(sizes, firsts, axis=-1).sum(-1) / poses.all_takes
+        failure = FAILED_TIME * _root(sizes @ poses.shares) + FAILED_TAKES * _root(of_takes)
         some = found.joints[..., evenly(len(poses.takes), FIGURES), :]
         awkward = self._awkwardness(chain, bases, some, poses.poses[:, :3, 3])
-        return FAILURE * failure + np.sqrt(unease**2 @ poses.shares) + awkward, found
+        return failure + np.sqrt(unease**2 @ poses.shares) + awkward, found
 
     def _awkwardness(self, chain: Chain, bases: Floats, joints: Floats, tcps: Floats) -> Floats:
         turn, shift = bases[..., None, :3, :3].swapaxes(-1, -2), bases[..., None, None, :3, 3]
@@ -66,17 +68,23 @@ class Site:
         foot, heights_m = figures[..., 0, 0, :], figures[..., 2]
         ahead_m, left_m, _ = np.moveaxis(foot - self.middle, -1, 0)
         clear_m = np.linalg.norm(tcps[:, :2] - foot[..., None, :2], axis=-1).min(-1)
-        sunk_m = np.maximum(self.table_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
+        floor_m = np.minimum(self.table_m, bases[..., None, None, 2, 3])
+        sunk_m = np.maximum(floor_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
         off_middle = (joints - chain.middle) * (chain.upper - chain.lower < FULL_TURN)
+        sag_m = heights_m[..., [1, -2]].min(-1) - heights_m[..., 1:-1].min(-1)
         priced = (
             (8, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
             (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
-            (3, sunk_m),
+            (12, sunk_m),
             (2, np.maximum(ahead_m + BEHIND_M, 0)),
-            (1, np.maximum(self.table_m - bases[..., 2, 3], 0)),
+            (2, np.maximum(self.table_m - bases[..., 2, 3], 0)),
             (0.2, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
-            (0.3, foot[..., 2] - heights_m.mean((-1, -2))),  # the elbow up, clear of the scene
+            (4, sag_m.mean(-1)),  # the elbow up, and so clear of the scene
             (0.08, np.linalg.norm(off_middle, axis=-1).mean(-1)),
             (0.1, np.abs(off_middle[..., 0].mean(-1))),  # facing its work
         )
         return np.asarray(sum(price * amount for price, amount in priced))
+
+
+def _root(share: Floats) -> Floats:
+    return np.sqrt(share + 1e-4) - 0.01

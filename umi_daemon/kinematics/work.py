@@ -42,25 +42,27 @@ class Poses:
     rates: Floats  # the hand's fastest shift and turn near each, in a second
     takes: Ints
     shares: Floats  # of all the work, for which each stands
+    all_takes: int
 
     def sample(self, count: int, singled_out: Ints | None = None) -> tuple[Self, Ints]:
         """Those that are singled out stand for themselves, and `count` more for all the others."""
-        total = len(self.takes)
-        singled_out = np.zeros(0, np.intp) if singled_out is None else singled_out
-        others = np.setdiff1d(np.arange(total), singled_out)
-        spread = others[evenly(len(others), count)]
-        chosen = np.concatenate([spread, singled_out])
-        shares = np.full(len(chosen), 1 / total)
-        shares[: len(spread)] *= len(others) / max(len(spread), 1)
-        return type(self)(
-            self.poses[chosen], self.rates[chosen], self.takes[chosen], shares
-        ), chosen
+        weights = np.zeros(len(self.takes))
+        if singled_out is not None:
+            weights[singled_out] = 1
+        others = np.flatnonzero(weights == 0)
+        weights[others[evenly(len(others), count)]] = max(len(others) / count, 1)
+        chosen = np.flatnonzero(weights)
+        columns = (self.poses, self.rates, self.takes, weights / len(weights))
+        poses, rates, takes, shares = (each[chosen] for each in columns)
+        return type(self)(poses, rates, takes, shares, self.all_takes), chosen
 
-    def hardest(self, strain: Floats, count: int) -> Ints:
-        """Each take's hardest before any take's second hardest."""
+    def hardest(self, failing: Floats, unease: Floats, count: int) -> Ints:
+        """Those that fail first, and each take's hardest before any take's second hardest."""
+        strain = failing + unease
         order = np.lexsort((-strain, self.takes))
         rank = np.arange(len(order)) - np.searchsorted(self.takes, self.takes)
-        chosen: Ints = order[np.lexsort((-strain[order], rank))[:count]]
+        fine = (failing[order] == 0) | (rank >= 4)
+        chosen: Ints = order[np.lexsort((-strain[order], rank, fine))[:count]]
         return chosen
 
     def strain(self, chain: Chain, bases: Floats, found: Solution) -> tuple[Floats, Floats]:
@@ -107,7 +109,9 @@ class Work:
     def poses(self) -> Poses:
         takes = self.real.nonzero()[0]
         shares = np.full(len(takes), 1 / len(takes))
-        return Poses(self.routes.poses[self.real], self.rates[self.real], takes, shares)
+        return Poses(
+            self.routes.poses[self.real], self.rates[self.real], takes, shares, len(self.rates)
+        )
 
     @cached_property
     def typical(self) -> Floats:
