@@ -52,8 +52,8 @@ class Poses:
         others = np.flatnonzero(weights == 0)
         weights[others[evenly(len(others), count)]] = max(len(others) / count, 1)
         chosen = np.flatnonzero(weights)
-        columns = (self.poses, self.rates, self.takes, weights / len(weights))
-        poses, rates, takes, shares = (each[chosen] for each in columns)
+        poses, rates, takes = self.poses[chosen], self.rates[chosen], self.takes[chosen]
+        shares = weights[chosen] / len(weights)
         return type(self)(poses, rates, takes, shares, self.all_takes), chosen
 
     def hardest(self, failing: Floats, unease: Floats, count: int) -> Ints:

@@ -64,7 +64,8 @@ class Demo:
 
         def given(status: Json) -> bool:
             verdict = status["arm_verdict"] or {}
-            return verdict.get("episode_id") == episode["id"] and verdict["state"] != "pending"
+            its = verdict.get("episode_id") == episode["id"]
+            return bool(its and verdict["state"] != "pending")
 
         return str(self.wait_until(given)["arm_verdict"]["message"])
 
