@@ -29,7 +29,7 @@ from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.planning.planner import plan_take
+from umi_daemon.export.planning.take import plan_take
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.export.video.camera_job import CameraJob
 from umi_daemon.export.video.decoding import RowFrames, new_decoder

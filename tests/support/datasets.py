@@ -20,7 +20,8 @@ from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodePlan
-from umi_daemon.export.planning.planner import plan_export, plan_take
+from umi_daemon.export.planning.planner import plan_export
+from umi_daemon.export.planning.take import plan_take
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.progress import unobserved

@@ -14,7 +14,7 @@ from umi_daemon.catalog.models import EpisodeChange, TaskChange
 from umi_daemon.export.dataset.manifest import read_manifest
 from umi_daemon.export.dataset.write import write_dataset
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.planning import planner
+from umi_daemon.export.planning import take as take_planning
 from umi_daemon.export.planning.planner import plan_export
 from umi_daemon.export.sources import find_episode_files
 from umi_daemon.jobs.models import Upload
@@ -390,10 +390,10 @@ async def test_a_failed_take_leaves_even_if_a_new_one_is_blocked(pack):
 
 async def test_batches_read_no_row_file_and_plan_each_take_once(pack, monkeypatch):
     saved(pack, 3)
-    planned, read = [], planner.read_streams
+    planned, read = [], take_planning.read_streams
     monkeypatch.setattr(work, "BATCH_EPISODES", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(planner, "read_streams", lambda p, *r: planned.append(p) or read(p, *r))
+        patch.setattr(take_planning, "read_streams", lambda p, *r: planned.append(p) or read(p, *r))
         patch.delattr("pyarrow.parquet.ParquetFile")
         patch.delattr("pyarrow.parquet.read_table")
         assert (await pack.upload()).episodes == 3

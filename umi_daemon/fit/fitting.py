@@ -16,9 +16,9 @@ from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.findings import Finding, first_few, refusal
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning.calibration import unmatched_corrections
+from umi_daemon.export.planning.exclusions import DELETED, SUSPECT, exclusion
 from umi_daemon.export.planning.layout import mismatches
 from umi_daemon.export.planning.placing import place_by
-from umi_daemon.export.planning.planner import DELETED, SUSPECT, exclusion
 from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile, read_each_once
 from umi_daemon.fit.plots import TakePlots

@@ -13,7 +13,7 @@ from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Span, TakeSpans
 from umi_daemon.export.planning.aligning import align_take
-from umi_daemon.export.planning.planner import SUSPECT
+from umi_daemon.export.planning.exclusions import SUSPECT
 from umi_daemon.export.planning.stretches import cut_take
 from umi_daemon.export.planning.suitability import require_hands
 from umi_daemon.export.sources import EpisodeFile

@@ -13,8 +13,8 @@ from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.plan.cameras import unblocked
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Cut, EpisodePlan, TakePlan, Usage
-from umi_daemon.export.planning.planner import plan_take
 from umi_daemon.export.planning.stretches import cut_again
+from umi_daemon.export.planning.take import plan_take
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.errors import InvalidInputError

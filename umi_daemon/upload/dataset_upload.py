@@ -4,16 +4,13 @@
 - Failing and deleting can be undone. So a take that has no raw file is set aside, not erased.
 - New takes follow in batches, with those whose rows an edit or a correction changes. An archived
   one is fetched only to put it in. If it cannot be, the dataset keeps what it has of it.
-- A dataset that the present exporter would write differently is never added to. It is rebuilt, and
-  only if every recording can be had, since it may be the only copy of the others.
+- A dataset that the present exporter would write differently is rebuilt, if it can be.
 - In joint space, the first upload places the arm for all its takes. That placement then stays.
 """
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
@@ -24,39 +21,29 @@ from umi_daemon.export.dataset.manifest import (
     Manifest,
     presentation_in,
     read_manifest,
-    require_traits,
     restated,
 )
-from umi_daemon.export.dataset.outdated import corrected_takes, why_outdated
-from umi_daemon.export.dataset.robot_file import kept_placement, placement_in
+from umi_daemon.export.dataset.outdated import corrected_takes
 from umi_daemon.export.dataset.training import training_in
 from umi_daemon.export.dataset.write import write_dataset
-from umi_daemon.export.latency.estimates import LatencyFinder
-from umi_daemon.export.plan.findings import Finding, about, first_few, refusal
+from umi_daemon.export.plan.findings import Finding, about
 from umi_daemon.export.plan.plan import Plan, Presentation, RowEdits
-from umi_daemon.export.planning.calibration import unmatched_corrections
-from umi_daemon.export.planning.layout import first_layout
-from umi_daemon.export.planning.planner import exclusion, plan_batch, search_placement
-from umi_daemon.export.planning.widths import measured_widths_m
+from umi_daemon.export.planning.exclusions import exclusion
+from umi_daemon.export.planning.planner import plan_batch
 from umi_daemon.export.sources import EpisodeFile
-from umi_daemon.model.arm import Placement
-from umi_daemon.model.episode import sidecar_path
-from umi_daemon.model.errors import ConflictError, InvalidInputError, UmiError
+from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.text import Text
+from umi_daemon.upload.batch_planner import BatchPlanner
 from umi_daemon.upload.events import Changed, UploadReporter, Verified, Withdrawn
 from umi_daemon.upload.location import Location
 from umi_daemon.upload.only_copies import OnlyCopies
 from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
 from umi_daemon.upload.raw_upload import RawDownload
+from umi_daemon.upload.rebuilding import Rebuilding
 from umi_daemon.upload.remote_dataset import RemoteDataset, UploadManifest, is_data
 from umi_daemon.upload.single_file import is_single_file, make_room, require_room
 
 VERSION_TAGS = {"lerobot-v3": "v3.0", "lerobot-v2.1": "v2.1"}
-# With no new take, only these options ask for a dataset of their own. The others are for new takes.
-OF_EVERY_TAKE = {
-    *("trainer", "robot", "raw_wrist", "undistort_wrist"),
-    *("raw_tactile", "rectify_tactile", "tactile_orientation"),
-}
 GONE = Text(
     "{place} keeps the earlier trim, marks and calibration of {episodes}, as there is no raw file "
     "to export again. If those rows are wrong, fail the episode to take it out"
@@ -82,6 +69,10 @@ class DatasetUpload:
         self._remote = RemoteDataset(self._transfer, location.cursor, tag, self._tell_of_update)
         self._mirror = self._remote.mirror
         self._only_copies = OnlyCopies(self._remote, reporter.notify)
+        self._planner = BatchPlanner(
+            order, self._remote, self._only_copies, self._download, reporter
+        )
+        self._rebuilding = Rebuilding(order, self._remote, self._planner, reporter.notify)
         self._rows = location.cursor / "rows"
         self._outdated: str | None = None  # why, until the rebuild has replaced it
         self._rebuilt: set[str] = set()
@@ -109,14 +100,14 @@ class DatasetUpload:
         self._reporter.tell(Withdrawn(taken_out, self._location.copy))
         absent = self._takes.keys() - held - taken_out
         self._reporter.lost(self._location, [self._takes[id] for id in absent])
-        self._require_matching_corrections()
-        why = self._why_outdated()  # first, since it refuses other options
+        self._planner.require_matching_corrections()
+        why = self._rebuilding.why_needed()  # first, since it refuses other options
         self._behind = self._changed_since(self._follow_reviews())
-        self._require_same_options()  # only now, so that a review takes effect whatever they are
+        self._planner.require_same_options()  # only now, so that reviews always take effect
         if why or self._held - held:
-            why = self._why_outdated()
+            why = self._rebuilding.why_needed()
         wanted = self._wanted(taken_out)
-        if why and self._can_rebuild(why, wanted):
+        if why and self._rebuilding.is_possible(why, self._missing(wanted)):
             self._outdated, self._rebuilt = why, self._held
             # At once, so that nobody gives up a raw file for rows that are about to go.
             self._reporter.tell(Withdrawn(self._held, self._location.copy))
@@ -134,7 +125,7 @@ class DatasetUpload:
         missing = self._missing(batch)
         self._require_sound([take for take in batch if take not in missing])
         self._reporter.begin(missing)
-        with self._recordings(missing) as (here, problems):
+        with self._planner.recordings(missing) as (here, problems):
             earlier = self._rebuilt | self._behind
             again = [take for take in here if take.id in earlier]
             for group in filter(None, (again, [take for take in here if take not in again])):
@@ -154,7 +145,7 @@ class DatasetUpload:
     def finish(self) -> None:
         if self._outdated:
             problem = Text("no recording has anything to export")
-            self._reporter.notify(self._cannot_rebuild(self._outdated, problem))
+            self._reporter.notify(self._rebuilding.refusal(self._outdated, problem))
         numbers: dict[Text, list[int]] = {GONE: [], NOT_AT_HAND: []}
         for entry in read_manifest(self._mirror).entries if self._behind else ():
             if entry.episode_id in self._behind:
@@ -177,48 +168,6 @@ class DatasetUpload:
     @property
     def _held(self) -> set[str]:
         return set(self._remote.manifest.episodes)
-
-    @cached_property
-    def _widths_m(self) -> dict[str, float]:
-        return measured_widths_m(source.header for source in self._sources())
-
-    @cached_property
-    def _placement(self) -> Placement | None:
-        """None if no recording is here to search by. The first batch then places the arm."""
-        options = self._order.options
-        if not options.robot:
-            return None
-        if kept := placement_in(self._mirror, options) or self._placement_set_aside():
-            return kept
-        here = {id for id, t in self._takes.items() if self._order.chooses(t) and not t.archived}
-        sources = [source for source in self._sources() if source.header.id in here]
-        sources = self._order.exporter.latencies(self._mirror).timed(sources)
-        return search_placement(sources, options, self._widths_m, self._reporter.progress)
-
-    def _placement_set_aside(self) -> Placement | None:
-        """An emptied dataset goes on as it was if it can, or its only copies could not return."""
-        for manifest in self._only_copies.manifests():
-            with suppress(CannotAppendError):
-                return kept_placement(self._mirror, manifest, self._order.options)
-        return None
-
-    def _sources(self) -> Iterator[EpisodeFile]:
-        for take in self._takes.values():
-            with suppress(InvalidInputError):
-                yield EpisodeFile.read_even_if_archived(take.file)
-
-    def _require_matching_corrections(self) -> None:
-        """A batch may well lack the device that a correction is for, but not the whole task."""
-        if unmatched := [*unmatched_corrections(self._sources(), self._order.options.calibration)]:
-            raise refusal(unmatched)
-
-    def _require_same_options(self) -> None:
-        """Or an upload with no new take would pass another dataset off as the one asked for."""
-        options, held = self._order.options, self._held
-        asks = held and options.model_dump(exclude_defaults=True, include=OF_EVERY_TAKE)
-        sources = (source for source in self._sources() if source.header.id in held)
-        if asks and (layout := first_layout(sources, options, placement_in(self._mirror, options))):
-            require_traits(self._mirror, read_manifest(self._mirror), layout.traits)
 
     def _follow_reviews(self) -> Mapping[str, RowEdits]:
         """Returns the edits of the takes that stay, which only their recordings can follow."""
@@ -317,37 +266,8 @@ class DatasetUpload:
                     self._reporter.lost(self._location, [take])
                     raise self._remote.changed(name)
 
-    @contextmanager
-    def _recordings(self, takes: Sequence[Take]) -> Iterator[tuple[list[Take], list[str]]]:
-        """Those that can be read for now, and why any that is archived could not be fetched."""
-        folder, here = self._order.scratch, []
-        problems: list[str] = []
-        try:
-            for take in takes:
-                file = folder / take.file.name if take.archived else take.file
-                try:
-                    if take.archived:
-                        self._download.fetch(take, file)
-                        shutil.copyfile(sidecar_path(take.file), sidecar_path(file))
-                    here.append(replace(take, file=file))
-                except UmiError as error:
-                    text = Text("episode {number} is archived, and cannot be fetched: {why}")
-                    problems.append(text.format(number=take.number, why=error.message))
-                except FileNotFoundError:  # deleted meanwhile
-                    continue
-            yield here, problems
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-    def _plan(self, takes: Sequence[Take], latencies: LatencyFinder | None = None) -> Plan:
-        """A loop passes `latencies`, since finding them reads the whole manifest."""
-        options = self._order.options
-        if {take.id for take in takes} <= self._held | self._rebuilt:  # a flag keeps out new ones
-            options = options.model_copy(update={"skip_suspect": False})
-        latencies = latencies or self._order.exporter.latencies(self._mirror)
-        files = [take.file for take in takes]
-        placement = self._placement or placement_in(self._mirror, options)
-        plan = plan_batch(files, options, latencies, widths_m=self._widths_m, placement=placement)
+    def _plan(self, takes: Sequence[Take]) -> Plan:
+        plan = self._planner.plan(takes, rebuilt=self._rebuilt)
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         # But an edit may leave nothing of one.
         emptied = {c.episode_id for c in plan.checks if c.usage and not (c.included or c.blockers)}
@@ -433,47 +353,3 @@ class DatasetUpload:
                 count=count,
             )
             self._reporter.notify(Finding(code="set_aside", message=message))
-
-    def _why_outdated(self) -> str | None:
-        files = [take.file for take in self._takes.values() if not take.archived]
-        latencies = self._order.exporter.latencies(self._mirror)
-        return why_outdated(self._mirror, files, self._order.options, latencies)
-
-    def _can_rebuild(self, why: str, wanted: list[Take]) -> bool:
-        """If it cannot, an upload that has something to add is refused."""
-        if not (problem := first_few(list(self._obstacles()))):
-            return True
-        refusal = self._cannot_rebuild(why, problem)
-        latencies = self._order.exporter.latencies(self._mirror)
-        for take in self._missing(wanted):
-            with self._recordings([take]) as (here, _):
-                if self._plan(here, latencies).takes:
-                    raise ConflictError(refusal.code, refusal.message)
-        self._reporter.notify(refusal)
-        return False
-
-    def _obstacles(self) -> Iterator[str]:
-        entries = read_manifest(self._mirror).entries
-        numbers = {entry.episode_id: entry.facts.number for entry in entries}
-        to_be_had = {id for id, t in self._takes.items() if not t.archived or t.has_raw_copy}
-        if gone := [number for id, number in numbers.items() if id not in to_be_had]:
-            yield Text("there is no raw file of {episodes}", episodes=name_episodes(gone))
-            return
-        latencies = self._order.exporter.latencies(self._mirror)
-        for take in map(self._takes.__getitem__, numbers):
-            with self._recordings([take]) as (here, problems):
-                yield from problems
-                checks = self._plan(here, latencies).checks
-                blockers = [each for check in checks for each in check.blockers]
-                for blocker in blockers[:1]:
-                    yield Text("{name}: {why}", name=take.file.name, why=blocker.message)
-
-    def _cannot_rebuild(self, why: str, problem: str) -> Finding:
-        message = Text(
-            "{place} must be rebuilt, as {why}. But {problem}. To start a new dataset instead, "
-            "move this one away at the destination and upload again",
-            place=self._transfer.place(),
-            why=why,
-            problem=problem,
-        )
-        return Finding(code="cannot_rebuild", message=message)

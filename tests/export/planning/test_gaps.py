@@ -25,7 +25,7 @@ from umi_daemon.export.align.rows import own_features
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.align.table import ACTION, STATE, VALID, column
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.planning.planner import plan_take
+from umi_daemon.export.planning.take import plan_take
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.episode import Discard
 from umi_daemon.model.poses import Pose, multiply

@@ -8,53 +8,29 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from pathlib import Path
 
-from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.hand_paths import hand_paths
-from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
-from umi_daemon.export.align.joints import following_of
-from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.arm import ShownArm
-from umi_daemon.export.plan.cameras import corrected_lenses, lenses_of, supplied_lenses, video_specs
+from umi_daemon.export.plan.cameras import supplied_lenses
 from umi_daemon.export.plan.findings import NO_EPISODES, Finding, about, left_out, with_way_out
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.plan.plan import (
-    EpisodeCheck,
-    Plan,
-    Presentation,
-    TakePlan,
-)
-from umi_daemon.export.planning.aligning import align_take
+from umi_daemon.export.plan.plan import EpisodeCheck, Plan, Presentation, TakePlan
 from umi_daemon.export.planning.calibration import (
     unmatched_corrections,
-    used_parts,
 )
+from umi_daemon.export.planning.exclusions import DELETED, exclusion
 from umi_daemon.export.planning.layout import first_layout, mismatches
-from umi_daemon.export.planning.placing import place_by
-from umi_daemon.export.planning.stretches import cut_take
-from umi_daemon.export.planning.suitability import require_loadable
+from umi_daemon.export.planning.placing import search_placement
+from umi_daemon.export.planning.take import check_take
 from umi_daemon.export.planning.widths import measured_widths_m
 from umi_daemon.export.sources import EpisodeFile, read_each_once
-from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.model.arm import Placement
-from umi_daemon.model.episode import DELETED_LIST, Flag, deleted_from
+from umi_daemon.model.episode import deleted_from
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.flag_words import flag_words
-from umi_daemon.model.names import stream_words
 from umi_daemon.model.progress import Progress, unobserved
-from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.text import Text
 
 STAGE = "checking"
-PLACING = "placing"
 
-DELETED = Finding(
-    code="deleted",
-    message=Text(
-        "it was deleted (to keep it, remove its id from {deleted_list})", deleted_list=DELETED_LIST
-    ),
-)
-SUSPECT = Finding(code="suspect", message=Text("it has a quality flag"))
 NOT_FOLLOWED = Finding(
     code="robot_cannot_follow",
     message=Text(
@@ -63,24 +39,6 @@ NOT_FOLLOWED = Finding(
         "another arm (umi fit shows where it fails)"
     ),
 )
-# The first that applies leaves a take out.
-EXCLUSIONS: tuple[tuple[Finding, Callable[[EpisodeFile, ExportOptions], bool]], ...] = (
-    (
-        Finding(code="discarded", message=Text("it was discarded, and has not been rescued")),
-        lambda source, _: source.discarded,
-    ),
-    (
-        Finding(code="failed", message=Text("it failed its review (--include-failed keeps it)")),
-        lambda source, options: source.failed and not options.include_failed,
-    ),
-    (  # whether a flag lies in what a trim leaves shows only once the rows are placed
-        SUSPECT,
-        lambda source, options: (
-            options.skip_suspect and not source.sidecar.trim and bool(source.flags_for(options))
-        ),
-    ),
-)
-
 Chooses = Callable[[EpisodeFile], bool]
 
 
@@ -160,7 +118,7 @@ def plan_batch(
     included: list[EpisodeFile] = []
     for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
         progress(STAGE, done, len(sources))
-        check, take, _ = _check(source, reason, options, unpublished, widths_m, placement)
+        check, take, _ = check_take(source, reason, options, unpublished, widths_m, placement)
         checks.append(check)
         if take and check.included:
             takes.append(_sharing(take, takes[-1]) if takes else take)
@@ -197,142 +155,9 @@ def plan_batch(
     )
 
 
-def search_placement(
-    sources: Sequence[EpisodeFile],
-    options: ExportOptions,
-    widths_m: Mapping[str, float],
-    progress: Progress = unobserved,
-) -> Placement | None:
-    """For those of these takes that the options do not leave out, and nothing blocks."""
-
-    def exported() -> Iterator[HandPaths]:
-        for done, source in enumerate(sorted(sources, key=lambda source: source.header.id)):
-            progress(PLACING, done, len(sources))
-            check, _, alignment = _check(source, exclusion(source, options), options, (), widths_m)
-            if alignment and check.included:
-                yield hand_paths(alignment)
-
-    return place_by(exported(), options)
-
-
-def exclusion(source: EpisodeFile, options: ExportOptions) -> Finding | None:
-    """Why a take is left out by choice, if it is."""
-    return next((reason for reason, applies in EXCLUSIONS if applies(source, options)), None)
-
-
-def plan_take(
-    source: EpisodeFile,
-    streams: Streams,
-    options: ExportOptions,
-    unpublished: Collection[RobotStream] | None = None,
-    widths_m: Mapping[str, float] | None = None,
-    placement: Placement | None = None,
-) -> tuple[TakePlan, Alignment]:
-    """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
-    header, corrections = source.header, options.calibration
-    alignment, edits = align_take(source, streams, options, unpublished, widths_m, placement)
-    features, latencies = alignment.features, dict(alignment.streams.latencies)
-    spans = cut_take(alignment, source.labels, options.segments, following=following_of(alignment))
-    try:
-        videos = video_specs(header, options)
-    except InvalidInputError:
-        if spans.episodes:
-            raise
-        videos = {}  # a take that is left out needs no recipe or lens
-    lenses = lenses_of(header, videos, options)
-    take = TakePlan(
-        file=source.path,
-        episode_id=header.id,
-        labels=source.labels,
-        edits=source.edits,
-        timed_edits=edits,
-        features=features,
-        latencies=latencies,
-        videos=videos,
-        lenses=lenses,
-        corrected_lenses=corrected_lenses(header, options),
-        calibration=[*used_parts(header, corrections, features, latencies, videos, lenses)],
-        window=alignment.window,
-        spans=spans,
-        segments=options.segments,
-        skip_if_flagged=options.skip_suspect,
-    )
-    return take, alignment
-
-
-def _check(
-    source: EpisodeFile,
-    excluded: Finding | None,
-    options: ExportOptions,
-    unpublished: Collection[RobotStream],
-    widths_m: Mapping[str, float],
-    placement: Placement | None = None,
-) -> tuple[EpisodeCheck, TakePlan | None, Alignment | None]:
-    def shown(**outcome: object) -> EpisodeCheck:
-        header = source.header
-        return EpisodeCheck(
-            file=source.path,
-            episode_id=header.id,
-            task_name=source.place.task_name,
-            number=source.place.number,
-            duration_s=source.result.duration_s,
-        ).model_copy(update=outcome)
-
-    if excluded:
-        return shown(notices=[left_out(excluded)]), None, None
-    flags = source.flags_for(options)
-    try:
-        if not source.instruction.strip():
-            raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
-        streams = read_streams(source.path, source.latencies)
-        take, alignment = plan_take(source, streams, options, unpublished, widths_m, placement)
-        require_calibration(streams, take.features.rows)
-        remarks = _remarks(alignment)
-        require_loadable(take, source.header.settings.fps, options)
-    except InvalidInputError as error:
-        return shown(notices=_flag_notices(flags, source), blockers=[Finding.of(error)]), None, None
-    spans = take.spans
-    flags = [*spans.usage.flags_within_trim(flags), *spans.flags]
-    if flags and options.skip_suspect:
-        return shown(notices=[left_out(SUSPECT)]), None, None
-    notices = [*spans.notices, *remarks, *_flag_notices(flags, source)]
-    return shown(notices=notices, included=bool(spans.episodes), usage=spans.usage), take, alignment
-
-
 def _sharing(take: TakePlan, other: TakePlan) -> TakePlan:
     """Most takes have the same recipes and latencies, and the daemon holds thousands of them."""
     return take.model_copy(update={key: its for key, its in other if its == getattr(take, key)})
-
-
-def _flag_notices(flags: list[Flag], source: EpisodeFile) -> list[Finding]:
-    robot = source.header.settings.robot
-    said = Text("{words} (--without-flag {code} leaves such takes out)")
-    return [
-        Finding(code=flag.code, message=said.format(words=flag_words(flag, robot), code=flag.code))
-        for flag in flags
-    ]
-
-
-def _remarks(alignment: Alignment) -> list[Finding]:
-    streams, choices = alignment.streams, alignment.features.rows
-    kept_ns = alignment.whole.within(slice(*alignment.kept)).times_ns
-    remarks = [
-        Finding(
-            code="start_pose",
-            message=Text("the {side} hand begins outside the start range", side=side.text),
-        )
-        for side in hands_outside_start_range(streams, kept_ns, choices)
-    ]
-    return remarks + [
-        Finding(
-            code="unpublished_column",
-            message=Text(
-                "no usable value came for {stream}, so there is no column",
-                stream=stream_words(stream),
-            ),
-        )
-        for stream in alignment.features.unpublished
-    ]
 
 
 def _skipped(check: EpisodeCheck) -> EpisodeCheck:

@@ -6,7 +6,7 @@ from umi_daemon.export.align.edits import shown_marks
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.planning.planner import plan_take
+from umi_daemon.export.planning.take import plan_take
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.edits import SubtaskMark
 from umi_daemon.model.settings import ActionSource
