@@ -11,7 +11,7 @@ from tests.support.target_arm import FLAG, FOLLOWS, NARROW, arm_of, caught_up, n
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.export.sources import EpisodeFile, flags_beyond
 from umi_daemon.jobs import judging
-from umi_daemon.jobs.arm_flags import flags_of, gravest
+from umi_daemon.jobs.trouble_flags import flags_of, gravest
 from umi_daemon.kinematics.robots import robot_of
 from umi_daemon.model.arm import ArmOptions, Hindrance, Trouble
 from umi_daemon.model.errors import ConflictError

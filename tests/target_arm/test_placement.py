@@ -8,7 +8,7 @@ from tests.support.target_arm import FOLLOWS, arm_of, caught_up, name_arm, unfol
 from umi_daemon.catalog.arms import SoundTake
 from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.client import Client, ClientError
-from umi_daemon.jobs.placing import MAX_TAKES, next_proposal
+from umi_daemon.jobs.proposals import MAX_TAKES, next_proposal
 from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions
 from umi_daemon.model.edits import Trim
 

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from umi_daemon.control.notices import Notice
 from umi_daemon.model.arm import ArmOptions, Placement, Robot
+from umi_daemon.model.arm_words import SaidTrouble
 from umi_daemon.model.base import Model
-from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.text import Translated
 
 

@@ -22,12 +22,11 @@ from umi_daemon.control.selection import Selection
 from umi_daemon.control.verdict_voice import NOT_JUDGED, VerdictVoice, fixed_prompts
 from umi_daemon.jobs.arm_work import Judgement, load_solver
 from umi_daemon.jobs.judging import FAILURES, Judging
-from umi_daemon.jobs.placing import Proposal
+from umi_daemon.jobs.proposals import Proposal
 from umi_daemon.jobs.runner import explain
 from umi_daemon.jobs.selection import USABLE
-from umi_daemon.model.arm_words import trouble_words
+from umi_daemon.model.arm_words import SaidTrouble, trouble_words
 from umi_daemon.model.errors import NotFoundError
-from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.text import Text, sentences
 from umi_daemon.processes.pool import KEEP_IDLE_S, ProcessPool
 

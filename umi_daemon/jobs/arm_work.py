@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.export.sources import EpisodeFile
-from umi_daemon.jobs.arm_flags import flags_of, gravest
+from umi_daemon.jobs.trouble_flags import flags_of, gravest
 from umi_daemon.model.arm import Placement, Trouble
 from umi_daemon.model.edits import Trim
 from umi_daemon.model.episode import Flag
@@ -75,14 +75,15 @@ def propose(
 
 
 def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":
-    from umi_daemon.export.planning.aligning import read_hand_paths, require_known
+    from umi_daemon.export.align.streams import read_streams
+    from umi_daemon.export.planning.aligning import align_hands, paths_to_judge
 
     try:
         source = EpisodeFile.read(take.path)
         source = replace(source, sidecar=source.sidecar.model_copy(update={"trim": take.trim}))
         # Estimating a camera's latency takes seconds, and would move the rows by less than one.
-        hands = read_hand_paths(exporter.latencies().as_last_timed(source))
+        source = exporter.latencies().as_last_timed(source)
+        streams = read_streams(source.path, source.latencies)
     except FileNotFoundError as error:
         raise invalid_file(take.path, error.strerror) from None
-    require_known(hands)
-    return hands
+    return paths_to_judge(align_hands(source, streams))

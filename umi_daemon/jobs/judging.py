@@ -19,7 +19,7 @@ from umi_daemon.catalog.project_arm import ProjectArm
 from umi_daemon.export.exporter import Exporter
 from umi_daemon.jobs import arm_work
 from umi_daemon.jobs.arm_work import Judgement, TakeFile
-from umi_daemon.jobs.placing import Proposal, next_proposal
+from umi_daemon.jobs.proposals import Proposal, next_proposal
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.base import batches
 from umi_daemon.model.errors import NotFoundError, UmiError

@@ -1,7 +1,9 @@
 """A robot's troubles in people's words."""
 
+from typing import Self
+
 from umi_daemon.model.arm import Hindrance, Trouble
-from umi_daemon.model.text import Text
+from umi_daemon.model.text import Text, Translated
 
 NOT_CHECKED = Text(
     "Of collisions, only that of the two grippers' bodies is checked. Those of an arm with itself, "
@@ -43,3 +45,14 @@ def trouble_words(trouble: Trouble) -> Text:
         deg=trouble.miss_deg,
         times=trouble.slow_down or 1,
     )
+
+
+class SaidTrouble(Trouble, Translated):
+    """A stretch that the robot cannot follow, with words for it."""
+
+    name: str
+    message: str  # a clause that says why, but not when
+
+    @classmethod
+    def of(cls, trouble: Trouble) -> Self:
+        return cls(**dict(trouble), name=NAMES[trouble.reason], message=trouble_words(trouble))

@@ -9,11 +9,11 @@ import numpy as np
 
 from umi_daemon.deploy.forms.full import FullForm
 from umi_daemon.deploy.poses import Floats, inverse
-from umi_daemon.export.align.hand_paths import frame_of, hand_paths
+from umi_daemon.export.align.hand_paths import frame_of
 from umi_daemon.export.align.handheld import origin_at
 from umi_daemon.export.align.table import Bools, Ints
 from umi_daemon.export.plan.plan import Span
-from umi_daemon.export.planning.aligning import align_hands, require_known
+from umi_daemon.export.planning.aligning import align_hands, paths_to_judge
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.follow import follow
 from umi_daemon.kinematics.transforms import matrix_of, transform_of
@@ -28,8 +28,7 @@ from umi_daemon.recording.quality.rest import runs
 def build_figures(kept: Kept, robot: Robot, placement: Placement) -> Figures:
     """Raises if the take has nothing to judge."""
     alignment = align_hands(kept.source, streams_of(kept))
-    hands = hand_paths(alignment)
-    require_known(hands)
+    hands = paths_to_judge(alignment)
     first, rows, fps = alignment.window[0], len(alignment.whole.times_ns), hands.fps
     following = follow(robot, placement, replace(hands, start_s=first / fps))
 

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from umi_daemon.export.plan.plan import Span
 from umi_daemon.model.arm import Trouble
+from umi_daemon.model.arm_words import SaidTrouble
 from umi_daemon.model.base import Model
 from umi_daemon.model.poses import Quaternion, Vector
-from umi_daemon.model.said_trouble import SaidTrouble
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text, Translated
 

@@ -8,10 +8,16 @@ import pytest
 from tests.support.datasets import planned_take
 from tests.support.episodes import alter, drop, label, lose_tracking, write_episode
 from umi_daemon.deploy.poses import from_columns
-from umi_daemon.export.plan.options import ExportOptions
-from umi_daemon.export.planning.aligning import read_hand_paths
+from umi_daemon.export.align.hand_paths import hand_paths
+from umi_daemon.export.align.streams import read_streams
+from umi_daemon.export.planning.aligning import align_hands
 from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.errors import InvalidInputError
+
+
+def paths_in(file):
+    source = EpisodeFile.read(file)
+    return hand_paths(align_hands(source, read_streams(file, source.latencies)))
 
 
 def a_metre_higher(sample):
@@ -25,7 +31,7 @@ def test_the_paths_are_the_rows_of_every_stretch(tmp_path, options):
     path = write_episode(tmp_path / "a.mcap", seconds=4, faults=faults, picture=label)
     take, alignment = planned_take(path, **options)
 
-    hands = read_hand_paths(EpisodeFile.read(path), ExportOptions(**options))
+    hands = hand_paths(alignment)
 
     assert len(take.spans.episodes) == 2
     for episode in take.spans.episodes:
@@ -41,7 +47,7 @@ def test_no_step_between_known_instants_leads_across_a_jump(tmp_path):
     jump = alter("left_tracker", a_metre_higher, 1.02)
     path = write_episode(tmp_path / "a.mcap", faults=[jump, drop("left_wrist")], picture=label)
 
-    hands = read_hand_paths(EpisodeFile.read(path))
+    hands = paths_in(path)
 
     steps_m = np.abs(np.diff(hands.poses["left"][:, 2, 3]))
     assert steps_m[hands.known[:-1] & hands.known[1:]].max() < 0.05 < steps_m.max()
@@ -51,4 +57,4 @@ def test_no_step_between_known_instants_leads_across_a_jump(tmp_path):
 def test_a_robots_take_has_no_hands(tmp_path):
     path = write_episode(tmp_path / "a.mcap", "robot", picture=label)
     with pytest.raises(InvalidInputError, match="only for hand-held grippers"):
-        read_hand_paths(EpisodeFile.read(path))
+        paths_in(path)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.edits import timed_edits
 from umi_daemon.export.align.hand_paths import hand_paths
-from umi_daemon.export.align.streams import Streams, read_streams
+from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.plan.corrections import Kind
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import FeaturePlan, RowChoices, RowEdits, TimedEdits
@@ -55,35 +55,17 @@ def align_take(
     return alignment, edits
 
 
-def read_hand_paths(
-    source: EpisodeFile,
-    options: ExportOptions | None = None,
-    widths_m: Mapping[str, float] | None = None,
-) -> HandPaths:
-    """What an export with these options would ask of a robot. Raises if the take has no rows.
-
-    The cameras' latencies place the rows, so a source that no `LatencyFinder` has timed may have
-    them a part of a row away. `widths_m` is `measured_widths_m` of the whole selection.
-    """
+def align_hands(source: EpisodeFile, streams: Streams) -> Alignment:
+    """As a default export does, but a camera that gave no frame is no obstacle."""
     require_hands(source.header.settings)
-    streams = read_streams(source.path, source.latencies)
-    return hand_paths(align_hands(source, streams, options, widths_m))
-
-
-def align_hands(
-    source: EpisodeFile,
-    streams: Streams,
-    options: ExportOptions | None = None,
-    widths_m: Mapping[str, float] | None = None,
-) -> Alignment:
-    """As `align_take`, but a camera that gave no frame is no obstacle."""
-    options = options or ExportOptions()
     silent = [slot for slot, frames in streams.cameras.items() if not len(frames)]
-    options = options.model_copy(update={"without_cameras": [*options.without_cameras, *silent]})
-    return align_take(source, streams, options, widths_m=widths_m)[0]
+    options = ExportOptions().model_copy(update={"without_cameras": silent})
+    return align_take(source, streams, options)[0]
 
 
-def require_known(hands: HandPaths) -> None:
-    """Or an arm would be said to follow a take of which nothing was judged."""
+def paths_to_judge(alignment: Alignment) -> HandPaths:
+    """Raises if none of them is known, since an arm would be said to follow such a take."""
+    hands = hand_paths(alignment)
     if not hands.known.any():
         raise InvalidInputError("no_tracker_pose", Text("the hands are never both tracked"))
+    return hands
