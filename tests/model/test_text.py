@@ -21,8 +21,8 @@ from umi_daemon.model.text import LOCALES, TRANSLATED, find_language, joined
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # What these say reaches only a terminal, a script or the log.
 TERMINAL_ONLY = (
-    *("cli/", "client/", "collect/", "doctor/", "sim/", "web/pairing.py", "recording/repair.py"),
-    *("catalog/reconcile.py", "export/prepare/cluster.py", "export/s3.py"),
+    *("cli/", "client/", "collect/", "doctor/", "fit/", "sim/", "web/pairing.py"),
+    *("recording/repair.py", "catalog/reconcile.py", "export/prepare/cluster.py", "export/s3.py"),
 )
 STARTUP_CODES = {"cannot_listen", "console_not_built", "folder_in_use", "invalid_config"}
 OFFLINE = Refusal.GRIPPER_OFFLINE.value.trouble.format(side=Side.LEFT.text)

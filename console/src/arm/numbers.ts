@@ -1,9 +1,10 @@
 /** Numbers as people type them: with a decimal comma, stray spaces, or a Chinese keyboard. */
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)$/;
+const CHINESE_STOP = "\u3002";
 
 const plain = (text: string) =>
-  text.normalize("NFKC").replace(/[−–]/g, "-").replaceAll("。", ".").trim();
+  text.normalize("NFKC").replace(/[−–]/g, "-").replaceAll(CHINESE_STOP, ".").trim();
 
 /** NaN for anything but one number. */
 export function numberIn(text: string): number {
@@ -16,7 +17,7 @@ export function numberIn(text: string): number {
 /** A comma is a decimal one wherever it can be, as in "2,5 3". In "2.5,3" and "2,5,3" it is not. */
 export function numbersIn(text: string): number[] {
   return plain(text)
-    .split(/,?[\s;、]+|,$/)
+    .split(/,?[\s;\u3001]+|,$/)
     .flatMap((word) => (Number.isNaN(numberIn(word)) ? word.split(",") : word))
     .filter(Boolean)
     .map(numberIn);

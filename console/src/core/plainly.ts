@@ -7,7 +7,7 @@ import { type Robot, slotName } from "./names";
 /** What a sentence about takes may name. A task's id is the name of its folder. */
 export type Names = { robot: Robot; tasks?: { id: string; name: string }[] };
 
-const COMMAND_LINE_HINT = /( \(|（)(--|`umi )[^)）]*[)）]/g;
+const COMMAND_LINE_HINT = /( \(|\uff08)(--|`umi )[^)\uff09]*[)\uff09]/g;
 const EPISODE_FILE = /(?:\/[^\s/]+)*\/projects\/\w+\/(\w+)\/episode_(\d+)\.mcap/g;
 const WHOLE_WORD = /[\w/-]+/g; // so that no part of a serial or a path is taken for a camera
 
