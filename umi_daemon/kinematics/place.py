@@ -7,18 +7,20 @@ import numpy as np
 from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.hands import HandPaths
-from umi_daemon.kinematics.search import Search
+from umi_daemon.kinematics.search import Search, Trial
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import matrix_of, transform_of
 from umi_daemon.kinematics.waypoints import branches
 from umi_daemon.kinematics.work import Work, evenly
-from umi_daemon.model.arm import ArmOptions, Mounting, Placement, Robot, Stand, Transform
+from umi_daemon.model.arm import ArmOptions, Mounting, Placement, Robot, Stand
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
 
 MOST_TAKES = 300  # of more, so many are looked at
 FEW_TAKES = 0.005  # a share that is not worth a riser
+MOST_OF_THEM = 0.5
+CLEARLY = 0.7
 LOWEST_TAKES = 0.1  # the share whose fingertips go below what is taken for the table
 
 
@@ -49,22 +51,30 @@ def place(robot: Robot, takes: Sequence[HandPaths], options: ArmOptions) -> Plac
         if base:
             postures = [_posture(work, site, matrix_of(base)) for work in works]
         else:
-            base, postures = _searched(works, site)
+            best = _searched(works, site)
+            base, postures = transform_of(site.bases(best.spot)), [a.posture for a in best.arms]
         for side, posture in zip(group, postures, strict=True):
             values = options.posture.get(side) or posture.round(3).tolist()
             stands[side] = Stand(base=base, posture=values, searched=searched)
     return Placement(stands=stands, middle=middle.tolist(), lowest_m=table_m, takes=len(takes))
 
 
-def _searched(works: list[Work], site: Site) -> tuple[Transform, list[Floats]]:
+def _searched(works: list[Work], site: Site) -> Trial:
     """An upright arm leaves the table only if it then follows clearly more."""
-    upright = site.mounting is Mounting.UPRIGHT
-    best = Search(works, site, on_table=upright).best()
-    if upright and best.failing > FEW_TAKES:
-        raised = Search(works, site, on_table=False).best()
-        if raised.failing < 0.75 * best.failing or raised.price < 0.7 * best.price:
-            best = raised
-    return transform_of(site.bases(best.spot)), [arm.posture for arm in best.arms]
+    table, free = Search(works, site, on_table=True), Search(works, site, on_table=False)
+    if site.mounting is not Mounting.UPRIGHT:
+        return free.finished(free.shortlisted())
+    low, elsewhere = table.shortlisted(), None
+    if low.failing > MOST_OF_THEM:
+        elsewhere = free.shortlisted()
+        if elsewhere.price < CLEARLY * low.price and elsewhere.failing < low.failing:
+            return free.finished(elsewhere)
+    low = table.finished(low)
+    if low.failing <= FEW_TAKES:
+        return low
+    raised = free.finished(elsewhere if elsewhere and elsewhere.price < low.price else low)
+    better = raised.failing < CLEARLY * low.failing or raised.price < CLEARLY * low.price
+    return raised if better else low
 
 
 def _posture(work: Work, site: Site, base: Floats) -> Floats:

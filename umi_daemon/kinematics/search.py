@@ -54,22 +54,28 @@ class Search:
     site: Site
     on_table: bool
 
-    def best(self) -> Trial:
+    def shortlisted(self) -> Trial:
+        """The best for a few of the takes."""
         few = replace(self, works=[work.of_fewer_takes(FIRST_TAKES) for work in self.works])
         finalists = [few._improved(trial, 40, stride=1) for trial in few._finalists()]
-        results = []
-        for trial in sorted(finalists, key=lambda trial: trial.price):
-            results.append(few._worked_out(few._traced(trial), rounds=2))
-            if not results[-1].failing:
-                break
-        best = min(results, key=lambda trial: trial.price)
+        first, *others = sorted(finalists, key=lambda trial: trial.price)
+        best = few._worked_out(few._traced(first), rounds=2)
+        for trial in others:
+            if best.failing and trial.price < best.price:  # tracing only ever finds more fault
+                other = few._worked_out(few._traced(trial), rounds=2)
+                best = other if other.price < best.price else best
+        return best
+
+    def finished(self, trial: Trial) -> Trial:
+        """From a spot to the best one near it, for all the takes."""
         if len(self.works[0].rates) > FIRST_TAKES:
-            best = self._traced(replace(best, arms=[replace(a, hard=None) for a in best.arms]))
-        if best.failing:
-            best = self._worked_out(best, rounds=4)
-        if best.failing:
-            best = self._worked_out(self._traced(best, turn=0), rounds=8, branching=True)
-        return self._rounded(best)
+            trial = self._traced(replace(trial, arms=[replace(a, hard=None) for a in trial.arms]))
+            trial = self._worked_out(trial, rounds=4)
+        elif trial.failing:
+            trial = self._worked_out(trial, rounds=2)
+        if trial.failing:
+            trial = self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
+        return self._rounded(trial)
 
     def _finalists(self) -> list[Trial]:
         spots, suggested = self._suggested()

@@ -78,8 +78,9 @@ class Site:
             (12, sunk_m),
             (2, np.maximum(ahead_m + BEHIND_M, 0)),
             (2, np.maximum(self.table_m - bases[..., 2, 3], 0)),
-            (0.2, np.abs(left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
+            (0.3, np.hypot(ahead_m, left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
             (4, sag_m.mean(-1)),  # the elbow up, and so clear of the scene
+            (0.5, (heights_m[..., 1] - heights_m[..., 1:-1].max(-1)).mean(-1)),
             (0.08, np.linalg.norm(off_middle, axis=-1).mean(-1)),
             (0.1, np.abs(off_middle[..., 0].mean(-1))),  # facing its work
         )

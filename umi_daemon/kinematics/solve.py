@@ -18,7 +18,7 @@ EXACT = 0.002  # of a tolerance: a hundredth of a millimetre
 NEAR = 0.2  # a miss beyond this is no matter of rounding: the arm cannot get there
 STALLED = 0.99  # a step that leaves this share of the squared miss is the last
 LONGEST_STEP = 0.5  # rad, so that a step stays on its side of a singularity
-FIRST_DAMPING = 1.0
+FIRST_DAMPING, LEAST_DAMPING = 1.0, 1e-4
 
 
 class Solution(NamedTuple):
@@ -74,7 +74,7 @@ def solve(
         better = after < before
         for values, new in zip((*best, cost), (*tried, after), strict=True):
             values[todo[better]] = new[better]
-        damping[todo] *= np.where(better, 0.3, 10)
+        damping[todo] = np.maximum(damping[todo] * np.where(better, 0.3, 10), LEAST_DAMPING)
         todo = todo[(after > enough**2) & (np.abs(after - before) > (1 - STALLED) * before)]
     return Solution(*(values.reshape(*shape, *values.shape[1:]) for values in best))
 
