@@ -195,8 +195,13 @@ def retrace(robot, tip, names, values, base=(0, 0, 0, 1, 0, 0, 0), tool=(0, 0, 0
     return pose(base) @ np.array(tips) @ pose(tool)
 
 
-def misses(reached, wanted):
-    """The worst distance in mm and the worst angle in degrees, between two stacks of poses."""
+def each_miss(reached, wanted):
+    """The distances in mm and the angles in degrees, between two stacks of poses."""
     turns = Rotation.from_matrix(np.swapaxes(reached[:, :3, :3], 1, 2) @ wanted[:, :3, :3])
     apart_m = np.linalg.norm(reached[:, :3, 3] - wanted[:, :3, 3], axis=1)
-    return 1000 * apart_m.max(), np.degrees(turns.magnitude().max())
+    return 1000 * apart_m, np.degrees(turns.magnitude())
+
+
+def misses(reached, wanted):
+    """The worst of them."""
+    return tuple(values.max() for values in each_miss(reached, wanted))
