@@ -88,7 +88,8 @@ def test_the_slow_down_that_is_told_is_enough_and_not_much_more():
         joints[:, 0] += 1.9 * bump(len(joints))
         return followed(arm, arm.hands(HERE, joints))
 
-    assert reasons(fast := turning(1)) == {(Hindrance.JOINT_SPEED, "pan")}
+    fast = turning(1)
+    assert reasons(fast) == {(Hindrance.JOINT_SPEED, "pan")}
     slow_down = max(trouble.slow_down for trouble in fast.troubles)
     assert turning(slow_down).troubles == []
     assert turning(slow_down * 0.85).troubles
