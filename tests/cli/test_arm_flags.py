@@ -121,6 +121,8 @@ def test_a_urdf_may_come_through_a_pipe():
         ("--posture 1 --posture left=1", "once with left= and once with right="),
         ("--joint-speeds 0", "give more than 0"),
         ("--placement other.json", "other.json: .*meta/robot.json"),
+        ("--placement arm.xacro", "arm.xacro: it is not JSON, from line 1 on"),
+        ("--placement .", "this is no dataset in joint space"),
     ],
 )
 def test_a_mistake_gets_advice(tmp_path, line, advice):
@@ -130,3 +132,12 @@ def test_a_mistake_gets_advice(tmp_path, line, advice):
     (tmp_path / "other.json").write_text("{}")
     with pytest.raises(InvalidInputError, match=advice):
         typed(line)
+
+
+def test_a_placement_asks_for_the_tip_that_it_was_made_with(tmp_path):
+    (tmp_path / "arm.urdf").write_text(ONE_ARM)
+    saved = {"arms": {"left": {"base": [0, 1, 0, 1, 0, 0, 0], "tip": "hand"}}}
+    (tmp_path / "fit.json").write_text(json.dumps(saved))
+    with pytest.raises(InvalidInputError, match="was made with --tip hand"):
+        typed("--robot arm.urdf --placement fit.json")
+    assert typed("--robot arm.urdf --placement fit.json --tip flange").base["left"][1] == 1

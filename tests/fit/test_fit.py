@@ -1,6 +1,7 @@
 """`umi fit`, as a user runs it."""
 
 import json
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -182,3 +183,23 @@ def test_a_fit_on_workers_and_an_export_find_the_same_placement_and_cuts(tmp_pat
         zero_s = used["stretches_s"][0][0] - fit["stretches_s"][0][0]
         for ours, theirs in zip(fit["stretches_s"], used["stretches_s"], strict=True):
             assert [time_s + zero_s for time_s in ours] == pytest.approx(theirs, abs=0.002)
+
+
+def test_a_placement_is_not_used_with_a_flag_of_its_arm_forgotten(day):
+    own = ("--tool=0,0,0.2", "--tool-turn-deg=10", "--joint-speeds=2.5", "--max-opening-mm=150")
+    report = fit_json(day / "0.mcap", *UR5E, *own, "--tool-radius-mm=45")
+    Path("fit.json").write_text(json.dumps(report))
+    again = (day / "0.mcap", "--placement=fit.json")
+
+    done = umi("export", *again, "--robot=ur5e", "--out=dataset")
+
+    assert done.returncode == 1 and not Path("dataset").exists()
+    asked = re.search(r"was made with (.*)\. Repeat that", done.stderr)[1].split()
+    repeated = fit_json(*again, "--robot=ur5e", *asked)
+    assert repeated["arms"]["left"]["tool"] == pytest.approx(report["arms"]["left"]["tool"])
+    assert repeated["arms"]["left"]["speeds"] == [2.5] * 6
+    assert (repeated["max_opening_m"], repeated["tool_radius_m"]) == (0.15, 0.045)
+
+    changed = fit_json(*again, "--robot=ur5e", "--tool=0,0,0.21", *asked[2:])
+    assert changed["arms"]["left"]["tool"][2] == 0.21
+    assert "for other joints, those of UR5e" in umi("fit", *again, "--robot=piper").stderr

@@ -1,6 +1,5 @@
 """The target arm as flags, for every command that takes one."""
 
-import json
 import math
 import os
 import re
@@ -8,35 +7,18 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
 from typer import Option
 
 from umi_daemon.cli.flags import flag_for, invalid_option, validated, with_fields, with_groups
 from umi_daemon.cli.paths import typed_path
-from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions, JointValues, Mounting, Transform
-from umi_daemon.model.base import Model
+from umi_daemon.cli.saved_placement import read_placement, require_same_arm
+from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions, Mounting, Transform
 from umi_daemon.model.errors import InvalidInputError, invalid_file
 from umi_daemon.model.slots import Side
 from umi_daemon.model.terminal import printable
 
 FIELDS = ArmOptions.model_fields
 AS_THEY_ARE = ("tool_turn_deg", "max_opening_mm", "tool_radius_mm", "mounting")
-MAX_PLACEMENT_BYTES = 200_000_000  # a fit lists every take, and so outgrows what `read_json` takes
-
-
-class _SavedStand(Model):
-    model_config = ConfigDict(extra="ignore")
-
-    base: Transform
-    posture: JointValues | None = None
-
-
-class _SavedPlacement(Model):
-    """What a dataset's meta/robot.json and the JSON of `umi fit` have in common."""
-
-    model_config = ConfigDict(extra="ignore")
-
-    arms: Annotated[dict[Side, _SavedStand], Field(min_length=1)]
 
 
 def _help(field: str) -> str:
@@ -83,7 +65,8 @@ def arm_flags(
     fields: dict[str, Any],
 ) -> dict[str, Any]:
     """The fields of `ArmOptions` that differ from their defaults."""
-    saved = _saved_stands(placement) if placement else {}
+    saved = read_placement(typed_path(placement)) if placement else None
+    stands = saved.arms if saved else {}
     bases = {
         side: _base(numbers, fields["mounting"])
         for side, numbers in _for_each_side("--base", base or []).items()
@@ -93,11 +76,14 @@ def arm_flags(
         "tip": tip or [],
         "tool": None if tool is None else _numbers("--tool", tool),
         "joint_speeds": [] if joint_speeds is None else _numbers("--joint-speeds", joint_speeds),
-        "base": {side: stand.base for side, stand in saved.items()} | bases,
-        "posture": {side: stand.posture for side, stand in saved.items() if stand.posture}
+        "base": {side: stand.base for side, stand in stands.items()} | bases,
+        "posture": {side: stand.posture for side, stand in stands.items() if stand.posture}
         | _for_each_side("--posture", posture or []),
     }
-    return {name: value for name, value in fields.items() if value != FIELDS[name].default}
+    given = {name: value for name, value in fields.items() if value != FIELDS[name].default}
+    if placement and saved and robot:
+        require_same_arm(placement, saved, arm_options(**given))
+    return given
 
 
 def arm_options(**flags: object) -> ArmOptions:
@@ -128,20 +114,6 @@ def _name_or_text(typed: str) -> str:
     except InvalidInputError as error:
         raise invalid_file(path, error.message) from None
     return outline.as_urdf()
-
-
-def _saved_stands(path: Path) -> dict[Side, _SavedStand]:
-    path = typed_path(path)
-    path = path / "meta/robot.json" if path.is_dir() else path
-    with path.open("rb") as file:
-        content = file.read(MAX_PLACEMENT_BYTES)
-    try:
-        return _SavedPlacement.model_validate(json.loads(content)).arms
-    except (ValueError, RecursionError):
-        advice = (
-            "holds no placement; give a dataset's meta/robot.json, or what umi fit --json prints"
-        )
-        raise invalid_file(path, advice) from None
 
 
 def _numbers(flag: str, typed: str) -> list[float]:

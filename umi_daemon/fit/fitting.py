@@ -182,6 +182,8 @@ def _report(
             for side, stand in stands.items()
             for arm in [robot.arms[side]]
         },
+        max_opening_m=robot.max_opening_m,
+        tool_radius_m=robot.tool_radius_m,
         placement=ToldPlacement(
             words=[*placement_words(robot, placement)],
             flags=placement_flags(placement),

@@ -89,6 +89,8 @@ class Remedy(Model):
 class FitReport(Model):
     robot: str
     arms: dict[Side, FitArm]
+    max_opening_m: float | None
+    tool_radius_m: float
     placement: ToldPlacement
     assumed: list[str]
     not_checked: str

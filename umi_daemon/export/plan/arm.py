@@ -74,7 +74,7 @@ def arm_traits(robot: Robot, hands: list[Side], placement: Placement | None) -> 
         ARM: robot.name,
         CHAIN: digest(chains),
         SPEEDS: _each_once(_numbers(joint.speed for joint in arm.joints) for arm in arms),
-        TOOL: _each_once(_pose(arm.tool) for arm in arms),
+        TOOL: _each_once(pose_trait(arm.tool) for arm in arms),
         TOOL_RADIUS: f"{1000 * robot.tool_radius_m:g} mm",
         OPENING: f"{1000 * robot.max_opening_m:g} mm" if robot.max_opening_m else "none",
     }
@@ -100,7 +100,7 @@ def given_traits(options: ArmOptions, hands: list[Side]) -> dict[str, str]:
 def _stands(
     hands: list[Side], bases: Mapping[Side, Transform], postures: Mapping[Side, Sequence[float]]
 ) -> dict[str, str]:
-    traits: dict[str, str] = {BASES[s]: _pose(bases[s]) for s in hands if s in bases}
+    traits: dict[str, str] = {BASES[s]: pose_trait(bases[s]) for s in hands if s in bases}
     return traits | {POSTURES[s]: _numbers(postures[s]) for s in hands if s in postures}
 
 
@@ -109,7 +109,7 @@ def _is_upside_down(transform: Transform) -> bool:
     return qx**2 + qy**2 > qw**2 + qz**2
 
 
-def _pose(transform: Transform) -> str:
+def pose_trait(transform: Transform) -> str:
     """The same for a quaternion of either sign and any length."""
     turn = [value / math.hypot(*transform[3:]) for value in transform[3:]]
     sign = math.copysign(1, next(value for value in turn if round(value, 4)))
