@@ -100,6 +100,7 @@ def test_the_jaws_and_the_grippers_body_are_kept_in_metres():
     [
         ({"joint_speeds": [180]}, ["speeds_doubtful"]),
         ({"base": {"left": HERE, "right": HERE}}, ["same_base"]),
+        ({"robot": ONE_ARM, "tip": ["link5"], "tool": HERE}, ["few_joints"]),
         ({"base": {"left": HERE, "right": THERE}, "tip": ["Tool0"]}, []),
         ({"robot": TWO_ARMS, "base": {"left": HERE, "right": HERE}}, ["tip_found"]),
     ],
@@ -119,6 +120,7 @@ def test_what_is_probably_not_meant_gets_a_notice(options, codes):
         ({"tool": [0, 0, 0.2, 0, 0, 1.57]}, "x, y, z in metres"),
         ({"tool": [36, 0, 213]}, "x, y, z in metres"),
         ({"tool": [0, 0, 0.2, 0, 0, 0, 0]}, "tool's rotation must be a quaternion"),
+        ({"tool_radius_mm": 0.04}, "in millimetres"),
         ({"joint_speeds": [1, 2]}, "or 6: for shoulder_pan_joint, "),
         ({"base": {"left": (300, 0, -600, 1, 0, 0, 0)}}, "base in metres"),
         ({"base": {"left": (0, 0, 0, 0, 0, 0, 90)}}, "base's rotation must be a quaternion"),

@@ -16,6 +16,7 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
 
+FREEDOMS = 6  # of a hand
 MAX_TOOL_M = 2
 MAX_BASE_M = 50
 QUATERNION_SLACK = 0.02  # for one that was typed with two digits
@@ -50,7 +51,13 @@ def robot_of(options: ArmOptions) -> Robot:
     }
     for side, posture in options.posture.items():
         _check_posture(side, arms[side].joints, posture)
-    notices = [*_of_speeds(options.joint_speeds), *_checked_bases(options.base, robot.one_base)]
+    if 0 < options.tool_radius_mm < 1:
+        raise _invalid(Text("Give the radius of a gripper's body in millimetres, such as 40."))
+    notices = [
+        *_of_few_joints(arms),
+        *_of_speeds(options.joint_speeds),
+        *_checked_bases(options.base, robot.one_base),
+    ]
     return robot.model_copy(
         update={
             "arms": arms,
@@ -90,6 +97,20 @@ def _with_speeds(joints: list[Joint], speeds: list[float]) -> list[Joint]:
         )
     pairs = zip(joints, speeds * len(joints), strict=False)
     return [joint.model_copy(update={"speed": speed}) for joint, speed in pairs]
+
+
+def _of_few_joints(arms: dict[Side, Arm]) -> list[ArmNotice]:
+    fewest = min(arms.values(), key=lambda arm: len(arm.joints))
+    if len(fewest.joints) >= FREEDOMS:
+        return []
+    message = Text(
+        "It takes {needed} joints to follow a hand in every direction, and the arm has {count} up "
+        "to {tip}. Expect poses that it cannot reach. If it has more, name a later tip (--tip).",
+        needed=FREEDOMS,
+        count=len(fewest.joints),
+        tip=fewest.tip,
+    )
+    return [ArmNotice(code="few_joints", message=message)]
 
 
 def _of_speeds(speeds: list[float]) -> list[ArmNotice]:

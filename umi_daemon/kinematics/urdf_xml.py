@@ -29,7 +29,10 @@ KEPT = {
 }
 OTHER_FORMATS = {"sdf": "SDF", "mujoco": "MJCF", "COLLADA": "COLLADA"}
 # ROS allows `--` in a comment, and a comment before the declaration, which XML does not.
-SKIPPED = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)", re.DOTALL)
+# A DOCTYPE that declares nothing is passed over too, and so is any file that it names.
+SKIPPED = re.compile(
+    r"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)|<!DOCTYPE[^<>\[]*+(?:\[\s*+\]\s*+)?>", re.DOTALL
+)
 DECLARED_ENCODING = re.compile(rb"""encoding=["']([\w-]+)""")
 XACRO_VALUE = re.compile(r"\$[{(]")
 
