@@ -13,6 +13,8 @@ from tests.support.datasets import meta
 from tests.support.episodes import MEASURED, alter, drop, lose_tracking, numbered_jpeg
 from tests.support.fits import PLACED, UR5E, fit_json, lift, take
 from umi_daemon.fit import fitting
+from umi_daemon.fit.report import FitReport
+from umi_daemon.fit.table import table_lines
 from umi_daemon.model.arm_words import NOT_CHECKED
 from umi_daemon.model.episode import Discard, note_deleted
 
@@ -203,3 +205,31 @@ def test_a_placement_is_not_used_with_a_flag_of_its_arm_forgotten(day):
     changed = fit_json(*again, "--robot=ur5e", "--tool=0,0,0.21", *asked[2:])
     assert changed["arms"]["left"]["tool"][2] == 0.21
     assert "for other joints, those of UR5e" in umi("fit", *again, "--robot=piper").stderr
+
+
+def test_a_whole_take_is_followed_for_as_long_as_it_is_kept(tmp_path):
+    [fit] = fit_json(take(tmp_path, 0, faults=[drop("left_wrist", 0, 0.1)]), *UR5E)["takes"]
+    assert [fit[f"{part}_s"] for part in ("duration", "judged", "followed", "kept")] == [1.2] * 4
+
+
+@pytest.mark.parametrize(("taller_m", "depth_m"), [(0.03, None), (0.15, 0.15)])
+def test_a_taller_operators_take_is_said_to_go_below_the_table(tmp_path, taller_m, depth_m):
+    def raised(sample):
+        x, y, z = sample.pose.position
+        return replace(sample, pose=sample.pose._replace(position=(x, y, z + taller_m)))
+
+    for number in range(10):
+        take(tmp_path, number)
+    tall = take(tmp_path, 10, faults=[alter("head", raised)])
+    flags = ("--hands=left", "--without-camera=wrist,tactile", *UR5E)
+
+    report = FitReport.model_validate(fit_json(tmp_path, *flags))
+
+    assert {each.id: each.below_table_m for each in report.takes if each.below_table_m} == (
+        {"take10": depth_m} if depth_m else {}
+    )
+    table = " ".join(" ".join(table_lines(report)).split())
+    assert ("go 15 cm below" in table and "Below the table: 1 take." in table) == bool(depth_m)
+    for source in (tmp_path / "0.mcap", tall):
+        done = umi("export", source, *flags, "--out=dataset", "--workers=1")
+    assert ("10.mcap: its fingertips go 15 cm below" in done.stderr) == bool(depth_m)

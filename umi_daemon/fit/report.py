@@ -35,6 +35,7 @@ class TakeFit(Model):
     stretches_s: list[Span]  # each of which becomes an episode
     slow_down: float | None  # for all of the take, so that no joint is too fast
     other_posture: list[Side]
+    below_table_m: float | None
     troubles: list[ToldTrouble]
     other_cuts: list[Cut]  # for which the arm is not to blame
     notices: list[str]

@@ -13,6 +13,7 @@ from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Span, TakeSpans
 from umi_daemon.export.planning.aligning import align_take
+from umi_daemon.export.planning.below_table import depth_below_table_m
 from umi_daemon.export.planning.exclusions import SUSPECT
 from umi_daemon.export.planning.stretches import cut_take
 from umi_daemon.export.planning.suitability import require_hands
@@ -67,7 +68,7 @@ class Fitter:
         for episode in spans.episodes:
             kept[episode.start : episode.stop + 1] = True  # with the last row's action
         plots = take_plots(self.robot, hands, following, kept)
-        return _fit_of(source, take, following, spans), plots
+        return _fit_of(source, take, placement, following, spans), plots
 
     def _read(self, source: EpisodeFile) -> _Take | Finding:
         try:
@@ -104,7 +105,9 @@ class Fitter:
             return without(silent or [*streams.cameras]), [notice]
 
 
-def _fit_of(source: EpisodeFile, take: _Take, following: Following, spans: TakeSpans) -> TakeFit:
+def _fit_of(
+    source: EpisodeFile, take: _Take, placement: Placement, following: Following, spans: TakeSpans
+) -> TakeFit:
     known, fps, usage = take.hands.known, take.hands.fps, spans.usage
     zero_s = int(take.alignment.whole.instants_ns[0]) / SECOND_NS
 
@@ -117,19 +120,23 @@ def _fit_of(source: EpisodeFile, take: _Take, following: Following, spans: TakeS
     has_gaps = any(cut.reason in OF_THE_HANDS for cut in cuts)
     untracked = int((~known).sum()) * has_gaps
     verdict = Verdict.FOLLOWS_WHERE_TRACKED if untracked else Verdict.FOLLOWS
+    duration_s = round(usage.duration_s, 3)
+    # As in an export, a take with no cut counts whole, though its rows begin a moment late.
+    whole_s = duration_s if usage.used_s == usage.duration_s else 0
     return TakeFit(
         id=source.header.id,
         label=f"{source.place.task_name}/{source.place.number}",
         file=str(source.path).encode(errors="replace").decode(),
         verdict=Verdict.CANNOT_FOLLOW if following.troubles else verdict,
-        duration_s=usage.duration_s,
-        judged_s=round((int(known.sum()) + untracked) / fps, 3),
-        followed_s=round(int(following.followed.sum()) / fps, 3),
+        duration_s=duration_s,
+        judged_s=whole_s or round((int(known.sum()) + untracked) / fps, 3),
+        followed_s=whole_s or round(int(following.followed.sum()) / fps, 3),
         untracked_s=round(untracked / fps, 3),
-        kept_s=usage.used_s,
+        kept_s=round(usage.used_s, 3),
         stretches_s=list(map(in_playback, usage.stretches_s)),
         slow_down=max(filter(None, (each.slow_down for each in following.troubles)), default=None),
         other_posture=[side for side, arm in following.arms.items() if arm.other_posture],
+        below_table_m=depth_below_table_m(placement, take.hands),
         troubles=[
             ToldTrouble(**dict(each), message=trouble_words(each)) for each in following.troubles
         ],

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from umi_daemon.export.dataset.summary import percent
 from umi_daemon.export.plan.plan import Span
+from umi_daemon.export.planning.below_table import below_table
 from umi_daemon.fit.report import FitReport, Remedy, TakeFit, Verdict
 from umi_daemon.model.arm import TOLERANCE_DEG, TOLERANCE_M, ArmOptions, Hindrance, Robot
 from umi_daemon.model.arm_words import NAMES
@@ -68,7 +69,9 @@ def assumptions(robot: Robot, sides: Sequence[Side], options: ArmOptions) -> Ite
         yield f"The robot's jaws open to {robot.max_opening_m * 1000:g} mm."
     else:
         yield "The robot's jaws open as wide as the hand-held ones (see --max-opening-mm)."
-    if len(sides) > 1 and not robot.tool_radius_m:
+    if len(sides) > 1 and robot.tool_radius_m:
+        yield f"A gripper's body has a radius of {robot.tool_radius_m * 1000:g} mm."
+    elif len(sides) > 1:
         yield "With a --tool-radius-mm of 0, not even the grippers are checked for collisions."
     yield from (notice.message for notice in robot.notices)
 
@@ -111,13 +114,16 @@ def _during(span_s: Span) -> str:
 def remarks(take: TakeFit) -> Iterator[str]:
     if take.slow_down:
         cured = all(each.slow_down for each in take.troubles)
-        outcome = "the arm would follow" if cured else "no joint would be too fast"
+        outcome = "the arm would follow" if cured else "only its other troubles would remain"
         yield f"With the whole take {take.slow_down:.1f} times slower, {outcome}."
     for side in take.other_posture:
         yield (
             f"The {side} arm needs another posture than the placement's, with its elbow, wrist "
             "or shoulder on the other side."
         )
+    if take.below_table_m:
+        said = below_table(take.below_table_m).message
+        yield f"{said[0].upper()}{said[1:]}."
     yield from take.notices
 
 
@@ -126,9 +132,13 @@ def summary(report: FitReport) -> str:
     in_part = sum(take.verdict is Verdict.FOLLOWS_WHERE_TRACKED for take in report.takes)
     gaps = f" ({in_part} of them where the hands were tracked)" * bool(in_part)
     untracked = f", and {totals.untracked_s:.1f} s were not tracked" * bool(totals.untracked_s)
+    doubts = {
+        "In another posture": sum(bool(take.other_posture) for take in report.takes),
+        "Below the table": sum(bool(take.below_table_m) for take in report.takes),
+    }
     return (
         f"{report.robot} can follow {totals.takes - totals.cannot_follow} of "
         f"{counted(totals.takes, 'take')}{gaps}. It follows "
         f"{percent(totals.followed_s / totals.judged_s)} of the time{untracked}. "
         f"An export would keep {totals.kept_s:.1f} of the {totals.duration_s:.1f} s recorded."
-    )
+    ) + "".join(f" {what}: {counted(count, 'take')}." for what, count in doubts.items() if count)

@@ -37,6 +37,34 @@ def placement_words(robot: Robot, placement: Placement) -> list[Text]:
     return words
 
 
+def tool_words(robot: Robot, placement: Placement) -> list[Text]:
+    """One paragraph, or two if the arms' tips or tools differ."""
+    words = []
+    for arm in (robot.arms[side] for side in Side if side in placement.stands):
+        along, _, up, position = matrix_of(arm.tool)[:3].T.tolist()
+        message = Text(
+            "The gripper is on the link {tip}. In that link's frame, its closed fingertips are at "
+            "({position}) mm, it points along {along}, and its camera is on the side of {up}.",
+            tip=arm.tip,
+            position=_figures([1000 * metres for metres in position], 1),
+            along=_direction(along),
+            up=_direction(up),
+        )
+        words.append(message)
+    return list(dict.fromkeys(words))
+
+
+def _direction(axis: list[float]) -> str:
+    for name, value in zip("XYZ", axis, strict=True):
+        if abs(value) > 0.9999:  # within a degree
+            return f"{'+' if value > 0 else '-'}{name}"
+    return f"({_figures(axis, 2)})"
+
+
+def _figures(values: list[float], digits: int) -> str:
+    return ", ".join(f"{round(value, digits) + 0:g}" for value in values)  # with no -0
+
+
 def placement_flags(placement: Placement) -> list[str]:
     """The flags that give exactly this placement, with no search."""
     return [

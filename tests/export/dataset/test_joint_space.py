@@ -136,6 +136,15 @@ def test_with_nothing_left_it_says_why_and_what_to_do(takes):
     assert planned.arm.name == "UR5e" and "right arm's base" in planned.arm.words[1].message
 
 
+def test_the_card_says_which_gripper_the_joints_are_for(takes, dataset):
+    vendors = "at (36.6, 0, 212.9) mm, it points along +Z, and its camera is on the side of -X."
+    assert (dataset / "README.md").read_text().count(vendors) == 1
+    turned = plan(takes[0], tool=[0, 0, 0.2], tool_turn_deg=30, **RIGHT, **NO_CAMERA).arm.words[-1]
+    assert turned.message.endswith(
+        "(0, 0, 200) mm, it points along +Z, and its camera is on the side of (-0.87, -0.5, 0)."
+    )
+
+
 def test_preparing_refuses_a_row_that_is_not_followed(takes, out):
     planned, uncut = (plan(takes[1], hands="right", **NO_CAMERA, **arm) for arm in (UR5E, {}))
     take = planned.takes[0].model_copy(update={"spans": uncut.takes[0].spans})
@@ -184,8 +193,9 @@ def test_the_command_adds_to_a_dataset_with_its_placement(takes, full, out):
     [
         ({"robot": "fr3", "posture": {}}, "the target arm is UR5e there, but FR3 now"),
         ({"robot": None, "base": {}, "posture": {}}, "the target arm is UR5e there, but absent"),
-        ({"base": UR5E["base"] | {"left": [0, 0, 0, 1, 0, 0, 0]}}, "the left arm's base is -0.14,"),
-        ({"tool_turn_deg": 90}, "the tool is"),
+        ({"base": {"left": [-0.11, 0.24, -0.357, 0, 0, 0, 1]}}, "left arm's base is 5 cm and 180°"),
+        ({"posture": {"left": [0] * 6}}, "the left arm's posture is not the one that it was made"),
+        ({"tool_turn_deg": 90}, "the tool is 5.18 cm and 90° from the one that it was made with"),
         ({"joint_speeds": [9]}, "the list of joint speeds is"),
         ({"max_opening_mm": 200}, "the widest opening is none there, but 200 mm now"),
         ({"mounting": "hanging", "base": {}}, "mounting is upright there, but hanging now"),

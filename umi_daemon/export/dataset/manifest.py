@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
+from umi_daemon.export.plan.arm import arm_change
 from umi_daemon.export.plan.cameras import Lens, VideoSpec
 from umi_daemon.export.plan.corrections import UsedPart
 from umi_daemon.export.plan.formats import ExportFormat
@@ -219,6 +220,7 @@ def restated(before: Presentation, said: Presentation) -> Presentation:
 def require_traits(root: Path, manifest: Manifest, traits: dict[str, str]) -> None:
     if found := first_difference(manifest.all_traits, traits):
         problem = Text("{trait} is {one} there, but {other} now", **found._asdict())
+        problem = arm_change(found.trait, found.one, found.other) or problem
         if found.way_out:
             message = Text("{problem} (one dataset of both needs {option})")
             problem = message.format(problem=problem, option=found.way_out)

@@ -41,12 +41,13 @@ class ShownArm(Model):
 
     @classmethod
     def of(cls, robot: Robot, placement: Placement) -> Self:
-        from umi_daemon.kinematics.placement_words import placement_words
+        from umi_daemon.kinematics.placement_words import placement_words, tool_words
 
+        words = [*placement_words(robot, placement), *tool_words(robot, placement)]
         return cls(
             name=robot.name,
             placement=placement,
-            words=[Finding(code="placement", message=w) for w in placement_words(robot, placement)],
+            words=[Finding(code="placement", message=each) for each in words],
             notices=[Finding(code=each.code, message=each.message) for each in robot.notices],
         )
 
@@ -95,6 +96,31 @@ def given_traits(options: ArmOptions, hands: list[Side]) -> dict[str, str]:
     shared = [*options.base.values()] if target_of(options).one_base else []
     bases = dict.fromkeys(hands, shared[0]) if shared else options.base
     return mounting | _stands(hands, bases, options.posture)
+
+
+def arm_change(trait: str, there: str, now: str) -> Text | None:
+    """Why a dataset cannot be added to, for the traits whose values would tell a person nothing."""
+    if trait == CHAIN:
+        return Text("the arm's joints or tip are not those that it was made with")
+    if trait in POSTURES.values():
+        return Text("{trait} is not the one that it was made with", trait=trait)
+    if trait not in (TOOL, *BASES.values()) or "," not in there or "," not in now:
+        return None
+    # A tool has a pose for each arm, or one for both.
+    old, new = ([[*map(float, e.split(","))] for e in both.split(" / ")] for both in (there, now))
+    pairs = [(old[0], new[0]), (old[-1], new[-1])]
+    return Text(
+        "{trait} is {cm:g} cm and {deg:g}° from the one that it was made with",
+        trait=trait,
+        cm=round(100 * max(math.dist(one[:3], other[:3]) for one, other in pairs), 2),
+        deg=round(max(_turn_deg(one[3:], other[3:]) for one, other in pairs), 2),
+    )
+
+
+def _turn_deg(one: list[float], other: list[float]) -> float:
+    """Between two quaternions, by their chord, which their rounding hardly changes."""
+    chord = min(math.dist(one, other), math.dist(one, [-value for value in other]))
+    return math.degrees(4 * math.asin(chord / 2))
 
 
 def _stands(

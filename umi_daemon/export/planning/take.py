@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from umi_daemon.export.align.alignment import Alignment
+from umi_daemon.export.align.hand_paths import hand_paths
 from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
 from umi_daemon.export.align.joints import following_of
 from umi_daemon.export.align.streams import Streams, read_streams
@@ -14,6 +15,7 @@ from umi_daemon.export.plan.plan import (
     TakePlan,
 )
 from umi_daemon.export.planning.aligning import align_take
+from umi_daemon.export.planning.below_table import below_table, depth_below_table_m
 from umi_daemon.export.planning.calibration import (
     used_parts,
 )
@@ -128,6 +130,10 @@ def _remarks(alignment: Alignment) -> list[Finding]:
         )
         for side in hands_outside_start_range(streams, kept_ns, choices)
     ]
+    if choices.placement and (
+        depth_m := depth_below_table_m(choices.placement, hand_paths(alignment))
+    ):
+        remarks.append(below_table(depth_m))
     return remarks + [
         Finding(
             code="unpublished_column",
