@@ -65,6 +65,14 @@ def takes_at_ease(arm, base, count):
     return [arm.hands(base, arm.motion(random, AT_EASE, seconds=3)) for _ in range(count)]
 
 
+def test_a_quick_search_keeps_to_the_table_and_serves_an_easy_take():
+    arm = KnownArm(ONE_ARM)
+    (hands,) = takes_at_ease(arm, (0, 0, 0, 1, 0, 0, 0), 1)
+    placement = place(arm.robot, [hands], arm.options, quick=True)
+    assert placement.stands[LEFT].base[2] == placement.lowest_m
+    assert follow(arm.robot, placement, hands).followed.all()
+
+
 def test_a_hanging_arm_hangs():
     arm = KnownArm(ONE_ARM, mounting="hanging")
     placement = assert_all_are_followed([arm], takes_at_ease(arm, (0, 0, 1, 0, 1, 0, 0), 2))

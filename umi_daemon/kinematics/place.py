@@ -24,10 +24,13 @@ CLEARLY = 0.7
 LOWEST_TAKES = 0.1  # the share whose fingertips go below what is taken for the table
 
 
-def place(robot: Robot, takes: Sequence[HandPaths], options: ArmOptions) -> Placement:
+def place(
+    robot: Robot, takes: Sequence[HandPaths], options: ArmOptions, quick: bool = False
+) -> Placement:
     """For the hands that the takes have. It keeps any `base` and `posture` in the options.
 
-    The same takes give the same answer, in whatever order.
+    The same takes give the same answer, in whatever order. A `quick` search keeps to the table,
+    and is over before an operator has reset the scene.
     """
     takes = sorted((take for take in takes if take.known.any()), key=_reach_m)
     if not takes:
@@ -51,7 +54,7 @@ def place(robot: Robot, takes: Sequence[HandPaths], options: ArmOptions) -> Plac
         if base:
             postures = [_posture(work, site, matrix_of(base)) for work in works]
         else:
-            best = _searched(works, site)
+            best = _searched(works, site, quick)
             base, postures = transform_of(site.bases(best.spot)), [a.posture for a in best.arms]
         for side, posture in zip(group, postures, strict=True):
             values = options.posture.get(side) or posture.round(3).tolist()
@@ -59,9 +62,11 @@ def place(robot: Robot, takes: Sequence[HandPaths], options: ArmOptions) -> Plac
     return Placement(stands=stands, middle=middle.tolist(), lowest_m=table_m, takes=len(takes))
 
 
-def _searched(works: list[Work], site: Site) -> Trial:
+def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
     """An upright arm leaves the table only if it then follows clearly more."""
     table, free = Search(works, site, on_table=True), Search(works, site, on_table=False)
+    if quick:
+        return (table if site.mounting is Mounting.UPRIGHT else free).rough()
     if site.mounting is not Mounting.UPRIGHT:
         return free.finished(free.shortlisted())
     low, elsewhere = table.shortlisted(), None

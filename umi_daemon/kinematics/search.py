@@ -54,6 +54,12 @@ class Search:
     site: Site
     on_table: bool
 
+    def rough(self) -> Trial:
+        """In a bounded time, however hard the work is."""
+        finalists = (self._improved(trial, 40, stride=1) for trial in self._finalists()[:3])
+        best = min(finalists, key=lambda trial: trial.price)
+        return self._rounded(self._worked_out(self._traced(best), rounds=1))
+
     def shortlisted(self) -> Trial:
         """The best for a few of the takes."""
         few = replace(self, works=[work.of_fewer_takes(FIRST_TAKES) for work in self.works])
