@@ -15,8 +15,9 @@ STEPS_PER_CHUNK = 8  # that are carried out before the policy looks again
 WARM_UP_S = 3  # for every camera to give a frame, and the poses to reach back to it
 FASTEST_M_S, FASTEST_RAD_S = 0.5, 2.0  # a quicker step is given more time
 LONGEST_STEP_M, LARGEST_TURN_RAD = 0.1, 0.5  # a larger one stops the robot
+FASTEST_JOINT_RAD_S = 1.0  # in joint space; a joint that slides has the limits in metres
 
-Poses = dict[str, np.ndarray]  # by hand
+Poses = dict[str, np.ndarray]  # by hand; in joint space, each arm's joints
 
 
 class Robot(Protocol):
@@ -29,7 +30,10 @@ class Robot(Protocol):
         """The slot, the RGB picture and the time of capture of each frame since the last call."""
 
     def hands(self) -> Iterable[tuple[str, np.ndarray, float, float]]:
-        """For each hand: its name, its TCP's pose, its width, and the time of that reading."""
+        """For each hand: its name, its TCP's pose, its width, and the time of that reading.
+
+        For a dataset in joint space, its arm's joints take the place of the pose.
+        """
 
     def move(self, target: Target) -> None:
         """Brings the hands there by `target.time_s`, and returns at that time."""
@@ -61,7 +65,7 @@ def run(
             if not coming:
                 raise RuntimeError("the cameras are later than a chunk lasts")
             for target in coming[:STEPS_PER_CHUNK]:
-                lasts_s = max(deployment.step_s, least_time_s(poses, target))
+                lasts_s = max(deployment.step_s, least_time_s(deployment, poses, target))
                 robot.move(replace(target, time_s=robot.now_s() + lasts_s))
                 poses |= sense(deployment, robot)
             still_since_s = robot.now_s()
@@ -89,16 +93,16 @@ def sense(deployment: Deployment, robot: Robot) -> Poses:
     for slot, rgb, time_s in robot.frames():
         if slot in deployment.cameras:
             deployment.add_frame(slot, rgb, time_s)
-    poses = {}
+    poses, add = {}, deployment.add_joints if deployment.joints else deployment.add_pose
     for hand, pose, width_m, time_s in robot.hands():
         if hand in deployment.hands:
-            deployment.add_pose(hand, pose, time_s)
+            add(hand, pose, time_s)
             deployment.add_width(hand, width_m, time_s)
             poses[hand] = pose
     return poses
 
 
-def least_time_s(poses: Poses, target: Target) -> float:
+def least_time_s(deployment: Deployment, poses: Poses, target: Target) -> float:
     times_s = []
     for hand, pose in target.poses.items():
         step = np.linalg.inv(poses[hand]) @ pose
@@ -107,4 +111,10 @@ def least_time_s(poses: Poses, target: Target) -> float:
         if shift_m > LONGEST_STEP_M or turn_rad > LARGEST_TURN_RAD:
             raise RuntimeError(f"the {hand} hand's next target is a leap away from where it is")
         times_s += [shift_m / FASTEST_M_S, turn_rad / FASTEST_RAD_S]
+    for hand, joints in target.joints.items():
+        slides = [each["unit"] == "m" for each in deployment.description["rows"]["joints"][hand]]
+        steps = np.abs(joints - poses[hand])
+        if (steps > np.where(slides, LONGEST_STEP_M, LARGEST_TURN_RAD)).any():
+            raise RuntimeError(f"the {hand} arm's next target is a leap away from where it is")
+        times_s.append((steps / np.where(slides, FASTEST_M_S, FASTEST_JOINT_RAD_S)).max())
     return max(times_s)

@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from examples.control_loop import run
 from examples.toy_robot import ToyRobot
-from tests.support.datasets import rows
+from tests.support.datasets import export, rows
 from tests.support.demonstration import assert_near, matrices
 from tests.support.episodes import draw, frame_number, true_tcp
+from tests.support.joint_space import STATE, TINY, UR5E, write_take
 from umi_daemon.deploy import Deployment, StaleError
 
 ROOT = Path(__file__).parents[2]
@@ -103,6 +104,34 @@ def test_the_loop_stops_the_robot(dataset, sees_s, policy, error, message):
     with pytest.raises(error, match=message):
         attempt(dataset, 1.5, robot, **policy)
     assert robot.stopped
+
+
+def test_the_loop_moves_joints_no_faster_than_it_may_and_takes_no_leap(tmp_path, capsys):
+    take = write_take(tmp_path / "a.mcap")
+    dataset = export([take], tmp_path / "joints", trainer="lerobot", **UR5E, **TINY).out
+    deployment, start = Deployment(dataset), rows(dataset)[STATE][0].astype(float)
+
+    class Elbow:
+        rows = 1
+
+        def __init__(self, step_rad):
+            self.chunk = start + np.outer(np.arange(1, 17), step_rad * np.eye(14)[9])
+
+        def __call__(self, inputs):
+            return self.chunk
+
+    robot = ToyRobot(deployment, left=start[:6], right=start[7:13])
+    run(deployment, Elbow(0.1), robot, "Stack", 0.1)
+    # Its eight steps ask for 3 rad/s.
+    assert robot.poses["right"] == pytest.approx(start[7:13] + 0.8 * np.eye(6)[2], abs=1e-6)
+    assert robot.poses["left"] == pytest.approx(start[:6])
+    assert 0.8 < robot.time_s < 1 and "right arm stops with" in capsys.readouterr().out
+
+    robot = ToyRobot(deployment, left=start[:6], right=start[7:13])
+    with pytest.raises(RuntimeError, match="right arm's next target is a leap away"):
+        run(deployment, Elbow(0.6), robot, "Stack", 0.1)
+    with pytest.raises(ValueError, match="give the starting joints"):
+        ToyRobot(deployment)
 
 
 def test_the_pages_own_example_runs(dataset, monkeypatch, capsys):
