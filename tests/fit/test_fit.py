@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.arms import BUILT_IN_URDFS
 from tests.support.cli import umi
-from tests.support.datasets import meta
+from tests.support.datasets import meta, rows
 from tests.support.episodes import MEASURED, alter, drop, lose_tracking, numbered_jpeg
 from tests.support.fits import PLACED, UR5E, fit_json, lift, take
 from umi_daemon.fit import fitting
@@ -233,3 +234,19 @@ def test_a_taller_operators_take_is_said_to_go_below_the_table(tmp_path, taller_
     for source in (tmp_path / "0.mcap", tall):
         done = umi("export", source, *flags, "--out=dataset", "--workers=1")
     assert ("10.mcap: its fingertips go 15 cm below" in done.stderr) == bool(depth_m)
+
+
+def test_a_take_in_another_posture_is_named_by_a_fit_and_an_export(tmp_path):
+    """The wrist may bend only a little to the posture's side, and the take needs more."""
+    limits = re.compile(r'(name="wrist_2_joint".*?)lower="[^"]*" upper="[^"]*"')
+    Path("arm.urdf").write_text(limits.sub(r'\1lower="-3" upper="1"', BUILT_IN_URDFS["ur5e"]))
+    flags = [take(tmp_path, 0), "--robot=arm.urdf", "--tip=tool0", "--hands=left", *PLACED[:2]]
+    flags += ["--posture=left=-0.135,-1,1.931,1.865,0.9,-1.635", "--without-camera=wrist,tactile"]
+
+    [fit] = fit_json(*flags)["takes"]
+    assert (fit["verdict"], fit["other_posture"]) == ("follows", ["left"])
+    assert "In another posture: 1 take." in " ".join(umi("fit", *flags).stdout.split())
+
+    done = umi("export", *flags, "--out=dataset", "--workers=1")
+    assert "the left arm follows it only with its elbow, wrist or shoulder" in done.stderr
+    assert (rows(tmp_path / "dataset")["observation.state"][:, 4] < 0).all()
