@@ -51,4 +51,4 @@ def refusal(blockers: list[Finding]) -> InvalidInputError:
 def first_few(items: list[str]) -> str:
     more = len(items) - MAX_NAMED
     others = [Text("and {count} more", count=more)] if more > 0 else []
-    return joined([*items[:MAX_NAMED], *others], "; ")
+    return joined([*items[:MAX_NAMED], *others], Text.in_context("list of sentences", "; "))
