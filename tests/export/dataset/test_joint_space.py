@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,10 +23,13 @@ from tests.support.joint_space import (
     jerk,
     write_take,
 )
+from umi_daemon.cli.export import export_files
 from umi_daemon.deploy import Deployment
+from umi_daemon.export.align import solutions
 from umi_daemon.export.dataset.robot_file import placement_in
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning import placing
+from umi_daemon.kinematics.follow import follow
 from umi_daemon.model.episode import Flag
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 
@@ -310,3 +314,28 @@ def test_a_robots_take_is_refused(tmp_path):
     take = write_episode(tmp_path / "a.mcap", "robot", 0.5, picture=label)
     [blocker] = plan(take, robot="ur5e").blockers
     assert blocker.code == "needs_grippers" and "joints already" in blocker.message
+
+
+def test_a_take_is_solved_once_until_what_is_asked_changes(takes, tmp_path, monkeypatch):
+    solved = []
+    monkeypatch.setattr(solutions, "follow", lambda *of: solved.append(of) or follow(*of))
+    take = Path(shutil.copy(takes[1], tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def exported(name, **changes):
+        options = ExportOptions(**UR5E | NO_CAMERA | changes)
+        export_files([take], tmp_path / name, options, workers=1)
+        return rows(tmp_path / name)["action"].tolist(), meta(
+            tmp_path / name, "xumi_collection_devices"
+        )["takes"]
+
+    first = exported("first")
+    assert exported("again") == first and len(solved) == 1
+    [kept] = tmp_path.glob("cache/**/joints.npz")
+    kept.write_bytes(kept.read_bytes()[:-100])
+    assert exported("damaged") == first and len(solved) == 2
+
+    assert exported("faster", joint_speeds=[50]) != first and len(solved) == 3
+    edit(take, trim={"start_s": 0.7, "end_s": 3.4})
+    exported("trimmed", joint_speeds=[50])
+    assert len(solved) == 4

@@ -1,6 +1,7 @@
 """State and action in a target arm's joints. A take is solved whole, and its episodes are parts."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from umi_daemon.deploy.forms.form import Motion
@@ -8,18 +9,22 @@ from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.hand_paths import frame_of, hand_paths
 from umi_daemon.export.align.handheld import form_of, motion_at, rows_of, widths_of
 from umi_daemon.export.align.rows import Rows
+from umi_daemon.export.align.solutions import solution
 from umi_daemon.export.align.table import Floats
 from umi_daemon.kinematics.follow import Following, follow
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.text import Text
 
 
-def following_of(alignment: Alignment) -> Following | None:
+def following_of(alignment: Alignment, cache: Path | None = None) -> Following | None:
     """None unless its rows are for an arm that is placed. Planning and preparing get the same."""
     robot, placement = alignment.features.rows.robot, alignment.features.rows.placement
     if not (robot and placement and len(alignment.grid.times_ns)):
         return None
-    return follow(robot, placement, hand_paths(alignment))
+    hands = hand_paths(alignment)
+    if cache:
+        return solution(robot, placement, hands, cache, alignment.streams.header.id)
+    return follow(robot, placement, hands)
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,8 @@ class SolvedTake:
     origin: Floats  # of its frame, in the headset's world
 
     @classmethod
-    def of(cls, alignment: Alignment) -> Self | None:
-        following = following_of(alignment)
+    def of(cls, alignment: Alignment, cache: Path) -> Self | None:
+        following = following_of(alignment, cache)
         return cls(alignment, following, frame_of(alignment)) if following else None
 
     def rows(self, span: range) -> Rows:

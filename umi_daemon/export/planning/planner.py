@@ -99,7 +99,8 @@ def plan_batch(
     found, checks = read_each_once(files)
     chosen = {source.path: not chooses or chooses(source) for source in found}
     others = [source for source in found if not chosen[source.path]]
-    sources = (latencies or LatencyFinder()).timed([s for s in found if chosen[s.path]], others)
+    latencies = latencies or LatencyFinder()
+    sources = latencies.timed([s for s in found if chosen[s.path]], others)
     others += _readable(held)
     folders = {file.parent for file in (*files, *(source.path for source in others))}
     listed = {folder: set(deleted_from(folder)) for folder in folders}
@@ -118,7 +119,9 @@ def plan_batch(
     included: list[EpisodeFile] = []
     for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
         progress(STAGE, done, len(sources))
-        check, take, _ = check_take(source, reason, options, unpublished, widths_m, placement)
+        check, take, _ = check_take(
+            source, reason, options, unpublished, widths_m, placement, latencies.cache
+        )
         checks.append(check)
         if take and check.included:
             takes.append(_sharing(take, takes[-1]) if takes else take)

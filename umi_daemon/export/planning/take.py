@@ -1,6 +1,7 @@
 """One take's plan, and what its pre-check says."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.hand_paths import hand_paths
@@ -39,12 +40,14 @@ def plan_take(
     unpublished: Collection[RobotStream] | None = None,
     widths_m: Mapping[str, float] | None = None,
     placement: Placement | None = None,
+    cache: Path | None = None,
 ) -> tuple[TakePlan, Alignment]:
     """Raises if the take cannot be exported. One of which nothing is left has no episodes."""
     header, corrections = source.header, options.calibration
     alignment, edits = align_take(source, streams, options, unpublished, widths_m, placement)
     features, latencies = alignment.features, dict(alignment.streams.latencies)
-    spans = cut_take(alignment, source.labels, options.segments, following=following_of(alignment))
+    following = following_of(alignment, cache)
+    spans = cut_take(alignment, source.labels, options.segments, following=following)
     try:
         videos = video_specs(header, options)
     except InvalidInputError:
@@ -79,6 +82,7 @@ def check_take(
     unpublished: Collection[RobotStream],
     widths_m: Mapping[str, float],
     placement: Placement | None = None,
+    cache: Path | None = None,
 ) -> tuple[EpisodeCheck, TakePlan | None, Alignment | None]:
     def shown(**outcome: object) -> EpisodeCheck:
         header = source.header
@@ -97,7 +101,9 @@ def check_take(
         if not source.instruction.strip():
             raise InvalidInputError("empty_instruction", Text("its instruction is empty"))
         streams = read_streams(source.path, source.latencies)
-        take, alignment = plan_take(source, streams, options, unpublished, widths_m, placement)
+        take, alignment = plan_take(
+            source, streams, options, unpublished, widths_m, placement, cache
+        )
         require_calibration(streams, take.features.rows)
         remarks = _remarks(alignment)
         require_loadable(take, source.header.settings.fps, options)

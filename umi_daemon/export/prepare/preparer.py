@@ -157,7 +157,7 @@ class Preparer:
             raise InvalidInputError("invalid_file", message)
         alignment = Alignment.of(streams, take.features).edited(take.timed_edits)
         alignment = alignment.within(take.window)
-        work = _Transcoding(take, alignment, {}, SolvedTake.of(alignment))
+        work = _Transcoding(take, alignment, {}, SolvedTake.of(alignment, self.cache.folder))
         self._start(work, take.spans.episodes)
         return work
 
