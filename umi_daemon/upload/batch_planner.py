@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from importlib.metadata import version
 
 from umi_daemon.export.dataset.manifest import (
     CannotAppendError,
@@ -105,6 +106,18 @@ class BatchPlanner:
         files = [take.file for take in takes]
         placement = self._placement or placement_in(self._mirror, options)
         return plan_batch(files, options, latencies, widths_m=self._widths_m, placement=placement)
+
+    @cached_property
+    def basis(self) -> str | None:
+        """All beside a take that decides its rows. None if each batch places the arm for itself."""
+        options = self._order.options
+        given = all(
+            side in options.base and side in options.posture for side in options.hands.sides
+        )
+        if options.robot and not (given or self._placement):
+            return None
+        chosen = options.model_dump_json()
+        return repr((version("umi-daemon"), chosen, self._placement, self._widths_m))
 
     @cached_property
     def _widths_m(self) -> dict[str, float]:

@@ -35,6 +35,7 @@ from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.text import Text
 from umi_daemon.upload.batch_planner import BatchPlanner
 from umi_daemon.upload.events import Changed, UploadReporter, Verified, Withdrawn
+from umi_daemon.upload.fruitless import Fruitless
 from umi_daemon.upload.location import Location
 from umi_daemon.upload.only_copies import OnlyCopies
 from umi_daemon.upload.order import Order, Take, despite_deletions, name_episodes
@@ -51,6 +52,9 @@ GONE = Text(
 NOT_AT_HAND = Text(
     "{place} keeps the earlier trim, marks and calibration of {episodes}, as the recording could "
     "not be exported again. Restore it if it is archived, and upload again"
+)
+FRUITLESS = Text(
+    "Archived, and not fetched again, as an earlier upload found nothing to export: {episodes}"
 )
 PLACEMENT_KEPT = Text(
     "{place} keeps the placement of its first upload, which is in its meta/robot.json"
@@ -73,6 +77,7 @@ class DatasetUpload:
             order, self._remote, self._only_copies, self._download, reporter
         )
         self._rebuilding = Rebuilding(order, self._remote, self._planner, reporter.notify)
+        self._fruitless = Fruitless(location.cursor, self._planner)
         self._rows = location.cursor / "rows"
         self._outdated: str | None = None  # why, until the rebuild has replaced it
         self._rebuilt: set[str] = set()
@@ -106,7 +111,7 @@ class DatasetUpload:
         self._planner.require_same_options()  # only now, so that reviews always take effect
         if why or self._held - held:
             why = self._rebuilding.why_needed()
-        wanted = self._wanted(taken_out)
+        wanted = self._without_fruitless(self._wanted(taken_out))
         if why and self._rebuilding.is_possible(why, self._missing(wanted)):
             self._outdated, self._rebuilt = why, self._held
             # At once, so that nobody gives up a raw file for rows that are about to go.
@@ -243,6 +248,14 @@ class DatasetUpload:
 
         return list(filter(is_wanted, self._takes.values()))
 
+    def _without_fruitless(self, takes: list[Take]) -> list[Take]:
+        held = self._held
+        known = {t for t in takes if t.archived and t.id not in held and t in self._fruitless}
+        if known:
+            message = FRUITLESS.format(episodes=name_episodes(sorted(t.number for t in known)))
+            self._reporter.notify(Finding(code="nothing_left", message=message))
+        return [take for take in takes if take not in known]
+
     def _gives_episodes(self, take: Take) -> bool:
         """As far as is known without its recording, so that none is fetched in vain."""
         with suppress(InvalidInputError):
@@ -271,6 +284,9 @@ class DatasetUpload:
         # A take that is deleted meanwhile waits for the next upload, which knows what to keep.
         # But an edit may leave nothing of one.
         emptied = {c.episode_id for c in plan.checks if c.usage and not (c.included or c.blockers)}
+        for take in takes:
+            if take.archived and take.id in emptied:
+                self._fruitless.note(self._takes[take.id])
         return plan.model_copy(update={"remove": sorted(self._behind & emptied)})
 
     def _add(self, takes: list[Take]) -> None:
