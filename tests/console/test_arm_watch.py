@@ -35,5 +35,6 @@ def test_monitor_marks_the_hand_that_is_out_of_reach_and_then_gives_the_verdict(
     expect(marks).to_have_count(0)
     episode = rig.post("/recording/stop")
     expect(controls).to_contain_text("cannot follow episode 0: the right hand")
+    expect(card(page, "Current task episodes")).to_contain_text("Robot cannot follow · Right arm")
     link = f"#/projects/{rig.project_id}/{rig.task_id}/{episode['id']}"
     expect(controls.get_by_role("link", name="Play it")).to_have_attribute("href", link)

@@ -56,6 +56,7 @@ def test_a_take_is_found_by_its_flag_and_shows_where_the_arm_fails(tmp_path, ope
         start_s = next(each["span_s"][0] for each in troubles if each["reason"] == "reach")
         expect(track).to_have_attribute("aria-valuenow", str(round(start_s * 30)))
         expect(caption).to_contain_text("Out of reach · Left")
+        expect(page.locator(".poses")).to_be_in_viewport(ratio=1)
         wait_for(lambda: pixels(page)[0] > 300)
 
         daemon.call("PATCH", f"/episodes/{take.id}", {"trim": {"start_s": 0, "end_s": 1.4}})

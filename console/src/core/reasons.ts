@@ -32,7 +32,14 @@ export function flagNames(): Record<string, string> {
 }
 
 export function flagTitle({ code, stream }: Flag, robot?: Robot): string {
-  return stream ? `${flagName(code)} · ${streamName(stream, robot)}` : flagName(code);
+  const part = code === "robot_cannot_follow" ? armsOf(stream) : streamName(stream, robot);
+  return stream ? `${flagName(code)} · ${part}` : flagName(code);
+}
+
+/** That flag is stored with the hands' trackers, which are not at fault. */
+function armsOf(trackers: string): string {
+  if (trackers.includes(",")) return t("Both arms");
+  return trackers.startsWith("left") ? t("Left arm") : t("Right arm");
 }
 
 /** What was measured, and what to do. A detail is stored in English, so only its figures show. */

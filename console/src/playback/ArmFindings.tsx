@@ -59,13 +59,18 @@ function Kind({ alike, player }: { alike: [Trouble, ...Trouble[]]; player: Playe
   function next() {
     player.stopAt(frameOf(alike.find((each) => frameOf(each) > player.frame.peek()) ?? alike[0]));
   }
+  function show(trouble: Trouble) {
+    player.stopAt(frameOf(trouble));
+    // On a tablet, the figure is out of sight from this card.
+    document.querySelector(".poses")?.scrollIntoView({ block: "center" });
+  }
   return (
     <div class="arm-troubles">
       <b>{titleOf(alike[0])}</b>
       {alike.slice(0, MAX_LISTED).map((trouble) => (
         <div key={trouble.span_s[0]}>
           <small>{said(trouble)}</small>
-          <Button onClick={() => player.stopAt(frameOf(trouble))}>
+          <Button onClick={() => show(trouble)}>
             {spanText(trouble.span_s)}
           </Button>
         </div>
