@@ -9,6 +9,7 @@ import pytest
 from tests.support.data_folder import DataFolder
 from tests.support.episodes import LENS
 from tests.support.pools import ThreadPool
+from tests.support.target_arm import FLAG, give_verdict
 from tests.support.waiting import until
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.export.cache import Cache
@@ -160,6 +161,31 @@ async def test_the_job_carries_out_the_plan_that_was_shown_while_recording_goes_
 async def test_a_pass_while_the_job_waits_reaches_the_dataset(precheck):
     job = await precheck.export(lambda: precheck.change({"review": {"verdict": "pass"}}))
     assert (job.state, precheck.written.takes[0].labels.review.verdict) == ("done", "pass")
+
+
+async def test_so_does_the_target_arms_verdict(precheck):
+    first = precheck.takes[0]
+    job = await precheck.export(lambda: give_verdict(precheck.data_folder, first, follows=False))
+    assert (job.state, precheck.written.takes[0].labels.flags[0].code) == ("done", FLAG)
+
+
+@pytest.mark.parametrize(
+    ("asked", "warned"),
+    [
+        ({"selection": {"without_flag": [FLAG]}}, True),
+        ({"selection": {"suspect": False}}, True),
+        ({"skip_suspect": True}, True),
+        ({}, False),
+    ],
+)
+async def test_leaving_out_the_arms_flag_warns_of_takes_with_no_verdict(precheck, asked, warned):
+    give_verdict(precheck.data_folder, precheck.takes[0])
+    precheck.request = CombinedExport(tasks=precheck.request.tasks, **asked)
+    shown = await precheck.exports.precheck(precheck.request)
+    codes = [[notice.code for notice in each.notices] for each in shown.episodes]
+    assert ["arm_not_checked" in each for each in codes] == [False, warned]
+    notices = (await precheck.export()).notices
+    assert [notice.message[-3:] for notice in notices] == [": 1"] * warned
 
 
 async def test_a_change_during_the_precheck_that_is_undone_does_not_reach_the_dataset(precheck):

@@ -101,7 +101,7 @@ async def test_a_dataset_is_rebuilt_when_a_latency_estimate_has_moved_far(pack, 
 
 async def test_an_upload_holds_what_its_precheck_promised(pack):
     episode = save_small(pack)
-    request = Upload(destination="store", precheck_id=precheck_id([episode]))
+    request = Upload(destination="store", precheck_id=precheck_id([episode], Upload()))
     async with pack.uploads.locations.turns[pack.task.id]:
         job = await pack.uploads.start(pack.task.id, request)
         save_small(pack)

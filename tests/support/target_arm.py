@@ -1,5 +1,10 @@
 """Target arms whose places are given, as a search would cost a test a second."""
 
+from umi_daemon.catalog.arms import Judged
+from umi_daemon.catalog.project_arm import project_arm
+from umi_daemon.model.arm import ArmOptions
+from umi_daemon.model.episode import Flag
+
 FLAG = "robot_cannot_follow"
 
 
@@ -49,3 +54,11 @@ def caught_up(daemon, project_id=None):
 
 def unfollowed(episode):
     return [flag for flag in episode["flags"] if flag["code"] == FLAG]
+
+
+def give_verdict(data_folder, episode, follows=True):
+    """With no daemon and no solver. The project's arm is `FOLLOWS` from then on."""
+    arms, arm = data_folder.catalog.arms, project_arm(ArmOptions(**FOLLOWS))
+    arms.put(data_folder.project.id, arm)
+    flags = [] if follows else [Flag(code=FLAG, stream="left_tracker", detail="Out of reach")]
+    assert arms.set_verdicts(arm.key, {episode.id: Judged(episode.trim, flags, checked=True)})

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.data_folder import LOST
 from tests.support.episodes import drop
+from tests.support.joint_space import NO_CAMERA
 from tests.support.target_arm import FLAG, FOLLOWS, NARROW, arm_of, caught_up, name_arm, unfollowed
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.export.sources import EpisodeFile, flags_beyond
@@ -60,6 +61,19 @@ def test_an_export_with_the_projects_placement_cuts_where_the_flag_says(daemon):
     assert {f"{each['side']}_tracker": [each["span_s"]] for each in troubles} == {
         flag["stream"]: flag["spans_s"] for flag in daemon.get(episode)["flags"]
     }
+
+
+@pytest.mark.parametrize(
+    ("options", "outdated"),
+    [({}, False), ({"skip_suspect": True}, True), ({"skip_suspect": True, **FOLLOWS}, False)],
+)
+def test_a_verdict_outdates_a_precheck_only_if_it_leaves_its_take_out(daemon, options, outdated):
+    started(daemon, arm=FOLLOWS)
+    request = {"tasks": [daemon.task_id], **NO_CAMERA, **options}
+    shown = daemon.post("/exports/precheck", request)["id"]
+    name_arm(daemon, NARROW)
+    assert caught_up(daemon)["cannot_follow"]
+    assert (daemon.post("/exports/precheck", request)["id"] != shown) == outdated
 
 
 @pytest.mark.parametrize("method", ["PUT", "DELETE"])
@@ -178,8 +192,9 @@ def test_takes_that_cannot_be_read_hold_up_no_other(daemon):
     damaged.write_bytes(b"no recording")
     shutil.move(gone, daemon.folder)
     name_arm(daemon, NARROW)
-    caught_up(daemon)
+    arm = caught_up(daemon)
     assert [each["id"] for each in daemon.episodes() if unfollowed(each)] == [last.id]
+    assert (arm["judged"], arm["not_judged"]) == (1, 3)
 
 
 @pytest.mark.long

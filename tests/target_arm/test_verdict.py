@@ -5,7 +5,8 @@ import pytest
 from tests.support.cli import umi
 from tests.support.target_arm import AT_THE_BENCH, FLAG, caught_up, name_arm, unfollowed
 from tests.support.virtual_rig import ALERT, VirtualRig
-from umi_daemon.client import Client
+from umi_daemon.client import Client, ClientError
+from umi_daemon.client.curation import episode_of
 from umi_daemon.model.errors import ConflictError
 
 GO_ON = "Reset the scene for the next one."
@@ -113,6 +114,18 @@ def test_a_verdict_that_fails_says_so_and_a_restart_makes_up_for_it(rig, childre
     rig.start_daemon()
     caught_up(rig)
     assert unfollowed(rig.episodes()[0])
+
+
+def test_a_take_with_no_placement_to_judge_it_by_is_not_passed_off_as_followed(rig, children):
+    name_arm(rig, {"robot": "ur5e"})
+    children.error = ConflictError("worker_killed", "Out of memory")
+    episode = episode_of(record(rig))
+    assert verdict(rig)["state"] == "no_placement"
+    assert said(rig) == ["Saved.", "This take could not be checked against the robot."]
+    rig.loop.speed = 4
+    with Client(rig.url, clock=rig.clock) as client, pytest.raises(ClientError) as refusal:
+        client.wait_for_verdict(episode)
+    assert refusal.value.code == "no_placement"
 
 
 @pytest.mark.long

@@ -180,7 +180,7 @@ async def test_a_dataset_is_emptied_with_its_task_and_starts_again(pack):
     [only] = saved(pack, 1)
     [location] = (await pack.upload()).locations
     pack.trash.erase(pack.episodes.delete(only.id).id)
-    assert (await pack.upload(precheck_id=precheck_id([]))).changes.removed == 1
+    assert (await pack.upload(precheck_id=precheck_id([], Upload()))).changes.removed == 1
     assert [path.name for path in (pack.remote / location).iterdir()] == ["umi_upload.json"]
     assert (await pack.upload()).episodes == 0
     saved(pack, 1)
@@ -198,7 +198,11 @@ async def test_archived_takes_are_followed_and_fetched_only_to_return(pack, move
     assert await follows(pack, raw, format=format) == (0, 1, 1)
     assert not [name for name in large(moved) if name.startswith("episode_")]
     change(pack, first, verdict=None)
-    assert await follows(pack, raw, format=format, precheck_id=precheck_id([])) == (1, 0, 0)
+    assert await follows(pack, raw, format=format, precheck_id=precheck_id([], Upload())) == (
+        1,
+        0,
+        0,
+    )
     assert [name for name in large(moved) if name.startswith("episode_")] == ["episode_000000.mcap"]
     assert pack.states() == ["archived"] * 2 and not list(pack.root.rglob("episode_*.mcap"))
 

@@ -36,6 +36,7 @@ class TargetArm(Model):
         description="The options with the placement's `base` and `posture`, for an export"
     )
     judged: int = Field(description="Episodes that were judged with this placement")
+    not_judged: int = Field(description="Episodes that could not be, as with no head pose")
     waiting: int = Field(description="Episodes that are still to be judged")
     cannot_follow: list[UnfollowedInTask] = Field(description="The tasks that have any")
 

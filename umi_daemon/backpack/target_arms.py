@@ -116,6 +116,7 @@ class TargetArms:
             not_checked=Notice(code="not_checked", message=NOT_CHECKED),
             export_options=_placed(options, placement) if placement else None,
             judged=tally.judged,
+            not_judged=tally.not_judged,
             waiting=tally.waiting,
             cannot_follow=[
                 UnfollowedInTask(task_id=task.id, task_name=task.name, episodes=count)

@@ -140,7 +140,7 @@ class Verdicts:
         elif arm.placement is None:
             take.basis = None
             self._show(take, VerdictState.NO_PLACEMENT)
-            take.voice.finish()
+            take.voice.finish(NOT_JUDGED)  # as the usual prompt says that the arm can follow
         elif take.basis != (basis := (arm.key, take.episode.trim)):
             take.basis, take.judgement = basis, None
             self._show(take, VerdictState.PENDING)

@@ -25,6 +25,7 @@ from umi_daemon.model.files import write_atomically
 
 COLUMN = schema.episodes.c
 LOCAL = COLUMN.state.in_([EpisodeState.READY, EpisodeState.UPLOADED])
+CHECKED = schema.judged.c.checked
 # Each casts doubt on where the hands went. A camera's troubles do not.
 UNSOUND = (FlagCode.EPISODE_TOO_SHORT, FlagCode.TRACKING_LOST, FlagCode.POSE_JUMP)
 
@@ -32,6 +33,7 @@ UNSOUND = (FlagCode.EPISODE_TOO_SHORT, FlagCode.TRACKING_LOST, FlagCode.POSE_JUM
 class Judged(NamedTuple):
     trim: Trim | None  # as the take had it then
     flags: list[Flag]
+    checked: bool  # or else it has no flag only because nothing in it could be judged
 
 
 class SoundTake(NamedTuple):
@@ -43,6 +45,7 @@ class SoundTake(NamedTuple):
 
 class Tally(NamedTuple):
     judged: int
+    not_judged: int
     waiting: int
     unfollowed: dict[str, int]  # by task
 
@@ -107,6 +110,14 @@ class Arms:
             query = _of(project_id, COLUMN.id).where(LOCAL, ~_is_judged(index, project_id))
             return index.values(query.order_by(COLUMN.started_s.desc(), COLUMN.number.desc()))
 
+    def without_verdict(self, project_id: str) -> Sequence[str]:
+        """The ids of those that the project's arm, if it has one, has not been checked with."""
+        with self._store.reading() as index:
+            if index.project(project_id).arm is None:
+                return []
+            checked = _is_judged(index, project_id, CHECKED)
+            return index.values(_of(project_id, COLUMN.id).where(~checked))
+
     def doubtful(self, project_id: str) -> Sequence[str]:
         """The ids of those that have the flag, perhaps from another arm or placement."""
         with self._store.reading() as index:
@@ -120,7 +131,8 @@ class Arms:
             rows = index.connection.execute(by_task.group_by(COLUMN.task_id))
             return Tally(
                 unfollowed={task_id: count for count, task_id in rows},
-                judged=index.values(counting.where(is_judged))[0],
+                judged=index.values(counting.where(_is_judged(index, project_id, CHECKED)))[0],
+                not_judged=index.values(counting.where(_is_judged(index, project_id, ~CHECKED)))[0],
                 waiting=index.values(counting.where(LOCAL, ~is_judged))[0],
             )
 
@@ -135,7 +147,7 @@ class Arms:
         with self._store.lock:
             outcomes = revise(self._store, episode_ids, unchanged)
             holding = (e for e in outcomes.values() if isinstance(e, Episode) and e.unfollowed)
-            self._note({e.id: key for e in holding if (key := keys[e.id])})
+            self._note([(e.id, key, True) for e in holding if (key := keys[e.id])])
 
     def set_verdicts(self, key: str, verdicts: Mapping[str, Judged]) -> list[str]:
         """A batch at most. Gives the ids of those whose arm, placement and trim are unchanged."""
@@ -156,12 +168,12 @@ class Arms:
             for outcome in revise(self._store, due, flagged).values() if due else ():
                 if not isinstance(outcome, Episode):
                     raise outcome
-            self._note({episode.id: key for episode in holding})
+            self._note([(e.id, key, verdicts[e.id].checked) for e in holding])
         return [episode.id for episode in holding]
 
-    def _note(self, keys: Mapping[str, str]) -> None:
+    def _note(self, judged: Sequence[tuple[str, str, bool]]) -> None:
         with self._store.writing() as index:
-            rows = [{"id": id, "arm_key": key} for id, key in keys.items()]
+            rows = [{"id": id, "arm_key": key, "checked": checked} for id, key, checked in judged]
             upsert(index.connection, schema.judged, rows)
 
 
@@ -174,7 +186,7 @@ def _flagged(code: FlagCode = FlagCode.ROBOT_CANNOT_FOLLOW) -> ColumnElement[boo
     return func.instr(COLUMN.flags, f"<{code}>") > 0
 
 
-def _is_judged(index: Index, project_id: str) -> ColumnElement[bool]:
+def _is_judged(index: Index, project_id: str, *also: ColumnElement[bool]) -> ColumnElement[bool]:
     judged = schema.judged.c
-    same = select(judged.id).where(judged.id == COLUMN.id)
+    same = select(judged.id).where(judged.id == COLUMN.id, *also)
     return same.where(judged.arm_key == index.arm_key(project_id)).exists()

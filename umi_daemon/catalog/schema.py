@@ -61,6 +61,7 @@ judged = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("arm_key", Text, nullable=False),
+    Column("checked", Boolean, nullable=False, server_default="1"),  # or it had nothing to judge
 )
 
 # Episodes whose files are about to change, and so may disagree with the index after a crash.

@@ -10,6 +10,7 @@ from umi_daemon.model.paths import expand_home
 
 PLACING_POLL_S = 0.5
 VERDICT_POLL_S = 0.05
+NO_VERDICT = ("no_placement", "not_judged")
 
 
 class TargetArms:
@@ -35,10 +36,18 @@ class TargetArms:
         return arm
 
     def wait_for_verdict(self, episode: Episode) -> Episode:
-        """The episode that was just saved, once the project's target arm has judged it."""
-        while (self._daemon.get("/status").get("arm_verdict") or {}).get("state") == "pending":
+        """The episode that was just saved, once the project's target arm has judged it.
+
+        Raises if it could not be judged, since having no flag would then mean nothing.
+        """
+        while (verdict := self._verdict()).get("state") == "pending":
             self._daemon.clock.sleep(VERDICT_POLL_S)
+        if verdict.get("episode_id") == episode.id and verdict["state"] in NO_VERDICT:
+            raise ClientError(verdict["state"], verdict["message"])
         return episode_of(self._daemon.get(f"/episodes/{quoted(episode.id)}"))
+
+    def _verdict(self) -> Json:
+        return self._daemon.get("/status").get("arm_verdict") or {}
 
     def _arm(self, method: str, project_id: str, body: object = None) -> Json | None:
         arm: Json | None = self._daemon.call(method, f"/projects/{quoted(project_id)}/arm", body)[

@@ -77,7 +77,10 @@ class Batch:
         """At the end, so that no attempt waits for the target arm's verdict on the one before."""
         if not (saved and self._client.status().get("arm_verdict")):
             return
-        self._client.wait_for_verdict(saved[-1])
+        try:
+            self._client.wait_for_verdict(saved[-1])
+        except ClientError as error:
+            self._report(error.message)
         at_the_stop = {episode.id: episode.flags for episode in saved}
         for episode in self._client.episodes(self._options.task_id, flag=UNFOLLOWED):
             if episode.id in at_the_stop:

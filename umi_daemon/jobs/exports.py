@@ -28,6 +28,7 @@ from umi_daemon.jobs.selection import (
 )
 from umi_daemon.jobs.subjects import described
 from umi_daemon.jobs.suitability import require_suited
+from umi_daemon.jobs.unchecked import NOT_CHECKED, unchecked, unchecked_notices
 from umi_daemon.model.base import Model
 from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.model.selection import Selection
@@ -75,6 +76,7 @@ class Exports:
         """Its id is of the episodes before the check, so a change during the check outdates it."""
         _, episodes = await to_thread(self._choose, request)
         files = await to_thread(self._files, episodes)
+        doubted = await to_thread(unchecked, self._catalog, episodes, request, request.selection)
         plan = await self._pool.call(
             partial(self._exporter.plan, [*files.values()], request.options, uploaded=uploaded)
         )
@@ -84,10 +86,14 @@ class Exports:
             self._shown[key] = plan
         if len(self._shown) > KEPT_PLANS:
             del self._shown[next(iter(self._shown))]
-        shown_id = await to_thread(precheck_id, episodes, request.corrections)
-        return ShownPrecheck(
-            episodes=plan.checks, blockers=plan.blockers, id=shown_id, arm=plan.arm
-        )
+        shown_id = await to_thread(precheck_id, episodes, request)
+        checks = [
+            check.model_copy(update={"notices": [*check.notices, NOT_CHECKED]})
+            if check.included and check.episode_id in doubted
+            else check
+            for check in plan.checks
+        ]
+        return ShownPrecheck(episodes=checks, blockers=plan.blockers, id=shown_id, arm=plan.arm)
 
     async def start(self, request: CombinedExport) -> Job:
         order, tasks, notices = await to_thread(self._accept, request)
@@ -98,7 +104,7 @@ class Exports:
 
     def _accept(self, request: CombinedExport) -> tuple[_Order, list[JobTask], list[Finding]]:
         tasks, episodes = self._choose(request)
-        require_as_checked(episodes, request.precheck_id)
+        require_as_checked(episodes, request, request.precheck_id)
         require_calibrated_as_checked(request)
         if request.selection and not episodes:
             message = Text("The selection matches no episode on this device. Use fewer filters.")
@@ -160,6 +166,8 @@ class Exports:
                 count=count,
             )
             run.notify([Finding(code="changed_meanwhile", message=message)])
+        asked = order.options, order.selection
+        run.notify(await to_thread(unchecked_notices, self._catalog, episodes, *asked))
         files = await to_thread(self._files, episodes)
         key = await to_thread(_plan_key, episodes, files, order.options)
         if order.precheck_id and (plan := self._shown.get(key)):
@@ -177,7 +185,7 @@ class Exports:
                 tasks = [self._catalog.tasks.get(task_id)]
                 usable = chosen_episodes(self._catalog, tasks, None, order.selection)
                 episodes += [episode for episode in usable if episode.id in places]
-        require_as_checked(episodes, order.precheck_id)
+        require_as_checked(episodes, order.options, order.precheck_id)
         _require_some(episodes)
         return sorted(episodes, key=lambda episode: places[episode.id])
 
@@ -220,9 +228,8 @@ def _require_some(episodes: list[Episode]) -> None:
 
 
 def _plan_key(episodes: list[Episode], files: dict[str, Path], options: ExportOptions) -> str:
-    """A pre-check's id outlasts a pass or a score. Its plan does not, as a dataset shows those."""
-    reviews = sorted(
-        episode.model_dump_json(include={"id", "review", "score"}) for episode in episodes
-    )
-    facts = [precheck_id(episodes), options.model_dump_json(), *reviews, *map(str, files.values())]
+    """A pre-check's id outlasts a pass, a score or an arm's verdict, but a dataset shows those."""
+    labels = sorted(e.model_dump_json(include={"id", "review", "score", "flags"}) for e in episodes)
+    facts = [precheck_id(episodes, options), options.model_dump_json(), *labels]
+    facts += map(str, files.values())
     return hashlib.sha256("".join(facts).encode()).hexdigest()

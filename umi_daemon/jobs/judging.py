@@ -138,7 +138,9 @@ class Judging:
         found = dict(zip(files, await pool.call(work), strict=True))
         now = await to_thread(self._files, episode_ids)  # one that left was perhaps not read
         still = [id for id, file in files.items() if now.get(id) == file]
-        verdicts = {id: Judged(files[id].trim, found[id].flags) for id in still}
+        verdicts = {
+            id: Judged(files[id].trim, found[id].flags, not found[id].problem) for id in still
+        }
         return {id: found[id] for id in await to_thread(self._arms.set_verdicts, arm.key, verdicts)}
 
     def _look_at(self, project_id: str) -> None:

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, EpisodeState, Task
 from umi_daemon.export.plan.corrections import Corrections
+from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.jobs.models import CombinedExport, TaskExport
+from umi_daemon.model.episode import FlagCode
 from umi_daemon.model.errors import ConflictError, NotFoundError, invalid_request
 from umi_daemon.model.selection import Selection
 from umi_daemon.model.text import Text
@@ -64,20 +66,27 @@ def chosen_episodes(
         yield episode
 
 
-def precheck_id(episodes: Iterable[Episode], corrections: Corrections | None = None) -> str:
+def skips_unfollowed(options: ExportOptions) -> bool:
+    """A dataset in joint space ignores the target arm's flag, as it judges by its own arm."""
+    return options.skip_suspect and not options.robot
+
+
+def precheck_id(episodes: Iterable[Episode], options: ExportOptions) -> str:
     """Changes with all that decides whether an episode is exported, and what of it.
 
+    The target arm's verdicts arrive by themselves, and count only where they leave takes out.
     Corrections have a part of their own: a job keeps its own, so only its start compares them.
     """
+    ignored = None if skips_unfollowed(options) else FlagCode.ROBOT_CANNOT_FOLLOW
     facts = sorted(
         (
             episode.model_dump_json(include=EXPORTED),
             episode.failed_review,
-            sorted({(flag.code, flag.stream) for flag in episode.flags}),
+            sorted({(flag.code, flag.stream) for flag in episode.flags if flag.code != ignored}),
         )
         for episode in episodes
     )
-    return _digest(facts) + _corrections_part(corrections)
+    return _digest(facts) + _corrections_part(options.corrections)
 
 
 def _corrections_part(corrections: Corrections | None) -> str:
@@ -97,21 +106,20 @@ def require_calibrated_as_checked(request: TaskExport) -> None:
         raise ConflictError("precheck_outdated", message)
 
 
-def require_as_checked(episodes: Iterable[Episode], shown_id: str | None) -> None:
+def require_as_checked(
+    episodes: Iterable[Episode], options: ExportOptions, shown_id: str | None
+) -> None:
     """A request that names no pre-check takes the episodes as they are."""
-    if shown_id is not None and precheck_id(episodes) != shown_id[:DIGEST_LENGTH]:
+    if shown_id and precheck_id(episodes, options)[:DIGEST_LENGTH] != shown_id[:DIGEST_LENGTH]:
         raise ConflictError("precheck_outdated", PRECHECK_OUTDATED)
 
 
-def still_as_checked(
-    catalog: Catalog, episode_ids: Iterable[str], shown_id: str | None
-) -> list[Episode]:
+def require_still_as_checked(catalog: Catalog, request: TaskExport) -> None:
     """For a job whose turn has come. It keeps to its episodes, so later takes change nothing."""
-    if shown_id is None:
-        return []
+    if request.precheck_id is None:
+        return
     try:
-        episodes = list(map(catalog.episodes.get, episode_ids))
+        episodes = list(map(catalog.episodes.get, request.episodes or ()))
     except NotFoundError:
         raise ConflictError("precheck_outdated", PRECHECK_OUTDATED) from None
-    require_as_checked(episodes, shown_id)
-    return episodes
+    require_as_checked(episodes, request, request.precheck_id)

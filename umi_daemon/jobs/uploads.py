@@ -10,12 +10,14 @@ from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.folder import read_episode
 from umi_daemon.catalog.models import Episode, EpisodeState, Task
 from umi_daemon.export.exporter import Exporter
+from umi_daemon.export.plan.findings import Finding
 from umi_daemon.jobs.copies import CopyListener, Locations, as_take
 from umi_daemon.jobs.models import Changes, Job, JobKind, JobTask, Precheck, Upload
 from umi_daemon.jobs.runner import Run, Runner, explain
-from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, still_as_checked
+from umi_daemon.jobs.selection import chosen_episodes, require_as_checked, require_still_as_checked
 from umi_daemon.jobs.subjects import described
 from umi_daemon.jobs.suitability import require_suited
+from umi_daemon.jobs.unchecked import unchecked_notices
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import deleted_from
@@ -105,7 +107,7 @@ class Uploads:
             raise ConflictError("no_destination", message)
         self.destinations.get_writable(name)
         chosen = list(chosen_episodes(self._catalog, [task], request.episodes, request.selection))
-        require_as_checked(chosen, request.precheck_id)
+        require_as_checked(chosen, request, request.precheck_id)
         if not self._catalog.episodes.next_file(task_id)[0]:  # or else there may be deletions
             raise ConflictError("no_episodes", Text("There is no episode on this device to upload"))
         if request.precheck_id:  # so that takes recorded while it waits stay out
@@ -123,6 +125,7 @@ class Uploads:
 
         async with self.locations.turns[accepted.task_id]:
             order = await to_thread(self._order, accepted, run.folder)
+            run.notify(await to_thread(self._unchecked, accepted.request, order))
             raw = order.raw_locations[0] if order.raw or order.archive else None
             run.update(locations=[each.cursor.name for each in (raw, order.dataset) if each])
             run.update(trainer=order.options.trainer if order.dataset else None)
@@ -136,7 +139,7 @@ class Uploads:
     def _order(self, accepted: _Accepted, scratch: Path) -> Order:
         """The task as it is when the upload's turn comes."""
         request, task = accepted.request, self._catalog.tasks.get(accepted.task_id)
-        still_as_checked(self._catalog, request.episodes or (), request.precheck_id)
+        require_still_as_checked(self._catalog, request)
         destination = self.destinations.get_writable(accepted.destination)
         next_number, next_file = self._catalog.episodes.next_file(task.id)
         deleted = deleted_from(next_file.parent)
@@ -157,6 +160,15 @@ class Uploads:
             scratch=scratch,
             raw_of_others=self._raw_of(away),
         )
+
+    def _unchecked(self, request: Upload, order: Order) -> list[Finding]:
+        """Of the takes that may be new in the dataset, since a later flag takes none out."""
+        if not order.dataset:
+            return []
+        copy = order.dataset.copy
+        new = (t.id for t in order.task.takes if order.chooses(t) and copy not in t.copies)
+        episodes = [*self._catalog.episodes.some(set(new))]
+        return unchecked_notices(self._catalog, episodes, request, request.selection)
 
     def _chosen(self, task: Task, request: Upload) -> frozenset[str] | None:
         """A selection may choose archived takes too, as an upload of the whole task does."""

@@ -131,7 +131,8 @@ function originOf(takes: number, fixed: boolean): string {
   );
 }
 
-function Verdicts({ project, arm: { judged, waiting, cannot_follow: tasks } }: Props) {
+function Verdicts({ project, arm }: Props) {
+  const { judged, not_judged: unchecked, waiting, cannot_follow: tasks } = arm;
   const unfollowed = tasks.reduce((sum, { episodes }) => sum + episodes, 0);
   const progress = t("Judging the takes: {judged} of {all}", { judged, all: judged + waiting });
   return (
@@ -163,6 +164,15 @@ function Verdicts({ project, arm: { judged, waiting, cannot_follow: tasks } }: P
           {task_name} · {episodeCount(episodes)}
         </a>
       ))}
+      {unchecked > 0 && (
+        <Lamp tone="warn">
+          {t.plural(
+            "{count} take could not be checked; its playback says why",
+            "{count} takes could not be checked; their playback says why",
+            unchecked,
+          )}
+        </Lamp>
+      )}
     </div>
   );
 }

@@ -38,6 +38,8 @@ const findingNames = () => ({
   under_horizon: t("Too short for the trainer"),
   padded_horizon: t("Samples are padded"),
   other_posture: t("In another posture"),
+  below_table: t("Goes below the table"),
+  arm_not_checked: t("Not checked against the arm"),
   needs_grippers: t("Needs hand-held grippers"),
 });
 
@@ -49,7 +51,7 @@ const cameraConflicts = () => ({
 });
 
 /** Notices whose sentence has the figures and the advice, and is shown under their name. */
-const SPELLED_OUT = ["under_horizon", "padded_horizon", "other_posture"];
+const SPELLED_OUT = ["under_horizon", "padded_horizon", "other_posture", "below_table"];
 
 const PRECHECK_ID = "precheck";
 
