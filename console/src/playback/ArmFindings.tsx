@@ -70,9 +70,7 @@ function Kind({ alike, player }: { alike: [Trouble, ...Trouble[]]; player: Playe
       {alike.slice(0, MAX_LISTED).map((trouble) => (
         <div key={trouble.span_s[0]}>
           <small>{said(trouble)}</small>
-          <Button onClick={() => show(trouble)}>
-            {spanText(trouble.span_s)}
-          </Button>
+          <Button onClick={() => show(trouble)}>{spanText(trouble.span_s)}</Button>
         </div>
       ))}
       {alike.length > MAX_LISTED && (
