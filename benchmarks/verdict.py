@@ -13,12 +13,18 @@ from tests.support.waiting import wait_for
 from umi_daemon.recording.reader import read_summary
 
 POLL_S = 0.01
+TOO_FAR = [1.6, -0.3, -0.3]  # a take that no placement suits makes for the longest search
 
 
-def delay_s(rig: ProcessRig, seconds: float, next_at_once: bool = False) -> float:
+def delay_s(
+    rig: ProcessRig, seconds: float, next_at_once: bool = False, far: bool = False
+) -> float:
     rig.wait_until_ready()
     rig.post("/recording/start")
-    time.sleep(seconds)
+    time.sleep(seconds / 2)
+    if far:
+        rig.sim.hands(right=TOO_FAR, seconds=1.5)
+    time.sleep(seconds / 2)
     stopped_s = time.monotonic()
     rig.post("/recording/stop")
     if next_at_once:
@@ -39,6 +45,10 @@ def measure(setup: Setup) -> Iterator[Figure]:
     with quiet_rig(setup, "verdict") as rig:
         rig.configure({"export": {"prepare_between_takes": True}})
         rig.restart_daemon()
+        rig.new_task(robot="piper")
+        yield figure(
+            "a project's first take, which is out of reach", delay_s(rig, usual_s, far=True)
+        )
         rig.new_task(robot="ur5e")
         yield figure(
             f"a project's first take of {usual_s} s, with the search", delay_s(rig, usual_s)

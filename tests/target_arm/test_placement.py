@@ -53,6 +53,15 @@ def test_the_placement_follows_the_first_five_sound_takes(placed_from, sound, se
         assert next_proposal(proposal.arm, sound) is None
 
 
+@pytest.mark.parametrize(("archived", "searched"), [("", ["a"]), ("a", None)])
+def test_a_rough_placement_is_searched_for_again_if_its_takes_are_here(archived, searched):
+    arm = project_arm(ArmOptions(robot="ur5e"))
+    arm = arm.model_copy(update={"placed_from": {"a": None}, "rough": True})
+    proposal = next_proposal(arm, takes("a", archived))
+    assert (proposal and proposal.takes) == searched
+    assert not (proposal and next_proposal(proposal.arm, takes("a")))
+
+
 def test_of_many_takes_a_bounded_few_are_chosen_from_all_over():
     arm, names = project_arm(ArmOptions(robot="ur5e")), [f"t{n}" for n in range(10_000)]
     chosen = next_proposal(arm, takes(names)).takes

@@ -7,6 +7,7 @@ from tests.support.target_arm import AT_THE_BENCH, FLAG, caught_up, name_arm, un
 from tests.support.virtual_rig import ALERT, VirtualRig
 from umi_daemon.client import Client, ClientError
 from umi_daemon.client.curation import episode_of
+from umi_daemon.kinematics import place as placing
 from umi_daemon.model.errors import ConflictError
 
 GO_ON = "Reset the scene for the next one."
@@ -100,6 +101,22 @@ def test_the_first_sound_take_or_its_redo_gives_the_placement_that_judges_it(rig
     rig.let_run(1.1)
     rig.post("/recording/stop")
     assert verdict(rig)["number"] == 2 and children.done[:2] == [("propose", 1), ("judge", 1)]
+
+
+@pytest.mark.long
+def test_the_first_verdict_waits_only_for_a_quick_search_and_the_full_one_follows(rig, monkeypatch):
+    searches, place = [], placing.place
+
+    def noting(*arguments, quick):
+        searches.append((quick, rig.backpack.arm_verdict.state))
+        return place(*arguments, quick=quick)
+
+    monkeypatch.setattr(placing, "place", noting)
+    name_arm(rig, {"robot": "ur5e"})
+    record(rig)
+    assert caught_up(rig)["placement"]["takes"] == 1
+    assert searches == [(True, "pending"), (False, "follows")]
+    assert (verdict(rig)["state"], said(rig)) == ("follows", ["Saved.", GO_ON])
 
 
 @pytest.mark.long

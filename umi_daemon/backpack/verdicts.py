@@ -135,7 +135,7 @@ class Verdicts:
         elif proposal := await to_thread(self._first_proposal, project_id, arm):
             take.basis = None
             self._show(take, VerdictState.PENDING)
-            await self._judging.place(project_id, arm, proposal, self._pool)
+            await self._judging.place(project_id, arm, proposal, self._pool, quick=True)
             return False
         elif arm.placement is None:
             take.basis = None

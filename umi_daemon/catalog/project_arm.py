@@ -21,6 +21,7 @@ class ProjectArm(Model):
     placement: Placement | None = None
     placed_from: dict[Identifier, Trim | None] = {}  # those episodes, and their trims at the time
     fixed: bool = False  # or else it follows the project's first takes
+    rough: bool = False  # it is from a quick search, and a full one is due
 
     @property
     def settled(self) -> bool:

@@ -64,14 +64,14 @@ def judge(
 def propose(
     exporter: Exporter, arm: ProjectArm, takes: Sequence[TakeFile], _: Reporter
 ) -> Placement:
-    """From those of the takes that can be read."""
+    """From those of the takes that can be read. For a `rough` arm, the search is quick."""
     from umi_daemon.kinematics.place import place
 
     paths = []
     for take in takes:
         with suppress(InvalidInputError):
             paths.append(_hand_paths(exporter, take))
-    return place(arm.robot, paths, arm.options)
+    return place(arm.robot, paths, arm.options, quick=arm.rough)
 
 
 def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":

@@ -23,6 +23,7 @@ from umi_daemon.jobs.proposals import Proposal, next_proposal
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.base import batches
 from umi_daemon.model.errors import NotFoundError, UmiError
+from umi_daemon.model.slots import Side
 from umi_daemon.processes.child import ChildBugError
 from umi_daemon.processes.pool import NewPool, ProcessPool
 
@@ -116,9 +117,16 @@ class Judging:
             await asyncio.sleep(0 if self._between_takes.is_set() else REST_S)
 
     async def place(
-        self, project_id: str, arm: ProjectArm, proposal: Proposal, pool: ProcessPool
+        self,
+        project_id: str,
+        arm: ProjectArm,
+        proposal: Proposal,
+        pool: ProcessPool,
+        quick: bool = False,
     ) -> None:
-        now = proposal.arm
+        """A `quick` placement serves a verdict that is awaited, and is improved between takes."""
+        searched = not all(side in arm.options.base for side in Side)
+        now = proposal.arm.model_copy(update={"rough": quick and searched})
         try:
             if proposal.takes:
                 files = await to_thread(self._files, proposal.takes)

@@ -27,11 +27,12 @@ def next_proposal(arm: ProjectArm, sound: Sequence[SoundTake]) -> Proposal | Non
         return None
     first, fixed = sound[:FIRST_TAKES], len(sound) > FIRST_TAKES
     sources = {take.id: take.trim for take in first if take.local or take.id in arm.placed_from}
-    if sources and sources == arm.placed_from:
+    improvable = arm.rough and all(take.local for take in first)
+    if sources and sources == arm.placed_from and not improvable:
         return Proposal(arm.model_copy(update={"fixed": True})) if fixed else None
     if chosen := _spread([take for take in sound if take.local], fixed):
         placed_from = {take.id: take.trim for take in chosen}
-        now = arm.model_copy(update={"placed_from": placed_from, "fixed": fixed})
+        now = arm.model_copy(update={"placed_from": placed_from, "fixed": fixed, "rough": False})
         return Proposal(now, [*placed_from])
     if arm.placed_from:
         bare: dict[str, object] = {"placed_from": {}, "placement": given_placement(arm.options)}
