@@ -41,7 +41,7 @@ def test_the_page_needs_no_other_file_and_shows_the_worst_takes(takes, monkeypat
     assert not page.attributes & {"src", "href"} and "script" not in page.tags
     assert {f"{MARKUP}/1", NOT_CHECKED, "wrist_3_joint", "Too fast"} < {*page.texts}
     assert "Takes, the least followed first: 1 of 2" in page.texts and "Cups/0" not in page.texts
-    assert 'give <span class="key">--joint-speeds.</span>' in page.source
+    assert 'give <span class="flag">--joint-speeds.</span>' in page.source
     assert page.source.count('class="stick"') == 2 * 3  # arms, views
     assert page.source.count('<g class="failing"><polyline') == 3
 
