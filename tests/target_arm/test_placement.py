@@ -3,13 +3,17 @@
 import pytest
 
 from tests.support.arms import ONE_ARM
-from tests.support.episodes import ROBOT
+from tests.support.episodes import ROBOT, write_episode
 from tests.support.target_arm import FOLLOWS, arm_of, caught_up, name_arm, unfollowed
 from umi_daemon.catalog.arms import SoundTake
 from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.client import Client, ClientError
+from umi_daemon.export.exporter import Exporter
+from umi_daemon.jobs import arm_work
 from umi_daemon.jobs.proposals import MAX_TAKES, next_proposal
+from umi_daemon.kinematics import place as placing
 from umi_daemon.model.arm import MAX_URDF_BYTES, ArmOptions
+from umi_daemon.model.config import Config
 from umi_daemon.model.edits import Trim
 
 BASE_ONLY = {"robot": "ur5e", "base": FOLLOWS["base"]}
@@ -67,6 +71,31 @@ def test_of_many_takes_a_bounded_few_are_chosen_from_all_over():
     chosen = next_proposal(arm, takes(names)).takes
     assert (len(chosen), chosen[0], chosen[-1]) == (MAX_TAKES, "t0", "t9750")
     assert len(next_proposal(arm, takes(names, duration_s=1800)).takes) == 5
+
+
+@pytest.mark.parametrize(
+    ("present", "found", "table_m", "chosen"),
+    [
+        ("near", "far", 0, "near"),
+        ("far", "near", 0, "near"),
+        ("near", "beside", 0, "beside"),
+        ("near", "far", 0.1, "far"),
+    ],
+)
+def test_a_search_does_not_replace_stands_that_follow_more_takes(
+    tmp_path, monkeypatch, present, found, table_m, chosen
+):
+    def standing(where):
+        shift_m = {"near": 0, "beside": 0.01, "far": 3}[where]
+        base = {side: [x + shift_m, *rest] for side, (x, *rest) in FOLLOWS["base"].items()}
+        return project_arm(ArmOptions(**FOLLOWS | {"base": base}))
+
+    searched = standing(found).placement.model_copy(update={"takes": 1, "lowest_m": table_m})
+    monkeypatch.setattr(placing, "place", lambda *_, quick: searched)
+    write_episode(file := tmp_path / "take.mcap", seconds=1.1)
+    exporter = Exporter.of(Config(data_dir=tmp_path))
+    placement = arm_work.propose(exporter, standing(present), [arm_work.TakeFile(file, None)], None)
+    assert (placement.stands, placement.takes) == (standing(chosen).placement.stands, 1)
 
 
 @pytest.mark.long

@@ -71,7 +71,24 @@ def propose(
     for take in takes:
         with suppress(InvalidInputError):
             paths.append(_hand_paths(exporter, take))
-    return place(arm.robot, paths, arm.options, quick=arm.rough)
+    found = place(arm.robot, paths, arm.options, quick=arm.rough)
+    return _unless_worse(arm, found, paths)
+
+
+def _unless_worse(arm: ProjectArm, found: Placement, paths: Sequence["HandPaths"]) -> Placement:
+    """A search can miss the present stands, and the operator has been told what those follow."""
+    from umi_daemon.kinematics.follow import follow
+
+    def unfollowed(placement: Placement) -> int:
+        return sum(bool(follow(arm.robot, placement, path).troubles) for path in paths)
+
+    present = arm.placement
+    if present is None or present.stands == found.stands:
+        return found
+    if present.lowest_m < found.lowest_m:  # they would be sunk into what is now the table
+        return found
+    kept = found.model_copy(update={"stands": present.stands})
+    return kept if (failing := unfollowed(found)) and unfollowed(kept) < failing else found
 
 
 def _hand_paths(exporter: Exporter, take: TakeFile) -> "HandPaths":
