@@ -84,10 +84,14 @@ class Chain:
         return np.where(~self.slides & (self.room(turned) >= 0) & self.moves, turned, joints)
 
     def without_limits(self) -> Self:
-        free = copy(self)
-        free.lower = np.where(self.moves, -np.inf, self.lower)
-        free.upper = np.where(self.moves, np.inf, self.upper)
-        return free
+        return self.narrowed(-np.inf)
+
+    def narrowed(self, margin_rad: float) -> Self:
+        """With the limits of its moving joints further in, but by at most a tenth of a range."""
+        narrow = copy(self)
+        margins = np.where(self.moves, np.minimum(margin_rad, (self.upper - self.lower) / 10), 0)
+        narrow.lower, narrow.upper = self.lower + margins, self.upper - margins
+        return narrow
 
     def scattered(self, count: int, seed: int = 0) -> Floats:
         """Postures all over the joints' ranges, but within one turn. Always the same ones."""

@@ -69,17 +69,15 @@ def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
         return (table if site.mounting is Mounting.UPRIGHT else free).rough()
     if site.mounting is not Mounting.UPRIGHT:
         return free.finished(free.shortlisted())
-    low, elsewhere = table.shortlisted(), None
-    if low.failing > MOST_OF_THEM:
-        elsewhere = free.shortlisted()
-        if elsewhere.price < CLEARLY * low.price and elsewhere.failing < low.failing:
-            return free.finished(elsewhere)
-    low = table.finished(low)
-    if low.failing <= FEW_TAKES:
-        return low
-    raised = free.finished(elsewhere if elsewhere and elsewhere.price < low.price else low)
-    better = raised.failing < CLEARLY * low.failing or raised.price < CLEARLY * low.price
-    return raised if better else low
+    low = table.shortlisted()
+    if low.failing <= MOST_OF_THEM:
+        low = table.finished(low)
+        if low.failing <= FEW_TAKES:
+            return low
+    raised = free.finished(min(free.shortlisted(), low, key=lambda trial: trial.rank))
+    if raised.failing < CLEARLY * low.failing or raised.price < CLEARLY * low.price:
+        return raised
+    return low if low.failing <= MOST_OF_THEM else table.finished(low)
 
 
 def _posture(work: Work, site: Site, base: Floats) -> Floats:

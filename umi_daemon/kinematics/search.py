@@ -13,18 +13,22 @@ from scipy.optimize import minimize
 
 from umi_daemon.deploy.poses import Floats
 from umi_daemon.kinematics.comfort import crowding
+from umi_daemon.kinematics.pull import pulled
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import Ints
 from umi_daemon.kinematics.work import Poses, Work
 
 POSTURES = 12_000
 SPOTS = 96
-FINALISTS = 5
+FINALISTS, FIRST_FINALISTS = 12, 5
+APART_M, APART_RAD = 0.15, 0.8  # nearer spots with nearer postures count as one
+HOPEFUL = 0.8
 FIRST_TAKES = 16  # on which the finalists compete
-SCREENED_POSES = 32
+SCREENED_POSES = 48
 SPREAD_POSES = 64
 HARDEST_POSES = 100
 KEPT_POSES = 300
+SOME_FAIL, ALL_FAIL = 2, 4
 STRIDES = np.array([0.06, 0.06, 0.06, 0.2])
 
 
@@ -47,6 +51,11 @@ class Trial:
     price: float
     failing: float = 1  # the share of the takes, when they were last traced
 
+    @property
+    def rank(self) -> float:
+        """Following every take is worth much discomfort, however narrowly the last one fails."""
+        return self.price + (SOME_FAIL + ALL_FAIL * self.failing if self.failing else 0)
+
 
 @dataclass(frozen=True)
 class Search:
@@ -61,45 +70,52 @@ class Search:
         return self._rounded(self._worked_out(self._traced(best), rounds=1))
 
     def shortlisted(self) -> Trial:
-        """The best for a few of the takes."""
+        """The best for a few of the takes. More spots get their turn for as long as takes fail."""
         few = replace(self, works=[work.of_fewer_takes(FIRST_TAKES) for work in self.works])
-        finalists = [few._improved(trial, 40, stride=1) for trial in few._finalists()]
-        first, *others = sorted(finalists, key=lambda trial: trial.price)
-        best = few._worked_out(few._traced(first), rounds=2)
-        for trial in others:
-            if best.failing and trial.price < best.price:  # tracing only ever finds more fault
-                other = few._worked_out(few._traced(trial), rounds=2)
-                best = other if other.price < best.price else best
-        return best
+        finalists, tried = few._finalists(), list[Trial]()
+        for group in (finalists[:FIRST_FINALISTS], finalists[FIRST_FINALISTS:]):
+            improved = [few._improved(trial, 40, stride=1) for trial in group]
+            for trial in sorted(improved, key=lambda trial: trial.price):
+                if tried and trial.price > HOPEFUL * _best(*tried).rank:
+                    break  # tracing only ever finds more fault
+                tried.append(few._worked_out(few._traced(trial), rounds=3))
+                if not tried[-1].failing:
+                    return _best(*tried)
+            if self.on_table:
+                break
+        return _best(*tried)
 
     def finished(self, trial: Trial) -> Trial:
         """From a spot to the best one near it, for all the takes."""
         if len(self.works[0].rates) > FIRST_TAKES:
             trial = self._traced(replace(trial, arms=[replace(a, hard=None) for a in trial.arms]))
             trial = self._worked_out(trial, rounds=4)
-        elif trial.failing:
-            trial = self._worked_out(trial, rounds=2)
         if trial.failing:
             trial = self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
         return self._rounded(trial)
 
     def _finalists(self) -> list[Trial]:
+        """The best of the suggested spots that differ, in order."""
         spots, suggested = self._suggested()
-        bases = self.site.bases(spots)
-        prices, arms = np.zeros(len(spots)), []
+        bases, arms = self.site.bases(spots), []
         for work in self.works:
             postures = work.postures(bases, suggested if work is self.works[0] else None)
             sample = work.poses.sample(SCREENED_POSES)[0]
-            price, found = self.site.tried(work.chain, bases, sample, postures[:, None], steps=12)
+            found = self.site.tried(work.chain, bases, sample, postures[:, None], steps=8)[1]
+            arms.append(Tried(postures, sample, found.joints))
+        every = self._pulled(Trial(spots, arms, np.inf))
+        spots, prices, arms = every.spot, np.zeros(len(spots)), []
+        bases = self.site.bases(spots)
+        for work, arm in zip(self.works, every.arms, strict=True):
+            price, found = self.site.tried(work.chain, bases, arm.sample, arm.joints, steps=4)
             prices += price
-            arms.append((postures, sample, found.joints))
-        finalists, first = [], arms[0][0][:, 1:]
-        for _ in range(FINALISTS):
-            n = int(prices.argmin())
-            tried = [Tried(postures[n], sample, joints[n]) for postures, sample, joints in arms]
+            arms.append(Tried(work.postures(bases, arm.posture), arm.sample, found.joints))
+        finalists, first = list[Trial](), arms[0].posture[:, 1:]
+        while len(finalists) < FINALISTS and np.isfinite(prices[n := int(prices.argmin())]):
+            tried = [Tried(arm.posture[n], arm.sample, arm.joints[n]) for arm in arms]
             finalists.append(Trial(spots[n], tried, float(prices[n])))
-            near = np.linalg.norm(spots[:, :3] - spots[n, :3], axis=-1) < 0.25
-            prices[near & (np.abs(first - first[n]).max(-1, initial=0) < 1.2)] += 1000
+            near = np.linalg.norm(spots[:, :3] - spots[n, :3], axis=-1) < APART_M
+            prices[near & (np.abs(first - first[n]).max(-1, initial=0) < APART_RAD)] = np.inf
         return finalists
 
     def _suggested(self) -> tuple[Floats, Floats]:
@@ -120,12 +136,20 @@ class Search:
     def _worked_out(self, trial: Trial, rounds: int, branching: bool = False) -> Trial:
         best, in_vain = trial, 0
         for turn in range(1, rounds + 1):
-            trial = self._traced(self._improved(trial, 80, stride=0.5), turn if branching else None)
-            in_vain = 0 if trial.price < 0.93 * best.price else in_vain + 1
-            best = trial if trial.price < best.price else best
+            trial = self._improved(self._pulled(trial), 80, stride=0.5)
+            trial = self._traced(trial, turn if branching else None)
+            in_vain = 0 if trial.rank < 0.95 * best.rank else in_vain + 1
+            best = _best(best, trial)
             if not best.failing or in_vain == 2:
                 break
         return best
+
+    def _pulled(self, trial: Trial) -> Trial:
+        both = zip(self.works, trial.arms, strict=True)
+        reaching = [(work.chain, arm.sample.poses, arm.joints) for work, arm in both]
+        spot, joints = pulled(self.site, trial.spot, reaching, self.on_table, 8)
+        arms = [replace(arm, joints=js) for arm, js in zip(trial.arms, joints, strict=True)]
+        return replace(trial, spot=spot, arms=arms)
 
     def _improved(self, trial: Trial, tries: int, stride: float) -> Trial:
         free = [0, 1, 3] if self.on_table else [0, 1, 2, 3]
@@ -208,3 +232,7 @@ class Search:
             back[0] = (trial.spot[3] - heading) * self.site.bases(spot)[2, :3] @ axis
             arms.append(replace(arm, posture=arm.posture + back, joints=arm.joints + back))
         return self._moved(replace(trial, arms=arms), spot)
+
+
+def _best(*trials: Trial) -> Trial:
+    return min(trials, key=lambda trial: trial.rank)

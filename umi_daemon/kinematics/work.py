@@ -31,6 +31,7 @@ TAKE_WAYPOINTS = 100
 LEAST_WAYPOINTS = 200  # of all takes together
 BRANCHED_TAKES = 40  # so many may try the other branches at one base
 HOPE = 10  # tolerances: the base may yet move so far
+GRAZING_RAD = 0.005  # from a limit
 BRISK = 0.6  # of a joint's speed
 
 
@@ -74,7 +75,10 @@ class Poses:
         # A miss counts as haste too, or the edge of reach would look worse than beyond it.
         pace = np.where(missed > 0, 3, np.minimum(pace.max(-1), 3))
         unease = discomfort(chain, found.joints, leverage.dexterity)
-        return missed + np.maximum(pace - 0.95, 0), unease + np.clip(pace - BRISK, 0, 0.4) ** 2
+        # The rows between two poses may go a little further. A spare joint can make up for that.
+        grazed = np.maximum(1 - chain.room(found.joints).min(-1) / GRAZING_RAD, 0)
+        failing = missed + np.maximum(pace - 0.95, 0) + 0.1 * grazed * (chain.freedom <= 6)
+        return failing, unease + np.clip(pace - BRISK, 0, 0.4) ** 2
 
 
 @dataclass(frozen=True)
