@@ -1,6 +1,6 @@
 """One arm's joints for every instant of a take, as one continuous path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -121,21 +121,30 @@ def _filled_in(
     every = np.arange(len(targets))
     guess = np.column_stack([np.interp(every, instants, values) for values in joints.T])
     found = solve(chain, targets, guess, steps=12)
-    exact = Path(chain, targets, known, fps, found, np.zeros_like(known))
-    # What is missed by more is out of reach, however it is approached.
-    jolts = exact.singular_at(exact.failing & (found.miss < 1))
+    return _smoothed(Path(chain, targets, known, fps, found, np.zeros_like(known)), guess)
+
+
+def _smoothed(exact: Path, guess: Floats) -> Path:
+    """Only at a singularity may that use the tolerance. A joint to spare helps anywhere."""
+    chain, targets, known, found = exact.chain, exact.targets, exact.known, exact.found
+    near = known & (found.miss < 1)  # the rest is out of reach, however it is approached
+    singular = exact.singular_at(exact.failing & near)
+    jolts = exact.failing & near if chain.freedom > 6 else singular
     if not jolts.any():
         return exact
-    reach = round(GLIDE_S * fps)
-    around = np.convolve(jolts, np.ones(2 * reach + 1))[reach:-reach] > 0
-    around &= known & (found.miss < 1)
-    glide = glided(chain, targets, guess, around, fps)
-    smooth = Path(chain, targets, known, fps, _mixed(around, glide, found), around)
-    # Each passage is glided through whole, or not at all.
+    reach = round(GLIDE_S * exact.fps)
+    around = near & (np.convolve(jolts, np.ones(2 * reach + 1))[reach:-reach] > 0)
     passages = np.cumsum(np.diff(around, prepend=False)) * around
-    spoilt = np.isin(passages, passages[smooth.failing])
-    gliding = around & ~spoilt
-    return Path(chain, targets, known, fps, _mixed(gliding, smooth.found, found), gliding)
+    ends = np.convolve(near & ~around, np.ones(3))[1:-1] > 0
+    start = np.where(ends[:, None], found.joints, guess)
+    glide = _mixed(around, glided(chain, targets, start, around, ends, exact.fps), found)
+    gliding = np.isin(passages, passages[singular])
+    strict = around & ~gliding
+    glide = _mixed(strict, solve(chain, targets[strict], glide.joints[strict]), glide)
+    # Each passage is smoothed whole, or not at all.
+    spoilt = passages[replace(exact, found=glide, gliding=gliding).failing]
+    kept = around & ~np.isin(passages, spoilt)
+    return replace(exact, found=_mixed(kept, glide, found), gliding=gliding & kept)
 
 
 def _mixed(chosen: Bools, first: Solution, second: Solution) -> Solution:

@@ -3,6 +3,8 @@
 Near one, meeting each pose exactly can whip a joint round, where a miss of a degree would let it
 keep still. So the instants around it are solved together, with a price on each step that rises
 until none is too fast. The price has no direction in time, so nothing lags.
+
+In the same way, an arm with a joint to spare makes way for a limit before it gets there.
 """
 
 import numpy as np
@@ -19,8 +21,11 @@ DAMPING = 1.0
 LONGEST_STEP = 0.3
 
 
-def glided(chain: Chain, targets: Floats, guess: Floats, chosen: Bools, fps: int) -> Solution:
-    """For the chosen instants. Each run of them is a passage by itself."""
+def glided(
+    chain: Chain, targets: Floats, guess: Floats, chosen: Bools, pinned: Bools, fps: int
+) -> Solution:
+    """For the chosen instants. Each run of them is a passage by itself, and those that are pinned
+    keep their guess."""
     from scipy.linalg import solveh_banded  # slow to import, and seldom needed
 
     count, full_step = len(chain), chain.speeds / fps
@@ -37,6 +42,8 @@ def glided(chain: Chain, targets: Floats, guess: Floats, chosen: Bools, fps: int
         for below in range(count):
             bands[below, :, : count - below] = np.diagonal(normal, -below, 1, 2)
         bands[0] += DAMPING + np.pad(prices, ((1, 0), (0, 0))) + np.pad(prices, ((0, 1), (0, 0)))
+        pressed = np.where(slope < 0, joints <= chain.lower, joints >= chain.upper)
+        bands[0] += 1e12 * (pressed | pinned[chosen, None])
         bands[count, :-1] = -prices
         step = solveh_banded(bands.reshape(count + 1, -1), slope.ravel(), lower=True)
         joints = chain.clipped(joints + step.reshape(-1, count).clip(-LONGEST_STEP, LONGEST_STEP))
