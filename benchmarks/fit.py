@@ -4,6 +4,7 @@ Pinocchio makes each path from a joint motion, and checks every row that is said
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ from umi_daemon.model.slots import Side
 
 ROBOTS = ("ur5e", "fr3", "piper")
 TAKE_S = 20
-FAR_M = 3  # no base is within reach of both ends of such a push
+FAR_M = 4  # no base is within reach of both ends of such a push
 
 
 class Tally:
@@ -48,35 +49,42 @@ class Tally:
 
 
 def verdicts(count: int) -> Iterator[Figure]:
-    tally = Tally()
-
-    def accepted(which: str, answers: list[bool], **target: float) -> Figure:
-        return Figure(f"Accepted: {which}", 100 * np.mean(answers), "{:.0f}%", **target)
-
+    """Each figure is that of the arm which does worst."""
+    tally, percents = Tally(), defaultdict(list)
     for seed, robot in enumerate(ROBOTS):
-        arm, random = KnownArm(robot), np.random.default_rng(seed)
-        base = any_base(random)
-        alone = [arm.hands(any_base(random), arm.motion(random)) for _ in range(count)]
-        answers = [tally.accepts(arm, hands) for hands in alone]
-        yield accepted("each path from its own unknown base", answers, at_least=99)
-
-        answers = tally.accepted_together(arm, takes_of([arm], [base], random, count, seconds=8))
-        yield accepted("one unknown base, around one posture", answers, at_least=99)
-
-        for clear, which in ((True, "in any posture"), (False, "through singularities too")):
-            takes = [arm.hands(base, arm.motion(random, clear=clear)) for _ in range(count)]
-            answers = tally.accepted_together(arm, takes)
-            yield accepted(f"one unknown base, {which}", answers, at_least=99)
-
-        too_far = [
-            hands_at({LEFT: pushed_away(hands.poses[LEFT], base, FAR_M)}) for hands in takes[::10]
-        ]
-        answers = [tally.accepts(arm, hands) for hands in too_far]
-        yield accepted("pushed out of reach, with the base free", answers, at_most=0)
-
-    yield accepted("pushed past a limit", list(past_a_limit(tally, count)), at_most=0)
+        for which, answers in known_motions(tally, KnownArm(robot), count, seed):
+            percents[which].append(100 * np.mean(answers))
+    for which, values in percents.items():
+        yield Figure(f"Accepted: {which}", min(values), "{:.0f}%", at_least=99)
+    yield Figure("Accepted: pushed out of reach", sum(too_far(tally, count // 10)), at_most=0)
+    yield Figure("Accepted: pushed past a limit", sum(past_a_limit(tally, count)), at_most=0)
     yield Figure("Rows said to be followed", tally.rows)
     yield Figure("Of them, off the hand, past a limit or too fast", tally.untrue_rows, at_most=0)
+
+
+def known_motions(
+    tally: Tally, arm: KnownArm, count: int, seed: int
+) -> Iterator[tuple[str, list[bool]]]:
+    random = np.random.default_rng(seed)
+    alone = [arm.hands(any_base(random), arm.motion(random)) for _ in range(count)]
+    yield "each path from its own base", [tally.accepts(arm, hands) for hands in alone]
+    for size, which in ((10, "ten paths"), (count, "all paths")):
+        tasks = [takes_of([arm], [any_base(random)], random, size, 8) for _ in range(count // size)]
+        answers = [each for takes in tasks for each in tally.accepted_together(arm, takes)]
+        yield f"{which} from one base, around one posture", answers
+    base = any_base(random)
+    for clear, which in ((True, "in any posture"), (False, "through singularities too")):
+        takes = [arm.hands(base, arm.motion(random, clear=clear)) for _ in range(count)]
+        yield f"all paths from one base, {which}", tally.accepted_together(arm, takes)
+
+
+def too_far(tally: Tally, count: int) -> Iterator[bool]:
+    """Each gets the base that suits it best."""
+    random = np.random.default_rng(0)
+    for arm in map(KnownArm, ROBOTS * count):
+        base = any_base(random)
+        poses = pushed_away(arm.poses(base, arm.motion(random)), base, FAR_M)
+        yield tally.accepts(arm, hands_at({LEFT: poses}))
 
 
 def past_a_limit(tally: Tally, count: int) -> Iterator[bool]:
@@ -101,13 +109,23 @@ def speeds(count: int) -> Iterator[Figure]:
             began_s = time.perf_counter()
             placement = place(left.robot, takes, left.options)
             took_s = time.perf_counter() - began_s
-            yield Figure(f"Placing for {count} takes{which}", took_s, "{:.1f} s", at_most=60)
+            yield Figure(
+                f"{left.robot.name}: placing for {count} takes{which}",
+                took_s,
+                "{:.1f} s",
+                at_most=60,
+            )
         for takes, which in ((clean[::5], "it can follow"), (troubled, "leave its reach")):
             began_s = time.process_time()
             for hands in takes:
                 follow(left.robot, placement, hands)
             times = sum(len(hands.known) for hands in takes) / FPS / (time.process_time() - began_s)
-            yield Figure(f"Solving takes that {which}", times, "{:.0f} times real time", 50)
+            yield Figure(
+                f"{left.robot.name}: solving takes that {which}",
+                times,
+                "{:.0f} times real time",
+                50,
+            )
 
 
 def out_of_reach(hands: HandPaths, base: tuple[float, ...]) -> HandPaths:

@@ -127,6 +127,15 @@ def test_a_take_that_needs_another_branch_is_on_it_from_end_to_end():
     assert not followed(arm, arm.hands(HERE, joints)).arms[LEFT].other_posture
 
 
+@pytest.mark.parametrize(("table_m", "follows"), [(0, False), (-0.5, True)])
+def test_no_other_branch_is_taken_that_puts_the_elbow_through_the_table(table_m, follows):
+    arm, elbow_down = KnownArm(ONE_ARM), np.tile([0, 2.1, -1.5, 0, -1.6, 0], (FPS, 1))
+    elbow_up = (0, 0.6, 1.5, 0, -2.2, 0)  # which would have to bend its wrist by 3.1
+    placement = arm.standing(HERE, elbow_up).model_copy(update={"lowest_m": table_m})
+    following = follow(arm.robot, placement, arm.hands(HERE, elbow_down))
+    assert following.followed.tolist() == [follows] * FPS
+
+
 def test_a_spare_joint_moves_away_from_a_limit():
     arm = KnownArm("fr3")
     cramped = np.tile([0.5, 0.5, -0.5, -1.8, 2.78, 1.9, 0], (3 * FPS, 1))

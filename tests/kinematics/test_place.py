@@ -73,10 +73,16 @@ def test_a_quick_search_keeps_to_the_table_and_serves_an_easy_take():
     assert follow(arm.robot, placement, hands).followed.all()
 
 
-def test_a_hanging_arm_hangs():
-    arm = KnownArm(ONE_ARM, mounting="hanging")
-    placement = assert_all_are_followed([arm], takes_at_ease(arm, (0, 0, 1, 0, 1, 0, 0), 2))
-    assert pose(placement.stands[LEFT].base)[2, 2] == pytest.approx(-1)
+@pytest.mark.parametrize("quick", [False, True])
+def test_a_hanging_arm_hangs_above_the_work(quick):
+    arm = KnownArm("ur5e", mounting="hanging")
+    joints = np.linspace([0, -1, 1.9, -1.3, -1.6, 0], [0.4, -1.1, 1.7, -1.2, -1.4, 0.3], 60)
+    hands = arm.hands((0, 0, 0, 1, 0, 0, 0), joints)
+    placement = place(arm.robot, [hands], arm.options, quick)
+    base = pose(placement.stands[LEFT].base)
+    assert base[2, 2] == pytest.approx(-1)
+    assert base[2, 3] > hands.poses[LEFT][:, 2, 3].max() + 0.14
+    assert follow(arm.robot, placement, hands).followed.all()
 
 
 def test_a_base_that_is_given_is_kept_and_gets_a_posture():
@@ -84,6 +90,23 @@ def test_a_base_that_is_given_is_kept_and_gets_a_posture():
     arm = KnownArm(ONE_ARM, base={LEFT: base})
     stand = assert_all_are_followed([arm], takes_at_ease(arm, base, 3)).stands[LEFT]
     assert (stand.base, stand.searched) == (base, False)
+
+
+def test_no_base_is_put_where_the_other_one_is():
+    free = KnownArm(ONE_ARM, tool_radius_mm=0)
+    (one,) = takes_at_ease(free, (0, 0, 0, 1, 0, 0, 0), 1)
+    takes = [hands_at(dict.fromkeys(Side, one.poses[LEFT]))]
+    best = place(free.robot, takes, free.options, quick=True).stands[LEFT].base
+    taken = KnownArm(ONE_ARM, tool_radius_mm=0, base={Side.RIGHT: best})
+    base = place(taken.robot, takes, taken.options, quick=True).stands[LEFT].base
+    assert np.linalg.norm(np.subtract(base, best)[:3]) > 0.24
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", [3, 9])
+def test_the_few_centimetres_are_found_from_which_a_tight_arm_can_follow(seed):
+    arm, random = KnownArm("piper"), np.random.default_rng(seed)
+    assert_all_are_followed([arm], takes_of([arm], [any_base(random)], random, 10, seconds=8))
 
 
 def test_the_order_of_the_takes_does_not_matter():

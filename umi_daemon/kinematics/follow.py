@@ -12,6 +12,7 @@ from umi_daemon.kinematics.path import Path, path_of
 from umi_daemon.kinematics.solve import TOLERANCES
 from umi_daemon.kinematics.transforms import Bools, matrix_of
 from umi_daemon.kinematics.troubles import Run, arm_runs, collision_runs, opening_runs
+from umi_daemon.kinematics.waypoints import floor_of
 from umi_daemon.model.arm import Placement, Robot, Trouble
 from umi_daemon.model.slots import Side
 
@@ -44,13 +45,15 @@ def follow(robot: Robot, placement: Placement, hands: HandPaths) -> Following:
 
     Any run of instants that are `followed` is within the tolerance, the limits and the speeds.
     """
+    bases = {side: matrix_of(placement.stands[side].base) for side in hands.poses}
     paths = {
         side: path_of(
             Chain(robot.arms[side]),
-            inverse(matrix_of(placement.stands[side].base)) @ poses,
+            inverse(bases[side]) @ poses,
             hands.known,
             hands.fps,
             np.array(placement.stands[side].posture),
+            floor_of(bases[side], placement.lowest_m),
         )
         for side, poses in hands.poses.items()
     }

@@ -72,7 +72,7 @@ class Path:
 
 
 def path_of(
-    chain: Chain, targets: Floats, known: Bools, fps: int, posture: Floats
+    chain: Chain, targets: Floats, known: Bools, fps: int, posture: Floats, floor: Floats
 ) -> tuple[Path, bool]:
     """Also tells whether it had to leave the branch of `posture`.
 
@@ -96,7 +96,9 @@ def path_of(
         return usual, False
     probe = hopeful[len(hopeful) // 2]
     anchor = np.abs(instants - probes[probe]).argmin()
-    (others,), (shorts,) = on_other_branches(chain, route, anchor[None], postures[None, probe])
+    (others,), (shorts,) = on_other_branches(
+        chain, route, anchor[None], postures[None, probe], floor
+    )
     promising = shorts < 0.6 * shortfall(chain, route, at_waypoints) + FAILS
     for joints in others[promising][:TRIES]:
         other = filled_in(_unwound(chain, joints, posture))

@@ -41,12 +41,16 @@ def place(
     middle = np.mean([_fingertips(take).mean(axis=0) for take in some], axis=0).round(3)
     lows_m = [_fingertips(take)[:, 2].min() for take in some]
     table_m = round(float(np.quantile(lows_m, LOWEST_TAKES, method="lower")), 3)
+    highs_m = [_fingertips(take)[:, 2].max() for take in some]
+    highest_m = float(np.quantile(highs_m, 1 - LOWEST_TAKES, method="higher"))
 
     given = {side: np.array(posture) for side, posture in options.posture.items()}
     stands: dict[Side, Stand] = {}
     for group in [sides] if robot.one_base else [[side] for side in sides]:
         leftwards = 0 if len(group) == len(sides) else 1 if group == [Side.LEFT] else -1
-        site = Site(options.mounting, middle, table_m, leftwards)
+        bases = {side: stand.base for side, stand in stands.items()} | options.base
+        other = next((matrix_of(bases[side]) for side in bases if side not in group), None)
+        site = Site(options.mounting, middle, table_m, highest_m, leftwards, other)
         works = [Work.of(Chain(robot.arms[s]), given.get(s), some, s) for s in group]
         sharing = Side if robot.one_base else group
         base = next((options.base[side] for side in sharing if side in options.base), None)

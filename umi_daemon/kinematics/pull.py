@@ -1,8 +1,8 @@
 """Lets the poses that an arm misses pull its base to where it meets them.
 
-An arm with tight limits may have only a few centimetres in which it can do all of its work. A search
-by price does not find those, but each miss says which way they lie. This is the Gauss-Newton method
-on the base, with the part of each miss that the joints cannot make up for.
+An arm with tight limits may have only a few centimetres from which it can do all of its work. A
+search by price does not find those, but each miss says which way they lie. This is the Gauss-Newton
+method on the base, with the part of each miss that the joints cannot make up for.
 """
 
 from collections.abc import Sequence

@@ -16,6 +16,7 @@ from umi_daemon.kinematics.comfort import crowding
 from umi_daemon.kinematics.pull import pulled
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import Ints
+from umi_daemon.kinematics.waypoints import floor_of
 from umi_daemon.kinematics.work import Poses, Work
 
 POSTURES = 12_000
@@ -127,9 +128,9 @@ class Search:
             postures = work.posture + (postures - chain.middle) / 3
         spots, misfit = self.site.spots(work, postures)
         misfit += 0.2 * crowding(chain, postures).sum(-1)
-        if self.on_table:
-            misfit += 3 * np.abs(spots[:, 2] - self.site.table_m)
-            spots[:, 2] = self.site.table_m
+        heights_m = self.site.table_m if self.on_table else self.site.bases(spots)[:, 2, 3]
+        misfit += 3 * np.abs(spots[:, 2] - heights_m)
+        spots[:, 2] = heights_m
         chosen = misfit.argsort(kind="stable")[:SPOTS]
         return np.take(spots, chosen, axis=0), np.take(postures, chosen, axis=0)
 
@@ -190,7 +191,7 @@ class Search:
             if turn is None or arm.routes is None:
                 routes = work.traced(base, posture)
             else:
-                routes = work.mended(base, arm.routes, turn)
+                routes = work.mended(base, floor_of(base, self.site.table_m), arm.routes, turn)
             price, found = self.site.tried(work.chain, base, poses, routes[work.real], steps=0)
             failing, unease = poses.strain(work.chain, base, found)
             hardest = poses.hardest(failing, unease, HARDEST_POSES)

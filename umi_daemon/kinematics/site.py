@@ -16,10 +16,13 @@ from umi_daemon.kinematics.work import Poses, Work, evenly
 from umi_daemon.model.arm import Mounting
 
 TILTS = {Mounting.UPRIGHT: np.eye(4), Mounting.HANGING: np.diag([1.0, -1.0, -1.0, 1.0])}
-FAILED_TIME, FAILED_TAKES = 10, 6  # against discomfort and awkwardness, which are seldom over 1
+FAILED_TIME, FAILED_TAKES = 12, 7  # against discomfort and awkwardness, which are seldom over 1
 CLEARANCE_M = 0.2  # around an arm's first joint, for its foot and the gripper
+FOOT_M = 0.1  # likewise, where the fingertips would be in the foot or its riser
+HEADROOM_M = 0.15  # between the fingertips and what an arm hangs from
 BEHIND_M = 0.15  # from the middle of the work, on the operator's side of it
 BESIDE_M = 0.2  # likewise on the hand's own side, so that two bases have room
+APART_M = 0.25  # between two bases, whatever that costs
 ELBOW_M = 0.08  # above the table
 FULL_TURN = 6.2  # a joint that can make one has no middle to keep to
 FIGURES = 8
@@ -30,11 +33,16 @@ class Site:
     mounting: Mounting
     middle: Floats
     table_m: float
+    highest_m: float  # of the fingertips
     leftwards: int  # 1 or -1 for one of two separate arms, or else 0
+    other_base: Floats | None = None  # where the other of them is, once that is known
 
     def bases(self, spots: Floats) -> Floats:
+        """One that hangs is lifted over the work."""
         headings = turned(spots[..., 3:] * (0, 0, 1))
         bases: Floats = shifted(spots[..., :3]) @ headings @ TILTS[self.mounting]
+        if self.mounting is Mounting.HANGING:
+            bases[..., 2, 3] = np.maximum(spots[..., 2], round(self.highest_m + HEADROOM_M, 2))
         return bases
 
     def spots(self, work: Work, postures: Floats) -> tuple[Floats, Floats]:
@@ -54,10 +62,12 @@ class Site:
         targets = inverse(bases)[..., None, :, :] @ poses.poses
         found = solve(chain, targets, start, steps, enough=NEAR / 2)
         failing, unease = poses.strain(chain, bases, found)
-        # The logarithm keeps a hopeless failure in bounds, and the root makes the last one count.
-        sizes, firsts = np.log1p(failing), np.flatnonzero(np.diff(poses.takes, prepend=-1))
+        # A near miss is cut like a wide one, so size matters little. The root makes the last count.
+        sizes = failing / (failing + 1)
+        firsts = np.flatnonzero(np.diff(poses.takes, prepend=-1))
+        of_time = sizes @ poses.shares
         of_takes = np.maximum.reduceat(sizes, firsts, axis=-1).sum(-1) / poses.all_takes
-        failure = FAILED_TIME * _root(sizes @ poses.shares) + FAILED_TAKES * _root(of_takes)
+        failure = FAILED_TIME * (_root(of_time) + of_time) + FAILED_TAKES * _root(of_takes)
         some = found.joints[..., evenly(len(poses.takes), FIGURES), :]
         awkward = self._awkwardness(chain, bases, some, poses.poses[:, :3, 3])
         return failure + np.sqrt(unease**2 @ poses.shares) + awkward, found
@@ -67,15 +77,25 @@ class Site:
         figures = chain.points(joints) @ turn + shift
         foot, heights_m = figures[..., 0, 0, :], figures[..., 2]
         ahead_m, left_m, _ = np.moveaxis(foot - self.middle, -1, 0)
-        clear_m = np.linalg.norm(tcps[:, :2] - foot[..., None, :2], axis=-1).min(-1)
+        from_foot = tcps - foot[..., None, :]
+        clear_m = np.linalg.norm(from_foot[..., :2], axis=-1).min(-1)
+        near_m = np.linalg.norm(np.maximum(from_foot, (-np.inf, -np.inf, 0)), axis=-1).min(-1)
+        upright = self.mounting is Mounting.UPRIGHT
         floor_m = np.minimum(self.table_m, bases[..., None, None, 2, 3])
         sunk_m = np.maximum(floor_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
+        risen_m = (
+            np.maximum(heights_m[..., 2:-2] - bases[..., None, None, 2, 3], 0).sum(-1).mean(-1)
+        )
         off_middle = (joints - chain.middle) * (chain.upper - chain.lower < FULL_TURN)
         sag_m = heights_m[..., [1, -2]].min(-1) - heights_m[..., 1:-1].min(-1)
+        others = np.inf if self.other_base is None else self.other_base[:3, 3]
+        apart_m = np.linalg.norm(bases[..., :3, 3] - others, axis=-1)
         priced = (
-            (8, np.maximum(CLEARANCE_M - clear_m, 0) * (self.mounting is Mounting.UPRIGHT)),
+            (100, np.maximum(APART_M - apart_m, 0)),
+            (8, np.maximum(CLEARANCE_M - clear_m, 0) * upright),
+            (40, np.maximum(FOOT_M - near_m, 0) * upright),
             (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
-            (12, sunk_m),
+            (12, sunk_m + risen_m * (not upright)),
             (2, np.maximum(ahead_m + BEHIND_M, 0)),
             (2, np.maximum(self.table_m - bases[..., 2, 3], 0)),
             (0.3, np.hypot(ahead_m, left_m) + np.abs(bases[..., 2, 3] - self.table_m)),

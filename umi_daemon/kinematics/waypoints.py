@@ -114,16 +114,25 @@ def branches(chain: Chain, targets: Floats) -> tuple[Floats, Floats]:
 
 
 def on_other_branches(
-    chain: Chain, routes: Routes, anchors: Ints, postures: Floats
+    chain: Chain, routes: Routes, anchors: Ints, postures: Floats, floor: Floats
 ) -> tuple[Floats, Floats]:
-    """Each route from each of its postures: `[paths, branches, waypoints, joints]`, and the share
-    of its waypoints that each fails at, best first."""
+    """Each route from each of its postures: `[paths, branches, waypoints, joints]`, and their
+    shortfalls, best first. One that puts the elbow through the floor falls infinitely short."""
     paths, count, _ = postures.shape
     each = routes[np.repeat(np.arange(paths), count)]
     found = traced(chain, each, postures.reshape(paths * count, -1), np.repeat(anchors, count))
-    failing = shortfall(chain, each, found).reshape(paths, count)
+    heights_m = (chain.points(found.joints) @ floor[:3] + floor[3]).min(axis=1)
+    sunk = heights_m[:, 2:-2].min(-1, initial=np.inf) < np.minimum(heights_m[:, -2:].min(-1), 0)
+    failing = np.where(sunk, np.inf, shortfall(chain, each, found)).reshape(paths, count)
     order = np.arange(paths)[:, None], failing.argsort(-1, kind="stable")
     return found.joints.reshape(paths, count, -1, len(chain))[order], failing[order]
+
+
+def floor_of(base: Floats, table_m: float) -> Floats:
+    """The table, or the base if that is lower. Times a point in the root's frame, with a 1 as its
+    fourth number, it gives the point's height above that."""
+    plane: Floats = base[2] - (0, 0, 0, min(table_m, base[2, 3]))
+    return plane
 
 
 def shortfall(chain: Chain, routes: Routes, found: Solution) -> Floats:

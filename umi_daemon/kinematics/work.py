@@ -140,7 +140,7 @@ class Work:
         """The joints at every waypoint of every take, on the posture's branch."""
         return traced(self.chain, self.routes.seen_from(inverse(base)), posture).joints
 
-    def mended(self, base: Floats, joints: Floats, turn: int) -> Floats:
+    def mended(self, base: Floats, floor: Floats, joints: Floats, turn: int) -> Floats:
         """Takes that fail try the other branches, as they will when they are followed. If they
         are too many, each `turn` has others of them."""
         chain, routes = self.chain, self.routes.seen_from(inverse(base))
@@ -155,7 +155,7 @@ class Work:
         hopeful = np.flatnonzero(misses[:, 0] <= HOPE)[:BRANCHED_TAKES]
         if len(takes := failing[hopeful]):
             others, shorts = on_other_branches(
-                chain, routes[takes], anchors[takes], postures[hopeful]
+                chain, routes[takes], anchors[takes], postures[hopeful], floor
             )
             better = shorts[:, 0] < short[takes] / 2
             joints[takes[better]] = others[better, 0]
