@@ -12,7 +12,7 @@ from tests.support.process_rig import ProcessRig
 from tests.support.waiting import wait_for
 from umi_daemon.recording.reader import read_summary
 
-POLL_S = 0.01
+POLL_S = 0.03
 TOO_FAR = [1.6, -0.3, -0.3]  # a take that no placement suits makes for the longest search
 
 

@@ -43,6 +43,7 @@ def test_a_hand_out_of_reach_is_told_at_once_and_the_status_follows_later_change
     name_arm(rig, AT_THE_BENCH)
     good = record(rig)
     assert (verdict(rig)["state"], said(rig)) == ("follows", ["Saved.", GO_ON])
+    assert not rig.status()["preparation"]["paused"]
     assert not rig.episode_file(good).with_suffix(".json").exists()
 
     rig.post("/recording/start")
@@ -74,6 +75,7 @@ def test_the_next_take_does_not_wait_and_the_verdict_then_says_which_take_it_is_
     name_arm(rig, TOO_NARROW)
     children.held = True
     record(rig)
+    assert (rig.status()["state"], rig.status()["preparation"]["paused"]) == ("standby", True)
     rig.post("/recording/start")
     assert rig.status()["arm_verdict"]["state"] == "pending"
     children.held = False

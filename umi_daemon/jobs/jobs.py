@@ -47,7 +47,7 @@ class Jobs:
         self.playback = Playback(catalog, exporter, pool)
         motions = KeptMotions(config.data_dir / "motion")
         self.overviews = Overviews(catalog, pool, motions)
-        self.judging = Judging(catalog, exporter, new_pool)
+        self.judging = Judging(catalog, exporter, new_pool, self._on_change)
         self.preparation = Preparation(
             catalog,
             exporter,
@@ -73,7 +73,6 @@ class Jobs:
 
     def set_recording(self, recording: bool) -> None:
         self._recording = recording
-        self.judging.pause(recording)
         self._on_change()
 
     def prepare_for_trainer(self, project_id: str) -> None:
@@ -85,8 +84,10 @@ class Jobs:
         return await asyncio.to_thread(calibrated, request, tasks, self._catalog, self._config, rig)
 
     def _on_change(self) -> None:
+        giving_way = self._recording or self.judging.is_held
+        self.judging.pause(giving_way)
         # An export prepares the same episodes, with more right to the cores.
-        self.preparation.pause(self._recording or self.runner.is_running(JobKind.EXPORT))
+        self.preparation.pause(giving_way or self.runner.is_running(JobKind.EXPORT))
         self._changed.set()
 
     async def _keep_freeing_space(self) -> None:

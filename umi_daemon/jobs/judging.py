@@ -55,7 +55,11 @@ class _Projects:
 
 
 class Judging:
-    def __init__(self, catalog: Catalog, exporter: Exporter, new_pool: NewPool) -> None:
+    def __init__(
+        self, catalog: Catalog, exporter: Exporter, new_pool: NewPool, on_hold: Callable[[], None]
+    ) -> None:
+        """`on_hold` is called whenever `is_held` may have changed."""
+        self._on_hold = on_hold
         self._catalog, self._arms = catalog, catalog.arms
         self._exporter = exporter
         self._pool = new_pool(NICENESS)
@@ -94,11 +98,18 @@ class Judging:
     def holding(self, project_id: str) -> Iterator[None]:
         """Begins no work on the project meanwhile, as it would be the caller's over again."""
         self._held[project_id] += 1
+        self._on_hold()
         try:
             yield
         finally:
             self._held[project_id] -= 1
+            self._on_hold()
             self._to_judge.add(project_id)
+
+    @property
+    def is_held(self) -> bool:
+        """An operator is waiting for a verdict."""
+        return self._held.total() > 0
 
     def proposal(self, project_id: str, arm: ProjectArm) -> tuple[Proposal | None, str]:
         """It blocks. What is next for the placement, or else why that has failed."""
