@@ -19,7 +19,6 @@ from umi_daemon.model.text import Text
 
 MOST_TAKES = 300  # of more, so many are looked at
 FEW_TAKES = 0.005  # a share that is not worth a riser
-MOST_OF_THEM = 0.5
 CLEARLY = 0.7
 LOWEST_TAKES = 0.1  # the share whose fingertips go below what is taken for the table
 
@@ -74,14 +73,19 @@ def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
     if site.mounting is not Mounting.UPRIGHT:
         return free.finished(free.shortlisted())
     low = table.shortlisted()
-    if low.failing <= MOST_OF_THEM:
-        low = table.finished(low)
-        if low.failing <= FEW_TAKES:
-            return low
+    if low.failing:
+        raised = free.shortlisted()
+        return free.finished(raised) if _clearly_better(raised, low) else table.finished(low)
+    low = table.finished(low)
+    if low.failing <= FEW_TAKES:
+        return low
     raised = free.finished(min(free.shortlisted(), low, key=lambda trial: trial.rank))
-    if raised.failing < CLEARLY * low.failing or raised.price < CLEARLY * low.price:
-        return raised
-    return low if low.failing <= MOST_OF_THEM else table.finished(low)
+    return raised if _clearly_better(raised, low) else low
+
+
+def _clearly_better(trial: Trial, other: Trial) -> bool:
+    fewer_fail = trial.failing < CLEARLY * other.failing and trial.rank < other.rank
+    return fewer_fail or trial.rank < CLEARLY * other.rank
 
 
 def _posture(work: Work, site: Site, base: Floats) -> Floats:

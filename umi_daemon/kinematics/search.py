@@ -23,7 +23,7 @@ POSTURES = 12_000
 SPOTS = 96
 FINALISTS, FIRST_FINALISTS = 12, 5
 APART_M, APART_RAD = 0.15, 0.8  # nearer spots with nearer postures count as one
-HOPEFUL = 0.8
+HOPEFUL = 0.8  # of the best rank so far. Tracing only ever finds more fault
 FIRST_TAKES = 16  # on which the finalists compete
 SCREENED_POSES = 48
 SPREAD_POSES = 64
@@ -71,29 +71,33 @@ class Search:
         return self._rounded(self._worked_out(self._traced(best), rounds=1))
 
     def shortlisted(self) -> Trial:
-        """The best for a few of the takes. More spots get their turn for as long as takes fail."""
+        """The best for a few of the takes."""
         few = replace(self, works=[work.of_fewer_takes(FIRST_TAKES) for work in self.works])
-        finalists, tried = few._finalists(), list[Trial]()
-        for group in (finalists[:FIRST_FINALISTS], finalists[FIRST_FINALISTS:]):
-            improved = [few._improved(trial, 40, stride=1) for trial in group]
-            for trial in sorted(improved, key=lambda trial: trial.price):
-                if tried and trial.price > HOPEFUL * _best(*tried).rank:
-                    break  # tracing only ever finds more fault
-                tried.append(few._worked_out(few._traced(trial), rounds=3))
-                if not tried[-1].failing:
-                    return _best(*tried)
-            if self.on_table:
-                break
-        return _best(*tried)
+        return few._on_any_branch(few._winner())
 
     def finished(self, trial: Trial) -> Trial:
         """From a spot to the best one near it, for all the takes."""
         if len(self.works[0].rates) > FIRST_TAKES:
             trial = self._traced(replace(trial, arms=[replace(a, hard=None) for a in trial.arms]))
-            trial = self._worked_out(trial, rounds=4)
-        if trial.failing:
-            trial = self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
+            trial = self._on_any_branch(self._worked_out(trial, rounds=4))
         return self._rounded(trial)
+
+    def _winner(self) -> Trial:
+        """Off the table, the later finalists get their turn too if takes still fail."""
+        finalists, tried = self._finalists(), list[Trial]()
+        for group in (finalists[:FIRST_FINALISTS], finalists[FIRST_FINALISTS:]):
+            improved = [self._improved(trial, 40, stride=1) for trial in group]
+            for hope in sorted(improved, key=lambda trial: trial.price):
+                if not tried or hope.price < HOPEFUL * _best(*tried).rank:
+                    tried.append(self._worked_out(self._traced(hope), rounds=3))
+            if self.on_table or not _best(*tried).failing:
+                break
+        return _best(*tried)
+
+    def _on_any_branch(self, trial: Trial) -> Trial:
+        if not trial.failing:
+            return trial
+        return self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
 
     def _finalists(self) -> list[Trial]:
         """The best of the suggested spots that differ, in order."""

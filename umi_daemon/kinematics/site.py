@@ -95,7 +95,7 @@ class Site:
             (8, np.maximum(CLEARANCE_M - clear_m, 0) * upright),
             (40, np.maximum(FOOT_M - near_m, 0) * upright),
             (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
-            (12, sunk_m + risen_m * (not upright)),
+            (25, sunk_m + risen_m * (not upright)),
             (2, np.maximum(ahead_m + BEHIND_M, 0)),
             (2, np.maximum(self.table_m - bases[..., 2, 3], 0)),
             (0.3, np.hypot(ahead_m, left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
