@@ -20,6 +20,7 @@ from umi_daemon.model.text import Text
 MOST_TAKES = 300  # of more, so many are looked at
 FEW_TAKES = 0.005  # a share that is not worth a riser
 CLEARLY = 0.7
+AWKWARD = 2  # a price such as that of an elbow on the table
 LOWEST_TAKES = 0.1  # the share whose fingertips go below what is taken for the table
 
 
@@ -66,14 +67,14 @@ def place(
 
 
 def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
-    """An upright arm leaves the table only if it then follows clearly more."""
+    """An upright arm leaves the table only if it then does clearly better."""
     table, free = Search(works, site, on_table=True), Search(works, site, on_table=False)
     if quick:
         return (table if site.mounting is Mounting.UPRIGHT else free).rough()
     if site.mounting is not Mounting.UPRIGHT:
         return free.finished(free.shortlisted())
     low = table.shortlisted()
-    if low.failing:
+    if low.failing or low.price > AWKWARD:
         raised = free.shortlisted()
         return free.finished(raised) if _clearly_better(raised, low) else table.finished(low)
     low = table.finished(low)

@@ -69,42 +69,50 @@ class Site:
         of_takes = np.maximum.reduceat(sizes, firsts, axis=-1).sum(-1) / poses.all_takes
         failure = FAILED_TIME * (_root(of_time) + of_time) + FAILED_TAKES * _root(of_takes)
         some = found.joints[..., evenly(len(poses.takes), FIGURES), :]
-        awkward = self._awkwardness(chain, bases, some, poses.poses[:, :3, 3])
+        turn, shift = bases[..., None, :3, :3].swapaxes(-1, -2), bases[..., None, None, :3, 3]
+        figures = chain.points(some) @ turn + shift
+        awkward = self._awkward_spot(bases, figures[..., 0, 0, :], poses.poses[:, :3, 3])
+        awkward += self._awkward_postures(chain, bases, some, figures[..., 2])
         return failure + np.sqrt(unease**2 @ poses.shares) + awkward, found
 
-    def _awkwardness(self, chain: Chain, bases: Floats, joints: Floats, tcps: Floats) -> Floats:
-        turn, shift = bases[..., None, :3, :3].swapaxes(-1, -2), bases[..., None, None, :3, 3]
-        figures = chain.points(joints) @ turn + shift
-        foot, heights_m = figures[..., 0, 0, :], figures[..., 2]
+    def _awkward_spot(self, bases: Floats, foot: Floats, tcps: Floats) -> Floats:
+        """`foot` is the first joint."""
         ahead_m, left_m, _ = np.moveaxis(foot - self.middle, -1, 0)
-        from_foot = tcps - foot[..., None, :]
+        from_foot, above_m = tcps - foot[..., None, :], bases[..., 2, 3] - self.table_m
         clear_m = np.linalg.norm(from_foot[..., :2], axis=-1).min(-1)
         near_m = np.linalg.norm(np.maximum(from_foot, (-np.inf, -np.inf, 0)), axis=-1).min(-1)
+        other = np.inf if self.other_base is None else self.other_base[:3, 3]
         upright = self.mounting is Mounting.UPRIGHT
-        floor_m = np.minimum(self.table_m, bases[..., None, None, 2, 3])
-        sunk_m = np.maximum(floor_m + ELBOW_M - heights_m[..., 2:-2], 0).sum(-1).mean(-1)
-        risen_m = (
-            np.maximum(heights_m[..., 2:-2] - bases[..., None, None, 2, 3], 0).sum(-1).mean(-1)
-        )
-        off_middle = (joints - chain.middle) * (chain.upper - chain.lower < FULL_TURN)
-        sag_m = heights_m[..., [1, -2]].min(-1) - heights_m[..., 1:-1].min(-1)
-        others = np.inf if self.other_base is None else self.other_base[:3, 3]
-        apart_m = np.linalg.norm(bases[..., :3, 3] - others, axis=-1)
-        priced = (
-            (100, np.maximum(APART_M - apart_m, 0)),
-            (8, np.maximum(CLEARANCE_M - clear_m, 0) * upright),
+        return _total(
+            (100, np.maximum(APART_M - np.linalg.norm(bases[..., :3, 3] - other, axis=-1), 0)),
             (40, np.maximum(FOOT_M - near_m, 0) * upright),
+            (8, np.maximum(CLEARANCE_M - clear_m, 0) * upright),
             (5, np.maximum(BESIDE_M - left_m * self.leftwards, 0) * abs(self.leftwards)),
-            (25, sunk_m + risen_m * (not upright)),
             (2, np.maximum(ahead_m + BEHIND_M, 0)),
-            (2, np.maximum(self.table_m - bases[..., 2, 3], 0)),
-            (0.3, np.hypot(ahead_m, left_m) + np.abs(bases[..., 2, 3] - self.table_m)),
+            (2, np.maximum(-above_m, 0)),
+            (0.3, np.hypot(ahead_m, left_m) + np.abs(above_m)),
+        )
+
+    def _awkward_postures(
+        self, chain: Chain, bases: Floats, joints: Floats, heights_m: Floats
+    ) -> Floats:
+        """`heights_m` are those of each stick figure's points."""
+        mount_m, elbows_m = bases[..., None, None, 2, 3], heights_m[..., 2:-2]
+        sunk_m = np.maximum(np.minimum(self.table_m, mount_m) + ELBOW_M - elbows_m, 0)
+        risen_m = np.maximum(elbows_m - mount_m, 0) * (self.mounting is Mounting.HANGING)
+        sag_m = heights_m[..., [1, -2]].min(-1) - heights_m[..., 1:-1].min(-1)
+        off_middle = (joints - chain.middle) * (chain.upper - chain.lower < FULL_TURN)
+        return _total(
+            (25, (sunk_m + risen_m).sum(-1).mean(-1)),
             (4, sag_m.mean(-1)),  # the elbow up, and so clear of the scene
             (0.5, (heights_m[..., 1] - heights_m[..., 1:-1].max(-1)).mean(-1)),
             (0.08, np.linalg.norm(off_middle, axis=-1).mean(-1)),
             (0.1, np.abs(off_middle[..., 0].mean(-1))),  # facing its work
         )
-        return np.asarray(sum(price * amount for price, amount in priced))
+
+
+def _total(*priced: tuple[float, Floats]) -> Floats:
+    return np.asarray(sum(price * amount for price, amount in priced))
 
 
 def _root(share: Floats) -> Floats:
