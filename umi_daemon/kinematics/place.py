@@ -85,8 +85,8 @@ def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
 
 
 def _clearly_better(trial: Trial, other: Trial) -> bool:
-    fewer_fail = trial.failing < CLEARLY * other.failing and trial.rank < other.rank
-    return fewer_fail or trial.rank < CLEARLY * other.rank
+    fails_less = trial.failing < CLEARLY * other.failing or trial.lost < CLEARLY * other.lost
+    return trial.rank < other.rank * (1 if fails_less else CLEARLY)
 
 
 def _posture(work: Work, site: Site, base: Floats) -> Floats:

@@ -29,7 +29,6 @@ SCREENED_POSES = 48
 SPREAD_POSES = 64
 HARDEST_POSES = 100
 KEPT_POSES = 300
-SOME_FAIL, ALL_FAIL = 2, 4
 STRIDES = np.array([0.06, 0.06, 0.06, 0.2])
 
 
@@ -50,12 +49,14 @@ class Trial:
     spot: Floats
     arms: list[Tried]
     price: float
-    failing: float = 1  # the share of the takes, when they were last traced
+    # When the takes were last traced: the shares of them, and of their waypoints, that failed.
+    failing: float = 1
+    lost: float = 1
 
     @property
     def rank(self) -> float:
         """Following every take is worth much discomfort, however narrowly the last one fails."""
-        return self.price + (SOME_FAIL + ALL_FAIL * self.failing if self.failing else 0)
+        return self.price + 2 * (self.failing > 0) + 4 * self.failing + 20 * self.lost
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Search:
 
     def rough(self) -> Trial:
         """In a bounded time, however hard the work is."""
-        finalists = (self._improved(trial, 40, stride=1) for trial in self._finalists()[:3])
+        finalists = (
+            self._improved(trial, 40, stride=1) for trial in self._finalists(SPOTS // 4)[:3]
+        )
         best = min(finalists, key=lambda trial: trial.price)
         return self._rounded(self._worked_out(self._traced(best), rounds=1))
 
@@ -99,9 +102,9 @@ class Search:
             return trial
         return self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
 
-    def _finalists(self) -> list[Trial]:
+    def _finalists(self, count: int = SPOTS) -> list[Trial]:
         """The best of the suggested spots that differ, in order."""
-        spots, suggested = self._suggested()
+        spots, suggested = self._suggested(count)
         bases, arms = self.site.bases(spots), []
         for work in self.works:
             postures = work.postures(bases, suggested if work is self.works[0] else None)
@@ -123,7 +126,7 @@ class Search:
             prices[near & (np.abs(first - first[n]).max(-1, initial=0) < APART_RAD)] = np.inf
         return finalists
 
-    def _suggested(self) -> tuple[Floats, Floats]:
+    def _suggested(self, count: int) -> tuple[Floats, Floats]:
         """Spots, each with the first arm's posture. Those that are most nearly right count."""
         work, chain = self.works[0], self.works[0].chain
         postures = chain.scattered(POSTURES)
@@ -135,7 +138,7 @@ class Search:
         heights_m = self.site.table_m if self.on_table else self.site.bases(spots)[:, 2, 3]
         misfit += 3 * np.abs(spots[:, 2] - heights_m)
         spots[:, 2] = heights_m
-        chosen = misfit.argsort(kind="stable")[:SPOTS]
+        chosen = misfit.argsort(kind="stable")[:count]
         return np.take(spots, chosen, axis=0), np.take(postures, chosen, axis=0)
 
     def _worked_out(self, trial: Trial, rounds: int, branching: bool = False) -> Trial:
@@ -185,11 +188,11 @@ class Search:
             price, found = self.site.tried(work.chain, base, arm.sample, arm.joints, steps=6)
             total += float(price)
             arms.append(replace(arm, joints=found.joints))
-        return Trial(spot, arms, total, trial.failing)
+        return replace(trial, spot=spot, arms=arms, price=total)
 
     def _traced(self, trial: Trial, turn: int | None = None) -> Trial:
         """With its price for all the work, and a new sample. With a `turn`, on any branch."""
-        base, total, arms, failed = self.site.bases(trial.spot), 0.0, [], []
+        base, total, arms, failed, lost = self.site.bases(trial.spot), 0.0, [], [], 0.0
         for work, arm in zip(self.works, trial.arms, strict=True):
             posture, poses = work.postures(base, arm.posture), work.poses
             if turn is None or arm.routes is None:
@@ -205,7 +208,8 @@ class Search:
             total += float(price)
             arms.append(Tried(posture, sample, found.joints[chosen], routes, hardest))
             failed.append(np.bincount(poses.takes, failing) > 0)
-        return Trial(trial.spot, arms, total, float(np.any(failed, axis=0).mean()))
+            lost += float((failing > 0).mean()) / len(self.works)
+        return Trial(trial.spot, arms, total, float(np.any(failed, axis=0).mean()), lost)
 
     def _rounded(self, trial: Trial) -> Trial:
         """To what is easy to measure, as far as that costs next to nothing."""

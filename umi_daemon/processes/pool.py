@@ -44,6 +44,7 @@ class _Child:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, *COMMAND, str(theirs.fileno()), str(niceness)),
                 stdin=asyncio.subprocess.DEVNULL,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},  # more would only spin
                 pass_fds=[theirs.fileno()],
                 process_group=0,
             )
