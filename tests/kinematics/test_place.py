@@ -1,4 +1,4 @@
-"""From a base that is not known. `benchmarks.known_motions` does the same with hundreds of paths."""
+"""From a base that is not known. `benchmarks.known_motions` does so with hundreds of paths."""
 
 import numpy as np
 import pytest
