@@ -45,10 +45,6 @@ def measure(setup: Setup) -> Iterator[Figure]:
     with quiet_rig(setup, "verdict") as rig:
         rig.configure({"export": {"prepare_between_takes": True}})
         rig.restart_daemon()
-        rig.new_task(robot="piper")
-        yield figure(
-            "a project's first take, which is out of reach", delay_s(rig, usual_s, far=True)
-        )
         rig.new_task(robot="ur5e")
         yield figure(
             f"a project's first take of {usual_s} s, with the search", delay_s(rig, usual_s)
@@ -61,6 +57,11 @@ def measure(setup: Setup) -> Iterator[Figure]:
         _, result = read_summary(rig.episode_file(rig.post("/recording/stop")))
         lost = sum(count.lost + count.missed for count in result.counts.values())
         yield Figure("Samples that this next take lost", lost, at_most=0)
+        # Last, as its full search would hold up the placing of any other project.
+        rig.new_task(robot="piper")
+        yield figure(
+            "a project's first take, which is out of reach", delay_s(rig, usual_s, far=True)
+        )
 
 
 if __name__ == "__main__":
