@@ -53,8 +53,9 @@ class KnownArm:
         return hands_at({self.side: self.poses(base, joints)})
 
     def standing(self, base, posture):
+        """With no table near."""
         stands = {self.side: Stand(base=base, posture=list(posture))}
-        return Placement(stands=stands, middle=(0, 0, 0), lowest_m=0, takes=1)
+        return Placement(stands=stands, middle=(0, 0, 0), lowest_m=-9, takes=1)
 
     def untrue_instants(self, placement, hands, following):
         """Those said to be followed that are off the hand, past a limit or too fast."""

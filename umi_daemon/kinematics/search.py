@@ -5,6 +5,7 @@ sample of the poses. After each improvement every take is traced, and the poses 
 most become the next sample. Takes try other branches only once the posture's own has done its best.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from umi_daemon.kinematics.pull import pulled
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import Ints
 from umi_daemon.kinematics.waypoints import floor_of
-from umi_daemon.kinematics.work import Poses, Work
+from umi_daemon.kinematics.work import BRANCHED_TAKES, Poses, Work
 
 POSTURES = 12_000
 SPOTS = 96
@@ -25,6 +26,7 @@ FINALISTS, FIRST_FINALISTS = 12, 5
 APART_M, APART_RAD = 0.15, 0.8  # nearer spots with nearer postures count as one
 HOPEFUL = 0.8  # of the best rank so far. Tracing only ever finds more fault
 FIRST_TAKES = 16  # on which the finalists compete
+MANY = 0.3  # of the takes
 SCREENED_POSES = 48
 SPREAD_POSES = 64
 HARDEST_POSES = 100
@@ -82,7 +84,9 @@ class Search:
         """From a spot to the best one near it, for all the takes."""
         if len(self.works[0].rates) > FIRST_TAKES:
             trial = self._traced(replace(trial, arms=[replace(a, hard=None) for a in trial.arms]))
-            trial = self._on_any_branch(self._worked_out(trial, rounds=4))
+            if trial.failing < MANY:  # or those on a wrong branch would drag the base away
+                trial = self._worked_out(trial, rounds=4)
+            trial = self._on_any_branch(trial)
         return self._rounded(trial)
 
     def _winner(self) -> Trial:
@@ -98,9 +102,10 @@ class Search:
         return _best(*tried)
 
     def _on_any_branch(self, trial: Trial) -> Trial:
-        if not trial.failing:
-            return trial
-        return self._worked_out(self._traced(trial, turn=0), rounds=8, branching=True)
+        """Only so many takes try the others at a time, and all do before the base moves."""
+        for turn in range(math.ceil(trial.failing * len(self.works[0].rates) / BRANCHED_TAKES)):
+            trial = self._traced(trial, turn)
+        return self._worked_out(trial, rounds=8, branching=True) if trial.failing else trial
 
     def _finalists(self, count: int = SPOTS) -> list[Trial]:
         """The best of the suggested spots that differ, in order."""
@@ -148,7 +153,7 @@ class Search:
             trial = self._traced(trial, turn if branching else None)
             in_vain = 0 if trial.rank < 0.95 * best.rank else in_vain + 1
             best = _best(best, trial)
-            if not best.failing or in_vain == 2:
+            if not best.failing or in_vain == (4 if branching else 2):
                 break
         return best
 
