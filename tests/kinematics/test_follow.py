@@ -136,6 +136,14 @@ def test_no_other_branch_is_taken_that_puts_the_elbow_through_the_table(table_m,
     assert following.followed.tolist() == [follows] * FPS
 
 
+def test_a_spare_joint_takes_over_from_one_that_would_be_too_fast():
+    arm = KnownArm("fr3")
+    joints = arm.motion(np.random.default_rng(165), seconds=4)
+    following = followed(arm, arm.hands((0.1, 0.1, 0, 1, 0, 0, 0), joints), joints[0])
+    assert following.troubles == []
+    assert following.arms[LEFT].miss_m.max() < 1e-4  # the tolerance is for singularities
+
+
 def test_a_spare_joint_moves_away_from_a_limit():
     arm = KnownArm("fr3")
     cramped = np.tile([0.5, 0.5, -0.5, -1.8, 2.78, 1.9, 0], (3 * FPS, 1))

@@ -30,7 +30,7 @@ class Chain:
         self.middle: Floats = np.array([sum(joint.limits or [0]) / 2 for joint in joints])
         self.tip_origin = matrix_of(arm.tip_origin)
         self._tcp_origin = self.tip_origin @ matrix_of(arm.tool)
-        self._axes = np.array([joint.axis for joint in joints])
+        self._axes = np.array([(*joint.axis, 0) for joint in joints], float)[..., None]
         self._terms = np.array([_terms(joint) for joint in joints]).reshape(-1, 4, 16)
 
     def __len__(self) -> int:
@@ -57,8 +57,10 @@ class Chain:
     def jacobian(self, frames: Floats) -> Floats:
         """How each joint moves and turns the TCP: `[..., joints, 6]`."""
         count, flat = len(self), frames.reshape(len(frames), -1, 4, 4)
-        axes = np.einsum("jbrc,jc->rjb", flat[:-1, :, :3, :3], self._axes)
-        levers = (flat[-1, :, :3, 3] - flat[:-1, :, :3, 3]).transpose(2, 0, 1)
+        turned = flat[:-1].reshape(count, -1, 4) @ self._axes
+        axes = turned.reshape(count, -1, 4)[..., :3].transpose(2, 0, 1).copy()
+        origins = flat[..., :3, 3].transpose(2, 0, 1).copy()
+        levers = origins[:, -1:] - origins[:, :-1]
         motion = np.concatenate([axes[AFTER] * levers[BEFORE] - axes[BEFORE] * levers[AFTER], axes])
         if self.slides.any():
             motion[:3, self.slides], motion[3:, self.slides] = axes[:, self.slides], 0

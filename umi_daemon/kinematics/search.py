@@ -24,7 +24,6 @@ POSTURES = 12_000
 SPOTS = 96
 FINALISTS, FIRST_FINALISTS = 12, 5
 APART_M, APART_RAD = 0.15, 0.8  # nearer spots with nearer postures count as one
-HOPEFUL = 0.8  # of the best rank so far. Tracing only ever finds more fault
 FIRST_TAKES = 16  # on which the finalists compete
 MANY = 0.3  # of the takes
 SCREENED_POSES = 48
@@ -59,6 +58,11 @@ class Trial:
     def rank(self) -> float:
         """Following every take is worth much discomfort, however narrowly the last one fails."""
         return self.price + 2 * (self.failing > 0) + 4 * self.failing + 20 * self.lost
+
+    @property
+    def to_beat(self) -> float:
+        """For a spot that is yet to be traced, which only ever finds more fault."""
+        return 0.8 * self.price + 3 * (self.failing > 0)
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Search:
         for group in (finalists[:FIRST_FINALISTS], finalists[FIRST_FINALISTS:]):
             improved = [self._improved(trial, 40, stride=1) for trial in group]
             for hope in sorted(improved, key=lambda trial: trial.price):
-                if not tried or hope.price < HOPEFUL * _best(*tried).rank:
+                if not tried or hope.price < _best(*tried).to_beat:
                     tried.append(self._worked_out(self._traced(hope), rounds=3))
             if self.on_table or not _best(*tried).failing:
                 break
@@ -147,13 +151,13 @@ class Search:
         return np.take(spots, chosen, axis=0), np.take(postures, chosen, axis=0)
 
     def _worked_out(self, trial: Trial, rounds: int, branching: bool = False) -> Trial:
-        best, in_vain = trial, 0
+        best, in_vain, patience = trial, 0, 4 if branching and not self.on_table else 2
         for turn in range(1, rounds + 1):
             trial = self._improved(self._pulled(trial), 80, stride=0.5)
             trial = self._traced(trial, turn if branching else None)
             in_vain = 0 if trial.rank < 0.95 * best.rank else in_vain + 1
             best = _best(best, trial)
-            if not best.failing or in_vain == (4 if branching else 2):
+            if not best.failing or in_vain == patience:
                 break
         return best
 
