@@ -94,3 +94,11 @@ def test_a_flag_that_the_first_release_stored_is_said_in_each_language(
 )
 def test_a_discard_says_which_one_where_that_was_stored(reason, detail, trouble):
     assert discard_words(Discard(reason=reason, detail=detail)).trouble.startswith(trouble)
+
+
+@pytest.mark.parametrize(
+    ("stream", "named"),
+    [("right_tracker", "(the right arm)"), ("left_tracker,right_tracker", "(both arms)")],
+)
+def test_the_target_arms_flag_blames_no_tracker(stream, named):
+    assert named in flag_words(Flag(code=FlagCode.ROBOT_CANNOT_FOLLOW, stream=stream, detail=""))

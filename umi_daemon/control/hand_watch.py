@@ -21,7 +21,7 @@ from umi_daemon.model.poses import Pose, rotate
 from umi_daemon.model.samples import PoseSample, Tracking
 from umi_daemon.recording.quality.jumps import is_jump
 
-LOOK_NS = 50 * MILLISECOND_NS
+LOOK_NS = 70 * MILLISECOND_NS
 QUICK_M = 0.03  # a hand that has come so far since the last look gets the next one soon
 LOOK_SOON_NS = 27 * MILLISECOND_NS  # about a row, over which the verdict judges speed too
 LOOK_BETWEEN_TAKES_NS = 100 * MILLISECOND_NS

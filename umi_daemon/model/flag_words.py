@@ -192,6 +192,7 @@ DETAILS = {
         for reason in CutReason
     },
 }
+ARMS = {"left_tracker": Text("the left arm"), "right_tracker": Text("the right arm")}
 FIRST_AT = Text("It first happened at {seconds} s.")
 FIGURE = r"-?[\d.]+"
 
@@ -200,7 +201,10 @@ def flag_title(flag: Flag, robot: RobotSchema | None = None) -> Text:
     name = FLAGS[flag.code].name
     if not flag.stream:
         return name
-    return Text("{flag} ({stream})", flag=name, stream=stream_words(flag.stream, robot))
+    part = stream_words(flag.stream, robot)
+    if flag.code is FlagCode.ROBOT_CANNOT_FOLLOW:  # stored with trackers, which are not at fault
+        part = ARMS.get(flag.stream, Text("both arms"))
+    return Text("{flag} ({stream})", flag=name, stream=part)
 
 
 def flag_finding(flag: Flag) -> Text | None:
