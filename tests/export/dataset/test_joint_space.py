@@ -25,8 +25,8 @@ from tests.support.joint_space import (
 )
 from umi_daemon.cli.export import export_files
 from umi_daemon.deploy import Deployment
-from umi_daemon.export.align import solutions
 from umi_daemon.export.dataset.robot_file import placement_in
+from umi_daemon.export.joints import solutions
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning import placing
 from umi_daemon.kinematics.follow import follow

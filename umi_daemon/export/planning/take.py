@@ -6,8 +6,8 @@ from pathlib import Path
 from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.hand_paths import hand_paths
 from umi_daemon.export.align.handheld import hands_outside_start_range, require_calibration
-from umi_daemon.export.align.joints import following_of
 from umi_daemon.export.align.streams import Streams, read_streams
+from umi_daemon.export.joints.solved_take import following_of
 from umi_daemon.export.plan.cameras import corrected_lenses, lenses_of, video_specs
 from umi_daemon.export.plan.findings import Finding, left_out
 from umi_daemon.export.plan.options import ExportOptions

@@ -9,11 +9,11 @@ from typing import BinaryIO
 import numpy as np
 
 from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.joints import SolvedTake
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.rows import Rows, measured_fps, own_features, span_s
 from umi_daemon.export.align.streams import read_streams
 from umi_daemon.export.cache import Cache, store_video, stored_video
+from umi_daemon.export.joints.solved_take import SolvedTake
 from umi_daemon.export.plan.options import AUTO_ENCODER
 from umi_daemon.export.plan.plan import EpisodePlan, TakePlan
 from umi_daemon.export.planning.stretches import cut_again

@@ -9,8 +9,8 @@ from umi_daemon.export.align.alignment import Alignment
 from umi_daemon.export.align.hand_paths import frame_of, hand_paths
 from umi_daemon.export.align.handheld import form_of, motion_at, rows_of, widths_of
 from umi_daemon.export.align.rows import Rows
-from umi_daemon.export.align.solutions import solution
 from umi_daemon.export.align.table import Floats
+from umi_daemon.export.joints.solutions import solution
 from umi_daemon.kinematics.follow import Following, follow
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.text import Text

@@ -1,0 +1,1 @@
+"""Solves an aligned take for a target arm, and keeps the solution."""
