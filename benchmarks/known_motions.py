@@ -71,9 +71,15 @@ def known_motions(
         answers = [each for takes in tasks for each in tally.accepted_together(arm, takes)]
         yield f"{which} from one base, around one posture", answers
     base = any_base(random)
-    for clear, which in ((True, "in any posture"), (False, SINGULAR)):
+    for clear, which in ((True, "in any posture"), (False, f"in any posture, {SINGULAR}")):
         takes = [arm.hands(base, arm.motion(random, clear=clear)) for _ in range(count)]
         yield f"all paths from one base, {which}", tally.accepted_together(arm, takes)
+    answers = []
+    for _ in range(count // 10):
+        base, posture = any_base(random), arm.motion(random, clear=False).mean(axis=0)
+        takes = [arm.hands(base, arm.motion(random, posture, clear=False)) for _ in range(10)]
+        answers += tally.accepted_together(arm, takes)
+    yield f"ten paths from one base, around one posture, {SINGULAR}", answers
 
 
 def too_far(tally: Tally, count: int) -> Iterator[bool]:

@@ -26,6 +26,7 @@ FINALISTS, FIRST_FINALISTS = 12, 5
 APART_M, APART_RAD = 0.15, 0.8  # nearer spots with nearer postures count as one
 FIRST_TAKES = 16  # on which the finalists compete
 MANY = 0.3  # of the takes
+HEADINGS = 8
 SCREENED_POSES = 48
 SPREAD_POSES = 64
 HARDEST_POSES = 100
@@ -90,6 +91,8 @@ class Search:
             trial = self._traced(replace(trial, arms=[replace(a, hard=None) for a in trial.arms]))
             if trial.failing < MANY:  # or those on a wrong branch would drag the base away
                 trial = self._worked_out(trial, rounds=4)
+            else:
+                trial = self._facing_best(trial)
             trial = self._on_any_branch(trial)
         return self._rounded(trial)
 
@@ -104,6 +107,11 @@ class Search:
             if self.on_table or not _best(*tried).failing:
                 break
         return _best(*tried)
+
+    def _facing_best(self, trial: Trial) -> Trial:
+        """Work all around the base leaves the first joint's dead angle few places to be."""
+        headings = trial.spot[3] + np.linspace(0, 2 * np.pi, HEADINGS, endpoint=False)[1:]
+        return _best(trial, *(self._traced(self._turned(trial, each)) for each in headings))
 
     def _on_any_branch(self, trial: Trial) -> Trial:
         """Only so many takes try the others at a time, and all do before the base moves."""
@@ -217,7 +225,7 @@ class Search:
             total += float(price)
             arms.append(Tried(posture, sample, found.joints[chosen], routes, hardest))
             failed.append(np.bincount(poses.takes, failing) > 0)
-            lost += float((failing > 0).mean()) / len(self.works)
+            lost += float(np.minimum(2 * failing, 1).mean()) / len(self.works)
         return Trial(trial.spot, arms, total, float(np.any(failed, axis=0).mean()), lost)
 
     def _rounded(self, trial: Trial) -> Trial:

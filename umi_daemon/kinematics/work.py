@@ -9,7 +9,7 @@ import numpy as np
 
 from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
-from umi_daemon.kinematics.comfort import SCALE, Leverage, discomfort
+from umi_daemon.kinematics.comfort import SCALE, SINGULAR, Leverage, discomfort
 from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.kinematics.solve import NEAR, Solution, difference, solve
 from umi_daemon.kinematics.transforms import Bools, Ints
@@ -32,6 +32,7 @@ LEAST_WAYPOINTS = 200  # of all takes together
 BRANCHED_TAKES = 40  # so many may try the other branches at one base
 HOPE = 10  # tolerances: the base may yet move so far
 GRAZING_RAD = 0.005  # from a limit
+GLIDE_FAILS = 0.05  # haste at a singularity counts so little, since most are glided past
 BRISK = 0.6  # of a joint's speed
 
 
@@ -77,7 +78,9 @@ class Poses:
         unease = discomfort(chain, found.joints, leverage.dexterity)
         # The rows between two poses may go a little further. A spare joint can make up for that.
         grazed = np.maximum(1 - chain.room(found.joints).min(-1) / GRAZING_RAD, 0)
-        failing = missed + np.maximum(pace - 0.95, 0) + 0.1 * grazed * (chain.freedom <= 6)
+        gliding = (leverage.dexterity < SINGULAR) & (missed == 0)
+        haste = np.maximum(pace - 0.95, 0) * np.where(gliding, GLIDE_FAILS, 1)
+        failing = missed + haste + 0.1 * grazed * (chain.freedom <= 6)
         return failing, unease + np.clip(pace - BRISK, 0, 0.4) ** 2
 
 
