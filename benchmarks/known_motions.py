@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from benchmarks.fit import ROBOTS
 from benchmarks.report import Figure, Setup, main
 from tests.support.known_motions import (
     LEFT,
@@ -23,7 +24,6 @@ from umi_daemon.kinematics.hands import HandPaths
 from umi_daemon.kinematics.place import place
 from umi_daemon.model.arm import Placement
 
-ROBOTS = ("ur5e", "fr3", "piper")
 SINGULAR = "through singularities too"  # where a base must be right to the millimetre
 FAR_M = 4  # no base is within reach of both ends of such a push
 
@@ -64,22 +64,23 @@ def known_motions(
     tally: Tally, arm: KnownArm, count: int, seed: int
 ) -> Iterator[tuple[str, list[bool]]]:
     random = np.random.default_rng(seed)
+
+    def in_tasks(size: int, clear: bool = True) -> list[bool]:
+        answers = []
+        for _ in range(count // size):
+            takes = takes_of([arm], [any_base(random)], random, size, seconds=8, clear=clear)
+            answers += tally.accepted_together(arm, takes)
+        return answers
+
     alone = [arm.hands(any_base(random), arm.motion(random)) for _ in range(count)]
     yield "each path from its own base", [tally.accepts(arm, hands) for hands in alone]
-    for size, which in ((10, "ten paths"), (count, "all paths")):
-        tasks = [takes_of([arm], [any_base(random)], random, size, 8) for _ in range(count // size)]
-        answers = [each for takes in tasks for each in tally.accepted_together(arm, takes)]
-        yield f"{which} from one base, around one posture", answers
+    yield "ten paths from one base, around one posture", in_tasks(10)
+    yield "all paths from one base, around one posture", in_tasks(count)
     base = any_base(random)
     for clear, which in ((True, "in any posture"), (False, f"in any posture, {SINGULAR}")):
         takes = [arm.hands(base, arm.motion(random, clear=clear)) for _ in range(count)]
         yield f"all paths from one base, {which}", tally.accepted_together(arm, takes)
-    answers = []
-    for _ in range(count // 10):
-        base, posture = any_base(random), arm.motion(random, clear=False).mean(axis=0)
-        takes = [arm.hands(base, arm.motion(random, posture, clear=False)) for _ in range(10)]
-        answers += tally.accepted_together(arm, takes)
-    yield f"ten paths from one base, around one posture, {SINGULAR}", answers
+    yield f"ten paths from one base, around one posture, {SINGULAR}", in_tasks(10, clear=False)
 
 
 def too_far(tally: Tally, count: int) -> Iterator[bool]:

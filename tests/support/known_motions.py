@@ -76,13 +76,13 @@ def hands_at(poses, width_m=0.05):
     return HandPaths(poses, widths_m, np.ones(count, bool), FPS)
 
 
-def takes_of(arms, bases, random, count, seconds=4):
+def takes_of(arms, bases, random, count, seconds=4, clear=True):
     """Around one posture for each arm, as the takes of one task are."""
-    postures = [arm.motion(random, seconds=seconds).mean(axis=0) for arm in arms]
+    postures = [arm.motion(random, None, seconds, clear).mean(axis=0) for arm in arms]
     return [
         hands_at(
             {
-                arm.side: arm.poses(base, arm.motion(random, posture, seconds))
+                arm.side: arm.poses(base, arm.motion(random, posture, seconds, clear))
                 for arm, base, posture in zip(arms, bases, postures, strict=True)
             }
         )

@@ -80,6 +80,10 @@ class Chain:
         """How far each joint is from its nearer limit. One that is held still has none to near."""
         return np.where(self.moves, np.minimum(joints - self.lower, self.upper - joints), np.inf)
 
+    def pressed(self, joints: Floats, towards: Floats) -> Bools:
+        """The joints that are at a limit, and would go past it."""
+        return np.where(towards < 0, joints <= self.lower, joints >= self.upper)
+
     def unwound(self, joints: Floats, near: Floats) -> Floats:
         """The same posture, with each joint on the turn that is nearest to `near` and allowed."""
         turned = joints - 2 * np.pi * np.round((joints - near) / (2 * np.pi))

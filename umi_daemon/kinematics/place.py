@@ -7,7 +7,7 @@ import numpy as np
 from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.hands import HandPaths
-from umi_daemon.kinematics.search import Search, Trial
+from umi_daemon.kinematics.search import Search, Trial, best_of
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.transforms import matrix_of, transform_of
 from umi_daemon.kinematics.waypoints import branches
@@ -38,10 +38,11 @@ def place(
         raise InvalidInputError("nothing_to_place_by", message)
     some = [takes[n] for n in evenly(len(takes), MOST_TAKES)]
     sides = [side for side in Side if side in takes[0].poses]
-    middle = np.mean([_fingertips(take).mean(axis=0) for take in some], axis=0).round(3)
-    lows_m = [_fingertips(take)[:, 2].min() for take in some]
+    fingertips = [_fingertips(take) for take in some]
+    middle = np.mean([each.mean(axis=0) for each in fingertips], axis=0).round(3)
+    lows_m = [each[:, 2].min() for each in fingertips]
     table_m = round(float(np.quantile(lows_m, LOWEST_TAKES, method="lower")), 3)
-    highs_m = [_fingertips(take)[:, 2].max() for take in some]
+    highs_m = [each[:, 2].max() for each in fingertips]
     highest_m = float(np.quantile(highs_m, 1 - LOWEST_TAKES, method="higher"))
 
     given = {side: np.array(posture) for side, posture in options.posture.items()}
@@ -80,7 +81,7 @@ def _searched(works: list[Work], site: Site, quick: bool) -> Trial:
     low = table.finished(low)
     if low.failing <= FEW_TAKES:
         return low
-    raised = free.finished(min(free.shortlisted(), low, key=lambda trial: trial.rank))
+    raised = free.finished(best_of(free.shortlisted(), low))
     return raised if _clearly_better(raised, low) else low
 
 

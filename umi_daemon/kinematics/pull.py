@@ -14,6 +14,7 @@ from umi_daemon.kinematics.chain import Chain
 from umi_daemon.kinematics.site import Site
 from umi_daemon.kinematics.solve import NEAR, TOLERANCES, Solution, solve
 
+ROUNDS = 8
 MARGIN_RAD = 0.02  # kept from each limit, for the rows between the poses
 HOPELESS = 10  # tolerances: a larger miss pulls ever less, since it may be a stray take's
 LONGEST_STEP = np.array([0.08, 0.08, 0.08, 0.3])
@@ -25,14 +26,13 @@ def pulled(
     spots: Floats,
     arms: Sequence[tuple[Chain, Floats, Floats]],
     on_table: bool,
-    rounds: int,
 ) -> tuple[Floats, list[Floats]]:
     """Each arm is its chain, its poses, and its joints at them from each spot. Gives the new spots
     and joints."""
     chains = [chain.narrowed(MARGIN_RAD) for chain, _, _ in arms]
     joints = [start for _, _, start in arms]
     free = np.array([1, 1, not on_table, 1])
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         from_room = inverse(site.bases(spots))[..., None, :, :]
         normal, slope = BASE_DAMPING * np.eye(4), np.zeros((4, 1))
         for n, (chain, (_, poses, _)) in enumerate(zip(chains, arms, strict=True)):

@@ -51,7 +51,8 @@ class Trial:
     spot: Floats
     arms: list[Tried]
     price: float
-    # When the takes were last traced: the shares of them, and of their waypoints, that failed.
+    # When the takes were last traced: the share of them that failed, and that of their waypoints,
+    # of which one that fails narrowly counts only in part.
     failing: float = 1
     lost: float = 1
 
@@ -102,16 +103,16 @@ class Search:
         for group in (finalists[:FIRST_FINALISTS], finalists[FIRST_FINALISTS:]):
             improved = [self._improved(trial, 40, stride=1) for trial in group]
             for hope in sorted(improved, key=lambda trial: trial.price):
-                if not tried or hope.price < _best(*tried).to_beat:
+                if not tried or hope.price < best_of(*tried).to_beat:
                     tried.append(self._worked_out(self._traced(hope), rounds=3))
-            if self.on_table or not _best(*tried).failing:
+            if self.on_table or not best_of(*tried).failing:
                 break
-        return _best(*tried)
+        return best_of(*tried)
 
     def _facing_best(self, trial: Trial) -> Trial:
         """Work all around the base leaves the first joint's dead angle few places to be."""
         headings = trial.spot[3] + np.linspace(0, 2 * np.pi, HEADINGS, endpoint=False)[1:]
-        return _best(trial, *(self._traced(self._turned(trial, each)) for each in headings))
+        return best_of(trial, *(self._traced(self._turned(trial, each)) for each in headings))
 
     def _on_any_branch(self, trial: Trial) -> Trial:
         """Only so many takes try the others at a time, and all do before the base moves."""
@@ -164,7 +165,7 @@ class Search:
             trial = self._improved(self._pulled(trial), 80, stride=0.5)
             trial = self._traced(trial, turn if branching else None)
             in_vain = 0 if trial.rank < 0.95 * best.rank else in_vain + 1
-            best = _best(best, trial)
+            best = best_of(best, trial)
             if not best.failing or in_vain == patience:
                 break
         return best
@@ -172,7 +173,7 @@ class Search:
     def _pulled(self, trial: Trial) -> Trial:
         both = zip(self.works, trial.arms, strict=True)
         reaching = [(work.chain, arm.sample.poses, arm.joints) for work, arm in both]
-        spot, joints = pulled(self.site, trial.spot, reaching, self.on_table, 8)
+        spot, joints = pulled(self.site, trial.spot, reaching, self.on_table)
         arms = [replace(arm, joints=js) for arm, js in zip(trial.arms, joints, strict=True)]
         return replace(trial, spot=spot, arms=arms)
 
@@ -260,5 +261,5 @@ class Search:
         return self._moved(replace(trial, arms=arms), spot)
 
 
-def _best(*trials: Trial) -> Trial:
+def best_of(*trials: Trial) -> Trial:
     return min(trials, key=lambda trial: trial.rank)

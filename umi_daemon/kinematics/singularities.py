@@ -42,8 +42,7 @@ def glided(
         for below in range(count):
             bands[below, :, : count - below] = np.diagonal(normal, -below, 1, 2)
         bands[0] += DAMPING + np.pad(prices, ((1, 0), (0, 0))) + np.pad(prices, ((0, 1), (0, 0)))
-        pressed = np.where(slope < 0, joints <= chain.lower, joints >= chain.upper)
-        bands[0] += 1e12 * (pressed | pinned[chosen, None])
+        bands[0] += 1e12 * (chain.pressed(joints, slope) | pinned[chosen, None])
         bands[count, :-1] = -prices
         step = solveh_banded(bands.reshape(count + 1, -1), slope.ravel(), lower=True)
         joints = chain.clipped(joints + step.reshape(-1, count).clip(-LONGEST_STEP, LONGEST_STEP))

@@ -10,7 +10,6 @@ import numpy as np
 
 from umi_daemon.deploy.poses import Floats
 from umi_daemon.kinematics.chain import AFTER, BEFORE, Chain
-from umi_daemon.kinematics.transforms import Bools
 from umi_daemon.model.arm import TOLERANCE_DEG, TOLERANCE_M
 
 TOLERANCES = np.repeat([TOLERANCE_M, math.radians(TOLERANCE_DEG)], 3)
@@ -87,7 +86,7 @@ def stepped(chain: Chain, now: Solution, damping: Floats) -> Floats:
     normal += (damping * (0.1 + np.abs(now.error).sum(-1)))[:, None, None] * identity
     slope = weighted @ now.error[..., None]
     step = np.linalg.solve(normal, slope)[..., 0]
-    pressed: Bools = np.where(step < 0, now.joints <= chain.lower, now.joints >= chain.upper)
+    pressed = chain.pressed(now.joints, step)
     if pressed.any():
         step = np.linalg.solve(normal + 1e12 * pressed[..., None] * identity, slope)[..., 0]
     step *= LONGEST_STEP / np.maximum(np.abs(step).max(-1, keepdims=True), LONGEST_STEP)
