@@ -60,6 +60,9 @@ class HttpConfig(Model):
         default=False,
         description="Admit only paired browsers and tokens. Needed on all but loopback",
     )
+    redirect_port: Port | None = Field(
+        default=None, description="A port, such as 80, that sends browsers on to the console"
+    )
     names: list[Host] = Field(
         default=[], description="Host names by which browsers reach this machine"
     )
@@ -98,10 +101,22 @@ class DiskConfig(Model):
 
 
 class HeadsetConfig(Model):
-    host: Host = Field(default="127.0.0.1", description="This machine, on the headset's network")
+    host: Host | Annotated[list[Host], Field(min_length=1)] = Field(
+        default="127.0.0.1", description="This machine on the headset's network: one or a list"
+    )
     port: Port = Field(default=63901, description="The port that the headset's app dials")
     video_port: Port = Field(default=0, description="Where H.264 arrives; 0 takes any free port")
     announce: bool = Field(default=False, description="Broadcast the address to headsets")
+
+    @property
+    def hosts(self) -> list[str]:
+        return [self.host] if isinstance(self.host, str) else self.host
+
+
+class NetworkConfig(Model):
+    manage: bool = Field(
+        default=False, description="Offer a hotspot, and let the console change the network"
+    )
 
 
 class GrippersConfig(Model):
@@ -171,6 +186,9 @@ class ServerConfig(Model):
 
 class Config(Model):
     data_dir: FilePath = Field(description="The data folder: episodes, catalog and caches")
+    state_dir: FilePath | None = Field(
+        default=None, description="Settings and pairings. By default, the data folder"
+    )
     calibration_dir: FilePath | None = Field(
         default=None, description="By default, `calibration` in the data folder"
     )
@@ -181,6 +199,7 @@ class Config(Model):
     http: HttpConfig = HttpConfig()
     disk: DiskConfig = DiskConfig()
     headset: HeadsetConfig = HeadsetConfig()
+    network: NetworkConfig = NetworkConfig()
     grippers: GrippersConfig = GrippersConfig()
     cameras: dict[Host, CameraConfig] = Field(
         default={}, description="By slot, the cameras that are not to be found automatically"
@@ -194,6 +213,10 @@ class Config(Model):
         for slot in self.cameras.keys() - set(GRIPPER_SLOTS):
             raise ValueError(f"cameras.{slot}: no such slot; use {', '.join(GRIPPER_SLOTS)}")
         return self
+
+    @property
+    def state_folder(self) -> Path:
+        return self.state_dir or self.data_dir
 
     @property
     def calibration_folder(self) -> Path:
