@@ -3,8 +3,12 @@ NPM := npm --prefix console --silent
 CONSOLE := umi_daemon/web/static/index.html
 GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
+ARCH ?= amd64
+VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+DIST ?= dist
+BUILT = $(DIST)/.version-$(VERSION)-$(ARCH)
 
-.PHONY: setup proto messages docs demo test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo deb test test-long test-v4l2 bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -35,6 +39,13 @@ docs: .venv/installed
 
 demo: setup
 	$(BIN)/umi demo
+
+# KEYS are the public keys whose update bundles a backpack accepts.
+deb: setup
+	rm -rf "$(BUILT)"
+	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)"
+	tools/build_deb.sh "$(BUILT)" "$(DIST)" $(KEYS)
+	rm -rf "$(BUILT)"
 
 test: setup
 	$(NPM) test
