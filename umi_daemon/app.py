@@ -32,7 +32,7 @@ def serve(config: Config) -> None:
     clock = Clock()
     for language in LANGUAGES:
         catalogue(language)  # now, rather than on the event loop during a take
-    with logging_to(config.data_dir), closing(Catalog.open(config.data_dir, clock)) as catalog:
+    with logging_to(config.state_folder), closing(Catalog.open(config.data_dir, clock)) as catalog:
         for problem in catalog.problems:
             log.warning("%s", problem)
         asyncio.run(_serve(config, catalog, clock))

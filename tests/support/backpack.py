@@ -44,7 +44,7 @@ class Backpack(DataFolder):
         self.while_waiting = lambda: None
         self.waits = Clock()
         self.runner = Runner(root / "jobs", lambda: None, VirtualClock())
-        config = SimpleNamespace(data_dir=root, device_id="pack")
+        config = SimpleNamespace(data_dir=root, state_folder=root, device_id="pack")
         self.uploads = Uploads(config, self.catalog, exporter, self, self.runner)
         self.uploads.destinations.save(folder_site(remote).destination())
         self.archives = Archives(self.catalog, self.uploads, self, self.runner)

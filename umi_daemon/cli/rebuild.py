@@ -4,16 +4,18 @@ from typer import echo
 
 from umi_daemon.cli.options import ConfigFile
 from umi_daemon.model.clock import Clock
-from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.errors import ConflictError, InvalidInputError
 
 
 def rebuild(config: ConfigFile) -> None:
     """Make the catalog again from the files in the data folder. Stop the daemon first."""
     from umi_daemon.catalog.catalog import Catalog
-    from umi_daemon.model.config import Config
-    from umi_daemon.model.files import read_toml
+    from umi_daemon.model.layers import load_layers
 
-    data_dir = read_toml(config, Config).data_dir
+    layers = load_layers(config)
+    if layers.lacks_disk:
+        raise ConflictError("disk_missing", "the data disk is not connected; plug it in")
+    data_dir = layers.config.data_dir
     if not (data_dir / "projects").is_dir():
         raise InvalidInputError("invalid_file", f"{config}: data_dir: {data_dir} holds no projects")
     with closing(Catalog.open(data_dir, Clock(), rebuild=True)) as catalog:

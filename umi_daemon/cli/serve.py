@@ -1,15 +1,15 @@
 """The two servers."""
 
 from umi_daemon.cli.options import ConfigFile
-from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
+from umi_daemon.model.layers import load_config
 
 
 def serve(config: ConfigFile) -> None:
     """Run the daemon."""
     from umi_daemon import app
 
-    app.serve(read_toml(config, Config))
+    app.serve(load_config(config))
 
 
 def fleet(config: ConfigFile) -> None:

@@ -137,16 +137,16 @@ def _tls_context(config: MqttConfig) -> ssl.SSLContext | None:
     if config.key_file and not config.cert_file:
         raise InvalidInputError("invalid_config", "mqtt.key_file: needs mqtt.cert_file")
     if not config.tls:
-        if config.ca_file or config.cert_file:
+        if config.ca_file or config.ca_certificate or config.cert_file:
             raise InvalidInputError("invalid_config", "mqtt.tls: must be true to use certificates")
         chosen = "tls" in config.model_fields_set
         if config.password and not (chosen or is_loopback(config.host)):
             remedy = "set it to true, or to false to send mqtt.password unencrypted"
             raise InvalidInputError("invalid_config", f"mqtt.tls: {remedy}")
         return None
-    reading = f"mqtt.ca_file: {config.ca_file}"
+    reading = f"mqtt.ca_file: {config.ca_file}" if config.ca_file else "mqtt.ca_certificate"
     try:
-        context = ssl.create_default_context(cafile=config.ca_file)
+        context = ssl.create_default_context(cafile=config.ca_file, cadata=config.ca_certificate)
         if config.cert_file:
             reading = f"mqtt.cert_file and key_file: {config.cert_file}"
             context.load_cert_chain(config.cert_file, config.key_file, password="")

@@ -170,6 +170,7 @@ class MqttConfig(Model):
     ca_file: FilePath | None = Field(
         default=None, description="Trusted instead of the system's authorities"
     )
+    ca_certificate: str | None = Field(default=None, description="The same, as the file's text")
     cert_file: FilePath | None = Field(default=None, description="A client certificate")
     key_file: FilePath | None = Field(default=None, description="That certificate's key")
     accept_assignments: bool = Field(default=False, description="Create the tasks of campaigns")
@@ -185,12 +186,17 @@ class ServerConfig(Model):
 
 
 class Config(Model):
-    data_dir: FilePath = Field(description="The data folder: episodes, catalog and caches")
+    data_dir: FilePath = Field(
+        description="The data folder: episodes, catalog and caches. With a `state_dir` it may be "
+        "left out, and the console then chooses the disk"
+    )
     state_dir: FilePath | None = Field(
-        default=None, description="Settings and pairings. By default, the data folder"
+        default=None,
+        description="What stays with the backpack when its data disk changes: settings, pairings, "
+        "destinations and logs. By default, the data folder",
     )
     calibration_dir: FilePath | None = Field(
-        default=None, description="By default, `calibration` in the data folder"
+        default=None, description="By default, `calibration` in the state folder"
     )
     device_id: Identifier = Field(
         default_factory=socket.gethostname,
@@ -208,6 +214,13 @@ class Config(Model):
     export: ExportConfig = ExportConfig()
     mqtt: MqttConfig | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _data_beside_the_state(cls, keys: object) -> object:
+        if isinstance(keys, dict) and "state_dir" in keys:
+            return {"data_dir": keys["state_dir"], **keys}
+        return keys
+
     @model_validator(mode="after")
     def _cameras_name_slots(self) -> Self:
         for slot in self.cameras.keys() - set(GRIPPER_SLOTS):
@@ -220,4 +233,4 @@ class Config(Model):
 
     @property
     def calibration_folder(self) -> Path:
-        return self.calibration_dir or self.data_dir / "calibration"
+        return self.calibration_dir or self.state_folder / "calibration"

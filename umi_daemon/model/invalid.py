@@ -76,6 +76,12 @@ BY_PATTERN = {
     r"^[\w.-]+$|^[0-9A-Fa-f:]+$": Text(
         "give only a name such as nas.lab.example, or an IP address, with no ftp:// and no port"
     ),
+    r"^[A-Za-z0-9]([A-Za-z0-9-]{0,26}[A-Za-z0-9])?$": Text(
+        "use up to 28 English letters, digits and hyphens, and begin and end with a letter or digit"
+    ),
+    r"^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*$|^[0-9A-Fa-f]*:[0-9A-Fa-f:]+$": Text(
+        "give only a name such as pack.lab.example, or an IP address, with no http:// and no port"
+    ),
     r"^[^/]*[^/.][^/]*$": Text("give a name with no / in it"),
     r"^/[^\x00-\x1f]*$": Text("give a whole path, which begins with /, as in /media/usb"),
 }

@@ -1,4 +1,4 @@
-"""The daemon's log: to the terminal or journal, and to a few small files in the data folder."""
+"""The daemon's log: to the terminal or journal, and to a few small files in the state folder."""
 
 import logging
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ MAX_WAITING_LINES = 10_000
 
 
 @contextmanager
-def logging_to(data_dir: Path) -> Iterator[None]:
+def logging_to(folder: Path) -> Iterator[None]:
     """Lines are written by a thread, so that a slow disk never holds up the event loop."""
-    path = data_dir / LOG_FILE
+    path = folder / LOG_FILE
     path.parent.mkdir(parents=True, exist_ok=True)
     file = RotatingFileHandler(path, maxBytes=MAX_FILE_BYTES, backupCount=3, encoding="utf-8")
     lines: Queue[logging.LogRecord] = Queue(MAX_WAITING_LINES)
@@ -35,5 +35,5 @@ def logging_to(data_dir: Path) -> Iterator[None]:
             file.close()
 
 
-def read_lines(data_dir: Path) -> list[str]:
-    return (data_dir / LOG_FILE).read_text("utf-8", errors="replace").splitlines()
+def read_lines(folder: Path) -> list[str]:
+    return (folder / LOG_FILE).read_text("utf-8", errors="replace").splitlines()

@@ -32,7 +32,7 @@ def daemon_application(backpack: Backpack) -> web.Application:
         ROUTES,
         {"backpack": backpack, "previews": previews, "updates": Updates(backpack)},
         config.http,
-        config.data_dir,
+        config.state_folder,
         clock,
         is_recording=lambda: not backpack.controller.state.between_takes,
     )

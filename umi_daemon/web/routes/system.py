@@ -43,7 +43,7 @@ async def refresh_devices(backpack: Backpack) -> None:
 @routes.get("/logs")
 async def read_log(backpack: Backpack, query: Paging) -> Page[str]:
     """The last lines of the daemon's log. `offset` counts back from its end."""
-    lines = await to_thread(read_lines, backpack.config.data_dir)
+    lines = await to_thread(read_lines, backpack.config.state_folder)
     stop = max(len(lines) - query.offset, 0)
     return Page[str](items=lines[max(stop - query.limit, 0) : stop], total=len(lines))
 
