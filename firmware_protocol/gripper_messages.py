@@ -16,6 +16,7 @@ READ = b"\x00"  # the request for a stored calibration
 WRITE_OP = 1
 EXCHANGE_REQUEST = b"\x01\x00\x00\x00"
 SERIAL_BYTES = 17
+FISHEYE_SIZES = ((640, 480), (1920, 1080))  # the pictures that a lens record can be for
 
 # `timestamp_us` wraps with a 250 MHz cycle counter up to firmware 1.2.6, and at 32 bits since.
 CYCLE_WRAP_NS = 2**32 * 1000 // 250
@@ -277,17 +278,20 @@ class FisheyeRecord(Packed):
 
 @dataclass
 class SizedFisheyeRecord(FisheyeRecord):
-    """From firmware 1.3: the reply to `READ_SIZED` or a `FisheyeQuery`. A size of 0 is unknown."""
+    """From firmware 1.3: the reply to `READ_SIZED` or a `FisheyeQuery`, where a size of 0 is
+    unknown; or, with its own `WRITE_OP`, the request to store it.
+    """
 
     LAYOUT = "<B8fHH"
     READ_SIZED: ClassVar[bytes] = b"\x02"
+    WRITE_OP: ClassVar[int] = 3
     width: int
     height: int
 
 
 @dataclass
 class FisheyeQuery(Packed):
-    """From late 1.3, which keeps a record for each of two picture sizes."""
+    """From firmware 1.3.1, which keeps a record for each of two picture sizes."""
 
     LAYOUT = "<BHH"
     OP: ClassVar[int] = 4

@@ -10,7 +10,6 @@ from umi_daemon.model.base import MILLISECOND_NS as MS
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.firmware import Firmware, FlashMemory
 from umi_daemon.sim.motion import OperatorMotion
-from umi_daemon.sim.options import FirmwareVersion
 
 OK = b"\x00"
 PUSH = bytes.fromhex("03 00 00 64 00 64 00 00 00 00 00 01")
@@ -23,7 +22,7 @@ BREATHE_GREEN = bytes.fromhex("0b 0a ff 00 e8 03 00 ff 00 00 00 00")
 class PoweredFirmware:
     def __init__(self, version):
         flash = FlashMemory.from_the_factory(Side.LEFT)
-        self.firmware = Firmware(Side.LEFT, FirmwareVersion(version), flash, 1000 * 10**9)
+        self.firmware = Firmware(Side.LEFT, version, flash, 1000 * 10**9)
         self.now_ns = 1000 * 10**9
         self._seqs = itertools.cycle(range(256))
 
@@ -89,6 +88,21 @@ def test_zero_and_travel_are_stored_and_bad_values_refused():
     assert device.ask(0x2C, struct.pack("<Bf", 1, float("nan"))) == b"\x02"
     assert device.ask(0x2C, b"\x01") == b"\x03"
     assert device.ask(0x2C, b"\x00") == struct.pack("<Bf", 0, 1.25)
+
+
+def test_firmware_1_3_1_keeps_a_lens_for_each_size_and_older_firmware_refuses_to():
+    def lens(op, cx):
+        return struct.pack("<B8fHH", op, 480, 479, cx, 540, 0, 0, 0, 0, 1920, 1080)
+
+    query = struct.pack("<BHH", 4, 1920, 1080)
+    old, new = PoweredFirmware("1.2.7"), PoweredFirmware("1.3.1")
+    assert {old.ask(0x2B, request) for request in (b"\x02", lens(3, 960), query)} == {b"\x02"}
+    first = new.ask(0x2B, b"\x00")
+    assert new.ask(0x2B, b"\x02") == b"\x02" + first[1:] + bytes(4)
+    assert new.ask(0x2B, query) == b"\x60"
+    assert new.ask(0x2B, lens(3, 0.66 * 1920)) == b"\x02"
+    assert new.ask(0x2B, lens(3, 0.64 * 1920)) == OK
+    assert (new.ask(0x2B, query), new.ask(0x2B, b"\x00")) == (lens(4, 0.64 * 1920), first)
 
 
 def test_an_effect_adds_to_the_base_colour_as_on_the_real_led():

@@ -115,6 +115,8 @@ class ScriptedGripper:
     def _flash(self, request):
         if request.payload == g.READ:
             return self.stored[request.cmd]
+        if request.payload[0] != g.WRITE_OP:
+            return bytes([g.ErrorCode.BAD_PARAMETER])
         self.stored[request.cmd] = b"\0" + request.payload[1:]
         return g.OK
 

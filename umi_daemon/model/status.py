@@ -8,8 +8,15 @@ from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.model.slots import Side, Size
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size
 from umi_daemon.model.text import Translated
+
+
+class StoredLens(Model):
+    """What a gripper holds for wrist pictures of one size."""
+
+    source: FisheyeSource = FisheyeSource.NONE
+    fisheye: Fisheye | None = None
 
 
 class GripperStatus(Translated):
@@ -21,13 +28,20 @@ class GripperStatus(Translated):
     polled: bool = False
     travel_rad: float | None = None
     zero_in_doubt: bool = False  # until it is calibrated again
-    fisheye: Fisheye | None = None  # as stored in the MCU
+    fisheye: Fisheye | None = None  # as stored in the MCU, for 640x480
     fisheye_source: FisheyeSource = FisheyeSource.NONE
+    full_hd_lens: StoredLens = StoredLens()  # the same two, for 1920x1080
     angle_rad: float | None = None
     encoder_hz: float = 0
     imu_hz: float = 0
     damaged_frames: int = 0
     problem: str = ""  # why it is not working, and how to mend that
+
+    def lens(self, size: Size) -> StoredLens:
+        """For wrist pictures of 640x480 or 1920x1080."""
+        if size == GRIPPER_CAMERA_SIZE:
+            return StoredLens(source=self.fisheye_source, fisheye=self.fisheye)
+        return self.full_hd_lens
 
 
 class CameraStatus(Translated):

@@ -8,25 +8,32 @@ from dataclasses import dataclass, replace
 from firmware_protocol import gripper_messages as messages
 from firmware_protocol.errors import MalformedError
 from firmware_protocol.gripper import Frame
-from firmware_protocol.gripper_messages import Command, ErrorCode, FrameType, KeyState, StartStream
+from firmware_protocol.gripper_messages import (
+    Command,
+    ErrorCode,
+    FisheyeQuery,
+    FrameType,
+    KeyState,
+    SizedFisheyeRecord,
+    StartStream,
+)
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.poses import rotate
-from umi_daemon.model.slots import Side
+from umi_daemon.model.slots import Side, Size
 from umi_daemon.sim.led import Led
 from umi_daemon.sim.lenses import stored_record
 from umi_daemon.sim.motion import HandState
-from umi_daemon.sim.options import FirmwareVersion
 from umi_daemon.sim.timing import OwnClock
 
 SAMPLE_HZ = 100  # whatever rate is asked for
 SERIALS = {Side.LEFT: "TCGU01A28Z0023m", Side.RIGHT: "TCGU01A28Z0024m"}
 TRAVEL_RAD = {Side.LEFT: 1.1582, Side.RIGHT: 1.1514}
 
-_WRAPS_NS = {
-    FirmwareVersion.V1_2_2: messages.CYCLE_WRAP_NS,
-    FirmwareVersion.V1_2_7: messages.MICROSECOND_WRAP_NS,
-}
+_POLLED_SINCE = [1, 2, 7]  # which also changed where stamps wrap, and the form of an error
+_SIZED_LENSES_SINCE = [1, 3, 1]
+_LENS_CENTRE_TOLERANCE = 0.15
+_VGA, _FULL_HD = messages.FISHEYE_SIZES
 _FIRST_WRAP_S = {Side.LEFT: 8, Side.RIGHT: 13}  # soon, so that even a short run meets one
 _DRIFT_PPM = {Side.LEFT: 35, Side.RIGHT: -28}
 _POLL_PATIENCE_NS = SECOND_NS
@@ -48,25 +55,26 @@ class FlashMemory:
     """What survives a power cycle."""
 
     travel: messages.Travel
-    fisheye: messages.FisheyeRecord
+    lenses: dict[Size, SizedFisheyeRecord]  # older firmware knows only the one for 640x480
     zero_rad: float = 0
 
     @classmethod
     def from_the_factory(
         cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN
     ) -> "FlashMemory":
-        return cls(messages.Travel(0, TRAVEL_RAD[side]), stored_record(side, fisheye))
+        return cls(
+            messages.Travel(0, TRAVEL_RAD[side]), {_VGA: _sized(stored_record(side, fisheye))}
+        )
 
 
 class Firmware:
-    def __init__(
-        self, side: Side, version: FirmwareVersion, flash: FlashMemory, now_ns: int
-    ) -> None:
+    def __init__(self, side: Side, version: str, flash: FlashMemory, now_ns: int) -> None:
         self.led = Led()
         self._side = side
         self._flash = flash
         self._version = [int(part) for part in version.split(".")]
-        self._wrap_ns = _WRAPS_NS[version]
+        polls = self._version >= _POLLED_SINCE
+        self._wrap_ns = messages.MICROSECOND_WRAP_NS if polls else messages.CYCLE_WRAP_NS
         self._clock = OwnClock(
             self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side], now_ns
         )
@@ -94,7 +102,7 @@ class Firmware:
             Command.FISHEYE: self._fisheye,
             Command.TRAVEL: self._travel,
         }
-        if version is FirmwareVersion.V1_2_7:
+        if polls:
             self._handlers[Command.EXCHANGE] = self._exchange
 
     def answer(self, request: Frame, now_ns: int) -> list[Frame]:
@@ -209,12 +217,35 @@ class Firmware:
 
     def _fisheye(self, payload: bytes) -> bytes:
         if payload == messages.READ:
-            return self._flash.fisheye.encode()
-        _require(payload[:1] == bytes([messages.WRITE_OP]))
-        fisheye = messages.FisheyeRecord.decode(payload)
-        _require(all(map(math.isfinite, vars(fisheye).values())))
-        self._flash.fisheye = replace(fisheye, op=0)
+            return messages.FisheyeRecord.decode(self._lens(_VGA, op=0)).encode()
+        if payload[:1] == bytes([messages.WRITE_OP]):
+            return self._store_lens(_VGA, _sized(messages.FisheyeRecord.decode(payload)))
+        _require(self._version >= _SIZED_LENSES_SINCE)
+        if payload == SizedFisheyeRecord.READ_SIZED:
+            return self._lens(_VGA, op=payload[0])
+        if payload[:1] == bytes([FisheyeQuery.OP]):
+            query = FisheyeQuery.decode(payload)
+            return self._lens((query.width, query.height), query.op)
+        _require(payload[:1] == bytes([SizedFisheyeRecord.WRITE_OP]))
+        lens = SizedFisheyeRecord.decode(payload)
+        _require((size := (lens.width, lens.height)) in messages.FISHEYE_SIZES)
+        off_centre = max(abs(lens.cx / lens.width - 0.5), abs(lens.cy / lens.height - 0.5))
+        _require(off_centre <= _LENS_CENTRE_TOLERANCE)
+        return self._store_lens(size, lens)
+
+    def _lens(self, size: Size, op: int) -> bytes:
+        _require(size in messages.FISHEYE_SIZES)
+        _require(size in self._flash.lenses, ErrorCode.NEVER_CALIBRATED)
+        return replace(self._flash.lenses[size], op=op).encode()
+
+    def _store_lens(self, size: Size, lens: SizedFisheyeRecord) -> bytes:
+        _require(all(map(math.isfinite, vars(lens).values())))
+        self._flash.lenses[size] = lens
         return messages.OK
+
+
+def _sized(record: messages.FisheyeRecord, size: Size = (0, 0)) -> SizedFisheyeRecord:
+    return SizedFisheyeRecord(**vars(record), width=size[0], height=size[1])
 
 
 def _require(condition: bool, otherwise: ErrorCode = ErrorCode.BAD_PARAMETER) -> None:

@@ -218,7 +218,7 @@ async def test_calibration_is_stored_and_read_back(ports):
 async def test_calibration_that_is_wrong_or_refused_or_not_kept_is_an_error(ports):
     gripper, lens = ports.plug(), default_fisheye()
     gripper.replies[Command.TRAVEL] = wire.Travel(0, 1.125).encode()
-    gripper.replies[Command.FISHEYE] = lambda r: bytes(33) if r.payload == wire.READ else b"\x30"
+    gripper.replies[Command.FISHEYE] = lambda r: b"\x30" if r.payload[0] in (1, 3) else b"\x60"
     async with ports.working():
         for words, attempt in {
             "did not keep its zero": ports.hub.link(Side.LEFT).zero_encoder(),

@@ -11,18 +11,14 @@ from contextlib import suppress
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command
-from umi_daemon.devices.grippers.identity import (
-    GripperIdentity,
-    StoredLens,
-    lens_in,
-    read_lens,
-    read_travel,
-)
+from umi_daemon.devices.grippers import lenses
+from umi_daemon.devices.grippers.identity import GripperIdentity, read_travel
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError, UnansweredError
 from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.leds import Light
+from umi_daemon.model.slots import Size
 from umi_daemon.model.status import GripperStatus
 from umi_daemon.model.text import Text, joined
 
@@ -41,7 +37,7 @@ class GripperLink:
         self.identity = identity
         self._port, self._stream = port, stream
         self._travel_rad: float | None = None
-        self._lens = StoredLens()
+        self._lenses = lenses.Lenses(lenses.Records.ONE_WITHOUT_SIZE, {})
         self._started = self._polled = False
         self._unanswered = ""
         self._light: Light | None = None
@@ -50,7 +46,7 @@ class GripperLink:
     async def run(self) -> None:
         """Ends only by raising, with a LinkError in a group when the gripper is lost."""
         self._travel_rad = await read_travel(self._port)
-        self._lens = await read_lens(self._port, self.identity.firmware)
+        self._lenses = await lenses.read_lenses(self._port)
         with suppress(RequestRefusedError):  # builds share version numbers, so only trying tells
             await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST)
             self._polled = True
@@ -66,6 +62,7 @@ class GripperLink:
 
     def status(self, now_ns: int) -> GripperStatus:
         angle_rad = self._stream.angle_rad(now_ns)
+        lens = self._lenses.of(lenses.VGA)
         return GripperStatus(
             connected=self._started and not self._unanswered,
             streaming=angle_rad is not None,
@@ -75,8 +72,9 @@ class GripperLink:
             polled=self._polled,
             travel_rad=self._travel_rad,
             zero_in_doubt=self._stream.zero.is_wrong,
-            fisheye=self._lens.fisheye,
-            fisheye_source=self._lens.source,
+            fisheye=lens.fisheye,
+            fisheye_source=lens.source,
+            full_hd_lens=self._lenses.of(lenses.FULL_HD),
             angle_rad=angle_rad,
             encoder_hz=self._stream.encoder.rate.hz(now_ns),
             imu_hz=self._stream.imu.rate.hz(now_ns),
@@ -109,14 +107,15 @@ class GripperLink:
         if self._travel_rad != wire.Travel.decode(payload).max_rad:
             raise self._not_stored("travel")
 
-    async def store_fisheye(self, lens: Fisheye) -> None:
-        record = wire.FisheyeRecord(wire.WRITE_OP, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
-        if not lens_in(record).fisheye:
-            message = Text("the fisheye's centre ({cx:.0f}, {cy:.0f}) is far off the picture's")
-            raise InvalidInputError("invalid_fisheye", message.format(cx=lens.cx, cy=lens.cy))
-        await self._port.request(Command.FISHEYE, record.encode())
-        self._lens = await read_lens(self._port, self.identity.firmware)
-        if self._lens != lens_in(wire.FisheyeRecord.decode(record.encode())):
+    def check_room_for_fisheye(self, size: Size) -> None:
+        """Raises what `store_fisheye` would, so that nobody films a board in vain."""
+        self._lenses.check_room(size)
+
+    async def store_fisheye(self, lens: Fisheye, size: Size = lenses.VGA) -> None:
+        held = await lenses.read_lenses(self._port)
+        expected = await lenses.write_lens(self._port, held, lens, size)
+        self._lenses = await lenses.read_lenses(self._port)
+        if self._lenses.of(size).fisheye != expected:
             raise self._not_stored("fisheye calibration")
 
     def _not_stored(self, what: str) -> LinkError:
