@@ -74,6 +74,7 @@ class TrackerStatus(Model):
 
 class HeadsetStatus(Translated):
     connected: bool = False
+    cable_present: bool | None = None  # None unless `headset.host` names an address of the cable
     serial: str = ""
     app_version: str = ""
     head: Pose | None = None  # the last valid one

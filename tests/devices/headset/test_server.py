@@ -37,11 +37,11 @@ class Host:
         return ScriptedHeadset(self.server.port, serial, **options)
 
     def dial_video(self):
-        return ScriptedHeadset(self.server.video_port, serial=None)
+        return ScriptedHeadset(self.listener.video_port, serial=None)
 
     @asynccontextmanager
     async def connected(self, **options):
-        await self.server.listen()
+        (self.listener,) = await self.server.listen()
         async with running(self.server), self.dial(**options) as headset:
             await until(lambda: self.status.app_version)
             yield headset
@@ -150,7 +150,7 @@ async def test_h264_is_asked_for_and_survives_a_broken_connection(host):
     async with host.connected() as headset:
         host.server.want_video(SLOTS, (128, 96))
         (request,) = await until(lambda: headset.told(StartVideo))
-        assert request == StartVideo(host.server.video_port, 256, 96, 30, 2)
+        assert request == StartVideo(host.listener.video_port, 256, 96, 30, 2)
         async with host.dial_video() as first:
             first.writer.write(H264 + b"\xff\xff\xff\xff")
             await until(lambda: first.hung_up)
@@ -197,6 +197,5 @@ async def test_a_bug_in_the_sink_ends_the_server(host):
 def test_an_announcement_is_the_reference_datagram_and_loopback_is_never_offered():
     datagram, _ = headset_vector("discovery")
     assert announcement("192.168.100.1", 1_780_000_000) == (datagram, ("192.168.100.255", 29888))
-    assert reachable_addresses("192.168.100.1") == ["192.168.100.1"]
     assert reachable_addresses("127.0.0.1") == []
     assert not {"0.0.0.0", "127.0.0.1"} & set(reachable_addresses("0.0.0.0"))

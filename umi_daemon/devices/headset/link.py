@@ -9,6 +9,7 @@ from firmware_protocol.errors import MalformedError
 from firmware_protocol.headset import TO_HEADSET, Frame, FrameParser
 from firmware_protocol.headset_video import RecordParser
 from umi_daemon.devices.headset.eyes import JpegEyes, WantedVideo
+from umi_daemon.devices.headset.listeners import Listener
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.headset.poses import PoseStream
 from umi_daemon.devices.headset.video import H264Stream
@@ -43,17 +44,18 @@ class HeadsetLink:
     def __init__(
         self,
         address: str,
+        listener: Listener,
         writer: asyncio.StreamWriter,
         bindings: Mapping[str, Side],
         sink: Sink,
         clock: Clock,
     ) -> None:
         self._clock = clock
-        self.address = address
+        self.address, self.listener = address, listener
         self.serial = self.app_version = ""
         self.closed = False
-        self._heard_ns = self._clock.now_ns()
-        self.video = H264Stream(WantedVideo(), 0, self._heard_ns)
+        self.heard_ns = self._clock.now_ns()
+        self.video = H264Stream(WantedVideo(), 0, self.heard_ns)
         self._writer, self._sink = writer, sink
         self._video_writer: asyncio.StreamWriter | None = None
         self._parser = FrameParser()
@@ -99,13 +101,13 @@ class HeadsetLink:
         if self._parser.between_frames:
             await self._timer.pause(self._writer.transport)
 
-    def want_video(self, wanted: WantedVideo, port: int) -> None:
+    def want_video(self, wanted: WantedVideo) -> None:
         if wanted != self.video.wanted:
             self._stop_video()
-            self.video = H264Stream(wanted, port, self._clock.now_ns())
+            self.video = H264Stream(wanted, self.listener.video_port, self._clock.now_ns())
 
     def tick(self, now_ns: int) -> None:
-        if now_ns - self._heard_ns > IDLE_NS:
+        if now_ns - self.heard_ns > IDLE_NS:
             self.close()
         if self._pose_clock.begin_probe(now_ns):
             self._send(wire.TimeProbe())
@@ -151,8 +153,8 @@ class HeadsetLink:
         )
 
     def _frames(self, data: bytes, arrival_ns: int) -> list[Frame]:
-        self._unfinished_ns += min(arrival_ns - self._heard_ns, MAX_READ_GAP_NS)
-        self._heard_ns = arrival_ns
+        self._unfinished_ns += min(arrival_ns - self.heard_ns, MAX_READ_GAP_NS)
+        self.heard_ns = arrival_ns
         frames = self._parser.feed(data)
         if not frames and self._unfinished_ns > UNFINISHED_NS:
             frames = self._parser.abandon()

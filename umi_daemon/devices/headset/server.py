@@ -4,29 +4,43 @@
 - During a take none wins. Another headset is turned away. The same one, redialling, is left waiting
   until the take is over, because the stock app redials only once.
 - Video is accepted only when it was asked for, and only from the address of the headset in use.
+- A pulled cable closes nothing, so a silent connection ends as soon as its address has gone.
 """
 
 import asyncio
 import logging
-import socket
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from functools import partial
+from ipaddress import IPv4Address
 
 from umi_daemon.devices.headset.announce import keep_announcing
+from umi_daemon.devices.headset.cable import interfaces_by_address
 from umi_daemon.devices.headset.eyes import WantedVideo
 from umi_daemon.devices.headset.link import HeadsetLink, read_some
+from umi_daemon.devices.headset.listeners import (
+    EVERY_ADDRESS,
+    Listener,
+    keep_accepting,
+    open_listeners,
+)
+from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
-from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.samples import Fault, Sink, VideoPacket
 from umi_daemon.model.slots import Side, Size
 from umi_daemon.model.status import HeadsetStatus
 from umi_daemon.model.text import Text
 
 TICK_S = 0.25
+LOOK_S = 1  # between two looks at which addresses are present
+UNPLUGGED_NS = SECOND_NS  # a connection outlives an address that is only being set again
 MAX_WAITING = 8  # connections that have not won; the oldest makes room
 
-Handler = Callable[[str, asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+NO_CABLE = Text(
+    "its cable is absent; plug it in, and on the headset turn on USB Debug, and choose "
+    "Host device and File Transfer"
+)
 
 log = logging.getLogger(__name__)
 
@@ -34,49 +48,88 @@ log = logging.getLogger(__name__)
 class HeadsetServer:
     def __init__(self, config: HeadsetConfig, sink: Sink, clock: Clock) -> None:
         self._clock = clock
-        self.port, self.video_port = config.port, config.video_port  # the real ones, once listening
+        self.port = config.port  # the real one, once listening
         self._config, self._sink = config, sink
-        self._listeners: tuple[socket.socket, socket.socket] | None = None
+        self._listeners: list[Listener] = []
+        self._absent: set[str] = set()  # addresses of ours that no link has now
         self._link: HeadsetLink | None = None
         self._waiting: list[HeadsetLink] = []
         self._bindings: dict[str, Side] = {}
         self._wanted = WantedVideo()
         self._held = False
 
-    async def listen(self) -> tuple[socket.socket, socket.socket]:
+    async def listen(self) -> list[Listener]:
         """Binds the ports. Ahead of `run`, a taken one stops the daemon at its start."""
-        with ExitStack() as undo:
-            control = undo.enter_context(_bind(self._config.host, self.port, "port"))
-            video = _bind(self._config.host, self.video_port, "video_port")
-            undo.pop_all()
-        self.port, self.video_port = control.getsockname()[1], video.getsockname()[1]
-        self._listeners = (control, video)
+        self._listeners = open_listeners(self._config)
+        self.port = self._listeners[0].port
+        await self._look_for_addresses()
         return self._listeners
 
     async def run(self) -> None:
-        control, video = self._listeners or await self.listen()
-        with control, video:
+        with ExitStack() as opened:
+            for listener in self._listeners or await self.listen():
+                opened.enter_context(closing(listener))
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(_keep_accepting(control, self._serve_control))
-                tasks.create_task(_keep_accepting(video, self._serve_video))
-                if self._config.announce:
-                    tasks.create_task(keep_announcing(control.getsockname()[0], self._clock))
+                for each in self._listeners:
+                    serve_control = partial(self._serve_control, each)
+                    tasks.create_task(keep_accepting(each.control, serve_control, each.on_cable))
+                    tasks.create_task(keep_accepting(each.video, self._serve_video, each.on_cable))
+                    if self._config.announce:
+                        tasks.create_task(keep_announcing(each.address, self._clock))
+                tasks.create_task(self._keep_looking())
                 while True:
                     await asyncio.sleep(TICK_S)
                     if self._link:
                         self._link.tick(self._clock.now_ns())
 
     def status(self, now_ns: int) -> HeadsetStatus:
+        cable = {listener.address for listener in self._listeners if listener.on_cable}
+        present = bool(cable - self._absent) if cable else None
         if self._link:
-            return self._link.status(now_ns)
-        where = f"{self._config.host}:{self.port}"
-        message = Text("no headset has dialled {where}; connect from its app", where=where)
-        return HeadsetStatus(problem=message)
+            return self._link.status(now_ns).model_copy(update={"cable_present": present})
+        return HeadsetStatus(cable_present=present, problem=self._why_not_connected(present))
+
+    def _why_not_connected(self, cable_present: bool | None) -> Text:
+        hosts = [listener.address for listener in self._listeners] or self._config.hosts
+        if where := ", ".join(f"{host}:{self.port}" for host in hosts if host not in self._absent):
+            return Text("no headset has dialled {where}; connect from its app", where=where)
+        if cable_present is False:
+            return NO_CABLE
+        return Text(
+            "this machine does not have the address {address}; connect that network, or correct "
+            "headset.host",
+            address=", ".join(hosts),
+        )
+
+    async def _keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(LOOK_S)
+            await self._look_for_addresses()
+            for link in [*self._waiting, self._link]:
+                if link and self._is_unplugged(link):
+                    self._drop(link)
+
+    async def _look_for_addresses(self) -> None:
+        bound = {listener.address for listener in self._listeners} - {EVERY_ADDRESS}
+        if not (passing := {address for address in bound if not IPv4Address(address).is_loopback}):
+            return
+        try:
+            absent = passing - set(await asyncio.to_thread(interfaces_by_address))
+        except OSError as error:  # an interface went while it was being asked
+            log.debug("cannot list this machine's addresses: %s", error)
+            return
+        for address in absent ^ self._absent:
+            log.info("headset address %s is %s", address, "absent" if address in absent else "up")
+        self._absent = absent
+
+    def _is_unplugged(self, link: HeadsetLink) -> bool:
+        gone = link.listener.on_cable and link.listener.address in self._absent
+        return gone and self._clock.now_ns() - link.heard_ns > UNPLUGGED_NS
 
     def want_video(self, eye_slots: tuple[str, ...], size: Size) -> None:
         self._wanted = WantedVideo(eye_slots, size)
         if self._link:
-            self._link.want_video(self._wanted, self.video_port)
+            self._link.want_video(self._wanted)
 
     def bind_trackers(self, sides: Mapping[str, Side]) -> None:
         bindings = dict(sides)
@@ -90,9 +143,13 @@ class HeadsetServer:
         return list(self._link.video.preroll) if self._link else []
 
     async def _serve_control(
-        self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self,
+        listener: Listener,
+        address: str,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
     ) -> None:
-        link = HeadsetLink(address, writer, self._bindings, self._sink, self._clock)
+        link = HeadsetLink(address, listener, writer, self._bindings, self._sink, self._clock)
         self._waiting.append(link)
         if len(self._waiting) > MAX_WAITING:
             self._drop(self._waiting[0])
@@ -122,7 +179,7 @@ class HeadsetServer:
             while (older := self._waiting.pop(0)) is not newcomer:
                 older.close()
             self._link = newcomer
-            newcomer.want_video(self._wanted, self.video_port)
+            newcomer.want_video(self._wanted)
             log.info("headset %r connected from %s", newcomer.serial, newcomer.address)
         elif current and (newcomer.address, newcomer.serial) != (current.address, current.serial):
             log.warning("turned headset %r away during a take", newcomer.serial)
@@ -136,34 +193,3 @@ class HeadsetServer:
             self._link = None
             log.warning("headset %r disconnected", link.serial)
             self._sink(Fault.at(self._clock.now_ns(), "disconnected", "headset"))
-
-
-def _bind(host: str, port: int, key: str) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        reason = str(error.strerror).partition(" (")[0]
-        message = f"cannot listen on {host}:{port} (headset.host, headset.{key}): {reason}"
-        raise ConflictError("cannot_listen", message) from None
-    listener.setblocking(False)
-    return listener
-
-
-async def _keep_accepting(listener: socket.socket, handle: Handler) -> None:
-    """Unlike `asyncio.start_server`, this owns its connections: a bug in one is raised here."""
-    async with asyncio.TaskGroup() as connections:
-        while True:
-            try:
-                connection, (address, _) = await asyncio.get_running_loop().sock_accept(listener)
-            except OSError as error:  # out of descriptors, or the peer has given up
-                log.warning("cannot accept a headset: %s", error)
-                await asyncio.sleep(TICK_S)
-            else:
-                connections.create_task(_serve(connection, address, handle))
-
-
-async def _serve(connection: socket.socket, address: str, handle: Handler) -> None:
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a probe must not wait
-    reader, writer = await asyncio.open_connection(sock=connection)
-    with closing(writer):
-        await handle(address, reader, writer)
