@@ -4,15 +4,18 @@ Nothing here delays its caller. Sounds play one at a time and in order, and only
 then the oldest is dropped, as it describes a state that has passed.
 
 The alert is of use only at once. It is played over whatever else sounds, or not at all.
+
+A dictation is long and may be a secret. It is never kept, and it can be broken off.
 """
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from umi_daemon.devices.voice.dictation import Line, play_dictation
 from umi_daemon.devices.voice.programs import VoiceError, run_program
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
 from umi_daemon.model.config import VoiceConfig
@@ -52,6 +55,7 @@ class Speaker:
         self._warming_wanted = asyncio.Event()
         self._alerts: asyncio.Queue[_Request] = asyncio.Queue(1)
         self._alerting: _Request | None = None
+        self._output = asyncio.Lock()
 
     def say(self, text: str, language: Language, volume: int) -> None:
         self._request(Phrase(text, language), volume)
@@ -69,6 +73,11 @@ class Speaker:
     async def preview(self, text: str, language: Language, volume: int) -> PlayResult:
         return await asyncio.shield(self._request(Phrase(text, language), volume))
 
+    async def dictate(self, lines: Sequence[Line], volume: int) -> PlayResult:
+        """Waits for the sound that is playing. Cancelling it ends the speech at once."""
+        async with self._output:
+            return await self._noted(play_dictation(lines, volume, self._player))
+
     def warm(self, texts: Iterable[str], language: Language) -> None:
         """Renders ahead, so that these start at once when they are first said."""
         self._to_warm.extend(Phrase(text, language) for text in texts)
@@ -80,7 +89,8 @@ class Speaker:
             group.create_task(self._play_alerts())
             while True:
                 request = await self._requests.get()
-                await self._play(request, self._in_turn(request), PLAY_S)
+                async with self._output:
+                    await self._play(request, self._in_turn(request), PLAY_S)
 
     async def _play_alerts(self) -> None:
         while True:
@@ -111,15 +121,21 @@ class Speaker:
         return sound
 
     async def _play(self, request: _Request, sound: Awaitable[Path], timeout_s: float) -> None:
-        try:
+        async def play() -> None:
             await run_program("the audio player", [*self._player, str(await sound)], timeout_s)
+
+        request.outcome.set_result(await self._noted(play()))
+
+    async def _noted(self, playing: Awaitable[None]) -> PlayResult:
+        try:
+            await playing
             result = PlayResult(played=True, output=" ".join(self._player))
         except VoiceError as error:
             result = PlayResult(played=False, problem=error.message)
         if result.problem and result != self.last:
             log.warning("voice: %s", result.problem)
         self.last = result
-        request.outcome.set_result(result)
+        return result
 
     async def _warm_ahead(self) -> None:
         while True:

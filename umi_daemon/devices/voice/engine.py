@@ -14,21 +14,29 @@ WORDS_PER_MINUTE = 170
 NICENESS = 5  # capture comes first
 
 
+class Engine:
+    def __init__(self, words_per_minute: int) -> None:
+        os.nice(NICENESS)
+        try:
+            self._espeak = pyttsx3.init("espeak")
+        except (OSError, RuntimeError):
+            sys.exit("it is not installed; run: sudo apt-get install espeak-ng")
+        self._espeak.setProperty("rate", words_per_minute)
+        self._finished = threading.Semaphore(0)
+        self._espeak.connect("finished-utterance", lambda **_: self._finished.release())
+
+    def render(self, voice: str, text: str, file: str) -> None:
+        self._espeak.setProperty("voice", voice)
+        self._espeak.save_to_file(text, file)
+        self._espeak.runAndWait()
+        self._finished.acquire()  # despite its name, the first `runAndWait` waits only 10 ms
+
+
 def main(arguments: list[str]) -> None:
-    os.nice(NICENESS)
-    try:
-        engine = pyttsx3.init("espeak")
-    except (OSError, RuntimeError):
-        sys.exit("it is not installed; run: sudo apt-get install espeak-ng")
-    engine.setProperty("rate", WORDS_PER_MINUTE)
-    finished = threading.Semaphore(0)
-    engine.connect("finished-utterance", lambda **_: finished.release())
+    engine = Engine(WORDS_PER_MINUTE)
     for voice, text, file in zip(*[iter(arguments)] * 3, strict=True):
         unfinished = Path(f"{file}.{os.getpid()}.tmp")
-        engine.setProperty("voice", voice)
-        engine.save_to_file(text, str(unfinished))
-        engine.runAndWait()
-        finished.acquire()  # despite its name, the first `runAndWait` waits only 10 ms
+        engine.render(voice, text, str(unfinished))
         unfinished.replace(file)
 
 

@@ -17,11 +17,13 @@ class VoiceError(UmiError):
         super().__init__("voice_unavailable", text)
 
 
-async def run_program(role: str, command: Sequence[str], timeout_s: float) -> None:
+async def run_program(
+    role: str, command: Sequence[str], timeout_s: float, descriptors: Sequence[int] = ()
+) -> None:
     try:
         with TemporaryFile() as complaints:  # unlike a pipe, a lingering grandchild holds no one up
             process = await asyncio.create_subprocess_exec(
-                *command, stdin=DEVNULL, stdout=DEVNULL, stderr=complaints
+                *command, stdin=DEVNULL, stdout=DEVNULL, stderr=complaints, pass_fds=descriptors
             )
             code = await _wait(process, timeout_s)
             complaints.seek(max(0, complaints.tell() - COMPLAINT_BYTES))

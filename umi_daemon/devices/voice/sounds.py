@@ -67,13 +67,13 @@ class Sounds:
     async def render(self, phrases: Iterable[Phrase]) -> None:
         if missing := await asyncio.to_thread(self._make_room_for, phrases):
             triples = [
-                (voice_of(p.language), _speakable(p.text), str(self._file(p))) for p in missing
+                (voice_of(p.language), speakable(p.text), str(self._file(p))) for p in missing
             ]
             arguments = [argument for triple in triples for argument in triple]
             await run_program("the speech engine", [*ENGINE, *arguments], RENDER_S)
 
     def _file(self, phrase: Phrase) -> Path:
-        digest = hashlib.sha256(_speakable(phrase.text).encode()).hexdigest()
+        digest = hashlib.sha256(speakable(phrase.text).encode()).hexdigest()
         return self._folder / f"{phrase.language}-{digest[:20]}.wav"
 
     def _make_room_for(self, phrases: Iterable[Phrase]) -> set[Phrase]:
@@ -106,7 +106,7 @@ class Sounds:
             raise VoiceError(f"cannot keep sounds in {self._folder}: {error}") from error
 
 
-def _speakable(text: str) -> str:
+def speakable(text: str) -> str:
     printable = "".join(c if c.isprintable() else " " for c in text[:MAX_TEXT_LENGTH])
     return printable.strip() or "."
 
