@@ -11,6 +11,7 @@ EXPECTED = """
 standby            START              starting           CHECK_GATES
 standby            REDO               starting           CHECK_GATES
 standby            DELETE             confirm_delete     ASK_TO_DELETE
+standby            LET_IN             standby            SPEAK_WAY_IN
 starting           GATES_PASSED       recording          OPEN_EPISODE
 starting           GATES_FAILED       standby            REFUSE_START
 starting           STOP               standby            ABANDON_START

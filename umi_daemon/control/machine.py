@@ -35,6 +35,7 @@ class Event(Enum):
     CANCEL = auto()
     MARK = auto()
     DELETE = auto()
+    LET_IN = auto()
     GATES_PASSED = auto()
     GATES_FAILED = auto()
     INTERRUPTED = auto()
@@ -54,6 +55,7 @@ class Effect(Enum):
     ASK_TO_DELETE = auto()
     DELETE_EPISODE = auto()
     REFUSE_ACTION = auto()
+    SPEAK_WAY_IN = auto()
 
 
 BUTTONS: dict[tuple[Side, Gesture], Event] = {
@@ -61,6 +63,7 @@ BUTTONS: dict[tuple[Side, Gesture], Event] = {
     (Side.LEFT, Gesture.HOLD): Event.STOP,
     (Side.LEFT, Gesture.DOUBLE): Event.DELETE,
     (Side.RIGHT, Gesture.CLICK): Event.MARK,
+    (Side.RIGHT, Gesture.DOUBLE): Event.LET_IN,
 }
 
 TIMEOUTS_S = {State.CONFIRM_DELETE: 5.0, State.COOLDOWN: 3.0}
@@ -72,6 +75,7 @@ TRANSITIONS: dict[State, dict[Event, Transition]] = {
         Event.START: (State.STARTING, Effect.CHECK_GATES),
         Event.REDO: (State.STARTING, Effect.CHECK_GATES),
         Event.DELETE: (State.CONFIRM_DELETE, Effect.ASK_TO_DELETE),
+        Event.LET_IN: (State.STANDBY, Effect.SPEAK_WAY_IN),
     },
     State.STARTING: {
         Event.GATES_PASSED: (State.RECORDING, Effect.OPEN_EPISODE),

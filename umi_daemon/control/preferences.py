@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.files import read_json, write_json
@@ -21,6 +21,8 @@ class Preferences(Model):
 
 
 class Choices(Preferences):
+    model_config = ConfigDict(extra="ignore")  # a newer version may add to its file
+
     task_id: str | None = None
     # The catalogue of a stored language may have been removed since.
     language: Annotated[str, BeforeValidator(lambda tag: find_language(str(tag)) or ENGLISH)] = (
@@ -32,13 +34,14 @@ class ChoiceFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._writing = asyncio.Lock()
-        self.current = read_json(path, Choices) if path.exists() else Choices()
+        self.is_stored = path.exists()
+        self.current = read_json(path, Choices) if self.is_stored else Choices()
 
     async def change(self, **values: object) -> None:
         async with self._writing:
             changed = self.current.model_copy(update=values)
             await asyncio.to_thread(write_json, self._path, changed)
-            self.current = changed
+            self.current, self.is_stored = changed, True
 
     @property
     def preferences(self) -> Preferences:

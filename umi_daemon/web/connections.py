@@ -16,10 +16,10 @@ BUSY = web.AppKey("busy", set[web.RequestHandler])  # connections whose request 
 
 
 async def listen(
-    server: web.Server, config: HttpConfig, busy: set[web.RequestHandler]
+    server: web.Server, config: HttpConfig, busy: set[web.RequestHandler], most: int | None = None
 ) -> asyncio.Server:
     def accept() -> web.RequestHandler:
-        _make_room(server.connections, busy)
+        _make_room(server.connections, busy, most or MAX_CONNECTIONS)
         return server()
 
     try:
@@ -33,8 +33,10 @@ async def listen(
     return listener
 
 
-def _make_room(oldest_first: list[web.RequestHandler], busy: set[web.RequestHandler]) -> None:
-    excess = len(oldest_first) + 1 - MAX_CONNECTIONS
+def _make_room(
+    oldest_first: list[web.RequestHandler], busy: set[web.RequestHandler], most: int
+) -> None:
+    excess = len(oldest_first) + 1 - most
     for connection in oldest_first:
         if excess <= 0:
             return

@@ -75,6 +75,8 @@ LIMITS_BY_PATH = {
     "/tasks/{task_id}/overview": FILES,
     "/jobs/{job_id}/download": FILES,
     "/pair": UNPAIRED,  # with the console's own files
+    "/pair/waiting": UNPAIRED,
+    "/pair/ticket": UNPAIRED,
     "/diagnostics": REPORTS,
     "/logs": REPORTS,
     "/openapi.json": REPORTS,

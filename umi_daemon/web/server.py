@@ -13,12 +13,13 @@ from aiohttp.http import HttpProcessingError
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
-from umi_daemon.web.access import Access
+from umi_daemon.web.access import Access, HostNames, SpokenCodes
 from umi_daemon.web.api import CLOCK, PARTS, Route, Routes, answer_errors
 from umi_daemon.web.bodies import URDF_BODY_BYTES
 from umi_daemon.web.connections import BUSY, listen
 from umi_daemon.web.lanes import Lanes
 from umi_daemon.web.openapi import describe
+from umi_daemon.web.redirect import redirecting
 
 # `sendfile` reads the disk on the event loop, and cannot be broken off. Without it a thread reads.
 # The public switch, AIOHTTP_NOSENDFILE, is read only as aiohttp is first imported.
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 MALFORMED = (HttpProcessingError, web.RequestPayloadError)
 log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_info[1], MALFORMED)))
 
+ACCESS = web.AppKey("access", Access)
 OPENAPI_PAUSE_S = 0.003
 SHUTDOWN_S = 0.5  # open previews and downloads are cut after this
 HEADERS = {
@@ -46,11 +48,13 @@ def build_application(
     declared: Iterable[Route],
     parts: dict[str, object],
     config: HttpConfig,
-    data_dir: Path,
+    state_folder: Path,
     clock: Clock,
     is_recording: Callable[[], bool] = lambda: False,
+    redeem_spoken: SpokenCodes = lambda code, address: False,
+    host_names: HostNames = tuple,
 ) -> web.Application:
-    access = Access(config, data_dir)
+    access = Access(config, state_folder, redeem_spoken, host_names)
     routes = Routes([*declared, *access.routes])
     lanes = Lanes(is_recording)
     document = cache(lambda: json.dumps(describe(routes, lambda: clock.sleep(OPENAPI_PAUSE_S))))
@@ -64,7 +68,8 @@ def build_application(
         middlewares=[answer_errors, lanes.pace_refusals, access.guard, lanes.admit],
         client_max_size=URDF_BODY_BYTES,
     )
-    application[PARTS] = parts
+    application[PARTS] = parts | {"access": access}
+    application[ACCESS] = access
     application[CLOCK] = clock
     application[BUSY] = set()
     application.cleanup_ctx.append(access.enforcing)
@@ -89,6 +94,8 @@ async def serving(application: web.Application, config: HttpConfig) -> AsyncIter
     try:
         with closing(await listen(runner.server, config, application[BUSY])) as listener:
             port = listener.sockets[0].getsockname()[1]
-            yield config.model_copy(update={"port": port}).url_at(config.host)
+            config = config.model_copy(update={"port": port})
+            async with redirecting(config, application[ACCESS], log):
+                yield config.url_at(config.host)
     finally:
         await runner.cleanup()
