@@ -8,7 +8,7 @@ VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 DIST ?= dist
 BUILT = $(DIST)/.version-$(VERSION)-$(ARCH)
 
-.PHONY: setup proto messages docs demo deb test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo deb bundle test test-long test-v4l2 bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -45,6 +45,14 @@ deb: setup
 	rm -rf "$(BUILT)"
 	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)"
 	tools/build_deb.sh "$(BUILT)" "$(DIST)" $(KEYS)
+	rm -rf "$(BUILT)"
+
+# KEY is the private key, from `umi update keygen`.
+bundle: setup
+	@test -f "$(KEY)" || (echo "usage: make bundle KEY=NAME.key VERSION=1.2.0" && exit 2)
+	rm -rf "$(BUILT)"
+	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)"
+	$(BIN)/umi update sign "$(BUILT)" --key "$(KEY)" --out "$(DIST)/umi-daemon_$(VERSION)_$(ARCH).umi"
 	rm -rf "$(BUILT)"
 
 test: setup

@@ -32,7 +32,7 @@ done
 [ ${#keys[@]} != 0 ] || echo "No KEYS were given, so this package accepts no update bundle." >&2
 
 cp -al "$folder/." "$root/opt/umi/package" 2>/dev/null || cp -a "$folder/." "$root/opt/umi/package"
-install -D "$source/debian/umi" "$root/opt/umi/bin/umi"
+install -D -t "$root/opt/umi/bin" "$source"/debian/{umi,umi-nodrop}
 ln -s /opt/umi/bin/umi "$root/usr/bin/umi"
 
 system=$source/systemd
@@ -41,6 +41,7 @@ put lib/systemd/system "${units[@]}"
 put lib/udev/rules.d "$system"/*.rules
 put usr/share/polkit-1/rules.d "$system"/polkit/*.rules
 put usr/lib/NetworkManager/conf.d "$system"/NetworkManager/*.conf
+put usr/share/dbus-1/system.d "$system"/dbus/*.conf
 put etc/avahi/services "$system"/avahi/*.service
 put usr/share/umi "$system/umi.toml"
 install -Dm644 "$system/uvcvideo.conf" "$root/lib/modprobe.d/umi.conf"
@@ -50,14 +51,14 @@ for file in "$system"/*.{sysusers,tmpfiles}; do
 done
 
 doc=usr/share/doc/umi-daemon
-put $doc "$source/debian/copyright"
+put $doc "$source"/{debian/copyright,docs/administrators/package.md}
 gzip -9n <"$source/CHANGELOG.md" >"$root/$doc/changelog.gz"
 
 enabled=$(grep -l '^\[Install\]' "${units[@]}" | xargs -d '\n' basename -a | xargs)
+tmpfiles=$(basename -a "$root"/usr/lib/tmpfiles.d/* | xargs)
 for script in "$source"/debian/{pre,post}{inst,rm}; do
-    [ -f "$script" ] || continue
     sed -e "/^#COMMON#$/{r $source/debian/common.sh" -e 'd}' "$script" |
-        sed "s/#UNITS#/$enabled/" >"$root/DEBIAN/${script##*/}"
+        sed "s/#UNITS#/$enabled/; s/#TMPFILES#/$tmpfiles/" >"$root/DEBIAN/${script##*/}"
     chmod 755 "$root/DEBIAN/${script##*/}"
 done
 sed -e '/^#/d' -e "s/#VERSION#/$version/; s/#ARCH#/$arch/; s/#SIZE#/$(du -sk "$root" | cut -f1)/" \

@@ -69,6 +69,11 @@ install "$scratch/program" checked-hash "$scratch"/*.whl
 mkdir -p "$out/bin" "$out/$SITE"
 cp -al "$dependencies/." "$out/$SITE" 2>/dev/null || cp -a "$dependencies/." "$out/$SITE"
 cp -a "$scratch/program/." "$out/$SITE"
+npm --prefix console ls --omit dev --all --parseable | sort | while read -r library; do
+    for licence in "$library"/LICEN[CS]E*; do
+        [ ! -f "$licence" ] || printf '== %s\n\n%s\n\n' "${library##*/node_modules/}" "$(<"$licence")"
+    done
+done >"$out/console-licences.txt"
 ln -s /usr/bin/python$PYTHON "$out/bin/python"
 printf 'home = /usr/bin\ninclude-system-site-packages = false\n' >"$out/pyvenv.cfg"
 printf '{"version": "%s", "architecture": "%s", "system_files": %d}\n' \

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,9 @@ def test_sysusers_makes_the_units_user_with_its_groups(tmp_path, unit):
         assert f"Creating group '{group}'" in made
 
 
-def test_the_example_configuration_opens_nothing_as_shipped():
-    assert read_toml(FOLDER / "umi.toml", Config) == Config(data_dir="/var/lib/umi")
+def test_the_packages_configuration_admits_only_the_paired_and_leaves_the_disk_open():
+    assert read_toml(FOLDER / "umi.toml", Config).http.pairing
+    assert "data_dir" not in tomllib.loads((FOLDER / "umi.toml").read_text())
 
 
 def test_the_example_configuration_shows_every_key_and_loads_with_all_switched_on(tmp_path):
