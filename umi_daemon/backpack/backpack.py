@@ -11,6 +11,8 @@ from typing import TypeVar, TypeVarTuple
 
 from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.curation import Curator
+from umi_daemon.backpack.rig_pairing import RigPairing
+from umi_daemon.backpack.setup import Setup
 from umi_daemon.backpack.target_arms import TargetArms
 from umi_daemon.backpack.verdicts import Verdicts
 from umi_daemon.calibrate.procedures import Procedures
@@ -59,8 +61,8 @@ class Backpack:
         self.config, self.catalog, self.clock = config, catalog, clock
         self.rig = rig = Rig(config, clock)
         self.host = Host(clock)
-        self.speaker = Speaker(config.voice, config.data_dir / "voice")
-        self.choices = choices = ChoiceFile(config.data_dir / "preferences.json")
+        self.speaker = Speaker(config.voice, config.state_folder / "voice")
+        self.choices = choices = ChoiceFile(config.state_folder / "preferences.json")
         self.selection = selection = Selection(catalog, rig, choices)
         self.jobs = Jobs(config, catalog, clock, new_pool)
         self.starter = Starter(config, rig, self.jobs.room, catalog, selection, choices, clock)
@@ -79,6 +81,10 @@ class Backpack:
         self.arm_watch = ArmWatch(self.controller, rig, selection, self.feedback)
         self.monitor = Monitor(self.controller, rig, selection, self.jobs.room, self.feedback)
         self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
+        self.rig_pairing = RigPairing(
+            config.http, self.controller, rig.grippers, self.speaker, choices, clock
+        )
+        self.setup = Setup(config, catalog, selection, self.controller, choices)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent
         self.controller.on_state(self._pause_during_takes)
 
@@ -91,6 +97,8 @@ class Backpack:
         async with asyncio.TaskGroup() as tasks:
             for part in (*recording, self.host, self.speaker, self.jobs, self.calibration):
                 tasks.create_task(part.run())
+            tasks.create_task(self.rig_pairing.run())
+            tasks.create_task(self.setup.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():

@@ -69,6 +69,7 @@ class Controller:
         self._shutting_down = False
         self._listeners: list[Callable[[State], None]] = []
         self._saved_listeners: list[Callable[[Episode], None]] = []
+        self.on_let_in: Callable[[], None] = lambda: None
         self.state = State.STANDBY
         self.take: Take | None = None
         self.refusal: notices.Refused | None = None
@@ -287,6 +288,8 @@ class Controller:
                 self._tasks.create_task(self._delete(self._asked_about, command.asker))
             case Effect.REFUSE_ACTION:
                 self._feedback.cue(Cue.ACTION_REFUSED)
+            case Effect.SPEAK_WAY_IN:
+                self.on_let_in()
 
     def _begin(self, work: Coroutine[None, None, Outcome]) -> None:
         self._work = self._tasks.create_task(work)
