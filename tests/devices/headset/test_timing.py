@@ -49,6 +49,40 @@ def test_without_echoes_the_shortest_delay_stays_in():
     assert (clock.method, error_ms(clock)) == ("arrival", pytest.approx(8, abs=1))
 
 
+def probed(minutes, one_way_ms, jitter_ms, echoes=True):
+    """The probes of each minute, and the clock's error at each tick. `one_way_ms` takes a time."""
+    clock, jitter, probes, errors_ms = PoseClock(), random.Random(3), [0] * minutes, []
+
+    def after(sent_ns):
+        return sent_ns + int((one_way_ms(sent_ns) + jitter.expovariate(1 / jitter_ms)) * MS)
+
+    for true_ns in range(0, minutes * 60 * S, 25 * MS):
+        clock.observe(headset_time(true_ns), after(true_ns))
+        if true_ns % (250 * MS) == 0:
+            if clock.begin_probe(true_ns):
+                probes[true_ns // (60 * S)] += 1
+                if echoes:
+                    echoed_ns = after(true_ns)
+                    clock.receive_echo(headset_time(echoed_ns) // MS, after(echoed_ns))
+            errors_ms.append(abs(clock.estimate(headset_time(true_ns)) - true_ns) / MS)
+    return probes, errors_ms
+
+
+def test_a_cable_gets_a_burst_of_probes_and_then_few():
+    probes, errors_ms = probed(5, lambda _: 0.3, jitter_ms=0.2)
+    assert probes[0] >= 40 and max(probes[1:]) <= 16
+    assert max(errors_ms[40:]) < 1
+
+
+def test_a_link_that_has_become_slower_is_measured_again():
+    _, errors_ms = probed(4, lambda true_ns: 3 if true_ns < 120 * S else 9, jitter_ms=1)
+    assert max(errors_ms[40:480]) < 1 and max(errors_ms[-160:]) < 1
+
+
+def test_an_app_that_ignores_probes_is_asked_once_a_minute():
+    assert probed(3, lambda _: 0.3, jitter_ms=0.2, echoes=False)[0] == [3, 1, 1]
+
+
 def test_the_reference_echo_gives_the_reference_offset():
     expect = headset_vector("time_echo")[1]
     sent_ns, received_ns = (expect["clock"][f"host_{k}_ms"] * MS for k in ("sent", "received"))
