@@ -19,7 +19,7 @@ MAX_GRID_NODES = 64  # along either axis
 LOWEST_JAW_ANGLE_RAD = -0.08
 # Of the fingertips when fully open. Beyond these, it was measured wrongly or in another unit.
 OPEN_WIDTH_RANGE_MM = (50, 250)
-CENTRE_TOLERANCE = 0.1  # of the picture's width and height
+CENTRE_TOLERANCE = 0.15  # of the picture's width and height, as in firmware 1.3.1
 MAX_TCP_OFFSET_M = 1  # the maker's is 0.2
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]

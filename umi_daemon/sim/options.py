@@ -21,6 +21,7 @@ class HeadsetApp(Choice):
 class FirmwareVersion(Choice):
     V1_2_2 = "1.2.2"
     V1_2_7 = "1.2.7"
+    V1_3_1 = "1.3.1"
 
 
 class EyeSize(Choice):
