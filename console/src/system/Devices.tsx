@@ -1,3 +1,4 @@
+import { HeadsetCable } from "../calibration/HeadsetCable";
 import { bytes } from "../core/format";
 import { said, t } from "../core/language";
 import type { PageProps, Status } from "../core/live";
@@ -93,6 +94,7 @@ function Headset({ headset }: { headset: Schema<"HeadsetStatus"> }) {
   return (
     <Card title={t("Headset")} aside={<Presence online={headset.connected} />}>
       <DeviceProblem device={headset} />
+      {!headset.connected && headset.cable_present === false && <HeadsetCable />}
       <Facts
         rows={[
           [t("Serial number"), headset.serial],
