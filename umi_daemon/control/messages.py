@@ -62,6 +62,11 @@ class Refusal(Enum):
         Text("Open its app, and connect it to this backpack."),
         Text("Connect the headset from its app."),
     )
+    NO_HEADSET_CABLE = Advice(
+        Text("The headset's cable is absent."),
+        Text("Check it, and the headset's settings: Host device, USB Debug and File Transfer."),
+        Text("Check the headset's cable, and choose File Transfer."),
+    )
     POSES_STALE = Advice(
         Text("The headset's pose is missing or frozen."),
         Text("Wake the headset, bring its app to the front, and turn on Head and Send there."),
