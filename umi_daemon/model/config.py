@@ -9,7 +9,6 @@ from typing import Annotated, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
     PositiveFloat,
     SecretStr,
@@ -174,15 +173,6 @@ class MqttConfig(Model):
     cert_file: FilePath | None = Field(default=None, description="A client certificate")
     key_file: FilePath | None = Field(default=None, description="That certificate's key")
     accept_assignments: bool = Field(default=False, description="Create the tasks of campaigns")
-
-
-class ServerConfig(Model):
-    """What `umi pair` needs of a daemon's or a fleet ledger's configuration."""
-
-    model_config = ConfigDict(extra="ignore")
-
-    data_dir: FilePath
-    http: HttpConfig = HttpConfig()
 
 
 class Config(Model):
