@@ -14,13 +14,12 @@ from pydantic import ConfigDict
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import Episode, EpisodeChange, NewProject, NewTask, Task, TaskChange
 from umi_daemon.control.controller import Controller
-from umi_daemon.control.messages import Refusal
 from umi_daemon.control.preferences import ChoiceFile
 from umi_daemon.control.selection import Selection
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import Review, Verdict
-from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError, UmiError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
@@ -94,23 +93,27 @@ class Setup:
 
     async def go_to(self, step: SetupStep | None) -> SetupProgress:
         async with self._changing:
-            if self._is_testing and step is not SetupStep.TEST_TAKE:
-                async with self._controller.between_takes():
-                    try:
-                        await self._selection.choose(self.progress.real_task_id)
-                    except NotFoundError:
-                        await self._selection.choose(None)
-            return await self._store(step=step)
-
-    async def prepare_test_take(self) -> SetupProgress:
-        async with self._changing, self._controller.between_takes():
-            if (target := self._selection.target) is None:
-                raise ConflictError("task", Refusal.NO_TASK.value.message)
-            task = await asyncio.to_thread(self._test_task, target.project.settings)
-            real_id = self.progress.real_task_id if self._is_testing else target.task.id
-            await self._store(step=SetupStep.TEST_TAKE, test_task_id=task.id, real_task_id=real_id)
-            await self._selection.choose(task.id)
+            if step is SetupStep.TEST_TAKE:
+                await self._begin_test()
+            elif self._is_testing:
+                await self._end_test()
+            await self._store(step=step)
             return self.progress
+
+    async def _begin_test(self) -> None:
+        async with self._controller.between_takes():
+            if target := self._selection.target:
+                task = await asyncio.to_thread(self._test_task, target.project.settings)
+                real_id = self.progress.real_task_id if self._is_testing else target.task.id
+                await self._store(test_task_id=task.id, real_task_id=real_id)
+                await self._selection.choose(task.id)
+
+    async def _end_test(self) -> None:
+        async with self._controller.between_takes():
+            try:
+                await self._selection.choose(self.progress.real_task_id)
+            except NotFoundError:
+                await self._selection.choose(None)
 
     @property
     def _is_testing(self) -> bool:
@@ -120,11 +123,10 @@ class Setup:
     def _was_set_up_otherwise(self) -> bool:
         return not self._file.exists() and bool(self._catalog.projects.ids())
 
-    async def _store(self, **changes: object) -> SetupProgress:
+    async def _store(self, **changes: object) -> None:
         changed = self.progress.model_copy(update=changes)
         await asyncio.to_thread(write_json, self._file, changed)
         self.progress = changed
-        return changed
 
     def _test_task(self, settings: CaptureSettings) -> Task:
         """With room for one more take, in these settings."""

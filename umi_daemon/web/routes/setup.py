@@ -20,11 +20,5 @@ async def setup_progress(backpack: Backpack) -> SetupProgress:
 
 @routes.put("/setup")
 async def go_to_step(backpack: Backpack, body: StepChoice) -> SetupProgress:
-    """Opens the wizard at a step. Null closes it. The task from before a test is selected again."""
+    """Opens the wizard at a step. Null closes it. `test_take` selects a task for one test."""
     return await backpack.setup.go_to(body.step)
-
-
-@routes.post("/setup/test-take")
-async def prepare_test_take(backpack: Backpack) -> SetupProgress:
-    """Selects a task for one test take, with the selected project's settings."""
-    return await backpack.setup.prepare_test_take()
