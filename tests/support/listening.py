@@ -1,8 +1,10 @@
 """Hears the digits of a dictation, by comparing its sound with what `espeak-ng` itself says."""
 
+import asyncio
 import io
 import subprocess
 import wave
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,6 +16,38 @@ from umi_daemon.devices.voice.sounds import voice_of
 PAUSE_S = 0.25  # between two digits, and never within one
 LEAST_LIKENESS = 0.93
 WINDOW = 512
+
+
+@dataclass
+class Speech:
+    lines: list
+    volume: int
+    ended: bool = False
+    cut_off: bool = False
+
+    @property
+    def words(self):
+        return " ".join(line.text for line in self.lines)
+
+    @property
+    def digits(self):
+        return "".join(line.text if line.text.isdigit() else " " for line in self.lines).split()
+
+
+def overhear(rig):
+    """A list that grows by each dictation, which then takes virtual time and needs no engine."""
+    speeches = []
+
+    async def dictate(lines, volume):
+        speeches.append(speech := Speech(lines, volume))
+        try:
+            await asyncio.sleep(sum(line.pause_s for line in lines))
+            speech.ended = True
+        finally:
+            speech.cut_off = not speech.ended
+
+    rig.backpack.speaker.dictate = dictate
+    return speeches
 
 
 def keeping_player(folder):

@@ -3,20 +3,26 @@ import { paired } from "../core/api";
 import { t } from "../core/language";
 import { connected, followDaemon, noRoomForViewer, status } from "../core/live";
 import { route } from "../core/router";
+import { Arrival } from "../pairing/Arrival";
+import { TICKET } from "../pairing/carryOver";
 import { Pairing } from "../pairing/Pairing";
 import { keepSendingTyped } from "../playback/unsentText";
+import { SETUP, useSetupProgress } from "../setup/progress";
+import { UnfinishedSetup } from "../setup/Unfinished";
 import { Notice } from "../ui/Badge";
 import { isTextField } from "../ui/gestures";
 import { Toasts } from "../ui/toasts";
 import { Alerts } from "./Alerts";
-import { HOME, PAGES } from "./pages";
+import { HOME, PAGES, Setup } from "./pages";
 import { TopBar } from "./TopBar";
 import "./shell.css";
 
 export function App() {
+  const [first = "", ...path] = route.value;
+  if (first.startsWith(TICKET)) return <Arrival ticket={first.slice(TICKET.length)} path={path} />;
   return (
     <>
-      {paired.value ? <Console /> : <Pairing />}
+      {paired.value ? <Console /> : <Pairing hasRig />}
       <Toasts />
     </>
   );
@@ -25,6 +31,7 @@ export function App() {
 function Console() {
   useEffect(followDaemon, []);
   useEffect(keepSendingTyped, []);
+  useSetupProgress();
   const [first = HOME, ...path] = route.value;
   // A browser that is already paired has no use for the code that it scanned.
   const name = first.startsWith("pair=") ? HOME : first;
@@ -32,6 +39,7 @@ function Console() {
     <div class="shell" data-page={name}>
       <TopBar page={name} />
       <ConnectionNotice />
+      {name !== SETUP && <UnfinishedSetup />}
       {/* Going inert would take the cursor out of a note that is being typed. */}
       <main inert={!connected.value && !isTextField(document.activeElement)}>
         {status.value ? (
@@ -68,7 +76,7 @@ function ConnectionNotice() {
 }
 
 function Page({ name, path }: { name: string; path: string[] }) {
-  const View = PAGES.get(name)?.View;
+  const View = name === SETUP ? Setup : PAGES.get(name)?.View;
   if (!View || !status.value) return <p class="empty">{t("There is no such page.")}</p>;
   return <View status={status.value} path={path} />;
 }

@@ -11,6 +11,9 @@ type Page = Tab & { View: FunctionComponent<PageProps> };
 
 const Projects = lazy(async () => (await import("../projects/Projects")).Projects);
 
+/** A page with no tab. */
+export const Setup = lazy(async () => (await import("../setup/Setup")).Setup);
+
 export const HOME = "monitor";
 
 /** By the first segment of the address. */

@@ -13,6 +13,7 @@ const buttonTable = () => ({
   leftHold: [t("Hold left"), "–", t("Stop and save"), t("Cancel")],
   leftDouble: [t("Double-click left"), t("Ask to delete the last episode"), "–", t("Delete")],
   rightClick: [t("Click right"), "–", t("Mark a subtask"), "–"],
+  rightDouble: [t("Double-click right"), t("Speak a pairing code, or the way in"), "–", "–"],
 });
 
 /** What each of the daemon's LED patterns means, and how it looks. */

@@ -74,7 +74,7 @@ function Volume({ saved }: { saved: number }) {
   );
 }
 
-function Prompt({ name, line }: { name: string; line: string }) {
+export function Prompt({ name, line }: { name: string; line: string }) {
   const [playback, setPlayback] = useState<Schema<"PlayResult">>();
   const play = async () => setPlayback(await api.post(`/voice/${name}/preview`));
   return (

@@ -1,0 +1,67 @@
+/** The steps that only explain a setting which System also has. */
+
+import { LANGUAGES, languageName } from "../core/catalogue";
+import { language, t } from "../core/language";
+import { guide, type PageProps } from "../core/live";
+import { changePreferences } from "../system/preferences";
+import { Prompt } from "../system/Voice";
+import { ChoiceField } from "../ui/fields";
+import { toastError } from "../ui/toasts";
+
+export function LanguageStep({ status: { preferences } }: PageProps) {
+  const options = LANGUAGES.map((each) => [each, languageName(each)] as const);
+  const setVoice = (language: string) => changePreferences({ language }).catch(toastError);
+  function setBoth(chosen: string) {
+    language.value = chosen;
+    setVoice(chosen);
+  }
+  return (
+    <>
+      <p>
+        {t(
+          "These steps lead to a first take. Next skips whatever you leave undone, and all of it can be changed later under System.",
+        )}
+      </p>
+      <div class="card stack">
+        <ChoiceField
+          label={t("Language of this browser")}
+          options={options}
+          value={language.value}
+          onChange={setBoth}
+        />
+        <ChoiceField
+          label={t("Audio language")}
+          options={options}
+          value={preferences.language}
+          onChange={setVoice}
+        />
+        <Prompt name="saved" line={guide.value?.prompts.saved?.[preferences.language] ?? ""} />
+      </div>
+    </>
+  );
+}
+
+export function NameStep() {
+  return <p />;
+}
+
+export function DiskStep() {
+  return <p />;
+}
+
+export function NetworkStep() {
+  return (
+    <>
+      <p>
+        {t(
+          "The backpack records without a network. To upload, or to reach it from the site's Wi-Fi, join that under System, Network.",
+        )}
+      </p>
+      <p>
+        {t(
+          "If you ever lose its address, double-click the button of the right gripper between takes. The backpack then says how to reach it.",
+        )}
+      </p>
+    </>
+  );
+}

@@ -1,0 +1,111 @@
+"""A new backpack's first start, from the pairing screen to a test take.
+
+With `UMI_SCREENSHOTS=FOLDER`, each step leaves a picture there to look at.
+"""
+
+import os
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import REDIAL_MS, SlowRig, card, dialog, press
+from tests.support.listening import overhear
+
+pytestmark = pytest.mark.long
+
+TABLET = {"width": 1180, "height": 820}
+
+
+def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
+    def at(step):
+        expect(page.get_by_role("heading", name=step, level=1)).to_be_visible()
+        if folder := os.environ.get("UMI_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/setup-{next(pictures):02}.png")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    def squeeze(side):
+        rig.sim.jaws(left=1, right=1)
+        rig.let_run(1)
+        expect(page.get_by_text("Not found")).to_have_count(0)
+        press(page, "Check the sides")
+        rig.sim.jaws(**{"left": 1, "right": 1, side: 0})
+        rig.let_run(1)
+
+    def hold(side, then):
+        rig.sim.press(side, "hold")
+        rig.wait_for(lambda: rig.backpack.controller.state == then)
+
+    pictures = iter(range(100))
+    config = {"state_dir": str(tmp_path / "state"), "http": {"pairing": True}}
+    with SlowRig(tmp_path, config=config) as rig:
+        speeches = overhear(rig)
+        rig.let_run(1)
+        page = open_console("about:blank", viewport=TABLET, previews=True)
+        with page.expect_response("**/pair/waiting"):
+            page.goto(rig.url)
+        at("Pair this browser")
+        rig.sim.press("right", "double")
+        page.get_by_label("Pairing code").fill(rig.wait_for(lambda: speeches)[0].digits[0])
+        page.get_by_label("A name for this device").fill("Kitchen tablet")
+        press(page, "Pair")
+
+        at("Language")
+        page.get_by_role("group", name="Language of this browser").get_by_text("中文").click()
+        rig.wait_for(lambda: rig.backpack.choices.current.language == "zh")
+        at("语言")
+        page.locator("fieldset").first.get_by_text("English").click()
+        for step in ("Name", "Data disk", "Devices"):
+            press(page, "Next")
+            at(step)
+
+        rig.restart_daemon()
+        page.goto(rig.url)
+        page.clock.fast_forward(REDIAL_MS)
+        rig.wait_for(lambda: rig.backpack.rig.status(rig.clock.now_ns()).headset.connected)
+        squeeze("right")
+        expect(page.get_by_text("That was the right gripper")).to_be_visible()
+        squeeze("left")
+        expect(page.get_by_text("The sides are right")).to_be_visible()
+        rig.sim.jaws()
+        at("Devices")
+
+        press(page, "Next")
+        expect(page.get_by_text("Nothing more is needed")).to_be_visible()
+        expect(card(page, "Zero and travel")).to_be_visible()
+        at("Calibration")
+
+        press(page, "Next")
+        press(page, "Create a project and a task")
+        dialog(page).get_by_label("Project name").fill("Kitchen")
+        press(page, "Create")
+        dialog(page).get_by_label("Task name").fill("cups")
+        dialog(page).get_by_label("Instruction").fill("Stack the cups")
+        press(page, "Create")
+        expect(page.get_by_role("definition").last).to_have_text("Stack the cups")
+        at("First task")
+
+        press(page, "Next")
+        expect(page.get_by_text("so exports leave it out")).to_be_visible()
+        rig.let_run(2)
+        expect(page.locator(".gates li.warn")).to_have_count(0)
+        at("Test take")
+        hold("right", then="recording")
+        rig.let_run(1)
+        hold("left", then="standby")
+        expect(page.get_by_text(re.compile("passed every check"))).to_be_visible()
+        at("Test take")
+
+        press(page, "Next")
+        at("Network")
+        press(page, "Finish")
+        expect(card(page, "Recording controls")).to_contain_text("Stack the cups")
+        assert rig.backpack.selection.target.task.episodes == 0
+        with page.expect_response("**/setup"):
+            page.goto(rig.url)
+        expect(card(page, "Recording controls")).to_be_visible()
+        expect(page.get_by_text("is not finished")).to_have_count(0)
+
+        page.goto(f"{rig.url}/#/system/setup")
+        press(page, "Run the setup")
+        at("Language")
