@@ -16,6 +16,8 @@ READ = b"\x00"  # the request for a stored calibration
 WRITE_OP = 1
 EXCHANGE_REQUEST = b"\x01\x00\x00\x00"
 SERIAL_BYTES = 17
+MAX_IMAGE_BYTES = 466_944  # of firmware: what one flash bank can take
+BLOCK_BYTES = 1024
 FISHEYE_SIZES = ((640, 480), (1920, 1080))  # the pictures that a lens record can be for
 
 # `timestamp_us` wraps with a 250 MHz cycle counter up to firmware 1.2.6, and at 32 bits since.
@@ -49,6 +51,12 @@ class Command(IntEnum):
     FISHEYE = 0x2B
     TRAVEL = 0x2C
     EXCHANGE = 0x5E
+    UPDATE_START = 0x70
+    UPDATE_BLOCK = 0x71
+    UPDATE_VERIFY = 0x72
+    UPDATE_APPLY = 0x73
+    UPDATE_ABORT = 0x74
+    UPDATE_STATUS = 0x75
 
 
 class ErrorCode(IntEnum):
@@ -60,7 +68,22 @@ class ErrorCode(IntEnum):
     SENSOR_OFFLINE = 0x20
     BUSY_OR_FLASH_FAILED = 0x30
     SEQUENCE_MISMATCH = 0x40
+    UPDATE_ALREADY_RUNNING = 0x50
+    UPDATE_NOT_STARTED = 0x51
+    WRONG_OFFSET = 0x52
+    FLASH_FAILED = 0x53
+    CHECK_FAILED = 0x54
+    IMAGE_TOO_LARGE = 0x55
     NEVER_CALIBRATED = 0x60
+
+
+class UpdateState(IntEnum):
+    IDLE = 0
+    STARTED = 1
+    RECEIVING = 2
+    VERIFIED = 3
+    APPLYING = 4
+    FAILED = 5  # until UPDATE_ABORT
 
 
 class KeyState(IntEnum):
@@ -298,6 +321,46 @@ class FisheyeQuery(Packed):
     op: int
     width: int
     height: int
+
+
+@dataclass
+class UpdateStart(Packed):
+    """The CRC is zlib's. The version is only a label."""
+
+    LAYOUT = "<IIBBBB"
+    firmware_size: int
+    firmware_crc32: int
+    target_major: int
+    target_minor: int
+    target_patch: int
+    target_build: int = 0
+
+
+@dataclass
+class UpdateBlock:
+    _HEADER: ClassVar[struct.Struct] = struct.Struct("<IH")
+    offset: int
+    data: bytes
+
+    def encode(self) -> bytes:
+        return self._HEADER.pack(self.offset, len(self.data)) + self.data
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        size = cls._HEADER.size
+        offset, length = cls._HEADER.unpack_from(payload.ljust(size, b"\0"))
+        if len(payload) != size + length:
+            raise MalformedError("a block is not as long as its header says")
+        return cls(offset, payload[size:])
+
+
+@dataclass
+class UpdateStatus(Packed):
+    LAYOUT = "<BBIH"
+    state: int
+    error_code: int
+    bytes_written: int
+    progress_ppt: int
 
 
 @dataclass

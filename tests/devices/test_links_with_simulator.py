@@ -8,8 +8,7 @@ import pytest
 
 from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
-from tests.support.wire import running
-from umi_daemon.devices.grippers.hub import Grippers
+from tests.support.wire import gripper_hub, running
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import HeadsetServer
 from umi_daemon.model.config import Config
@@ -30,8 +29,8 @@ class Links:
     def __init__(self, folder):
         config = read_toml(folder / "umi.toml", Config)
         self.samples, self.presses = [], []
-        self.hub = Grippers(
-            lambda: config.grippers.ports, self.samples.append, self.presses.append, loop_clock()
+        self.hub = gripper_hub(
+            folder, lambda: config.grippers.ports, self.samples.append, self.presses.append
         )
         self.server = HeadsetServer(config.headset, self.samples.append, loop_clock())
         self.server.want_video(SLOTS, (640, 480))

@@ -26,6 +26,7 @@ PAYLOADS = {
     "max_travel_read_reply": messages.Travel,
     "max_travel_write_request": messages.Travel,
     "fisheye_read_reply_default_values": messages.FisheyeRecord,
+    "ota_start_request": messages.UpdateStart,
 }
 
 byte = st.integers(0, 255)

@@ -105,6 +105,35 @@ def test_firmware_1_3_1_keeps_a_lens_for_each_size_and_older_firmware_refuses_to
     assert (new.ask(0x2B, query), new.ask(0x2B, b"\x00")) == (lens(4, 0.64 * 1920), first)
 
 
+def test_an_update_takes_blocks_only_in_order_and_needs_an_abort_after_a_failure():
+    device = PoweredFirmware("1.2.2")
+    start = bytes.fromhex("090000002639f4cb01020700")  # of 123456789
+    first, second = b"\0\0\0\0\4\0" + b"1234", b"\4\0\0\0\5\0" + b"56789"
+    for command, payload, reply in [
+        (0x71, first, b"\x51"),
+        (0x70, struct.pack("<II4x", 466_945, 0), b"\x55"),
+        (0x70, start, OK),
+        (0x70, start, b"\x50"),
+        (0x71, first[:-1], b"\x03"),
+        (0x71, first, OK),
+        (0x71, first, b"\x52"),  # again, but under a new seq
+        (0x75, b"", struct.pack("<BBIH", 5, 0x52, 4, 444)),
+        (0x70, start, b"\x50"),
+        (0x74, b"", OK),
+        (0x70, start, OK),
+        (0x71, first, OK),
+        (0x73, b"", b"\x51"),
+        (0x72, b"", b"\x54"),
+        (0x74, b"", OK),
+        (0x70, start, OK),
+        (0x71, first, OK),
+        (0x71, second, OK),
+        (0x72, b"", OK),
+        (0x73, b"", OK),
+    ]:
+        assert device.ask(command, payload) == reply
+
+
 def test_an_effect_adds_to_the_base_colour_as_on_the_real_led():
     device = PoweredFirmware("1.2.2")
     device.ask(0x0B, BREATHE_GREEN)

@@ -13,6 +13,9 @@ from firmware_protocol import gripper_messages as g
 from firmware_protocol import headset_messages as h
 from firmware_protocol.gripper_messages import Command, FrameType
 from tests.support.virtual_time import loop_clock
+from umi_daemon.devices.grippers.hub import Grippers
+from umi_daemon.devices.grippers.updates import Updates
+from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 
 LEFT_TRACKER, RIGHT_TRACKER = "PC2310MLX0000011G", "PC2310MLX0000022G"
 LEVEL = (0.0, 0.0, 0.0, 1.0)
@@ -41,6 +44,12 @@ async def running(*parts):
         yield parts[0]
         for task in tasks:
             task.cancel()
+
+
+def gripper_hub(folder, find_ports, sink=None, on_press=None):
+    """It keeps the records of its updates in `folder`."""
+    updates = Updates(folder / "firmware", ZerosInDoubt(folder / "zero_in_doubt"))
+    return Grippers(find_ports, sink or [].append, on_press or [].append, loop_clock(), updates)
 
 
 class ScriptedGripper:

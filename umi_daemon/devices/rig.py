@@ -10,6 +10,7 @@ from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.cameras.hub import Cameras
 from umi_daemon.devices.discovery import gripper_ports
 from umi_daemon.devices.grippers.hub import Grippers
+from umi_daemon.devices.grippers.updates import Updates
 from umi_daemon.devices.headset.server import HeadsetServer
 from umi_daemon.devices.latencies import (
     cameras_present,
@@ -40,8 +41,9 @@ class Rig:
         self._sinks: tuple[Sink, ...] = ()
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
+        updates = Updates(config.calibration_folder / "firmware", self.calibration.zeros_in_doubt)
         self.grippers = Grippers(
-            self._find_ports, self.publish, lambda press: self.on_press(press), clock
+            self._find_ports, self.publish, lambda press: self.on_press(press), clock, updates
         )
         self.headset = HeadsetServer(config.headset, self.publish, clock)
         self.cameras = Cameras(config.cameras, self.publish, clock)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource
+from umi_daemon.model.firmware import GripperUpdate
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
@@ -35,6 +36,9 @@ class GripperStatus(Translated):
     encoder_hz: float = 0
     imu_hz: float = 0
     damaged_frames: int = 0
+    update: GripperUpdate | None = (
+        None  # its last one; it is not `connected` while that is under way
+    )
     problem: str = ""  # why it is not working, and how to mend that
 
     def lens(self, size: Size) -> StoredLens:

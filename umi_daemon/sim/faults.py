@@ -23,6 +23,10 @@ class FaultName(Choice):
     STILL = "still"
     JUMP = "jump"
     SERIAL_NOISE = "serial_noise"
+    LOSE_REPLIES = "lose_replies"
+    LOSE_APPLY_REPLY = "lose_apply_reply"
+    FLASH_FAILS = "flash_fails"
+    FLASH_CORRUPTS = "flash_corrupts"
     POSE_FREEZE = "pose_freeze"
     SWAP_TRACKERS = "swap_trackers"
     VIDEO_SIZE = "video_size"
@@ -38,7 +42,16 @@ _OF_A_CAMERA = (
     FaultName.FROZEN,
     FaultName.BLUR,
 )
-_OF_A_HAND = (FaultName.OUT_OF_VIEW, FaultName.STILL, FaultName.JUMP, FaultName.SERIAL_NOISE)
+_OF_A_HAND = (
+    FaultName.OUT_OF_VIEW,
+    FaultName.STILL,
+    FaultName.JUMP,
+    FaultName.SERIAL_NOISE,
+    FaultName.LOSE_REPLIES,
+    FaultName.LOSE_APPLY_REPLY,
+    FaultName.FLASH_FAILS,
+    FaultName.FLASH_CORRUPTS,
+)
 TARGETS: dict[FaultName, tuple[str, ...]] = {
     **dict.fromkeys(FaultName, ()),
     FaultName.UNPLUG: (*SLOTS, *GRIPPERS.values(), HEADSET),

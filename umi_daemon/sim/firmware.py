@@ -21,6 +21,8 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.calibration import FisheyeSource
 from umi_daemon.model.poses import rotate
 from umi_daemon.model.slots import Side, Size
+from umi_daemon.sim.faults import FaultName
+from umi_daemon.sim.flashing import BadRequestError, SpareBank, require
 from umi_daemon.sim.led import Led
 from umi_daemon.sim.lenses import stored_record
 from umi_daemon.sim.motion import HandState
@@ -45,11 +47,6 @@ _EARTH_FIELD_COUNTS = (2100, 0, -4300)
 Record = tuple[int, bytes]
 
 
-class _BadRequestError(Exception):
-    def __init__(self, code: ErrorCode) -> None:
-        self.code = code
-
-
 @dataclass
 class FlashMemory:
     """What survives a power cycle."""
@@ -57,6 +54,8 @@ class FlashMemory:
     travel: messages.Travel
     lenses: dict[Size, SizedFisheyeRecord]  # older firmware knows only the one for 640x480
     zero_rad: float = 0
+    version: str | None = None  # that an update has installed
+    ruined: bool = False  # by an update
 
     @classmethod
     def from_the_factory(
@@ -68,8 +67,16 @@ class FlashMemory:
 
 
 class Firmware:
-    def __init__(self, side: Side, version: str, flash: FlashMemory, now_ns: int) -> None:
+    def __init__(
+        self,
+        side: Side,
+        version: str,
+        flash: FlashMemory,
+        now_ns: int,
+        has_fault: Callable[[FaultName], bool] = lambda _: False,
+    ) -> None:
         self.led = Led()
+        self.spare_bank = SpareBank(has_fault)
         self._side = side
         self._flash = flash
         self._version = [int(part) for part in version.split(".")]
@@ -78,7 +85,7 @@ class Firmware:
         self._clock = OwnClock(
             self._wrap_ns - _FIRST_WRAP_S[side] * SECOND_NS, _DRIFT_PPM[side], now_ns
         )
-        self._now_ns = 0
+        self._now_ns = self._booted_ns = now_ns
         self._hand: HandState | None = None
         self._latest: dict[int, bytes] = {}
         self._samples = self._pushes = 0
@@ -101,6 +108,7 @@ class Firmware:
             Command.ENCODER_ZERO: self._zero,
             Command.FISHEYE: self._fisheye,
             Command.TRAVEL: self._travel,
+            **self.spare_bank.handlers,
         }
         if polls:
             self._handlers[Command.EXCHANGE] = self._exchange
@@ -154,18 +162,19 @@ class Firmware:
                 return reply._replace(payload=handler(request.payload))
         except MalformedError:
             code = ErrorCode.WRONG_LENGTH
-        except _BadRequestError as refusal:
+        except BadRequestError as refusal:
             code = refusal.code
         # Newer firmware reports an error under command 0.
         cmd = 0 if Command.EXCHANGE in self._handlers else request.cmd
         return reply._replace(cmd=cmd, payload=bytes([code]))
 
     def _heartbeat(self, _: bytes) -> bytes:
-        uptime_ms = self._clock.at(self._now_ns) // MILLISECOND_NS % 2**32
+        uptime_ns = self._clock.at(self._now_ns) - self._clock.at(self._booted_ns)
+        uptime_ms = uptime_ns // MILLISECOND_NS % 2**32
         return messages.Heartbeat(uptime_ms, *self._version).encode()
 
     def _read(self, sensor: Command) -> bytes:
-        _require(sensor in self._latest, ErrorCode.SENSOR_OFFLINE)
+        require(sensor in self._latest, ErrorCode.SENSOR_OFFLINE)
         return self._latest[sensor]
 
     def _led_set(self, payload: bytes) -> bytes:
@@ -176,14 +185,14 @@ class Firmware:
 
     def _light(self, led: Led | None) -> bytes:
         if led is None:
-            raise _BadRequestError(ErrorCode.BAD_PARAMETER)
+            raise BadRequestError(ErrorCode.BAD_PARAMETER)
         self.led = led
         return messages.OK
 
     def _start_stream(self, payload: bytes) -> bytes:
         request = StartStream.decode(payload)
         polled = request.mode == StartStream.POLLED and Command.EXCHANGE in self._handlers
-        _require(request.source_mask != 0 and (polled or request.mode == StartStream.PUSHED))
+        require(request.source_mask != 0 and (polled or request.mode == StartStream.PUSHED))
         self._source_mask = request.source_mask
         self._polled_ns = self._now_ns if polled else None
         return messages.OK
@@ -194,7 +203,7 @@ class Firmware:
         return messages.OK
 
     def _exchange(self, payload: bytes) -> bytes:
-        _require(payload == messages.EXCHANGE_REQUEST)
+        require(payload == messages.EXCHANGE_REQUEST)
         if polled := self._polled_ns is not None:
             self._polled_ns = self._now_ns
         records, room = [], _EXCHANGE_RECORD_BYTES
@@ -211,7 +220,7 @@ class Firmware:
         if payload == messages.READ:
             return self._flash.travel.encode()
         travel = messages.Travel.decode(payload)
-        _require(travel.op == messages.WRITE_OP and 0 < travel.max_rad < math.inf)
+        require(travel.op == messages.WRITE_OP and 0 < travel.max_rad < math.inf)
         self._flash.travel = replace(travel, op=0)
         return messages.OK
 
@@ -220,37 +229,32 @@ class Firmware:
             return messages.FisheyeRecord.decode(self._lens(_VGA, op=0)).encode()
         if payload[:1] == bytes([messages.WRITE_OP]):
             return self._store_lens(_VGA, _sized(messages.FisheyeRecord.decode(payload)))
-        _require(self._version >= _SIZED_LENSES_SINCE)
+        require(self._version >= _SIZED_LENSES_SINCE)
         if payload == SizedFisheyeRecord.READ_SIZED:
             return self._lens(_VGA, op=payload[0])
         if payload[:1] == bytes([FisheyeQuery.OP]):
             query = FisheyeQuery.decode(payload)
             return self._lens((query.width, query.height), query.op)
-        _require(payload[:1] == bytes([SizedFisheyeRecord.WRITE_OP]))
+        require(payload[:1] == bytes([SizedFisheyeRecord.WRITE_OP]))
         lens = SizedFisheyeRecord.decode(payload)
-        _require((size := (lens.width, lens.height)) in messages.FISHEYE_SIZES)
+        require((size := (lens.width, lens.height)) in messages.FISHEYE_SIZES)
         off_centre = max(abs(lens.cx / lens.width - 0.5), abs(lens.cy / lens.height - 0.5))
-        _require(off_centre <= _LENS_CENTRE_TOLERANCE)
+        require(off_centre <= _LENS_CENTRE_TOLERANCE)
         return self._store_lens(size, lens)
 
     def _lens(self, size: Size, op: int) -> bytes:
-        _require(size in messages.FISHEYE_SIZES)
-        _require(size in self._flash.lenses, ErrorCode.NEVER_CALIBRATED)
+        require(size in messages.FISHEYE_SIZES)
+        require(size in self._flash.lenses, ErrorCode.NEVER_CALIBRATED)
         return replace(self._flash.lenses[size], op=op).encode()
 
     def _store_lens(self, size: Size, lens: SizedFisheyeRecord) -> bytes:
-        _require(all(map(math.isfinite, vars(lens).values())))
+        require(all(map(math.isfinite, vars(lens).values())))
         self._flash.lenses[size] = lens
         return messages.OK
 
 
 def _sized(record: messages.FisheyeRecord, size: Size = (0, 0)) -> SizedFisheyeRecord:
     return SizedFisheyeRecord(**vars(record), width=size[0], height=size[1])
-
-
-def _require(condition: bool, otherwise: ErrorCode = ErrorCode.BAD_PARAMETER) -> None:
-    if not condition:
-        raise _BadRequestError(otherwise)
 
 
 def _record_bytes(record: Record) -> int:

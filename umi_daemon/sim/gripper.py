@@ -6,19 +6,24 @@ import tty
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 from firmware_protocol.gripper import Frame, FrameParser
-from firmware_protocol.gripper_messages import KeyState
+from firmware_protocol.gripper_messages import KeyState, UpdateState
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.samples import Gesture
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.faults import FaultName
 from umi_daemon.sim.firmware import SAMPLE_HZ, Firmware, FlashMemory
+from umi_daemon.sim.flashing import SpareBank
 from umi_daemon.sim.led import DARK, Led
 from umi_daemon.sim.timing import Ticker
 from umi_daemon.sim.world import World
 
 NOISE_EVERY = 50
+LOST_REPLIES = 0.1
+LOST_EVERY = 320  # after an update: the 37 frames a minute that the maker measured
+REBOOT_NS = 1500 * MILLISECOND_NS
 
 # What the firmware reports, by milliseconds since the finger came down. A tap lasts 100 ms.
 KEY_SEQUENCES = {
@@ -35,9 +40,12 @@ class Gripper:
         self.port = port
         self._side = side
         self._world = world
-        self._flash = FlashMemory.from_the_factory(side, world.options.fisheye)
-        self._firmware: Firmware | None = None  # None while unplugged
-        self._terminal = (-1, -1)
+        self.flash = FlashMemory.from_the_factory(side, world.options.fisheye)
+        self._firmware: Firmware | None = None  # None while it does not run
+        self._boots_at_ns: int | None = None
+        self._loses_frames = False
+        self._terminal: tuple[int, ...] = ()  # empty while unplugged
+        self._dice = Random(side)
         self._ticker = Ticker(SAMPLE_HZ, now_ns, seed=side)
         self._keys: deque[tuple[int, KeyState]] = deque()  # still to be reported, and when
         self._frames_sent = 0
@@ -51,28 +59,29 @@ class Gripper:
         return bool(self._keys)
 
     def plug_in(self) -> None:
-        if self._firmware:
+        if self._terminal:
             return
-        self._firmware = Firmware(
-            self._side, self._world.options.firmware, self._flash, self._world.clock.now_ns()
-        )
+        self._boot(self._world.clock.now_ns())
+        self._loses_frames = False
         # The host's end stays open here too, or ours would fail whenever no daemon has it open.
         ours, hosts = self._terminal = os.openpty()
         tty.setraw(hosts)
         os.set_blocking(ours, False)
         self.port.unlink(missing_ok=True)
         self.port.symlink_to(os.ttyname(hosts))
-        asyncio.get_running_loop().add_reader(ours, self._listen, self._firmware, FrameParser())
+        asyncio.get_running_loop().add_reader(ours, self._listen, FrameParser())
 
     def unplug(self) -> None:
-        if self._firmware:
-            self._firmware = None
+        if self._terminal:
             self.port.unlink(missing_ok=True)
             asyncio.get_running_loop().remove_reader(self._terminal[0])
             for descriptor in self._terminal:
                 os.close(descriptor)
+        self._terminal, self._firmware, self._boots_at_ns = (), None, None
 
     def advance(self, now_ns: int) -> None:
+        if self._boots_at_ns is not None and self._boots_at_ns <= now_ns:
+            self._boot(now_ns)
         for _, true_ns in self._ticker.due(now_ns):
             hand = self._world.motion.hand(self._side, true_ns)
             self._world.truth.note("openings", self._side, true_ns, hand.opening)
@@ -92,15 +101,39 @@ class Gripper:
         for after_ms, state in KEY_SEQUENCES[gesture].items():
             self._keys.append((pressed_ns + after_ms * MILLISECOND_NS, state))
 
-    def _listen(self, firmware: Firmware, parser: FrameParser) -> None:
+    def _has(self, fault: FaultName) -> bool:
+        return self._world.has(fault, self._side)
+
+    def _boot(self, now_ns: int) -> None:
+        self._boots_at_ns = None
+        if not self.flash.ruined:
+            version = self.flash.version or self._world.options.firmware
+            self._firmware = Firmware(self._side, version, self.flash, now_ns, self._has)
+
+    def _listen(self, parser: FrameParser) -> None:
         now_ns = self._world.clock.now_ns()
         self.advance(now_ns)  # a real gripper went on sampling while the rig drew pictures
         with suppress(BlockingIOError):  # the host may flush what made the terminal readable
             for request in parser.feed(os.read(self._terminal[0], 4096)):
-                before = firmware.led
-                self._send(firmware.answer(request, now_ns))
-                if firmware.led != before:
-                    self._world.truth.note("leds", self._side, now_ns, firmware.led.describe())
+                if self._firmware:
+                    self._answer(self._firmware, request, now_ns)
+
+    def _answer(self, firmware: Firmware, request: Frame, now_ns: int) -> None:
+        before = firmware.led
+        reply = firmware.answer(request, now_ns)
+        applying = firmware.spare_bank.state is UpdateState.APPLYING
+        lost = self._has(FaultName.LOSE_REPLIES) and self._dice.random() < LOST_REPLIES
+        if not (lost or (applying and self._has(FaultName.LOSE_APPLY_REPLY))):
+            self._send(reply)
+        if firmware.led != before:
+            self._world.truth.note("leds", self._side, now_ns, firmware.led.describe())
+        if applying:
+            self._switch_banks(firmware.spare_bank, now_ns)
+
+    def _switch_banks(self, bank: SpareBank, now_ns: int) -> None:
+        """The reboot leaves the port open, and the gripper loses frames until it is unplugged."""
+        self.flash.version, self.flash.ruined = bank.version or self.flash.version, not bank.boots
+        self._firmware, self._boots_at_ns, self._loses_frames = None, now_ns + REBOOT_NS, True
 
     def _send(self, frames: list[Frame]) -> None:
         """What the terminal has no room for is lost, as on a serial port that nobody reads."""
@@ -111,9 +144,9 @@ class Gripper:
     def _on_the_wire(self, frame: Frame) -> bytes:
         wire = frame.encode()
         self._frames_sent += 1
-        if self._frames_sent % NOISE_EVERY or not self._world.has(
-            FaultName.SERIAL_NOISE, self._side
-        ):
+        if self._loses_frames and self._frames_sent % LOST_EVERY == 0:
+            return b""
+        if self._frames_sent % NOISE_EVERY or not self._has(FaultName.SERIAL_NOISE):
             return wire
         cut = self._frames_sent // NOISE_EVERY % (len(wire) - 1)
         return wire[:cut] + wire[cut + 2 :]

@@ -7,8 +7,7 @@ from firmware_protocol.gripper import Frame
 from firmware_protocol.gripper_messages import Command, FrameType, KeyState
 from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
-from tests.support.wire import ScriptedGripper, running
-from umi_daemon.devices.grippers import hub
+from tests.support.wire import ScriptedGripper, gripper_hub, running
 from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.leds import Colour, Light
@@ -22,11 +21,11 @@ LEFT, RIGHT = "TCGU01A24Z0001m", "TCGU01A24Z0002m"
 class GripperPorts:
     def __init__(self, folder):
         self.samples, self.presses, self.grippers, self._folder = [], [], [], folder
-        self.hub = hub.Grippers(
+        self.hub = gripper_hub(
+            folder,
             lambda: list(folder.iterdir()),
             lambda s: self.samples.append(s),
             self.presses.append,
-            loop_clock(),
         )
 
     def plug(self, serial=LEFT):

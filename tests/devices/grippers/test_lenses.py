@@ -7,10 +7,8 @@ import pytest
 
 from firmware_protocol.gripper_messages import Command
 from tests.devices.test_latencies import RELEASED
-from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
-from tests.support.wire import ScriptedGripper, running
-from umi_daemon.devices.grippers.hub import Grippers
+from tests.support.wire import ScriptedGripper, gripper_hub, running
 from umi_daemon.model.calibration import Fisheye, default_fisheye
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.rig_record import CameraRecord
@@ -43,7 +41,7 @@ async def holding(folder, answers):
     gripper.replies[Command.FISHEYE] = lambda request: (
         b"\0" if request.payload[0] in (1, 3) else answers.get(request.payload, UNKNOWN)
     )
-    async with running(Grippers(lambda: [gripper.path], [].append, [].append, loop_clock())) as hub:
+    async with running(gripper_hub(folder, lambda: [gripper.path])) as hub:
         await until(lambda: hub.status(0)[Side.LEFT].connected)
         yield hub, gripper
     gripper.unplug()

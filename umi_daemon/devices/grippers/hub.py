@@ -2,17 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from firmware_protocol.errors import MalformedError
 from firmware_protocol.gripper_messages import Command
-from umi_daemon.devices.grippers.identity import identify
+from umi_daemon.devices.grippers.identity import GripperIdentity, identify
+from umi_daemon.devices.grippers.images import LeaderImage
 from umi_daemon.devices.grippers.link import GripperLink
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.devices.grippers.stream import GripperStream
+from umi_daemon.devices.grippers.updates import Updates, require_leader
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.firmware import GripperUpdate
 from umi_daemon.model.leds import Light
 from umi_daemon.model.samples import ButtonPress, Fault, Sink
 from umi_daemon.model.slots import Side
@@ -31,11 +34,13 @@ class Grippers:
         sink: Sink,
         on_press: Callable[[ButtonPress], None],
         clock: Clock,
+        updates: Updates,
     ) -> None:
-        self._clock = clock
+        self._clock, self._updates = clock, updates
         self._find_ports, self._sink, self._on_press = find_ports, sink, on_press
         self._links: dict[Side, GripperLink] = {}
-        self._ports_in_use: set[Path] = set()
+        self._users: dict[Path, asyncio.Task[None]] = {}  # of each open port
+        self._updating: set[Path] = set()
         self._problems: dict[Path, str] = {}  # why each port has no link
         self._light: Light | None = None
 
@@ -44,16 +49,16 @@ class Grippers:
             while True:
                 found = set(await asyncio.to_thread(self._find_ports))
                 self._problems = {p: why for p, why in self._problems.items() if p in found}
-                for path in sorted(found - self._ports_in_use):
-                    self._ports_in_use.add(path)
-                    tasks.create_task(self._use_port(path))
+                for path in sorted(found - self._users.keys() - self._updating):
+                    self._users[path] = tasks.create_task(self._use_port(path))
                 await asyncio.sleep(SCAN_S)
 
     def status(self, now_ns: int) -> dict[Side, GripperStatus]:
         # A port without a link has no side, so its problem may be that of either missing one.
         why = joined(self._problems.values(), "; ") or Text("not found; check the gripper's cable")
         missing = dict.fromkeys(Side, GripperStatus(problem=why))
-        return missing | {side: link.status(now_ns) for side, link in self._links.items()}
+        grippers = missing | {side: link.status(now_ns) for side, link in self._links.items()}
+        return {side: self._updates.shown_in(side, each) for side, each in grippers.items()}
 
     def show(self, light: Light) -> None:
         self._light = light
@@ -66,6 +71,35 @@ class Grippers:
             raise LinkError("gripper_offline", message)
         return self._links[side]
 
+    async def update_firmware(
+        self, side: Side, image: LeaderImage, has_no_motor: bool = False
+    ) -> GripperUpdate:
+        """Not for use during a take. `has_no_motor` vouches for a gripper of unknown role."""
+        if side not in self._links:
+            problem = self.status(self._clock.now_ns())[side].problem
+            message = Text("The {side} gripper cannot be updated now: {problem}")
+            raise LinkError("gripper_offline", message.format(side=side.text, problem=problem))
+        async with self._port_alone(self._links[side].path) as port:
+            try:
+                identity = await _greet(port)  # again, since it is this one that gets the image
+            except MalformedError as garbled:
+                raise LinkError("gripper_unusable", _strange(port.path, garbled)) from None
+            if not has_no_motor:
+                await require_leader(port, identity)
+            return await self._updates.install(port, identity, image)
+
+    @asynccontextmanager
+    async def _port_alone(self, path: Path) -> AsyncIterator[Port]:
+        """Ends the link, so that no poll, heartbeat or LED change comes between two attempts."""
+        self._updating.add(path)
+        try:
+            self._users[path].cancel()
+            await asyncio.wait([self._users[path]])
+            async with Port.open(path, self._clock) as port:
+                yield port
+        finally:
+            self._updating.remove(path)
+
     async def _use_port(self, path: Path) -> None:
         try:
             async with Port.open(path, self._clock) as port:
@@ -73,8 +107,9 @@ class Grippers:
         except* LinkError as lost:
             self._note(path, str(lost.exceptions[0]))
         except* MalformedError as garbled:
-            self._note(path, f"the gripper on {path} answers strangely: {garbled.exceptions[0]}")
-        self._ports_in_use.remove(path)
+            self._note(path, _strange(path, garbled.exceptions[0]))
+        finally:
+            del self._users[path]
 
     def _note(self, path: Path, problem: str) -> None:
         if problem != self._problems.get(path):
@@ -82,10 +117,10 @@ class Grippers:
         self._problems[path] = problem
 
     async def _serve(self, port: Port) -> None:
-        with suppress(RequestRefusedError):  # an earlier host may have left the stream running
-            await port.request(Command.STOP_STREAM)
-        identity = await identify(port)
+        identity = await _greet(port)
         side = identity.side
+        if side not in self._links and not await self._updates.admit(port, identity):
+            await port.watch()  # until it is unplugged
         if other := self._links.get(side):
             message = Text(
                 "{one} and {other} are both {side} grippers, so the one on {path} is not used; "
@@ -111,3 +146,13 @@ class Grippers:
             raise
         finally:
             del self._links[side]
+
+
+async def _greet(port: Port) -> GripperIdentity:
+    with suppress(RequestRefusedError):  # an earlier host may have left the stream running
+        await port.request(Command.STOP_STREAM)
+    return await identify(port)
+
+
+def _strange(path: Path, garbled: BaseException) -> str:
+    return f"the gripper on {path} answers strangely: {garbled}"

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
@@ -18,6 +19,11 @@ class GripperIdentity:
     side: Side
     serial: str
     firmware: str
+
+
+def file_name(side: Side, serial: str) -> str:
+    """For what we keep about one gripper. Its serial may be empty, or hold any character."""
+    return f"{side}-{quote(serial, safe='')}"
 
 
 async def identify(port: Port) -> GripperIdentity:

@@ -34,7 +34,7 @@ MAX_TRAVEL_RAD = math.tau
 
 class GripperLink:
     def __init__(self, port: Port, identity: GripperIdentity, stream: GripperStream) -> None:
-        self.identity = identity
+        self.identity, self.path = identity, port.path
         self._port, self._stream = port, stream
         self._travel_rad: float | None = None
         self._lenses = lenses.Lenses(lenses.Records.ONE_WITHOUT_SIZE, {})

@@ -32,7 +32,7 @@ from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
 
 BAUD_RATE = 3_000_000
-PATIENCE_S = 3.0  # for all attempts at one request
+PATIENCE_S = 3.0  # for all attempts at one request, unless their number is given
 READ_BYTES = 4096  # all that the kernel holds for a serial port
 
 OPEN_ADVICE = {
@@ -95,7 +95,7 @@ class Port:
         try:
             yield port
         finally:
-            port._write(port._next_request(Command.STOP_STREAM, b""))
+            port.tell(Command.STOP_STREAM)
             port._fail(port._unplugged())
             await asyncio.to_thread(line.close)  # waits for the line to drain
 
@@ -108,16 +108,26 @@ class Port:
         await self._failed.wait()
         self._check()
 
-    async def request(self, command: Command, payload: bytes = b"", wait_s: float = 0.5) -> bytes:
+    async def request(
+        self,
+        command: Command,
+        payload: bytes = b"",
+        wait_s: float = 0.5,
+        attempts: int | None = None,
+    ) -> bytes:
         """The payload of the reply. Each attempt waits `wait_s`."""
         async with self._turn:
             wire = self._next_request(command, payload)
-            for _ in range(round(PATIENCE_S / wait_s)):
+            for _ in range(attempts or round(PATIENCE_S / wait_s)):
                 if reply := await self._attempt(wire, wait_s):
                     if error := reply_error(reply):
                         raise RequestRefusedError(self.path, command, error)
                     return reply.payload
         raise self._unanswered()
+
+    def tell(self, command: Command) -> None:
+        """Last words, for which no reply is awaited."""
+        self._write(self._next_request(command, b""))
 
     def _next_request(self, command: Command, payload: bytes) -> bytes:
         seq = (self._request.seq + 1) % 256

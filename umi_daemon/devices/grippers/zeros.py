@@ -1,8 +1,8 @@
 """The grippers whose zero is in doubt. An empty file for each outlasts any restart."""
 
 from pathlib import Path
-from urllib.parse import quote
 
+from umi_daemon.devices.grippers.identity import file_name
 from umi_daemon.model.files import sync, write_atomically
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
@@ -22,24 +22,20 @@ class ZerosInDoubt:
         self._names = {path.name for path in folder.glob("*")}
 
     def has(self, side: Side, serial: str) -> bool:
-        return _name(side, serial) in self._names
+        return file_name(side, serial) in self._names
 
     def add(self, side: Side, serial: str) -> None:
         self._folder.mkdir(exist_ok=True)
-        write_atomically(self._folder / _name(side, serial), b"")
+        write_atomically(self._folder / file_name(side, serial), b"")
         sync(self._folder.parent)
-        self._names.add(_name(side, serial))
+        self._names.add(file_name(side, serial))
 
     def remove(self, side: Side, serial: str) -> None:
-        (self._folder / _name(side, serial)).unlink(missing_ok=True)
-        self._names.discard(_name(side, serial))
+        (self._folder / file_name(side, serial)).unlink(missing_ok=True)
+        self._names.discard(file_name(side, serial))
 
     def shown_in(self, side: Side, gripper: GripperStatus) -> GripperStatus:
         if not (gripper.zero_in_doubt or (gripper.port and self.has(side, gripper.serial))):
             return gripper
         problem = gripper.problem or PROBLEM.format(side=side)
         return gripper.model_copy(update={"zero_in_doubt": True, "problem": problem})
-
-
-def _name(side: Side, serial: str) -> str:
-    return f"{side}-{quote(serial, safe='')}"
