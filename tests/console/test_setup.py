@@ -66,7 +66,7 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         squeeze("right")
         expect(page.get_by_text("That was the right gripper")).to_be_visible()
         squeeze("left")
-        expect(page.get_by_text("The sides are right")).to_be_visible()
+        expect(page.get_by_text("The sides are correct")).to_be_visible()
         rig.sim.jaws()
         at("Devices")
 

@@ -13,6 +13,7 @@ from tests.support.waiting import PATIENCE_S, until
 from tests.support.wire import running
 from umi_daemon.devices.speaker import MAX_WAITING, Speaker
 from umi_daemon.devices.voice import sounds
+from umi_daemon.devices.voice.dictation import Line
 from umi_daemon.model.config import VoiceConfig
 
 ESPEAK = need("espeak-ng", "espeak-ng")
@@ -185,3 +186,17 @@ async def test_a_player_that_hangs_builds_no_backlog_and_is_ended_with_the_daemo
             speaker.tone(50)
         assert "newer prompts" in (await overtaken).problem
     assert not Path("/proc", pid).exists()
+
+
+async def test_a_dictation_needs_no_disk_and_is_broken_off_for_the_next_sound(tmp_path):
+    pid_file = tmp_path / "pid"
+    pid_file.touch()
+    endless_if_dictated = 'case "$1" in /dev/fd/*) echo $$ > "$0"; exec sleep 600;; esac'
+    config = VoiceConfig(player=["sh", "-c", endless_if_dictated, str(pid_file)])
+    async with running(Speaker(config, tmp_path / "voice")) as speaker:
+        dictating = asyncio.create_task(speaker.dictate([Line("1", "en", 0)], 50))
+        pid = await until(lambda: pid_file.read_text().strip())
+        assert not (tmp_path / "voice").exists()
+        tone = speaker.tone(50)
+        dictating.cancel()
+        assert (await tone).played and not Path("/proc", pid).exists()

@@ -1,19 +1,22 @@
 import asyncio
 import json
+import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import AsyncMock
 
 import pytest
-from aiohttp import ClientError, CookieJar, WSMsgType, web
+from aiohttp import ClientError, ClientSession, CookieJar, WSMsgType, web
 from aiohttp.test_utils import TestClient, TestServer
 
 from tests.support.cli import umi
 from umi_daemon.model.base import Model
 from umi_daemon.model.config import HttpConfig
+from umi_daemon.sim.process import reserved_port
 from umi_daemon.web.api import Routes
-from umi_daemon.web.pairing import Pairings
-from umi_daemon.web.server import build_application
+from umi_daemon.web.pairing import BROWSER, Pairings
+from umi_daemon.web.server import build_application, serving
 from umi_daemon.web.viewers import serve_viewer
 
 RELEASED = Path(__file__).parents[1] / "released/v1/pairing"
@@ -210,3 +213,56 @@ async def test_released_pairings_work_and_are_revoked_one_by_one(browser, tmp_pa
         assert [await ask(browser, **bearer(token)) for token in tokens].count(42) == left
         umi_pair("--revoke", lines.pop())
     assert umi_pair("--list") == []
+
+
+async def test_a_ticket_expires_and_is_revoked_with_its_browser(pairings):
+    browser = pairings.holder_of(pairings.new_token(BROWSER + "home"))
+    late, of_another_boot, used, spare = (pairings.new_ticket(browser, s) for s in (0, 900, 1, 1))
+    pairings.drop_old_tickets(now_s=5)
+    assert not pairings.redeem_ticket(late, 600.5)
+    assert not pairings.redeem_ticket(of_another_boot, 901)
+    token = pairings.redeem_ticket(used, 600.5)
+    assert pairings.holder_of(token) == browser and not pairings.holder_of(spare)
+    browser.file.unlink()  # as the first release revokes
+    assert not pairings.holder_of(token) and not pairings.redeem_ticket(spare, 2)
+
+
+async def test_the_host_check_follows_the_names_that_the_network_gives(tmp_path, clock):
+    names = {"pack.local"}
+    application = build_application(
+        routes, {}, HttpConfig(), tmp_path, clock, host_names=lambda: names
+    )
+    async with TestClient(TestServer(application)) as browser:
+        assert await ask(browser, Host="pack-2.local") == (403, "foreign_host")
+        names = {"pack-2.local"}
+        assert await ask(browser, Host="Pack-2.local.:8080") == 42
+        assert await ask(browser, Host="pack.local") == (403, "foreign_host")
+
+
+async def test_the_redirect_port_leads_to_the_console_and_may_be_busy(tmp_path, clock, caplog):
+    def server():
+        return serving(build_application(routes, {}, config, tmp_path, clock), config)
+
+    with reserved_port() as port:
+        config = HttpConfig(port=0, redirect_port=port, names=["pack.example"])
+        async with server() as url, server() as second, ClientSession() as http:
+            for host, leads_to in (("pack.example", "pack.example"), ("evil.example", "127.0.0.1")):
+                short = f"http://127.0.0.1:{port}/any"
+                answer = await http.get(short, headers={"Host": host}, allow_redirects=False)
+                assert answer.headers["Location"] == url.replace("127.0.0.1", leads_to) + "/"
+            assert (await http.get(f"{second}/api/v1/secret")).ok
+    assert "Browsers must add" in caplog.text
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root can act as another user")
+async def test_under_sudo_the_files_are_the_daemons_and_in_its_state_folder():
+    with TemporaryDirectory() as folder:  # which others can enter, unlike pytest's
+        state, config = Path(folder, "state"), Path(folder, "umi.toml")
+        state.mkdir()
+        state.parent.chmod(0o755)
+        os.chown(state, 1234, 5678)
+        config.write_text('state_dir = "state"\ndata_dir = "data"')
+        for options in ((), ("--token", "robot")):
+            assert umi("pair", "--config", config, *options).returncode == 0
+        owners = [(file.stat().st_uid, file.stat().st_gid) for file in state.rglob("*")]
+        assert (owners, os.geteuid()) == ([(1234, 5678)] * 3, 0)

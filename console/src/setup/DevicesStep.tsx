@@ -106,7 +106,7 @@ function SideCheck() {
   }
   const outcomes = {
     "": ["info", t("Plug in both grippers, and take one in each hand.")],
-    left: ["good", t("That was the left gripper. The sides are right.")],
+    left: ["good", t("That was the left gripper. The sides are correct.")],
     right: ["warn", t("That was the right gripper. Swap the two in your hands, and check again.")],
     "left,right": ["warn", t("Both grippers moved. Keep the right one still, and check again.")],
   } as const;
