@@ -1,8 +1,20 @@
-import { Camera, CloudUpload, Cpu, Crosshair, Lightbulb, ScrollText, Volume2 } from "lucide-preact";
+import {
+  Camera,
+  CloudUpload,
+  Cpu,
+  Crosshair,
+  KeyRound,
+  Lightbulb,
+  ListChecks,
+  ScrollText,
+  Volume2,
+} from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
+import { PairedDevices } from "../pairing/PairedDevices";
+import { SetupAgain } from "../setup/Unfinished";
 import { Destinations } from "../transfers/Destinations";
 import { type Tab, Tabs } from "../ui/Tabs";
 import { Capture } from "./Capture";
@@ -21,6 +33,8 @@ const SECTIONS = new Map<string, Section>([
   ["capture", { icon: Camera, name: () => t("Capture settings"), View: Capture }],
   ["destinations", { icon: CloudUpload, name: () => t("Destinations"), View: Destinations }],
   ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
+  ["paired", { icon: KeyRound, name: () => t("Paired devices"), View: PairedDevices }],
+  ["setup", { icon: ListChecks, name: () => t("Setup"), View: SetupAgain }],
   ["guide", { icon: Lightbulb, name: () => t("Buttons and LEDs"), View: Guide }],
   ["logs", { icon: ScrollText, name: () => t("Logs"), View: Logs }],
 ]);
