@@ -73,7 +73,7 @@ class Setup:
             self.progress = SetupProgress(step=SetupStep.LANGUAGE)
         elif config.state_dir:  # or a new data disk would make it look new
             with suppress(OSError):
-                self._write(self.progress)
+                write_json(self._file, self.progress)
         controller.on_saved(self._note_saved)
 
     async def run(self) -> None:
@@ -125,12 +125,8 @@ class Setup:
 
     async def _store(self, **changes: object) -> None:
         changed = self.progress.model_copy(update=changes)
-        await asyncio.to_thread(self._write, changed)
+        await asyncio.to_thread(write_json, self._file, changed)
         self.progress = changed
-
-    def _write(self, progress: SetupProgress) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        write_json(self._file, progress)
 
     def _test_task(self, settings: CaptureSettings) -> Task:
         """With room for one more take, in these settings."""

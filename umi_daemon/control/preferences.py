@@ -33,6 +33,7 @@ class Choices(Preferences):
 class ChoiceFile:
     def __init__(self, path: Path) -> None:
         self._path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
         self._writing = asyncio.Lock()
         self.is_stored = path.exists()
         self.current = read_json(path, Choices) if self.is_stored else Choices()
