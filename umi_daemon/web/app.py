@@ -35,6 +35,7 @@ def daemon_application(backpack: Backpack) -> web.Application:
         config.state_folder,
         clock,
         is_recording=lambda: not backpack.controller.state.between_takes,
+        redeem_spoken=backpack.rig_pairing.redeem,
     )
     application[PREVIEWS] = previews
     add_console(application)
