@@ -10,7 +10,7 @@ does not get a line for every batch of vectors.
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from typing import IO, Any, TypeVar
@@ -54,7 +54,12 @@ class Connection:
 
     def call_once(self, method: str, path: str, body: object = None) -> Json:
         """For a body that would be untrue if it were sent again later."""
-        with self._open(method, path, body) as response, suppress(ValueError, TypeError):
+        content = None if body is None else json.dumps(body, default=_as_builtin).encode()
+        return self.send(method, path, content)
+
+    def send(self, method: str, path: str, content: bytes | Iterable[bytes] | None) -> Json:
+        """Once, and as it is."""
+        with self._open(method, path, content) as response, suppress(ValueError, TypeError):
             return dict(response.json())
         raise self._wrong_program("no JSON")
 
@@ -102,8 +107,9 @@ class Connection:
             self.clock.sleep(RESTART_POLL_S)
 
     @contextmanager
-    def _open(self, method: str, path: str, body: object = None) -> Iterator[BaseHTTPResponse]:
-        content = None if body is None else json.dumps(body, default=_as_builtin).encode()
+    def _open(
+        self, method: str, path: str, content: bytes | Iterable[bytes] | None = None
+    ) -> Iterator[BaseHTTPResponse]:
         pool = PoolManager(headers=self._headers, timeout=TIMEOUT_S, retries=False)
         url = self.url + self.prefix + path
         try:

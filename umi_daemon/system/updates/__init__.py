@@ -1,0 +1,1 @@
+"""Signed updates. `updater.py` says how one goes, and runs as root through `__main__.py`."""
