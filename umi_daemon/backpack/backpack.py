@@ -13,6 +13,7 @@ from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.curation import Curator
 from umi_daemon.backpack.rig_pairing import RigPairing
 from umi_daemon.backpack.setup import Setup
+from umi_daemon.backpack.software import Software
 from umi_daemon.backpack.target_arms import TargetArms
 from umi_daemon.backpack.verdicts import Verdicts
 from umi_daemon.calibrate.procedures import Procedures
@@ -86,6 +87,9 @@ class Backpack:
         )
         self.setup = Setup(config, catalog, selection, self.controller, choices)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent
+        self.software = Software(config.state_folder, self.controller, self.feedback, clock)
+        self.starter.preconditions.append(self.software.hold_for_take)
+        self.warning_sources.append(self.software.warnings)
         self.controller.on_state(self._pause_during_takes)
 
     @property
@@ -99,6 +103,7 @@ class Backpack:
                 tasks.create_task(part.run())
             tasks.create_task(self.rig_pairing.run())
             tasks.create_task(self.setup.run())
+            tasks.create_task(self.software.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():

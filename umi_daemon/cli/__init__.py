@@ -33,6 +33,7 @@ COMMANDS = {
     "calibrate": "calibrate",
     "destination": "uploads",
     "trash": "trash",
+    "update": "update",
 }
 
 

@@ -1,6 +1,7 @@
 """Looks at the rig as the gates see it, and turns a start that passes them into a take."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -45,6 +46,7 @@ class Starter:
     clock: Clock
 
     def __post_init__(self) -> None:
+        self.preconditions: list[Callable[[], None]] = []  # each may raise `StartRefusedError`
         self.recent = RecentPoses()
         self.rig.subscribe(self.recent.add)
 
@@ -64,6 +66,8 @@ class Starter:
 
     async def begin(self, options: StartOptions, replaced: Episode | None) -> Take:
         """Raises `StartRefusedError` for the first gate that fails."""
+        for require in self.preconditions:
+            require()
         target = self.selection.target
         try:
             place = await asyncio.to_thread(self._look_at_disk, target.task.id if target else None)
