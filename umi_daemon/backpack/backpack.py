@@ -43,7 +43,7 @@ from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
-from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.model.settings import CameraSource
 from umi_daemon.model.text import Text
 from umi_daemon.processes.pool import NewPool
@@ -111,6 +111,8 @@ class Backpack:
         return self.selection.target
 
     async def create_project(self, new: NewProject) -> Project:
+        if trouble := self.starter.disk_trouble:  # it would vanish when the disk comes
+            raise ConflictError("disk", trouble.message)
         require_suited(new.trainer, new.capture_mode)
         return await asyncio.to_thread(self.catalog.projects.create, new)
 

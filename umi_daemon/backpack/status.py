@@ -149,6 +149,8 @@ def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> 
 def _host_status(backpack: Backpack, bytes_per_s: float) -> HostStatus:
     host, limit_percent = backpack.host, backpack.config.disk.limit_percent
     disk = backpack.jobs.room.disk
+    if backpack.starter.disk_trouble:  # what was measured is another disk
+        disk = Disk(path="", used_percent=100)
     room_bytes = disk.room_bytes(limit_percent)
     return HostStatus(
         uptime_s=backpack.clock.now_s() - host.started_s,

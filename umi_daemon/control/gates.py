@@ -39,6 +39,7 @@ class Snapshot:
     rig: RigStatus
     recent_poses: Mapping[Body, Sequence[PoseSample]]
     tcp_offsets: Mapping[Side, Pose]
+    disk_trouble: Advice | None = None
 
     @property
     def eyes(self) -> dict[Side, EyeStatus]:
@@ -62,6 +63,8 @@ def _fresh(silent_s: float | None) -> bool:
 
 
 def _disk(now: Snapshot) -> Advice | None:
+    if now.disk_trouble:
+        return now.disk_trouble
     used, limit = now.disk_used_percent, now.disk_limit_percent
     return Refusal.DISK_FULL.value.format(used=used, limit=limit) if used >= limit else None
 

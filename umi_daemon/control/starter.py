@@ -44,6 +44,7 @@ class Starter:
     selection: Selection
     choices: ChoiceFile
     clock: Clock
+    disk_trouble: Advice | None = None  # the data disk is missing, or is being changed
 
     def __post_init__(self) -> None:
         self.preconditions: list[Callable[[], None]] = []  # each may raise `StartRefusedError`
@@ -62,6 +63,7 @@ class Starter:
             rig=self.rig.status(now_ns),
             recent_poses=self.recent.of,
             tcp_offsets=self.rig.calibration.tcp_offsets,
+            disk_trouble=self.disk_trouble,
         )
 
     async def begin(self, options: StartOptions, replaced: Episode | None) -> Take:
@@ -72,7 +74,8 @@ class Starter:
         try:
             place = await asyncio.to_thread(self._look_at_disk, target.task.id if target else None)
         except (UmiError, OSError) as error:
-            raise StartRefusedError("disk", Refusal.DISK_FAILED.value) from error
+            advice = self.disk_trouble or Refusal.DISK_FAILED.value
+            raise StartRefusedError("disk", advice) from error
         passed = await self._pass_gates(replaced)
         assert target and place  # the task gate has passed
         number, path = place
