@@ -1,6 +1,9 @@
 import io
+import os
 import re
 import tomllib
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import pytest
@@ -10,13 +13,19 @@ from tests.support.episodes import ROBOT
 from tests.support.rig_states import RigState
 from tests.support.virtual_rig import VirtualRig
 from tests.support.virtual_time import VirtualClock
+from umi_daemon.catalog.sqlite import lock_folder
+from umi_daemon.cli.owners import as_owner_of
 from umi_daemon.doctor import observation
 from umi_daemon.doctor.device_checks import check_devices
 from umi_daemon.doctor.machine_checks import check_disk_speed, judge_disk_speed
+from umi_daemon.doctor.permissions import check_permissions
+from umi_daemon.export.video.encoders import ENCODERS
+from umi_daemon.model.config import Config
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.status import StreamStatus
 from umi_daemon.sim.process import reserved_port
+from umi_daemon.web.pairing import Pairings
 
 SECRETS = ("camera-password", "camera-key", "broker-password", "bucket-secret")
 
@@ -36,8 +45,11 @@ def unheard_port():
 def doctor(rig, *options):
     ran = umi("doctor", "--config", rig.config_file, *options)
     assert ran.stderr == ""
-    rows = [re.split(r"\s{2,}", line) for line in ran.stdout.splitlines() if "  " in line]
-    return ran.returncode, {subject: (level, text) for level, subject, text in rows}
+    view, *lines = ran.stdout.splitlines()
+    rows = [re.split(r"\s{2,}", line) for line in lines if "  " in line]
+    return ran.returncode, {"view": view} | {
+        subject: (level, text) for level, subject, text in rows
+    }
 
 
 def test_with_no_daemon_it_listens_to_the_devices_itself(rig, monkeypatch):
@@ -48,11 +60,13 @@ def test_with_no_daemon_it_listens_to_the_devices_itself(rig, monkeypatch):
     (rig.folder / "calibration/tactile/GSPS01A28Z0069.json").unlink()
     code, found = doctor(rig)
     assert code == 1
+    assert found["view"].startswith("No daemon is running, so this is what the user ")
     assert "TCGU01A28Z0023m, firmware 1.2.2" in found["left_gripper"][1]
     assert "640x480" in found["head_right"][1]
     assert found["tactile recipes"][0] == "problem"
     assert "none for left_tactile_left, so" in found["tactile recipes"][1]
-    assert found["encoder"][0] == found["permissions"][0] == "ok"
+    assert found["permissions"][0] == "ok"
+    assert "264" in found["encoder"][1]
     assert "MB/s" in found["disk speed"][1]
 
 
@@ -89,6 +103,45 @@ def test_it_leaves_a_take_alone_and_no_bundle_holds_a_secret(rig, tmp_path, unhe
         assert [secret for secret in SECRETS if secret in "".join(texts.values())] == []
 
 
+def test_a_running_daemon_reports_its_own_view_and_needs_no_token_made_first(tmp_path):
+    with VirtualRig(tmp_path, config={"http": {"pairing": True}}, speed=1) as rig:
+        # The file changes, but the daemon still has the encoder that it started with.
+        rig.configure({"http": {"pairing": True}, "export": {"encoder": "x265"}})
+        _, found = doctor(rig)
+        assert found["view"] == f"This is what the daemon at {rig.url} sees."
+        assert found["encoder"][1].split(",")[0] in {encoder.name for encoder in ENCODERS}
+        assert "MB/s" in found["disk speed"][1]
+        assert Pairings(rig.backpack.config.state_folder).holders() == []
+        refused = umi("doctor", "--config", rig.config_file, "--token", "umi_wrong")
+        assert (refused.returncode, refused.stdout) == (1, "")
+
+
+def test_devices_are_left_alone_while_a_daemon_that_does_not_answer_has_them(
+    tmp_path, unheard_port
+):
+    (tmp_path / "umi.toml").write_text(f'data_dir = "."\nhttp.port = {unheard_port}')
+    with lock_folder(tmp_path):
+        ran = umi("doctor", "--config", tmp_path / "umi.toml")
+    assert (ran.returncode, ran.stdout) == (1, "")
+    assert "if the daemon is starting, wait" in ran.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_under_sudo_it_has_the_powers_of_the_folders_owner_and_no_more():
+    with TemporaryDirectory() as folder:  # which, unlike pytest's, another user can reach
+        config = Config(data_dir=folder, grippers={"ports": [f"{folder}/port"]})
+        os.chown(folder, 4321, 4321)
+        Path(folder, "port").touch(0o600)
+        Path(folder, "calibration").mkdir()
+        with as_owner_of(config.state_folder):
+            found = check_permissions(config)
+            Path(folder, "made").touch()
+        assert Path(folder, "made").stat().st_uid == 4321
+        assert check_permissions(config).level == "ok"
+    assert f"only its owner can open {folder}/port" in found.text
+    assert f"cannot write to {folder}/calibration" in found.text
+
+
 @pytest.mark.parametrize(
     ("changes", "subject", "level", "advice"),
     [
@@ -110,7 +163,7 @@ def test_a_finding_says_how_to_mend_it(changes, subject, level, advice):
 
 def test_a_slow_or_unwritable_disk_is_a_problem(tmp_path):
     assert [judge_disk_speed(speed).level for speed in (10, 30, 50)] == ["problem", "warning", "ok"]
-    assert check_disk_speed(tmp_path / "absent", VirtualClock()).level == "problem"
+    assert check_disk_speed(tmp_path / "absent", VirtualClock(), lambda: False).level == "problem"
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,25 @@
 """`umi doctor`."""
 
 import logging
+import os
+import pwd
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option, echo, style
 
 from umi_daemon.cli.options import ConfigFile, Token
-from umi_daemon.doctor.findings import Finding, Level, problem
+from umi_daemon.cli.owners import as_owner_of
+from umi_daemon.doctor.findings import Finding, Level
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.config import Config
+from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.status import RigStatus
 
 COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
+TOKEN_NAME = "umi doctor"
 
 
 def doctor(
@@ -21,30 +30,71 @@ def doctor(
     token: Token = None,
 ) -> None:
     """Check every device, rate, permission and calibration, and the disk. Exit 1 on a problem."""
-    from umi_daemon.client.connection import Connection
-    from umi_daemon.devices.calibration_store import CalibrationStore
+    from umi_daemon.client.connection import ClientError
     from umi_daemon.doctor.bundle import make_bundle
-    from umi_daemon.doctor.device_checks import check_rig
-    from umi_daemon.doctor.machine_checks import check_machine
-    from umi_daemon.doctor.observation import observe
-    from umi_daemon.model.config import Config
-    from umi_daemon.model.files import read_toml
+    from umi_daemon.model.layers import load_layers
 
     logging.disable()  # whatever the links would log is in their findings
-    loaded = read_toml(config, Config)
-    clock = Clock()
-    seen = observe(loaded, lambda: Connection(loaded.http.url, token, clock).get("/status"), clock)
-    findings = [
-        *check_rig(seen.rig, seen.settings, CalibrationStore(loaded.calibration_folder)),
-        *([problem("fleet", seen.fleet_fault)] if seen.fleet_fault else []),
-        *check_machine(loaded, seen.recording, clock),
-    ]
+    if config.exists() and not os.access(config, os.R_OK):
+        raise ConflictError("not_permitted", f"{config} is another user's; run this with sudo")
+    layers = load_layers(config)
+    loaded = layers.config
+    try:
+        rig, findings = _ask_daemon(loaded, token)
+        view = f"This is what the daemon at {loaded.http.url} sees."
+    except ClientError as error:
+        if error.code != "unreachable":
+            raise
+        from umi_daemon.doctor.observation import examine_alone
+
+        with as_owner_of(loaded.state_folder):
+            rig, findings = examine_alone(layers, Clock(), silence=error.message)
+            view = (
+                f"No daemon is running, so this is what the user {_user_name()} sees from this "
+                "shell. As a service, the daemon may be allowed less."
+            )
+    echo(view)
     _print(findings)
     if bundle:
+        # Root must not follow a link that the daemon has put among its logs.
+        with as_owner_of(loaded.state_folder) if os.geteuid() == 0 else nullcontext():
+            content = make_bundle(loaded, rig, findings)
         with bundle.open("xb") as file:
-            file.write(make_bundle(loaded, seen.rig, findings))
+            file.write(content)
         echo(f"Wrote {bundle}")
     raise Exit(int(any(finding.level is Level.PROBLEM for finding in findings)))
+
+
+def _ask_daemon(config: Config, token: str | None) -> tuple[RigStatus, list[Finding]]:
+    from umi_daemon.client.connection import Connection
+
+    with nullcontext(token) if token or not config.http.pairing else _own_token(config) as sent:
+        daemon = Connection(config.http.url, sent)
+        rig = RigStatus.model_validate(daemon.get("/status")["devices"])
+        found = daemon.post("/doctor")["findings"]
+    return rig, [Finding(Level(each["level"]), each["subject"], each["message"]) for each in found]
+
+
+@contextmanager
+def _own_token(config: Config) -> Iterator[str]:
+    """Whoever may run `umi pair` is spared it. The token lasts only as long as the checks."""
+    from umi_daemon.web.pairing import Pairings
+
+    pairings = Pairings(config.state_folder)
+    with as_owner_of(config.state_folder):
+        token = pairings.new_token(TOKEN_NAME)
+        try:
+            yield token
+        finally:
+            if holder := pairings.holder_of(token):
+                holder.file.unlink()
+
+
+def _user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return str(os.getuid())
 
 
 def _print(findings: list[Finding]) -> None:

@@ -29,7 +29,7 @@ def make_bundle(config: Config, status: BaseModel, findings: Sequence[Finding]) 
         "config.json": config.model_dump_json(indent=2),  # which masks its passwords
         "versions.txt": "\n".join([platform.platform(), platform.python_version(), *packages]),
     }
-    log = config.data_dir / LOG_FILE
+    log = config.state_folder / LOG_FILE
     for file in log.parent.glob(f"{log.name}*"):
         texts[f"logs/{file.name}"] = file.read_text("utf-8", errors="replace")
     calibration = config.calibration_folder

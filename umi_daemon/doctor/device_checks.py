@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
-from umi_daemon.doctor.findings import Finding, ok, problem, warning
+from umi_daemon.doctor.findings import Finding, advised, ok, problem, warning
 from umi_daemon.model.calibration import NOT_OWN_FISHEYE
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CameraFormat, CaptureSettings, RobotSchema
@@ -16,9 +16,13 @@ from umi_daemon.model.status import (
     RigStatus,
     StreamStatus,
 )
+from umi_daemon.model.text import Text, joined
 
 # Two samples for each row of the dataset. The devices ought to send 90 or 100 a second.
 MIN_SAMPLE_HZ = 60
+
+CALIBRATE = Text("calibrate (`umi calibrate`)")
+CHECK_CABLE = Text("check its cable")
 
 
 def check_rig(rig: RigStatus, settings: CaptureSettings, store: CalibrationStore) -> list[Finding]:
@@ -41,42 +45,50 @@ def check_devices(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding
 def _stream(stream: RobotStream, heard: StreamStatus | None, robot: RobotSchema) -> Finding:
     if heard is None or heard.silent_s > robot.longest_silence_s:
         if stream.is_command:
-            return warning(stream, "silent; that is right only if commands begin with each take")
-        return problem(stream, "silent; start the program that publishes it")
-    seen, wanted = f"{heard.width} values at {heard.hz:.0f} Hz", len(robot.value_names(stream))
+            message = Text("silent; that is right only if commands begin with each take")
+            return warning(stream, message)
+        return problem(stream, Text("silent; start the program that publishes it"))
+    seen = Text("{count} values at {hz:.0f} Hz", count=heard.width, hz=heard.hz)
+    wanted = len(robot.value_names(stream))
     if heard.width != wanted:
-        return problem(stream, f"{seen}; the project needs {wanted} values")
+        return problem(stream, advised(seen, Text("the project needs {count}", count=wanted)))
     return ok(stream, seen)
 
 
 def _gripper(subject: str, gripper: GripperStatus) -> Finding:
     if not (gripper.connected and gripper.streaming):
-        return problem(subject, gripper.problem or "sends no data; replug it")
+        return problem(subject, gripper.problem or Text("sends no data; replug it"))
     if gripper.travel_rad is None:
-        return problem(subject, "has no stored travel; run `umi calibrate`")
+        return problem(subject, advised(Text("has no stored travel"), CALIBRATE))
     if gripper.zero_in_doubt:
-        return problem(subject, "its zero is in doubt, so no take starts; run `umi calibrate jaws`")
-    rates = f"encoder {gripper.encoder_hz:.0f} Hz, IMU {gripper.imu_hz:.0f} Hz"
-    seen = f"{gripper.serial}, firmware {gripper.firmware}, {rates}"
+        message = Text("its zero is in doubt, so no take starts; calibrate (`umi calibrate jaws`)")
+        return problem(subject, message)
+    seen = Text(
+        "{serial}, firmware {firmware}, encoder {encoder_hz:.0f} Hz, IMU {imu_hz:.0f} Hz",
+        **gripper.model_dump(include={"serial", "firmware", "encoder_hz", "imu_hz"}),
+    )
     if min(gripper.encoder_hz, gripper.imu_hz) < MIN_SAMPLE_HZ:
-        return warning(subject, f"{seen}: too slow; unplug it, as a reset does not cure this")
+        message = Text("{seen}: too slow; unplug it, as a reset does not cure this", seen=seen)
+        return warning(subject, message)
     if gripper.damaged_frames:
-        return warning(subject, f"{seen}, {gripper.damaged_frames} damaged frames; check its cable")
+        seen = Text("{seen}, {count} damaged frames", seen=seen, count=gripper.damaged_frames)
+        return warning(subject, advised(seen, CHECK_CABLE))
     return ok(subject, seen)
 
 
 def _headset(headset: HeadsetStatus) -> Finding:
     if not headset.connected:
-        advice = "open its app and dial the address that headset.host names"
-        return problem("headset", headset.problem or f"not connected; {advice}")
+        message = Text("not connected; open its app and dial the address that headset.host names")
+        return problem("headset", headset.problem or message)
     if headset.problem:
         return problem("headset", headset.problem)
-    seen = (
-        f"{headset.serial}, app {headset.app_version}, poses {headset.pose_hz:.0f} Hz, "
-        f"clock by {headset.clock_method}"
+    seen = Text(
+        "{serial}, app {app_version}, poses {pose_hz:.0f} Hz, clock by {clock_method}",
+        **headset.model_dump(include={"serial", "app_version", "pose_hz", "clock_method"}),
     )
     if headset.pose_hz < MIN_SAMPLE_HZ:
-        return warning("headset", f"{seen}: too slow; use a cable, or a quieter Wi-Fi channel")
+        message = Text("{seen}: too slow; use a cable, or a quieter Wi-Fi channel", seen=seen)
+        return warning("headset", message)
     return ok("headset", seen)
 
 
@@ -84,23 +96,32 @@ def _tracker(side: Side, headset: HeadsetStatus) -> Finding:
     subject = f"{side}_tracker"
     tracker = next((tracker for tracker in headset.trackers if tracker.side is side), None)
     if tracker is None:
-        return problem(subject, "not listed; switch it on, and choose object tracking on the Pico")
+        message = Text("not listed; switch it on, and choose object tracking on the Pico")
+        return problem(subject, message)
     if not tracker.tracking.usable:
-        return warning(subject, f"{tracker.serial} is out of the headset's view")
+        message = Text("{serial} is out of the headset's view", serial=tracker.serial)
+        return warning(subject, message)
     return ok(subject, tracker.serial)
 
 
 def _camera(slot: str, camera: CameraStatus, wanted: CameraFormat) -> Finding:
     if not (camera.online and camera.size):
-        return problem(slot, camera.problem or "no picture; check its device")
-    size = "x".join(map(str, camera.size))
-    seen = f"{camera.serial or camera.source}, {size} at {camera.fps:.0f} of {wanted.fps} fps"
+        return problem(slot, camera.problem or Text("no picture; check its device"))
+    seen = Text(
+        "{camera}, {size} at {fps:.0f} of {wanted} fps",
+        camera=camera.serial or camera.source,
+        size="x".join(map(str, camera.size)),
+        fps=camera.fps,
+        wanted=wanted.fps,
+    )
     if camera.size != wanted.size:
-        return problem(slot, f"{seen}; set it to {wanted.width}x{wanted.height}")
+        size = f"{wanted.width}x{wanted.height}"
+        return problem(slot, advised(seen, Text("set it to {size}", size=size)))
     if camera.slow:
-        return problem(slot, f"{seen}; add light, or give it a USB bus of its own")
+        return problem(slot, advised(seen, Text("add light, or give it a USB bus of its own")))
     if camera.bad_frames > 1:  # many cameras begin with one
-        return warning(slot, f"{seen}, {camera.bad_frames} bad frames; check its cable")
+        seen = Text("{seen}, {count} bad frames", seen=seen, count=camera.bad_frames)
+        return warning(slot, advised(seen, CHECK_CABLE))
     return ok(slot, seen)
 
 
@@ -120,37 +141,38 @@ def check_calibration(
             "tactile recipes",
             {slot: store.recipe(serials[slot]) for slot in fingers},
             problem if settings.rectify_tactile else warning,
-            "pictures cannot be rectified",
+            Text("none for {slots}, so pictures cannot be rectified"),
         ),
         (
             "latency",
             {slot: latencies_ms.get(slot) for slot in serials if slot not in fingers},
             warning,
-            "exports estimate it from the takes",
+            Text("none for {slots}, so exports estimate it from the takes"),
         ),
         (
             "sharpness",
             {slot: stored.sharpness_baselines.get(serials[slot]) for slot in wrists},
             warning,
-            "a knocked focus ring goes unnoticed",
+            Text("none for {slots}, so a knocked focus ring goes unnoticed"),
         ),
     ):
         if missing := ", ".join(slot for slot, value in done.items() if value is None):
-            yield if_missing(subject, f"none for {missing}, so {consequence}; run `umi calibrate`")
+            yield if_missing(subject, advised(consequence.format(slots=missing), CALIBRATE))
         elif done:
-            yield ok(subject, "calibrated")
+            yield ok(subject, Text("calibrated"))
 
 
 def _lenses(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
     sources = {WRIST_SLOTS[s]: g.fisheye_source for s, g in rig.grippers.items() if g.connected}
     lacking = [
-        f"{slot} ({NOT_OWN_FISHEYE[source]})"
+        Text("{slot} ({why})", slot=slot, why=NOT_OWN_FISHEYE[source])
         for slot, source in sources.items()
         if source in NOT_OWN_FISHEYE
     ]
     if lacking:
         level = problem if settings.undistort_wrist else warning
-        advice = "so pictures cannot be undistorted; run `umi calibrate fisheye`"
-        yield level("fisheye", f"no calibration of its own for {' or '.join(lacking)}, {advice}")
+        advice = Text("calibrate the lens (`umi calibrate fisheye`)")
+        seen = Text("no calibration of its own for {slots}, so pictures cannot be undistorted")
+        yield level("fisheye", advised(seen.format(slots=joined(lacking)), advice))
     elif sources:
-        yield ok("fisheye", "calibrated")
+        yield ok("fisheye", Text("calibrated"))

@@ -4,6 +4,8 @@ from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
+from umi_daemon.model.text import Text
+
 
 class Level(StrEnum):
     OK = "ok"
@@ -20,3 +22,7 @@ class Finding(NamedTuple):
 ok = partial(Finding, Level.OK)
 warning = partial(Finding, Level.WARNING)
 problem = partial(Finding, Level.PROBLEM)
+
+
+def advised(seen: str, advice: Text) -> Text:
+    return Text("{seen}; {advice}", seen=seen, advice=advice)

@@ -1,105 +1,132 @@
-"""Findings about the backpack itself. These checks block, and some take seconds."""
+"""Findings about the backpack itself, as the process that runs them sees it."""
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
-from umi_daemon.devices.discovery import gripper_ports, usb_cameras
+from umi_daemon.devices.discovery import SYSFS
 from umi_daemon.devices.disk import Disk
 from umi_daemon.devices.speaker import Speaker
-from umi_daemon.doctor.findings import Finding, ok, problem, warning
-from umi_daemon.export.video.encoders import choose_encoder
+from umi_daemon.doctor.encoder_checks import check_encoder_in
+from umi_daemon.doctor.findings import Finding, advised, ok, problem, warning
+from umi_daemon.doctor.permissions import check_permissions
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
-from umi_daemon.model.errors import UmiError
-from umi_daemon.model.text import LANGUAGES, Language
+from umi_daemon.model.layers import STAND_IN
+from umi_daemon.model.text import LANGUAGES, Text
+from umi_daemon.processes.pool import ProcessPool
 
 PEAK_MB_S = 40  # six cameras, each with the largest frames that its USB share allows
 TYPICAL_MB_S = 20
 TRIAL_WRITE_BYTES = 10_000_000  # what the recorder syncs at once, at the peak rate
 TRIAL_WRITES = 10
+LONGEST_TRIAL_S = 5
+
+TAKE_UNDER_WAY = warning("take", Text("under way, so disk speed, encoder and voice were not tried"))
 
 
-def check_machine(config: Config, recording: bool, clock: Clock) -> Iterator[Finding]:
-    yield check_permissions(config)
-    yield check_disk_space(config)
-    if recording:
-        yield warning("take", "under way, so disk speed, encoder and voice were not tried")
+def check_machine(config: Config) -> list[Finding]:
+    """Only looks, and so may run during a take. It blocks."""
+    return [check_permissions(config), *check_camera_driver(), check_disk_space(config)]
+
+
+async def try_machine(
+    config: Config, speaker: Speaker, pool: ProcessPool, clock: Clock, recording: Callable[[], bool]
+) -> list[Finding]:
+    """These load the machine, so they give way to a take, even one that begins meanwhile."""
+    found = []
+    if not (recording() or _lacks_disk(config)):
+        found.append(await asyncio.to_thread(check_disk_speed, config.data_dir, clock, recording))
+    if recording():
+        return [TAKE_UNDER_WAY]
+    found.append(await check_encoder_in(pool, config.export.encoder))
+    return [TAKE_UNDER_WAY] if recording() else [*found, await check_voice(speaker)]
+
+
+def check_camera_driver(sysfs: Path = SYSFS) -> Iterator[Finding]:
+    """With `nodrop` at 0, as up to Linux 6.1 and beyond, a damaged frame shows only as a gap.
+
+    Later kernels begin with 1, and some of them have no such parameter.
+    """
+    driver = sysfs / "module/uvcvideo"
+    if not driver.exists():
+        return
+    nodrop = driver / "parameters/nodrop"
+    if not nodrop.exists() or nodrop.read_text().strip() != "0":
+        yield ok("camera driver", Text("delivers damaged frames, so that they are counted"))
+        return
+    if (driver / "initstate").exists():  # which only a loaded module has
+        advice = Text("put `options uvcvideo nodrop=1` in /etc/modprobe.d/umi.conf, and reboot")
     else:
-        yield check_disk_speed(config.data_dir, clock)
-        yield check_encoder(config)
-        yield from check_voice(config)
-
-
-def check_permissions(config: Config) -> Finding:
-    groups = dict.fromkeys(config.grippers.ports or gripper_ports(), "dialout")
-    groups |= {camera.node: "video" for camera in usb_cameras()}
-    groups |= {camera.device: "video" for camera in config.cameras.values() if camera.device}
-    present = [node for node in groups if node.exists()]
-    if closed := [node for node in present if not os.access(node, os.R_OK | os.W_OK)]:
-        needed = " and ".join(sorted({groups[node] for node in closed}))
-        nodes = ", ".join(map(str, closed))
-        return problem("permissions", f"cannot open {nodes}; add this user to {needed}")
-    return ok("permissions", f"all {len(present)} device nodes can be opened")
+        advice = Text(
+            "it is built into the kernel, so add `uvcvideo.nodrop=1` to the kernel's command "
+            "line, and reboot"
+        )
+    seen = Text("drops damaged frames without a word, which hides a bad cable")
+    yield warning("camera driver", advised(seen, advice))
 
 
 def check_disk_space(config: Config) -> Finding:
+    if _lacks_disk(config):
+        return problem("disk space", Text("the data disk is missing; plug it in"))
     disk, limit = Disk.measure(config.data_dir), config.disk.limit_percent
-    seen = f"{disk.path} is {disk.used_percent:.0f}% full, and the limit is {limit:g}%"
+    seen = Text(
+        "{folder} is {used:.0f}% full, and the limit is {limit:g}%",
+        folder=disk.path,
+        used=disk.used_percent,
+        limit=limit,
+    )
     hours = disk.room_bytes(limit) / (TYPICAL_MB_S * 1e6) / 3600
+    advice = Text("upload and archive episodes")
     if disk.used_percent >= limit:
-        return problem("disk space", f"{seen}; upload and archive episodes")
+        return problem("disk space", advised(seen, advice))
     if hours < 1:
-        return warning("disk space", f"{seen}: under an hour of takes; upload and archive episodes")
-    return ok("disk space", f"{seen}: about {hours:.1f} hours of takes")
+        seen = Text("{seen}: under an hour of takes", seen=seen)
+        return warning("disk space", advised(seen, advice))
+    return ok(
+        "disk space", Text("{seen}: about {hours:.1f} hours of takes", seen=seen, hours=hours)
+    )
 
 
-def check_disk_speed(data_dir: Path, clock: Clock) -> Finding:
+def check_disk_speed(data_dir: Path, clock: Clock, recording: Callable[[], bool]) -> Finding:
     """Writes and syncs as the recorder does."""
     block = os.urandom(TRIAL_WRITE_BYTES)  # which no file system can compress
     try:
         with TemporaryFile(dir=data_dir) as file:
             began_s = clock.now_s()
             for _ in range(TRIAL_WRITES):
+                if recording():
+                    return TAKE_UNDER_WAY
                 file.write(block)
                 file.flush()
                 os.fdatasync(file.fileno())
-            return judge_disk_speed(file.tell() / 1e6 / (clock.now_s() - began_s))
+                if (took_s := clock.now_s() - began_s) > LONGEST_TRIAL_S:
+                    break
+            return judge_disk_speed(file.tell() / 1e6 / max(took_s, 0.001))
     except OSError as error:
-        return problem("disk speed", f"cannot write to {data_dir}: {error.strerror}")
+        message = Text("cannot write to {folder}: {reason}", folder=data_dir, reason=error.strerror)
+        return problem("disk speed", message)
 
 
 def judge_disk_speed(mb_per_s: float) -> Finding:
-    seen = f"{mb_per_s:.0f} MB/s, synced; recording needs {TYPICAL_MB_S} to {PEAK_MB_S}"
+    message = Text("{speed:.0f} MB/s, synced; recording needs {typical} to {peak}")
+    seen = message.format(speed=mb_per_s, typical=TYPICAL_MB_S, peak=PEAK_MB_S)
     if mb_per_s >= PEAK_MB_S:
         return ok("disk speed", seen)
-    return (problem if mb_per_s < TYPICAL_MB_S else warning)("disk speed", f"{seen}; use an SSD")
+    level = problem if mb_per_s < TYPICAL_MB_S else warning
+    return level("disk speed", advised(seen, Text("use an SSD")))
 
 
-def check_encoder(config: Config) -> Finding:
-    try:
-        return ok("encoder", choose_encoder(config.export.encoder).name)
-    except UmiError as error:
-        return problem("encoder", f"{error}; change export.encoder")
-
-
-def check_voice(config: Config) -> Iterator[Finding]:
+async def check_voice(speaker: Speaker) -> Finding:
     """Plays a word in each language, at no volume."""
+    for language in LANGUAGES:
+        if trouble := (playback := await speaker.preview("1", language, volume=0)).problem:
+            message = Text("{trouble} ({language}); prompts need espeak-ng and a sound card")
+            return warning("voice", message.format(trouble=trouble, language=language))
+    return ok("voice", Text("plays through {player}", player=playback.output))
 
-    async def try_voice(language: Language, cache: Path) -> str:
-        speaker = Speaker(config.voice, cache)
-        async with asyncio.TaskGroup() as tasks:
-            speaking = tasks.create_task(speaker.run())
-            playback = await speaker.preview("1", language, volume=0)
-            speaking.cancel()
-        return playback.problem
 
-    with TemporaryDirectory() as cache:
-        for language in LANGUAGES:
-            subject = f"voice ({language})"
-            if trouble := asyncio.run(try_voice(language, Path(cache))):
-                yield warning(subject, f"{trouble}; prompts need espeak-ng and voice.player")
-            else:
-                yield ok(subject, f"plays through {config.voice.player[0]}")
+def _lacks_disk(config: Config) -> bool:
+    return config.data_dir == config.state_folder / STAND_IN

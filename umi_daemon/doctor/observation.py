@@ -1,56 +1,65 @@
-"""Gets the rig's status: from the daemon if it runs, and otherwise from the devices themselves.
+"""The checks with no daemon, which listen to the devices themselves.
 
-Probing a gripper that is in use would stop its stream, so the data folder's lock decides which.
+Probing a gripper that is in use would stop its stream, so they hold the data folder's lock.
 """
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from umi_daemon.catalog.sqlite import lock_folder
+from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.rig import Rig
+from umi_daemon.devices.speaker import Speaker
+from umi_daemon.doctor.device_checks import check_rig
+from umi_daemon.doctor.findings import Finding, warning
+from umi_daemon.doctor.machine_checks import check_machine, try_machine
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.layers import Layers
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import CaptureMode
 from umi_daemon.model.status import RigStatus
+from umi_daemon.processes.pool import ProcessPool
 
 CONNECT_S = 8
 MEASURE_S = 3  # long enough to notice a slow camera
 
 
-@dataclass(frozen=True)
-class Observation:
-    rig: RigStatus
-    settings: CaptureSettings
-    recording: bool = False
-    fleet_fault: str | None = None
-
-
-def observe(config: Config, get_status: Callable[[], dict[str, Any]], clock: Clock) -> Observation:
+def examine_alone(layers: Layers, clock: Clock, silence: str) -> tuple[RigStatus, list[Finding]]:
+    """`silence` says how the daemon failed to answer."""
+    config = layers.config
     try:
         lock = lock_folder(config.data_dir)
     except ConflictError:
-        return _from_status(get_status())
+        message = f"{silence}, but {config.data_dir} is in use; if the daemon is starting, wait"
+        raise ConflictError("folder_in_use", message) from None
     try:
-        return asyncio.run(_listen(config, clock))
+        rig = asyncio.run(_listen(config, clock))
+        return rig, [
+            *check_rig(rig, _settings_for(rig), CalibrationStore(config.calibration_folder)),
+            *(warning("daemon", f"{name} is unusable; set it again") for name in layers.unusable),
+            *check_machine(config),
+            *asyncio.run(_try_machine(config, clock)),
+        ]
     finally:
         lock.release()
 
 
-def _from_status(status: dict[str, Any]) -> Observation:
-    rig = RigStatus.model_validate(status["devices"])
-    target = status["target"]
-    settings = CaptureSettings(**target["project"]["settings"]) if target else _settings_for(rig)
-    warnings = {warning["code"]: warning["message"] for warning in status["warnings"]}
-    recording = status["recording"] is not None
-    return Observation(rig, settings, recording, warnings.get("fleet_refused"))
+async def _try_machine(config: Config, clock: Clock) -> list[Finding]:
+    with TemporaryDirectory() as cache:
+        speaker, pool = Speaker(config.voice, Path(cache)), ProcessPool(niceness=0)
+        async with asyncio.TaskGroup() as tasks:
+            running = [tasks.create_task(part.run()) for part in (speaker, pool)]
+            findings = await try_machine(config, speaker, pool, clock, recording=lambda: False)
+            for task in running:
+                task.cancel()
+        return findings
 
 
-async def _listen(config: Config, clock: Clock) -> Observation:
+async def _listen(config: Config, clock: Clock) -> RigStatus:
     rig = Rig(config, clock)
     await rig.headset.listen()
     rig.configure(CaptureSettings(capture_mode=CaptureMode.DUAL_GRIPPER_STEREO))
@@ -63,7 +72,7 @@ async def _listen(config: Config, clock: Clock) -> Observation:
         await asyncio.sleep(MEASURE_S)
         status = rig.status(clock.now_ns())
         running.cancel()
-    return Observation(status, _settings_for(status))
+    return status
 
 
 def _all_present(rig: RigStatus) -> bool:

@@ -42,6 +42,7 @@ PIXEL_FORMATS = {ColorRange.MPEG: "yuv420p", ColorRange.JPEG: "yuvj420p"}
 TRIAL_FRAMES = KEYFRAME_INTERVAL + 2
 TRIAL_TOLERANCE = 3  # levels
 SOFTWARE_TRIAL_SIZE = (128, 96)  # only hardware is particular about sizes
+NOT_BUILT = Text("PyAV's FFmpeg was built without it")
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def choose_encoder(
 def trial(encoder: VideoEncoder, size: Size = GRIPPER_CAMERA_SIZE) -> str | None:
     """Encodes a few frames and reads them back. Returns what went wrong, if anything did."""
     if encoder.name not in av.codecs_available:
-        return "PyAV's FFmpeg was built without it"
+        return NOT_BUILT
     size = SOFTWARE_TRIAL_SIZE if encoder.software else size
     spec = VideoSpec(source_size=size, fps=DATASET_FPS, codec=encoder.codec, quality=Quality.HIGH)
     colours = [(40 + 12 * number, 100, 160) for number in range(TRIAL_FRAMES)]

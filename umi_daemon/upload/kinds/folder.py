@@ -1,5 +1,6 @@
 """A folder on a mounted disk or share."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,19 @@ from umi_daemon.model.text import Text
 from umi_daemon.upload.destinations import FolderDestination
 from umi_daemon.upload.failures import DestinationError, RefusedError
 from umi_daemon.upload.remote import Advance, File, Remote, Write
+
+NOT_ALLOWED = Text(
+    "the daemon's user may not use {path}. Make it that user's (`sudo chown -R umi FOLDER`), "
+    "or mount an exFAT disk or a share with the option uid=umi"
+)
+REMEDIES = {
+    errno.EACCES: NOT_ALLOWED,
+    errno.EPERM: NOT_ALLOWED,
+    errno.EROFS: Text(
+        "{path} is read-only for the daemon. Check the disk, and mount it for writing, in a place "
+        "such as /media or /mnt. The daemon never writes in /usr, /etc, /boot or /opt/umi"
+    ),
+}
 
 
 class Folder(Remote):
@@ -63,9 +77,12 @@ class Folder(Remote):
         return True
 
     def meaning(self, error: BaseException) -> DestinationError | None:
-        if isinstance(error, OSError):
-            return RefusedError(f"{error.filename or self._mount_point}: {error.strerror}")
-        return None
+        if not isinstance(error, OSError):
+            return None
+        path = error.filename or self._mount_point
+        if remedy := REMEDIES.get(error.errno or 0):
+            return RefusedError(remedy.format(path=path))
+        return RefusedError(f"{path}: {error.strerror}")
 
     def _sync_folders(self, names: Sequence[str]) -> None:
         """A USB disk is pulled as soon as the job is done. A folder that is left empty goes."""
