@@ -39,6 +39,7 @@ from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
 from umi_daemon.devices.robot import Vector
 from umi_daemon.devices.speaker import PlayResult, Speaker
+from umi_daemon.doctor.encoder_checks import log_encoder
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.clock import Clock
@@ -101,6 +102,7 @@ class Backpack:
         async with asyncio.TaskGroup() as tasks:
             for part in (*recording, self.host, self.speaker, self.jobs, self.calibration):
                 tasks.create_task(part.run())
+            tasks.create_task(log_encoder(self.jobs.pool, self.config.export.encoder))
             tasks.create_task(self.rig_pairing.run())
             tasks.create_task(self.setup.run())
             tasks.create_task(self.software.run())

@@ -4,6 +4,7 @@ from asyncio import to_thread
 
 from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.backpack.checkup import look_over
 from umi_daemon.catalog.models import Episode
 from umi_daemon.control.arm_watch import Watching
 from umi_daemon.control.gates import GateStatus, checklist
@@ -15,7 +16,6 @@ from umi_daemon.control.selection import Target
 from umi_daemon.control.take import SOFTWARE_VERSION, EpisodeName, Take
 from umi_daemon.devices.disk import Disk
 from umi_daemon.doctor.bundle import make_bundle
-from umi_daemon.doctor.device_checks import check_rig
 from umi_daemon.jobs.models import PreparationStatus
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Box, start_boxes
@@ -113,7 +113,7 @@ def gather_status(backpack: Backpack) -> Status:
 async def gather_diagnostics(backpack: Backpack) -> bytes:
     """The bundle of `umi doctor`, from the running daemon."""
     status = gather_status(backpack)
-    findings = check_rig(status.devices, backpack.selection.settings, backpack.rig.calibration)
+    findings = await look_over(backpack)
     return await to_thread(make_bundle, backpack.config, status, findings)
 
 

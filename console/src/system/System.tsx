@@ -7,12 +7,14 @@ import {
   Lightbulb,
   ListChecks,
   ScrollText,
+  Stethoscope,
   Volume2,
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
+import { Doctor } from "../doctor/Doctor";
 import { PairedDevices } from "../pairing/PairedDevices";
 import { SetupAgain } from "../setup/Unfinished";
 import { Destinations } from "../transfers/Destinations";
@@ -36,6 +38,7 @@ const SECTIONS = new Map<string, Section>([
   ["paired", { icon: KeyRound, name: () => t("Paired devices"), View: PairedDevices }],
   ["setup", { icon: ListChecks, name: () => t("Setup"), View: SetupAgain }],
   ["guide", { icon: Lightbulb, name: () => t("Buttons and LEDs"), View: Guide }],
+  ["doctor", { icon: Stethoscope, name: () => t("Doctor"), View: Doctor }],
   ["logs", { icon: ScrollText, name: () => t("Logs"), View: Logs }],
 ]);
 
