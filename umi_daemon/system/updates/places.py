@@ -12,7 +12,7 @@ from umi_daemon.model.files import read_json
 
 PACKAGE = "package"  # the name of dpkg's version folder; any other is named by its version
 
-Version = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,14}(\.[0-9]{1,14}){0,5}$")]
+Version = Annotated[str, StringConstraints(pattern=r"^[0-9]+(\.[0-9]+)*$", max_length=64)]
 
 
 class Shared(Model):
