@@ -12,7 +12,7 @@ from aiohttp import ClientSession
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.backpack.status import gather_status
 from umi_daemon.system.systemd import notify_status
-from umi_daemon.system.updates.kept_catalog import KeptCatalog
+from umi_daemon.system.updates.kept_catalog import takes_missing
 from umi_daemon.system.updates.trial import HEALTHY, TAKES_MISSING, UNHEALTHY
 
 ASSET = re.compile(r'"\.?/?(assets/[^"]+)"')
@@ -25,8 +25,7 @@ async def report_health(backpack: Backpack) -> None:
     if not (trial := backpack.software.trial):
         return
     try:
-        kept = KeptCatalog(backpack.config.data_dir)
-        missing = await asyncio.to_thread(kept.takes_missing, trial.id)
+        missing = await asyncio.to_thread(takes_missing, backpack.config.data_dir, trial.id)
         await _check_parts(backpack)
         await _check_console(backpack.config.http.url)
         report = f"{TAKES_MISSING}{missing}" if missing else HEALTHY

@@ -31,10 +31,15 @@ log = logging.getLogger(__name__)
 class Note(Shared):
     """Written once the copy is whole."""
 
-    change_id: str
     version: str
-    takes: int
     files_sha256: str
+
+
+class Census(Shared):
+    """It lies outside the data folder, so that it also shows up a version that misses the disk."""
+
+    change_id: str
+    takes: int
 
 
 @contextmanager
@@ -52,11 +57,22 @@ def keeping_catalog(data_dir: Path) -> Iterator[None]:
     yield
     if (change := read_record(running.places).change) and change.phase is Phase.STOPPING:
         try:
+            census = Census(change_id=change.id, takes=_count_takes(data_dir))
+            write_json(running.places.census, census)
             with kept.locked():
-                kept.keep(running.version, change.id)
+                kept.keep(running.version)
         except (OSError, sqlite3.Error) as error:
             log.warning("The catalog was not copied, so a rollback will rebuild it: %s", error)
             kept.discard()
+
+
+def takes_missing(data_dir: Path, change_id: str) -> int:
+    """How many fewer the catalog lists than it did before that change, if that is known."""
+    with suppress(InvalidInputError):
+        before = (running := find_running()) and read_json(running.places.census, Census)
+        if before and before.change_id == change_id:
+            return max(before.takes - _count_takes(data_dir), 0)
+    return 0
 
 
 class KeptCatalog:
@@ -75,15 +91,13 @@ class KeptCatalog:
         finally:
             lock.release()
 
-    def keep(self, version: str, change_id: str) -> None:
+    def keep(self, version: str) -> None:
         self.discard()
         self._folder.mkdir(exist_ok=True)
         with closing(sqlite3.connect(self._data.catalog)) as catalog:
             catalog.execute("VACUUM INTO ?", [str(self._copy)])
         sync(self._copy)
-        takes, files = self._count_takes(), self._digest_files()
-        note = Note(change_id=change_id, version=version, takes=takes, files_sha256=files)
-        write_json(self._note, note)
+        write_json(self._note, Note(version=version, files_sha256=self._digest_files()))
 
     def take_back(self, version: str, return_id: str) -> None:
         note = self._read_note()
@@ -107,12 +121,6 @@ class KeptCatalog:
             return self._returned.read_text(errors="replace")
         return ""
 
-    def takes_missing(self, change_id: str) -> int:
-        """How many fewer the catalog lists than it did before that change."""
-        note = self._read_note()
-        before = note.takes if note and note.change_id == change_id else 0
-        return max(before - self._count_takes(), 0)
-
     def discard(self) -> None:
         self._note.unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -127,10 +135,6 @@ class KeptCatalog:
         copied = _ask(self._copy, LAST_EVENT)
         return bool(copied) and _ask(self._data.catalog, LAST_EVENT) in (copied, None)
 
-    def _count_takes(self) -> int:
-        counted = _ask(self._data.catalog, "SELECT count(*) FROM episodes")
-        return int(str(counted[0])) if counted else 0
-
     def _digest_files(self) -> str:
         """Of names, sizes and dates."""
         digest = hashlib.sha256()
@@ -141,6 +145,11 @@ class KeptCatalog:
                     found = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
                     digest.update(ascii((folder, name, found.st_size, found.st_mtime_ns)).encode())
         return digest.hexdigest()
+
+
+def _count_takes(data_dir: Path) -> int:
+    counted = _ask(DataDir(data_dir).catalog, "SELECT count(*) FROM episodes")
+    return int(str(counted[0])) if counted else 0
 
 
 def _ask(catalog: Path, query: str) -> tuple[object, ...] | None:

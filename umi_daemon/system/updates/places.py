@@ -88,6 +88,11 @@ class Places:
     def back_request(self) -> Path:
         return self.root / "var/lib/umi-update/inbox/back"
 
+    @property
+    def census(self) -> Path:
+        """From the version that stops to the one on trial. Root never reads it."""
+        return self.root / "var/lib/umi-update/inbox/census.json"
+
     def folder(self, name: str) -> Path:
         return self.home / PACKAGE if name == PACKAGE else self.versions / name
 

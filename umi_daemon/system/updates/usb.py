@@ -34,18 +34,18 @@ log = logging.getLogger(__name__)
 def install_from_device(updater: Updater, device: Path) -> None:
     with ExitStack() as disk:
         try:
-            folder = disk.enter_context(_mounted(device))
+            bundles = bundles_in(disk.enter_context(_mounted(device)))
         except OSError as error:
             log.info("%s cannot be searched for bundles: %s", device, error)
             return
-        install_from_folder(updater, folder, disk.close)
+        install_newest(updater, bundles, disk.close)
 
 
-def install_from_folder(updater: Updater, folder: Path, release: Callable[[], None]) -> None:
-    """`release` is called as soon as the folder is no longer needed."""
+def install_newest(updater: Updater, bundles: list[Path], release: Callable[[], None]) -> None:
+    """`release` is called as soon as the files are no longer needed."""
     admitted: dict[Path, Head] = {}
     refusals: list[UpdateError] = []
-    for path in _bundles_in(folder):
+    for path in bundles:
         try:
             admitted[path] = _admit(updater, path)
         except UpdateError as error:
@@ -64,15 +64,18 @@ def install_from_folder(updater: Updater, folder: Path, release: Callable[[], No
     updater.install(admitted[newest], copy, PATIENCE_S)
 
 
-def _bundles_in(folder: Path) -> list[Path]:
+def bundles_in(folder: Path) -> list[Path]:
     """Not the hidden files, which macOS leaves under nearly the same names."""
     named = (p for p in folder.iterdir() if p.suffix.lower() == SUFFIX and p.name[0] != ".")
     return sorted(islice(named, MAX_BUNDLES))
 
 
 def _admit(updater: Updater, path: Path) -> Head:
-    with open_plain_file(path) as bundle:
-        head = updater.admit(bundle)
+    try:
+        with open_plain_file(path) as bundle:
+            head = updater.admit(bundle)
+    except OSError:
+        raise UpdateError(Reason.NOT_A_BUNDLE) from None
     if rank(head.manifest.version) in map(rank, updater.record.shunned):
         raise UpdateError(Reason.TRIED_BEFORE, head.manifest.version)
     return head
