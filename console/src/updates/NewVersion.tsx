@@ -5,7 +5,8 @@ import type { Status } from "../core/live";
 import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 
-export const isUpdating = (status: Status) => status.warnings.some(({ code }) => code === "updating");
+export const isUpdating = (status: Status) =>
+  status.warnings.some(({ code }) => code === "updating");
 
 /** A page that outlived an update is the old console. It may hold typed text, so it only asks. */
 export function NewVersion({ status }: { status: Status }) {
