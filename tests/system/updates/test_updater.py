@@ -13,7 +13,7 @@ from tests.support.updates import Machine, new_key, version_folder
 from umi_daemon.system.updates import updater
 from umi_daemon.system.updates.bundle import write_bundle
 from umi_daemon.system.updates.locks import try_lock
-from umi_daemon.system.updates.usb import install_from_folder
+from umi_daemon.system.updates.usb import bundles_in, install_newest
 
 
 @pytest.fixture
@@ -259,7 +259,7 @@ def plug(machine, *bundles, release=lambda: None):
         shutil.copy(bundle, disk / bundle.name.upper())
     before = machine.record.outcome
     with (updater := machine.updater()).alone():
-        install_from_folder(updater, disk, release)
+        install_newest(updater, bundles_in(disk), release)
     return machine.record.outcome.reason if machine.record.outcome != before else None
 
 
