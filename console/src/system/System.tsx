@@ -6,6 +6,7 @@ import {
   KeyRound,
   Lightbulb,
   ListChecks,
+  PackageCheck,
   ScrollText,
   Stethoscope,
   Volume2,
@@ -19,6 +20,7 @@ import { PairedDevices } from "../pairing/PairedDevices";
 import { SetupAgain } from "../setup/Unfinished";
 import { Destinations } from "../transfers/Destinations";
 import { type Tab, Tabs } from "../ui/Tabs";
+import { Updates } from "../updates/Updates";
 import { Capture } from "./Capture";
 import { Devices } from "./Devices";
 import { Guide } from "./Guide";
@@ -37,6 +39,7 @@ const SECTIONS = new Map<string, Section>([
   ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
   ["paired", { icon: KeyRound, name: () => t("Paired devices"), View: PairedDevices }],
   ["setup", { icon: ListChecks, name: () => t("Setup"), View: SetupAgain }],
+  ["updates", { icon: PackageCheck, name: () => t("Updates"), View: Updates }],
   ["guide", { icon: Lightbulb, name: () => t("Buttons and LEDs"), View: Guide }],
   ["doctor", { icon: Stethoscope, name: () => t("Doctor"), View: Doctor }],
   ["logs", { icon: ScrollText, name: () => t("Logs"), View: Logs }],
