@@ -2,13 +2,14 @@ BIN := .venv/bin
 NPM := npm --prefix console --silent
 CONSOLE := umi_daemon/web/static/index.html
 GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
+ROOTS ?= $(HOME)/.cache/umi-daemon/roots
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
 ARCH ?= amd64
 VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 DIST ?= dist
 BUILT = $(DIST)/.version-$(VERSION)-$(ARCH)
 
-.PHONY: setup proto messages docs demo deb bundle test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo deb bundle test-deb test test-long test-v4l2 bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -40,10 +41,10 @@ docs: .venv/installed
 demo: setup
 	$(BIN)/umi demo
 
-# KEYS are the public keys whose update bundles a backpack accepts.
+# KEYS are the public keys whose update bundles a backpack accepts. WHEELS replace locked ones.
 deb: setup
 	rm -rf "$(BUILT)"
-	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)"
+	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)" $(WHEELS)
 	tools/build_deb.sh "$(BUILT)" "$(DIST)" $(KEYS)
 	rm -rf "$(BUILT)"
 
@@ -51,9 +52,12 @@ deb: setup
 bundle: setup
 	@test -f "$(KEY)" || (echo "usage: make bundle KEY=NAME.key VERSION=1.2.0" && exit 2)
 	rm -rf "$(BUILT)"
-	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)"
+	tools/build_version.sh "$(ARCH)" "$(VERSION)" "$(BUILT)" $(WHEELS)
 	$(BIN)/umi update sign "$(BUILT)" --key "$(KEY)" --out "$(DIST)/umi-daemon_$(VERSION)_$(ARCH).umi"
 	rm -rf "$(BUILT)"
+
+test-deb: deb
+	tools/check_deb.sh "$(DIST)/umi-daemon_$(VERSION)_$(ARCH).deb" "$(ROOTS)"
 
 test: setup
 	$(NPM) test

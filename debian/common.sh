@@ -7,7 +7,9 @@ recording() {
     [ -n "$(find "/proc/${pid:-0}/fd" -lname '*.mcap.partial' 2>/dev/null)" ]
 }
 
-updating() { [ "$(systemctl is-active umi-update.service)" = activating ]; }
+updating() {
+    [ -n "$(systemctl list-units --no-legend --state activating 'umi-update*.service')" ]
+}
 
 # wait_while CONDITION WHAT
 wait_while() {

@@ -6,6 +6,16 @@ set -euo pipefail
 shopt -s nullglob
 umask 022
 
+# A backpack with a key that it cannot read could never be updated.
+READ_KEY='
+import pathlib, sys
+from umi_daemon.model.errors import UmiError
+from umi_daemon.system.updates.keys import read_public_key
+try:
+    read_public_key(pathlib.Path(sys.argv[1]))
+except UmiError as error:
+    sys.exit(str(error))'
+
 fail() { echo "$*" >&2; exit 2; }
 
 [ $# -ge 2 ] || fail "usage: $0 VERSION_FOLDER OUT_FOLDER [PUBLIC_KEY...]"
@@ -25,7 +35,7 @@ put() { [ $# = 1 ] || install -Dm644 -t "$root/$1" "${@:2}"; }
 mkdir -p "$root"/{DEBIAN,opt/umi/package,usr/bin,usr/share/umi/keys}
 for key in "${keys[@]}"; do
     [[ $key = *.pub && -f $key ]] || fail "$key is not a public key's file, NAME.pub."
-    ! grep -q PRIVATE "$key" || fail "$key holds a private key, which must stay with you."
+    "$source/.venv/bin/python" -c "$READ_KEY" "$key"
     [ ! -e "$root/usr/share/umi/keys/${key##*/}" ] || fail "Two keys are named ${key##*/}."
     put usr/share/umi/keys "$key"
 done

@@ -2,7 +2,9 @@
 # Builds a version folder: the program and its locked dependencies, as a virtual environment on
 # Debian 12's Python that runs wherever it is put. The package and each update bundle hold one.
 #
-#     tools/build_version.sh amd64|arm64 VERSION NEW_FOLDER     (after `make setup`)
+#     tools/build_version.sh amd64|arm64 VERSION NEW_FOLDER [WHEEL...]     (after `make setup`)
+#
+# A WHEEL replaces the locked one of its name, such as a PyAV with a board's own encoder.
 set -euo pipefail
 umask 022
 
@@ -13,8 +15,10 @@ SITE=lib/python$PYTHON/site-packages
 
 fail() { echo "$*" >&2; exit 2; }
 
-[ $# = 3 ] || fail "usage: $0 amd64|arm64 VERSION NEW_FOLDER"
+[ $# -ge 3 ] || fail "usage: $0 amd64|arm64 VERSION NEW_FOLDER [WHEEL...]"
 arch=$1 version=$2 out=$(realpath -m "$3")
+wheels=()
+for wheel in "${@:4}"; do wheels+=("$(realpath -e "$wheel")"); done
 case $arch in
     amd64) platform=x86_64-manylinux_2_36 ;;
     arm64) platform=aarch64-manylinux_2_36 ;;
@@ -34,12 +38,15 @@ mkdir -p "$cache"
 scratch=$(mktemp -d "$cache/scratch.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 
-# install FOLDER BYTECODE_CHECK WHAT...
-# The bytecode is tied to its source by a hash, because unpacking may change a file's time.
+# install FOLDER WHAT...
 install() {
+    uv pip install --target "$1" --python "$python" --python-platform $platform \
+        --only-binary :all: --no-deps --no-compile --link-mode copy "${@:2}"
+}
+
+# The bytecode is tied to its source by a hash, because unpacking may change a file's time.
+finish() {
     local folder=$1 check=$2
-    uv pip install --target "$folder" --python "$python" --python-platform $platform \
-        --only-binary :all: --no-deps --no-compile --link-mode copy "${@:3}"
     # Scripts and records name this machine. The rest is only for those who develop the libraries.
     rm -rf "${folder:?}"/{bin,.lock,pyarrow/{include,src}} \
         "$folder"/*.dist-info/{direct_url.json,uv_*.json}
@@ -49,12 +56,15 @@ install() {
 }
 
 uv export --frozen --no-dev --extra upload --no-emit-project --no-header -o "$scratch/locked.txt"
-dependencies=$cache/$arch-$(cat "$scratch/locked.txt" tools/build_version.sh | sha256sum | head -c 16)
+recipe=$(cat "$scratch/locked.txt" tools/build_version.sh "${wheels[@]}" | sha256sum | cut -c -16)
+dependencies=$cache/$arch-$recipe
 (
     flock 9
     if [ ! -d "$dependencies" ]; then
         echo "Fetching and compiling the dependencies for $arch, once for each lock file." >&2
-        install "$scratch/dependencies" unchecked-hash --require-hashes -r "$scratch/locked.txt"
+        install "$scratch/dependencies" --require-hashes -r "$scratch/locked.txt"
+        [ ${#wheels[@]} = 0 ] || install "$scratch/dependencies" --reinstall "${wheels[@]}"
+        finish "$scratch/dependencies" unchecked-hash
         mv "$scratch/dependencies" "$dependencies"
     fi
 ) 9>"$dependencies.lock"
@@ -64,7 +74,8 @@ mkdir "$scratch/source"
 cp -rL umi_daemon firmware_protocol pyproject.toml README.md LICENSE "$scratch/source"
 uv version --frozen --project "$scratch/source" "$version" >/dev/null
 HATCH_BUILD_NO_HOOKS=true uv build --wheel --out-dir "$scratch" "$scratch/source"
-install "$scratch/program" checked-hash "$scratch"/*.whl
+install "$scratch/program" "$scratch"/*.whl
+finish "$scratch/program" checked-hash
 
 mkdir -p "$out/bin" "$out/$SITE"
 cp -al "$dependencies/." "$out/$SITE" 2>/dev/null || cp -a "$dependencies/." "$out/$SITE"

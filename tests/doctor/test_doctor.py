@@ -116,9 +116,7 @@ def test_a_running_daemon_reports_its_own_view_and_needs_no_token_made_first(tmp
         assert (refused.returncode, refused.stdout) == (1, "")
 
 
-def test_devices_are_left_alone_while_a_daemon_that_does_not_answer_has_them(
-    tmp_path, unheard_port
-):
+def test_devices_are_left_alone_while_a_silent_daemon_has_them(tmp_path, unheard_port):
     (tmp_path / "umi.toml").write_text(f'data_dir = "."\nhttp.port = {unheard_port}')
     with lock_folder(tmp_path):
         ran = umi("doctor", "--config", tmp_path / "umi.toml")
