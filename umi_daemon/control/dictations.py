@@ -15,7 +15,8 @@ CODE_IS = Text("The pairing code is:")
 ONCE_MORE = Text("Once more:")
 OFFER_WAY_IN = Text("To hear how to reach this backpack, double-click now.")
 OFFER_HOTSPOT = Text("To switch its hotspot on, double-click now.")
-JOIN = Text("Join the Wi-Fi network {name}. Its password is:")
+JOIN = Text("Join this Wi-Fi network:")
+PASSWORD_IS = Text("Its password is:")
 OPEN = Text("In a browser, open this address:")
 OR_ADDRESS = Text("On another network, open:")
 CAPITAL = Text.in_context("spoken", "capital")
@@ -34,7 +35,13 @@ def code_lines(code: str, language: Language) -> Iterator[Line]:
 
 
 def hotspot_lines(name: str, password: str, language: Language) -> Iterator[Line]:
-    yield sentence(JOIN.format(name=name.replace("-", " ")), language)
+    yield sentence(JOIN, language)
+    for word in name.split("-"):
+        if word.isalpha():
+            yield Line(word, ENGLISH, CHARACTER_PAUSE_S)
+        else:  # such as the end of a serial, which tells it from the backpack beside it
+            yield from _spelt(word.lower(), language)
+    yield sentence(PASSWORD_IS, language)
     yield from _twice(password, language)
 
 

@@ -32,6 +32,7 @@ export function Pairing({ hasRig }: { hasRig?: boolean }) {
   }
 
   useEffect(() => {
+    ticketProblem.value = undefined;
     function pairIfScanned() {
       const scanned = takeScannedCode();
       if (scanned) pair(scanned);
