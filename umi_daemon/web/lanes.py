@@ -35,6 +35,7 @@ class Limits:
     alone_for_s: float = 0
     until_sent: bool = False  # its place is held while the answer is sent
     body_bytes: int = MAX_BODY_BYTES
+    streamed: bool = False  # its handler reads the body, and bounds it
     code: str = "too_many_requests"
     message: str = Text(
         "Too many requests are waiting, so this one was not carried out. Try again."
@@ -57,6 +58,7 @@ FILES = Limits(at_once=16, waiting=32, until_sent=True)
 FIGURES = Limits(at_once=8, waiting=56, until_sent=True)  # apart, so that no video waits for them
 REPORTS = Limits(at_once=1, waiting=15, alone_for_s=1)
 UNPAIRED = Limits(at_once=4, waiting=60, alone_for_s=0.1, body_bytes=1024)
+BUNDLES = Limits(at_once=2, streamed=True)
 OTHERS = Limits(at_once=12, waiting=100, alone_for_s=0.1)
 
 LIMITS_BY_PATH = {
@@ -77,6 +79,7 @@ LIMITS_BY_PATH = {
     "/pair": UNPAIRED,  # with the console's own files
     "/pair/waiting": UNPAIRED,
     "/pair/ticket": UNPAIRED,
+    "/update/bundle": BUNDLES,
     "/diagnostics": REPORTS,
     "/logs": REPORTS,
     "/openapi.json": REPORTS,
@@ -163,7 +166,7 @@ class Lanes:
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
             most_bytes = URDF_BODY_BYTES if _path_of(request) in URDF_PATHS else limits.body_bytes
-            pause_s = await receive_body(request, most_bytes)
+            pause_s = 0 if limits.streamed else await receive_body(request, most_bytes)
             request[ARRIVAL_NS] = request.app[CLOCK].now_ns()
             request.app[BUSY].add(request.protocol)
             alone_for_s = limits.alone_for_s if self._is_recording() else 0
