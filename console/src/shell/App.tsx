@@ -12,6 +12,7 @@ import { UnfinishedSetup } from "../setup/Unfinished";
 import { Notice } from "../ui/Badge";
 import { isTextField } from "../ui/gestures";
 import { Toasts } from "../ui/toasts";
+import { isUpdating, NewVersion } from "../updates/NewVersion";
 import { Alerts } from "./Alerts";
 import { HOME, PAGES, Setup } from "./pages";
 import { TopBar } from "./TopBar";
@@ -39,6 +40,7 @@ function Console() {
     <div class="shell" data-page={name}>
       <TopBar page={name} />
       <ConnectionNotice />
+      {status.value && <NewVersion status={status.value} />}
       {name !== SETUP && <UnfinishedSetup />}
       {/* Going inert would take the cursor out of a note that is being typed. */}
       <main inert={!connected.value && !isTextField(document.activeElement)}>
@@ -62,6 +64,8 @@ function ConnectionNotice() {
       </Notice>
     );
   if (!status.value) return null;
+  if (isUpdating(status.value))
+    return <Notice>{t("The backpack is restarting for an update. Keep it switched on.")}</Notice>;
   const number = status.value.recording?.number;
   return (
     <Notice tone="bad">
