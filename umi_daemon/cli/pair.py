@@ -1,14 +1,11 @@
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
 
 from umi_daemon.cli.options import ConfigFile
+from umi_daemon.cli.owners import as_owner_of
 from umi_daemon.model.clock import Clock
-from umi_daemon.model.errors import ConflictError
 
 PACKAGE_CONFIG = Path("/etc/umi/umi.toml")
 
@@ -32,7 +29,7 @@ def pair(
 
     server = load_config(config)
     pairings = Pairings(server.state_folder)
-    with _as_owner_of(server.state_folder):
+    with as_owner_of(server.state_folder):
         if token is not None:
             echo(pairings.new_token(token))
         elif revoke is not None:
@@ -46,20 +43,3 @@ def pair(
             segno.make_qr(f"{url}/#pair={code}").terminal(compact=True)
             echo(f"Scan this, or open {url} and type {code[:4]} {code[4:]}.")
             echo(f"The code pairs one browser, within {CODE_LIFE_S // 60} minutes.")
-
-
-@contextmanager
-def _as_owner_of(folder: Path) -> Iterator[None]:
-    """Under sudo, as the server could not read files of root's."""
-    owner = next(each for each in (folder, *folder.parents) if each.exists()).stat()
-    user, group = os.geteuid(), os.getegid()
-    if user == 0:
-        os.setegid(owner.st_gid)
-        os.seteuid(owner.st_uid)
-    elif folder.exists() and owner.st_uid != user and not os.access(folder, os.W_OK):
-        raise ConflictError("not_permitted", f"{folder} is another user's; run this with sudo")
-    try:
-        yield
-    finally:
-        os.seteuid(user)
-        os.setegid(group)

@@ -81,6 +81,7 @@ LIMITS_BY_PATH = {
     "/pair/ticket": UNPAIRED,
     "/update/bundle": BUNDLES,
     "/diagnostics": REPORTS,
+    "/doctor": REPORTS,
     "/logs": REPORTS,
     "/openapi.json": REPORTS,
 }
