@@ -4,6 +4,7 @@ import pytest
 
 from umi_daemon.calibrate import jaws, trackers
 from umi_daemon.model.errors import UmiError
+from umi_daemon.model.jaws import travel_notice
 from umi_daemon.model.slots import Side
 from umi_daemon.sim.motion import placed
 
@@ -19,10 +20,18 @@ def test_the_travel_is_the_same_wherever_the_encoder_wraps(zero_rad):
     assert jaws.travel(held_at(0), held_at(1.155)) == pytest.approx(1.155)
 
 
-@pytest.mark.parametrize(("closed", "opened"), [(0, 0.8), (0.2, 1.15), (1.15, 0), (0, 1.7)])
-def test_jaws_that_did_not_reach_both_stops_are_refused(closed, opened):
+@pytest.mark.parametrize(("closed", "opened"), [(0, 0), (0, 0.1), (1.15, 1.16), (1.15, 0)])
+def test_jaws_that_stayed_at_one_stop_or_went_the_wrong_way_are_refused(closed, opened):
     with pytest.raises(UmiError, match="open them fully"):
         jaws.travel(closed, opened)
+
+
+@pytest.mark.parametrize(
+    ("travel_rad", "unusual"), [(0.8, True), (1.049, False), (1.259, False), (1.7, True)]
+)
+def test_no_particular_travel_is_expected_but_an_unusual_one_is_pointed_out(travel_rad, unusual):
+    assert jaws.travel(0.1, 0.1 + travel_rad) == pytest.approx(travel_rad)
+    assert bool(travel_notice(travel_rad)) == unusual
 
 
 def test_moving_jaws_are_refused():

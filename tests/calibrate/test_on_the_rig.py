@@ -89,7 +89,7 @@ def test_zero_and_travel_are_written_together_or_not_at_all(rig):
     assert refusal(rig, "jaws/left/closed") == "not_opened"
     hold_left_jaws(rig, 1)
     step(rig, "jaws/left/open")
-    hold_left_jaws(rig, 0.3)
+    hold_left_jaws(rig, 0.9)
     assert refusal(rig, "jaws/left/closed") == "implausible_travel"
 
     hold_left_jaws(rig, 0.03)  # the zero has not moved

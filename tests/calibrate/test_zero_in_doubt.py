@@ -92,14 +92,17 @@ async def test_an_unconfirmed_zero_bars_that_gripper_until_it_is_calibrated_agai
     assert not CalibrationStore(tmp_path / "calibration").zeros_in_doubt.has(Side.LEFT, SERIAL)
 
 
-async def test_jaws_that_once_read_well_below_zero_are_barred_across_a_restart(tmp_path):
+@pytest.mark.parametrize(("slop_rad", "wrong_rad"), [(-0.105, -0.13), (1.125 + 0.105, 1.3)])
+async def test_jaws_that_once_read_beyond_their_slop_are_barred_across_a_restart(
+    tmp_path, slop_rad, wrong_rad
+):
     async with started(tmp_path) as (rig, gripper):
-        await hold(rig, gripper, -0.03)
+        await hold(rig, gripper, slop_rad)
         assert not any(verdicts(rig))
-        await hold(rig, gripper, -0.1)
+        await hold(rig, gripper, wrong_rad)
         await until(lambda: rig.calibration.zeros_in_doubt.has(Side.LEFT, SERIAL))
     async with started(tmp_path) as (rig, gripper):
         assert all(verdicts(rig))
-        await calibrate(rig, gripper, -0.1, lambda: setattr(gripper, "angle_rad", 0.0))
-        await hold(rig, gripper, 0.5)
+        await calibrate(rig, gripper, 0.2, lambda: setattr(gripper, "angle_rad", 0.0))
+        await hold(rig, gripper, 1.29)  # which the new travel allows
         assert not any(verdicts(rig))

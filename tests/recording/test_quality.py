@@ -104,7 +104,8 @@ RAISED = [
         (1, 1.4),
     ),
     ([lose_tracking("left_tracker", 1, 1.55)], {}, "tracking_gap", "left_tracker", (1, 1.55)),
-    ([change("left_encoder", 1, 1.2, angle_rad=-0.1)], {}, "jaw_zero", "left_encoder", (0, 3)),
+    ([change("left_encoder", 1, 1.2, angle_rad=-0.13)], {}, "jaw_zero", "left_encoder", (0, 3)),
+    ([change("left_encoder", 1, 1.2, angle_rad=1.16)], {}, "jaw_zero", "left_encoder", (0, 3)),
     ([drop("left_encoder", 1, 1.22)], {}, "dropped_samples", "left_encoder", (1, 1.22)),
     (
         [drop("action_qpos", 2)],
@@ -192,7 +193,8 @@ RAISED = [
 TOLERATED = {
     "a take of just a second": ([], {"seconds": 1}),
     "tracking lost for 200 ms": ([lose_tracking("left_tracker", 1.005, 1.195)], {}),
-    "jaws that are pressed shut": ([change("left_encoder", 1, 2, angle_rad=-0.03)], {}),
+    "jaws that are pressed shut": ([change("left_encoder", 1, 2, angle_rad=-0.11)], {}),
+    "jaws with slop at their open stop": ([change("left_encoder", 1, 2, angle_rad=1.11)], {}),
     "no jaw opening for 200 ms": ([drop("left_encoder", 1.005, 1.195)], {}),
     "no recipe for raw tactile images": (
         [],

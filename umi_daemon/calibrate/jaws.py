@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from statistics import median
 
 from umi_daemon.calibrate.refusals import Refusal
+from umi_daemon.model.jaws import is_a_travel
 
 STEADY_RAD = 0.01  # the maker's tolerance for the zero
 MIN_READINGS = 5
-TRAVEL_RANGE_RAD = (1.1, 1.21)  # 5% around the 1.149 to 1.159 that real grippers show
 
 
 def steady_angle(angles_rad: Sequence[float]) -> float:
@@ -21,9 +21,8 @@ def steady_angle(angles_rad: Sequence[float]) -> float:
 
 def travel(closed_rad: float, open_rad: float) -> float:
     """A difference, so it holds wherever the zero is."""
-    travel_rad, (low, high) = _turn(closed_rad, open_rad), TRAVEL_RANGE_RAD
-    if not low <= travel_rad <= high:
-        raise Refusal.IMPLAUSIBLE_TRAVEL.error(travel_rad=travel_rad, low=low, high=high)
+    if not is_a_travel(travel_rad := _turn(closed_rad, open_rad)):
+        raise Refusal.IMPLAUSIBLE_TRAVEL.error(travel_rad=travel_rad)
     return travel_rad
 
 

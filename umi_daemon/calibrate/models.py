@@ -8,7 +8,7 @@ from umi_daemon.model.base import Choice, Model
 from umi_daemon.model.calibration import OPEN_WIDTH_RANGE_MM, Fisheye, FisheyeSource, TactileRecipe
 from umi_daemon.model.invalid import WrongValueError
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side
-from umi_daemon.model.text import Text
+from umi_daemon.model.text import Text, Translated
 
 MIN_VIEWS = 10
 MAX_VIEWS = 60
@@ -104,9 +104,10 @@ class Presence(Choice):
     UNUSED = "unused"  # a camera that the chosen task's project does not capture
 
 
-class GripperCalibration(Model):
+class GripperCalibration(Translated):
     presence: Presence
     travel_rad: float | None
+    advice: str = ""  # about a travel that is unusual
     zero_in_doubt: bool  # no take starts until the jaws are calibrated again
     open_width_mm: float | None  # None while the gripper is not connected
     open_width_measured: bool  # if not, it is the maker's

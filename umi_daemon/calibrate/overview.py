@@ -4,6 +4,7 @@ from umi_daemon.calibrate.models import Calibration, GripperCalibration, Presenc
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.model.calibration import FisheyeSource, gripper_geometry
+from umi_daemon.model.jaws import travel_notice
 from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
 from umi_daemon.model.status import GripperStatus, RigStatus
 
@@ -17,6 +18,7 @@ def overview(rig: RigStatus, store: CalibrationStore, under_way: bool = False) -
             side: GripperCalibration(
                 presence=_gripper_presence(gripper),
                 travel_rad=gripper.travel_rad,
+                advice=travel_notice(gripper.travel_rad),
                 zero_in_doubt=gripper.zero_in_doubt,
                 open_width_mm=_open_width_mm(gripper, store),
                 open_width_measured=store.open_width_mm(gripper.serial) is not None,

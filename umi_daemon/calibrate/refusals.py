@@ -23,7 +23,7 @@ class Refusal(Enum):
     JAWS_MOVING = Text("The jaws moved by {moved_rad:.3f} rad. Hold them still against the stop.")
     NOT_OPENED = Text("Measure the open jaws first.")
     IMPLAUSIBLE_TRAVEL = Text(
-        "The jaws travelled {travel_rad:.3f} rad, where {low:g} to {high:g} is possible. "
+        "The jaws travelled {travel_rad:.3f} rad, which cannot be from stop to stop. "
         "Begin again: open them fully, then close them on nothing."
     )
     ZERO_UNSURE = Text(

@@ -93,6 +93,8 @@ def jaws(side: Gripper, url: DaemonUrl = DEFAULT_URL, token: Token = None) -> No
     _ask("Close it on nothing, and keep it closed until the result shows")
     now = Calibration.model_validate(daemon.post(f"/calibration/jaws/{side}/closed"))
     echo(f"Zeroed. The travel is {now.grippers[side].travel_rad:.4f} rad.")
+    if advice := now.grippers[side].advice:
+        echo(advice)
 
 
 @calibrate.command()

@@ -15,8 +15,6 @@ from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Mount, Side, Size
 from umi_daemon.model.text import Text
 
 MAX_GRID_NODES = 64  # along either axis
-# No jaws close so far beyond a true zero. The maker's examples go to -0.03, and it warns at -0.1.
-LOWEST_JAW_ANGLE_RAD = -0.08
 # Of the fingertips when fully open. Beyond these, it was measured wrongly or in another unit.
 OPEN_WIDTH_RANGE_MM = (50, 250)
 CENTRE_TOLERANCE = 0.15  # of the picture's width and height, as in firmware 1.3.1

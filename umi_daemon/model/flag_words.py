@@ -166,6 +166,9 @@ DETAILS = {
     "read under {rad} rad, so its openings are too small; calibrate its jaws again": Text(
         "The closed jaws read below zero, so the openings are too small."
     ),
+    "read beyond its travel, so its openings are too large; calibrate its jaws again": Text(
+        "The open jaws read beyond their travel, so the openings are too large."
+    ),
     "declared, but never published": Text("The robot never sent it."),
     "fell silent": Text("It stopped sending."),
     "no usable value for {seconds} s": Text("No usable value came for {seconds} s."),

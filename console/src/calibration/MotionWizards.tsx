@@ -2,8 +2,9 @@
 
 import { useState } from "preact/hooks";
 import { api, problemOf } from "../core/api";
-import { t } from "../core/language";
+import { t, translationOf } from "../core/language";
 import { slotName } from "../core/names";
+import { sentences } from "../core/reasons";
 import type { Schema } from "../core/schema";
 import { Opening } from "../monitor/Motion";
 import type { Side } from "../scene/frame";
@@ -29,9 +30,11 @@ export function JawsWizard({ side, ...props }: WizardProps & { side: Side }) {
       setOpened(OPEN_ANGLE_HOLDS.includes(problemOf(error).code));
       throw error;
     });
-    return t("Zeroed. The travel is {travel} rad.", {
-      travel: now.grippers[side]?.travel_rad?.toFixed(3) ?? "",
-    });
+    const gripper = now.grippers[side];
+    const travel = gripper?.travel_rad?.toFixed(3) ?? "";
+    const result = t("Zeroed. The travel is {travel} rad.", { travel });
+    const advice = gripper?.advice && (translationOf(gripper, "advice") ?? gripper.advice);
+    return advice ? sentences(result, advice) : result;
   }
 
   const closing = [

@@ -88,6 +88,7 @@ async def test_a_gripper_without_a_number_is_asked_for_its_side(ports):
         (LEFT, {Command.START_STREAM: b"\x20"}, "refused start stream: sensor offline"),
         (LEFT, {Command.STOP_STREAM: None}, "does not answer"),
         (LEFT, {Command.TRAVEL: b"\x60"}, "no travel is stored"),
+        (LEFT, {Command.TRAVEL: wire.Travel(0, 0.02).encode()}, "no travel is stored"),
     ],
 )
 async def test_a_gripper_that_cannot_be_used_says_why(ports, serial, replies, words):

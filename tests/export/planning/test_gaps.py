@@ -258,7 +258,7 @@ def test_a_tracker_that_flickers_between_two_places_is_one_cut(take):
 
 
 def test_what_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
-    wrong_zero = change("right_encoder", 2, 2.2, angle_rad=-0.1)
+    wrong_zero = change("right_encoder", 2, 2.2, angle_rad=-0.13)
     made = take(lose_tracking("left_tracker", 1.21, 1.59), wrong_zero)
     source = replace(made.source, result=made.source.result.model_copy(update={"flags": []}))
     flags = plan_take(source, read_streams(source.path), ExportOptions())[0].spans.flags
@@ -266,13 +266,15 @@ def test_what_the_recording_did_not_flag_is_flagged_when_it_is_planned(take):
     assert (flags[0].spans_s, flags[1].code, made.plan.flags) == ([(1.2, 1.6)], "jaw_zero", [])
 
 
-def test_nothing_is_left_of_a_take_whose_jaws_read_below_their_zero(take):
-    made = take(change("right_encoder", 2, 2.2, angle_rad=-0.1))
+@pytest.mark.parametrize(("wrong", "slop", "too"), [(-0.13, -0.11, "small"), (1.16, 1.14, "large")])
+def test_nothing_is_left_of_a_take_whose_jaws_read_beyond_a_stop(take, wrong, slop, too):
+    assert take(change("right_encoder", 2, 2.2, angle_rad=slop)).cuts == []
+    made = take(change("right_encoder", 2, 2.2, angle_rad=wrong))
     assert (made.episodes, made.plan.usage.used_s, made.source.result.used_s) == ([], 0, 0)
     assert made.cuts == [("opening_gap", "right_gripper")]
     assert (made.flags, made.plan.flags) == ([("jaw_zero", "right_encoder")], [])
-    assert "openings are too small. Calibrate" in made.plan.notices[0].message
-    assert take(change("right_encoder", 2, 2.085, angle_rad=-0.1)).cuts == []
+    assert f"openings are too {too}. Calibrate" in made.plan.notices[0].message
+    assert take(change("right_encoder", 2, 2.085, angle_rad=wrong)).cuts == []
 
 
 def test_the_head_cuts_only_where_it_is_exported(take):

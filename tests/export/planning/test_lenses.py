@@ -67,7 +67,7 @@ def test_a_supplied_lens_for_another_picture_size_is_refused(tmp_path, out):
 
 def test_a_take_with_a_wrong_jaw_zero_stops_no_other_even_without_its_lens(tmp_path, out):
     header = make_header(settings=UNDISTORTED, cameras={WRIST: {"fisheye": None}}, number=1)
-    low = alter("left_encoder", lambda sample: replace(sample, angle_rad=-0.1))
+    low = alter("left_encoder", lambda sample: replace(sample, angle_rad=-0.13))
     wrong = write_episode(tmp_path / "1.mcap", seconds=0.2, header=header, faults=[low])
     summary = export([write_take(tmp_path), wrong], out, **only(WRIST))
     assert [(take.label, take.episodes) for take in summary.takes] == [

@@ -1,6 +1,5 @@
 """Who a gripper is, and the travel that it carries."""
 
-import math
 import re
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -8,6 +7,7 @@ from urllib.parse import quote
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, ErrorCode
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
+from umi_daemon.model.jaws import is_a_travel
 from umi_daemon.model.slots import Side, side_of_number
 from umi_daemon.model.text import Text
 
@@ -49,4 +49,4 @@ async def read_travel(port: Port) -> float | None:
         if refusal.error == ErrorCode.BUSY_OR_FLASH_FAILED:  # it may well have one: ask again
             raise
         return None
-    return travel_rad if 0 < travel_rad < math.inf else None
+    return travel_rad if is_a_travel(travel_rad) else None

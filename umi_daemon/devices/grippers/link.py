@@ -6,7 +6,6 @@ or has rebooted.
 """
 
 import asyncio
-import math
 from contextlib import suppress
 
 from firmware_protocol import gripper_messages as wire
@@ -17,6 +16,7 @@ from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedErro
 from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.model.calibration import Fisheye
 from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.jaws import is_a_travel
 from umi_daemon.model.leds import Light
 from umi_daemon.model.slots import Size
 from umi_daemon.model.status import GripperStatus
@@ -29,14 +29,12 @@ UPTIME_WRAP_MS = 2**32
 BREATH_LEVELS = (10, 255)
 ZERO_TOLERANCE_RAD = 0.01
 ZERO_CHECKS = 40  # each after `POLL_WAIT_S`
-MAX_TRAVEL_RAD = math.tau
 
 
 class GripperLink:
     def __init__(self, port: Port, identity: GripperIdentity, stream: GripperStream) -> None:
         self.identity, self.path = identity, port.path
-        self._port, self._stream = port, stream
-        self._travel_rad: float | None = None
+        self._port, self._stream, self._stops = port, stream, stream.stops
         self._lenses = lenses.Lenses(lenses.Records.ONE_WITHOUT_SIZE, {})
         self._started = self._polled = False
         self._unanswered = ""
@@ -45,7 +43,7 @@ class GripperLink:
 
     async def run(self) -> None:
         """Ends only by raising, with a LinkError in a group when the gripper is lost."""
-        self._travel_rad = await read_travel(self._port)
+        self._stops.travel_rad = await read_travel(self._port)
         self._lenses = await lenses.read_lenses(self._port)
         with suppress(RequestRefusedError):  # builds share version numbers, so only trying tells
             await self._port.request(Command.EXCHANGE, wire.EXCHANGE_REQUEST)
@@ -70,8 +68,8 @@ class GripperLink:
             serial=self.identity.serial,
             firmware=self.identity.firmware,
             polled=self._polled,
-            travel_rad=self._travel_rad,
-            zero_in_doubt=self._stream.zero.is_wrong,
+            travel_rad=self._stops.travel_rad,
+            zero_in_doubt=self._stops.overruns.is_wrong,
             fisheye=lens.fisheye,
             fisheye_source=lens.source,
             full_hd_lens=self._lenses.of(lenses.FULL_HD),
@@ -93,18 +91,18 @@ class GripperLink:
             await asyncio.sleep(POLL_WAIT_S)
             angle_rad = self._stream.angle_rad(self._port.clock.now_ns())
             if angle_rad is not None and abs(angle_rad) <= ZERO_TOLERANCE_RAD:
-                self._stream.zero.reset()
+                self._stops.reset()
                 return
         raise self._not_stored("zero; hold its jaws closed and still")
 
     async def store_travel(self, travel_rad: float) -> None:
-        if not 0 < travel_rad <= MAX_TRAVEL_RAD:
+        if not is_a_travel(travel_rad):
             message = Text("a travel of {travel_rad} rad is impossible; about 1.15 is usual")
             raise InvalidInputError("invalid_travel", message.format(travel_rad=travel_rad))
         payload = wire.Travel(wire.WRITE_OP, travel_rad).encode()
         await self._port.request(Command.TRAVEL, payload)
-        self._travel_rad = await read_travel(self._port)
-        if self._travel_rad != wire.Travel.decode(payload).max_rad:
+        self._stops.travel_rad = await read_travel(self._port)
+        if self._stops.travel_rad != wire.Travel.decode(payload).max_rad:
             raise self._not_stored("travel")
 
     def check_room_for_fisheye(self, size: Size) -> None:
@@ -131,7 +129,7 @@ class GripperLink:
             return Text(
                 "no good encoder samples are coming; unplug the gripper and plug it in again"
             )
-        if self._travel_rad:
+        if self._stops.travel_rad:
             return ""
         return Text("no travel is stored; calibrate its jaws (`umi calibrate`)")
 

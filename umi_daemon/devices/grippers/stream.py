@@ -13,7 +13,7 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.samples import ButtonPress, EncoderSample, Fault, Gesture, ImuSample, Sink
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import Text
-from umi_daemon.recording.quality.jaws import ZeroCheck
+from umi_daemon.recording.quality.jaws import StopCheck
 
 SILENCE_NS = 1500 * MILLISECOND_NS
 WRAP_SLACK_NS = SECOND_NS  # how far a step across a wrap may exceed the host's elapsed time
@@ -113,7 +113,7 @@ class GripperStream:
     def __init__(self, side: Side, sink: Sink, on_press: Callable[[ButtonPress], None]) -> None:
         self.encoder, self.imu = SensorClock(), SensorClock()
         self.sensor_faults: dict[int, str] = {}  # by sensor, until it recovers
-        self.zero = ZeroCheck()  # since the gripper was found, or last zeroed
+        self.stops = StopCheck()  # since the gripper was found, or last zeroed
         self._side, self._sink, self._on_press = side, sink, on_press
         self._buttons = Buttons(side)
         self._last_good: EncoderSample | None = None
@@ -147,7 +147,7 @@ class GripperStream:
             )
             if sample.ok:
                 self._last_good = sample
-                self.zero.add(sample.angle_rad)
+                self.stops.add(sample.angle_rad)
             self._sink(sample)
 
     def _receive_imu(self, record: wire.Imu, arrival_ns: int) -> None:

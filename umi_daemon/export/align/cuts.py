@@ -11,11 +11,11 @@ from umi_daemon.export.align.streams import Records, Streams
 from umi_daemon.export.align.table import Bools, Ints
 from umi_daemon.export.plan.plan import FeaturePlan, RowChoices
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.calibration import LOWEST_JAW_ANGLE_RAD
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.episode import DiscardReason, Flag, FlagCode
+from umi_daemon.model.jaws import LOWEST_ANGLE_RAD, highest_angle_rad
 from umi_daemon.model.settings import RobotSchema
-from umi_daemon.model.slots import TRACKERS, Body
+from umi_daemon.model.slots import TRACKERS, Body, Side
 from umi_daemon.recording.quality.gaps import (
     LONGEST_TRANSIT_NS,
     Cadence,
@@ -25,7 +25,7 @@ from umi_daemon.recording.quality.gaps import (
     longest_bridge_ns,
     robot_gaps,
 )
-from umi_daemon.recording.quality.jaws import zero_gaps
+from umi_daemon.recording.quality.jaws import Overruns, recorded_travel, zero_gaps
 from umi_daemon.recording.quality.jumps import is_jump, jump_gaps, may_be_recentre, recentre_gaps
 from umi_daemon.recording.quality.rest import runs
 from umi_daemon.recording.quality.spans import MAX_SPANS
@@ -101,16 +101,18 @@ def hand_gaps(streams: Streams, rows: RowChoices) -> Iterator[Gap]:
         yield from Coverage.of(angles["capture_ns"][angles["good"]]).gaps(
             CutReason.OPENING_GAP, f"{side}_gripper", take, transit_ns=transit_ns
         )
-        yield from zero_gaps(side, low_readings(angles))
+        yield from zero_gaps(side, overruns(streams, side))
     discard = streams.result.discard
     recentred = discard is not None and discard.reason is DiscardReason.RECENTRED
     suspects = _abrupt_steps(true[Body.HEAD]) if recentred else []
     yield from recentre_gaps(jumps, suspects, streams.duration_ns)
 
 
-def low_readings(angles: Records) -> int:
-    low = angles["angle_rad"][angles["good"]] < LOWEST_JAW_ANGLE_RAD
-    return int(np.diff(runs(low)).max(initial=0))
+def overruns(streams: Streams, side: Side) -> Overruns:
+    angles_rad = streams.angles[side]["angle_rad"][streams.angles[side]["good"]]
+    highest_rad = highest_angle_rad(recorded_travel(streams.header.rig, side))
+    beyond = (angles_rad < LOWEST_ANGLE_RAD, angles_rad > highest_rad)
+    return Overruns(*(int(np.diff(runs(each)).max(initial=0)) for each in beyond))
 
 
 def _jumps(poses: Records) -> list[Interval]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from umi_daemon.export.align.alignment import Alignment
-from umi_daemon.export.align.cuts import Undecodable, find_gaps, low_readings
+from umi_daemon.export.align.cuts import Undecodable, find_gaps, overruns
 from umi_daemon.export.align.rows import span_s, subtask_indices
 from umi_daemon.export.align.streams import Streams
 from umi_daemon.export.align.table import Ints
@@ -84,7 +84,7 @@ def cut_take(
     zeros = [
         flag
         for side in alignment.features.rows.hands
-        for flag in zero_flags(side, low_readings(streams.angles[side]), streams.duration_ns)
+        for flag in zero_flags(side, overruns(streams, side), streams.duration_ns)
     ]
     flags = [*_unraised_flags(streams, usage.flags_within_trim(labels.flags), cuts, zeros)]
     flags += [flag for flag in zeros if flag not in labels.flags]

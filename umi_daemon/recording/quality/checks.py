@@ -26,7 +26,7 @@ from umi_daemon.model.slots import TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.recording.quality.cameras import CameraCheck
 from umi_daemon.recording.quality.focus import FocusCheck
 from umi_daemon.recording.quality.gaps import Gap, Interval, exported_streams, robot_gaps
-from umi_daemon.recording.quality.jaws import ZeroCheck, zero_flags, zero_gaps
+from umi_daemon.recording.quality.jaws import StopCheck, recorded_travel, zero_flags, zero_gaps
 from umi_daemon.recording.quality.jumps import jump_gaps, recentre_gaps
 from umi_daemon.recording.quality.poses import BodyCheck
 from umi_daemon.recording.quality.rest import Rest
@@ -186,23 +186,24 @@ class Jaws(Check):
     sees = (EncoderSample,)
 
     def __init__(self, header: EpisodeHeader) -> None:
-        self._zeros = {} if header.settings.robot else {side: ZeroCheck() for side in Side}
+        hands = () if header.settings.robot else Side
+        self._stops = {side: StopCheck(recorded_travel(header.rig, side)) for side in hands}
 
     def add(self, sample: EncoderSample, capture_ns: int) -> None:
-        if sample.ok and sample.side in self._zeros:
-            self._zeros[sample.side].add(sample.angle_rad)
+        if sample.ok and sample.side in self._stops:
+            self._stops[sample.side].add(sample.angle_rad)
 
     def judge(self, take: StoppedTake) -> Findings:
         duration_ns = take.duration_ns
-        for side, zero in self._zeros.items():
+        for side, stops in self._stops.items():
             encoder = take.stream(encoder_topic(side))
             transit_ns = min(encoder.transit_ns, duration_ns - (encoder.last_ns or 0))
             gaps = encoder.coverage.gaps(
                 CutReason.OPENING_GAP, side, Interval(0, duration_ns), transit_ns=transit_ns
             )
-            yield from gaps + zero_gaps(side, zero.low_readings)
+            yield from gaps + zero_gaps(side, stops.overruns)
             yield from encoder.gap_flags(gaps, duration_ns)
-            yield from zero_flags(side, zero.low_readings, duration_ns)
+            yield from zero_flags(side, stops.overruns, duration_ns)
 
 
 class RobotStreams(Check):
