@@ -1,6 +1,6 @@
 """A Debian machine under QEMU, with no link to the outside.
 
-Its clock counts instructions, so to itself it is a board that does a thousand million a second,
+Its clock counts instructions, so to itself it is a board that does two thousand million a second,
 however busy the host is. Commands reach it through a serial line, which no change of its network
 can cut.
 """
@@ -15,6 +15,9 @@ from itertools import count
 from tests.support.waiting import wait_for
 
 PATIENCE_S = 1200
+# QEMU counts a nanosecond for each instruction, which is too slow a board for daemon and simulator
+# together. So the kernel is told that the counter runs at 2 GHz, and not to check.
+CLOCK = "clocksource=tsc tsc=reliable tsc_early_khz=2000000 nopmtimer nohpet"
 
 
 class Channel:
@@ -66,7 +69,7 @@ class Machine:
             *("-accel", "tcg", "-icount", "shift=0", "-cpu", "Nehalem", "-m", "4G"),
             *("-nodefaults", "-display", "none", "-no-reboot", "-serial", "file:console.log"),
             *("-kernel", self._guest / "kernel", "-initrd", self._guest / "initramfs"),
-            *("-append", "root=/dev/vda console=ttyS0 quiet panic=-1 mitigations=off"),
+            *("-append", f"root=/dev/vda console=ttyS0 quiet panic=-1 mitigations=off {CLOCK}"),
             *("-drive", "file=system,if=virtio", "-drive", "file=data,if=virtio"),
             *("-virtfs", "local,path=host,mount_tag=host,security_model=none,readonly=on"),
             *("-qmp", "unix:monitor,server=on,wait=off", "-device", "virtio-serial"),
@@ -92,13 +95,10 @@ class Machine:
 
     def cut_power(self):
         self._qemu.kill()
-        self._wait_until_off()
+        self.wait_until_off()
 
-    def shut_down(self):
-        self._agent.call("guest-exec", path="systemctl", arg=["poweroff"])
-        self._wait_until_off()
-
-    def _wait_until_off(self):
+    def wait_until_off(self):
+        """A reboot, too, ends with the machine off."""
         self._qemu.wait(PATIENCE_S)
         self.monitor.close()
         self._agent.close()

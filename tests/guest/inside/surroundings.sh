@@ -41,7 +41,18 @@ build() {
 
 # The tablet's wire to the site's switch.
 plug() { tablet ip address add 10.1.0.9/24 dev cable; }
-unplug() { tablet ip address flush dev cable; }
+
+scan() { tablet iw dev wlan2 scan flush freq 2412 2437 2462 | grep SSID: || true; }
+
+# Asks by multicast, as for any name that ends in .local.
+look_up() { tablet dig +short +tries=1 -p 5353 @224.0.0.251 "$1" | grep '^10\.' || true; }
+
+# Whether the far end accepts a connection, and does not hang up at once.
+dial() {
+  local status=0
+  tablet timeout 3 socat -u "TCP:$1,connect-timeout=2" /dev/null 2>/dev/null || status=$?
+  [ $status = 124 ] && echo answered || echo not answered
+}
 
 # The tablet joins the network with this name and password, and takes an address by DHCP.
 join() {

@@ -1,0 +1,252 @@
+"""A backpack's life, on real systemd, udev, polkit, NetworkManager and Avahi: `make test-system`.
+
+Each test takes the machine as the one before left it. Root's shell is used to install the package,
+to play the surroundings and to look; all that an owner does comes from the tablet or the buttons.
+"""
+
+import hashlib
+import io
+import json
+import re
+
+import pytest
+from mcap.reader import make_reader
+from playwright.sync_api import expect
+
+from tests.guest.backpack import wait_for
+from tests.guest.bundles import (
+    HANGS,
+    SPOILS_THE_CATALOG_AND_CRASHES,
+    make_bundle,
+    plug_in_usb_disk,
+)
+from tests.support.console import dialog, press
+
+pytestmark = [pytest.mark.system, pytest.mark.timeout(0)]  # each wait has a limit of its own
+
+SITE_WIFI = "Lab 实验室"
+SITE_PASSWORD = "correct horse"
+STATIC_ADDRESS = "10.1.0.50"
+
+
+def link(backpack, *, wireless=False, role="site"):
+    links = backpack.get("/network")["links"]
+    return next(each for each in links if (each["wireless"], each["role"]) == (wireless, role))
+
+
+def ended_change(backpack, *states):
+    return wait_for(lambda: (c := backpack.get("/network")["change"])["state"] in states and c)
+
+
+def ended_update(backpack, before):
+    def ended():
+        now = backpack.get("/update")
+        return not now["progress"] and now["result"] != before["result"] and now
+
+    return wait_for(ended)
+
+
+def takes(backpack):
+    """As the catalog lists them, and as the data disk holds them."""
+    listed = [(each["id"], each["state"], each["review"]) for each in backpack.episodes()]
+    return listed, backpack.machine.run("sha256sum /media/umi/*/umi/projects/*/*/*.mcap")
+
+
+def test_the_package_installs_with_no_network_and_starts_the_daemon(backpack):
+    run = backpack.machine.run
+    assert backpack.machine.attempt("command -v cc npm pip pip3")[0]
+    run("DEBIAN_FRONTEND=noninteractive apt-get install --yes /host/umi-daemon_1.0_amd64.deb")
+    assert run("systemctl is-active umi-daemon") == "active"
+    assert run("ps -o user= $(systemctl show --value -p MainPID umi-daemon)") == "umi"
+    assert run("systemctl --failed --no-legend") == ""
+
+
+def test_a_tablet_joins_the_hotspot_with_the_spoken_password(backpack):
+    backpack.sim.do("switch_on")
+    name = wait_for(lambda: re.search(r"umi-\w+", backpack.tablet("scan")))[0]
+    wait_for(lambda: "right gripper TCGU" in backpack.machine.run("journalctl -u umi-daemon"))
+    backpack.hotspot_password = backpack.ask_for_digits(16)
+    backpack.tablet(f"join {name} {backpack.hotspot_password}")
+    assert backpack.request("GET", "/status").json["code"] == "not_paired"
+    assert backpack.hotspot_password not in backpack.machine.run("journalctl")
+
+
+def test_it_pairs_with_the_spoken_code(backpack):
+    page = backpack.page
+    with page.expect_response("**/pair/waiting"):
+        page.goto("http://192.168.44.1")
+    assert backpack.request("POST", "/pair", {"code": "00000000"}).json["code"] == "wrong_code"
+    page.get_by_label("Pairing code").fill(backpack.ask_for_digits(8))
+    page.get_by_label("A name for this device").fill("Kitchen tablet")
+    press(page, "Pair")
+    expect(page.get_by_role("heading", name="Language", level=1)).to_be_visible()
+    backpack.token = page.context.cookies()[0]["value"]
+    assert [each["name"] for each in backpack.get("/paired")["items"]] == ["Kitchen tablet"]
+
+
+def test_the_wizard_names_it_and_formats_a_data_disk(backpack):
+    backpack.restarted_by("PATCH", "/settings", {"name": "kitchen"})
+    blank = next(each for each in backpack.get("/disks")["items"] if each["use"] == "format")
+    disks = backpack.post(f"/disks/{blank['id']}/format", {"confirm": "erase"})["items"]
+    made = next(each for each in disks if each["formats"] == ["ext4"] and each["id"] != "system")
+    backpack.restarted_by("PUT", "/data-disk", {"id": made["id"]})
+    assert backpack.status()["disk"]["path"].startswith("/media/umi/")
+    assert backpack.machine.run("hostname") == "kitchen"
+
+
+def test_the_headset_is_served_whenever_its_cable_comes(backpack):
+    def connected():
+        return backpack.status()["devices"]["headset"]["connected"]
+
+    routes = backpack.machine.run("ip route show default")
+    assert not connected()
+    for _ in range(2):
+        backpack.sim.do("unplug_headset")
+        wait_for(lambda: not connected())
+        backpack.sim.do("plug_headset")
+        wait_for(connected)
+        assert backpack.machine.run("ip route show default") == routes
+
+
+def test_nobody_on_the_hotspot_is_taken_for_the_headset_or_reaches_the_site(backpack):
+    assert backpack.tablet("dial 192.168.44.1:8080") == "answered"
+    assert backpack.tablet("dial 192.168.58.1:63901") == "not answered"
+
+
+def test_it_records_from_the_simulator(backpack):
+    cameras = backpack.sim.cameras
+    backpack.restarted_by("PATCH", "/settings", {"cameras": cameras})
+    backpack.new_task()
+    for slot in (slot for slot in cameras if "tactile" in slot):
+        recipe = backpack.sim.read(f"calibration/tactile/{cameras[slot]['serial']}.json")
+        wait_for(
+            lambda: (
+                backpack.request("PUT", f"/calibration/tactile/{slot}", json.loads(recipe)).status
+                < 300
+            )
+        )  # noqa: B023
+    backpack.start_take()
+    assert backpack.request("POST", "/update/back").status == 409
+    backpack.let_run(2)
+    episode = backpack.stop_take()
+    print(episode)
+    assert (episode["state"], episode["flags"]) == ("ready", [])
+    backpack.sim.do("switch_off")
+
+    file = backpack.request("GET", f"/episodes/{episode['id']}/file").content
+    assert hashlib.sha256(file).hexdigest() in takes(backpack)[1]
+    topics = {channel.topic for _, channel, _ in make_reader(io.BytesIO(file)).iter_messages()}
+    assert {f"/camera/{slot}/jpeg" for slot in cameras} <= topics
+    assert {"/gripper/left/encoder", "/gripper/right/encoder", "/pose/head"} <= topics
+
+
+def test_the_hotspot_returns_after_a_wrong_password(backpack):
+    backpack.post("/network/wifi/join", {"ssid": SITE_WIFI, "password": "wrong horse"})
+    wait_for(lambda: "STA" in backpack.machine.run("journalctl -u site-hostapd"))
+    wait_for(lambda: "kitchen" in backpack.tablet("scan"))
+    backpack.tablet(f"join kitchen {backpack.hotspot_password}")
+    assert ended_change(backpack, "undone")["reason"]["code"] == "wrong_password"
+
+
+def test_it_joins_the_sites_wifi_and_is_found_by_name(backpack):
+    change = backpack.post("/network/wifi/join", {"ssid": SITE_WIFI, "password": SITE_PASSWORD})
+    backpack.tablet(f"join '{SITE_WIFI}' '{SITE_PASSWORD}'")
+    backpack.address = wait_for(lambda: backpack.tablet("look_up kitchen.local"))
+    assert backpack.address.startswith("10.2.0.")
+    ended_change(backpack, "waiting")
+    assert backpack.post(f"/network/changes/{change['id']}/confirm")["state"] == "kept"
+    assert link(backpack, wireless=True)["ssid"] == SITE_WIFI
+
+
+def test_a_bad_address_is_rolled_back_and_a_good_one_kept(backpack):
+    cable = link(backpack)
+    backpack.tablet("plug")
+    backpack.address = cable["addresses"][0].partition("/")[0]
+    path = f"/network/wired/{cable['name']}"
+
+    backpack.call("PUT", path, {"static": {"address": "10.9.9.9"}, "confirm_within_s": 10})
+    wait_for(lambda: "10.9.9.9" in backpack.machine.run(f"ip address show {cable['name']}"))
+    assert backpack.tablet(f"dial {backpack.address}:8080") == "not answered"
+    ended_change(backpack, "undone")
+
+    change = backpack.call("PUT", path, {"static": {"address": STATIC_ADDRESS}})
+    backpack.address = STATIC_ADDRESS
+    ended_change(backpack, "waiting")
+    assert backpack.post(f"/network/changes/{change['id']}/confirm")["state"] == "kept"
+
+
+def test_an_update_by_a_stranger_is_refused(backpack):
+    bundle = make_bundle(backpack.machine, "6.6", HANGS, signer="stranger")
+    assert backpack.request("PUT", "/update/bundle", bundle.read_bytes()).json["code"] == "unsigned"
+
+    # The updater does not take the daemon's word for it.
+    before, inbox = backpack.get("/update"), "/var/lib/umi-update/inbox"
+    backpack.machine.run(
+        f"runuser -u umi -- sh -c 'cp /host/6.6/new.umi {inbox}/x; mv {inbox}/x {inbox}/bundle'"
+    )
+    after = ended_update(backpack, before)
+    assert (after["result"]["code"], after["version"]) == ("unsigned", "1.0")
+    assert backpack.machine.attempt("runuser -u umi -- touch /usr/share/umi/keys/mine.pub")[0]
+
+
+def test_a_good_update_is_uploaded_and_kept(backpack):
+    page, recorded = backpack.page, takes(backpack)
+    backpack.call("PUT", "/setup", {"step": None})
+    backpack.open("system/updates")
+    page.locator("input[type=file]").set_input_files(
+        backpack.machine.shared / "umi-daemon_2.0_amd64.umi"
+    )
+    press(dialog(page), "Install")
+    expect(page.get_by_text("Version 2.0 is installed.")).to_be_visible()
+    assert backpack.get("/openapi.json")["info"]["version"] == "2.0"
+    assert takes(backpack) == recorded
+
+
+def test_a_broken_update_on_a_usb_disk_is_rolled_back_with_the_catalog(backpack):
+    before, recorded = backpack.get("/update"), takes(backpack)
+    bundle = make_bundle(backpack.machine, "3.0", SPOILS_THE_CATALOG_AND_CRASHES)
+    plug_in_usb_disk(backpack.machine, bundle.parent)
+    after = ended_update(backpack, before)
+    assert (after["result"]["code"], after["version"]) == ("crashes", "2.0")
+    assert takes(backpack) == recorded
+
+
+def test_a_power_cut_during_an_update_leaves_the_old_version_working(backpack):
+    machine, before, recorded = backpack.machine, backpack.get("/update"), takes(backpack)
+    backpack.call("PUT", "/update/bundle", make_bundle(machine, "4.0", HANGS).read_bytes())
+    wait_for(lambda: machine.attempt("test -e /var/lib/umi/hanging")[0] == 0)
+    machine.cut_power()
+    machine.switch_on()
+    backpack.tablet("plug")
+    after = ended_update(backpack, before)
+    assert (after["result"]["code"], after["version"]) == ("interrupted", "2.0")
+    assert takes(backpack) == recorded
+
+
+def test_it_steps_back_by_hand(backpack):
+    before, recorded = backpack.get("/update"), takes(backpack)
+    backpack.post("/update/back")
+    after = ended_update(backpack, before)
+    assert (after["result"]["code"], after["version"]) == ("stepped_back", "1.0")
+    assert takes(backpack) == recorded
+
+
+def test_it_reboots_with_its_takes_its_network_and_its_tablet(backpack):
+    recorded = takes(backpack)
+    backpack.post("/machine/power", {"action": "reboot"})
+    backpack.machine.wait_until_off()
+    backpack.machine.switch_on()
+    backpack.tablet("plug")
+    assert wait_for(lambda: takes(backpack)) == recorded
+    wait_for(lambda: link(backpack, wireless=True)["ssid"] == SITE_WIFI)
+    assert backpack.machine.run("systemctl --failed --no-legend") == ""
+
+
+def test_purging_the_package_deletes_no_recording(backpack):
+    run = backpack.machine.run
+    (_, files), calibration = takes(backpack), run("find /var/lib/umi/calibration -type f")
+    run("DEBIAN_FRONTEND=noninteractive apt-get purge --yes umi-daemon")
+    assert backpack.machine.attempt("pgrep --uid umi || ls /opt/umi")[0]
+    run("mountpoint /media/umi/* || mount /dev/vdb1 /media/umi/*")
+    assert run("sha256sum /media/umi/*/umi/projects/*/*/*.mcap") == files
+    assert run("find /var/lib/umi/calibration -type f") == calibration != ""
