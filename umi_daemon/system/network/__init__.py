@@ -1,0 +1,1 @@
+"""The backpack's links, through NetworkManager. Start reading at `network.py` and `plan.py`."""

@@ -1,0 +1,282 @@
+"""Keeps each link as `plan.py` wants it, for one run of NetworkManager.
+
+Each look compares what is with what should be, so it makes no difference what happened before it.
+A link has at most one piece of work at a time, and a slow one holds up no other link.
+"""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from umi_daemon.model.clock import Clock
+from umi_daemon.system.network import plan, profiles, subnets
+from umi_daemon.system.network.machine import Machine
+from umi_daemon.system.network.manager import Manager
+from umi_daemon.system.network.memory import Memory
+from umi_daemon.system.network.models import Band, LinkState, Role
+from umi_daemon.system.network.names import host_name, hotspot_name, is_held_as
+from umi_daemon.system.network.plan import Situation, Step
+from umi_daemon.system.network.profiles import Draft
+from umi_daemon.system.network.reasons import NetworkError
+from umi_daemon.system.network.record import HotspotSettings
+from umi_daemon.system.network.view import Device, Sighting, View
+
+RETRY_S = 15
+RETURN_S = 60  # for a tablet to be back on the hotspot after the daemon has restarted
+RENAME_EVERY_S = 60
+
+Work = Coroutine[Any, Any, None]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class History:
+    """Of one link, since it was last plugged in."""
+
+    site_s: float  # when it was last on a site's network
+    sought_s: float
+    failed_s: float = -math.inf
+    failure: str | None = None
+    has_no_dhcp: bool = False  # a probe got no address on it
+
+
+class Keeper:
+    def __init__(
+        self,
+        manager: Manager,
+        memory: Memory,
+        machine: Machine,
+        clock: Clock,
+        tasks: asyncio.TaskGroup,
+        is_recording: Callable[[], bool],
+    ) -> None:
+        self.manager, self.memory, self.clock = manager, memory, clock
+        self.is_recording = is_recording
+        self._machine, self.tasks = machine, tasks
+        self.view = View()
+        self.local_name: str | None = None
+        self.sightings: tuple[Sighting, ...] = ()
+        self.histories: dict[str, History] = {}  # by the device's path
+        self.refused_5_ghz = False
+        self._work: dict[str, asyncio.Task[None]] = {}
+        self._started_s = clock.now_s()
+        self._hotspot_used_s = self._renamed_s = -math.inf
+        self._looking = asyncio.Lock()
+
+    async def look(self) -> View:
+        async with self._looking:  # or an older view could replace a newer one
+            self.view = view = await self.manager.view()
+        now_s, radios = self.clock.now_s(), plan.radios_of(view)
+        self.histories = {
+            device.path: self.histories.get(device.path) or History(now_s, now_s)
+            for device in view.devices
+            if device.is_usable
+        }
+        for device in view.devices:
+            if device.state is LinkState.CONNECTED and not device.is_hotspot:
+                self.histories[device.path].site_s = now_s
+        if client := radios.client:
+            own = client.profile.ssid if client.profile and client.is_hotspot else None
+            ours = (own, hotspot_name(self.memory.device_id))
+            seen = tuple(each for each in client.sightings if each.ssid not in ours)
+            # A hotspot forgets what its radio saw before, and mostly cannot look again.
+            fresh = {each.ssid for each in seen}
+            earlier = (each for each in self.sightings if each.ssid not in fresh)
+            self.sightings = (*seen, *earlier) if client.is_hotspot else seen
+        return view
+
+    async def tend(self) -> None:
+        busy = {path for path, work in self._work.items() if not work.done()}  # before the look
+        if await asyncio.to_thread(self._machine.has_callers, subnets.HOTSPOT.ip):
+            self._hotspot_used_s = self.clock.now_s()
+        await self.memory.claim()
+        view = await self.look()
+        for device in view.devices:
+            history = self.histories.get(device.path)
+            if not history or device.path in busy or self.is_busy(device):
+                continue
+            if self.clock.now_s() - history.failed_s >= RETRY_S:
+                choose = self._for_radio if device.wireless else self._for_cable
+                if work := choose(device, history):
+                    self._work[device.path] = self.tasks.create_task(self._try(device, work))
+        if not busy and not any(map(self.is_busy, view.devices)):
+            await self._delete_unused(view)
+        await self._keep_names(view)
+
+    def is_busy(self, device: Device) -> bool:
+        return device.path in self._work and not self._work[device.path].done()
+
+    def take_over(self, device: Device, work: Callable[[], Work]) -> asyncio.Task[None]:
+        """Does this instead of whatever was being done with the link."""
+        earlier = self._work.get(device.path)
+
+        async def instead() -> None:
+            if earlier:
+                earlier.cancel()
+                await asyncio.wait([earlier])
+            with suppress(NetworkError):
+                await work()
+
+        self._work[device.path] = task = self.tasks.create_task(instead())
+        return task
+
+    def hotspot_on(self, radio: Device, settings: HotspotSettings | None = None) -> Draft:
+        """With `settings`, exactly as they say. Otherwise as stored, on a band that works."""
+        ssid, stored = hotspot_name(self.memory.device_id), self.memory.record.hotspot
+        if settings:
+            return profiles.hotspot(radio.name, ssid, settings, settings.band)
+        band = stored.band if radio.can_5_ghz and not self.refused_5_ghz else Band.GHZ_2
+        # A new name would cut off the tablet that gave it, so it waits for the next start.
+        just_started = self.clock.now_s() - self._started_s < RETURN_S
+        if radio.profile and radio.is_hotspot and (just_started or self._hotspot_used_s > 0):
+            running = profiles.hotspot(radio.name, radio.profile.ssid, stored, band)
+            if running.uuid == radio.profile.uuid:
+                return running
+        return profiles.hotspot(radio.name, ssid, stored, band)
+
+    def profile_for(self, cable: Device, role: Role) -> Draft:
+        """For any role but a site's."""
+        if role is Role.HEADSET:
+            others = View(tuple(each for each in self.view.devices if each.path != cable.path))
+            site = plan.site_addresses(others, self.memory.record.roles)
+            return profiles.headset(cable.name, plan.headset_addresses(site))
+        return (profiles.tether if role is Role.TETHER else profiles.tablet)(cable.name)
+
+    async def leads_to_a_network(self, cable: Device) -> bool:
+        try:
+            await self.manager.start(profiles.probe(cable.name), cable)
+        except NetworkError as error:
+            if error.code != "no_address":
+                raise
+            return False
+        return True
+
+    async def survey(self, radio: Device) -> None:
+        """Scans with the hotspot down. The next look brings it back."""
+        if radio.is_hotspot:
+            await self.manager.stop(radio)
+        await self.manager.scan(radio)
+        await self.look()
+
+    def _for_cable(self, cable: Device, history: History) -> Callable[[], Work] | None:
+        role = plan.role_of(cable, self.memory.record.roles)
+        if role is Role.SITE:
+            is_stale = plan.is_automatic(cable.profile) and not self.is_recording()
+            return (lambda: self.manager.stop(cable)) if is_stale else None
+        wanted = self.profile_for(cable, role)
+        if cable.profile and cable.profile.uuid == wanted.uuid:
+            return None
+        # A take may run over this link. But NetworkManager's own guess at it must always go.
+        if self.is_recording() and plan.is_automatic(cable.profile):
+            return None
+        if role is Role.TABLET and not history.has_no_dhcp:
+            is_probed = cable.profile and cable.profile.name == profiles.PROBE
+            return None if is_probed else lambda: self._share(cable, history, wanted)
+        return lambda: self.manager.start(wanted, cable)
+
+    async def _share(self, cable: Device, history: History, shared: Draft) -> None:
+        """The cable may have been moved from the tablet to a site, which has its own DHCP."""
+        if not await self.leads_to_a_network(cable):
+            history.has_no_dhcp = True
+            await self.manager.start(shared, cable)
+
+    def _for_radio(self, radio: Device, history: History) -> Callable[[], Work] | None:
+        radios, now_s = plan.radios_of(self.view), self.clock.now_s()
+        if radio.is_hotspot and not plan.is_automatic(radio.profile):
+            return None  # an administrator's own
+        called = self.memory.is_called(now_s)
+        situation = Situation(
+            state=radio.state,
+            is_hotspot=radio.is_hotspot,
+            may_be_hotspot=radio is radios.hotspot
+            and (called or self.memory.record.hotspot.enabled),
+            may_be_client=radio is radios.client
+            and any(
+                each.autoconnect or each == radio.profile for each in plan.saved_wifi(self.view)
+            ),
+            called=called,
+            recording=self.is_recording(),
+            without_site_s=now_s - history.site_s,
+            since_seeking_s=now_s - history.sought_s,
+            unused_s=now_s - max(self._hotspot_used_s, self._started_s),
+        )
+        match plan.next_step(situation):
+            case Step.SEEK:
+                return lambda: self._seek(radio, history, situation.may_be_client)
+            case Step.HOTSPOT if not radio.profile or (
+                radio.profile.uuid != self.hotspot_on(radio).uuid
+            ):
+                return lambda: self._start_hotspot(radio, history, radios.are_one)
+        return None
+
+    async def _start_hotspot(self, radio: Device, history: History, is_alone: bool) -> None:
+        if is_alone and not self.sightings and not radio.is_hotspot:
+            await self.survey(radio)  # its last chance, and the first start needs the list
+        history.sought_s = self.clock.now_s()
+        try:
+            await self.manager.start(self.hotspot_on(radio), radio)
+        except NetworkError as error:
+            if self.memory.record.hotspot.band is Band.GHZ_5:
+                self.refused_5_ghz = True
+            raise for_hotspot(error) from None
+        log.info("The hotspot is up on %s", radio.name)
+
+    async def _seek(self, radio: Device, history: History, may_join: bool) -> None:
+        try:
+            await self.survey(radio)
+            for profile in plan.worth_trying(self.view, self.sightings) if may_join else ():
+                present = (await self.look()).device(radio.name)
+                is_called = self.memory.is_called(self.clock.now_s())
+                if not present or present.state is LinkState.CONNECTED:
+                    return
+                if is_called and plan.radios_of(self.view).are_one:
+                    return
+                with suppress(NetworkError):
+                    await self.manager.start(profile, radio)
+                    return
+        finally:
+            history.sought_s = self.clock.now_s()
+
+    async def _try(self, device: Device, work: Callable[[], Work]) -> None:
+        history = self.histories.get(device.path) or History(0, 0)
+        try:
+            await work()
+            history.failure = None
+        except NetworkError as error:
+            if history.failure != error.code:
+                log.warning("%s: %s", device.name, error)
+            history.failure, history.failed_s = error.code, self.clock.now_s()
+        self.memory.wake()
+
+    async def _delete_unused(self, view: View) -> None:
+        in_use = {device.profile for device in view.devices}
+        for profile in set(filter(plan.is_automatic, view.profiles)) - in_use:
+            if not any(map(self.is_busy, view.devices)):
+                with suppress(NetworkError):
+                    await self.manager.delete(profile)
+
+    async def _keep_names(self, view: View) -> None:
+        self.local_name = await self.manager.local_name()
+        device_id, now_s = self.memory.device_id, self.clock.now_s()
+        if not self.memory.names_the_host or now_s - self._renamed_s < RENAME_EVERY_S:
+            return
+        name = host_name(device_id)
+        if view.host_name != name:
+            self._renamed_s = now_s
+            with suppress(NetworkError):
+                await self.manager.set_host_name(name)
+        if self.local_name and (view.host_name != name or not is_held_as(name, self.local_name)):
+            self._renamed_s = now_s
+            with suppress(NetworkError):
+                await self.manager.set_local_name(name)
+
+
+def for_hotspot(error: NetworkError) -> NetworkError:
+    """A radio that refuses to be one gives the reasons of a client that cannot join."""
+    is_vague = error.code in ("wrong_password", "no_answer", "no_such_network", "link_failed")
+    return NetworkError("hotspot_failed") if is_vague else error

@@ -1,0 +1,173 @@
+"""The profiles that we give NetworkManager.
+
+Those of the hotspot and of the cables to a headset or tablet are *automatic*: they live in memory,
+only the daemon starts them, and their UUID follows from their content, so a stale one is known by
+it. A site's profile is a *trial* in memory until it is confirmed. Then it goes to the disk, and
+NetworkManager starts it with or without the daemon.
+"""
+
+import socket
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from ipaddress import IPv4Interface
+from sys import byteorder
+from uuid import NAMESPACE_OID, uuid4, uuid5
+
+from dbus_fast import Variant
+
+from umi_daemon.system.network import subnets
+from umi_daemon.system.network.models import Band, Security, StaticAddress
+from umi_daemon.system.network.record import HotspotSettings
+
+AUTOMATIC = "umi-auto-"
+TRIAL = f"{AUTOMATIC}trial"
+PROBE = f"{AUTOMATIC}probe"
+WIRED = "umi-wired"
+PROBE_S = 10
+DUPLICATE_CHECK_MS = 2000
+# Channels that need no radar detection, and that nearly every country allows.
+CHANNELS = {Band.GHZ_2: (1, 6, 11), Band.GHZ_5: (36, 40, 44, 48)}
+BAND_NAMES = {Band.GHZ_2: "bg", Band.GHZ_5: "a"}
+KEY_MANAGEMENT = {Security.WPA2: "wpa-psk", Security.WPA3: "sae"}
+DISABLED = 1  # for `pmf` and `wps-method`
+PROHIBIT = 8  # the kernel's FR_ACT_PROHIBIT
+SIGNATURES = {str: "s", bool: "b", int: "i", bytes: "ay"}
+
+Section = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    uuid: str
+    sections: Mapping[str, Section] = field(repr=False, compare=False)  # with any password
+
+    def settings(self, priority: int | None = None) -> dict[str, dict[str, Variant]]:
+        """As D-Bus wants them. With a priority, NetworkManager starts the profile by itself."""
+        connection = {
+            **self.sections["connection"],
+            "id": self.name,
+            "uuid": self.uuid,
+            "autoconnect": priority is not None,
+            "autoconnect-priority": priority or 0,
+        }
+        sections = {**self.sections, "connection": connection}
+        return {name: _variants(section) for name, section in sections.items()}
+
+
+def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: Band) -> Draft:
+    channels = CHANNELS[band]
+    sections = {
+        "connection": {"type": "802-11-wireless", "interface-name": link},
+        "802-11-wireless": {
+            "ssid": ssid,
+            "mode": "ap",
+            "band": BAND_NAMES[band],
+            # So that the backpacks in one room spread over the channels.
+            "channel": Variant("u", channels[zlib.crc32(ssid) % len(channels)]),
+        },
+        "802-11-wireless-security": {
+            "key-mgmt": "wpa-psk",
+            "psk": settings.password.get_secret_value(),
+            "proto": Variant("as", ["rsn"]),
+            "pairwise": Variant("as", ["ccmp"]),
+            "group": Variant("as", ["ccmp"]),
+            "pmf": DISABLED,  # many radios cannot be a hotspot with it
+            "wps-method": Variant("u", DISABLED),
+        },
+        **_local(link, method="shared", **_addresses([subnets.HOTSPOT])),
+    }
+    return _automatic("hotspot", sections, link, ssid, settings.edition, band)
+
+
+def headset(link: str, addresses: Sequence[IPv4Interface]) -> Draft:
+    sections = _cable(link) | _local(link, method="shared", **_addresses(addresses))
+    return _automatic("headset", sections, link, *addresses)
+
+
+def tether(link: str) -> Draft:
+    return _automatic("tether", _cable(link) | _local(link, method="auto"), link)
+
+
+def tablet(link: str) -> Draft:
+    sections = _cable(link) | _local(link, method="shared", **_addresses([subnets.TABLET]))
+    return _automatic("tablet", sections, link)
+
+
+def probe(link: str) -> Draft:
+    """Asks for an address. If it gets one, the cable leads to a network and not to a tablet."""
+    ipv4 = {"method": "auto", "dhcp-timeout": PROBE_S}
+    return _automatic("probe", _cable(link) | _local(link, **ipv4), link)
+
+
+def wired(link: str, static: StaticAddress | None) -> Draft:
+    ipv4: dict[str, object] = {"method": "auto", "may-fail": False}
+    if static:
+        ipv4 |= {
+            "method": "manual",
+            **_addresses([static.interface]),
+            **({"gateway": str(static.gateway)} if static.gateway else {}),
+            "dns": Variant("au", [int.from_bytes(each.packed, byteorder) for each in static.dns]),
+            "dad-timeout": DUPLICATE_CHECK_MS,
+        }
+    return Draft(TRIAL, str(uuid4()), _cable(link) | {"ipv4": ipv4})
+
+
+def wifi(link: str, ssid: bytes, security: Security, password: str, hidden: bool) -> Draft:
+    """It is for any radio, so that it outlives a USB one."""
+    sections: dict[str, Section] = {
+        "connection": {"type": "802-11-wireless"},
+        "802-11-wireless": {"ssid": ssid, "mode": "infrastructure", "hidden": hidden},
+        "ipv4": {"method": "auto", "may-fail": False, **_dead_end(link)},
+    }
+    if security is not Security.OPEN:
+        keys = {"key-mgmt": KEY_MANAGEMENT[security], "psk": password}
+        sections["802-11-wireless-security"] = keys | {"wps-method": Variant("u", DISABLED)}
+    return Draft(TRIAL, str(uuid4()), sections)
+
+
+def _automatic(kind: str, sections: Mapping[str, Section], *content: object) -> Draft:
+    return Draft(AUTOMATIC + kind, str(uuid5(NAMESPACE_OID, repr((kind, *content)))), sections)
+
+
+def _cable(link: str) -> dict[str, Section]:
+    return {"connection": {"type": "802-3-ethernet", "interface-name": link}}
+
+
+def _local(link: str, **ipv4: object) -> dict[str, Section]:
+    """A link that leads nowhere else: it gives no route and no DNS, and nothing passes through."""
+    alone = {"never-default": True, "ignore-auto-dns": True, "ignore-auto-routes": True}
+    return {
+        "ipv4": {**ipv4, **alone, "may-fail": False, **_dead_end(link)},
+        "ipv6": {"method": "disabled"},
+    }
+
+
+def _dead_end(link: str) -> Section:
+    """To serve DHCP, NetworkManager also makes the computer a router. This rule undoes that.
+
+    The kernel looks up its own addresses before it, so the console is still reached.
+    """
+    rule = {
+        "family": socket.AF_INET.value,
+        "priority": Variant("u", 44),
+        "iifname": link,
+        "action": Variant("y", PROHIBIT),
+    }
+    return {"routing-rules": Variant("aa{sv}", [_variants(rule)])}
+
+
+def _addresses(addresses: Sequence[IPv4Interface]) -> Section:
+    data = [
+        _variants({"address": str(each.ip), "prefix": Variant("u", each.network.prefixlen)})
+        for each in addresses
+    ]
+    return {"address-data": Variant("aa{sv}", data)}
+
+
+def _variants(section: Section) -> dict[str, Variant]:
+    return {
+        key: value if isinstance(value, Variant) else Variant(SIGNATURES[type(value)], value)
+        for key, value in section.items()
+    }
