@@ -49,6 +49,7 @@ from umi_daemon.model.settings import CameraSource
 from umi_daemon.model.text import Text
 from umi_daemon.processes.pool import NewPool
 from umi_daemon.system.health import Host
+from umi_daemon.system.network.network import Network
 
 VECTORS_AT_A_TIME = 200
 
@@ -70,6 +71,7 @@ class Backpack:
         self.starter = Starter(config, rig, self.jobs.room, catalog, selection, choices, clock)
         self.feedback = Feedback(rig.grippers, self.speaker, choices)
         self.controller = Controller(rig, catalog, selection, self.starter, self.feedback, clock)
+        self.network = Network(config, clock, lambda: not self.controller.state.between_takes)
         self.curator = Curator(catalog, self.controller, self.jobs.runner)
         self.arms = TargetArms(catalog, selection, self.jobs.judging, self.jobs.pool)
         self.verdicts = Verdicts(
@@ -106,6 +108,7 @@ class Backpack:
             tasks.create_task(self.rig_pairing.run())
             tasks.create_task(self.setup.run())
             tasks.create_task(self.software.run())
+            tasks.create_task(self.network.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():
