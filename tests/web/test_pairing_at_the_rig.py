@@ -4,9 +4,11 @@ import io
 from zipfile import ZipFile
 
 import pytest
+from pydantic import SecretStr
 
 from tests.support.listening import digits_in, keeping_player, overhear
 from tests.support.virtual_rig import VirtualRig
+from umi_daemon.system.network.models import HotspotAccess, WayIn
 from umi_daemon.web.pairing import BROWSER, Pairings
 
 
@@ -75,6 +77,20 @@ def test_a_stranger_takes_away_neither_the_language_nor_the_turn_of_a_listener(r
     code = hear_a_code(rig)
     assert list(dict.fromkeys(line.language for line in rig.speeches[-1].lines)) == ["en", "zh"]
     assert pair(rig, code) == 200
+
+
+def test_a_waiting_stranger_cannot_withhold_the_way_in_or_the_hotspot(rig):
+    hotspot = HotspotAccess("umi-7f", SecretStr("1234Ab!"), "192.168.44.1")
+    rig.backpack.network.way_in = lambda: WayIn(None, ["10.0.0.7"], None, can_call_hotspot=True)
+    rig.backpack.network.call_hotspot = lambda: WayIn(hotspot, [], None, can_call_hotspot=False)
+    hear_a_code(rig)
+    rig.let_run(20)  # until its offer is over
+    code = hear_a_code(rig)
+    way_in, called = double_click(rig), double_click(rig)
+    assert {line.language for line in way_in.lines} == {"en", "zh"}  # as none was chosen yet
+    assert "1 0 dot 0 dot 0 dot 7 colon" in way_in.words and "password" not in way_in.words
+    assert "umi 7 F Its password is: 1 2 3 4 capital A B exclamation mark Once" in called.words
+    assert len(code) == 8 and pair(rig, code) == 200
 
 
 def test_a_take_cuts_the_speech_off_and_is_never_spoken_over(rig):

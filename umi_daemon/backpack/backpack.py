@@ -86,7 +86,7 @@ class Backpack:
         self.monitor = Monitor(self.controller, rig, selection, self.jobs.room, self.feedback)
         self.calibration = Procedures(rig, new_pool(NICENESS), self.controller.between_takes)
         self.rig_pairing = RigPairing(
-            config.http, self.controller, rig.grippers, self.speaker, choices, clock
+            config.http, self.controller, rig.grippers, self.speaker, choices, self.network, clock
         )
         self.setup = Setup(config, catalog, selection, self.controller, choices)
         self.warning_sources: list[Callable[[], list[Notice]]] = []  # such as the fleet agent

@@ -9,7 +9,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import Any
 
 from umi_daemon.control import dictations
 from umi_daemon.control.controller import Controller
@@ -23,6 +22,8 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HttpConfig
 from umi_daemon.model.slots import Side
 from umi_daemon.model.text import LANGUAGES, Language
+from umi_daemon.system.network.models import WayIn
+from umi_daemon.system.network.network import Network
 
 WAITING_S = 15  # a pairing screen calls every few seconds
 OFFER_S = 5  # after a speech, in which a double click still takes up what it offered
@@ -30,9 +31,6 @@ LEAST_VOLUME = 60
 MOST_ADDRESSES = 2
 
 log = logging.getLogger(__name__)
-
-
-WayIn = Network = Any
 
 
 class Obstacle(StrEnum):
@@ -51,8 +49,8 @@ class RigPairing:
         grippers: Grippers,
         speaker: Speaker,
         choices: ChoiceFile,
+        network: Network,
         clock: Clock,
-        network: Network | None = None,
     ) -> None:
         self._http, self._controller, self._grippers = http, controller, grippers
         self._speaker, self._choices, self._network, self._clock = speaker, choices, network, clock
@@ -100,13 +98,13 @@ class RigPairing:
         log.info("Speaking a pairing code, asked by a gripper button")
         self._code = code = SpokenCode(self._clock.now_s())
         lines = [line for each in languages for line in dictations.code_lines(code.digits, each)]
-        if self._network and self._network.way_in():
+        if self._network.way_in():
             self._offered = self._speak_way_in
             lines += [dictations.sentence(dictations.OFFER_WAY_IN, each) for each in languages]
         self._speak(lines)
 
     def _speak_way_in(self) -> None:
-        if way_in := self._network and self._network.way_in():
+        if way_in := self._network.way_in():
             log.info("Speaking the way in, asked by a gripper button")
             # It is only offered, as a hotspot can take the one radio from the site's Wi-Fi.
             self._offered = self._call_hotspot if way_in.can_call_hotspot else None
@@ -115,8 +113,8 @@ class RigPairing:
             self._speak([dictations.sentence(dictations.NOBODY_WAITS, self._language)])
 
     def _call_hotspot(self) -> None:
-        log.info("Calling up the hotspot, asked by a gripper button")
-        self._speak(self._way_in_lines(self._network.call_hotspot()))
+        if way_in := self._network.call_hotspot():
+            self._speak(self._way_in_lines(way_in))
 
     def _way_in_lines(self, way_in: WayIn) -> Iterator[Line]:
         """A new backpack does not know yet which language its listener understands."""
