@@ -64,7 +64,7 @@ class Refusal(Enum):
     )
     IMAGE_CUT_SHORT = Text("This firmware file is cut short. Download it again.")
     UNKNOWN_IMAGE = Text(
-        "This firmware is newer than the backpack's software, or it is damaged. Add the "
+        "The backpack does not know this firmware, so it cannot tell if it is damaged. Add the "
         "manifest.json that came with it, or the checksum that the maker gives for it."
     )
     WRONG_CHECKSUM = Text(

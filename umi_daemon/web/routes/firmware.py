@@ -57,4 +57,5 @@ async def update_firmware(
     image = body.image()
     log.info("%s asks to update the %s gripper to firmware %08x", asker, side, image.crc32)
     async with backpack.controller.between_takes():
-        return await backpack.rig.grippers.update_firmware(side, image, body.has_no_motor)
+        with backpack.software.holding_updates():  # which would restart the daemon
+            return await backpack.rig.grippers.update_firmware(side, image, body.has_no_motor)
