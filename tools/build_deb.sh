@@ -61,8 +61,7 @@ for file in "$system"/*.{sysusers,tmpfiles}; do
 done
 
 doc=usr/share/doc/umi-daemon
-put $doc "$source"/{debian/copyright,docs/administrators/package.md}
-gzip -9n <"$source/CHANGELOG.md" >"$root/$doc/changelog.gz"
+put $doc "$source"/{CHANGELOG.md,debian/copyright,docs/administrators/package.md}
 
 enabled=$(grep -l '^\[Install\]' "${units[@]}" | xargs -d '\n' basename -a | xargs)
 tmpfiles=$(basename -a "$root"/usr/lib/tmpfiles.d/* | xargs)

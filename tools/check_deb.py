@@ -67,7 +67,12 @@ def it_installs_over_a_manual_installation(debian: Debian) -> str:
     root = debian.root
     (root / OLD_UNIT).write_text("[Service]\nExecStart=/opt/umi/bin/umi serve\n")
     (root / ENABLED).symlink_to(f"/{OLD_UNIT}")
+    (root / "opt/umi/bin").mkdir(parents=True)
+    for name in ("pyvenv.cfg", "bin/umi"):
+        (root / "opt/umi" / name).write_text("home = /nowhere\n")
     said = debian.install()
+    assert "Usage: umi" in debian.run("umi", "--help")
+    (root / "opt/umi/pyvenv.cfg").unlink()
     assert "may still run" not in said, said
     assert not (root / OLD_UNIT).exists()
     assert (root / "var/backups/umi-daemon" / OLD_UNIT).exists()
@@ -79,6 +84,16 @@ def it_installs_over_a_manual_installation(debian: Debian) -> str:
 
 def every_native_library_loads(debian: Debian) -> str:
     return debian.run(*AS_DAEMON, PYTHON, "-I", "-W", "ignore", "-c", IMPORT_ALL).strip()
+
+
+def the_doctor_gives_up_root(debian: Debian) -> str:
+    view = debian.run("umi", "doctor", "--bundle", "/root/diagnostics.zip", status=1).splitlines()[
+        0
+    ]
+    assert "what the user umi sees" in view, view
+    assert (debian.root / "root/diagnostics.zip").exists()
+    assert 0 not in debian.owners().values(), "it has left files of root's"
+    return view
 
 
 def the_daemon_answers(debian: Debian) -> str:
@@ -105,7 +120,7 @@ def _status(api: Connection) -> dict | None:
         return None
 
 
-def an_export_equals_this_machines(debian: Debian) -> str:
+def an_export_equals_one_made_here(debian: Debian) -> str:
     folder = debian.root / "tmp"
     with VirtualRig(folder / "rig") as rig:
         rig.new_task("dual_gripper")
@@ -161,8 +176,9 @@ def a_purge_keeps_the_recordings(debian: Debian) -> str:
 CHECKS = (
     it_installs_over_a_manual_installation,
     every_native_library_loads,
+    the_doctor_gives_up_root,
     the_daemon_answers,
-    an_export_equals_this_machines,
+    an_export_equals_one_made_here,
     a_reinstallation_keeps_the_configuration,
     a_purge_keeps_the_recordings,
 )

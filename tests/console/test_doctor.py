@@ -10,7 +10,7 @@ def test_the_doctor_puts_what_is_wrong_first_and_names_no_command(rig, open_cons
     page = open_console(f"{rig.url}/#/system/doctor")
     page.get_by_role("button", name="Check now").click()
     first = page.locator(".findings-table tbody tr").first
-    expect(first).to_contain_text("Right wrist", timeout=60_000)
+    expect(first).to_contain_text("Right fisheye")
     expect(first).to_contain_text("Problem")
     expect(page.get_by_role("row", name="Video encoder")).to_contain_text("264")
     expect(page.get_by_role("row", name="Sharpness")).to_contain_text("calibrate")

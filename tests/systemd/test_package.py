@@ -9,6 +9,7 @@ import pytest
 from tests.support.programs import need
 from tests.support.virtual_rig import VirtualRig
 from umi_daemon.system.updates.keys import make_key_pair
+from umi_daemon.system.updates.locks import try_lock
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,25 +26,48 @@ def version(tmp_path):
     return folder
 
 
-def test_dpkg_stops_the_daemon_only_once_the_take_is_saved(tmp_path):
-    # Each of the script's pauses lasts until the test ends it.
+def prerm(takes_lock):
+    """This process is its daemon. Each of its pauses, and its stop, lasts until it reads a line."""
     script = f"""
         . {ROOT}/debian/common.sh
+        TAKES_LOCK={takes_lock}
         booted() {{ true; }}
         systemctl() {{ [ "$1" != show ] || echo {os.getpid()}; }}
         sleep() {{ echo pause; read -r _; }}
-        deb-systemd-invoke() {{ echo "$@"; }}
+        deb-systemd-invoke() {{ echo "$@"; read -r _; }}
         stop_between_takes umi-daemon.service"""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 1}
+    return subprocess.Popen(["bash", "-ec", script], text=True, **pipes)
+
+
+def expect_wait(script):
+    assert script.stdout.readline().startswith("Waiting for the take")
+    assert script.stdout.readline() == "pause\n"
+
+
+def expect_stop(script):
+    script.stdin.write("\n")
+    assert script.stdout.readline() == "stop umi-daemon.service\n"
+
+
+def test_dpkg_stops_a_daemon_with_no_lock_only_once_its_take_is_saved(tmp_path):
     with VirtualRig(tmp_path) as rig:
         rig.new_task()
         rig.start_take()
-        with subprocess.Popen(["bash", "-ec", script], **pipes) as prerm:
-            assert prerm.stdout.readline().startswith("Waiting for the take to end.")
-            assert prerm.stdout.readline() == "pause\n"
+        with prerm(tmp_path / "absent") as script:
+            expect_wait(script)
             rig.let_run(1)
             assert rig.request("POST", "/recording/stop").json["state"] == "ready"
-            assert prerm.communicate("\n")[0] == "stop umi-daemon.service\n"
+            expect_stop(script)
+
+
+def test_dpkg_waits_for_the_lock_of_takes_and_lets_none_begin_during_the_stop(tmp_path):
+    (lock := tmp_path / "takes.lock").touch()
+    with try_lock(lock, shared=True) as take, prerm(lock) as script:
+        expect_wait(script)
+        take.close()
+        expect_stop(script)
+        assert try_lock(lock, shared=True) is None
 
 
 @pytest.mark.parametrize(
