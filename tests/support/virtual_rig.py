@@ -15,9 +15,9 @@ import shutil
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack
 from functools import partial
-from threading import Thread
+from threading import Event, Thread
 
 import aiohttp
 import tomli_w
@@ -29,15 +29,14 @@ from tests.support.virtual_time import VirtualLoop
 from tests.support.waiting import PATIENCE_S
 from umi_daemon import app
 from umi_daemon.backpack.backpack import Backpack
-from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.model.files import read_toml
+from umi_daemon.model.layers import load_layers
 from umi_daemon.model.logs import LOG_FILE, logging_to
 from umi_daemon.sim.options import Options
 from umi_daemon.sim.process import simulating
 from umi_daemon.sim.remote import CONFIG_FILE, Controls
 from umi_daemon.sim.simulator import TICK_S, Simulator
+from umi_daemon.system.disks.orders import Disks
 
 POLL_S = 0.05
 TONE, ALERT = "♪", "♫"
@@ -57,6 +56,7 @@ class VirtualDaemon(Operator):
         self.loop.set_default_executor(ThreadPoolExecutor(app.THREADS))
         self.clock = self.loop.clock
         self.backpack = self._daemon = None
+        self.disks, self._restart_due = Disks(folder / "media", folder / "answers"), Event()
         self.spoken, self._speaks = [], speaks
         self._new_pool = new_pool or partial(ThreadPool, holds_time=not speed)
         self._thread = Thread(target=self.loop.run_forever, name="virtual loop", daemon=True)
@@ -119,6 +119,12 @@ class VirtualDaemon(Operator):
     def start_daemon(self):
         self._daemon = _Block(self, self._serving)
 
+    def follow_restart(self):
+        """Waits until the daemon would restart itself, and does that for it."""
+        self.wait_for(self._restart_due.is_set)
+        self._restart_due.clear()
+        self.restart_daemon()
+
     def stop_daemon(self):
         daemon, self._daemon = self._daemon, None
         if daemon:
@@ -151,17 +157,18 @@ class VirtualDaemon(Operator):
         self._http = await stack.enter_async_context(aiohttp.ClientSession())
 
     async def _serving(self, stack):
-        config = read_toml(self.config_file, Config)
-        stack.enter_context(logging_to(config.data_dir))
-        catalog = stack.enter_context(closing(Catalog.open(config.data_dir, self.clock)))
-        self.backpack = Backpack(config, catalog, self.clock, self._new_pool)
+        layers = await app.with_disk(load_layers(self.config_file), self.disks)
+        stack.enter_context(logging_to(layers.config.state_folder))
+        layers, catalog = stack.enter_context(app.opened(layers, self.clock))
+        self.backpack = Backpack(layers.config, catalog, self.clock, self._new_pool)
         if not self._speaks:
             speaker = self.backpack.speaker
             speaker.say = lambda text, *_: self.spoken.append(text)
             speaker.tone = lambda _: self.spoken.append(TONE)
             speaker.alert = lambda _: self.spoken.append(ALERT)
             speaker.warm = lambda *_: None
-        await stack.enter_async_context(app.running(self.backpack))
+        restart = await stack.enter_async_context(app.running(self.backpack, layers, self.disks))
+        restart.carry_out = self._restart_due.set
 
 
 class VirtualRig(VirtualDaemon):

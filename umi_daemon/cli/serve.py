@@ -2,14 +2,13 @@
 
 from umi_daemon.cli.options import ConfigFile
 from umi_daemon.model.files import read_toml
-from umi_daemon.model.layers import load_config
 
 
 def serve(config: ConfigFile) -> None:
     """Run the daemon."""
     from umi_daemon import app
 
-    app.serve(load_config(config))
+    app.serve(config)
 
 
 def fleet(config: ConfigFile) -> None:

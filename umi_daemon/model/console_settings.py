@@ -13,6 +13,7 @@ from umi_daemon.model.addresses import Address
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.config import Url, VoiceConfig
 from umi_daemon.model.invalid import WrongValueError
+from umi_daemon.model.slots import GRIPPER_SLOTS
 from umi_daemon.model.text import Text
 
 # It is a host name too, and part of the hotspot's name, which has room for 32 bytes.
@@ -135,6 +136,7 @@ KEYS = {
     "headset_announce": "headset.announce",
     "fleet": "mqtt",
 }
+NAMES = (*KEYS, *(f"cameras.{slot}" for slot in GRIPPER_SLOTS))
 
 
 def key_of(name: str) -> str:
@@ -143,7 +145,7 @@ def key_of(name: str) -> str:
 
 def as_configured(name: str, value: Any) -> Any:
     if name == "sound_card":
-        return [*VoiceConfig().player, "-D", f"plughw:CARD={value}"]
+        return [*VoiceConfig().player, "-D", f"sysdefault:CARD={value}"]
     return with_secrets(value)
 
 

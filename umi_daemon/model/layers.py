@@ -7,17 +7,18 @@ it is absent or unknown, an empty folder stands in for it, where nothing may be 
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import psutil
 from pydantic import BaseModel, ConfigDict, RootModel, ValidationError
 
 from umi_daemon.model.config import Config
-from umi_daemon.model.console_settings import ConsoleSettings, as_configured, key_of
+from umi_daemon.model.console_settings import NAMES, ConsoleSettings, as_configured, key_of
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.files import read_json, read_toml
+from umi_daemon.model.files import as_json, read_json, read_toml, sync, write_atomically, write_json
 
 SETTINGS_FILE = "settings.json"
 DISK_FILE = "data_disk.json"
@@ -36,11 +37,13 @@ class ChosenDisk(BaseModel):
 
 @dataclass(frozen=True)
 class Layers:
+    path: Path  # of the TOML file
     config: Config
     file: Mapping[str, Any]  # what the TOML file sets
     settings: Mapping[str, Any]  # what the console sets, by name, even if the file overrides it
     unusable: tuple[str, ...] = ()  # the names of other stored settings, or that of their file
     disk: ChosenDisk | None = None  # None for the system's, or if that is unknown
+    disk_fault: str | None = None  # why a disk that is mounted could not be opened
 
     def fixes(self, key: str) -> bool:
         return _holds(self.file, key)
@@ -48,6 +51,10 @@ class Layers:
     @property
     def lacks_disk(self) -> bool:
         return self.config.data_dir == self.config.state_folder / STAND_IN
+
+    def without_disk(self, fault: str) -> Self:
+        config = self.config.model_copy(update={"data_dir": self.config.state_folder / STAND_IN})
+        return replace(self, config=config, disk_fault=fault)
 
 
 def load_config(path: Path) -> Config:
@@ -66,24 +73,42 @@ def load_layers(path: Path) -> Layers:
     if "data_dir" not in file:
         disk, merged["data_dir"] = _read_disk(state)
     config = Config.model_validate(merged, context=path.parent)
-    return Layers(config, file, settings, unusable, disk)
+    return Layers(path.absolute(), config, file, settings, unusable, disk)
 
 
-def read_stored(state: Path) -> dict[str, Any]:
-    """The settings as they are stored, by name, with those that this version does not know."""
+def store_settings(state: Path, changes: Mapping[str, Any]) -> None:
+    """None removes a setting. The others stay as they are, even those of a newer version."""
+    try:
+        stored = _read_stored(state)
+    except InvalidInputError:
+        stored = {}
+    kept = {name: value for name, value in {**stored, **changes}.items() if value is not None}
+    write_atomically(state / SETTINGS_FILE, as_json(Table(kept)), mode=0o600)
+
+
+def store_disk(state: Path, disk: ChosenDisk | None) -> None:
+    if disk:
+        write_json(state / DISK_FILE, disk)
+    else:
+        (state / DISK_FILE).unlink(missing_ok=True)
+        sync(state)
+
+
+def _read_stored(state: Path) -> dict[str, Any]:
     path = state / SETTINGS_FILE
     return read_json(path, Table).root if _may_exist(path) else {}
 
 
 def _read_settings(state: Path) -> tuple[dict[str, Any], tuple[str, ...]]:
     try:
-        stored = read_stored(state)
+        stored = _read_stored(state)
     except InvalidInputError:
         return {}, (SETTINGS_FILE,)
     settings: dict[str, Any] = {}
     for name, value in stored.items():
-        with suppress(ValidationError):
-            settings.update(ConsoleSettings.model_validate(_with({}, name, value)).entries())
+        if name in NAMES:
+            with suppress(ValidationError):
+                settings.update(ConsoleSettings.model_validate(_with({}, name, value)).entries())
     unusable = tuple(name for name in stored if name not in settings)
     return {name: value for name, value in settings.items() if value is not None}, unusable
 
@@ -99,9 +124,13 @@ def _read_disk(state: Path) -> tuple[ChosenDisk | None, Path]:
 
 
 def is_mounted(disk: ChosenDisk) -> bool:
+    """The mount of a disk that was pulled out lingers, and still shows the folders last seen."""
+    mounts = psutil.disk_partitions()
+    devices = [each.device for each in mounts if each.mountpoint == str(disk.folder.parent)]
     try:
-        return disk.folder.is_absolute() and disk.folder.is_dir()
-    except OSError:  # as from a disk that was pulled out
+        is_there = disk.folder.is_absolute() and disk.folder.is_dir()
+        return is_there and all(Path(device).exists() for device in devices[-1:])
+    except OSError:
         return False
 
 

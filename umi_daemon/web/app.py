@@ -22,7 +22,7 @@ ROUTES: list[Route] = [
 ]
 
 
-def daemon_application(backpack: Backpack) -> web.Application:
+def daemon_application(backpack: Backpack, **parts: object) -> web.Application:
     config, rig, clock = backpack.config, backpack.rig, backpack.clock
     previews = Previews(
         lambda: current_feeds(rig, backpack.selection.settings), rig.headset.video_preroll, clock
@@ -30,7 +30,7 @@ def daemon_application(backpack: Backpack) -> web.Application:
     rig.subscribe(previews.add)
     application = build_application(
         ROUTES,
-        {"backpack": backpack, "previews": previews, "updates": Updates(backpack)},
+        {"backpack": backpack, "previews": previews, "updates": Updates(backpack), **parts},
         config.http,
         config.state_folder,
         clock,

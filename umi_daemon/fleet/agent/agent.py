@@ -73,6 +73,9 @@ class Agent:
     async def run(self) -> None:
         await self._broker.stay_connected(self._on_connected)
 
+    def problem(self) -> str | None:
+        return self._broker.problem
+
     def warnings(self) -> list[Notice]:
         """A broker that is out of reach is no fault: a backpack often works away from the Wi-Fi."""
         text = REFUSED.format(user=self._username or "", device=self._device_id)
