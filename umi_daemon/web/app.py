@@ -36,6 +36,7 @@ def daemon_application(backpack: Backpack, **parts: object) -> web.Application:
         clock,
         is_recording=lambda: not backpack.controller.state.between_takes,
         redeem_spoken=backpack.rig_pairing.redeem,
+        host_names=lambda: backpack.network.host_names,
     )
     application[PREVIEWS] = previews
     add_console(application)
