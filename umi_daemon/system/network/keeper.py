@@ -18,7 +18,7 @@ from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.manager import Manager
 from umi_daemon.system.network.memory import Memory
 from umi_daemon.system.network.models import Band, LinkState, Role
-from umi_daemon.system.network.names import host_name, hotspot_name, is_held_as
+from umi_daemon.system.network.names import hotspot_name
 from umi_daemon.system.network.plan import Situation, Step
 from umi_daemon.system.network.profiles import Draft
 from umi_daemon.system.network.reasons import NetworkError
@@ -27,7 +27,6 @@ from umi_daemon.system.network.view import Device, Sighting, View
 
 RETRY_S = 15
 RETURN_S = 60  # for a tablet to be back on the hotspot after the daemon has restarted
-RENAME_EVERY_S = 60
 
 Work = Coroutine[Any, Any, None]
 
@@ -39,7 +38,8 @@ class History:
     """Of one link, since it was last plugged in."""
 
     site_s: float  # when it was last on a site's network
-    sought_s: float
+    sought_s: float  # when it last looked for one
+    no_hotspot_s: float  # when it was last anything but a working hotspot
     failed_s: float = -math.inf
     failure: str | None = None
     has_no_dhcp: bool = False  # a probe got no address on it
@@ -65,7 +65,7 @@ class Keeper:
         self.refused_5_ghz = False
         self._work: dict[str, asyncio.Task[None]] = {}
         self._started_s = clock.now_s()
-        self._hotspot_used_s = self._renamed_s = -math.inf
+        self._hotspot_used_s = -math.inf
         self._looking = asyncio.Lock()
 
     async def look(self) -> View:
@@ -73,13 +73,16 @@ class Keeper:
             self.view = view = await self.manager.view()
         now_s, radios = self.clock.now_s(), plan.radios_of(view)
         self.histories = {
-            device.path: self.histories.get(device.path) or History(now_s, now_s)
+            device.path: self.histories.get(device.path) or History(now_s, now_s, now_s)
             for device in view.devices
             if device.is_usable
         }
-        for device in view.devices:
-            if device.state is LinkState.CONNECTED and not device.is_hotspot:
-                self.histories[device.path].site_s = now_s
+        for device in filter(lambda device: device.is_usable, view.devices):
+            history, is_up = self.histories[device.path], device.state is LinkState.CONNECTED
+            if is_up and not device.is_hotspot:
+                history.site_s = now_s
+            if not (is_up and device.is_hotspot):
+                history.no_hotspot_s = now_s
         if client := radios.client:
             own = client.profile.ssid if client.profile and client.is_hotspot else None
             ours = (own, hotspot_name(self.memory.device_id))
@@ -103,10 +106,12 @@ class Keeper:
             if self.clock.now_s() - history.failed_s >= RETRY_S:
                 choose = self._for_radio if device.wireless else self._for_cable
                 if work := choose(device, history):
-                    self._work[device.path] = self.tasks.create_task(self._try(device, work))
-        if not busy and not any(map(self.is_busy, view.devices)):
+                    self._work[device.path] = self.tasks.create_task(
+                        self._try(device, history, work)
+                    )
+        if not busy:
             await self._delete_unused(view)
-        await self._keep_names(view)
+        self.local_name = await self.manager.local_name()
 
     def is_busy(self, device: Device) -> bool:
         return device.path in self._work and not self._work[device.path].done()
@@ -132,8 +137,10 @@ class Keeper:
             return profiles.hotspot(radio.name, ssid, settings, settings.band)
         band = stored.band if radio.can_5_ghz and not self.refused_5_ghz else Band.GHZ_2
         # A new name would cut off the tablet that gave it, so it waits for the next start.
-        just_started = self.clock.now_s() - self._started_s < RETURN_S
-        if radio.profile and radio.is_hotspot and (just_started or self._hotspot_used_s > 0):
+        may_be_in_use = (
+            self.clock.now_s() - self._started_s < RETURN_S or self._hotspot_used_s > -math.inf
+        )
+        if radio.profile and radio.is_hotspot and may_be_in_use:
             running = profiles.hotspot(radio.name, radio.profile.ssid, stored, band)
             if running.uuid == radio.profile.uuid:
                 return running
@@ -203,7 +210,7 @@ class Keeper:
             recording=self.is_recording(),
             without_site_s=now_s - history.site_s,
             since_seeking_s=now_s - history.sought_s,
-            unused_s=now_s - max(self._hotspot_used_s, self._started_s),
+            unused_s=now_s - max(self._hotspot_used_s, history.no_hotspot_s),
         )
         match plan.next_step(situation):
             case Step.SEEK:
@@ -211,13 +218,12 @@ class Keeper:
             case Step.HOTSPOT if not radio.profile or (
                 radio.profile.uuid != self.hotspot_on(radio).uuid
             ):
-                return lambda: self._start_hotspot(radio, history, radios.are_one)
+                return lambda: self._start_hotspot(radio, radios.are_one)
         return None
 
-    async def _start_hotspot(self, radio: Device, history: History, is_alone: bool) -> None:
+    async def _start_hotspot(self, radio: Device, is_alone: bool) -> None:
         if is_alone and not self.sightings and not radio.is_hotspot:
             await self.survey(radio)  # its last chance, and the first start needs the list
-        history.sought_s = self.clock.now_s()
         try:
             await self.manager.start(self.hotspot_on(radio), radio)
         except NetworkError as error:
@@ -242,8 +248,7 @@ class Keeper:
         finally:
             history.sought_s = self.clock.now_s()
 
-    async def _try(self, device: Device, work: Callable[[], Work]) -> None:
-        history = self.histories.get(device.path) or History(0, 0)
+    async def _try(self, device: Device, history: History, work: Callable[[], Work]) -> None:
         try:
             await work()
             history.failure = None
@@ -254,26 +259,10 @@ class Keeper:
         self.memory.wake()
 
     async def _delete_unused(self, view: View) -> None:
-        in_use = {device.profile for device in view.devices}
-        for profile in set(filter(plan.is_automatic, view.profiles)) - in_use:
-            if not any(map(self.is_busy, view.devices)):
+        for profile in filter(plan.is_automatic, view.profiles):
+            if profile.path not in view.in_use and not any(map(self.is_busy, view.devices)):
                 with suppress(NetworkError):
                     await self.manager.delete(profile)
-
-    async def _keep_names(self, view: View) -> None:
-        self.local_name = await self.manager.local_name()
-        device_id, now_s = self.memory.device_id, self.clock.now_s()
-        if not self.memory.names_the_host or now_s - self._renamed_s < RENAME_EVERY_S:
-            return
-        name = host_name(device_id)
-        if view.host_name != name:
-            self._renamed_s = now_s
-            with suppress(NetworkError):
-                await self.manager.set_host_name(name)
-        if self.local_name and (view.host_name != name or not is_held_as(name, self.local_name)):
-            self._renamed_s = now_s
-            with suppress(NetworkError):
-                await self.manager.set_local_name(name)
 
 
 def for_hotspot(error: NetworkError) -> NetworkError:

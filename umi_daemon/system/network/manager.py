@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from dbus_fast import BusType, DBusError, Message, MessageType, unpack_variants
+from dbus_fast import BusType, DBusError, Message, MessageFlag, MessageType, unpack_variants
 from dbus_fast.aio import MessageBus
 
 from umi_daemon.system.network.machine import Machine
-from umi_daemon.system.network.profiles import Draft
+from umi_daemon.system.network.profiles import TRIAL, Draft
 from umi_daemon.system.network.reasons import BY_DEVICE_REASON, NetworkError
 from umi_daemon.system.network.view import (
     ROOT,
@@ -44,7 +44,6 @@ ERRORS = {
     **dict.fromkeys(("ServiceUnknown", "NameHasNoOwner", "NoReply"), "no_network_manager"),
     **dict.fromkeys(("PermissionDenied", "AccessDenied"), "network_not_allowed"),
 }
-NO_AUTO_START = 0x2
 TO_DISK, IN_MEMORY = 0x1, 0x2
 ACTIVATED, DEACTIVATED = 2, 4
 LEAVING = (10, 20, 110, 120)  # a device's states: unmanaged, unavailable, deactivating, failed
@@ -65,14 +64,8 @@ class Manager:
     async def view(self) -> View:
         interface = f"{BUS}.ObjectManager"
         [objects] = await self._call("/org/freedesktop", interface, "GetManagedObjects")
-        profiles = {}
-        for path in (path for path, interfaces in objects.items() if PROFILE in interfaces):
-            if path not in self._profiles:
-                with suppress(NetworkError):  # it is a user's own, or was just deleted
-                    [settings] = await self._call(path, PROFILE, "GetSettings", quietly=True)
-                    self._profiles[path] = profile_of(path, settings)
-            if profile := self._profiles.get(path):
-                profiles[path] = profile
+        paths = (path for path, interfaces in objects.items() if PROFILE in interfaces)
+        profiles = {path: each for path in paths if (each := await self._profile(path))}
         return await asyncio.to_thread(view_of, objects, profiles, self._machine.usb)
 
     async def start(self, profile: Draft | Profile, device: Device) -> None:
@@ -135,6 +128,9 @@ class Manager:
     async def roll_back(self, checkpoint: str) -> None:
         await self._call(ROOT, SERVICE, "CheckpointRollback", "o", checkpoint)
 
+    async def host_name(self) -> str:
+        return str(await self._property(SETTINGS, f"{SERVICE}.Settings", "Hostname"))
+
     async def set_host_name(self, name: str) -> None:
         await self._call(SETTINGS, f"{SERVICE}.Settings", "SaveHostname", "s", name)
 
@@ -165,6 +161,20 @@ class Manager:
             case "Updated" | "Removed", _:
                 self._profiles.pop(str(message.path), None)
         self._on_change()
+
+    async def _profile(self, path: str) -> Profile | None:
+        if path in self._profiles:
+            return self._profiles[path]
+        try:
+            [settings] = await self._call(path, PROFILE, "GetSettings", quietly=True)
+        except NetworkError as error:
+            if error.code == "no_network_manager":
+                raise
+            return None  # it is a user's own, or was just deleted
+        profile = profile_of(path, settings)
+        if profile.name != TRIAL:  # were its old name remembered, a kept one would be deleted
+            self._profiles[path] = profile
+        return profile
 
     async def _add(self, draft: Draft) -> str:
         interface = f"{SERVICE}.Settings"
@@ -207,7 +217,7 @@ class Manager:
             path,
             interface,
             member,
-            flags=NO_AUTO_START,  # what an administrator has stopped stays stopped
+            flags=MessageFlag.NO_AUTOSTART,  # what an administrator has stopped stays stopped
             signature=signature,
             body=list(body),
         )

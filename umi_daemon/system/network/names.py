@@ -1,11 +1,16 @@
-"""The host name and the hotspot's name, which follow the backpack's."""
+"""The host name, NAME.local and the hotspot's name, which follow the backpack's."""
 
+import asyncio
 import re
+from contextlib import suppress
 
 from umi_daemon.system.network import ssids
+from umi_daemon.system.network.manager import Manager
+from umi_daemon.system.network.reasons import NetworkError
 
 MAX_LABEL = 63
 KEPT_TAIL = 8
+RETRY_S = 300
 
 
 def host_name(device_id: str) -> str:
@@ -19,11 +24,13 @@ def hotspot_name(device_id: str) -> bytes:
     return name[:-KEPT_TAIL][: ssids.MAX_BYTES - KEPT_TAIL] + name[-KEPT_TAIL:]
 
 
-def is_held_as(name: str, local_name: str) -> bool:
-    """Whether Avahi has this name, or what it makes of it when another computer has it too."""
-    stem = re.sub(r"-[1-9]\d*$", "", name)  # it counts on from a number that is there
-    held = local_name.lower().partition(".")[0]
-    if held == name:
-        return True
-    number, own = re.fullmatch(rf"{stem}-([1-9]\d*)", held), name[len(stem) + 1 :]
-    return number is not None and int(number[1]) > int(own or 1)
+async def name_the_host(manager: Manager, name: str) -> None:
+    """Avahi is asked only once, since it may have to hold another name than ours."""
+    while True:
+        with suppress(NetworkError):
+            if await manager.host_name() != name:
+                await manager.set_host_name(name)
+            if await manager.local_name() not in (None, f"{name}.local"):
+                await manager.set_local_name(name)
+            return
+        await asyncio.sleep(RETRY_S)

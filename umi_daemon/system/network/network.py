@@ -5,7 +5,7 @@ Without `manage = true` it touches nothing, not even the bus. NetworkManager may
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from umi_daemon.model.clock import Clock
@@ -28,13 +28,14 @@ from umi_daemon.system.network.models import (
     WayIn,
     WiredChoice,
 )
-from umi_daemon.system.network.names import host_name
+from umi_daemon.system.network.names import host_name, name_the_host
 from umi_daemon.system.network.reasons import NetworkError, remark
 from umi_daemon.system.network.trial import ANSWER_FIRST_S, Proposal, Trial, undo_unconfirmed
 
 LOOK_EVERY_S = 5
 SETTLE_S = 0.1  # signals come in bursts
 RECONNECT_S = 2
+AFTER_A_FAULT_S = 30
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +59,17 @@ class Network:
 
     async def run(self) -> None:
         while self._memory:
+            pause_s = RECONNECT_S
             try:
                 await self._serve(self._memory)
             except* NetworkError as errors:
-                [error, *_] = errors.exceptions
-                assert isinstance(error, NetworkError)
                 if self._keeper:
-                    log.warning("%s", error)
-                self._absence = error.code
+                    log.warning("%s", errors.exceptions[0])
             except* Exception:  # no take may be lost to an answer that we did not foresee
                 log.exception("Looking after the network failed")
+                pause_s = AFTER_A_FAULT_S
             self._keeper = None
-            await asyncio.sleep(RECONNECT_S)
+            await asyncio.sleep(pause_s)
 
     @property
     def host_names(self) -> set[str]:
@@ -156,29 +156,28 @@ class Network:
         else:
             self._scan = keeper.tasks.create_task(listen())
 
-    async def join(self, request: JoinWifi) -> Change:
-        return await self._begin(request, lambda keeper: proposals.join(keeper, request))
+    def join(self, request: JoinWifi) -> Change:
+        return self._begin(proposals.join(self._idle_keeper(), request), request)
 
-    async def forget(self, request: NamedWifi) -> Change:
-        return await self._begin(request, lambda keeper: proposals.forget(keeper, request.name))
+    def forget(self, request: NamedWifi) -> Change:
+        return self._begin(proposals.forget(self._idle_keeper(), request.name), request)
 
-    async def set_wired(self, link: str, choice: WiredChoice) -> Change:
-        return await self._begin(choice, lambda keeper: proposals.wired(keeper, link, choice))
+    def set_wired(self, link: str, choice: WiredChoice) -> Change:
+        return self._begin(proposals.wired(self._idle_keeper(), link, choice), choice)
 
-    async def set_hotspot(self, choice: HotspotChoice) -> Change:
-        return await self._begin(choice, lambda keeper: proposals.hotspot(keeper, choice))
+    def set_hotspot(self, choice: HotspotChoice) -> Change:
+        return self._begin(proposals.hotspot(self._idle_keeper(), choice), choice)
 
-    async def confirm(self, change_id: str) -> Change:
+    def confirm(self, change_id: str) -> Awaitable[Change]:
+        """Acts at once. The result says how the change ended, which can take a while."""
         trial = self._trial_named(change_id)
         trial.confirm()
-        await trial.ended.wait()
-        return trial.describe()
+        return trial.outcome()
 
-    async def undo(self, change_id: str) -> Change:
+    def undo(self, change_id: str) -> Awaitable[Change]:
         trial = self._trial_named(change_id)
         trial.undo()
-        await trial.ended.wait()
-        return trial.describe()
+        return trial.outcome()
 
     async def _serve(self, memory: Memory) -> None:
         async with (
@@ -188,6 +187,8 @@ class Network:
             keeper = Keeper(manager, memory, self._machine, self._clock, tasks, self._is_recording)
             await undo_unconfirmed(keeper)
             self._keeper = keeper
+            if memory.names_the_host:
+                tasks.create_task(name_the_host(manager, host_name(memory.device_id)))
             while True:
                 memory.woken.clear()
                 await keeper.tend()
@@ -203,15 +204,14 @@ class Network:
             raise NetworkError("change_under_way")
         return self._keeper
 
-    async def _begin(self, request: Changing, propose: Callable[[Keeper], Proposal]) -> Change:
-        await self._idle_keeper().look()
+    def _begin(self, proposal: Proposal, request: Changing) -> Change:
         keeper = self._idle_keeper()
-        proposal = propose(keeper)
         self._trial = trial = Trial(keeper, proposal, request.confirm_within_s)
-        if not proposal.apply:
-            await trial.run()
+        if proposal.apply:
+            task = keeper.take_over(proposal.device, trial.run)
         else:
-            keeper.take_over(proposal.device, trial.run).add_done_callback(lambda _: trial.end())
+            task = keeper.tasks.create_task(trial.run())
+        task.add_done_callback(lambda _: trial.end())
         return trial.describe()
 
     def _trial_named(self, change_id: str) -> Trial:

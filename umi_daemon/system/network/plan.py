@@ -127,7 +127,7 @@ RULES: tuple[tuple[Callable[[Situation], bool], Step], ...] = (
     (lambda s: s.recording and (s.state is not LinkState.IDLE or s.may_be_client), Step.STAY),
     (lambda s: s.may_be_hotspot and (s.called or not s.may_be_client), Step.HOTSPOT),
     (lambda s: s.is_hotspot and not s.may_be_hotspot, Step.SEEK),
-    (lambda s: s.is_hotspot and min(s.unused_s, s.since_seeking_s) >= SEEK_EVERY_S, Step.SEEK),
+    (lambda s: s.is_hotspot and s.unused_s >= SEEK_EVERY_S, Step.SEEK),
     (lambda s: s.is_hotspot, Step.HOTSPOT),
     (lambda s: s.state is LinkState.CONNECTED or s.without_site_s < LOST_S, Step.STAY),
     (lambda s: s.state is LinkState.CONNECTING and s.without_site_s < STUCK_S, Step.STAY),

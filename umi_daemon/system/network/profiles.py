@@ -82,7 +82,8 @@ def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: Band) -> Dr
 
 
 def headset(link: str, addresses: Sequence[IPv4Interface]) -> Draft:
-    sections = _cable(link) | _local(link, method="shared", **_addresses(addresses))
+    """The headset tethers, so it has an address of its own and needs no DHCP from us."""
+    sections = _cable(link) | _local(link, method="manual", **_addresses(addresses))
     return _automatic("headset", sections, link, *addresses)
 
 

@@ -38,6 +38,7 @@ REASONS = {
     "not_confirmed": Text("No browser came back to confirm the change."),
     "undone_by_hand": Text("The change was undone on request."),
     "not_stored": Text("The change could not be stored. Free some space on the system disk."),
+    "take_began": Text("A take began, so the network was left as it was."),
     "change_under_way": Text("Another change to the network is under way. Wait for it to end."),
     "change_not_waiting": Text("That change is not waiting to be confirmed."),
 }

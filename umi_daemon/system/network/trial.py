@@ -63,6 +63,10 @@ class Trial:
             reason=remark(self._reason) if is_undone and self._reason else None,
         )
 
+    async def outcome(self) -> Change:
+        await self.ended.wait()
+        return self.describe()
+
     def confirm(self) -> None:
         if self.state not in (ChangeState.WAITING, ChangeState.KEPT):
             raise NetworkError("change_not_waiting")
@@ -86,8 +90,6 @@ class Trial:
             log.warning("The network change (%s on %s) is undone: %s", kind, link, error)
             with suppress(NetworkError):
                 await undo_unconfirmed(self._keeper)
-        finally:
-            self.end()
 
     def end(self) -> None:
         """Also for one that is cut short, because NetworkManager or the daemon stops."""
@@ -107,6 +109,8 @@ class Trial:
         try:
             async with asyncio.timeout(0 if self._reason else None) as self._attempt:
                 await asyncio.sleep(ANSWER_FIRST_S)
+                if keeper.is_recording():
+                    raise NetworkError("take_began")
                 await apply()
                 await self._wait_for_a_browser(checkpoint[0])
         except TimeoutError:
@@ -129,7 +133,6 @@ class Trial:
         keeper, name = self._keeper, self._proposal.device.name
         applied = (await keeper.look()).device(name)
         self._deadline_s = keeper.clock.now_s() + self._within_s
-        self.state = ChangeState.WAITING
         while not self._confirmed.is_set():
             left_s = self._deadline_s - keeper.clock.now_s()
             if not keeper.is_recording():  # a take may be using the link
@@ -139,6 +142,7 @@ class Trial:
                 if left_s <= 0:
                     raise NetworkError("not_confirmed")
             await keeper.manager.extend(checkpoint, max(left_s, 0) + SPARE_S)
+            self.state = ChangeState.WAITING
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._confirmed.wait(), CHECK_EVERY_S)
 

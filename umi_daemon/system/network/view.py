@@ -17,8 +17,9 @@ Objects = Mapping[str, Mapping[str, Properties]]  # by path, and then by interfa
 
 # The numbers are those of NetworkManager's nm-dbus-interface.h.
 ETHERNET, WIFI, VETH = 1, 2, 20
+UNMANAGED = 10
 STATES = {
-    10: LinkState.UNMANAGED,
+    UNMANAGED: LinkState.UNMANAGED,
     20: LinkState.UNAVAILABLE,
     **dict.fromkeys(range(40, 100, 10), LinkState.CONNECTING),
     100: LinkState.CONNECTED,
@@ -90,7 +91,7 @@ class Device:
 class View:
     devices: tuple[Device, ...] = ()
     profiles: tuple[Profile, ...] = ()
-    host_name: str = ""
+    in_use: frozenset[str] = frozenset()  # the paths of profiles that are up, or about to be
     checkpoints: frozenset[tuple[str, int]] = frozenset()  # each one's path and date
 
     def device(self, name: str) -> Device | None:
@@ -167,14 +168,16 @@ def view_of(
 
     def is_ours_to_show(device: Properties) -> bool:
         kind = device.get("DeviceType")
-        is_a_containers = device.get("Driver") == "veth" and device["State"] == 10
+        is_a_containers = device.get("Driver") == "veth" and device["State"] == UNMANAGED
         return kind in (ETHERNET, WIFI, VETH) and device["Real"] and not is_a_containers
 
     devices = (device_at(path) for path in objects if is_ours_to_show(read(path, "Device")))
     return View(
         devices=tuple(sorted(devices, key=lambda device: device.name)),
         profiles=tuple(profiles.values()),
-        host_name=read(SETTINGS, "Settings").get("Hostname", ""),
+        in_use=frozenset(
+            each["Connection"] for path in objects if (each := read(path, "Connection.Active"))
+        ),
         checkpoints=frozenset(
             (path, each["Created"]) for path in objects if (each := read(path, "Checkpoint"))
         ),

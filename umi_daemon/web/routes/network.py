@@ -34,28 +34,28 @@ async def scan_wifi(backpack: Backpack, body: ScanChoice) -> None:
 async def join_wifi(backpack: Backpack, body: JoinWifi) -> Change:
     """Tries a Wi-Fi network. It is saved once the change is confirmed."""
     async with backpack.controller.between_takes():
-        return await backpack.network.join(body)
+        return backpack.network.join(body)
 
 
 @routes.post("/network/wifi/forget")
 async def forget_wifi(backpack: Backpack, body: NamedWifi) -> Change:
     """Forgets a saved Wi-Fi network. Leaving the one that is joined must be confirmed."""
     async with backpack.controller.between_takes():
-        return await backpack.network.forget(body)
+        return backpack.network.forget(body)
 
 
 @routes.put("/network/wired/{link}")
 async def set_wired_link(backpack: Backpack, link: str, body: WiredChoice) -> Change:
     """Tries a cable as the site's network, by DHCP or a static address, or in another role."""
     async with backpack.controller.between_takes():
-        return await backpack.network.set_wired(link, body)
+        return backpack.network.set_wired(link, body)
 
 
 @routes.patch("/network/hotspot")
 async def change_hotspot(backpack: Backpack, body: HotspotChoice) -> Change:
     """Sets the hotspot's password or band, or turns it off. If it is up, confirm the change."""
     async with backpack.controller.between_takes():
-        return await backpack.network.set_hotspot(body)
+        return backpack.network.set_hotspot(body)
 
 
 @routes.post("/network/changes/{change_id}/confirm")
@@ -68,4 +68,5 @@ async def confirm_network_change(backpack: Backpack, change_id: str) -> Change:
 async def undo_network_change(backpack: Backpack, change_id: str) -> Change:
     """Undoes a change now, without waiting for its time to run out."""
     async with backpack.controller.between_takes():
-        return await backpack.network.undo(change_id)
+        outcome = backpack.network.undo(change_id)
+    return await outcome  # for which no start must wait
