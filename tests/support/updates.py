@@ -1,10 +1,13 @@
 """A packaged backpack's folders under a root of its own, with a stand-in for systemd."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 from tests.support.programs import need
 from tests.support.virtual_time import VirtualClock
+from umi_daemon.backpack import health_check
 from umi_daemon.system.updates import places
 from umi_daemon.system.updates.__main__ import main
 from umi_daemon.system.updates.bundle import write_bundle
@@ -22,8 +25,9 @@ MANNERS = {
 }
 
 
-def version_folder(folder, version, manner="sound", **build):
+def version_folder(folder, version, manner="sound", filler_bytes=0, **build):
     (folder / "bin").mkdir(parents=True)
+    (folder / "filler").write_bytes(os.urandom(filler_bytes))
     (folder / "bin/python").write_text(manner)
     build = {"version": version, "architecture": "arm64", "system_files": 1} | build
     (folder / "build.json").write_text(json.dumps(build))
@@ -34,6 +38,13 @@ def new_key(folder, name):
     folder.mkdir(parents=True, exist_ok=True)
     make_key_pair(folder / f"{name}.key", folder / f"{name}.pub")
     return read_private_key(folder / f"{name}.key", ask_passphrase=None)
+
+
+def spare_flushing(folder, monkeypatch):
+    """It would wait for all that other programs have written."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    (folder / "sync").symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
 class HastyClock(VirtualClock):
@@ -126,3 +137,29 @@ class Machine:
             return Sight()
         manner = (self.running / "bin/python").read_text()
         return MANNERS[manner](self.clock.now_s() - self._started_s)
+
+
+class RigMachine(Machine):
+    """Its unit is the rig's daemon. `on_trial` is called once that runs in a new version."""
+
+    def __init__(self, folder, rig, monkeypatch):
+        self.rig, self.report, self.on_trial = rig, "", lambda: None
+        self.host_daemons(monkeypatch)
+        monkeypatch.setattr(health_check, "notify_status", lambda new: setattr(self, "report", new))
+        super().__init__(folder)
+
+    def start(self):
+        if not self.running:
+            super().start()
+            self.report = ""
+            self.rig.start_daemon()
+            if self.record.change:
+                self.rig.wait_for(lambda: self.report)
+                self.on_trial()
+
+    def stop(self):
+        self.rig.stop_daemon()
+        super().stop()
+
+    def look(self):
+        return Sight("active", report=self.report) if self.running else Sight()

@@ -10,7 +10,7 @@ from tests.support.updates import Machine
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.model.episode import Review
-from umi_daemon.system.updates.kept_catalog import KeptCatalog, keeping_catalog
+from umi_daemon.system.updates.kept_catalog import keeping_catalog, takes_missing
 
 
 class CatalogMachine(Machine):
@@ -21,7 +21,7 @@ class CatalogMachine(Machine):
         self.on_trial = lambda: None
         self.host_daemons(monkeypatch)
         with closing((first := DataFolder(self.data)).catalog):
-            self.task_id, self.takes = first.task.id, [first.record().id for _ in range(3)]
+            self.task_id, self.takes = first.task.id, [first.save().id for _ in range(3)]
         super().__init__(folder)
 
     def start(self):
@@ -105,13 +105,13 @@ def test_a_step_back_keeps_later_takes_and_edits_and_rebuilds_only_once(machine)
     machine.install(machine.bundle("2"))
     machine.stop()
     with closing((later := DataFolder(machine.data)).catalog):
-        new_task_id, new_take = later.task.id, later.record()
+        new_task_id, new_take = later.task.id, later.save()
         later.episodes.delete(machine.takes[0])
     machine.start()
     machine.migrate()
     assert machine.step_back() == "stepped_back"
     assert machine.listed() == machine.takes[1:]
-    assert machine.catalog.episodes.all(new_task_id) == [new_take]
+    assert [*machine.catalog.episodes.all(new_task_id)] == [new_take]
     stream = machine.catalog.outbox.stream()
     machine.stop()
     machine.start()
@@ -122,7 +122,9 @@ def test_takes_that_an_earlier_version_cannot_read_are_counted(machine):
     machine.install(machine.bundle("2"))
     sidecar = machine.catalog.episodes.path(machine.takes[0]).with_suffix(".json")
     sidecar.write_text('{"format_version": 99}')
-    missing, kept = [], KeptCatalog(machine.data)
-    machine.on_trial = lambda: missing.append(kept.takes_missing(machine.record.change.id))
+    missing, folders = [], (machine.data, machine.folder / "without the disk")
+    machine.on_trial = lambda: missing.extend(
+        takes_missing(folder, machine.record.change.id) for folder in folders
+    )
     machine.step_back()
-    assert missing == [1]
+    assert missing == [1, 3]

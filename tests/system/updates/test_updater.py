@@ -17,11 +17,7 @@ from umi_daemon.system.updates.usb import bundles_in, install_newest
 
 
 @pytest.fixture
-def machine(tmp_path, monkeypatch):
-    """Nothing is flushed, which would wait for all that other programs have written."""
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    (tmp_path / "sync").symlink_to(shutil.which("true"))
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+def machine(tmp_path):
     return Machine(tmp_path)
 
 
