@@ -287,6 +287,18 @@ def test_a_disk_never_repeats_what_failed_or_was_stepped_back_from(machine):
     assert machine.install(unwanted) == "installed"
 
 
+def test_a_disk_tries_again_after_one_power_cut_but_not_after_two(machine):
+    def cut():
+        raise PowerCut
+
+    bundle, machine.clock.meanwhile = machine.bundle("2"), cut
+    for _ in range(2):
+        with pytest.raises(PowerCut):
+            plug(machine, bundle)
+        machine.boot()
+    assert (plug(machine, bundle), machine.version) == ("tried_before", "1.0")
+
+
 def test_a_disk_waits_for_the_take_to_end(machine):
     take, ends_s = try_lock(machine.places.takes_lock, shared=True), machine.clock.now_s() + 600
 

@@ -181,7 +181,9 @@ class Updater:
         log.error("%s", error)
         undone = self.record.changed(change=None, outcome=_outcome(error))
         if change.phase is Phase.TRIAL:
-            undone = undone.changed(return_id=new_id(), shunned=self._shunning(change.version))
+            undone = undone.changed(return_id=new_id())
+            if not self._is_first_cut(error):
+                undone = undone.changed(shunned=self._shunning(change.version))
             if self._unit.look().state != "inactive":  # at a boot, it is yet to start
                 self._unit.stop()
         try:
@@ -191,6 +193,12 @@ class Updater:
         finally:
             if change.phase in (Phase.STOPPING, Phase.TRIAL):
                 self._unit.start()
+
+    def _is_first_cut(self, error: UpdateError) -> bool:
+        """One power cut is no fault of the version's. A second in a row may be."""
+        last = self.record.outcome
+        again = last and (last.reason, last.version) == (error.reason, error.version)
+        return error.reason is Reason.INTERRUPTED and not again
 
     def _point_at(self, name: str) -> None:
         link = self.places.link

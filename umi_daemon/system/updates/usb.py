@@ -84,9 +84,11 @@ def _admit(updater: Updater, path: Path) -> Head:
 def _report(updater: Updater, refusals: list[UpdateError]) -> None:
     """Says why nothing is installed, unless that would hide how the last change ended."""
     last = updater.record.outcome
-    known = {updater.running_version, last.version if last else ""} - {""}
+    known = {updater.running_version}
     if last and last.reason == Reason.STEPPED_BACK:
         known.update(updater.record.shunned)
+    elif last and last.version and last.reason != Reason.INTERRUPTED:
+        known.add(last.version)
     if refusals and not any(error.version in known for error in refusals):
         updater.refuse(max(refusals, key=lambda error: rank(error.version or "0")))
 
