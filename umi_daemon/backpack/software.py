@@ -146,14 +146,20 @@ class Software:
     def holding_updates(self) -> Iterator[None]:
         """No update begins while the block runs. If one has begun, the block is refused."""
         with ExitStack() as held:
-            if self._running and self._running.places.takes_lock.exists():
-                lock = try_lock(self._running.places.takes_lock, shared=True)
-                if lock:
-                    held.enter_context(lock)
-                # The record tells of a trial whose updater has died, until it is undone.
-                if not lock or self.trial:
-                    raise StartRefusedError(Reason.UPDATING.value, UPDATING)
+            # The record tells of a trial whose updater has died, until it is undone.
+            if not self._share_lock(held) or self.trial:
+                raise StartRefusedError(Reason.UPDATING.value, UPDATING)
             yield
+
+    def _share_lock(self, held: ExitStack) -> bool:
+        if not self._running:
+            return True
+        try:
+            lock = try_lock(self._running.places.takes_lock, shared=True)
+        except OSError as error:  # which is no reason to stop recording for good
+            log.warning("Updates cannot be held off: %s", error)
+            return self._record.change is None
+        return lock is not None and bool(held.enter_context(lock))
 
     def hold_for_take(self) -> None:
         """Each start calls this first. It lasts until the take's file is closed."""

@@ -91,6 +91,14 @@ def test_a_take_holds_off_the_daemons_requests_and_the_updater(machine, rig):
         assert rig.request("POST", "/recording/start").json["code"] == "updating"
 
 
+def test_takes_are_recorded_even_if_the_lock_cannot_be_opened(machine, rig):
+    machine.places.takes_lock.unlink()
+    rig.new_task()
+    rig.start_take()
+    assert machine.install(machine.bundle("2")) == "update_failed"
+    assert rig.stop_take()["state"] == "ready"
+
+
 def test_a_take_ends_an_upload_and_a_second_upload_is_refused(machine, rig):
     content, goes_on = machine.bundle("2", filler_bytes=20_000).read_bytes(), asyncio.Event()
 
