@@ -35,6 +35,7 @@ def send(rig, content, method="PUT", path="/update/bundle"):
     return rig.on_loop(ask())
 
 
+@pytest.mark.long
 def test_an_update_is_uploaded_tried_without_takes_and_spoken_of_once(machine, rig):
     def on_trial():
         assert rig.get("/update")["progress"] == {"stage": "trial", "version": "2"}
@@ -67,6 +68,7 @@ def test_a_version_whose_console_is_missing_is_rolled_back(machine, rig, monkeyp
     assert "assets/gone.js" in rig.log_file.read_text()
 
 
+@pytest.mark.long
 def test_no_take_starts_on_trial_even_if_the_updater_has_died(machine, rig):
     def die():
         raise KeyboardInterrupt
@@ -91,6 +93,7 @@ def test_a_take_holds_off_the_daemons_requests_and_the_updater(machine, rig):
         assert rig.request("POST", "/recording/start").json["code"] == "updating"
 
 
+@pytest.mark.long
 def test_takes_are_recorded_even_if_the_lock_cannot_be_opened(machine, rig):
     machine.places.takes_lock.unlink()
     rig.new_task()
@@ -99,6 +102,7 @@ def test_takes_are_recorded_even_if_the_lock_cannot_be_opened(machine, rig):
     assert rig.stop_take()["state"] == "ready"
 
 
+@pytest.mark.long
 def test_a_take_ends_an_upload_and_a_second_upload_is_refused(machine, rig):
     content, goes_on = machine.bundle("2", filler_bytes=20_000).read_bytes(), asyncio.Event()
 
@@ -138,6 +142,7 @@ def test_wrong_files_are_refused_and_leave_nothing(machine, rig):
     assert rig.get("/update")["progress"] is None
 
 
+@pytest.mark.long
 def test_a_request_that_no_updater_takes_up_is_withdrawn(machine, rig):
     send(rig, machine.bundle("2").read_bytes())
     rig.backpack.software._asked_s -= UNANSWERED_S + 1  # sooner than the rig could live it
@@ -157,6 +162,7 @@ def test_a_workstation_and_a_package_without_keys_say_so(rig, tmp_path, monkeypa
     assert send(rig, machine.bundle("2").read_bytes()).json["code"] == "no_keys"
 
 
+@pytest.mark.long
 def test_the_commands_follow_a_change_to_its_end(machine, rig):
     def command(*words):
         clock = type(machine.clock)()

@@ -198,7 +198,11 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("error", [PowerCut(), OSError(errno.EIO, "I/O error")], ids=repr)
+@pytest.mark.parametrize(
+    "error",
+    [PowerCut(), pytest.param(OSError(errno.EIO, "I/O error"), marks=pytest.mark.long)],
+    ids=repr,
+)
 @pytest.mark.parametrize(("installed", "asked", "allowed"), CHANGES.values(), ids=CHANGES)
 def test_a_failure_at_any_step_leaves_a_whole_version_running(
     machine, monkeypatch, installed, asked, allowed, error
