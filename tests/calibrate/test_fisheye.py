@@ -2,7 +2,16 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.boards import BOARD, LENS, SPREAD, picture, placed, true_view
+from tests.support.boards import (
+    BOARD,
+    LENS,
+    SPREAD,
+    WIDE_LENS,
+    WIDE_SPREAD,
+    picture,
+    placed,
+    true_view,
+)
 from umi_daemon.calibrate import solvers
 from umi_daemon.calibrate.models import BoardViews, Lattice
 from umi_daemon.deploy.rectify import lens_map
@@ -25,6 +34,21 @@ def test_rendered_views_give_back_the_lens_that_they_were_seen_through():
     assert dict(found.fisheye) | {"k": 0} == pytest.approx(dict(LENS) | {"k": 0}, abs=1)
     undistortions = [lens_map(lens.model_dump(), (640, 480)) for lens in (found.fisheye, LENS)]
     assert np.abs(np.subtract(*undistortions)).max() < 1
+
+
+@pytest.mark.long
+def test_pictures_of_1920x1080_give_a_lens_for_that_size():
+    size = (1920, 1080)
+    found = fit([solvers.find_board(picture(*placed(*at), size), BOARD) for at in WIDE_SPREAD])
+
+    assert (found.size, found.views) == (size, len(WIDE_SPREAD))
+    undistortions = [lens_map(lens.model_dump(), size) for lens in (found.fisheye, WIDE_LENS)]
+    assert np.abs(np.subtract(*undistortions)).max() < 1
+
+
+def test_views_of_two_sizes_make_no_lens():
+    with pytest.raises(ValueError, match="at one size"):
+        fit([*spread(), true_view(*placed(*SPREAD[0]), size=(1920, 1080))])
 
 
 def test_one_shaken_view_is_left_out():
@@ -60,7 +84,7 @@ def test_a_picture_without_that_board_is_refused():
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"words", cv2.imencode(".png", np.zeros((1080, 1920), np.uint8))[1].tobytes()]
+    "content", [b"", b"words", cv2.imencode(".png", np.zeros((720, 1280), np.uint8))[1].tobytes()]
 )
 def test_only_a_picture_of_the_cameras_own_size_is_used(content):
     with pytest.raises(UmiError, match="640 x 480"):

@@ -10,6 +10,8 @@ from umi_daemon.calibrate.models import BoardView, Lattice
 from umi_daemon.model.calibration import Fisheye
 
 LENS = Fisheye(fx=226.0, fy=224.5, cx=312.0, cy=247.0, k=(-0.03, 0.012, -0.004, 0.001))
+WIDE_LENS = Fisheye(fx=492.0, fy=490.0, cx=941.0, cy=556.0, k=(-0.02, -0.003, 0.0004, 0.0005))
+LENSES = {(640, 480): LENS, (1920, 1080): WIDE_LENS}
 BOARD = Lattice(columns=9, rows=6)
 
 # Where the board is, as seen from the camera, and how it is tilted from facing it, in radians.
@@ -26,6 +28,8 @@ SPREAD = [
     ((0.35, -0.5), (-0.2, 0.2)),
     ((-0.35, -0.5), (0, 0)),
 ]
+# The wider picture reaches further to the sides.
+WIDE_SPREAD = [((up, 1.5 * aside), tilt) for (up, aside), tilt in SPREAD]
 _CENTRE = np.array([4, 2.5, 0])
 
 
@@ -43,16 +47,16 @@ def project(points, lens=LENS):
     return points[:, :2] * (bent / sideways)[:, None] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
 
 
-def true_view(turn, origin, noise_px=0.05, seed=0):
+def true_view(turn, origin, noise_px=0.05, seed=0, size=(640, 480)):
     squares = [(x, y, 0) for y in range(BOARD.rows) for x in range(BOARD.columns)]
-    corners = project(turn.apply(squares) + origin)
+    corners = project(turn.apply(squares) + origin, LENSES[size])
     noise = np.random.default_rng(seed).normal(0, noise_px, corners.shape)
-    return BoardView(corners=(corners + noise).tolist())
+    return BoardView(corners=(corners + noise).tolist(), size=size)
 
 
-def picture(turn, origin):
+def picture(turn, origin, size=(640, 480)):
     """As a JPEG."""
-    rays, eye = _rays() @ turn.as_matrix(), turn.inv().apply(-origin)
+    rays, eye = _rays(size) @ turn.as_matrix(), turn.inv().apply(-origin)
     reach = -eye[2] / rays[..., 2]
     x, y = (eye[axis] + reach * rays[..., axis] for axis in range(2))
     on_board = (reach > 0) & (abs(x - 4) < 5) & (abs(y - 2.5) < 3.5)
@@ -62,9 +66,9 @@ def picture(turn, origin):
 
 
 @cache
-def _rays():
-    v, u = np.mgrid[:480, :640]
-    x, y = (u - LENS.cx) / LENS.fx, (v - LENS.cy) / LENS.fy
+def _rays(size):
+    lens, (v, u) = LENSES[size], np.mgrid[: size[1], : size[0]]
+    x, y = (u - lens.cx) / lens.fx, (v - lens.cy) / lens.fy
     bent, angles = np.hypot(x, y) + 1e-12, np.linspace(0, 2, 2000)
-    angle = np.interp(bent, angles * np.polyval([*LENS.k[::-1], 1], angles**2), angles)
+    angle = np.interp(bent, angles * np.polyval([*lens.k[::-1], 1], angles**2), angles)
     return np.dstack([x / bent * np.sin(angle), y / bent * np.sin(angle), np.cos(angle)])

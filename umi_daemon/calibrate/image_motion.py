@@ -15,7 +15,7 @@ from umi_daemon.model.samples import CameraFrame, VideoPacket
 from umi_daemon.model.slots import HEAD_FPS
 from umi_daemon.recording.h264 import steadied
 
-SMALL = (160, 120)
+HEIGHT_PX = 120
 MAX_GAP_S = 0.11  # two frames may be missing
 FEATURES = 60
 MIN_FEATURES = 8
@@ -31,7 +31,8 @@ def slides(slot: str, samples: Sequence[CameraFrame | VideoPacket]) -> Slides:
     times_ns, pictures = [], []
     for time_ns, grey in _decoded(slot, samples):
         times_ns.append(time_ns)
-        pictures.append(cv2.resize(grey, SMALL, interpolation=cv2.INTER_AREA))
+        small = (HEIGHT_PX * grey.shape[1] // grey.shape[0], HEIGHT_PX)
+        pictures.append(cv2.resize(grey, small, interpolation=cv2.INTER_AREA))
     times_s = np.array(times_ns) / SECOND_NS
     if len(pictures) < 2:
         return Slides(times_s, np.empty((0, 2)))

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from umi_daemon.model.base import Choice, Model
 from umi_daemon.model.calibration import OPEN_WIDTH_RANGE_MM, Fisheye, FisheyeSource, TactileRecipe
 from umi_daemon.model.invalid import WrongValueError
-from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, WRIST_SIZES, Side, Size, size_text
 from umi_daemon.model.text import Text, Translated
 
 MIN_VIEWS = 10
@@ -54,7 +54,20 @@ class Lattice(Model):
 
 
 class BoardView(Model):
-    corners: list[Point]  # row by row
+    corners: list[tuple[float, float]]  # row by row
+    size: Size = GRIPPER_CAMERA_SIZE  # of the picture
+
+    @model_validator(mode="after")
+    def _lies_in_a_wrist_picture(self) -> Self:
+        if self.size not in WRIST_SIZES:
+            sizes = ", ".join(map(size_text, WRIST_SIZES))
+            raise WrongValueError(
+                "size", Text("choose one of {expected_tags}", expected_tags=sizes)
+            )
+        if not all(-1 <= x <= self.size[0] and -1 <= y <= self.size[1] for x, y in self.corners):
+            advice = Text("give pixels of a picture of {size}", size=size_text(self.size))
+            raise WrongValueError("corners", advice)
+        return self
 
 
 class BoardViews(Model):
@@ -66,6 +79,8 @@ class BoardViews(Model):
         if any(len(view.corners) != self.board.count for view in self.views):
             advice = Text("give the board's {count} corners in each", count=self.board.count)
             raise WrongValueError("views", advice)
+        if len({view.size for view in self.views}) > 1:
+            raise WrongValueError("views", Text("take all pictures at one size"))
         return self
 
 
@@ -73,6 +88,8 @@ class LensFit(Model):
     fisheye: Fisheye
     error_px: float  # the root mean square reprojection error
     views: int  # those used; one that fits badly is left out
+    size: Size = GRIPPER_CAMERA_SIZE  # of the pictures that it is for
+    on_backpack: bool = False  # kept there, since the gripper's firmware has no room for it
 
 
 class GelCorners(Model):
@@ -113,6 +130,7 @@ class GripperCalibration(Translated):
     open_width_measured: bool  # if not, it is the maker's
     fisheye: Fisheye | None  # only the unit's own
     fisheye_source: FisheyeSource  # of what the gripper holds
+    fisheye_on_backpack: bool  # and not in the gripper
     sharpness_baseline: float | None
     tracker: str | None  # its serial
     tracker_bound: bool  # if not, the side is only read off that serial
@@ -121,6 +139,7 @@ class GripperCalibration(Translated):
 class Calibration(Model):
     """What is in force for the devices that are connected. None is not calibrated, or not there."""
 
+    wrist_size: Size  # the chosen task's, which lenses, sharpness and latencies are given for
     grippers: dict[Side, GripperCalibration]
     recipes: dict[str, TactileRecipe | None]  # by slot
     latencies_ms: dict[str, float | None]  # by slot, as measured; exports estimate the others

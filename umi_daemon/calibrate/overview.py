@@ -3,9 +3,9 @@
 from umi_daemon.calibrate.models import Calibration, GripperCalibration, Presence
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
-from umi_daemon.model.calibration import FisheyeSource, gripper_geometry
+from umi_daemon.model.calibration import gripper_geometry
 from umi_daemon.model.jaws import travel_notice
-from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS, TACTILE_SLOTS, WRIST_SLOTS, Size
 from umi_daemon.model.status import GripperStatus, RigStatus
 
 
@@ -13,7 +13,9 @@ def overview(rig: RigStatus, store: CalibrationStore, under_way: bool = False) -
     serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
     trackers = {tracker.side: tracker.serial for tracker in rig.headset.trackers}
     stored, latencies_ms = store.rig, measured_latencies_ms(rig, store)
+    size = rig.wrist_size
     return Calibration(
+        wrist_size=size,
         grippers={
             side: GripperCalibration(
                 presence=_gripper_presence(gripper),
@@ -22,10 +24,11 @@ def overview(rig: RigStatus, store: CalibrationStore, under_way: bool = False) -
                 zero_in_doubt=gripper.zero_in_doubt,
                 open_width_mm=_open_width_mm(gripper, store),
                 open_width_measured=store.open_width_mm(gripper.serial) is not None,
-                fisheye=gripper.fisheye if gripper.fisheye_source is FisheyeSource.OWN else None,
-                fisheye_source=gripper.fisheye_source,
-                sharpness_baseline=stored.sharpness_baselines.get(
-                    serials.get(WRIST_SLOTS[side], "")
+                fisheye=gripper.lens(size).own,
+                fisheye_source=gripper.lens(size).source,
+                fisheye_on_backpack=_lens_is_kept(gripper, size, store),
+                sharpness_baseline=store.sharpness_baseline(
+                    serials.get(WRIST_SLOTS[side], ""), size
                 ),
                 tracker=trackers.get(side),
                 tracker_bound=trackers.get(side) in stored.tracker_sides,
@@ -54,6 +57,11 @@ def _camera_presence(rig: RigStatus, slot: str) -> Presence:
     if camera is None:
         return Presence.UNUSED
     return Presence.PRESENT if camera.online else Presence.SILENT
+
+
+def _lens_is_kept(gripper: GripperStatus, size: Size, store: CalibrationStore) -> bool:
+    kept = store.kept_lens(gripper, size)
+    return kept is not None and kept.fisheye == gripper.lens(size).fisheye
 
 
 def _open_width_mm(gripper: GripperStatus, store: CalibrationStore) -> float | None:

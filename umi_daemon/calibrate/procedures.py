@@ -28,6 +28,7 @@ from umi_daemon.calibrate.models import (
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.calibrate.sampling import collect, jpegs, next_jpeg, shows
 from umi_daemon.devices.grippers.link import GripperLink
+from umi_daemon.devices.kept_lenses import KeptLens
 from umi_daemon.devices.latencies import cameras_present
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.base import Identifier
@@ -43,7 +44,7 @@ from umi_daemon.model.samples import (
     Sample,
     VideoPacket,
 )
-from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TRACKERS, WRIST_SLOTS, Body, Side
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TRACKERS, WRIST_SLOTS, Body, Side, at_size
 from umi_daemon.processes.pool import ProcessPool
 
 log = logging.getLogger(__name__)
@@ -198,16 +199,36 @@ class Procedures:
         async with self._measuring():
             fit = await self._solve(solvers.fit_lens, seen)
         async with self._storing():
-            await self._link(side).store_fisheye(fit.fisheye)
+            fit = fit.model_copy(update={"on_backpack": await self._store_fisheye(side, fit)})
         log.info("Stored the %s fisheye: %s", side, fit)
         return fit
 
+    async def _store_fisheye(self, side: Side, fit: LensFit) -> bool:
+        """In the gripper if its firmware has room. Says whether it went to the backpack instead."""
+        link, store = self._link(side), self._rig.calibration
+        gripper = self._rig.grippers.status(self._rig.clock.now_ns())[side]
+        kept = None
+        try:
+            await link.store_fisheye(fit.fisheye, fit.size)
+        except UmiError as error:
+            if error.code != "firmware_too_old" or not gripper.serial:
+                raise
+            kept = KeptLens(fisheye=fit.fisheye, instead_of=gripper.lens(fit.size).fisheye)
+        if kept or store.kept_lens(gripper, fit.size):
+            await asyncio.to_thread(store.keep_lens, gripper.serial, fit.size, kept)
+        return kept is not None
+
     async def store_sharpness(self, side: Side) -> None:
+        slot, size = WRIST_SLOTS[side], self._rig.wrist_size
         async with self._measuring():
-            pictures = await jpegs(self._rig, WRIST_SLOTS[side], SHARPNESS_S)
-            serial = self._camera_serial(WRIST_SLOTS[side])
+            pictures = await jpegs(self._rig, slot, SHARPNESS_S)
+            if size != self._rig.wrist_size:
+                raise Refusal.CAMERA_CHANGED.error()
+            serial = self._camera_serial(slot)
             baseline = await self._solve(solvers.sharpness_baseline, pictures[::3])
-        await self._store("sharpness_baselines", {serial: baseline})
+        async with self._storing():
+            await asyncio.to_thread(self._rig.calibration.store_sharpness, serial, size, baseline)
+        log.info("Stored the sharpness baseline %s of %s", baseline, at_size(serial, size))
 
     # Tactile sensors
 
@@ -273,6 +294,8 @@ class Procedures:
             cameras = {slot: self._camera_name(slot) for slot in slots}
             preroll = self._rig.headset.video_preroll()
             samples = [*preroll, *await collect(self._rig, WAVE_S, wanted)]
+            if cameras != {slot: self._camera_name(slot) for slot in slots}:
+                raise Refusal.CAMERA_CHANGED.error()
             poses = [s for s in samples if isinstance(s, PoseSample)]
             pictures = [s for s in samples if isinstance(s, CameraFrame | VideoPacket)]
             for slot in slots:

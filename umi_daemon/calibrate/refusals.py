@@ -18,7 +18,8 @@ class Refusal(Enum):
         "There is no serial number to keep a value under for {camera}. "
         "An administrator can give it one in the backpack's configuration."
     )
-    WRONG_PICTURE = Text("This is not a whole JPEG or PNG picture of {width} x {height} pixels.")
+    WRONG_PICTURE = Text("This is not a whole JPEG or PNG picture of {sizes} pixels.")
+    CAMERA_CHANGED = Text("The camera or its picture size changed meanwhile. Begin again.")
 
     JAWS_MOVING = Text("The jaws moved by {moved_rad:.3f} rad. Hold them still against the stop.")
     NOT_OPENED = Text("Measure the open jaws first.")

@@ -11,7 +11,7 @@ from umi_daemon.imaging.jpeg import normalised
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
 from umi_daemon.recording.topics import picture_of
 
-MAX_BYTES = 48 * 1024 * 1024  # of pictures; collecting ends early there
+MAX_BYTES = 150_000_000  # of pictures; it ends early there. A USB 2 camera sends less in 6 s
 PICTURE_TIMEOUT_S = 3
 
 

@@ -14,6 +14,7 @@ from umi_daemon.calibrate.models import (
 )
 from umi_daemon.calibrate.refusals import Refusal
 from umi_daemon.model.samples import CameraFrame, PoseSample, VideoPacket
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, WRIST_SIZES
 
 MIN_SHARPNESS = 30
 
@@ -28,7 +29,7 @@ def in_child(solve: Callable[[], T], reporter: object) -> T:
 def find_board(picture: bytes, board: Lattice) -> BoardView:
     from umi_daemon.calibrate import fisheye, pictures
 
-    return fisheye.find_board(pictures.decode(picture), board)
+    return fisheye.find_board(pictures.decode(picture, *WRIST_SIZES), board)
 
 
 def fit_lens(seen: BoardViews) -> LensFit:
@@ -40,7 +41,7 @@ def fit_lens(seen: BoardViews) -> LensFit:
 def propose_recipe(picture: bytes, marks: GelCorners | Lattice) -> RecipeProposal:
     from umi_daemon.calibrate import pictures, tactile
 
-    bgr = pictures.decode(picture)
+    bgr = pictures.decode(picture, GRIPPER_CAMERA_SIZE)
     if isinstance(marks, GelCorners):
         return tactile.propose(tactile.from_corners(marks), bgr)
     return tactile.propose(tactile.from_pins(bgr, marks), bgr)

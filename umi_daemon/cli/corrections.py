@@ -74,6 +74,7 @@ def _of_folder(folder: Path, backpack: str | None) -> dict[str, object]:
     offsets = default_tcp_offsets() | rig.tcp_offsets if backpack and is_one else {}
     return {
         "latencies_ms": {name.casefold(): ms for name, ms in latencies_ms.items()},
+        "lenses": {name.casefold(): kept.fisheye for name, kept in rig.lenses.items()},
         "recipes": recipes,
         "tcp_offsets": offsets,
         "ignore_unmatched": True,

@@ -6,7 +6,14 @@ from typing import Annotated
 from typer import Option
 
 from umi_daemon.model.calibration import FisheyeSource
-from umi_daemon.sim.options import EyeSize, FirmwareVersion, HeadsetApp, Options, parse_latency
+from umi_daemon.sim.options import (
+    EyeSize,
+    FirmwareVersion,
+    HeadsetApp,
+    Options,
+    WristSize,
+    parse_latency,
+)
 
 
 def sim(
@@ -30,6 +37,9 @@ def sim(
     fisheye: Annotated[
         FisheyeSource, Option(case_sensitive=False, help="The lens values that the grippers hold.")
     ] = FisheyeSource.OWN,
+    wrist_size: Annotated[
+        WristSize, Option(case_sensitive=False, help="The mode that the wrist cameras are in.")
+    ] = WristSize.SMALL,
 ) -> None:
     """Play a whole rig on loopback, for `umi serve` to record."""
     import asyncio
@@ -42,5 +52,7 @@ def sim(
         print(f"Record it with:  umi serve --config {folder / CONFIG_FILE}", flush=True)
 
     latencies_ns = dict(map(parse_latency, latency or ()))
-    options = Options(footage, headset, firmware, eye_size, latencies_ns, rate_factor, fisheye)
+    options = Options(
+        footage, headset, firmware, eye_size, latencies_ns, rate_factor, fisheye, wrist_size
+    )
     asyncio.run(simulate(folder.absolute(), options, announce))

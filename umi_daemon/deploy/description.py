@@ -74,7 +74,7 @@ def _fitting(slot: str, camera: Json, values: Json) -> Json:
         values = RECIPE_DEFAULTS | values
         fits = list(values["source_size"]) == [width, height]
     else:
-        fits = max(abs(values["cx"] / width - 0.5), abs(values["cy"] / height - 0.5)) <= 0.1
+        fits = max(abs(values["cx"] / width - 0.5), abs(values["cy"] / height - 0.5)) <= 0.15
     if not fits:
         raise ValueError(
             f"{slot}: the {kind} that is given is not for pictures of {width}x{height}"

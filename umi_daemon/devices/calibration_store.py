@@ -9,18 +9,46 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PositiveFloat, field_validator
 
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
+from umi_daemon.devices.kept_lenses import KeptLens
 from umi_daemon.model.base import Identifier, Model
-from umi_daemon.model.calibration import OpenWidthMm, TactileRecipe, TcpOffset, default_tcp_offsets
+from umi_daemon.model.calibration import (
+    OpenWidthMm,
+    TactileRecipe,
+    TcpOffset,
+    default_tcp_offsets,
+    size_of,
+    source_of,
+)
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.latency import LatencyMs
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.slots import Side
+from umi_daemon.model.slots import (
+    FULL_HD,
+    GRIPPER_CAMERA_SIZE,
+    WRIST_SIZES,
+    Side,
+    Size,
+    at_size,
+    size_text,
+)
+from umi_daemon.model.status import GripperStatus, StoredLens
 
 Slot = Annotated[Identifier, AfterValidator(str.lower)]  # or `Left_Wrist` would be ignored
 CameraName = Annotated[str, AfterValidator(str.strip)]
 
 log = logging.getLogger(__name__)
+
+
+def _serial_at_size(key: str) -> str:
+    """As `at_size` writes it. Any other would be ignored without a word."""
+    serial, slash, size = key.partition("/")
+    if not serial or (slash and size.lower() != size_text(FULL_HD)):
+        raise ValueError("give a serial, and add /1920x1080 for pictures of that size")
+    return key
+
+
+SerialAtSize = Annotated[CameraName, AfterValidator(_serial_at_size)]
 
 
 def _as_written(serial: str, keys: Iterable[str]) -> str:
@@ -33,9 +61,19 @@ class RigCalibration(Model):
     tracker_sides: dict[Identifier, Side] = {}  # by serial
     camera_latencies_ms: dict[CameraName, LatencyMs] = {}  # by `camera_names`
     latencies_ms: dict[Slot, LatencyMs] = {}  # until the camera in that slot is known
-    sharpness_baselines: dict[Identifier, PositiveFloat] = {}  # by camera serial
+    sharpness_baselines: dict[SerialAtSize, PositiveFloat] = {}  # by camera
     tcp_offsets: dict[Side, TcpOffset] = {}  # only where a tracker's mount is not the maker's
     open_widths_mm: dict[str, OpenWidthMm] = {}  # by serial
+    lenses: dict[SerialAtSize, KeptLens] = {}  # by gripper, if its firmware has no room
+
+    @field_validator("lenses")
+    @classmethod
+    def _are_of_their_size(cls, lenses: dict[str, KeptLens]) -> dict[str, KeptLens]:
+        for key, lens in lenses.items():
+            size = FULL_HD if "/" in key else GRIPPER_CAMERA_SIZE
+            if size_of(lens.fisheye) != size:
+                raise ValueError(f"{key} has a centre that does not fit {size_text(size)}")
+        return lenses
 
     @field_validator("open_widths_mm")
     @classmethod
@@ -89,6 +127,28 @@ class CalibrationStore:
 
         self._change_rig(change)
 
+    def sharpness_baseline(self, serial: str, wrist_size: Size) -> float | None:
+        baselines = self.rig.sharpness_baselines
+        return baselines.get(_as_written(at_size(serial, wrist_size), baselines))
+
+    def store_sharpness(self, serial: str, wrist_size: Size, baseline: float) -> None:
+        self._store("sharpness_baselines", at_size(serial, wrist_size), baseline)
+
+    def kept_lens(self, gripper: GripperStatus, size: Size) -> KeptLens | None:
+        lenses = self.rig.lenses
+        return lenses.get(_as_written(at_size(gripper.serial, size), lenses))
+
+    def with_kept_lenses(self, gripper: GripperStatus) -> GripperStatus:
+        for size in WRIST_SIZES if gripper.connected else ():
+            if (kept := self.kept_lens(gripper, size)) and kept.outranks(gripper.lens(size)):
+                lens = StoredLens(source=source_of(kept.fisheye), fisheye=kept.fisheye)
+                gripper = gripper.with_lens(size, lens)
+        return gripper
+
+    def keep_lens(self, serial: str, size: Size, lens: KeptLens | None) -> None:
+        """None forgets it."""
+        self._store("lenses", at_size(serial, size), lens)
+
     def open_width_mm(self, serial: str) -> float | None:
         """None unless this gripper was measured."""
         widths_mm = self.rig.open_widths_mm
@@ -96,13 +156,17 @@ class CalibrationStore:
 
     def store_open_width(self, serial: str, width_mm: float | None) -> None:
         """None goes back to the maker's."""
+        self._store("open_widths_mm", serial, width_mm)
+
+    def _store(self, table: str, key: str, value: object) -> None:
+        """None takes it out."""
 
         def change(tables: dict[str, Any]) -> None:
-            stored = tables["open_widths_mm"]
-            if width_mm is None:
-                stored.pop(_as_written(serial, stored), None)
+            stored = tables[table]
+            if value is None:
+                stored.pop(_as_written(key, stored), None)
             else:
-                stored[_as_written(serial, stored)] = width_mm
+                stored[_as_written(key, stored)] = value
 
         self._change_rig(change)
 

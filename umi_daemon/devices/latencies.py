@@ -16,7 +16,7 @@ LATEST_TAKES = 500
 def cameras_present(rig: RigStatus) -> dict[str, str]:
     """By slot, the name of each camera that delivers."""
     serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
-    names = camera_names(serials, None, (0, 0))
+    names = camera_names(serials, None, (0, 0), rig.wrist_size)
     present = {slot: name for slot, name in names.items() if rig.cameras[slot].online}
     for slot, eye in rig.headset.eyes.items():
         if eye.online and eye.size and slot not in serials:

@@ -24,7 +24,7 @@ from umi_daemon.model.errors import UmiError
 from umi_daemon.model.rig_record import CameraRecord, GripperRecord, RigRecord
 from umi_daemon.model.samples import ButtonPress, Sample, Sink
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.model.slots import WRIST_SLOTS
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Size
 from umi_daemon.model.status import CameraStatus, RigStatus
 
 UPKEEP_S = 0.5
@@ -38,6 +38,7 @@ class Rig:
         self._ports = config.grippers.ports
         self._projects = config.data_dir / "projects"
         self._saving_fails = False
+        self.wrist_size = GRIPPER_CAMERA_SIZE
         self._sinks: tuple[Sink, ...] = ()
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
@@ -108,7 +109,7 @@ class Rig:
 
     def configure(self, settings: CaptureSettings) -> None:
         """Captures what `settings` records. Streams that stay the same are not disturbed."""
-        eyes = settings.capture_mode.eye_slots
+        eyes, self.wrist_size = settings.capture_mode.eye_slots, settings.wrist_size
         self.cameras.use(
             {slot: form for slot, form in settings.cameras.items() if slot not in eyes}
         )
@@ -118,17 +119,21 @@ class Rig:
     def status(self, now_ns: int) -> RigStatus:
         doubts, grippers = self.calibration.zeros_in_doubt, self.grippers.status(now_ns)
         return RigStatus(
-            grippers={side: doubts.shown_in(side, each) for side, each in grippers.items()},
+            grippers={
+                side: self.calibration.with_kept_lenses(doubts.shown_in(side, each))
+                for side, each in grippers.items()
+            },
             headset=self.headset.status(now_ns),
             cameras=self.cameras.status(now_ns),
             streams=self.robot.status(now_ns),
+            wrist_size=self.wrist_size,
         )
 
     def record(self, status: RigStatus, settings: CaptureSettings) -> RigRecord:
         """The devices and calibration to freeze into a take that has passed the gates."""
         latencies_ms = measured_latencies_ms(status, self.calibration)
         cameras = {
-            slot: self._camera_record(camera, latencies_ms.get(slot))
+            slot: self._camera_record(camera, latencies_ms.get(slot), settings.wrist_size)
             for slot, camera in status.feeds(settings).items()
         }
         if settings.robot:
@@ -147,7 +152,8 @@ class Rig:
                 tracker_serial=trackers[side],
                 open_width_m=None if width_mm is None else width_mm / 1000,
             )
-            lens = {"fisheye": gripper.fisheye, "fisheye_source": gripper.fisheye_source}
+            held = gripper.lens(settings.wrist_size)
+            lens = {"fisheye": held.fisheye, "fisheye_source": held.source}
             cameras[WRIST_SLOTS[side]] = cameras[WRIST_SLOTS[side]].model_copy(update=lens)
         return RigRecord(
             grippers=grippers,
@@ -155,13 +161,14 @@ class Rig:
             headset=headset.record(with_video=bool(settings.capture_mode.eye_slots)),
         )
 
-    def _camera_record(self, camera: CameraStatus, latency_ms: float | None) -> CameraRecord:
-        calibrated = self.calibration.rig
+    def _camera_record(
+        self, camera: CameraStatus, latency_ms: float | None, wrist_size: Size
+    ) -> CameraRecord:
         return CameraRecord(
             serial=camera.serial,
             latency_ms=latency_ms,
             latency_measured=latency_ms is not None,
             tactile_recipe=self.calibration.recipe(camera.serial),
-            sharpness_baseline=calibrated.sharpness_baselines.get(camera.serial),
+            sharpness_baseline=self.calibration.sharpness_baseline(camera.serial, wrist_size),
             controls=camera.controls,
         )

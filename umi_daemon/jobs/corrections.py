@@ -4,10 +4,10 @@ from pathlib import Path
 
 from umi_daemon.devices.calibration_store import RigCalibration
 from umi_daemon.export.plan.corrections import Corrections, Kind
-from umi_daemon.model.calibration import FisheyeSource, TactileRecipe, default_tcp_offsets
+from umi_daemon.model.calibration import TactileRecipe, default_tcp_offsets
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.files import read_json
-from umi_daemon.model.slots import WRIST_SLOTS, Side
+from umi_daemon.model.slots import WRIST_SIZES, WRIST_SLOTS, Side, at_size
 from umi_daemon.model.status import RigStatus
 from umi_daemon.model.text import Text
 
@@ -49,8 +49,9 @@ def present_calibration(
             )
             raise ConflictError("gripper_needed", message)
         tables[Kind.TCP_OFFSET][gripper.serial or side.value] = offsets[side]
-        if gripper.fisheye_source is FisheyeSource.OWN:
-            tables[Kind.LENS][gripper.serial or WRIST_SLOTS[side]] = gripper.fisheye
+        for size in WRIST_SIZES if gripper.serial else [status.wrist_size]:
+            if lens := gripper.lens(size).own:
+                tables[Kind.LENS][at_size(gripper.serial, size) or WRIST_SLOTS[side]] = lens
     if not any(tables.values()):
         message = Text(
             "This backpack has no calibration for these takes. Calibrate first, or export with "

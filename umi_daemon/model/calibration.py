@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, TypeAdapter, model_va
 from umi_daemon.model.base import Model
 from umi_daemon.model.invalid import WrongValueError
 from umi_daemon.model.poses import Pose, Vector
-from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Mount, Side, Size
+from umi_daemon.model.slots import FULL_HD, GRIPPER_CAMERA_SIZE, WRIST_SIZES, Mount, Side, Size
 from umi_daemon.model.text import Text
 
 MAX_GRID_NODES = 64  # along either axis
@@ -122,9 +122,10 @@ def default_tcp_offsets() -> dict[Side, Pose]:
 
 
 @cache
-def default_fisheye() -> Fisheye:
+def default_fisheye(size: Size = GRIPPER_CAMERA_SIZE) -> Fisheye:
     """The maker's reference, which is no unit's own calibration."""
-    return Fisheye.model_validate_json(_profile("wrist_fisheye.json"))
+    name = "wrist_fisheye_1920x1080.json" if size == FULL_HD else "wrist_fisheye.json"
+    return Fisheye.model_validate_json(_profile(name))
 
 
 @cache
@@ -169,15 +170,21 @@ def is_centred(cx: float, cy: float, size: Size) -> bool:
     return max(abs(cx / size[0] - 0.5), abs(cy / size[1] - 0.5)) <= CENTRE_TOLERANCE
 
 
+def size_of(fisheye: Fisheye) -> Size | None:
+    """The mode of a wrist camera that this lens is for. No centre fits both."""
+    return next((size for size in WRIST_SIZES if is_centred(fisheye.cx, fisheye.cy, size)), None)
+
+
 def source_of(fisheye: Fisheye) -> FisheyeSource:
     """Knows the reference also as 32-bit floats, and with more digits than the maker prints.
 
     The centre is left out, since a tool may move it. No real fit repeats the other six values.
     """
-    reference = default_fisheye()
-    same = math.dist((fisheye.fx, fisheye.fy), (reference.fx, reference.fy)) < 0.01
-    same &= math.dist(fisheye.k, reference.k) < 2e-4
-    return FisheyeSource.REFERENCE if same else FisheyeSource.OWN
+    for reference in map(default_fisheye, WRIST_SIZES):
+        same_focus = math.dist((fisheye.fx, fisheye.fy), (reference.fx, reference.fy)) < 0.01
+        if same_focus and math.dist(fisheye.k, reference.k) < 2e-4:
+            return FisheyeSource.REFERENCE
+    return FisheyeSource.OWN
 
 
 @cache

@@ -10,7 +10,7 @@ from pydantic import Field
 from umi_daemon.model.base import MILLISECOND_NS, Model
 from umi_daemon.model.rig_record import CameraRecord, HeadsetRecord, RigRecord
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.model.slots import EYE_SLOTS, Size
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Size, at_size
 
 LATENCY_RANGE_S = (-0.15, 0.5)  # that is searched; below zero, as poses are predictions
 BY_SLOT = "slot:"  # begins the name of a camera that no serial tells from another
@@ -51,11 +51,15 @@ class Evidence(Model):
 
 
 def camera_names(
-    serials: Mapping[str, str], headset: HeadsetRecord | None, eye_size: Size
+    serials: Mapping[str, str],
+    headset: HeadsetRecord | None,
+    eye_size: Size,
+    wrist_size: Size = GRIPPER_CAMERA_SIZE,
 ) -> dict[str, str]:
     """By slot, the name under which a camera's latency is kept: its serial, if that is its own.
 
     An eye's latency is that of the whole path, so its name has the app, the codec and the size.
+    A wrist camera has one for each mode.
     """
     folded = [serial.casefold() for serial in serials.values()]
     names = {}
@@ -67,6 +71,8 @@ def camera_names(
             names[slot] = serial
         else:
             names[slot] = f"{BY_SLOT}{slot}/{serial}"
+        if slot in WRIST_SLOTS.values():
+            names[slot] = at_size(names[slot], wrist_size)
     return names
 
 
@@ -78,11 +84,12 @@ def recorded_latencies(rig: RigRecord, settings: CaptureSettings) -> dict[str, L
     eyes = eyes_in_one_picture(rig, settings)
     if shared := [measured[slot] for slot in eyes if slot in measured]:
         measured |= dict.fromkeys(eyes, mean(shared))
+    names = camera_names(serials, rig.headset, settings.eye_size, settings.wrist_size)
     return {
         slot: Latency(ms=measured[slot], source=LatencySource.MEASURED, camera=name)
         if slot in measured
         else Latency(camera=name)
-        for slot, name in camera_names(serials, rig.headset, settings.eye_size).items()
+        for slot, name in names.items()
     }
 
 

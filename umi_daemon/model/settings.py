@@ -182,6 +182,9 @@ class CaptureSettings(Model):
     eye_resolution: Literal["640x480", "1024x768"] = Field(
         default="640x480", description="The size that the headset's app must send"
     )
+    wrist_resolution: Literal["640x480", "1920x1080"] = Field(
+        default="640x480", description="The wrist cameras' mode. Each has its own calibration"
+    )
     headset_image: HeadsetImage = Field(
         default=HeadsetImage.FISHEYE, description="Your declaration: no app says which it sends"
     )
@@ -203,8 +206,12 @@ class CaptureSettings(Model):
 
     @property
     def eye_size(self) -> Size:
-        width, height = self.eye_resolution.split("x")
-        return (int(width), int(height))
+        return _size(self.eye_resolution)
+
+    @property
+    def wrist_size(self) -> Size:
+        """A robot's cameras have no such modes, whatever they are called."""
+        return GRIPPER_CAMERA_SIZE if self.robot else _size(self.wrist_resolution)
 
     @property
     def fps(self) -> int:
@@ -218,7 +225,7 @@ class CaptureSettings(Model):
             return dict(self.robot.cameras)
         width, height = self.eye_size
         eye = CameraFormat(width=width, height=height, fps=HEAD_FPS)
-        return gripper_cameras() | dict.fromkeys(self.capture_mode.eye_slots, eye)
+        return gripper_cameras(self.wrist_size) | dict.fromkeys(self.capture_mode.eye_slots, eye)
 
     @property
     def camera_sources(self) -> dict[str, str]:
@@ -239,8 +246,13 @@ class CaptureSettings(Model):
         return self.model_copy(update={"robot": self.robot.model_copy(update={"cameras": cameras})})
 
 
-def gripper_cameras() -> dict[str, CameraFormat]:
+def _size(resolution: str) -> Size:
+    width, height = resolution.split("x")
+    return (int(width), int(height))
+
+
+def gripper_cameras(wrist_size: Size = GRIPPER_CAMERA_SIZE) -> dict[str, CameraFormat]:
     width, height = GRIPPER_CAMERA_SIZE
-    wrist = CameraFormat(width=width, height=height, fps=WRIST_FPS)
+    wrist = CameraFormat(width=wrist_size[0], height=wrist_size[1], fps=WRIST_FPS)
     tactile = CameraFormat(width=width, height=height, fps=TACTILE_FPS)
     return {slot: tactile if slot in TACTILE_SLOTS else wrist for slot in GRIPPER_SLOTS}

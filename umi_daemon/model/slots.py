@@ -6,6 +6,8 @@ from umi_daemon.model.text import Text
 Size = tuple[int, int]  # width, height
 
 GRIPPER_CAMERA_SIZE: Size = (640, 480)
+FULL_HD: Size = (1920, 1080)  # a wrist camera's other mode, which is another crop of its sensor
+WRIST_SIZES = (GRIPPER_CAMERA_SIZE, FULL_HD)
 WRIST_FPS = 30
 HEAD_FPS = 30
 TACTILE_FPS = 120
@@ -68,6 +70,15 @@ class CaptureMode(Choice):
                 return (EYE_SLOTS[Side.RIGHT],)
             case _:
                 return ()
+
+
+def size_text(size: Size) -> str:
+    return "{}x{}".format(*size)
+
+
+def at_size(name: str, wrist_size: Size) -> str:
+    """The key of what is calibrated in each mode of a wrist camera: `XCA28Z0023m/1920x1080`."""
+    return f"{name}/{size_text(wrist_size)}" if name and wrist_size == FULL_HD else name
 
 
 def side_of_number(number: int) -> Side:

@@ -1,6 +1,6 @@
 """What each device link says of itself at one moment. Gates decide on these alone."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource
@@ -19,6 +19,10 @@ class StoredLens(Model):
     source: FisheyeSource = FisheyeSource.NONE
     fisheye: Fisheye | None = None
 
+    @property
+    def own(self) -> Fisheye | None:
+        return self.fisheye if self.source is FisheyeSource.OWN else None
+
 
 class GripperStatus(Translated):
     connected: bool = False  # identified, and answering requests
@@ -29,7 +33,7 @@ class GripperStatus(Translated):
     polled: bool = False
     travel_rad: float | None = None
     zero_in_doubt: bool = False  # until it is calibrated again
-    fisheye: Fisheye | None = None  # as stored in the MCU, for 640x480
+    fisheye: Fisheye | None = None  # for 640x480: as stored in the MCU, or kept for it
     fisheye_source: FisheyeSource = FisheyeSource.NONE
     full_hd_lens: StoredLens = StoredLens()  # the same two, for 1920x1080
     angle_rad: float | None = None
@@ -46,6 +50,11 @@ class GripperStatus(Translated):
         if size == GRIPPER_CAMERA_SIZE:
             return StoredLens(source=self.fisheye_source, fisheye=self.fisheye)
         return self.full_hd_lens
+
+    def with_lens(self, size: Size, lens: StoredLens) -> Self:
+        if size == GRIPPER_CAMERA_SIZE:
+            return self.model_copy(update={"fisheye": lens.fisheye, "fisheye_source": lens.source})
+        return self.model_copy(update={"full_hd_lens": lens})
 
 
 class CameraStatus(Translated):
@@ -111,6 +120,7 @@ class RigStatus(Model):
     headset: HeadsetStatus
     cameras: dict[str, CameraStatus]  # by slot, apart from the headset's eyes
     streams: dict[RobotStream, StreamStatus] = {}  # those that a robot has ever published
+    wrist_size: Size = GRIPPER_CAMERA_SIZE  # that the wrist cameras are asked for
 
     def feeds(self, settings: CaptureSettings) -> dict[str, CameraStatus]:
         """Every camera that `settings` records, the headset's eyes included, present or not."""

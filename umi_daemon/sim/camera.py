@@ -65,8 +65,10 @@ class Camera:
 
     @property
     def size(self) -> Size:
-        if not self._is_eye:
+        if self.slot in TACTILE_SLOTS:
             return GRIPPER_CAMERA_SIZE
+        if not self._is_eye:
+            return self._world.options.wrist_size.pixels
         size = self._world.options.eye_size
         if self._world.has(FaultName.VIDEO_SIZE):
             size = EyeSize.MEDIUM if size is EyeSize.SMALL else EyeSize.SMALL

@@ -59,11 +59,13 @@ class FlashMemory:
 
     @classmethod
     def from_the_factory(
-        cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN
+        cls, side: Side, fisheye: FisheyeSource = FisheyeSource.OWN, version: str = ""
     ) -> "FlashMemory":
-        return cls(
-            messages.Travel(0, TRAVEL_RAD[side]), {_VGA: _sized(stored_record(side, fisheye))}
-        )
+        lenses = {_VGA: _sized(stored_record(side, fisheye, _VGA))}
+        has_two = [int(part) for part in version.split(".") if part] >= _SIZED_LENSES_SINCE
+        if has_two and fisheye in (FisheyeSource.OWN, FisheyeSource.REFERENCE):
+            lenses[_FULL_HD] = _sized(stored_record(side, fisheye, _FULL_HD), _FULL_HD)
+        return cls(messages.Travel(0, TRAVEL_RAD[side]), lenses)
 
 
 class Firmware:

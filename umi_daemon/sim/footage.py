@@ -29,13 +29,13 @@ class _Info(BaseModel):
 class Footage:
     """The start of each camera's first video, converted up front so that playing it is free."""
 
-    def __init__(self, dataset: Path, eye_size: Size) -> None:
+    def __init__(
+        self, dataset: Path, eye_size: Size, wrist_size: Size = GRIPPER_CAMERA_SIZE
+    ) -> None:
         videos = _first_videos(dataset)
         converted = cache(_converted)
         self._pictures = {
-            slot: converted(
-                videos[key], GRIPPER_CAMERA_SIZE if slot in WRIST_SLOTS.values() else eye_size
-            )
+            slot: converted(videos[key], wrist_size if slot in WRIST_SLOTS.values() else eye_size)
             for slot, key in choose_cameras(list(videos)).items()
         }
 

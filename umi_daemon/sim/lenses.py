@@ -2,7 +2,7 @@
 
 from firmware_protocol.gripper_messages import FisheyeRecord
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, default_fisheye
-from umi_daemon.model.slots import WRIST_SLOTS, Side
+from umi_daemon.model.slots import FULL_HD, WRIST_SLOTS, Side, Size
 
 # Like real ones, each is near the maker's reference, and none is the same.
 LENSES = {
@@ -16,10 +16,14 @@ LENSES = {
 _FULL_HD = {"fx": 480.2, "fy": 479.6, "cx": 962.5, "cy": 539.1}
 
 
-def stored_record(side: Side, source: FisheyeSource) -> FisheyeRecord:
+def true_lens(slot: str, size: Size) -> Fisheye:
+    return LENSES[slot].model_copy(update=_FULL_HD) if size == FULL_HD else LENSES[slot]
+
+
+def stored_record(side: Side, source: FisheyeSource, size: Size) -> FisheyeRecord:
     if source is FisheyeSource.NONE:
         return FisheyeRecord(0, 0, 0, 0, 0, 0, 0, 0, 0)
-    lens = default_fisheye() if source is FisheyeSource.REFERENCE else LENSES[WRIST_SLOTS[side]]
-    if source is FisheyeSource.OTHER_SIZE:
-        lens = lens.model_copy(update=_FULL_HD)
+    lens = true_lens(WRIST_SLOTS[side], FULL_HD if source is FisheyeSource.OTHER_SIZE else size)
+    if source is FisheyeSource.REFERENCE:
+        lens = default_fisheye(size)
     return FisheyeRecord(0, lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)

@@ -24,15 +24,22 @@ class FirmwareVersion(Choice):
     V1_3_1 = "1.3.1"
 
 
-class EyeSize(Choice):
-    SMALL = "640x480"
-    MEDIUM = "1024x768"
-    LARGE = "1280x960"
-
+class _Resolution(Choice):
     @property
     def pixels(self) -> Size:
         width, height = self.split("x")
         return (int(width), int(height))
+
+
+class EyeSize(_Resolution):
+    SMALL = "640x480"
+    MEDIUM = "1024x768"
+    LARGE = "1280x960"
+
+
+class WristSize(_Resolution):
+    SMALL = "640x480"
+    FULL_HD = "1920x1080"
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,7 @@ class Options:
     latencies_ns: Mapping[str, int] = field(default_factory=dict)
     rate_factor: int = 1
     fisheye: FisheyeSource = FisheyeSource.OWN  # what the grippers hold
+    wrist_size: WristSize = WristSize.SMALL  # nobody can ask an HTTP stream for another
     animated: bool = True  # or else pictures follow only a wave, which saves half of the CPU
 
 

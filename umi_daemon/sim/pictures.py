@@ -13,12 +13,11 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from umi_daemon.model.slots import Size
+from umi_daemon.model.slots import FULL_HD, Size
 
 NUMBERS = 1 << 16  # a badge shows the frame number modulo this
 CELL_PX = 8
 INTERVAL_PX = 16 * CELL_PX
-BADGE_TOP_PX = 80  # inside what fisheye undistortion and tactile rectification keep
 
 CHART_RGB = (
     *((200, 40, 40), (50, 170, 70), (40, 70, 200), (230, 200, 50)),
@@ -48,9 +47,11 @@ class JpegTemplate(NamedTuple):
     def of(cls, bgr: MatLike) -> "JpegTemplate":
         jpeg = _encoded(bgr)
         markers = [m.start() for m in _RESTART.finditer(jpeg, jpeg.index(_START_OF_SCAN))]
-        width = bgr.shape[1]
+        height, width = bgr.shape[:2]
         per_row = width // INTERVAL_PX
-        upper = BADGE_TOP_PX // CELL_PX * per_row + badge_left_px(width) // INTERVAL_PX
+        upper = (
+            badge_top_px((width, height)) // CELL_PX * per_row + badge_left_px(width) // INTERVAL_PX
+        )
         lower = upper + per_row
         return cls(
             jpeg[: markers[upper - 1] + 2],
@@ -61,6 +62,11 @@ class JpegTemplate(NamedTuple):
     def numbered(self, number: int) -> bytes:
         high, low = divmod(number % NUMBERS, 256)
         return b"".join((self.before, _badge_row(high), self.between, _badge_row(low), self.after))
+
+
+def badge_top_px(size: Size) -> int:
+    """Inside what fisheye undistortion and tactile rectification keep."""
+    return 200 if size == FULL_HD else 80
 
 
 def badge_left_px(width: int) -> int:

@@ -12,12 +12,12 @@ from cv2.typing import MatLike
 
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
 from umi_daemon.sim import gel
-from umi_daemon.sim.lenses import LENSES
+from umi_daemon.sim.lenses import true_lens
 from umi_daemon.sim.pictures import (
-    BADGE_TOP_PX,
     CELL_PX,
     PATCH_PX,
     badge_left_px,
+    badge_top_px,
     patch_corners,
 )
 from umi_daemon.sim.scene import Floats
@@ -29,9 +29,10 @@ Points = tuple[tuple[float, float], ...]
 
 def read_frame_number(image: MatLike, slot: str, *, undistorted: bool = False) -> int | None:
     """The number modulo 65,536, or None if there is no badge where it should be."""
-    left = badge_left_px(_raw_size(image, slot)[0])
+    size = _raw_size(image, slot)
+    left, top = badge_left_px(size[0]), badge_top_px(size)
     centres = tuple(
-        (left + (cell + 0.5) * CELL_PX - 0.5, BADGE_TOP_PX + (row + 0.5) * CELL_PX - 0.5)
+        (left + (cell + 0.5) * CELL_PX - 0.5, top + (row + 0.5) * CELL_PX - 0.5)
         for row in range(2)
         for cell in range(16)
     )
@@ -59,7 +60,7 @@ def _colours(image: MatLike, slot: str, raw: Points, undistorted: bool, radius: 
     if image.shape[1::-1] == gel.GEL_SIZE:
         points = _on_the_gel(slot, raw)
     elif undistorted and slot in WRIST_SLOTS.values():
-        points = _through_a_pinhole(slot, raw)
+        points = _through_a_pinhole(slot, _raw_size(image, slot), raw)
     else:
         points = np.array(raw)
     return np.array(
@@ -80,8 +81,8 @@ def _on_the_gel(slot: str, raw: Points) -> Floats:
 
 
 @cache
-def _through_a_pinhole(slot: str, raw: Points) -> Floats:
-    lens = LENSES[slot]
+def _through_a_pinhole(slot: str, size: Size, raw: Points) -> Floats:
+    lens = true_lens(slot, size)
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
     points = cv2.fisheye.undistortPoints(np.array([raw]), matrix, np.array(lens.k), P=matrix)
     return np.array(points[0], float)

@@ -11,8 +11,8 @@ from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from umi_daemon.model.poses import Pose, Vector, rotate
-from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
-from umi_daemon.sim.lenses import LENSES
+from umi_daemon.model.slots import EYE_SLOTS, FULL_HD, GRIPPER_CAMERA_SIZE, WRIST_SLOTS, Side, Size
+from umi_daemon.sim.lenses import true_lens
 from umi_daemon.sim.motion import (
     BLOCK_M,
     GRASP_OPENING,
@@ -28,6 +28,7 @@ Floats = NDArray[np.float64]
 Rgb = tuple[int, int, int]
 
 EYE_FOCAL_PX = 400  # at a width of 640
+FULL_HD_SCALE = 2.25  # of a wrist camera's two focal lengths
 _WRIST_MOUNT = placed((-0.105, 0, 0.062), 0, 0.2)
 _EYE_MOUNTS = {EYE_SLOTS[Side.LEFT]: 0.032, EYE_SLOTS[Side.RIGHT]: -0.032}
 _BLOCK_RGB = {Side.LEFT: (240, 96, 72), Side.RIGHT: (250, 200, 60)}
@@ -84,7 +85,7 @@ def _projected(points: Floats, camera: Pose, slot: str, size: Size) -> Floats:
     if slot in _EYE_MOUNTS:
         focal, centre = np.full(2, EYE_FOCAL_PX * size[0] / 640), np.divide(size, 2)
     else:
-        lens = LENSES[slot]
+        lens = true_lens(slot, size)
         focal, centre = np.array([lens.fx, lens.fy]), np.array([lens.cx, lens.cy])
         angle *= np.polyval([*lens.k[::-1], 1], np.minimum(angle, _WIDEST_MODELLED_RAD) ** 2)
     pixels: Floats = centre - focal * local[..., 1:] * (angle / sideways)[..., None]
@@ -108,7 +109,8 @@ def _optics(is_eye: bool, size: Size) -> tuple[MatLike, MatLike]:
     """An empty picture, and the lens's shading and grain as a gain in which 224 is one."""
     width, height = size
     y, x = np.ogrid[:height, :width]
-    radius = np.hypot(x - width / 2, y - height / 2) * GRIPPER_CAMERA_SIZE[0] / width
+    scale = FULL_HD_SCALE if size == FULL_HD else width / GRIPPER_CAMERA_SIZE[0]
+    radius = np.hypot(x - width / 2, y - height / 2) / scale
     rim = 1 if is_eye else np.clip((358 - radius) / 14, 0, 1)
     gain = 228 * (rim * (1 - 0.28 * (radius / 400) ** 2))[..., None] * grain(size, 0.022, seed=0)
     backdrop = np.full((height, width, 3), _FLOOR_RGB[::-1], np.uint8)

@@ -29,7 +29,8 @@ BUTTON_PATIENCE_NS = 3 * SECOND_NS
 
 class Simulator:
     def __init__(self, folder: Path, options: Options, clock: Clock) -> None:
-        footage = Footage(options.footage, options.eye_size.pixels) if options.footage else None
+        sizes = (options.eye_size.pixels, options.wrist_size.pixels)
+        footage = Footage(options.footage, *sizes) if options.footage else None
         self.world = world = World(options, clock)
         self._reached_ns = now_ns = self.world.clock.now_ns()
         self.cameras = {slot: Camera(slot, world, footage, now_ns) for slot in SLOTS}

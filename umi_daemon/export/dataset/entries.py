@@ -145,7 +145,7 @@ def _setup(take: TakePlan, episode: PreparedEpisode) -> Setup:
 
 def _lenses(header: EpisodeHeader, records: dict[str, CameraRecord]) -> dict[str, Lens]:
     """The best that is known of each wrist camera's, though no picture is changed by it."""
-    typical = Lens(source=LensSource.REFERENCE, fisheye=default_fisheye())
+    typical = Lens(source=LensSource.REFERENCE, fisheye=default_fisheye(header.settings.wrist_size))
     return {
         slot: Lens(source=LensSource.OWN, fisheye=own) if (own := record.own_fisheye) else typical
         for slot, record in records.items()

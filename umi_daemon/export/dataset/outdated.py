@@ -13,14 +13,16 @@ from umi_daemon.export.dataset.manifest import (
 )
 from umi_daemon.export.dataset.robot_file import placement_in
 from umi_daemon.export.latency.estimates import LatencyFinder
-from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_for, supplied_lenses
+from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_lens, supplied_lenses
 from umi_daemon.export.plan.corrections import Corrections, UsedPart, why_stale, why_uncorrected
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.planning.layout import first_layout
 from umi_daemon.export.sources import read_each_once
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
+from umi_daemon.model.calibration import size_of
 from umi_daemon.model.latency import BY_SLOT, Latency, LatencySource
 from umi_daemon.model.names import stream_words
+from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 from umi_daemon.model.text import Text
 
 SAME_LATENCY_MS = 15  # half a row at 30 Hz, and what an estimate is good for
@@ -105,7 +107,8 @@ def _recalibrations(
                 now=f"{now_ms:.0f} ms",
             )
         if camera.lens and camera.lens.source not in (LensSource.OWN, LensSource.CORRECTED):
-            chosen = supplied_for(slot, camera.serial, lenses)
+            size = size_of(camera.lens.fisheye) or GRIPPER_CAMERA_SIZE
+            chosen = supplied_lens(slot, camera.serial, size, lenses)
             if chosen and chosen.fisheye != camera.lens.fisheye:
                 message = Text("{camera} is undistorted there with another lens than is chosen now")
                 yield message.format(camera=stream_words(slot))

@@ -11,14 +11,21 @@ from cv2.typing import MatLike
 from umi_daemon.export.align.resample import continuous, rotation_matrices
 from umi_daemon.export.align.table import Floats, Ints
 from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
-from umi_daemon.export.latency.scene import ON_GRIPPER, ON_HEAD, Clip, Trajectory, latency_in_scene
+from umi_daemon.export.latency.scene import (
+    ON_GRIPPER,
+    ON_GRIPPER_FULL_HD,
+    ON_HEAD,
+    Clip,
+    Trajectory,
+    latency_in_scene,
+)
 from umi_daemon.export.s3 import open_ranges
 from umi_daemon.imaging.grey import grey_eye, grey_jpeg
 from umi_daemon.imaging.tracks import follow_corners
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.latency import LATENCY_RANGE_S, Evidence, Reading
 from umi_daemon.model.poses import Pose, multiply
-from umi_daemon.model.slots import EYE_SLOTS, HEAD_FPS, TACTILE_SLOTS, TRACKERS, Body, Side
+from umi_daemon.model.slots import EYE_SLOTS, FULL_HD, HEAD_FPS, TACTILE_SLOTS, TRACKERS, Body, Side
 from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.reader import EpisodeReader, FrameIndex, VideoIndex, read_picture
 
@@ -53,8 +60,9 @@ class _CameraPictures:
 
     def __init__(self, reader: EpisodeReader, path: Path, slot: str) -> None:
         self.slot = slot
+        self.size = reader.header.settings.cameras[slot].size
         self.decoded = 0
-        self._reader, self._path = reader, path
+        self._path = path
         self._frames: FrameIndex = reader.frames(slot)
         times_ns = self._frames.capture_ns
         if not self._frames.good.any() and slot in (video := reader.video()).eye_slots:
@@ -76,13 +84,16 @@ class _CameraPictures:
             greys = self._from_h264(self._frames, frames)
         else:
             greys = self._from_jpeg(frames, width)
-        full_width, full_height = self._reader.header.settings.cameras[self.slot].size
+        full_width, full_height = self.size
         size = (width, width * full_height // full_width)
         return (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys)
 
     def _from_jpeg(self, frames: Ints, width: int) -> Iterator[MatLike]:
-        tiny = width <= GEL_WIDTH_PX
-        reduction = cv2.IMREAD_REDUCED_GRAYSCALE_8 if tiny else cv2.IMREAD_REDUCED_GRAYSCALE_2
+        reduction = cv2.IMREAD_REDUCED_GRAYSCALE_2
+        if width <= GEL_WIDTH_PX:
+            reduction = cv2.IMREAD_REDUCED_GRAYSCALE_8
+        elif self.size == FULL_HD:
+            reduction = cv2.IMREAD_REDUCED_GRAYSCALE_4
         for jpeg in self._read(frames):
             if (grey := grey_jpeg(jpeg, reduction)) is None:
                 return
@@ -123,7 +134,8 @@ def _of_scene(reader: EpisodeReader, camera: _CameraPictures) -> Iterator[Readin
         if clip := _clip(camera, start_s).of_the_scene():
             clips.append(clip)
     if len(clips) >= MIN_CLIPS:
-        yield latency_in_scene(trajectory, clips, ON_HEAD if is_eye else ON_GRIPPER)
+        wrist = ON_GRIPPER_FULL_HD if camera.size == FULL_HD else ON_GRIPPER
+        yield latency_in_scene(trajectory, clips, ON_HEAD if is_eye else wrist)
 
 
 def _clip(camera: _CameraPictures, start_s: float) -> Clip:

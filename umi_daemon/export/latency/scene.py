@@ -45,6 +45,7 @@ class Mounting(NamedTuple):
 
 
 ON_GRIPPER = Mounting((-0.1, 0, 0.04), 0.04, 0.3, 0.33, 0.03)
+ON_GRIPPER_FULL_HD = ON_GRIPPER._replace(focal=0.25)
 ON_HEAD = Mounting((0.05, 0, 0), 0.03, 0.1, 0.55, 0.2)
 ROLL_ERROR_RAD = 0.02
 FOCAL_ERROR = 0.3  # as a share

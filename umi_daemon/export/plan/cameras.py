@@ -18,7 +18,7 @@ from umi_daemon.model.calibration import (
     FisheyeSource,
     TactileRecipe,
     default_fisheye,
-    is_centred,
+    size_of,
     source_of,
 )
 from umi_daemon.model.episode import EpisodeHeader
@@ -26,7 +26,7 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.settings import Quality, TactileOrientation
-from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS, Size
+from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS, Size, size_text
 from umi_daemon.model.text import Text, joined
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ def video_specs(header: EpisodeHeader, options: ExportOptions) -> dict[str, Vide
             quality=settings.quality,
             recipe=_recipe(slot, record, camera.size, options) if tactile else None,
             orientation=orientation if tactile else TactileOrientation.LANDSCAPE,
-            fisheye=(lenses.get(slot) or _lens(slot, record, options)).fisheye if wrist else None,
+            fisheye=(lenses.get(slot) or _lens(slot, header, options)).fisheye if wrist else None,
             resized=options.picture_size,
             # A touch may be anywhere in its picture.
             centred=options.choices.centred and slot not in TACTILE_SLOTS,
@@ -139,7 +139,7 @@ def lenses_of(
 ) -> dict[str, Lens]:
     lenses = corrected_lenses(header, options)
     return {
-        slot: lenses.get(slot) or _lens(slot, header.rig.cameras.get(slot, CameraRecord()), options)
+        slot: lenses.get(slot) or _lens(slot, header, options)
         for slot, spec in videos.items()
         if spec.fisheye
     }
@@ -175,27 +175,35 @@ def supplied_for(slot: str, serial: str, supplied: Mapping[str, T]) -> T | None:
     return next((by_name[name] for name in names if name in by_name), None)
 
 
+def supplied_lens(slot: str, serial: str, size: Size, lenses: Mapping[str, Lens]) -> Lens | None:
+    """The maker's typical lens is asked for once, and has other values for each picture size."""
+    lens = supplied_for(slot, serial, lenses)
+    if lens and lens.source is LensSource.REFERENCE and size_of(lens.fisheye) != size:
+        return Lens(source=LensSource.REFERENCE, fisheye=default_fisheye(size))
+    return lens
+
+
 def _in_words(slot: str, record: CameraRecord) -> str:
     """With what a user types to supply its calibration."""
     return joined([stream_words(slot), f"({record.serial or slot})"], " ")
 
 
-def _lens(slot: str, record: CameraRecord, options: ExportOptions) -> Lens:
+def _lens(slot: str, header: EpisodeHeader, options: ExportOptions) -> Lens:
     """The camera's own, or else the one that the user chose for it."""
+    record, size = header.rig.cameras.get(slot, CameraRecord()), header.settings.wrist_size
     if record.own_fisheye:
         return Lens(source=LensSource.OWN, fisheye=record.own_fisheye)
     camera = _in_words(slot, record)
-    if lens := supplied_for(slot, record.serial, supplied_lenses(options)):
-        cx, cy, size = lens.fisheye.cx, lens.fisheye.cy, "{}x{}".format(*GRIPPER_CAMERA_SIZE)
-        if is_centred(cx, cy, GRIPPER_CAMERA_SIZE):
+    if lens := supplied_lens(slot, record.serial, size, supplied_lenses(options)):
+        if size_of(lens.fisheye) == size:
             return lens
         message = Text(
             "the lens supplied for {camera} has its centre at ({cx:g}, {cy:g}), so it is for "
             "another picture size; supply one in pixels of {size}",
             camera=camera,
-            cx=cx,
-            cy=cy,
-            size=size,
+            cx=lens.fisheye.cx,
+            cy=lens.fisheye.cy,
+            size=size_text(size),
         )
         raise InvalidInputError("missing_lens_calibration", message)
     message = Text(

@@ -15,12 +15,20 @@ from pydantic import AfterValidator, Field, StringConstraints
 from pydantic_core import to_json
 
 from umi_daemon.model.base import Identifier, Model
-from umi_daemon.model.calibration import Fisheye, TactileRecipe, TcpOffset, is_centred
+from umi_daemon.model.calibration import Fisheye, TactileRecipe, TcpOffset, size_of
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.latency import BY_SLOT, LatencyMs, eyes_in_one_picture, recorded_latencies
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.rig_record import CameraRecord
-from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, WRIST_SLOTS
+from umi_daemon.model.slots import (
+    GRIPPER_CAMERA_SIZE,
+    TACTILE_SLOTS,
+    WRIST_SIZES,
+    WRIST_SLOTS,
+    Size,
+    at_size,
+    size_text,
+)
 from umi_daemon.model.text import Text
 
 T = TypeVar("T")
@@ -55,6 +63,7 @@ class Part(Model):
     names: tuple[str, ...]  # of its device: serials, or for a latency one of `camera_names`
     backpack: str
     twin: "Part | None" = None  # the other eye, if both come in one picture and so have one latency
+    lens_size: Size = GRIPPER_CAMERA_SIZE  # of the pictures that a lens must be for
 
     @property
     def device(self) -> tuple[str, ...]:
@@ -91,8 +100,8 @@ def _each_named_once(table: dict[str, T]) -> dict[str, T]:
 
 
 def _of_a_wrist_camera(lens: Fisheye) -> Fisheye:
-    if not is_centred(lens.cx, lens.cy, GRIPPER_CAMERA_SIZE):
-        size = "{}x{}".format(*GRIPPER_CAMERA_SIZE)
+    if not size_of(lens):
+        size = " / ".join(map(size_text, WRIST_SIZES))
         advice = Text("its centre is for another picture size; give it in pixels of {size}")
         raise ValueError(advice.format(size=size))
     return lens
@@ -134,7 +143,11 @@ class Corrections(Model):
         """The most particular first."""
         here = (self.backpack or part.backpack).casefold() == part.backpack.casefold()
         names = [name for name in part.names if here or not name.startswith(BY_SLOT)]
-        written = {key.casefold(): key for key in self._table(part.kind)}
+        written = {
+            key.casefold(): key
+            for key, value in self._table(part.kind).items()
+            if part.kind is not Kind.LENS or size_of(value) == part.lens_size
+        }
         wanted = map(str.casefold, names + [part.place] * here)
         return [written[name] for name in wanted if name in written]
 
@@ -184,7 +197,11 @@ def recorded_parts(header: EpisodeHeader) -> Iterator[tuple[Part, object]]:
     for side, slot in WRIST_SLOTS.items():
         gripper, lens = rig.grippers.get(side), rig.cameras.get(slot, CameraRecord()).own_fisheye
         serial = gripper.serial if gripper else ""
-        yield part(Kind.LENS, slot, latencies[slot].camera, serial), lens
+        size, camera = settings.wrist_size, latencies[slot].camera
+        # A lens shows by its centre which size it is for, so its key need not say that.
+        names = (camera, at_size(serial, size), camera.removesuffix(f"/{size_text(size)}"), serial)
+        named = part(Kind.LENS, slot, *dict.fromkeys(names))
+        yield named.model_copy(update={"lens_size": size}), lens
         if gripper:
             yield part(Kind.TCP_OFFSET, side.value, serial), gripper.tcp_offset
 

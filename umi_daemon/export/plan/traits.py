@@ -11,21 +11,24 @@ from umi_daemon.export.plan.arm import ARM, ARM_TRAITS
 from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.settings import CaptureSettings, TactileOrientation
-from umi_daemon.model.slots import EYE_SLOTS, TACTILE_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_CAMERA_SIZE, TACTILE_SLOTS, size_text
 from umi_daemon.model.text import Text, joined
 
 MODE = "the capture mode"  # which earlier datasets noted
 MOUNT = Text("the headset mount")
+WRIST_MODE = Text("the wrist cameras' resolution")  # absent for 640x480, as in earlier datasets
 ROBOT = Text("the robot")
 JOINTS = Text("the list of joints")
 COLUMNS = Text("the list of columns")
 CAMERAS = Text("the list of cameras")
 ACTIONS = "action_source"
 ABSENT = Text("absent")
-FIRST = (ROBOT, ARM)
+FIRST = (ROBOT, ARM, WRIST_MODE)
 
 # A dataset stores its traits in plain English. These can be translated.
-NAMES: dict[str, str] = {each: each for each in (MOUNT, ROBOT, JOINTS, COLUMNS, CAMERAS)}
+NAMES: dict[str, str] = {
+    each: each for each in (MOUNT, WRIST_MODE, ROBOT, JOINTS, COLUMNS, CAMERAS)
+}
 NAMES |= {each: each for each in ARM_TRAITS}
 NAMES[ACTIONS] = Text("the source of actions")
 WORDS: dict[str, str] = {
@@ -97,6 +100,8 @@ def first_difference(one: Mapping[str, str], other: Mapping[str, str]) -> Differ
 
 
 def _in_words(trait: str, value: str) -> str:
+    if trait == WRIST_MODE and value == ABSENT:
+        return size_text(GRIPPER_CAMERA_SIZE)
     if PICTURE.fullmatch(value):
         return joined((WORDS.get(word, word) for word in value.split()), " ")
     return WORDS.get(value, value) if trait in (MOUNT, ACTIONS) else value
@@ -108,6 +113,8 @@ def _remedy(trait: str, one: str, other: str, for_trainer: bool) -> tuple[str, s
         return "mixed_pictures", _for_pictures(trait, *pictures)
     if pictures:
         return "mixed_modes", _without(trait)
+    if trait == WRIST_MODE:  # resizing would hide that they see different parts of the scene
+        return "mixed_pictures", None
     if trait == MOUNT:
         return "mixed_mounts", HEADLESS if for_trainer else Text("a trainer's rows (--trainer)")
     if trait == ROBOT and ABSENT in (one, other):

@@ -16,6 +16,7 @@ from umi_daemon.export.plan.traits import (
     JOINTS,
     MOUNT,
     ROBOT,
+    WRIST_MODE,
     as_exported,
     first_difference,
     picture_trait,
@@ -25,6 +26,7 @@ from umi_daemon.export.sources import EpisodeFile
 from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.slots import FULL_HD, WRIST_SLOTS
 from umi_daemon.model.text import Text
 
 
@@ -113,4 +115,6 @@ def _traits(
         found |= arm_traits(target, options.hands.sides, placement)
     for slot, spec in video_specs(header, options).items():
         found[slot] = picture_trait(slot, spec, settings)
+        if slot in WRIST_SLOTS.values() and settings.wrist_size == FULL_HD:
+            found[WRIST_MODE] = settings.wrist_resolution
     return as_exported(options.traits() | found)

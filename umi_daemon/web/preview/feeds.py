@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from umi_daemon.devices.rig import Rig
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.settings import CameraFormat, CaptureSettings
-from umi_daemon.model.slots import EYE_SLOTS, TACTILE_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, TACTILE_SLOTS, WRIST_SLOTS
 
 FPS = 15
 BITS_PER_S = 14_500_000  # for all feeds together; headers fit in the rest of 15 Mbit/s
-MAX_FULL_WIDTH = 800  # no tile is wider, so a robot's large camera is halved too
+MAX_FULL_WIDTH = 800  # no tile is wider, so a larger camera is halved too
 
 TACTILE_WEIGHT = 1
 HALF_SIZE_WEIGHT = 2
@@ -36,7 +36,11 @@ def plan_feeds(
     weights = {slot: _weight(slot, camera) for slot, camera in cameras.items()}
     bytes_per_weight = BITS_PER_S // 8 // FPS // sum(weights.values())
     return {
-        slot: FeedPlan(weight != FULL_SIZE_WEIGHT, recipes.get(slot), weight * bytes_per_weight)
+        slot: FeedPlan(
+            halved=weight != FULL_SIZE_WEIGHT or cameras[slot].width > MAX_FULL_WIDTH,
+            recipe=recipes.get(slot),
+            picture_bytes=weight * bytes_per_weight,
+        )
         for slot, weight in weights.items()
     }
 
@@ -44,6 +48,8 @@ def plan_feeds(
 def _weight(slot: str, camera: CameraFormat) -> int:
     if slot in TACTILE_SLOTS:
         return TACTILE_WEIGHT
+    if slot in WRIST_SLOTS.values():
+        return FULL_SIZE_WEIGHT
     if slot in EYE_SLOTS.values() or camera.width > MAX_FULL_WIDTH:
         return HALF_SIZE_WEIGHT
     return FULL_SIZE_WEIGHT

@@ -77,7 +77,7 @@ async def view_board(backpack: Backpack, side: Side, body: Lattice) -> BoardView
 
 @routes.post("/calibration/fisheye/{side}")
 async def store_lens(backpack: Backpack, side: Side, body: BoardViews) -> LensFit:
-    """Fits the lens to views of a checkerboard, writes it to the gripper and reads it back."""
+    """Fits the lens to views of a checkerboard, and stores it for their picture size."""
     return await backpack.calibration.store_lens(side, body)
 
 
