@@ -3,6 +3,7 @@
 By how much cannot be told, since they may not have reached the true one. So no opening is true.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class StopCheck:
         self.overruns = Overruns()
 
     def add(self, angle_rad: float) -> None:
+        if not math.isfinite(angle_rad):
+            return
         self._low = self._low + 1 if angle_rad < LOWEST_ANGLE_RAD else 0
         self._high = self._high + 1 if angle_rad > highest_angle_rad(self.travel_rad) else 0
         if self._low or self._high:
