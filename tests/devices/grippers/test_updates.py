@@ -14,10 +14,12 @@ from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from tests.support.wire import ScriptedGripper, gripper_hub, running
 from umi_daemon.devices.grippers.images import LeaderImage
+from umi_daemon.devices.grippers.updates import Sighting
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.leds import Colour, Light
 from umi_daemon.model.slots import Side
+from umi_daemon.recording.repair import current_boot_id
 from umi_daemon.sim.firmware import SERIALS
 from umi_daemon.sim.gripper import Gripper
 from umi_daemon.sim.options import Options
@@ -219,6 +221,22 @@ async def test_no_restart_of_the_daemon_or_damaged_record_stands_in_for_the_repl
     async with gripper.daemon() as hub:
         await until(lambda: status(hub).connected)
         assert (status(hub).update.stage, status(hub).firmware) == ("done", "1.3.1")
+
+
+@pytest.mark.parametrize(
+    ("same_boot", "now_s", "uptime_s", "replugged"),
+    [
+        (True, 100, 2, False),
+        (True, 100.5, 0.4, True),
+        (True, 86_500, 0.99 * 86_402, False),  # a day later, by a slow clock
+        (False, 30, 500, False),  # the backpack restarted, and USB kept its power
+        (False, 300, 5, True),
+    ],
+)
+async def test_only_a_later_boot_counts_as_the_replug(same_boot, now_s, uptime_s, replugged):
+    boot_id = current_boot_id() if same_boot else "another"
+    seen = Sighting(boot_id=boot_id, at_ns=100 * 10**9, uptime_ms=2000)
+    assert seen.has_rebooted(1000 * uptime_s, now_s * 10**9) == replugged
 
 
 async def test_nothing_is_sent_if_the_stage_cannot_be_stored(gripper):
