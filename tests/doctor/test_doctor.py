@@ -144,6 +144,12 @@ def test_under_sudo_it_has_the_powers_of_the_folders_owner_and_no_more():
     ("changes", "subject", "level", "advice"),
     [
         ({"right_gripper": {"travel_rad": None}}, "right_gripper", "problem", "umi calibrate"),
+        (
+            {"right_gripper": {"travel_rad": 1.7, "encoder_hz": 99, "imu_hz": 99}},
+            "right_gripper",
+            "warning",
+            "unusual",
+        ),
         ({"right_gripper": {"encoder_hz": 30}}, "right_gripper", "warning", "unplug it"),
         ({"headset": {"connected": False}}, "headset", "problem", "headset.host"),
         ({"left_tracker": {"side": None}}, "left_tracker", "problem", "switch it on"),

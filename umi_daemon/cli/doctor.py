@@ -3,15 +3,14 @@
 import logging
 import os
 import pwd
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option, echo, style
 
 from umi_daemon.cli.options import ConfigFile, Token
-from umi_daemon.cli.owners import as_owner_of
+from umi_daemon.cli.owners import as_owner_of, token_for
 from umi_daemon.doctor.findings import Finding, Level
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -68,26 +67,11 @@ def doctor(
 def _ask_daemon(config: Config, token: str | None) -> tuple[RigStatus, list[Finding]]:
     from umi_daemon.client.connection import Connection
 
-    with nullcontext(token) if token or not config.http.pairing else _own_token(config) as sent:
+    with token_for(config, TOKEN_NAME, token) as sent:
         daemon = Connection(config.http.url, sent)
         rig = RigStatus.model_validate(daemon.get("/status")["devices"])
         found = daemon.post("/doctor")["findings"]
     return rig, [Finding(Level(each["level"]), each["subject"], each["message"]) for each in found]
-
-
-@contextmanager
-def _own_token(config: Config) -> Iterator[str]:
-    """Whoever may run `umi pair` is spared it. The token lasts only as long as the checks."""
-    from umi_daemon.web.pairing import Pairings
-
-    pairings = Pairings(config.state_folder)
-    with as_owner_of(config.state_folder):
-        token = pairings.new_token(TOKEN_NAME)
-        try:
-            yield token
-        finally:
-            if holder := pairings.holder_of(token):
-                holder.file.unlink()
 
 
 def _user_name() -> str:

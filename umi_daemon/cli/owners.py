@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError
 
 
@@ -30,3 +31,21 @@ def as_owner_of(folder: Path) -> Iterator[None]:
         os.setresuid(*users)
         os.setresgid(*groups)
         os.setgroups(more_groups)
+
+
+@contextmanager
+def token_for(config: Config, name: str, given: str | None) -> Iterator[str | None]:
+    """Whoever may run `umi pair` is spared it. The token lasts only as long as the block."""
+    if given or not config.http.pairing:
+        yield given
+        return
+    from umi_daemon.web.pairing import Pairings
+
+    pairings = Pairings(config.state_folder)
+    with as_owner_of(config.state_folder):
+        token = pairings.new_token(name)
+        try:
+            yield token
+        finally:
+            if holder := pairings.holder_of(token):
+                holder.file.unlink()

@@ -6,6 +6,7 @@ from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.doctor.findings import Finding, advised, ok, problem, warning
 from umi_daemon.model.calibration import NOT_OWN_FISHEYE
+from umi_daemon.model.jaws import travel_notice
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CameraFormat, CaptureSettings, RobotSchema
 from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS, Side
@@ -70,6 +71,8 @@ def _gripper(subject: str, gripper: GripperStatus) -> Finding:
     if min(gripper.encoder_hz, gripper.imu_hz) < MIN_SAMPLE_HZ:
         message = Text("{seen}: too slow; unplug it, as a reset does not cure this", seen=seen)
         return warning(subject, message)
+    if notice := travel_notice(gripper.travel_rad):
+        return warning(subject, notice)
     if gripper.damaged_frames:
         seen = Text("{seen}, {count} damaged frames", seen=seen, count=gripper.damaged_frames)
         return warning(subject, advised(seen, CHECK_CABLE))
