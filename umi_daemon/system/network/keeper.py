@@ -17,7 +17,7 @@ from umi_daemon.system.network import plan, profiles, subnets
 from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.manager import Manager
 from umi_daemon.system.network.memory import Memory
-from umi_daemon.system.network.models import Band, LinkState, Role
+from umi_daemon.system.network.models import LinkRole, LinkState, WifiBand
 from umi_daemon.system.network.names import hotspot_name
 from umi_daemon.system.network.plan import Situation, Step
 from umi_daemon.system.network.profiles import Draft
@@ -135,7 +135,7 @@ class Keeper:
         ssid, stored = hotspot_name(self.memory.device_id), self.memory.record.hotspot
         if settings:
             return profiles.hotspot(radio.name, ssid, settings, settings.band)
-        band = stored.band if radio.can_5_ghz and not self.refused_5_ghz else Band.GHZ_2
+        band = stored.band if radio.can_5_ghz and not self.refused_5_ghz else WifiBand.GHZ_2
         # A new name would cut off the tablet that gave it, so it waits for the next start.
         may_be_in_use = (
             self.clock.now_s() - self._started_s < RETURN_S or self._hotspot_used_s > -math.inf
@@ -146,13 +146,13 @@ class Keeper:
                 return running
         return profiles.hotspot(radio.name, ssid, stored, band)
 
-    def profile_for(self, cable: Device, role: Role) -> Draft:
+    def profile_for(self, cable: Device, role: LinkRole) -> Draft:
         """For any role but a site's."""
-        if role is Role.HEADSET:
+        if role is LinkRole.HEADSET:
             others = View(tuple(each for each in self.view.devices if each.path != cable.path))
             site = plan.site_addresses(others, self.memory.record.roles)
             return profiles.headset(cable.name, plan.headset_addresses(site))
-        return (profiles.tether if role is Role.TETHER else profiles.tablet)(cable.name)
+        return (profiles.tether if role is LinkRole.TETHER else profiles.tablet)(cable.name)
 
     async def leads_to_a_network(self, cable: Device) -> bool:
         try:
@@ -172,7 +172,7 @@ class Keeper:
 
     def _for_cable(self, cable: Device, history: History) -> Callable[[], Work] | None:
         role = plan.role_of(cable, self.memory.record.roles)
-        if role is Role.SITE:
+        if role is LinkRole.SITE:
             is_stale = plan.is_automatic(cable.profile) and not self.is_recording()
             return (lambda: self.manager.stop(cable)) if is_stale else None
         wanted = self.profile_for(cable, role)
@@ -181,7 +181,7 @@ class Keeper:
         # A take may run over this link. But NetworkManager's own guess at it must always go.
         if self.is_recording() and plan.is_automatic(cable.profile):
             return None
-        if role is Role.TABLET and not history.has_no_dhcp:
+        if role is LinkRole.TABLET and not history.has_no_dhcp:
             is_probed = cable.profile and cable.profile.name == profiles.PROBE
             return None if is_probed else lambda: self._share(cable, history, wanted)
         return lambda: self.manager.start(wanted, cable)
@@ -227,7 +227,7 @@ class Keeper:
         try:
             await self.manager.start(self.hotspot_on(radio), radio)
         except NetworkError as error:
-            if self.memory.record.hotspot.band is Band.GHZ_5:
+            if self.memory.record.hotspot.band is WifiBand.GHZ_5:
                 self.refused_5_ghz = True
             raise for_hotspot(error) from None
         log.info("The hotspot is up on %s", radio.name)

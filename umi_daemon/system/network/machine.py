@@ -23,7 +23,7 @@ class Marks:
     """What tells this computer from one that runs a copy of its disk."""
 
     id: str
-    radios: frozenset[str]
+    macs: frozenset[str]  # of built-in links, since one on USB may be swapped
 
 
 def is_made_up(mac: str) -> bool:
@@ -37,17 +37,19 @@ class Machine:
 
     def marks(self) -> Marks:
         ids = "\n".join(_read(self._root / name) for name in ID_FILES)
-        macs = map(_read, self._root.glob("sys/class/ieee80211/*/macaddress"))
+        # NetworkManager changes a radio's address as it scans, but not that of its phy.
+        files = (
+            *self._root.glob("sys/class/ieee80211/*/macaddress"),
+            *self._root.glob("sys/class/net/e*/address"),
+        )
+        macs = (_read(file) for file in files if not _usb_of(file.parent))
         return Marks(
             hashlib.sha256(f"umi\n{ids}".encode()).hexdigest()[:16],
             frozenset(mac for mac in macs if not is_made_up(mac)),
         )
 
     def usb(self, link: str) -> Usb | None:
-        device = (self._root / "sys/class/net" / link / "device").resolve().parent
-        if not (vendor := _read(device / "idVendor")):
-            return None
-        return Usb(vendor, _read(device / "manufacturer"), _read(device / "serial"))
+        return _usb_of(self._root / "sys/class/net" / link)
 
     def has_callers(self, address: IPv4Address) -> bool:
         """Whether anybody, such as an open console, has a connection to this address of ours."""
@@ -58,6 +60,13 @@ class Machine:
                 if ours in local and ours not in remote and state == TCP_ESTABLISHED:
                     return True
         return False
+
+
+def _usb_of(link: Path) -> Usb | None:
+    device = (link / "device").resolve().parent
+    if not (vendor := _read(device / "idVendor")):
+        return None
+    return Usb(vendor, _read(device / "manufacturer"), _read(device / "serial"))
 
 
 def _read(file: Path) -> str:

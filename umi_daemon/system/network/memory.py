@@ -41,7 +41,7 @@ class Memory:
             self.record = changed
 
     async def claim(self) -> None:
-        """A radio may appear after the start, and only then show that the disk is a copy."""
+        """A link may appear after the start, and only then show that the disk is a copy."""
         marks = await asyncio.to_thread(self._machine.marks)
         if (ours := claimed(self.record, marks)) != self.record:
             self.record = ours

@@ -18,7 +18,7 @@ MIN_PASSWORD = 8
 MIN_HOTSPOT_PASSWORD = 12  # anybody nearby can record a handshake, and guess at leisure
 
 
-class Role(Choice):
+class LinkRole(Choice):
     """What a link is for."""
 
     SITE = "site"  # the site's network, by cable or Wi-Fi
@@ -36,19 +36,19 @@ class LinkState(StrEnum):
     CONNECTED = "connected"
 
 
-class Security(Choice):
+class WifiSecurity(Choice):
     OPEN = "open"
     WPA2 = "wpa2"
     WPA3 = "wpa3"
     UNSUPPORTED = "unsupported"  # WEP, or a login with a user name
 
 
-class Band(Choice):
+class WifiBand(Choice):
     GHZ_2 = "2.4"
     GHZ_5 = "5"
 
 
-class ChangeKind(StrEnum):
+class NetworkChangeKind(StrEnum):
     JOIN = "join"
     FORGET = "forget"
     WIRED = "wired"
@@ -62,26 +62,26 @@ class ChangeState(StrEnum):
     UNDONE = "undone"
 
 
-class Remark(Translated):
+class NetworkRemark(Translated):
     code: str
     message: str
 
 
-class Change(Model):
+class NetworkChange(Model):
     id: str
-    kind: ChangeKind
+    kind: NetworkChangeKind
     link: str
     state: ChangeState
     seconds_left: float | None = Field(default=None, description="While it is waiting")
-    reason: Remark | None = Field(default=None, description="Why it was undone")
+    reason: NetworkRemark | None = Field(default=None, description="Why it was undone")
 
 
-class Link(Model):
+class NetworkLink(Model):
     name: str
     wireless: bool
     usb: bool
-    role: Role
-    roles: list[Role] = Field(description="Those that `PUT /network/wired/{link}` accepts")
+    role: LinkRole
+    roles: list[LinkRole] = Field(description="Those that `PUT /network/wired/{link}` accepts")
     state: LinkState
     addresses: list[str] = Field(description="As in 192.168.1.20/24")
     gateway: str | None
@@ -98,31 +98,33 @@ class Hotspot(Model):
     link: str
     up: bool
     enabled: bool
-    band: Band
-    bands: list[Band]
+    band: WifiBand
+    bands: list[WifiBand]
     shares_radio: bool = Field(description="It gives way to a joined network")
 
 
 class WifiNetwork(Model):
     ssid: str
     ssid_hex: str
-    security: Security
+    security: WifiSecurity
     signal_percent: int | None = Field(description="Null for a saved one that is out of sight")
     saved: bool
     connected: bool
 
 
 class NetworkState(Model):
-    unavailable: Remark | None = Field(description="Why the network cannot be changed from here")
+    unavailable: NetworkRemark | None = Field(
+        description="Why the network cannot be changed from here"
+    )
     device_id: str
     local_name: str | None = Field(default=None, description="NAME.local, as Avahi holds it")
-    links: list[Link] = []
+    links: list[NetworkLink] = []
     arrived_by: str | None = Field(default=None, description="The link of this very request")
     hotspot: Hotspot | None = None
     wifi: list[WifiNetwork] = Field(default=[], description="Those saved, and those last seen")
     scanning: bool = False
-    change: Change | None = Field(default=None, description="The latest")
-    warnings: list[Remark] = []
+    change: NetworkChange | None = Field(default=None, description="The latest")
+    warnings: list[NetworkRemark] = []
 
 
 @dataclass(frozen=True)
@@ -207,13 +209,13 @@ class JoinWifi(NamedWifi):
     password: SecretStr | None = Field(
         default=None, description="Not for an open network, or one that is saved"
     )
-    security: Security | None = Field(default=None, description="By default, as it was seen")
+    security: WifiSecurity | None = Field(default=None, description="By default, as it was seen")
     hidden: bool = Field(default=False, description="It does not announce its name")
 
     @model_validator(mode="after")
     def _password_could_be_right(self) -> Self:
         typed = self.password.get_secret_value() if self.password else ""
-        if typed and self.security is Security.OPEN:
+        if typed and self.security is WifiSecurity.OPEN:
             raise WrongValueError("password", Text("leave it empty for an open network"))
         if "\0" in typed or len(typed.encode()) > 128:
             raise WrongValueError("password", Text("leave out any unusual characters"))
@@ -258,12 +260,12 @@ class StaticAddress(Model):
 
 
 class WiredChoice(Changing):
-    role: Role = Role.SITE
+    role: LinkRole = LinkRole.SITE
     static: StaticAddress | None = Field(default=None, description="For a site. Null is DHCP")
 
     @model_validator(mode="after")
     def _only_a_site_is_static(self) -> Self:
-        if self.static and self.role is not Role.SITE:
+        if self.static and self.role is not LinkRole.SITE:
             raise WrongValueError("static", Text("give it only for the site's network"))
         return self
 
@@ -272,7 +274,7 @@ class HotspotChoice(Changing):
     """Fields that are left out stay as they are."""
 
     password: Annotated[SecretStr, AfterValidator(_hotspot_password)] | None = None
-    band: Band | None = None
+    band: WifiBand | None = None
     enabled: bool | None = Field(default=None, description="If not, it starts only when called")
 
 

@@ -18,12 +18,12 @@ from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.manager import connected
 from umi_daemon.system.network.memory import Memory
 from umi_daemon.system.network.models import (
-    Change,
     Changing,
     HotspotAccess,
     HotspotChoice,
     JoinWifi,
     NamedWifi,
+    NetworkChange,
     NetworkState,
     WayIn,
     WiredChoice,
@@ -156,25 +156,25 @@ class Network:
         else:
             self._scan = keeper.tasks.create_task(listen())
 
-    def join(self, request: JoinWifi) -> Change:
+    def join(self, request: JoinWifi) -> NetworkChange:
         return self._begin(proposals.join(self._idle_keeper(), request), request)
 
-    def forget(self, request: NamedWifi) -> Change:
+    def forget(self, request: NamedWifi) -> NetworkChange:
         return self._begin(proposals.forget(self._idle_keeper(), request.name), request)
 
-    def set_wired(self, link: str, choice: WiredChoice) -> Change:
+    def set_wired(self, link: str, choice: WiredChoice) -> NetworkChange:
         return self._begin(proposals.wired(self._idle_keeper(), link, choice), choice)
 
-    def set_hotspot(self, choice: HotspotChoice) -> Change:
+    def set_hotspot(self, choice: HotspotChoice) -> NetworkChange:
         return self._begin(proposals.hotspot(self._idle_keeper(), choice), choice)
 
-    def confirm(self, change_id: str) -> Awaitable[Change]:
+    def confirm(self, change_id: str) -> Awaitable[NetworkChange]:
         """Acts at once. The result says how the change ended, which can take a while."""
         trial = self._trial_named(change_id)
         trial.confirm()
         return trial.outcome()
 
-    def undo(self, change_id: str) -> Awaitable[Change]:
+    def undo(self, change_id: str) -> Awaitable[NetworkChange]:
         trial = self._trial_named(change_id)
         trial.undo()
         return trial.outcome()
@@ -204,7 +204,7 @@ class Network:
             raise NetworkError("change_under_way")
         return self._keeper
 
-    def _begin(self, proposal: Proposal, request: Changing) -> Change:
+    def _begin(self, proposal: Proposal, request: Changing) -> NetworkChange:
         keeper = self._idle_keeper()
         self._trial = trial = Trial(keeper, proposal, request.confirm_within_s)
         if proposal.apply:

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from ipaddress import IPv4Interface
 
 from umi_daemon.system.network import subnets
-from umi_daemon.system.network.models import LinkState, Role
+from umi_daemon.system.network.models import LinkRole, LinkState
 from umi_daemon.system.network.profiles import AUTOMATIC
 from umi_daemon.system.network.view import Device, Profile, Sighting, View
 
@@ -59,24 +59,24 @@ def is_headset(cable: Device) -> bool:
     return usb is not None and (usb.vendor == PICO_VENDOR or usb.maker.lower() == "pico")
 
 
-def roles_for(cable: Device) -> list[Role]:
+def roles_for(cable: Device) -> list[LinkRole]:
     """Its default, and then the others that may be chosen."""
     if is_headset(cable):
-        return [Role.HEADSET, Role.TETHER]
+        return [LinkRole.HEADSET, LinkRole.TETHER]
     if is_gadget(cable):
-        return [Role.TETHER, Role.HEADSET, Role.SITE]
-    return [Role.SITE, Role.TABLET]
+        return [LinkRole.TETHER, LinkRole.HEADSET, LinkRole.SITE]
+    return [LinkRole.SITE, LinkRole.TABLET]
 
 
-def role_of(device: Device, chosen: Mapping[str, Role]) -> Role:
+def role_of(device: Device, chosen: Mapping[str, LinkRole]) -> LinkRole:
     if device.wireless:
-        return Role.HOTSPOT if device.is_hotspot else Role.SITE
+        return LinkRole.HOTSPOT if device.is_hotspot else LinkRole.SITE
     roles = roles_for(device)
     return chosen[device.key] if chosen.get(device.key) in roles else roles[0]
 
 
-def site_addresses(view: View, chosen: Mapping[str, Role]) -> list[IPv4Interface]:
-    sites = (device for device in view.devices if role_of(device, chosen) is Role.SITE)
+def site_addresses(view: View, chosen: Mapping[str, LinkRole]) -> list[IPv4Interface]:
+    sites = (device for device in view.devices if role_of(device, chosen) is LinkRole.SITE)
     return [address for device in sites for address in device.addresses]
 
 

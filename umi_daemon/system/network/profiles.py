@@ -17,7 +17,7 @@ from uuid import NAMESPACE_OID, uuid4, uuid5
 from dbus_fast import Variant
 
 from umi_daemon.system.network import subnets
-from umi_daemon.system.network.models import Band, Security, StaticAddress
+from umi_daemon.system.network.models import StaticAddress, WifiBand, WifiSecurity
 from umi_daemon.system.network.record import HotspotSettings
 
 AUTOMATIC = "umi-auto-"
@@ -27,9 +27,9 @@ WIRED = "umi-wired"
 PROBE_S = 10
 DUPLICATE_CHECK_MS = 2000
 # Channels that need no radar detection, and that nearly every country allows.
-CHANNELS = {Band.GHZ_2: (1, 6, 11), Band.GHZ_5: (36, 40, 44, 48)}
-BAND_NAMES = {Band.GHZ_2: "bg", Band.GHZ_5: "a"}
-KEY_MANAGEMENT = {Security.WPA2: "wpa-psk", Security.WPA3: "sae"}
+CHANNELS = {WifiBand.GHZ_2: (1, 6, 11), WifiBand.GHZ_5: (36, 40, 44, 48)}
+BAND_NAMES = {WifiBand.GHZ_2: "bg", WifiBand.GHZ_5: "a"}
+KEY_MANAGEMENT = {WifiSecurity.WPA2: "wpa-psk", WifiSecurity.WPA3: "sae"}
 DISABLED = 1  # for `pmf` and `wps-method`
 PROHIBIT = 8  # the kernel's FR_ACT_PROHIBIT
 SIGNATURES = {str: "s", bool: "b", int: "i", bytes: "ay"}
@@ -56,7 +56,7 @@ class Draft:
         return {name: _variants(section) for name, section in sections.items()}
 
 
-def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: Band) -> Draft:
+def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: WifiBand) -> Draft:
     channels = CHANNELS[band]
     sections = {
         "connection": {"type": "802-11-wireless", "interface-name": link},
@@ -115,14 +115,14 @@ def wired(link: str, static: StaticAddress | None) -> Draft:
     return Draft(TRIAL, str(uuid4()), _cable(link) | {"ipv4": ipv4})
 
 
-def wifi(link: str, ssid: bytes, security: Security, password: str, hidden: bool) -> Draft:
+def wifi(link: str, ssid: bytes, security: WifiSecurity, password: str, hidden: bool) -> Draft:
     """It is for any radio, so that it outlives a USB one."""
     sections: dict[str, Section] = {
         "connection": {"type": "802-11-wireless"},
         "802-11-wireless": {"ssid": ssid, "mode": "infrastructure", "hidden": hidden},
         "ipv4": {"method": "auto", "may-fail": False, **_dead_end(link)},
     }
-    if security is not Security.OPEN:
+    if security is not WifiSecurity.OPEN:
         keys = {"key-mgmt": KEY_MANAGEMENT[security], "psk": password}
         sections["802-11-wireless-security"] = keys | {"wps-method": Variant("u", DISABLED)}
     return Draft(TRIAL, str(uuid4()), sections)

@@ -11,13 +11,13 @@ from umi_daemon.model.text import Text
 from umi_daemon.system.network import plan, profiles, ssids, subnets
 from umi_daemon.system.network.keeper import Keeper, for_hotspot
 from umi_daemon.system.network.models import (
-    Band,
-    ChangeKind,
     HotspotChoice,
     JoinWifi,
+    LinkRole,
     LinkState,
-    Role,
-    Security,
+    NetworkChangeKind,
+    WifiBand,
+    WifiSecurity,
     WiredChoice,
     suits_wpa2,
 )
@@ -29,24 +29,24 @@ from umi_daemon.system.network.view import Device, Profile, Sighting
 MAX_PRIORITY = 999  # NetworkManager's
 
 
-def security_for(request: JoinWifi, sightings: Iterable[Sighting]) -> Security:
+def security_for(request: JoinWifi, sightings: Iterable[Sighting]) -> WifiSecurity:
     """With a password it is never open, whatever an access point of that name says."""
     password = request.password.get_secret_value() if request.password else ""
     seen = {each.security for each in sightings if each.ssid == request.name}
     if password:
-        seen -= {Security.OPEN}
-    unseen = Security.WPA2 if password else Security.OPEN
-    order = (Security.OPEN, Security.WPA2, Security.WPA3, Security.UNSUPPORTED)
+        seen -= {WifiSecurity.OPEN}
+    unseen = WifiSecurity.WPA2 if password else WifiSecurity.OPEN
+    order = (WifiSecurity.OPEN, WifiSecurity.WPA2, WifiSecurity.WPA3, WifiSecurity.UNSUPPORTED)
     security = request.security or min(seen, key=order.index, default=unseen)
-    if security is Security.UNSUPPORTED:
+    if security is WifiSecurity.UNSUPPORTED:
         message = Text(
             "That network wants a user name or an outdated key, which cannot be given here. "
             "Choose another network."
         )
         raise InvalidInputError("unsupported_security", message)
-    if security is not Security.OPEN and not password:
+    if security is not WifiSecurity.OPEN and not password:
         raise InvalidInputError("password_needed", Text("That network needs a password."))
-    if security is Security.WPA2 and not suits_wpa2(password):
+    if security is WifiSecurity.WPA2 and not suits_wpa2(password):
         message = Text("A Wi-Fi password has 8 to 63 characters. Check it, and try again.")
         raise InvalidInputError("wrong_password", message)
     return security
@@ -73,7 +73,7 @@ def join(keeper: Keeper, request: JoinWifi) -> Proposal:
             await _store(keeper, replace(profile, name=ssids.as_text(request.name)), earlier)
         keeper.memory.called_s = -math.inf
 
-    return Proposal(ChangeKind.JOIN, radio, apply, keep)
+    return Proposal(NetworkChangeKind.JOIN, radio, apply, keep)
 
 
 def forget(keeper: Keeper, ssid: bytes) -> Proposal:
@@ -95,7 +95,7 @@ def forget(keeper: Keeper, ssid: bytes) -> Proposal:
         for profile in saved:
             await keeper.manager.delete(profile)
 
-    return Proposal(ChangeKind.FORGET, radio, apply if joined else None, keep)
+    return Proposal(NetworkChangeKind.FORGET, radio, apply if joined else None, keep)
 
 
 def wired(keeper: Keeper, link: str, choice: WiredChoice) -> Proposal:
@@ -106,12 +106,12 @@ def wired(keeper: Keeper, link: str, choice: WiredChoice) -> Proposal:
         raise InvalidInputError("unsuitable_role", Text("That link cannot be used for this."))
     if not cable.is_usable:
         raise NetworkError("link_unmanaged" if cable.state is LinkState.UNMANAGED else "no_cable")
-    is_site = role is Role.SITE
+    is_site = role is LinkRole.SITE
     draft = profiles.wired(link, choice.static) if is_site else keeper.profile_for(cable, role)
     earlier = [p for p in keeper.view.profiles if (p.name, p.link) == (profiles.WIRED, link)]
 
     async def apply() -> None:
-        if role is Role.TABLET and await keeper.leads_to_a_network(cable):
+        if role is LinkRole.TABLET and await keeper.leads_to_a_network(cable):
             raise NetworkError("not_a_tablet")
         try:
             await keeper.manager.start(draft, cable)
@@ -123,19 +123,19 @@ def wired(keeper: Keeper, link: str, choice: WiredChoice) -> Proposal:
 
     async def keep() -> None:
         roles = keeper.memory.record.roles
-        if role is Role.TABLET:  # there is one subnet for that
-            roles = {key: each for key, each in roles.items() if each is not Role.TABLET}
+        if role is LinkRole.TABLET:  # there is one subnet for that
+            roles = {key: each for key, each in roles.items() if each is not LinkRole.TABLET}
         await keeper.memory.change(roles=roles | {cable.key: role})
         if is_site:
             await _store(keeper, replace(draft, name=profiles.WIRED), earlier)
 
-    return Proposal(ChangeKind.WIRED, cable, apply, keep)
+    return Proposal(NetworkChangeKind.WIRED, cable, apply, keep)
 
 
 def hotspot(keeper: Keeper, choice: HotspotChoice) -> Proposal:
     if not (radio := plan.radios_of(keeper.view).hotspot):
         raise NetworkError("no_radio")
-    if choice.band is Band.GHZ_5 and not radio.can_5_ghz:
+    if choice.band is WifiBand.GHZ_5 and not radio.can_5_ghz:
         raise InvalidInputError("unsuitable_band", Text("This radio has only the 2.4 GHz band."))
     given = choice.model_dump(exclude_none=True, exclude={"confirm_within_s"})
     if choice.password:
@@ -156,7 +156,7 @@ def hotspot(keeper: Keeper, choice: HotspotChoice) -> Proposal:
             keeper.memory.called_s = -math.inf
 
     on_trial = apply if radio.is_hotspot else None
-    return Proposal(ChangeKind.HOTSPOT, radio, on_trial, keep, choice.password)
+    return Proposal(NetworkChangeKind.HOTSPOT, radio, on_trial, keep, choice.password)
 
 
 async def _start_hotspot(keeper: Keeper, draft: Draft, radio: Device) -> None:

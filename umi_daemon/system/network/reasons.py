@@ -2,7 +2,7 @@
 
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
-from umi_daemon.system.network.models import Remark
+from umi_daemon.system.network.models import NetworkRemark
 
 REASONS = {
     "network_not_managed": Text(
@@ -60,5 +60,5 @@ class NetworkError(ConflictError):
         super().__init__(code, REASONS[code])
 
 
-def remark(code: str) -> Remark:
-    return Remark(code=code, message=REASONS[code])
+def remark(code: str) -> NetworkRemark:
+    return NetworkRemark(code=code, message=REASONS[code])

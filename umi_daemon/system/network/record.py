@@ -16,7 +16,7 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import as_json, read_json, write_atomically
 from umi_daemon.system.network.machine import Machine, Marks
-from umi_daemon.system.network.models import Band, Role
+from umi_daemon.system.network.models import LinkRole, WifiBand
 
 FILE = "network.json"
 PASSWORD_DIGITS = 16  # 53 bits, and unlike letters they are heard right in every language
@@ -40,7 +40,7 @@ class HotspotSettings(Stored):
     password: SecretStr = Field(default_factory=_new_password, min_length=8, max_length=63)
     # Stands for the password wherever two settings must be told apart in public.
     edition: str = Field(default_factory=lambda: secrets.token_hex(8))
-    band: Band = Band.GHZ_2
+    band: WifiBand = WifiBand.GHZ_2
     enabled: bool = True
 
     @field_serializer("password", when_used="json")
@@ -50,21 +50,21 @@ class HotspotSettings(Stored):
 
 class Record(Stored):
     machine: str
-    radios: frozenset[str] = frozenset()
+    macs: frozenset[str] = frozenset()
     name: Identifier | None = None  # None for a backpack that goes by its host name
     hotspot: HotspotSettings = Field(default_factory=HotspotSettings)
-    roles: dict[str, Role] = {}  # that were chosen for cables, by `Device.key`
+    roles: dict[str, LinkRole] = {}  # that were chosen for cables, by `Device.key`
     checkpoint: tuple[str, int] | None = None  # of an unconfirmed change: its path and date
 
 
 def claimed(record: Record, marks: Marks) -> Record:
     """The record as this computer may use it."""
-    other_radios = record.radios and marks.radios and record.radios.isdisjoint(marks.radios)
-    if record.machine == marks.id and not other_radios:
-        return record.model_copy(update={"radios": record.radios | marks.radios})
+    other_links = record.macs and marks.macs and record.macs.isdisjoint(marks.macs)
+    if record.machine == marks.id and not other_links:
+        return record.model_copy(update={"macs": record.macs | marks.macs})
     return Record(
         machine=marks.id,
-        radios=marks.radios,
+        macs=marks.macs,
         name=record.name and _new_name(),
         hotspot=HotspotSettings(band=record.hotspot.band, enabled=record.hotspot.enabled),
     )

@@ -6,12 +6,12 @@ from umi_daemon.model.text import Text
 from umi_daemon.system.network import plan, profiles, ssids, subnets
 from umi_daemon.system.network.keeper import Keeper
 from umi_daemon.system.network.models import (
-    Band,
     Hotspot,
-    Link,
+    LinkRole,
     LinkState,
-    Remark,
-    Role,
+    NetworkLink,
+    NetworkRemark,
+    WifiBand,
     WifiNetwork,
 )
 from umi_daemon.system.network.names import hotspot_name
@@ -19,12 +19,12 @@ from umi_daemon.system.network.reasons import REASONS
 from umi_daemon.system.network.view import Device, Sighting, View
 
 # A tablet on a cable is surely the asker's.
-LIKELIEST_FIRST = (Role.TETHER, Role.TABLET, Role.SITE)
+LIKELIEST_FIRST = (LinkRole.TETHER, LinkRole.TABLET, LinkRole.SITE)
 
 
-def link_of(device: Device, chosen: Mapping[str, Role]) -> Link:
+def link_of(device: Device, chosen: Mapping[str, LinkRole]) -> NetworkLink:
     profile = device.profile
-    return Link(
+    return NetworkLink(
         name=device.name,
         wireless=device.wireless,
         usb=device.usb is not None,
@@ -40,7 +40,7 @@ def link_of(device: Device, chosen: Mapping[str, Role]) -> Link:
     )
 
 
-def console_addresses(view: View, chosen: Mapping[str, Role]) -> list[str]:
+def console_addresses(view: View, chosen: Mapping[str, LinkRole]) -> list[str]:
     """Those that a tablet may reach, but for the hotspot's."""
     return [
         str(device.addresses[0].ip)
@@ -88,15 +88,15 @@ def hotspot_of(keeper: Keeper) -> Hotspot | None:
         up=is_ours and radio.state is LinkState.CONNECTED,
         enabled=settings.enabled,
         band=settings.band,
-        bands=list(Band) if radio.can_5_ghz else [Band.GHZ_2],
+        bands=list(WifiBand) if radio.can_5_ghz else [WifiBand.GHZ_2],
         shares_radio=radios.are_one,
     )
 
 
-def warnings_of(keeper: Keeper) -> Iterator[Remark]:
-    def on(device: Device, code: str) -> Remark:
+def warnings_of(keeper: Keeper) -> Iterator[NetworkRemark]:
+    def on(device: Device, code: str) -> NetworkRemark:
         message = Text("{link}: {reason}", link=device.name, reason=REASONS[code])
-        return Remark(code=code, message=message)
+        return NetworkRemark(code=code, message=message)
 
     for device in keeper.view.devices:
         history = keeper.histories.get(device.path)
@@ -106,7 +106,7 @@ def warnings_of(keeper: Keeper) -> Iterator[Remark]:
             yield on(device, "not_a_tablet")
     site = plan.site_addresses(keeper.view, keeper.memory.record.roles)
     if subnets.overlaps(subnets.HOTSPOT, site):
-        yield Remark(code="subnet_taken", message=REASONS["subnet_taken"])
+        yield NetworkRemark(code="subnet_taken", message=REASONS["subnet_taken"])
     for address in set(subnets.HEADSET) - set(plan.headset_addresses(site)):
         message = Text(
             "The site's network uses {subnet}, so the headset cannot dial {address} on its cable. "
@@ -114,7 +114,7 @@ def warnings_of(keeper: Keeper) -> Iterator[Remark]:
             subnet=address.network,
             address=address.ip,
         )
-        yield Remark(code="headset_subnet_taken", message=message)
+        yield NetworkRemark(code="headset_subnet_taken", message=message)
     if keeper.refused_5_ghz:
         message = Text("The radio refused 5 GHz, so the hotspot uses 2.4 GHz.")
-        yield Remark(code="band_refused", message=message)
+        yield NetworkRemark(code="band_refused", message=message)

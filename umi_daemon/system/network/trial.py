@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from umi_daemon.system.network import profiles
 from umi_daemon.system.network.keeper import Keeper
 from umi_daemon.system.network.manager import ACTIVATION_S
-from umi_daemon.system.network.models import Change, ChangeKind, ChangeState
+from umi_daemon.system.network.models import ChangeState, NetworkChange, NetworkChangeKind
 from umi_daemon.system.network.reasons import NetworkError, remark
 from umi_daemon.system.network.view import Device
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Proposal:
-    kind: ChangeKind
+    kind: NetworkChangeKind
     device: Device
     apply: Callable[[], Awaitable[None]] | None  # None where no link is touched
     keep: Callable[[], Awaitable[None]]
@@ -51,10 +51,10 @@ class Trial:
         self._confirmed = asyncio.Event()
         self._attempt: asyncio.Timeout | None = None
 
-    def describe(self) -> Change:
+    def describe(self) -> NetworkChange:
         left_s = max(self._deadline_s - self._keeper.clock.now_s(), 0)
         is_undone = self.state is ChangeState.UNDONE
-        return Change(
+        return NetworkChange(
             id=self.id,
             kind=self._proposal.kind,
             link=self._proposal.device.name,
@@ -63,7 +63,7 @@ class Trial:
             reason=remark(self._reason) if is_undone and self._reason else None,
         )
 
-    async def outcome(self) -> Change:
+    async def outcome(self) -> NetworkChange:
         await self.ended.wait()
         return self.describe()
 

@@ -6,7 +6,7 @@ from ipaddress import IPv4Interface
 from typing import Any
 
 from umi_daemon.system.network.machine import Usb, is_made_up
-from umi_daemon.system.network.models import LinkState, Security
+from umi_daemon.system.network.models import LinkState, WifiSecurity
 
 SERVICE = "org.freedesktop.NetworkManager"
 ROOT = "/org/freedesktop/NetworkManager"
@@ -39,7 +39,7 @@ class Profile:
     ssid: bytes = b""
     is_hotspot: bool = False
     hidden: bool = False
-    security: Security = Security.OPEN
+    security: WifiSecurity = WifiSecurity.OPEN
     static: bool = False
     autoconnect: bool = True
     priority: int = 0
@@ -48,7 +48,7 @@ class Profile:
 @dataclass(frozen=True)
 class Sighting:
     ssid: bytes
-    security: Security
+    security: WifiSecurity
     signal_percent: int
 
 
@@ -101,7 +101,7 @@ class View:
 def profile_of(path: str, settings: Mapping[str, Properties]) -> Profile:
     connection, wifi = settings["connection"], settings.get("802-11-wireless", {})
     keys = settings.get("802-11-wireless-security", {}).get("key-mgmt")
-    securities = {None: Security.OPEN, "wpa-psk": Security.WPA2, "sae": Security.WPA3}
+    securities = {None: WifiSecurity.OPEN, "wpa-psk": WifiSecurity.WPA2, "sae": WifiSecurity.WPA3}
     return Profile(
         path=path,
         uuid=connection["uuid"],
@@ -110,20 +110,20 @@ def profile_of(path: str, settings: Mapping[str, Properties]) -> Profile:
         ssid=bytes(wifi.get("ssid", b"")),
         is_hotspot=wifi.get("mode") == "ap",
         hidden=wifi.get("hidden", False),
-        security=securities.get(keys, Security.UNSUPPORTED),
+        security=securities.get(keys, WifiSecurity.UNSUPPORTED),
         static=settings.get("ipv4", {}).get("method") == "manual",
         autoconnect=connection.get("autoconnect", True),
         priority=connection.get("autoconnect-priority", 0),
     )
 
 
-def security_of(access_point: Properties) -> Security:
+def security_of(access_point: Properties) -> WifiSecurity:
     keys = access_point["WpaFlags"] | access_point["RsnFlags"]
     if keys & KEY_PSK:  # NetworkManager then takes WPA3 if both sides have it
-        return Security.WPA2
+        return WifiSecurity.WPA2
     if keys & KEY_SAE:
-        return Security.WPA3
-    return Security.UNSUPPORTED if access_point["Flags"] & PRIVACY else Security.OPEN
+        return WifiSecurity.WPA3
+    return WifiSecurity.UNSUPPORTED if access_point["Flags"] & PRIVACY else WifiSecurity.OPEN
 
 
 def view_of(
