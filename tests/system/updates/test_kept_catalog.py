@@ -72,11 +72,14 @@ def test_a_rollback_brings_back_the_very_catalog(machine, harm):
     assert not (machine.data / "before_update").exists()
 
 
-def test_an_edit_made_during_the_trial_outlasts_the_rollback(machine):
+@pytest.mark.parametrize("garbles", [False, True])
+def test_an_edit_made_during_the_trial_outlasts_the_rollback(machine, garbles):
     def edit():
         with machine.opened() as catalog:
             catalog.episodes.change(machine.takes[1], EpisodeChange(review=Review(verdict="fail")))
         machine.migrate()
+        if garbles:  # so that only the files tell of the edit
+            (machine.data / "catalog.sqlite3").write_text("rubbish")
 
     stream = machine.catalog.outbox.stream()
     fail(machine, edit)
