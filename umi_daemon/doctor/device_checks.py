@@ -137,7 +137,7 @@ def check_calibration(
     serials = {slot: feed.serial for slot, feed in rig.feeds(settings).items() if feed.online}
     fingers = [slot for slot in serials if slot in TACTILE_SLOTS]
     wrists = [slot for slot in serials if slot in WRIST_SLOTS.values()]
-    stored, latencies_ms = store.rig, measured_latencies_ms(rig, store)
+    latencies_ms = measured_latencies_ms(rig, store)
     yield from _lenses(rig, settings)
     for subject, done, if_missing, consequence in (
         (
@@ -154,7 +154,7 @@ def check_calibration(
         ),
         (
             "sharpness",
-            {slot: stored.sharpness_baselines.get(serials[slot]) for slot in wrists},
+            {slot: store.sharpness_baseline(serials[slot], rig.wrist_size) for slot in wrists},
             warning,
             Text("none for {slots}, so a knocked focus ring goes unnoticed"),
         ),
@@ -166,7 +166,11 @@ def check_calibration(
 
 
 def _lenses(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
-    sources = {WRIST_SLOTS[s]: g.fisheye_source for s, g in rig.grippers.items() if g.connected}
+    sources = {
+        WRIST_SLOTS[s]: g.lens(rig.wrist_size).source
+        for s, g in rig.grippers.items()
+        if g.connected
+    }
     lacking = [
         Text("{slot} ({why})", slot=slot, why=NOT_OWN_FISHEYE[source])
         for slot, source in sources.items()
