@@ -17,7 +17,7 @@ QUIET_S = 30  # after a take, in which the operator is likely to start the next
 log = logging.getLogger(__name__)
 
 
-class Hindrance(StrEnum):
+class RestartDelay(StrEnum):
     TAKE = "take"
     WORK = "work"  # on a device or a disk, which must not be cut
     JOBS = "jobs"
@@ -26,7 +26,7 @@ class Hindrance(StrEnum):
 class RestartState(Model):
     run_id: str  # another after each start
     pending: bool
-    waits_for: Hindrance | None
+    waits_for: RestartDelay | None
 
 
 class Restart:
@@ -52,7 +52,7 @@ class Restart:
     @property
     def state(self) -> RestartState:
         pending = self._asked.is_set()
-        waits_for = self._hindrance() if pending else None
+        waits_for = self._delay() if pending else None
         return RestartState(run_id=self._run_id, pending=pending, waits_for=waits_for)
 
     @property
@@ -70,18 +70,18 @@ class Restart:
             await asyncio.sleep(LOOK_EVERY_S)  # first, so that whoever asked gets the answer
             if not controller.state.between_takes:
                 self._quiet_from_s = self._backpack.clock.now_s() + QUIET_S
-            if not self._hindrance():
+            if not self._delay():
                 with suppress(ConflictError):  # a take has begun meanwhile
                     async with controller.between_takes():
-                        if not self._hindrance():
+                        if not self._delay():
                             await controller.shut_down()
                             self.carry_out()
                             return
 
-    def _hindrance(self) -> Hindrance | None:
+    def _delay(self) -> RestartDelay | None:
         just_recorded = self._backpack.clock.now_s() < self._quiet_from_s and not self._urgent
         if just_recorded or not self._backpack.controller.state.between_takes:
-            return Hindrance.TAKE
+            return RestartDelay.TAKE
         if self.is_held:
-            return Hindrance.WORK
-        return Hindrance.JOBS if self.has_jobs and not self._urgent else None
+            return RestartDelay.WORK
+        return RestartDelay.JOBS if self.has_jobs and not self._urgent else None

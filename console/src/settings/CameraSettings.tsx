@@ -1,0 +1,81 @@
+import { useId, useState } from "preact/hooks";
+import { changesTo } from "../core/api";
+import { t } from "../core/language";
+import { slotName } from "../core/names";
+import { Dialog } from "../ui/Dialog";
+import { Field } from "../ui/fields";
+import { useChoices } from "./PlainSettings";
+import { SettingsCard } from "./SettingsCard";
+import { changeSettings, type Props, type Values } from "./state";
+
+const SLOTS = ["left", "right"].flatMap((side) =>
+  ["wrist", "tactile_left", "tactile_right"].map((camera) => `${side}_${camera}`),
+);
+
+function sourceOf({ cameras }: Values, slot: string): string {
+  return cameras[slot]?.url ?? cameras[slot]?.device ?? cameras[slot]?.serial ?? "";
+}
+
+export function Cameras({ state }: Props) {
+  return (
+    <SettingsCard
+      title={t("Gripper cameras")}
+      state={state}
+      rows={SLOTS.map((slot) => [
+        `cameras.${slot}`,
+        slotName(slot),
+        sourceOf(state.values, slot) || t("Found by itself"),
+      ])}
+      dialog={(close) => <CamerasDialog state={state} onClose={close} />}
+    />
+  );
+}
+
+function CamerasDialog({ state: { values, fixed }, onClose }: Props & { onClose: () => void }) {
+  const saved = Object.fromEntries(SLOTS.map((slot) => [slot, sourceOf(values, slot)]));
+  const [typed, setTyped] = useState(saved);
+  const serials = useChoices().value?.camera_serials ?? [];
+  const list = useId();
+
+  function run() {
+    const camera = (source: string) =>
+      source.includes("/") ? { url: source } : { serial: source };
+    const changes = Object.entries(changesTo(saved, typed)).map(([slot, source = ""]) => [
+      slot,
+      source.trim() ? camera(source) : null,
+    ]);
+    return changeSettings({ cameras: Object.fromEntries(changes) });
+  }
+
+  return (
+    <Dialog wide title={t("Gripper cameras")} action={{ label: t("Save"), run }} onClose={onClose}>
+      <p class="muted">
+        {t(
+          "Leave a slot blank unless its camera is not found. Give a USB camera's serial, or the address of an MJPEG stream. Then check the pictures on the monitor: swapped cameras spoil a dataset.",
+        )}
+      </p>
+      <div class="camera-sources">
+        {SLOTS.map((slot) => (
+          <Field key={slot} label={slotName(slot)} disabled={fixed.includes(`cameras.${slot}`)}>
+            {(control) => (
+              <input
+                {...control}
+                type="text"
+                list={list}
+                autocapitalize="off"
+                autocomplete="off"
+                value={typed[slot]}
+                onInput={(event) => setTyped({ ...typed, [slot]: event.currentTarget.value })}
+              />
+            )}
+          </Field>
+        ))}
+      </div>
+      <datalist id={list}>
+        {serials.map((serial) => (
+          <option key={serial} value={serial} />
+        ))}
+      </datalist>
+    </Dialog>
+  );
+}
