@@ -31,6 +31,7 @@ COMMANDS = {
     "rebuild": "rebuild",
     "fleet": "serve",
     "calibrate": "calibrate",
+    "firmware": "firmware",
     "destination": "uploads",
     "trash": "trash",
     "update": "update",

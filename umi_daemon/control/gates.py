@@ -80,6 +80,7 @@ def _task(now: Snapshot) -> Advice | None:
 def _grippers(now: Snapshot) -> Advice | None:
     for side, gripper in now.rig.grippers.items():
         for sound, refusal in (
+            (not (gripper.update and gripper.update.stage.under_way), Refusal.GRIPPER_UPDATING),
             (gripper.connected, Refusal.GRIPPER_OFFLINE),
             (gripper.streaming, Refusal.GRIPPER_SILENT),
             (gripper.travel_rad is not None, Refusal.NO_TRAVEL),

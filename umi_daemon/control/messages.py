@@ -37,6 +37,11 @@ class Refusal(Enum):
         Text("Choose another task, raise the target, or delete episodes."),
         Text("The target is met. Choose another task."),
     )
+    GRIPPER_UPDATING = Advice(
+        Text("The {side} gripper's firmware update is not finished."),
+        Text("Open System, Gripper firmware, and follow its steps."),
+        Text("Finish the {side} gripper's firmware update."),
+    )
     GRIPPER_OFFLINE = Advice(
         Text("The {side} gripper does not answer."),
         Text("Check its cable, or unplug it and plug it in again."),

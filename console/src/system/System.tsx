@@ -6,6 +6,7 @@ import {
   KeyRound,
   Lightbulb,
   ListChecks,
+  Microchip,
   PackageCheck,
   ScrollText,
   Stethoscope,
@@ -16,6 +17,7 @@ import { Calibration } from "../calibration/Calibration";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
 import { Doctor } from "../doctor/Doctor";
+import { Firmware } from "../firmware/Firmware";
 import { PairedDevices } from "../pairing/PairedDevices";
 import { SetupAgain } from "../setup/Unfinished";
 import { Destinations } from "../transfers/Destinations";
@@ -34,6 +36,7 @@ type Section = Tab & { View: FunctionComponent<PageProps> };
 const SECTIONS = new Map<string, Section>([
   ["devices", { icon: Cpu, name: () => t("Devices"), View: Devices }],
   ["calibration", { icon: Crosshair, name: () => t("Calibration"), View: Calibration }],
+  ["firmware", { icon: Microchip, name: () => t("Gripper firmware"), View: Firmware }],
   ["capture", { icon: Camera, name: () => t("Capture settings"), View: Capture }],
   ["destinations", { icon: CloudUpload, name: () => t("Destinations"), View: Destinations }],
   ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
