@@ -66,6 +66,7 @@ def test_of_several_broken_gates_the_first_refuses(count):
         ({"right_gripper": {"streaming": False}}, "grippers", "right gripper sends no data"),
         ({"right_gripper": {"travel_rad": None}}, "grippers", "no stored travel"),
         ({"headset": {"connected": False}}, "headset", "not connected"),
+        ({"headset": {"connected": False, "cable_present": False}}, "headset", "File Transfer"),
         ({"headset": {"head": None}}, "headset", "missing or frozen"),
         ({"headset": {"pose_silent_s": 1.5}}, "headset", "missing or frozen"),
         ({"left_eye": {"silent_s": 2}}, "headset", "left eye"),

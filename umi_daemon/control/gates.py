@@ -91,10 +91,15 @@ def _grippers(now: Snapshot) -> Advice | None:
     return None
 
 
+def _headset_offline(now: Snapshot) -> Advice:
+    unplugged = now.rig.headset.cable_present is False
+    return Refusal.NO_HEADSET_CABLE.value if unplugged else Refusal.HEADSET_OFFLINE.value
+
+
 def _headset(now: Snapshot) -> Advice | None:
     headset = now.rig.headset
     if not headset.connected:
-        return Refusal.HEADSET_OFFLINE.value
+        return _headset_offline(now)
     if headset.head is None or not _fresh(headset.pose_silent_s):
         return Refusal.POSES_STALE.value
     if headset.clock_method is None:
@@ -107,7 +112,7 @@ def _headset(now: Snapshot) -> Advice | None:
 
 def _trackers(now: Snapshot) -> Advice | None:
     if not now.rig.headset.connected:
-        return Refusal.HEADSET_OFFLINE.value  # the trackers themselves may be sound
+        return _headset_offline(now)  # the trackers themselves may be sound
     if len(now.trackers) < len(Side):
         missing = set(Side) - {tracker.side for tracker in now.trackers}
         if len(missing) == 1:
