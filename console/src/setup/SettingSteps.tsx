@@ -3,6 +3,8 @@
 import { LANGUAGES, languageName } from "../core/catalogue";
 import { language, t } from "../core/language";
 import { guide, type PageProps } from "../core/live";
+import { DataDisk } from "../settings/DataDisk";
+import { NameForm } from "../settings/NameForm";
 import { changePreferences } from "../system/preferences";
 import { Prompt } from "../system/Voice";
 import { ChoiceField } from "../ui/fields";
@@ -42,11 +44,31 @@ export function LanguageStep({ status: { preferences } }: PageProps) {
 }
 
 export function NameStep() {
-  return <p />;
+  return (
+    <>
+      <p>
+        {t(
+          "The name tells this backpack from the others: in its takes, its hotspot and its address.",
+        )}
+      </p>
+      <div class="card stack">
+        <NameForm />
+      </div>
+    </>
+  );
 }
 
 export function DiskStep() {
-  return <p />;
+  return (
+    <>
+      <p>
+        {t(
+          "Choose where takes are recorded. Do it now, as projects stay on the disk that they were made on.",
+        )}
+      </p>
+      <DataDisk />
+    </>
+  );
 }
 
 export function NetworkStep() {

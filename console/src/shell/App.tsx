@@ -7,6 +7,8 @@ import { Arrival } from "../pairing/Arrival";
 import { TICKET } from "../pairing/carryOver";
 import { Pairing } from "../pairing/Pairing";
 import { keepSendingTyped } from "../playback/unsentText";
+import { restartingWords } from "../settings/RestartNotice";
+import { restarting } from "../settings/restart";
 import { SETUP, useSetupProgress } from "../setup/progress";
 import { UnfinishedSetup } from "../setup/Unfinished";
 import { Notice } from "../ui/Badge";
@@ -66,6 +68,7 @@ function ConnectionNotice() {
   if (!status.value) return null;
   if (isUpdating(status.value))
     return <Notice>{t("The backpack is restarting for an update. Keep it switched on.")}</Notice>;
+  if (restarting.value) return <Notice>{restartingWords()}</Notice>;
   const number = status.value.recording?.number;
   return (
     <Notice tone="bad">
