@@ -30,7 +30,7 @@ from umi_daemon.client.connection import Connection
 from umi_daemon.model.calibration import NOT_OWN_FISHEYE, Fisheye, gripper_geometry
 from umi_daemon.model.errors import InvalidInputError, UmiError, describe_invalid
 from umi_daemon.model.files import write_json
-from umi_daemon.model.slots import WRIST_SLOTS, Side
+from umi_daemon.model.slots import FULL_HD, WRIST_SLOTS, Side, size_text
 
 MISSING = "not calibrated"
 UNTIMED = "not measured; exports estimate it from the takes"
@@ -66,6 +66,7 @@ def show(context: Context, url: DaemonUrl = DEFAULT_URL, token: Token = None) ->
         doubt = f"zero in doubt; run `umi calibrate jaws {side}`"
         not_own = f"{MISSING}: {NOT_OWN_FISHEYE.get(gripper.fisheye_source)}"
         lens = _describe(gripper.fisheye) if gripper.fisheye else not_own
+        lens += ", kept on this backpack" if gripper.fisheye_on_backpack else ""
         absent, no_camera = ABSENT.get(gripper.presence), ABSENT.get(now.cameras[WRIST_SLOTS[side]])
         rows += [
             (f"jaws {side}", absent or (doubt if gripper.zero_in_doubt else travel)),
@@ -80,6 +81,8 @@ def show(context: Context, url: DaemonUrl = DEFAULT_URL, token: Token = None) ->
     for slot, latency_ms in now.latencies_ms.items():
         timed = UNTIMED if latency_ms is None else f"{latency_ms:g} ms"
         rows.append((f"latency {slot}", ABSENT.get(now.cameras[slot]) or timed))
+    if now.wrist_size == FULL_HD:
+        rows.append(("wrist size", "1920x1080, which has its own lens, sharpness and latency"))
     for name, value in sorted(rows):
         echo(f"{name:22}{value or MISSING}")
 
@@ -139,7 +142,11 @@ def fisheye(
         fit = _store_lens(daemon, side, lattice, _views_in(pictures, lattice))
     else:
         fit = _fit_live(daemon, side, lattice)
-    echo(f"Written to the {side} gripper and read back: {_describe(fit.fisheye)}")
+    lens = f"{_describe(fit.fisheye)}, for {size_text(fit.size)}"
+    if fit.on_backpack:
+        echo(f"Kept on this backpack, as the {side} gripper's firmware has no room for it: {lens}")
+    else:
+        echo(f"Written to the {side} gripper and read back: {lens}")
     echo(f"The reprojection error is {fit.error_px:.2f} px over {fit.views} pictures.")
 
 
@@ -271,6 +278,8 @@ def _views_in(files: list[Path], board: Lattice) -> list[BoardView]:
 
 
 def _store_lens(daemon: Connection, side: Side, board: Lattice, views: list[BoardView]) -> LensFit:
+    if len({view.size for view in views}) > 1:
+        raise InvalidInputError("invalid_option", "the pictures differ in size; give one size only")
     body = BoardViews(board=board, views=views).model_dump()
     return LensFit.model_validate(daemon.post(f"/calibration/fisheye/{side}", **body))
 

@@ -40,7 +40,9 @@ class Gripper:
         self.port = port
         self._side = side
         self._world = world
-        self.flash = FlashMemory.from_the_factory(side, world.options.fisheye)
+        self.flash = FlashMemory.from_the_factory(
+            side, world.options.fisheye, world.options.firmware
+        )
         self._firmware: Firmware | None = None  # None while it does not run
         self._boots_at_ns: int | None = None
         self._loses_frames = False
