@@ -3,12 +3,14 @@ import {
   CloudUpload,
   Cpu,
   Crosshair,
+  HardDrive,
   KeyRound,
   Lightbulb,
   ListChecks,
   Microchip,
   PackageCheck,
   ScrollText,
+  SlidersHorizontal,
   Stethoscope,
   Volume2,
 } from "lucide-preact";
@@ -19,6 +21,8 @@ import type { PageProps } from "../core/live";
 import { Doctor } from "../doctor/Doctor";
 import { Firmware } from "../firmware/Firmware";
 import { PairedDevices } from "../pairing/PairedDevices";
+import { DataDisk } from "../settings/DataDisk";
+import { Settings } from "../settings/Settings";
 import { SetupAgain } from "../setup/Unfinished";
 import { Destinations } from "../transfers/Destinations";
 import { type Tab, Tabs } from "../ui/Tabs";
@@ -39,6 +43,8 @@ const SECTIONS = new Map<string, Section>([
   ["firmware", { icon: Microchip, name: () => t("Gripper firmware"), View: Firmware }],
   ["capture", { icon: Camera, name: () => t("Capture settings"), View: Capture }],
   ["destinations", { icon: CloudUpload, name: () => t("Destinations"), View: Destinations }],
+  ["settings", { icon: SlidersHorizontal, name: () => t("Settings"), View: Settings }],
+  ["disk", { icon: HardDrive, name: () => t("Data disk"), View: DataDisk }],
   ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
   ["paired", { icon: KeyRound, name: () => t("Paired devices"), View: PairedDevices }],
   ["setup", { icon: ListChecks, name: () => t("Setup"), View: SetupAgain }],
