@@ -13,7 +13,7 @@ from firmware_protocol.gripper_messages import Command, ErrorCode, FisheyeQuery,
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.model.calibration import Fisheye, FisheyeSource, is_centred, source_of
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.slots import Size
+from umi_daemon.model.slots import Size, size_text
 from umi_daemon.model.status import StoredLens
 from umi_daemon.model.text import Text
 
@@ -54,7 +54,9 @@ class Lenses:
             )
         else:
             return
-        raise LinkError("firmware_too_old", message.format(size=_words(size), other=_words(other)))
+        raise LinkError(
+            "firmware_too_old", message.format(size=size_text(size), other=size_text(other))
+        )
 
 
 async def read_lenses(port: Port) -> Lenses:
@@ -115,7 +117,3 @@ def _record(lens: Fisheye, size: Size) -> SizedFisheyeRecord:
 
 def _values(lens: Fisheye) -> tuple[float, float, float, float, float, float, float, float]:
     return (lens.fx, lens.fy, lens.cx, lens.cy, *lens.k)
-
-
-def _words(size: Size) -> str:
-    return "{}x{}".format(*size)

@@ -105,10 +105,6 @@ class GripperLink:
         if self._stops.travel_rad != wire.Travel.decode(payload).max_rad:
             raise self._not_stored("travel")
 
-    def check_room_for_fisheye(self, size: Size) -> None:
-        """Raises what `store_fisheye` would, so that nobody films a board in vain."""
-        self._lenses.check_room(size)
-
     async def store_fisheye(self, lens: Fisheye, size: Size = lenses.VGA) -> None:
         held = await lenses.read_lenses(self._port)
         expected = await lenses.write_lens(self._port, held, lens, size)
