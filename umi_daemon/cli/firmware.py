@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from base64 import b64encode
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -13,10 +12,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer, confirm, echo
 
 from firmware_protocol.gripper_messages import MAX_IMAGE_BYTES
+from umi_daemon.catalog.sqlite import lock_folder
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
+from umi_daemon.cli.owners import as_owner_of, token_for
 from umi_daemon.cli.progress import progress_bar
 from umi_daemon.client.connection import RESTART_S, ClientError, Connection
 from umi_daemon.devices.grippers.images import MAX_MANIFEST_BYTES, LeaderImage, checked
+from umi_daemon.devices.rig import Rig
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError, UmiError
@@ -29,7 +31,7 @@ POLL_S = 0.1
 CONNECT_S = 4
 HINTS = {
     "unknown_role": " If you are, add --has-no-motor.",
-    "unreachable": ". Use --config if no daemon runs. `umi firmware show` tells how it stands.",
+    "unreachable": ". If no daemon runs, add --config. `umi firmware show` tells the outcome.",
 }
 
 Image = Annotated[Path, Argument(metavar="FILE", help="The maker's tc-gu-01-master file.")]
@@ -60,7 +62,9 @@ class Firmware:
     def read(cls, file: Path, manifest: Path | None, checksum: str) -> "Firmware":
         beside = file.with_name("manifest.json") if file.name else file
         manifest = manifest or (beside if not checksum and beside.is_file() else None)
-        text = manifest and _start_of(manifest, MAX_MANIFEST_BYTES).decode(errors="replace")
+        text = (
+            _start_of(manifest, MAX_MANIFEST_BYTES).decode(errors="replace") if manifest else None
+        )
         return cls(checked(_start_of(file, MAX_IMAGE_BYTES + 1), text, checksum), text, checksum)
 
     def __str__(self) -> str:
@@ -83,8 +87,8 @@ def show(config: OwnConfig = None, url: DaemonUrl = DEFAULT_URL, token: Token = 
         async with _reached(config, url, token) as grippers:
             for side in Side:
                 now = await grippers.status(side)
-                last = now.update and now.update.message
-                parts = (now.serial, now.firmware, now.problem, last != now.problem and last)
+                last = now.update.message if now.update else ""
+                parts = dict.fromkeys((now.serial, now.firmware, now.problem, last))
                 echo(f"{side:7}{'  '.join(filter(None, parts))}")
 
     asyncio.run(run())
@@ -166,23 +170,22 @@ async def _see_through(grippers: Grippers, side: Side) -> None:
 @asynccontextmanager
 async def _reached(path: Path | None, url: str, token: str | None) -> AsyncIterator[Grippers]:
     """Probing a gripper that is in use would stop its stream, so the data folder's lock decides."""
-    from umi_daemon.catalog.sqlite import lock_folder
-
     if path is None:
         yield _through(Connection(url, token))
         return
     config, lock = load_config(path), None
-    _require_owner(config)
-    with suppress(ConflictError):
-        lock = lock_folder(config.data_dir)
-    if lock is None:
-        yield _through(Connection(config.http.url, token))
-        return
-    try:
-        async with _directly(config, Clock()) as grippers:
-            yield grippers
-    finally:
-        lock.release()
+    with as_owner_of(config.state_folder):
+        with suppress(ConflictError):
+            lock = lock_folder(config.data_dir)
+        if lock is None:
+            with token_for(config, "umi firmware", token) as sent:
+                yield _through(Connection(config.http.url, sent))
+            return
+        try:
+            async with _directly(config, Clock()) as grippers:
+                yield grippers
+        finally:
+            lock.release()
 
 
 def _through(daemon: Connection) -> Grippers:
@@ -205,8 +208,6 @@ def _through(daemon: Connection) -> Grippers:
 @asynccontextmanager
 async def _directly(config: Config, clock: Clock) -> AsyncIterator[Grippers]:
     """With the daemon's own records, so that it knows what the gripper still needs."""
-    from umi_daemon.devices.rig import Rig
-
     logging.disable()  # whatever the links would log is in their status
     rig = Rig(config, clock)
 
@@ -227,14 +228,6 @@ async def _directly(config: Config, clock: Clock) -> AsyncIterator[Grippers]:
     finally:
         links.cancel()
         await asyncio.wait([links])
-
-
-def _require_owner(config: Config) -> None:
-    """Or the daemon could not change the files that we leave."""
-    folder = config.state_folder
-    if folder.exists() and folder.stat().st_uid != os.geteuid():
-        message = f"{folder} belongs to another user; run this with `sudo -u {folder.owner()}`"
-        raise UmiError("wrong_user", message)
 
 
 def _start_of(path: Path, most_bytes: int) -> bytes:
