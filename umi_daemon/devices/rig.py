@@ -8,6 +8,7 @@ from pathlib import Path
 
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.devices.cameras.settings import RigCameraSettings
 from umi_daemon.devices.discovery import gripper_ports
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.grippers.updates import Updates
@@ -48,6 +49,7 @@ class Rig:
         )
         self.headset = HeadsetServer(config.headset, self.publish, clock)
         self.cameras = Cameras(config.cameras, self.publish, clock)
+        self.camera_settings = RigCameraSettings(config.calibration_folder, self.cameras)
         self.robot = Robot(self.publish)
 
     def _find_ports(self) -> list[Path]:

@@ -55,6 +55,15 @@ CAMERA_GROUPS = {
 }
 
 
+class GripperSlot(Choice):
+    LEFT_WRIST = "left_wrist"
+    LEFT_TACTILE_LEFT = "left_tactile_left"
+    LEFT_TACTILE_RIGHT = "left_tactile_right"
+    RIGHT_WRIST = "right_wrist"
+    RIGHT_TACTILE_LEFT = "right_tactile_left"
+    RIGHT_TACTILE_RIGHT = "right_tactile_right"
+
+
 class CaptureMode(Choice):
     DUAL_GRIPPER = "dual_gripper"
     DUAL_GRIPPER_STEREO = "dual_gripper_stereo"

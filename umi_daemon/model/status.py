@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource
+from umi_daemon.model.camera_settings import Setting
 from umi_daemon.model.firmware import GripperUpdate
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import HeadsetRecord
@@ -68,6 +69,7 @@ class CameraStatus(Translated):
     bad_frames: int = 0
     disconnects: int = 0
     controls: dict[str, int] = {}
+    unmet_settings: list[Setting] = []  # asked of it, but not in force
     problem: str = ""
 
 

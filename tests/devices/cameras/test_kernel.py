@@ -18,6 +18,8 @@ from tests.support.cameras import FakeSysfs, capturing, noise_jpeg
 from tests.support.waiting import until, wait_for
 from umi_daemon.devices.cameras import capture, videodev, watchdog
 from umi_daemon.devices.discovery import usb_cameras
+from umi_daemon.model.camera_settings import Setting
+from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Defect
 from umi_daemon.model.settings import CameraFormat, RobotCamera
 
@@ -90,6 +92,26 @@ async def test_frames_carry_the_kernels_stamps_and_numbers_and_controls_are_note
     assert period_ns == pytest.approx(1e9 / SMALL.fps, rel=0.2)
     assert rig.status("top").controls["brightness"] == 77
     assert not held_video_nodes()
+
+
+async def test_settings_are_read_back_and_given_again_after_an_unplug(uncompressed):
+    asked = {Setting.BRIGHTNESS: 61, Setting.CONTRAST: 999, Setting.GAIN: 3, Setting.GAMMA: 100}
+    async with capturing({"left_wrist": SMALL}, {"left_wrist": CameraConfig(device=VIVID)}) as rig:
+        await until(lambda: rig.frames)
+        await rig.hub.adjust("left_wrist", asked)
+        set_vivid(videodev.CONTROLS["brightness"], 200)
+        set_vivid(DISCONNECT)
+        (fault,) = await until(lambda: rig.faults)
+        await until(lambda: rig.frames[-1].arrival_ns > fault.arrival_ns)
+        camera = rig.hub.controls("left_wrist")
+        await rig.hub.adjust("left_wrist", {}, dropped=asked)
+        assert rig.status("left_wrist").controls["brightness"] == 128
+    assert camera.controls[Setting.BRIGHTNESS].value == 61
+    assert {each.setting: each.message for each in camera.unmet} == {
+        "contrast": "the camera takes only 0 to 255, not 999",
+        "gain": "the camera decides this by itself; switch its automatic mode off",
+        "gamma": "the camera has no such setting",
+    }
 
 
 async def test_frames_that_the_driver_drops_show_as_gaps(uncompressed):

@@ -25,16 +25,18 @@ WALL_NS = 1_700_000_000 * SECOND_NS
 
 def test_the_binding_agrees_with_the_kernels_header():
     requests = "QUERYCAP S_FMT REQBUFS QUERYBUF QBUF DQBUF STREAMON S_PARM G_CTRL S_CTRL"
+    requests += " QUERYCTRL QUERYMENU"
     facts = {f"VIDIOC_{name}": getattr(videodev, name) for name in requests.split()}
     facts |= {
         f"V4L2_{name}": value
         for name, value in vars(videodev).items()
-        if name.startswith(("CAP_", "BUF_", "CID_", "MEMORY_"))
+        if name.startswith(("CAP_", "BUF_", "CID_", "CTRL_", "MEMORY_"))
     }
     facts |= {
         "sizeof(struct v4l2_buffer)": sizeof(videodev.Buffer),
         "offsetof(struct v4l2_buffer, timestamp)": videodev.Buffer.tv_sec.offset,
         "offsetof(struct v4l2_buffer, length)": videodev.Buffer.length.offset,
+        "offsetof(struct v4l2_queryctrl, flags)": videodev.QueryControl.flags.offset,
         "offsetof(struct v4l2_format, fmt)": videodev.Format.fmt.offset,
         "V4L2_CID_EXPOSURE_ABSOLUTE": videodev.CONTROLS["exposure_time_absolute"],
         "V4L2_CID_WHITE_BALANCE_TEMPERATURE": videodev.CONTROLS["white_balance_temperature"],

@@ -3,7 +3,7 @@
 import mmap
 import os
 from contextlib import ExitStack, suppress
-from ctypes import c_int32
+from ctypes import Structure, c_int32
 from fcntl import ioctl
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from umi_daemon.devices.cameras import videodev as v4l2
 from umi_daemon.devices.cameras.feed import CameraError
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.camera_settings import Control
 from umi_daemon.model.settings import CameraFormat
 from umi_daemon.model.text import Text
 
@@ -44,15 +45,35 @@ class Capture:
         self._map_buffers()
         ioctl(self.descriptor, v4l2.STREAMON, c_int32(CAPTURE))
 
-    def controls(self) -> dict[str, int]:
-        """The present value of each control that this camera has."""
-        values = {}
-        for name, identifier in v4l2.CONTROLS.items():
-            control = v4l2.Control(id=identifier)
-            with suppress(OSError):
-                ioctl(self.descriptor, v4l2.G_CTRL, control)
-                values[name] = control.value
-        return values
+    def control(self, name: str) -> Control | None:
+        """None if the camera lacks it."""
+        query, now = v4l2.QueryControl(id=v4l2.CONTROLS[name]), v4l2.Control(id=v4l2.CONTROLS[name])
+        if not (self._asks(v4l2.QUERYCTRL, query) and self._asks(v4l2.G_CTRL, now)):
+            return None
+        if query.flags & v4l2.CTRL_FLAG_DISABLED:
+            return None
+        # A menu may have holes: most cameras have only two of the four modes of exposure.
+        items = range(query.minimum, query.maximum + 1) if query.type == v4l2.CTRL_TYPE_MENU else ()
+        return Control(
+            value=now.value,
+            minimum=query.minimum,
+            maximum=query.maximum,
+            step=query.step,
+            default=query.default_value,
+            choices=[n for n in items if self._asks(v4l2.QUERYMENU, v4l2.QueryMenu(query.id, n))],
+            locked=bool(query.flags & (v4l2.CTRL_FLAG_INACTIVE | v4l2.CTRL_FLAG_READ_ONLY)),
+        )
+
+    def set_control(self, name: str, value: int) -> None:
+        ioctl(self.descriptor, v4l2.S_CTRL, v4l2.Control(id=v4l2.CONTROLS[name], value=value))
+
+    def _asks(self, request: int, argument: Structure) -> bool:
+        """Whether the driver answered."""
+        try:
+            ioctl(self.descriptor, request, argument)
+        except OSError:
+            return False
+        return True
 
     def read(self) -> KernelFrame | None:
         """The oldest frame waiting, if any."""

@@ -1,11 +1,14 @@
 """One slot's frames, whatever carries them: checked, counted and passed on. No I/O."""
 
 import logging
+from collections.abc import Awaitable, Callable, Collection, Mapping
 
+from umi_daemon.devices.cameras.controls import ReadBack
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
 from umi_daemon.imaging.jpeg import find_defect, picture_size
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.camera_settings import Setting
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect, Fault, Sink
@@ -32,7 +35,11 @@ class Feed:
         self.clock = DeviceClock()
         self.source = ""
         self.serial = ""
-        self.controls: dict[str, int] = {}
+        self.controls: dict[str, int] = {}  # as a take records them
+        self.asked: Mapping[Setting, int] = {}
+        self.read_back = ReadBack({}, [])
+        # Applies `asked`, after it has reset those that it is given. Set while a device is open.
+        self.adjust: Callable[[Collection[Setting]], Awaitable[None]] | None = None
         self.frames = 0
         self.bad_frames = 0
         self._sink = sink
@@ -105,8 +112,12 @@ class Feed:
             bad_frames=self.bad_frames,
             disconnects=self._disconnects,
             controls=self.controls,
+            unmet_settings=self._unmet_settings() if online else [],
             problem="" if online else self._why_offline(),
         )
+
+    def _unmet_settings(self) -> list[Setting]:
+        return [each.setting for each in self.read_back.unmet] if self.adjust else [*self.asked]
 
     def _why_offline(self) -> str:
         if self._newest is None:

@@ -1,7 +1,7 @@
 """Keeps a camera streaming in each slot, finding and reconnecting it as often as need be."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -11,6 +11,7 @@ from umi_daemon.devices.cameras.mjpeg import stream_mjpeg
 from umi_daemon.devices.cameras.roles import locate
 from umi_daemon.devices.cameras.v4l2 import stream_v4l2
 from umi_daemon.devices.discovery import SYSFS, usb_cameras
+from umi_daemon.model.camera_settings import CameraControls, Setting
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Sink
@@ -29,6 +30,7 @@ class Cameras:
         self._overrides = overrides
         self._sink = sink
         self._sysfs = sysfs
+        self.asked: dict[str, Mapping[Setting, int]] = {}  # by slot, of the grippers' cameras
         self._feeds: dict[str, Feed] = {}
         self._feeds_changed = asyncio.Event()
         self._retry_now = asyncio.Event()
@@ -42,7 +44,34 @@ class Cameras:
             slot: kept.get(slot) or Feed(slot, format, self._sink)
             for slot, format in formats.items()
         }
+        for slot, feed in self._gripper_feeds().items():
+            feed.asked = self.asked.get(slot, {})
         self._feeds_changed.set()
+
+    async def adjust(
+        self, slot: str, asked: Mapping[Setting, int], dropped: Collection[Setting] = ()
+    ) -> None:
+        """Now if its camera is there, and at each connection from now on."""
+        self.asked[slot] = asked
+        if feed := self._gripper_feeds().get(slot):
+            feed.asked = asked
+            if feed.adjust:
+                await feed.adjust(dropped)
+
+    def controls(self, slot: str) -> CameraControls:
+        feed, asked = self._gripper_feeds().get(slot), dict(self.asked.get(slot, {}))
+        if feed is None:
+            return CameraControls(state="unused", asked=asked)
+        if (override := self._overrides.get(slot)) and override.url:
+            return CameraControls(state="stream", asked=asked)
+        if not (feed.adjust and feed.begun):
+            return CameraControls(state="offline", asked=asked)
+        return CameraControls(state="adjustable", asked=asked, **feed.read_back._asdict())
+
+    def _gripper_feeds(self) -> dict[str, Feed]:
+        """A robot's camera is another device, even under the same name."""
+        feeds = self._feeds.items()
+        return {slot: feed for slot, feed in feeds if not isinstance(feed.format, RobotCamera)}
 
     def refresh(self) -> None:
         """Has every disconnected camera tried again at once."""

@@ -2,21 +2,25 @@
 
 import asyncio
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from umi_daemon.devices.cameras.capture import Capture, KernelFrame
+from umi_daemon.devices.cameras.controls import ReadBack, adjust
 from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.roles import Located
 from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.camera_settings import Setting
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.text import Text, joined
 
 OLDEST_STAMP_NS = 60 * SECOND_NS  # an older one is on another clock, whatever the driver claims
+NEVER_ASKED = "exposure_dynamic_framerate"  # the capture keeps it off, and a take records it
 
 EXPLANATIONS = {
     errno.ENOSPC: Text("not enough USB bandwidth; plug each gripper into a USB bus of its own"),
@@ -36,24 +40,40 @@ async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> 
     feed.source, feed.serial = str(located.node), located.serial
     capture = Capture(located.node)
 
-    def start() -> dict[str, int]:
+    def start() -> None:
         try:
             capture.start(feed.format)
         except OSError as error:
             raise explain(located.node, error) from error
         if find() != located:
             raise CameraError(Text("the device nodes changed while it was being opened"))
-        return capture.controls()
+
+    async def apply_settings(dropped: Collection[Setting]) -> None:
+        work = partial(_adjusted, capture, feed.format.fps, feed.asked, dropped)
+        feed.read_back, feed.controls = await loop.run_in_executor(thread, work)
 
     # One thread, so that the closing waits for a start that was cancelled halfway.
     thread = ThreadPoolExecutor(1, f"camera-{feed.slot}")
     try:
-        feed.controls = await loop.run_in_executor(thread, start)
+        await loop.run_in_executor(thread, start)
+        feed.adjust = apply_settings
+        await apply_settings(())  # only now, as some cameras reset themselves when they start
         await _read(capture, located.node, feed, clock)
     finally:
+        feed.adjust = None
         closed = loop.run_in_executor(thread, capture.close)
         thread.shutdown(wait=False)
         await asyncio.shield(closed)
+
+
+def _adjusted(
+    capture: Capture, fps: int, asked: Mapping[Setting, int], dropped: Collection[Setting]
+) -> tuple[ReadBack, dict[str, int]]:
+    read_back = adjust(capture, fps, asked, dropped)
+    controls = {setting.value: control for setting, control in read_back.controls.items()}
+    if may_slow_down := capture.control(NEVER_ASKED):
+        controls[NEVER_ASKED] = may_slow_down
+    return read_back, {name: control.value for name, control in controls.items()}
 
 
 def explain(node: Path, error: OSError) -> CameraError:

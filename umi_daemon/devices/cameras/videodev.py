@@ -20,6 +20,10 @@ BUF_FLAG_ERROR = 0x40
 BUF_FLAG_TIMESTAMP_MASK = 0xE000
 BUF_FLAG_TIMESTAMP_MONOTONIC = 0x2000
 CID_EXPOSURE_AUTO_PRIORITY = 0x009A_0903
+CTRL_TYPE_MENU = 3
+CTRL_FLAG_DISABLED = 0x1
+CTRL_FLAG_READ_ONLY = 0x4
+CTRL_FLAG_INACTIVE = 0x10
 
 # The controls that shape a picture, named as by v4l2-ctl.
 CONTROLS = {
@@ -97,6 +101,20 @@ class Control(Structure):
     _fields_ = (("id", c_uint32), ("value", c_int32))
 
 
+class QueryControl(Structure):
+    _fields_ = (
+        *_words("id type"),
+        ("name", c_char * 32),
+        *((name, c_int32) for name in ("minimum", "maximum", "step", "default_value")),
+        ("flags", c_uint32),
+        ("reserved", c_uint32 * 2),
+    )
+
+
+class QueryMenu(Structure):
+    _fields_ = (*_words("id index"), ("name", c_char * 32), ("reserved", c_uint32))
+
+
 _WRITE, _READ = 1, 2
 
 
@@ -114,3 +132,5 @@ STREAMON = _request(18, c_int32, _WRITE)
 S_PARM = _request(22, StreamParm)
 G_CTRL = _request(27, Control)
 S_CTRL = _request(28, Control)
+QUERYCTRL = _request(36, QueryControl)
+QUERYMENU = _request(37, QueryMenu)
