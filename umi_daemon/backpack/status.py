@@ -4,6 +4,7 @@ from asyncio import to_thread
 
 from umi_daemon.backpack.arm_models import ArmVerdict
 from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.backpack.camera_notices import camera_notices
 from umi_daemon.backpack.checkup import look_over
 from umi_daemon.catalog.models import Episode
 from umi_daemon.control.arm_watch import Watching
@@ -96,6 +97,7 @@ def gather_status(backpack: Backpack) -> Status:
         to_delete=_name(controller.to_delete),
         warnings=[
             *_slow_cameras(feeds, settings),
+            *camera_notices(snapshot.rig, settings),
             *(warning for source in backpack.warning_sources for warning in source()),
         ],
         feeds=feeds,

@@ -32,6 +32,7 @@ COMMANDS = {
     "fleet": "serve",
     "calibrate": "calibrate",
     "firmware": "firmware",
+    "cameras": "cameras",
     "destination": "uploads",
     "trash": "trash",
     "update": "update",
