@@ -2,18 +2,17 @@
 
 import asyncio
 import base64
-import io
 import re
 import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
-from zipfile import ZipFile, is_zipfile
 
 import pytest
 
 from tests.support.cli import umi
 from tests.support.destinations import PASSWORD, serving
 from tests.support.mosquitto import Mosquitto
+from tests.support.outputs import every_answer, files_in, unpacked
 from tests.support.robot import SIZE, RobotCell
 from tests.support.waiting import PATIENCE_S
 from umi_daemon.catalog.catalog import Catalog
@@ -24,34 +23,11 @@ from umi_daemon.web.pairing import Pairings
 RELEASED = Path(__file__).parents[1] / "released/v1/camera_password"
 PLANTED = "PLANTED"  # part of every secret that the test is free to choose
 CAMERA_LOGINS = {"top": f"admin:{PLANTED}1", "side": f"admin:{PLANTED}2/a b{PLANTED}3"}
-STREAMS = ("/live", "/preview")  # WebSockets, which push the status and pictures
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def unpacked(content):
-    if not is_zipfile(io.BytesIO(content)):
-        return content
-    with ZipFile(io.BytesIO(content)) as archive:
-        return b"".join(map(archive.read, archive.namelist()))
 
 
 def printed_by(*command):
     ran = umi(*command)
     return (ran.stdout + ran.stderr).encode()
-
-
-def every_answer(cell, **ids):
-    """Of each route that can be read, whichever they are."""
-    answers = {}
-    for path, methods in cell.get("/openapi.json")["paths"].items():
-        route = path.removeprefix("/api/v1")
-        if "get" in methods and route not in STREAMS:
-            filled = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "top"), route)
-            answers[route] = cell.request("GET", filled).content
-    return answers
 
 
 async def retained_status(broker):

@@ -230,6 +230,7 @@ class FakeRadios:
                     f"{path}/{n}",
                     "AccessPoint",
                     Ssid=("ay", ssid),
+                    LastSeen=("i", 1),
                     Mode=("u", 2),
                     Strength=("y", 90 - 10 * n),
                     Flags=("u", bool(point.keys)),

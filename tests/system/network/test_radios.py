@@ -86,6 +86,10 @@ async def test_a_first_start_brings_up_the_hotspot_and_still_lists_the_networks(
         assert (site.radios.stored(), site.radios.host_name) == ({}, "pack-1")
         assert [each.ssid for each in network.state().wifi] == ["lab"]
 
+        network.join(JoinWifi(ssid="lab", password="not the password"))
+        await site.settled()
+        assert [each.ssid for each in network.state().wifi] == ["lab"]
+
         site.radios.air[b"new"] = AccessPoint(PASSWORD)
         for pause, names in ((False, ["lab"]), (True, ["lab", "new"])):
             network.scan(pause_hotspot=pause)

@@ -23,7 +23,8 @@ from umi_daemon.system.network.plan import Situation, Step
 from umi_daemon.system.network.profiles import Draft
 from umi_daemon.system.network.reasons import NetworkError
 from umi_daemon.system.network.record import HotspotSettings
-from umi_daemon.system.network.view import Device, Sighting, View
+from umi_daemon.system.network.sightings import Sightings
+from umi_daemon.system.network.view import Device, View
 
 RETRY_S = 15
 RETURN_S = 60  # for a tablet to be back on the hotspot after the daemon has restarted
@@ -60,7 +61,7 @@ class Keeper:
         self._machine, self.tasks = machine, tasks
         self.view = View()
         self.local_name: str | None = None
-        self.sightings: tuple[Sighting, ...] = ()
+        self.sightings = Sightings(own=hotspot_name(memory.device_id))
         self.histories: dict[str, History] = {}  # by the device's path
         self.refused_5_ghz = False
         self._work: dict[str, asyncio.Task[None]] = {}
@@ -83,14 +84,8 @@ class Keeper:
                 history.site_s = now_s
             if not (is_up and device.is_hotspot):
                 history.no_hotspot_s = now_s
-        if client := radios.client:
-            own = client.profile.ssid if client.profile and client.is_hotspot else None
-            ours = (own, hotspot_name(self.memory.device_id))
-            seen = tuple(each for each in client.sightings if each.ssid not in ours)
-            # A hotspot forgets what its radio saw before, and mostly cannot look again.
-            fresh = {each.ssid for each in seen}
-            earlier = (each for each in self.sightings if each.ssid not in fresh)
-            self.sightings = (*seen, *earlier) if client.is_hotspot else seen
+        if radios.client:
+            self.sightings.note(radios.client)
         return view
 
     async def tend(self) -> None:

@@ -28,6 +28,7 @@ CAN_HOTSPOT, CAN_5_GHZ = 0x40, 0x400
 PRIVACY = 0x1
 KEY_PSK, KEY_SAE = 0x100, 0x400
 INFRASTRUCTURE = 2
+NEVER = -1
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Device:
     can_hotspot: bool = False
     can_5_ghz: bool = False
     sightings: tuple[Sighting, ...] = ()
+    last_scan: int = NEVER
     signal_percent: int | None = None
 
     @property
@@ -126,6 +128,13 @@ def security_of(access_point: Properties) -> WifiSecurity:
     return WifiSecurity.UNSUPPORTED if access_point["Flags"] & PRIVACY else WifiSecurity.OPEN
 
 
+def _is_a_named_network(access_point: Properties) -> bool:
+    """NetworkManager also lists what it was merely told to join or to be, and has never seen."""
+    if not any(access_point.get("Ssid", b"")):
+        return False
+    return bool(access_point["Mode"] == INFRASTRUCTURE and access_point["LastSeen"] != NEVER)
+
+
 def view_of(
     objects: Objects, profiles: Mapping[str, Profile], usb_of: Callable[[str], Usb | None]
 ) -> View:
@@ -161,8 +170,9 @@ def view_of(
             sightings=tuple(
                 Sighting(bytes(point["Ssid"]), security_of(point), point["Strength"])
                 for point in points
-                if any(point.get("Ssid", b"")) and point["Mode"] == INFRASTRUCTURE
+                if _is_a_named_network(point)
             ),
+            last_scan=radio.get("LastScan", NEVER),
             signal_percent=read(radio.get("ActiveAccessPoint", ""), "AccessPoint").get("Strength"),
         )
 

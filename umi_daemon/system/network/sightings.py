@@ -1,0 +1,28 @@
+"""The Wi-Fi networks in sight. A radio forgets them as the hotspot, and mostly cannot scan then."""
+
+from collections.abc import Iterator
+
+from umi_daemon.system.network.view import Device, Sighting
+
+
+class Sightings:
+    def __init__(self, own: bytes) -> None:
+        self._own = own  # the hotspot's name, which a second radio sees
+        self._seen: tuple[Sighting, ...] = ()
+        self._blind_scan: int | None = None  # the last one before the radio stopped being it
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return iter(self._seen)
+
+    def __bool__(self) -> bool:
+        return bool(self._seen)
+
+    def note(self, radio: Device) -> None:
+        """What was seen earlier stays until the radio has had a free look."""
+        if radio.is_hotspot:
+            self._blind_scan = radio.last_scan
+        seen = [each for each in radio.sightings if each.ssid != self._own]
+        if radio.last_scan == self._blind_scan:
+            names = {each.ssid for each in seen}
+            seen += (each for each in self._seen if each.ssid not in names)
+        self._seen = tuple(seen)
