@@ -13,6 +13,7 @@ import {
   SlidersHorizontal,
   Stethoscope,
   Volume2,
+  Wifi,
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
@@ -20,6 +21,7 @@ import { t } from "../core/language";
 import type { PageProps } from "../core/live";
 import { Doctor } from "../doctor/Doctor";
 import { Firmware } from "../firmware/Firmware";
+import { Network } from "../network/Network";
 import { PairedDevices } from "../pairing/PairedDevices";
 import { DataDisk } from "../settings/DataDisk";
 import { Settings } from "../settings/Settings";
@@ -46,6 +48,7 @@ const SECTIONS = new Map<string, Section>([
   ["settings", { icon: SlidersHorizontal, name: () => t("Settings"), View: Settings }],
   ["disk", { icon: HardDrive, name: () => t("Data disk"), View: DataDisk }],
   ["voice", { icon: Volume2, name: () => t("Voice"), View: Voice }],
+  ["network", { icon: Wifi, name: () => t("Network"), View: Network }],
   ["paired", { icon: KeyRound, name: () => t("Paired devices"), View: PairedDevices }],
   ["setup", { icon: ListChecks, name: () => t("Setup"), View: SetupAgain }],
   ["updates", { icon: PackageCheck, name: () => t("Updates"), View: Updates }],
