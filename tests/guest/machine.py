@@ -10,7 +10,7 @@ import json
 import socket
 import subprocess
 import time
-from itertools import count
+from uuid import uuid4
 
 from tests.support.waiting import wait_for
 
@@ -28,10 +28,9 @@ class Channel:
         wait_for(lambda: self._socket.connect_ex(str(path)) == 0)
         self._socket.settimeout(PATIENCE_S)
         self._lines = self._socket.makefile("rb")
-        self._ids = count()
 
     def call(self, command, **arguments):
-        request = {"execute": command, "arguments": arguments, "id": next(self._ids)}
+        request = {"execute": command, "arguments": arguments, "id": uuid4().hex}
         self._socket.sendall(json.dumps(request).encode() + b"\n")
         answer = next(a for a in map(json.loads, self._lines) if a.get("id") == request["id"])
         assert "error" not in answer, answer
