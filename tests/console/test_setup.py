@@ -9,7 +9,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import REDIAL_MS, SlowRig, card, dialog, press
+from tests.support.console import SlowRig, card, dialog, press
 from tests.support.listening import overhear
 
 pytestmark = pytest.mark.long
@@ -38,7 +38,9 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
 
     pictures = iter(range(100))
     config = {"state_dir": str(tmp_path / "state"), "http": {"pairing": True}}
-    with SlowRig(tmp_path, config=config) as rig:
+    with SlowRig(tmp_path, config=config, serve=False) as rig:
+        rig.config_file.write_text(re.sub("device_id = .*", "", rig.config_file.read_text()))
+        rig.start_daemon()
         speeches = overhear(rig)
         rig.let_run(1)
         page = open_console("about:blank", viewport=TABLET, previews=True)
@@ -55,13 +57,27 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         rig.wait_for(lambda: rig.backpack.choices.current.language == "zh")
         at("语言")
         page.locator("fieldset").first.get_by_text("English").click()
-        for step in ("Name", "Data disk", "Devices"):
-            press(page, "Next")
-            at(step)
-
-        rig.restart_daemon()
+        press(page, "Next")
+        page.get_by_label("Backpack's name").fill("kitchen-1")
+        press(page, "Next")
+        expect(page.get_by_role("status")).to_contain_text("not saved yet")
+        at("Name")
+        with page.expect_response("**/settings"):
+            press(page, "Rename")
+        rig.follow_restart()
+        assert rig.backpack.config.device_id == "kitchen-1"
         page.goto(rig.url)
-        page.clock.fast_forward(REDIAL_MS)
+        at("Name")
+
+        press(page, "Next")
+        expect(page.get_by_text("Loading…")).to_have_count(0)
+        at("Data disk")
+
+        rig.sim.fault("unplug", "headset")
+        press(page, "Next")
+        expect(page.get_by_text("turn on USB Debug")).to_be_visible()
+        at("Devices")
+        rig.sim.fault("unplug", "headset", on=False)
         rig.wait_for(lambda: rig.backpack.rig.status(rig.clock.now_ns()).headset.connected)
         squeeze("right")
         expect(page.get_by_text("That was the right gripper")).to_be_visible()

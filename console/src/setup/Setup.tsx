@@ -1,10 +1,11 @@
 import { ArrowLeft, ArrowRight, Check, Wifi } from "lucide-preact";
 import type { FunctionComponent } from "preact";
+import { useRef } from "preact/hooks";
 import { t } from "../core/language";
 import { betweenTakes, type PageProps } from "../core/live";
 import { go } from "../core/router";
 import { Button } from "../ui/Button";
-import { toastError } from "../ui/toasts";
+import { toast, toastError } from "../ui/toasts";
 import { CalibrationStep } from "./CalibrationStep";
 import { DevicesStep } from "./DevicesStep";
 import { goToStep, progress, type Step } from "./progress";
@@ -33,11 +34,21 @@ async function closeAndGo(...path: string[]) {
 
 export function Setup(props: PageProps) {
   const step = progress.value?.step;
+  const warnedAt = useRef<Step>(undefined);
   if (!step) return <div class="page">{progress.value && <SetupAgain />}</div>;
   const { name, View } = STEPS[step];
   const place = ORDER.indexOf(step);
   const [before, after] = [ORDER[place - 1], ORDER[place + 1]];
   const disabled = !betweenTakes.value;
+
+  /** What was typed and not saved is left behind only after a warning. */
+  async function goOn(next: Step) {
+    const save = document.querySelector(".setup form > [type=submit]:enabled")?.textContent;
+    if (!save || warnedAt.current === next) return goToStep(next);
+    warnedAt.current = next;
+    toast(t("That is not saved yet. Press “{save}”, or Next again to skip it.", { save }), "warn");
+  }
+
   return (
     <div class="page setup">
       <nav aria-label={t("Setup")}>
@@ -80,7 +91,7 @@ export function Setup(props: PageProps) {
             icon={ArrowRight}
             about={step}
             disabled={disabled}
-            onClick={() => goToStep(after)}
+            onClick={() => goOn(after)}
           >
             {t("Next")}
           </Button>
