@@ -39,7 +39,8 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
     pictures = iter(range(100))
     config = {"state_dir": str(tmp_path / "state"), "http": {"pairing": True}}
     with SlowRig(tmp_path, config=config, serve=False) as rig:
-        rig.config_file.write_text(re.sub("device_id = .*", "", rig.config_file.read_text()))
+        as_packaged = re.sub("(device_id|data_dir) = .*", "", rig.config_file.read_text())
+        rig.config_file.write_text(as_packaged)
         rig.start_daemon()
         speeches = overhear(rig)
         rig.let_run(1)
@@ -70,7 +71,7 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         at("Name")
 
         press(page, "Next")
-        expect(page.get_by_text("Loading…")).to_have_count(0)
+        expect(page.get_by_text("A disk that you plug in")).to_be_visible()
         at("Data disk")
 
         rig.sim.fault("unplug", "headset")
@@ -109,7 +110,7 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         hold("right", then="recording")
         rig.let_run(1)
         hold("left", then="standby")
-        expect(page.get_by_text(re.compile("passed every check"))).to_be_visible()
+        expect(page.get_by_text("passed every check")).to_be_visible()
         at("Test take")
 
         press(page, "Next")
