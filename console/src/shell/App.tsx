@@ -3,6 +3,8 @@ import { paired } from "../core/api";
 import { t } from "../core/language";
 import { connected, followDaemon, noRoomForViewer, status } from "../core/live";
 import { route } from "../core/router";
+import { asked } from "../network/changes";
+import { PendingChange } from "../network/PendingChange";
 import { Arrival } from "../pairing/Arrival";
 import { TICKET } from "../pairing/carryOver";
 import { Pairing } from "../pairing/Pairing";
@@ -42,6 +44,7 @@ function Console() {
     <div class="shell" data-page={name}>
       <TopBar page={name} />
       <ConnectionNotice />
+      <PendingChange />
       {status.value && <NewVersion status={status.value} />}
       {name !== SETUP && <UnfinishedSetup />}
       {/* Going inert would take the cursor out of a note that is being typed. */}
@@ -65,7 +68,7 @@ function ConnectionNotice() {
         {t("Too many screens are watching. Close one, and this one connects by itself.")}
       </Notice>
     );
-  if (!status.value) return null;
+  if (!status.value || asked.value) return null; // a change of the network has its own notice
   if (isUpdating(status.value))
     return <Notice>{t("The backpack is restarting for an update. Keep it switched on.")}</Notice>;
   if (restarting.value) return <Notice>{restartingWords()}</Notice>;
