@@ -148,9 +148,16 @@ class Lab:
         if dhcp:
             self.serve_dhcp(link, far_address)
 
-    def unplug(self, link):
-        self.run("ip", "link", "delete", link)
-        self.run("ip", "netns", "delete", link)
+    def move_quickly(self, link, router):
+        """To a network, before NetworkManager has taken the link for lost."""
+        self.run("ip", "-n", link, "link", "set", "far", "down")
+        self.run("ip", "-n", link, "address", "add", f"{router}/24", "dev", "far")
+        self.run("ip", "-n", link, "link", "set", "far", "up")
+        self.serve_dhcp(link, router)
+        (entry := self.root / "sys/class/net" / link).mkdir(parents=True, exist_ok=True)
+        (entry / "carrier_changes").write_text(
+            self.run("cat", f"/sys/class/net/{link}/carrier_changes")
+        )
 
     def serve_dhcp(self, link, router):
         """It hands out the address that ends in 50, and offers itself as the router and for DNS."""

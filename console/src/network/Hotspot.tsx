@@ -42,7 +42,7 @@ export function Hotspot({ state, locked }: { state: State; locked: boolean }) {
             </Lamp>,
           ],
           [t("Network name"), hotspot.ssid],
-          [t("Address"), hotspot.address],
+          [t("IP address"), hotspot.address],
           [t("Band"), `${hotspot.band} GHz`],
         ]}
       />

@@ -19,7 +19,7 @@ export function Links({ state, locked }: { state: State; locked: boolean }) {
   const { shown, open, close } = useDialog();
   return (
     <Card title={t("Network")} aside={state.local_name && <strong>{state.local_name}</strong>}>
-      <Table class="links" headings={[t("Link"), t("State"), t("Address"), ""]}>
+      <Table class="links" headings={[t("Link"), t("State"), t("IP address"), ""]}>
         {state.links.map((link) => {
           const [tone, words] = stateOf(link);
           return (

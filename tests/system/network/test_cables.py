@@ -66,6 +66,7 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.setattr(trial, "CHECK_EVERY_S", 0.05)
     monkeypatch.setattr(profiles, "PROBE_S", 1)
     monkeypatch.setattr(network, "RECONNECT_S", 0.1)
+    monkeypatch.setattr(network, "LOOK_EVERY_S", 0.2)
     monkeypatch.setattr(profiles, "DUPLICATE_CHECK_MS", 200)
     with closing(Lab(tmp_path / "lab")) as lab:
         lab.boot()
@@ -204,9 +205,7 @@ async def test_a_tablets_adapter_stops_handing_out_addresses_on_a_network(lab, r
         assert route_from_the_tablet("192.168.45.1").startswith("local")
         assert "Permission denied" in route_from_the_tablet(ROUTER)
 
-        lab.unplug("eth1")
-        await until(lambda: not daemon.link("eth1"))
-        lab.plug("eth1", "10.2.0.1", dhcp=True)
+        lab.move_quickly("eth1", "10.2.0.1")
         await until(lambda: "not_a_tablet" in [w.code for w in daemon.network.state().warnings])
         assert not lab.serves_dhcp("192.168.45.1")
 

@@ -43,7 +43,6 @@ class History:
     no_hotspot_s: float  # when it was last anything but a working hotspot
     failed_s: float = -math.inf
     failure: str | None = None
-    has_no_dhcp: bool = False  # a probe got no address on it
 
 
 class Keeper:
@@ -99,8 +98,10 @@ class Keeper:
             if not history or device.path in busy or self.is_busy(device):
                 continue
             if self.clock.now_s() - history.failed_s >= RETRY_S:
-                choose = self._for_radio if device.wireless else self._for_cable
-                if work := choose(device, history):
+                work = (
+                    self._for_radio(device, history) if device.wireless else self._for_cable(device)
+                )
+                if work:
                     self._work[device.path] = self.tasks.create_task(
                         self._try(device, history, work)
                     )
@@ -147,11 +148,13 @@ class Keeper:
             others = View(tuple(each for each in self.view.devices if each.path != cable.path))
             site = plan.site_addresses(others, self.memory.record.roles)
             return profiles.headset(cable.name, plan.headset_addresses(site))
-        return (profiles.tether if role is LinkRole.TETHER else profiles.tablet)(cable.name)
+        if role is LinkRole.TETHER:
+            return profiles.tether(cable.name)
+        return profiles.tablet(cable.name, cable.plugs)
 
     async def leads_to_a_network(self, cable: Device) -> bool:
         try:
-            await self.manager.start(profiles.probe(cable.name), cable)
+            await self.manager.start(profiles.probe(cable.name, cable.plugs), cable)
         except NetworkError as error:
             if error.code != "no_address":
                 raise
@@ -165,7 +168,7 @@ class Keeper:
         await self.manager.scan(radio)
         await self.look()
 
-    def _for_cable(self, cable: Device, history: History) -> Callable[[], Work] | None:
+    def _for_cable(self, cable: Device) -> Callable[[], Work] | None:
         role = plan.role_of(cable, self.memory.record.roles)
         if role is LinkRole.SITE:
             is_stale = plan.is_automatic(cable.profile) and not self.is_recording()
@@ -176,15 +179,15 @@ class Keeper:
         # A take may run over this link. But NetworkManager's own guess at it must always go.
         if self.is_recording() and plan.is_automatic(cable.profile):
             return None
-        if role is LinkRole.TABLET and not history.has_no_dhcp:
-            is_probed = cable.profile and cable.profile.name == profiles.PROBE
-            return None if is_probed else lambda: self._share(cable, history, wanted)
+        if role is LinkRole.TABLET:
+            probe = profiles.probe(cable.name, cable.plugs)
+            is_at_a_site = cable.profile and cable.profile.uuid == probe.uuid
+            return None if is_at_a_site else lambda: self._share(cable, wanted)
         return lambda: self.manager.start(wanted, cable)
 
-    async def _share(self, cable: Device, history: History, shared: Draft) -> None:
+    async def _share(self, cable: Device, shared: Draft) -> None:
         """The cable may have been moved from the tablet to a site, which has its own DHCP."""
         if not await self.leads_to_a_network(cable):
-            history.has_no_dhcp = True
             await self.manager.start(shared, cable)
 
     def _for_radio(self, radio: Device, history: History) -> Callable[[], Work] | None:

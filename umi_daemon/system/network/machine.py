@@ -51,6 +51,10 @@ class Machine:
     def usb(self, link: str) -> Usb | None:
         return _usb_of(self._root / "sys/class/net" / link)
 
+    def plugs(self, link: str) -> str:
+        """Changes whenever the cable is pulled, even too briefly for NetworkManager to mind."""
+        return _read(self._root / "sys/class/net" / link / "carrier_changes")
+
     def has_callers(self, address: IPv4Address) -> bool:
         """Whether anybody, such as an open console, has a connection to this address of ours."""
         ours = f"{int.from_bytes(address.packed, byteorder):08X}:"

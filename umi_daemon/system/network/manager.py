@@ -37,6 +37,7 @@ SIGNALS = (
     f"sender='{SERVICE}',interface='{SERVICE}',member='DeviceAdded'",
     f"sender='{SERVICE}',interface='{SERVICE}',member='DeviceRemoved'",
     f"sender='{SERVICE}',interface='{PROFILE}'",
+    f"sender='{SERVICE}',member='PropertiesChanged',arg0='{DEVICE}.Wired'",
     f"sender='{BUS}',member='NameOwnerChanged',arg0='{SERVICE}'",
 )
 # By the end of the error's name.
@@ -66,7 +67,7 @@ class Manager:
         [objects] = await self._call("/org/freedesktop", interface, "GetManagedObjects")
         paths = (path for path, interfaces in objects.items() if PROFILE in interfaces)
         profiles = {path: each for path in paths if (each := await self._profile(path))}
-        return await asyncio.to_thread(view_of, objects, profiles, self._machine.usb)
+        return await asyncio.to_thread(view_of, objects, profiles, self._machine)
 
     async def start(self, profile: Draft | Profile, device: Device) -> None:
         """Returns once the link is up."""

@@ -31,6 +31,7 @@ CHANNELS = {WifiBand.GHZ_2: (1, 6, 11), WifiBand.GHZ_5: (36, 40, 44, 48)}
 BAND_NAMES = {WifiBand.GHZ_2: "bg", WifiBand.GHZ_5: "a"}
 KEY_MANAGEMENT = {WifiSecurity.WPA2: "wpa-psk", WifiSecurity.WPA3: "sae"}
 DISABLED = 1  # for `pmf` and `wps-method`
+AWAKE = 2  # a radio that saves power answers late, and misses questions for NAME.local
 PROHIBIT = 8  # the kernel's FR_ACT_PROHIBIT
 SIGNATURES = {str: "s", bool: "b", int: "i", bytes: "ay"}
 
@@ -58,7 +59,7 @@ class Draft:
 
 def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: WifiBand) -> Draft:
     channels = CHANNELS[band]
-    sections = {
+    sections: dict[str, Section] = {
         "connection": {"type": "802-11-wireless", "interface-name": link},
         "802-11-wireless": {
             "ssid": ssid,
@@ -91,15 +92,16 @@ def tether(link: str) -> Draft:
     return _automatic("tether", _cable(link) | _local(link, method="auto"), link)
 
 
-def tablet(link: str) -> Draft:
+def tablet(link: str, plugs: str) -> Draft:
+    """It is stale once the cable has been pulled, which may since lead to a site."""
     sections = _cable(link) | _local(link, method="shared", **_addresses([subnets.TABLET]))
-    return _automatic("tablet", sections, link)
+    return _automatic("tablet", sections, link, plugs)
 
 
-def probe(link: str) -> Draft:
+def probe(link: str, plugs: str) -> Draft:
     """Asks for an address. If it gets one, the cable leads to a network and not to a tablet."""
     ipv4 = {"method": "auto", "dhcp-timeout": PROBE_S}
-    return _automatic("probe", _cable(link) | _local(link, **ipv4), link)
+    return _automatic("probe", _cable(link) | _local(link, **ipv4), link, plugs)
 
 
 def wired(link: str, static: StaticAddress | None) -> Draft:
@@ -119,7 +121,12 @@ def wifi(link: str, ssid: bytes, security: WifiSecurity, password: str, hidden: 
     """It is for any radio, so that it outlives a USB one."""
     sections: dict[str, Section] = {
         "connection": {"type": "802-11-wireless"},
-        "802-11-wireless": {"ssid": ssid, "mode": "infrastructure", "hidden": hidden},
+        "802-11-wireless": {
+            "ssid": ssid,
+            "mode": "infrastructure",
+            "hidden": hidden,
+            "powersave": Variant("u", AWAKE),
+        },
         "ipv4": {"method": "auto", "may-fail": False, **_dead_end(link)},
     }
     if security is not WifiSecurity.OPEN:
@@ -133,7 +140,10 @@ def _automatic(kind: str, sections: Mapping[str, Section], *content: object) -> 
 
 
 def _cable(link: str) -> dict[str, Section]:
-    return {"connection": {"type": "802-3-ethernet", "interface-name": link}}
+    return {
+        "connection": {"type": "802-3-ethernet", "interface-name": link},
+        "802-3-ethernet": {"assigned-mac-address": "preserve"},  # a new one would drop the carrier
+    }
 
 
 def _local(link: str, **ipv4: object) -> dict[str, Section]:

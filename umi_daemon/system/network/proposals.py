@@ -62,7 +62,8 @@ def join(keeper: Keeper, request: JoinWifi) -> Proposal:
     else:
         security = security_for(request, keeper.sightings)
         password = request.password.get_secret_value() if request.password else ""
-        profile = profiles.wifi(radio.name, request.name, security, password, request.hidden)
+        hidden = request.hidden or any(each.hidden for each in earlier)
+        profile = profiles.wifi(radio.name, request.name, security, password, hidden)
 
     async def apply() -> None:
         await keeper.manager.start(profile, radio)

@@ -1,11 +1,11 @@
 """NetworkManager's objects at one moment, as plain values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Interface
 from typing import Any
 
-from umi_daemon.system.network.machine import Usb, is_made_up
+from umi_daemon.system.network.machine import Machine, Usb, is_made_up
 from umi_daemon.system.network.models import LinkState, WifiSecurity
 
 SERVICE = "org.freedesktop.NetworkManager"
@@ -62,6 +62,7 @@ class Device:
     driver: str = ""
     mac: str = ""
     usb: Usb | None = None
+    plugs: str = ""
     profile: Profile | None = None  # that is active on it
     activation: str = "/"
     addresses: tuple[IPv4Interface, ...] = ()
@@ -135,9 +136,7 @@ def _is_a_named_network(access_point: Properties) -> bool:
     return bool(access_point["Mode"] == INFRASTRUCTURE and access_point["LastSeen"] != NEVER)
 
 
-def view_of(
-    objects: Objects, profiles: Mapping[str, Profile], usb_of: Callable[[str], Usb | None]
-) -> View:
+def view_of(objects: Objects, profiles: Mapping[str, Profile], machine: Machine) -> View:
     def read(path: str, interface: str) -> Properties:
         return objects.get(path, {}).get(f"{SERVICE}.{interface}", {})
 
@@ -156,7 +155,8 @@ def view_of(
             wireless=bool(radio),
             driver=device["Driver"],
             mac="" if is_made_up(mac) else mac,
-            usb=usb_of(device["Interface"]),
+            usb=machine.usb(device["Interface"]),
+            plugs=machine.plugs(device["Interface"]),
             profile=profiles.get(active.get("Connection", "")),
             activation=device["ActiveConnection"],
             addresses=tuple(
