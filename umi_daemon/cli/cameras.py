@@ -10,9 +10,9 @@ from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.client.connection import Connection, Json
 from umi_daemon.model.camera_settings import (
     CameraControls,
-    CameraSettings,
     Control,
     RigControls,
+    SavedCameraSettings,
     SettingsChange,
 )
 from umi_daemon.model.errors import InvalidInputError, describe_invalid
@@ -70,7 +70,7 @@ def change(
 @cameras.command()
 def save(file: File, url: DaemonUrl = DEFAULT_URL, token: Token = None) -> None:
     """Write all that the cameras have now to a file."""
-    saved = CameraSettings.model_validate(Connection(url, token).get("/camera_settings/file"))
+    saved = SavedCameraSettings.model_validate(Connection(url, token).get("/camera_settings/file"))
     write_json(file, saved)
     echo(f"Wrote the settings of {len(saved.cameras)} cameras to {file}.")
 
@@ -78,7 +78,7 @@ def save(file: File, url: DaemonUrl = DEFAULT_URL, token: Token = None) -> None:
 @cameras.command()
 def apply(file: File, url: DaemonUrl = DEFAULT_URL, token: Token = None) -> None:
     """Give each camera the settings of its slot in a file. Exits with 1 if any is not in force."""
-    settings = read_json(file, CameraSettings)
+    settings = read_json(file, SavedCameraSettings)
     answer = Connection(url, token).call("PUT", "/camera_settings/file", settings.model_dump())
     applied = _of(answer, tuple(settings.cameras))
     for slot, camera in applied.items():

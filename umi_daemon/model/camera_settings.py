@@ -49,7 +49,7 @@ Table = Annotated[dict[K, V], BeforeValidator(_each_named_once)]
 Values = Table[Setting, Annotated[int, Field(ge=-(2**31), lt=2**31)]]
 
 
-class CameraSettings(Model):
+class SavedCameraSettings(Model):
     """The file that carries a rig's settings to another."""
 
     saved_from: Name | None = Field(default=None, description="The backpack, for the reader only")

@@ -79,10 +79,12 @@ function subjects(now: Now): [title: string, items: Item[]][] {
     };
   });
   const lenses = bySide((side, gripper) => ({
-    value: gripper?.fisheye ? `${t("Its own")} · f ${gripper.fisheye.fx.toFixed(1)} px` : undefined,
+    value: gripper?.fisheye
+      ? `${gripper.fisheye_on_backpack ? t("Kept on this backpack") : t("Its own")} · f ${gripper.fisheye.fx.toFixed(1)} px`
+      : undefined,
     otherwise: gripper && lensSources()[gripper.fisheye_source],
     absence: gripperAbsence(now, side),
-    wizard: (props) => <FisheyeWizard {...props} side={side} />,
+    wizard: (props) => <FisheyeWizard {...props} side={side} size={now.wrist_size} />,
   }));
   const trackers = bySide((side, gripper) => ({
     value: gripper?.tracker_bound ? `…${gripper.tracker?.slice(-6)}` : undefined,
@@ -114,14 +116,17 @@ function subjects(now: Now): [title: string, items: Item[]][] {
       wizard: (props) => <LatencyWizard {...props} waved={waved} />,
     };
   });
+  // These are calibrated apart for each wrist resolution. The chosen task decides which is shown.
+  const sized = (title: string) =>
+    now.wrist_size[0] === 640 ? title : `${title} · ${now.wrist_size.join(" × ")}`;
   return [
     [t("Zero and travel"), jaws],
     [t("Open width"), widths],
     [t("Tracker sides"), trackers],
-    [t("Fisheye lens"), lenses],
-    [t("Sharpness baseline"), baselines],
+    [sized(t("Fisheye lens")), lenses],
+    [sized(t("Sharpness baseline")), baselines],
     [t("Tactile recipe"), recipes],
-    [t("Camera latency"), latencies],
+    [sized(t("Camera latency")), latencies],
   ];
 }
 

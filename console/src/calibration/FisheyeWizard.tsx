@@ -13,7 +13,9 @@ type View = Schema<"BoardView">;
 const MIN_VIEWS = 10;
 const MAX_VIEWS = 60;
 
-export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) {
+type Props = WizardProps & { side: Side; size?: number[] };
+
+export function FisheyeWizard({ side, size = [640, 480], ...props }: Props) {
   const [board, setBoard] = useState({ columns: 9, rows: 6 });
   const [views, setViews] = useState<View[]>([]);
   const path = `/calibration/fisheye/${side}`;
@@ -24,9 +26,14 @@ export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) 
 
   async function fitLens() {
     const fit = await api.post<Schema<"LensFit">>(path, { board, views });
-    return t("Written to the gripper and read back. Reprojection error: {error} px.", {
-      error: fit.error_px.toFixed(2),
-    });
+    const error = fit.error_px.toFixed(2);
+    if (fit.on_backpack) {
+      return t(
+        "Kept on this backpack, since the gripper's firmware has no room for it. Reprojection error: {error} px.",
+        { error },
+      );
+    }
+    return t("Written to the gripper and read back. Reprojection error: {error} px.", { error });
   }
 
   // Every corner seen so far, which shows where the board has not been yet.
@@ -55,8 +62,8 @@ export function FisheyeWizard({ side, ...props }: WizardProps & { side: Side }) 
       }
       picture={
         <LivePicture slot={`${side}_wrist`}>
-          <svg viewBox="0 0 640 480" aria-hidden="true">
-            <path d={seen} />
+          <svg viewBox={`0 0 ${size.join(" ")}`} aria-hidden="true">
+            <path d={seen} vector-effect="non-scaling-stroke" />
           </svg>
         </LivePicture>
       }

@@ -22,6 +22,7 @@ export const BLANK_PROJECT: ProjectForm = {
   name: "",
   capture_mode: "dual_gripper_stereo",
   eye_resolution: "640x480",
+  wrist_resolution: "640x480",
   headset_image: "fisheye",
   mount: "head",
   quality: "standard",
@@ -32,6 +33,7 @@ export const BLANK_PROJECT: ProjectForm = {
 };
 
 const EYE_RESOLUTIONS = { "640x480": "640 × 480", "1024x768": "1024 × 768" };
+const WRIST_RESOLUTIONS = { "640x480": "640 × 480", "1920x1080": "1920 × 1080" };
 
 type Props = {
   form: ProjectForm;
@@ -60,6 +62,11 @@ export function CaptureFields({ form, onChange, handheldOnly }: Props) {
       <ChoiceField {...bind("quality")} options={optionsOf(qualityNames())} />
       {form.capture_mode !== "robot" && (
         <>
+          <ChoiceField
+            {...bind("wrist_resolution")}
+            options={optionsOf(WRIST_RESOLUTIONS)}
+            hint={t("Each has its own calibration, and their takes cannot share a dataset.")}
+          />
           <Switch {...bind("rectify_tactile")} hint={t("On export. The recording stays raw.")} />
           <Switch {...bind("undistort_wrist")} hint={t("On export. The recording stays raw.")} />
           <ChoiceField

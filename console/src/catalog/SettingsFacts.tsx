@@ -22,7 +22,7 @@ export function SettingsFacts({ project }: { project: Schema<"Project"> }) {
     [settingNames().mount, mounts()[settings.mount]],
   ];
   const grippers: Row[] = [
-    [t("Wrist cameras"), "640 × 480, 30 fps"],
+    [t("Wrist cameras"), `${settings.wrist_resolution.replace("x", " × ")}, 30 fps`],
     [settingNames().undistort_wrist, settings.undistort_wrist ? t("Yes") : t("No")],
     [t("Tactile sensors"), "640 × 480, 120 fps"],
     [settingNames().rectify_tactile, settings.rectify_tactile ? t("Yes") : t("No")],

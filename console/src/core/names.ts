@@ -69,6 +69,7 @@ export function streamName(stream: string, robot?: Robot): string {
 export const settingNames = () => ({
   capture_mode: t("Capture mode"),
   eye_resolution: t("Resolution per eye"),
+  wrist_resolution: t("Wrist resolution"),
   headset_image: t("Headset image source"),
   mount: t("Headset mount"),
   quality: t("Export quality"),

@@ -9,8 +9,8 @@ from umi_daemon.devices.cameras.hub import Cameras
 from umi_daemon.model.camera_settings import (
     MODE_OF,
     CameraControls,
-    CameraSettings,
     RigControls,
+    SavedCameraSettings,
     Setting,
 )
 from umi_daemon.model.errors import ConflictError
@@ -35,13 +35,15 @@ class RigCameraSettings:
 
     def __init__(self, folder: Path, cameras: Cameras) -> None:
         self._file, self._cameras = folder / FILE, cameras
-        self._stored = read_json(self._file, CameraSettings).cameras if self._file.exists() else {}
+        self._stored = (
+            read_json(self._file, SavedCameraSettings).cameras if self._file.exists() else {}
+        )
         cameras.asked.update(self._stored.items())
 
     def overview(self) -> RigControls:
         return RigControls(cameras={slot: self._cameras.controls(slot) for slot in GripperSlot})
 
-    async def to_save(self, backpack: str) -> CameraSettings:
+    async def to_save(self, backpack: str) -> SavedCameraSettings:
         """All that the cameras have, asked for or not: another rig's defaults may differ."""
         await asyncio.gather(*map(self._refresh, GripperSlot))
         cameras = self.overview().cameras
@@ -49,7 +51,7 @@ class RigCameraSettings:
         for slot, camera in (on_usb or cameras).items():
             _require_adjustable(slot, camera)
         values = {slot: _present(camera) for slot, camera in on_usb.items()}
-        return CameraSettings(saved_from=backpack, cameras=values)
+        return SavedCameraSettings(saved_from=backpack, cameras=values)
 
     async def change(self, slot: GripperSlot, values: Mapping[Setting, int]) -> None:
         """All of them, or else none."""
@@ -73,7 +75,7 @@ class RigCameraSettings:
         finally:
             await self._refresh(slot)
 
-    async def apply(self, settings: CameraSettings) -> None:
+    async def apply(self, settings: SavedCameraSettings) -> None:
         """Replaces those of each slot that it names. A camera that is away gets them later."""
         before = self._stored
         await self._store(settings.cameras)
@@ -88,9 +90,11 @@ class RigCameraSettings:
 
     async def _store(self, changed: Mapping[GripperSlot, dict[Setting, int]]) -> None:
         stored = {slot: asked for slot, asked in {**self._stored, **changed}.items() if asked}
-        await asyncio.to_thread(write_json, self._file, CameraSettings(cameras=stored))
+        await asyncio.to_thread(write_json, self._file, SavedCameraSettings(cameras=stored))
         self._stored = stored
-        log.info("Stored camera settings: %s", CameraSettings(cameras=changed).model_dump_json())
+        log.info(
+            "Stored camera settings: %s", SavedCameraSettings(cameras=changed).model_dump_json()
+        )
 
 
 def _present(camera: CameraControls) -> dict[Setting, int]:
@@ -104,10 +108,10 @@ def _require_adjustable(slot: str, camera: CameraControls) -> None:
 
 def _require_taken(slot: str, camera: CameraControls, values: Mapping[Setting, int]) -> None:
     _require_adjustable(slot, camera)
-    unmet = (each for each in camera.unmet if each.setting in values)
-    if reasons := [joined([each.setting.value, each.message], ": ") for each in unmet]:
-        message = Text("Nothing was changed on {camera}. {reasons}")
-        raise ConflictError(
-            "setting_refused",
-            message.format(camera=stream_words(slot), reasons=joined(reasons, "; ")),
+    if unmet := [each for each in camera.unmet if each.setting in values]:
+        named = (joined([each.setting.value, each.message], ": ") for each in unmet)
+        why = joined(named, "; ") if len(values) > 1 else unmet[0].message
+        message = Text(
+            "Nothing was changed on {camera}: {why}.", camera=stream_words(slot), why=why
         )
+        raise ConflictError("setting_refused", message)

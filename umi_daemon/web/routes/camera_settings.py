@@ -1,7 +1,7 @@
 """Camera settings. Each change is refused during a take, and answers with what was read back."""
 
 from umi_daemon.backpack.backpack import Backpack
-from umi_daemon.model.camera_settings import CameraSettings, RigControls, SettingsChange
+from umi_daemon.model.camera_settings import RigControls, SavedCameraSettings, SettingsChange
 from umi_daemon.model.slots import GripperSlot
 from umi_daemon.web.api import Routes
 
@@ -15,14 +15,14 @@ async def camera_settings(backpack: Backpack) -> RigControls:
 
 
 @routes.get("/camera_settings/file")
-async def save_camera_settings(backpack: Backpack) -> CameraSettings:
+async def save_camera_settings(backpack: Backpack) -> SavedCameraSettings:
     """What the cameras have now, as a file for another rig. They must all be connected."""
     async with backpack.controller.between_takes():
         return await backpack.rig.camera_settings.to_save(backpack.config.device_id)
 
 
 @routes.put("/camera_settings/file")
-async def apply_camera_settings(backpack: Backpack, body: CameraSettings) -> RigControls:
+async def apply_camera_settings(backpack: Backpack, body: SavedCameraSettings) -> RigControls:
     """Replaces the settings of each slot that the file names."""
     async with backpack.controller.between_takes():
         await backpack.rig.camera_settings.apply(body)
@@ -42,4 +42,4 @@ async def change_camera_settings(
 @routes.delete("/camera_settings/slots/{slot}")
 async def reset_camera_settings(backpack: Backpack, slot: GripperSlot) -> RigControls:
     """Forgets a slot's settings, and gives its camera its own defaults for them."""
-    return await apply_camera_settings(backpack, CameraSettings(cameras={slot: {}}))
+    return await apply_camera_settings(backpack, SavedCameraSettings(cameras={slot: {}}))
