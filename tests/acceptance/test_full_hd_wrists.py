@@ -33,6 +33,10 @@ def recorded(rig, episode):
     return read_summary(rig.episode_file(episode))[0].rig.cameras[WRIST]
 
 
+def notices(rig):
+    return " ".join(each["message"] for each in rig.status()["warnings"])
+
+
 def views(size, spread):
     seen = [boards.true_view(*boards.placed(*place), size=size) for place in spread]
     return BoardViews(board=boards.BOARD, views=seen).model_dump()
@@ -95,6 +99,7 @@ def test_each_size_has_a_calibration_of_its_own_even_on_firmware_with_room_for_o
     with VirtualRig(tmp_path, wrist_size="1920x1080", latencies_ns=latencies_ns) as rig:
         rig.new_task(undistort_wrist=True, **LARGE)
         before = recorded(rig, rig.record(0.1))
+        assert "left fisheye, which has no lens calibration for 1920x1080" in notices(rig)
         assert (before.fisheye, before.fisheye_source) == (None, "other_size")
         assert (before.sharpness_baseline, before.latency_ms) == (None, None)
 
@@ -111,6 +116,7 @@ def test_each_size_has_a_calibration_of_its_own_even_on_firmware_with_room_for_o
         rig.restart_daemon()
 
         episode = rig.record(0.5)
+        assert "left" not in notices(rig) and "right" in notices(rig)
         after = recorded(rig, episode)
         assert fit["on_backpack"] and after.own_fisheye.fx == pytest.approx(WIDE.fx, abs=1)
         assert after.latency_ms == pytest.approx(70, abs=5)
