@@ -22,7 +22,11 @@ from umi_daemon.system.network.view import Device, Profile, Sighting, View
 
 IDLE, CONNECTING, CONNECTED = LinkState.IDLE, LinkState.CONNECTING, LinkState.CONNECTED
 ON_SITE = {"profile": Profile("/1", "1", "lab", ssid=b"lab"), "state": CONNECTED}
-AS_HOTSPOT = {"profile": Profile("/2", "2", "hotspot", is_hotspot=True), "state": CONNECTED}
+ANOTHERS = {"profile": Profile("/3", "3", "guests", is_hotspot=True), "state": CONNECTED}
+AS_HOTSPOT = {
+    "profile": Profile("/2", "2", "umi-auto-hotspot", is_hotspot=True),
+    "state": CONNECTED,
+}
 
 
 @pytest.mark.parametrize(
@@ -64,6 +68,7 @@ def test_what_a_radio_does_next(situation, step):
         ({"wlan0": AS_HOTSPOT, "wlan1": {}}, "wlan0", "wlan1"),
         ({"wlan0": {}, "wlan1": {"state": LinkState.UNMANAGED}}, "wlan0", "wlan0"),
         ({"wlan0": ON_SITE, "wlan1": {"can_hotspot": False}}, "wlan0", "wlan1"),
+        ({"wlan0": ANOTHERS, "wlan1": {}}, "wlan1", "wlan1"),
         ({"ap0": ON_SITE, "wlan0": AS_HOTSPOT}, "ap0", "wlan0"),
     ],
 )

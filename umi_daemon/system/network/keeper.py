@@ -7,10 +7,9 @@ A link has at most one piece of work at a time, and a slow one holds up no other
 import asyncio
 import logging
 import math
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.system.network import plan, profiles, subnets
@@ -29,7 +28,7 @@ from umi_daemon.system.network.view import Device, View
 RETRY_S = 15
 RETURN_S = 60  # for a tablet to be back on the hotspot after the daemon has restarted
 
-Work = Coroutine[Any, Any, None]
+Work = Callable[[], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -97,14 +96,8 @@ class Keeper:
             history = self.histories.get(device.path)
             if not history or device.path in busy or self.is_busy(device):
                 continue
-            if self.clock.now_s() - history.failed_s >= RETRY_S:
-                work = (
-                    self._for_radio(device, history) if device.wireless else self._for_cable(device)
-                )
-                if work:
-                    self._work[device.path] = self.tasks.create_task(
-                        self._try(device, history, work)
-                    )
+            if work := self._due(device, history):
+                self._work[device.path] = self.tasks.create_task(self._try(device, history, work))
         if not busy:
             await self._delete_unused(view)
         self.local_name = await self.manager.local_name()
@@ -112,7 +105,7 @@ class Keeper:
     def is_busy(self, device: Device) -> bool:
         return device.path in self._work and not self._work[device.path].done()
 
-    def take_over(self, device: Device, work: Callable[[], Work]) -> asyncio.Task[None]:
+    def take_over(self, device: Device, work: Work) -> asyncio.Task[None]:
         """Does this instead of whatever was being done with the link."""
         earlier = self._work.get(device.path)
 
@@ -168,7 +161,12 @@ class Keeper:
         await self.manager.scan(radio)
         await self.look()
 
-    def _for_cable(self, cable: Device) -> Callable[[], Work] | None:
+    def _due(self, device: Device, history: History) -> Work | None:
+        if self.clock.now_s() - history.failed_s < RETRY_S:
+            return None
+        return self._for_radio(device, history) if device.wireless else self._for_cable(device)
+
+    def _for_cable(self, cable: Device) -> Work | None:
         role = plan.role_of(cable, self.memory.record.roles)
         if role is LinkRole.SITE:
             is_stale = plan.is_automatic(cable.profile) and not self.is_recording()
@@ -190,20 +188,18 @@ class Keeper:
         if not await self.leads_to_a_network(cable):
             await self.manager.start(shared, cable)
 
-    def _for_radio(self, radio: Device, history: History) -> Callable[[], Work] | None:
+    def _for_radio(self, radio: Device, history: History) -> Work | None:
         radios, now_s = plan.radios_of(self.view), self.clock.now_s()
-        if radio.is_hotspot and not plan.is_automatic(radio.profile):
-            return None  # an administrator's own
+        if plan.is_anothers_hotspot(radio):
+            return None
         called = self.memory.is_called(now_s)
+        is_wanted = called or self.memory.record.hotspot.enabled
+        has_a_site = any(p.autoconnect or p == radio.profile for p in plan.saved_wifi(self.view))
         situation = Situation(
             state=radio.state,
             is_hotspot=radio.is_hotspot,
-            may_be_hotspot=radio is radios.hotspot
-            and (called or self.memory.record.hotspot.enabled),
-            may_be_client=radio is radios.client
-            and any(
-                each.autoconnect or each == radio.profile for each in plan.saved_wifi(self.view)
-            ),
+            may_be_hotspot=radio is radios.hotspot and is_wanted,
+            may_be_client=radio is radios.client and has_a_site,
             called=called,
             recording=self.is_recording(),
             without_site_s=now_s - history.site_s,
@@ -246,7 +242,7 @@ class Keeper:
         finally:
             history.sought_s = self.clock.now_s()
 
-    async def _try(self, device: Device, history: History, work: Callable[[], Work]) -> None:
+    async def _try(self, device: Device, history: History, work: Work) -> None:
         try:
             await work()
             history.failure = None

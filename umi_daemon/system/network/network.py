@@ -151,7 +151,7 @@ class Network:
                 await keeper.manager.scan(radio)
                 await keeper.look()
 
-        if pause_hotspot and radio.is_hotspot and plan.is_automatic(radio.profile):
+        if pause_hotspot and radio.is_hotspot:
             self._scan = keeper.take_over(radio, survey)
         else:
             self._scan = keeper.tasks.create_task(listen())

@@ -37,8 +37,13 @@ class Radios:
         return self.hotspot is not None and self.hotspot is self.client
 
 
+def is_anothers_hotspot(radio: Device) -> bool:
+    """One that an administrator has set up is left alone."""
+    return radio.is_hotspot and not is_automatic(radio.profile)
+
+
 def radios_of(view: View) -> Radios:
-    usable = [device for device in view.devices if device.wireless and device.is_usable]
+    usable = [d for d in view.devices if d.wireless and d.is_usable and not is_anothers_hotspot(d)]
     hotspot = max(
         (radio for radio in usable if radio.can_hotspot),
         key=lambda r: (r.name in HOTSPOT_LINKS, r.is_hotspot, not r.profile, r.name),

@@ -77,15 +77,14 @@ def hotspot_of(keeper: Keeper) -> Hotspot | None:
     radios, settings = plan.radios_of(keeper.view), keeper.memory.record.hotspot
     if not (radio := radios.hotspot):
         return None
-    is_ours = radio.is_hotspot and plan.is_automatic(radio.profile)
     wanted = hotspot_name(keeper.memory.device_id)
-    ssid = radio.profile.ssid if radio.profile and is_ours else wanted
+    ssid = radio.profile.ssid if radio.profile and radio.is_hotspot else wanted
     return Hotspot(
         ssid=ssids.as_text(ssid),
         next_ssid=None if ssid == wanted else ssids.as_text(wanted),
         address=str(subnets.HOTSPOT.ip),
         link=radio.name,
-        up=is_ours and radio.state is LinkState.CONNECTED,
+        up=radio.is_hotspot and radio.state is LinkState.CONNECTED,
         enabled=settings.enabled,
         band=settings.band,
         bands=list(WifiBand) if radio.can_5_ghz else [WifiBand.GHZ_2],

@@ -144,15 +144,17 @@ class Trial:
             await keeper.manager.extend(checkpoint, max(left_s, 0) + SPARE_S)
             self.state = ChangeState.WAITING
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._confirmed.wait(), CHECK_EVERY_S)
+                async with asyncio.timeout(CHECK_EVERY_S):
+                    await self._confirmed.wait()
 
 
 async def undo_unconfirmed(keeper: Keeper) -> None:
     """Also what an earlier run of the daemon or of NetworkManager has left."""
     checkpoint = keeper.memory.record.checkpoint
-    if checkpoint in (await keeper.look()).checkpoints and checkpoint:
+    view = await keeper.look()
+    if checkpoint and checkpoint in view.checkpoints:
         await keeper.manager.roll_back(checkpoint[0])
-    for profile in keeper.view.profiles:
+    for profile in view.profiles:
         if profile.name == profiles.TRIAL:
             await keeper.manager.delete(profile)
     if checkpoint:
