@@ -87,7 +87,7 @@ class Setup:
 
     async def current(self) -> SetupProgress:
         """A backpack on which a script has made a project since it started is not new either."""
-        if self.progress.step and await asyncio.to_thread(self._was_set_up_otherwise):
+        if self.progress.step is not None and await asyncio.to_thread(self._was_set_up_otherwise):
             await self.go_to(None)
         return self.progress
 
