@@ -94,7 +94,7 @@ function Consequences({ inFleet }: { inFleet: boolean }) {
       <ul class="consequences">
         <li>
           {t(
-            "The hotspot and the .local address take the new name. If you are on the hotspot, join it again under that name.",
+            "The .local address and the hotspot take the new name. A hotspot that is in use does so the next time it starts.",
           )}
         </li>
         <li>

@@ -123,6 +123,7 @@ class Steps:
         with _opened(disk.path) as whole:
             fcntl.flock(whole, fcntl.LOCK_EX)  # udev then leaves its partitions alone
             _require_idle(disk.path)
+            _require_partitions_known(disk)
             for volume in disk.volumes:
                 self._require_nothing_to_keep(volume)
             partition = _erase(disk)
@@ -167,9 +168,18 @@ def _erase(disk: Disk) -> str:
         disk.path,
     )
     _run("sfdisk", "--quiet", "--wipe-partitions", "always", disk.path, text="label: gpt\n,,L\n")
+    _status("partx", "--update", disk.path)  # for a kernel that does not read the table itself
     partition = f"{disk.path}p1" if disk.path[-1].isdigit() else f"{disk.path}1"
     _run(*MAKE_EXT4, partition)
     return partition
+
+
+def _require_partitions_known(disk: Disk) -> None:
+    """With a table that the kernel cannot read, a full disk looks blank."""
+    command = ("partx", "--show", "--noheadings", disk.path)
+    table = subprocess.run(command, capture_output=True, check=False).stdout
+    if len(table.splitlines()) > len(disk.volumes[1:]):
+        raise RefusedError(Obstacle.UNKNOWN_CONTENT)
 
 
 def _require_idle(device: str) -> None:
