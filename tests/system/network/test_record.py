@@ -1,5 +1,6 @@
 """The name and the password that a backpack draws for itself."""
 
+import json
 import re
 import shutil
 import socket
@@ -77,6 +78,15 @@ def test_a_name_that_was_set_stays_and_an_unmanaged_network_stores_nothing(tmp_p
         with_own_name(Config(data_dir=tmp_path / "b"), computer).device_id == socket.gethostname()
     )
     assert not (tmp_path / "b").exists()
+
+
+def test_a_password_that_is_taken_out_of_the_file_is_drawn_anew_once(config, start):
+    name, password = start()
+    stored = json.loads((config.data_dir / FILE).read_text())
+    del stored["hotspot"]
+    (config.data_dir / FILE).write_text(json.dumps(stored))
+    assert (name, password) != start() == start()
+    assert start()[0] == name
 
 
 def test_a_damaged_file_gives_a_new_password_but_no_new_name(config, start, caplog):

@@ -82,7 +82,7 @@ def open_record(config: Config, marks: Marks) -> Record:
         stored = None
         record = Record(machine=marks.id, name=None if has_run else _new_name())
     record = claimed(stored or record, marks)
-    if record != stored:
+    if stored is None or record != stored or "password" not in stored.hotspot.model_fields_set:
         try:
             write_record(config.state_folder, record)
         except OSError as error:  # a full disk must not close the way in
