@@ -1,4 +1,5 @@
 import {
+  Aperture,
   Camera,
   CloudUpload,
   Cpu,
@@ -17,6 +18,7 @@ import {
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { Calibration } from "../calibration/Calibration";
+import { CameraSettings } from "../cameras/CameraSettings";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
 import { Doctor } from "../doctor/Doctor";
@@ -42,6 +44,7 @@ type Section = Tab & { View: FunctionComponent<PageProps> };
 const SECTIONS = new Map<string, Section>([
   ["devices", { icon: Cpu, name: () => t("Devices"), View: Devices }],
   ["calibration", { icon: Crosshair, name: () => t("Calibration"), View: Calibration }],
+  ["cameras", { icon: Aperture, name: () => t("Camera settings"), View: CameraSettings }],
   ["firmware", { icon: Microchip, name: () => t("Gripper firmware"), View: Firmware }],
   ["capture", { icon: Camera, name: () => t("Capture settings"), View: Capture }],
   ["destinations", { icon: CloudUpload, name: () => t("Destinations"), View: Destinations }],
