@@ -13,12 +13,14 @@ from tests.support.episodes import LENS, make_header, write_episode
 from tests.support.virtual_rig import VirtualRig
 from umi_daemon.calibrate.models import BoardViews
 from umi_daemon.deploy import Deployment
+from umi_daemon.devices.kept_lenses import KeptLens
 from umi_daemon.export.plan.cameras import video_specs
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.calibration import default_fisheye
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.slots import FULL_HD, GRIPPER_CAMERA_SIZE, TACTILE_SLOTS
+from umi_daemon.model.status import StoredLens
 from umi_daemon.recording.reader import EpisodeReader, read_picture, read_summary
 from umi_daemon.sim.lenses import true_lens
 from umi_daemon.sim.pictures import decoded
@@ -141,6 +143,13 @@ def test_firmware_with_room_for_both_keeps_the_lens_itself(tmp_path):
     assert not fit["on_backpack"] and not (tmp_path / "calibration/rig.json").exists()
     assert left["full_hd_lens"]["fisheye"]["fx"] == pytest.approx(WIDE.fx, abs=1)
     assert left["fisheye"]["cx"] == pytest.approx(true_lens(WRIST, GRIPPER_CAMERA_SIZE).cx)
+
+
+def test_a_kept_lens_gives_way_once_the_gripper_is_calibrated_anew():
+    factorys, newer = (WIDE.model_copy(update={"fx": fx}) for fx in (480.0, 485.0))
+    kept = KeptLens(fisheye=WIDE, instead_of=factorys)
+    held = [StoredLens(), *(StoredLens(source="own", fisheye=lens) for lens in (factorys, newer))]
+    assert [kept.outranks(each) for each in held] == [True, True, False]
 
 
 def header_of(settings, lens=None, **fields):
