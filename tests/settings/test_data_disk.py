@@ -112,6 +112,16 @@ def test_a_disk_whose_catalog_is_damaged_leaves_the_console_up(rig):
     assert "disk" not in rig.failing_gates()
 
 
+def test_destinations_stay_with_the_backpack_and_never_lie_in_the_new_data_folder(rig):
+    folder = rig.disks.folder_on(rig.ssd["children"][0]["uuid"])
+    usb = {"name": "usb", "kind": "folder", "mount_point": str(folder.parent), "folder": "umi/raw"}
+    rig.call("PUT", "/destinations/usb", usb)
+    rig.record_on("SSD")
+    assert (
+        rig.request("POST", "/destinations/usb/verify").json["code"] == "destination_in_data_folder"
+    )
+
+
 def test_a_lost_note_of_the_disk_asks_for_the_choice_again(rig):
     (rig.state / "data_disk.json").write_text("")
     rig.restart_daemon()

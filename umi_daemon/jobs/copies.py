@@ -26,7 +26,9 @@ class Locations:
     """Its methods block."""
 
     def __init__(self, config: Config) -> None:
-        self.destinations = DestinationStore(config.state_folder / "destinations.json")
+        self.destinations = DestinationStore(
+            config.state_folder / "destinations.json", config.data_dir
+        )
         self.turns: dict[str, Lock] = defaultdict(Lock)  # held by whoever writes to a task's
         self._folder = DataDir(config.data_dir)
         self._device_id = config.device_id

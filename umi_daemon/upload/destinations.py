@@ -182,10 +182,11 @@ class _Stored(Model):
 
 
 class DestinationStore:
-    """Blocking and thread-safe. Its file lies in the data folder."""
+    """Blocking and thread-safe. Its file lies in the state folder, which may hold takes too."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, data_dir: Path | None = None) -> None:
         self._path = path
+        self._own_folders = (path.parent, data_dir or path.parent)
         self._lock = threading.Lock()
 
     def all(self) -> list[Destination]:
@@ -226,7 +227,7 @@ class DestinationStore:
         if not isinstance(destination, FolderDestination):
             return
         folder = Path(destination.mount_point, destination.folder)
-        if folder.resolve().is_relative_to(self._path.parent.resolve()):
+        if any(folder.resolve().is_relative_to(own.resolve()) for own in self._own_folders):
             message = Text(
                 "{name}: {folder} is inside the data folder; choose another disk",
                 name=destination.name,
