@@ -111,7 +111,8 @@ def configuration() -> Blocks:
     yield (
         "`umi serve --config FILE` reads this file. [`systemd/umi.toml`](../../systemd/umi.toml) "
         "is a copy to start from. The key `http.port` is written as `port` under `[http]`. "
-        "The whole of `[mqtt]` may be left out."
+        "The whole of `[mqtt]` may be left out. A key that the file sets wins over the console's "
+        "[settings](../administrators/settings.md), and those win over the defaults below."
     )
     yield fields(Config, nested=True)
     yield "Each entry under `[cameras]` has these keys. [Cameras](cameras.md#slots) has examples."
