@@ -1,9 +1,12 @@
 import io
 import json
 import zipfile
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from tests.support.mosquitto import Mosquitto
 from tests.support.packaged import PackagedRig, leave_to_the_console
 from tests.support.process_rig import ProcessRig
 from tests.support.rig_operator import NO_PREPARING
@@ -132,6 +135,20 @@ def test_secrets_are_in_force_but_in_no_answer_log_or_diagnostics(tmp_path):
         for each in [answer.content, *seen, *map(bundle.read, bundle.namelist())]
         if b"hunter" in each
     ]
+
+
+@pytest.mark.long
+def test_a_fleet_is_joined_with_a_certificate_that_came_as_text(tmp_path):
+    with closing(Mosquitto(tmp_path / "broker")) as broker, PackagedRig(tmp_path, speed=1) as rig:
+        broker.start()
+        fleet = broker.settings("pack-1")
+        certificate = Path(fleet.pop("ca_file")).read_text()
+        rig.change(name="pack-1", fleet=fleet)
+        rig.follow_restart()
+        rig.wait_for(lambda: "certificate verify failed" in rig.get("/settings")["fleet_problem"])
+        rig.change(fleet=fleet | {"ca_certificate": certificate})
+        rig.follow_restart()
+        rig.wait_for(lambda: rig.get("/settings")["fleet_problem"] is None)
 
 
 def test_damaged_settings_are_a_warning_until_they_are_forgotten(rig):

@@ -36,6 +36,7 @@ PASSWORD_AGAIN = Text(
     "Type the fleet's password again. The saved one is only ever sent to the broker that it was "
     "given for, with the same user and encryption."
 )
+NOT_REPORTING = "It reports once it has restarted, and while it has its data disk"
 SHARED_CAMERA = Text("The camera {serial} cannot serve two slots. Free its other slot first.")
 NO_SUCH_ENCODER = Text("The encoder “{value}” does not work here. Choose one of: {offered}.")
 NO_SOUND_CARD = Text("No sound card “{value}” is connected. Plug it in, and choose it again.")
@@ -92,7 +93,7 @@ class Settings:
         self._in_force = self._layers = layers
         self._changing = asyncio.Lock()
         self._encoders: list[str] = []
-        self.fleet_problem: Callable[[], str | None] = lambda: None
+        self.fleet_problem: Callable[[], str | None] = lambda: NOT_REPORTING
         backpack.warning_sources.append(self._warnings)
 
     @property
@@ -117,7 +118,7 @@ class Settings:
             fixed=[name for name in NAMES if layers.fixes(key_of(name))],
             file=str(layers.path),
             unusable=list(layers.unusable),
-            fleet_problem=self.fleet_problem(),
+            fleet_problem=self.fleet_problem() if config.mqtt else None,
             restart=self._restart.state,
         )
 
@@ -126,7 +127,9 @@ class Settings:
             sound_cards=await asyncio.to_thread(sound_cards),
             encoders=await self._working_encoders(),
             cores=_cores(),
-            camera_serials=sorted({each.product for each in await asyncio.to_thread(usb_cameras)}),
+            camera_serials=sorted(
+                {each.product for each in await asyncio.to_thread(usb_cameras)}
+            ),
         )
 
     async def change(self, change: ConsoleSettings, asker: str) -> SettingsState:

@@ -128,7 +128,9 @@ def is_mounted(disk: ChosenDisk) -> bool:
     mounts = psutil.disk_partitions()
     devices = [each.device for each in mounts if each.mountpoint == str(disk.folder.parent)]
     try:
-        is_there = disk.folder.is_absolute() and disk.folder.is_dir()
+        is_there = (
+            disk.folder.is_absolute() and disk.folder.is_dir() and not disk.folder.is_symlink()
+        )
         return is_there and all(Path(device).exists() for device in devices[-1:])
     except OSError:
         return False

@@ -3,7 +3,7 @@ import { changesTo } from "../core/api";
 import { t } from "../core/language";
 import { slotName } from "../core/names";
 import { Dialog } from "../ui/Dialog";
-import { Field } from "../ui/fields";
+import { Field, TextField } from "../ui/fields";
 import { useChoices } from "./PlainSettings";
 import { SettingsCard } from "./SettingsCard";
 import { changeSettings, type Props, type Values } from "./state";
@@ -11,6 +11,8 @@ import { changeSettings, type Props, type Values } from "./state";
 const SLOTS = ["left", "right"].flatMap((side) =>
   ["wrist", "tactile_left", "tactile_right"].map((camera) => `${side}_${camera}`),
 );
+
+const isStream = (source = "") => source.includes("/");
 
 function sourceOf({ cameras }: Values, slot: string): string {
   return cameras[slot]?.url ?? cameras[slot]?.device ?? cameras[slot]?.serial ?? "";
@@ -34,17 +36,22 @@ export function Cameras({ state }: Props) {
 function CamerasDialog({ state: { values, fixed }, onClose }: Props & { onClose: () => void }) {
   const saved = Object.fromEntries(SLOTS.map((slot) => [slot, sourceOf(values, slot)]));
   const [typed, setTyped] = useState(saved);
+  const savedNames = Object.fromEntries(
+    SLOTS.map((slot) => [slot, (values.cameras[slot]?.url && values.cameras[slot].serial) || ""]),
+  );
+  const [names, setNames] = useState(savedNames);
   const serials = useChoices().value?.camera_serials ?? [];
   const list = useId();
 
+  function cameraOf(slot: string) {
+    const source = typed[slot]?.trim();
+    if (!source) return null;
+    return isStream(source) ? { url: source, serial: names[slot] || null } : { serial: source };
+  }
+
   function run() {
-    const camera = (source: string) =>
-      source.includes("/") ? { url: source } : { serial: source };
-    const changes = Object.entries(changesTo(saved, typed)).map(([slot, source = ""]) => [
-      slot,
-      source.trim() ? camera(source) : null,
-    ]);
-    return changeSettings({ cameras: Object.fromEntries(changes) });
+    const changed = Object.keys({ ...changesTo(saved, typed), ...changesTo(savedNames, names) });
+    return changeSettings({ cameras: Object.fromEntries(changed.map((s) => [s, cameraOf(s)])) });
   }
 
   return (
@@ -71,6 +78,17 @@ function CamerasDialog({ state: { values, fixed }, onClose }: Props & { onClose:
           </Field>
         ))}
       </div>
+      {SLOTS.filter((slot) => isStream(typed[slot]) && !fixed.includes(`cameras.${slot}`)).map(
+        (slot) => (
+          <TextField
+            key={slot}
+            label={t("Serial of the stream's camera: {slot}", { slot: slotName(slot) })}
+            hint={t("Its calibration is kept under that serial.")}
+            value={names[slot] ?? ""}
+            onChange={(name) => setNames({ ...names, [slot]: name })}
+          />
+        ),
+      )}
       <datalist id={list}>
         {serials.map((serial) => (
           <option key={serial} value={serial} />
