@@ -2,6 +2,7 @@ BIN := .venv/bin
 NPM := npm --prefix console --silent
 CONSOLE := umi_daemon/web/static/index.html
 GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
+SYSTEM ?= $(HOME)/.cache/umi-daemon/system
 ROOTS ?= $(HOME)/.cache/umi-daemon/roots
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
 ARCH ?= amd64
@@ -9,7 +10,7 @@ VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 DIST ?= dist
 BUILT = $(DIST)/.version-$(VERSION)-$(ARCH)
 
-.PHONY: setup proto messages docs demo deb bundle test-deb test test-long test-v4l2 bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo deb bundle test-deb test test-long test-v4l2 test-system bench soak lint judges check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -73,6 +74,9 @@ test-v4l2: .venv/installed
 	bash tools/build_v4l2_guest.sh "$(GUEST)"
 	$(KERNEL_TESTS) --collect-only -qq
 	bash tools/run_v4l2_guest.sh "$(GUEST)" $(KERNEL_TESTS)
+
+test-system: setup
+	UMI_GUEST="$(SYSTEM)" $(BIN)/pytest -m system -x -v --durations 0 -o tmp_path_retention_policy=all tests/guest
 
 bench: setup judges
 	UMI_JUDGES="$(JUDGES)" $(BIN)/python -m benchmarks $(if $(FOOTAGE),--footage "$(FOOTAGE)")

@@ -5,6 +5,7 @@ import json
 import time
 import tomllib
 import wave
+from contextlib import contextmanager
 
 import numpy as np
 from playwright.sync_api import Error as BrowserError
@@ -86,6 +87,7 @@ class Backpack(Operator):
         """A page of the console, at whichever address the backpack now has."""
         self.page.context.add_cookies([{"name": "umi_8080", "value": self.token, "url": self.url}])
         self.page.goto(f"{self.url}/#/{path}")
+        return self.page
 
     def tablet(self, step):
         """One of the functions of `surroundings.sh`."""
@@ -94,9 +96,11 @@ class Backpack(Operator):
     def let_run(self, seconds):
         self.machine.run(f"sleep {seconds}")
 
-    def restarted_by(self, method, path, body):
+    @contextmanager
+    def restarting(self):
+        """Waits afterwards until the daemon has started again."""
         before = self.get("/restart")["run_id"]
-        self.call(method, path, body)
+        yield
         wait_for(lambda: self.get("/restart")["run_id"] != before)
 
     def ask_for_digits(self, count):

@@ -42,7 +42,7 @@ class Channel:
 
 
 class Machine:
-    """It sees `folder / "host"` as `/host`. Its disks outlive a power cut; `guest` is not changed."""
+    """It sees `folder / "host"` as `/host`. Its disks outlive a power cut; `guest` stays new."""
 
     def __init__(self, guest, folder):
         self._guest, self.folder = guest, folder

@@ -29,6 +29,23 @@ SITE_PASSWORD = "correct horse"
 STATIC_ADDRESS = "10.1.0.50"
 
 
+def go_to_step(page, name):
+    page.get_by_role("navigation", name="Setup").get_by_role("button", name=name).click()
+
+
+def join_site_wifi(page, password):
+    press(page.get_by_role("listitem").filter(has_text=SITE_WIFI), "Join")
+    dialog(page).get_by_label("Password", exact=True).fill(password)
+    press(dialog(page), "Join")
+
+
+def set_static_address(page, link_name, address):
+    press(page, f"Change {link_name}")
+    dialog(page).get_by_text("Static address").click()
+    dialog(page).get_by_label("IP address").fill(address)
+    press(dialog(page), "Apply")
+
+
 def link(backpack, *, wireless=False, role="site"):
     links = backpack.get("/network")["links"]
     return next(each for each in links if (each["wireless"], each["role"]) == (wireless, role))
@@ -85,13 +102,22 @@ def test_it_pairs_with_the_spoken_code(backpack):
 
 
 def test_the_wizard_names_it_and_formats_a_data_disk(backpack):
-    backpack.restarted_by("PATCH", "/settings", {"name": "kitchen"})
-    blank = next(each for each in backpack.get("/disks")["items"] if each["use"] == "format")
-    disks = backpack.post(f"/disks/{blank['id']}/format", {"confirm": "erase"})["items"]
-    made = next(each for each in disks if each["formats"] == ["ext4"] and each["id"] != "system")
-    backpack.restarted_by("PUT", "/data-disk", {"id": made["id"]})
-    assert backpack.status()["disk"]["path"].startswith("/media/umi/")
-    assert backpack.machine.run("hostname") == "kitchen"
+    page = backpack.open("setup")
+    go_to_step(page, "Name")
+    page.get_by_label("Backpack's name").fill("kitchen")
+    with backpack.restarting():
+        press(page, "Rename")
+    wait_for(lambda: backpack.machine.run("hostname") == "kitchen")
+
+    go_to_step(page, "Data disk")
+    press(page, "Erase and format")
+    dialog(page).get_by_label("to confirm").fill("erase")
+    press(dialog(page), "Erase and format")
+    expect(dialog(page)).to_be_hidden()
+    press(page, "Record on this disk")
+    with backpack.restarting():
+        press(dialog(page), "Record on this disk")
+    assert backpack.get("/disks")["folder"].startswith("/media/umi/")
 
 
 def test_the_headset_is_served_whenever_its_cable_comes(backpack):
@@ -108,23 +134,20 @@ def test_the_headset_is_served_whenever_its_cable_comes(backpack):
         assert backpack.machine.run("ip route show default") == routes
 
 
-def test_nobody_on_the_hotspot_is_taken_for_the_headset_or_reaches_the_site(backpack):
+def test_nobody_on_the_hotspot_is_taken_for_the_headset(backpack):
     assert backpack.tablet("dial 192.168.44.1:8080") == "answered"
     assert backpack.tablet("dial 192.168.58.1:63901") == "not answered"
 
 
 def test_it_records_from_the_simulator(backpack):
     cameras = backpack.sim.cameras
-    backpack.restarted_by("PATCH", "/settings", {"cameras": cameras})
+    with backpack.restarting():
+        backpack.call("PATCH", "/settings", {"cameras": cameras})
     backpack.new_task()
+    backpack.wait_until_ready()
     for slot in (slot for slot in cameras if "tactile" in slot):
         recipe = backpack.sim.read(f"calibration/tactile/{cameras[slot]['serial']}.json")
-        wait_for(
-            lambda: (
-                backpack.request("PUT", f"/calibration/tactile/{slot}", json.loads(recipe)).status
-                < 300
-            )
-        )  # noqa: B023
+        backpack.call("PUT", f"/calibration/tactile/{slot}", json.loads(recipe))
     backpack.start_take()
     assert backpack.request("POST", "/update/back").status == 409
     backpack.let_run(2)
@@ -141,20 +164,22 @@ def test_it_records_from_the_simulator(backpack):
 
 
 def test_the_hotspot_returns_after_a_wrong_password(backpack):
-    backpack.post("/network/wifi/join", {"ssid": SITE_WIFI, "password": "wrong horse"})
-    wait_for(lambda: "STA" in backpack.machine.run("journalctl -u site-hostapd"))
-    wait_for(lambda: "kitchen" in backpack.tablet("scan"))
-    backpack.tablet(f"join kitchen {backpack.hotspot_password}")
-    assert ended_change(backpack, "undone")["reason"]["code"] == "wrong_password"
+    backpack.call("PUT", "/setup", {"step": None})
+    page = backpack.open("system/network")
+    join_site_wifi(page, "wrong horse")
+    expect(page.get_by_text("Nothing was changed")).to_contain_text("password")
+    assert backpack.get("/network")["change"]["reason"]["code"] == "wrong_password"
 
 
-def test_it_joins_the_sites_wifi_and_is_found_by_name(backpack):
-    change = backpack.post("/network/wifi/join", {"ssid": SITE_WIFI, "password": SITE_PASSWORD})
+def test_it_joins_the_sites_wifi_and_the_tablet_follows_by_its_name(backpack):
+    page = backpack.open("system/network")
+    join_site_wifi(page, SITE_PASSWORD)
+    onward = page.get_by_role("link", name="Continue at kitchen.local").get_attribute("href")
     backpack.tablet(f"join '{SITE_WIFI}' '{SITE_PASSWORD}'")
     backpack.address = wait_for(lambda: backpack.tablet("look_up kitchen.local"))
     assert backpack.address.startswith("10.2.0.")
-    ended_change(backpack, "waiting")
-    assert backpack.post(f"/network/changes/{change['id']}/confirm")["state"] == "kept"
+    page.goto(onward)  # where it has no cookie yet
+    expect(page.get_by_text("The network change is kept")).to_be_visible()
     assert link(backpack, wireless=True)["ssid"] == SITE_WIFI
 
 
@@ -169,10 +194,13 @@ def test_a_bad_address_is_rolled_back_and_a_good_one_kept(backpack):
     assert backpack.tablet(f"dial {backpack.address}:8080") == "not answered"
     ended_change(backpack, "undone")
 
-    change = backpack.call("PUT", path, {"static": {"address": STATIC_ADDRESS}})
+    page = backpack.open("system/network")
+    set_static_address(page, cable["name"], STATIC_ADDRESS)
+    onward = page.get_by_role("link", name=f"Continue at {STATIC_ADDRESS}").get_attribute("href")
     backpack.address = STATIC_ADDRESS
-    ended_change(backpack, "waiting")
-    assert backpack.post(f"/network/changes/{change['id']}/confirm")["state"] == "kept"
+    wait_for(lambda: page.goto(onward))
+    expect(page.get_by_text("The network change is kept")).to_be_visible()
+    assert link(backpack)["static"]
 
 
 def test_an_update_by_a_stranger_is_refused(backpack):
@@ -190,9 +218,7 @@ def test_an_update_by_a_stranger_is_refused(backpack):
 
 
 def test_a_good_update_is_uploaded_and_kept(backpack):
-    page, recorded = backpack.page, takes(backpack)
-    backpack.call("PUT", "/setup", {"step": None})
-    backpack.open("system/updates")
+    page, recorded = backpack.open("system/updates"), takes(backpack)
     page.locator("input[type=file]").set_input_files(
         backpack.machine.shared / "umi-daemon_2.0_amd64.umi"
     )

@@ -44,8 +44,13 @@ plug() { tablet ip address add 10.1.0.9/24 dev cable; }
 
 scan() { tablet iw dev wlan2 scan flush freq 2412 2437 2462 | grep SSID: || true; }
 
-# Asks by multicast, as for any name that ends in .local.
-look_up() { tablet dig +short +tries=1 -p 5353 @224.0.0.251 "$1" | grep '^10\.' || true; }
+# Asks by multicast, as for any name that ends in .local, and tells the tablet's proxy.
+look_up() {
+  local address
+  address=$(tablet dig +short +tries=1 -p 5353 @224.0.0.251 "$1" | grep '^10\.') || return 0
+  echo "$address $1" >>/etc/hosts
+  echo "$address"
+}
 
 # Whether the far end accepts a connection, and does not hang up at once.
 dial() {
