@@ -33,6 +33,9 @@ STEP = """import sys, pathlib
 from umi_daemon.system.disks.privileged import Steps
 uid, folder, order = int(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3]
 Steps(uid, uid, folder / "media", folder / "answers").carry_out(order)"""
+IS_MOUNTED = """import sys
+from umi_daemon.model.layers import ChosenDisk, is_mounted
+print(is_mounted(ChosenDisk(uuid="", name="", folder=sys.argv[1])))"""
 
 
 class Bench:
@@ -137,6 +140,16 @@ def test_a_disk_that_went_read_only_is_mounted_afresh(bench):
     bench.shell(f"mount -o remount,ro media/{uuid}")
     assert bench.order(f"mount-{uuid}") is None
     assert bench.shell(f"cd media/{uuid}/umi; touch take; ls") == "take"
+
+
+def test_a_mount_whose_device_has_gone_does_not_count_though_its_folder_shows(bench, tmp_path):
+    bench.make("mkfs.ext4 -q")
+    uuid = bench.disk.volume.uuid
+    bench.order(f"mount-{uuid}")
+    ask = (sys.executable, "-c", IS_MOUNTED, tmp_path / "media" / uuid / "umi")
+    assert bench.run(*ask) == "True"
+    bench.shell(f"mount -t tmpfs nodes /dev; test -d media/{uuid}/umi")
+    assert bench.run(*ask) == "False"
 
 
 def test_a_disk_in_use_or_with_a_data_folder_at_its_top_is_not_mounted(bench):
