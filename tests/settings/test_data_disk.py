@@ -24,6 +24,7 @@ def follow_restart_after(rig, seconds):
     rig.follow_restart()
 
 
+@pytest.mark.long
 def test_a_blank_disk_is_formatted_only_on_the_typed_word_and_then_holds_the_takes(rig):
     rig.disks.plug(device("sdb", model="New"))
     blank = rig.listed("New")
@@ -87,6 +88,7 @@ def test_a_pulled_disk_stops_all_recording_until_it_returns(rig):
     assert takes_under(rig.state) == 0
 
 
+@pytest.mark.long
 def test_a_disk_that_cannot_be_mounted_says_why_and_is_tried_again(rig):
     rig.record_on("SSD")
     rig.stop_daemon()
@@ -99,6 +101,7 @@ def test_a_disk_that_cannot_be_mounted_says_why_and_is_tried_again(rig):
     assert "disk" not in rig.failing_gates()
 
 
+@pytest.mark.long
 def test_a_disk_whose_catalog_is_damaged_leaves_the_console_up(rig):
     rig.record_on("SSD")
     rig.stop_daemon()
@@ -122,6 +125,7 @@ def test_destinations_stay_with_the_backpack_and_never_lie_in_the_new_data_folde
     )
 
 
+@pytest.mark.long
 def test_a_lost_note_of_the_disk_asks_for_the_choice_again(rig):
     (rig.state / "data_disk.json").write_text("")
     rig.restart_daemon()
