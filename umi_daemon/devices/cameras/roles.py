@@ -50,11 +50,11 @@ def locate(
         raise CameraError(
             message.format(cameras=_names(claims), slots=joined(slots, Text(" and ")))
         )
-    if not override and len(twins := [c for c in cameras if _serial(c) == _serial(camera)]) > 1:
+    if not override and len(twins := [c for c in cameras if serial_of(c) == serial_of(camera)]) > 1:
         message = Text("{cameras} share a serial; unplug one, or set cameras.{slot}")
         raise CameraError(message.format(cameras=_names(twins), slot=slot))
     label = override.serial if override and override.device else None
-    return Located(camera.node, label or _serial(camera))
+    return Located(camera.node, label or serial_of(camera))
 
 
 class _Roles:
@@ -114,7 +114,7 @@ def _matches(override: CameraConfig, camera: UsbCamera) -> bool:
         return Path(os.path.realpath(override.device)) == camera.node
     if override.url or not override.serial:
         return False
-    names = [_serial(camera), camera.usb_serial, *camera.product.split()]
+    names = [serial_of(camera), camera.usb_serial, *camera.product.split()]
     return override.serial.casefold() in (name.casefold() for name in names)
 
 
@@ -123,10 +123,10 @@ def _side_in(camera: UsbCamera, grammar: re.Pattern[str]) -> Side | None:
     return side_of_number(int(match[1])) if match else None
 
 
-def _serial(camera: UsbCamera) -> str:
+def serial_of(camera: UsbCamera) -> str:
     match = WRIST_SERIAL.search(camera.product) or TACTILE_SERIAL.search(camera.product)
     return match[0] if match else camera.product
 
 
 def _names(cameras: Sequence[UsbCamera]) -> str:
-    return " and ".join(f"{_serial(camera)} (USB port {camera.port})" for camera in cameras)
+    return " and ".join(f"{serial_of(camera)} (USB port {camera.port})" for camera in cameras)
