@@ -19,6 +19,7 @@ from umi_daemon.backpack.data_disk import mount_if_connected
 from umi_daemon.backpack.health_check import report_health
 from umi_daemon.backpack.restart import Restart
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.sqlite import lock_folder
 from umi_daemon.fleet.agent.agent import Agent
 from umi_daemon.fleet.agent.condition import condition_of
 from umi_daemon.model.clock import Clock
@@ -88,6 +89,8 @@ def opened(layers: Layers, clock: Clock) -> Iterator[tuple[Layers, Catalog]]:
             is_taken = isinstance(error, UmiError) and error.code == "folder_in_use"
             if layers.lacks_disk or not layers.disk or is_taken or _is_on_trial():
                 raise
+            with suppress(UmiError, OSError):  # by this lock, commands know that the rig is in use
+                stack.callback(lock_folder(layers.config.data_dir).release)
             layers = layers.without_disk(str(error))
             catalog = stack.enter_context(_catalog(layers, clock))
         for problem in catalog.problems:

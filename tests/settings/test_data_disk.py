@@ -4,6 +4,7 @@ from tests.support.packaged import PackagedRig
 from tests.support.plugged_disks import device, partition
 from tests.support.virtual_rig import VirtualRig
 from umi_daemon.backpack.data_disk import LINGER_S, LOOK_EVERY_S, RETRY_S
+from umi_daemon.cli.data_folders import is_in_use
 
 PROJECT = {"name": "Kitchen", "capture_mode": "dual_gripper"}
 
@@ -109,6 +110,7 @@ def test_a_disk_whose_catalog_is_damaged_leaves_the_console_up(rig):
     catalog.write_bytes(b"junk" * 999)
     rig.start_daemon()
     assert "cannot be used" in rig.get("/disks")["problem"]
+    assert is_in_use(catalog.parent)
     rig.let_run(LOOK_EVERY_S + 0.1)
     assert not rig.get("/restart")["pending"]
     rig.record_on("System disk")
