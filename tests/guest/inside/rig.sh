@@ -48,8 +48,7 @@ plug_headset() {
   local link
   link=$(<$gadgets/headset/functions/ecm.cable/ifname)
   ip link set "$link" netns headset name cable up || true # it stays there after the first time
-  ip netns exec headset busybox udhcpc --interface cable --foreground --quit --now --retries 60 \
-    --timeout 2 --script /host/lease.sh
+  ip -n headset address replace 192.168.58.2/24 dev cable
 }
 
 unplug_headset() { echo >$gadgets/headset/UDC 2>/dev/null || true; }
