@@ -19,7 +19,7 @@ export function PendingChange() {
     value: change,
     error,
     reload,
-  } = useResource(follow, [mine?.id, connected.value], pauseMs);
+  } = useResource<Change | null>(follow, [mine?.id, connected.value], pauseMs);
   if (ended.value) return <Ended change={ended.value} />;
   if (mine && (error || !connected.value)) return <WayBack />;
   if (!mine && !isUnderWay(change)) return null;

@@ -34,13 +34,13 @@ const provesIt = ({ change, arrived_by }: State, askedId?: string) =>
   change?.state === "waiting" && (change.id === askedId || change.link === arrived_by);
 
 /** The latest change, which it confirms if it may. */
-export async function follow(): Promise<Change | null | undefined> {
+export async function follow(): Promise<Change | null> {
   const mine = asked.peek();
   const state = await loadState();
   const confirms = provesIt(state, mine?.id);
   const change = confirms
     ? await api.post<Change>(`/network/changes/${state.change?.id}/confirm`)
-    : state.change;
+    : (state.change ?? null);
   const isOurs = confirms || change?.id === mine?.id;
   if (!(confirms || mine) || (isOurs && isUnderWay(change)) || asked.peek() !== mine) return change;
   asked.value = null;

@@ -1,6 +1,7 @@
 """Cables, against the real NetworkManager."""
 
 import asyncio
+import sys
 from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
@@ -10,7 +11,7 @@ from tests.support.waiting import until
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.system.network import network, profiles, trial
+from umi_daemon.system.network import keeper, network, profiles, trial
 from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.models import WiredChoice
 from umi_daemon.system.network.network import Network
@@ -20,6 +21,15 @@ pytestmark = pytest.mark.long
 ROUTER, LEASE = "10.1.0.1", "10.1.0.50"
 STATIC = {"address": "10.1.0.9", "gateway": ROUTER, "dns": ["10.1.0.2"]}
 PICO = "2d40"
+# The far end of eth1 dials, and the headset's listener judges the connection.
+DIAL = """
+import socket, subprocess, sys
+from umi_daemon.devices.headset.cable import came_by_cable
+listener = socket.create_server((sys.argv[1], 63901))
+dial = f"exec 3<>/dev/tcp/{sys.argv[1]}/63901"
+subprocess.run(["ip", "netns", "exec", "eth1", "bash", "-c", dial], check=True)
+print(came_by_cable(listener.accept()[0]))
+"""
 
 
 class SkippingClock(Clock):
@@ -180,13 +190,24 @@ async def test_the_headset_gets_its_addresses_and_never_the_default_route(lab, r
         await daemon.has("eth0", LEASE)
         lab.plug("eth1", "192.168.58.2", dhcp=True, usb_vendor=PICO)
         await daemon.has("eth1", "192.168.58.1", "192.168.100.1")
-        assert lab.addresses("eth1") == ["192.168.100.1", "192.168.58.1"]
+        await until(lambda: lab.serves_dhcp("192.168.58.1"))
+        lab.run("ip", "-n", "eth1", "address", "add", "192.168.100.2/24", "dev", "far")
+        for address in ("192.168.58.1", "192.168.100.1"):
+            assert lab.run(sys.executable, "-c", DIAL, address).strip() == "True"
         assert (lab.gateways(), lab.name_servers()) == ([ROUTER], [ROUTER])
         assert daemon.network.way_in().addresses == [LEASE]
 
         lab.plug("eth2", "192.168.100.1", dhcp=True)
         await daemon.has("eth1", "192.168.58.1")
         assert [each.code for each in daemon.network.state().warnings] == ["headset_subnet_taken"]
+
+
+async def test_the_headset_is_served_even_if_dhcp_cannot_be(lab, running, monkeypatch):
+    monkeypatch.setattr(keeper, "RETRY_S", 0)
+    lab.run("sh", "-c", 'mount --bind /bin/false "$(command -v dnsmasq)"')
+    async with running():
+        lab.plug("eth1", usb_vendor=PICO)
+        await until(lambda: lab.addresses("eth1") == ["192.168.100.1", "192.168.58.1"])
 
 
 async def test_a_tablets_adapter_stops_handing_out_addresses_on_a_network(lab, running):

@@ -9,10 +9,11 @@ import pytest
 from tests.support.fake_radios import AccessPoint, FakeRadios
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.system.network import plan, trial
+from umi_daemon.system.network import plan, profiles, trial
 from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.models import HotspotChoice, JoinWifi, NamedWifi
 from umi_daemon.system.network.network import Network
+from umi_daemon.system.network.record import HotspotSettings
 
 pytestmark = pytest.mark.virtual_time
 
@@ -49,6 +50,7 @@ class Site:
     def tablet_on_the_hotspot(self, is_there):
         (self.folder / "proc/net").mkdir(parents=True, exist_ok=True)
         (self.folder / "proc/net/tcp").write_text(CALLER if is_there else "")
+        (self.folder / "proc/net/arp").write_text("heading\n192.168.44.50 0x1" if is_there else "")
 
     def ssid(self, radio="wlan0"):
         return self.radios.on(radio).get("ssid")
@@ -250,11 +252,21 @@ async def test_a_band_that_the_radio_refuses_never_closes_the_way_in(site):
         assert [each.code for each in network.state().warnings] == ["band_refused"]
 
 
+async def test_a_restart_or_an_update_leaves_the_hotspot_up(site):
+    for _ in range(2):
+        async with site.running():
+            assert site.radios.started == [b"pack-1"]
+    settings = HotspotSettings(edition="1")
+    assert (
+        profiles.hotspot("wlan0", b"pack-1", settings, settings.band).uuid
+        == "39670f8c-72dc-5dbf-8692-6a63a174972c"
+    )
+
+
 @pytest.mark.parametrize(("in_use", "ssid"), [(True, b"pack-1"), (False, b"kitchen")])
 async def test_a_new_name_cuts_no_tablet_off(site, in_use, ssid):
     async with site.running():
         site.tablet_on_the_hotspot(in_use)
     async with site.running("kitchen") as network:
-        await asyncio.sleep(60)
         assert (site.ssid(), network.way_in().hotspot.name) == (ssid, ssid.decode())
         assert network.state().hotspot.next_ssid == ("kitchen" if in_use else None)

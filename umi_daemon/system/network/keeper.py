@@ -26,7 +26,6 @@ from umi_daemon.system.network.sightings import Sightings
 from umi_daemon.system.network.view import Device, View
 
 RETRY_S = 15
-RETURN_S = 60  # for a tablet to be back on the hotspot after the daemon has restarted
 
 Work = Callable[[], Awaitable[None]]
 
@@ -42,6 +41,7 @@ class History:
     no_hotspot_s: float  # when it was last anything but a working hotspot
     failed_s: float = -math.inf
     failure: str | None = None
+    serves_dhcp: bool = True  # until dnsmasq has failed on it
 
 
 class Keeper:
@@ -63,7 +63,7 @@ class Keeper:
         self.histories: dict[str, History] = {}  # by the device's path
         self.refused_5_ghz = False
         self._work: dict[str, asyncio.Task[None]] = {}
-        self._started_s = clock.now_s()
+        self._hotspot_was_joined = False
         self._hotspot_used_s = -math.inf
         self._looking = asyncio.Lock()
 
@@ -90,6 +90,8 @@ class Keeper:
         busy = {path for path, work in self._work.items() if not work.done()}  # before the look
         if await asyncio.to_thread(self._machine.has_callers, subnets.HOTSPOT.ip):
             self._hotspot_used_s = self.clock.now_s()
+        if await asyncio.to_thread(self._machine.has_neighbours, subnets.HOTSPOT.network):
+            self._hotspot_was_joined = True
         await self.memory.claim()
         view = await self.look()
         for device in view.devices:
@@ -126,10 +128,7 @@ class Keeper:
             return profiles.hotspot(radio.name, ssid, settings, settings.band)
         band = stored.band if radio.can_5_ghz and not self.refused_5_ghz else WifiBand.GHZ_2
         # A new name would cut off the tablet that gave it, so it waits for the next start.
-        may_be_in_use = (
-            self.clock.now_s() - self._started_s < RETURN_S or self._hotspot_used_s > -math.inf
-        )
-        if radio.profile and radio.is_hotspot and may_be_in_use:
+        if radio.profile and radio.is_hotspot and self._hotspot_was_joined:
             running = profiles.hotspot(radio.name, radio.profile.ssid, stored, band)
             if running.uuid == radio.profile.uuid:
                 return running
@@ -140,7 +139,9 @@ class Keeper:
         if role is LinkRole.HEADSET:
             others = View(tuple(each for each in self.view.devices if each.path != cable.path))
             site = plan.site_addresses(others, self.memory.record.roles)
-            return profiles.headset(cable.name, plan.headset_addresses(site))
+            history = self.histories.get(cable.path)
+            serves_dhcp = history is None or history.serves_dhcp
+            return profiles.headset(cable.name, plan.headset_addresses(site), serves_dhcp)
         if role is LinkRole.TETHER:
             return profiles.tether(cable.name)
         return profiles.tablet(cable.name, cable.plugs)
@@ -162,6 +163,9 @@ class Keeper:
         await self.look()
 
     def _due(self, device: Device, history: History) -> Work | None:
+        if self.manager.take_failure(device) == "no_dhcp_server":  # which may come after a start
+            history.failure, history.failed_s = "no_dhcp_server", self.clock.now_s()
+            history.serves_dhcp = False
         if self.clock.now_s() - history.failed_s < RETRY_S:
             return None
         return self._for_radio(device, history) if device.wireless else self._for_cable(device)

@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 from sys import byteorder
 
@@ -54,6 +54,11 @@ class Machine:
     def plugs(self, link: str) -> str:
         """Changes whenever the cable is pulled, even too briefly for NetworkManager to mind."""
         return _read(self._root / "sys/class/net" / link / "carrier_changes")
+
+    def has_neighbours(self, network: IPv4Network) -> bool:
+        """Whether any device there has been in touch, even if it is asleep now."""
+        lines = _read(self._root / "proc/net/arp").splitlines()[1:]
+        return any(IPv4Address(line.split()[0]) in network for line in lines)
 
     def has_callers(self, address: IPv4Address) -> bool:
         """Whether anybody, such as an open console, has a connection to this address of ours."""

@@ -48,6 +48,7 @@ ERRORS = {
 TO_DISK, IN_MEMORY = 0x1, 0x2
 ACTIVATED, DEACTIVATED = 2, 4
 LEAVING = (10, 20, 110, 120)  # a device's states: unmanaged, unavailable, deactivating, failed
+NO_ADDRESS, NO_DHCP_SERVER = 5, 18  # NetworkManager gives the first reason for both
 REPLACED = 60  # the reason for leaving a profile because another one was started
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ class Manager:
         self._bus, self._machine, self._on_change = bus, machine, on_change
         self._profiles: dict[str, Profile] = {}
         self._failures: dict[str, int] = {}  # the latest reason, by the device's path
+        self._serving_dhcp: set[str] = set()  # devices' paths
         self._has_ended = False
 
     async def view(self) -> View:
@@ -73,6 +75,9 @@ class Manager:
         """Returns once the link is up."""
         path = profile.path if isinstance(profile, Profile) else await self._add(profile)
         self._failures.pop(device.path, None)
+        self._serving_dhcp.discard(device.path)
+        if isinstance(profile, Draft) and profile.serves_dhcp:
+            self._serving_dhcp.add(device.path)
         [active] = await self._call(
             ROOT, SERVICE, "ActivateConnection", "ooo", path, device.path, "/"
         )
@@ -87,6 +92,10 @@ class Manager:
                 log.info("%s did not come up: NetworkManager's reason %d", device.name, reason)
                 raise NetworkError(BY_DEVICE_REASON.get(reason, "link_failed"))
         raise NetworkError("no_answer")
+
+    def take_failure(self, device: Device) -> str | None:
+        """Why it last went down. Each failure is told once."""
+        return BY_DEVICE_REASON.get(self._failures.pop(device.path, 0))
 
     async def stop(self, device: Device) -> None:
         if device.profile:
@@ -158,7 +167,10 @@ class Manager:
             case "NameOwnerChanged", _:
                 self._has_ended = True
             case "StateChanged", [state, _, reason] if state in LEAVING and reason != REPLACED:
-                self._failures[str(message.path)] = reason
+                path = str(message.path)
+                is_dnsmasq = reason == NO_ADDRESS and path in self._serving_dhcp
+                self._failures[path] = NO_DHCP_SERVER if is_dnsmasq else reason
+                self._serving_dhcp.discard(path)
             case "Updated" | "Removed", _:
                 self._profiles.pop(str(message.path), None)
         self._on_change()

@@ -32,6 +32,7 @@ BAND_NAMES = {WifiBand.GHZ_2: "bg", WifiBand.GHZ_5: "a"}
 KEY_MANAGEMENT = {WifiSecurity.WPA2: "wpa-psk", WifiSecurity.WPA3: "sae"}
 DISABLED = 1  # for `pmf` and `wps-method`
 AWAKE = 2  # a radio that saves power answers late, and misses questions for NAME.local
+LOCAL_TABLE = 255
 PROHIBIT = 8  # the kernel's FR_ACT_PROHIBIT
 SIGNATURES = {str: "s", bool: "b", int: "i", bytes: "ay"}
 
@@ -43,6 +44,10 @@ class Draft:
     name: str
     uuid: str
     sections: Mapping[str, Section] = field(repr=False, compare=False)  # with any password
+
+    @property
+    def serves_dhcp(self) -> bool:
+        return self.sections["ipv4"]["method"] == "shared"
 
     def settings(self, priority: int | None = None) -> dict[str, dict[str, Variant]]:
         """As D-Bus wants them. With a priority, NetworkManager starts the profile by itself."""
@@ -79,13 +84,20 @@ def hotspot(link: str, ssid: bytes, settings: HotspotSettings, band: WifiBand) -
         },
         **_local(link, method="shared", **_addresses([subnets.HOTSPOT])),
     }
-    return _automatic("hotspot", sections, link, ssid, settings.edition, band)
+    return _automatic("hotspot", sections, link, ssid.hex(), settings.edition, band)
 
 
-def headset(link: str, addresses: Sequence[IPv4Interface]) -> Draft:
-    """The headset tethers, so it has an address of its own and needs no DHCP from us."""
-    sections = _cable(link) | _local(link, method="manual", **_addresses(addresses))
-    return _automatic("headset", sections, link, *addresses)
+def headset(link: str, addresses: Sequence[IPv4Interface], serves_dhcp: bool) -> Draft:
+    """Nobody knows whether a headset brings its own address or asks for one, so it may do either.
+
+    NetworkManager allows one address where it serves DHCP. A local route stands in for the other.
+    """
+    if serves_dhcp:
+        ipv4 = {"method": "shared", **_addresses(addresses[:1]), **_by_routes(addresses[1:])}
+    else:
+        ipv4 = {"method": "manual", **_addresses(addresses)}
+    sections = _cable(link) | _local(link, **ipv4)
+    return _automatic("headset", sections, link, serves_dhcp, *addresses)
 
 
 def tether(link: str) -> Draft:
@@ -136,7 +148,9 @@ def wifi(link: str, ssid: bytes, security: WifiSecurity, password: str, hidden: 
 
 
 def _automatic(kind: str, sections: Mapping[str, Section], *content: object) -> Draft:
-    return Draft(AUTOMATIC + kind, str(uuid5(NAMESPACE_OID, repr((kind, *content)))), sections)
+    """Another release must arrive at the same UUID, or the update would restart the link."""
+    name = " ".join(map(str, (kind, *content)))
+    return Draft(AUTOMATIC + kind, str(uuid5(NAMESPACE_OID, name)), sections)
 
 
 def _cable(link: str) -> dict[str, Section]:
@@ -175,6 +189,16 @@ def _addresses(addresses: Sequence[IPv4Interface]) -> Section:
         for each in addresses
     ]
     return {"address-data": Variant("aa{sv}", data)}
+
+
+def _by_routes(addresses: Sequence[IPv4Interface]) -> Section:
+    """The two routes that the kernel would have made for each."""
+    routes: list[Section] = []
+    for each in addresses:
+        own = {"dest": str(each.ip), "prefix": Variant("u", 32), "table": Variant("u", LOCAL_TABLE)}
+        network, length = each.network.network_address, each.network.prefixlen
+        routes += (own | {"type": "local"}, {"dest": str(network), "prefix": Variant("u", length)})
+    return {"route-data": Variant("aa{sv}", [_variants(route) for route in routes])}
 
 
 def _variants(section: Section) -> dict[str, Variant]:

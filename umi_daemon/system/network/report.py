@@ -24,6 +24,7 @@ LIKELIEST_FIRST = (LinkRole.TETHER, LinkRole.TABLET, LinkRole.SITE)
 
 def link_of(device: Device, chosen: Mapping[str, LinkRole]) -> NetworkLink:
     profile = device.profile
+    routed = profile.routed_addresses if profile and device.addresses else ()
     return NetworkLink(
         name=device.name,
         wireless=device.wireless,
@@ -31,7 +32,7 @@ def link_of(device: Device, chosen: Mapping[str, LinkRole]) -> NetworkLink:
         role=plan.role_of(device, chosen),
         roles=[] if device.wireless else plan.roles_for(device),
         state=device.state,
-        addresses=[str(address) for address in device.addresses],
+        addresses=[str(address) for address in (*device.addresses, *routed)],
         gateway=device.gateway,
         dns=list(device.dns),
         static=bool(profile and profile.static),

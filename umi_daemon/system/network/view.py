@@ -42,6 +42,7 @@ class Profile:
     hidden: bool = False
     security: WifiSecurity = WifiSecurity.OPEN
     static: bool = False
+    routed_addresses: tuple[IPv4Interface, ...] = ()  # that it answers for by a local route
     autoconnect: bool = True
     priority: int = 0
 
@@ -115,6 +116,11 @@ def profile_of(path: str, settings: Mapping[str, Properties]) -> Profile:
         hidden=wifi.get("hidden", False),
         security=securities.get(keys, WifiSecurity.UNSUPPORTED),
         static=settings.get("ipv4", {}).get("method") == "manual",
+        routed_addresses=tuple(
+            IPv4Interface((route["dest"], 24))
+            for route in settings.get("ipv4", {}).get("route-data", ())
+            if route.get("type") == "local"
+        ),
         autoconnect=connection.get("autoconnect", True),
         priority=connection.get("autoconnect-priority", 0),
     )
