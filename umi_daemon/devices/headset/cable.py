@@ -6,6 +6,7 @@ cable's address. A connection to that address counts only if it came in by the c
 
 import socket
 import struct
+from contextlib import suppress
 from ipaddress import IPv4Address
 
 import psutil
@@ -25,7 +26,18 @@ def interfaces_by_address() -> dict[str, set[str]]:
         for entry in entries:
             if entry.family == socket.AF_INET and name in up:
                 found.setdefault(entry.address, set()).add(name)
+    # Where NetworkManager serves DHCP, the cable has its second address only as a local route.
+    first, second = CABLE_ADDRESSES
+    if first in found and second not in found and _is_ours(second):
+        found[second] = found[first]
     return found
+
+
+def _is_ours(address: str) -> bool:
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind((address, 0))
+        return True
+    return False
 
 
 def came_by_cable(connection: socket.socket) -> bool:
