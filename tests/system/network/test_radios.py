@@ -252,9 +252,12 @@ async def test_a_band_that_the_radio_refuses_never_closes_the_way_in(site):
         assert [each.code for each in network.state().warnings] == ["band_refused"]
 
 
-async def test_a_restart_or_an_update_leaves_the_hotspot_up(site):
+async def test_a_restart_or_an_update_leaves_the_hotspot_up_and_the_networks_listed(site):
+    site.radios.air[b"caf\xe9"] = AccessPoint(None, None)
     for _ in range(2):
-        async with site.running():
+        async with site.running() as network:
+            seen = [(each.ssid, each.security) for each in network.state().wifi]
+            assert seen == [("lab", "wpa2"), ("caf\\xe9", "open")]
             assert site.radios.started == [b"pack-1"]
     settings = HotspotSettings(edition="1")
     assert (

@@ -59,7 +59,7 @@ class Keeper:
         self._machine, self.tasks = machine, tasks
         self.view = View()
         self.local_name: str | None = None
-        self.sightings = Sightings(own=hotspot_name(memory.device_id))
+        self.sightings = Sightings(hotspot_name(memory.device_id), memory.record.seen)
         self.histories: dict[str, History] = {}  # by the device's path
         self.refused_5_ghz = False
         self._work: dict[str, asyncio.Task[None]] = {}
@@ -102,6 +102,7 @@ class Keeper:
                 self._work[device.path] = self.tasks.create_task(self._try(device, history, work))
         if not busy:
             await self._delete_unused(view)
+        await self._store_sightings(view)
         self.local_name = await self.manager.local_name()
 
     def is_busy(self, device: Device) -> bool:
@@ -255,6 +256,12 @@ class Keeper:
                 log.warning("%s: %s", device.name, error)
             history.failure, history.failed_s = error.code, self.clock.now_s()
         self.memory.wake()
+
+    async def _store_sightings(self, view: View) -> None:
+        client, seen = plan.radios_of(view).client, self.sightings.to_store()
+        is_new = {each.ssid for each in seen} != {each.ssid for each in self.memory.record.seen}
+        if client and client.is_hotspot and is_new and not self.is_recording():
+            await self.memory.note(seen=seen)
 
     async def _delete_unused(self, view: View) -> None:
         for profile in filter(plan.is_automatic, view.profiles):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+from contextlib import suppress
 
 from umi_daemon.model.config import Config
 from umi_daemon.system.network.machine import Machine
@@ -40,12 +41,14 @@ class Memory:
                 raise NetworkError("not_stored") from None
             self.record = changed
 
+    async def note(self, **values: object) -> None:
+        """Like `change`, but if the disk is full they hold until the daemon stops."""
+        self.record = self.record.model_copy(update=values)
+        with suppress(NetworkError):
+            await self.change(**values)
+
     async def claim(self) -> None:
         """A link may appear after the start, and only then show that the disk is a copy."""
         marks = await asyncio.to_thread(self._machine.marks)
         if (ours := claimed(self.record, marks)) != self.record:
-            self.record = ours
-            try:
-                await self.change()
-            except NetworkError:
-                return  # it holds until the daemon stops, and is then made anew
+            await self.note(**dict(ours))

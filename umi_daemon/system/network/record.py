@@ -16,7 +16,7 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import as_json, read_json, write_atomically
 from umi_daemon.system.network.machine import Machine, Marks
-from umi_daemon.system.network.models import LinkRole, WifiBand
+from umi_daemon.system.network.models import LinkRole, WifiBand, WifiSecurity
 
 FILE = "network.json"
 PASSWORD_DIGITS = 16  # 53 bits, and unlike letters they are heard right in every language
@@ -48,12 +48,21 @@ class HotspotSettings(Stored):
         return password.get_secret_value()
 
 
+class SeenWifi(Stored):
+    model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
+
+    ssid: bytes
+    security: WifiSecurity
+    signal_percent: int
+
+
 class Record(Stored):
     machine: str
     macs: frozenset[str] = frozenset()
     name: Identifier | None = None  # None for a backpack that goes by its host name
     hotspot: HotspotSettings = Field(default_factory=HotspotSettings)
     roles: dict[str, LinkRole] = {}  # that were chosen for cables, by `Device.key`
+    seen: tuple[SeenWifi, ...] = ()  # before the only radio became the hotspot
     checkpoint: tuple[str, int] | None = None  # of an unconfirmed change: its path and date
 
 
