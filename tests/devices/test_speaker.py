@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.listening import digits_in
 from tests.support.programs import need
 from tests.support.waiting import PATIENCE_S, until
 from tests.support.wire import running
@@ -200,3 +201,30 @@ async def test_a_dictation_needs_no_disk_and_is_broken_off_for_the_next_sound(tm
         tone = speaker.tone(50)
         dictating.cancel()
         assert (await tone).played and not Path("/proc", pid).exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "broken", "heard_on"),
+    [
+        ([], "plughw:0,7", ["plughw:0,3", "plughw:12,0"]),
+        ([], "plughw*", ["default"]),  # a desktop's sound server has them
+        (["-D", "sysdefault:CARD=USB"], "none", ["sysdefault:CARD=USB"]),
+        (["-D", "sysdefault:CARD=USB"], "sys*", ["plughw:0,3", "plughw:0,7", "plughw:12,0"]),
+    ],
+)
+async def test_a_dictation_is_heard_on_every_output_unless_the_chosen_one_works(
+    tmp_path, monkeypatch, options, broken, heard_on
+):
+    (heard := tmp_path / "heard").mkdir()
+    (aplay := tmp_path / "aplay").write_text(
+        "#!/bin/sh\ndevice=${3:-default}; shift $(($# - 1))\n"
+        f'case $device in {broken}) exit 1;; esac; cp "$1" "{heard}/$device"'
+    )
+    aplay.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    speaker = Speaker(VoiceConfig(player=["aplay", "-q", *options]), tmp_path, tmp_path)
+    for plugged_in_later in ("card0/pcm3p", "card0/pcm7p", "card1/pcm0c", "card12/pcm0p"):
+        (tmp_path / plugged_in_later).mkdir(parents=True)
+    assert (await speaker.dictate([Line("4", "en", 0.3), Line("7", "en", 0.3)], 80)).played
+    digits = {each.name: digits_in(each.read_bytes()) for each in heard.iterdir()}
+    assert digits == {device: ["47"] for device in heard_on}

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_daemon.devices.voice.dictation import Line, play_dictation
+from umi_daemon.devices.voice.outputs import ASOUND
 from umi_daemon.devices.voice.programs import VoiceError, run_program
 from umi_daemon.devices.voice.sounds import Phrase, Sounds
 from umi_daemon.model.config import VoiceConfig
@@ -46,9 +47,9 @@ class _Request:
 
 
 class Speaker:
-    def __init__(self, config: VoiceConfig, cache: Path) -> None:
+    def __init__(self, config: VoiceConfig, cache: Path, asound: Path = ASOUND) -> None:
         self.last: PlayResult | None = None
-        self._player = config.player
+        self._player, self._asound = config.player, asound
         self._sounds = Sounds(cache)
         self._requests: asyncio.Queue[_Request] = asyncio.Queue(MAX_WAITING)
         self._to_warm: deque[Phrase] = deque(maxlen=MAX_WARMING)
@@ -76,7 +77,7 @@ class Speaker:
     async def dictate(self, lines: Sequence[Line], volume: int) -> PlayResult:
         """Waits for the sound that is playing. Cancelling it ends the speech at once."""
         async with self._output:
-            return await self._noted(play_dictation(lines, volume, self._player))
+            return await self._noted(play_dictation(lines, volume, self._player, self._asound))
 
     def warm(self, texts: Iterable[str], language: Language) -> None:
         """Renders ahead, so that these start at once when they are first said."""

@@ -8,10 +8,10 @@ from typing import Literal
 
 from dbus_fast.aio import MessageBus
 
+from umi_daemon.devices.voice.outputs import ASOUND
 from umi_daemon.model.base import Model
 from umi_daemon.system.bus import ANSWER_S, BusError, Service, call, read, system_bus
 
-ASOUND = Path("/proc/asound")
 LOCAL_TIME = Path("/etc/localtime")
 SETTLE_S = 10
 CARD = re.compile(r"^ ?(\d+) \[(\S+) *\]: .*? - (.*)$", re.MULTILINE)
