@@ -9,6 +9,7 @@ from typing import Any
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.backpack.restart import Restart, RestartState
 from umi_daemon.control.notices import Notice
+from umi_daemon.devices.cameras.roles import serial_of
 from umi_daemon.devices.discovery import usb_cameras
 from umi_daemon.export.plan.options import AUTO_ENCODER
 from umi_daemon.model.addresses import public_part
@@ -128,7 +129,7 @@ class Settings:
             encoders=await self._working_encoders(),
             cores=_cores(),
             camera_serials=sorted(
-                {each.product for each in await asyncio.to_thread(usb_cameras)}
+                {serial_of(each) for each in await asyncio.to_thread(usb_cameras)}
             ),
         )
 
