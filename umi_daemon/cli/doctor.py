@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Exit, Option, echo, style
 
-from umi_daemon.cli.options import ConfigFile, Token
+from umi_daemon.cli.options import PACKAGE_CONFIG, ConfigFile, Token
 from umi_daemon.cli.owners import as_owner_of, token_for
 from umi_daemon.doctor.findings import Finding, Level
 from umi_daemon.model.clock import Clock
@@ -22,7 +22,7 @@ TOKEN_NAME = "umi doctor"
 
 
 def doctor(
-    config: ConfigFile = Path("/etc/umi/umi.toml"),
+    config: ConfigFile = PACKAGE_CONFIG,
     bundle: Annotated[
         Path | None, Option(metavar="FILE", help="Also write a diagnostics ZIP, with no secrets.")
     ] = None,

@@ -1,13 +1,10 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
 
-from umi_daemon.cli.options import ConfigFile
+from umi_daemon.cli.options import PACKAGE_CONFIG, ConfigFile
 from umi_daemon.cli.owners import as_owner_of
 from umi_daemon.model.clock import Clock
-
-PACKAGE_CONFIG = Path("/etc/umi/umi.toml")
 
 
 def pair(

@@ -1,5 +1,6 @@
 """`umi update`: making keys and bundles, and changing the version of a running daemon."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option, Typer, echo, prompt
 from umi_daemon.cli.options import DEFAULT_URL, DaemonUrl, Token
 from umi_daemon.cli.progress import progress_bar
 from umi_daemon.client.connection import ClientError, Connection, Json
+from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.progress import Progress
 from umi_daemon.system.updates.trial import LONGEST_TRIAL_S
 
@@ -86,6 +88,8 @@ def sign(
     from umi_daemon.system.updates.bundle import write_bundle
     from umi_daemon.system.updates.keys import read_private_key
 
+    if not shutil.which("zstd"):
+        raise ConflictError("missing_program", "zstd is not installed: apt install zstd")
     private = read_private_key(key, lambda: prompt(f"Passphrase of {key}", hide_input=True))
     made = write_bundle(folder, private, out)
     echo(

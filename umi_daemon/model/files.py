@@ -4,10 +4,11 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
@@ -104,15 +105,21 @@ def temporary_path(path: Path) -> Path:
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """After a power cut, `path` holds either what it held before or all of `content`."""
+    with replacing(path, mode) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o644) -> Iterator[IO[bytes]]:
+    """After a power cut, `path` holds either what it held before or all that the block wrote."""
     temporary = temporary_path(path)
     try:
         with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
-    except OSError:
+    except (Exception, KeyboardInterrupt):
         temporary.unlink(missing_ok=True)
         raise
     sync(path.parent)

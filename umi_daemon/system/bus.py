@@ -6,14 +6,19 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from dbus_fast import BusType, DBusError, Message, MessageType
+from dbus_fast import BusType, DBusError, Message, MessageFlag, MessageType, unpack_variants
 from dbus_fast.aio import MessageBus
 
 ANSWER_S = 25  # D-Bus's custom
+BROKEN = (OSError, EOFError, ValueError, DBusError)  # what a connection raises
 
 
 class BusError(Exception):
     """The service is absent, refuses, or does not answer."""
+
+    def __init__(self, reason: str, name: str = "") -> None:
+        super().__init__(reason)
+        self.name = name  # of the error that was the answer, if there was one
 
 
 @dataclass(frozen=True)
@@ -39,24 +44,31 @@ async def system_bus(timeout_s: float = ANSWER_S) -> AsyncIterator[MessageBus]:
                 yield bus
             finally:
                 bus.disconnect()
-    except (OSError, EOFError, ValueError, DBusError) as error:
+    except BROKEN as error:
         raise BusError(str(error) or "no answer") from error
 
 
 async def call(
-    bus: MessageBus, service: Service, method: str, signature: str = "", *arguments: object
+    bus: MessageBus,
+    service: Service,
+    method: str,
+    signature: str = "",
+    *arguments: object,
+    starts_it: bool = True,
 ) -> list[Any]:
     address = (service.name, service.path, service.interface, method)
-    reply = await bus.call(Message(*address, signature=signature, body=list(arguments)))
+    flags = MessageFlag.NONE if starts_it else MessageFlag.NO_AUTOSTART
+    reply = await bus.call(Message(*address, flags=flags, signature=signature, body=[*arguments]))
     if reply.message_type is MessageType.ERROR:
-        raise BusError(reply.body[0] if reply.body else reply.error_name)
-    return reply.body
+        name = str(reply.error_name)
+        raise BusError(reply.body[0] if reply.body else name, name)
+    return list(unpack_variants(reply.body))
 
 
 async def read(bus: MessageBus, service: Service, name: str) -> Any:
     properties = Service(service.name, service.path, "org.freedesktop.DBus.Properties")
-    (variant,) = await call(bus, properties, "Get", "ss", service.interface, name)
-    return variant.value
+    (value,) = await call(bus, properties, "Get", "ss", service.interface, name)
+    return value
 
 
 async def start_unit(name: str, timeout_s: float = ANSWER_S) -> bool:

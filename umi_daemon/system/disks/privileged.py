@@ -24,6 +24,7 @@ from umi_daemon.system.disks.listing import (
     Volume,
     list_disks,
 )
+from umi_daemon.system.programs import exit_code, run
 
 ANSWERS = Path("/run/umi-disk")
 USER = "umi"
@@ -39,7 +40,7 @@ KEPT_FILES = {
 
 
 class RefusedError(Exception):
-    """Its argument is an `Obstacle`, or what a program said."""
+    """Its argument is an `Obstacle`, or a sentence."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +78,17 @@ class Steps:
         if not (volume.mount_points and _is_writable(point)):
             self._eject(uuid, "--lazy")  # what a disk that failed, or was pulled out, has left
             _require_idle(volume.path)
-            if volume.format == "ext4" and _status("e2fsck", "-p", volume.path) >= FSCK_LEFT_ERRORS:
+            if volume.format == "ext4" and not _repair(volume.path):
                 raise RefusedError(Obstacle.DAMAGED)
             point.mkdir(0o755)
             options = f"{UNTRUSTED},noatime" + ",errors=remount-ro" * (volume.format == "ext4")
-            _run("mount", "-t", volume.format, "-o", options, volume.path, point)
+            run("mount", "-t", volume.format, "-o", options, volume.path, point)
         self._hand_over(point)
 
     def _eject(self, uuid: str, *options: str) -> None:
         point = self._mount_point(uuid)
-        if _status("findmnt", "--mountpoint", point) == 0 and _status("umount", *options, point):
+        is_mounted = exit_code("findmnt", "--mountpoint", point) == 0
+        if is_mounted and exit_code("umount", *options, point):
             raise RefusedError(Obstacle.IN_USE)
         with suppress(FileNotFoundError):
             point.rmdir()
@@ -101,7 +103,7 @@ class Steps:
 
     def _hand_over(self, point: Path) -> None:
         if (point / "projects").is_dir() and (point / "catalog.sqlite3").exists():
-            _run("umount", point)
+            run("umount", point)
             raise RefusedError(Obstacle.MISPLACED_DATA)  # its takes would seem to be gone
         point.chmod(point.stat().st_mode | 0o011)
         with suppress(FileExistsError):
@@ -127,7 +129,7 @@ class Steps:
             for volume in disk.volumes:
                 self._require_nothing_to_keep(volume)
             partition = _erase(disk)
-        _status("udevadm", "trigger", "--settle", disk.path, partition)
+        exit_code("udevadm", "trigger", "--settle", disk.path, partition)
 
     def _require_nothing_to_keep(self, volume: Volume) -> None:
         # lsblk repeats what udev has noted, and to udev a disk that has just come is blank.
@@ -150,27 +152,32 @@ class Steps:
     def _looking_into(self, volume: Volume) -> Iterator[Path]:
         (self.answers / "private").mkdir(0o700, exist_ok=True)
         (top := self.answers / "private" / "look").mkdir(exist_ok=True)
-        if _status("mount", "-t", volume.format, "-o", f"ro,{UNTRUSTED}", volume.path, top):
+        if exit_code("mount", "-t", volume.format, "-o", f"ro,{UNTRUSTED}", volume.path, top):
             raise RefusedError(Obstacle.UNKNOWN_CONTENT)
         try:
             yield top
         finally:
-            _run("umount", top)
+            run("umount", top)
+
+
+def _repair(device: str) -> bool:
+    """Mends what needs no question, and says whether that was all."""
+    return exit_code("e2fsck", "-p", device) < FSCK_LEFT_ERRORS
 
 
 def _erase(disk: Disk) -> str:
     """Leaves one ext4 partition, and returns its path."""
-    _run(
+    run(
         "wipefs",
         "--all",
         "--force",
         *(v.path for v in reversed(disk.volumes) if v.format),
         disk.path,
     )
-    _run("sfdisk", "--quiet", "--wipe-partitions", "always", disk.path, text="label: gpt\n,,L\n")
-    _status("partx", "--update", disk.path)  # for a kernel that does not read the table itself
+    run("sfdisk", "--quiet", "--wipe-partitions", "always", disk.path, given="label: gpt\n,,L\n")
+    exit_code("partx", "--update", disk.path)  # for a kernel that does not read the table itself
     partition = f"{disk.path}p1" if disk.path[-1].isdigit() else f"{disk.path}1"
-    _run(*MAKE_EXT4, partition)
+    run(*MAKE_EXT4, partition)
     return partition
 
 
@@ -205,16 +212,6 @@ def _opened(path: Path | str, flags: int = 0) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def _status(*command: Path | str) -> int:
-    return subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
-
-
-def _run(*command: Path | str, text: str = "") -> None:
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RefusedError(done.stderr.strip() or f"{command[0]} failed")
 
 
 if __name__ == "__main__":

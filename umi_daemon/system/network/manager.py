@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from dbus_fast import BusType, DBusError, Message, MessageFlag, MessageType, unpack_variants
+from dbus_fast import BusType, Message, MessageType
 from dbus_fast.aio import MessageBus
 
+from umi_daemon.system.bus import BROKEN, BusError, Service, call
 from umi_daemon.system.network.machine import Machine
 from umi_daemon.system.network.profiles import TRIAL, Draft
 from umi_daemon.system.network.reasons import BY_DEVICE_REASON, NetworkError
@@ -224,27 +225,19 @@ class Manager:
     ) -> Any:
         if self._has_ended or not self._bus.connected:
             raise NetworkError("no_network_manager")
-        service = {BUS: BUS, f"{AVAHI}.Server": AVAHI}.get(interface, SERVICE)
-        message = Message(
-            service,
-            path,
-            interface,
-            member,
-            flags=MessageFlag.NO_AUTOSTART,  # what an administrator has stopped stays stopped
-            signature=signature,
-            body=list(body),
-        )
+        name = {BUS: BUS, f"{AVAHI}.Server": AVAHI}.get(interface, SERVICE)
+        service = Service(name, path, interface)
         try:
             async with asyncio.timeout(ANSWER_S):
-                reply = await self._bus.call(message)
-        except (OSError, EOFError, DBusError):
+                # What an administrator has stopped stays stopped.
+                return await call(self._bus, service, member, signature, *body, starts_it=False)
+        except BROKEN:
             raise NetworkError("no_network_manager") from None
-        if reply.message_type is MessageType.ERROR:
-            code = ERRORS.get(str(reply.error_name).rpartition(".")[2], "link_failed")
+        except BusError as error:
+            code = ERRORS.get(error.name.rpartition(".")[2], "link_failed")
             if not quietly and code != "no_network_manager":
-                log.warning("%s was refused: %s %s", member, reply.error_name, reply.body[:1])
-            raise NetworkError(code)
-        return unpack_variants(reply.body)
+                log.warning("%s was refused: %s %r", member, error.name, str(error))
+            raise NetworkError(code) from None
 
 
 @asynccontextmanager
@@ -254,7 +247,7 @@ async def connected(
     try:
         async with asyncio.timeout(ANSWER_S):
             bus = await MessageBus(bus_address, BusType.SYSTEM).connect()
-    except (OSError, EOFError, ValueError, DBusError):
+    except BROKEN:
         raise NetworkError("no_network_manager") from None
     try:
         manager = Manager(bus, machine, on_change)

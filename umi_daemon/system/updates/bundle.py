@@ -23,10 +23,10 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import Field, ValidationError
 
-from umi_daemon.model.errors import ConflictError, invalid_file
-from umi_daemon.model.files import temporary_path
+from umi_daemon.model.errors import invalid_file
+from umi_daemon.model.files import replacing
+from umi_daemon.system.programs import run
 from umi_daemon.system.updates.places import Build, read_build
-from umi_daemon.system.updates.programs import run
 from umi_daemon.system.updates.reasons import Reason, UpdateError
 
 SUFFIX = ".umi"
@@ -128,8 +128,6 @@ def write_bundle(folder: Path, key: Ed25519PrivateKey, out: Path) -> Manifest:
         raise invalid_file(folder, "not a version folder, as it has no bin/python")
     if out.resolve().is_relative_to(folder.resolve()):
         raise invalid_file(out, "lies inside the version folder; write it elsewhere")
-    if not shutil.which("zstd"):
-        raise ConflictError("missing_program", "zstd is not installed: apt install zstd")
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryFile(dir=out.parent) as payload:
         _pack(folder, payload)
@@ -142,14 +140,9 @@ def write_bundle(folder: Path, key: Ed25519PrivateKey, out: Path) -> Manifest:
         )
         signed = _signed_lines(manifest.model_dump_json().encode())
         payload.seek(0)
-        unfinished = temporary_path(out)
-        try:
-            with unfinished.open("xb") as file:
-                file.write(signed + b64encode(key.sign(signed)) + b"\n")
-                shutil.copyfileobj(payload, file, PIECE_BYTES)
-            unfinished.replace(out)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with replacing(out) as file:
+            file.write(signed + b64encode(key.sign(signed)) + b"\n")
+            shutil.copyfileobj(payload, file, PIECE_BYTES)
     return manifest
 
 

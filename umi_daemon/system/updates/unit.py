@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from umi_daemon.system.updates.programs import run
+from umi_daemon.system.programs import run
 from umi_daemon.system.updates.trial import Sight
 
 NAME = "umi-daemon.service"

@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from tempfile import mkdtemp
 
+from umi_daemon.system.programs import run
 from umi_daemon.system.updates.bundle import SUFFIX, Head, copy_payload
 from umi_daemon.system.updates.inbox import open_plain_file
 from umi_daemon.system.updates.places import rank
-from umi_daemon.system.updates.programs import run
 from umi_daemon.system.updates.reasons import Reason, UpdateError
 from umi_daemon.system.updates.updater import Updater
 
