@@ -101,14 +101,12 @@ class Backpack:
 
     async def run(self) -> None:
         recording = (self.controller, self.monitor, self.selection, self.rig, self.verdicts)
+        working = (self.host, self.speaker, self.jobs, self.calibration)
+        upkeep = (self.rig_pairing, self.setup, self.software, self.network)
         async with asyncio.TaskGroup() as tasks:
-            for part in (*recording, self.host, self.speaker, self.jobs, self.calibration):
+            for part in (*recording, *working, *upkeep):
                 tasks.create_task(part.run())
             tasks.create_task(log_encoder(self.jobs.pool, self.config.export.encoder))
-            tasks.create_task(self.rig_pairing.run())
-            tasks.create_task(self.setup.run())
-            tasks.create_task(self.software.run())
-            tasks.create_task(self.network.run())
 
     async def choose_target(self, task_id: str | None) -> Target | None:
         async with self.controller.between_takes():
