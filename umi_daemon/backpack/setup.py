@@ -136,7 +136,8 @@ class Setup:
             if projects.get(task.project_id).settings == settings:
                 return tasks.change(task.id, TaskChange(target_episodes=task.episodes + 1))
         language = self._choices.current.language
-        project = projects.create(NewProject(**dict(settings), name=TEST_PROJECT.within(language)))
+        fields = dict(settings) | {"name": TEST_PROJECT.within(language)}
+        project = projects.create(NewProject.model_validate(fields))
         instruction = TEST_INSTRUCTION.within(language)
         new = NewTask(name=TEST_TASK, instruction=instruction, target_episodes=1)
         return tasks.create(project.id, new)

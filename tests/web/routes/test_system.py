@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from umi_daemon.model.config import Config
 from umi_daemon.model.logs import LOG_FILE
 from umi_daemon.web.api import Paging
 from umi_daemon.web.routes.system import read_log
@@ -11,6 +12,6 @@ from umi_daemon.web.routes.system import read_log
 async def test_the_log_is_paged_from_its_end(tmp_path, offset, lines):
     (tmp_path / LOG_FILE).parent.mkdir()
     (tmp_path / LOG_FILE).write_text("a\nb\nc\nd\ne\n")
-    services = SimpleNamespace(config=SimpleNamespace(data_dir=tmp_path))
+    services = SimpleNamespace(config=Config(state_dir=tmp_path))
     page = await read_log(services, Paging(limit=2, offset=offset))
     assert (page.items, page.total) == (list(lines), 5)
