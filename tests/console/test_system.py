@@ -63,12 +63,21 @@ def test_every_led_pattern_is_explained_and_animated(rig, open_console):
 
 def test_no_section_is_wider_than_a_phone_in_either_language(rig, open_console):
     page = open_console(f"{rig.url}/#/system", viewport={"width": 360, "height": 740})
-    sections = page.locator(".system > nav a")
+    menu = page.locator(".menu select")
     for other_language in ("中文", "EN"):
-        expect(sections.first).to_be_visible()
-        for section in sections.all():
-            section.click()
-            expect(section).to_have_attribute("aria-current", "true")
-            expect(page.locator(".card").first).to_be_visible()
+        expect(menu).to_be_visible()
+        for key in [each.get_attribute("value") for each in menu.locator("option").all()]:
+            menu.select_option(key)
+            expect(page.locator(f".menu a[href$={key}]")).to_have_attribute("aria-current", "true")
+            expect(page.locator(".system > .stack > *").first).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
         press(page, other_language)
+
+
+def test_a_tablet_shows_the_whole_menu_whichever_way_it_is_held(rig, open_console):
+    page = open_console(f"{rig.url}/#/system")
+    expect(page.locator(".menu").get_by_role("link", name="Doctor")).to_be_visible()
+    for width, height in ((1024, 700), (768, 1024)):
+        page.set_viewport_size({"width": width, "height": height})
+        for link in page.locator(".menu a").all():
+            expect(link).to_be_in_viewport(ratio=1)
