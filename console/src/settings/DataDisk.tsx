@@ -25,6 +25,9 @@ type Disk = Schema<"ShownDisk">;
 
 const nameOf = (disk: Disk) => translationOf(disk, "name") ?? disk.name;
 
+/** Until the restart, a disk that was just chosen is not in use yet, which is no fault. */
+const lastingProblem = (state: State) => !state.restart.pending && state.problem;
+
 function factsOf({ size_bytes, free_bytes, takes, formats, use }: Disk): string {
   return [
     bytes(size_bytes),
@@ -66,7 +69,7 @@ export function DataDisk() {
             {t("Eject")}
           </Button>
         )}
-        {disk.use === "ready" && (!disk.chosen || state.problem) && (
+        {disk.use === "ready" && (!disk.chosen || lastingProblem(state)) && (
           <Button kind="primary" icon={HardDrive} disabled={disabled} onClick={() => choose(disk)}>
             {disk.chosen ? t("Try again") : t("Record on this disk")}
           </Button>
@@ -85,7 +88,7 @@ export function DataDisk() {
       {(state) => (
         <>
           <RestartNotice restart={state.restart} />
-          {state.problem && !state.restart.pending && (
+          {lastingProblem(state) && (
             <Notice tone="bad">{translationOf(state, "problem") ?? state.problem}</Notice>
           )}
           {state.items.map((disk) => (
