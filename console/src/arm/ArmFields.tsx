@@ -1,13 +1,12 @@
-import { FileUp } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { type Problem, problemOf } from "../core/api";
 import { t } from "../core/language";
 import type { Schema } from "../core/schema";
 import { SIDES } from "../scene/frame";
 import { Badge } from "../ui/Badge";
-import { Button } from "../ui/Button";
 import { Failure } from "../ui/Explained";
+import { FileButton } from "../ui/FileButton";
 import { ChoiceField, optionsOf, Switch, TextField } from "../ui/fields";
 import {
   ANGLES,
@@ -136,13 +135,9 @@ export function ArmFields({ children, ...props }: Props & { children?: Component
 }
 
 function UrdfChoice({ form, onChange }: Props) {
-  const picker = useRef<HTMLInputElement>(null);
   const [problem, setProblem] = useState<Problem>();
 
-  async function read({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    const file = input.files?.[0];
-    input.value = ""; // so that a corrected file can be chosen again
-    if (!file) return;
+  async function read(file: File) {
     try {
       onChange({ ...form, urdf: { name: file.name, text: await readUrdf(file) } });
       setProblem(undefined);
@@ -155,11 +150,7 @@ function UrdfChoice({ form, onChange }: Props) {
   return (
     <>
       <div class="row urdf-choice">
-        <Button icon={FileUp} onClick={() => picker.current?.click()}>
-          {t("Choose a URDF file")}
-        </Button>
-        {/* With no `accept`, by which a tablet greys out a type of file that it does not know. */}
-        <input ref={picker} type="file" hidden onChange={read} />
+        <FileButton onChoose={read}>{t("Choose a URDF file")}</FileButton>
         {form.urdf ? <b>{form.urdf.name}</b> : <small>{t("No meshes are needed.")}</small>}
       </div>
       <Failure problem={problem} />

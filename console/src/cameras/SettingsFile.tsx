@@ -1,7 +1,7 @@
 /** Carrying a rig's camera settings to another. */
 
-import { Download, FileUp } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { Download } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { api } from "../core/api";
 import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
@@ -9,6 +9,7 @@ import type { Schema } from "../core/schema";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
+import { FileButton } from "../ui/FileButton";
 
 const PATH = "/camera_settings/file";
 const MAX_BYTES = 64_000; // a saved file has 3,000
@@ -31,13 +32,7 @@ async function read(file: File): Promise<unknown> {
 }
 
 export function SettingsFile({ onApplied }: { onApplied: () => void }) {
-  const picker = useRef<HTMLInputElement>(null);
   const [file, setFile] = useState<File>();
-
-  function choose({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    setFile(input.files?.[0]);
-    input.value = ""; // so that the same file can be chosen again
-  }
 
   const apply = async (chosen: File) => api.put(PATH, await read(chosen)).then(onApplied);
   return (
@@ -49,14 +44,9 @@ export function SettingsFile({ onApplied }: { onApplied: () => void }) {
         <Button icon={Download} disabled={!betweenTakes.value} onClick={save}>
           {t("Save to a file")}
         </Button>
-        <Button
-          icon={FileUp}
-          disabled={!betweenTakes.value}
-          onClick={() => picker.current?.click()}
-        >
+        <FileButton disabled={!betweenTakes.value} onChoose={setFile}>
           {t("Apply a file")}
-        </Button>
-        <input ref={picker} type="file" hidden onChange={choose} />
+        </FileButton>
       </div>
       {file && (
         <Dialog

@@ -1,7 +1,6 @@
 /** Choosing an image. The daemon checks it as soon as it is chosen, and again before sending. */
 
-import { FileUp } from "lucide-preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { api, problemOf } from "../core/api";
 import { t } from "../core/language";
 import { betweenTakes } from "../core/live";
@@ -10,9 +9,9 @@ import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import type { Side } from "../scene/frame";
 import { Notice } from "../ui/Badge";
-import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/Explained";
+import { FileButton } from "../ui/FileButton";
 import { Switch, TextField } from "../ui/fields";
 import { readImage, readManifest } from "./files";
 
@@ -116,21 +115,9 @@ export function UpdateDialog({ side, gripper, onClose }: Props) {
 type ChoiceProps = { label: string; file?: File; onChange: (file: File) => void };
 
 function FileChoice({ label, file, onChange }: ChoiceProps) {
-  const picker = useRef<HTMLInputElement>(null);
-
-  function choose({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    const chosen = input.files?.[0];
-    input.value = ""; // so that a file that was downloaded again can be chosen again
-    if (chosen) onChange(chosen);
-  }
-
   return (
     <div class="row">
-      <Button icon={FileUp} onClick={() => picker.current?.click()}>
-        {label}
-      </Button>
-      {/* With no `accept`, by which a tablet greys out a type of file that it does not know. */}
-      <input ref={picker} type="file" hidden onChange={choose} />
+      <FileButton onChoose={onChange}>{label}</FileButton>
       {file && <b>{file.name}</b>}
     </div>
   );

@@ -7,7 +7,7 @@ import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { ChoiceField, NumberField, SelectField, TextField } from "../ui/fields";
-import { useForm } from "../ui/form";
+import { itemsIn, useForm } from "../ui/form";
 import { Table } from "../ui/Table";
 import { useDialog } from "../ui/useDialog";
 import { askFor, type State } from "./changes";
@@ -74,7 +74,7 @@ function CableDialog({ link, state, onClose }: { link: Link; state: State; onClo
       address: form.address.trim(),
       prefix: form.prefix,
       gateway: form.gateway.trim() || null,
-      dns: form.dns.split(/[\s,，;]+/).filter(Boolean),
+      dns: itemsIn(form.dns),
     };
     const body = { role: form.role, static: isStatic ? fixed : null };
     const hosts = link.name === state.arrived_by ? [body.static?.address, state.local_name] : [];

@@ -2,7 +2,8 @@ import { t } from "../core/language";
 import { Lamp, Notice } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
 import { Explained } from "../ui/Explained";
-import { Field, NumberField, Switch, TextField } from "../ui/fields";
+import { FileButton } from "../ui/FileButton";
+import { NumberField, Switch, TextField } from "../ui/fields";
 import { useForm } from "../ui/form";
 import { onOrOff } from "./PlainSettings";
 import { SettingsCard } from "./SettingsCard";
@@ -71,13 +72,8 @@ function FleetDialog({
     return changeSettings({ fleet: on ? typed : null });
   }
 
-  async function readCertificate({
-    currentTarget: { files },
-  }: {
-    currentTarget: HTMLInputElement;
-  }) {
-    if (files?.[0]) certificate.onChange(await files[0].slice(0, MAX_CERTIFICATE_BYTES + 1).text());
-  }
+  const readCertificate = async (file: File) =>
+    certificate.onChange(await file.slice(0, MAX_CERTIFICATE_BYTES + 1).text());
 
   return (
     <Dialog wide title={t("Fleet")} action={{ label: t("Save"), run }} onClose={onClose}>
@@ -103,12 +99,14 @@ function FleetDialog({
             />
           </div>
           {form.tls ? (
-            <div class="columns">
+            <>
               <TextField {...certificate} rows={3} hint={t("Optional")} />
-              <Field label={t("Or choose the certificate's file")}>
-                {(control) => <input {...control} type="file" onChange={readCertificate} />}
-              </Field>
-            </div>
+              <div class="row">
+                <FileButton onChoose={readCertificate}>
+                  {t("Or choose the certificate's file")}
+                </FileButton>
+              </div>
+            </>
           ) : (
             <Notice tone="warn">
               {t("Without encryption, anyone on the network can read the password.")}

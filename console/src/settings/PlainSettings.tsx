@@ -6,7 +6,7 @@ import { t } from "../core/language";
 import { useResource } from "../core/resource";
 import { Dialog } from "../ui/Dialog";
 import { NumberField, SelectField, Switch, TextField } from "../ui/fields";
-import { type Bind, useForm } from "../ui/form";
+import { type Bind, itemsIn, useForm } from "../ui/form";
 import { Loaded } from "../ui/Loaded";
 import { SettingsCard } from "./SettingsCard";
 import { type Choices, changeSettings, type Props, type Values } from "./state";
@@ -69,7 +69,7 @@ function PlainDialog(props: Omit<CardProps, "shown"> & { onClose: () => void }) 
     return changeSettings({
       ...others,
       sound_card: sound_card === "" ? null : sound_card,
-      host_names: host_names?.split(/[\s,，、;；]+/).filter(Boolean),
+      host_names: host_names === undefined ? undefined : itemsIn(host_names),
     });
   }
 

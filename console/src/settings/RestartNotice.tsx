@@ -26,6 +26,6 @@ export function RestartNotice({ restart: { pending, waits_for } }: { restart: Re
   );
 }
 
-export async function restartNow(): Promise<void> {
+async function restartNow(): Promise<void> {
   expectRestart(await api.post<RestartState>("/restart"));
 }

@@ -4,7 +4,7 @@ import { Notice } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/Loaded";
-import { Cameras } from "./CameraSettings";
+import { CameraSources } from "./CameraSources";
 import { Fleet } from "./FleetSettings";
 import { Machine } from "./Machine";
 import { Name } from "./NameForm";
@@ -39,7 +39,7 @@ export function Settings() {
             <Space state={state} />
             <Exporting state={state} />
             <Fleet state={state} />
-            <Cameras state={state} />
+            <CameraSources state={state} />
           </div>
           <Machine />
           {state.fixed.length > 0 && <p class="muted">{fixedWords(state.file)}</p>}

@@ -1,8 +1,6 @@
-import { FileUp } from "lucide-preact";
-import { useRef } from "preact/hooks";
 import { t } from "../core/language";
 import { Notice } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { FileButton } from "../ui/FileButton";
 import { Switch } from "../ui/fields";
 import { toastError } from "../ui/toasts";
 import type { Options, OptionsProps } from "./options";
@@ -27,17 +25,11 @@ async function readRecipes(files: File[]): Promise<Options["recipes"]> {
 
 /** The two ways out when a sensor was recorded without a tactile recipe. */
 export function RecipeChoice({ options: { recipes, raw_tactile }, change }: OptionsProps) {
-  const picker = useRef<HTMLInputElement>(null);
   const { [ANY_SENSOR]: forAll, ...named } = recipes;
   const [first, second] = Object.values(named);
 
-  function supply({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    readRecipes([...(input.files ?? [])]).then(
-      (read) => change({ recipes: read, raw_tactile: false }),
-      toastError,
-    );
-    input.value = ""; // so that a corrected file can be chosen again
-  }
+  const supply = (...files: File[]) =>
+    readRecipes(files).then((read) => change({ recipes: read, raw_tactile: false }), toastError);
 
   return (
     <Notice tone="warn">
@@ -48,10 +40,9 @@ export function RecipeChoice({ options: { recipes, raw_tactile }, change }: Opti
           )}
         </p>
         <div class="row">
-          <Button icon={FileUp} onClick={() => picker.current?.click()}>
+          <FileButton accept=".json" multiple onChoose={supply}>
             {t("Choose recipe files")}
-          </Button>
-          <input ref={picker} type="file" accept=".json" multiple hidden onChange={supply} />
+          </FileButton>
           <small>
             {Object.keys(named).join(", ") || t("One for each sensor, named SERIAL.json")}
           </small>

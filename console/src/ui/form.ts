@@ -18,3 +18,6 @@ export function useForm<Form>(initial: Form): [Form, Bind<Form>] {
   const [form, setForm] = useState(initial);
   return [form, binder(form, setForm)];
 }
+
+/** The items of a typed list, between spaces, commas or semicolons, full-width ones too. */
+export const itemsIn = (typed: string) => typed.split(/[\s,;\uff0c\uff1b\u3001]+/).filter(Boolean);

@@ -1,5 +1,5 @@
-import { FileUp, Undo2 } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { Undo2 } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { api } from "../core/api";
 import { bytes, percent } from "../core/format";
 import { said, t } from "../core/language";
@@ -11,6 +11,7 @@ import { Button } from "../ui/Button";
 import { Card, Facts } from "../ui/Card";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/Explained";
+import { FileButton } from "../ui/FileButton";
 import { Loaded } from "../ui/Loaded";
 import { Progress } from "../ui/Progress";
 import { check, install, type Offer, upload, uploadProblem } from "./upload";
@@ -92,15 +93,10 @@ function Changing({ stage, version }: Schema<"UpdateProgress">) {
 
 function Idle({ update, onChange }: { update: Update; onChange: () => void }) {
   const { previous, result, unavailable, version } = update;
-  const picker = useRef<HTMLInputElement>(null);
   const [offer, setOffer] = useState<Offer>();
   const [isSteppingBack, setSteppingBack] = useState(false);
 
-  async function choose({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    const file = input.files?.[0];
-    input.value = ""; // so that the same file can be chosen again
-    if (file) setOffer(await check(file));
-  }
+  const choose = async (file: File) => setOffer(await check(file));
 
   async function stepBack() {
     uploadProblem.value = undefined;
@@ -117,14 +113,9 @@ function Idle({ update, onChange }: { update: Update; onChange: () => void }) {
       {unavailable && <Notice>{said(unavailable)}</Notice>}
       <div class="row">
         {!unavailable && (
-          <Button
-            kind="primary"
-            icon={FileUp}
-            disabled={!betweenTakes.value}
-            onClick={() => picker.current?.click()}
-          >
+          <FileButton kind="primary" disabled={!betweenTakes.value} onChoose={choose}>
             {t("Choose an update")}
-          </Button>
+          </FileButton>
         )}
         {previous && (
           <Button icon={Undo2} disabled={!betweenTakes.value} onClick={() => setSteppingBack(true)}>
@@ -132,8 +123,6 @@ function Idle({ update, onChange }: { update: Update; onChange: () => void }) {
           </Button>
         )}
       </div>
-      {/* With no `accept`, by which a tablet greys out a type of file that it does not know. */}
-      <input ref={picker} type="file" hidden onChange={choose} />
       {!unavailable && (
         <p class="muted">
           {t(

@@ -18,7 +18,7 @@ function sourceOf({ cameras }: Values, slot: string): string {
   return cameras[slot]?.url ?? cameras[slot]?.device ?? cameras[slot]?.serial ?? "";
 }
 
-export function Cameras({ state }: Props) {
+export function CameraSources({ state }: Props) {
   return (
     <SettingsCard
       title={t("Gripper cameras")}
