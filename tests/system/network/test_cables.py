@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -11,9 +12,10 @@ from tests.support.waiting import until
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
-from umi_daemon.system.network import keeper, network, profiles, trial
+from umi_daemon.system.network import keeper, network, plan, profiles, trial
 from umi_daemon.system.network.machine import Machine
-from umi_daemon.system.network.models import WiredChoice
+from umi_daemon.system.network.manager import connected
+from umi_daemon.system.network.models import WifiSecurity, WiredChoice
 from umi_daemon.system.network.network import Network
 
 pytestmark = pytest.mark.long
@@ -240,3 +242,14 @@ async def test_the_host_name_and_the_local_name_follow_a_name_that_was_set(lab, 
         await until(lambda: daemon.network.state().local_name == "pack-7.local")
         assert "pack-7.local" in daemon.network.host_names
     assert lab.run("cat", "/etc/hostname").strip() == "pack-7"
+
+
+async def test_network_manager_accepts_each_kind_of_wifi_profile(lab, running):
+    async with running(), connected(lab.bus_address, Machine(lab.root), lambda: None) as manager:
+        kinds = (WifiSecurity.OPEN, WifiSecurity.WPA2, WifiSecurity.WPA3)
+        for security in kinds:
+            draft = profiles.wifi("wlan0", b"caf\xe9", security, "a password", hidden=True)
+            await manager.keep(replace(draft, name=security.value), priority=1)
+        saved = plan.saved_wifi(await manager.view())
+    assert {(p.ssid, p.security, p.hidden) for p in saved} == {(b"caf\xe9", k, True) for k in kinds}
+    assert lab.stored_profiles().count("psk=a password") == 2
