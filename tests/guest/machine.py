@@ -109,7 +109,7 @@ class Machine:
         deadline = time.monotonic() + PATIENCE_S
         while not (ended := self._agent.call("guest-exec-status", **started))["exited"]:
             assert time.monotonic() < deadline, f"still running: {script}"
-            time.sleep(0.2)  # asking costs the guest time
+            time.sleep(0.5)  # asking costs the guest time
         output = base64.b64decode(ended.get("out-data", "")).decode(errors="replace")
         return ended.get("exitcode", -1), output.strip()
 

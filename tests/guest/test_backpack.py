@@ -127,7 +127,7 @@ def test_the_headset_is_served_whenever_its_cable_comes(backpack):
     routes = backpack.machine.run("ip route show default")
     assert not connected()
     for _ in range(2):
-        backpack.sim.do("unplug_headset")
+        backpack.sim.do("unplug headset")
         wait_for(lambda: not connected())
         backpack.sim.do("plug_headset")
         wait_for(connected)
@@ -139,20 +139,44 @@ def test_nobody_on_the_hotspot_is_taken_for_the_headset(backpack):
     assert backpack.tablet("dial 192.168.58.1:63901") == "not answered"
 
 
-def test_it_records_from_the_simulator(backpack):
+def test_the_wizard_ends_with_a_task_and_a_clean_test_take(backpack):
     cameras = backpack.sim.cameras
     with backpack.restarting():
         backpack.call("PATCH", "/settings", {"cameras": cameras})
-    backpack.new_task()
+    page = backpack.open("setup")
+    go_to_step(page, "First task")
+    press(page, "Create a project and a task")
+    dialog(page).get_by_label("Project name").fill("Kitchen")
+    dialog(page).get_by_label("Capture mode").select_option("dual_gripper")
+    press(page, "Create")
+    dialog(page).get_by_label("Task name").fill("cups")
+    dialog(page).get_by_label("Instruction").fill("Stack the cups")
+    press(page, "Create")
+    backpack.task_id = wait_for(lambda: backpack.status()["target"])["task"]["id"]
+
     backpack.wait_until_ready()
     for slot in (slot for slot in cameras if "tactile" in slot):
         recipe = backpack.sim.read(f"calibration/tactile/{cameras[slot]['serial']}.json")
         backpack.call("PUT", f"/calibration/tactile/{slot}", json.loads(recipe))
+    go_to_step(page, "Test take")
+    expect(page.get_by_text("so exports leave it out")).to_be_visible()
     backpack.start_take()
-    assert backpack.request("POST", "/update/back").status == 409
-    backpack.let_run(2)
+    backpack.let_run(1)
+    backpack.sim.press("left", "hold")
+    expect(page.get_by_text("The take of")).to_be_visible()
+    assert "passed every check" in page.get_by_text("The take of").inner_text()
+    press(page, "Next")
+    press(page, "Finish")
+    wait_for(lambda: backpack.status()["target"]["task"]["id"] == backpack.task_id)
+
+
+def test_it_records_from_the_simulator(backpack):
+    cameras = backpack.sim.cameras
+    backpack.page.goto("about:blank")
+    backpack.start_take()
+    bundle = make_bundle(backpack.machine, "1.1", HANGS).read_bytes()
+    assert backpack.request("PUT", "/update/bundle", bundle).json["code"] == "during_take"
     episode = backpack.stop_take()
-    print(episode)
     assert (episode["state"], episode["flags"]) == ("ready", [])
     backpack.sim.do("switch_off")
 
@@ -164,8 +188,10 @@ def test_it_records_from_the_simulator(backpack):
 
 
 def test_the_hotspot_returns_after_a_wrong_password(backpack):
-    backpack.call("PUT", "/setup", {"step": None})
     page = backpack.open("system/network")
+    press(page, "Scan")  # which takes the one radio from the hotspot for a moment
+    press(dialog(page), "Scan")
+    wait_for(lambda: not backpack.get("/network")["scanning"])
     join_site_wifi(page, "wrong horse")
     expect(page.get_by_text("Nothing was changed")).to_contain_text("password")
     assert backpack.get("/network")["change"]["reason"]["code"] == "wrong_password"
@@ -201,6 +227,18 @@ def test_a_bad_address_is_rolled_back_and_a_good_one_kept(backpack):
     wait_for(lambda: page.goto(onward))
     expect(page.get_by_text("The network change is kept")).to_be_visible()
     assert link(backpack)["static"]
+
+
+def test_the_daemon_writes_to_a_folder_destination_and_its_doctor_speaks_for_it(backpack):
+    run = backpack.machine.run
+    run("mkdir /srv/share; mount -t tmpfs -o uid=umi share /srv/share")
+    backpack.call("PUT", "/destinations/share", {"kind": "folder", "mount_point": "/srv/share"})
+    raw_only = {"destination": "share", "raw": True, "dataset": False}
+    job = f"/jobs/{backpack.post(f'/tasks/{backpack.task_id}/uploads', raw_only)['id']}"
+    wait_for(lambda: backpack.get(job)["state"] not in ("queued", "running"))
+    assert backpack.get(job)["state"] == "done"
+    assert run("find /srv/share -name '*.mcap' -exec sha256sum {} +")[:64] in takes(backpack)[1]
+    print(backpack.machine.attempt("umi doctor")[1])
 
 
 def test_an_update_by_a_stranger_is_refused(backpack):

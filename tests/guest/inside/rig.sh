@@ -41,16 +41,21 @@ switch_on() {
     /lib/systemd/systemd-socket-proxyd 192.168.58.1:63901
 }
 
-switch_off() { systemctl stop sim {left,right}-cable; }
+switch_off() {
+  for name in left right headset; do unplug $name; done
+  systemctl stop sim {left,right}-cable
+  systemctl reset-failed {left,right}-cable
+}
 
 plug_headset() {
   echo dummy_udc.2 >$gadgets/headset/UDC
   local link
   link=$(<$gadgets/headset/functions/ecm.cable/ifname)
   ip link set "$link" netns headset name cable up || true # it stays there after the first time
-  ip -n headset address replace 192.168.58.2/24 dev cable
+  ip netns exec headset busybox udhcpc --interface cable --foreground --quit --now --retries 60 \
+    --timeout 2 --script /host/lease.sh
 }
 
-unplug_headset() { echo >$gadgets/headset/UDC 2>/dev/null || true; }
+unplug() { echo >"$gadgets/$1/UDC" 2>/dev/null || true; }
 
 "$@"

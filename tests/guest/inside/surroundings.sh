@@ -6,6 +6,7 @@
 #
 # The backpack keeps one radio and one Ethernet port, as most boards have.
 set -euo pipefail
+channels="2412 2437 2462" # a scan of all that the radio has takes most of a minute
 site() { ip netns exec site "$@"; }
 tablet() { ip netns exec tablet "$@"; }
 # Each program is a unit of its own, so that it outlives this script.
@@ -42,7 +43,7 @@ build() {
 # The tablet's wire to the site's switch.
 plug() { tablet ip address add 10.1.0.9/24 dev cable; }
 
-scan() { tablet iw dev wlan2 scan flush freq 2412 2437 2462 | grep SSID: || true; }
+scan() { tablet iw dev wlan2 scan flush freq $channels | grep SSID: || true; }
 
 # Asks by multicast, as for any name that ends in .local, and tells the tablet's proxy.
 look_up() {
@@ -62,6 +63,8 @@ dial() {
 # The tablet joins the network with this name and password, and takes an address by DHCP.
 join() {
   radio() { tablet wpa_cli -p /run/tablet -i wlan2 "$@"; }
+  radio set freq_list "$channels"
+  radio scan_interval 1
   radio remove_network all
   tablet ip address flush dev wlan2
   local id
