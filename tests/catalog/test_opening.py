@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -148,3 +149,11 @@ def test_the_command_rebuilds_only_once_the_daemon_has_left_the_folder(data_fold
     done = umi_rebuild(data_folder.root)
     assert done.returncode == 0 and "Kitchen: tasks 1, episodes 1" in done.stdout
     assert "episode_000001.mcap" in done.stderr
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root can give a folder away")
+def test_root_makes_no_catalog_that_the_daemons_user_could_not_change(tmp_path):
+    (tmp_path / "data/projects").mkdir(parents=True)
+    os.chown(tmp_path / "data", 4242, 4242)
+    assert "sudo -u '#4242'" in umi_rebuild(tmp_path / "data").stderr
+    assert [path.name for path in (tmp_path / "data").iterdir()] == ["projects"]
