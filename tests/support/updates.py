@@ -16,8 +16,6 @@ from umi_daemon.system.updates.record import read_record
 from umi_daemon.system.updates.trial import HEALTHY, Sight
 from umi_daemon.system.updates.updater import Updater
 
-need("zstd", "zstd")
-
 # What systemd sees of a version, by the seconds since its start. Its `bin/python` names one.
 MANNERS = {
     "sound": lambda age_s: Sight("active", 0, HEALTHY) if age_s > 5 else Sight("activating"),
@@ -62,6 +60,7 @@ class Machine:
     """It is the updater's `Unit` too. `running` is the folder that the launcher started."""
 
     def __init__(self, folder, version="1.0"):
+        need("zstd", "zstd")
         self.folder, self.places = folder, places.Places(folder / "root")
         self.clock = HastyClock()
         self.key = new_key(self.places.keys, "maker")
