@@ -69,7 +69,7 @@ def test_no_section_is_wider_than_a_phone_in_either_language(rig, open_console):
         for key in [each.get_attribute("value") for each in menu.locator("option").all()]:
             menu.select_option(key)
             expect(page.locator(f".menu a[href$={key}]")).to_have_attribute("aria-current", "true")
-            expect(page.locator(".system > .stack > *").first).to_be_visible()
+            expect(page.locator(".system :is(.card, .notice)").first).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
         press(page, other_language)
 

@@ -28,7 +28,9 @@ export function Links({ state, locked }: { state: State; locked: boolean }) {
                 {link.wireless && link.role === "site" ? t("Wi-Fi") : roleNames()[link.role]}{" "}
                 {link.name === state.arrived_by && <Badge tone="info">{t("This device")}</Badge>}
                 <small>
-                  {link.name} <bdi>{link.ssid}</bdi>
+                  {link.name}
+                  {link.ssid && " · "}
+                  <bdi>{link.ssid}</bdi>
                 </small>
               </td>
               <td>

@@ -102,6 +102,9 @@ export function DataDisk() {
                 {actions(disk, state)}
               </div>
               {disk.problem && <small>{translationOf(disk, "problem") ?? disk.problem}</small>}
+              {disk.use === "needs_format" && (
+                <small>{t("The backpack can record on it only once it is formatted.")}</small>
+              )}
               {!disk.chosen && !!disk.takes && (
                 <small>{t("Its takes are listed only while it is the data disk.")}</small>
               )}

@@ -149,7 +149,7 @@ export function Exporting({ state }: Props) {
 export function Connections({ state }: Props) {
   const { sound_card, headset_announce, host_names } = state.values;
   const hasOwnPlayer = state.fixed.includes("sound_card");
-  const usual = hasOwnPlayer ? t("A player of its own") : t("The system's default");
+  const usual = hasOwnPlayer ? t("A custom program") : t("The system's default");
   const cardsAmong = ({ sound_cards }: Choices) => {
     const absent = sound_card && [sound_card, t("{name} (not connected)", { name: sound_card })];
     const present = sound_cards.map(({ id, name }) => [id, `${name} (${id})`]);
