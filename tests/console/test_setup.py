@@ -36,11 +36,26 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         rig.sim.press(side, "hold")
         rig.wait_for(lambda: rig.backpack.controller.state == then)
 
+    def calibrate_jaws(side):
+        card(page, "Zero and travel").get_by_role("button", name=f"{side} gripper").click()
+        for opening, label, then in [
+            (1, "They are open", "Step 2 of 2"),
+            (0, "They are closed", "Zeroed."),
+        ]:
+            rig.sim.jaws(**{side: opening})
+            rig.let_run(1)
+            press(page, label)
+            rig.wait_for(dialog(page).get_by_text(then).is_visible)
+        press(dialog(page), "Close")
+
     pictures = iter(range(100))
     config = {"state_dir": str(tmp_path / "state"), "http": {"pairing": True}}
     with SlowRig(tmp_path, config=config, serve=False) as rig:
         as_packaged = re.sub("(device_id|data_dir) = .*", "", rig.config_file.read_text())
         rig.config_file.write_text(as_packaged)
+        for side, zero_rad in {"left": -2.0, "right": 0.7}.items():  # never calibrated
+            flash = rig.simulator.grippers[side].flash
+            flash.travel, flash.lenses, flash.zero_rad = None, {}, zero_rad
         rig.start_daemon()
         speeches = overhear(rig)
         rig.let_run(1)
@@ -54,6 +69,7 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         press(page, "Pair")
 
         at("Language")
+        expect(card(page, "Speaker")).to_contain_text("Sound output")
         page.get_by_role("group", name="Language of this browser").get_by_text("中文").click()
         rig.wait_for(lambda: rig.backpack.choices.current.language == "zh")
         at("语言")
@@ -88,9 +104,12 @@ def test_a_new_backpack_is_set_up_from_a_tablet_alone(tmp_path, open_console):
         at("Devices")
 
         press(page, "Next")
-        expect(page.get_by_text("Nothing more is needed")).to_be_visible()
-        expect(card(page, "Zero and travel")).to_be_visible()
+        expect(page.get_by_text("Needed before the first take")).to_contain_text("Right gripper")
         at("Calibration")
+        calibrate_jaws("left")
+        calibrate_jaws("right")
+        rig.sim.jaws()
+        expect(page.get_by_text("Nothing more is needed")).to_be_visible()
 
         press(page, "Next")
         press(page, "Create a project and a task")

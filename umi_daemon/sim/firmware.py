@@ -51,7 +51,7 @@ Record = tuple[int, bytes]
 class FlashMemory:
     """What survives a power cycle."""
 
-    travel: messages.Travel
+    travel: messages.Travel | None  # until the jaws are first calibrated
     lenses: dict[Size, SizedFisheyeRecord]  # older firmware knows only the one for 640x480
     zero_rad: float = 0
     version: str | None = None  # that an update has installed
@@ -220,6 +220,8 @@ class Firmware:
 
     def _travel(self, payload: bytes) -> bytes:
         if payload == messages.READ:
+            if not self._flash.travel:
+                raise BadRequestError(ErrorCode.NEVER_CALIBRATED)
             return self._flash.travel.encode()
         travel = messages.Travel.decode(payload)
         require(travel.op == messages.WRITE_OP and 0 < travel.max_rad < math.inf)
