@@ -146,8 +146,8 @@ export function Exporting({ state }: Props) {
   );
 }
 
-export function Connections({ state }: Props) {
-  const { sound_card, headset_announce, host_names } = state.values;
+export function Sound({ state }: Props) {
+  const { sound_card } = state.values;
   const hasOwnPlayer = state.fixed.includes("sound_card");
   const usual = hasOwnPlayer ? t("A custom program") : t("The system's default");
   const cardsAmong = ({ sound_cards }: Choices) => {
@@ -159,24 +159,36 @@ export function Connections({ state }: Props) {
   };
   return (
     <PlainCard
-      title={t("Sound and addresses")}
+      title={t("Speaker")}
+      state={state}
+      shown={{ sound_card: sound_card ?? usual }}
+      fields={(bind) => (
+        <WithChoices>
+          {(choices) => (
+            <SelectField
+              {...bind("sound_card")}
+              hint={t("Pairing codes are spoken there too, so try it under Voice.")}
+              options={cardsAmong(choices)}
+            />
+          )}
+        </WithChoices>
+      )}
+    />
+  );
+}
+
+export function Addresses({ state }: Props) {
+  const { headset_announce, host_names } = state.values;
+  return (
+    <PlainCard
+      title={t("Addresses")}
       state={state}
       shown={{
-        sound_card: sound_card ?? usual,
         headset_announce: onOrOff(headset_announce),
         host_names: host_names.join(", ") || "–",
       }}
       fields={(bind) => (
         <>
-          <WithChoices>
-            {(choices) => (
-              <SelectField
-                {...bind("sound_card")}
-                hint={t("Pairing codes are spoken there too, so try it under Voice.")}
-                options={cardsAmong(choices)}
-              />
-            )}
-          </WithChoices>
           <Switch
             {...bind("headset_announce")}
             hint={t("For a headset app that looks for the backpack's address.")}

@@ -8,7 +8,7 @@ import { CameraSources } from "./CameraSources";
 import { Fleet } from "./FleetSettings";
 import { Machine } from "./Machine";
 import { Name } from "./NameForm";
-import { Connections, Exporting, Space } from "./PlainSettings";
+import { Addresses, Exporting, Sound, Space } from "./PlainSettings";
 import { RestartNotice } from "./RestartNotice";
 import { fixedWords } from "./SettingsCard";
 import { useSettings } from "./state";
@@ -35,7 +35,8 @@ export function Settings() {
             <Card title={t("Name")}>
               <Name state={state} />
             </Card>
-            <Connections state={state} />
+            <Sound state={state} />
+            <Addresses state={state} />
             <Space state={state} />
             <Exporting state={state} />
             <Fleet state={state} />

@@ -5,9 +5,13 @@ import { language, t } from "../core/language";
 import { guide, type PageProps } from "../core/live";
 import { DataDisk } from "../settings/DataDisk";
 import { NameForm } from "../settings/NameForm";
+import { Sound } from "../settings/PlainSettings";
+import { RestartNotice } from "../settings/RestartNotice";
+import { useSettings } from "../settings/state";
 import { changePreferences } from "../system/preferences";
 import { Prompt } from "../system/Voice";
 import { ChoiceField } from "../ui/fields";
+import { Loaded } from "../ui/Loaded";
 import { toastError } from "../ui/toasts";
 
 export function LanguageStep({ status: { preferences } }: PageProps) {
@@ -39,6 +43,15 @@ export function LanguageStep({ status: { preferences } }: PageProps) {
         />
         <Prompt name="saved" line={guide.value?.prompts.saved?.[preferences.language] ?? ""} />
       </div>
+      <p>{t("Play that prompt. If you hear nothing, choose your speaker here.")}</p>
+      <Loaded resource={useSettings()}>
+        {(state) => (
+          <>
+            <RestartNotice restart={state.restart} />
+            <Sound state={state} />
+          </>
+        )}
+      </Loaded>
     </>
   );
 }

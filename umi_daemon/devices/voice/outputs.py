@@ -26,7 +26,8 @@ def choices_for(player: Player, asound: Path) -> list[list[Player]]:
         [*USUAL_PLAYER, "-D", f"plughw:{pcm.parent.name.removeprefix('card')},{pcm.name[3:-1]}"]
         for pcm in sorted(asound.glob("card[0-9]*/pcm[0-9]*p"))
     ]
-    choices = [every, [player]] if player == USUAL_PLAYER else [[player], every]
+    own = [player]
+    choices = [every, own] if player == USUAL_PLAYER else [own, every]
     return [together for together in choices if together]
 
 
