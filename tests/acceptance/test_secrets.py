@@ -5,23 +5,27 @@ import base64
 import re
 import shutil
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.support.cli import umi
 from tests.support.destinations import PASSWORD, serving
+from tests.support.fake_radios import AccessPoint, FakeRadios
 from tests.support.mosquitto import Mosquitto
 from tests.support.outputs import every_answer, files_in, unpacked
+from tests.support.packaged import PackagedRig
 from tests.support.robot import SIZE, RobotCell
 from tests.support.waiting import PATIENCE_S
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.model.clock import Clock
 from umi_daemon.sim.process import reserved_port
-from umi_daemon.web.pairing import Pairings
+from umi_daemon.web.pairing import BROWSER, Pairings
 
 RELEASED = Path(__file__).parents[1] / "released/v1/camera_password"
 PLANTED = "PLANTED"  # part of every secret that the test is free to choose
+KEY = f"-----BEGIN PRIVATE KEY-----\n{PLANTED}"
 CAMERA_LOGINS = {"top": f"admin:{PLANTED}1", "side": f"admin:{PLANTED}2/a b{PLANTED}3"}
 
 
@@ -102,6 +106,58 @@ def test_no_secret_reaches_any_output(tmp_path):
         if any(secret.encode() in unpacked(content) for secret in secrets)
     }
     assert holders == set(stores)
+
+
+def test_no_secret_of_a_backpack_without_a_terminal_reaches_any_output(tmp_path, monkeypatch):
+    def join(password, state):
+        change = rig.post("/network/wifi/join", {"ssid": "lab", "password": password})
+        rig.wait_for(lambda: rig.get("/network")["change"]["state"] == state)
+        outputs[f"join {state}"] = rig.request("GET", "/network").content
+        return change["id"]
+
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/bus")
+    radios, outputs = FakeRadios("wlan0"), {}
+    radios.air[b"lab"] = AccessPoint(f"{PLANTED} 1", lease="127.0.0.1")
+    config = {"network": {"manage": True}, "http": {"pairing": True}}
+    with reserved_port() as closed, PackagedRig(tmp_path, "cameras", config=config) as rig:
+        rig.beside(lambda stack: stack.enter_async_context(radios.serving(tmp_path / "bus")))
+        drawn = rig.wait_for(lambda: radios.on("wlan0"))["psk"]
+        token = Pairings(rig.state).new_token(f"{BROWSER}127.0.0.1")
+        rig.request = partial(rig.request, headers={"Authorization": f"Bearer {token}"})
+        ticket = rig.post("/tickets")["ticket"]
+
+        fleet = {"host": "127.0.0.1", "port": closed, "username": "a", "password": f"{PLANTED}2"}
+        camera = {"url": f"http://a:{PLANTED}3@127.0.0.1:{closed}/?key={PLANTED}4"}
+        for number, (method, route, body) in enumerate(
+            [
+                ("PATCH", "/settings", {"fleet": fleet | {"username": None}}),
+                ("PATCH", "/settings", {"fleet": fleet | {"password": PLANTED * 200}}),
+                ("PATCH", "/settings", {"fleet": fleet | {"ca_certificate": KEY}}),
+                ("PATCH", "/settings", {"cameras": {"left_wrist": {"url": f"x{camera['url']}"}}}),
+                ("PATCH", "/network/hotspot", {"password": PLANTED}),
+                ("POST", "/network/wifi/join", {"ssid": "lab", "password": PLANTED}),
+                ("POST", "/network/wifi/join", {"ssid": "lab", "password": [PLANTED]}),
+                ("POST", "/pair/ticket", {"ticket": ticket * 3}),
+            ]
+        ):
+            refusal = rig.request(method, route, body)
+            assert refusal.status == 400, refusal
+            outputs[f"refusal {number}"] = refusal.content
+        outputs["settings"] = rig.change(fleet=fleet, cameras={"left_wrist": camera}).content
+        rig.follow_restart()
+        rig.wait_for(lambda: rig.get("/network")["wifi"])
+        join(f"{PLANTED} 5", "undone")
+        rig.post(f"/network/changes/{join(f'{PLANTED} 1', 'waiting')}/confirm")
+        rig.post("/pair/ticket", {"ticket": ticket})
+        outputs |= every_answer(rig)
+        rig.stop_daemon()
+        outputs |= files_in(tmp_path)
+
+    assert b"status.json" in outputs["/diagnostics"]
+    secrets = [secret.encode() for secret in (PLANTED, drawn, token, ticket)]
+    holders = {name for name, each in outputs.items() if any(s in unpacked(each) for s in secrets)}
+    assert holders == {rig.state / "settings.json", rig.state / "network.json"}
+    assert {path.stat().st_mode & 0o777 for path in holders} == {0o600}
 
 
 def test_a_camera_can_be_given_its_new_password(tmp_path):
