@@ -20,6 +20,7 @@ from umi_daemon.backpack.health_check import report_health
 from umi_daemon.backpack.restart import Restart
 from umi_daemon.catalog.catalog import Catalog
 from umi_daemon.catalog.sqlite import lock_folder
+from umi_daemon.catalog.store import DamagedCatalogError
 from umi_daemon.fleet.agent.agent import Agent
 from umi_daemon.fleet.agent.condition import condition_of
 from umi_daemon.model.clock import Clock
@@ -102,12 +103,20 @@ def opened(layers: Layers, clock: Clock) -> Iterator[tuple[Layers, Catalog]]:
 
 @contextmanager
 def _catalog(layers: Layers, clock: Clock) -> Iterator[Catalog]:
-    folder, stands_in = layers.config.data_dir, layers.lacks_disk
-    with (
-        keeping_catalog(folder),
-        closing(Catalog.open(folder, clock, rebuild=stands_in)) as catalog,
-    ):
+    with keeping_catalog(layers.config.data_dir), closing(_open_catalog(layers, clock)) as catalog:
         yield catalog
+
+
+def _open_catalog(layers: Layers, clock: Clock) -> Catalog:
+    """Where the console chooses the disk, nobody has a terminal in which to ask for a rebuild."""
+    folder = layers.config.data_dir
+    try:
+        return Catalog.open(folder, clock, rebuild=layers.lacks_disk)
+    except DamagedCatalogError:
+        if layers.fixes("data_dir") or _is_on_trial():
+            raise
+    log.warning("The catalog in %s is damaged, so it is made again from the episode files", folder)
+    return Catalog.open(folder, clock, rebuild=True)
 
 
 def _is_on_trial() -> bool:

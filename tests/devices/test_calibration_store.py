@@ -48,3 +48,11 @@ def test_a_width_written_by_hand_is_found_replaced_and_cleared(tmp_path):
 def test_a_width_that_would_be_misread_or_ignored_is_refused(tmp_path, widths, cause):
     with pytest.raises(InvalidInputError, match=f"rig.json: open_widths_mm.*{cause}"):
         load(tmp_path, open_widths_mm=widths)
+
+
+def test_only_an_empty_table_of_a_newer_version_is_passed_over(tmp_path):
+    (file := tmp_path / "rig.json").write_text('{"later": {}, "latencies_ms": {"left_wrist": 62}}')
+    assert CalibrationStore(tmp_path).latency_ms("left_wrist", "XCA28Z0023m") == 62
+    file.write_text('{"latency_ms": {"left_wrist": 62}}')
+    with pytest.raises(InvalidInputError, match="latency_ms: unknown key"):
+        CalibrationStore(tmp_path)

@@ -1,3 +1,8 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from tests.support.packaged import PackagedRig
@@ -6,6 +11,7 @@ from tests.support.virtual_rig import VirtualRig
 from umi_daemon.backpack.data_disk import LINGER_S, LOOK_EVERY_S, RETRY_S
 from umi_daemon.cli.data_folders import is_in_use
 
+RELEASED = Path(__file__).parents[1] / "released/v1"
 PROJECT = {"name": "Kitchen", "capture_mode": "dual_gripper"}
 
 
@@ -103,13 +109,28 @@ def test_a_disk_that_cannot_be_mounted_says_why_and_is_tried_again(rig):
 
 
 @pytest.mark.long
-def test_a_disk_whose_catalog_is_damaged_leaves_the_console_up(rig):
+@pytest.mark.parametrize("disk", ["System disk", "SSD"])
+def test_a_damaged_catalog_is_made_again_with_no_terminal(rig, disk):
+    if disk == "SSD":
+        rig.record_on(disk)
+    folder = rig.backpack.config.data_dir
+    rig.stop_daemon()
+    shutil.copytree(RELEASED / "catalog/data", folder, dirs_exist_ok=True)
+    (folder / "catalog.sqlite3").write_bytes(b"junk" * 999)
+    rig.start_daemon()
+    rig.task_id = "35845bb7b38a"
+    assert sorted(each["number"] for each in rig.episodes()) == [0, 1, 2]
+    assert "disk" not in rig.failing_gates()
+
+
+def test_a_disk_of_a_newer_version_leaves_the_console_up(rig):
     rig.record_on("SSD")
     rig.stop_daemon()
     (catalog,) = rig.disks.mounts.glob("*/umi/catalog.sqlite3")
-    catalog.write_bytes(b"junk" * 999)
+    with closing(sqlite3.connect(catalog)) as newer, newer:
+        newer.execute("UPDATE alembic_version SET version_num = 'later'")
     rig.start_daemon()
-    assert "cannot be used" in rig.get("/disks")["problem"]
+    assert "newer version" in rig.get("/disks")["problem"]
     assert is_in_use(catalog.parent)
     rig.let_run(LOOK_EVERY_S + 0.1)
     assert not rig.get("/restart")["pending"]
@@ -143,3 +164,18 @@ def test_a_data_folder_in_the_file_is_shown_as_fixed(tmp_path):
         assert shown["fixed_by"] == str(rig.config_file)
         assert [disk["name"] for disk in shown["items"]] == [str(rig.data_dir)]
         assert rig.request("PUT", "/data-disk", {"id": "system"}).json["code"] == "setting_fixed"
+
+
+def test_a_calibration_left_in_a_released_data_folder_is_not_dropped_in_silence(rig):
+    def warnings():
+        return [each["code"] for each in rig.status()["warnings"]]
+
+    rig.record_on("SSD")
+    left, own = rig.backpack.config.data_dir / "calibration", rig.backpack.config.calibration_folder
+    shutil.rmtree(own)
+    shutil.copytree(RELEASED / "calibration", left)
+    rig.restart_daemon()
+    assert "calibration_left" in warnings()
+    shutil.copytree(left, own, dirs_exist_ok=True)
+    rig.restart_daemon()
+    assert "calibration_left" not in warnings()

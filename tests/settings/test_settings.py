@@ -185,3 +185,10 @@ def test_the_real_daemon_restarts_itself_with_no_systemd_and_records_again(tmp_p
         assert rig.status()["device_id"] == "pack-2"
         assert rig.record()["state"] == "ready"
         assert rig.stop_daemon() == 0
+
+
+def test_damaged_preferences_do_not_keep_the_console_away(rig):
+    rig.new_task()
+    (rig.state / "preferences.json").write_text('{"task_id": "')
+    rig.restart_daemon()
+    assert (rig.status()["target"], rig.get("/projects")["total"]) == (None, 1)

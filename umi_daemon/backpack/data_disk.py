@@ -14,6 +14,8 @@ from pathlib import Path
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.backpack.restart import Restart, RestartState
 from umi_daemon.backpack.settings import FIXED
+from umi_daemon.control.notices import Notice
+from umi_daemon.devices.calibration_store import holds_calibration
 from umi_daemon.devices.disk import Disk as Usage
 from umi_daemon.model.errors import ConflictError, NotFoundError
 from umi_daemon.model.layers import ChosenDisk, Layers, is_mounted, load_layers, store_disk
@@ -49,6 +51,10 @@ CHANGING = Advice(
 LEAVES_TAKES = Text(
     "The projects and takes on the present data disk stay there, and are not listed until you "
     "choose it again. Confirm that to go on."
+)
+CALIBRATION_LEFT = Text(
+    "The calibration in {left} is not used, and this backpack has none. Before you record, "
+    "calibrate under System, Calibration, or move that folder's files to {own}."
 )
 HAS_JOBS = Text("An export or an upload is using the data disk. Wait for it, or cancel it.")
 NEEDS_FORMAT = Text("This disk must be formatted before it can hold recordings.")
@@ -96,6 +102,13 @@ class DataDisk:
         restart.holds.append(self._working.locked)
         if layers.lacks_disk:
             self._complain(layers.disk_fault)
+        # As in a folder of the first release. It may be another rig's, so it is not taken over.
+        left, own = layers.config.data_dir / "calibration", layers.config.calibration_folder
+        if left.resolve() != own.resolve() and holds_calibration(left):
+            message = CALIBRATION_LEFT.format(left=left, own=own)
+            notice = Notice(code="calibration_left", message=message)
+            store = backpack.rig.calibration
+            backpack.warning_sources.append(lambda: [notice] if store.is_blank else [])
 
     async def run(self) -> None:
         if not (chosen := self._layers.disk):

@@ -24,6 +24,10 @@ from umi_daemon.model.text import Text
 log = logging.getLogger(__name__)
 
 
+class DamagedCatalogError(ConflictError):
+    """The files beside it are not in doubt, as they are beside a newer version's catalog."""
+
+
 @dataclass
 class _HeldBack:
     changes: list[Change]
@@ -58,7 +62,7 @@ class Store:
         config.set_main_option("script_location", "umi_daemon.catalog:migrations")
         with self.writing() as index:
             if index.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
-                raise self._unusable("is damaged")
+                raise self._unusable("is damaged", DamagedCatalogError)
             config.attributes["connection"] = index.connection
             try:
                 command.upgrade(config, "head")
@@ -81,7 +85,7 @@ class Store:
             )
             raise ConflictError("catalog_failed", message) from error
         except DatabaseError as error:
-            raise self._unusable(f"is damaged ({error.orig})") from error
+            raise self._unusable(f"is damaged ({error.orig})", DamagedCatalogError) from error
 
     @contextmanager
     def writing(self) -> Iterator[Index]:
@@ -118,11 +122,11 @@ class Store:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _unusable(self, problem: str) -> ConflictError:
+    def _unusable(self, problem: str, kind: type[ConflictError] = ConflictError) -> ConflictError:
         message = Text(
             "{catalog} {problem}: run `umi rebuild --config FILE` to make it again from the "
             "episode files",
             catalog=self.folder.catalog,
             problem=problem,
         )
-        return ConflictError("catalog_damaged", message)
+        return kind("catalog_damaged", message)

@@ -1,16 +1,20 @@
 """What the operator chose in the console, kept across restarts."""
 
 import asyncio
+import logging
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
 
 from umi_daemon.model.base import Model
+from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import read_json, write_json
 from umi_daemon.model.text import ENGLISH, Language, find_language
 
 OperatorName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
+
+log = logging.getLogger(__name__)
 
 
 class Preferences(Model):
@@ -35,8 +39,12 @@ class ChoiceFile:
         self._path = path
         path.parent.mkdir(parents=True, exist_ok=True)
         self._writing = asyncio.Lock()
-        self.is_stored = path.exists()
-        self.current = read_json(path, Choices) if self.is_stored else Choices()
+        self.current, self.is_stored = Choices(), False
+        try:
+            if path.exists():
+                self.current, self.is_stored = read_json(path, Choices), True
+        except InvalidInputError as error:  # no task is selected then, so somebody will look
+            log.warning("The operator, the voice and the task must be chosen again: %s", error)
 
     async def change(self, **values: object) -> None:
         async with self._writing:

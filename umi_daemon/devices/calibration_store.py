@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PositiveFloat, field_validator
+from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
 
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
 from umi_daemon.devices.kept_lenses import KeptLens
@@ -66,6 +66,14 @@ class RigCalibration(Model):
     open_widths_mm: dict[str, OpenWidthMm] = {}  # by serial
     lenses: dict[SerialAtSize, KeptLens] = {}  # by gripper, if its firmware has no room
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_tables(cls, tables: object) -> object:
+        """A newer version writes its own too, and this one must still start after a rollback."""
+        if isinstance(tables, dict):
+            return {name: table for name, table in tables.items() if table != {}}
+        return tables
+
     @field_validator("lenses")
     @classmethod
     def _are_of_their_size(cls, lenses: dict[str, KeptLens]) -> dict[str, KeptLens]:
@@ -89,6 +97,11 @@ class RigCalibration(Model):
         return widths_mm
 
 
+def holds_calibration(folder: Path) -> bool:
+    """It blocks."""
+    return any(any(folder.glob(each)) for each in ("rig.json", "tactile/*", "zero_in_doubt/*"))
+
+
 class CalibrationStore:
     """Reading and writing block. `rig` and `recipe` answer from memory."""
 
@@ -106,6 +119,10 @@ class CalibrationStore:
     @property
     def tcp_offsets(self) -> dict[Side, Pose]:
         return default_tcp_offsets() | self.rig.tcp_offsets
+
+    @property
+    def is_blank(self) -> bool:
+        return not self._recipes and not any(table for _, table in self.rig)
 
     def recipe(self, serial: str) -> TactileRecipe | None:
         return self._recipes.get(serial.casefold())
