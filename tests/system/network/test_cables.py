@@ -215,6 +215,7 @@ async def test_the_headset_is_served_even_if_dhcp_cannot_be(lab, running, monkey
 async def test_a_tablets_adapter_stops_handing_out_addresses_on_a_network(lab, running):
     lab.plug("eth1")
     async with running() as daemon:
+        await daemon.has("eth0", LEASE)
         await until(lambda: (link := daemon.link("eth1")) and link.state == "connecting")
         assert not lab.serves_dhcp("192.168.45.1")
         await daemon.network.confirm((await daemon.attempt("eth1", role="tablet")).id)
