@@ -28,8 +28,9 @@ QUICK = ("--workers", "1", "--without-camera", "right_wrist,right_tactile_left")
 @pytest.fixture
 def start(tmp_path):
     def run(*arguments):
+        # A shell starts a job in the background with Ctrl-C ignored, which its children inherit.
         return subprocess.Popen(
-            [sys.executable, "-m", "umi_daemon", "export", *arguments],
+            ["env", "--default-signal=INT", sys.executable, "-m", "umi_daemon", "export", *arguments],
             cwd=tmp_path,
             env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")},
             stdout=subprocess.PIPE,
