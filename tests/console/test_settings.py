@@ -70,6 +70,8 @@ def test_a_new_disk_is_formatted_and_chosen_and_then_missed(open_console, rig):
     press(card(page, HOSTILE), "Record on this disk")
     expect(dialog(page)).to_contain_text("are not listed")
     press(dialog(page), "Record on this disk")
+    expect(button(card(page, HOSTILE), "Record on this disk")).to_be_disabled()
+    expect(button(page, "Try again")).to_have_count(0)
     wait_out_restart(page, rig)
     expect(card(page, HOSTILE)).to_contain_text("Data disk")
 
