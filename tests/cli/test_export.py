@@ -23,14 +23,15 @@ from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.files import write_json
 
 QUICK = ("--workers", "1", "--without-camera", "right_wrist,right_tactile_left")
+# A shell starts a job in the background with Ctrl-C ignored, which its children inherit.
+HEARING_CTRL_C = ("env", "--default-signal=INT")
 
 
 @pytest.fixture
 def start(tmp_path):
     def run(*arguments):
-        # A shell starts a job in the background with Ctrl-C ignored, which its children inherit.
         return subprocess.Popen(
-            ["env", "--default-signal=INT", sys.executable, "-m", "umi_daemon", "export", *arguments],
+            [*HEARING_CTRL_C, sys.executable, "-m", "umi_daemon", "export", *arguments],
             cwd=tmp_path,
             env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")},
             stdout=subprocess.PIPE,
