@@ -15,7 +15,7 @@ chmod 755 "$root"
 
 system=linux-image-amd64,systemd-sysv,udev,dbus
 # The test's way in, the site's access point, and the tablet.
-surroundings=qemu-guest-agent,busybox,hostapd,iw,microsocks,socat,curl,dosfstools,bind9-dnsutils
+surroundings=qemu-guest-agent,busybox,hostapd,iw,microsocks,socat,curl,dosfstools
 wanted=$wanted mmdebstrap --variant=important --include="$system,$surroundings" \
   --customize-hook='APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get -qq -o DPkg::Chroot-Directory="$1" \
     satisfy "$wanted"' --quiet bookworm "$root"

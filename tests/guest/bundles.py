@@ -4,8 +4,6 @@ import json
 import subprocess
 import sys
 
-from tests.support.programs import need
-
 SPOILS_THE_CATALOG_AND_CRASHES = """
 from pathlib import Path
 (catalog,) = Path("/media/umi").glob("*/umi/catalog.sqlite3")
@@ -46,10 +44,7 @@ def make_bundle(machine, version, program, signer="maker"):
 
 
 def plug_in_usb_disk(machine, folder):
-    image, name = machine.folder / f"{folder.name}.img", f"usb{folder.name}"
-    subprocess.run(
-        [need("mke2fs", "e2fsprogs"), "-t", "ext4", "-d", folder, image, "16M"], check=True
-    )
-    file = {"driver": "file", "filename": str(image)}
-    machine.monitor.call("blockdev-add", driver="raw", file=file, **{"node-name": name})
-    machine.monitor.call("device_add", driver="usb-storage", drive=name, removable=True)
+    """It has one FAT partition, which holds the folder's files."""
+    disk = {"driver": "vvfat", "dir": str(folder), "node-name": "stick", "read-only": True}
+    machine.monitor.call("blockdev-add", **disk)
+    machine.monitor.call("device_add", driver="usb-storage", drive="stick", removable=True)

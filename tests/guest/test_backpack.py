@@ -229,16 +229,36 @@ def test_a_bad_address_is_rolled_back_and_a_good_one_kept(backpack):
     assert link(backpack)["static"]
 
 
+def test_the_hotspot_returns_when_the_sites_wifi_is_lost(backpack):
+    backpack.machine.run("systemctl stop site-hostapd")
+    wait_for(lambda: backpack.get("/network")["hotspot"]["up"])
+    assert "kitchen" in backpack.tablet("scan")
+
+
 def test_the_daemon_writes_to_a_folder_destination_and_its_doctor_speaks_for_it(backpack):
     run = backpack.machine.run
     run("mkdir /srv/share; mount -t tmpfs -o uid=umi share /srv/share")
-    backpack.call("PUT", "/destinations/share", {"kind": "folder", "mount_point": "/srv/share"})
+    share = {"name": "share", "kind": "folder", "mount_point": "/srv/share"}
+    backpack.call("PUT", "/destinations/share", share)
     raw_only = {"destination": "share", "raw": True, "dataset": False}
     job = f"/jobs/{backpack.post(f'/tasks/{backpack.task_id}/uploads', raw_only)['id']}"
     wait_for(lambda: backpack.get(job)["state"] not in ("queued", "running"))
     assert backpack.get(job)["state"] == "done"
     assert run("find /srv/share -name '*.mcap' -exec sha256sum {} +")[:64] in takes(backpack)[1]
-    print(backpack.machine.attempt("umi doctor")[1])
+    _, report = backpack.machine.attempt("umi doctor")
+    assert report.startswith("This is what the daemon")
+    assert re.search(r"^ok +camera driver", report, re.MULTILINE)
+
+
+def test_a_pulled_data_disk_closes_the_gate_until_it_returns(backpack):
+    recorded = takes(backpack)
+    with backpack.restarting():
+        backpack.machine.run("echo 1 >/sys/block/vdb/device/../remove")
+    assert backpack.request("POST", "/recording/start").json["code"] == "disk"
+    with backpack.restarting():
+        backpack.machine.run("echo 1 >/sys/bus/pci/rescan")
+    assert "disk" not in backpack.failing_gates()
+    assert takes(backpack) == recorded
 
 
 def test_an_update_by_a_stranger_is_refused(backpack):
@@ -311,6 +331,6 @@ def test_purging_the_package_deletes_no_recording(backpack):
     (_, files), calibration = takes(backpack), run("find /var/lib/umi/calibration -type f")
     run("DEBIAN_FRONTEND=noninteractive apt-get purge --yes umi-daemon")
     assert backpack.machine.attempt("pgrep --uid umi || ls /opt/umi")[0]
-    run("mountpoint /media/umi/* || mount /dev/vdb1 /media/umi/*")
+    run("mountpoint /media/umi/* || mount LABEL=umi-data /media/umi/*")
     assert run("sha256sum /media/umi/*/umi/projects/*/*/*.mcap") == files
     assert run("find /var/lib/umi/calibration -type f") == calibration != ""

@@ -45,11 +45,11 @@ plug() { tablet ip address add 10.1.0.9/24 dev cable; }
 
 scan() { tablet iw dev wlan2 scan flush freq $channels | grep SSID: || true; }
 
-# Asks by multicast, as for any name that ends in .local, and tells the tablet's proxy.
+# Finds a .local name, and tells the tablet's proxy.
 look_up() {
   local address
-  address=$(tablet dig +short +tries=1 -p 5353 @224.0.0.251 "$1" | grep '^10\.') || return 0
-  echo "$address $1" >>/etc/hosts
+  address=$(tablet python3.11 /host/look_up.py "$1")
+  [ -z "$address" ] || echo "$address $1" >>/etc/hosts
   echo "$address"
 }
 
