@@ -178,7 +178,8 @@ class FakeRadios:
             reason = 53
         else:
             radio.address = point.lease
-            reason = 7 if point.password != wifi.get("psk") else None if point.lease else 5
+            refused = 53 if point.keys == "sae" else 7  # as with a real hostapd
+            reason = refused if point.password != wifi.get("psk") else None if point.lease else 5
         self._leave(device, reason) if reason else self._enter(device, CONNECTED)
 
     def _leave(self, device, reason):

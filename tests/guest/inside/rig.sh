@@ -27,7 +27,7 @@ switch_on() {
   for side in left right; do
     gadget $side 1a86 55d2 acm.${side}0 acm.${side}2 # the second has interface 02
     echo dummy_udc.$((number++)) >UDC
-    systemd-run --quiet --unit $side-cable -p Restart=always -p StartLimitIntervalSec=0 \
+    systemd-run --quiet --collect --unit $side-cable -p Restart=always -p StartLimitIntervalSec=0 \
       socat "/dev/ttyGS$(<functions/acm.${side}2/port_num),rawer" $sim/${side}_gripper,rawer
   done
 
@@ -44,7 +44,6 @@ switch_on() {
 switch_off() {
   for name in left right headset; do unplug $name; done
   systemctl stop sim {left,right}-cable
-  systemctl reset-failed {left,right}-cable
 }
 
 plug_headset() {

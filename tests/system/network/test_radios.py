@@ -125,11 +125,13 @@ async def test_each_kind_of_network_is_joined_whatever_its_name(site, point, req
     [
         ("lab", "wrong_password"),
         ("nowhere", "no_such_network"),
+        ("three", "not_let_in"),
         ("full", "no_address"),
         ("clash", "subnet_taken"),
     ],
 )
 async def test_a_failed_join_says_why_and_loses_nothing(site, ssid, reason):
+    site.radios.air[b"three"] = AccessPoint(PASSWORD, keys="sae")
     site.radios.air[b"full"] = AccessPoint("another one", lease=None)
     site.radios.air[b"clash"] = AccessPoint("another one", lease="192.168.44.7")
     async with site.running() as network:

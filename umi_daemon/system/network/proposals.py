@@ -58,7 +58,7 @@ def join(keeper: Keeper, request: JoinWifi) -> Proposal:
     earlier = [each for each in plan.saved_wifi(keeper.view) if each.ssid == request.name]
     profile: Draft | Profile
     if earlier and not (request.password or request.security):
-        profile = earlier[0]
+        profile, security = earlier[0], earlier[0].security
     else:
         security = security_for(request, keeper.sightings)
         password = request.password.get_secret_value() if request.password else ""
@@ -66,7 +66,13 @@ def join(keeper: Keeper, request: JoinWifi) -> Proposal:
         profile = profiles.wifi(radio.name, request.name, security, password, hidden)
 
     async def apply() -> None:
-        await keeper.manager.start(profile, radio)
+        try:
+            await keeper.manager.start(profile, radio)
+        except NetworkError as error:
+            # WPA3 refuses a password before associating, which NetworkManager takes for silence.
+            if security is WifiSecurity.WPA3 and error.code == "no_such_network":
+                raise NetworkError("not_let_in") from None
+            raise
         await _require_own_subnet(keeper, radio)
 
     async def keep() -> None:

@@ -18,6 +18,9 @@ REASONS = {
     ),
     "wrong_password": Text("The network refused the password. Check it, and try again."),
     "no_such_network": Text("No network of that name answered. Check the name, or move closer."),
+    "not_let_in": Text(
+        "The network did not let the backpack in. Check the password and the name, or move closer."
+    ),
     "no_answer": Text("The link did not come up in time. Try again."),
     "no_address": Text("The network gave the backpack no address. Ask its administrator."),
     "address_taken": Text("Another device has that address. Choose a different one."),
