@@ -60,4 +60,4 @@ def backpack(owned_backpack, request):
     machine = owned_backpack.machine
     yield owned_backpack
     owned_backpack.page.screenshot(path=machine.folder / f"{request.node.name}.png")
-    print(machine.run("journalctl --cursor-file /root/cursor --lines 300"))
+    print(machine.attempt("journalctl --cursor-file /root/cursor | grep -v qemu-ga | tail -200")[1])

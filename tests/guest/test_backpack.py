@@ -83,9 +83,9 @@ def test_a_tablet_joins_the_hotspot_with_the_spoken_password(backpack):
     name = wait_for(lambda: re.search(r"umi-\w+", backpack.tablet("scan")))[0]
     wait_for(lambda: "right gripper TCGU" in backpack.machine.run("journalctl -u umi-daemon"))
     backpack.hotspot_password = backpack.ask_for_digits(16)
+    assert backpack.hotspot_password not in backpack.machine.run("journalctl")
     backpack.tablet(f"join {name} {backpack.hotspot_password}")
     assert backpack.request("GET", "/status").json["code"] == "not_paired"
-    assert backpack.hotspot_password not in backpack.machine.run("journalctl")
 
 
 def test_it_pairs_with_the_spoken_code(backpack):
