@@ -176,6 +176,7 @@ def test_it_records_from_the_simulator(backpack):
     backpack.start_take()
     bundle = make_bundle(backpack.machine, "1.1", HANGS).read_bytes()
     assert backpack.request("PUT", "/update/bundle", bundle).json["code"] == "during_take"
+    backpack.let_run(2)
     episode = backpack.stop_take()
     assert (episode["state"], episode["flags"]) == ("ready", [])
     backpack.sim.do("switch_off")
