@@ -145,7 +145,9 @@ def test_nothing_stays_pending_if_motions_cannot_be_kept(tmp_path, kept):
 
 
 @pytest.mark.long
-def test_a_take_costs_a_few_kilobytes_of_memory(kept):
+def test_a_take_costs_a_few_kilobytes_of_memory(kept, monkeypatch):
+    # pathlib interns each name, and the table that earlier tests have filled is then made anew.
+    monkeypatch.setattr("sys.intern", str)
     reaching(kept, 0)
     takes = [replace(take(0), number=number) for number in range(3000)]
     tracemalloc.start()
