@@ -1,5 +1,6 @@
 """A stand-in for the daemon's child processes, which would each take a second to start."""
 
+import ast
 import asyncio
 import pickle
 import threading
@@ -7,6 +8,21 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from umi_daemon.model.clock import Clock
 from umi_daemon.processes.child import Reporter, Step
+
+
+def _in_turn(function):
+    lock = threading.RLock()
+
+    def locked(*arguments, **options):
+        with lock:
+            return function(*arguments, **options)
+
+    return locked
+
+
+# Python 3.11 counts a parse's depth in one place for all threads, and fails if two overlap. numpy
+# parses the head of each array that it loads. A real child has its interpreter to itself.
+ast.parse = _in_turn(ast.parse)
 
 
 class ThreadPool:
