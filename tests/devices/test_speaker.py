@@ -1,7 +1,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import wave
 from pathlib import Path
 
@@ -139,13 +138,7 @@ def test_the_engine_waits_for_a_first_sentence_that_is_slow_to_render(tmp_path):
 
 
 async def test_a_missing_engine_is_reported_and_the_tone_still_plays(speaker, heard, monkeypatch):
-    without_espeak = (
-        "import ctypes, runpy\n"
-        "def refuse(name): raise OSError(name)\n"
-        "ctypes.cdll.LoadLibrary = refuse\n"
-        f"runpy.run_module({sounds.ENGINE[-1]!r}, run_name='__main__')"
-    )
-    monkeypatch.setattr(sounds, "ENGINE", [sys.executable, "-c", without_espeak])
+    monkeypatch.setattr(sounds, "ENGINE", ["env", "PATH=/nowhere", *sounds.ENGINE])
     async with running(speaker):
         speaker.tone(50)
         result = await speaker.preview("Saved", "en", 50)

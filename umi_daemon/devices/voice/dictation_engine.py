@@ -21,7 +21,7 @@ RATE_HZ = 22_050  # espeak-ng's
 def main(file: str) -> None:
     volume, lines = json.loads(Path(file).read_text())
     engine = Engine(WORDS_PER_MINUTE)
-    scratch = f"/dev/fd/{os.memfd_create('line')}"
+    scratch = f"/dev/fd/{os.memfd_create('line', flags=0)}"  # which espeak-ng inherits
 
     @cache
     def samples_of(voice: str, text: str) -> bytes:

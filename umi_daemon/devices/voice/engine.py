@@ -1,35 +1,30 @@
-"""The child process that renders speech. Its arguments are triples of voice, text and file.
-
-pyttsx3 blocks, cannot be shut down, and calls into C, so the daemon itself never imports it.
-"""
+"""The child process that renders speech. Its arguments are triples of voice, text and file."""
 
 import os
+import subprocess
 import sys
-import threading
 from pathlib import Path
-
-import pyttsx3
 
 WORDS_PER_MINUTE = 170
 NICENESS = 5  # capture comes first
 
 
 class Engine:
+    """It runs espeak-ng itself, since pyttsx3 can cut speech off on a busy machine."""
+
     def __init__(self, words_per_minute: int) -> None:
         os.nice(NICENESS)
-        try:
-            self._espeak = pyttsx3.init("espeak")
-        except (OSError, RuntimeError):
-            sys.exit("it is not installed; run: sudo apt-get install espeak-ng")
-        self._espeak.setProperty("rate", words_per_minute)
-        self._finished = threading.Semaphore(0)
-        self._espeak.connect("finished-utterance", lambda **_: self._finished.release())
+        self._command = ["espeak-ng", "-s", str(words_per_minute), "-b", "1", "--stdin"]
 
     def render(self, voice: str, text: str, file: str) -> None:
-        self._espeak.setProperty("voice", voice)
-        self._espeak.save_to_file(text, file)
-        self._espeak.runAndWait()
-        self._finished.acquire()  # despite its name, the first `runAndWait` waits only 10 ms
+        """`file` may name an inheritable descriptor. The text shows in no list of processes."""
+        command = [*self._command, "-v", voice, "-w", file]
+        try:
+            done = subprocess.run(command, input=text.encode(), close_fds=False)
+        except FileNotFoundError:
+            sys.exit("it is not installed; run: sudo apt-get install espeak-ng")
+        if done.returncode:
+            sys.exit(done.returncode)
 
 
 def main(arguments: list[str]) -> None:
