@@ -12,6 +12,7 @@ from pydantic import PlainSerializer
 
 from umi_daemon.model.text import Text
 
+BRIDGE = "bridge"  # the source of a camera whose pictures a bridge brings
 HIDDEN = "..."
 SCHEME = re.compile(r"https?://", re.IGNORECASE)
 _HOST = r"(?:\[[^\]/]*\]|[^:@/?#\[\]\s]+)(?::\d+)?"
@@ -66,8 +67,8 @@ class Address:
 
 
 def public_part(source: str) -> str:
-    """A device node is public as it is. Of an address that cannot be read, nothing is."""
-    if source.startswith("/"):
+    """A device node or the bridge is public. Of an address that cannot be read, nothing is."""
+    if source.startswith("/") or source == BRIDGE:
         return source
     try:
         return Address.parse(source).public

@@ -68,8 +68,9 @@ BY_PATTERN = {
         "use up to 64 letters, digits, dots and underscores, with no spaces, "
         "and begin with an English letter"
     ),
-    r"^(/dev/|(?i:https?)://)\P{C}*$": Text(
-        "give a device such as /dev/video0, or an address that begins with http:// or https://"
+    r"^((/dev/|(?i:https?)://)\P{C}*|(?i:bridge))$": Text(
+        "give a device such as /dev/video0, an address that begins with http:// or https://, "
+        "or the word bridge"
     ),
     r"^(?i:https?)://\P{C}+$": Text("give an address that begins with http:// or https://"),
     r"^[^\x00-\x1f]+$": Text("type it on one line"),

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from umi_daemon.model.addresses import DUMPED_WITHOUT_SECRETS, holds_secret
+from umi_daemon.model.addresses import BRIDGE, DUMPED_WITHOUT_SECRETS, holds_secret
 from umi_daemon.model.base import Choice, Model, Name
 from umi_daemon.model.calibration import Pixels
 from umi_daemon.model.invalid import FILL_IN, WrongValueError
-from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.samples import MAX_VECTOR_VALUES, RobotStream
 from umi_daemon.model.slots import (
     DATASET_FPS,
     GRIPPER_CAMERA_SIZE,
@@ -39,8 +39,11 @@ Column = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Z
 CameraSource = Annotated[
     str,
     StringConstraints(
-        strip_whitespace=True, pattern=r"^(/dev/|(?i:https?)://)\P{C}*$", max_length=500
+        strip_whitespace=True,
+        pattern=r"^((/dev/|(?i:https?)://)\P{C}*|(?i:bridge))$",
+        max_length=500,
     ),
+    AfterValidator(lambda source: BRIDGE if source.lower() == BRIDGE else source),
     DUMPED_WITHOUT_SECRETS,
 ]
 
@@ -92,9 +95,19 @@ class CameraFormat(Model):
 
 
 class RobotCamera(CameraFormat):
-    """`source` is a V4L2 node, or the URL of an MJPEG stream, which is shown without secrets."""
+    """`source` is `bridge`, a V4L2 node, or an MJPEG stream's URL, shown without its secrets."""
 
     source: CameraSource = Field(repr=False)
+
+
+class RobotTopics(Model):
+    """Where a bridge finds the robot's values and pictures."""
+
+    transport: Literal["zmq", "ros1", "ros2"]
+    streams: dict[RobotStream, Annotated[dict[Name, Name], Field(max_length=MAX_VECTOR_VALUES)]] = (
+        Field(description="For each stream, the topic of each arm, or of one value by its name")
+    )
+    cameras: dict[Key, Name] = Field(max_length=16, description="Each camera's topic")
 
 
 class RobotSchema(Model):
@@ -118,6 +131,18 @@ class RobotSchema(Model):
     )
     action_source: ActionSource = Field(
         default=ActionSource.COMMAND, description="What the dataset's action is made of"
+    )
+    names: dict[
+        RobotStream, Annotated[list[Name], Field(min_length=1, max_length=MAX_VECTOR_VALUES)]
+    ] = Field(
+        default={},
+        exclude_if=lambda names: not names,
+        description="The names of a stream's values, where they are not those of the arms",
+    )
+    topics: RobotTopics | None = Field(
+        default=None,
+        exclude_if=lambda topics: topics is None,
+        description="Where a bridge finds the robot's values and pictures",
     )
 
     @model_validator(mode="after")
@@ -169,6 +194,8 @@ class RobotSchema(Model):
         return override or self.action_source
 
     def value_names(self, stream: RobotStream) -> list[str]:
+        if stream in self.names:
+            return self.names[stream]
         joints = stream in (RobotStream.QPOS, RobotStream.ACTION_QPOS)
         return [
             f"{arm}.{name}"
