@@ -87,14 +87,16 @@ class RobotStream(StrEnum):
 
 MAX_VECTOR_VALUES = 1024  # eight arms of 128 joints
 MAX_BATCH_VECTORS = 2000
+MAX_VECTOR_PARTS = 64  # different sets of places in one stream of one take
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class VectorSample(Sample):
-    """One reading or command of a robot, all arms together, as its program published it."""
+    """One reading or command of a robot, or a part of one such as an arm's, as it was published."""
 
     stream: RobotStream
     values: tuple[float, ...]
+    places: tuple[int, ...] = ()  # of a part's values in the whole vector; empty for a whole one
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -79,12 +79,14 @@ class TrackedPose(_message.Message):
     def __init__(self, device_ns: _Optional[int] = ..., position: _Optional[_Union[Vector3, _Mapping]] = ..., orientation: _Optional[_Union[Quaternion, _Mapping]] = ..., confidence: _Optional[int] = ..., tracking: _Optional[str] = ...) -> None: ...
 
 class RobotVector(_message.Message):
-    __slots__ = ("device_ns", "values")
+    __slots__ = ("device_ns", "values", "places")
     DEVICE_NS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    PLACES_FIELD_NUMBER: _ClassVar[int]
     device_ns: int
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, device_ns: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+    places: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, device_ns: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ..., places: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("mark", "fault", "loss")

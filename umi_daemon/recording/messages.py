@@ -121,8 +121,8 @@ def encode(sample: Sample) -> Message:
                 magnetic_field_t=_vector3(sample.magnetic_field_t),
                 temperature_c=sample.temperature_c,
             )
-        case VectorSample():
-            return pb.RobotVector(device_ns=device_ns, values=sample.values)
+        case VectorSample(values=values, places=places):
+            return pb.RobotVector(device_ns=device_ns, values=values, places=places)
         case Mark():
             return pb.Event(mark=pb.Event.Mark(name=sample.name, succeeded=sample.succeeded))
         case Fault(code=code, stream=stream):
@@ -152,8 +152,13 @@ def decode(channel: Channel, data: bytes, timing: Timing) -> Sample | None:
             return _pose_sample(pb.TrackedPose.FromString(data), Body(body), timing)
         case ["robot", name]:
             vector = pb.RobotVector.FromString(data)
-            stream, values = RobotStream(name), tuple(vector.values)
-            return VectorSample(stream=stream, values=values, device_ns=vector.device_ns, **timing)
+            return VectorSample(
+                stream=RobotStream(name),
+                values=tuple(vector.values),
+                places=tuple(vector.places),
+                device_ns=vector.device_ns,
+                **timing,
+            )
         case ["events"]:
             event = pb.Event.FromString(data)
             if kind := event.WhichOneof("kind"):
