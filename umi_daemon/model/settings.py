@@ -1,12 +1,13 @@
 """A project's capture settings, frozen when it is created."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from umi_daemon.model.addresses import BRIDGE, DUMPED_WITHOUT_SECRETS, holds_secret
-from umi_daemon.model.base import Choice, Model, Name
+from umi_daemon.model.base import Choice, Identifier, Model, Name
 from umi_daemon.model.calibration import Pixels
 from umi_daemon.model.invalid import FILL_IN, WrongValueError
 from umi_daemon.model.samples import MAX_VECTOR_VALUES, RobotStream
@@ -144,6 +145,11 @@ class RobotSchema(Model):
         exclude_if=lambda topics: topics is None,
         description="Where a bridge finds the robot's values and pictures",
     )
+    replay_of: Identifier | None = Field(
+        default=None,
+        exclude_if=lambda dataset: dataset is None,
+        description="Set by a replay, to recognise its dataset. Values are exported as they came",
+    )
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -169,10 +175,24 @@ class RobotSchema(Model):
             if owners.setdefault(column, stream) is not stream:
                 advice = Text("the name {name} is taken; choose another", name=column)
                 raise WrongValueError(f"columns.{stream}", advice)
-        for arm, joints in self.arms.items():
-            if twice := [joint for joint in joints if joints.count(joint) > 1]:
-                advice = Text("{name} is named twice; give each its own name", name=twice[0])
-                raise WrongValueError(f"arms.{arm}", advice)
+        lists = {f"arms.{arm}": joints for arm, joints in self.arms.items()}
+        lists |= {f"names.{stream}": names for stream, names in self.names.items()}
+        for field, names in lists.items():
+            name, count = Counter(names).most_common(1)[0]
+            if count > 1:
+                advice = Text("{name} is named twice; give each its own name", name=name)
+                raise WrongValueError(field, advice)
+        return self
+
+    @model_validator(mode="after")
+    def _refers_to_what_it_declares(self) -> Self:
+        _require_declared("names", self.names, self.streams)
+        if self.topics:
+            _require_declared("topics.cameras", self.topics.cameras, self.cameras)
+            _require_declared("topics.streams", self.topics.streams, self.streams)
+            for stream, topics in self.topics.streams.items():
+                parts = {*self.arms, *self.value_names(stream)}
+                _require_declared(f"topics.streams.{stream}", topics, parts)
         return self
 
     @property
@@ -202,6 +222,13 @@ class RobotSchema(Model):
             for arm, joint_names in self.arms.items()
             for name in (joint_names if joints else EEF_VALUES)
         ]
+
+
+def _require_declared(field: str, used: Iterable[str], declared: Container[str]) -> None:
+    for name in used:
+        if name not in declared:
+            advice = Text("the project has no {name}; remove it or check its spelling", name=name)
+            raise WrongValueError(field, advice)
 
 
 class CaptureSettings(Model):
