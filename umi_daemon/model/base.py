@@ -6,8 +6,8 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-MILLISECOND_NS = 1_000_000
-SECOND_NS = 1_000_000_000
+from umi_daemon.model.clock import MILLISECOND_NS as MILLISECOND_NS
+from umi_daemon.model.clock import SECOND_NS as SECOND_NS
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]

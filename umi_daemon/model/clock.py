@@ -1,12 +1,16 @@
 """The time. Only this module reads it; every other is handed a `Clock`, so a test can set it.
 
 A coroutine waits with `asyncio.sleep`, on a loop that keeps the same time. A thread waits here.
+The bridge takes this module along, so it keeps to Python 3.8 and the standard library.
 """
+
+from __future__ import annotations
 
 import threading
 import time
 
-from umi_daemon.model.base import SECOND_NS
+MILLISECOND_NS = 1_000_000
+SECOND_NS = 1_000_000_000
 
 
 class Clock:

@@ -1,0 +1,92 @@
+"""Blocking calls to the daemon's API, with the standard library alone.
+
+No proxy is used, as a backpack is never behind one. No redirect is followed, as the token would go
+along.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any, Dict
+
+from umi_daemon.bridge.messages import BridgeError
+
+ADDRESS = re.compile(
+    r"http(?P<secure>s?)://(?P<host>(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%]+\])"
+    r"(?::(?P<port>\d{1,5}))?)(?P<path>(?:/[\w.~-]+)*)",
+    re.ASCII | re.IGNORECASE,
+)
+TIMEOUT_S = 60
+MAX_ANSWER_BYTES = 16 << 20
+UNREACHABLE = "unreachable"
+NOT_PAIRED = "not_paired"
+PAIRING = (
+    "The daemon needs a valid token. Run `umi pair --token bridge` on its machine, and give the "
+    "token in UMI_TOKEN or with --token."
+)
+
+Json = Dict[str, Any]
+
+
+class DaemonError(BridgeError):
+    """`code` is a gate's id, the API's code, or `unreachable`."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Daemon:
+    def __init__(self, url: str, token: str | None = None) -> None:
+        self.url = url.strip().rstrip("/")
+        address = ADDRESS.fullmatch(self.url)
+        if not address or int(address["port"] or 0) > 65535:
+            # It is not repeated, as it may hold a password.
+            raise BridgeError("Give the daemon's address as http://HOST:PORT.")
+        self._address = address
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise BridgeError(PAIRING)
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def connection(self, timeout_s: float = TIMEOUT_S) -> HTTPConnection:
+        """It dials when it is first used, and again after it was closed."""
+        kind = HTTPSConnection if self._address["secure"] else HTTPConnection
+        return kind(self._address["host"], timeout=timeout_s)
+
+    def call(self, method: str, path: str, body: object = None) -> Json:
+        """On a connection of its own, so any thread may call."""
+        content = None if body is None else json.dumps(body).encode()
+        with closing(self.connection()) as connection:
+            return self.send(connection, method, path, content)
+
+    def send(
+        self,
+        connection: HTTPConnection,
+        method: str,
+        path: str,
+        content: bytes | None,
+        content_type: str = "application/json",
+    ) -> Json:
+        headers = {"Content-Type": content_type, **self._headers}
+        try:
+            connection.request(method, f"{self._address['path']}/api/v1{path}", content, headers)
+            response = connection.getresponse()
+            text = response.read(MAX_ANSWER_BYTES)
+        except (OSError, HTTPException) as error:
+            connection.close()
+            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise DaemonError(UNREACHABLE, f"No answer from {self.url}: {reason}.") from None
+        if response.status >= 300 or not response.isclosed():
+            connection.close()  # either side may have left something unread
+        with suppress(ValueError, TypeError, KeyError):
+            answer = dict(json.loads(text))
+            if response.status < 300:
+                return answer
+            code = answer["code"]
+            raise DaemonError(code, PAIRING if code == NOT_PAIRED else answer["message"])
+        sign = f"it answers {response.status} {response.reason}"
+        raise DaemonError(UNREACHABLE, f"{self.url} is not a umi daemon: {sign}.")

@@ -1,0 +1,103 @@
+"""From a device's own clock to `CLOCK_MONOTONIC`.
+
+A sample can arrive late but never early, so the quickest arrivals tell the time. We keep the
+quickest of each second and lay a line under them; its slope is the drift between the clocks.
+
+- Late arrivals, however many, do not lift the line. An early one lowers it at once.
+- A clock that was set starts a new line: its stamps go back, or come far too early, or are late
+  by the very same amount for seconds on end, which no congestion achieves.
+- The line includes the link's shortest delay, which nothing one-way can reveal.
+
+The bridge takes this module along, so it keeps to Python 3.8 and the standard library.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
+
+WINDOW_S = 60
+DRIFT_NEEDS_S = 8  # over a shorter time, jitter outweighs drift
+MAX_DRIFT = 500e-6  # crystals stay within 100 ppm, and NTP slews by at most this
+STEP_NS = 30 * MILLISECOND_NS
+STEP_NEEDS_S = 3
+LEVEL_NS = 2 * MILLISECOND_NS
+
+
+class _Point(NamedTuple):
+    device_ns: int
+    offset_ns: int  # arrival minus stamp
+
+
+def _slope(a: _Point, b: _Point) -> float:
+    return (b.offset_ns - a.offset_ns) / (b.device_ns - a.device_ns)
+
+
+def _drift(points: Sequence[_Point]) -> float:
+    """The slope of the line that lies under all points, and closest to them."""
+    if len(points) < DRIFT_NEEDS_S:
+        return 0.0
+    hull: list[_Point] = []
+    for point in points:
+        while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], point):
+            hull.pop()
+        hull.append(point)
+    middle_ns = (points[0].device_ns + points[-1].device_ns) // 2
+    slope = next(_slope(a, b) for a, b in zip(hull, hull[1:]) if b.device_ns >= middle_ns)
+    return slope if abs(slope) <= MAX_DRIFT else 0.0
+
+
+class Envelope:
+    """The line under one clock's arrivals."""
+
+    def __init__(self) -> None:
+        self.restarts = 0
+        self.newest_ns: int | None = None  # the last stamp
+        self._quickest: deque[_Point] = deque(maxlen=WINDOW_S)  # one of each finished second
+        self._candidate = self._anchor = _Point(0, 0)
+        self._second_ends_ns = 0
+        self._drift = 0.0
+
+    def estimate(self, device_ns: int) -> int:
+        """When a sample with this stamp would arrive, at the earliest."""
+        drifted_ns = round(self._drift * (device_ns - self._anchor.device_ns))
+        return device_ns + self._anchor.offset_ns + drifted_ns
+
+    def observe(self, device_ns: int, arrival_ns: int) -> None:
+        if device_ns == self.newest_ns:
+            return
+        point = _Point(device_ns, arrival_ns - device_ns)
+        went_back = self.newest_ns is None or device_ns < self.newest_ns
+        self.newest_ns = device_ns
+        if went_back or self._lateness(point) < -STEP_NS:
+            self._restart([])
+            self._anchor = point
+        elif arrival_ns < self._second_ends_ns:
+            if point.offset_ns < self._candidate.offset_ns:
+                self._candidate = point
+            if self._lateness(point) < 0:
+                self._anchor = point
+            return
+        else:
+            self._finish_second(point)
+        self._candidate, self._second_ends_ns = point, arrival_ns + SECOND_NS
+
+    def _finish_second(self, newest: _Point) -> None:
+        self._quickest.append(self._candidate)
+        recent = list(self._quickest)[-STEP_NEEDS_S:]
+        late = [self._lateness(point) for point in recent]
+        if min(late) > STEP_NS and max(late) - min(late) < LEVEL_NS:
+            self._restart(recent)
+        self._drift = _drift(self._quickest)
+        self._anchor = min([*self._quickest, newest], key=self._lateness)
+
+    def _restart(self, kept: list[_Point]) -> None:
+        self.restarts += 1
+        self._quickest = deque(kept, maxlen=WINDOW_S)
+        self._drift = 0.0
+
+    def _lateness(self, point: _Point) -> int:
+        return point.device_ns + point.offset_ns - self.estimate(point.device_ns)
