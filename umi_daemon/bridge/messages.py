@@ -44,6 +44,8 @@ class Pose(Message):
 class Trajectory(Message):
     names: tuple[str, ...]
     points: tuple[tuple[int, tuple[float, ...]], ...]  # nanoseconds after the stamp, and values
+    velocities: tuple[tuple[float, ...], ...] = ()  # of each point; empty where it has none
+    accelerations: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True)
