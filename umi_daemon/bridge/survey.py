@@ -1,0 +1,176 @@
+"""Listens for a moment, shows what was heard, and creates the project that matches."""
+
+from __future__ import annotations
+
+import threading
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Mapping
+
+from umi_daemon.bridge import creating
+from umi_daemon.bridge.choices import ZMQ, Choices
+from umi_daemon.bridge.heard import Heard
+from umi_daemon.bridge.messages import BridgeError, Kind, Message, Transport
+from umi_daemon.bridge.proposal import MAX_FPS, Proposal, left_out
+from umi_daemon.bridge.wiring import Robot, listed
+from umi_daemon.model.clock import Clock
+from umi_daemon.model.terminal import counted, printable
+
+SECONDS, MAX_SECONDS = 3.0, 600
+FIRST_MESSAGE_S = 10.0  # ROS may take seconds to find its topics, on top of the listening
+LOOK_S = 0.1  # between looks for new topics
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("a new project")
+    either = group.add_mutually_exclusive_group()
+    either.add_argument("--listen", action="store_true", help="Show what is heard, and end")
+    either.add_argument(
+        "--create",
+        metavar="NAME",
+        type=_text,
+        help="Create and select the project that matches what is heard, and feed it",
+    )
+    group.add_argument(
+        "--instruction", metavar="TEXT", type=_text, help="What the robot does in the new task"
+    )
+    group.add_argument(
+        "--seconds", type=_seconds, default=SECONDS, help=f"How long to listen ({SECONDS:g})"
+    )
+    group.add_argument("--fps", type=_fps, help="The dataset's rows a second (the cameras' rate)")
+
+
+def run(
+    transport: Transport,
+    name: str,
+    options: Namespace,
+    clock: Clock,
+    call: creating.Call,
+    say: Callable[[str], None],
+    stop: threading.Event | None = None,
+) -> None:
+    """`name` is the transport's. Nothing is created once `stop` is set."""
+    choices, stop = Choices.of(options).on(name), stop or threading.Event()
+    say(f"Listening for {options.seconds:g} s.")
+    heard = _listen(transport, name, choices, options.seconds, clock, stop)
+    if stop.is_set():
+        return
+    if not heard:
+        raise BridgeError("Nothing was heard. Check that the robot runs, and can be reached.")
+    proposal = Proposal(heard, choices, name)
+    for line in table(proposal):
+        say(line)
+    if not options.create and proposal.refusals:
+        say(" ".join(proposal.refusals))
+        return
+    robot = proposal.robot(options.create or "robot", options.fps)
+    if not options.create:
+        say(f"A project for this would have {summary(robot)} Make it with --create NAME.")
+        return
+    project, is_new = creating.project_for(call, options.create, robot, choices, options.fps)
+    task = creating.select_task(call, project, options.instruction)
+    did = "Created" if is_new else "Using"
+    say(f"{did} the project {project['name']}, with {summary(project['settings']['robot'])}")
+    say(f"Selected the task {task['name']}, whose instruction is: {task['instruction']}")
+
+
+def table(proposal: Proposal) -> list[str]:
+    rows = [("Topic", "Kind", "Rate", "Holds", "Used as")]
+    for topic, heard in proposal.heard.items():
+        rate = f"{heard.hz:.0f} Hz" if heard.hz >= 1 else "silent" if heard.is_silent else "rare"
+        use = (
+            "; ".join(proposal.uses[topic])
+            or f"nothing: {proposal.reasons.get(topic, 'it is not known')}"
+        )
+        rows.append((topic, heard.kind.value, rate, _holds(heard), use))
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = []
+    for row, heard in zip(rows, [None, *proposal.heard.values()]):
+        lines.append("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+        if heard and heard.names:
+            lines.append(f"    {listed(heard.names, 32)}")
+    return [printable(line) for line in lines]
+
+
+def summary(robot: Robot) -> str:
+    arms = (f"{arm} ({counted(len(joints), 'joint')})" for arm, joints in robot["arms"].items())
+    action = "the joint commands" if robot["columns"].get("action_qpos") else "the tool commands"
+    if robot["action_source"] != "command":
+        action = "the next row's state, as it has no commands for an arm"
+    return (
+        f"{listed(arms)}, {counted(len(robot['cameras']), 'camera')} and {robot['fps']} rows a "
+        f"second. Its actions are {action}."
+    )
+
+
+def _listen(
+    transport: Transport,
+    name: str,
+    choices: Choices,
+    seconds: float,
+    clock: Clock,
+    stop: threading.Event,
+) -> list[Heard]:
+    heard: dict[str, Heard] = {}
+    lock, over = threading.Lock(), threading.Event()
+    flagged = {each.topic for chosen in choices.streams.values() for each in chosen}
+    flagged.update(choices.cameras.values())
+
+    def deliver(message: Message) -> None:
+        with lock:
+            if message.topic in heard and not over.is_set():
+                heard[message.topic].add(message)
+
+    wanted: set[str] | None = None
+    began_s = quiet_until_s = clock.now_s()
+    while clock.now_s() - quiet_until_s < seconds and not stop.is_set():
+        offered = transport.topics()
+        with lock:
+            for topic, kind in offered.items():
+                heard.setdefault(topic, Heard(topic, kind))
+            if all(each.is_silent for each in heard.values()):
+                quiet_until_s = min(clock.now_s(), began_s + FIRST_MESSAGE_S)
+            late = clock.now_s() - quiet_until_s > seconds / 2
+            now_wanted = flagged.intersection(heard) | {
+                topic
+                for topic, each in heard.items()
+                if not (left_out(topic, each.kind, choices, name) or _has_twin(topic, heard, late))
+            }
+        if now_wanted != wanted:
+            transport.listen(wanted := now_wanted, deliver)
+        clock.wait(stop, LOOK_S)
+    transport.listen((), deliver)
+    with lock:
+        over.set()
+    return list(heard.values()) if name == ZMQ else [heard[topic] for topic in sorted(heard)]
+
+
+def _has_twin(topic: str, heard: Mapping[str, Heard], late: bool) -> bool:
+    """Raw pictures could fill the network, so they wait until the compressed ones fail to come."""
+    twin = heard.get(f"{topic}/compressed")
+    return twin is not None and not (late and twin.is_silent)
+
+
+def _holds(heard: Heard) -> str:
+    if heard.kind is Kind.PICTURE:
+        return " ".join(filter(None, ["x".join(map(str, heard.size or ())), heard.encoding]))
+    if heard.names:
+        return counted(len(heard.names), "joint")
+    return counted(len(heard.values), "value") if heard.values else ""
+
+
+def _text(typed: str) -> str:
+    if not typed.strip():
+        raise ArgumentTypeError("it must not be empty")
+    return typed.strip()
+
+
+def _seconds(typed: str) -> float:
+    if not (typed.replace(".", "", 1).isdecimal() and 0 < float(typed) <= MAX_SECONDS):
+        raise ArgumentTypeError(f"give a number over 0 and up to {MAX_SECONDS}, not {typed!r}")
+    return float(typed)
+
+
+def _fps(typed: str) -> int:
+    if not (typed.isdecimal() and 1 <= int(typed) <= MAX_FPS):
+        raise ArgumentTypeError(f"give a whole number from 1 to {MAX_FPS}, not {typed!r}")
+    return int(typed)
