@@ -41,6 +41,18 @@ DatasetFormat = Annotated[
     ExportFormat | None,
     Option("--format", case_sensitive=False, help="By default lerobot-v3, or the trainer's own."),
 ]
+StateColumns = Annotated[
+    list[str] | None,
+    Option(metavar="KEY", help="replay: the state's column. Repeat it to join several."),
+]
+ActionColumns = Annotated[
+    list[str] | None,
+    Option(metavar="KEY", help="replay: the action's column. Repeat it to join several."),
+]
+LeftOut = Annotated[
+    list[str] | None,
+    Option(metavar="KEY", help="replay: a camera or column to do without. Can be repeated."),
+]
 
 
 def collect(
@@ -74,7 +86,12 @@ def collect(
     dataset: Annotated[
         Path | None, Option(metavar="DIR", help="replay: a LeRobot dataset.")
     ] = None,
-    source_episode: Annotated[int, Option(min=0, help="replay: the episode's index.")] = 0,
+    source_episode: Annotated[
+        int | None, Option(min=0, help="replay: the episode's index. By default, the first.")
+    ] = None,
+    state_column: StateColumns = None,
+    action_column: ActionColumns = None,
+    leave_out: LeftOut = None,
     step: Annotated[int, Option(min=1, help="replay: play every Nth row.")] = 1,
     url: DaemonUrl = DEFAULT_URL,
     token: Token = None,
@@ -96,8 +113,15 @@ def collect(
         client = cleanup.enter_context(Client(url, token))
         loaded: Script
         if script == "replay":
-            loaded = replay = _replay(dataset, source_episode, step, client, cleanup)
-            task_id = None if dry_run else replay.connect(daemon, task_id)
+            columns = {"qpos": state_column or [], "action_qpos": action_column or []}
+            loaded = replay = _replay(
+                dataset, source_episode, step, client, cleanup, columns, leave_out or []
+            )
+            if not dry_run:
+                task_id, place = replay.connect(daemon, task_id, speed[0])
+                echo(f"Recording into {place}", err=True)
+            if replay.notes:
+                echo("\n- ".join(["Not kept as it is:", *replay.notes]), err=True)
         elif script == "pick-and-place":
             loaded = _pick_and_place(sim, cleanup)
         else:
@@ -127,13 +151,22 @@ def _selected_task(client: Client) -> str:
 
 
 def _replay(
-    root: Path | None, episode: int, step: int, client: Client, cleanup: ExitStack
+    root: Path | None,
+    episode: int | None,
+    step: int,
+    client: Client,
+    cleanup: ExitStack,
+    columns: dict[str, list[str]],
+    left_out: list[str],
 ) -> "Replay":
+    from umi_daemon.collect.lerobot.source import Choices
     from umi_daemon.collect.replay import Replay
 
     if root is None:
         raise invalid_option("replay needs --dataset DIR")
-    return Replay(root, episode, step, client, cleanup)
+    if client.status()["recording"]:
+        raise ConflictError("busy", "a take is running, and the replay's values would get into it")
+    return Replay(root, episode, step, client, cleanup, Choices(columns, left_out))
 
 
 def _pick_and_place(control_url: str | None, cleanup: ExitStack) -> Script:

@@ -1,4 +1,4 @@
-"""A source episode's videos as live MJPEG cameras, on loopback."""
+"""A source episode's pictures as live MJPEG cameras, on loopback."""
 
 import os
 import queue
@@ -6,13 +6,13 @@ import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import TemporaryFile
+from urllib.parse import unquote
 
-import av
 import cv2
 
-from umi_daemon.collect.source import SourceEpisode, SourceVideo
+from umi_daemon.collect.lerobot.pictures import Pictures
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.errors import ConflictError
 
 LOOPBACK = "127.0.0.1"
 JPEG_QUALITY = 90
@@ -24,23 +24,17 @@ PART = (
 
 
 class ReplayCamera:
-    """One video's pictures as JPEG, kept on disk so that a long one needs no memory."""
+    """One camera's pictures as JPEG, kept on disk so that a long episode needs no memory."""
 
-    def __init__(self, video: SourceVideo, source: SourceEpisode, cleanup: ExitStack) -> None:
+    def __init__(self, pictures: Pictures, cleanup: ExitStack) -> None:
         self.viewers: set[queue.Queue[bytes]] = set()
-        self._jpegs = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
-        self._spans: list[tuple[int, int]] = []
-        try:
-            for picture in video.pictures(source.length, source.fps):
-                self.size = {"width": picture.shape[1], "height": picture.shape[0]}
-                _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-                self._spans.append((len(jpeg), self._jpegs.tell()))
-                self._jpegs.write(jpeg.tobytes())
-        except av.FFmpegError as error:
-            raise InvalidInputError("invalid_dataset", f"{video.path}: {error.strerror}") from None
-        if len(self._spans) < source.length:
-            message = f"{video.path}: has {len(self._spans)} frames for {source.length} rows"
-            raise InvalidInputError("invalid_dataset", message)
+        self._jpegs = cleanup.enter_context(TemporaryFile())  # noqa: SIM115
+        self._spans: dict[int, tuple[int, int]] = {}  # by row
+        for row, picture in pictures:
+            _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+            self._spans[row] = (len(jpeg), self._jpegs.tell())
+            self._jpegs.write(jpeg.tobytes())
+        self._jpegs.flush()
 
     def show(self, row: int, stamp_ns: int) -> None:
         jpeg = os.pread(self._jpegs.fileno(), *self._spans[row])
@@ -52,13 +46,13 @@ class ReplayCamera:
                 viewer.put_nowait(part)
 
 
-def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStack) -> str:
-    """Each is at the address returned, plus `/<camera>`. Port 0 takes a free one."""
+def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStack) -> int:
+    """Each is at `/<camera>` on the port returned. Port 0 takes a free one."""
     closed = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if (camera := cameras.get(self.path.removeprefix("/"))) is None:
+            if (camera := cameras.get(unquote(self.path.removeprefix("/")))) is None:
                 self.send_error(404)
                 return
             self.send_response(200)
@@ -83,4 +77,4 @@ def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStac
     threading.Thread(target=server.serve_forever, args=[POLL_S], daemon=True).start()
     cleanup.callback(server.shutdown)
     cleanup.callback(closed.set)
-    return f"http://{LOOPBACK}:{server.server_port}"
+    return server.server_port

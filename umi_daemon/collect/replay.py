@@ -7,17 +7,19 @@ more vectors, so that the recording ends on that row too.
 
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from umi_daemon.catalog.models import MAX_SUBTASKS
 from umi_daemon.client import Client
-from umi_daemon.client.connection import Connection, Json
-from umi_daemon.collect.cameras import LOOPBACK, ReplayCamera, serve_cameras
+from umi_daemon.client.connection import Connection
+from umi_daemon.collect.cameras import ReplayCamera
+from umi_daemon.collect.lerobot.source import Choices, read_episode
+from umi_daemon.collect.lerobot.texts import runs_of
+from umi_daemon.collect.replay_project import Destination, robot_of
 from umi_daemon.collect.script import Attempt
-from umi_daemon.collect.source import KEYS, read_episode
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
@@ -27,23 +29,29 @@ class _Tick(NamedTuple):
     """What one tick shows and sends."""
 
     row: int
-    streams: tuple[RobotStream, ...]
+    vectors: Mapping[RobotStream, Iterable[float]]
     last: threading.Event | None = None
 
 
 class Replay:
     def __init__(
-        self, root: Path, episode: int, step: int, client: Client, cleanup: ExitStack
+        self,
+        root: Path,
+        episode: int | None,
+        step: int,
+        client: Client,
+        cleanup: ExitStack,
+        choices: Choices | None = None,
     ) -> None:
-        self._name = f"Replay of {root.resolve().name}"
-        self._source = source = read_episode(root, episode)
-        self._task_name = f"episode-{episode}"
+        self._source = source = read_episode(root, episode, choices or Choices())
+        self.notes = [*source.notes]  # all that is not kept as it is
+        self._values = {stream: vectors.values for stream, vectors in source.streams.items()}
         self._step = step
         self._client = client
         self._clock = client.clock
         self._cleanup = cleanup
         self._cameras = {
-            name: ReplayCamera(video, source, cleanup) for name, video in source.videos.items()
+            name: ReplayCamera(camera.pictures, cleanup) for name, camera in source.cameras.items()
         }
         self._ticks = self._waiting()
         self._due_ns = 0
@@ -53,45 +61,56 @@ class Replay:
         cleanup.callback(self._ticker.join)
         cleanup.callback(self._closed.set)
 
-    def connect(self, daemon: Connection, task_id: str | None) -> str:
-        """Serves the cameras where the task's project expects them. With no task, makes one."""
-        if task_id:
-            project_id = daemon.get(f"/tasks/{task_id}")["project_id"]
-            self._serve_for(daemon.get(f"/projects/{project_id}"))
-            return task_id
-        if project := _named(daemon, "/projects", self._name):
-            self._serve_for(project)
-            project_id = project["id"]
-        else:
-            schema = self._schema(serve_cameras(self._cameras, 0, self._cleanup))
-            project_id = self._client.create_project(self._name, "robot", robot=schema)
-        if task := _named(daemon, f"/projects/{project_id}/tasks", self._task_name):
-            return str(task["id"])
-        return self._client.create_task(project_id, self._task_name, self._source.instruction)
+    def connect(self, daemon: Connection, task_id: str | None, speed: float) -> tuple[str, str]:
+        """Finds or makes the task if none is given. Returns its id, and its name for people."""
+        source = self._source
+        destination = Destination(daemon, source, self._cameras, self._cleanup)
+        project, task = destination.chosen(task_id) if task_id else destination.own()
+        minutes, longest = source.length / source.fps / 60, project["max_take_minutes"]
+        if minutes / self._step / speed >= longest:
+            message = (
+                f"the episode lasts {minutes:.1f} minutes, but a take of project {project['name']} "
+                f"at most {longest:g}; raise its max_take_minutes, or --step"
+            )
+            raise InvalidInputError("take_limit", message)
+        self.notes += destination.changes(project, task)
+        robot = robot_of(project)
+        if robot and robot.replay_of and not source.has_actions:
+            self._values[RobotStream.ACTION_QPOS] = self._values[RobotStream.QPOS]
+        return task["id"], f"{project['name']}/{task['name']}"
 
     def reset(self, attempt: Attempt) -> None:
         self._ticks = self._waiting()
 
     def run(self, attempt: Attempt) -> None:
-        rows = replayed_rows(self._source.length, self._step * attempt.speed)
+        rows = self._rows(attempt)
         began_ns, ended = self._clock.now_ns(), threading.Event()
         # A late tick may have been due before the take began.
         overdue = itertools.takewhile(lambda _: self._due_ns < began_ns, self._waiting())
-        playing = (_Tick(row, tuple(self._source.streams)) for row in rows)
+        playing = (_Tick(row, {s: v[row] for s, v in self._values.items()}) for row in rows)
         self._ticks = itertools.chain(
-            overdue, playing, itertools.repeat(_Tick(rows[-1], (), ended))
+            overdue, playing, itertools.repeat(_Tick(rows[-1], {}, ended))
         )
         while not self._clock.wait(ended, 1):
             assert self._ticker.is_alive()
 
     def succeeded(self, attempt: Attempt) -> bool:
         """A replay that ran to its end did what the recording did."""
+        runs = runs_of([self._source.texts[row] for row in self._rows(attempt)])
+        if attempt.take and 1 < len(runs) <= MAX_SUBTASKS:
+            # A live mark would be late, while one in playback's seconds falls on its very row.
+            marks = [{"time_s": end / self._source.fps} for _, end in runs[:-1]]
+            names = [text for text, _ in runs]
+            self._client.change(attempt.take.save().id, marks=marks, subtask_names=names)
         return True
 
+    def _rows(self, attempt: Attempt) -> list[int]:
+        return replayed_rows(self._source.length, self._step * attempt.speed)
+
     def _waiting(self) -> Iterator[_Tick]:
-        return itertools.repeat(
-            _Tick(0, tuple(s for s in self._source.streams if not s.is_command))
-        )
+        """A take cannot start on a state that is not finite."""
+        states = {s: each for s, each in self._source.streams.items() if not s.is_command}
+        return itertools.repeat(_Tick(0, {s: v.values[v.sound_rows[0]] for s, v in states.items()}))
 
     def _keep_ticking(self) -> None:
         began_ns = self._clock.now_ns()
@@ -100,45 +119,14 @@ class Replay:
             if self._clock.wait(self._closed, max(due_ns - self._clock.now_ns(), 0) / SECOND_NS):
                 return
             tick = next(self._ticks)
-            for stream in tick.streams:
-                self._client.publish(stream, self._source.streams[stream][tick.row], due_ns)
+            for stream, values in tick.vectors.items():
+                self._client.publish(stream, values, due_ns)
             for camera in self._cameras.values():
                 camera.show(tick.row, due_ns)
             if tick.last:
                 tick.last.set()
 
-    def _schema(self, address: str) -> Json:
-        source = self._source
-        has_commands = any(stream.is_command for stream in source.streams)
-        cameras = {
-            name: {"source": f"{address}/{name}", "fps": source.fps, **camera.size}
-            for name, camera in self._cameras.items()
-        }
-        return {
-            "robot_type": source.robot_type,
-            "fps": source.fps,
-            "arms": source.arms,
-            "cameras": cameras,
-            "columns": {s: KEYS[s][0] if s in source.streams else None for s in RobotStream},
-            "min_episode_frames": 1,
-            "action_source": "command" if has_commands else "next_state",
-        }
-
-    def _serve_for(self, project: Json) -> None:
-        robot = project["settings"]["robot"] or {"cameras": {}, "arms": {}}
-        port = next((urlsplit(c["source"]).port for c in robot["cameras"].values()), None) or 80
-        ours = self._schema(f"http://{LOOPBACK}:{port}")
-        for key in ("cameras", "arms"):
-            if robot[key] != ours[key]:
-                message = f"project {project['name']} does not have the replay's {key}: {ours[key]}"
-                raise InvalidInputError("wrong_project", message)
-        serve_cameras(self._cameras, port, self._cleanup)
-
 
 def replayed_rows(length: int, stride: float) -> list[int]:
     rows = (int(tick * stride) for tick in itertools.count())
     return list(itertools.takewhile(lambda row: row < length, rows))
-
-
-def _named(daemon: Connection, path: str, name: str) -> Json | None:
-    return next((item for item in daemon.items(path) if item["name"] == name), None)

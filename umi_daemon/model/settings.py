@@ -26,6 +26,7 @@ from umi_daemon.model.slots import (
 from umi_daemon.model.text import Text
 
 EEF_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz", "gripper")
+MAX_ARMS, MAX_JOINTS, MAX_CAMERAS, MAX_FPS = 8, 128, 16, 240
 
 # LeRobot's columns and our own. Only the stream that would fill one anyway may be given its name.
 RESERVED_COLUMNS: dict[str, RobotStream | None] = {
@@ -108,19 +109,19 @@ class RobotTopics(Model):
     streams: dict[RobotStream, Annotated[dict[Name, Name], Field(max_length=MAX_VECTOR_VALUES)]] = (
         Field(description="For each stream, the topic of each arm, or of one value by its name")
     )
-    cameras: dict[Key, Name] = Field(max_length=16, description="Each camera's topic")
+    cameras: dict[Key, Name] = Field(max_length=MAX_CAMERAS, description="Each camera's topic")
 
 
 class RobotSchema(Model):
     robot_type: Name = Field(description="The robot's name in the dataset")
-    fps: int = Field(ge=1, le=240, description="The dataset's rows a second")
+    fps: int = Field(ge=1, le=MAX_FPS, description="The dataset's rows a second")
     arms: Annotated[
-        dict[Key, Annotated[list[Name], Field(min_length=1, max_length=128)]],
-        Field(min_length=1, max_length=8, description="Each arm's joint names, in order"),
+        dict[Key, Annotated[list[Name], Field(min_length=1, max_length=MAX_JOINTS)]],
+        Field(min_length=1, max_length=MAX_ARMS, description="Each arm's joint names, in order"),
     ]
     cameras: dict[Key, RobotCamera] = Field(
         min_length=1,
-        max_length=16,
+        max_length=MAX_CAMERAS,
         description="By name, each camera's source, width, height and fps",
     )
     columns: Annotated[

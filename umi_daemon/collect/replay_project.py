@@ -1,0 +1,161 @@
+"""The project and the task that a replay records into."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from urllib.parse import quote, urlsplit
+
+from umi_daemon.client.connection import Connection, Json
+from umi_daemon.collect.cameras import LOOPBACK, ReplayCamera, serve_cameras
+from umi_daemon.collect.lerobot.names import arms_of, as_name
+from umi_daemon.collect.lerobot.source import SourceEpisode
+from umi_daemon.model.errors import ConflictError, InvalidInputError
+from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.settings import ActionSource, RobotSchema
+
+LONGEST_TAKE_MINUTES = 120  # the most that a project allows
+
+
+def declaration(source: SourceEpisode, port: int = 0) -> RobotSchema:
+    cameras = {
+        name: {"source": _address(port, name), "width": width, "height": height, "fps": source.fps}
+        for name, (width, height) in ((name, c.size) for name, c in source.cameras.items())
+    }
+    columns = dict.fromkeys(RobotStream) | source.columns
+    names = {stream: vectors.names for stream, vectors in source.streams.items()}
+    if not source.has_actions:
+        # These commands reach no dataset. They only mark the first row, where a take's rows begin.
+        columns[RobotStream.ACTION_QPOS] = "action"
+        names[RobotStream.ACTION_QPOS] = names[RobotStream.QPOS]
+    return RobotSchema.model_validate(
+        {
+            "robot_type": source.robot_type,
+            "fps": source.fps,
+            "arms": arms_of(names[RobotStream.QPOS]),
+            "cameras": cameras,
+            "columns": columns,
+            "names": names,
+            "min_episode_frames": 1,
+            "action_source": "command" if source.has_actions else "next_state",
+            "replay_of": source.fingerprint,
+        }
+    )
+
+
+class Destination:
+    """Finds or makes them, and serves the cameras where the project expects them."""
+
+    def __init__(
+        self,
+        daemon: Connection,
+        source: SourceEpisode,
+        cameras: dict[str, ReplayCamera],
+        cleanup: ExitStack,
+    ) -> None:
+        self._daemon = daemon
+        self._source = source
+        self._ours = declaration(source)
+        self._serve: Callable[[int], int] = lambda port: serve_cameras(cameras, port, cleanup)
+
+    def own(self) -> tuple[Json, Json]:
+        """The project that was made for this very dataset, whatever it is called by now."""
+        source, projects = self._source, list(self._daemon.items("/projects"))
+        project = next(filter(self._is_ours, projects), None)
+        if project:
+            self._serve_for(project)
+        else:
+            suffixes = (f" ({n})" if n > 1 else "" for n in itertools.count(1))
+            names = (as_name(f"Replay of {source.dataset_name}", each) for each in suffixes)
+            project = self._daemon.post(
+                "/projects",
+                name=next(name for name in names if all(name != p["name"] for p in projects)),
+                capture_mode="robot",
+                max_take_minutes=LONGEST_TAKE_MINUTES,
+                robot=declaration(source, self._serve(0)).model_dump(mode="json"),
+            )
+        path, name = f"/projects/{project['id']}/tasks", f"episode-{source.index}"
+        task = next((task for task in self._daemon.items(path) if task["name"] == name), None)
+        return project, task or self._daemon.post(path, name=name, instruction=source.texts[0])
+
+    def chosen(self, task_id: str) -> tuple[Json, Json]:
+        task = self._daemon.get(f"/tasks/{task_id}")
+        project = self._daemon.get(f"/projects/{task['project_id']}")
+        robot = robot_of(project)
+        if problem := next(_misfits(robot, self._ours), "") if robot else "is no robot's":
+            advice = "leave out --task, and the replay makes a project that fits"
+            message = f"project {project['name']} {problem}; {advice}"
+            raise InvalidInputError("wrong_project", message)
+        self._serve_for(project)
+        return project, task
+
+    def changes(self, project: Json, task: Json) -> Iterator[str]:
+        """What a take there loses, beyond the source's own notes."""
+        if task["instruction"] != self._source.texts[0]:
+            yield f"the instruction is the task's own: {task['instruction']!r}"
+        robot = robot_of(project)
+        assert robot
+        for stream, vectors in self._source.streams.items():
+            if (names := robot.value_names(stream)) != vectors.names:
+                yield f"the values of {vectors.keys[0]!r} get the project's names: {names}"
+        if not robot.replay_of:
+            yield (
+                "an export of this project may change the sign of a quaternion, and refuses "
+                "actions that equal the state; leave out --task to keep those"
+            )
+
+    def _is_ours(self, project: Json) -> bool:
+        robot, same = robot_of(project), {"replay_of", "names", "columns"}
+        if not robot or robot.model_dump(include=same) != self._ours.model_dump(include=same):
+            return False
+        return not any(_misfits(robot, self._ours))
+
+    def _serve_for(self, project: Json) -> None:
+        """If another program has taken the project's port, its cameras move to a free one."""
+        if not (cameras := project["settings"]["robot"]["cameras"]):
+            return
+        ports = {urlsplit(camera["source"]).port or 0 for camera in cameras.values()}
+        try:
+            port = self._serve(min(ports))
+        except ConflictError:
+            port = self._serve(0)
+        for name in cameras if ports != {port} else ():
+            path = f"/projects/{project['id']}/cameras/{quote(name)}"
+            self._daemon.call("PUT", path, {"source": _address(port, name)})
+
+
+def robot_of(project: Json) -> RobotSchema | None:
+    robot = project["settings"]["robot"]
+    return RobotSchema.model_validate(robot) if robot else None
+
+
+def _misfits(theirs: RobotSchema, ours: RobotSchema) -> Iterator[str]:
+    """Why a project cannot take the replay."""
+    for trait, of in TRAITS.items():
+        if of(theirs) != of(ours):
+            yield f"has other {trait}: {of(theirs)}, where the replay has {of(ours)}"
+    joints = (robot.value_names(RobotStream.QPOS) for robot in (theirs, ours))
+    if theirs.arms != ours.arms and next(joints) != next(joints):
+        yield f"has other joints: {theirs.arms}, where the replay has {ours.arms}"
+    for stream in theirs.names.keys() & ours.names.keys():
+        if (names := theirs.names[stream]) != ours.names[stream]:
+            yield f"has other names in {stream}: {names}, where the replay has {ours.names[stream]}"
+    for name, camera in theirs.cameras.items():
+        if not camera.source.startswith(f"http://{LOOPBACK}:"):
+            yield f"takes the pictures of {name} from a camera of its own"
+
+
+def _widths(robot: RobotSchema) -> dict[str, int]:
+    commanded = robot.action_source is ActionSource.COMMAND
+    streams = (stream for stream in robot.streams if commanded or not stream.is_command)
+    return {stream.value: len(robot.value_names(stream)) for stream in streams}
+
+
+TRAITS: dict[str, Callable[[RobotSchema], object]] = {
+    "numbers of values": _widths,
+    "rows a second": lambda robot: robot.fps,
+    "cameras": lambda robot: {name: camera.size for name, camera in robot.cameras.items()},
+}
+
+
+def _address(port: int, camera: str) -> str:
+    return f"http://{LOOPBACK}:{port}/{quote(camera)}"
