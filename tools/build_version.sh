@@ -55,7 +55,7 @@ finish() {
     chmod -R u=rwX,go=rX "$folder"
 }
 
-uv export --frozen --no-dev --extra upload --no-emit-project --no-header -o "$scratch/locked.txt"
+uv export --frozen --no-dev --extra upload --extra bridge --no-emit-project --no-header -o "$scratch/locked.txt"
 recipe=$(cat "$scratch/locked.txt" tools/build_version.sh "${wheels[@]}" | sha256sum | cut -c -16)
 dependencies=$cache/$arch-$recipe
 (
