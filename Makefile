@@ -5,12 +5,13 @@ GUEST ?= $(HOME)/.cache/umi-daemon/v4l2
 SYSTEM ?= $(HOME)/.cache/umi-daemon/system
 ROOTS ?= $(HOME)/.cache/umi-daemon/roots
 JUDGES ?= $(HOME)/.cache/umi-daemon/lerobot
+ROS2 ?= $(HOME)/.cache/umi-daemon/ros2
 ARCH ?= amd64
 VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 DIST ?= dist
 BUILT = $(DIST)/.version-$(VERSION)-$(ARCH)
 
-.PHONY: setup proto messages docs demo deb bundle test-deb test test-long test-v4l2 test-system bench soak lint judges check-samples
+.PHONY: setup proto messages docs demo deb bundle test-deb test test-long test-v4l2 test-system bench soak lint judges ros2 check-samples
 
 setup: .venv/installed $(CONSOLE)
 
@@ -65,7 +66,7 @@ test: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-long: setup
-	$(BIN)/pytest -m "long and not samples" --numprocesses 3 --dist loadfile
+	UMI_ROS2="$(ROS2)" $(BIN)/pytest -m "long and not samples" --numprocesses 3 --dist loadfile
 
 # The guest cannot write bytecode and compiles slowly, so the host collects the tests first.
 test-v4l2: KERNEL_TESTS := env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -m v4l2 \
@@ -79,7 +80,7 @@ test-system: setup
 	UMI_GUEST="$(SYSTEM)" $(BIN)/pytest -m system -x -v --durations 0 -o tmp_path_retention_policy=all tests/guest
 
 bench: setup judges
-	UMI_JUDGES="$(JUDGES)" $(BIN)/python -m benchmarks $(if $(FOOTAGE),--footage "$(FOOTAGE)")
+	UMI_ROS2="$(ROS2)" UMI_JUDGES="$(JUDGES)" $(BIN)/python -m benchmarks $(if $(FOOTAGE),--footage "$(FOOTAGE)")
 
 soak: setup
 	$(BIN)/python -m benchmarks.soak $(if $(TAKES),--takes $(TAKES))
@@ -93,6 +94,9 @@ lint: setup
 
 judges:
 	bash tools/install_lerobot.sh "$(JUDGES)"
+
+ros2: .venv/installed
+	bash tools/install_ros2.sh "$(ROS2)"
 
 check-samples: setup judges
 	@test -d "$(DIR)" || (echo "usage: make check-samples DIR=FOLDER_OF_SAMPLES" && exit 2)
