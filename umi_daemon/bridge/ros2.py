@@ -1,0 +1,237 @@
+"""Hears ROS 2 through the user's rclpy, from Humble on.
+
+rclpy's executor rebuilds its wait set for each message, which is too slow for a robot. So it only
+runs the services, and a thread of ours empties the subscriptions' queues.
+"""
+
+from __future__ import annotations
+
+import argparse
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from umi_daemon.bridge import ros
+from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
+from umi_daemon.bridge.ros import add_arguments
+from umi_daemon.bridge.ros2_buffers import WANTED_BYTES, room_for_pictures
+from umi_daemon.bridge.takes import Answer, Takes
+from umi_daemon.model.clock import Clock
+
+__all__ = ["add_arguments", "connect"]
+
+DRAIN_S = 0.002
+PICTURE_DEPTH, VECTOR_DEPTH = 60, 2000  # two seconds of a camera, or of an arm at 1 kHz
+DROPPED = (
+    "Messages were lost on their way to the bridge. Use a cable, publish compressed pictures, "
+    f"or run `sudo sysctl net.core.rmem_max={WANTED_BYTES}` and start the bridge again."
+)
+OVERRUN = "The bridge fell behind the robot. Give its machine less to do."
+
+
+def connect(options: argparse.Namespace, clock: Clock, takes: Takes) -> Transport:
+    return Ros2(ros.services(options, takes), clock)
+
+
+class _Terms(NamedTuple):
+    """A subscription is made anew when these change."""
+
+    type: ros.MessageType
+    reliable: bool
+
+
+class _Subscription:
+    def __init__(self, node: Any, topic: str, terms: _Terms, clock: Clock) -> None:
+        self.terms = terms
+        self._node = node
+        self._topic = topic
+        self._clock = clock
+        self._depth = PICTURE_DEPTH if terms.type.kind is Kind.PICTURE else VECTOR_DEPTH
+        self._emptied_ns = clock.now_ns()
+        self._last_number: int | None = None
+        qos = ros.need("rclpy.qos")
+        policy = qos.ReliabilityPolicy
+        reliability = policy.RELIABLE if terms.reliable else policy.BEST_EFFORT
+        unserved = ros.need("rclpy.callback_groups").ReentrantCallbackGroup()
+        unserved.can_execute = lambda entity: False  # keeps the executor away
+        self._subscription = node.create_subscription(
+            terms.type.load(),
+            topic,
+            lambda message: None,
+            qos.QoSProfile(depth=self._depth, reliability=reliability),
+            callback_group=unserved,
+        )
+        self._losses = _loss_event(self._subscription, topic)
+
+    def drain(self) -> Iterator[Message]:
+        """What has come since the last time, and what should have."""
+        began_ns = self._clock.now_ns()
+        taken = list(self._take())
+        numbers = [info.get("publication_sequence_number") for _, info in taken]
+        for message, info in taken:
+            yield self._read(message, info)
+        if taken and self._losses and (count := self._losses.take_event().total_count_change):
+            yield Lost(self._topic, "", 0, self._emptied_ns, count, DROPPED)
+        if len(taken) == self._depth and (count := self._overwritten_before(numbers[0])):
+            yield Lost(self._topic, "", 0, self._emptied_ns, count, OVERRUN)
+        self._last_number = numbers[-1] if taken else self._last_number
+        self._emptied_ns = began_ns
+
+    def close(self) -> None:
+        if self._losses:
+            self._losses.destroy_when_not_in_use()
+        self._node.destroy_subscription(self._subscription)
+
+    def _take(self) -> Iterator[tuple[Any, dict[str, Any]]]:
+        handle, message_class = self._subscription.handle, self._subscription.msg_type
+        for _ in range(self._depth):
+            try:
+                taken = handle.take_message(message_class, False)
+            except (RuntimeError, ValueError, SystemError):  # such as text that is not UTF-8
+                taken = None, {}
+            if taken is None:
+                return
+            yield taken
+
+    def _read(self, message: Any, info: dict[str, Any]) -> Message:
+        heard_ns = self._clock.now_ns()
+        if message is None:
+            return Lost(self._topic, "", 0, heard_ns, 1, ros.UNREADABLE)
+        if arrived := info["received_timestamp"]:  # a date, which may have jumped since
+            waited_ns = max(0, self._clock.wall_ns() - arrived)
+            heard_ns = max(self._emptied_ns, self._clock.now_ns() - waited_ns)
+        # rclpy does not say who published. Nodes that share a topic differ in their joints.
+        sender = " ".join(sorted(getattr(message, "name", ())))
+        return self.terms.type.read(message, self._topic, sender, heard_ns)
+
+    def _overwritten_before(self, number: int | None) -> int:
+        """A full queue drops its oldest. Only a lone publisher's numbers tell how many."""
+        if number and self._last_number and self._node.count_publishers(self._topic) == 1:
+            return max(0, number - self._last_number - 1)
+        return 1
+
+
+def _loss_event(subscription: Any, topic: str) -> Any:
+    """The middleware's count of the gaps in each publisher's numbers."""
+    native = ros.need("rclpy.impl.implementation_singleton").rclpy_implementation
+    event = getattr(native, "EventHandle", None) or native.QoSEvent  # Humble's name
+    try:
+        lost = native.rcl_subscription_event_type_t.RCL_SUBSCRIPTION_MESSAGE_LOST
+        return event(subscription.handle, lost)
+    except native.UnsupportedEventTypeError:
+        print(f"{topic}: this ROS middleware cannot count lost messages.", flush=True)
+        return None
+
+
+class Ros2:
+    def __init__(self, calls: dict[str, Callable[[], Answer]], clock: Clock) -> None:
+        rclpy = ros.need("rclpy")
+        trigger = ros.need("std_srvs.srv").Trigger
+        self._clock = clock
+        self._wanted: frozenset[str] = frozenset()
+        self._deliver: Deliver = lambda message: None
+        self._subscriptions: dict[str, _Subscription] = {}
+        self._types: dict[str, list[str]] = {}  # that each topic's publishers have, oldest first
+        self._turn = threading.RLock()  # at the subscriptions
+        self._closing = threading.Event()
+        self._context = rclpy.Context()  # rclpy takes the signals only for its default one
+        try:
+            with room_for_pictures(rclpy.get_rmw_implementation_identifier()) as self._has_room:
+                rclpy.init(args=[], context=self._context)
+                self._node = rclpy.create_node(
+                    "umi_bridge", context=self._context, start_parameter_services=False
+                )
+        except RuntimeError as error:
+            raise BridgeError(f"ROS 2 does not start. Check its settings: {error}") from None
+        for name, call in calls.items():
+            self._node.create_service(trigger, name, partial(self._answer, call))
+        self._executor = ros.need("rclpy.executors").SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._threads = [
+            threading.Thread(target=work, name="ros2", daemon=True)
+            for work in (self._serve, self._hear)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def topics(self) -> dict[str, Kind]:
+        return {
+            topic: known.kind
+            for topic, _ in self._node.get_topic_names_and_types()
+            for publisher in self._node.get_publishers_info_by_topic(topic)
+            if (known := ros.message_type(publisher.topic_type)) and known.kind
+        }
+
+    def listen(self, topics: Collection[str], deliver: Deliver) -> None:
+        with self._turn:
+            self._deliver = deliver
+            self._wanted = frozenset({*topics, ros.CLOCK_TOPIC})
+            self._follow_graph()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._executor.wake()
+        for thread in self._threads:
+            thread.join()
+        for subscription in self._subscriptions.values():
+            subscription.close()
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.shutdown()
+
+    def _serve(self) -> None:
+        while not self._closing.is_set():
+            with suppress(RuntimeError):  # a caller that has gone cannot be answered
+                self._executor.spin_once(ros.GRAPH_POLL_S)
+
+    def _answer(self, call: Callable[[], Answer], _: object, response: Any) -> Any:
+        self._drain()  # what came before the call counts as heard
+        response.success, response.message = call()
+        return response
+
+    def _hear(self) -> None:
+        due_s = 0.0
+        while not self._clock.wait(self._closing, DRAIN_S):
+            self._drain()
+            if self._clock.now_s() >= due_s:
+                self._follow_graph()
+                due_s = self._clock.now_s() + ros.GRAPH_POLL_S
+
+    def _drain(self) -> None:
+        with self._turn:
+            heard = [message for each in self._subscriptions.values() for message in each.drain()]
+            for message in sorted(heard, key=lambda message: message.heard_ns):
+                self._deliver(message)
+
+    def _follow_graph(self) -> None:
+        with self._turn:
+            for topic in self._subscriptions.keys() - self._wanted:
+                self._subscriptions.pop(topic).close()
+            for topic in self._wanted.intersection(dict(self._node.get_topic_names_and_types())):
+                terms, current = self._terms(topic), self._subscriptions.get(topic)
+                if terms and (current is None or current.terms != terms):
+                    if current:
+                        self._drain()
+                        self._subscriptions.pop(topic).close()
+                    self._subscriptions[topic] = _Subscription(
+                        self._node, topic, terms, self._clock
+                    )
+
+    def _terms(self, topic: str) -> _Terms | None:
+        """By the newest type, since a killed publisher lingers in the graph."""
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        names = {publisher.topic_type for publisher in publishers}
+        earlier = self._types.get(topic, [])
+        new = sorted(names.difference(earlier))
+        self._types[topic] = [name for name in earlier if name in names] + new
+        for name in new:
+            if not ros.message_type(name):
+                print(f"{topic}: {ros.wrong_type(name)}", flush=True)
+        known = next(filter(None, map(ros.message_type, reversed(self._types[topic]))), None)
+        if known is None:
+            return None
+        # Best effort hears every publisher and slows none, but with no room it loses pictures.
+        resent = all(each.qos_profile.reliability.name == "RELIABLE" for each in publishers)
+        return _Terms(known, resent and known.kind is Kind.PICTURE and not self._has_room)
