@@ -1,0 +1,71 @@
+"""Counts lost observations from their times, since EVA's wire does not number them.
+
+A node's loop runs late now and then, and some skip a turn while no camera has a new picture. That
+is no loss. ZeroMQ itself drops messages only while the connection is down or the listener has
+fallen behind. So at those times every missed period counts, and otherwise only a long silence.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Collection
+from typing import NamedTuple
+
+from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
+
+_REMEMBERED = 256  # observations
+_FEWEST = 8  # that show a node's pace
+_HICCUP_NS = 80 * MILLISECOND_NS  # what a Python loop on a busy computer may be late by
+_BEHIND_NS = 200 * MILLISECOND_NS  # later than the quickest message: it has waited in a queue
+
+
+class _Seen(NamedTuple):
+    step_ns: int
+    lag_ns: int  # from its stamp to its arrival, which includes the clocks' offset
+    topics: Collection[str]
+
+
+class Gaps:
+    def __init__(self) -> None:
+        self._seen: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        self._stamp_ns = self._heard_ns = 0
+        self._undated = 0
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        """The connection broke, and the node that answers next may have another clock."""
+        self._interrupted = True
+
+    def missed(self, stamp_ns: int, heard_ns: int, topics: Collection[str]) -> dict[str, int]:
+        """By topic, how many were lost before this message. Its stamp is 0 if it has none."""
+        if not stamp_ns:
+            self._undated += 1
+            return {}
+        step_ns, silence_ns = stamp_ns - self._stamp_ns, heard_ns - self._heard_ns
+        if self._interrupted and abs(step_ns - silence_ns) > SECOND_NS:
+            step_ns = silence_ns
+        count = self._count(step_ns) - self._undated
+        # Pictures may be in only some of the observations.
+        carried = (
+            Counter(topic for seen in self._seen for topic in seen.topics) if count > 0 else {}
+        )
+        missed = {topic: round(count * times / len(self._seen)) for topic, times in carried.items()}
+        if self._interrupted:
+            self._seen.clear()
+        elif self._stamp_ns and step_ns > 0:
+            self._seen.append(_Seen(step_ns // (1 + self._undated), heard_ns - stamp_ns, topics))
+        self._stamp_ns, self._heard_ns = stamp_ns, heard_ns
+        self._undated, self._interrupted = 0, False
+        return {topic: count for topic, count in missed.items() if count}
+
+    def _count(self, step_ns: int) -> int:
+        if len(self._seen) < _FEWEST or 2 * step_ns < 3 * min(self._recent_steps_ns()):
+            return 0  # nearly always, so it is decided without sorting
+        steps_ns = sorted(seen.step_ns for seen in self._seen)
+        period_ns, long_ns = steps_ns[len(steps_ns) // 2], steps_ns[len(steps_ns) * 9 // 10]
+        behind = self._seen[-1].lag_ns - min(seen.lag_ns for seen in self._seen) > _BEHIND_NS
+        usual_ns = 1.5 * long_ns if behind or self._interrupted else max(2.5 * long_ns, _HICCUP_NS)
+        return round(step_ns / max(period_ns, 1)) - 1 if step_ns > usual_ns else 0
+
+    def _recent_steps_ns(self) -> list[int]:
+        return [self._seen[-back].step_ns for back in (1, 2, 3)]
