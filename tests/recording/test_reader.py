@@ -27,7 +27,9 @@ def pictures(reader, index):
 def everything(file):
     reader = EpisodeReader(file, "take.mcap")
     indexes = [reader.frames(slot) for slot in reader.header.settings.cameras]
-    vectors = [reader.vectors(stream) for stream in reader.header.settings.robot.columns]
+    robot = reader.header.settings.robot
+    parts = [reader.parts(stream, len(robot.value_names(stream))) for stream in robot.columns]
+    vectors = [part for each in parts for part in each.values()]
     return (
         (reader.header, reader.result, reader.marks()),
         [(index.capture_ns.tolist(), pictures(reader, index)) for index in indexes],

@@ -17,6 +17,7 @@ from umi_daemon.model.episode import (
     Flag,
     FlagCode,
     Sidecar,
+    StreamCount,
     deleted_from,
     read_sidecar,
     sidecar_path,
@@ -87,14 +88,11 @@ class EpisodeFile(EpisodeFacts):
 
     @property
     def unpublished(self) -> frozenset[RobotStream]:
-        """The robot's declared streams that never gave a usable vector."""
-        robot = self.header.settings.robot
-        counts = {
-            s: self.result.counts.get(robot_topic(s)) for s in (robot.streams if robot else ())
-        }
-        return frozenset(
-            s for s, count in counts.items() if not count or count.bad == count.written
-        )
+        """The robot's declared streams with a value that was never usable."""
+        if not (robot := self.header.settings.robot):
+            return frozenset()
+        counts = {s: self.result.counts.get(robot_topic(s), StreamCount()) for s in robot.streams}
+        return frozenset(s for s in counts if not counts[s].gives_all(len(robot.value_names(s))))
 
     def streams_left_out(self, options: ExportOptions) -> list[str]:
         settings = self.header.settings

@@ -119,13 +119,28 @@ class Limit(StrEnum):
     DISK_NEARLY_FULL = "disk_nearly_full"
 
 
+class PartCount(Model):
+    """Of a robot's vectors that come in parts, those with the same places."""
+
+    places: Bounded[int]
+    written: int
+    bad: int
+
+
 class StreamCount(Model):
     """Every sample that a stream delivered is either written or lost."""
 
     written: int = 0
-    lost: int = 0  # reached the recorder, but not the disk
+    lost: int = 0  # on the way from a bridge, or between the recorder and the disk
     bad: int = 0  # written, but damaged
     missed: int = 0  # never reached us: gaps in the source's own numbering
+    # A version that knows no parts refuses a file with this field, and says to upgrade.
+    parts: Bounded[PartCount] = Field(default=[], exclude_if=lambda parts: not parts)
+
+    def gives_all(self, width: int) -> bool:
+        """Whether each value of a robot's vector was usable at least once."""
+        given = {place for part in self.parts if part.written > part.bad for place in part.places}
+        return len(given) == width if self.parts else self.written > self.bad
 
 
 class EpisodeResult(Model):

@@ -173,6 +173,14 @@ DETAILS = {
     "fell silent": Text("It stopped sending."),
     "no usable value for {seconds} s": Text("No usable value came for {seconds} s."),
     "{count} samples never reached the disk": Text("{count} samples never reached the disk."),
+    "no usable value of {text} for {seconds} s": Text(
+        "No usable value of {text} came for {seconds} s."
+    ),
+    "{count} samples were lost: {text}": Text("{count} samples were lost: {text}."),
+    "samples were lost: {text}": Text("Samples were lost: {text}."),
+    "parts that do not fit its {count} values": Text(
+        "It came in too many parts, or in one that is not among the project's {count} values."
+    ),
     "a value is NaN or infinite": Text("A value is not a number, or is infinite."),
     "not the declared {count} values": Text("It did not have the project's {count} values."),
     "time did not advance": Text("Its time went back or stood still."),
@@ -214,7 +222,7 @@ def flag_finding(flag: Flag) -> Text | None:
     """What was measured. None for a detail that adds nothing to the flag's name and advice."""
     detail, _, first_s = flag.detail.removeprefix(f"{flag.stream}: ").partition(", first at ")
     for stored, said in DETAILS.items():
-        if found := re.fullmatch(re.sub(r"{(\w+)}", _figure, stored), detail):
+        if found := re.fullmatch(re.sub(r"{(\w+)}", _blank, stored), detail):
             when = [FIRST_AT.format(seconds=first_s.removesuffix(" s"))] if first_s else []
             return sentences(said.format(**found.groupdict()), *when)
     return None
@@ -227,5 +235,6 @@ def flag_words(flag: Flag, robot: RobotSchema | None = None) -> Text:
     return sentences(title, *([finding] if finding else []), FLAGS[flag.code].advice)
 
 
-def _figure(placeholder: re.Match[str]) -> str:
-    return f"(?P<{placeholder[1]}>{FIGURE})"
+def _blank(placeholder: re.Match[str]) -> str:
+    """Each stands for a figure, but `{text}` for names or causes."""
+    return f"(?P<{placeholder[1]}>{'.+' if placeholder[1] == 'text' else FIGURE})"

@@ -73,3 +73,5 @@ class RigRecord(Model):
     grippers: dict[Side, GripperRecord] = {}
     cameras: dict[str, CameraRecord] = {}
     headset: HeadsetRecord | None = None
+    # The transport of the bridge that fed a robot's values, if one did.
+    bridge: str = Field(default="", exclude_if=lambda transport: not transport)

@@ -12,6 +12,7 @@ from umi_daemon.export.align.handheld import openings_at, poses_at
 from umi_daemon.export.align.resample import nearest
 from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.align.table import Floats, Ints
+from umi_daemon.export.align.vectors import Vectors
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.samples import RobotStream
@@ -73,10 +74,12 @@ def _of_hands(streams: Streams, instants_ns: Ints) -> Motion:
 
 def _of_joints(streams: Streams, instants_ns: Ints) -> Motion:
     """A robot does not say which way its gripper closes, so it has no grasps."""
-    readings = streams.vectors[RobotStream.QPOS]
-    if not len(readings := readings[readings["good"]]):
+    readings = Vectors.of(streams, RobotStream.QPOS)
+    if readings.never_given:
         return Motion()
-    joints = readings["values"][nearest(readings["capture_ns"], instants_ns)]
+    joints = np.empty((len(instants_ns), len(readings.names)))
+    for group in (each.true for each in readings.groups):
+        joints[:, group.places] = group.values[nearest(group.stamps_ns, instants_ns)]
     return _thinned(joints, Motion(handheld=False))
 
 

@@ -24,7 +24,7 @@ from umi_daemon.model.episode import Flag
 from umi_daemon.playback.played_arm import Figures
 from umi_daemon.playback.timeline import Recorded
 
-KEPT_VERSION = 1  # raise it with any change to what these files would hold
+KEPT_VERSION = 2  # raise it with any change to what these files would hold
 VERSIONS = (version("umi-daemon"), EXPORTER_VERSION, KEPT_VERSION)
 
 M = TypeVar("M", bound=Model)

@@ -15,13 +15,13 @@ from umi_daemon.export.align.streams import Streams, read_streams
 from umi_daemon.export.cache import store
 from umi_daemon.export.plan.plan import TimedMark
 from umi_daemon.model.latency import recorded_latencies
-from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.slots import Body, Side
 from umi_daemon.playback.kept import Kept
+from umi_daemon.recording.parts import Places
 
 K = TypeVar("K")
 
-TABLES = ("cameras", "repeats_ns", "poses", "angles", "vectors")
+TABLES = ("cameras", "repeats_ns", "poses", "angles")
 MARKS = TypeAdapter(list[TimedMark])
 
 
@@ -37,6 +37,8 @@ def _read_and_keep(kept: Kept) -> Streams:
         for table in TABLES
         for key, values in getattr(streams, table).items()
     }
+    for stream, parts in streams.vectors.items():
+        arrays |= {f"{stream}/{' '.join(map(str, places))}": each for places, each in parts.items()}
     marks = np.frombuffer(MARKS.dump_json(streams.marks), np.uint8)
     with suppress(OSError):  # a full disk, or a take with no place in the cache, costs only time
         store(kept.streams_file, lambda file: np.savez(file, marks=marks, **arrays))
@@ -45,6 +47,7 @@ def _read_and_keep(kept: Kept) -> Streams:
 
 def _load(kept: Kept) -> Streams | None:
     header = kept.source.header
+    declared = header.settings.robot.streams if header.settings.robot else {}
     with (
         suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
         kept.streams_file.open("rb") as file,
@@ -59,9 +62,13 @@ def _load(kept: Kept) -> Streams | None:
             poses=_table(arrays, "poses", Body),
             angles=_table(arrays, "angles", Side),
             marks=MARKS.validate_json(arrays["marks"].tobytes()),
-            vectors=_table(arrays, "vectors", RobotStream),
+            vectors={stream: _table(arrays, stream, _places) for stream in declared},
         )
     return None
+
+
+def _places(key: str) -> Places:
+    return tuple(map(int, key.split()))
 
 
 def _table(arrays: Mapping[str, Any], table: str, key: Callable[[str], K]) -> dict[K, Any]:

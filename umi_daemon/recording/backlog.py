@@ -32,7 +32,8 @@ class Backlog:
         is_picture = isinstance(item.sample, CameraFrame | VideoPacket)
         limit = PICTURE_LIMIT_BYTES if is_picture else LIMIT_BYTES
         if item.size > min(limit - self._put_bytes + self._taken_bytes, MAX_SAMPLE_BYTES):
-            self._refuse(item)
+            if not isinstance(item.sample, Loss):  # its samples are counted at the stop
+                self._refuse(item)
             return
         if loss := self._losses.pop(item.topic, None):
             self._append(TopicSample.of(loss))

@@ -17,7 +17,9 @@ from umi_daemon.model.episode import (
     read_sidecar,
 )
 from umi_daemon.model.terminal import counted, printable
+from umi_daemon.recording.parts import listed
 from umi_daemon.recording.reader import EpisodeReader
+from umi_daemon.recording.topics import robot_topic
 
 
 class SubtaskEnd(Model):
@@ -96,6 +98,9 @@ class Description(Model):
             yield "Gripper", f"{_with(side, gripper.serial)}, open width {width}"
         for slot, camera in header.rig.cameras.items():
             yield "Camera", _with(slot, camera.serial)
+        if header.rig.bridge:
+            yield "Bridge", header.rig.bridge
+        yield from self._parts()
         for mark in self.marks:
             verdict = "" if mark.succeeded else ", failed"
             yield "Mark", _with(f"{mark.time_s:.2f} s{verdict}", mark.name)
@@ -112,6 +117,16 @@ class Description(Model):
             yield "Flag", _with(flag.code, flag.detail)
         if not self.flags:
             yield "Flags", "none"
+
+    def _parts(self) -> Iterator[tuple[str, str]]:
+        if not (robot := self.header.settings.robot):
+            return
+        for stream in robot.streams:
+            names = robot.value_names(stream)
+            for part in self.counts.get(robot_topic(stream), StreamCount()).parts:
+                hz = part.written / self.duration_s if self.duration_s else 0
+                which = listed([names[place] for place in part.places])
+                yield "Part", f"{stream} at {hz:.1f} Hz, {part.bad} bad: {which}"
 
 
 def _path_to(where: Place | EpisodeHeader) -> str:

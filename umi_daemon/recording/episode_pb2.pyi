@@ -107,14 +107,16 @@ class Event(_message.Message):
         detail: str
         def __init__(self, code: _Optional[str] = ..., stream: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
     class Loss(_message.Message):
-        __slots__ = ("topic", "count", "duration_ns")
+        __slots__ = ("topic", "count", "duration_ns", "problem")
         TOPIC_FIELD_NUMBER: _ClassVar[int]
         COUNT_FIELD_NUMBER: _ClassVar[int]
         DURATION_NS_FIELD_NUMBER: _ClassVar[int]
+        PROBLEM_FIELD_NUMBER: _ClassVar[int]
         topic: str
         count: int
         duration_ns: int
-        def __init__(self, topic: _Optional[str] = ..., count: _Optional[int] = ..., duration_ns: _Optional[int] = ...) -> None: ...
+        problem: str
+        def __init__(self, topic: _Optional[str] = ..., count: _Optional[int] = ..., duration_ns: _Optional[int] = ..., problem: _Optional[str] = ...) -> None: ...
     MARK_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]

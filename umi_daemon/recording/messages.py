@@ -126,10 +126,11 @@ def encode(sample: Sample) -> Message:
         case Mark():
             return pb.Event(mark=pb.Event.Mark(name=sample.name, succeeded=sample.succeeded))
         case Fault(code=code, stream=stream):
-            detail = sample.detail.encode(errors="replace").decode()  # it may quote a device
+            detail = _encodable(sample.detail)
             return pb.Event(fault=pb.Event.Fault(code=code, stream=stream, detail=detail))
-        case Loss(topic=topic, count=count, duration_ns=duration_ns):
-            loss = pb.Event.Loss(topic=topic, count=count, duration_ns=clamped(duration_ns))
+        case Loss(topic=topic, count=count):
+            span_ns, problem = clamped(sample.duration_ns), _encodable(sample.problem)
+            loss = pb.Event.Loss(topic=topic, count=count, duration_ns=span_ns, problem=problem)
             return pb.Event(loss=loss)
     raise TypeError(f"{type(sample).__name__} has no message")
 
@@ -173,6 +174,11 @@ def stamped(frame: CameraFrame | VideoPacket, stamps: pb.FrameStamps, index: int
         return replace(frame, device_ns=device_ns, keyframe=stamps.keyframe[index])
     defect = stamps.defect[index]
     return replace(frame, device_ns=device_ns, defect=Defect(defect) if defect else None)
+
+
+def _encodable(text: str) -> str:
+    """It may quote a device."""
+    return text.encode(errors="replace").decode()
 
 
 def _vector3(vector: Vector | None) -> pb.Vector3 | None:

@@ -32,6 +32,7 @@ from umi_daemon.recording.mcap_records import (
 )
 from umi_daemon.recording.messages import eye_slots_of
 from umi_daemon.recording.metadata import content_of
+from umi_daemon.recording.parts import Places, is_admitted, whole
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -70,6 +71,11 @@ class Angles(NamedTuple):
     capture_ns: Integers
     angle_rad: Floats
     ok: Booleans
+
+
+class Part(NamedTuple):
+    capture_ns: Integers
+    values: Floats
 
 
 def damaged(name: str, problem: object) -> InvalidInputError:
@@ -134,12 +140,27 @@ class EpisodeReader:
         return Angles(*(rows[column].copy() for column in Angles._fields))
 
     def vectors(self, stream: RobotStream) -> tuple[Integers, list[Floats]]:
-        """As the robot published them, so their lengths may differ."""
+        """One by one as the robot published them, so their lengths may differ."""
+        table, head = self._table(topics.robot_topic(stream)), tables.VECTOR_HEAD
+        starts = sorted(at for each in tables.vector_offsets(table).values() for at in each)
+        rows = [(*head.unpack_from(table, at)[:2], at + head.size) for at in starts]
+        values = [np.frombuffer(table, "<f8", size // 8, at) for _, size, at in rows]
+        return np.array([time for time, _, _ in rows], np.int64), values
+
+    def parts(self, stream: RobotStream, width: int) -> dict[Places, Part]:
+        """The vectors of each part that the stream admits. One of the wrong length is all NaN."""
         topic = topics.robot_topic(stream)
-        rows = list(tables.ragged_rows(self._table(topic)))
-        self._check_count(topic, len(rows))
-        capture_ns = np.array([time for time, _ in rows], np.int64)
-        return capture_ns, [np.frombuffer(values, "<f8") for _, values in rows]
+        table = self._table(topic)
+        found = tables.vector_offsets(table)
+        self._check_count(topic, sum(map(len, found.values())))
+        parts: dict[Places, Integers] = {}
+        for given, offsets in found.items():
+            if is_admitted(places := given or whole(width), parts, width):
+                parts[places] = np.sort(np.append(parts.get(places, offsets[:0]), offsets))
+        return {
+            places: Part(*tables.vectors_at(table, offsets, len(places)))
+            for places, offsets in parts.items()
+        }
 
     def marks(self) -> list[Mark]:
         return [

@@ -6,9 +6,14 @@ Each row starts with its capture time, in nanoseconds since the start of the tak
 """
 
 import struct
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from umi_daemon.model.samples import (
     CameraFrame,
@@ -20,6 +25,7 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.recording.messages import CONFIDENCE
+from umi_daemon.recording.parts import Places
 
 BLOCK_BYTES = 128 << 10  # a table is written out whenever it has grown to this
 
@@ -38,6 +44,7 @@ PICTURE = Columns(
 POSE = Columns(capture_ns="q", position="3d", orientation="4d", usable="?", confidence="B")
 ENCODER = Columns(capture_ns="q", angle_rad="d", ok="?")
 RAGGED_HEAD = struct.Struct("<qI")  # then that many bytes
+VECTOR_HEAD = struct.Struct("<qHH")  # then that many bytes of values, and that many of places
 
 
 def table_name(topic: str) -> str:
@@ -57,13 +64,13 @@ def row(sample: Sample, capture_ns: int) -> bytes:
             return POSE.pack(capture_ns, *position, *orientation, tracking.usable, confidence)
         case EncoderSample():
             return ENCODER.pack(capture_ns, sample.angle_rad, sample.ok)
-        case VectorSample(values=values):
-            content = struct.pack(f"<{len(values)}d", *values)
+        case VectorSample(values=values, places=places):
+            head = VECTOR_HEAD.pack(capture_ns, 8 * len(values), 2 * len(places))
+            return head + struct.pack(f"<{len(values)}d{len(places)}H", *values, *places)
         case Mark():
             content = bytes([sample.succeeded]) + sample.name.encode()
-        case _:
-            return b""
-    return RAGGED_HEAD.pack(capture_ns, len(content)) + content
+            return RAGGED_HEAD.pack(capture_ns, len(content)) + content
+    return b""
 
 
 def ragged_rows(table: bytes) -> Iterator[tuple[int, bytes]]:
@@ -72,3 +79,31 @@ def ragged_rows(table: bytes) -> Iterator[tuple[int, bytes]]:
         capture_ns, size = RAGGED_HEAD.unpack_from(table, end)
         end += RAGGED_HEAD.size + size
         yield capture_ns, table[end - size : end]
+
+
+def vector_offsets(table: bytes) -> dict[Places, NDArray[np.int64]]:
+    """Where each part's rows begin. There may be a million, so no row becomes an object."""
+    offsets: defaultdict[bytes, array[int]] = defaultdict(lambda: array("q"))
+    start, head_size, unpack = 0, VECTOR_HEAD.size, VECTOR_HEAD.unpack_from
+    while start < len(table):
+        _, values_size, places_size = unpack(table, start)
+        end = start + head_size + values_size + places_size
+        offsets[table[end - places_size : end]].append(start)
+        start = end
+    return {tuple(np.frombuffer(key, "<u2").tolist()): np.array(at) for key, at in offsets.items()}
+
+
+def vectors_at(
+    table: bytes, offsets: NDArray[np.int64], width: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The times and the values of those rows. One of another width is all NaN."""
+
+    def read(starts: NDArray[np.int64], dtype: str, count: int = 1) -> NDArray[Any]:
+        size = np.dtype(dtype).itemsize * count
+        return sliding_window_view(np.frombuffer(table, np.uint8), size)[starts].view(dtype)
+
+    values = np.full((len(offsets), width), np.nan)
+    fits = read(offsets + 8, "<u2")[:, 0] == 8 * width
+    if fits.any():
+        values[fits] = read(offsets[fits] + VECTOR_HEAD.size, "<f8", width)
+    return read(offsets, "<i8")[:, 0], values

@@ -21,11 +21,12 @@ TRANSFORMS_TOPIC = "/tf"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Loss(Sample):
-    """Stands in for `count` samples of one topic that reached the recorder but not the disk."""
+    """Stands in for `count` lost samples of one topic, or for an unknown number if that is 0."""
 
     topic: str
     count: int
     duration_ns: int
+    problem: str = ""  # empty if they reached the recorder but not the disk
 
 
 def camera_topic(slot: str) -> str:

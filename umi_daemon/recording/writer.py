@@ -18,6 +18,7 @@ from umi_daemon.recording import messages, tables
 from umi_daemon.recording.container import Chunk, McapFile
 from umi_daemon.recording.messages import clamped
 from umi_daemon.recording.metadata import header_record, result_record
+from umi_daemon.recording.parts import in_order
 from umi_daemon.recording.topics import TRANSFORMS_TOPIC, picture_of, stamps_topic, topic_of
 
 # A cut costs the chunk that it falls in, so even a backlog is written in short ones.
@@ -41,6 +42,7 @@ class TopicSample(NamedTuple):
         picture = picture_of(sample)
         size = SAMPLE_BYTES + len(picture)
         if isinstance(sample, VectorSample):
+            sample = in_order(sample)
             size += FLOAT_BYTES * len(sample.values)
         return cls(sample, topic_of(sample), size, crc32(picture))
 

@@ -133,11 +133,15 @@ def _steps(poses: Records, chosen: Bools | bool) -> list[Interval]:
 
 def _robot_gaps(streams: Streams, robot: RobotSchema, features: FeaturePlan) -> Iterator[Gap]:
     heard = {
-        stream: (Coverage.of(each["capture_ns"][each["good"]]), Cadence.of(each["capture_ns"]))
-        for stream, each in streams.vectors.items()
+        stream: {
+            places: (Coverage.of(part["capture_ns"][part["good"]]), Cadence.of(part["capture_ns"]))
+            for places, part in parts.items()
+        }
+        for stream, parts in streams.vectors.items()
     }
+    gaps = robot_gaps(robot, heard, streams.duration_ns, streams.from_one_loop)
     exported = robot_streams(robot, features)
-    return (gap for gap in robot_gaps(robot, heard, streams.duration_ns) if gap.stream in exported)
+    return (gap for gap in gaps if gap.stream in exported)
 
 
 def _transit_ns(streams: Streams, stream: str) -> int:

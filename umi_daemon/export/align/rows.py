@@ -92,11 +92,11 @@ def even_instants(
         raise InvalidInputError("no_overlap", Text("its streams do not overlap for even one row"))
     instants_ns = first_ns + np.arange(count) * SECOND_NS // fps
     spare_ns = min(LONGEST_TRIM_NS - first_ns, last_ns - int(instants_ns[1]), SECOND_NS // fps - 1)
-    instants_ns += _best_delay_ns(cameras_ns, instants_ns, max(spare_ns, 0), fps)
+    instants_ns += best_delay_ns(cameras_ns, instants_ns, max(spare_ns, 0), fps)
     return instants_ns[: max(int(np.searchsorted(instants_ns, last_ns, side="right")), 2)]
 
 
-def _best_delay_ns(cameras_ns: Collection[Ints], instants_ns: Ints, most_ns: int, fps: int) -> int:
+def best_delay_ns(cameras_ns: Collection[Ints], instants_ns: Ints, most_ns: int, fps: int) -> int:
     """A camera at the rows' own rate keeps its distance from them all through a take.
 
     That can be half a period, which a policy would learn as a latency.

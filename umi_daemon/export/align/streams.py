@@ -18,13 +18,15 @@ from umi_daemon.model.episode import EpisodeHeader, EpisodeResult, Flag
 from umi_daemon.model.latency import Latency, recorded_latencies
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import RobotStream, Tracking
+from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.slots import HEAD_FPS, Body, Side
 from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.messages import CONFIDENCE
+from umi_daemon.recording.parts import Places
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE, repeats
 from umi_daemon.recording.quality.jumps import NOTICED_WITHIN_NS, SHORTEST_QUATERNION
-from umi_daemon.recording.quality.rest import Rest
-from umi_daemon.recording.reader import EpisodeReader, FrameIndex
+from umi_daemon.recording.quality.rest import STEP_NS, Rest
+from umi_daemon.recording.reader import EpisodeReader, FrameIndex, Part
 
 Records = NDArray[np.void]  # each has `capture_ns`
 
@@ -39,11 +41,28 @@ class Streams:
     poses: dict[Body, Records]  # `position`, `orientation`, `usable`, `confidence`
     angles: dict[Side, Records]  # `angle_rad`, `good`
     marks: list[TimedMark]
-    vectors: dict[RobotStream, Records]  # `values`, `good`
+    vectors: dict[RobotStream, dict[Places, Records]]  # of each part: `values`, `good`
 
     @property
     def duration_ns(self) -> int:
         return round(self.result.duration_s * SECOND_NS)
+
+    @property
+    def from_one_loop(self) -> bool:
+        """Whether a robot's program published whole vectors, cycle by cycle.
+
+        A bridge's topics and the parts of a vector share no cycle: each is true at its own time.
+        """
+        robot = self.header.settings.robot
+        return (
+            robot is not None
+            and not self.header.rig.bridge
+            and all(
+                len(places) == len(robot.value_names(stream))
+                for stream, parts in self.vectors.items()
+                for places in parts
+            )
+        )
 
     @property
     def subtasks(self) -> list[Subtask]:
@@ -83,7 +102,7 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
         latencies = latencies or recorded_latencies(reader.header.rig, settings)
         frames = {slot: _frames(reader, slot, latencies[slot]) for slot in settings.cameras}
         vectors = _robot_vectors(reader)
-        rest = _rest(vectors.get(RobotStream.QPOS))
+        rest = _rest(settings.robot, vectors.get(RobotStream.QPOS, {}))
         old = {
             slot: rest.stale(each["capture_ns"], repeats(each[["size", "crc"]]))
             for slot, each in frames.items()
@@ -104,12 +123,13 @@ def read_streams(path: Path, latencies: Mapping[str, Latency] | None = None) -> 
         )
 
 
-def _rest(qpos: Records | None) -> Rest:
-    if qpos is None:
-        return Rest(0, needed=False)
-    rest = Rest(qpos["values"].shape[1], needed=True)
-    for capture_ns, joints in zip(qpos["capture_ns"].tolist(), qpos["values"], strict=True):
-        rest.add(capture_ns, joints)
+def _rest(robot: RobotSchema | None, qpos: Mapping[Places, Records]) -> Rest:
+    rest = Rest(len(robot.value_names(RobotStream.QPOS)) if robot else 0, needed=True)
+    for places, readings in qpos.items():
+        good = np.flatnonzero(readings["good"])
+        kept = readings[good[~repeats(readings["capture_ns"][good] // STEP_NS)]]
+        for capture_ns, joints in zip(kept["capture_ns"].tolist(), kept["values"], strict=True):
+            rest.add(capture_ns, joints.tolist(), places)
     return rest
 
 
@@ -160,20 +180,23 @@ def _angles(reader: EpisodeReader, side: Side) -> Records:
     return _in_time_order(_records(capture_ns, {"angle_rad": angle_rad, "good": good}))
 
 
-def _robot_vectors(reader: EpisodeReader) -> dict[RobotStream, Records]:
+def _robot_vectors(reader: EpisodeReader) -> dict[RobotStream, dict[Places, Records]]:
     robot = reader.header.settings.robot
     if robot is None:
         return {}
-    return {s: _vectors(reader, s, len(robot.value_names(s))) for s in robot.streams}
+    return {
+        stream: {
+            places: _vectors(part)
+            for places, part in reader.parts(stream, len(robot.value_names(stream))).items()
+        }
+        for stream in robot.streams
+    }
 
 
-def _vectors(reader: EpisodeReader, stream: RobotStream, width: int) -> Records:
+def _vectors(part: Part) -> Records:
     """One that is misshapen, or has a value that a row cannot hold, is not good."""
-    capture_ns, vectors = reader.vectors(stream)
-    misshapen = np.full(width, np.nan)
-    values = np.array([v if len(v) == width else misshapen for v in vectors]).reshape(-1, width)
-    good = np.asarray((np.abs(values) <= LARGEST_VALUE).all(axis=1))
-    return _in_time_order(_records(capture_ns, {"values": values, "good": good}))
+    good = np.asarray((np.abs(part.values) <= LARGEST_VALUE).all(axis=1))
+    return _in_time_order(_records(part.capture_ns, {"values": part.values, "good": good}))
 
 
 def _records(capture_ns: Ints, columns: Mapping[str, NDArray[np.generic]]) -> Records:

@@ -19,6 +19,7 @@ MOUNT = Text("the headset mount")
 WRIST_MODE = Text("the wrist cameras' resolution")  # absent for 640x480, as in earlier datasets
 ROBOT = Text("the robot")
 JOINTS = Text("the list of joints")
+VALUE_NAMES = Text("the list of value names")  # absent where they are the arms' own
 COLUMNS = Text("the list of columns")
 CAMERAS = Text("the list of cameras")
 ACTIONS = "action_source"
@@ -27,7 +28,7 @@ FIRST = (ROBOT, ARM, WRIST_MODE)
 
 # A dataset stores its traits in plain English. These can be translated.
 NAMES: dict[str, str] = {
-    each: each for each in (MOUNT, WRIST_MODE, ROBOT, JOINTS, COLUMNS, CAMERAS)
+    each: each for each in (MOUNT, WRIST_MODE, ROBOT, JOINTS, VALUE_NAMES, COLUMNS, CAMERAS)
 }
 NAMES |= {each: each for each in ARM_TRAITS}
 NAMES[ACTIONS] = Text("the source of actions")

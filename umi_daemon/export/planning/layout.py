@@ -16,6 +16,7 @@ from umi_daemon.export.plan.traits import (
     JOINTS,
     MOUNT,
     ROBOT,
+    VALUE_NAMES,
     WRIST_MODE,
     as_exported,
     first_difference,
@@ -111,6 +112,8 @@ def _traits(
             CAMERAS: ", ".join(sorted(options.cameras_of(settings))),
             ACTIONS: robot.actions_from(options.action_source),
         }
+        if names := {s: robot.names[s] for s in robot.streams if s in robot.names}:
+            found[VALUE_NAMES] = json.dumps(names)
     if placement and (target := options.target):
         found |= arm_traits(target, options.hands.sides, placement)
     for slot, spec in video_specs(header, options).items():

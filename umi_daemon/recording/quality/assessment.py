@@ -23,9 +23,9 @@ class Assessment:
         self._start_ns = header.started_monotonic_ns
         self._verdict: tuple[list[Flag], float] | None = None
         self._streams: dict[str, StreamCheck] = {}
-        self._widths: dict[str, int] = {}
+        self._names: dict[str, list[str]] = {}
         if robot := header.settings.robot:
-            self._widths = {robot_topic(s): len(robot.value_names(s)) for s in robot.streams}
+            self._names = {robot_topic(s): robot.value_names(s) for s in robot.streams}
         self._checks = [check(header) for check in CHECKS]
         self._checks_of: defaultdict[type[Sample], list[Check]] = defaultdict(list)
         for check in self._checks:
@@ -37,8 +37,7 @@ class Assessment:
             # Stamps come from devices and users' programs, and an absurd one must overflow nothing.
             capture_ns = min(max(sample.capture_ns - self._start_ns, -FARTHEST_NS), FARTHEST_NS)
             if isinstance(sample, Loss):
-                end_ns = capture_ns + sample.duration_ns
-                self._stream(sample.topic).lose(sample.count, capture_ns, end_ns)
+                self._stream(sample.topic).lose(sample, capture_ns)
             else:
                 self.written += 1
                 self._stream(topic).add(sample, capture_ns)
@@ -82,7 +81,7 @@ class Assessment:
 
     def _stream(self, topic: str) -> StreamCheck:
         if topic not in self._streams:
-            self._streams[topic] = StreamCheck(topic, self._widths.get(topic))
+            self._streams[topic] = StreamCheck(topic, self._names.get(topic, ()))
         return self._streams[topic]
 
     def _judge(self, duration_ns: int, discard: Discard | None) -> tuple[list[Flag], float]:

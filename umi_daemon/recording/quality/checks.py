@@ -47,7 +47,7 @@ class StoppedTake:
     streams: Mapping[str, StreamCheck]  # by topic, those that had a sample
 
     def stream(self, topic: str) -> StreamCheck:
-        return self.streams.get(topic) or StreamCheck(topic, width=None)
+        return self.streams.get(topic) or StreamCheck(topic)
 
 
 class Check(ABC):
@@ -113,7 +113,7 @@ class Cameras(Check):
                 for slot in self._cameras.keys() & sample.eye_slots:
                     self._cameras[slot].add_packet(sample, capture_ns, arrival_ns)
             case VectorSample(stream=RobotStream.QPOS) if self.header.settings.robot:
-                self._rest.add(capture_ns, sample.values)
+                self._rest.add(capture_ns, sample.values, sample.places)
 
     def judge(self, take: StoppedTake) -> Findings:
         for camera in self._cameras.values():
@@ -211,7 +211,10 @@ class RobotStreams(Check):
         if not (robot := self.header.settings.robot):
             return
         checks = {stream: take.stream(robot_topic(stream)) for stream in robot.streams}
-        heard = {stream: (check.coverage, check.cadence) for stream, check in checks.items()}
+        heard = {
+            stream: {places: (part.coverage, part.cadence) for places, part in check.parts.items()}
+            for stream, check in checks.items()
+        }
         gaps = robot_gaps(robot, heard, take.duration_ns)
         for stream, check in checks.items():
             if check.written:
@@ -220,7 +223,11 @@ class RobotStreams(Check):
             else:
                 code, problem = FlagCode.MISSING_CONFIGURED_COLUMN, "declared, but never published"
                 yield throughout(code, stream, problem, take.duration_ns)
-        unpublished = [stream for stream, check in checks.items() if check.coverage.last_ns is None]
+        unpublished = [
+            stream
+            for stream, check in checks.items()
+            if not check.count.gives_all(len(robot.value_names(stream)))
+        ]
         exported = exported_streams(robot, robot.action_source, unpublished)
         yield from (gap for gap in gaps if gap.stream in exported)
 

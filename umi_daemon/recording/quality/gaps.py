@@ -14,6 +14,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.cuts import CutReason
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import ActionSource, RobotSchema
+from umi_daemon.recording.parts import Places, groups
 
 # A hand can turn round within a longer gap, so a straight line through it would be invented.
 LONGEST_BRIDGE_NS = 200 * MILLISECOND_NS
@@ -51,6 +53,7 @@ class Gap:
     reason: CutReason
     stream: str
     cuts: bool = True  # or else it only trims an end of the take
+    places: Places = ()  # of the values in a robot's vector that it concerns
 
     def shifted(self, by_ns: int) -> Self:
         return replace(self, start_ns=self.start_ns + by_ns, end_ns=self.end_ns + by_ns)
@@ -75,6 +78,21 @@ class Coverage:
         before = np.flatnonzero(np.diff(stamps_ns) > LONGEST_BRIDGE_NS)
         silences = map(Interval, stamps_ns[before].tolist(), stamps_ns[before + 1].tolist())
         return cls(int(stamps_ns[0]), int(stamps_ns[-1]), list(silences))
+
+    @classmethod
+    def of_any(cls, coverages: Iterable[Self]) -> Self:
+        """When any of them had true values."""
+        joint = cls()
+        for start_ns, end_ns in sorted(run for each in coverages for run in each._runs()):
+            joint.add(start_ns)
+            joint.last_ns = end_ns if joint.last_ns is None else max(joint.last_ns, end_ns)
+        return joint
+
+    def _runs(self) -> list[Interval]:
+        if self.first_ns is None or self.last_ns is None:
+            return []
+        ends_ns = [self.first_ns, *chain.from_iterable(self.silences), self.last_ns]
+        return list(map(Interval, ends_ns[::2], ends_ns[1::2]))
 
     def add(self, stamp_ns: int) -> None:
         if self.last_ns is None:
@@ -146,6 +164,15 @@ class Cadence:
         steps_ms = np.minimum(np.diff(stamps_ns) // MILLISECOND_NS, LONGEST_PERIOD_MS)
         return cls(int(stamps_ns[0]), int(stamps_ns[-1]), Counter(steps_ms.tolist()))
 
+    @classmethod
+    def of_any(cls, cadences: Collection[Self]) -> Self:
+        """Its period is that of the one that sent most."""
+        return cls(
+            min((each.first_ns for each in cadences if each.first_ns is not None), default=None),
+            max((each.last_ns for each in cadences if each.last_ns is not None), default=None),
+            sum((each.steps_ms for each in cadences), Counter()),
+        )
+
     def add(self, stamp_ns: int) -> None:
         if self.last_ns is None:
             self.first_ns = self.last_ns = stamp_ns
@@ -166,35 +193,47 @@ class Cadence:
 
 def robot_gaps(
     robot: RobotSchema,
-    streams: Mapping[RobotStream, tuple[Coverage, Cadence]],
+    streams: Mapping[RobotStream, Mapping[Places, tuple[Coverage, Cadence]]],
     duration_ns: int,
+    one_loop: bool = True,
 ) -> list[Gap]:
-    """A robot's program may begin a little after its take and end a little before it.
+    """Of each group of values. Only the values of `one_loop` stand for rows before their time.
 
-    So its streams are held to each other, unless all are silent for long. Commands may begin at
-    any time, since rows begin with them.
+    A robot's program may begin a little after its take and end a little before it. So its streams
+    are held to each other, unless all are silent for long. A stream of commands may begin at any
+    time, since rows begin with it, but its parts are held to each other in the same way.
     """
-    cadences = {stream: cadence for stream, (_, cadence) in streams.items()}
+    cadences = {s: Cadence.of_any([c for _, c in parts.values()]) for s, parts in streams.items()}
     firsts = [
         c.first_ns for s, c in cadences.items() if c.first_ns is not None and not s.is_command
     ]
     lasts = [cadence.last_ns for cadence in cadences.values() if cadence.last_ns is not None]
     silence_ns = round(robot.longest_silence_s * SECOND_NS)
-    begun_ns, ended_ns = max(min(firsts, default=0), 0), min(max(lasts, default=0), duration_ns)
-    start_ns = begun_ns if begun_ns <= silence_ns else 0
+
+    def start_of(first_ns: int | None, due_ns: int) -> int:
+        return first_ns if first_ns and 0 < first_ns - due_ns <= silence_ns else due_ns
+
+    start_ns = start_of(min(firsts, default=0), 0)
+    ended_ns = min(max(lasts, default=0), duration_ns)
     end_ns = ended_ns if duration_ns - ended_ns <= silence_ns else duration_ns
-    gaps = []
-    for stream, (coverage, cadence) in streams.items():
-        period_ns = cadence.period_ns or SECOND_NS // robot.fps
-        commands = stream.is_command
-        gaps += coverage.gaps(
-            CutReason.ROBOT_GAP,
-            stream,
-            Interval(max(start_ns, cadence.first_ns or 0) if commands else start_ns, end_ns),
-            period_ns=period_ns,
-            # A command holds for a while. A reading stands for the half of a row around it.
-            reach_ns=max(longest_bridge_ns(period_ns) * commands, SECOND_NS // robot.fps) // 2,
-        )
+    gaps, row_ns = [], SECOND_NS // robot.fps
+    for stream, parts in streams.items():
+        for places, givers in groups(parts, len(robot.value_names(stream))).items():
+            coverage = Coverage.of_any(parts[giver][0] for giver in givers)
+            cadence = Cadence.of_any([parts[giver][1] for giver in givers])
+            period_ns = cadence.period_ns or row_ns
+            # A command holds for a while. A loop's reading stands for the half of a row around it.
+            due_ns, reach_ns = start_ns, one_loop * row_ns // 2
+            if stream.is_command:
+                due_ns = start_of(cadence.first_ns, max(start_ns, cadences[stream].first_ns or 0))
+                reach_ns = max(longest_bridge_ns(period_ns), row_ns) // 2
+            expected = Interval(due_ns, end_ns)
+            found = coverage.gaps(
+                CutReason.ROBOT_GAP, stream, expected, period_ns=period_ns, reach_ns=reach_ns
+            )
+            if not one_loop and coverage.first_ns is not None:
+                found.append(replace(found[0], end_ns=coverage.first_ns, cuts=False))
+            gaps += (replace(gap, places=places) for gap in found)
     return gaps
 
 
