@@ -9,15 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.catalog.folder import DataDir, ProjectFile
-from umi_daemon.model.addresses import Address, public_part
+from umi_daemon.model.addresses import HIDDEN, Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
-from umi_daemon.model.errors import InvalidInputError
+from umi_daemon.model.errors import InvalidInputError, invalid_request
 from umi_daemon.model.files import as_json, read_json, sync, write_atomically, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
+
+TYPE_IN_FULL = Text("Type the address of the camera {slot} in full, with its password or key.")
 
 
 class _Stored(Model):
@@ -32,6 +34,25 @@ def check_addresses(settings: CaptureSettings) -> None:
         except ValueError as error:
             message = Text("The address of the camera {slot} {reason}", slot=slot, reason=error)
             raise InvalidInputError("invalid_request", message) from None
+
+
+def check_whole(settings: CaptureSettings) -> None:
+    """An address that was copied as we show it may have dots in place of its key."""
+    for slot, source in settings.camera_sources.items():
+        if source.endswith(f"/{HIDDEN}"):
+            raise invalid_request(TYPE_IN_FULL.format(slot=slot))
+
+
+def carried_over(was: CaptureSettings, now: CaptureSettings) -> CaptureSettings:
+    """A camera that comes with its address as we show it keeps its secret, under any name."""
+    whole = {}
+    for slot, source in now.camera_sources.items():
+        alike = {name: s for name, s in was.camera_sources.items() if public_part(s) == source}
+        fitting = {alike[slot]} if slot in alike else {*alike.values()}
+        if len(fitting) > 1:
+            raise invalid_request(TYPE_IN_FULL.format(slot=slot))
+        whole[slot] = next(iter(fitting), source)
+    return now.with_sources(whole)
 
 
 def save(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:

@@ -117,7 +117,7 @@ class Curation:
             try:
                 if step.came_from:
                     guard(episode)
-                    require_way_back(self._store, episode, step.came_from, task_ids)
+                    require_way_back(self._store, take, episode, step.came_from, task_ids)
                 steps[episode.id] = step
                 return Revision(undone(take, step), step.came_from)
             except StandsError as error:

@@ -16,12 +16,13 @@ from umi_daemon.model.invalid import FILL_IN, WrongValueError
 from umi_daemon.model.selection import Selection
 from umi_daemon.model.settings import CaptureSettings, Trainer
 from umi_daemon.model.slots import CaptureMode
-from umi_daemon.model.text import Text
+from umi_daemon.model.text import Text, Translated
 
 MAX_TASK_EPISODES = 1_000_000  # file names have six digits
 MAX_SUBTASKS = 500
 MAX_TAGS = 50
 DEFAULT_TAKE_MINUTES = 30.0
+FLEET_PREFIX = "fleet-"  # of the id of a project that a campaign made
 NO_ARM_FOR_A_ROBOT = Text("A robot project records a robot, so it has no target arm.")
 
 T = TypeVar("T")
@@ -118,6 +119,19 @@ class Project(Model):
     counts: Counts
 
 
+class Frozen(Translated):
+    code: str
+    message: str
+
+
+class Declaration(Model):
+    """All that a project was declared with, and whether that can still be corrected."""
+
+    project: NewProject = Field(description="Creates one like it. It holds no password or key")
+    cameras_with_secrets: list[str] = Field(description="Those whose address is not shown whole")
+    frozen: Frozen | None = Field(description="Why its capture settings cannot be corrected")
+
+
 class NewTask(Model):
     name: TaskName
     instruction: Instruction
@@ -211,7 +225,7 @@ class Patch(Model):
 
 
 class ProjectChange(Patch):
-    """Capture settings are frozen, so they are not here."""
+    """Capture settings are frozen by the first take, so they are not here."""
 
     name: Name | None = None
     destination: Name | None = None

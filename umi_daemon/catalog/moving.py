@@ -57,12 +57,21 @@ def require_local(episode: Episode) -> None:
         raise ConflictError("archived", message)
 
 
-def require_way_back(store: Store, episode: Episode, to: Spot, task_ids: Collection[str]) -> None:
+def require_way_back(
+    store: Store, take: StoredTake, episode: Episode, to: Spot, task_ids: Collection[str]
+) -> None:
     """For undoing a move. `task_ids` are those that exist."""
     if not (episode.local or any(copy.format == "raw" for copy in episode.copies)):
         message = Text("The file of episode {number} was given up, so it stays in this task.")
         raise StandsError("archived", message.format(number=episode.number), "moved")
     if to.task_id in task_ids:
+        here, there = (store.task(spot.task_id).project_id for spot in (episode, to))
+        if here != there and _differences(take.header.settings, store.project(there).settings):
+            message = Text(
+                "The project that episode {number} came from has other capture settings now, so "
+                "it stays in this task."
+            )
+            raise StandsError("settings_differ", message.format(number=episode.number), "moved")
         return
     if store.trash.holds_task(to.task_id):
         message = Text(
@@ -98,13 +107,13 @@ def _traits(settings: CaptureSettings) -> dict[str, object]:
     traits: dict[str, object] = {Text("the video quality"): settings.quality}
     if robot := settings.robot:
         schema = robot.model_dump(
-            exclude={"min_episode_frames": True, "cameras": {"__all__": {"source"}}}
+            exclude={"min_episode_frames": True, "topics": True, "cameras": {"__all__": {"source"}}}
         )
-        return traits | {Text("the robot's schema"): schema}
+        return traits | {Text("the robot's schema"): (schema, [*robot.arms])}  # in their order
     if settings.capture_mode.eye_slots:
         traits[Text("the headset's pictures")] = settings.eye_size, settings.headset_image
     return traits | {
         Text("where the headset is worn"): settings.mount,
         Text("the tactile pictures"): (settings.rectify_tactile, settings.tactile_orientation),
-        Text("the wrist pictures"): settings.undistort_wrist,
+        Text("the wrist pictures"): (settings.wrist_size, settings.undistort_wrist),
     }

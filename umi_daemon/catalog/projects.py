@@ -1,4 +1,4 @@
-"""Projects: a name, a destination, a trainer, a longest take, and frozen capture settings."""
+"""Projects: a name, a destination, a trainer, a longest take, and capture settings."""
 
 import logging
 from collections.abc import Sequence
@@ -7,17 +7,33 @@ from uuid import uuid4
 from sqlalchemy import func, select
 
 from umi_daemon.catalog import camera_secrets, schema
+from umi_daemon.catalog.correcting import corrected, why_frozen
 from umi_daemon.catalog.folder import ProjectFile, write_description
 from umi_daemon.catalog.index import Index, total
-from umi_daemon.catalog.models import NewProject, Page, Project, ProjectChange, TrashItem
+from umi_daemon.catalog.models import (
+    NO_ARM_FOR_A_ROBOT,
+    Declaration,
+    Frozen,
+    NewProject,
+    Page,
+    Project,
+    ProjectChange,
+    TrashItem,
+)
 from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
 from umi_daemon.model.arm import ArmOptions
-from umi_daemon.model.errors import NotFoundError
+from umi_daemon.model.errors import NotFoundError, invalid_request
+from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
+
+
+def _check(settings: CaptureSettings) -> None:
+    camera_secrets.check_addresses(settings)
+    camera_secrets.check_whole(settings)
 
 
 class Projects:
@@ -26,7 +42,7 @@ class Projects:
 
     def create(self, new: NewProject, project_id: str | None = None) -> Project:
         arm = project_arm(ArmOptions(robot=new.target_arm)) if new.target_arm else None
-        camera_secrets.check_addresses(new.settings)
+        _check(new.settings)
         project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
             with self._store.reading() as index:
@@ -55,6 +71,32 @@ class Projects:
             file = self._store.project(project_id).model_copy(update=change.updates)
             return self._write(project_id, file)
 
+    def declaration(self, project_id: str) -> Declaration:
+        project, arm = self.get(project_id), self._store.project(project_id).arm
+        like_it = NewProject(
+            **project.settings.model_dump(exclude={"robot": {"replay_of"}}),
+            **project.model_dump(include={"name", "destination", "trainer", "max_take_minutes"}),
+            target_arm=arm.options.robot if arm else None,
+        )
+        refusal = why_frozen(self._store, project_id)
+        return Declaration(
+            project=like_it,
+            cameras_with_secrets=[*project.settings.secret_sources],
+            frozen=Frozen(code=refusal.code, message=refusal.message) if refusal else None,
+        )
+
+    def correct(self, project_id: str, wanted: CaptureSettings) -> Project:
+        """Gives a project with no takes other capture settings."""
+        with self._store.lock:
+            file, was = self._store.project(project_id), self.get(project_id).settings
+            if refusal := why_frozen(self._store, project_id):
+                raise refusal
+            if wanted.robot and file.arm:
+                raise invalid_request(NO_ARM_FOR_A_ROBOT)
+            _check(settings := camera_secrets.carried_over(was, corrected(was, wanted)))
+            log.info("The capture settings of project %s are corrected", project_id)
+            return self._write_settings(project_id, settings)
+
     def set_camera_source(self, project_id: str, slot: str, source: str) -> Project:
         """For a robot's camera whose address or password has changed."""
         with self._store.lock:
@@ -64,10 +106,8 @@ class Projects:
                 raise NotFoundError("camera_not_found", message)
             settings = settings.with_sources({slot: source})
             camera_secrets.check_addresses(settings)
-            camera_secrets.save(self._store.folder, project_id, settings)
-            file = self._store.project(project_id)
             log.info("The camera %s of project %s has a new address", slot, project_id)
-            return self._write(project_id, file.model_copy(update={"settings": settings}))
+            return self._write_settings(project_id, settings)
 
     def move_secrets_out(self) -> None:
         """Earlier versions kept cameras' passwords in `project.json` and in the index."""
@@ -90,6 +130,11 @@ class Projects:
             with self._store.writing() as index:
                 index.drop_project(project_id)
         return item
+
+    def _write_settings(self, project_id: str, settings: CaptureSettings) -> Project:
+        camera_secrets.save(self._store.folder, project_id, settings)
+        file = self._store.project(project_id)
+        return self._write(project_id, file.model_copy(update={"settings": settings}))
 
     def _write(self, project_id: str, file: ProjectFile) -> Project:
         write_description(self._store.folder.project_file(project_id), file)

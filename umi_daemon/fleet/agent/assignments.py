@@ -4,7 +4,7 @@ import hashlib
 import logging
 
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.models import NewProject, NewTask, Share
+from umi_daemon.catalog.models import FLEET_PREFIX, NewProject, NewTask, Share
 from umi_daemon.fleet.protocol import Assignment, Assignments
 from umi_daemon.model.errors import ConflictError, NotFoundError
 
@@ -35,7 +35,7 @@ def _share(assignment: Assignment) -> Share:
 def _project_for(catalog: Catalog, project: NewProject) -> str:
     """Campaigns with the same project name and settings share one project."""
     digest = hashlib.sha256(project.model_dump_json(exclude_defaults=True).encode())
-    project_id = f"fleet-{digest.hexdigest()[:12]}"
+    project_id = FLEET_PREFIX + digest.hexdigest()[:12]
     try:
         return catalog.projects.get(project_id).id
     except NotFoundError:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from umi_daemon.backpack.backpack import Backpack
 from umi_daemon.catalog.models import (
+    Declaration,
     NewProject,
     NewTask,
     Page,
@@ -17,8 +18,9 @@ from umi_daemon.catalog.models import (
     TaskChange,
     TrashItem,
 )
+from umi_daemon.jobs.suitability import require_suited
 from umi_daemon.model.base import Model
-from umi_daemon.model.settings import CameraSource
+from umi_daemon.model.settings import CameraSource, CaptureSettings
 from umi_daemon.web.api import Paging, Routes
 
 routes = Routes()
@@ -44,7 +46,7 @@ async def search(backpack: Backpack, query: Search) -> SearchResult:
 
 @routes.post("/projects")
 async def create_project(backpack: Backpack, body: NewProject) -> Project:
-    """Creates a project. Its capture settings can never be changed."""
+    """Creates a project. Its first take freezes its capture settings."""
     return await backpack.create_project(body)
 
 
@@ -64,6 +66,21 @@ async def get_project(backpack: Backpack, project_id: str) -> Project:
 async def change_project(backpack: Backpack, project_id: str, body: ProjectChange) -> Project:
     """Changes a project's name, upload destination, trainer or longest take."""
     return await backpack.change_project(project_id, body)
+
+
+@routes.get("/projects/{project_id}/declaration")
+async def get_declaration(backpack: Backpack, project_id: str) -> Declaration:
+    """What would create a project like it, and whether its capture settings are frozen."""
+    return await to_thread(backpack.catalog.projects.declaration, project_id)
+
+
+@routes.put("/projects/{project_id}/settings")
+async def correct_settings(backpack: Backpack, project_id: str, body: CaptureSettings) -> Project:
+    """Replaces the capture settings of a project that has no takes, not even in the trash."""
+    projects = backpack.catalog.projects
+    async with backpack.controller.between_takes():
+        require_suited((await to_thread(projects.get, project_id)).trainer, body.capture_mode)
+        return await to_thread(projects.correct, project_id, body)
 
 
 @routes.put("/projects/{project_id}/cameras/{slot}")
