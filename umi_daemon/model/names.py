@@ -1,7 +1,11 @@
 """What people call the parts of a rig. Files and the API's fields keep the streams' own names."""
 
+from collections.abc import Callable
+
 from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.text import Text, joined
+
+Naming = Callable[[str], str]  # `stream_words`, or `str` where all are a robot's cameras
 
 # Each fits into a sentence. The console has a caption for each, in `core/names.ts`.
 RIG_STREAMS = {

@@ -25,15 +25,21 @@ class FeedPlan:
 
 
 def current_feeds(rig: Rig, settings: CaptureSettings) -> dict[str, FeedPlan]:
+    if settings.robot:  # whatever its cameras are called, none is a gripper's or the headset's
+        return plan_feeds(settings.cameras, {}, handheld=False)
     serials = rig.cameras.serials()
     recipes = {slot: rig.calibration.recipe(serial) for slot, serial in serials.items()}
     return plan_feeds(settings.cameras, recipes)
 
 
 def plan_feeds(
-    cameras: Mapping[str, CameraFormat], recipes: Mapping[str, TactileRecipe | None]
+    cameras: Mapping[str, CameraFormat],
+    recipes: Mapping[str, TactileRecipe | None],
+    handheld: bool = True,
 ) -> dict[str, FeedPlan]:
-    weights = {slot: _weight(slot, camera) for slot, camera in cameras.items()}
+    weights = {
+        slot: _weight(slot if handheld else None, camera) for slot, camera in cameras.items()
+    }
     bytes_per_weight = BITS_PER_S // 8 // FPS // sum(weights.values())
     return {
         slot: FeedPlan(
@@ -45,7 +51,7 @@ def plan_feeds(
     }
 
 
-def _weight(slot: str, camera: CameraFormat) -> int:
+def _weight(slot: str | None, camera: CameraFormat) -> int:
     if slot in TACTILE_SLOTS:
         return TACTILE_WEIGHT
     if slot in WRIST_SLOTS.values():
