@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.catalog.folder import DataDir, ProjectFile
-from umi_daemon.model.addresses import HIDDEN, Address, public_part
+from umi_daemon.model.addresses import BRIDGE, HIDDEN, Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
 from umi_daemon.model.errors import InvalidInputError, invalid_request
@@ -29,7 +29,7 @@ class _Stored(Model):
 def check_addresses(settings: CaptureSettings) -> None:
     for slot, source in settings.camera_sources.items():
         try:
-            if not source.startswith("/"):
+            if not (source.startswith("/") or source == BRIDGE):
                 Address.parse(source)
         except ValueError as error:
             message = Text("The address of the camera {slot} {reason}", slot=slot, reason=error)
