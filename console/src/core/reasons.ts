@@ -47,7 +47,8 @@ export function flagText({ code, stream, detail }: Flag): string {
   const [stored = "", firstAt] = detail.replace(`${stream}: `, "").split(", first at ");
   const advice = adviceOf(guide.value?.flags[code]);
   for (const form of guide.value?.flag_details ?? []) {
-    const found = stored.match(`^${form.stored.replace(/\{(\w+)\}/g, "(?<$1>-?[\\d.]+)")}$`);
+    const pattern = form.stored.replace("{text}", "(?<text>.+)");
+    const found = stored.match(`^${pattern.replace(/\{(\w+)\}/g, "(?<$1>-?[\\d.]+)")}$`);
     if (!found) continue;
     const seconds = firstAt?.replace(" s", "");
     const when = seconds && t("It first happened at {seconds} s.", { seconds });
