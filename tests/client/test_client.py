@@ -19,11 +19,11 @@ def refusal(call, *arguments, **options):
     return raised.value
 
 
-def started_alone(cell, client, task):
+def started_alone(cell, client, task, joints=3):
     """A take of a robot that has published just enough to pass the gate."""
 
     def ready():
-        client.publish("qpos", [0, 0, 0])
+        client.publish("qpos", [0] * joints)
         return not cell.failing_gates()
 
     wait_for(ready)
@@ -68,7 +68,7 @@ def test_an_empty_take_saves_nothing(cell, client):
 
 def test_all_that_was_published_before_the_save_is_in_the_file_in_order(cell, client):
     task = cell.new_robot_task(arms={"main": [f"j{i}" for i in range(128)]})
-    with started_alone(cell, client, task):
+    with started_alone(cell, client, task, joints=128):
         for number in range(3000):
             client.publish("qpos", np.full(128, number + 1 / 3))
     with EpisodeReader.open(cell.episode_file(cell.episodes()[0])) as reader:

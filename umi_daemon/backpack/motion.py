@@ -53,8 +53,7 @@ def gather_motion(backpack: Backpack) -> Motion:
             hindrance=marks.get(side),
         )
     robot = {
-        vector.stream: [value if math.isfinite(value) else None for value in vector.values]
-        for vector in backpack.rig.robot.newest()
-        if now_ns - vector.arrival_ns < SECOND_NS
+        stream: [value if math.isfinite(value) else None for value in values]
+        for stream, values in backpack.rig.robot.newest(now_ns).items()
     }
     return Motion(head=anchored(head.pose) if head else None, hands=hands, robot=robot)

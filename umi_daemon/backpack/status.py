@@ -10,7 +10,7 @@ from umi_daemon.catalog.models import Episode
 from umi_daemon.control.arm_watch import Watching
 from umi_daemon.control.gates import GateStatus, checklist
 from umi_daemon.control.machine import State
-from umi_daemon.control.messages import SLOW_CAMERA
+from umi_daemon.control.messages import BRIDGE_PROBLEM, SLOW_CAMERA
 from umi_daemon.control.notices import AutoStop, Incident, Notice, Refused
 from umi_daemon.control.preferences import Preferences
 from umi_daemon.control.selection import Target
@@ -98,6 +98,7 @@ def gather_status(backpack: Backpack) -> Status:
         warnings=[
             *_slow_cameras(feeds, settings),
             *camera_notices(snapshot.rig, settings),
+            *_bridge_problems(snapshot.rig),
             *(warning for source in backpack.warning_sources for warning in source()),
         ],
         feeds=feeds,
@@ -145,6 +146,14 @@ def _slow_cameras(feeds: dict[str, CameraStatus], settings: CaptureSettings) -> 
         )
         for slot, feed in feeds.items()
         if feed.slow
+    ]
+
+
+def _bridge_problems(rig: RigStatus) -> list[Notice]:
+    return [
+        Notice(code="bridge", message=BRIDGE_PROBLEM.format(**dict(bridge)))
+        for bridge in rig.bridges
+        if bridge.problem
     ]
 
 

@@ -276,7 +276,8 @@ class Controller:
                 assert self.take and command.mark
                 self._mark(self.take, command.mark)
             case Effect.CLOSE_EPISODE:
-                self._begin(self._save(self._end_take(), self._clock.now_ns(), command))
+                assert self.take
+                self._begin(self._save(self.take, self._stop_take(self.take), command))
             case Effect.DROP_EPISODE:
                 self._begin(self._drop(self._end_take(), command.asker))
             case Effect.ASK_TO_DELETE:
@@ -320,6 +321,7 @@ class Controller:
             self.take.add(packet)
         self._rig.subscribe(self.take.add)
         self._rig.headset.hold(True)
+        self._rig.bridges.begin_take(self.take.header.started_monotonic_ns)
         self.refusal = self.auto_stop = None
         self.incidents.take_began(self.take.header)
         self._feedback.say(Prompt.STARTED.value)
@@ -331,13 +333,24 @@ class Controller:
         else:
             self._feedback.say(TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
 
+    def _stop_take(self, take: Take) -> int:
+        """A robot's take stays open for what is still on its way. Returns the time of the stop."""
+        take.stopped_ns = self._clock.now_ns()
+        if not take.header.settings.robot:
+            self._end_take()
+        return take.stopped_ns
+
     def _end_take(self) -> Take:
         assert self.take
         self._rig.unsubscribe(self.take.add)
         self._rig.headset.hold(False)
+        self._rig.bridges.end_take()
         return self.take
 
     async def _save(self, take: Take, stopped_ns: int, command: Command) -> Episode | UmiError:
+        if take.header.settings.robot:
+            await self._rig.bridges.catch_up(stopped_ns)
+            self._end_take()
         if take.empty:
             await self._drop(take, "the daemon, as the robot sent no qpos")
             self._feedback.cue(Cue.ACTION_REFUSED)

@@ -4,15 +4,24 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from umi_daemon.control.messages import NOT_NEEDED, PASSED, Refusal
+from umi_daemon.control.messages import NOT_NEEDED, PASSED, SIZE_OFF, Refusal
 from umi_daemon.control.start_pose import check_start_pose
+from umi_daemon.devices.bridges import bridge_transport
+from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.names import RIG_STREAMS, stream_words
 from umi_daemon.model.poses import Pose
-from umi_daemon.model.samples import PoseSample
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.samples import PoseSample, RobotStream
+from umi_daemon.model.settings import CaptureSettings, RobotSchema
 from umi_daemon.model.slots import EYE_SLOTS, Body, Side
-from umi_daemon.model.status import EyeStatus, RigStatus, TrackerStatus
-from umi_daemon.model.text import Advice, Translated, joined
+from umi_daemon.model.status import (
+    CameraStatus,
+    EyeStatus,
+    RigStatus,
+    StreamStatus,
+    TrackerStatus,
+    first_names,
+)
+from umi_daemon.model.text import Advice, Text, Translated, joined
 
 FRESH_S = 1.0
 MAX_STILL_S = 5.0
@@ -181,21 +190,84 @@ def _streams(now: Snapshot) -> Advice | None:
     """Commands may begin with the take, so only the states must be alive."""
     robot = now.settings.robot
     assert robot
-    alive = [s for s, heard in now.rig.streams.items() if heard.silent_s <= robot.longest_silence_s]
-    silent = [stream for stream in robot.streams if not (stream.is_command or stream in alive)]
-    names = joined(RIG_STREAMS[stream] for stream in silent)
-    return Refusal.STREAMS_SILENT.value.format(streams=names) if silent else None
+    silent = []
+    for stream in robot.streams:
+        status = now.rig.streams.get(stream)
+        if status and (refusal := _unusable(stream, status, robot)):
+            return refusal
+        if not (stream.is_command or (status and status.is_heard(robot))):
+            silent.append(stream)
+    if not silent:
+        return None
+    if RobotStream.QPOS not in silent:
+        cause = Refusal.TOOL_POSES_SILENT
+    elif now.rig.bridges:
+        cause = Refusal.STREAMS_NOT_BRIDGED
+    else:
+        cause = Refusal.STREAMS_NEED_BRIDGE if robot.topics else Refusal.STREAMS_SILENT
+    streams = joined(RIG_STREAMS[stream] for stream in silent)
+    return cause.value.format(streams=streams, transport=bridge_transport(robot))
+
+
+def _unusable(stream: RobotStream, status: StreamStatus, robot: RobotSchema) -> Advice | None:
+    heard, wanted = status.is_heard(robot), status.part or robot.value_names(stream)
+    missing = [] if stream.is_command else status.missing
+    for wrong, refusal, names in (
+        (heard and status.width != len(wanted), Refusal.WRONG_LENGTH, wanted),
+        (heard and status.not_finite, Refusal.NOT_FINITE, status.not_finite),
+        (heard and missing, Refusal.VALUES_MISSING, missing),
+        (status.problem and (status.missing or not heard), Refusal.STREAM_LOST, []),
+    ):
+        if wrong:
+            return refusal.value.format(
+                streams=RIG_STREAMS[stream],
+                names=first_names(names),
+                count=status.width,
+                wanted=len(wanted),
+                problem=status.problem,
+            )
+    return None
 
 
 def _cameras(now: Snapshot) -> Advice | None:
-    online = {slot for slot, camera in now.rig.cameras.items() if camera.online}
-    online.update(now.settings.capture_mode.eye_slots)  # they have gates of their own
-    offline = [slot for slot in now.settings.cameras if slot not in online]
+    settings, robot = now.settings, now.settings.robot
+    offline = {
+        slot: camera
+        for slot, camera in now.rig.feeds(settings).items()
+        if not (camera.online or slot in settings.capture_mode.eye_slots)  # eyes have own gates
+    }
     if not offline:
         return None
+    if wrong_sizes := _picture_sizes(offline, settings):
+        return wrong_sizes
+    if bridged := [slot for slot in offline if settings.camera_sources.get(slot) == BRIDGE]:
+        refusal = Refusal.CAMERA_NOT_BRIDGED if now.rig.bridges else Refusal.CAMERAS_NEED_BRIDGE
+        return refusal.value.format(
+            cameras=joined(bridged),
+            transport=bridge_transport(robot),
+            camera=bridged[0],
+            problem=offline[bridged[0]].problem,
+        )
     refusal = Refusal.CAMERA_OFFLINE if len(offline) == 1 else Refusal.CAMERAS_OFFLINE
-    cameras = stream_words(",".join(offline), now.settings.robot)
-    return refusal.value.format(cameras=cameras, count=len(offline))
+    return refusal.value.format(cameras=stream_words(",".join(offline), robot), count=len(offline))
+
+
+def _picture_sizes(cameras: Mapping[str, CameraStatus], settings: CaptureSettings) -> Advice | None:
+    offences = {
+        slot: SIZE_OFF.format(
+            camera=stream_words(slot, settings.robot),
+            actual="{}x{}".format(*camera.size),
+            wanted="{}x{}".format(*wanted),
+        )
+        for slot, camera in cameras.items()
+        if camera.size and camera.size != (wanted := settings.cameras[slot].size)
+    }
+    if not offences:
+        return None
+    return Refusal.PICTURE_SIZE.value.format(
+        offences=joined(offences.values(), Text.in_context("list of sentences", "; ")),
+        cameras=stream_words(",".join(offences), settings.robot),
+    )
 
 
 @dataclass(frozen=True)

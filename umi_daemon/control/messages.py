@@ -12,6 +12,7 @@ DIRECTIONS = (
     (Text("too low"), Text("too high")),
 )
 HAND_OFF = Text("{side} hand {cm} cm {direction}")
+SIZE_OFF = Text("{camera} gives {actual}, and the project needs {wanted}")
 
 
 class Refusal(Enum):
@@ -162,6 +163,59 @@ class Refusal(Enum):
         Text("Start the program that publishes them."),
         Text("Start the robot's program."),
     )
+    TOOL_POSES_SILENT = Advice(
+        Text("The robot is not sending {streams}."),
+        Text(
+            "Start the program that publishes them. If the robot has none, correct the project: "
+            "use Correct settings on its page, or copy it if it has takes."
+        ),
+        Text("The robot sends no tool poses. Check its program, or correct the project."),
+    )
+    STREAMS_NEED_BRIDGE = Advice(
+        Text("The robot is not sending {streams}."),
+        Text("Run `umi bridge {transport}` on the robot's computer."),
+        Text("Start the bridge."),
+    )
+    STREAMS_NOT_BRIDGED = Advice(
+        Text("The bridge does not hear {streams}."),
+        Text("Start the robot's program, or check the topics with the bridge's --listen."),
+        Text("Start the robot's program."),
+    )
+    STREAM_LOST = Advice(
+        Text("The bridge cannot pass on {streams}."),
+        Text("It reports: {problem}"),
+        Text("The bridge cannot pass on {streams}. Check the console."),
+    )
+    WRONG_LENGTH = Advice(
+        Text("The robot sends {count} values as {streams}, and the project has {wanted}: {names}."),
+        Text("Correct the robot's program, or the project."),
+        Text("The robot sends {count} values, and the project has {wanted}."),
+    )
+    VALUES_MISSING = Advice(
+        Text("Among {streams}, the robot is not sending {names}."),
+        Text("Start the program that publishes them, or correct the project."),
+        Text("Some of {streams} are missing. Check the console."),
+    )
+    NOT_FINITE = Advice(
+        Text("Among {streams}, the robot sends NaN or infinity for {names}."),
+        Text("Check the robot's program."),
+        Text("The robot sends invalid values. Check its program."),
+    )
+    PICTURE_SIZE = Advice(
+        Text("Wrong picture size: {offences}."),
+        Text("Set the camera to that size, or use a project with the camera's size."),
+        Text("The picture size of {cameras} is wrong."),
+    )
+    CAMERAS_NEED_BRIDGE = Advice(
+        Text("No picture from {cameras}, as no bridge is connected."),
+        Text("Run `umi bridge {transport}` on the robot's computer."),
+        Text("Start the bridge."),
+    )
+    CAMERA_NOT_BRIDGED = Advice(
+        Text("No picture from {cameras}."),
+        Text("{camera}: {problem}"),
+        Text("No picture from {cameras}. Check the console."),
+    )
     CAMERA_OFFLINE = Advice(
         Text("No picture from {cameras}."),
         Text("Check its cable, or unplug it and plug it in again."),
@@ -178,6 +232,7 @@ SLOW_CAMERA = Text(
     "Only {actual:.0f} of {wanted} frames a second come from {camera}. "
     "Add light, or check its cable and the USB bandwidth."
 )
+BRIDGE_PROBLEM = Text("The {transport} bridge at {address} reports: {problem}")
 PASSED = Text("OK")
 NOT_NEEDED = Text("Not needed in this capture mode")
 

@@ -80,7 +80,8 @@ class Selection:
                 self.target, self.arm = await asyncio.to_thread(self._load, task_id)
             except ConflictError as error:  # the daemon must outlive its disk, to say what failed
                 log.error("The target was not reloaded: %s", error)
-            self._rig.configure(self.settings)
+            project = (self.target.project.id, self.target.project.name) if self.target else ()
+            self._rig.configure(self.settings, *project)
             for listener in self._listeners:
                 listener()
 

@@ -1,5 +1,7 @@
 """One take while it is being recorded: what goes into its file, and how long its lease holds."""
 
+import math
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +23,7 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.recording.recorder import Recorder
+from umi_daemon.recording.topics import Loss
 
 SOFTWARE_VERSION = version("umi-daemon")
 
@@ -60,6 +63,7 @@ class Take:
         self.longest_s = longest_s
         self.replaced = replaced  # by this take, once it is saved
         self.recorder = Recorder(path, header, clock)
+        self.stopped_ns: int | None = None
         self._slots = frozenset(header.settings.cameras)
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns
@@ -70,7 +74,11 @@ class Take:
         return f"episode {header.number} ({header.id}) of task {header.task_name}"
 
     def add(self, sample: Sample) -> None:
-        if self._belongs(sample):
+        if self.stopped_ns is not None and sample.capture_ns > self.stopped_ns:
+            return
+        if isinstance(sample, Loss):
+            self._lose(sample)
+        elif self._belongs(sample):
             self.recorder.add(sample)
         if isinstance(sample, VectorSample) and sample.stream is RobotStream.QPOS:
             self._joint_readings += sample.capture_ns >= self.header.started_monotonic_ns
@@ -88,6 +96,15 @@ class Take:
     @property
     def leased(self) -> bool:
         return self._lease_s is not None
+
+    def _lose(self, loss: Loss) -> None:
+        """Of a loss that reaches beyond the take, only its share counts."""
+        lasted_ns = loss.capture_ns + loss.duration_ns
+        from_ns = max(loss.capture_ns, self.header.started_monotonic_ns)
+        within_ns = min(lasted_ns, self.stopped_ns or lasted_ns) - from_ns
+        if within_ns >= 0:
+            count = math.ceil(loss.count * ((within_ns + 1) / (loss.duration_ns + 1)))
+            self.recorder.add(replace(loss, capture_ns=from_ns, duration_ns=within_ns, count=count))
 
     def _belongs(self, sample: Sample) -> bool:
         match sample:

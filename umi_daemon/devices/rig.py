@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from umi_daemon.devices.bridges import Bridges
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.cameras.hub import Cameras
 from umi_daemon.devices.cameras.settings import RigCameraSettings
@@ -51,6 +52,7 @@ class Rig:
         self.cameras = Cameras(config.cameras, self.publish, clock)
         self.camera_settings = RigCameraSettings(config.calibration_folder, self.cameras)
         self.robot = Robot(self.publish)
+        self.bridges = Bridges(self.robot, self.cameras, self.publish, clock)
 
     def _find_ports(self) -> list[Path]:
         return self._ports or gripper_ports()
@@ -109,8 +111,9 @@ class Rig:
         for sink in self._sinks:
             sink(sample)
 
-    def configure(self, settings: CaptureSettings) -> None:
+    def configure(self, settings: CaptureSettings, project_id: str = "", name: str = "") -> None:
         """Captures what `settings` records. Streams that stay the same are not disturbed."""
+        self.bridges.declare(project_id, name, settings.robot)
         eyes, self.wrist_size = settings.capture_mode.eye_slots, settings.wrist_size
         self.cameras.use(
             {slot: form for slot, form in settings.cameras.items() if slot not in eyes}
@@ -128,6 +131,7 @@ class Rig:
             headset=self.headset.status(now_ns),
             cameras=self.cameras.status(now_ns),
             streams=self.robot.status(now_ns),
+            bridges=self.bridges.status(now_ns),
             wrist_size=self.wrist_size,
         )
 
@@ -139,7 +143,7 @@ class Rig:
             for slot, camera in status.feeds(settings).items()
         }
         if settings.robot:
-            return RigRecord(cameras=cameras)
+            return RigRecord(cameras=cameras, bridge=self.bridges.transport_of_vectors())
         headset = status.headset
         trackers = {tracker.side: tracker.serial for tracker in headset.trackers}
         grippers = {}

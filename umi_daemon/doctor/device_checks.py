@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.doctor.findings import Finding, advised, ok, problem, warning
+from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.calibration import NOT_OWN_FISHEYE
 from umi_daemon.model.jaws import travel_notice
 from umi_daemon.model.samples import RobotStream
@@ -16,6 +17,7 @@ from umi_daemon.model.status import (
     HeadsetStatus,
     RigStatus,
     StreamStatus,
+    first_names,
 )
 from umi_daemon.model.text import Text, joined
 
@@ -44,16 +46,25 @@ def check_devices(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding
 
 
 def _stream(stream: RobotStream, heard: StreamStatus | None, robot: RobotSchema) -> Finding:
-    if heard is None or heard.silent_s > robot.longest_silence_s:
+    if heard is None or not heard.is_heard(robot):
+        if heard and heard.problem:
+            return problem(stream, heard.problem)
         if stream.is_command:
             message = Text("silent; that is right only if commands begin with each take")
             return warning(stream, message)
         return problem(stream, Text("silent; start the program that publishes it"))
     seen = Text("{count} values at {hz:.0f} Hz", count=heard.width, hz=heard.hz)
-    wanted = len(robot.value_names(stream))
+    wanted = len(heard.part or robot.value_names(stream))
     if heard.width != wanted:
         return problem(stream, advised(seen, Text("the project needs {count}", count=wanted)))
-    return ok(stream, seen)
+    if heard.not_finite:
+        return problem(
+            stream, Text("NaN or infinity for {names}", names=first_names(heard.not_finite))
+        )
+    if heard.missing:
+        lacking = Text("no values for {names}", names=first_names(heard.missing))
+        return warning(stream, lacking) if stream.is_command else problem(stream, lacking)
+    return warning(stream, advised(seen, heard.problem)) if heard.problem else ok(stream, seen)
 
 
 def _gripper(subject: str, gripper: GripperStatus) -> Finding:
@@ -120,6 +131,9 @@ def _camera(slot: str, camera: CameraStatus, wanted: CameraFormat) -> Finding:
     if camera.size != wanted.size:
         size = f"{wanted.width}x{wanted.height}"
         return problem(slot, advised(seen, Text("set it to {size}", size=size)))
+    if camera.source == BRIDGE and (camera.slow or camera.bad_frames > 1):
+        finding = problem if camera.slow else warning
+        return finding(slot, advised(seen, Text("check its driver, and what the bridge reports")))
     if camera.slow:
         return problem(slot, advised(seen, Text("add light, or give it a USB bus of its own")))
     if camera.bad_frames > 1:  # many cameras begin with one

@@ -1,5 +1,6 @@
 """What each device link says of itself at one moment. Gates decide on these alone."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from umi_daemon.model.base import Model
@@ -9,9 +10,11 @@ from umi_daemon.model.firmware import GripperUpdate
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
-from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.settings import CaptureSettings, RobotSchema
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size
-from umi_daemon.model.text import Translated
+from umi_daemon.model.text import Text, Translated, joined
+
+MOST_NAMES = 8
 
 
 class StoredLens(Model):
@@ -112,16 +115,38 @@ class HeadsetStatus(Translated):
 
 
 class StreamStatus(Model):
-    hz: float
-    silent_s: float
-    width: int  # of its last vector
+    hz: float  # of its slowest part
+    silent_s: float | None  # None while a bridge reports only losses
+    width: int  # of its last vector; of parts, the declared one unless a part has the wrong length
+    part: list[str] = []  # the names of the values that such a part should have
+    missing: list[str] = []  # the names of the values that no fresh part brings
+    not_finite: list[str] = []
+    problem: str = ""  # why a bridge is losing its messages
+
+    def is_heard(self, robot: RobotSchema) -> bool:
+        return self.silent_s is not None and self.silent_s <= robot.longest_silence_s
+
+
+def first_names(names: Sequence[str]) -> str:
+    """As many of a stream's values as a sentence can name."""
+    shown = joined(names[:MOST_NAMES])
+    more = len(names) - MOST_NAMES
+    return Text("{names} and {count} more", names=shown, count=more) if more > 0 else shown
+
+
+class BridgeStatus(Translated):
+    transport: str
+    address: str
+    lost: int  # messages, since it started
+    problem: str  # of the last few seconds
 
 
 class RigStatus(Model):
     grippers: dict[Side, GripperStatus]
     headset: HeadsetStatus
     cameras: dict[str, CameraStatus]  # by slot, apart from the headset's eyes
-    streams: dict[RobotStream, StreamStatus] = {}  # those that a robot has ever published
+    streams: dict[RobotStream, StreamStatus] = {}  # those that a robot has published
+    bridges: list[BridgeStatus] = []  # those that are connected
     wrist_size: Size = GRIPPER_CAMERA_SIZE  # that the wrist cameras are asked for
 
     def feeds(self, settings: CaptureSettings) -> dict[str, CameraStatus]:

@@ -78,6 +78,7 @@ class Recorder:
         self._header = header
         self._backlog = Backlog()
         self._received: Counter[str] = Counter()  # by topic
+        self._lost_before = 0  # on their way to the recorder
         self._counts: Counter[str] = Counter()  # by field of `Counters`
         self._tracking = TrackingCheck(tuple(TRACKERS.values()))
         self._stop: _Stop | None = None
@@ -106,7 +107,11 @@ class Recorder:
         if self._stopping.is_set():
             return
         item = TopicSample.of(sample)
-        self._received[item.topic] += 1
+        if isinstance(sample, Loss):
+            self._received[sample.topic] += sample.count
+            self._lost_before += sample.count
+        else:
+            self._received[item.topic] += 1
         self._count(sample)
         if self._failure is None:
             self._backlog.put(item)
@@ -114,7 +119,7 @@ class Recorder:
     def counters(self) -> Counters:
         unwritten = self._received.total() - self._assessment.written
         return Counters(
-            lost=unwritten if self._failure else self._backlog.refused,
+            lost=unwritten if self._failure else self._lost_before + self._backlog.refused,
             out_of_view_s=self._tracking.lost.total_ns / SECOND_NS,
             out_of_view_count=self._tracking.lost.count,
             **self._counts,

@@ -5,7 +5,8 @@
 
 A handler's parameters are filled by name: `body` and `query` are validated models, `request` is
 aiohttp's, `asker` names its sender for the log, and the rest come from the path or are the parts
-that the application was built with, such as `backpack`.
+that the application was built with, such as `backpack`. `framed` is a `body` with other bytes
+after it, in a lane that reads such bodies.
 It returns a model, None for `{}`, or a response of its own. Its docstring is its summary.
 """
 
@@ -35,7 +36,7 @@ from umi_daemon.model.errors import (
     invalid_request,
 )
 from umi_daemon.model.text import ENGLISH, Text, Translated, find_language, within
-from umi_daemon.web.bodies import validated
+from umi_daemon.web.bodies import FRAMED, validated
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +104,8 @@ class Route:
                     return request
                 case "body":
                     return validated(self.hints[name], await request.read() or b"{}")
+                case "framed":
+                    return validated(self.hints[name], request[FRAMED][0])
                 case "query":
                     return _query(self.hints[name], request)
                 case _ if name in self.path_types:

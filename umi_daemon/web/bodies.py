@@ -7,6 +7,8 @@ its first error.
 
 import asyncio
 import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,8 +19,11 @@ from pydantic_core import SchemaValidator
 from umi_daemon.model.errors import invalid_fields, invalid_request
 
 MAX_BODY_BYTES = 1024 * 1024
-URDF_BODY_BYTES = 3 * 1024 * 1024  # the most of all: the largest URDF, with its quotes escaped
+URDF_BODY_BYTES = 3 * 1024 * 1024  # the most JSON: the largest URDF, with its quotes escaped
+BATCH_BODY_BYTES = 8 * 1024 * 1024  # nearly all of it pictures
 BODY_TIMEOUT_S = 30
+LENGTH_BYTES = 4
+FRAMED = web.RequestKey("framed", tuple[bytes, memoryview])  # a body's JSON, and what follows it
 COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
 
 
@@ -41,15 +46,42 @@ async def receive_body(request: web.Request, most_bytes: int) -> float:
     _check_size(request.content_length or 0, most_bytes)
     if not request.body_exists:
         return 0
+    async with _reading():
+        content = await request.read()
+    _check_size(len(content), most_bytes)
+    return _pause_for(content)
+
+
+async def receive_framed(request: web.Request, most_bytes: int) -> float:
+    """The same for a body of 4 bytes of length, that much JSON, and bytes that are not parsed."""
+    _check_size(request.content_length or 0, most_bytes)
+    body = bytearray()
+    async with _reading():
+        async for chunk in request.content.iter_any():
+            body += chunk
+            _check_size(len(body), most_bytes)
+    end = LENGTH_BYTES + int.from_bytes(body[:LENGTH_BYTES], "big")
+    if end > min(len(body), LENGTH_BYTES + MAX_BODY_BYTES):
+        raise invalid_request(
+            f"The body must begin with the length of its JSON, at most {MAX_BODY_BYTES:,} bytes."
+        )
+    request[FRAMED] = framed = bytes(body[LENGTH_BYTES:end]), memoryview(body)[end:]
+    return _pause_for(framed[0])
+
+
+@asynccontextmanager
+async def _reading() -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(BODY_TIMEOUT_S):
-            content = await request.read()
+            yield
     except TimeoutError:
         message = f"The body did not arrive within {BODY_TIMEOUT_S} s."
         raise web.HTTPRequestTimeout(text=message) from None
     except web.RequestPayloadError:
         raise web.HTTPBadRequest(text="The body is malformed.") from None
-    _check_size(len(content), most_bytes)
+
+
+def _pause_for(content: bytes) -> float:
     pause_s = 0.0
     for element in ELEMENTS:
         if (count := sum(map(content.count, element.marks))) > element.most:

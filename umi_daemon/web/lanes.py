@@ -17,7 +17,13 @@ from aiohttp.typedefs import Handler
 
 from umi_daemon.model.text import Text
 from umi_daemon.web.api import ARRIVAL_NS, CLOCK, PREFIX, problem
-from umi_daemon.web.bodies import MAX_BODY_BYTES, URDF_BODY_BYTES, receive_body
+from umi_daemon.web.bodies import (
+    BATCH_BODY_BYTES,
+    MAX_BODY_BYTES,
+    URDF_BODY_BYTES,
+    receive_body,
+    receive_framed,
+)
 from umi_daemon.web.connections import BUSY, MAX_CONNECTIONS, when_sent
 
 PAUSE_S = 0.001
@@ -36,6 +42,7 @@ class Limits:
     until_sent: bool = False  # its place is held while the answer is sent
     body_bytes: int = MAX_BODY_BYTES
     streamed: bool = False  # its handler reads the body, and bounds it
+    framed: bool = False  # its body is JSON and then pictures
     code: str = "too_many_requests"
     message: str = Text(
         "Too many requests are waiting, so this one was not carried out. Try again."
@@ -51,6 +58,7 @@ def _viewers(most: int) -> Limits:
 
 COMMANDS = Limits(at_once=2 * MAX_CONNECTIONS, body_bytes=64 * 1024)
 VECTORS = Limits(at_once=1, waiting=31)
+BATCHES = Limits(at_once=1, waiting=15, body_bytes=BATCH_BODY_BYTES, framed=True)
 STATUS = Limits(at_once=1, waiting=63, alone_for_s=0.1)
 LIVE = _viewers(32)
 PREVIEW = _viewers(16)
@@ -65,6 +73,7 @@ LIMITS_BY_PATH = {
     **{f"/recording/{name}": COMMANDS for name in ("start", "redo", "stop", "cancel")},
     **{f"/recording/{name}": COMMANDS for name in ("mark", "renew")},
     "/robot/vectors": VECTORS,
+    "/robot/batches": BATCHES,
     "/status": STATUS,
     "/motion": STATUS,
     "/live": LIVE,
@@ -167,8 +176,11 @@ class Lanes:
         with ExitStack() as place:
             place.callback(self._leave, lane, request)
             most_bytes = URDF_BODY_BYTES if _path_of(request) in URDF_PATHS else limits.body_bytes
-            pause_s = 0 if limits.streamed else await receive_body(request, most_bytes)
-            request[ARRIVAL_NS] = request.app[CLOCK].now_ns()
+            began_ns = request.app[CLOCK].now_ns()
+            receive = receive_framed if limits.framed else receive_body
+            pause_s = 0 if limits.streamed else await receive(request, most_bytes)
+            # The time that pictures take to come must not pass for the link's delay.
+            request[ARRIVAL_NS] = began_ns if limits.framed else request.app[CLOCK].now_ns()
             request.app[BUSY].add(request.protocol)
             alone_for_s = limits.alone_for_s if self._is_recording() else 0
             try:

@@ -19,6 +19,7 @@ from umi_daemon.web.api import Problem, Route
 Use = tuple[type[BaseModel], JsonSchemaMode]
 MODES: dict[str, JsonSchemaMode] = {
     "body": "validation",
+    "framed": "validation",
     "query": "validation",
     "return": "serialization",
 }
@@ -96,4 +97,9 @@ def _operation(
         ]
     if "body" in models:
         operation["requestBody"] = content(models["body"])
+    if "framed" in models:
+        operation["requestBody"] = {
+            "description": "4 bytes of big-endian length, that much JSON, then the JPEGs",
+            "content": {"application/octet-stream": {"schema": references[models["framed"]]}},
+        }
     return operation

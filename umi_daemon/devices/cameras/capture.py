@@ -115,7 +115,8 @@ class Capture:
             needed = f"{PIXEL_FORMAT.decode()} at {wanted.width}x{wanted.height}"
             offered = f"{pix.pixelformat.decode(errors='replace')} at {pix.width}x{pix.height}"
             message = Text("{node} has no {needed}; it offers {offered}")
-            raise CameraError(message.format(node=self._node, needed=needed, offered=offered))
+            message = message.format(node=self._node, needed=needed, offered=offered)
+            raise CameraError(message, offered=(pix.width, pix.height))
 
     def _keep_rate(self, fps: int) -> None:
         """Asks for the rate, and forbids slowing down in dim light.

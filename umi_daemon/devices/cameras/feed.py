@@ -13,6 +13,7 @@ from umi_daemon.model.errors import UmiError
 from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect, Fault, Sink
 from umi_daemon.model.settings import CameraFormat
+from umi_daemon.model.slots import Size
 from umi_daemon.model.status import CameraStatus
 from umi_daemon.model.text import Text
 
@@ -22,8 +23,9 @@ log = logging.getLogger(__name__)
 class CameraError(UmiError):
     """Why a camera gives no frames, and how to mend that."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, offered: Size | None = None) -> None:
         super().__init__("camera_offline", message)
+        self.offered = offered  # by a device that lacks the wanted size
 
 
 class Feed:
@@ -42,9 +44,10 @@ class Feed:
         self.adjust: Callable[[Collection[Setting]], Awaitable[None]] | None = None
         self.frames = 0
         self.bad_frames = 0
+        self.fresh_ns = max(SECOND_NS, 3 * SECOND_NS // format.fps)
         self._sink = sink
         self._size = format.size
-        self._fresh_ns = max(SECOND_NS, 3 * SECOND_NS // format.fps)
+        self._offered: Size | None = None
         self._rate = RateMeter()
         self._pace = Pace(format.fps)
         self._disconnects = 0
@@ -85,12 +88,12 @@ class Feed:
             self._pace.add(capture_ns)
         self._sink(frame)
 
-    def fail(self, problem: str, now_ns: int) -> None:
+    def fail(self, problem: str, now_ns: int, offered: Size | None = None) -> None:
         """Ends an attempt. Only one that had delivered counts as a disconnect."""
         had_delivered = self.begun
         if had_delivered or problem != self._problem:
             log.warning("camera %s: %s", self.slot, problem)
-        self._problem = problem
+        self._problem, self._offered = problem, offered
         self._newest = self._newest_good = None
         self._pace = Pace(self.format.fps)
         if had_delivered:
@@ -99,13 +102,13 @@ class Feed:
 
     def status(self, now_ns: int) -> CameraStatus:
         good = self._newest_good
-        online = good is not None and now_ns - good.arrival_ns < self._fresh_ns
+        online = good is not None and now_ns - good.arrival_ns < self.fresh_ns
         shown = good if online else self._newest
         return CameraStatus(
             online=online,
             source=self.source,
             serial=self.serial,
-            size=picture_size(shown.jpeg) if shown else None,
+            size=picture_size(shown.jpeg) if shown else self._offered,
             fps=self._rate.hz(now_ns),
             bytes_per_s=self._rate.bytes_per_s(now_ns),
             slow=online and self._pace.slow,

@@ -1,7 +1,7 @@
 """Keeps a camera streaming in each slot, finding and reconnecting it as often as need be."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -10,7 +10,9 @@ from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.mjpeg import stream_mjpeg
 from umi_daemon.devices.cameras.roles import locate
 from umi_daemon.devices.cameras.v4l2 import stream_v4l2
+from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.discovery import SYSFS, usb_cameras
+from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.camera_settings import CameraControls, Setting
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
@@ -31,6 +33,7 @@ class Cameras:
         self._sink = sink
         self._sysfs = sysfs
         self.asked: dict[str, Mapping[Setting, int]] = {}  # by slot, of the grippers' cameras
+        self.why_not_bridged: Callable[[str], str] = lambda slot: ""
         self._feeds: dict[str, Feed] = {}
         self._feeds_changed = asyncio.Event()
         self._retry_now = asyncio.Event()
@@ -47,6 +50,15 @@ class Cameras:
         for slot, feed in self._gripper_feeds().items():
             feed.asked = self.asked.get(slot, {})
         self._feeds_changed.set()
+
+    def bridged(self, slot: str) -> Feed | None:
+        """The feed to which a bridge delivers this camera's pictures."""
+        feed = self._feeds.get(slot)
+        return feed if feed and _is_bridged(feed) else None
+
+    def forget_bridged(self) -> None:
+        """Call `use` next. In another project, the same name may be another camera."""
+        self._feeds = {slot: feed for slot, feed in self._feeds.items() if not _is_bridged(feed)}
 
     async def adjust(
         self, slot: str, asked: Mapping[Setting, int], dropped: Collection[Setting] = ()
@@ -105,13 +117,19 @@ class Cameras:
             try:
                 await self._stream(feed)
             except CameraError as error:
-                feed.fail(error.message, self._clock.now_ns())
+                feed.fail(error.message, self._clock.now_ns(), error.offered)
             retry_s = FIRST_RETRY_S if feed.frames > frames else min(2 * retry_s, LONGEST_RETRY_S)
             with suppress(TimeoutError):
                 async with asyncio.timeout(retry_s):
                     await self._retry_now.wait()
 
     async def _stream(self, feed: Feed) -> NoReturn:
+        if _is_bridged(feed):
+            feed.source = BRIDGE
+            with suppress(CameraError):
+                if feed.begun:
+                    await watch(feed, asyncio.Future())
+            raise CameraError(self.why_not_bridged(feed.slot))
         overrides = self._overrides
         if isinstance(feed.format, RobotCamera):
             overrides = {feed.slot: _as_override(feed.format.source)}
@@ -122,6 +140,10 @@ class Cameras:
         await stream_v4l2(
             lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed, self._clock
         )
+
+
+def _is_bridged(feed: Feed) -> bool:
+    return isinstance(feed.format, RobotCamera) and feed.format.source == BRIDGE
 
 
 def _as_override(source: str) -> CameraConfig:
