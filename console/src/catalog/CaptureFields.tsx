@@ -39,10 +39,12 @@ type Props = {
   form: ProjectForm;
   onChange: (form: ProjectForm) => void;
   handheldOnly?: boolean;
+  /** For a project that exists, whose name and longest take are edited elsewhere. */
+  settingsOnly?: boolean;
 };
 
 /** A new project's name and capture settings, for a backpack or for a fleet's campaign. */
-export function CaptureFields({ form, onChange, handheldOnly }: Props) {
+export function CaptureFields({ form, onChange, handheldOnly, settingsOnly }: Props) {
   const modes = optionsOf(captureModes()).filter(([mode]) => !(handheldOnly && mode === "robot"));
   const field = binder(form, onChange);
   const bind = <Key extends Exclude<keyof ProjectForm, "name">>(key: Key) =>
@@ -50,7 +52,9 @@ export function CaptureFields({ form, onChange, handheldOnly }: Props) {
 
   return (
     <>
-      <TextField {...field("name", t("Project name"))} required maxLength={200} />
+      {!settingsOnly && (
+        <TextField {...field("name", t("Project name"))} required maxLength={200} />
+      )}
       <SelectField {...bind("capture_mode")} options={modes} />
       {recordsHeadsetVideo(form.capture_mode) && (
         <>
@@ -76,7 +80,7 @@ export function CaptureFields({ form, onChange, handheldOnly }: Props) {
           />
         </>
       )}
-      <LongestTakeField {...bind("max_take_minutes")} />
+      {!settingsOnly && <LongestTakeField {...bind("max_take_minutes")} />}
     </>
   );
 }

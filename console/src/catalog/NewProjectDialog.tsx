@@ -6,26 +6,32 @@ import { settingNames } from "../core/names";
 import type { Schema } from "../core/schema";
 import { Dialog } from "../ui/Dialog";
 import { SelectField } from "../ui/fields";
-import { BLANK_PROJECT, CaptureFields } from "./CaptureFields";
+import { BridgeCommand } from "./BridgeCommand";
+import { BLANK_PROJECT, CaptureFields, type ProjectForm } from "./CaptureFields";
 import { DestinationSelect, useDestinationNames } from "./DestinationField";
 import { RobotFields } from "./RobotFields";
-import { BLANK_ROBOT, robotSchema } from "./robotForm";
+import { robotForm, robotSchema } from "./robotForm";
 import { TrainerField } from "./TrainerField";
 import { type Trainer, useOffers } from "./trainers";
 
-type Props = { onCreated: (project: Schema<"Project">) => unknown; onClose: () => void };
+type Props = {
+  /** Another project's, to start from. */
+  like?: Schema<"Declaration">;
+  onCreated: (project: Schema<"Project">) => unknown;
+  onClose: () => void;
+};
 
-export function NewProjectDialog({ onCreated, onClose }: Props) {
-  const [form, setForm] = useState(BLANK_PROJECT);
-  const [destination, setDestination] = useState<string | null>(null);
-  const [robot, setRobot] = useState(BLANK_ROBOT);
+export function NewProjectDialog({ like, onCreated, onClose }: Props) {
+  const [form, setForm] = useState<ProjectForm>({ ...BLANK_PROJECT, ...like?.project, name: "" });
+  const [destination, setDestination] = useState(like?.project.destination ?? null);
+  const [robot, setRobot] = useState(() => robotForm(like, "copy"));
   const known = useDestinationNames();
   const isRobot = form.capture_mode === "robot";
-  const [wanted, setWanted] = useState<Trainer | null>(null);
+  const [wanted, setWanted] = useState<Trainer | null>(like?.project.trainer ?? null);
   const offers = useOffers(isRobot).value;
   const trainer = offers?.some((offer) => offer.trainer === wanted) ? wanted : null;
   const arms = useBuiltInArms();
-  const [arm, setArm] = useState("");
+  const [arm, setArm] = useState(like?.project.target_arm ?? "");
 
   async function create() {
     const rest = { destination, trainer, robot: isRobot ? robotSchema(robot) : null };
@@ -62,12 +68,16 @@ export function NewProjectDialog({ onCreated, onClose }: Props) {
           onChange={setDestination}
         />
       </div>
+      {isRobot && (
+        <details class="by-bridge">
+          <summary>
+            {t("No need to type the rest: umi bridge … --create can fill it all in")}
+          </summary>
+          <BridgeCommand create />
+        </details>
+      )}
       {isRobot && <RobotFields form={robot} onChange={setRobot} />}
-      <small>
-        {t(
-          "Capture settings are frozen once the project exists. For others, create another project.",
-        )}
-      </small>
+      <small>{t("Capture settings can be corrected until the project has a take.")}</small>
     </Dialog>
   );
 }

@@ -1,5 +1,6 @@
 import { t } from "../core/language";
 import {
+  actionSources,
   captureModes,
   headsetImages,
   mounts,
@@ -13,7 +14,7 @@ import { Facts } from "../ui/Card";
 
 type Row = [string, string | null];
 
-/** A project's frozen capture settings: those that apply in its mode. */
+/** A project's capture settings: those that apply in its mode. */
 export function SettingsFacts({ project }: { project: Schema<"Project"> }) {
   const { settings } = project;
   const headset: Row[] = [
@@ -28,10 +29,14 @@ export function SettingsFacts({ project }: { project: Schema<"Project"> }) {
     [settingNames().rectify_tactile, settings.rectify_tactile ? t("Yes") : t("No")],
     [settingNames().tactile_orientation, tactileOrientations()[settings.tactile_orientation]],
   ];
+  const ofRobot = (robot: Schema<"RobotSchema-Output">): Row[] => [
+    [t("Robot"), robot.robot_type],
+    [t("Actions come from"), actionSources()[robot.action_source]],
+  ];
   const rows: Row[] = [
     [settingNames().capture_mode, captureModes()[settings.capture_mode]],
     ...(recordsHeadsetVideo(settings.capture_mode) ? headset : []),
-    ...(settings.robot ? [[t("Robot"), settings.robot.robot_type] as Row] : grippers),
+    ...(settings.robot ? ofRobot(settings.robot) : grippers),
     [settingNames().quality, qualityNames()[settings.quality]],
     [t("Dataset rate"), `${settings.robot?.fps ?? 30} fps`],
     [settingNames().max_take_minutes, String(project.max_take_minutes)],

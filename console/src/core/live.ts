@@ -26,6 +26,9 @@ export const betweenTakes = computed(
   () => !["starting", "recording", "saving"].includes(status.value?.state ?? ""),
 );
 
+/** The selected project's robot. The live cameras are its own, and go by its names. */
+export const liveRobot = computed(() => status.value?.target?.project.settings.robot);
+
 const connections = signal(0);
 
 // A browser that has lost its access keeps nothing of what it saw.

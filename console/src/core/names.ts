@@ -53,17 +53,30 @@ const sensorNames = () => ({
 /** A project's `settings.robot`. Its cameras keep the names that their user gave. */
 export type Robot = { cameras: object } | null | undefined;
 
-const isOwn = (stream: string, robot: Robot) => !!robot && Object.hasOwn(robot.cameras, stream);
+export const isOwn = (stream: string, robot: Robot) =>
+  !!robot && Object.hasOwn(robot.cameras, stream);
 
 export function slotName(slot: string, robot?: Robot): string {
   return isOwn(slot, robot) ? slot : (nameIn(slotNames(), slot) ?? slot);
 }
+
+export const isTactile = (slot: string, robot: Robot) => !robot && slot.includes("_tactile_");
 
 /** A camera, a sensor or a robot's stream, or several with commas between, as a flag lists them. */
 export function streamName(stream: string, robot?: Robot): string {
   const one = (each: string) =>
     isOwn(each, robot) ? each : (nameIn(sensorNames(), each) ?? slotName(each));
   return stream.split(",").map(one).join(t.inContext("list", ", "));
+}
+
+export const ROBOT_STREAMS = ["qpos", "eef", "action_qpos", "action_eef"] as const;
+
+/** Those of the values in the `qpos` stream. */
+export function jointNames({ arms, names }: Schema<"RobotSchema-Output">): string[] {
+  const ofArms = Object.entries(arms).flatMap(([arm, joints]) =>
+    joints.map((joint) => `${arm}.${joint}`),
+  );
+  return names?.qpos ?? ofArms;
 }
 
 export const settingNames = () => ({

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { api } from "../core/api";
 import { said, t } from "../core/language";
 import type { PageProps } from "../core/live";
-import { gripperNames, slotName } from "../core/names";
+import { gripperNames, isOwn, nameIn, slotName } from "../core/names";
 import { plainly } from "../core/plainly";
 import type { Schema } from "../core/schema";
 import { Lamp, Notice } from "../ui/Badge";
@@ -44,6 +44,8 @@ const subjectNames = (): Record<string, string> => ({
 export function Doctor({ status }: PageProps) {
   const [report, setReport] = useState<Schema<"DoctorReport">>();
   const robot = status.target?.project.settings.robot;
+  const subjectName = (subject: string) =>
+    (!isOwn(subject, robot) && nameIn(subjectNames(), subject)) || slotName(subject, robot);
   const check = async () => {
     setReport(undefined);
     setReport(await api.post("/doctor"));
@@ -68,7 +70,7 @@ export function Doctor({ status }: PageProps) {
               .filter((finding) => finding.level === level)
               .map((finding) => (
                 <tr key={finding.subject + finding.message}>
-                  <th>{subjectNames()[finding.subject] ?? slotName(finding.subject, robot)}</th>
+                  <th>{subjectName(finding.subject)}</th>
                   <td>
                     <Lamp tone={tone}>{name}</Lamp>
                   </td>

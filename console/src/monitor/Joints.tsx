@@ -1,8 +1,10 @@
-/** A robot's joints over the last few seconds. */
+/** A robot's joints over the last few seconds, or how to connect it. */
 
 import { useEffect, useState } from "preact/hooks";
+import { BridgeCommand, transportName } from "../catalog/BridgeCommand";
 import { t } from "../core/language";
-import { motion } from "../core/live";
+import { betweenTakes, connected, motion, type Status } from "../core/live";
+import { jointNames, ROBOT_STREAMS, streamName } from "../core/names";
 import type { Schema } from "../core/schema";
 import { robotPlots } from "../playback/timeline";
 import { Lamp } from "../ui/Badge";
@@ -25,27 +27,85 @@ function useReadings(): Reading[] {
   return readings;
 }
 
-type Props = { robot: Schema<"RobotSchema-Output">; hz?: number };
+type Props = { robot: Schema<"RobotSchema-Output">; devices: Status["devices"] };
 
-export function Joints({ robot, hz = 0 }: Props) {
+export function Joints({ robot, devices }: Props) {
   const readings = useReadings();
   const newest = readings.at(-1);
-  const names = Object.entries(robot.arms).flatMap(([arm, joints]) =>
-    joints.map((joint) => `${arm}.${joint}`),
-  );
-  const values = names.map((_, joint) => readings.map((reading) => reading?.[joint] ?? null));
+  const names = jointNames(robot);
+  const fitting = readings.map((reading) => (reading?.length === names.length ? reading : []));
+  const values = names.map((_, joint) => fitting.map((reading) => reading[joint] ?? null));
+  const plots = robotPlots([{ key: "", names, values }], Object.keys(robot.arms));
   const fits = newest?.length === names.length;
   const trouble = newest
     ? t("{sent} values for {joints} joints", { sent: newest.length, joints: names.length })
     : t("No data");
-  const lamp = <Lamp tone={fits ? "good" : "bad"}>{fits ? `${hz.toFixed(0)} Hz` : trouble}</Lamp>;
+  const rate = `${(devices.streams.qpos?.hz ?? 0).toFixed(0)} Hz`;
+  const isHeard =
+    devices.bridges.length > 0 || !!motion.peek()?.robot.qpos || readings.some(Boolean);
+  const isIdle = connected.value && betweenTakes.value && !isHeard;
+  const lamps = (
+    <span class="row">
+      {connected.value && <Bridges robot={robot} devices={devices} isIdle={isIdle} />}
+      <Lamp tone={fits ? "good" : "bad"}>{fits ? rate : trouble}</Lamp>
+    </span>
+  );
   return (
-    <Card title={t("Joints")} class="joints" aside={lamp}>
-      <div class="columns">
-        {robotPlots({ series: [{ key: "", names, values }] }).map(({ label, lines }) => (
-          <Plot key={lines[0]?.label} label={label} seconds={SECONDS} lines={lines} />
-        ))}
-      </div>
+    <Card title={t("Joints")} class="joints" aside={lamps}>
+      <Unused robot={robot} />
+      {isIdle ? (
+        <BridgeCommand robot={robot} />
+      ) : (
+        <div class="columns">
+          {plots.map((plot, place) => (
+            <Plot key={place} {...plot} seconds={SECONDS} />
+          ))}
+        </div>
+      )}
     </Card>
+  );
+}
+
+/** A robot that its own program publishes needs no bridge, so none is missed. */
+function Bridges({ robot, devices: { bridges }, isIdle }: Props & { isIdle: boolean }) {
+  const isNeeded = Object.values(robot.cameras).some(({ source }) => source === "bridge");
+  return (
+    <>
+      {!bridges.length && (isNeeded || isIdle) && (
+        <Lamp tone={isNeeded ? "bad" : "neutral"}>{t("No bridge is connected")}</Lamp>
+      )}
+      {bridges.map(({ transport, address, lost, problem }, place) => (
+        <Lamp key={place} tone={problem ? "warn" : "good"}>
+          {t("{transport} bridge at {address}", { transport: transportName(transport), address })}
+          {" · "}
+          {lost ? t("{count} lost", { count: lost }) : t("nothing lost")}
+        </Lamp>
+      ))}
+    </>
+  );
+}
+
+/** What the robot sends in vain. It is best learnt before the first take freezes the project. */
+function Unused({ robot: { columns, action_source } }: Pick<Props, "robot">) {
+  const sent = ROBOT_STREAMS.filter((stream) => motion.peek()?.robot[stream]);
+  const leftOut = sent.filter((stream) => !columns[stream]);
+  const isCommanded = sent.some((stream) => stream.startsWith("action_") && columns[stream]);
+  return (
+    <>
+      {leftOut.length > 0 && (
+        <small class="warn">
+          {t("Sent, but left out of datasets, as the project has no column for it: {streams}", {
+            streams: streamName(leftOut.join()),
+          })}
+        </small>
+      )}
+      {isCommanded && action_source === "next_state" && (
+        <small>
+          {t(
+            "Commands are recorded, but the actions are the next row's state. An export can choose.",
+          )}
+        </small>
+      )}
+    </>
   );
 }

@@ -2,7 +2,6 @@ import { Eye, EyeOff, RefreshCw } from "lucide-preact";
 import { api } from "../core/api";
 import { t } from "../core/language";
 import { connected, type PageProps, type Status } from "../core/live";
-import type { Robot } from "../core/names";
 import { Feed } from "../preview/Feed";
 import { streaming } from "../preview/stream";
 import { SIDES } from "../scene/frame";
@@ -31,9 +30,9 @@ export function Monitor({ status }: PageProps) {
         <CurrentTask target={target} />
         <TargetPicker status={status} />
         {robot ? (
-          <div class="cell">
-            <Tiles area="cameras" prefix="" feeds={feeds} robot={robot} />
-            <Joints key={target.project.id} robot={robot} hz={status.devices.streams.qpos?.hz} />
+          <div class="cell" style={tileGrid(Object.keys(feeds).length)}>
+            <Tiles area="cameras" prefix="" feeds={feeds} />
+            <Joints key={target.project.id} robot={robot} devices={status.devices} />
           </div>
         ) : (
           <HandheldRig feeds={feeds} />
@@ -45,6 +44,12 @@ export function Monitor({ status }: PageProps) {
       <Controls status={status} />
     </div>
   );
+}
+
+/** Rows of even length, so few that the joints stay in view under them. */
+function tileGrid(cameras: number) {
+  const rows = Math.ceil(cameras / (cameras > 8 ? 6 : 4));
+  return { "--rows": rows, "--columns": Math.ceil(cameras / rows) };
 }
 
 function Readiness({ recording, gates }: Status) {
@@ -71,14 +76,14 @@ function HandheldRig({ feeds }: Pick<Status, "feeds">) {
   );
 }
 
-type TilesProps = { area: string; prefix: string; robot?: Robot } & Pick<Status, "feeds">;
+type TilesProps = { area: string; prefix: string } & Pick<Status, "feeds">;
 
-function Tiles({ area, prefix, feeds, robot }: TilesProps) {
+function Tiles({ area, prefix, feeds }: TilesProps) {
   const shown = Object.entries(feeds).filter(([slot]) => slot.startsWith(prefix));
   return (
     <div class={`tiles ${area}`}>
       {shown.map(([slot, { online, slow, fps }]) => (
-        <Feed key={slot} slot={slot} robot={robot}>
+        <Feed key={slot} slot={slot}>
           {connected.value && (
             <Lamp tone={online ? (slow ? "warn" : "good") : "bad"}>
               <span class="rate">{fps.toFixed(0)} fps</span>

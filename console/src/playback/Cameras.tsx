@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { apiUrl } from "../core/api";
 import { t } from "../core/language";
 import { connected } from "../core/live";
+import { isTactile } from "../core/names";
 import type { Player } from "./player";
 import type { Timeline } from "./timeline";
 import type { Words } from "./words";
@@ -14,10 +15,11 @@ type Props = { timeline: Timeline; player: Player; words: Words; onRetry: () => 
 
 /** Every camera, playing once all have begun. A tap shows one alone, and another all again. */
 export function Cameras({ timeline, player, words, onRetry }: Props) {
+  const places = words.robot ? Object.keys(words.robot.cameras) : PLACES;
   const videos = [...timeline.videos].sort(
-    (a, b) => PLACES.indexOf(a.slot) - PLACES.indexOf(b.slot),
+    (a, b) => places.indexOf(a.slot) - places.indexOf(b.slot),
   );
-  const tactile = videos.filter(({ slot }) => slot.includes("_tactile_"));
+  const tactile = videos.filter(({ slot }) => isTactile(slot, words.robot));
   const [enlarged, setEnlarged] = useState("");
   const unsettled = useRef(new Set(videos.map(({ slot }) => slot))).current;
 
@@ -26,6 +28,7 @@ export function Cameras({ timeline, player, words, onRetry }: Props) {
       key={slot}
       slot={slot}
       name={words.stream(slot)}
+      finger={isTactile(slot, words.robot)}
       // In pieces, as a browser has too few connections for each video to keep one.
       url={apiUrl(`/episodes/${timeline.episode_id}/videos/${encodeURIComponent(slot)}`, {
         version,
@@ -41,7 +44,7 @@ export function Cameras({ timeline, player, words, onRetry }: Props) {
     />
   );
   return (
-    <div class="cameras-played">
+    <div class={words.robot ? "cameras-played" : "cameras-played handheld"}>
       <div>{videos.filter((video) => !tactile.includes(video)).map(tile)}</div>
       {tactile.length > 0 && <div class="tactile">{tactile.map(tile)}</div>}
     </div>
@@ -51,6 +54,7 @@ export function Cameras({ timeline, player, words, onRetry }: Props) {
 type CameraProps = {
   slot: string;
   name: string;
+  finger: boolean;
   url: string;
   player: Player;
   enlarged: boolean;
@@ -59,7 +63,7 @@ type CameraProps = {
   onSettled: () => void;
 };
 
-function Camera({ slot, name, url, player, enlarged, ...on }: CameraProps) {
+function Camera({ slot, name, finger, url, player, enlarged, ...on }: CameraProps) {
   const element = useRef<HTMLVideoElement>(null);
   const [state, setState] = useState<"loading" | "loaded" | "failed">("loading");
   const [behind, setBehind] = useState(false);
@@ -99,7 +103,7 @@ function Camera({ slot, name, url, player, enlarged, ...on }: CameraProps) {
   return (
     <button
       type="button"
-      class="feed"
+      class={finger ? "feed finger" : "feed"}
       data-slot={slot}
       aria-pressed={enlarged}
       aria-busy={state === "loading" || (state === "loaded" && behind)}

@@ -14,7 +14,8 @@ import { filterQuery } from "../catalog/listing";
 import { episodeName } from "../catalog/names";
 import { api } from "../core/api";
 import { t } from "../core/language";
-import { revision, status } from "../core/live";
+import { liveRobot, revision, status } from "../core/live";
+import { isTactile } from "../core/names";
 import { useResource } from "../core/resource";
 import type { Schema } from "../core/schema";
 import { stored } from "../core/stored";
@@ -235,7 +236,7 @@ function useMarkup(episode: Episode, first: Timeline) {
 /** So that a lead can review and still watch the rig. */
 function Live() {
   const slots = Object.keys(status.value?.feeds ?? {}).filter(
-    (slot) => !slot.includes("_tactile_"),
+    (slot) => !isTactile(slot, liveRobot.value),
   );
   return (
     <Card title={t("Live cameras")}>

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { language, t } from "../core/language";
-import { sideNames } from "../core/names";
+import { sideNames, streamName } from "../core/names";
 import { SIDES } from "../scene/frame";
 import { type Line, Plot } from "../ui/Plot";
 import type { Player } from "./player";
@@ -23,9 +23,10 @@ function handPlots({ hands }: Timeline) {
 type Props = { timeline: Timeline; player: Player; words: Words };
 
 export function Plots({ timeline, player, words }: Props) {
-  const series = () => timeline.series.map((each) => ({ ...each, key: words.stream(each.stream) }));
+  const series = () => timeline.series.map((each) => ({ ...each, key: streamName(each.stream) }));
+  const arms = Object.keys(words.robot?.arms ?? {});
   const plots = useMemo(
-    () => (timeline.series.length ? robotPlots({ series: series() }) : handPlots(timeline)),
+    () => (timeline.series.length ? robotPlots(series(), arms) : handPlots(timeline)),
     [timeline, language.value],
   );
   return (

@@ -34,7 +34,7 @@ test("a thinned take shows the last point before the playhead, with its trail", 
 test("every joint is plotted once, by arm, in a colour of its own", () => {
   const names = [...[..."abcdefghij"].map((joint) => `left.${joint}`), "right.a"];
   const series = [{ key: "qpos", names, values: names.map((_, index) => [index]) }];
-  const plots = robotPlots({ series });
+  const plots = robotPlots(series, ["left", "right"]);
   expect(plots.map(({ label }) => label)).toEqual(["qpos · left", "qpos · left", "qpos · right"]);
   expect(plots.map(({ lines }) => new Set(lines.map((line) => line.colour)).size)).toEqual([
     5, 5, 1,
@@ -42,4 +42,18 @@ test("every joint is plotted once, by arm, in a colour of its own", () => {
   expect(plots.flatMap(({ lines }) => lines.flatMap((line) => line.values))).toEqual([
     ...names.keys(),
   ]);
+});
+
+test("commands with names of their own are plotted under those", () => {
+  const state = { key: "state", names: ["main.a", "main.b", "main.c"], values: [[1], [2], [3]] };
+  const commands = { key: "commands", names: ["c.pos", "a.pos"], values: [[4], [5]] };
+  const [, plot, ...others] = robotPlots([state, commands], ["main"]);
+  expect(others).toEqual([]);
+  expect(plot).toMatchObject({
+    label: "commands",
+    lines: [
+      { label: "c.pos", values: [4] },
+      { label: "a.pos", values: [5] },
+    ],
+  });
 });

@@ -60,18 +60,21 @@ export function isMeasured(timeline: Timeline, { trim }: Pick<Timeline, "trim">)
   return timeline.trim?.start_s === trim?.start_s && timeline.trim?.end_s === trim?.end_s;
 }
 
-/** A plot for each arm of each column, split in even parts where colours would run out. */
-export function robotPlots({ series }: { series: Series[] }): { label: string; lines: Line[] }[] {
-  const arms = new Map<string, Omit<Line, "colour">[]>();
+/**
+ * A plot for each arm of each column, split in even parts where colours would run out. A dot in a
+ * name that begins with none of the robot's `arms`, as in `elbow.pos`, is only part of that name.
+ */
+export function robotPlots(series: Series[], arms: string[]): { label: string; lines: Line[] }[] {
+  const plots = new Map<string, Omit<Line, "colour">[]>();
   for (const { key, names, values } of series) {
     names.forEach((name, index) => {
-      const dot = name.indexOf(".");
-      const arm = [key, name.substring(0, dot)].filter(Boolean).join(" · ");
-      const line = { label: name.slice(dot + 1), values: values[index] ?? [] };
-      arms.set(arm, [...(arms.get(arm) ?? []), line]);
+      const arm = arms.find((each) => name.startsWith(`${each}.`));
+      const label = [key, arm].filter(Boolean).join(" · ");
+      const line = { label: name.slice(arm ? arm.length + 1 : 0), values: values[index] ?? [] };
+      plots.set(label, [...(plots.get(label) ?? []), line]);
     });
   }
-  return [...arms].flatMap(([label, lines]) => {
+  return [...plots].flatMap(([label, lines]) => {
     const count = Math.ceil(lines.length / COLOURS.length);
     const each = Math.ceil(lines.length / count);
     return Array.from({ length: count }, (_, part) => ({

@@ -10,6 +10,7 @@ export type Words = ReturnType<typeof wordsFor>;
 
 export function wordsFor({ settings: { robot } }: Project) {
   return {
+    robot,
     stream: (stream: string) => streamName(stream, robot),
     flag: (flag: Schema<"Flag">) => flagTitle(flag, robot),
     cut: (cut: Schema<"Cut">) => cutTitle(cut, robot),

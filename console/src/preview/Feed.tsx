@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { t } from "../core/language";
-import { type Robot, slotName } from "../core/names";
+import { liveRobot } from "../core/live";
+import { isTactile, slotName } from "../core/names";
 import { showOn, stateOf } from "./stream";
 import "./preview.css";
 
@@ -13,15 +14,20 @@ const feedStates = () => ({
   stopped: t("Streaming stopped"),
 });
 
-type Props = { slot: string; robot?: Robot; children?: ComponentChildren };
+type Props = { slot: string; children?: ComponentChildren };
 
 /** One camera's live picture. Children join its caption. */
-export function Feed({ slot, robot, children }: Props) {
+export function Feed({ slot, children }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   useEffect(() => (canvas.current ? showOn(canvas.current, slot) : undefined), [slot]);
   const state = stateOf(slot);
+  const robot = liveRobot.value;
   return (
-    <figure class="feed" data-slot={slot} data-state={state}>
+    <figure
+      class={isTactile(slot, robot) ? "feed finger" : "feed"}
+      data-slot={slot}
+      data-state={state}
+    >
       <canvas ref={canvas} />
       {state !== "live" && <p>{feedStates()[state]}</p>}
       <figcaption>

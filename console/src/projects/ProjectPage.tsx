@@ -1,9 +1,9 @@
 import { Download, Pencil, Plus, Trash2 } from "lucide-preact";
 import { TargetArmCard } from "../arm/TargetArmCard";
+import { BridgeCommand } from "../catalog/BridgeCommand";
 import { DestinationField } from "../catalog/DestinationField";
 import { LongestTakeField } from "../catalog/LongestTakeField";
 import { type Project, projectsHref, type Task } from "../catalog/links";
-import { SettingsFacts } from "../catalog/SettingsFacts";
 import { TaskDialog } from "../catalog/TaskDialog";
 import { api, changesTo } from "../core/api";
 import { t } from "../core/language";
@@ -19,6 +19,7 @@ import { useForm } from "../ui/form";
 import { Heading } from "../ui/Heading";
 import { Loaded } from "../ui/Loaded";
 import { useDialog } from "../ui/useDialog";
+import { CaptureSettings } from "./CaptureSettings";
 import { TaskCard } from "./Cards";
 import { DeleteDialog } from "./DeleteDialog";
 import { ProjectTrainer } from "./ProjectTrainer";
@@ -76,13 +77,17 @@ export function ProjectPage({ project }: { project: Project }) {
           </Loaded>
           {pager}
           <Activity />
-          {!project.settings.robot && <TargetArmCard project={project} />}
+          {project.settings.robot ? (
+            <Card title={t("Connect the robot")}>
+              <BridgeCommand robot={project.settings.robot} />
+            </Card>
+          ) : (
+            <TargetArmCard project={project} />
+          )}
         </div>
         <div class="stack">
           <ProjectTrainer project={project} />
-          <Card title={t("Capture settings")}>
-            <SettingsFacts project={project} />
-          </Card>
+          <CaptureSettings project={project} />
           <RobotCameras project={project} />
         </div>
       </div>
@@ -103,11 +108,7 @@ function EditDialog({ project, onClose }: { project: Project; onClose: () => voi
         blank={t("Choose at each upload")}
       />
       <LongestTakeField {...bind("max_take_minutes", settingNames().max_take_minutes)} />
-      <small>
-        {t(
-          "Capture settings are frozen once the project exists. For others, create another project.",
-        )}
-      </small>
+      <small>{t("Capture settings can be corrected until the project has a take.")}</small>
     </Dialog>
   );
 }

@@ -17,11 +17,11 @@ export function RobotCameras({ project: { id, settings } }: { project: Project }
   if (!settings.robot) return null;
   return (
     <Card title={t("Cameras")}>
-      {Object.entries(settings.robot.cameras).map(([slot, { source }]) => (
+      {Object.entries(settings.robot.cameras).map(([slot, { source, width, height, fps }]) => (
         <div key={slot} class="robot-camera">
           <p>
             {slot}
-            <small>{source}</small>
+            <small>{`${source} · ${width} × ${height}, ${fps} fps`}</small>
           </p>
           <Button
             kind="quiet"

@@ -1,7 +1,7 @@
 import { Play, RotateCcw } from "lucide-preact";
 import { type Episode, episodeHref, type Task } from "../catalog/links";
 import { t } from "../core/language";
-import { betweenTakes, type PageProps } from "../core/live";
+import { betweenTakes, liveRobot, type PageProps } from "../core/live";
 import { discardAdvice, discardText, flagText, flagTitle, sentences } from "../core/reasons";
 import { Checklist, ThisTake } from "../monitor/Checklist";
 import { Controls } from "../monitor/Controls";
@@ -68,7 +68,7 @@ function Verdict({ episode: { discard, flags, duration_s } }: { episode: Episode
       </Notice>
       {flags.map((flag) => (
         <p key={flag.code + flag.stream}>
-          <b>{flagTitle(flag)}</b>
+          <b>{flagTitle(flag, liveRobot.value)}</b>
           <br />
           {flagText(flag)}
         </p>

@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import { SettingsFacts } from "../catalog/SettingsFacts";
 import { t } from "../core/language";
 import type { PageProps } from "../core/live";
+import { href } from "../core/router";
 import { shortcut } from "../monitor/shortcut";
-import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { TextField } from "../ui/fields";
@@ -14,8 +14,14 @@ import { changePreferences } from "./preferences";
 export function Capture({ status: { target, preferences } }: PageProps) {
   return (
     <div class="columns">
-      <Card title={t("Current project")} aside={target && <Badge>{t("Frozen")}</Badge>}>
-        <p class="muted">{target?.project.name ?? t("No project is selected.")}</p>
+      <Card title={t("Current project")}>
+        <p class="muted">
+          {target ? (
+            <a href={href("projects", target.project.id)}>{target.project.name}</a>
+          ) : (
+            t("No project is selected.")
+          )}
+        </p>
         {target && <SettingsFacts project={target.project} />}
       </Card>
       <div class="stack">

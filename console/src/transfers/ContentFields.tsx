@@ -1,5 +1,5 @@
 import { t } from "../core/language";
-import { sideNames, slotName } from "../core/names";
+import { isTactile, sideNames, slotName } from "../core/names";
 import { Checkbox, including } from "../ui/Checkbox";
 import { ChoiceField, optionsOf, SelectField } from "../ui/fields";
 import {
@@ -92,7 +92,7 @@ function CameraChoice({ options, change, context }: Props) {
           </Checkbox>
         ))}
       </div>
-      {options.trainer && kept.some((slot) => slot.includes("_tactile_")) && (
+      {options.trainer && kept.some((slot) => isTactile(slot, context.settings.robot)) && (
         <small>
           {t(
             "A policy needs every camera. Untick the fingers unless the robot has tactile sensors.",

@@ -52,7 +52,7 @@ type Choice = {
   /** In place of a whole project: some of its tasks, and any of other projects. */
   tasks?: string[];
   /** Whose cameras are offered, if not the project's. */
-  settings?: Schema<"CaptureSettings">;
+  settings?: Schema<"CaptureSettings-Output">;
   /** For an upload, which with no episode to add still carries reviews and deletions. */
   grows?: boolean;
   /** An upload's, whose dataset may have a placement already. */

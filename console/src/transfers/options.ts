@@ -13,7 +13,7 @@ export type Options = Omit<
 export type OptionsProps = { options: Options; change: (changes: Partial<Options>) => void };
 
 /** What cameras are chosen from: those that a project records, and the defaults of a trainer. */
-export type Context = { settings: Schema<"CaptureSettings">; offer: Offer };
+export type Context = { settings: Schema<"CaptureSettings-Output">; offer: Offer };
 
 /** What a trainer decides or may refuse, and what therefore starts afresh with another. */
 export const TRAINERS_OWN = {
