@@ -8,5 +8,6 @@ cd "$(dirname "$0")/.."
 cmp -s tools/ros2-requirements.txt "$dir/installed" && exit 0
 
 .venv/bin/uv venv --quiet --allow-existing --python .venv/bin/python "$dir"
-.venv/bin/uv pip sync --quiet --compile-bytecode --python "$dir/bin/python" tools/ros2-requirements.txt
+.venv/bin/uv pip install --quiet --no-deps --compile-bytecode --python "$dir/bin/python" \
+  --requirements tools/ros2-requirements.txt
 cp tools/ros2-requirements.txt "$dir/installed"

@@ -9,6 +9,7 @@ with private_network(), BridgeCell(tmp_path) as cell:
 
 import ctypes
 import os
+import pickle
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -17,11 +18,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.programs import need
-from tests.support.waiting import wait_for
+from tests.support.waiting import PATIENCE_S, wait_for
 
 SUPPORT = Path(__file__).parent
 CLONE_NEWNET = 0x40000000
 MASTER = ("127.0.0.1", 11311)
+MASTER_COMMAND = ("/usr/bin/python3", "/usr/bin/rosmaster", "--core")
 DEBIAN_PACKAGES = (
     "python3-rospy python3-rosmaster python3-std-srvs python3-pil "
     "python3-sensor-msgs python3-geometry-msgs python3-trajectory-msgs"
@@ -72,17 +74,54 @@ def master_answers():
         return probe.connect_ex(MASTER) == 0
 
 
+@contextmanager
+def running_master(environment):
+    ros_python("ros1")
+    with subprocess.Popen(MASTER_COMMAND, env=environment, stdout=subprocess.DEVNULL) as master:
+        try:
+            wait_for(master_answers)
+            yield
+        finally:
+            master.kill()
+
+
+class Peer:
+    """Has the methods of a `Node` or a `Transport` of ros_peer.py. It must end by itself."""
+
+    def __init__(self, role, version, environment):
+        command = [ros_python(version), SUPPORT / "ros_peer.py", role, version]
+        self.process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error_type, *_):
+        with self.process:
+            try:
+                self.process.stdin.close()
+                assert error_type or self.process.wait(PATIENCE_S) == 0
+            finally:
+                self.process.kill()
+
+    def __getattr__(self, method):
+        def call(*arguments, **keywords):
+            pickle.dump((method, arguments, keywords), self.process.stdin)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
+
+        return call
+
+
 class Ros:
     """ROS's side of a `BridgeCell`, which ends what is started here."""
 
     def __init__(self, cell, version):
         self.cell, self.version = cell, version
         self.python, self.env = ros_python(version), ros_environment(cell.folder)
-        self.start_master()
-
-    def start_master(self):
-        if self.version == "ros1":
-            self.cell.spawn("master", self.python, "/usr/bin/rosmaster", "--core", env=self.env)
+        if version == "ros1":
+            cell.spawn("master", *MASTER_COMMAND, env=self.env)
             wait_for(master_answers)
 
     def start_robot(self, *options, name="node"):

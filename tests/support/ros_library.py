@@ -31,6 +31,11 @@ class Ros1:
     def octets(self, data):
         return data
 
+    def publish_bytes(self, publisher, data):
+        message = publisher.data_class()
+        kind = type("Broken", (type(message),), {"serialize": lambda _, out: out.write(data)})
+        publisher.publish(kind())
+
     def call(self, service):
         from std_srvs.srv import Trigger
 
@@ -65,6 +70,9 @@ class Ros2:
 
     def octets(self, data):
         return array.array("B", data)  # anything else is checked byte by byte
+
+    def publish_bytes(self, publisher, data):
+        publisher.publish(b"\0\1\0\0" + data)  # little-endian CDR
 
     def call(self, service):
         from std_srvs.srv import Trigger

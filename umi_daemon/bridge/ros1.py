@@ -71,6 +71,7 @@ class _Subscription:
         try:
             known, message = self._unpack(packed._buff, connection)
         except BridgeError as error:
+            self._numberings.pop(sender, None)  # or its number would be counted again, as a gap
             self._deliver(Lost(self._topic, sender, 0, heard_ns, 1, str(error)))
             return
         # A latching publisher also spends a number on each new subscriber.

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from umi_daemon.bridge import ros
@@ -63,16 +64,20 @@ class _Subscription:
             qos.QoSProfile(depth=self._depth, reliability=reliability),
             callback_group=unserved,
         )
+        # As bytes, since Fast DDS silently skips a message that it cannot decode.
+        self._take = partial(self._subscription.handle.take_message, terms.type.load(), True)
+        self._decode = ros.need("rclpy.serialization").deserialize_message
+        self._dropped = 0
         self._losses = _loss_event(self._subscription, topic)
 
     def drain(self) -> Iterator[Message]:
         """What has come since the last time, and what should have."""
         began_ns = self._clock.now_ns()
-        taken = list(self._take())
+        taken = list(islice(iter(self._take, None), self._depth))
         numbers = [info.get("publication_sequence_number") for _, info in taken]
-        for message, info in taken:
-            yield self._read(message, info)
-        if taken and self._losses and (count := self._losses.take_event().total_count_change):
+        for data, info in taken:
+            yield self._read(data, info["received_timestamp"])
+        if taken and (count := self._newly_dropped()):
             yield Lost(self._topic, "", 0, self._emptied_ns, count, DROPPED)
         if len(taken) == self._depth and (count := self._overwritten_before(numbers[0])):
             yield Lost(self._topic, "", 0, self._emptied_ns, count, OVERRUN)
@@ -84,27 +89,24 @@ class _Subscription:
             self._losses.destroy_when_not_in_use()
         self._node.destroy_subscription(self._subscription)
 
-    def _take(self) -> Iterator[tuple[Any, dict[str, Any]]]:
-        handle, message_class = self._subscription.handle, self._subscription.msg_type
-        for _ in range(self._depth):
-            try:
-                taken = handle.take_message(message_class, False)
-            except (RuntimeError, ValueError, SystemError):  # such as text that is not UTF-8
-                taken = None, {}
-            if taken is None:
-                return
-            yield taken
-
-    def _read(self, message: Any, info: dict[str, Any]) -> Message:
+    def _read(self, data: bytes, arrival_date_ns: int) -> Message:
         heard_ns = self._clock.now_ns()
-        if message is None:
-            return Lost(self._topic, "", 0, heard_ns, 1, ros.UNREADABLE)
-        if arrived := info["received_timestamp"]:  # a date, which may have jumped since
-            waited_ns = max(0, self._clock.wall_ns() - arrived)
+        if arrival_date_ns:  # the date may have jumped since
+            waited_ns = max(0, self._clock.wall_ns() - arrival_date_ns)
             heard_ns = max(self._emptied_ns, self._clock.now_ns() - waited_ns)
+        try:
+            message = self._decode(data, self._subscription.msg_type)
+        except (RuntimeError, ValueError, SystemError, MemoryError):  # as bad bytes may cause
+            return Lost(self._topic, "", 0, heard_ns, 1, ros.UNREADABLE)
         # rclpy does not say who published. Nodes that share a topic differ in their joints.
         sender = " ".join(sorted(getattr(message, "name", ())))
         return self.terms.type.read(message, self._topic, sender, heard_ns)
+
+    def _newly_dropped(self) -> int:
+        before = self._dropped
+        if self._losses:
+            self._dropped = self._losses.take_event().total_count
+        return self._dropped - before
 
     def _overwritten_before(self, number: int | None) -> int:
         """A full queue drops its oldest. Only a lone publisher's numbers tell how many."""

@@ -43,23 +43,23 @@ PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profil
 @contextmanager
 def room_for_pictures(middleware: str) -> Iterator[bool]:
     """For the node that is made inside. Says whether there is room. A user's own settings stay."""
-    if "fastrtps" not in middleware or any(map(os.environ.get, OWN_SETTINGS)):
-        yield False
+    size = largest_buffer()
+    if "fastrtps" not in middleware or size < ENOUGH_BYTES or any(map(os.getenv, OWN_SETTINGS)):
+        yield False  # in a small buffer, pictures would crowd out the joints as well
         return
-    size = _largest_buffer()
     interfaces = LOOPBACK_ONLY if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else ""
     with TemporaryDirectory() as folder:
         path = Path(folder, "profile.xml")
         path.write_text(PROFILE.format(size=size, interfaces=interfaces))
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(path)))
         try:
-            yield size >= ENOUGH_BYTES
+            yield True
         finally:
             for variable in PROFILE_VARIABLES:
                 del os.environ[variable]
 
 
-def _largest_buffer() -> int:
+def largest_buffer() -> int:
     """Linux grants up to `net.core.rmem_max`, and reports twice what it granted."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, WANTED_BYTES)

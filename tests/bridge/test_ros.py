@@ -1,0 +1,91 @@
+"""What can be tested of the ROS transports without ROS."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from umi_daemon.bridge import ros, ros1, ros2, ros2_buffers
+from umi_daemon.bridge.messages import BridgeError
+from umi_daemon.bridge.ros2_buffers import OWN_SETTINGS, PROFILE_VARIABLES, room_for_pictures
+from umi_daemon.bridge.takes import Takes
+from umi_daemon.model.clock import Clock
+
+TAKES = Takes(None, None)
+
+
+def options(*words, listen=False):
+    parser = argparse.ArgumentParser()
+    ros.add_arguments(parser)
+    return parser.parse_args(words, argparse.Namespace(listen=listen))
+
+
+@pytest.mark.parametrize(
+    ("numbers", "missed"),
+    [
+        ([7, 8, 9], 0),
+        ([7, 8, 11, 12, 14], 3),
+        ([7, 8, 1, 2, 4], 1),  # the node restarted
+        ([0, 0, 0], 0),  # nobody numbers them
+        ([3, 6, 9, 13], 0),  # a throttled topic
+    ],
+)
+def test_gaps_in_a_ros1_publishers_numbers_are_losses(numbers, missed):
+    assert sum(map(ros1.Numbering().missed_before, numbers)) == missed
+
+
+def test_the_services_lie_in_the_chosen_namespace_unless_the_bridge_only_listens():
+    assert ros.services(options(), TAKES) == {
+        "/umi/start_take": TAKES.start,
+        "/umi/save_take": TAKES.save,
+        "/umi/discard_take": TAKES.discard,
+    }
+    assert "/cell_2/rec/save_take" in ros.services(options("--services", "cell_2/rec/"), TAKES)
+    assert ros.services(options(listen=True), TAKES) == {}
+
+
+@pytest.mark.parametrize("namespace", ["", "/", "my cell", "2nd", "a//b", "机器人"])
+def test_a_namespace_that_ros_would_refuse_is_refused(namespace, capsys):
+    with pytest.raises(SystemExit):
+        options("--services", namespace)
+    assert "give a ROS name" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("transport", "library"), [(ros1, "rospy"), (ros2, "rclpy")])
+def test_a_python_without_ros_says_what_to_do(transport, library, monkeypatch):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(BridgeError, match=f"cannot import {library}.*Source your ROS's setup"):
+        transport.connect(options(), Clock(), TAKES)
+
+
+@pytest.fixture
+def no_settings(monkeypatch):
+    monkeypatch.setattr(ros2_buffers, "largest_buffer", lambda: ros2_buffers.ENOUGH_BYTES)
+    for variable in OWN_SETTINGS:
+        monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.mark.parametrize("variable", OWN_SETTINGS)
+def test_a_users_own_dds_settings_stay(variable, no_settings, monkeypatch):
+    monkeypatch.setenv(variable, "mine")
+    before = dict(os.environ)
+    with room_for_pictures("rmw_fastrtps_cpp") as has_room:
+        assert not has_room and os.environ == before
+
+
+def test_shared_memory_stays_where_linux_grants_only_a_small_buffer(no_settings, monkeypatch):
+    monkeypatch.setattr(ros2_buffers, "largest_buffer", lambda: 212_992)
+    with room_for_pictures("rmw_fastrtps_cpp") as has_room:
+        assert not has_room and os.environ.keys().isdisjoint(PROFILE_VARIABLES)
+
+
+def test_a_ros_that_is_kept_to_localhost_stays_there(no_settings, monkeypatch):
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+    with room_for_pictures("rmw_fastrtps_cpp"):
+        profile = Path(os.environ[PROFILE_VARIABLES[0]])
+        addresses = ElementTree.parse(profile).findall(".//{*}interfaceWhiteList/*")
+        assert [address.text for address in addresses] == ["127.0.0.1"]
+    assert not profile.exists() and os.environ.keys().isdisjoint(PROFILE_VARIABLES)
