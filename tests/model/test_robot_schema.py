@@ -61,3 +61,22 @@ def test_a_robot_may_have_nothing_but_joints():
 def test_the_exporters_own_columns_are_reserved():
     ours = {table.CAPTURE_TIME, table.SYNC_ERROR, table.VALID, table.SUBTASK_INDEX}
     assert ours | {table.STATE, table.ACTION} <= RESERVED_COLUMNS.keys()
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"names": {"qpos": ["j", " j"]}}, "names.qpos: j is named twice"),
+        ({"names": {"eef": ["x"]}}, "names: the project has no eef"),
+        ({"streams": {"eef": {"a": "/pose"}}}, "topics.streams: the project has no eef"),
+        ({"streams": {"qpos": {"b": "/joints"}}}, "topics.streams.qpos: the project has no b"),
+        ({"cameras": {"side": "/image"}}, "topics.cameras: the project has no side"),
+    ],
+)
+def test_names_and_topics_are_of_what_the_project_declares(changes, said):
+    streams = {"qpos": {"a": "/joints", "a.k": "/gripper"}}
+    topics = {"transport": "ros2", "streams": streams, "cameras": {"cam_high": "/image"}}
+    robot = ROBOT | {"arms": {"a": ["j", "k"]}, "columns": ROBOT["columns"] | {"eef": None}}
+    assert RobotSchema(**robot, topics=topics).topics.streams == streams
+    wrong = changes if "names" in changes else {"topics": topics | changes}
+    assert said in complaint(robot | wrong)

@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -62,9 +64,6 @@ def read_cameras(
             found[key] = _fitted(dataset, key, pictures(key), notes)
         except DepthError:
             notes.append(f"left out, as a project holds no depth: {key!r}")
-        except UnusableError as error:
-            error.message += f" (--leave-out {key!r} replays without this camera)"
-            raise
 
     # One that has lerobot's usual prefix keeps its name, if another would get the same.
     keys = sorted(found, key=lambda key: not key.startswith(video_key("")))
@@ -77,7 +76,8 @@ def read_cameras(
 
 
 def _fitted(dataset: Dataset, key: str, pictures: Pictures, notes: list[str]) -> Camera:
-    first = next(pictures)
+    with _optional(key):
+        first = next(pictures)
     given = height, width = first[1].shape[:2]
     scale = max(SHORTEST_SIDE / min(given), min(LONGEST_SIDE / max(given), 1))
     across, down = (min(round(side * scale), LONGEST_SIDE) for side in (width, height))
@@ -89,9 +89,21 @@ def _fitted(dataset: Dataset, key: str, pictures: Pictures, notes: list[str]) ->
         notes.append(f"{pictures_of} are cut to {width & ~1} x {height & ~1} in an export")
 
     def fitted() -> Pictures:
-        for row, picture in itertools.chain([first], pictures):
-            if picture.shape[:2] != given:
-                raise UnusableError(dataset.root, f"{pictures_of} change their size in row {row}")
-            yield row, cv2.resize(picture, (across, down), interpolation=cv2.INTER_AREA)
+        with _optional(key):
+            for row, picture in itertools.chain([first], pictures):
+                if picture.shape[:2] != given:
+                    raise UnusableError(
+                        dataset.root, f"{pictures_of} change their size in row {row}"
+                    )
+                yield row, cv2.resize(picture, (across, down), interpolation=cv2.INTER_AREA)
 
     return Camera((across, down), fitted())
+
+
+@contextmanager
+def _optional(key: str) -> Iterator[None]:
+    try:
+        yield
+    except UnusableError as error:
+        error.message += f" (--leave-out {key!r} replays without this camera)"
+        raise

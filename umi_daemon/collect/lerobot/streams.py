@@ -31,6 +31,9 @@ def read_streams(
     if wrong := [key for keys in chosen.values() for key in keys if key not in numeric]:
         problem = f"has no column of numbers called {quoted(wrong)}; it has {quoted(numeric)}"
         raise UnusableError(rows.path, problem)
+    if "action" in features and "action" not in numeric and not chosen.get(RobotStream.ACTION_QPOS):
+        advice = "name another with --action-column, or replay without it with --leave-out"
+        raise UnusableError(rows.path, f"'action' holds no numbers; {advice}")
     streams = {
         stream: read_vectors(rows, keys, features, STEMS[stream], notes)
         for stream in RobotStream
