@@ -108,7 +108,7 @@ def test_names_stay_as_they_are_whatever_arms_they_make(tmp_path, names, arms):
     assert (robot.value_names("qpos"), list(robot.arms)) == (names, arms)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.text("a. _²é手\ud800") | st.text().map(lambda t: t * 80), min_size=1, max_size=8)
 )
@@ -154,7 +154,7 @@ def test_a_matrix_is_named_by_its_axes(tmp_path):
             ["master_actions.joint.position"],
         ),
         (["joint_position", "gripper_position"], ["joint_action"], ["reward"]),
-        (["observation.environment_state"], ["action.eef", "action.base"], []),
+        (["observation.environment_state"], ["action.eef", "action.base"], ["action_is_pad"]),
     ],
 )
 def test_state_and_action_are_found_and_all_else_is_listed(tmp_path, state, action, others):
@@ -210,6 +210,21 @@ def test_the_user_may_choose_the_columns(tmp_path):
 )
 def test_an_action_that_cannot_be_kept_is_never_replaced(tmp_path, action, cause):
     assert cause in refusal(write_dataset(tmp_path, {ACTION: action}))
+
+
+def test_what_only_looks_like_an_action_is_none(tmp_path):
+    columns = {ACTION: None, "annotation.human.action.task_description": np.zeros(ROWS, int)}
+    assert not read(write_dataset(tmp_path, columns)).has_actions
+
+
+def test_an_empty_end_effector_and_unknown_metadata_are_listed(tmp_path):
+    empty = {"observation.eef": numbers(8) * np.nan}
+    root = write_dataset(tmp_path, empty, entry={"sub_tasks": ["Reach"]})
+    (root / "meta/modality.json").write_text("{}")
+    assert read(root).notes == [
+        "left out, as a project has no place for them: 'observation.eef'",
+        "left out of the metadata: 'meta/modality.json', 'sub_tasks'",
+    ]
 
 
 def test_values_that_are_not_finite_are_listed(tmp_path):

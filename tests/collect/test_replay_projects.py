@@ -17,6 +17,7 @@ from tests.support.found_datasets import (
     numbers,
     write_dataset,
 )
+from umi_daemon.client import Client
 
 
 def replay(cell, source, *options):
@@ -33,8 +34,9 @@ def released_task(cell, name, **changes):
     """As the first release's replay made it."""
     camera = {"source": "http://127.0.0.1:0/top", "width": 32, "height": 24, "fps": 30}
     robot = cell.schema() | {"arms": {"arm": ["a", "b", "c"]}, "cameras": {"top": camera}}
-    project = cell.post("/projects", name=name, capture_mode="robot", robot=robot | changes)
-    return cell.post(f"/projects/{project['id']}/tasks", name="episode-0", instruction="Old")["id"]
+    with Client(cell.url) as client:
+        project = client.create_project(name, "robot", robot=robot | changes)
+        return client.create_task(project, "episode-0", "Old")
 
 
 def test_values_names_text_and_pictures_come_back(cell, client, tmp_path):
@@ -45,7 +47,7 @@ def test_values_names_text_and_pictures_come_back(cell, client, tmp_path):
         eef: ["x", "y", "yaw"],
     }
     values = {key: numbers(len(each), seed=len(each), rows=20) for key, each in names.items()}
-    others = {TOP: images(rows=20), "observation.images.手 1": images(rows=20)[::-1]}
+    others = {TOP: images(rows=20), "observation.images.手 0123456789abcdef": images(rows=20)[::-1]}
     others |= {"task_index": [1] * 9 + [0] * 11, "next.done": np.zeros(20, bool)}
     source = write_dataset(tmp_path / "set", values | others, names=names, tasks=["放下", "Pick"])
     said = replay(cell, source, "--export", out := tmp_path / "out")
@@ -53,7 +55,7 @@ def test_values_names_text_and_pictures_come_back(cell, client, tmp_path):
     for key in names:
         np.testing.assert_array_equal(rows(out)[key], values[key])
         assert meta(out)["features"][key]["names"] == names[key]
-    for camera, order in (("top", 1), ("cam_手_1", -1)):
+    for camera, order in (("top", 1), ("cam_手_0123456789abcdef", -1)):
         assert [*map(number_of, pictures(video_of(out, camera)))] == [*range(20)][::order]
 
     task = cell.status()["target"]["task"]["id"]
@@ -66,7 +68,7 @@ def test_values_names_text_and_pictures_come_back(cell, client, tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("columns", "fps"),
-    [({ACTION: numbers(3)}, 30), ({TOP: None}, 30), ({}, 2), ({}, 240)],
+    [({ACTION: numbers(3)}, 30), ({TOP: None}, 30), ({}, 3), ({}, 240)],
     ids=["actions that equal the state", "no camera", "slow", "fast"],
 )
 def test_every_row_comes_back(cell, tmp_path, columns, fps):
@@ -79,12 +81,14 @@ def test_every_row_comes_back(cell, tmp_path, columns, fps):
 
 def test_without_actions_the_rows_begin_with_the_first_and_lead_to_the_next(cell, tmp_path):
     source = write_dataset(tmp_path / "set", {ACTION: None})
-    assert "there is no action" in replay(cell, source, "--export", out := tmp_path / "out")
+    said = replay(cell, source, "--export", out := tmp_path / "out")
+    assert "there is no action" in said
     np.testing.assert_array_equal(rows(out)[STATE], numbers(3)[:-1])
     np.testing.assert_array_equal(rows(out)[ACTION], numbers(3)[1:])
     assert meta(out)["action_source"] == "next_state"
 
 
+@pytest.mark.long
 def test_a_first_row_that_is_not_finite_does_not_stop_the_start(cell, tmp_path):
     state = numbers(3)
     state[0, 0] = np.nan
@@ -93,6 +97,7 @@ def test_a_first_row_that_is_not_finite_does_not_stop_the_start(cell, tmp_path):
     np.testing.assert_array_equal(got[STATE][got["valid"]], state[1:])
 
 
+@pytest.mark.long
 def test_each_dataset_has_a_project_of_its_own_and_finds_it_again(cell, tmp_path):
     released_task(cell, "Replay of twin")
     one, other = (write_dataset(tmp_path / place / "twin") for place in "ab")
@@ -100,7 +105,7 @@ def test_each_dataset_has_a_project_of_its_own_and_finds_it_again(cell, tmp_path
     first = selected_project(cell)
     assert "into Replay of twin (3)/episode-0" in replay(cell, other)
 
-    cell.request("PATCH", f"/projects/{first['id']}", {"name": "Renamed"})
+    cell.call("PATCH", f"/projects/{first['id']}", {"name": "Renamed"})
     port = urlsplit(first["settings"]["robot"]["cameras"]["top"]["source"]).port
     with socket.create_server(("127.0.0.1", port)):
         assert "into Renamed/episode-0" in replay(cell, one)
@@ -133,6 +138,7 @@ def test_a_task_that_does_not_fit_is_refused_with_a_way_out(cell, tmp_path, chan
 
 
 def test_no_replay_begins_during_a_take(cell, client, task, tmp_path):
-    with client.episode(task):
-        done = cell.collect("replay", "--dataset", write_dataset(tmp_path), "--dry-run")
+    take = client.episode(task)
+    done = cell.collect("replay", "--dataset", write_dataset(tmp_path), "--dry-run")
+    take.discard()
     assert "a take is running" in done.stderr

@@ -111,6 +111,8 @@ class Batch:
                 self._end_run_if_cut_short(attempt.take)
         if attempt.take and not attempt.take.episode:
             raise _FailedError("the script discarded it")
+        if attempt.take and attempt.edits:
+            return self._client.change(attempt.take.id, **attempt.edits)
         return attempt.take.episode if attempt.take else None
 
     def _end_run_if_cut_short(self, take: Take) -> None:

@@ -3,10 +3,10 @@
 import os
 import queue
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import TemporaryFile
-from urllib.parse import unquote
 
 import cv2
 
@@ -46,13 +46,23 @@ class ReplayCamera:
                 viewer.put_nowait(part)
 
 
+def addresses(cameras: Iterable[str], port: int) -> dict[str, str]:
+    return {name: f"http://{LOOPBACK}:{port}{path}" for name, path in _paths(cameras).items()}
+
+
+def _paths(cameras: Iterable[str]) -> dict[str, str]:
+    """Numbers, since the daemon would take a long name with digits for a secret key."""
+    return {name: f"/{number}" for number, name in enumerate(sorted(cameras))}
+
+
 def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStack) -> int:
-    """Each is at `/<camera>` on the port returned. Port 0 takes a free one."""
+    """Returns the port, which is a free one for 0."""
+    by_path = {path: cameras[name] for name, path in _paths(cameras).items()}
     closed = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if (camera := cameras.get(unquote(self.path.removeprefix("/")))) is None:
+            if (camera := by_path.get(self.path)) is None:
                 self.send_error(404)
                 return
             self.send_response(200)

@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from umi_daemon.catalog.models import MAX_SUBTASKS
 from umi_daemon.client import Client
 from umi_daemon.client.connection import Connection
@@ -76,7 +78,8 @@ class Replay:
         self.notes += destination.changes(project, task)
         robot = robot_of(project)
         if robot and robot.replay_of and not source.has_actions:
-            self._values[RobotStream.ACTION_QPOS] = self._values[RobotStream.QPOS]
+            states = self._values[RobotStream.QPOS]  # `declaration` says why these are sent
+            self._values[RobotStream.ACTION_QPOS] = np.vstack([states[1:], states[-1:]])
         return task["id"], f"{project['name']}/{task['name']}"
 
     def reset(self, attempt: Attempt) -> None:
@@ -97,11 +100,10 @@ class Replay:
     def succeeded(self, attempt: Attempt) -> bool:
         """A replay that ran to its end did what the recording did."""
         runs = runs_of([self._source.texts[row] for row in self._rows(attempt)])
-        if attempt.take and 1 < len(runs) <= MAX_SUBTASKS:
+        if 1 < len(runs) <= MAX_SUBTASKS:
             # A live mark would be late, while one in playback's seconds falls on its very row.
             marks = [{"time_s": end / self._source.fps} for _, end in runs[:-1]]
-            names = [text for text, _ in runs]
-            self._client.change(attempt.take.save().id, marks=marks, subtask_names=names)
+            attempt.edits = {"marks": marks, "subtask_names": [text for text, _ in runs]}
         return True
 
     def _rows(self, attempt: Attempt) -> list[int]:

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 from umi_daemon.client.connection import Connection, Json
-from umi_daemon.collect.cameras import LOOPBACK, ReplayCamera, serve_cameras
+from umi_daemon.collect.cameras import LOOPBACK, ReplayCamera, addresses, serve_cameras
 from umi_daemon.collect.lerobot.names import arms_of, as_name
 from umi_daemon.collect.lerobot.source import SourceEpisode
 from umi_daemon.model.errors import ConflictError, InvalidInputError
@@ -17,10 +18,10 @@ LONGEST_TAKE_MINUTES = 120  # the most that a project allows
 
 
 def declaration(source: SourceEpisode, port: int = 0) -> RobotSchema:
-    cameras = {
-        name: {"source": _address(port, name), "width": width, "height": height, "fps": source.fps}
-        for name, (width, height) in ((name, c.size) for name, c in source.cameras.items())
-    }
+    cameras = {}
+    for name, camera in source.cameras.items():
+        address, (width, height) = addresses(source.cameras, port)[name], camera.size
+        cameras[name] = {"source": address, "width": width, "height": height, "fps": source.fps}
     columns = dict.fromkeys(RobotStream) | source.columns
     names = {stream: vectors.names for stream, vectors in source.streams.items()}
     if not source.has_actions:
@@ -55,7 +56,7 @@ class Destination:
         self._daemon = daemon
         self._source = source
         self._ours = declaration(source)
-        self._serve: Callable[[int], int] = lambda port: serve_cameras(cameras, port, cleanup)
+        self._serve = partial(serve_cameras, cameras, cleanup=cleanup)
 
     def own(self) -> tuple[Json, Json]:
         """The project that was made for this very dataset, whatever it is called by now."""
@@ -113,14 +114,14 @@ class Destination:
         """If another program has taken the project's port, its cameras move to a free one."""
         if not (cameras := project["settings"]["robot"]["cameras"]):
             return
-        ports = {urlsplit(camera["source"]).port or 0 for camera in cameras.values()}
         try:
-            port = self._serve(min(ports))
+            port = self._serve(urlsplit(next(iter(cameras.values()))["source"]).port or 0)
         except ConflictError:
             port = self._serve(0)
-        for name in cameras if ports != {port} else ():
-            path = f"/projects/{project['id']}/cameras/{quote(name)}"
-            self._daemon.call("PUT", path, {"source": _address(port, name)})
+        for name, address in addresses(cameras, port).items():
+            if address != cameras[name]["source"]:
+                path = f"/projects/{project['id']}/cameras/{quote(name)}"
+                self._daemon.call("PUT", path, {"source": address})
 
 
 def robot_of(project: Json) -> RobotSchema | None:
@@ -155,7 +156,3 @@ TRAITS: dict[str, Callable[[RobotSchema], object]] = {
     "rows a second": lambda robot: robot.fps,
     "cameras": lambda robot: {name: camera.size for name, camera in robot.cameras.items()},
 }
-
-
-def _address(port: int, camera: str) -> str:
-    return f"http://{LOOPBACK}:{port}/{quote(camera)}"

@@ -23,6 +23,7 @@ class Attempt:
     random: random.Random
     take: Take | None = None  # None during the reset, and in a dry run
     failed_subtasks: list[str] = field(default_factory=list)
+    edits: dict[str, object] = field(default_factory=dict)  # made to its episode, once it is saved
 
     def mark(self, name: str, succeeded: bool = True) -> None:
         """Ends a subtask."""

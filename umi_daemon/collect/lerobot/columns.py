@@ -22,7 +22,7 @@ SPLIT = {
         r"(?!.*action).*(state|joint|gripper|pos|proprio)",
         r"obs(ervations?)?[._/]",
     ),
-    RobotStream.ACTION_QPOS: (r"actions?[._/]", r".*action"),
+    RobotStream.ACTION_QPOS: (r"actions?[._/](?!.*(is_pad|mask)$)", r".*[._/]actions?$"),
 }
 
 

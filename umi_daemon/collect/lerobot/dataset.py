@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ INFO = "meta/info.json"
 FILE_NUMBERS = ("chunk_index", "file_index")
 # Two datasets that agree in these, and lie in the same place, are the same.
 IDENTIFYING = ("info.json", "stats.json", "episodes_stats.jsonl", "tasks.jsonl", "tasks.parquet")
+# What an export makes anew, among the files of `meta/` and the fields of an episode.
+USUAL_FILES = re.compile(r"\.|(info|stats|tasks|episodes|episodes_stats)(\.|$)")
+USUAL_FIELDS = re.compile(r"(episode_index|tasks|length|dataset_\w+_index)$|(data|videos|meta)/")
 
 
 class Feature(BaseModel):
@@ -40,7 +44,7 @@ class Info(BaseModel):
     fps: float = Field(gt=0, allow_inf_nan=False)
     robot_type: Any = None
     chunks_size: int = Field(default=1000, gt=0)
-    data_path: str = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+    data_path: str | None = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
     video_path: str | None = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 
 
@@ -75,8 +79,14 @@ class Dataset:
         numbers = f"its {len(known)} episodes have numbers from {min(known)} to {max(known)}"
         raise UnusableError(self.root, f"it has no episode {index}; {numbers}")
 
+    def extras(self, entry: Json) -> list[str]:
+        """The files and fields that lerobot does not know, which may hold annotations."""
+        names = sorted(path.name for path in (self.root / "meta").iterdir())
+        files = [f"meta/{name}" for name in names if not USUAL_FILES.match(name)]
+        return files + [key for key in entry if not USUAL_FIELDS.match(key)]
+
     def data_file(self, entry: Json) -> Path:
-        return self._file(self.info.data_path, entry, "data")
+        return self._file(self.info.data_path or "", entry, "data")
 
     def video_file(self, entry: Json, key: str) -> Path:
         return self._file(self.info.video_path or "", entry, f"videos/{key}", video_key=key)
@@ -84,8 +94,8 @@ class Dataset:
     def _file(self, template: str, entry: Json, group: str, **fields: object) -> Path:
         index = entry["episode_index"]
         fields |= {"episode_index": index, "episode_chunk": index // self.info.chunks_size}
-        fields |= {name: int(entry.get(f"{group}/{name}") or 0) for name in FILE_NUMBERS}
         with reading(self.root / INFO):
+            fields |= {name: int(entry.get(f"{group}/{name}") or 0) for name in FILE_NUMBERS}
             return self.root / template.format(**fields)
 
     def _entries(self) -> Iterator[Json]:
@@ -101,5 +111,6 @@ class Dataset:
 
 
 def _numbered(entry: Json) -> Json:
-    """pandas may have made a float of it."""
-    return entry | {"episode_index": int(entry["episode_index"])}
+    """pandas may have made floats of its numbers."""
+    length = {"length": int(entry["length"])} if "length" in entry else {}
+    return entry | length | {"episode_index": int(entry["episode_index"])}

@@ -13,7 +13,10 @@ from umi_daemon.client.connection import Json
 from umi_daemon.model.errors import InvalidInputError, describe_invalid
 
 LFS_POINTER = b"version https://git-lfs"
-DAMAGE = (OSError, LookupError, TypeError, ValueError, pa.ArrowException, av.FFmpegError)
+DAMAGE = (
+    *(OSError, LookupError, OverflowError, TypeError, ValueError),
+    *(pa.ArrowException, av.FFmpegError),
+)
 
 
 class UnusableError(InvalidInputError):

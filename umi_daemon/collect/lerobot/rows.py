@@ -61,8 +61,8 @@ def _find(dataset: Dataset, entry: Json) -> list[_Piece]:
     for path in _candidates(dataset.root, named):
         try:
             pieces += _pieces_in(path, index)
-        except UnusableError as problem:  # which matters only if rows are missing
-            problems.append(problem)
+        except UnusableError as error:  # which matters only if rows are missing
+            problems.append(error)
         if sum(len(piece.places) for piece in pieces) >= max(entry.get("length") or 0, 1):
             return sorted(pieces, key=lambda piece: piece.path)
     if problems:

@@ -73,6 +73,8 @@ def read_episode(root: Path, index: int | None, choices: Choices) -> SourceEpiso
         cameras=read_cameras(dataset, entry, rows, times_s, filmed, notes),
         notes=notes,
     )
+    if extras := dataset.extras(entry):
+        notes.append(f"left out of the metadata: {quoted(extras)}")
     if not episode.has_actions:
         notes.append("there is no action, so an export takes the next state and drops the last row")
     return episode

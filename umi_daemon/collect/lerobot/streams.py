@@ -34,11 +34,18 @@ def read_streams(
     if "action" in features and "action" not in numeric and not chosen.get(RobotStream.ACTION_QPOS):
         advice = "name another with --action-column, or replay without it with --leave-out"
         raise UnusableError(rows.path, f"'action' holds no numbers; {advice}")
-    streams = {
-        stream: read_vectors(rows, keys, features, STEMS[stream], notes)
-        for stream in RobotStream
-        if (keys := columns_for(stream, numeric, chosen))
-    }
+    streams: dict[RobotStream, Vectors] = {}
+    for stream in RobotStream:
+        said: list[str] = []
+        try:
+            if keys := columns_for(stream, numeric, chosen):
+                streams[stream] = read_vectors(rows, keys, features, STEMS[stream], said)
+                notes += said
+        except UnusableError:
+            # A robot with no end effector may fill its column with NaN. It is listed below.
+            has_joints = not stream.is_command or RobotStream.ACTION_QPOS in streams
+            if not (stream in (RobotStream.EEF, RobotStream.ACTION_EEF) and has_joints):
+                raise
     if RobotStream.QPOS not in streams:
         advice = f"name it with --state-column, among {quoted(numeric)}" if numeric else ""
         problem = f"a replay needs the robot's state; {advice or 'no column holds numbers'}"

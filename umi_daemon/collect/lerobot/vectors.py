@@ -53,7 +53,7 @@ def read_vectors(
     values = np.hstack(columns)
 
     # One such value would make every row count as missing.
-    empty = np.isnan(values).all(axis=0)
+    empty = np.asarray(np.isnan(values).all(axis=0))
     given = [name for name, is_empty in zip(names, empty, strict=True) if not is_empty]
     vectors = Vectors(keys, distinct(given, as_name), values[:, ~empty])
     if not (given and len(vectors.sound_rows)):
