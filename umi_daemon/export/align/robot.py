@@ -205,6 +205,8 @@ def _instants(streams: Streams, fps: int) -> tuple[Ints, int, int]:
     delay_ns: float = best_delay_ns(pictures_ns, even_from(origin_ns), int(row_ns), fps)
     if in_step:
         delay_ns = round(delay_ns / cycle_ns) % cycles * cycle_ns
+    else:  # a row is no reading, so nothing answers it
+        answer_ns = 0
     return _drawn_to(stamps_ns, even_from(origin_ns + delay_ns), reach_ns), 0, answer_ns
 
 
