@@ -216,11 +216,12 @@ class RobotStreams(Check):
             for stream, check in checks.items()
         }
         gaps = robot_gaps(robot, heard, take.duration_ns)
+        needed = exported_streams(robot, robot.action_source, unpublished=())
         for stream, check in checks.items():
             if check.written:
                 own = [gap for gap in gaps if gap.stream == stream]
                 yield from check.gap_flags(own, take.duration_ns)
-            else:
+            elif stream in needed:
                 code, problem = FlagCode.MISSING_CONFIGURED_COLUMN, "declared, but never published"
                 yield throughout(code, stream, problem, take.duration_ns)
         unpublished = [
