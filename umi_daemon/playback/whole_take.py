@@ -91,7 +91,7 @@ def measure_take(exporter: Exporter, source: EpisodeFile) -> Use:
 def forgiving_options(streams: Streams) -> ExportOptions:
     """A default export's, but for what would block it: a flawed take is the one to look at."""
     blind = [slot for slot, frames in streams.cameras.items() if not len(frames)]
-    if len(blind) == len(streams.cameras):
+    if blind and len(blind) == len(streams.cameras):
         message = Text("no camera gave a frame, so there is no video")
         raise InvalidInputError("missing_camera", message)
     header = streams.header
