@@ -120,7 +120,6 @@ class RobotSchema(Model):
         Field(min_length=1, max_length=MAX_ARMS, description="Each arm's joint names, in order"),
     ]
     cameras: dict[Key, RobotCamera] = Field(
-        min_length=1,
         max_length=MAX_CAMERAS,
         description="By name, each camera's source, width, height and fps",
     )
