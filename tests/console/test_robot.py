@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.console import press
+from tests.support.console import button, press
 from tests.support.robot import RobotCell
 from tests.support.waiting import wait_for
 from umi_daemon.client import Client
@@ -25,18 +25,17 @@ def test_a_robot_is_declared_watched_and_played_back(open_console, tmp_path):
         for label, typed in {
             "Robot type": "bench_arm",
             "Arm": "main",
-            "Joints, in order": " shoulder,elbow  gripper ",
+            "Joints, in order": " shoulder,elbow ,  gripper ",
             "Device or MJPEG address": cell.camera_url,
             "Width": "160",
             "Height": "120",
-            "Column of the end effectors": "",
             "Column of the end-effector commands": " ",
         }.items():
             for field in page.get_by_label(label, exact=True).all():
                 field.fill(typed)
         press(page, "Create")
         expect(page.get_by_text("main is named twice.")).to_be_visible()
-        press(page, "Remove the last arm")
+        button(page, "Remove this arm").last.click()
         press(page, "Create")
         expect(page.get_by_role("dialog")).to_have_count(0)
 

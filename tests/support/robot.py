@@ -51,14 +51,15 @@ class RobotCell(Daemon):
         }
 
     @contextmanager
-    def moving(self):
+    def moving(self, streams=("qpos", "action_qpos"), width=3):
         """The daemon gets joints, and commands that lead them, for as long as the block runs."""
 
         async def move():
             while True:
                 now_s, now_ns = self.clock.now_s(), self.clock.now_ns()
-                for stream, lead_s in (("qpos", 0), ("action_qpos", 0.2)):
-                    values = [math.sin(now_s + joint + lead_s) for joint in range(3)]
+                for stream in streams:
+                    lead_s = 0 if stream == "qpos" else 0.2
+                    values = [math.sin(now_s + joint + lead_s) for joint in range(width)]
                     vector = Vector(stream=stream, values=values, stamp_ns=now_ns)
                     self.backpack.rig.robot.receive([vector], now_ns)
                 await asyncio.sleep(0.02)

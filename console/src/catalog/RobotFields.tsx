@@ -33,7 +33,7 @@ const namesLabels = () => ({
 
 const actionHints = () => ({
   command: t("Choose this if the robot sends its commands. Every take then needs them."),
-  next_state: t("Suits any robot. Commands that it sends still get their own column."),
+  next_state: t("Suits any robot. Any commands are still recorded, and an export can choose them."),
 });
 
 type Props = { form: RobotForm; onChange: (form: RobotForm) => void };
@@ -89,7 +89,7 @@ export function RobotFields({ form, onChange }: Props) {
 }
 
 function aboutSource({ source, secret }: RobotForm["cameras"][number]) {
-  const placeholder = t("Blank: the bridge brings its pictures");
+  const placeholder = t("Blank: from the bridge");
   if (!secret) return { placeholder };
   const again = t("Type the address in full, with its password or key.");
   if (!secret.kept) return { placeholder: secret.shown, required: true, hint: again };
@@ -153,9 +153,10 @@ function Topics({ form, onChange }: Props) {
 /** It shows what it has understood, since a list can be read in more than one way. */
 function NamesField(props: Parameters<typeof TextField>[0]) {
   const names = namesInList(props.value);
+  const lines = Math.max(props.value.split("\n").length, Math.ceil(props.value.length / 50));
   return (
     <div class="field">
-      <TextField {...props} rows={Math.min(Math.ceil(props.value.length / 60) || 1, 3)} />
+      <TextField {...props} rows={Math.min(lines, 4)} />
       <ol class="understood" aria-label={t("Understood as")}>
         {names.map((name, place) => (
           <li key={place} class="badge neutral">

@@ -35,7 +35,7 @@ const BRIDGE = "bridge";
 export const USUAL_COLUMNS = {
   qpos: "observation.qpos",
   eef: "observation.eef",
-  action_qpos: "action.qpos",
+  action_qpos: "action",
   action_eef: "action.eef",
 };
 
@@ -50,7 +50,7 @@ export const newCamera = (name = ""): Camera => ({
   fps: 30,
 });
 
-/** Joints are all that it needs of a robot, and it keeps their commands if any come. */
+/** Joints are all that it needs. Commands are recorded if any come, for an export to choose. */
 const blankRobot = (): RobotForm => ({
   robot_type: "",
   fps: 30,

@@ -31,23 +31,16 @@ type Props = { robot: Schema<"RobotSchema-Output">; devices: Status["devices"] }
 
 export function Joints({ robot, devices }: Props) {
   const readings = useReadings();
-  const newest = readings.at(-1);
   const names = jointNames(robot);
-  const fitting = readings.map((reading) => (reading?.length === names.length ? reading : []));
-  const values = names.map((_, joint) => fitting.map((reading) => reading[joint] ?? null));
+  const values = names.map((_, joint) => readings.map((reading) => reading?.[joint] ?? null));
   const plots = robotPlots([{ key: "", names, values }], Object.keys(robot.arms));
-  const fits = newest?.length === names.length;
-  const trouble = newest
-    ? t("{sent} values for {joints} joints", { sent: newest.length, joints: names.length })
-    : t("No data");
-  const rate = `${(devices.streams.qpos?.hz ?? 0).toFixed(0)} Hz`;
   const isHeard =
     devices.bridges.length > 0 || !!motion.peek()?.robot.qpos || readings.some(Boolean);
   const isIdle = connected.value && betweenTakes.value && !isHeard;
   const lamps = (
     <span class="row">
       {connected.value && <Bridges robot={robot} devices={devices} isIdle={isIdle} />}
-      <Lamp tone={fits ? "good" : "bad"}>{fits ? rate : trouble}</Lamp>
+      <Rate stream={readings.at(-1) && devices.streams.qpos} joints={names.length} />
     </span>
   );
   return (
@@ -64,6 +57,16 @@ export function Joints({ robot, devices }: Props) {
       )}
     </Card>
   );
+}
+
+function Rate({ stream, joints }: { stream?: Schema<"StreamStatus">; joints: number }) {
+  if (!stream) return <Lamp tone="bad">{t("No data")}</Lamp>;
+  const [sent, wanted] = [stream.width, stream.part.length || joints];
+  if (sent !== wanted) {
+    return <Lamp tone="bad">{t("{sent} values for {joints} joints", { sent, joints: wanted })}</Lamp>;
+  }
+  const isWhole = !stream.missing.length && !stream.not_finite.length;
+  return <Lamp tone={isWhole ? "good" : "bad"}>{stream.hz.toFixed(0)} Hz</Lamp>;
 }
 
 /** A robot that its own program publishes needs no bridge, so none is missed. */

@@ -49,7 +49,8 @@ export function Monitor({ status }: PageProps) {
 /** Rows of even length, so few that the joints stay in view under them. */
 function tileGrid(cameras: number) {
   const rows = Math.ceil(cameras / (cameras > 8 ? 6 : 4));
-  return { "--rows": rows, "--columns": Math.ceil(cameras / rows) };
+  const square = Math.ceil(Math.sqrt(cameras)); // for a screen that stands upright
+  return { "--rows": rows, "--columns": Math.ceil(cameras / rows), "--square": square };
 }
 
 function Readiness({ recording, gates }: Status) {

@@ -93,13 +93,15 @@ function Correction({ path, declared, onClose }: Props & { path: string }) {
 }
 
 function AsText({ declared: { project, cameras_with_secrets }, onClose }: Props) {
-  const { name, ...rest } = project;
+  const { name, capture_mode, quality, robot, destination, trainer, max_take_minutes } = project;
+  // The other settings are the grippers' and the headset's.
+  const rest = robot ? { capture_mode, quality, robot, destination, trainer, max_take_minutes } : project;
   const about = (
     <small>{t("As the body of POST /api/v1/projects, it creates a project like this one.")}</small>
   );
   return (
     <Dialog wide title={t("Declaration")} onClose={onClose}>
-      <Copyable heading={about} text={JSON.stringify({ name, ...rest }, null, 2)}>
+      <Copyable heading={about} text={JSON.stringify(Object.assign({ name }, rest), null, 2)}>
         {cameras_with_secrets.length > 0 && (
           <small>
             {t("The password or key is left out of the address of: {cameras}", {

@@ -32,6 +32,7 @@ const findingNames = () => ({
   unnamed_subtask: t("A subtask has no name"),
   suspect: t("Has a flag"),
   nothing_left: t("Nothing usable is left"),
+  unused_commands: t("The commands are not exported"),
   unpublished_column: t("A robot stream is left out"),
   reference_lens: t("Undistorted with a typical lens"),
   start_pose: t("Begins outside the start range"),
@@ -51,7 +52,7 @@ const cameraConflicts = () => ({
 });
 
 /** Notices whose sentence has the figures and the advice, and is shown under their name. */
-const SPELLED_OUT = ["under_horizon", "padded_horizon", "other_posture", "below_table"];
+const SPELLED_OUT = ["unused_commands", "under_horizon", "padded_horizon", "other_posture", "below_table"];
 
 const PRECHECK_ID = "precheck";
 
