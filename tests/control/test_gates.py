@@ -81,6 +81,11 @@ def test_of_several_broken_gates_the_first_refuses(count):
             "not to the left",
         ),
         ({"left_wrist": {"online": False}}, "cameras", "from the left fisheye. Check"),
+        (
+            {"left_wrist": {"online": False, "size": (1920, 1080)}},
+            "cameras",
+            "the left fisheye gives 1920x1080, and the project needs 640x480",
+        ),
     ],
 )
 def test_a_refusal_names_its_cause(changes, gate, words):

@@ -94,3 +94,10 @@ def test_a_released_files_zero_is_no_measurement_but_a_measured_one_is():
     assert (latencies["right_wrist"].ms, latencies["right_wrist"].source) == (None, "unknown")
     measured = CameraRecord(latency_ms=0, latency_measured=True)
     assert CameraRecord.model_validate_json(measured.model_dump_json()).latency_ms == 0
+
+
+def test_a_bridges_camera_does_not_get_the_latency_of_a_grippers_with_its_name(store):
+    cameras = {"left_wrist": CameraStatus(online=True, source="bridge")}
+    assert "left_wrist" not in measured_latencies_ms(
+        rig().model_copy(update={"cameras": cameras}), store
+    )

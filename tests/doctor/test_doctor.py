@@ -23,7 +23,7 @@ from umi_daemon.export.video.encoders import ENCODERS
 from umi_daemon.model.config import Config
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CaptureSettings
-from umi_daemon.model.status import StreamStatus
+from umi_daemon.model.status import BridgeStatus, StreamStatus
 from umi_daemon.sim.process import reserved_port
 from umi_daemon.web.pairing import Pairings
 
@@ -180,3 +180,16 @@ def test_a_robots_joints_must_be_heard_and_as_many_as_declared(silent_s, extra, 
     rig = RigState().snapshot().rig.model_copy(update={"streams": streams})
     levels = {finding.subject: finding.level for finding in check_devices(rig, settings)}
     assert (levels["qpos"], levels["action_qpos"]) == (level, "warning")
+
+
+@pytest.mark.parametrize(
+    ("problems", "level", "words"),
+    [([], "problem", "umi bridge"), ([""], "ok", "ros1 at"), (["Too slow."], "warning", "slow")],
+)
+def test_a_project_with_a_bridges_camera_needs_a_bridge(problems, level, words):
+    settings = CaptureSettings(capture_mode="robot", robot=ROBOT)
+    settings = settings.with_sources(dict.fromkeys(settings.cameras, "bridge"))
+    bridges = [BridgeStatus(transport="ros1", address="::1", lost=0, problem=p) for p in problems]
+    rig = RigState().snapshot().rig.model_copy(update={"bridges": bridges})
+    (finding,) = (each for each in check_devices(rig, settings) if each.subject == "bridge")
+    assert (finding.level, words in finding.text) == (level, True)

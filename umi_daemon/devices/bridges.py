@@ -6,8 +6,8 @@ Like a stream's part, a camera belongs to one bridge until it falls silent betwe
 import asyncio
 import hashlib
 import logging
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from umi_daemon.devices.bridge_batches import (
     Batch,
@@ -16,12 +16,13 @@ from umi_daemon.devices.bridge_batches import (
     BatchPicture,
     BatchVector,
 )
+from umi_daemon.devices.bridge_clock import BridgeClock
 from umi_daemon.devices.cameras.hub import Cameras
 from umi_daemon.devices.robot import TAKEN, Robot
 from umi_daemon.model.base import SECOND_NS, batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, invalid_request
-from umi_daemon.model.samples import MAX_VECTOR_PARTS, RobotStream, Sink
+from umi_daemon.model.samples import Sink
 from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.status import BridgeStatus
 from umi_daemon.model.text import Text
@@ -29,41 +30,20 @@ from umi_daemon.recording.quality.gaps import LONGEST_TRANSIT_NS
 from umi_daemon.recording.topics import Loss, camera_topic, robot_topic
 
 MAX_BRIDGES = 16
-MAX_SOURCES = 2 * len(RobotStream) * MAX_VECTOR_PARTS  # more than a take can have
-MAX_DRIFT = 200e-6  # two crystals, each within 100 ppm
 CONNECTED_NS = 2 * SECOND_NS  # a bridge sends every 20 ms, also when it has heard nothing
 PROBLEM_SHOWN_NS = 5 * SECOND_NS
 VECTORS_AT_A_TIME = 200
 # A stop waits this long for a bridge that is silent, and for one that is sending its backlog.
-SILENT_WAIT_NS = SECOND_NS
+SILENT_WAIT_NS = 2 * SECOND_NS
 LONGEST_WAIT_NS = 5 * SECOND_NS
 CHECK_S = 0.005
 
-NO_BRIDGE = Text("waits for a bridge; run `umi bridge {transport}` on the robot's computer")
-NOT_HEARD = Text("the bridge hears no picture of it; check its topic with `umi bridge --listen`")
+NO_BRIDGE = Text("no bridge is connected; run `umi bridge {transport}` on the robot's computer")
+NOT_HEARD = Text("the bridge hears no picture of it; check its topic with the bridge's --listen")
 NOT_BRIDGED = Text("The project takes no pictures of {camera} from a bridge.")
 UNFINISHED = "the bridge was gone or behind when the take stopped"
 
 log = logging.getLogger(__name__)
-
-
-class BridgeClock:
-    """From a bridge's monotonic clock to ours, by its quickest batch.
-
-    Unlike a device's, this clock is never set. So batches that come late, however steadily, lift
-    the estimate no faster than the two clocks can drift.
-    """
-
-    def __init__(self, sent_ns: int, arrival_ns: int) -> None:
-        self.offset_ns = arrival_ns - sent_ns
-        self._arrival_ns = arrival_ns
-
-    def observe(self, sent_ns: int, arrival_ns: int) -> None:
-        drifted_ns = self.offset_ns + round(MAX_DRIFT * (arrival_ns - self._arrival_ns))
-        # No batch is sent before the last one has arrived, unless the bridge's computer slept.
-        slept = sent_ns + drifted_ns < self._arrival_ns
-        self.offset_ns = arrival_ns - sent_ns if slept else min(drifted_ns, arrival_ns - sent_ns)
-        self._arrival_ns = arrival_ns
 
 
 @dataclass
@@ -78,24 +58,9 @@ class _Bridge:
     lost: int = 0
     problem: str = ""
     problem_ns: int = 0
-    _dated: dict[Hashable, tuple[int, int]] = field(default_factory=dict)  # the last, on each clock
-
-    def to_ours(self, time_ns: int) -> int:
-        return min(time_ns + self.clock.offset_ns, self.heard_ns)
-
-    def date(self, source: Hashable, time_ns: int) -> int:
-        """Spreads a correction over some samples of a camera or a part, so that none bunch up."""
-        capture_ns = self.to_ours(time_ns)
-        if last := self._dated.get(source):
-            step_ns, last_ns = min(time_ns - last[0], SECOND_NS), last[1]
-            spread_ns = min(last_ns + step_ns * 3 // 4, self.heard_ns)
-            capture_ns = max(capture_ns, spread_ns, last_ns + 1)
-        elif len(self._dated) >= MAX_SOURCES:
-            del self._dated[next(iter(self._dated))]
-        self._dated[source] = (time_ns, capture_ns)
-        return capture_ns
 
     def note(self, problem: str) -> None:
+        """Only the first of a run of problems is logged."""
         if not self.problem_at(self.heard_ns):
             log.warning("The %s bridge at %s: %r", self.transport, self.address, str(problem))
         self.problem, self.problem_ns = problem, self.heard_ns
@@ -153,7 +118,7 @@ class Bridges:
             bridge.number = batch.number
             bridge.clock.observe(batch.sent_ns, began_ns)
             problem = await self._take(bridge, batch, jpegs)
-            bridge.complete_until_ns = bridge.to_ours(batch.complete_until_ns)
+            bridge.complete_until_ns = bridge.clock.to_ours(batch.complete_until_ns)
         if problem:
             bridge.note(problem)
         taken = self._is_current(batch)
@@ -276,10 +241,10 @@ class Bridges:
         stream, places, now_ns = vector.stream, vector.places or (), bridge.heard_ns
         if refusal := self._robot.refusal(bridge.id, stream, places, now_ns):
             if refusal.code == "too_many_parts":  # a second program's vectors are no loss
-                at_ns = bridge.to_ours(vector.capture_ns)
+                at_ns = bridge.clock.to_ours(vector.capture_ns)
                 self._lose(robot_topic(stream), 1, at_ns, at_ns, refusal.message)
             return refusal.message
-        capture_ns = bridge.date((stream, places), vector.capture_ns)
+        capture_ns = bridge.clock.date((stream, places), vector.capture_ns)
         self._robot.add(
             bridge.id, stream, places, vector.values, capture_ns, now_ns, vector.stamp_ns
         )
@@ -291,7 +256,7 @@ class Bridges:
             return NOT_BRIDGED.format(camera=camera)
         if self._owner(camera, now_ns) not in (None, bridge.id):
             return TAKEN.format(what=camera)
-        capture_ns = bridge.date(camera, picture.capture_ns)
+        capture_ns = bridge.clock.date(camera, picture.capture_ns)
         self._pictures[camera] = _Picture(bridge.id, capture_ns, now_ns)
         if self._started_ns is None or capture_ns >= self._started_ns:
             feed.deliver(
@@ -314,7 +279,7 @@ class Bridges:
             self._camera_losses[camera] = (now_ns, loss.problem)
         else:
             return
-        from_ns, to_ns = bridge.to_ours(loss.from_ns), bridge.to_ours(loss.to_ns)
+        from_ns, to_ns = bridge.clock.to_ours(loss.from_ns), bridge.clock.to_ours(loss.to_ns)
         self._lose(topic, loss.count, from_ns, to_ns, loss.problem)
 
     def _lose(self, topic: str, count: int, from_ns: int, to_ns: int, problem: str) -> None:

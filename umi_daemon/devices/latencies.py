@@ -5,8 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.latency import camera_names, recorded_latencies
+from umi_daemon.model.slots import GRIPPER_SLOTS
 from umi_daemon.model.status import RigStatus
 from umi_daemon.recording.reader import read_summary
 
@@ -17,7 +19,12 @@ def cameras_present(rig: RigStatus) -> dict[str, str]:
     """By slot, the name of each camera that delivers."""
     serials = {slot: camera.serial for slot, camera in rig.cameras.items()}
     names = camera_names(serials, None, (0, 0), rig.wrist_size)
-    present = {slot: name for slot, name in names.items() if rig.cameras[slot].online}
+    present = {
+        slot: names[slot]
+        for slot, camera in rig.cameras.items()
+        # A bridge's camera must not get the latency of the gripper's camera whose name it has.
+        if camera.online and not (camera.source == BRIDGE and slot in GRIPPER_SLOTS)
+    }
     for slot, eye in rig.headset.eyes.items():
         if eye.online and eye.size and slot not in serials:
             present |= camera_names({slot: ""}, rig.headset.record(with_video=True), eye.size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from umi_daemon.devices.bridges import NO_BRIDGE, bridge_transport
 from umi_daemon.devices.calibration_store import CalibrationStore
 from umi_daemon.devices.latencies import measured_latencies_ms
 from umi_daemon.doctor.findings import Finding, advised, ok, problem, warning
@@ -34,6 +35,7 @@ def check_rig(rig: RigStatus, settings: CaptureSettings, store: CalibrationStore
 
 def check_devices(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
     if robot := settings.robot:
+        yield from _bridges(rig, settings)
         yield from (_stream(stream, rig.streams.get(stream), robot) for stream in robot.streams)
     else:
         for side, gripper in rig.grippers.items():
@@ -43,6 +45,14 @@ def check_devices(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding
             yield from (_tracker(side, rig.headset) for side in Side)
     for slot, camera in rig.feeds(settings).items():
         yield _camera(slot, camera, settings.cameras[slot])
+
+
+def _bridges(rig: RigStatus, settings: CaptureSettings) -> Iterator[Finding]:
+    for bridge in rig.bridges:
+        seen = Text("{transport} at {address}, {lost} messages lost", **dict(bridge))
+        yield warning(BRIDGE, advised(seen, bridge.problem)) if bridge.problem else ok(BRIDGE, seen)
+    if not rig.bridges and BRIDGE in settings.camera_sources.values():
+        yield problem(BRIDGE, NO_BRIDGE.format(transport=bridge_transport(settings.robot)))
 
 
 def _stream(stream: RobotStream, heard: StreamStatus | None, robot: RobotSchema) -> Finding:

@@ -24,5 +24,5 @@ warning = partial(Finding, Level.WARNING)
 problem = partial(Finding, Level.PROBLEM)
 
 
-def advised(seen: str, advice: Text) -> Text:
+def advised(seen: str, advice: str) -> Text:
     return Text("{seen}; {advice}", seen=seen, advice=advice)

@@ -10,8 +10,9 @@ import pytest
 
 from tests.support.cameras import capturing
 from tests.support.programs import need
+from tests.support.uvc import UvcCamera
 from tests.support.waiting import until
-from umi_daemon.devices.cameras import videodev
+from umi_daemon.devices.cameras import capture, videodev
 from umi_daemon.devices.cameras.capture import KernelFrame
 from umi_daemon.devices.cameras.v4l2 import capture_time_ns, explain
 from umi_daemon.devices.clock import DeviceClock
@@ -76,3 +77,19 @@ async def test_a_file_that_is_no_camera_is_explained(tmp_path):
     overrides = {"left_wrist": CameraConfig(device=tmp_path / "notes")}
     async with capturing(gripper_cameras(), overrides, sysfs=tmp_path) as rig:
         await until(lambda: "notes: not a V4L2 camera" in rig.status("left_wrist").problem)
+
+
+@pytest.mark.virtual_time
+async def test_a_camera_that_lacks_the_size_shows_the_one_that_it_offers(tmp_path, monkeypatch):
+    camera = UvcCamera(tmp_path / "video0", fps=30)
+
+    def ioctl(descriptor, request, argument):
+        if request == videodev.S_FMT:
+            argument.fmt.pix.width, argument.fmt.pix.height = 1280, 720
+        camera.ioctl(descriptor, request, argument)
+
+    monkeypatch.setattr(capture, "ioctl", ioctl)
+    overrides = {"left_wrist": CameraConfig(device=camera.node)}
+    async with capturing(gripper_cameras((1920, 1080)), overrides, sysfs=tmp_path) as rig:
+        await until(lambda: rig.status("left_wrist").size == (1280, 720))
+        assert not rig.status("left_wrist").online

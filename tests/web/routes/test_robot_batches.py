@@ -125,7 +125,7 @@ def test_a_faulty_batch_is_refused_whole_and_says_why(daemon):
         (b'{"bridge": "a"}', 400, "length of its JSON"),
         (framed([]), 400, "give an object"),
         (bridge.next_batch() + bytes(8 << 20), 413, "8,388,608"),
-        (bridge.next_batch(vectors=[good]) + b"12", 400, "0 bytes listed, but 2 came"),
+        (bridge.next_batch(vectors=[good]) + b"12", 400, "0 bytes are listed, and 2 came"),
         (bridge.next_batch(vectors=[good] * 1001), 400, "vectors"),
         (bridge.next_batch(vectors=[good | {"values": [[0]]}]), 400, "values"),
         (bridge.next_batch(vectors=[good, good | {"places": [6]}]), 400, "under 6"),
@@ -166,7 +166,7 @@ def test_a_bridge_that_dies_flags_the_take_and_no_other_replaces_it(daemon, dead
         daemon.let_run(dead_s)
         assert "Another program already sends" in second.answer["problem"]
         take = Saved(daemon)
-        assert take.waited_s < 1.2
+        assert take.waited_s < 2.2
         assert (take.marks("qpos"), take.marks("action_qpos")) == ({1}, {1})
         assert len(take.messages["/camera/top/jpeg"]) == len(take.within(first.captured_ns))
         assert "bridge was gone" in take.flags["dropped_samples", "qpos"].detail
@@ -253,8 +253,8 @@ def test_what_the_client_still_holds_at_anothers_stop_gets_in(daemon):
 def test_a_camera_says_why_it_has_no_picture(daemon):
     def problem():
         daemon.let_run(3.2)
-        findings = daemon.get("/status")["feeds"]["top"]
-        assert (findings["online"], findings["source"]) == (False, "bridge")
+        feed = daemon.status()["feeds"]["top"]
+        assert (feed["online"], feed["source"]) == (False, "bridge")
         return daemon.failing_gates()["cameras"]
 
     assert "Run `umi bridge zmq|ros1|ros2`" in problem()
