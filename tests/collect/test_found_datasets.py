@@ -187,6 +187,8 @@ def test_no_exported_column_has_the_name_of_another_in_the_source(tmp_path):
     episode = read(write_dataset(tmp_path, columns))
     assert episode.columns == {"qpos": STATE, "action_qpos": "action.qpos"}
     assert episode.notes == ["left out, as a project has no place for them: 'observation.qpos'"]
+    chosen = read(tmp_path, columns={"qpos": [ACTION]})
+    assert "no place for them: 'observation.state', 'observation.qpos'" in said(chosen)
 
 
 def test_the_user_may_choose_the_columns(tmp_path):

@@ -52,13 +52,13 @@ def read_streams(
         raise UnusableError(rows.path, problem)
 
     action = next((stream for stream in streams if stream.is_command), None)
-    columns, kept = {}, set()
+    columns, kept = {}, set[str]()
     for stream, vectors in streams.items():
         usual, spare = COLUMNS[stream]
         is_taken = usual in numeric and not _holds(rows, usual, vectors)
         columns[stream] = column = spare if is_taken else usual
         exported = "action" if stream is action else spare if stream is RobotStream.QPOS else column
-        kept |= {*vectors.keys, column}
+        kept.update(vectors.keys, () if is_taken else [usual])
         if vectors.keys != [exported]:
             becomes = "are joined as" if len(vectors.keys) > 1 else "is renamed to"
             notes.append(f"{quoted(vectors.keys)} {becomes} {exported!r}")
