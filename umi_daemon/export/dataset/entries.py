@@ -125,7 +125,9 @@ def _setup(take: TakePlan, episode: PreparedEpisode) -> Setup:
     records = {slot: header.rig.cameras.get(slot, CameraRecord()) for slot in take.videos}
     return Setup(
         device=_device(take, header),
-        export={slot: _video(take, slot, episode.videos[slot].made.encoder) for slot in records},
+        export={
+            slot: _video(take, header, slot, episode.videos[slot].made.encoder) for slot in records
+        },
         extrinsics=_extrinsics(header),
         cameras={
             slot: Camera(serial=r.serial, latency=take.latencies[slot], lens=take.lenses.get(slot))
@@ -166,7 +168,7 @@ def _device(take: TakePlan, header: EpisodeHeader) -> Json:
     return {"device_id": header.device_id, "software_version": header.software_version, **rig}
 
 
-def _video(take: TakePlan, slot: str, encoder: str) -> Json:
+def _video(take: TakePlan, header: EpisodeHeader, slot: str, encoder: str) -> Json:
     spec = take.videos[slot]
     facts: Json = {"encoder": encoder, "quality": spec.quality}
     if lens := take.lenses.get(slot):
@@ -177,7 +179,7 @@ def _video(take: TakePlan, slot: str, encoder: str) -> Json:
         facts["tactile"] = f"{used.source}_recipe"
         facts["orientation"] = spec.orientation
         facts["recipe"] = spec.recipe.model_dump(mode="json")
-    elif slot in TACTILE_SLOTS:
+    elif slot in TACTILE_SLOTS and not header.settings.robot:
         facts["tactile"] = "raw"
     return facts
 

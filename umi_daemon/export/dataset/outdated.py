@@ -16,12 +16,13 @@ from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.plan.cameras import Lens, LensSource, supplied_lens, supplied_lenses
 from umi_daemon.export.plan.corrections import Corrections, UsedPart, why_stale, why_uncorrected
 from umi_daemon.export.plan.options import ExportOptions
+from umi_daemon.export.plan.traits import ROBOT
 from umi_daemon.export.planning.layout import first_layout
 from umi_daemon.export.sources import read_each_once
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.calibration import size_of
 from umi_daemon.model.latency import BY_SLOT, Latency, LatencySource
-from umi_daemon.model.names import stream_words
+from umi_daemon.model.names import Naming, stream_words
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE
 from umi_daemon.model.text import Text
 
@@ -52,13 +53,17 @@ def require_corrections(
     root: Path, manifest: Manifest, coming: Iterable[UsedPart], corrections: Corrections
 ) -> None:
     """Or leaving the option out would bring a wrong calibration back."""
-    if problem := why_uncorrected(manifest.calibration, coming, corrections):
+    if problem := why_uncorrected(manifest.calibration, coming, corrections, _naming(manifest)):
         raise cannot_append(root, problem)
 
 
 def corrected_takes(manifest: Manifest, corrections: Corrections) -> dict[str, str]:
     """Those that were exported with another calibration than this. Why, by the id of each."""
-    stale = {key: why_stale(each.calibration, corrections) for key, each in manifest.setups.items()}
+    named = _naming(manifest)
+    stale = {
+        key: why_stale(each.calibration, corrections, named)
+        for key, each in manifest.setups.items()
+    }
     return {entry.episode_id: why for entry in manifest.entries if (why := stale[entry.setup])}
 
 
@@ -79,9 +84,14 @@ def outdated_takes(
             continue
         cameras = manifest.setups[entry.setup].cameras
         latencies = present.get(entry.episode_id) or _found_since(cameras, known)
-        if reason := next(_recalibrations(cameras, latencies, lenses), None):
+        if reason := next(_recalibrations(cameras, latencies, lenses, _naming(manifest)), None):
             reasons[entry.episode_id] = reason
     return reasons
+
+
+def _naming(manifest: Manifest) -> Naming:
+    """A robot's cameras keep their own names."""
+    return str if ROBOT in manifest.traits else stream_words
 
 
 def _found_since(cameras: Mapping[str, Camera], known: Mapping[str, Latency]) -> dict[str, Latency]:
@@ -94,7 +104,10 @@ def _found_since(cameras: Mapping[str, Camera], known: Mapping[str, Latency]) ->
 
 
 def _recalibrations(
-    cameras: Mapping[str, Camera], latencies: Mapping[str, Latency], lenses: Mapping[str, Lens]
+    cameras: Mapping[str, Camera],
+    latencies: Mapping[str, Latency],
+    lenses: Mapping[str, Lens],
+    named: Naming,
 ) -> Iterator[str]:
     for slot, camera in cameras.items():
         used_ms, now_ms = camera.latency.ms, latencies.get(slot, camera.latency).ms
@@ -102,7 +115,7 @@ def _recalibrations(
         if now_ms is not None and not corrected and abs(now_ms - (used_ms or 0)) > SAME_LATENCY_MS:
             yield Text(
                 "the latency of {camera} is {before} there, but {now} now",
-                camera=stream_words(slot),
+                camera=named(slot),
                 before=Text("unknown") if used_ms is None else f"{used_ms:.0f} ms",
                 now=f"{now_ms:.0f} ms",
             )
@@ -111,4 +124,4 @@ def _recalibrations(
             chosen = supplied_lens(slot, camera.serial, size, lenses)
             if chosen and chosen.fisheye != camera.lens.fisheye:
                 message = Text("{camera} is undistorted there with another lens than is chosen now")
-                yield message.format(camera=stream_words(slot))
+                yield message.format(camera=named(slot))

@@ -18,7 +18,7 @@ from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.calibration import Fisheye, TactileRecipe, TcpOffset, size_of
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.latency import BY_SLOT, LatencyMs, eyes_in_one_picture, recorded_latencies
-from umi_daemon.model.names import stream_words
+from umi_daemon.model.names import Naming, stream_words
 from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.slots import (
     GRIPPER_CAMERA_SIZE,
@@ -210,19 +210,24 @@ def digest(value: object) -> str:
     return "" if value is None else hashlib.sha256(to_json(value)).hexdigest()[:12]
 
 
-def why_stale(parts: list[UsedPart] | None, corrections: Corrections) -> str | None:
+def why_stale(
+    parts: list[UsedPart] | None, corrections: Corrections, named: Naming = stream_words
+) -> str | None:
     """Why a take in a dataset would be exported differently with these, if it would."""
     if parts is None and corrections.named:
         return Text("it does not say which calibration it was exported with")
     for part in parts or ():
         if digest(corrections.of(part)) not in ("", part.used):
             message = Text("{what} of {place} is corrected to another value now")
-            return message.format(what=part.kind.text, place=stream_words(part.place))
+            return message.format(what=part.kind.text, place=named(part.place))
     return None
 
 
 def why_uncorrected(
-    there: Iterable[UsedPart], coming: Iterable[UsedPart], corrections: Corrections
+    there: Iterable[UsedPart],
+    coming: Iterable[UsedPart],
+    corrections: Corrections,
+    named: Naming = stream_words,
 ) -> str | None:
     """Whether takes that are `coming` would bring back a value that a dataset has corrected."""
     wrong = {(part.device, part.recorded) for part in there if part.source is Source.CORRECTED}
@@ -232,5 +237,5 @@ def why_uncorrected(
                 "{what} of {place} is corrected there, but not now; give the correction again "
                 "(--calibration)"
             )
-            return message.format(what=part.kind.text, place=stream_words(part.place))
+            return message.format(what=part.kind.text, place=named(part.place))
     return None
