@@ -63,7 +63,9 @@ function Rate({ stream, joints }: { stream?: Schema<"StreamStatus">; joints: num
   if (!stream) return <Lamp tone="bad">{t("No data")}</Lamp>;
   const [sent, wanted] = [stream.width, stream.part.length || joints];
   if (sent !== wanted) {
-    return <Lamp tone="bad">{t("{sent} values for {joints} joints", { sent, joints: wanted })}</Lamp>;
+    return (
+      <Lamp tone="bad">{t("{sent} values for {joints} joints", { sent, joints: wanted })}</Lamp>
+    );
   }
   const isWhole = !stream.missing.length && !stream.not_finite.length;
   return <Lamp tone={isWhole ? "good" : "bad"}>{stream.hz.toFixed(0)} Hz</Lamp>;

@@ -95,7 +95,9 @@ function Correction({ path, declared, onClose }: Props & { path: string }) {
 function AsText({ declared: { project, cameras_with_secrets }, onClose }: Props) {
   const { name, capture_mode, quality, robot, destination, trainer, max_take_minutes } = project;
   // The other settings are the grippers' and the headset's.
-  const rest = robot ? { capture_mode, quality, robot, destination, trainer, max_take_minutes } : project;
+  const rest = robot
+    ? { capture_mode, quality, robot, destination, trainer, max_take_minutes }
+    : project;
   const about = (
     <small>{t("As the body of POST /api/v1/projects, it creates a project like this one.")}</small>
   );

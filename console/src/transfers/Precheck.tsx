@@ -52,7 +52,13 @@ const cameraConflicts = () => ({
 });
 
 /** Notices whose sentence has the figures and the advice, and is shown under their name. */
-const SPELLED_OUT = ["unused_commands", "under_horizon", "padded_horizon", "other_posture", "below_table"];
+const SPELLED_OUT = [
+  "unused_commands",
+  "under_horizon",
+  "padded_horizon",
+  "other_posture",
+  "below_table",
+];
 
 const PRECHECK_ID = "precheck";
 
