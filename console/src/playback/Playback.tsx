@@ -145,7 +145,10 @@ type PlayedProps = {
 };
 
 function Played({ project, episode, first, words, onRetry }: PlayedProps) {
-  const player = useMemo(() => new Player(first.fps, first.duration_s), []);
+  const player = useMemo(
+    () => new Player(first.fps, first.duration_s, first.videos.length > 0),
+    [],
+  );
   const markup = useMarkup(episode, first);
   const timeline = useMemo(() => ({ ...first, ...markup.value }), [first, markup.value]);
   const target = usePlayedArm(project, episode, first);

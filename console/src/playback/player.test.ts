@@ -22,3 +22,21 @@ test("a pause sends a video to its frame, even if its time is there already", ()
   player.pause();
   expect(seeks).toEqual([0, 51]);
 });
+
+test("a take with no camera plays by the clock, at the chosen speed, to its end", () => {
+  let nextTick = () => {};
+  vi.stubGlobal("requestAnimationFrame", (tick: () => void) => {
+    nextTick = tick;
+  });
+  const now = vi.spyOn(performance, "now").mockReturnValue(0);
+  const player = new Player(30, 10, false);
+  const frameAt = (ms: number) => {
+    now.mockReturnValue(ms);
+    nextTick();
+    return player.frame.value;
+  };
+  player.play();
+  expect(frameAt(1000)).toBe(30);
+  player.speed.value = 2;
+  expect([frameAt(2000), frameAt(9000), player.playing.value]).toEqual([90, 299, false]);
+});

@@ -3,7 +3,7 @@
  *
  * While playing, the time is the slowest video's, and those ahead of it slow down: nothing seeks,
  * so a weak tablet plays slowly but in step. All wait for one that waits for the network. While
- * paused, every video shows the very same frame.
+ * paused, every video shows the very same frame. A take with no camera plays by the browser's clock.
  */
 
 import { signal } from "@preact/signals";
@@ -30,6 +30,7 @@ export class Player {
   constructor(
     readonly fps: number,
     durationS: number,
+    private readonly hasVideos = true,
   ) {
     this.lastFrame = Math.round(durationS * fps) - 1;
   }
@@ -52,7 +53,8 @@ export class Player {
     if (this.frame.peek() === this.lastFrame) this.frame.value = 0;
     this.playing.value = true;
     for (const video of this.videos) this.show(video);
-    this.tick();
+    if (this.hasVideos) this.tick();
+    else this.tickByClock(this.frame.peek(), performance.now());
   }
 
   pause(): void {
@@ -89,6 +91,19 @@ export class Player {
     if (this.sentTo.get(video) === frame) return;
     this.sentTo.set(video, frame);
     video.currentTime = Math.min((frame + 0.5) / this.fps, video.duration);
+  }
+
+  private tickByClock(frame: number, sinceMs: number): void {
+    this.pendingTick = requestAnimationFrame(() => {
+      const nowMs = performance.now();
+      const reached = frame + ((nowMs - sinceMs) / 1000) * this.fps * this.speed.peek();
+      if (reached >= this.lastFrame) {
+        this.stopAt(this.lastFrame);
+        return;
+      }
+      this.frame.value = Math.floor(reached);
+      this.tickByClock(reached, nowMs);
+    });
   }
 
   private tick(): void {
