@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import button, card, dialog, press
+from tests.support.console import button, card, dialog, end_gesture, press
 from tests.support.robot import COLUMNS, RobotCell
 from tests.support.waiting import wait_for
 
@@ -16,6 +17,7 @@ BRIDGED = {"source": "bridge", "width": 160, "height": 120, "fps": 30}
 JOINTS = ["shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3", "gripper"]
 CAMERAS = ["left_wrist", "right_wrist", "head_left", "left_tactile_left", *"abcd"]
 ON_ITS_SIDE, UPRIGHT = {"width": 1180, "height": 820}, {"width": 820, "height": 1180}
+GRIPPERS_WORDS = re.compile("(?i)fisheye|finger|left eye|鱼眼|左指|左目|左眼")
 WITHOUT_A_CLIPBOARD = """() => {
     Object.defineProperty(navigator, "clipboard", { value: undefined });
     document.addEventListener("copy", () => (window.copied = String(getSelection())));
@@ -223,3 +225,44 @@ def test_commands_with_no_column_or_other_names_show_as_they_are(cell, open_cons
     }.items():
         expect(page.get_by_role("figure", name=name).locator(".lamp")).to_have_text(lines)
     look(page, "playback")
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
+def test_no_page_takes_a_robots_camera_for_a_grippers(cell, open_console, locale):
+    camera = cell.schema()["cameras"]["top"]
+    task = cell.new_robot_task(cameras=dict.fromkeys(CAMERAS[:4], camera | {"fps": 60}))
+    with cell.moving():
+        cell.wait_until_ready()
+        cell.post("/recording/start")
+        cell.let_run(3)
+        take = cell.post("/recording/stop")
+    assert "left_wrist" in take["flags"][0]["stream"]  # it ran at half its rate
+    page, of_task = open_console(cell.url, locale=locale), f"projects/{cell.project_id}/{task}"
+    for place, icon, within in (
+        ("monitor", None, ".last"),
+        ("system/devices", None, ".camera-table"),
+        ("system/doctor", "stethoscope", ".findings-table"),
+        (f"{of_task}/{take['id']}", "radio", ".live-feeds"),
+        (of_task, "download", "dialog"),
+    ):
+        page.goto(f"{cell.url}/#/{place}")
+        if icon:
+            end_gesture(page)
+            page.locator(f"button:has(.lucide-{icon})").first.click()
+        expect(page.locator(within)).to_contain_text("left_wrist")
+        if within == "dialog":
+            expect(page.locator(".precheck li").first).to_be_visible()
+        look(page, f"names-{locale}-{icon or within[1:]}")
+        assert not GRIPPERS_WORDS.findall(page.locator("body").text_content()), place
+        expect(page.locator(".finger, .tactile")).to_have_count(0)
+
+
+def test_a_handheld_project_is_corrected_too(cell, open_console):
+    cell.new_task("dual_gripper", target_arm="ur5e")
+    page = open_console(f"{cell.url}/#/projects/{cell.project_id}")
+    press(page, "Correct settings")
+    field(page, "Capture mode").select_option("dual_gripper_right_eye")
+    finish(page, "Save")
+    assert "head_right" in cell.status()["feeds"]
+    expect(card(page, "Capture settings")).to_contain_text("right eye")
+    assert cell.status()["target"]["project"]["target_arm"] == "UR5e"

@@ -201,7 +201,6 @@ function Rows<Each extends Row>({
             kind="quiet"
             icon={X}
             label={removeLabel}
-            disabled={rows.length === 1}
             onClick={() => onChange(rows.filter((other) => other !== row))}
           />
         </div>

@@ -30,7 +30,7 @@ export function Monitor({ status }: PageProps) {
         <CurrentTask target={target} />
         <TargetPicker status={status} />
         {robot ? (
-          <div class="cell" style={tileGrid(Object.keys(feeds).length)}>
+          <div class="cell" style={tileGrid(Object.keys(feeds).length || 1)}>
             <Tiles area="cameras" prefix="" feeds={feeds} />
             <Joints key={target.project.id} robot={robot} devices={status.devices} />
           </div>

@@ -14,7 +14,7 @@ import { useDialog } from "../ui/useDialog";
 /** Where a robot's cameras are. The daemon gives each address without its password or key. */
 export function RobotCameras({ project: { id, settings } }: { project: Project }) {
   const { shown, open, close } = useDialog();
-  if (!settings.robot) return null;
+  if (!settings.robot || !Object.keys(settings.robot.cameras).length) return null;
   return (
     <Card title={t("Cameras")}>
       {Object.entries(settings.robot.cameras).map(([slot, { source, width, height, fps }]) => (

@@ -40,7 +40,7 @@ def plan_feeds(
     weights = {
         slot: _weight(slot if handheld else None, camera) for slot, camera in cameras.items()
     }
-    bytes_per_weight = BITS_PER_S // 8 // FPS // sum(weights.values())
+    bytes_per_weight = BITS_PER_S // 8 // FPS // max(sum(weights.values()), 1)
     return {
         slot: FeedPlan(
             halved=weight != FULL_SIZE_WEIGHT or cameras[slot].width > MAX_FULL_WIDTH,
