@@ -58,6 +58,7 @@ READABLE = [
     (COMPRESSED, STAMPED | {"data": b"\xff\xd8"}, (CompressedPicture, STAMP_NS, b"\xff\xd8")),
 ]
 MISSHAPEN = [
+    (ARRAY, {"data": [1.0], "layout.data_offset": 4}, "no values"),
     (JOINT_STATE, {"name": ["a", "b", "c"], "position": [1.0] * 4}, "4 positions for 3 names"),
     (JOINT_STATE, {"name": ["a", "a"], "position": [1.0, 2.0]}, "twice"),
     (TRAJECTORY, {"joint_names": ["a", "b"], "points": POINTS}, "one position for each joint"),

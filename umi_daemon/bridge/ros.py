@@ -27,7 +27,6 @@ from umi_daemon.bridge.takes import Answer, Takes
 from umi_daemon.model.clock import SECOND_NS
 
 CLOCK_TOPIC = "/clock"
-GRAPH_POLL_S = 0.25  # how soon a new topic or a new master is noticed
 UNREADABLE = "A message could not be read. Check the program that publishes it."
 
 
@@ -55,7 +54,8 @@ def _joint_state(message: Any, origin: Origin) -> Message:
 
 
 def _array(message: Any, origin: Origin) -> Message:
-    return Joints(*origin, (), tuple(message.data[message.layout.data_offset :]))
+    values = tuple(message.data[message.layout.data_offset :])
+    return Joints(*origin, (), values) if values else Lost(*origin, 1, "An array has no values.")
 
 
 def _pose(message: Any, origin: Origin) -> Message:

@@ -1,7 +1,7 @@
 """Hears ROS 1 through the user's rospy.
 
-rospy waits for a missing master without end, and never notices a new one. So one thread does all
-that needs the master, and registers us again with a master that does not know us.
+rospy waits for a missing master without end, and never notices a new one. So a thread of its own
+subscribes, and registers us again with a master that does not know us.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from umi_daemon.model.clock import Clock
 __all__ = ["add_arguments", "connect"]
 
 READ_BYTES = 4 * 2**20  # a whole picture in one read
-MASTER_TIMEOUT_S = 3
+MASTER_POLL_S, MASTER_TIMEOUT_S = 1, 3
 DROPPED = "The publisher dropped messages. Give it a longer queue, or a faster network."
 
 
@@ -104,61 +104,70 @@ class Ros1:
         self._graph = ros.need("rosgraph")
         self._calls = calls
         self._clock = clock
-        self._offered: dict[str, Kind] = {}
         self._wanted: frozenset[str] = frozenset()
         self._deliver: Deliver = lambda message: None
         self._subscriptions: dict[str, _Subscription] = {}
         self._services: dict[str, Any] = {}
-        self._closing = threading.Event()
+        self._closing, self._wake = threading.Event(), threading.Event()
+        self._no_answer = (OSError, HTTPException, RpcError, self._graph.MasterException)
         socket.setdefaulttimeout(MASTER_TIMEOUT_S)  # rospy's calls to the master have no other
         try:
-            self._master = self._graph.Master("/umi_bridge")
+            self._master_uri = self._master().master_uri
         except ValueError:
             raise BridgeError("Set ROS_MASTER_URI to an address like http://HOST:11311.") from None
         threading.Thread(target=self._follow_master, name="ros1", daemon=True).start()
 
     def topics(self) -> dict[str, Kind]:
-        return self._offered
+        try:
+            published = self._master().getPublishedTopics("")
+        except self._no_answer:
+            return {}
+        types = {topic: ros.message_type(name) for topic, name in published}
+        return {topic: known.kind for topic, known in types.items() if known and known.kind}
 
     def listen(self, topics: Collection[str], deliver: Deliver) -> None:
         self._deliver = deliver
         self._wanted = frozenset({*topics, ros.CLOCK_TOPIC})
+        self._wake.set()
 
     def close(self) -> None:
         self._closing.set()
+        self._wake.set()
         self._rospy.signal_shutdown("the bridge is ending")
+
+    def _master(self) -> Any:
+        """A new connection, as threads cannot share one."""
+        return self._graph.Master(self._rospy.get_name())
 
     def _follow_master(self) -> None:
         answered = True
         while not self._closing.is_set():
+            self._wake.clear()
             try:
                 self._catch_up()
                 answered = True
-            except (OSError, HTTPException, RpcError, self._graph.MasterException):
+            except self._no_answer:
                 if answered:
-                    print(f"Waiting for the ROS master at {self._master.master_uri}.", flush=True)
-                answered, self._offered = False, {}
+                    print(f"Waiting for the ROS master at {self._master_uri}.", flush=True)
+                answered = False
             except self._rospy.ROSException:
                 if not self._rospy.is_shutdown():
                     raise
             if self._rospy.is_shutdown() and not self._closing.is_set():
                 raise BridgeError("ROS has shut the bridge's node down.")
-            self._clock.wait(self._closing, ros.GRAPH_POLL_S)
+            self._clock.wait(self._wake, MASTER_POLL_S)
 
     def _catch_up(self) -> None:
-        published = self._master.getPublishedTopics("")
+        _, subscribers, services = map(dict, self._master().getSystemState())
         if self._rospy.get_node_uri() is None:
             self._start_node()
-        self._register_again()
+        else:
+            self._register_again(subscribers, services)
         wanted = self._wanted
         for topic in self._subscriptions.keys() - wanted:
             self._subscriptions.pop(topic).subscriber.unregister()
         for topic in wanted - self._subscriptions.keys():
             self._subscriptions[topic] = _Subscription(self._rospy, topic, self._clock, self._pass)
-        types = {topic: ros.message_type(name) for topic, name in published}
-        self._offered = {
-            topic: known.kind for topic, known in types.items() if known and known.kind
-        }
 
     def _pass(self, message: Message) -> None:
         if message.topic in self._wanted:
@@ -174,20 +183,18 @@ class Ros1:
             disable_rostime=True,
             disable_rosout=True,
         )
-        self._master = self._graph.Master(self._rospy.get_name())
         for name, call in self._calls.items():  # rospy gives each caller a thread
             self._services[name] = self._rospy.Service(
                 name, self._trigger, lambda _, call=call: tuple(call())
             )
 
-    def _register_again(self) -> None:
+    def _register_again(self, subscribers: dict[str, list[str]], services: dict[str, Any]) -> None:
         """Whatever the master has forgotten. Publishers that outlived it stay connected."""
         node, address = self._rospy.get_name(), self._rospy.get_node_uri()
-        _, subscribers, services = (dict(part) for part in self._master.getSystemState())
         for name in self._services.keys() - services.keys():
-            self._master.registerService(name, self._services[name].uri, address)
+            self._master().registerService(name, self._services[name].uri, address)
         for topic in self._subscriptions:
             if node not in subscribers.get(topic, ()):
-                publishers = self._master.registerSubscriber(topic, "*", address)
+                publishers = self._master().registerSubscriber(topic, "*", address)
                 with ServerProxy(address) as own_node:
                     own_node.publisherUpdate(node, topic, publishers)

@@ -24,6 +24,7 @@ from umi_daemon.model.clock import Clock
 __all__ = ["add_arguments", "connect"]
 
 DRAIN_S = 0.002
+GRAPH_POLL_S = 0.25  # how soon a new topic is noticed
 PICTURE_DEPTH, VECTOR_DEPTH = 60, 2000  # two seconds of a camera, or of an arm at 1 kHz
 DROPPED = (
     "Messages were lost on their way to the bridge. Use a cable, publish compressed pictures, "
@@ -186,7 +187,7 @@ class Ros2:
     def _serve(self) -> None:
         while not self._closing.is_set():
             with suppress(RuntimeError):  # a caller that has gone cannot be answered
-                self._executor.spin_once(ros.GRAPH_POLL_S)
+                self._executor.spin_once(GRAPH_POLL_S)
 
     def _answer(self, call: Callable[[], Answer], _: object, response: Any) -> Any:
         self._drain()  # what came before the call counts as heard
@@ -199,7 +200,7 @@ class Ros2:
             self._drain()
             if self._clock.now_s() >= due_s:
                 self._follow_graph()
-                due_s = self._clock.now_s() + ros.GRAPH_POLL_S
+                due_s = self._clock.now_s() + GRAPH_POLL_S
 
     def _drain(self) -> None:
         with self._turn:
@@ -232,8 +233,11 @@ class Ros2:
             if not ros.message_type(name):
                 print(f"{topic}: {ros.wrong_type(name)}", flush=True)
         known = next(filter(None, map(ros.message_type, reversed(self._types[topic]))), None)
-        if known is None:
-            return None
-        # Best effort hears every publisher and slows none, but with no room it loses pictures.
-        resent = all(each.qos_profile.reliability.name == "RELIABLE" for each in publishers)
-        return _Terms(known, resent and known.kind is Kind.PICTURE and not self._has_room)
+        return known and _Terms(known, self._needs_resending(known, publishers))
+
+    def _needs_resending(self, known: ros.MessageType, publishers: list[Any]) -> bool:
+        """Best effort hears every publisher and slows none. But pictures that have no room are
+        lost by it, and take other messages along."""
+        kinds = {known.kind, *(each.terms.type.kind for each in self._subscriptions.values())}
+        crowded = Kind.PICTURE in kinds and not self._has_room
+        return crowded and all(p.qos_profile.reliability.name == "RELIABLE" for p in publishers)
