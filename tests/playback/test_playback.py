@@ -1,11 +1,14 @@
 """Timelines and videos over HTTP: what is kept of a take, and how it follows edits."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.support.daemon import Daemon, save_episode
 from tests.support.datasets import frame_numbers, plan, transcoding_on_a_thread
-from tests.support.episodes import MEASURED, drop, lose_tracking
+from tests.support.episodes import MEASURED, alter, drop, lose_tracking
+from tests.support.parts import JOINTS_ONLY, LEFT, RIGHT
 from tests.support.pools import ThreadPool
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.jobs.preparation import SETTLE_S
@@ -178,3 +181,23 @@ def test_a_video_has_its_index_first_and_comes_in_pieces(daemon, monkeypatch):
     assert ranged("10-", "") == (206, whole[10:])
     assert daemon.request("GET", f"{url}&in_pieces=true") == (200, whole)
     assert daemon.request("GET", f"{url}0").json["code"] == "video_not_found"
+
+
+def test_a_robot_in_parts_and_with_no_camera_is_plotted_from_what_is_kept(daemon, reads):
+    def by_turns(sample):
+        """Each arm is read at every other instant."""
+        places = (LEFT, RIGHT)[sample.sequence % 2]
+        return replace(sample, places=places, values=tuple(sample.values[at] for at in places))
+
+    robot = JOINTS_ONLY | {"cameras": {}, "names": {"action_qpos": ["a", "b"]}}
+    faults = [alter("qpos", by_turns)]
+    path = started_with(daemon, mode="robot", seconds=2, settings={"robot": robot}, faults=faults)
+    timeline = daemon.get(f"{path}/timeline")
+    state, action = timeline["series"]
+    assert (timeline["videos"], timeline["flags"], action["names"]) == ([], [], ["a", "b"])
+    wanted = [np.sin(np.array(timeline["times_s"]) + joint) for joint in range(6)]
+    np.testing.assert_allclose(
+        np.array(state["values"])[:, 1:-1], np.array(wanted)[:, 1:-1], atol=2e-3
+    )
+    daemon.call("PATCH", path, {"trim": {"start_s": 0.5, "end_s": 1.5}})
+    assert daemon.get(f"{path}/timeline")["usage"]["used_s"] == 1 and len(reads) == 1
