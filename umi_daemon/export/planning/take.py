@@ -1,6 +1,6 @@
 """One take's plan, and what its pre-check says."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from umi_daemon.export.align.alignment import Alignment
@@ -31,6 +31,7 @@ from umi_daemon.model.flag_words import flag_words
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.text import Text
+from umi_daemon.recording.quality.gaps import exported_streams
 
 
 def plan_take(
@@ -105,7 +106,7 @@ def check_take(
             source, streams, options, unpublished, widths_m, placement, cache
         )
         require_calibration(streams, take.features.rows)
-        remarks = _remarks(alignment)
+        remarks = [*_remarks(alignment), *_stream_remarks(source, alignment, options)]
         require_loadable(take, source.header.settings.fps, options)
     except InvalidInputError as error:
         return shown(notices=_flag_notices(flags, source), blockers=[Finding.of(error)]), None, None
@@ -140,13 +141,25 @@ def _remarks(alignment: Alignment) -> list[Finding]:
         depth_m := depth_below_table_m(choices.placement, hand_paths(alignment))
     ):
         remarks.append(below_table(depth_m))
-    return remarks + [
-        Finding(
-            code="unpublished_column",
-            message=Text(
-                "no usable value came for {stream}, so there is no column",
-                stream=stream_words(stream),
-            ),
-        )
-        for stream in alignment.features.unpublished
-    ]
+    return remarks
+
+
+def _stream_remarks(
+    source: EpisodeFile, alignment: Alignment, options: ExportOptions
+) -> Iterator[Finding]:
+    """Of a robot's streams: those that were meant for a column, or were sent, and fill none."""
+    if not (robot := source.header.settings.robot):
+        return
+    wanted = exported_streams(robot, robot.actions_from(options.action_source), unpublished=())
+    for stream in robot.streams:
+        if stream in wanted and stream in alignment.features.unpublished:
+            message = Text("no usable value came for {stream}, so there is no column")
+            yield Finding(
+                code="unpublished_column", message=message.format(stream=stream_words(stream))
+            )
+        elif not (stream in wanted or stream in source.unpublished or options.action_source):
+            message = Text(
+                "its commands were recorded, but the actions are the next state; choose where "
+                "the actions come from (--action-source)"
+            )
+            yield Finding(code="unused_commands", message=message)
