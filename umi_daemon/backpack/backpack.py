@@ -37,11 +37,12 @@ from umi_daemon.control.preferences import ChoiceFile, Preferences
 from umi_daemon.control.selection import Selection, Target
 from umi_daemon.control.starter import Starter
 from umi_daemon.devices.rig import Rig
-from umi_daemon.devices.robot import Vector
+from umi_daemon.devices.robot import VECTORS_AT_A_TIME, Vector
 from umi_daemon.devices.speaker import PlayResult, Speaker
 from umi_daemon.doctor.encoder_checks import log_encoder
 from umi_daemon.jobs.jobs import NICENESS, Jobs
 from umi_daemon.jobs.suitability import require_suited
+from umi_daemon.model.base import batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import ConflictError, NotFoundError
@@ -50,8 +51,6 @@ from umi_daemon.model.text import Text
 from umi_daemon.processes.pool import NewPool
 from umi_daemon.system.health import Host
 from umi_daemon.system.network.network import Network
-
-VECTORS_AT_A_TIME = 200
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -171,10 +170,13 @@ class Backpack:
         return await self.speaker.preview(prompt.value.within(language), language, volume)
 
     async def receive_vectors(self, vectors: Sequence[Vector], arrival_ns: int) -> None:
-        for start in range(0, len(vectors), VECTORS_AT_A_TIME):
-            if start:
+        refusal = None
+        for index, some in enumerate(batches(vectors, VECTORS_AT_A_TIME)):
+            if index:
                 await asyncio.sleep(0)  # for the cameras
-            self.rig.robot.receive(vectors[start : start + VECTORS_AT_A_TIME], arrival_ns)
+            refusal = self.rig.robot.receive(some, arrival_ns) or refusal
+        if refusal:
+            raise refusal
 
     def _pause_during_takes(self, state: State) -> None:
         self.jobs.set_recording(not state.between_takes)

@@ -63,6 +63,7 @@ class Batch(Model):
     revision: str = Field(default="", max_length=64, description="Of that project's declaration")
     sent_ns: Time = Field(description="Read for each attempt, after the answer to the last one")
     complete_until_ns: Time = Field(description="All that was heard before this has been sent")
+    leaving: bool = Field(default=False, description="This is its last batch")
     vectors: list[BatchVector] = Field(default=[], max_length=MAX_VECTORS)
     pictures: list[BatchPicture] = Field(default=[], max_length=MAX_PICTURES)
     losses: list[BatchLoss] = Field(default=[], max_length=MAX_LOSSES)

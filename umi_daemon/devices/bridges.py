@@ -18,7 +18,7 @@ from umi_daemon.devices.bridge_batches import (
 )
 from umi_daemon.devices.bridge_clock import BridgeClock
 from umi_daemon.devices.cameras.hub import Cameras
-from umi_daemon.devices.robot import TAKEN, Robot
+from umi_daemon.devices.robot import TAKEN, VECTORS_AT_A_TIME, Robot
 from umi_daemon.model.base import SECOND_NS, batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, invalid_request
@@ -32,7 +32,6 @@ from umi_daemon.recording.topics import Loss, camera_topic, robot_topic
 MAX_BRIDGES = 16
 CONNECTED_NS = 2 * SECOND_NS  # a bridge sends every 20 ms, also when it has heard nothing
 PROBLEM_SHOWN_NS = 5 * SECOND_NS
-VECTORS_AT_A_TIME = 200
 # A stop waits this long for a bridge that is silent, and for one that is sending its backlog.
 SILENT_WAIT_NS = 2 * SECOND_NS
 LONGEST_WAIT_NS = 5 * SECOND_NS
@@ -55,6 +54,7 @@ class _Bridge:
     heard_ns: int
     number: int = -1
     complete_until_ns: int = 0  # on our clock
+    has_left: bool = False
     lost: int = 0
     problem: str = ""
     problem_ns: int = 0
@@ -69,7 +69,7 @@ class _Bridge:
         return self.problem if now_ns - self.problem_ns < PROBLEM_SHOWN_NS else ""
 
     def is_connected(self, now_ns: int) -> bool:
-        return now_ns - self.heard_ns < CONNECTED_NS
+        return not self.has_left and now_ns - self.heard_ns < CONNECTED_NS
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,9 @@ class Bridges:
             bridge.clock.observe(batch.sent_ns, began_ns)
             problem = await self._take(bridge, batch, jpegs)
             bridge.complete_until_ns = bridge.clock.to_ours(batch.complete_until_ns)
+            bridge.has_left = batch.leaving
+            if bridge.has_left and self._started_ns is None:
+                self._release(bridge)
         if problem:
             bridge.note(problem)
         taken = self._is_current(batch)
@@ -166,6 +169,17 @@ class Bridges:
     def end_take(self) -> None:
         self._started_ns = None
         self._robot.end_take()
+        for bridge in self._bridges.values():
+            if bridge.has_left:
+                self._release(bridge)
+
+    def _release(self, bridge: _Bridge) -> None:
+        """So that no take starts on what it left behind, and its successor need not wait."""
+        self._robot.release(bridge.id)
+        for camera in self._pictures_of(bridge):
+            del self._pictures[camera]
+            if feed := self._cameras.bridged(camera):
+                feed.fail(self._why_no_picture(camera), self._clock.now_ns())
 
     def _awaits(self, stopped_ns: int, now_ns: int) -> bool:
         def is_behind(bridge: _Bridge) -> bool:
@@ -174,6 +188,7 @@ class Bridges:
             transit_ns = LONGEST_TRANSIT_NS * any(each < stopped_ns for each in captured_ns)
             return (
                 bool(captured_ns)
+                and not bridge.has_left
                 and bridge.complete_until_ns < stopped_ns + transit_ns
                 and now_ns - max(bridge.heard_ns, stopped_ns) < SILENT_WAIT_NS
             )
@@ -185,14 +200,14 @@ class Bridges:
 
     def _newest_of(self, bridge: _Bridge) -> list[tuple[str, int]]:
         """The topic and the last capture time of each part and camera that it feeds."""
-        pictures = ((c, each) for c, each in self._pictures.items() if each.sender == bridge.id)
+        vectors, pictures = self._robot.sent_by(bridge.id), self._pictures_of(bridge).items()
         return [
-            *(
-                (robot_topic(each.stream), each.capture_ns)
-                for each in self._robot.sent_by(bridge.id)
-            ),
+            *((robot_topic(each.stream), each.capture_ns) for each in vectors),
             *((camera_topic(camera), each.capture_ns) for camera, each in pictures),
         ]
+
+    def _pictures_of(self, bridge: _Bridge) -> dict[str, _Picture]:
+        return {camera: each for camera, each in self._pictures.items() if each.sender == bridge.id}
 
     def _admit(self, batch: Batch, address: str, began_ns: int) -> _Bridge:
         if len(self._bridges) >= MAX_BRIDGES:

@@ -32,6 +32,7 @@ CLIENT = ""  # the sender of whatever no bridge brings
 CLIENT_WAIT_NS = 60 * MILLISECOND_NS  # it sends every 25 ms
 NEW_CLOCK_AFTER_NS = 3 * SECOND_NS  # after such a silence, another program may be publishing
 MAX_AGE_NS = 3600 * SECOND_NS
+VECTORS_AT_A_TIME = 200  # between which the loop runs
 TAKEN = Text(
     "Another program already sends {what}, so a second one is not recorded. Stop one of them."
 )
@@ -97,8 +98,11 @@ class Robot:
         self._started_ns = None
         self._forget(lambda part: part.sender == CLIENT and part.newest.stream.is_command)
 
-    def receive(self, vectors: Iterable[Vector], arrival_ns: int) -> None:
-        """The client's. Raises `ConflictError` at the end if a bridge has one of their streams."""
+    def release(self, sender: str) -> None:
+        self._forget(lambda part: part.sender == sender)
+
+    def receive(self, vectors: Iterable[Vector], arrival_ns: int) -> ConflictError | None:
+        """The client's. Returns the refusal of those whose stream a bridge feeds."""
         refusal = None
         for vector in vectors:
             stream, published_ns = vector.stream, arrival_ns - vector.age_ns
@@ -111,8 +115,7 @@ class Robot:
             self._clocks[stream] = (clock, arrival_ns)
             capture_ns = clock.to_host(vector.stamp_ns, published_ns)
             self.add(CLIENT, stream, (), vector.values, capture_ns, arrival_ns, vector.stamp_ns)
-        if refusal:
-            raise refusal
+        return refusal
 
     def refusal(
         self, sender: str, stream: RobotStream, places: Places, now_ns: int

@@ -1,5 +1,6 @@
 import asyncio
 import math
+from itertools import islice, permutations
 
 import pytest
 
@@ -178,6 +179,34 @@ def test_a_bridge_that_dies_flags_the_take_and_no_other_replaces_it(daemon, dead
         take = Saved(daemon)
     assert take.marks("qpos") == {2}
     assert take.times_ns("/robot/qpos") == pytest.approx(take.within(second.captured_ns), abs=MS)
+
+
+@pytest.mark.parametrize("recording", [False, True])
+def test_a_bridge_that_leaves_closes_the_gates_at_once_and_holds_up_no_stop(daemon, recording):
+    with WireBridge(daemon) as bridge:
+        if recording:
+            daemon.post("/recording/start")
+        daemon.let_run(0.1)
+    post_batch(daemon, bridge.next_batch(leaving=True))
+    if recording:
+        daemon.let_run(0.1)
+        take = Saved(daemon)
+        assert (take.waited_s < 0.1, ("dropped_samples", "top") in take.flags) == (True, True)
+    assert list(daemon.failing_gates()) == ["streams", "cameras"]
+    with WireBridge(daemon) as successor:
+        assert (successor.answer["problem"], daemon.failing_gates()) == ("", {})
+
+
+def test_the_number_of_bridges_and_of_parts_is_bounded(daemon):
+    with WireBridge(daemon) as bridge:
+        answers = [post_batch(daemon, WireBridge(daemon).next_batch()) for _ in range(16)]
+        assert [each.json.get("code") for each in answers] == [None] * 15 + ["too_many_bridges"]
+        daemon.post("/recording/start")
+        daemon.let_run(0.1)
+        bridge.parts = [("qpos", places, 3) for places in islice(permutations(range(6), 3), 70)]
+        daemon.let_run(0.1)
+        take = Saved(daemon)
+    assert "Over 64 different sets" in take.flags["dropped_samples", "qpos"].detail
 
 
 def test_two_bridges_may_share_a_stream_by_parts_but_no_value_has_two_senders(daemon):
