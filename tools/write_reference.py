@@ -1,6 +1,7 @@
 """Writes the manual's command, configuration and route reference from the code (`make docs`)."""
 
 import json
+from argparse import Action
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -8,8 +9,10 @@ from typing import Any, get_args
 import typer
 from pydantic import BaseModel
 
+from umi_daemon.bridge.command import TRANSPORTS
 from umi_daemon.catalog.models import NewProject
 from umi_daemon.cli import application
+from umi_daemon.cli.bridge import parser_of
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.config import CameraConfig, Config
 from umi_daemon.model.selection import Selection
@@ -74,6 +77,9 @@ def commands() -> Blocks:
 
 
 def command(shown: Any, name: str, heading: str) -> Blocks:
+    if name.startswith("umi bridge ") and shown.name in TRANSPORTS:
+        yield from bridge_command(shown.name, heading)
+        return
     names = {each.name for each in shown.params}
     groups = {"[SELECTION]": SELECTION, "[--url URL] [--token TOKEN]": CONNECTION}
     shared = {word: group for word, group in groups.items() if names >= group}
@@ -89,6 +95,22 @@ def command(shown: Any, name: str, heading: str) -> Blocks:
         yield options(shown, own)
     for child, each in getattr(shown, "commands", {}).items():
         yield from command(each, f"{name} {child}", heading + "#")
+
+
+def bridge_command(transport: str, heading: str) -> Blocks:
+    """Its flags are argparse's."""
+    parser = parser_of(transport)
+    own = [each for each in parser._actions if each.dest not in {*CONNECTION, "help"}]
+
+    def row(flag: Action) -> tuple[str, str]:
+        value = "" if flag.nargs == 0 else f" {flag.metavar or flag.dest.upper()}"
+        meaning = sentence(flag.help and flag.help % vars(flag), f"{flag.dest} of {parser.prog}")
+        return f"`{flag.option_strings[0]}{value}`", meaning
+
+    yield f"{heading} {parser.prog}"
+    yield sentence(parser.description, parser.prog)
+    yield f"```\n{parser.prog} [OPTIONS] [--url URL] [--token TOKEN]\n```"
+    yield table(("Option", "Meaning"), map(row, own))
 
 
 def options(shown: Any, parameters: list[Any]) -> str:

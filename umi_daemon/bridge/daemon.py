@@ -34,9 +34,10 @@ Json = Dict[str, Any]
 class DaemonError(BridgeError):
     """`code` is a gate's id, the API's code, or `unreachable`."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.code = code
+        self.status = status  # 0 unless a daemon has answered
 
 
 class Daemon:
@@ -87,6 +88,7 @@ class Daemon:
             if response.status < 300:
                 return answer
             code = answer["code"]
-            raise DaemonError(code, PAIRING if code == NOT_PAIRED else answer["message"])
+            message = PAIRING if code == NOT_PAIRED else answer["message"]
+            raise DaemonError(code, message, response.status)
         sign = f"it answers {response.status} {response.reason}"
         raise DaemonError(UNREACHABLE, f"{self.url} is not a umi daemon: {sign}.")

@@ -19,7 +19,7 @@ class Vector:
 
 @dataclass(frozen=True)
 class Picture:
-    """It is numbered, and made a JPEG, on its way to the daemon."""
+    """It is made a JPEG on its way to the daemon."""
 
     camera: str
     message: RawPicture | CompressedPicture
@@ -36,6 +36,13 @@ class Loss:
     problem: str  # a sentence for a person, the same each time it happens
     stream: str | None = None
     camera: str | None = None
+
+    @classmethod
+    def of(cls, sample: Vector | Picture, problem: str) -> Loss:
+        at_ns = sample.capture_ns
+        if isinstance(sample, Vector):
+            return cls(1, at_ns, at_ns, problem, stream=sample.stream)
+        return cls(1, at_ns, at_ns, problem, camera=sample.camera)
 
 
 Sample = Union[Vector, Picture, Loss]

@@ -15,6 +15,7 @@ COMMANDS = {
     "demo": "demo",
     "doctor": "doctor",
     "collect": "collect",
+    "bridge": "bridge",
     "list": "listing:list_takes",
     "overview": "overview",
     "edit": "edit",
