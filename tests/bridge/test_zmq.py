@@ -133,6 +133,9 @@ def test_following_starts_once_with_the_measured_joints_and_ends_with_a_stop(ben
     transport = bench.connect("--follow-leader", bench.node.action_endpoint)
     assert "MOVE" in caplog.text
     wait_for(bench.turn)
+    assert transport.topics() == {}  # until the node has woken its leader
+    bench.turn(action=[1, 2, 3, 4, 5])
+    assert "action" in wait_for(transport.topics)
     bench.close_while_turning(transport)
     wait_for(lambda: bench.turn() == ["collect_start"] + 5 * ["collect_stop"])
     for action in bench.actions:

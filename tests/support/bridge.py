@@ -1,8 +1,8 @@
 """A daemon, a bridge and a robot's nodes, as real processes in real time.
 
 with BridgeCell(tmp_path) as cell:
-    robot = cell.prepare_robot()
-    cell.spawn("node", sys.executable, NODE, robot.folder)
+    cell.prepare_robot()
+    endpoint, _ = cell.start_eva_node()
     cell.bridge("zmq", "--endpoint", endpoint, "--create", "Bench")
     episode = cell.record(seconds=2)
     cell.check(episode)
@@ -39,7 +39,7 @@ class BridgeCell(ProcessRig):
     def __init__(self, folder, **config):
         Operator.__init__(self, folder)
         self.log_file = folder / "daemon.log"
-        self.daemon = self.robot = None
+        self.daemon = self.robot = self._eva_ports = None
         self.processes = {}
         self._held = ExitStack()
         port = self.free_port()
@@ -89,6 +89,13 @@ class BridgeCell(ProcessRig):
                 cwd=ROOT,
             )
         return self.processes[name]
+
+    def start_eva_node(self, *options):
+        """Returns its endpoints for observations and for actions. A later node has the same."""
+        ports = self._eva_ports = self._eva_ports or [self.free_port(), self.free_port()]
+        script = ROOT / "tests/support/eva_node.py"
+        self.spawn("node", sys.executable, script, self.robot.folder, *ports, *options)
+        return [f"tcp://127.0.0.1:{port}" for port in ports]
 
     def bridge(self, transport, *options, env=None, command=None):
         """`command` stands for `umi bridge`, as `[python, "umi-bridge.pyz"]` does."""

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _QUEUED = 32  # observations; further ones wait in the node, which keeps a thousand
 _ON_OFFER_NS = 3 * SECOND_NS  # since a topic was last heard
+_LEADER_WAKES_NS = 9 * SECOND_NS  # a node first connects to its leader, and calibrates it
 _POLL_MS = 50
 _RETRY_NS = SECOND_NS
 _ENDPOINT = re.compile(r"tcp://(\w[\w.-]*|\[[\w:.%]+\]):(?P<port>\d{1,5})|ipc://.{1,107}", re.ASCII)
@@ -87,11 +88,15 @@ class ZmqTransport:
         self._said: dict[str, str] = {}
         self._closing = threading.Event()
         self._leader = Leader(leader_endpoint, clock) if leader_endpoint else None
+        self._commands_due_ns = clock.now_ns() + _LEADER_WAKES_NS if leader_endpoint else 0
         self._thread = threading.Thread(target=self._run, name="zmq", daemon=True)
         self._thread.start()
 
     def topics(self) -> dict[str, Kind]:
-        since_ns = self._clock.now_ns() - _ON_OFFER_NS
+        now_ns = self._clock.now_ns()
+        if now_ns < self._commands_due_ns and "action" not in self._offered:
+            return {}  # or a project would be created without the commands
+        since_ns = now_ns - _ON_OFFER_NS
         return {topic: kind for topic, (kind, at_ns) in self._offered.items() if at_ns > since_ns}
 
     def listen(self, topics: Collection[str], deliver: Deliver) -> None:
