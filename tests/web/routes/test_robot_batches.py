@@ -1,5 +1,7 @@
 import asyncio
 import math
+import subprocess
+import sys
 from itertools import islice, permutations
 
 import pytest
@@ -314,3 +316,9 @@ def test_commands_that_a_bridge_can_only_lose_refuse_the_start(daemon):
         daemon.let_run(0.1)
         assert "/commands names none of the joints." in refused(daemon)[1]
         daemon.wait_until_ready()
+
+
+def test_the_bridge_that_the_daemon_serves_runs_with_no_package(running, tmp_path):
+    (tmp_path / "bridge.pyz").write_bytes(running.request("GET", "/robot/bridge.pyz").content)
+    command = [sys.executable, "-I", "-S", "bridge.pyz", "zmq", "--help"]
+    assert "--endpoint" in subprocess.check_output(command, cwd=tmp_path, text=True)

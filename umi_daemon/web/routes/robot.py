@@ -1,12 +1,14 @@
 """Where a robot's program, or a bridge, sends its readings, commands and pictures."""
 
+from asyncio import to_thread
 from itertools import accumulate, pairwise
 from typing import Annotated
 
-from aiohttp import web
+from aiohttp import hdrs, web
 from pydantic import Field
 
 from umi_daemon.backpack.backpack import Backpack
+from umi_daemon.bridge import one_file
 from umi_daemon.devices.bridge_batches import Batch, BatchAnswer
 from umi_daemon.devices.robot import Vector
 from umi_daemon.model.base import Model
@@ -40,3 +42,13 @@ async def publish_batch(backpack: Backpack, framed: Batch, request: web.Request)
     jpegs = [bytes(pictures[start:end]) for start, end in pairwise(ends)]
     address, began_ns = str(request.remote), request[ARRIVAL_NS]
     return await backpack.rig.bridges.receive(framed, jpegs, address, began_ns)
+
+
+@routes.get("/robot/bridge.pyz")
+async def bridge_file() -> web.Response:
+    """The bridge as one file, for a robot's computer that has Python 3.8 or newer."""
+    return web.Response(
+        body=await to_thread(one_file.build),
+        content_type="application/octet-stream",
+        headers={hdrs.CONTENT_DISPOSITION: f'attachment; filename="{one_file.NAME}"'},
+    )
