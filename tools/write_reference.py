@@ -243,7 +243,8 @@ def inputs(operation: Json, schemas: Json) -> Iterator[str]:
             yield shown(f"?{parameter['name']}", parameter["required"])
     if "requestBody" not in operation:
         return
-    body = resolved(operation["requestBody"]["content"]["application/json"]["schema"], schemas)
+    (content,) = operation["requestBody"]["content"].values()
+    body = resolved(content["schema"], schemas)
     if "discriminator" in body:
         yield "a [destination](configuration.md#destinations)"
     names = list(body.get("properties", ()))
