@@ -24,7 +24,11 @@ type Props = { timeline: Timeline; player: Player; words: Words };
 
 export function Plots({ timeline, player, words }: Props) {
   const series = () => timeline.series.map((each) => ({ ...each, key: streamName(each.stream) }));
-  const arms = Object.keys(words.robot?.arms ?? {});
+  // A take that was copied in by hand may lie in a project that has no robot.
+  const prefixes = timeline.series.flatMap(({ names }) =>
+    names.map((name) => name.replace(/\..*/, "")),
+  );
+  const arms = words.robot ? Object.keys(words.robot.arms) : prefixes;
   const plots = useMemo(
     () => (timeline.series.length ? robotPlots(series(), arms) : handPlots(timeline)),
     [timeline, language.value],
