@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 QPOS, EEF, ACTION_QPOS, ACTION_EEF = "qpos", "eef", "action_qpos", "action_eef"
 FLAGS = {QPOS: "--qpos", EEF: "--eef", ACTION_QPOS: "--action", ACTION_EEF: "--action-eef"}
@@ -37,6 +38,11 @@ class Choices:
         cameras = dict(options.camera)
         return cls(streams, cameras, tuple(options.gripper), tuple(options.ignore), options.hold)
 
+    @property
+    def topics(self) -> set[str]:
+        chosen = (each.topic for choices in self.streams.values() for each in choices)
+        return {*chosen, *self.cameras.values()}
+
     def on(self, transport: str) -> Choices:
         """With each topic as that transport spells it."""
         streams = {
@@ -54,8 +60,8 @@ def spelt(topic: str, transport: str) -> str:
 def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("which topic is what (each flag may be repeated)")
 
-    def repeated(flag: str, metavar: str, text: str, **how: object) -> None:
-        group.add_argument(flag, action="append", default=[], metavar=metavar, help=text, **how)  # type: ignore[arg-type]
+    def repeated(flag: str, metavar: str, text: str, **how: Any) -> None:
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=text, **how)
 
     for stream, flag in FLAGS.items():
         repeated(flag, "[ARM=]TOPIC", f"A topic of {WORDS[stream]}", dest=stream, type=_choice)

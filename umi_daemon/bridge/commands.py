@@ -163,7 +163,7 @@ class Commands:
         for value, at in columns.items():
             knots = _knots(trajectory, at, start_ns)
             lead_in = self._lead_in(value, robot_ns, start_ns)
-            paths[value] = [knot for knot in lead_in if knot.time_ns < knots[0].time_ns] + knots
+            paths[value] = [knot for knot in lead_in if knot.time_ns <= knots[0].time_ns] + knots
         pace = self._pace(old, trajectory, now_ns, unchanged=False)
         before = self.end(columns, now_ns)
         self._held.append(
@@ -198,6 +198,10 @@ class Commands:
         ]
         self._held = [held for held in self._held if held.paths]
         return due
+
+    def positions(self, values: Iterable[Value]) -> list[float]:
+        """As last measured, of those commanded values that are."""
+        return [reading.position for reading in map(self._reading, values) if reading]
 
     def _holding(self, values: Iterable[Value]) -> list[_Held]:
         return [held for held in self._held if not held.paths.keys().isdisjoint(values)]
@@ -259,6 +263,7 @@ class Commands:
         for arm in {value.arm for value in held.paths}:
             heard_ns = self._arms_heard_ns.get(arm, self._arms_heard_ns.get("", held.pace.last_ns))
             if now_ns - heard_ns > SILENT_NS:
+                self._remark(f"The joints fell silent, so {held.topic} must send a new command.")
                 return False
         if held.moving:
             lead_ns, held.lead_ns = held.lead_ns, self._lead_ns(held.paths) or 0

@@ -36,7 +36,7 @@ class _Part:
         return (len(self.times) - 1) * SECOND_NS / span_ns if span_ns > 0 else 0.0
 
 
-@dataclass
+@dataclass(eq=False)
 class Heard:
     topic: str
     kind: Kind

@@ -11,8 +11,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from umi_daemon.bridge.choices import FLAGS, QPOS, STATE_OF, WORDS, ZMQ, Choices
+from umi_daemon.bridge.choices import ACTION_QPOS, FLAGS, QPOS, STATE_OF, WORDS, ZMQ, Choices
 from umi_daemon.bridge.commands import Command, Commands, Unplayable
+from umi_daemon.bridge.doubts import Flicker, Givers, is_shuffled
 from umi_daemon.bridge.messages import (
     CompressedPicture,
     Joints,
@@ -26,18 +27,16 @@ from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
 from umi_daemon.bridge.wiring import (
     GRIPPER,
     JOINTS_OF,
-    POSE_VALUES,
+    WHOLE_POSE,
     Robot,
     Value,
     Wiring,
     listed,
 )
-from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.clock import SECOND_NS
 
 MAX_VALUES = 1024  # the daemon's limit for a vector
 MAX_REMARKS = 200
-# Longer than the period of a 10 Hz sender, and short enough for the gap rule to bridge a handover.
-RIVAL_NS = 150 * MILLISECOND_NS
 FIRST_HEARD_NS = 3 * SECOND_NS  # ROS may take so long to find every sender
 
 
@@ -54,11 +53,14 @@ class Router:
 
     def __init__(self, robot: Robot, choices: Choices, transport: str) -> None:
         self._wiring = Wiring(robot, choices, transport)
-        self._is_zmq = transport == ZMQ
+        self._is_zmq, self._is_ros2 = transport == ZMQ, transport == "ros2"
         self._remarks: dict[str, bool] = {}  # with whether each was handed over
         self._commands = Commands(self._wiring.values, transport, choices.hold, self._remark)
         self._columns = lru_cache(maxsize=256)(self._columns_by_name)
-        self._givers: dict[Value, tuple[object, int, int | None]] = {}  # who, when, and a rival
+        self._givers = Givers()
+        self._flicker = lru_cache(maxsize=256)(lambda _joints: Flicker())
+        self._shuffled_since_ns: dict[str, int] = {}
+        self._shuffled: set[str] = set()
         self._groups: dict[str, int] = {}  # ZeroMQ's arms, in the observation's order
         self._began_ns: int | None = None
         self._has_looked_for_silence = False
@@ -129,7 +131,7 @@ class Router:
         if not self._has_looked_for_silence and self._has_waited(now_ns):
             self._has_looked_for_silence = True
             for (stream, topic), values in self._wiring.routes.items():
-                if unheard := [value for value in values if value not in self._givers]:
+                if unheard := self._givers.unheard(values):
                     rows = " A take's rows begin at the first." if stream in STATE_OF else ""
                     self._remark(
                         f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far.{rows}"
@@ -156,22 +158,23 @@ class Router:
             route = self._in_order(stream, route)
             if len(numbers) != len(route):
                 return self._wrong_length(route, numbers, message, capture_ns)
+            if stream == ACTION_QPOS and isinstance(message, Joints):
+                self._check_order(route, message, capture_ns)
             columns = {value: at for at, value in enumerate(route)}
         if not columns:
             return self._pass_over(route, names, capture_ns)
-        self._check_sender(list(columns), message, names)
+        values = {value: numbers[at] for value, at in columns.items()}
+        self._check_sender(values, message)
 
         if isinstance(message, Trajectory):
             return self._vectors(self._commands.play(message, columns, capture_ns))
-        values = {value: numbers[at] for value, at in columns.items()}
         commands = [Command(values, capture_ns)]
-        if self._is_zmq:  # every observation says all, so nothing is held
-            if stream == QPOS:
-                self._groups[route[0].arm] = max(self._groups.values(), default=0) + 1
-        elif stream in STATE_OF:
-            commands = self._commands.set(message, values, capture_ns)
-        else:
+        if stream not in STATE_OF:
             self._commands.note_state(values, capture_ns, message.stamp_ns)
+        elif not self._is_zmq:  # where every observation says all, so that nothing is held
+            commands = self._commands.set(message, values, capture_ns)
+        if self._is_zmq and stream == QPOS:
+            self._groups[route[0].arm] = max(self._groups.values(), default=0) + 1
         return self._vectors(commands[:-1]) + self._vectors(commands[-1:], message.stamp_ns)
 
     def _columns_by_name(
@@ -205,8 +208,9 @@ class Router:
         return exact or [value for value in route if value.is_called(name)] or posed
 
     def _in_order(self, stream: str, route: list[Value]) -> list[Value]:
-        """ZeroMQ's flat commands follow the node's order of groups, whatever the project's is."""
-        if self._is_zmq and stream in STATE_OF and all(v.arm in self._groups for v in route):
+        """ZeroMQ's flat commands follow the node's groups, which a hand-made project may not."""
+        flat = self._is_zmq and stream in STATE_OF and stream not in self._wiring.ordered
+        if flat and all(value.arm in self._groups for value in route):
             return sorted(route, key=lambda value: self._groups[value.arm])
         return route
 
@@ -223,28 +227,38 @@ class Router:
 
     def _pass_over(self, route: list[Value], names: Sequence[str], now_ns: int) -> list[Sample]:
         """Another node's joints are no loss, unless they may be ours under other names."""
-        unheard = [value for value in route if value not in self._givers]
+        unheard = self._givers.unheard(route)
         if unheard and self._has_waited(now_ns):
             wanted = listed(value.joint for value in unheard)
             raise _Refused(f"names {listed(names)}, but the project has {wanted}", unheard)
         return []
 
-    def _check_sender(
-        self, values: Sequence[Value], message: Message, names: Sequence[str]
-    ) -> None:
+    def _check_sender(self, values: Mapping[Value, float], message: Message) -> None:
         """Refuses both of two senders that give one joint, as nothing says which is right."""
-        contested = []
-        # Where the transport cannot tell senders apart, states with other joints are another's.
-        unknown = not message.sender and values[0].stream not in STATE_OF
-        giver = (message.topic, frozenset(names) if unknown else message.sender)
-        for value in values:
-            last, last_ns, rival_ns = self._givers.get(value, (giver, 0, None))
-            rival_ns = rival_ns if last == giver else last_ns
-            self._givers[value] = (giver, message.heard_ns, rival_ns)
-            if rival_ns is not None and message.heard_ns - rival_ns < RIVAL_NS:
-                contested.append(value.name)
+        stream = next(iter(values)).stream
+        # ROS 2 knows a sender only by its joints, and one may command other joints each time.
+        sender = "" if self._is_ros2 and stream in STATE_OF else message.sender
+        contested = self._givers.contested(values, (message.topic, sender), message.heard_ns)
+        if self._is_ros2 and stream == QPOS:
+            flicker = self._flicker(frozenset(values))
+            contested = list(values) if flicker.shows(values, message.heard_ns) else contested
         if contested:
-            raise _Refused(f"is one of two senders of {listed(contested)}; stop the other", values)
+            joints = listed(value.name for value in sorted(contested, key=_place))
+            raise _Refused(f"gives {joints} from more than one sender; leave only one", [*values])
+
+    def _check_order(self, route: list[Value], message: Joints, now_ns: int) -> None:
+        """Only now and then does an array show that it has another order, so it is remembered."""
+        topic = message.topic
+        if topic not in self._shuffled:
+            if not is_shuffled(message.values, self._commands.positions(route)):
+                self._shuffled_since_ns.pop(topic, None)
+            elif now_ns - self._shuffled_since_ns.setdefault(topic, now_ns) > SECOND_NS:
+                self._shuffled.add(topic)
+        if topic in self._shuffled:
+            raise _Refused(
+                f"is not in the order {listed(value.joint for value in route)}; "
+                f"give its order with --action JOINT,JOINT,...={topic}"
+            )
 
     def _lose(self, values: Sequence[Value], count: int, problem: str, at_ns: int) -> list[Sample]:
         borrowers = (self._wiring.borrowed.get(value) for value in values)
@@ -289,7 +303,7 @@ def _place(value: Value) -> int:
 
 def _pose_names(pose: Pose, route: Sequence[Value]) -> tuple[str, ...]:
     """None, unless the pose holds all that its topic is to give."""
-    names = (*POSE_VALUES, GRIPPER)[: len(pose.values)]
+    names = WHOLE_POSE[: len(pose.values)]
     joints = [value.joint for value in route]
     fits = len(names) == len(pose.values) and len(joints) == len(set(joints) & set(names))
     return names if fits else ()

@@ -9,14 +9,15 @@ from collections.abc import Callable, Mapping
 from umi_daemon.bridge import creating
 from umi_daemon.bridge.choices import ZMQ, Choices
 from umi_daemon.bridge.heard import Heard
-from umi_daemon.bridge.messages import BridgeError, Kind, Message, Transport
-from umi_daemon.bridge.proposal import MAX_FPS, Proposal, left_out
-from umi_daemon.bridge.wiring import Robot, listed
+from umi_daemon.bridge.messages import BridgeError, Kind, Lost, Message, Transport
+from umi_daemon.bridge.proposal import COMPRESSED, MAX_FPS, Proposal, left_out
+from umi_daemon.bridge.wiring import Robot, Wiring, listed
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.terminal import counted, printable
 
 SECONDS, MAX_SECONDS = 3.0, 600
 FIRST_MESSAGE_S = 10.0  # ROS may take seconds to find its topics, on top of the listening
+MAX_PROBLEMS = 10
 LOOK_S = 0.1  # between looks for new topics
 
 
@@ -51,9 +52,11 @@ def run(
     """`name` is the transport's. Nothing is created once `stop` is set."""
     choices, stop = Choices.of(options).on(name), stop or threading.Event()
     say(f"Listening for {options.seconds:g} s.")
-    heard = _listen(transport, name, choices, options.seconds, clock, stop)
+    heard, problems = _listen(transport, name, choices, options.seconds, clock, stop)
     if stop.is_set():
         return
+    for problem in problems:
+        say(problem)
     if not heard:
         raise BridgeError("Nothing was heard. Check that the robot runs, and can be reached.")
     proposal = Proposal(heard, choices, name)
@@ -63,6 +66,7 @@ def run(
         say(" ".join(proposal.refusals))
         return
     robot = proposal.robot(options.create or "robot", options.fps)
+    Wiring(robot, choices, name)  # a flag that does not fit must not leave a project behind
     if not options.create:
         say(f"A project for this would have {summary(robot)} Make it with --create NAME.")
         return
@@ -76,7 +80,7 @@ def run(
 def table(proposal: Proposal) -> list[str]:
     rows = [("Topic", "Kind", "Rate", "Holds", "Used as")]
     for topic, heard in proposal.heard.items():
-        rate = f"{heard.hz:.0f} Hz" if heard.hz >= 1 else "silent" if heard.is_silent else "rare"
+        rate = f"{heard.hz:.0f} Hz" if heard.hz >= 1 else "-" if heard.is_silent else "rare"
         use = (
             "; ".join(proposal.uses[topic])
             or f"nothing: {proposal.reasons.get(topic, 'it is not known')}"
@@ -109,16 +113,20 @@ def _listen(
     seconds: float,
     clock: Clock,
     stop: threading.Event,
-) -> list[Heard]:
+) -> tuple[list[Heard], list[str]]:
+    """With the problems that belong to no topic."""
     heard: dict[str, Heard] = {}
+    problems: dict[str, None] = {}
     lock, over = threading.Lock(), threading.Event()
-    flagged = {each.topic for chosen in choices.streams.values() for each in chosen}
-    flagged.update(choices.cameras.values())
 
     def deliver(message: Message) -> None:
         with lock:
-            if message.topic in heard and not over.is_set():
+            if over.is_set():
+                return
+            if message.topic in heard:
                 heard[message.topic].add(message)
+            elif isinstance(message, Lost) and len(problems) < MAX_PROBLEMS:
+                problems[message.problem] = None
 
     wanted: set[str] | None = None
     began_s = quiet_until_s = clock.now_s()
@@ -130,7 +138,7 @@ def _listen(
             if all(each.is_silent for each in heard.values()):
                 quiet_until_s = min(clock.now_s(), began_s + FIRST_MESSAGE_S)
             late = clock.now_s() - quiet_until_s > seconds / 2
-            now_wanted = flagged.intersection(heard) | {
+            now_wanted = choices.topics.intersection(heard) | {
                 topic
                 for topic, each in heard.items()
                 if not (left_out(topic, each.kind, choices, name) or _has_twin(topic, heard, late))
@@ -141,12 +149,12 @@ def _listen(
     transport.listen((), deliver)
     with lock:
         over.set()
-    return list(heard.values()) if name == ZMQ else [heard[topic] for topic in sorted(heard)]
+    return [heard[topic] for topic in (heard if name == ZMQ else sorted(heard))], list(problems)
 
 
 def _has_twin(topic: str, heard: Mapping[str, Heard], late: bool) -> bool:
     """Raw pictures could fill the network, so they wait until the compressed ones fail to come."""
-    twin = heard.get(f"{topic}/compressed")
+    twin = heard.get(topic + COMPRESSED)
     return twin is not None and not (late and twin.is_silent)
 
 

@@ -26,6 +26,7 @@ from umi_daemon.bridge.messages import BridgeError
 
 POSE_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 GRIPPER = "gripper"
+WHOLE_POSE = (*POSE_VALUES, GRIPPER)
 GRIPPER_WORDS = re.compile("grip|finger|knuckle|jaw|claw", re.IGNORECASE)
 JOINTS_OF = {EEF: QPOS, ACTION_EEF: ACTION_QPOS}  # where a pose's gripper is found
 ZMQ_TOPICS = {QPOS: "state/{}", EEF: "eef/{}", ACTION_QPOS: "action", ACTION_EEF: "action_eef"}
@@ -59,6 +60,7 @@ class Wiring:
         self.values = {s: self._values_of(s) for s in FLAGS if robot["columns"].get(s)}
         self._check_choices()
         self.routes: dict[tuple[str, str], list[Value]] = {}  # by stream and topic
+        self.ordered: set[str] = set()  # the streams whose order a flag or a survey gave
         self.borrowed: dict[Value, Value] = {}  # from a gripper's joint to a pose's gripper
         for stream in self.values:
             self._wire(stream)
@@ -78,7 +80,7 @@ class Wiring:
         names = (self._robot.get("names") or {}).get(stream) or [
             f"{arm}.{name}"
             for arm, joints in arms.items()
-            for name in ((*POSE_VALUES, GRIPPER) if stream in JOINTS_OF else joints)
+            for name in (WHOLE_POSE if stream in JOINTS_OF else joints)
         ]
         values = []
         for place, name in enumerate(names):
@@ -118,6 +120,8 @@ class Wiring:
         values = self.values[stream]
         kept = self._remembered.get("streams", {}).get(stream, {})
         remembered = [Choice(spelt(topic, self._transport), (key,)) for key, topic in kept.items()]
+        if kept:
+            self.ordered.add(stream)
         before = {value: _closest(remembered, value) for value in values}
         # The flags that created a project say less than it remembers, and must not undo that.
         flags = [
@@ -137,6 +141,7 @@ class Wiring:
             order = _meant(values, each.parts)
             if len(each.parts) > 1 and (route := self.routes.get((stream, each.topic))):
                 route.sort(key=[*order, *route].index)
+                self.ordered.add(stream)
 
     def _plain(self, value: Value) -> list[Choice]:
         topic = (ZMQ_TOPICS if self._transport == ZMQ else ROS_TOPICS).get(value.stream)
