@@ -7,6 +7,7 @@ import random
 from pathlib import Path
 
 import pytest
+from mcap.opcode import Opcode
 from mcap.reader import make_reader
 
 from tests.support.episodes import label, make_header, write_episode
@@ -170,6 +171,7 @@ def test_a_partial_file_that_is_only_cut_is_not_kept(partial, tmp_path, zero_fil
     content = partial.read_bytes()
     last = chunks_of(content)[-1]
     edges = [0, 50, len(content), last.end + 20, *(last.start + n for n in (0, 5, 45, 60))]
+    edges.append(content.index(Opcode.CHUNK, last.start + 60) + 1)  # which starts no chunk
     for cut in [*edges, *random.Random(2).sample(range(len(content)), 10)]:
         partial.write_bytes(content[:cut] + bytes(5000) * zero_filled)
         assert repair_partial(partial, tmp_path / "take.mcap") is None, cut

@@ -16,8 +16,8 @@ from umi_daemon.recording.mcap_records import MAX_RECORD_BYTES, parsed, read_rec
 from umi_daemon.recording.metadata import RESULT_RECORD
 
 SEARCH_BYTES = 1 << 20
-# The head of an uncompressed chunk, which gives its size twice.
-CHUNK_FIELDS = rb".{16}(.{4})\0{4}.{4}\0{4}\1\0{4}"
+# The head of an uncompressed chunk, which gives its size twice. Zeros after a cut are no chunk.
+CHUNK_FIELDS = rb".{16}(?!\0{4})(.{4})\0{4}.{4}\0{4}\1\0{4}"
 CHUNK_BODY = re.compile(CHUNK_FIELDS, re.DOTALL)
 CHUNK_START = re.compile(rb"\x06.{4}\0{4}" + CHUNK_FIELDS, re.DOTALL)
 
