@@ -154,7 +154,7 @@ def _are_copies(commands: Group, states: Group, fps: int) -> bool:
     for lag in range(round(SECOND_NS / fps / _cycle_ns(stamps_ns, fps)) + 2):
         read = states.values[np.maximum(nearest(stamps_ns, unmatched.stamps_ns) - lag, 0)]
         copied = np.isclose(unmatched.values, read, MIRROR_TOLERANCE, MIRROR_TOLERANCE)
-        unmatched = unmatched[~copied.all(axis=1)]
+        unmatched = unmatched[np.flatnonzero(~copied.all(axis=1))]
     return not len(unmatched.stamps_ns)
 
 

@@ -216,7 +216,8 @@ def robot_gaps(
     start_ns = start_of(min(firsts, default=0), 0)
     ended_ns = min(max(lasts, default=0), duration_ns)
     end_ns = ended_ns if duration_ns - ended_ns <= silence_ns else duration_ns
-    gaps, row_ns = [], SECOND_NS // robot.fps
+    row_ns = SECOND_NS // robot.fps
+    gaps: list[Gap] = []
     for stream, parts in streams.items():
         for places, givers in groups(parts, len(robot.value_names(stream))).items():
             coverage = Coverage.of_any(parts[giver][0] for giver in givers)
