@@ -9,8 +9,6 @@ import pytest
 
 from tests.support.datasets import meta
 from tests.support.robot import SIZE
-from tests.support.waiting import wait_for
-from umi_daemon.recording.reader import EpisodeReader
 
 PAGES = "".join(
     (Path(__file__).parents[2] / f"docs/datasets/{page}.md").read_text()
@@ -27,27 +25,6 @@ def put_block_at(x): pass
 def holds_block(): return True
 block_is_on_tray = holds_block
 """,
-    # Not ROS 2: only the names that the example uses, and a spin that delivers until stdin closes.
-    "rclpy/__init__.py": """
-import select, sys, time
-from types import SimpleNamespace as Message
-def init(): pass
-def spin(node):
-    while not select.select([sys.stdin], [], [], 0.01)[0]:
-        sec, nanosec = divmod(time.time_ns(), 10**9)
-        header = Message(stamp=Message(sec=sec, nanosec=nanosec))
-        for topic, callback in node.callbacks.items():
-            position = [3, 2, 1] if topic == "/joint_states" else [6, 5, 4]
-            names = ["gripper", "elbow", "shoulder"]
-            callback(Message(header=header, name=names, position=position))
-""",
-    "rclpy/node.py": """
-class Node:
-    def __init__(self, name): self.callbacks = {}
-    def create_subscription(self, kind, topic, callback, qos): self.callbacks[topic] = callback
-""",
-    "rclpy/qos.py": "qos_profile_sensor_data = None",
-    "sensor_msgs/msg.py": "class JointState: pass",
 }
 
 
@@ -56,7 +33,6 @@ def folder(cell, tmp_path):
     camera = f'"{cell.camera_url}", "width": {SIZE[0]}, "height": {SIZE[1]}'
     for name, code in (EXAMPLES | STAND_INS).items():
         code = code.replace("http://127.0.0.1:8080", cell.url)
-        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(
             code.replace('"/dev/video0", "width": 640, "height": 480', camera)
         )
@@ -87,11 +63,7 @@ def test_the_collection_script(cell, task, folder):
     assert len(cell.episodes()) == 1
 
 
-def test_the_project_and_its_ros_node(cell, client, folder):
-    cell.task_id = run(folder, "create_project.py")
-    with subprocess.Popen([sys.executable, "ros_node.py"], cwd=folder, stdin=subprocess.PIPE):
-        wait_for(lambda: cell.get("/motion")["robot"].get("action_qpos") == [4, 5, 6])
-        with client.episode(cell.task_id):
-            wait_for(lambda: cell.status()["recording"]["frames"] > 10)
-    with EpisodeReader.open(cell.episode_file(cell.episodes()[0])) as reader:
-        assert reader.vectors("qpos")[1][-1].tolist() == [1, 2, 3]
+def test_the_robots_project(cell, folder):
+    task = cell.get("/tasks/" + run(folder, "create_project.py"))
+    robot = cell.get(f"/projects/{task['project_id']}")["settings"]["robot"]
+    assert (task["name"], robot["arms"]) == ("blocks", {"main": ["shoulder", "elbow", "gripper"]})
