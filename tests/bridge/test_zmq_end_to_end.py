@@ -15,9 +15,14 @@ def cell(tmp_path):
         yield cell
 
 
+def create_project(cell, endpoint, *options):
+    cell.let_run(0)
+    cell.bridge("zmq", "--endpoint", endpoint, "--create", "Bench", "--seconds", "1", *options)
+
+
 def test_all_that_a_node_sends_reaches_the_dataset_and_nothing_reaches_the_node(cell):
     endpoint, _ = cell.start_eva_node()
-    cell.bridge("zmq", "--endpoint", endpoint, "--create", "Bench")
+    create_project(cell, endpoint)
     truth = cell.check(cell.record(seconds=1.5))
     assert set(truth.recorded) == {*COLOURS, *(f"{s}/{arm}" for s in STREAMS for arm in ARMS)}
     assert cell.end("bridge") == 0
@@ -27,8 +32,7 @@ def test_all_that_a_node_sends_reaches_the_dataset_and_nothing_reaches_the_node(
 
 def test_a_led_arm_gives_commands_until_the_bridge_ends(cell):
     endpoint, actions = cell.start_eva_node("--led", "--rgb")
-    cell.let_run(0)
-    cell.bridge("zmq", "--endpoint", endpoint, "--rgb", "--follow-leader", actions, "--create", "B")
+    create_project(cell, endpoint, "--rgb", "--follow-leader", actions)
     truth = cell.check(cell.record(seconds=1.5))
     assert "action_qpos/left" in truth.recorded
     assert cell.end("bridge") == 0
@@ -38,11 +42,11 @@ def test_a_led_arm_gives_commands_until_the_bridge_ends(cell):
 
 def test_a_node_that_restarts_in_a_take_leaves_a_counted_gap_and_no_false_row(cell):
     endpoint, _ = cell.start_eva_node()
-    cell.bridge("zmq", "--endpoint", endpoint, "--create", "Bench")
+    create_project(cell, endpoint)
     cell.start_take()
     cell.let_run(1.2)
     cell.end("node", how=None)
-    cell.wait_for(lambda: "streams" in cell.failing_gates() or "No node" in cell.output("bridge"))
+    cell.wait_for(lambda: "No node" in cell.output("bridge"))
     cell.start_eva_node()
     cell.wait_for(lambda: "Hearing the node" in cell.output("bridge"))
     cell.let_run(1.5)

@@ -19,6 +19,7 @@ from tests.support.datasets import rows
 EDGE_NS = SECOND_NS // 10  # a sample this near to a take's start or stop may be on either side
 FLOAT32 = 1e-6
 INTERPOLATED = 2e-3  # a chord of the motion, from one reading to the next at 30 Hz or more
+BRIDGED = 0.02  # the same across a gap of 200 ms, in a row that is not `valid`
 COLOUR_LEVELS = 12  # what JPEG and H.264 may change, on average
 
 
@@ -62,7 +63,7 @@ class Truth:
                     self._read_picture(name.removesuffix("/jpeg"), content.data, capture_ns)
                 elif kind == "events" and content.HasField("loss"):
                     self.losses.append(content.loss)
-        self.ended_ns = max(max(times) for times in self.recorded.values())
+        self.ended_ns = self.began_ns + round(self.result["duration_s"] * SECOND_NS)
 
     def counts(self):
         """For every source that was sent."""
@@ -76,6 +77,7 @@ class Truth:
         """By source, how much later than each row's time its values or its picture were true."""
         table, errors_ms = rows(dataset), {}
         times_ns = [round(s * SECOND_NS) - self._wall_offset_ns for s in table["capture_time"]]
+        tolerances = np.where(table["valid"], INTERPOLATED, BRIDGED)
         declared = self.header["settings"]["robot"]
         columns = {stream: name for stream, name in declared["columns"].items() if name}
         assert np.array_equal(table["observation.state"], table[columns["qpos"]])
@@ -85,9 +87,9 @@ class Truth:
         for stream, column in columns.items():
             for arm, vectors in zip(ARMS, np.hsplit(table[column], len(ARMS)), strict=True):
                 late_ns = []
-                for vector, row_ns in zip(vectors, times_ns, strict=True):
+                for vector, row_ns, tolerance in zip(vectors, times_ns, tolerances, strict=True):
                     shown_ns = known.time_shown_ns(stream, arm, vector, row_ns)
-                    self._compare(stream, arm, dict(enumerate(vector)), shown_ns, INTERPOLATED)
+                    self._compare(stream, arm, dict(enumerate(vector)), shown_ns, tolerance)
                     late_ns.append(shown_ns - row_ns)
                 errors_ms[f"{stream}/{arm}"] = np.array(late_ns) / 1e6
         for name in declared["cameras"]:
