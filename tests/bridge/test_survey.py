@@ -142,7 +142,7 @@ def check_that_it_is_fed(messages, flags, transport):
     declared = robot.model_dump(mode="json")
     samples = route(router(flags, transport, declared), *messages)
     assert samples == route(router("", transport, declared), *messages)
-    assert {type(sample) for sample in samples} == {Vector, Picture}
+    assert {type(sample) for sample in samples} <= {Vector, Picture}
     assert {each.camera for each in samples if isinstance(each, Picture)} == set(robot.cameras)
     for stream in robot.streams:
         width = len(robot.value_names(stream))
@@ -170,6 +170,7 @@ def test_the_proposed_project_is_valid_and_each_value_is_fed_once(name):
         ("two_on_one_topic", "--qpos left,right=/joint_states"),
         ("two_on_one_topic", "--qpos both=/joint_states"),
         ("ur", f"--action {','.join(UR_JOINTS[::-1])}=/forward_position_controller/commands"),
+        ("ur", "--no-camera"),
         ("zmq", "--qpos main=state/left_arm --ignore state/head"),
         ("zmq", "--action left_arm,right_arm=action --ignore action_eef"),
     ],

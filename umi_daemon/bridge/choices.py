@@ -31,12 +31,15 @@ class Choices:
     grippers: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     hold: bool = False
+    no_camera: bool = False
 
     @classmethod
     def of(cls, options: Namespace) -> Choices:
         streams = {stream: getattr(options, stream) for stream in FLAGS if getattr(options, stream)}
-        cameras = dict(options.camera)
-        return cls(streams, cameras, tuple(options.gripper), tuple(options.ignore), options.hold)
+        cameras, grippers = dict(options.camera), tuple(options.gripper)
+        return cls(
+            streams, cameras, grippers, tuple(options.ignore), options.hold, options.no_camera
+        )
 
     @property
     def topics(self) -> set[str]:
@@ -58,7 +61,7 @@ def spelt(topic: str, transport: str) -> str:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("which topic is what (each flag may be repeated)")
+    group = parser.add_argument_group("which topic is what (a flag with a value may be repeated)")
 
     def repeated(flag: str, metavar: str, text: str, **how: Any) -> None:
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=text, **how)
@@ -68,6 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     repeated("--camera", "NAME=TOPIC", "A camera's topic", type=_camera)
     repeated("--gripper", "JOINT", "The gripper's joint, where its name does not show it")
     repeated("--ignore", "TOPIC", "Leave it out of a new project; * matches any text")
+    group.add_argument("--no-camera", action="store_true", help="A new project has no camera")
     group.add_argument(
         "--hold",
         action="store_true",

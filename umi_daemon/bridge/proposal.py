@@ -44,7 +44,7 @@ ZMQ_ROLES = {"state": QPOS, "action": ACTION_QPOS, "eef": EEF, "action_eef": ACT
 CAMERA, COMPRESSED = "camera", "/compressed"
 MAX_CAMERAS, MAX_FPS, PIXELS = 16, 240, range(16, 4097)  # of a project
 USUAL_RATES = (5, 10, 15, 20, 25, 30, 50, 60, 90, 100, 120)
-MIN_EPISODE_FRAMES = 10
+USUAL_FPS, MIN_EPISODE_FRAMES = 30, 10
 
 
 class Proposal:
@@ -79,8 +79,8 @@ class Proposal:
         self._arms.join_grippers_to_poses()
         if not self._arms.all:
             self.refusals.append("No joint positions were heard. Start the robot, or add --qpos.")
-        if not self._cameras:
-            self.refusals.append("No camera was heard, and a project needs one. Start a camera.")
+        if not (self._cameras or choices.no_camera):
+            self.refusals.append("No camera was heard. Start one, or add --no-camera.")
 
     def robot(self, robot_type: str, fps: int | None = None) -> dict[str, Any]:
         """A project's `settings.robot`. Raises `BridgeError` if none can be made."""
@@ -94,7 +94,7 @@ class Proposal:
         poses = [f"{arm.name}.{value}" for arm in arms for value in WHOLE_POSE]
         usual = {stream: poses if stream in JOINTS_OF else names[QPOS] for stream in COLUMNS}
         streams = [stream for stream in COLUMNS if names[stream]]
-        cameras_fps = median_low(_rate(camera.hz) for camera in self._cameras.values())
+        cameras_fps = median_low([_rate(each.hz) for each in self._cameras.values()] or [USUAL_FPS])
         arms_fps = (_rate(arm.heard.hz) for arm in arms if arm.heard.hz)
         commanded = self._arms.are_commanded or ACTION_EEF in streams
         return {
@@ -216,6 +216,8 @@ def left_out(topic: str, kind: Kind, choices: Choices, transport: str) -> str | 
     for pattern in choices.ignored:
         if fnmatchcase(topic, pattern) or fnmatchcase(topic, spelt(pattern, transport)):
             return "it is ignored"
+    if kind is Kind.PICTURE and choices.no_camera:
+        return "it is ignored"
     if kind is Kind.PICTURE and named.says(topic, named.NO_COLOUR):
         return "depth is not recorded"
     return None

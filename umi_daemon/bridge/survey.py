@@ -88,10 +88,10 @@ def table(proposal: Proposal) -> list[str]:
         rows.append((topic, heard.kind.value, rate, _holds(heard), use))
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = []
-    for row, heard in zip(rows, [None, *proposal.heard.values()]):
+    for row, names in zip(rows, [[], *(heard.names for heard in proposal.heard.values())]):
         lines.append("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
-        if heard and heard.names:
-            lines.append(f"    {listed(heard.names, 32)}")
+        if names:
+            lines.append(f"    {listed(names, 32)}")
     return [printable(line) for line in lines]
 
 

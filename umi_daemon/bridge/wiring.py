@@ -6,9 +6,9 @@ Flags win over the project's `topics`, which win over what is plain from its nam
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Mapping
 
 from umi_daemon.bridge.choices import (
     ACTION_EEF,
