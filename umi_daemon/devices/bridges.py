@@ -18,7 +18,7 @@ from umi_daemon.devices.bridge_batches import (
 )
 from umi_daemon.devices.bridge_clock import BridgeClock
 from umi_daemon.devices.cameras.hub import Cameras
-from umi_daemon.devices.robot import TAKEN, VECTORS_AT_A_TIME, Robot
+from umi_daemon.devices.robot import VECTORS_AT_A_TIME, Robot
 from umi_daemon.model.base import SECOND_NS, batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, invalid_request
@@ -39,6 +39,7 @@ CHECK_S = 0.005
 
 NO_BRIDGE = Text("no bridge is connected; run `umi bridge {transport}` on the robot's computer")
 NOT_HEARD = Text("the bridge hears no picture of it; check its topic with the bridge's --listen")
+BRIDGE_GONE = Text("its bridge is gone; stop the take, and start the bridge again")
 NOT_BRIDGED = Text("The project takes no pictures of {camera} from a bridge.")
 UNFINISHED = "the bridge was gone or behind when the take stopped"
 
@@ -270,7 +271,7 @@ class Bridges:
         if not (feed := self._cameras.bridged(camera)):
             return NOT_BRIDGED.format(camera=camera)
         if self._owner(camera, now_ns) not in (None, bridge.id):
-            return TAKEN.format(what=camera)
+            return self._robot.why_taken(camera)
         capture_ns = bridge.clock.date(camera, picture.capture_ns)
         self._pictures[camera] = _Picture(bridge.id, capture_ns, now_ns)
         if self._started_ns is None or capture_ns >= self._started_ns:
@@ -318,6 +319,9 @@ class Bridges:
 
     def _why_no_picture(self, camera: str) -> str:
         now_ns = self._clock.now_ns()
+        owner = self._bridges.get(self._owner(camera, now_ns) or "")
+        if owner and not owner.is_connected(now_ns):
+            return BRIDGE_GONE
         if not self.status(now_ns):
             return NO_BRIDGE.format(transport=bridge_transport(self._schema))
         lost_ns, problem = self._camera_losses.get(camera, (0, ""))

@@ -36,6 +36,10 @@ VECTORS_AT_A_TIME = 200  # between which the loop runs
 TAKEN = Text(
     "Another program already sends {what}, so a second one is not recorded. Stop one of them."
 )
+TAKEN_FOR_TAKE = Text(
+    "The open take has {what} from another program, and cannot change over. "
+    "Stop the take, and leave one program running."
+)
 TOO_MANY_PARTS = Text(
     "Over {most} different sets of joints make up {what}. Name the same ones in each message."
 )
@@ -126,11 +130,14 @@ class Robot:
             return None
         self._forget(lambda part: part.newest.stream is stream and self._has_lapsed(part, now_ns))
         if any(part.sender != sender and part.overlaps(places) for part in parts.values()):
-            return ConflictError("stream_taken", TAKEN.format(what=stream_words(stream)))
+            return ConflictError("stream_taken", self.why_taken(stream_words(stream)))
         if len(parts) >= MAX_VECTOR_PARTS:
             message = TOO_MANY_PARTS.format(what=stream_words(stream), most=MAX_VECTOR_PARTS)
             return ConflictError("too_many_parts", message)
         return None
+
+    def why_taken(self, what: str) -> Text:
+        return (TAKEN if self._started_ns is None else TAKEN_FOR_TAKE).format(what=what)
 
     def add(
         self,

@@ -6,10 +6,11 @@ from itertools import islice, permutations
 
 import pytest
 
-from tests.support.batches import LEFT, MS, RIGHT, ROBOT, WireBridge, framed, post_batch
+from tests.support.batches import LEFT, MS, RIGHT, ROBOT, SIZE, WireBridge, framed, post_batch
 from tests.support.daemon import Daemon
 from tests.support.mcap_files import reference_messages
 from tests.support.pools import ThreadPool
+from umi_daemon.imaging.jpeg import picture_size
 from umi_daemon.recording.reader import read_summary
 
 
@@ -167,7 +168,8 @@ def test_a_bridge_that_dies_flags_the_take_and_no_other_replaces_it(daemon, dead
         daemon.let_run(1.2)
     with WireBridge(daemon, mark=2) as second:
         daemon.let_run(dead_s)
-        assert "Another program already sends" in second.answer["problem"]
+        assert "Stop the take" in second.answer["problem"]
+        assert ("bridge is gone" in daemon.status()["feeds"]["top"]["problem"]) == (dead_s > 2)
         take = Saved(daemon)
         assert take.waited_s < 2.2
         assert (take.marks("qpos"), take.marks("action_qpos")) == ({1}, {1})
@@ -226,7 +228,10 @@ def test_two_bridges_may_share_a_stream_by_parts_but_no_value_has_two_senders(da
             assert publish(daemon, "action_qpos", [5] * 6).status == 200
             daemon.let_run(0.2)
             take = Saved(daemon)
-    assert (right.answer["problem"], "Another" in third.answer["problem"]) == ("", True)
+    assert (right.answer["problem"], "another program" in third.answer["problem"].lower()) == (
+        "",
+        True,
+    )
     vectors = {(tuple(each.places), each.values[-1]) for _, each in take.messages["/robot/qpos"]}
     assert (vectors, take.marks("action_qpos")) == ({((0, 1, 2), 1), ((3, 4, 5), 2)}, {5})
 
@@ -302,6 +307,19 @@ def test_a_camera_says_why_it_has_no_picture(daemon):
     assert "no bridge is connected" in problem()
     status = daemon.status()
     assert (status["devices"]["bridges"], status["feeds"]["top"]["disconnects"]) == ([], 1)
+
+
+def test_a_bridges_camera_has_a_preview(daemon):
+    async def first_picture():
+        async with daemon._http.ws_connect(f"{daemon.url}/api/v1/preview") as socket:
+            while True:
+                await socket.send_str("")
+                if jpeg := (await socket.receive_bytes()).partition(b"\n")[2]:
+                    return jpeg
+                await asyncio.sleep(0.1)
+
+    with WireBridge(daemon):
+        assert picture_size(daemon.on_loop(first_picture())) == SIZE
 
 
 def test_a_robot_with_joints_only_is_told_to_correct_its_project(daemon):
