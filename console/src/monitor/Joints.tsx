@@ -36,7 +36,7 @@ export function Joints({ robot, devices }: Props) {
   const plots = robotPlots([{ key: "", names, values }], Object.keys(robot.arms));
   const isHeard =
     devices.bridges.length > 0 || !!motion.peek()?.robot.qpos || readings.some(Boolean);
-  const isIdle = connected.value && betweenTakes.value && !isHeard;
+  const isIdle = !!motion.peek() && betweenTakes.value && !isHeard;
   const lamps = (
     <span class="row">
       {connected.value && <Bridges robot={robot} devices={devices} isIdle={isIdle} />}
