@@ -36,6 +36,7 @@ class Batch:
     vectors: list[Vector] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)  # JPEGs
     losses: list[Loss] = field(default_factory=list)
+    leaving: bool = False  # it is the bridge's last
 
     def __bool__(self) -> bool:
         return bool(self.vectors or self.pictures or self.losses)
@@ -64,7 +65,7 @@ class Batch:
             {**vars(each), "count": min(each.count, 2**31), "problem": each.problem[:MAX_PROBLEM]}
             for each in self.losses
         ]
-        head.update(complete_until_ns=self.complete_until_ns)
+        head.update(complete_until_ns=self.complete_until_ns, leaving=self.leaving)
         head.update(vectors=vectors, pictures=pictures, losses=losses)
         text = json.dumps(head, separators=(",", ":")).encode()
         jpegs = (each.message.data for each in self.pictures)
@@ -149,11 +150,15 @@ class Backlog:
             if batch.pictures and size > self._picture_budget:
                 break
             batch.pictures.append(self._next_picture())
+        batch.complete_until_ns = self.complete_until_ns()
+        return batch
+
+    def complete_until_ns(self) -> int:
+        """All that was heard before this time has left in a batch."""
         left = [queue[0][0] for queue in (self._vectors, self._pictures) if queue]
         if self._losses:
             left.append(self._losses_since_ns)
-        batch.complete_until_ns = min([batch.complete_until_ns, *left])
-        return batch
+        return min([self._complete_until_ns, *left])
 
     def note_speed(self, batch: Batch, took_ns: int) -> None:
         if size := sum(len(each.message.data) for each in batch.pictures):

@@ -14,6 +14,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import IntEnum
 from statistics import median
 from typing import NamedTuple
@@ -42,7 +43,7 @@ MAX_BACKLOG_NS = SECOND_NS  # a delay that grows beyond this is a clock that has
 MAX_LOCAL_BACKLOG_NS = 5 * SECOND_NS  # the same, for stamps that seem to be this machine's
 SPEED_REVIEWS = 12
 REAL_TIME_WITHIN = 0.03
-MAX_TRACKS = 256
+MAX_SOURCES = 256
 
 
 class _Role(IntEnum):
@@ -74,13 +75,11 @@ class _Track:
         self.topic = message.topic
         self.root = self  # the track whose clock it is on
         self.line: Envelope | None = None  # while it is steady
-        self.ended = False
+        self.began_ns = message.heard_ns
         self.stamps = [message.stamp_ns]  # rising
         self.heard = [message.heard_ns]  # when each was first heard
         self.still_ns = 0  # for how long the last stamp has been repeated
-        self.delay_ns = 0  # from capture to hearing, lately
         self.speeds: deque[float] = deque(maxlen=SPEED_REVIEWS)
-        self.captured_ns = 0  # the last capture time
         self._pace = 1.0
         self._gained_ns = 0  # by which the line has sunk since the last review
         self._reviewed = (message.stamp_ns, message.heard_ns)
@@ -94,7 +93,7 @@ class _Track:
             return heard_ns >= self.line.estimate(stamp_ns) - STEP_NS
         return step_ns / max(self._pace, 1) < heard_ns - self.heard[-1] + LEAP_NS
 
-    def observe(self, stamp_ns: int, heard_ns: int) -> None:
+    def observe(self, stamp_ns: int, heard_ns: int, is_queued: bool) -> None:
         if stamp_ns == self.stamps[-1]:
             self.still_ns = heard_ns - self.heard[-1]
             return
@@ -103,7 +102,7 @@ class _Track:
         self.still_ns = 0
         self.stamps.append(stamp_ns)
         self.heard.append(heard_ns)
-        if self.line:
+        if self.line and not is_queued:
             foretold_ns = self.line.estimate(stamp_ns)
             self.line.observe(stamp_ns, heard_ns)
             self._gained_ns += foretold_ns - self.line.estimate(stamp_ns)
@@ -120,6 +119,10 @@ class _Track:
             self.heard[each] + round((stamp_ns - self.stamps[each]) / self._pace)
             for each in range(first, end)
         )
+
+    def lateness(self, track: _Track) -> int:
+        """Of that track's newest message, by this one's clock."""
+        return track.heard[-1] - self.at(track.stamps[-1])
 
     def least_offset(self, from_ns: int, to_ns: int) -> int | None:
         """Of the messages that were heard between these times."""
@@ -155,10 +158,19 @@ class _Track:
         return abs(after - before) < LEVEL_NS and heard_ns - stamp_ns - after < WANDER_NS
 
 
+@dataclass
+class _Source:
+    """One sender of one topic."""
+
+    track: _Track | None = None  # until it gives a stamp
+    captured_ns: int = 0  # its last capture time
+    delay_ns: int = 0  # how long its last picture took
+
+
 class _Held(NamedTuple):
     message: Message
-    track: _Track | None  # None if its sender gives no stamps
-    repeated: bool  # or absent, so that its stamp says nothing
+    source: _Source
+    track: _Track | None  # None if the stamp says nothing
     wall_offset_ns: int
 
 
@@ -166,25 +178,19 @@ class Clocks:
     def __init__(self, remark: Callable[[str, str], None]) -> None:
         """`remark` is given a sentence for a person, and its subject, which may come up again."""
         self._remark = remark
-        self._tracks: dict[object, _Track] = {}
+        self._sources: dict[object, _Source] = {}  # the longest silent first
         self._ranked: list[_Track] = []
         self._rank_at_ns = 0
         self._held: deque[_Held] = deque()
 
     def hear(self, message: Message, wall_offset_ns: int) -> None:
         """`wall_offset_ns` is our own clock less the date, at this moment."""
-        track, repeated = None, False
+        source, track = _Source(), None
         # A trajectory's stamp is the time at which it should start.
         if not isinstance(message, (Lost, Trajectory)):
-            track = self._tracks.get(source := _source(message))
-            if message.stamp_ns <= 0:
-                repeated = True
-            elif track and track.continues(message.stamp_ns, message.heard_ns):
-                repeated = message.stamp_ns == track.stamps[-1]
-                track.observe(message.stamp_ns, message.heard_ns)
-            else:
-                track = self._begin_track(source, message)
-        self._held.append(_Held(message, track, repeated, wall_offset_ns))
+            source = self._source_of(message)
+            track = self._observe(source, message) if message.stamp_ns > 0 else None
+        self._held.append(_Held(message, source, track, wall_offset_ns))
 
     def dated(self, now_ns: int) -> Iterator[tuple[Message, int]]:
         """The messages that have been held for long enough, in order, with their capture times."""
@@ -203,22 +209,56 @@ class Clocks:
         """After `dated`, nothing that was heard before this time is still held."""
         return min(now_ns - HOLD_NS, self._held[0].message.heard_ns if self._held else now_ns)
 
-    def _begin_track(self, source: object, message: Message) -> _Track:
-        if len(self._tracks) >= MAX_TRACKS and source not in self._tracks:
-            longest_silent = min(self._tracks, key=lambda each: self._tracks[each].heard[-1])
-            self._tracks.pop(longest_silent).ended = True
-        track = _Track(_role(message), message)
-        if old := self._tracks.get(source):
-            old.ended, track.captured_ns = True, old.captured_ns
-        self._tracks[source] = track
-        self._rank_at_ns = 0
-        return track
+    def _source_of(self, message: Message) -> _Source:
+        # Where a transport cannot tell a topic's senders apart, their joints' names do.
+        key = (message.topic, message.sender, getattr(message, "names", ()))
+        self._sources[key] = source = self._sources.pop(key, None) or _Source()
+        if len(self._sources) > MAX_SOURCES:
+            del self._sources[next(iter(self._sources))]
+        return source
+
+    def _observe(self, source: _Source, message: Message) -> _Track | None:
+        """Returns the message's track, unless its stamp is a repeated one."""
+        track, stamp_ns, heard_ns = source.track, message.stamp_ns, message.heard_ns
+        if track and track.continues(stamp_ns, heard_ns):
+            is_new = stamp_ns != track.stamps[-1]
+            track.observe(stamp_ns, heard_ns, is_new and self._is_queued(track, message))
+            if track not in self._ranked:  # after a silence
+                self._rank_at_ns = 0
+            return track if is_new else None
+        source.track, self._rank_at_ns = _Track(_role(message), message), 0
+        return source.track
+
+    def _is_queued(self, track: _Track, message: Message) -> bool:
+        """Whether it is late while others on its clock are not, so the clock is not to blame."""
+        if not track.line or (late_ns := message.heard_ns - track.at(message.stamp_ns)) <= STEP_NS:
+            return False
+        is_queued = any(
+            other.line
+            and message.heard_ns - other.heard[-1] < min(late_ns // 2, REVIEW_NS)
+            and other.lateness(other) <= STEP_NS
+            for other in self._on_clock_of(track.root)
+            if other is not track
+        )
+        if is_queued and late_ns > MAX_BACKLOG_NS:
+            self._remark(
+                f"The messages of {track.topic} come over a second late. They are dated by their "
+                "stamps, but the end of a take may lack them. Check its sender and the network.",
+                f"late {track.topic}",
+            )
+        return is_queued
 
     def _rank(self, now_ns: int) -> None:
         self._rank_at_ns = now_ns + REVIEW_NS
+        tracks = (source.track for source in self._sources.values() if source.track)
         self._ranked = sorted(
-            (track for track in self._tracks.values() if _is_alive(track, now_ns)),
-            key=lambda track: (track.role, not track.line, -len(track.stamps).bit_length()),
+            (track for track in tracks if _is_alive(track, now_ns)),
+            key=lambda track: (
+                track.role,
+                not track.line,
+                -len(track.stamps).bit_length(),
+                track.began_ns,
+            ),
         )
         for track in self._ranked:
             if track.root is track and not track.line and len(track.speeds) == SPEED_REVIEWS:
@@ -236,28 +276,31 @@ class Clocks:
 
     def _date(self, held: _Held, now_ns: int) -> int | None:
         """None while it is in doubt."""
-        message, track = held.message, held.track
-        if track is None:
-            return message.heard_ns
-        if held.repeated:
-            capture_ns = message.heard_ns - track.delay_ns
-        else:
-            if not track.ended:
-                if track not in self._ranked:
-                    self._rank(now_ns)
+        message, source, track, _ = held
+        if track:
+            if track is source.track:  # one that has ended stays on the clock that it was on
                 track.root = self._root_of(track, message)
-            capture_ns, local = self._estimate(held, track.root)
-            if track.root.line and self._is_late(track.root, message):
-                if now_ns - message.heard_ns < DOUBT_NS:
-                    return None
-                if _fell_behind(track.root, message, local):
-                    for each in [track.root, *self._on_clock_of(track.root)]:
-                        each.unsettle(message.heard_ns)
-                    capture_ns, _ = self._estimate(held, track.root)
-            capture_ns = min(capture_ns, message.heard_ns)
-            track.delay_ns = message.heard_ns - capture_ns if track.role is _Role.PICTURES else 0
-        track.captured_ns = max(capture_ns, track.captured_ns + 1)
-        return track.captured_ns
+            if (estimate_ns := self._judge(held, track.root, now_ns)) is None:
+                return None
+            capture_ns = min(estimate_ns, message.heard_ns)
+            source.delay_ns = (message.heard_ns - capture_ns) * (track.role is _Role.PICTURES)
+        else:
+            capture_ns = message.heard_ns - source.delay_ns
+        source.captured_ns = max(capture_ns, source.captured_ns + 1)
+        return source.captured_ns
+
+    def _judge(self, held: _Held, root: _Track, now_ns: int) -> int | None:
+        """Its time by the clock of `root`, once it is known whether that clock still keeps time."""
+        estimate_ns, is_local = self._estimate(held, root)
+        if not (root.line and self._is_late(root, held.message)):
+            return estimate_ns
+        if now_ns - held.message.heard_ns < DOUBT_NS:
+            return None
+        if not _fell_behind(root, held.message, is_local):
+            return estimate_ns
+        for track in [root, *self._on_clock_of(root)]:
+            track.unsettle(held.message.heard_ns)
+        return self._estimate(held, root)[0]
 
     def _root_of(self, track: _Track, message: Message) -> _Track:
         own_ns = track.at(message.stamp_ns)
@@ -294,13 +337,13 @@ class Clocks:
     def _is_late(self, root: _Track, message: Message) -> bool:
         """Whether nothing on this clock has been on time since `message` came."""
         return message.heard_ns - root.at(message.stamp_ns) > LATE_NS and all(
-            track.heard[-1] - root.at(track.stamps[-1]) > LATE_NS
+            root.lateness(track) > LATE_NS
             for track in [root, *self._on_clock_of(root)]
             if track.heard[-1] >= message.heard_ns
         )
 
 
-def _fell_behind(root: _Track, late: Message, local: bool) -> bool:
+def _fell_behind(root: _Track, late: Message, is_local: bool) -> bool:
     """A backlog shrinks, or grows for a while. A clock that was paused stays as late as it is."""
     middle_ns = late.heard_ns + DOUBT_NS // 2
     before = root.least_offset(late.heard_ns, middle_ns)
@@ -308,18 +351,13 @@ def _fell_behind(root: _Track, late: Message, local: bool) -> bool:
     if before is None or after is None or after < before - WANDER_NS:
         return False
     late_ns = after + late.stamp_ns - root.at(late.stamp_ns)
-    if local:
+    if is_local:
         return late_ns > MAX_LOCAL_BACKLOG_NS
     return after < before + LEVEL_NS or late_ns > MAX_BACKLOG_NS
 
 
 def _is_alive(track: _Track, now_ns: int) -> bool:
     return now_ns - track.heard[-1] - track.still_ns < HISTORY_NS
-
-
-def _source(message: Message) -> object:
-    """Where a transport cannot tell a topic's senders apart, their joints' names do."""
-    return message.topic, message.sender, getattr(message, "names", ())
 
 
 def _role(message: Message) -> _Role:

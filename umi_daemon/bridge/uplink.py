@@ -22,7 +22,7 @@ from umi_daemon.model.clock import SECOND_NS, Clock
 
 EVERY_S = 0.02
 RETRY_S = 0.25
-TIMEOUT_S = 10
+TIMEOUT_S, GOODBYE_S = 10, 2
 FLUSH_S, FLUSH_POLL_S = 5, 0.005
 NEVER_TAKEN = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 NOT_ALLOWED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
@@ -53,7 +53,7 @@ class Uplink:
         self._number = 0
         self._delivered_until_ns = 0
         self._is_down = False
-        self._closing = threading.Event()
+        self._closing, self._closed = threading.Event(), threading.Event()
 
     def begin(self, project: Project) -> None:
         """What was routed for another project belongs to no take, and is let go."""
@@ -77,9 +77,10 @@ class Uplink:
     def close(self) -> None:
         """Goes on sending for a moment if that is of any use, and counts the rest as lost."""
         deadline_s = self._clock.now_s() + FLUSH_S
-        while self._has_unsent() and not self._is_down and self._clock.now_s() < deadline_s:
+        while self._has_unsent() and self._is_up() and self._clock.now_s() < deadline_s:
             self._clock.sleep(FLUSH_POLL_S)
         self._closing.set()
+        self._clock.wait(self._closed, GOODBYE_S)
         with self._lock:
             left = [self._sending] if self._sending else []
             while self._backlog:
@@ -88,19 +89,34 @@ class Uplink:
             self._report.lost(_as_lost(batch, NOT_SENT))
 
     def run(self) -> None:
-        with closing(self._daemon.connection(TIMEOUT_S)) as connection:
-            while not self._closing.is_set():
-                began_s = self._clock.now_s()
-                with self._lock:
-                    self._sending = batch = self._backlog.next_batch()
-                    project, is_behind = self._routed_for, bool(self._backlog)
-                self._number += 1
-                while not (self._closing.is_set() or self._send(connection, batch, project)):
-                    self._clock.wait(self._closing, RETRY_S)
-                    self._shed_stale_pictures(batch)
-                self._sending = None
-                if not is_behind:
-                    self._clock.wait(self._closing, max(0, began_s + EVERY_S - self._clock.now_s()))
+        try:
+            with closing(self._daemon.connection(TIMEOUT_S)) as connection:
+                while not self._closing.is_set():
+                    self._send_next(connection)
+                if self._is_up():  # so that no take begins on our last values
+                    self._number += 1
+                    with self._lock:
+                        goodbye = Batch(self._backlog.complete_until_ns(), leaving=True)
+                    self._send(connection, goodbye, self._routed_for)
+        finally:
+            self._closed.set()
+
+    def _send_next(self, connection: HTTPConnection) -> None:
+        began_s = self._clock.now_s()
+        with self._lock:
+            self._sending = batch = self._backlog.next_batch()
+            project, is_behind = self._routed_for, bool(self._backlog)
+        self._number += 1
+        while not self._send(connection, batch, project):
+            if self._clock.wait(self._closing, RETRY_S):
+                return
+            self._shed_stale_pictures(batch)
+        self._sending = None
+        if not is_behind:
+            self._clock.wait(self._closing, max(0, began_s + EVERY_S - self._clock.now_s()))
+
+    def _is_up(self) -> bool:
+        return not (self._is_down or self._closed.is_set())
 
     def _has_unsent(self) -> bool:
         with self._lock:
@@ -143,7 +159,6 @@ class Uplink:
 
     def _note_refusal(self, error: DaemonError, batch: Batch) -> bool:
         if error.status in NOT_ALLOWED:
-            self._is_down = True
             raise error
         if error.status in NO_SUCH_ROUTE:
             raise BridgeError(f"The daemon at {self._daemon.url} takes no bridge. Update it.")
