@@ -159,6 +159,13 @@ def test_a_silent_part_cuts_and_flags_the_take_by_name(path, stream, silent_s):
     assert_true(got)
 
 
+def test_a_silence_within_another_parts_is_shown_as_one_cut(path):
+    left, right = ticks(100, without=(1, 3)), ticks(100, without=(1.5, 2))
+    result = write_parts(path, [Sender(QPOS, LEFT, left), Sender(QPOS, RIGHT, right), COMMANDS])
+    assert [flag.spans_s for flag in result.flags] == [[(0.99, 3)]]
+    assert [cut.span_s for cut in plan(path).checks[0].usage.cuts if cut.stream] == [(0.99, 3)]
+
+
 def test_one_arms_commands_may_begin_a_little_after_the_others(path):
     late = [Sender(COMMAND, LEFT, ticks(30, 0.5)), Sender(COMMAND, RIGHT, ticks(30, 1.21))]
     assert write_parts(path, [LEFT_ARM, RIGHT_ARM, *late]).flags == []

@@ -194,7 +194,7 @@ def _joined(gaps: list[Gap]) -> list[Gap]:
         last = joined[-1] if joined else None
         alike = last and (last.stream, last.reason) == (gap.stream, gap.reason)
         if last and alike and gap.start_ns <= last.end_ns + JOIN_NS:
-            joined[-1] = replace(last, end_ns=gap.end_ns)
+            joined[-1] = replace(last, end_ns=max(last.end_ns, gap.end_ns))
         else:
             joined.append(gap)
     return joined
