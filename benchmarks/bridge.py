@@ -1,7 +1,7 @@
 """One long take through `umi bridge`: three 640x480 cameras at 30 Hz, and two arms at 500 Hz.
 
 Every value and picture, in the file and in the dataset, is compared with what the robot sent.
-ROS runs in a network namespace of its own, which needs root.
+ROS runs in a network namespace of its own, which needs root. $TMPDIR needs 8 GB for ten minutes.
 """
 
 import argparse
@@ -35,8 +35,8 @@ def realistic_scene(footage):
     else:
         motion = OperatorMotion()
         state = scene.SceneState(motion.head(0), motion.hand("left", 0), motion.hand("right", 0))
-        views = [scene.draw(view, SIZE, state) * pictures.grain(SIZE, 0.03, 0) for view in VIEWS]
-    return np.vstack(views).clip(0, 255)[..., ::-1]
+        views = [scene.draw(view, SIZE, state) for view in VIEWS]
+    return np.vstack(views)[..., ::-1]
 
 
 def start_robot_and_bridge(cell, transport):
@@ -102,7 +102,8 @@ def measure(transport, scratch, seconds, footage):
     dated = [truth.capture_errors_ms[camera] for camera in robot.cameras]
     yield from spread("Error of a picture's capture time", dated, WITHIN_MS)
     # A camera that is out of phase with the rows has no picture nearer than half its period.
-    shown = [errors_ms[camera] for camera in robot.cameras]
+    # For the first and the last row, the nearest may lie outside the take.
+    shown = [errors_ms[camera][1:-1] for camera in robot.cameras]
     yield from spread("From a row to its picture", shown, 500 / FPS + WITHIN_MS)
 
 
