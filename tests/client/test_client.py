@@ -72,7 +72,7 @@ def test_all_that_was_published_before_the_save_is_in_the_file_in_order(cell, cl
         for number in range(3000):
             client.publish("qpos", np.full(128, number + 1 / 3))
     with EpisodeReader.open(cell.episode_file(cell.episodes()[0])) as reader:
-        capture_ns, vectors = reader.vectors("qpos")
+        ((capture_ns, vectors),) = reader.parts("qpos", 128).values()
     assert [vector[-1] for vector in vectors] == [number + 1 / 3 for number in range(3000)]
     assert (np.diff(capture_ns) > 0).all()
 
