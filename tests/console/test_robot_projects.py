@@ -178,10 +178,10 @@ def test_the_monitor_says_how_to_connect_and_what_is_lost(cell, open_console):
     joints = card(page, "Joints")
     expect(joints).to_contain_text("No bridge is connected")
     joints.get_by_text("ZeroMQ").click()
-    expect(joints).to_contain_text(f"umi bridge zmq --endpoint tcp://HOST:5555 --url {cell.url}")
+    expect(joints).to_contain_text(f"bridge zmq --endpoint tcp://127.0.0.1:5555 --url {cell.url}")
     link = joints.get_by_role("link", name="Download umi-bridge.pyz")
     expect(link).to_be_in_viewport()
-    expect(link).to_have_attribute("href", "/api/v1/robot/bridge.pyz")
+    assert b"__main__.py" in page.request.get(cell.url + link.get_attribute("href")).body()
     look(page, "idle")
 
     loss = {"camera": "left_wrist", "count": 7, "from_ns": 0, "to_ns": 1, "problem": "too slow"}

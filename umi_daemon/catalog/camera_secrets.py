@@ -12,7 +12,7 @@ from umi_daemon.catalog.folder import DataDir, ProjectFile
 from umi_daemon.model.addresses import BRIDGE, HIDDEN, Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
-from umi_daemon.model.errors import InvalidInputError, invalid_request
+from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.files import as_json, read_json, sync, write_atomically, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
@@ -40,7 +40,7 @@ def check_whole(settings: CaptureSettings) -> None:
     """An address that was copied as we show it may have dots in place of its key."""
     for slot, source in settings.camera_sources.items():
         if source.endswith(f"/{HIDDEN}"):
-            raise invalid_request(TYPE_IN_FULL.format(slot=slot))
+            raise InvalidInputError("invalid_request", TYPE_IN_FULL.format(slot=slot))
 
 
 def carried_over(was: CaptureSettings, now: CaptureSettings) -> CaptureSettings:
@@ -50,7 +50,7 @@ def carried_over(was: CaptureSettings, now: CaptureSettings) -> CaptureSettings:
         alike = {name: s for name, s in was.camera_sources.items() if public_part(s) == source}
         fitting = {alike[slot]} if slot in alike else {*alike.values()}
         if len(fitting) > 1:
-            raise invalid_request(TYPE_IN_FULL.format(slot=slot))
+            raise InvalidInputError("invalid_request", TYPE_IN_FULL.format(slot=slot))
         whole[slot] = next(iter(fitting), source)
     return now.with_sources(whole)
 

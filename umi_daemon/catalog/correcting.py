@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from umi_daemon.catalog.models import FLEET_PREFIX, TrashKind
 from umi_daemon.catalog.store import Store
-from umi_daemon.model.errors import ConflictError, invalid_fields, invalid_request
+from umi_daemon.model.errors import ConflictError, InvalidInputError, invalid_fields
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import CaptureSettings, RobotSchema
@@ -59,7 +59,9 @@ def corrected(was: CaptureSettings, wanted: CaptureSettings) -> CaptureSettings:
         raise invalid_fields(error, CaptureSettings.__name__) from None
     for stream, names in was.robot.names.items():
         if names == robot["names"].get(stream) and _outgrown(stream, was.robot, wanted.robot):
-            raise invalid_request(STALE_NAMES.format(stream=stream_words(stream)))
+            raise InvalidInputError(
+                "invalid_request", STALE_NAMES.format(stream=stream_words(stream))
+            )
     return settings
 
 

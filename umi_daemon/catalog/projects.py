@@ -24,7 +24,7 @@ from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
 from umi_daemon.model.arm import ArmOptions
-from umi_daemon.model.errors import NotFoundError, invalid_request
+from umi_daemon.model.errors import InvalidInputError, NotFoundError
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 
@@ -92,7 +92,7 @@ class Projects:
             if refusal := why_frozen(self._store, project_id):
                 raise refusal
             if wanted.robot and file.arm:
-                raise invalid_request(NO_ARM_FOR_A_ROBOT)
+                raise InvalidInputError("invalid_request", NO_ARM_FOR_A_ROBOT)
             _check(settings := camera_secrets.carried_over(was, corrected(was, wanted)))
             log.info("The capture settings of project %s are corrected", project_id)
             return self._write_settings(project_id, settings)

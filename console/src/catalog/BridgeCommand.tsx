@@ -22,10 +22,10 @@ export function BridgeCommand({ robot, create }: Props) {
   const access = useResource(() => api.get<Schema<"PairedDevices">>("/paired", { limit: 0 }), []);
   const needsToken = access.value?.required;
   const command = [
+    needsToken && "UMI_TOKEN=TOKEN", // as an argument, it would show in the list of processes
     `umi bridge ${transport}`,
-    transport === "zmq" && "--endpoint tcp://HOST:5555",
+    transport === "zmq" && "--endpoint tcp://127.0.0.1:5555",
     `--url ${location.origin}`,
-    needsToken && "--token TOKEN",
     create && "--create NAME",
   ];
   const choice = (
