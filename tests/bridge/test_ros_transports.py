@@ -21,6 +21,7 @@ from umi_daemon.bridge.messages import (
     SimulatedTime,
     Trajectory,
 )
+from umi_daemon.bridge.ros2 import VECTOR_DEPTH
 
 pytestmark = [pytest.mark.long, pytest.mark.real_time]
 
@@ -123,6 +124,13 @@ def hear_one(ros, topic, fields, stamp_ns):
     wait_for(lambda: stamp_ns in [message.stamp_ns for message in ros.ours.heard(topic)])
 
 
+def heard_up_to_a_later_one(ros, topic, stamps):
+    """A gap shows only once a message follows it. Each stamp is the message's own number."""
+    ros.node.publish(topic, {"header.stamp": next(stamps)})
+    heard = ros.ours.heard(topic)
+    return heard if heard[-1].stamp_ns > 2 else None
+
+
 class TestOnBoth:
     def test_each_type_is_read_or_counted_as_lost(self, ros):
         cases = {f"/case_{number}": case for number, case in enumerate(READABLE + MISSHAPEN)}
@@ -194,13 +202,7 @@ class TestOnBoth:
         ros.node.publish("/camera", PICTURE, times=200)
         ros.ours.process.send_signal(signal.SIGCONT)
         stamps = itertools.count(203)
-
-        def a_later_one():  # a gap shows only then
-            ros.node.publish("/camera", {"header.stamp": next(stamps)})
-            heard = ros.ours.heard("/camera")
-            return heard if heard[-1].stamp_ns > 2 else None
-
-        heard = wait_for(a_later_one)
+        heard = wait_for(lambda: heard_up_to_a_later_one(ros, "/camera", stamps))
         recorded, lost = counted_from(heard, 2)
         assert recorded + lost == heard[-1].stamp_ns - 1
         assert lost > 0
@@ -243,12 +245,14 @@ def test_without_room_ros2_has_pictures_sent_again_while_every_publisher_can(tmp
 
 
 def test_what_overruns_a_ros2_queue_is_counted(tmp_path):
-    small = {"width": 1, "height": 1, "step": 3, "data": b"rgb"}
     with running("ros2", tmp_path) as ros:
-        topic_with(ros, "/camera", IMAGE, small)
-        hear_one(ros, "/camera", small, 1)
+        topic_with(ros, "/joints", JOINT_STATE, ELBOW)
+        hear_one(ros, "/joints", ELBOW, 1)
         ros.ours.stall()
-        hear_one(ros, "/camera", small, 2)
-        ros.node.publish("/camera", small, times=150)
+        hear_one(ros, "/joints", ELBOW, 2)
+        ros.node.publish("/joints", ELBOW, times=VECTOR_DEPTH + 500)
         ros.ours.resume()
-        wait_for(lambda: sum(counted_from(ros.ours.heard("/camera"), 2)) == 151)
+        stamps = itertools.count(3 + VECTOR_DEPTH + 500)
+        heard = wait_for(lambda: heard_up_to_a_later_one(ros, "/joints", stamps))
+        recorded, lost = counted_from(heard, 2)
+        assert recorded + lost == heard[-1].stamp_ns - 1

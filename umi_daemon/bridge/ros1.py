@@ -19,6 +19,7 @@ from umi_daemon.bridge import ros
 from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
 from umi_daemon.bridge.ros import add_arguments
 from umi_daemon.bridge.takes import Answer, Takes
+from umi_daemon.bridge.terminal import say
 from umi_daemon.model.clock import Clock
 
 __all__ = ["add_arguments", "connect"]
@@ -131,9 +132,10 @@ class Ros1:
         self._wake.set()
 
     def close(self) -> None:
+        """rospy leaves the master when Python ends, so a slow master delays no last batch."""
+        self._wanted = frozenset()
         self._closing.set()
         self._wake.set()
-        self._rospy.signal_shutdown("the bridge is ending")
 
     def _master(self) -> Any:
         """A new connection, as threads cannot share one."""
@@ -148,7 +150,7 @@ class Ros1:
                 answered = True
             except self._no_answer:
                 if answered:
-                    print(f"Waiting for the ROS master at {self._master_uri}.", flush=True)
+                    say(f"Waiting for the ROS master at {self._master_uri}.")
                 answered = False
             except self._rospy.ROSException:
                 if not self._rospy.is_shutdown():

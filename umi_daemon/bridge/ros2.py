@@ -19,6 +19,7 @@ from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message
 from umi_daemon.bridge.ros import add_arguments
 from umi_daemon.bridge.ros2_buffers import WANTED_BYTES, room_for_pictures
 from umi_daemon.bridge.takes import Answer, Takes
+from umi_daemon.bridge.terminal import say
 from umi_daemon.model.clock import Clock
 
 __all__ = ["add_arguments", "connect"]
@@ -75,14 +76,16 @@ class _Subscription:
         """What has come since the last time, and what should have."""
         began_ns = self._clock.now_ns()
         taken = list(islice(iter(self._take, None), self._depth))
-        numbers = [info.get("publication_sequence_number") for _, info in taken]
+        if taken:
+            dropped = self._newly_dropped()
+            number = taken[-1][1].get("publication_sequence_number")
+            overrun = len(taken) == self._depth and self._overwritten(number, dropped)
+            self._last_number = number
+            for count, problem in ((dropped, DROPPED), (overrun, OVERRUN)):
+                if count:
+                    yield Lost(self._topic, "", 0, self._emptied_ns, count, problem)
         for data, info in taken:
             yield self._read(data, info["received_timestamp"])
-        if taken and (count := self._newly_dropped()):
-            yield Lost(self._topic, "", 0, self._emptied_ns, count, DROPPED)
-        if len(taken) == self._depth and (count := self._overwritten_before(numbers[0])):
-            yield Lost(self._topic, "", 0, self._emptied_ns, count, OVERRUN)
-        self._last_number = numbers[-1] if taken else self._last_number
         self._emptied_ns = began_ns
 
     def close(self) -> None:
@@ -109,10 +112,10 @@ class _Subscription:
             self._dropped = self._losses.take_event().total_count
         return self._dropped - before
 
-    def _overwritten_before(self, number: int | None) -> int:
+    def _overwritten(self, number: int | None, dropped: int) -> int:
         """A full queue drops its oldest. Only a lone publisher's numbers tell how many."""
         if number and self._last_number and self._node.count_publishers(self._topic) == 1:
-            return max(0, number - self._last_number - 1)
+            return max(0, number - self._last_number - self._depth - dropped)
         return 1
 
 
@@ -124,7 +127,7 @@ def _loss_event(subscription: Any, topic: str) -> Any:
         lost = native.rcl_subscription_event_type_t.RCL_SUBSCRIPTION_MESSAGE_LOST
         return event(subscription.handle, lost)
     except native.UnsupportedEventTypeError:
-        print(f"{topic}: this ROS middleware cannot count lost messages.", flush=True)
+        say(f"{topic}: this ROS middleware cannot count lost messages.")
         return None
 
 
@@ -231,7 +234,7 @@ class Ros2:
         self._types[topic] = [name for name in earlier if name in names] + new
         for name in new:
             if not ros.message_type(name):
-                print(f"{topic}: {ros.wrong_type(name)}", flush=True)
+                say(f"{topic}: {ros.wrong_type(name)}")
         known = next(filter(None, map(ros.message_type, reversed(self._types[topic]))), None)
         return known and _Terms(known, self._needs_resending(known, publishers))
 
