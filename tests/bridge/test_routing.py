@@ -74,6 +74,12 @@ def test_one_value_may_have_a_topic_of_its_own():
     assert filled(samples) == [("action_qpos", (0, 1, 2), (1, 2, 3)), ("action_qpos", (3,), (4,))]
 
 
+def test_the_name_of_an_arm_never_stands_for_another_arms_joint():
+    to = router("--qpos arm=/a --qpos lift=/l", arms={"arm": ["lift", "elbow"], "lift": ["z"]})
+    samples = route(to, joints("/a", [1, 2]), joints("/l", [3]))
+    assert filled(samples) == [("qpos", (0, 1), (1, 2)), ("qpos", (2,), (3,))]
+
+
 def test_commands_may_cover_fewer_joints():
     to = router("--action /c", names={"action_qpos": ["arm.elbow", "arm.wrist"]})
     assert filled(route(to, joints("/c", STATE))) == [("action_qpos", None, (2, 3))]

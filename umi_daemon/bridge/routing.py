@@ -132,7 +132,9 @@ class Router:
             self._has_looked_for_silence = True
             for (stream, topic), values in self._wiring.routes.items():
                 if unheard := self._givers.unheard(values):
-                    rows = " A take's rows begin at the first." if stream in STATE_OF else ""
+                    rows = (
+                        " A take's rows begin at the first command." if stream in STATE_OF else ""
+                    )
                     self._remark(
                         f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far.{rows}"
                     )
@@ -183,7 +185,7 @@ class Router:
         """Where in such a message each value is. None if its names tell nothing."""
         route = self._wiring.routes[stream, topic]
         names = tuple(name.strip() for name in names)
-        found = [(v, at) for at, name in enumerate(names) for v in self._called(name, route)]
+        found = [(v, at) for at, name in enumerate(names) for v in self._called(name, route, names)]
         columns = dict(found)
         if not any(names) or (len(names) == 1 < count and not found):
             return None  # some drivers put one name, the arm's, beside all its positions
@@ -199,13 +201,14 @@ class Router:
             f"names joints that several arms have; say which it is with {FLAGS[stream]} ARM={topic}"
         )
 
-    def _called(self, name: str, route: Sequence[Value]) -> list[Value]:
+    def _called(self, name: str, route: Sequence[Value], names: Sequence[str]) -> list[Value]:
         """A pose's gripper also answers to the name of its joint."""
         joints = self._wiring.values[QPOS]
         arms = {joint.arm for joint in joints if joint.is_gripper and joint.joint == name}
         posed = [v for v in route if v.stream in JOINTS_OF and v.joint == GRIPPER and v.arm in arms]
         exact = [value for value in route if value.joint == name]
-        return exact or [value for value in route if value.is_called(name)] or posed
+        others = [value for value in route if value.is_called(name)] or posed
+        return exact or [value for value in others if value.joint not in names]
 
     def _in_order(self, stream: str, route: list[Value]) -> list[Value]:
         """ZeroMQ's flat commands follow the node's groups, which a hand-made project may not."""
@@ -284,7 +287,8 @@ class Router:
 
     def _named(self, values: Sequence[Value]) -> str:
         """A whole arm goes by its own name."""
-        left_out = {v.arm for v in self._wiring.values[values[0].stream] if v not in values}
+        given = {*values, *self._wiring.borrowed.values()}
+        left_out = {v.arm for v in self._wiring.values[values[0].stream] if v not in given}
         return listed(
             dict.fromkeys(v.name if v.arm in left_out else v.arm or v.name for v in values)
         )

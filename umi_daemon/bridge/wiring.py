@@ -45,6 +45,7 @@ class Value:
     arm: str  # empty where the name does not tell
     joint: str
     is_gripper: bool
+    keys: tuple[str, ...]  # that choose it alone. An arm's name never does
 
     def is_called(self, name: str) -> bool:
         return name in (self.joint, self.name, f"{self.arm}_{self.joint}")
@@ -89,7 +90,8 @@ class Wiring:
                 owners = [each for each in arms if name in arms[each] or len(arms) == 1]
                 arm, joint = (owners[0] if len(owners) == 1 else ""), name
             gripper = is_gripper(arm, joint, self._choices)
-            values.append(Value(stream, place, name, arm, joint, gripper))
+            keys = tuple(key for key in (name, joint) if key not in arms)
+            values.append(Value(stream, place, name, arm, joint, gripper, keys))
         return values
 
     def _check_choices(self) -> None:
@@ -200,12 +202,10 @@ _BY_NAME, _BY_ARM, _AS_PART_OF_ALL = 3, 2, 1
 
 
 def _closeness(choice: Choice, value: Value) -> int:
-    if value.name in choice.parts:
+    if any(key in choice.parts for key in value.keys):
         return _BY_NAME
     if value.arm in choice.parts:
         return _BY_ARM
-    if value.joint in choice.parts:
-        return _BY_NAME
     return 0 if choice.parts else _AS_PART_OF_ALL
 
 
@@ -216,5 +216,5 @@ def _closest(choices: Sequence[Choice], value: Value) -> list[Choice]:
 
 
 def _meant(values: Sequence[Value], parts: Sequence[str]) -> list[Value]:
-    meant = [v for part in parts for v in values if part in (v.name, v.arm, v.joint)]
+    meant = [v for part in parts for v in values if part in (v.arm, *v.keys)]
     return meant if parts else list(values)
