@@ -154,7 +154,8 @@ def test_robot_vectors_are_kept_as_published_however_wrong(tmp_path):
     vectors = [list(vector.values) for _, vector in reference_messages(path)["/robot/qpos"]]
     assert (vectors[0], len(vectors[1]), len(vectors)) == ([math.inf], 6, 60)
     with EpisodeReader.open(path) as reader:
-        assert [list(values) for values in reader.vectors("qpos")[1]] == vectors
+        (whole,) = reader.parts("qpos", 6).values()
+    assert whole.values[1:].tolist() == vectors[1:] and all(map(math.isnan, whole.values[0]))
 
 
 def test_the_generated_code_is_current(tmp_path):

@@ -139,14 +139,6 @@ class EpisodeReader:
         rows = self._rows(topics.encoder_topic(side), tables.ENCODER)
         return Angles(*(rows[column].copy() for column in Angles._fields))
 
-    def vectors(self, stream: RobotStream) -> tuple[Integers, list[Floats]]:
-        """One by one as the robot published them, so their lengths may differ."""
-        table, head = self._table(topics.robot_topic(stream)), tables.VECTOR_HEAD
-        starts = sorted(at for each in tables.vector_offsets(table).values() for at in each)
-        rows = [(*head.unpack_from(table, at)[:2], at + head.size) for at in starts]
-        values = [np.frombuffer(table, "<f8", size // 8, at) for _, size, at in rows]
-        return np.array([time for time, _, _ in rows], np.int64), values
-
     def parts(self, stream: RobotStream, width: int) -> dict[Places, Part]:
         """The vectors of each part that the stream admits. One of the wrong length is all NaN."""
         topic = topics.robot_topic(stream)
