@@ -198,7 +198,7 @@ def test_one_topic_that_queues_up_stays_on_the_clock_of_the_others(slow):
         if sender.topic == slow:
             sender.extra = lambda t: min(max(t - 4, 0) / 2, 1.5)
     heard = Heard(14, *senders)
-    assert heard.worst_ms() < 5
+    assert heard.worst_ms(until_s=12) < 5  # then the others end, and nothing shows who is right
     assert list(heard.remarks) == [f"late {slow}"]
 
 

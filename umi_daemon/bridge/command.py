@@ -141,6 +141,7 @@ class _Bridge:
                 topics = feed.topics
                 transport.listen(topics, feed.inbox.deliver)
             self._tell()
+        feed.is_ending = True
 
     def _tell(self) -> None:
         for line in self._report.lines(self._clock.now_ns()):

@@ -60,6 +60,7 @@ class Feed:
     ) -> None:
         self.inbox = Inbox()
         self.topics: frozenset[str] = frozenset()  # that the selected project needs
+        self.is_ending = False  # the transport is closing, so its silence means nothing
         self._make_router, self._uplink = make_router, uplink
         self._clock, self._report = clock, report
         self._clocks = Clocks(report.say_once)
@@ -95,7 +96,8 @@ class Feed:
         if not (router := self._router):
             return []
         samples = [sample for each in dated for sample in router.route(*each)]
-        samples += router.due(until_ns)
+        if not self.is_ending:
+            samples += router.due(until_ns)
         for remark in router.remarks():
             self._report.say(remark)
         return samples

@@ -13,7 +13,6 @@ from typing import Annotated, NamedTuple, NoReturn
 from typer import Context, Exit, Option, Typer, echo
 
 from umi_daemon.bridge import command, one_file
-from umi_daemon.cli.paths import typed_path
 from umi_daemon.model.errors import NotFoundError
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -83,7 +82,8 @@ def write_file(
 def python_with(ros: Ros, chosen: str | None) -> str:
     library = ros.module.partition(".")[0]
     if chosen:
-        candidates = [shutil.which(typed_path(chosen))]
+        typed = os.path.expanduser(chosen)  # noqa: PTH111 (a Path would lose a leading `./`)
+        candidates = [shutil.which(typed)]
     else:
         ours = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
         others = os.pathsep.join(each for each in os.get_exec_path() if Path(each) != ours)
