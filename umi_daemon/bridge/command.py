@@ -21,6 +21,7 @@ from umi_daemon.bridge.messages import BridgeError, Transport
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.routing import Router
 from umi_daemon.bridge.takes import Takes
+from umi_daemon.bridge.terminal import say
 from umi_daemon.bridge.uplink import Uplink
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.terminal import printable
@@ -75,13 +76,6 @@ def run(options: Namespace, clock: Clock | None = None, stop: threading.Event | 
     except KeyboardInterrupt:  # before anything was opened
         return 130
     return 0
-
-
-def say(line: str) -> None:
-    """A terminal that is gone, or lacks a letter, must not end a take."""
-    encoding = sys.stdout.encoding or "ascii"
-    with suppress(OSError):
-        print(printable(line).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 class _Bridge:
