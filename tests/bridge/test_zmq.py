@@ -8,13 +8,14 @@ import struct
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.support.eva_node import EvaNode, floats
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon.bridge import zmq, zmq_leader
+from umi_daemon.bridge import command, survey, zmq, zmq_leader
 from umi_daemon.bridge.messages import BridgeError, Kind, Lost
 from umi_daemon.model.clock import Clock
 from umi_daemon.sim.process import reserved_port
@@ -46,6 +47,10 @@ class Bench:
         transport = zmq.connect(options("--endpoint", self.node.endpoint, *words), Clock())
         transport.listen(["state/left"], self.heard.append)
         return self._held.enter_context(closing(transport))
+
+    def following(self):
+        at, actions = self.node.endpoint, self.node.action_endpoint
+        return ["zmq", "--listen", "--endpoint", at, "--follow-leader", actions]
 
     def turn(self, **fields):
         """One turn of the node's loop. Returns the targets that it has had."""
@@ -91,7 +96,7 @@ def test_it_hears_a_restarted_node(bench, caplog):
     wait_for(bench.node.has_new_listener)
     bench.turn(state={"left": [9]})
     wait_for(lambda: getattr(bench.heard[-1], "values", None) == (9,))
-    wait_for(lambda: "Hearing the node" in caplog.text)
+    wait_for(lambda: bench.turn() or "Hearing the node" in caplog.text)
 
 
 def test_an_oversized_message_is_said_and_counted_and_the_next_is_heard(bench, caplog, monkeypatch):
@@ -167,12 +172,23 @@ def test_a_stop_that_reaches_nobody_is_an_error(bench, monkeypatch):
         transport.close()
 
 
+def test_a_bug_in_the_bridge_stops_the_arm(bench, monkeypatch):
+    def fail_once_the_arm_follows(*_):
+        wait_for(lambda: bench.actions)
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(survey, "run", fail_once_the_arm_follows)
+    with ThreadPoolExecutor() as pool:
+        bridge = pool.submit(command.main, bench.following())
+        wait_for(lambda: bench.turn() == ["collect_start"] + 5 * ["collect_stop"])
+        assert isinstance(bridge.exception(), ZeroDivisionError)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_however_the_bridge_ends_the_arm_stops(bench, how):
-    command = [sys.executable, "-m", "umi_daemon.bridge", "zmq", "--listen"]
-    command += ["--endpoint", bench.node.endpoint, "--follow-leader", bench.node.action_endpoint]
-    with subprocess.Popen(command, start_new_session=True) as bridge:
+    words = [sys.executable, "-m", "umi_daemon.bridge", *bench.following(), "--seconds", "600"]
+    with subprocess.Popen(words, start_new_session=True) as bridge:
         try:
             wait_for(bench.turn)
             os.killpg(bridge.pid, how)  # as a terminal does

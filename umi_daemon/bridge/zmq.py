@@ -31,7 +31,7 @@ _QUEUED = 32  # observations; further ones wait in the node, which keeps a thous
 _ON_OFFER_NS = 3 * SECOND_NS  # since a topic was last heard
 _LEADER_WAKES_NS = 9 * SECOND_NS  # a node first connects to its leader, and calibrates it
 _POLL_MS = 50
-_RETRY_NS = SECOND_NS
+_RETRY_NS = SECOND_NS // 4  # after a break, ZeroMQ says at once that it will try again
 _ENDPOINT = re.compile(r"tcp://(\w[\w.-]*|\[[\w:.%]+\]):(?P<port>\d{1,5})|ipc://.{1,107}", re.ASCII)
 
 _MISSED = "The node's times show that observations are missing."
@@ -153,17 +153,18 @@ class ZmqTransport:
                     self._read(frame.buffer, now_ns)
             elif monitor in ready:
                 event = recv_monitor_message(monitor)["event"]
-                broke_ns = now_ns if event == zmq.EVENT_DISCONNECTED else None
-                if broke_ns is None:
-                    if event == zmq.EVENT_CONNECT_RETRIED:
-                        self._note_absence(greeted)
-                    greeted = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
-                else:
+                if event == zmq.EVENT_DISCONNECTED:
                     self._gaps.interrupt()
+                    broke_ns = now_ns
+                elif event == zmq.EVENT_CONNECT_RETRIED:
+                    self._note_absence(greeted)
+                    greeted, broke_ns = False, None
+                else:
+                    greeted = True
             elif broke_ns is not None and now_ns - broke_ns > _RETRY_NS:
-                problem = _TOO_LARGE if greeted else self._no_node()
-                self._say("link", problem)
-                self._deliver(Lost("", "", 0, broke_ns, 1, problem))
+                self._say("link", _TOO_LARGE if greeted else self._no_node())
+                if greeted:
+                    self._lose_whole(_TOO_LARGE, now_ns)
                 return
 
     def _no_node(self) -> str:
@@ -181,8 +182,7 @@ class ZmqTransport:
         try:
             observation = read_observation(payload, heard_ns, self._colours)
         except UnreadableError as error:
-            self._gaps.missed(0, heard_ns, ())
-            self._deliver(Lost("", "", 0, heard_ns, 1, str(error)))
+            self._lose_whole(str(error), heard_ns)
             return
         self._note(observation, heard_ns)
         stamp_ns = observation.stamp_ns
@@ -190,6 +190,10 @@ class ZmqTransport:
             self._deliver(Lost(topic, "", stamp_ns, heard_ns, count, _MISSED))
         for message in observation.messages:
             self._deliver(message)
+
+    def _lose_whole(self, problem: str, heard_ns: int) -> None:
+        self._gaps.missed(0, heard_ns, ())  # so that the next one's time does not count it again
+        self._deliver(Lost("", "", 0, heard_ns, 1, problem))
 
     def _note(self, observation: Observation, heard_ns: int) -> None:
         # The latest come first, since a flat action has its groups in the node's order.
