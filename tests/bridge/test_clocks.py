@@ -96,7 +96,9 @@ def test_a_cameras_delivery_is_not_taken_for_its_capture_time(start_ns, delay_s)
     heard = Heard(5, camera(stamp, delay_s=delay_s), Sender("arm", stamp))
     assert heard.worst_ms(since_s=0) < 5
     assert heard.worst_ms(since_s=3) < 1
-    assert not heard.remarks
+    assert ["taken for a delay" in each for each in heard.remarks.values()] == [True] * (
+        delay_s > 0.2
+    )
 
 
 @pytest.mark.parametrize("start_ns", [WALL_NS, BOOT_NS])
@@ -115,7 +117,10 @@ def test_cameras_alone_share_the_quickest_ones_clock():
 @pytest.mark.parametrize("apart_s", [-3600, -0.2, 0.2, 2])
 def test_a_sender_on_another_clock_gets_its_own_offset(apart_s):
     other = clock_at(WALL_NS + round(apart_s * S))
-    assert Heard(5, Sender("left", clock_at(WALL_NS)), Sender("right", other)).worst_ms() < 5
+    heard = Heard(5, Sender("left", clock_at(WALL_NS)), Sender("right", other))
+    assert heard.worst_ms() < 5
+    said = ["taken for another clock" in each for each in heard.remarks.values()]
+    assert said == [True] * (abs(apart_s) < 3)
 
 
 def test_nodes_that_share_a_topic_are_told_apart_by_their_joints():
@@ -128,6 +133,13 @@ def test_a_rare_command_is_dated_by_the_arms_clock():
     stamp = clock_at(FOREIGN_NS)
     heard = Heard(9, Sender("arm", stamp), Sender("command", stamp, hz=0.3, delay_s=0.03))
     assert heard.worst_ms() < 5
+
+
+def test_a_restless_network_is_not_taken_for_a_restless_clock():
+    stamp = clock_at(FOREIGN_NS)
+    heard = Heard(12, Sender("arm", stamp, hz=50, jitter_s=0.025), camera(stamp))
+    assert heard.worst_ms(since_s=4) < 5
+    assert not heard.remarks
 
 
 @pytest.mark.parametrize("ppm", [-200, 200])
@@ -215,6 +227,12 @@ def test_a_simulation_is_dated_in_real_seconds_and_the_person_is_told(speed, tic
     (remark,) = heard.remarks.values()
     said = re.search(r"runs at (\S+) times real time", remark)
     assert float(said[1]) == pytest.approx(speed, rel=0.01)
+
+
+def test_a_simulators_ticks_date_a_picture_that_took_long_to_render():
+    stamp = clock_at(S, 0.1)
+    heard = Heard(6, Sender("clock", stamp), camera(stamp, hz=3, delay_s=0.9))
+    assert heard.worst_ms(until_s=5) < 5
 
 
 @pytest.mark.parametrize("speed", [0.99, 0.997, 1, 1.003, 1.01])

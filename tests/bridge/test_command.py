@@ -184,6 +184,7 @@ def ros_python(tmp_path):
     return python
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flags", [[], ["--python", "./python3"]])
 def test_ros_runs_in_its_own_python_with_none_of_our_packages(ros_python, flags):
     path = [Path(sys.executable).parent, *([] if flags else [ros_python.parent])]
@@ -206,6 +207,7 @@ def test_a_python_without_ros_is_named_with_what_it_lacks():
     assert "absent is no program" in umi("bridge", "ros1", "--python", "absent").stderr
 
 
+@pytest.mark.long
 @pytest.mark.real_time
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_in_good_order(cell, tmp_path, number):

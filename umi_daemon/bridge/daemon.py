@@ -79,7 +79,8 @@ class Daemon:
             text = response.read(MAX_ANSWER_BYTES)
         except (OSError, HTTPException) as error:
             connection.close()
-            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            is_cut = isinstance(error, (BrokenPipeError, ConnectionResetError, HTTPException))
+            reason = "the connection was cut" if is_cut else getattr(error, "strerror", "") or error
             raise DaemonError(UNREACHABLE, f"No answer from {self.url}: {reason}.") from None
         if response.status >= 300 or not response.isclosed():
             connection.close()  # either side may have left something unread
