@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from umi_daemon.bridge.clocks import MAX_SOURCES, Clocks
+from umi_daemon.bridge.dating.clocks import MAX_SOURCES, Clocks
 from umi_daemon.bridge.messages import CompressedPicture, Joints, SimulatedTime, Trajectory
 
 MS, S = 10**6, 10**9

@@ -5,11 +5,11 @@ import cv2
 import numpy as np
 import pytest
 
-from umi_daemon.bridge import compressor
-from umi_daemon.bridge.compressor import MAX_WAITING, TOO_SLOW, Compressor
 from umi_daemon.bridge.messages import CompressedPicture, RawPicture
 from umi_daemon.bridge.pictures import MAX_JPEG_BYTES, as_jpeg, size_of
 from umi_daemon.bridge.samples import Loss, Picture
+from umi_daemon.bridge.sending import compressor
+from umi_daemon.bridge.sending.compressor import MAX_WAITING, TOO_SLOW, Compressor
 from umi_daemon.imaging.jpeg import find_defect
 
 WIDTH, HEIGHT = 64, 48

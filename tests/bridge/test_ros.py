@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from umi_daemon.bridge import ros, ros1, ros2, ros2_buffers
 from umi_daemon.bridge.messages import BridgeError
-from umi_daemon.bridge.ros2_buffers import OWN_SETTINGS, PROFILE_VARIABLES, room_for_pictures
+from umi_daemon.bridge.ros import buffers, common, ros1, ros2
+from umi_daemon.bridge.ros.buffers import OWN_SETTINGS, PROFILE_VARIABLES, room_for_pictures
 from umi_daemon.bridge.takes import Takes
 from umi_daemon.model.clock import Clock
 
@@ -19,7 +19,7 @@ TAKES = Takes(None, None)
 
 def options(*words, listen=False):
     parser = argparse.ArgumentParser()
-    ros.add_arguments(parser)
+    common.add_arguments(parser)
     return parser.parse_args(words, argparse.Namespace(listen=listen))
 
 
@@ -38,13 +38,13 @@ def test_gaps_in_a_ros1_publishers_numbers_are_losses(numbers, missed):
 
 
 def test_the_services_lie_in_the_chosen_namespace_unless_the_bridge_only_listens():
-    assert ros.services(options(), TAKES) == {
+    assert common.services(options(), TAKES) == {
         "/umi/start_take": TAKES.start,
         "/umi/save_take": TAKES.save,
         "/umi/discard_take": TAKES.discard,
     }
-    assert "/cell_2/rec/save_take" in ros.services(options("--services", "cell_2/rec/"), TAKES)
-    assert ros.services(options(listen=True), TAKES) == {}
+    assert "/cell_2/rec/save_take" in common.services(options("--services", "cell_2/rec/"), TAKES)
+    assert common.services(options(listen=True), TAKES) == {}
 
 
 @pytest.mark.parametrize("namespace", ["", "/", "my cell", "2nd", "a//b", "机器人"])
@@ -63,7 +63,7 @@ def test_a_python_without_ros_says_what_to_do(transport, library, monkeypatch):
 
 @pytest.fixture
 def no_settings(monkeypatch):
-    monkeypatch.setattr(ros2_buffers, "largest_buffer", lambda: ros2_buffers.ENOUGH_BYTES)
+    monkeypatch.setattr(buffers, "largest_buffer", lambda: buffers.ENOUGH_BYTES)
     for variable in OWN_SETTINGS:
         monkeypatch.delenv(variable, raising=False)
 
@@ -77,7 +77,7 @@ def test_a_users_own_dds_settings_stay(variable, no_settings, monkeypatch):
 
 
 def test_shared_memory_stays_where_linux_grants_only_a_small_buffer(no_settings, monkeypatch):
-    monkeypatch.setattr(ros2_buffers, "largest_buffer", lambda: 212_992)
+    monkeypatch.setattr(buffers, "largest_buffer", lambda: 212_992)
     with room_for_pictures("rmw_fastrtps_cpp") as has_room:
         assert not has_room and os.environ.keys().isdisjoint(PROFILE_VARIABLES)
 

@@ -21,7 +21,7 @@ from umi_daemon.bridge.messages import (
     SimulatedTime,
     Trajectory,
 )
-from umi_daemon.bridge.ros2 import VECTOR_DEPTH
+from umi_daemon.bridge.ros.ros2 import VECTOR_DEPTH
 
 pytestmark = [pytest.mark.long, pytest.mark.real_time]
 

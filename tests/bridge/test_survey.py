@@ -17,12 +17,12 @@ from tests.support.robot_messages import (
     trajectory,
 )
 from tests.support.virtual_rig import VirtualRig
-from umi_daemon.bridge import survey
-from umi_daemon.bridge.choices import Choices
-from umi_daemon.bridge.heard import Heard
 from umi_daemon.bridge.messages import BridgeError, Joints, Kind, Pose, RawPicture, Trajectory
-from umi_daemon.bridge.proposal import Proposal
+from umi_daemon.bridge.routing.choices import Choices
 from umi_daemon.bridge.samples import Picture, Vector
+from umi_daemon.bridge.survey import survey
+from umi_daemon.bridge.survey.heard import Heard
+from umi_daemon.bridge.survey.proposal import Proposal
 from umi_daemon.model.settings import RobotSchema
 
 KINDS = {

@@ -10,13 +10,13 @@ import pytest
 
 from tests.support.virtual_time import VirtualClock
 from tests.support.waiting import wait_for
-from umi_daemon.bridge import backlog as limits
-from umi_daemon.bridge.backlog import NOT_SENT, Backlog
 from umi_daemon.bridge.daemon import PAIRING, Daemon
 from umi_daemon.bridge.messages import BridgeError, CompressedPicture
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.samples import Loss, Picture, Vector
-from umi_daemon.bridge.uplink import REFUSED, Project, Uplink
+from umi_daemon.bridge.sending import backlog as limits
+from umi_daemon.bridge.sending.backlog import NOT_SENT, Backlog
+from umi_daemon.bridge.sending.uplink import REFUSED, Project, Uplink
 from umi_daemon.devices.bridge_batches import Batch, BatchAnswer
 
 MS, S = 10**6, 10**9

@@ -15,8 +15,11 @@ import pytest
 
 from tests.support.eva_node import EvaNode, floats
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon.bridge import command, survey, zmq, zmq_leader
+from umi_daemon.bridge import command
 from umi_daemon.bridge.messages import BridgeError, Kind, Lost
+from umi_daemon.bridge.survey import survey
+from umi_daemon.bridge.zmq import leader
+from umi_daemon.bridge.zmq import transport as zmq
 from umi_daemon.model.clock import Clock
 from umi_daemon.sim.process import reserved_port
 
@@ -167,7 +170,7 @@ def test_a_stop_that_reaches_nobody_is_an_error(bench, monkeypatch):
     transport = bench.connect("--follow-leader", bench.node.action_endpoint)
     wait_for(bench.turn)
     bench.node.close()
-    monkeypatch.setattr(zmq_leader, "PATIENCE_S", 0)
+    monkeypatch.setattr(leader, "PATIENCE_S", 0)
     with pytest.raises(BridgeError, match="MAY STILL FOLLOW"):
         transport.close()
 

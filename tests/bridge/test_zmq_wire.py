@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from tests.support.eva_node import array, floats
 from umi_daemon.bridge.messages import CompressedPicture, Joints, Kind, Lost, Pose, RawPicture
-from umi_daemon.bridge.zmq_gaps import Gaps
-from umi_daemon.bridge.zmq_wire import UnreadableError, read_observation
+from umi_daemon.bridge.zmq.gaps import Gaps
+from umi_daemon.bridge.zmq.wire import UnreadableError, read_observation
 
 MS = 1_000_000
 

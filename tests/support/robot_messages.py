@@ -2,9 +2,10 @@
 
 from argparse import ArgumentParser
 
-from umi_daemon.bridge import choices, survey
 from umi_daemon.bridge.messages import Joints, Pose, RawPicture, Trajectory
-from umi_daemon.bridge.routing import Router
+from umi_daemon.bridge.routing import choices
+from umi_daemon.bridge.routing.router import Router
+from umi_daemon.bridge.survey import survey
 from umi_daemon.model.settings import RobotSchema
 
 JOINTS = ["shoulder", "elbow", "wrist", "gripper"]

@@ -10,8 +10,8 @@ import threading
 
 from ros_library import LIBRARIES, message_class
 
-from umi_daemon.bridge import ros1, ros2
 from umi_daemon.bridge.messages import RawPicture
+from umi_daemon.bridge.ros import ros1, ros2
 from umi_daemon.bridge.takes import Answer
 from umi_daemon.model.clock import Clock
 

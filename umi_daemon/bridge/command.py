@@ -14,15 +14,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import ModuleType
 from typing import NamedTuple
 
-from umi_daemon.bridge import choices, ros1, ros2, survey, zmq
 from umi_daemon.bridge.daemon import Daemon
 from umi_daemon.bridge.feed import Feed
 from umi_daemon.bridge.messages import BridgeError, Transport
 from umi_daemon.bridge.report import Report
-from umi_daemon.bridge.routing import Router
+from umi_daemon.bridge.ros import ros1, ros2
+from umi_daemon.bridge.routing import choices
+from umi_daemon.bridge.routing.router import Router
+from umi_daemon.bridge.sending.uplink import Uplink
+from umi_daemon.bridge.survey import survey
 from umi_daemon.bridge.takes import Takes
 from umi_daemon.bridge.terminal import say
-from umi_daemon.bridge.uplink import Uplink
+from umi_daemon.bridge.zmq import transport as zmq
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.terminal import printable
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 
-from umi_daemon.bridge.clocks import DOUBT_NS, Clocks
-from umi_daemon.bridge.compressor import Compressor
 from umi_daemon.bridge.daemon import Json
+from umi_daemon.bridge.dating.clocks import DOUBT_NS, Clocks
 from umi_daemon.bridge.messages import BridgeError, Lost, Message, SimulatedTime
 from umi_daemon.bridge.report import Report
-from umi_daemon.bridge.routing import Router
+from umi_daemon.bridge.routing.router import Router
 from umi_daemon.bridge.samples import Loss, Picture, Sample
-from umi_daemon.bridge.uplink import Project, Uplink
+from umi_daemon.bridge.sending.compressor import Compressor
+from umi_daemon.bridge.sending.uplink import Project, Uplink
 from umi_daemon.model.clock import MILLISECOND_NS, Clock
 
 EVERY_S = 0.01

@@ -17,9 +17,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from umi_daemon.bridge.choices import QPOS, STATE_OF
 from umi_daemon.bridge.messages import Message, Trajectory
-from umi_daemon.bridge.wiring import POSE_VALUES, Value
+from umi_daemon.bridge.routing.choices import QPOS, STATE_OF
+from umi_daemon.bridge.routing.wiring import POSE_VALUES, Value
 from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
 
 STEP_NS = 5 * MILLISECOND_NS  # between the commands that are made here; rows hold the last one

@@ -10,12 +10,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from umi_daemon.bridge import topic_names as named
-from umi_daemon.bridge.choices import ACTION_EEF, ACTION_QPOS, EEF, FLAGS, QPOS, WORDS, ZMQ, Choices
-from umi_daemon.bridge.doubts import NEAR, is_shuffled
-from umi_daemon.bridge.heard import Heard
 from umi_daemon.bridge.messages import Kind
-from umi_daemon.bridge.wiring import (
+from umi_daemon.bridge.routing.choices import (
+    ACTION_EEF,
+    ACTION_QPOS,
+    EEF,
+    FLAGS,
+    QPOS,
+    WORDS,
+    ZMQ,
+    Choices,
+)
+from umi_daemon.bridge.routing.doubts import NEAR, is_shuffled
+from umi_daemon.bridge.routing.wiring import (
     GRIPPER,
     GRIPPER_WORDS,
     JOINTS_OF,
@@ -25,6 +32,8 @@ from umi_daemon.bridge.wiring import (
     is_gripper,
     listed,
 )
+from umi_daemon.bridge.survey import topic_names as named
+from umi_daemon.bridge.survey.heard import Heard
 
 MAX_ARMS, MAX_JOINTS = 8, 128  # of a project
 SIDES = {"left": 0, "right": 1, None: 2}  # in the dataset's order

@@ -14,10 +14,10 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from umi_daemon.bridge import ros
 from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
-from umi_daemon.bridge.ros import add_arguments
-from umi_daemon.bridge.ros2_buffers import WANTED_BYTES, room_for_pictures
+from umi_daemon.bridge.ros import common
+from umi_daemon.bridge.ros.buffers import WANTED_BYTES, room_for_pictures
+from umi_daemon.bridge.ros.common import add_arguments
 from umi_daemon.bridge.takes import Answer, Takes
 from umi_daemon.bridge.terminal import say
 from umi_daemon.model.clock import Clock
@@ -35,13 +35,13 @@ OVERRUN = "The bridge fell behind the robot. Give its machine less to do."
 
 
 def connect(options: argparse.Namespace, clock: Clock, takes: Takes) -> Transport:
-    return Ros2(ros.services(options, takes), clock)
+    return Ros2(common.services(options, takes), clock)
 
 
 class _Terms(NamedTuple):
     """A subscription is made anew when these change."""
 
-    type: ros.MessageType
+    type: common.MessageType
     reliable: bool
 
 
@@ -54,10 +54,10 @@ class _Subscription:
         self._depth = PICTURE_DEPTH if terms.type.kind is Kind.PICTURE else VECTOR_DEPTH
         self._emptied_ns = clock.now_ns()
         self._last_number: int | None = None
-        qos = ros.need("rclpy.qos")
+        qos = common.need("rclpy.qos")
         policy = qos.ReliabilityPolicy
         reliability = policy.RELIABLE if terms.reliable else policy.BEST_EFFORT
-        unserved = ros.need("rclpy.callback_groups").ReentrantCallbackGroup()
+        unserved = common.need("rclpy.callback_groups").ReentrantCallbackGroup()
         unserved.can_execute = lambda entity: False  # keeps the executor away
         self._subscription = node.create_subscription(
             terms.type.load(),
@@ -68,7 +68,7 @@ class _Subscription:
         )
         # As bytes, since Fast DDS silently skips a message that it cannot decode.
         self._take = partial(self._subscription.handle.take_message, terms.type.load(), True)
-        self._decode = ros.need("rclpy.serialization").deserialize_message
+        self._decode = common.need("rclpy.serialization").deserialize_message
         self._dropped = 0
         self._losses = _loss_event(self._subscription, topic)
 
@@ -101,7 +101,7 @@ class _Subscription:
         try:
             message = self._decode(data, self._subscription.msg_type)
         except (RuntimeError, ValueError, SystemError, MemoryError):  # as bad bytes may cause
-            return Lost(self._topic, "", 0, heard_ns, 1, ros.UNREADABLE)
+            return Lost(self._topic, "", 0, heard_ns, 1, common.UNREADABLE)
         # rclpy does not say who published. Nodes that share a topic differ in their joints.
         sender = " ".join(sorted(getattr(message, "name", ())))
         return self.terms.type.read(message, self._topic, sender, heard_ns)
@@ -121,7 +121,7 @@ class _Subscription:
 
 def _loss_event(subscription: Any, topic: str) -> Any:
     """The middleware's count of the gaps in each publisher's numbers."""
-    native = ros.need("rclpy.impl.implementation_singleton").rclpy_implementation
+    native = common.need("rclpy.impl.implementation_singleton").rclpy_implementation
     event = getattr(native, "EventHandle", None) or native.QoSEvent  # Humble's name
     try:
         lost = native.rcl_subscription_event_type_t.RCL_SUBSCRIPTION_MESSAGE_LOST
@@ -133,8 +133,8 @@ def _loss_event(subscription: Any, topic: str) -> Any:
 
 class Ros2:
     def __init__(self, calls: dict[str, Callable[[], Answer]], clock: Clock) -> None:
-        rclpy = ros.need("rclpy")
-        trigger = ros.need("std_srvs.srv").Trigger
+        rclpy = common.need("rclpy")
+        trigger = common.need("std_srvs.srv").Trigger
         self._clock = clock
         self._wanted: frozenset[str] = frozenset()
         self._deliver: Deliver = lambda message: None
@@ -153,7 +153,9 @@ class Ros2:
             raise BridgeError(f"ROS 2 does not start. Check its settings: {error}") from None
         for name, call in calls.items():
             self._node.create_service(trigger, name, partial(self._answer, call))
-        self._executor = ros.need("rclpy.executors").SingleThreadedExecutor(context=self._context)
+        self._executor = common.need("rclpy.executors").SingleThreadedExecutor(
+            context=self._context
+        )
         self._executor.add_node(self._node)
         self._threads = [
             threading.Thread(target=work, name="ros2", daemon=True)
@@ -167,13 +169,13 @@ class Ros2:
             topic: known.kind
             for topic, _ in self._node.get_topic_names_and_types()
             for publisher in self._node.get_publishers_info_by_topic(topic)
-            if (known := ros.message_type(publisher.topic_type)) and known.kind
+            if (known := common.message_type(publisher.topic_type)) and known.kind
         }
 
     def listen(self, topics: Collection[str], deliver: Deliver) -> None:
         with self._turn:
             self._deliver = deliver
-            self._wanted = frozenset({*topics, ros.CLOCK_TOPIC})
+            self._wanted = frozenset({*topics, common.CLOCK_TOPIC})
             self._follow_graph()
 
     def close(self) -> None:
@@ -233,12 +235,12 @@ class Ros2:
         new = sorted(names.difference(earlier))
         self._types[topic] = [name for name in earlier if name in names] + new
         for name in new:
-            if not ros.message_type(name):
-                say(f"{topic}: {ros.wrong_type(name)}")
-        known = next(filter(None, map(ros.message_type, reversed(self._types[topic]))), None)
+            if not common.message_type(name):
+                say(f"{topic}: {common.wrong_type(name)}")
+        known = next(filter(None, map(common.message_type, reversed(self._types[topic]))), None)
         return known and _Terms(known, self._needs_resending(known, publishers))
 
-    def _needs_resending(self, known: ros.MessageType, publishers: list[Any]) -> bool:
+    def _needs_resending(self, known: common.MessageType, publishers: list[Any]) -> bool:
         """Best effort hears every publisher and slows none. But pictures that have no room are
         lost by it, and take other messages along."""
         kinds = {known.kind, *(each.terms.type.kind for each in self._subscriptions.values())}

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 
-from umi_daemon.bridge.wiring import Value
+from umi_daemon.bridge.routing.wiring import Value
 from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
 
 # Longer than the period of a 10 Hz sender, and short enough for the gap rule to bridge a handover.

@@ -19,7 +19,7 @@ import threading
 from collections.abc import Sequence
 
 from umi_daemon.bridge.messages import BridgeError
-from umi_daemon.bridge.zmq_wire import collection_message
+from umi_daemon.bridge.zmq.wire import collection_message
 from umi_daemon.model.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 PATIENCE_S = 10  # with a node that does not answer
 _STOPS, _BETWEEN_S = 5, 0.02  # as EVA sends them
 _GUARD = (
-    "import sys; sys.path[:] = sys.argv[3:]; import umi_daemon.bridge.zmq_leader as m; m.guard()"
+    "import sys; sys.path[:] = sys.argv[3:]; import umi_daemon.bridge.zmq.leader as m; m.guard()"
 )
 
 

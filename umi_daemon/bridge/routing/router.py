@@ -11,9 +11,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from umi_daemon.bridge.choices import ACTION_QPOS, FLAGS, QPOS, STATE_OF, WORDS, ZMQ, Choices
-from umi_daemon.bridge.commands import Command, Commands, Unplayable
-from umi_daemon.bridge.doubts import Flicker, Givers, is_shuffled
 from umi_daemon.bridge.messages import (
     CompressedPicture,
     Joints,
@@ -23,8 +20,18 @@ from umi_daemon.bridge.messages import (
     RawPicture,
     Trajectory,
 )
-from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
-from umi_daemon.bridge.wiring import (
+from umi_daemon.bridge.routing.choices import (
+    ACTION_QPOS,
+    FLAGS,
+    QPOS,
+    STATE_OF,
+    WORDS,
+    ZMQ,
+    Choices,
+)
+from umi_daemon.bridge.routing.commands import Command, Commands, Unplayable
+from umi_daemon.bridge.routing.doubts import Flicker, Givers, is_shuffled
+from umi_daemon.bridge.routing.wiring import (
     GRIPPER,
     JOINTS_OF,
     WHOLE_POSE,
@@ -33,6 +40,7 @@ from umi_daemon.bridge.wiring import (
     Wiring,
     listed,
 )
+from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
 from umi_daemon.model.clock import SECOND_NS
 
 MAX_VALUES = 1024  # the daemon's limit for a vector

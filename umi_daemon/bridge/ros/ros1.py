@@ -15,9 +15,9 @@ from typing import Any
 from xmlrpc.client import Error as RpcError
 from xmlrpc.client import ServerProxy
 
-from umi_daemon.bridge import ros
 from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
-from umi_daemon.bridge.ros import add_arguments
+from umi_daemon.bridge.ros import common
+from umi_daemon.bridge.ros.common import add_arguments
 from umi_daemon.bridge.takes import Answer, Takes
 from umi_daemon.bridge.terminal import say
 from umi_daemon.model.clock import Clock
@@ -30,7 +30,7 @@ DROPPED = "The publisher dropped messages. Give it a longer queue, or a faster n
 
 
 def connect(options: argparse.Namespace, clock: Clock, takes: Takes) -> Transport:
-    return Ros1(ros.services(options, takes), clock)
+    return Ros1(common.services(options, takes), clock)
 
 
 class Numbering:
@@ -82,11 +82,11 @@ class _Subscription:
                 self._deliver(Lost(self._topic, sender, 0, heard_ns, missed, DROPPED))
         self._deliver(known.read(message, self._topic, sender, heard_ns))
 
-    def _unpack(self, data: bytes, connection: dict[str, str]) -> tuple[ros.MessageType, Any]:
+    def _unpack(self, data: bytes, connection: dict[str, str]) -> tuple[common.MessageType, Any]:
         name = connection.get("type", "")
-        known = ros.message_type(name)
+        known = common.message_type(name)
         if known is None:
-            raise BridgeError(ros.wrong_type(name))
+            raise BridgeError(common.wrong_type(name))
         if name not in self._classes:
             self._classes[name] = known.load()
         message = self._classes[name]()
@@ -95,14 +95,14 @@ class _Subscription:
         try:
             return known, message.deserialize(data)
         except Exception:  # genpy lets through whatever bad bytes cause
-            raise BridgeError(ros.UNREADABLE) from None
+            raise BridgeError(common.UNREADABLE) from None
 
 
 class Ros1:
     def __init__(self, calls: dict[str, Callable[[], Answer]], clock: Clock) -> None:
-        self._rospy = ros.need("rospy")
-        self._trigger = ros.need("std_srvs.srv").Trigger
-        self._graph = ros.need("rosgraph")
+        self._rospy = common.need("rospy")
+        self._trigger = common.need("std_srvs.srv").Trigger
+        self._graph = common.need("rosgraph")
         self._calls = calls
         self._clock = clock
         self._wanted: frozenset[str] = frozenset()
@@ -123,12 +123,12 @@ class Ros1:
             published = self._master().getPublishedTopics("")
         except self._no_answer:
             return {}
-        types = {topic: ros.message_type(name) for topic, name in published}
+        types = {topic: common.message_type(name) for topic, name in published}
         return {topic: known.kind for topic, known in types.items() if known and known.kind}
 
     def listen(self, topics: Collection[str], deliver: Deliver) -> None:
         self._deliver = deliver
-        self._wanted = frozenset({*topics, ros.CLOCK_TOPIC})
+        self._wanted = frozenset({*topics, common.CLOCK_TOPIC})
         self._wake.set()
 
     def close(self) -> None:

@@ -10,9 +10,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message
-from umi_daemon.bridge.zmq_gaps import Gaps
-from umi_daemon.bridge.zmq_leader import Leader
-from umi_daemon.bridge.zmq_wire import (
+from umi_daemon.bridge.zmq.gaps import Gaps
+from umi_daemon.bridge.zmq.leader import Leader
+from umi_daemon.bridge.zmq.wire import (
     MAX_MESSAGE_BYTES,
     MAX_PARTS,
     Observation,

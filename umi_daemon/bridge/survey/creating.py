@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, Protocol
 
-from umi_daemon.bridge.choices import STATE_OF, WORDS, Choices
 from umi_daemon.bridge.messages import BridgeError
-from umi_daemon.bridge.wiring import Robot, Wiring, listed
+from umi_daemon.bridge.routing.choices import STATE_OF, WORDS, Choices
+from umi_daemon.bridge.routing.wiring import Robot, Wiring, listed
 
 PAGE = 500
 MAX_TASK_NAME = 60  # a task allows 64, and a number may have to follow

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import NamedTuple
 
-from umi_daemon.bridge.messages import Lost, Message, SimulatedTime, Trajectory
-from umi_daemon.bridge.tracks import (
+from umi_daemon.bridge.dating.tracks import (
     HISTORY_NS,
     HOLD_NS,
     REVIEW_NS,
@@ -25,6 +24,7 @@ from umi_daemon.bridge.tracks import (
     Role,
     Track,
 )
+from umi_daemon.bridge.messages import Lost, Message, SimulatedTime, Trajectory
 from umi_daemon.model.clock import MILLISECOND_NS as MS
 from umi_daemon.model.clock import SECOND_NS
 from umi_daemon.model.envelope import LEVEL_NS, STEP_NS

@@ -11,9 +11,8 @@ from fnmatch import fnmatchcase
 from statistics import median_low
 from typing import Any
 
-from umi_daemon.bridge import topic_names as named
-from umi_daemon.bridge.arms import Arms, Unused
-from umi_daemon.bridge.choices import (
+from umi_daemon.bridge.messages import BridgeError, Kind
+from umi_daemon.bridge.routing.choices import (
     ACTION_EEF,
     ACTION_QPOS,
     EEF,
@@ -24,9 +23,10 @@ from umi_daemon.bridge.choices import (
     Choices,
     spelt,
 )
-from umi_daemon.bridge.heard import Heard
-from umi_daemon.bridge.messages import BridgeError, Kind
-from umi_daemon.bridge.wiring import JOINTS_OF, POSE_VALUES, WHOLE_POSE
+from umi_daemon.bridge.routing.wiring import JOINTS_OF, POSE_VALUES, WHOLE_POSE
+from umi_daemon.bridge.survey import topic_names as named
+from umi_daemon.bridge.survey.arms import Arms, Unused
+from umi_daemon.bridge.survey.heard import Heard
 
 COLUMNS = {
     QPOS: "observation.qpos",

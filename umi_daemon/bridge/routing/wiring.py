@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Mapping
 
-from umi_daemon.bridge.choices import (
+from umi_daemon.bridge.messages import BridgeError
+from umi_daemon.bridge.routing.choices import (
     ACTION_EEF,
     ACTION_QPOS,
     EEF,
@@ -22,7 +23,6 @@ from umi_daemon.bridge.choices import (
     Choices,
     spelt,
 )
-from umi_daemon.bridge.messages import BridgeError
 
 POSE_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 GRIPPER = "gripper"

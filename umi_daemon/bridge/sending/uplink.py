@@ -13,11 +13,11 @@ from http import HTTPStatus
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from umi_daemon.bridge.backlog import NOT_SENT, Backlog, Batch, Losses, is_stale
 from umi_daemon.bridge.daemon import Daemon, DaemonError, Json
 from umi_daemon.bridge.messages import BridgeError
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
+from umi_daemon.bridge.sending.backlog import NOT_SENT, Backlog, Batch, Losses, is_stale
 from umi_daemon.model.clock import SECOND_NS, Clock
 
 EVERY_S = 0.02

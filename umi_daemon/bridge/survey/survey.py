@@ -6,12 +6,12 @@ import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping
 
-from umi_daemon.bridge import creating
-from umi_daemon.bridge.choices import ZMQ, Choices
-from umi_daemon.bridge.heard import Heard
 from umi_daemon.bridge.messages import BridgeError, Kind, Lost, Message, Transport
-from umi_daemon.bridge.proposal import COMPRESSED, MAX_FPS, Proposal, left_out
-from umi_daemon.bridge.wiring import Robot, Wiring, listed
+from umi_daemon.bridge.routing.choices import ZMQ, Choices
+from umi_daemon.bridge.routing.wiring import Robot, Wiring, listed
+from umi_daemon.bridge.survey import creating
+from umi_daemon.bridge.survey.heard import Heard
+from umi_daemon.bridge.survey.proposal import COMPRESSED, MAX_FPS, Proposal, left_out
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.terminal import counted, printable
 

@@ -1,0 +1,1 @@
+"""Says when each message was captured, on the bridge's own clock."""

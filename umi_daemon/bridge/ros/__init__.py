@@ -1,0 +1,1 @@
+"""The transports for ROS 1 and ROS 2."""

@@ -1,0 +1,1 @@
+"""Says which message fills which of a project's values and cameras."""

@@ -1,0 +1,1 @@
+"""Carries vectors, pictures and losses to the daemon."""

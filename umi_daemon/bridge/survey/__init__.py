@@ -1,0 +1,1 @@
+"""Listens to a robot, and makes the project that matches it."""

@@ -1,0 +1,1 @@
+"""The transport for EVA's ZeroMQ wire."""
