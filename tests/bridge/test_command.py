@@ -15,7 +15,6 @@ import pytest
 from tests.support.cli import umi
 from tests.support.robot import JOINTS, RobotCell
 from tests.support.waiting import PATIENCE_S, wait_for
-from umi_daemon import bridge
 from umi_daemon.bridge import command, feed, one_file
 from umi_daemon.bridge.messages import CompressedPicture, Joints, RawPicture
 from umi_daemon.bridge.report import Report
@@ -164,7 +163,8 @@ def oldest_python():
 def test_the_one_file_needs_nothing_newer_than_python_3_8(tmp_path):
     """Without such a Python, this one at least shows that no module needs another of ours."""
     (file := tmp_path / one_file.NAME).write_bytes(one_file.build())
-    modules = [each.name for each in pkgutil.walk_packages(bridge.__path__, "umi_daemon.bridge.")]
+    found = pkgutil.walk_packages([str(one_file.PACKAGE / "bridge")], "umi_daemon.bridge.")
+    modules = [module.name for module in found]
     code = f"import sys; sys.path[0:0] = [{str(file)!r}]; import "
     ended = run(oldest_python() or sys.executable, "-I", "-S", "-c", code + ",".join(modules))
     assert (ended.returncode, ended.stderr) == (0, "")
