@@ -19,8 +19,9 @@ from umi_daemon.recording import topics
 
 ADVICE = {each.name: each.value for each in Refusal} | DISCARDS | DISCARDS_BY_STREAM
 COMMAND = re.compile(
-    r"(^|\. )(Adjust|Archive|Avoid|Add|Calibrate|Check|Choose|Clean|Connect|Have|Delete|Hold|Keep"
-    r"|Look|Make|Open|Pick|Play|Put|Rescue|Restart|Set|Start|Swap|Turn|Unplug|Wait|Wake)\b"
+    r"(^|\. )(Adjust|Archive|Avoid|Add|Calibrate|Check|Choose|Clean|Connect|Correct|Have|Delete"
+    r"|Hold|Keep|Look|Make|Open|Pick|Play|Put|Rescue|Restart|Run|Set|Start|Swap|Turn|Unplug"
+    r"|Wait|Wake)\b"
 )
 MOST_SPOKEN = {"en": 55, "zh": 24}  # characters, which take about four seconds
 

@@ -169,7 +169,7 @@ class Refusal(Enum):
             "Start the program that publishes them. If the robot has none, correct the project: "
             "use Correct settings on its page, or copy it if it has takes."
         ),
-        Text("The robot sends no tool poses. Check its program, or correct the project."),
+        Text("The robot sends no tool poses. Check the console."),
     )
     STREAMS_NEED_BRIDGE = Advice(
         Text("The robot is not sending {streams}."),
@@ -183,7 +183,7 @@ class Refusal(Enum):
     )
     STREAM_LOST = Advice(
         Text("The bridge cannot pass on {streams}."),
-        Text("It reports: {problem}"),
+        Text("Check what it reports: {problem}"),
         Text("The bridge cannot pass on {streams}. Check the console."),
     )
     WRONG_LENGTH = Advice(
@@ -213,7 +213,7 @@ class Refusal(Enum):
     )
     CAMERA_NOT_BRIDGED = Advice(
         Text("No picture from {cameras}."),
-        Text("{camera}: {problem}"),
+        Text("Check what the bridge reports of {camera}: {problem}"),
         Text("No picture from {cameras}. Check the console."),
     )
     CAMERA_OFFLINE = Advice(
