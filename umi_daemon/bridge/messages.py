@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
-from typing import Callable, Protocol
+from typing import Callable, Protocol, Tuple
 
 
 class BridgeError(Exception):
@@ -76,6 +76,8 @@ class SimulatedTime(Message):
 
 
 Deliver = Callable[[Message], None]  # quick, and safe to call from any thread
+# Of a ZeroMQ node: each one's name and number of joints, in the order of its flat commands.
+Groups = Tuple[Tuple[str, int], ...]
 
 
 class Transport(Protocol):

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message
+from umi_daemon.bridge.messages import BridgeError, Deliver, Groups, Kind, Lost, Message
 from umi_daemon.bridge.zmq.gaps import Gaps
 from umi_daemon.bridge.zmq.leader import Leader
 from umi_daemon.bridge.zmq.wire import (
@@ -82,6 +82,8 @@ class ZmqTransport:
 
     def __init__(self, endpoint: str, colours: str, leader_endpoint: str | None, clock: Clock):
         self._endpoint, self._colours, self._clock = endpoint, colours, clock
+        self.groups: Groups = ()  # as the node first gave them, so that no odd message changes them
+        self._knows_groups = False  # of the node that is connected now
         self._offered: dict[str, tuple[Kind, int]] = {}  # with when each was last heard
         self._listener: tuple[frozenset[str], Deliver] = (frozenset(), lambda message: None)
         self._gaps = Gaps()
@@ -155,7 +157,7 @@ class ZmqTransport:
                 event = recv_monitor_message(monitor)["event"]
                 if event == zmq.EVENT_DISCONNECTED:
                     self._gaps.interrupt()
-                    broke_ns = now_ns
+                    broke_ns, self._knows_groups = now_ns, False
                 elif event == zmq.EVENT_CONNECT_RETRIED:
                     self._note_absence(greeted)
                     greeted, broke_ns = False, None
@@ -196,12 +198,14 @@ class ZmqTransport:
         self._deliver(Lost("", "", 0, heard_ns, 1, problem))
 
     def _note(self, observation: Observation, heard_ns: int) -> None:
-        # The latest come first, since a flat action has its groups in the node's order.
+        # The latest come first, so that a new project has its arms in the node's order.
         offered = {topic: (kind, heard_ns) for topic, kind in observation.kinds.items()}
         for topic, offer in self._offered.items():
             if len(offered) < MAX_PARTS:
                 offered.setdefault(topic, offer)
         self._offered = offered
+        if not self._knows_groups and (groups := observation.groups()):
+            self.groups, self._knows_groups = groups, True
         if self._leader:
             self._leader.note_joints(observation.joints())
         self._say("link", "", ended=f"Hearing the node at {self._endpoint}.")

@@ -14,6 +14,7 @@ from typing import Any
 
 from umi_daemon.bridge.messages import (
     CompressedPicture,
+    Groups,
     Joints,
     Kind,
     Lost,
@@ -53,12 +54,19 @@ class Observation:
     taken_over: bool
     take_over_error: str
 
+    def groups(self) -> Groups:
+        """Empty unless every one of them can be read."""
+        return tuple((each.topic.partition("/")[2], len(each.values)) for each in self._states())
+
     def joints(self) -> tuple[float, ...]:
         """Those of all groups, as in an action. Empty unless every one of them is known."""
+        values = tuple(value for group in self._states() for value in group.values)
+        return values if all(abs(value) < 1e38 for value in values) else ()
+
+    def _states(self) -> list[Joints]:
         groups = [message for message in self.messages if message.topic.startswith("state/")]
-        known = [group.values for group in groups if isinstance(group, Joints)]
-        values = tuple(value for group in known for value in group)
-        return values if len(known) == len(groups) and all(abs(v) < 1e38 for v in values) else ()
+        known = [group for group in groups if isinstance(group, Joints)]
+        return known if len(known) == len(groups) else []
 
 
 def read_observation(payload: bytes | memoryview, heard_ns: int, colours: str) -> Observation:
