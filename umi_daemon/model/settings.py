@@ -151,6 +151,14 @@ class RobotSchema(Model):
         description="Set by a replay, to recognise its dataset. Values are exported as they came",
     )
 
+    def __eq__(self, other: object) -> bool:
+        """The order of the arms is that of the values, and dicts are equal in any order."""
+        return (
+            isinstance(other, RobotSchema)
+            and super().__eq__(other)
+            and [*self.arms] == [*other.arms]
+        )
+
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         """Leaving a stream out takes a null, so that none is forgotten."""
