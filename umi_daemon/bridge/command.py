@@ -115,7 +115,10 @@ class _Bridge:
     def _feeding(self) -> Iterator[Feed]:
         chosen, name = choices.Choices.of(self._options), self._options.transport
         feed = Feed(
-            lambda robot: Router(robot, chosen, name), self._uplink, self._clock, self._report
+            lambda robot, *groups: Router(robot, chosen, name, *groups),
+            self._uplink,
+            self._clock,
+            self._report,
         )
         closing = threading.Event()
         _start("uplink", self._uplink.run)
@@ -134,6 +137,7 @@ class _Bridge:
         """Does what may block, so that the loop never has to."""
         topics = None
         while not self._clock.wait(self._stop, WATCH_S):
+            feed.groups = getattr(transport, "groups", ())  # which only ZeroMQ has
             if feed.topics != topics:
                 topics = feed.topics
                 transport.listen(topics, feed.inbox.deliver)
