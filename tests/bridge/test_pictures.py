@@ -9,7 +9,7 @@ from umi_daemon.bridge.messages import CompressedPicture, RawPicture
 from umi_daemon.bridge.pictures import MAX_JPEG_BYTES, as_jpeg, size_of
 from umi_daemon.bridge.samples import Loss, Picture
 from umi_daemon.bridge.sending import compressor
-from umi_daemon.bridge.sending.compressor import MAX_WAITING, TOO_SLOW, Compressor
+from umi_daemon.bridge.sending.compressor import MAX_WAIT_NS, TOO_SLOW, Compressor
 from umi_daemon.imaging.jpeg import find_defect
 
 WIDTH, HEIGHT = 64, 48
@@ -136,9 +136,11 @@ def test_each_camera_keeps_its_order_and_waits_for_no_other():
 
 def test_what_the_workers_cannot_keep_up_with_is_counted(monkeypatch):
     pictures = Compressor(workers := HeldWorkers())
-    losses = [pictures.add(Picture("top", raw(), at)) for at in range(MAX_WAITING + 1)]
-    assert losses == [None] * MAX_WAITING + [Loss(1, 60, 60, TOO_SLOW, camera="top")]
-    monkeypatch.setattr(compressor, "MAX_WAITING_BYTES", MAX_WAITING * RGB.nbytes)
+    burst = [pictures.add(Picture("top", raw(heard_ns=at), at)) for at in range(150)]
+    assert burst == [None] * 150
+    later = Picture("top", raw(heard_ns=MAX_WAIT_NS + 1), 150)
+    assert pictures.add(later) == Loss(1, 150, 150, TOO_SLOW, camera="top")
+    monkeypatch.setattr(compressor, "MAX_WAITING_BYTES", 150 * RGB.nbytes)
     assert pictures.add(Picture("side", raw(), 0)).problem == TOO_SLOW
     workers.do(0)
     assert len(list(pictures.finished())) == 1

@@ -11,9 +11,11 @@ from dataclasses import replace
 from umi_daemon.bridge.messages import CompressedPicture
 from umi_daemon.bridge.pictures import as_jpeg, is_jpeg
 from umi_daemon.bridge.samples import Loss, Picture
+from umi_daemon.model.clock import SECOND_NS
 
-MAX_WAITING = 60  # pictures of one camera
-MAX_WAITING_BYTES = 256 << 20  # of them all
+# Counted between hearings, so the backlog of a stall gets in, and a lasting overload does not.
+MAX_WAIT_NS = 2 * SECOND_NS
+MAX_WAITING_BYTES = 512 << 20  # six seconds of three cameras at 640x480
 TOO_SLOW = (
     "The bridge cannot compress the pictures as fast as they come. Publish them as JPEG, or "
     "smaller, or give the bridge's machine less to do."
@@ -30,9 +32,10 @@ class Compressor:
 
     def add(self, picture: Picture) -> Loss | None:
         queue, size = self._queues[picture.camera], len(picture.message.data)
+        wait_ns = picture.message.heard_ns - queue[0][0].message.heard_ns if queue else 0
         if is_jpeg(picture.message):
             queue.append((picture, None))
-        elif len(queue) < MAX_WAITING and self._bytes + size <= MAX_WAITING_BYTES:
+        elif wait_ns <= MAX_WAIT_NS and self._bytes + size <= MAX_WAITING_BYTES:
             queue.append((picture, self._workers.submit(as_jpeg, picture.message)))
         else:
             return Loss.of(picture, TOO_SLOW)
