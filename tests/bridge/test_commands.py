@@ -67,6 +67,19 @@ def test_a_steady_sender_is_recorded_as_it_came_and_not_beyond_its_death():
     assert "/arm came steadily and has stopped" in played.remarks
 
 
+def test_a_sender_is_not_blamed_when_everything_ends():
+    messages = steadily("/arm", lambda t: [t / 100] * 3, 2)
+    assert not Played(messages, 2.9, state=lambda t: 0 if t < 2 else None).remarks
+
+
+def test_a_hand_that_has_only_fingers_has_its_command_held():
+    to = router("--action /hand", arms={"hand": ["finger_1", "finger_2"]})
+    route(to, joints("/hand", [1, 1]))
+    for now in (0.5, 1, 1.5, 2):
+        route(to, joints("/joint_states", [0, 0], now))
+        assert to.due(ns(now))[-1].capture_ns > ns(now - 0.1)
+
+
 def test_a_slow_steady_sender_is_held_only_between_its_commands():
     played = Played(steadily("/arm", lambda _: [0] * 3, 6, hz=2), 9)
     assert np.diff(played.series(SHOULDER)[0]).max() < 0.006
@@ -85,7 +98,7 @@ def test_a_gripper_that_has_moved_for_long_is_held_unless_it_is_sent_in_every_cy
 
 def test_nothing_is_held_once_the_state_has_fallen_silent():
     played = Played([joints("/hand", [1])], 6, state=lambda t: None if 1 < t < 4 else 0)
-    assert 1 < played.last_s(GRIPPER) < 2.1
+    assert 0.9 < played.last_s(GRIPPER) <= 1
     assert "/hand must send a new command" in played.remarks
 
 
@@ -103,12 +116,15 @@ def test_nothing_is_held_after_a_command_was_lost(next_one):
     assert played.last_s(GRIPPER) < 1 and played.last_s() > 2.9 and len(played.losses) == 1
 
 
-def test_a_command_that_was_slow_to_arrive_still_comes_after_the_repeats():
+@pytest.mark.parametrize("late_s", [0.1, 0.4])
+def test_a_command_that_was_slow_to_arrive_still_comes_after_the_repeats(late_s):
     to = router(FLAGS)
     route(to, joints("/hand", [1]))
+    route(to, joints("/joint_states", dict.fromkeys(JOINTS, 0), 0.5))
     *_, repeat = to.due(ns(0.5))
-    [command] = to.route(joints("/hand", [0], 0.5), ns(0.3))
+    *losses, command = to.route(joints("/hand", [0], 0.5), ns(0.46 - late_s))
     assert command.values == (0,) and command.capture_ns > repeat.capture_ns
+    assert ["came too late" in each.problem for each in losses] == [True] * (late_s > 0.25)
 
 
 def test_a_command_for_some_joints_leaves_the_others_held():
@@ -152,7 +168,7 @@ def test_velocities_and_accelerations_make_the_splines_of_a_controller(order):
 
 def test_a_trajectory_keeps_the_pace_of_a_slow_simulator():
     _, values = Played([move({1: 0.25})], 1.04, pace=0.5).series(SHOULDER)
-    assert values[-1] == pytest.approx(0.125, abs=0.01)
+    assert values[-1] == pytest.approx(0.13, abs=0.001)
 
 
 @pytest.mark.parametrize(

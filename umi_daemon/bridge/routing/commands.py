@@ -4,7 +4,7 @@ A controller keeps its last command, so many programs send one only when it chan
 daemon takes a silence for a program that died. A command is therefore repeated, and a trajectory
 played out, but only while that is true of the robot:
 
-- Its arm's state is still heard.
+- Its arm's state is heard up to that time. So a stalled link holds nothing and ends nothing.
 - No later command was lost or refused.
 - Its sender did not come at a steady rate and then stop.
 - The joints have not moved away from it, as they do when something else drives them.
@@ -80,7 +80,7 @@ class _Pace:
         return _Pace(self.first_ns, now_ns, self.count + 1, self.repeats_itself or unchanged)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Held:
     """What one message commanded, less what later ones have replaced."""
 
@@ -113,15 +113,19 @@ class Commands:
             if state.name == command.name
         }
         self._readings: dict[Value, _Reading] = {}
-        self._arms_heard_ns: dict[str, int] = {}
+        joints = values[QPOS]
+        self._arm_joints = {joint for joint in joints if not joint.is_gripper} or {*joints}
+        self._read_ns: dict[str, int] = {}  # by arm: its last state's capture time
         self._held: list[_Held] = []
 
     def note_state(self, values: Mapping[Value, float], capture_ns: int, stamp_ns: int) -> None:
         lead_ns = stamp_ns - capture_ns if stamp_ns else None
         for value, position in values.items():
             self._readings[value] = _Reading(position, lead_ns)
-            if value.stream == QPOS and not value.is_gripper:
-                self._arms_heard_ns[value.arm] = self._arms_heard_ns[""] = capture_ns
+        for arm in {value.arm for value in values if value in self._arm_joints}:
+            if arm not in self._read_ns or capture_ns - self._read_ns[arm] > SILENT_NS:
+                self._forget(arm, capture_ns - SILENT_NS)  # its driver may have restarted
+            self._read_ns[arm] = self._read_ns[""] = capture_ns
 
     def set(self, message: Message, values: Mapping[Value, float], now_ns: int) -> list[Command]:
         """Ends with the command itself, after what was still due of those that it replaces."""
@@ -181,6 +185,7 @@ class Commands:
                 v: [_Knot(0, _at(path, at_ns).position)] for v, path in held.paths.items()
             }
             held.pace = _Pace(held.pace.last_ns, held.pace.last_ns)  # its sender stopped on purpose
+        self._held = [held for held in self._held if held.paths]
         return before
 
     def end(self, values: Collection[Value], now_ns: int) -> list[Command]:
@@ -193,9 +198,11 @@ class Commands:
         return before
 
     def due(self, now_ns: int) -> list[Command]:
-        due = [
-            each for held in self._held for each in self._repeats(held, now_ns - BEHIND_NS, now_ns)
-        ]
+        due = []
+        for held in self._held:
+            known_ns = min(now_ns, self._read_until_ns(held))
+            # A trajectory is dated as it is heard, so no earlier one can be on its way.
+            due += self._repeats(held, known_ns - (0 if held.moving else BEHIND_NS), known_ns)
         self._held = [held for held in self._held if held.paths]
         return due
 
@@ -205,6 +212,17 @@ class Commands:
 
     def _holding(self, values: Iterable[Value]) -> list[_Held]:
         return [held for held in self._held if not held.paths.keys().isdisjoint(values)]
+
+    def _read_until_ns(self, held: _Held) -> int:
+        any_ns = self._read_ns.get("", held.pace.last_ns)
+        return min(self._read_ns.get(value.arm, any_ns) for value in held.paths)
+
+    def _forget(self, arm: str, before_ns: int) -> None:
+        others = self._read_ns.keys() - {arm, ""}
+        for held in list(self._held):
+            if held.pace.last_ns < before_ns and any(v.arm not in others for v in held.paths):
+                self._remark(f"The joints fell silent, so {held.topic} must send a new command.")
+                self._held.remove(held)
 
     def _pace(self, old: Sequence[_Held], message: Message, now_ns: int, unchanged: bool) -> _Pace:
         same = next((held for held in old if held.topic == message.topic), None)
@@ -238,9 +256,9 @@ class Commands:
             and not self._needs_repeats(held, now_ns)
         ):
             return []
-        first_ns = max(held.given_ns + STEP_NS, until_ns - SILENT_NS)
         repeats = []
-        for held.given_ns in range(first_ns, until_ns + 1, STEP_NS):
+        while held.given_ns + STEP_NS <= until_ns:
+            held.given_ns += STEP_NS
             at_ns = held.given_ns + held.lead_ns
             values = {value: _at(path, at_ns).position for value, path in held.paths.items()}
             repeats.append(Command(values, held.given_ns))
@@ -260,11 +278,8 @@ class Commands:
         return held.pace.is_steady and not (on_change or self._always_hold)
 
     def _is_true(self, held: _Held, now_ns: int) -> bool:
-        for arm in {value.arm for value in held.paths}:
-            heard_ns = self._arms_heard_ns.get(arm, self._arms_heard_ns.get("", held.pace.last_ns))
-            if now_ns - heard_ns > SILENT_NS:
-                self._remark(f"The joints fell silent, so {held.topic} must send a new command.")
-                return False
+        if now_ns - self._read_until_ns(held) > SILENT_NS:
+            return False
         if held.moving:
             lead_ns, held.lead_ns = held.lead_ns, self._lead_ns(held.paths) or 0
             return abs(held.lead_ns - lead_ns) < SILENT_NS  # or else the robot's clock was reset

@@ -29,7 +29,7 @@ from umi_daemon.bridge.routing.choices import (
     ZMQ,
     Choices,
 )
-from umi_daemon.bridge.routing.commands import Command, Commands, Unplayable
+from umi_daemon.bridge.routing.commands import STREAM_NS, Command, Commands, Unplayable
 from umi_daemon.bridge.routing.doubts import Flicker, Givers, is_shuffled
 from umi_daemon.bridge.routing.wiring import (
     GRIPPER,
@@ -183,6 +183,10 @@ class Router:
             self._commands.note_state(values, capture_ns, message.stamp_ns)
         elif not self._is_zmq:  # where every observation says all, so that nothing is held
             commands = self._commands.set(message, values, capture_ns)
+            if commands[-1].capture_ns - capture_ns > STREAM_NS:  # it is only held from now on
+                problem = f"A command on {message.topic} came too late. Check the network."
+                late = Loss(1, capture_ns, commands[-1].capture_ns, problem, stream=stream)
+                return [late, *self._vectors(commands)]
         if self._is_zmq and stream == QPOS:
             self._groups[route[0].arm] = max(self._groups.values(), default=0) + 1
         return self._vectors(commands[:-1]) + self._vectors(commands[-1:], message.stamp_ns)
@@ -274,7 +278,7 @@ class Router:
     def _lose(self, values: Sequence[Value], count: int, problem: str, at_ns: int) -> list[Sample]:
         borrowers = (self._wiring.borrowed.get(value) for value in values)
         streams = dict.fromkeys(value.stream for value in (*values, *borrowers) if value)
-        losses = [Loss(count, at_ns, at_ns, problem, stream=stream) for stream in streams]
+        losses = [Loss(count, at_ns, at_ns, problem, stream=stream) for stream in streams if count]
         return [*self._vectors(self._commands.end(values, at_ns)), *losses]
 
     def _vectors(self, commands: Iterable[Command], stamp_ns: int = 0) -> list[Sample]:
