@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from umi_daemon.bridge.dating.clocks import MAX_SOURCES, Clocks
-from umi_daemon.bridge.messages import CompressedPicture, Joints, SimulatedTime, Trajectory
+from umi_daemon.bridge.messages import CompressedPicture, Joints, Lost, SimulatedTime, Trajectory
 
 MS, S = 10**6, 10**9
 BOOT_NS = 5000 * S  # our own clock, when the model starts
@@ -121,6 +121,20 @@ def test_a_sender_on_another_clock_gets_its_own_offset(apart_s):
     assert heard.worst_ms() < 5
     said = ["taken for another clock" in each for each in heard.remarks.values()]
     assert said == [True] * (abs(apart_s) < 3)
+
+
+def test_an_arm_whose_clock_may_be_a_little_behind_is_mentioned():
+    heard = Heard(5, Sender("left", clock_at(S)), Sender("right", clock_at(S - 50 * MS)))
+    (remark,) = heard.remarks.values()
+    assert re.search(r"right are (49|50) ms older .* taken for a delay", remark)
+
+
+@pytest.mark.parametrize("unstamped", ["arm", "camera"])
+def test_a_camera_whose_delay_nothing_shows_is_mentioned(unstamped):
+    senders = [Sender("arm", clock_at(FOREIGN_NS)), camera(clock_at(FOREIGN_NS))]
+    senders[unstamped == "camera"].stamp = lambda t: 0
+    (remark,) = Heard(4, *senders).remarks.values()
+    assert "pictures of camera and the joints are not stamped by one clock" in remark
 
 
 def test_nodes_that_share_a_topic_are_told_apart_by_their_joints():
@@ -313,8 +327,10 @@ def test_whatever_the_stamps_do_times_rise_and_none_follows_its_hearing(steps):
         clocks.hear(Sender(topic, None)._message(topic, "", stamp_ns, now_ns), 0)
         dated += clocks.dated(now_ns)
     dated += clocks.dated(now_ns + S)
-    assert len(dated) == sum(topic != "clock" for topic, _, _ in steps)
+    counts = [getattr(message, "count", 1) for message, _ in dated]
+    assert sum(counts) == sum(topic != "clock" for topic, _, _ in steps)
     assert all(capture_ns <= message.heard_ns for message, capture_ns in dated)
+    dated = [each for each in dated if not isinstance(each[0], Lost)]
     for topic in ("arm", "camera"):
         times = [capture_ns for message, capture_ns in dated if message.topic == topic]
         assert all(a < b for a, b in pairwise(times))

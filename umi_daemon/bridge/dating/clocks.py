@@ -5,6 +5,7 @@
   way is not taken for a part of its capture time.
 - A message is held for a moment before it is dated. What follows it tells whether it was delayed,
   or whether its clock fell behind.
+- What cannot be dated is lost: a message out of order, or one without a stamp in a backlog.
 """
 
 from __future__ import annotations
@@ -12,14 +13,14 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from statistics import fmean, median
 from typing import NamedTuple
 
+from umi_daemon.bridge.dating.advice import GUESSED, OUT_OF_ORDER, QUEUED, UNDATED, advice
 from umi_daemon.bridge.dating.tracks import (
+    DELAYS,
     HISTORY_NS,
     HOLD_NS,
     REVIEW_NS,
-    SPEED_REVIEWS,
     WANDER_NS,
     Role,
     Track,
@@ -33,26 +34,9 @@ LATE_NS = 200 * MS  # what is later than this is held in doubt
 DOUBT_NS = 500 * MS
 MAX_BACKLOG_NS = SECOND_NS  # a delay that grows beyond this is a clock that has slowed down
 MAX_LOCAL_BACKLOG_NS = 5 * SECOND_NS  # the same, for stamps that seem to be this machine's
-UNCLEAR_NS = (150 * MS, 3 * SECOND_NS)  # it may be a delay, or a clock that is a little off
-REAL_TIME_WITHIN = 0.03
+REMEMBERED_NS = 30 * SECOND_NS  # a silent track's line drifts by a few milliseconds in this time
 MAX_SOURCES = 256
-TAKEN_FOR_DELAY = "That is taken for a delay. If two computers stamp them, synchronise the two."
-TAKEN_FOR_CLOCK = "That is taken for another clock. If it is a delay, they are dated so much late."
-
-
-class _Delays(NamedTuple):
-    """How long a track's quickest messages may take, if two clocks are to be the same."""
-
-    least_ns: int  # compared with another track's
-    most_ns: int
-    most_local_ns: int  # by this machine's own clocks
-
-
-DELAYS = {
-    Role.TICKS: _Delays(-100 * MS, 100 * MS, 25 * MS),
-    Role.VALUES: _Delays(-100 * MS, 100 * MS, 25 * MS),
-    Role.PICTURES: _Delays(-30 * MS, 500 * MS, 200 * MS),
-}
+GUESSES_TO_TELL = 100  # by then ROS has found the joints too
 
 
 @dataclass
@@ -60,8 +44,19 @@ class _Source:
     """One sender of one topic."""
 
     track: Track | None = None  # until it gives a stamp
-    captured_ns: int = 0  # its last capture time
+    heard_ns: int = 0  # its newest message
+    captured_ns: int = 0  # of the last one that was dated
+    stamp_ns: int = 0
     delay_ns: int = 0  # how long its last picture took
+    guessed: int = 0  # pictures in a row whose delay nothing showed
+
+
+class _Backlog(NamedTuple):
+    """A time in which all values with stamps came late."""
+
+    began_ns: int = 0  # when its first message was captured
+    first_heard_ns: int = 0
+    last_heard_ns: int = 0
 
 
 class _Held(NamedTuple):
@@ -79,6 +74,9 @@ class Clocks:
         self._ranked: list[Track] = []
         self._rank_at_ns = 0
         self._held: deque[_Held] = deque()
+        self._backlog = _Backlog()
+        self._timely_ns = 0  # when stamped values last came on time
+        self._values_heard_ns = 0  # of the last that were dated
 
     def hear(self, message: Message, wall_offset_ns: int) -> None:
         """`wall_offset_ns` is our own clock less the date, at this moment."""
@@ -86,6 +84,7 @@ class Clocks:
         # A trajectory's stamp is the time at which it should start.
         if not isinstance(message, (Lost, Trajectory)):
             source = self._source_of(message)
+            source.heard_ns = message.heard_ns
             track = self._observe(source, message) if message.stamp_ns > 0 else None
         self._held.append(_Held(message, source, track, wall_offset_ns))
 
@@ -95,12 +94,11 @@ class Clocks:
             self._rank(now_ns)
         while self._held and now_ns - self._held[0].message.heard_ns >= HOLD_NS:
             held = self._held[0]
-            capture_ns = self._date(held, now_ns)
-            if capture_ns is None:
+            if (dated := self._date(held, now_ns)) is None:
                 return
             self._held.popleft()
             if not isinstance(held.message, SimulatedTime):
-                yield held.message, capture_ns
+                yield from dated
 
     def dated_until(self, now_ns: int) -> int:
         """After `dated`, nothing that was heard before this time is still held."""
@@ -120,11 +118,28 @@ class Clocks:
         if track and track.continues(stamp_ns, heard_ns):
             is_new = stamp_ns != track.stamps[-1]
             track.observe(stamp_ns, heard_ns, is_new and self._is_queued(track, message))
+            if is_new and track.role is Role.VALUES and track.line:
+                self._note_backlog(track.at(stamp_ns), heard_ns)
             if track not in self._ranked:  # after a silence
                 self._rank_at_ns = 0
             return track if is_new else None
+        if track:
+            track.is_over = True
+            if stamp_ns < track.stamps[-1] and track.role is Role.VALUES:
+                # If their clock was set back, the stamps of a slower topic do not show it.
+                for other in self._on_clock_of(track.root):
+                    if other is not track:
+                        other.unsettle(heard_ns)
         source.track, self._rank_at_ns = Track(message), 0
         return source.track
+
+    def _note_backlog(self, due_ns: int, heard_ns: int) -> None:
+        if heard_ns - due_ns <= LATE_NS:
+            self._timely_ns = heard_ns
+        elif heard_ns - self._timely_ns > HOLD_NS:
+            if self._backlog.last_heard_ns <= self._timely_ns:
+                self._backlog = _Backlog(due_ns, heard_ns)
+            self._backlog = self._backlog._replace(last_heard_ns=heard_ns)
 
     def _is_queued(self, track: Track, message: Message) -> bool:
         """Whether it is late while others on its clock are not, so the clock is not to blame."""
@@ -138,11 +153,7 @@ class Clocks:
             if other is not track
         )
         if is_queued and late_ns > MAX_BACKLOG_NS:
-            self._remark(
-                f"The messages of {track.topic} come over a second late. They are dated by their "
-                "stamps, but the end of a take may lack them. Check its sender and the network.",
-                f"late {track.topic}",
-            )
+            self._remark(QUEUED.format(track.topic), f"late {track.topic}")
         return is_queued
 
     def _rank(self, now_ns: int) -> None:
@@ -157,50 +168,54 @@ class Clocks:
                 track.began_ns,
             ),
         )
-        for track in self._ranked:
-            if track.root is track and not track.line and len(track.speeds) == SPEED_REVIEWS:
-                self._remark_on_speed(track)
-            if track.line and self._ranked[0].line:
-                self._remark_on_lag(track, self._ranked[0])
+        for sentence, subject in advice(self._ranked):
+            self._remark(sentence, subject)
 
-    def _remark_on_lag(self, track: Track, other: Track) -> None:
-        """Arrivals cannot tell a long delay from a clock that is behind, so a person must."""
-        if track.at(track.stamps[-1]) < other.at(track.stamps[-1]):
-            track, other = other, track
-        lag_ns = track.at(track.stamps[-1]) - other.at(track.stamps[-1])
-        is_shared = track.root is other.root
-        if (UNCLEAR_NS[0] if is_shared else STEP_NS) < lag_ns < UNCLEAR_NS[1]:
-            self._remark(
-                f"The stamps of {track.topic} are {lag_ns // MS} ms older on arrival than those of "
-                f"{other.topic}. {TAKEN_FOR_DELAY if is_shared else TAKEN_FOR_CLOCK}",
-                f"lag {track.topic} {is_shared}",
-            )
-
-    def _remark_on_speed(self, track: Track) -> None:
-        speed = median(track.speeds)  # which a pause does not move, as jitter does not the mean
-        if min(abs(speed - 1), abs(fmean(track.speeds) - 1)) > REAL_TIME_WITHIN:
-            self._remark(
-                f"The clock of {track.topic} runs at {speed:.2f} times real time. A dataset shows "
-                f"real seconds, so its motion will be {'slower' if speed < 1 else 'faster'} than "
-                "it was simulated. Run the simulation in real time. If this is no simulation, the "
-                "network or this machine cannot keep up.",
-                f"speed {speed < 1}",
-            )
-
-    def _date(self, held: _Held, now_ns: int) -> int | None:
-        """None while it is in doubt."""
+    def _date(self, held: _Held, now_ns: int) -> list[tuple[Message, int]] | None:
+        """What stands for the message. None while it is in doubt."""
         message, source, track, _ = held
+        is_picture, dated = Role.of(message) is Role.PICTURES, []
         if track:
             if track is source.track:  # one that has ended stays on the clock that it was on
                 track.root = self._root_of(track, message)
             if (estimate_ns := self._judge(held, track.root, now_ns)) is None:
                 return None
             capture_ns = min(estimate_ns, message.heard_ns)
-            source.delay_ns = (message.heard_ns - capture_ns) * (track.role is Role.PICTURES)
+            last_stamp_ns, source.stamp_ns = source.stamp_ns, message.stamp_ns
+            if message.stamp_ns < last_stamp_ns and capture_ns <= source.captured_ns:
+                return [(_lost(message, 1, OUT_OF_ORDER), source.captured_ns)]
+            source.delay_ns = (message.heard_ns - capture_ns) * is_picture
         else:
             capture_ns = message.heard_ns - source.delay_ns
+            if not isinstance(message, Lost) and self._is_in_backlog(held):
+                # No earlier command holds through the stall. The newest is in force by now.
+                since_ns = max(self._backlog.began_ns, source.captured_ns + 1)
+                dated.append((_lost(message, 0, UNDATED), since_ns))
+                if is_picture or source.heard_ns != message.heard_ns:
+                    return [*dated, (_lost(message, 1, UNDATED), message.heard_ns)]
         source.captured_ns = max(capture_ns, source.captured_ns + 1)
-        return source.captured_ns
+        self._remark_on_guess(held, is_picture)
+        return [*dated, (message, source.captured_ns)]
+
+    def _is_in_backlog(self, held: _Held) -> bool:
+        """A sender that went on through the stall has another way here, unless that lasts."""
+        heard_ns, (_, first_ns, last_ns) = held.message.heard_ns, self._backlog
+        return first_ns - HOLD_NS <= heard_ns <= last_ns + LATE_NS and (
+            heard_ns - held.source.captured_ns > LATE_NS or last_ns > heard_ns > first_ns + DOUBT_NS
+        )
+
+    def _remark_on_guess(self, held: _Held, is_picture: bool) -> None:
+        """Pictures that come in one message with the joints are as late as those."""
+        message, source, track = held.message, held.source, held.source.track
+        if not is_picture:
+            self._values_heard_ns = message.heard_ns
+            return
+        is_known = message.heard_ns == self._values_heard_ns or (
+            track and (track.root.role is not Role.PICTURES or self._estimate(held, track.root)[1])
+        )
+        source.guessed = 0 if is_known else source.guessed + 1
+        if source.guessed == GUESSES_TO_TELL:
+            self._remark(GUESSED.format(message.topic), f"guess {message.topic}")
 
     def _judge(self, held: _Held, root: Track, now_ns: int) -> int | None:
         """Its time by the clock of `root`, once it is known whether that clock still keeps time."""
@@ -213,10 +228,13 @@ class Clocks:
             return estimate_ns
         for track in [root, *self._on_clock_of(root)]:
             track.unsettle(held.message.heard_ns)
+        self._backlog = _Backlog()
         return self._estimate(held, root)[0]
 
     def _root_of(self, track: Track, message: Message) -> Track:
-        own_ns = track.at(message.stamp_ns)
+        own_ns, old = track.at(message.stamp_ns), track.root.root
+        if old.is_over and old.stamps[0] <= message.stamp_ns <= old.stamps[-1] + STEP_NS:
+            return old  # it was on its way when the clock was set
         least_ns, most_ns, _ = DELAYS[track.role]
         for other in self._ranked:
             if other is track and track.role is not Role.PICTURES:
@@ -227,12 +245,15 @@ class Clocks:
                 track.unsettle(message.heard_ns)
             # A simulator may take any time to render, and no other clock is near its own.
             limit_ns = HISTORY_NS if other.role is Role.TICKS else most_ns
-            if least_ns <= own_ns - other.at(message.stamp_ns) <= limit_ns:
+            lag_ns = own_ns - other.at(message.stamp_ns)
+            if lag_ns > limit_ns and not track.line:  # it may have shared the other's stall
+                limit_ns += other.worst_lateness(message.heard_ns)
+            if least_ns <= lag_ns <= limit_ns:
                 return other
-        # Pictures that have begun to queue up somewhere are still on the clock that they were on.
-        old = track.root.root
+        # Pictures that queue up, or outlast a stall, are still on the clock that they were on.
         queued = track.role is Role.PICTURES and own_ns > old.at(message.stamp_ns)
-        return old if queued and old.is_alive(message.heard_ns) else track
+        kept_ns = REMEMBERED_NS if old.line and not old.is_over else 0
+        return old if queued and old.is_alive(message.heard_ns - kept_ns) else track
 
     def _on_clock_of(self, root: Track) -> list[Track]:
         return [track for track in self._ranked if track.root is root]
@@ -245,7 +266,7 @@ class Clocks:
             others = (track.at(stamp_ns) for track in self._on_clock_of(root) if track.line)
             quickest_ns = min([root_ns, *(ns for ns in others if ns >= root_ns + delays.least_ns)])
         for local_ns in (stamp_ns + held.wall_offset_ns, stamp_ns):
-            if -MS <= quickest_ns - local_ns <= delays.most_local_ns:
+            if -MS <= quickest_ns - local_ns <= delays.usual_ns:
                 return local_ns, True
         return quickest_ns, False
 
@@ -256,6 +277,12 @@ class Clocks:
             for track in [root, *self._on_clock_of(root)]
             if track.heard[-1] >= message.heard_ns
         )
+
+
+def _lost(message: Message, count: int, problem: str) -> Lost:
+    return Lost(
+        message.topic, message.sender, 0, message.heard_ns, count, problem.format(message.topic)
+    )
 
 
 def _fell_behind(root: Track, late: Message, is_local: bool) -> bool:

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import deque
 from enum import IntEnum
 from statistics import median_low
+from typing import NamedTuple
 
 from umi_daemon.bridge.messages import CompressedPicture, Message, RawPicture, SimulatedTime
 from umi_daemon.model.clock import MILLISECOND_NS as MS
@@ -38,12 +39,28 @@ class Role(IntEnum):
         return cls.PICTURES if isinstance(message, (RawPicture, CompressedPicture)) else cls.VALUES
 
 
+class _Delays(NamedTuple):
+    """How long a track's quickest messages may take, if two clocks are to be the same."""
+
+    least_ns: int  # compared with another track's
+    most_ns: int
+    usual_ns: int  # the most by this machine's own clocks, and the most that goes unmentioned
+
+
+DELAYS = {
+    Role.TICKS: _Delays(-100 * MS, 100 * MS, 25 * MS),
+    Role.VALUES: _Delays(-100 * MS, 100 * MS, 25 * MS),
+    Role.PICTURES: _Delays(-30 * MS, 500 * MS, 200 * MS),
+}
+
+
 class Track:
     def __init__(self, message: Message) -> None:
         self.role = Role.of(message)
         self.topic = message.topic
         self.root = self  # the track whose clock it is on
         self.line: Envelope | None = None  # while it is steady
+        self.is_over = False  # another has taken its place
         self.began_ns = message.heard_ns
         self.stamps = [message.stamp_ns]  # rising
         self.heard = [message.heard_ns]  # when each was first heard
@@ -98,6 +115,11 @@ class Track:
     def lateness(self, track: Track) -> int:
         """Of that track's newest message, by this one's clock."""
         return track.heard[-1] - self.at(track.stamps[-1])
+
+    def worst_lateness(self, around_ns: int) -> int:
+        """Of its own messages that were heard at about that time."""
+        offsets = self.offsets(around_ns - REVIEW_NS, around_ns + HOLD_NS)
+        return max(offsets) + self.stamps[-1] - self.at(self.stamps[-1]) if offsets else 0
 
     def offsets(self, from_ns: int, to_ns: int) -> list[int]:
         """Hearing less stamp, for the messages that were heard between these times."""

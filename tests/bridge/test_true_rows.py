@@ -1,0 +1,77 @@
+"""What real senders and networks do, from the heard messages to the rows."""
+
+import pytest
+
+from tests.support.heard_take import HeardTake, foreign, robot, stall
+
+STAMPED = {"arms": {"stamp": foreign}, "hand": {"stamp": foreign}}
+NO_STALL = {"extra": lambda t: 0}
+
+
+def stepped(step_s):
+    return lambda t: foreign(t) + step_s * (t >= 4)
+
+
+@pytest.fixture
+def take(tmp_path):
+    return lambda **changes: HeardTake(tmp_path / "take.mcap", robot(**changes))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param({"top": {"delay_s": 0.15}}, id="slow camera"),
+        pytest.param({"stamp": stepped(0.2)}, id="clock set while pictures are on their way"),
+        pytest.param({"stamp": lambda t: 9 + t / 2, "clock": {}}, id="half speed"),
+        pytest.param({"extra": stall(3, 0.8), **STAMPED}, id="stall"),
+        pytest.param(
+            {"extra": stall(1, 3.5, 100), "top": {"extra": stall(1, 2.5, 100)}, **STAMPED},
+            id="long stall, and the camera is back first",
+        ),
+        pytest.param(
+            {"extra": stall(3, 0.8), "arms": NO_STALL, "hand": NO_STALL},
+            id="stall that spares the commands",
+        ),
+    ],
+)
+def test_every_row_is_true_and_falls_on_its_picture(take, changes):
+    got = take(**changes)
+    assert not got.flags and not got.lost and len(got.times_s) >= 239
+    assert got.worst_ms < 3 and got.sync_error_ms.max() < 2
+
+
+def test_rows_that_are_readings_say_how_far_their_pictures_are(take):
+    got = take(left={"hz": 30}, right={"hz": 30, "phase_s": 0.016})
+    assert not got.flags and got.worst_ms < 3
+    assert got.sync_error_ms == pytest.approx(11, abs=1)
+
+
+@pytest.mark.parametrize("drain", [2, 500])
+def test_commands_without_stamps_that_wait_in_a_stall_cut_the_take(take, drain):
+    got = take(extra=stall(3, 0.8, drain))
+    assert ("dropped_samples", "action_qpos") in got.flags and "have no stamp" in got.said
+    assert got.worst_ms < 3 and got.episodes == 2 and got.times_s[-1] > 7.9
+
+
+def test_a_rare_command_without_a_stamp_is_held_only_from_the_end_of_a_stall(take):
+    got = take(extra=stall(3, 0.8), arms={"stamp": foreign})
+    assert got.flags == {("missing_configured_column", "action_qpos")} and not got.lost
+    assert got.worst_ms < 3 and got.episodes == 2
+
+
+def test_a_clock_that_is_set_back_is_followed_by_topics_too_slow_to_show_it(take):
+    assert take(stamp=stepped(-0.15), left={"hz": 30}, right={"hz": 5}).worst_ms < 3
+
+
+@pytest.mark.parametrize(("topic", "stream"), [("left", "qpos"), ("top", "top")])
+def test_a_message_out_of_order_is_counted_and_reaches_no_row(take, topic, stream):
+    got = take(**{topic: {"swaps_every": 17}})
+    assert got.flags == {("dropped_samples", stream)} and "out of order" in got.said
+    assert got.worst_ms < 3
+
+
+def test_a_simulation_that_slows_down_unannounced_stays_in_step_with_itself_and_is_flagged(take):
+    got = take(stamp=lambda t: 9 + min(t, 0.1 + 0.9 * t))
+    assert ("dropped_samples", "action_qpos") in got.flags
+    assert got.errors_ms["/right"] == pytest.approx(got.errors_ms["/left"], abs=3)
+    assert got.errors_ms["/top"] == pytest.approx(got.errors_ms["/left"], abs=3)
