@@ -92,13 +92,34 @@ def test_it_delivers_the_chosen_topics_and_never_calls_the_action_port(bench):
     assert not list(bench.node.connections())
 
 
+def test_its_groups_change_with_the_node_and_not_with_an_odd_message(bench):
+    transport = bench.connect()
+    bench.until_heard()
+    bench.turn(state={"left": [9]})
+    wait_for(lambda: getattr(bench.heard[-1], "values", None) == (9,))
+    assert transport.groups == (("left", 2), ("right", 3))
+    bench.restart_node()
+    wait_for(lambda: bench.turn(state={"arm": [1]}) or transport.groups == (("arm", 1),))
+    wait_for(lambda: "other groups" in getattr(bench.heard[-1], "problem", ""))
+
+
+@pytest.mark.parametrize(
+    ("topic", "flag"), [("action", "--follow-leader"), ("images/a", "--camera")]
+)
+def test_what_the_node_lacks_is_said_with_what_it_has(bench, caplog, monkeypatch, topic, flag):
+    monkeypatch.setattr(zmq, "_ON_OFFER_NS", 0)
+    bench.connect().listen([topic], bench.heard.append)
+    wait_for(lambda: bench.turn() or flag in caplog.text)
+    assert f"no {topic}, only state/left, state/right." in caplog.text
+
+
 def test_it_hears_a_restarted_node(bench, caplog):
     bench.connect()
     bench.until_heard()
     bench.restart_node()
     wait_for(bench.node.has_new_listener)
-    bench.turn(state={"left": [9]})
-    wait_for(lambda: getattr(bench.heard[-1], "values", None) == (9,))
+    bench.turn(state=STATE | {"left": [8, 9]})
+    wait_for(lambda: getattr(bench.heard[-1], "values", None) == (8, 9))
     wait_for(lambda: bench.turn() or "Hearing the node" in caplog.text)
 
 

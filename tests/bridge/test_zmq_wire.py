@@ -157,14 +157,26 @@ def steady(first, last, period_ms=40):
     "step_ms",
     [
         lambda dice: 33 + dice.uniform(-15, 15),
-        lambda dice: 67 if dice.random() < 0.05 else 33,
-        lambda dice: 40 if dice.random() < 0.01 else 2,
+        lambda dice: dice.choice([10, 20, 30]),
+        lambda dice: dice.uniform(3, 60) if dice.random() < 0.003 else dice.uniform(1.9, 2.3),
     ],
     ids=["jitter", "turns skipped for a camera", "a fast loop's hiccups"],
 )
 def test_a_nodes_ordinary_unevenness_is_no_loss(step_ms):
     dice = random.Random(1)
     assert missed(1000 + np.cumsum([step_ms(dice) for _ in range(3000)])) == 0
+
+
+def test_a_turn_that_is_late_by_a_whole_beat_and_made_up_for_is_no_loss():
+    assert missed([*steady(0, 20), 1839, *steady(21, 40)]) == 0
+
+
+@pytest.mark.parametrize(("period_ms", "jitter_ms"), [(1000 / 30, 2), (10, 0.01), (100, 5)])
+@pytest.mark.parametrize("gone", [{20}, {20, 21}, {20, 22, 24}, {*range(20, 290, 5)}])
+def test_each_observation_that_a_steady_node_leaves_out_is_counted(period_ms, jitter_ms, gone):
+    dice = random.Random(1)
+    times_ms = [t + dice.uniform(0, jitter_ms) for t in steady(0, 300, period_ms)]
+    assert missed(t for number, t in enumerate(times_ms) if number not in gone) == len(gone)
 
 
 def test_a_silence_is_counted_in_periods():

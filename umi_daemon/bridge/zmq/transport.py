@@ -30,11 +30,13 @@ log = logging.getLogger(__name__)
 _QUEUED = 32  # observations; further ones wait in the node, which keeps a thousand
 _ON_OFFER_NS = 3 * SECOND_NS  # since a topic was last heard
 _LEADER_WAKES_NS = 9 * SECOND_NS  # a node first connects to its leader, and calibrates it
+_REGROUPING_NS = SECOND_NS // 2  # until the routing has followed a change of groups
 _POLL_MS = 50
 _RETRY_NS = SECOND_NS // 4  # after a break, ZeroMQ says at once that it will try again
 _ENDPOINT = re.compile(r"tcp://(\w[\w.-]*|\[[\w:.%]+\]):(?P<port>\d{1,5})|ipc://.{1,107}", re.ASCII)
 
 _MISSED = "The node's times show that observations are missing."
+_REGROUPED = "The node has come back with other groups."
 _TOO_LARGE = (
     f"The node sends messages of over {MAX_MESSAGE_BYTES >> 20} MiB, which are refused."
     " Make its pictures smaller."
@@ -77,6 +79,19 @@ def connect(options: argparse.Namespace, clock: Clock, takes: object = None) -> 
     return ZmqTransport(options.endpoint, colours, options.follow_leader, clock)
 
 
+def _advice(absent: Collection[str], offered: Collection[str]) -> str:
+    """On topics that the project needs, and the node has never sent."""
+    if not absent:
+        return ""
+    advice = "Choose among those with --qpos, --eef or --camera, or correct the project."
+    if all(topic.startswith("action") for topic in absent):
+        advice = (
+            "Some nodes send commands only while the arm follows its leader: see --follow-leader."
+        )
+    missing, sent = ", ".join(sorted(absent)), ", ".join(sorted(offered))
+    return printable(f"The node sends no {missing}, only {sent}. {advice}")
+
+
 class ZmqTransport:
     """One thread owns the socket. Without `leader_endpoint`, no socket can send to the node."""
 
@@ -86,6 +101,7 @@ class ZmqTransport:
         self._knows_groups = False  # of the node that is connected now
         self._offered: dict[str, tuple[Kind, int]] = {}  # with when each was last heard
         self._listener: tuple[frozenset[str], Deliver] = (frozenset(), lambda message: None)
+        self._first_heard_ns = self._regrouped_until_ns = 0
         self._gaps = Gaps()
         self._said: dict[str, str] = {}
         self._closing = threading.Event()
@@ -190,6 +206,9 @@ class ZmqTransport:
         stamp_ns = observation.stamp_ns
         for topic, count in self._gaps.missed(stamp_ns, heard_ns, observation.kinds).items():
             self._deliver(Lost(topic, "", stamp_ns, heard_ns, count, _MISSED))
+        if heard_ns < self._regrouped_until_ns:
+            self._deliver(Lost("", "", stamp_ns, heard_ns, 1, _REGROUPED))
+            return
         for message in observation.messages:
             self._deliver(message)
 
@@ -205,9 +224,14 @@ class ZmqTransport:
                 offered.setdefault(topic, offer)
         self._offered = offered
         if not self._knows_groups and (groups := observation.groups()):
+            if self.groups not in ((), groups):
+                self._regrouped_until_ns = heard_ns + _REGROUPING_NS
             self.groups, self._knows_groups = groups, True
         if self._leader:
             self._leader.note_joints(observation.joints())
+        self._first_heard_ns = self._first_heard_ns or heard_ns
+        if heard_ns > max(self._first_heard_ns + _ON_OFFER_NS, self._commands_due_ns):
+            self._say("absent", _advice(self._listener[0] - offered.keys(), offered))
         self._say("link", "", ended=f"Hearing the node at {self._endpoint}.")
         taken_over = "A person has taken over the arm." if observation.taken_over else ""
         self._say("take-over", taken_over, ended="The take-over has ended.")
