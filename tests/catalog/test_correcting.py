@@ -1,8 +1,11 @@
 """Correcting the capture settings of a project that has no takes."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from tests.support.data_folder import LOST
+from umi_daemon.catalog.index import Index
 from umi_daemon.catalog.models import EpisodeChange, NewProject, NewTask, Share
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.settings import CaptureSettings
@@ -59,6 +62,24 @@ def test_a_correction_keeps_the_tasks_and_outlasts_a_rebuild(data_folder, projec
     data_folder.reopen(rebuild=True)
     project = data_folder.catalog.projects.get(data_folder.project.id)
     assert (project.name, project.tasks, project.settings) == ("Kitchen", 1, wanted)
+
+
+@pytest.mark.parametrize("error", [SystemExit(), ConflictError("catalog_failed", "Disk full")])
+def test_a_correction_that_is_cut_short_leaves_one_declaration(data_folder, monkeypatch, error):
+    def arms():
+        return [*data_folder.catalog.projects.get(project_id).settings.robot.arms]
+
+    project_id = new_robot(data_folder.catalog.projects, arms={"left": ["j"], "right": ["j"]})
+    with monkeypatch.context() as broken, pytest.raises(type(error)):
+        broken.setattr(Index, "put_project", Mock(side_effect=error))
+        data_folder.catalog.projects.correct(
+            project_id, settings(arms={"right": ["j"], "left": ["j"]})
+        )
+    if isinstance(error, SystemExit):
+        data_folder.reopen()
+    recorded_with = arms()
+    data_folder.reopen(rebuild=True)
+    assert arms() == recorded_with
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from umi_daemon.catalog.project_arm import project_arm
 from umi_daemon.catalog.store import Store
 from umi_daemon.catalog.tasks import check_typed_name, move_to_trash
 from umi_daemon.model.arm import ArmOptions
-from umi_daemon.model.errors import InvalidInputError, NotFoundError
+from umi_daemon.model.errors import InvalidInputError, NotFoundError, UmiError
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 
@@ -132,9 +132,16 @@ class Projects:
         return item
 
     def _write_settings(self, project_id: str, settings: CaptureSettings) -> Project:
-        camera_secrets.save(self._store.folder, project_id, settings)
-        file = self._store.project(project_id)
-        return self._write(project_id, file.model_copy(update={"settings": settings}))
+        folder, file = self._store.folder, self._store.project(project_id)
+        was = self.get(project_id).settings
+        camera_secrets.save(folder, project_id, settings)
+        try:
+            return self._write(project_id, file.model_copy(update={"settings": settings}))
+        except (UmiError, OSError):
+            # Takes go by the index, so the next start must not find other settings in the file.
+            write_description(folder.project_file(project_id), self._store.project(project_id))
+            camera_secrets.save(folder, project_id, was)
+            raise
 
     def _write(self, project_id: str, file: ProjectFile) -> Project:
         write_description(self._store.folder.project_file(project_id), file)
