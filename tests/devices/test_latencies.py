@@ -96,8 +96,12 @@ def test_a_released_files_zero_is_no_measurement_but_a_measured_one_is():
     assert CameraRecord.model_validate_json(measured.model_dump_json()).latency_ms == 0
 
 
-def test_a_bridges_camera_does_not_get_the_latency_of_a_grippers_with_its_name(store):
-    cameras = {"left_wrist": CameraStatus(online=True, source="bridge")}
-    assert "left_wrist" not in measured_latencies_ms(
-        rig().model_copy(update={"cameras": cameras}), store
-    )
+@pytest.mark.parametrize("slot", ["left_wrist", "Left_Wrist", "head_left"])
+@pytest.mark.parametrize("serial", ["", "OTHER"])
+def test_a_robots_camera_neither_gets_nor_takes_over_a_handheld_slots_latency(store, slot, serial):
+    cameras = {slot: CameraStatus(online=True, serial=serial)}
+    robot = rig().model_copy(update={"cameras": cameras, "of_robot": True})
+    assert measured_latencies_ms(robot, store).get(slot) is None
+    assert slot not in cameras_present(robot)
+    store.store_latencies({"another slot": "OTHER"}, {"another slot": 45})
+    assert measured_latencies_ms(robot, store).get(slot) == (45 if serial else None)

@@ -18,7 +18,7 @@ from umi_daemon.devices.bridge_batches import (
 )
 from umi_daemon.devices.bridge_clock import BridgeClock
 from umi_daemon.devices.cameras.hub import Cameras
-from umi_daemon.devices.robot import VECTORS_AT_A_TIME, Robot
+from umi_daemon.devices.robot import VECTORS_AT_A_TIME, Robot, has_lapsed
 from umi_daemon.model.base import SECOND_NS, batches
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.errors import ConflictError, invalid_request
@@ -90,16 +90,16 @@ class Bridges:
         self._camera_losses: dict[str, tuple[int, str]] = {}  # the last: when, and why
         self._project_id: str | None = None
         self._project_name = self._revision = ""
-        self._schema: RobotSchema | None = None
+        self.schema: RobotSchema | None = None  # of the selected project
         self._started_ns: int | None = None  # of the open take
         cameras.why_not_bridged = self._why_no_picture
 
     def declare(self, project_id: str | None, name: str, schema: RobotSchema | None) -> None:
         """The selected project, which bridges follow if it is a robot's."""
         project_id, self._project_name = (project_id, name) if schema else (None, "")
-        if (project_id, schema) == (self._project_id, self._schema):
+        if (project_id, schema) == (self._project_id, self.schema):
             return
-        self._project_id, self._schema, self._revision = project_id, schema, ""
+        self._project_id, self.schema, self._revision = project_id, schema, ""
         self._pictures.clear()
         self._camera_losses.clear()
         self._cameras.forget_bridged()
@@ -131,7 +131,7 @@ class Bridges:
             project_name=self._project_name,
             revision=self._revision,
             taken=taken,
-            robot=None if taken else self._schema,
+            robot=None if taken else self.schema,
             problem=problem or "",
         )
 
@@ -229,12 +229,12 @@ class Bridges:
 
     def _is_current(self, batch: Batch) -> bool:
         routed_for = (batch.project_id, batch.revision)
-        return self._schema is not None and routed_for == (self._project_id, self._revision)
+        return self.schema is not None and routed_for == (self._project_id, self._revision)
 
     def _check_places(self, vectors: Sequence[BatchVector]) -> None:
-        assert self._schema
+        assert self.schema
         for stream, places in {(each.stream, each.places) for each in vectors if each.places}:
-            width = len(self._schema.value_names(stream))
+            width = len(self.schema.value_names(stream))
             if max(places) >= width or len(set(places)) < len(places):
                 raise invalid_request(f"places: those of {stream} must differ and be under {width}")
 
@@ -314,7 +314,7 @@ class Bridges:
         newest, feed = self._pictures.get(camera), self._cameras.bridged(camera)
         if not (newest and feed):
             return None
-        lapsed = self._started_ns is None and now_ns - newest.arrival_ns > feed.fresh_ns
+        lapsed = has_lapsed(newest.arrival_ns, feed.fresh_ns, self._started_ns, now_ns)
         return None if lapsed else newest.sender
 
     def _why_no_picture(self, camera: str) -> str:
@@ -323,7 +323,7 @@ class Bridges:
         if owner and not owner.is_connected(now_ns):
             return BRIDGE_GONE
         if not self.status(now_ns):
-            return NO_BRIDGE.format(transport=bridge_transport(self._schema))
+            return NO_BRIDGE.format(transport=bridge_transport(self.schema))
         lost_ns, problem = self._camera_losses.get(camera, (0, ""))
         return problem if problem and now_ns - lost_ns < PROBLEM_SHOWN_NS else NOT_HEARD
 

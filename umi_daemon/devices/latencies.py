@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from umi_daemon.devices.calibration_store import CalibrationStore
-from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.latency import camera_names, recorded_latencies
-from umi_daemon.model.slots import GRIPPER_SLOTS
+from umi_daemon.model.slots import EYE_SLOTS, GRIPPER_SLOTS
 from umi_daemon.model.status import RigStatus
 from umi_daemon.recording.reader import read_summary
 
 LATEST_TAKES = 500
+HANDHELD_SLOTS = (*GRIPPER_SLOTS, *EYE_SLOTS.values())
 
 
 def cameras_present(rig: RigStatus) -> dict[str, str]:
@@ -22,8 +22,7 @@ def cameras_present(rig: RigStatus) -> dict[str, str]:
     present = {
         slot: names[slot]
         for slot, camera in rig.cameras.items()
-        # A bridge's camera must not get the latency of the gripper's camera whose name it has.
-        if camera.online and not (camera.source == BRIDGE and slot in GRIPPER_SLOTS)
+        if camera.online and not _is_namesake(slot, rig)
     }
     for slot, eye in rig.headset.eyes.items():
         if eye.online and eye.size and slot not in serials:
@@ -32,7 +31,17 @@ def cameras_present(rig: RigStatus) -> dict[str, str]:
 
 
 def measured_latencies_ms(rig: RigStatus, store: CalibrationStore) -> dict[str, float | None]:
-    return {slot: store.latency_ms(slot, name) for slot, name in cameras_present(rig).items()}
+    by_serial = {
+        slot: store.latency_ms("", camera.serial)
+        for slot, camera in rig.cameras.items()
+        if camera.online and camera.serial and _is_namesake(slot, rig)
+    }
+    return by_serial | {s: store.latency_ms(s, name) for s, name in cameras_present(rig).items()}
+
+
+def _is_namesake(slot: str, rig: RigStatus) -> bool:
+    """A robot's camera must not get what is kept for the handheld slot whose name it has."""
+    return rig.of_robot and slot.lower() in HANDHELD_SLOTS
 
 
 def cameras_recorded_with(latencies_ms: Mapping[str, float], projects: Path) -> dict[str, str]:
@@ -44,7 +53,8 @@ def cameras_recorded_with(latencies_ms: Mapping[str, float], projects: Path) -> 
             header, _ = read_summary(file)
             for slot, latency in recorded_latencies(header.rig, header.settings).items():
                 record, ms = header.rig.cameras.get(slot), latencies_ms.get(slot.lower())
-                if record and ms is not None and record.latency_ms == ms:
+                is_namesake = header.settings.robot and slot.lower() in HANDHELD_SLOTS
+                if record and not is_namesake and ms is not None and record.latency_ms == ms:
                     cameras.setdefault(slot, latency.camera)
     return cameras
 

@@ -133,6 +133,7 @@ class Rig:
             streams=self.robot.status(now_ns),
             bridges=self.bridges.status(now_ns),
             wrist_size=self.wrist_size,
+            of_robot=self.bridges.schema is not None,
         )
 
     def record(self, status: RigStatus, settings: CaptureSettings) -> RigRecord:

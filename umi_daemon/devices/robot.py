@@ -1,7 +1,7 @@
 """The robot's streams, as its program or a bridge sends them: whole, or in parts.
 
 Two programs are never mixed. A part belongs to the program that sends it until it falls silent,
-and during a take until the take is over.
+and once it is in a take until the take is over.
 """
 
 import math
@@ -71,6 +71,11 @@ class _Part:
     def overlaps(self, places: Places) -> bool:
         own = self.newest.places
         return not (own and places and set(own).isdisjoint(places))
+
+
+def has_lapsed(arrival_ns: int, fresh_ns: int, started_ns: int | None, now_ns: int) -> bool:
+    """Whether a part or a camera is free for another program. One that died before a take is."""
+    return now_ns - arrival_ns > fresh_ns and (started_ns is None or arrival_ns < started_ns)
 
 
 class Robot:
@@ -246,7 +251,7 @@ class Robot:
         return [part for part in parts if now_ns - part.newest.capture_ns <= self._fresh_ns]
 
     def _has_lapsed(self, part: _Part, now_ns: int) -> bool:
-        return self._started_ns is None and now_ns - part.newest.arrival_ns > self._fresh_ns
+        return has_lapsed(part.newest.arrival_ns, self._fresh_ns, self._started_ns, now_ns)
 
     def _forget(self, unwanted: Callable[[_Part], bool]) -> None:
         for parts in self._parts.values():

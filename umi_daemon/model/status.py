@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
+from pydantic import Field
+
 from umi_daemon.model.base import Model
 from umi_daemon.model.calibration import Fisheye, FisheyeSource
 from umi_daemon.model.camera_settings import Setting
@@ -148,6 +150,7 @@ class RigStatus(Model):
     streams: dict[RobotStream, StreamStatus] = {}  # those that a robot has published
     bridges: list[BridgeStatus] = []  # those that are connected
     wrist_size: Size = GRIPPER_CAMERA_SIZE  # that the wrist cameras are asked for
+    of_robot: bool = Field(default=False, exclude=True)  # whatever its cameras are called
 
     def feeds(self, settings: CaptureSettings) -> dict[str, CameraStatus]:
         """Every camera that `settings` records, the headset's eyes included, present or not."""

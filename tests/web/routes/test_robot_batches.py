@@ -119,6 +119,16 @@ def test_a_bridge_learns_the_declaration_and_what_it_routed_for_another_is_left_
     assert (answer["taken"], answer["project_id"], answer["robot"]) == (False, None, None)
 
 
+def test_a_bridge_learns_that_the_arms_have_changed_places(daemon):
+    bridge = WireBridge(daemon)
+    bridge.answer = post_batch(daemon, bridge.next_batch()).json
+    robot = ROBOT | {"arms": dict(reversed(ROBOT["arms"].items()))}
+    path = f"/projects/{daemon.project_id}/settings"
+    daemon.call("PUT", path, {"capture_mode": "robot", "robot": robot})
+    answer = post_batch(daemon, bridge.next_batch()).json
+    assert (answer["taken"], [*answer["robot"]["arms"]]) == (False, ["right", "left"])
+
+
 def test_a_faulty_batch_is_refused_whole_and_says_why(daemon):
     bridge = WireBridge(daemon)
     bridge.answer = post_batch(daemon, bridge.next_batch()).json
@@ -183,6 +193,80 @@ def test_a_bridge_that_dies_flags_the_take_and_no_other_replaces_it(daemon, dead
         take = Saved(daemon)
     assert take.marks("qpos") == {2}
     assert take.times_ns("/robot/qpos") == pytest.approx(take.within(second.captured_ns), abs=MS)
+
+
+def test_a_bridge_that_died_just_before_a_take_does_not_keep_its_successor_out(daemon):
+    with WireBridge(daemon, mark=1):
+        pass
+    daemon.let_run(0.1)
+    daemon.post("/recording/start")
+    daemon.let_run(1)
+    with WireBridge(daemon, mark=2):
+        daemon.let_run(1)
+        take = Saved(daemon)
+    assert (take.marks("qpos"), take.marks("action_qpos")) == ({2}, {2})
+    assert len(take.messages["/camera/top/jpeg"]) > 25
+    assert take.flags
+
+
+def test_nothing_disturbs_a_stop_that_waits_for_a_bridge(daemon):
+    async def ask(after_s, method, path, body=None):
+        await asyncio.sleep(after_s)
+        async with daemon._http.request(method, f"{daemon.url}/api/v1{path}", json=body) as answer:
+            return answer.status
+
+    async def all_at_once():
+        asyncio.get_running_loop().call_later(1, setattr, bridge, "stalled", False)
+        settings = {"capture_mode": "dual_gripper"}
+        return await asyncio.gather(
+            ask(0, "POST", "/recording/stop"),
+            ask(0.2, "POST", "/recording/cancel"),
+            ask(0.3, "PUT", f"/projects/{daemon.project_id}/settings", settings),
+            ask(0.4, "PUT", "/target", {"task_id": daemon.task_id}),
+            ask(0.5, "POST", "/recording/start"),
+        )
+
+    with WireBridge(daemon) as bridge:
+        daemon.post("/recording/start")
+        daemon.let_run(1)
+        bridge.stalled = True
+        daemon.let_run(0.2)
+        assert daemon.on_loop(all_at_once()) == [200, 409, 409, 409, 200]
+        daemon.let_run(0.3)
+        daemon.post("/recording/cancel")
+        (first,) = daemon.episodes()
+        daemon.post("/recording/redo")
+        daemon.let_run(1.1)
+        take = Saved(daemon)
+    assert (first["flags"], take.flags, take.header.replaces) == ([], {}, first["id"])
+    assert take.times_ns("/robot/qpos") == pytest.approx(take.within(bridge.captured_ns), abs=MS)
+
+
+def test_with_pairing_a_robots_routes_need_a_token(tmp_path):
+    with Daemon(tmp_path, speed=0, new_pool=ThreadPool, http={"pairing": True}) as daemon:
+        daemon.start_daemon()
+        project = f"/projects/{daemon.project_id}"
+        for method, path in [
+            ("POST", "/robot/batches"),
+            ("GET", "/robot/bridge.pyz"),
+            ("GET", f"{project}/declaration"),
+            ("PUT", f"{project}/settings"),
+        ]:
+            assert daemon.request(method, path).json["code"] == "not_paired"
+
+
+def test_no_answer_has_a_cameras_password(daemon):
+    side = ROBOT["cameras"]["top"] | {"source": f"http://me:hunter2@{daemon.url[7:]}/?key=hunter2"}
+    settings = {"capture_mode": "robot", "robot": ROBOT | {"cameras": {"side": side}}}
+    project = f"/projects/{daemon.project_id}"
+    answers = [
+        daemon.request("PUT", f"{project}/settings", settings),
+        daemon.request("GET", f"{project}/declaration"),
+        post_batch(daemon, WireBridge(daemon).next_batch()),
+    ]
+    for answer in answers:
+        assert (answer.status, b"side" in answer.content) == (200, True)
+        assert b"hunter2" not in answer.content
 
 
 @pytest.mark.parametrize("recording", [False, True])
