@@ -16,7 +16,7 @@ from tests.support.cli import umi
 from tests.support.robot import JOINTS, RobotCell
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.bridge import command, feed, one_file
-from umi_daemon.bridge.messages import CompressedPicture, Joints, RawPicture
+from umi_daemon.bridge.messages import CompressedPicture, Joints, Kind, RawPicture
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.samples import Loss, Vector
 from umi_daemon.bridge.zmq import transport as zmq
@@ -37,6 +37,9 @@ class StandIn:
     """A transport that hears what the test delivers."""
 
     wanted, is_closed = frozenset(), False
+
+    def topics(self):
+        return {"state/main": Kind.JOINTS, "images/top": Kind.PICTURE}
 
     def listen(self, topics, deliver):
         self.deliver, self.wanted = deliver, topics
@@ -86,6 +89,25 @@ def test_it_follows_the_selection_and_sends_the_last_that_it_heard(cell, bridge)
     assert (transport.status, transport.is_closed) == (0, True)
     assert sum("neither JPEG nor" in line for line in transport.lines) == 1
     assert transport.lines[-1] == "Sent 3 vectors and 3 pictures. Lost so far: 3 of top."
+
+
+def test_a_hand_made_project_is_told_its_flags(cell, bridge, monkeypatch):
+    monkeypatch.setattr(command, "ADVISE_S", 0)
+    cell.new_robot_task(cameras={"side": CAMERA})
+    with bridge("--url", f"{cell.url}/#/monitor") as transport:
+        has_said(transport, "If these topics are right")
+    assert sum(line.endswith("--camera side=images/top") for line in transport.lines) == 1
+
+
+@pytest.mark.parametrize("flag", ["--instruction", "--fps"])
+def test_a_flag_of_a_new_project_is_not_passed_over(flag, capsys):
+    assert command.main(["zmq", flag, "10"]) == 1
+    assert f"{flag} needs --create" in capsys.readouterr().err
+
+
+def test_https_to_a_plain_daemon_is_explained(cell, capsys):
+    assert command.main(["zmq", "--create", "A", "--url", cell.url.replace("http", "https")]) == 1
+    assert "it speaks http, not https. Check that" in capsys.readouterr().err
 
 
 def test_a_thread_that_dies_ends_the_bridge_aloud(cell, bridge, capsys):

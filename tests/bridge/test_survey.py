@@ -17,7 +17,7 @@ from tests.support.robot_messages import (
     trajectory,
 )
 from tests.support.virtual_rig import VirtualRig
-from umi_daemon.bridge.messages import BridgeError, Joints, Kind, Pose, RawPicture, Trajectory
+from umi_daemon.bridge.messages import BridgeError, Joints, Kind, Lost, Pose, RawPicture, Trajectory
 from umi_daemon.bridge.routing.choices import Choices
 from umi_daemon.bridge.samples import Picture, Vector
 from umi_daemon.bridge.survey import survey
@@ -321,6 +321,20 @@ def test_raw_pictures_are_taken_if_the_compressed_ones_never_come():
         line.startswith(f"{CAMERA.topic} ") and line.endswith("the camera camera")
         for line in surveyed(robot, "--listen")
     )
+
+
+def test_lost_pictures_are_told_and_do_not_lower_the_projects_rate():
+    class Lossy(Robot):
+        def listen(self, topics, deliver):
+            def lose_some(message):
+                lost = Lost(message.topic, "", 0, message.heard_ns, 1, "Use a cable.")
+                deliver(lost if message.topic == CAMERA.topic and self.ticks % 3 else message)
+
+            super().listen(topics, lose_some)
+
+    *_, loss, proposal = surveyed(Lossy([UR, CAMERA]), "--listen")
+    assert loss.startswith(f"{CAMERA.topic} lost ") and loss.endswith("Use a cable.")
+    assert "30 rows a second" in proposal
 
 
 def test_with_no_robot_it_gives_up_and_when_interrupted_it_creates_nothing():

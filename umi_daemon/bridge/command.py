@@ -23,6 +23,7 @@ from umi_daemon.bridge.routing import choices
 from umi_daemon.bridge.routing.router import Router
 from umi_daemon.bridge.sending.uplink import Uplink
 from umi_daemon.bridge.survey import survey
+from umi_daemon.bridge.survey.advice import advice
 from umi_daemon.bridge.takes import Takes
 from umi_daemon.bridge.terminal import say
 from umi_daemon.bridge.zmq import transport as zmq
@@ -31,6 +32,7 @@ from umi_daemon.model.terminal import printable
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 WATCH_S = 0.05
+ADVISE_S = 3  # ROS may take so long to find every topic
 
 
 class Source(NamedTuple):
@@ -92,6 +94,7 @@ class _Bridge:
 
     def run(self) -> None:
         options, name = self._options, self._options.transport
+        survey.check(options)
         if not options.listen and (options.create or getattr(options, "follow_leader", None)):
             self._daemon.call("GET", "/status")  # no arm moves for a daemon that is not there
         takes = Takes(self._daemon, self._uplink.flush, self._clock)
@@ -135,14 +138,28 @@ class _Bridge:
 
     def _watch(self, transport: Transport, feed: Feed) -> None:
         """Does what may block, so that the loop never has to."""
-        topics = None
+        topics, advised, advise_at_s = None, None, self._clock.now_s() + ADVISE_S
         while not self._clock.wait(self._stop, WATCH_S):
             feed.groups = getattr(transport, "groups", ())  # which only ZeroMQ has
             if feed.topics != topics:
                 topics = feed.topics
                 transport.listen(topics, feed.inbox.deliver)
+            if self._clock.now_s() >= advise_at_s:
+                advised = self._advise(transport, advised)
+                advise_at_s = self._clock.now_s() + ADVISE_S
             self._tell()
         feed.is_ending = True
+
+    def _advise(self, transport: Transport, before: object) -> object:
+        """Speaks only when the project or the advice is another than `before`."""
+        project, lines = self._uplink.selected, []
+        if project and project.robot:
+            chosen, name = choices.Choices.of(self._options), self._options.transport
+            with suppress(BridgeError):  # the feed tells of flags that do not fit
+                lines = advice(project.robot, chosen, name, transport.topics())
+        for line in lines if (project, lines) != before else ():
+            self._report.say(line)
+        return project, lines
 
     def _tell(self) -> None:
         for line in self._report.lines(self._clock.now_ns()):
@@ -163,12 +180,10 @@ class _Bridge:
         with ExitStack() as restoring:
             restoring.callback(setattr, threading, "excepthook", threading.excepthook)
             threading.excepthook = on_death
+            is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    if (number, signal.getsignal(number)) != (
-                        signal.SIGHUP,
-                        signal.SIG_IGN,
-                    ):  # nohup
+                    if not (number == signal.SIGHUP and is_under_nohup):
                         restoring.callback(signal.signal, number, signal.signal(number, on_signal))
             yield
 

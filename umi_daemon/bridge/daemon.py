@@ -23,6 +23,7 @@ TIMEOUT_S = 60
 MAX_ANSWER_BYTES = 16 << 20
 UNREACHABLE = "unreachable"
 NOT_PAIRED = "not_paired"
+CHECK_DAEMON = "Check that the daemon runs, and that --url is its address."
 PAIRING = (
     "The daemon needs a valid token. Run `umi pair --token bridge` on its machine, and give the "
     "token in UMI_TOKEN or with --token."
@@ -42,7 +43,7 @@ class DaemonError(BridgeError):
 
 class Daemon:
     def __init__(self, url: str, token: str | None = None) -> None:
-        self.url = url.strip().rstrip("/")
+        self.url = url.partition("#")[0].strip().rstrip("/")  # as copied from the console
         address = ADDRESS.fullmatch(self.url)
         if not address or int(address["port"] or 0) > 65535:
             # It is not repeated, as it may hold a password.
@@ -79,9 +80,8 @@ class Daemon:
             text = response.read(MAX_ANSWER_BYTES)
         except (OSError, HTTPException) as error:
             connection.close()
-            is_cut = isinstance(error, (BrokenPipeError, ConnectionResetError, HTTPException))
-            reason = "the connection was cut" if is_cut else getattr(error, "strerror", "") or error
-            raise DaemonError(UNREACHABLE, f"No answer from {self.url}: {reason}.") from None
+            problem = f"No answer from {self.url}: {_reason(error)}."
+            raise DaemonError(UNREACHABLE, f"{problem} {CHECK_DAEMON}") from None
         if response.status >= 300 or not response.isclosed():
             connection.close()  # either side may have left something unread
         with suppress(ValueError, TypeError, KeyError):
@@ -92,4 +92,12 @@ class Daemon:
             message = PAIRING if code == NOT_PAIRED else answer["message"]
             raise DaemonError(code, message, response.status)
         sign = f"it answers {response.status} {response.reason}"
-        raise DaemonError(UNREACHABLE, f"{self.url} is not a umi daemon: {sign}.")
+        raise DaemonError(UNREACHABLE, f"{self.url} is not a umi daemon: {sign}. {CHECK_DAEMON}")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, (BrokenPipeError, ConnectionResetError, HTTPException)):
+        return "the connection was cut"
+    if getattr(error, "reason", "") == "WRONG_VERSION_NUMBER":
+        return "it speaks http, not https"
+    return str(getattr(error, "strerror", "") or error)

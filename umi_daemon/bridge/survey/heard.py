@@ -26,14 +26,14 @@ class _Part:
     """The messages of a topic that name the same joints."""
 
     names: tuple[str, ...]
-    times: list[tuple[int, int]] = field(default_factory=list)  # heard, and stamped
+    times: list[tuple[int, int, int]] = field(default_factory=list)  # heard, stamped, lost so far
 
     @property
     def hz(self) -> float:
         """By the stamps where they run in real time, as a busy machine hears in bursts."""
-        heard_ns, stamped_ns = (last - first for first, last in zip(self.times[0], self.times[-1]))
+        heard_ns, stamped_ns, lost = (b - a for a, b in zip(self.times[0], self.times[-1]))
         span_ns = stamped_ns if abs(stamped_ns - heard_ns) < heard_ns / 3 else heard_ns
-        return (len(self.times) - 1) * SECOND_NS / span_ns if span_ns > 0 else 0.0
+        return (len(self.times) - 1 + lost) * SECOND_NS / span_ns if span_ns > 0 else 0.0
 
 
 @dataclass(eq=False)
@@ -45,6 +45,7 @@ class Heard:
     size: tuple[int, int] | None = None
     encoding: str = ""
     problem: str = ""  # of the last message that was of no use
+    lost: int = 0
     _parts: dict[frozenset[str], _Part] = field(default_factory=dict)
 
     @property
@@ -64,6 +65,7 @@ class Heard:
         names: tuple[str, ...] = ()
         if isinstance(message, Lost):
             self.problem = message.problem
+            self.lost += message.count
             return
         if isinstance(message, (RawPicture, CompressedPicture)):
             self.encoding = message.encoding if isinstance(message, RawPicture) else "compressed"
@@ -88,7 +90,9 @@ class Heard:
             self.positions.update(zip(names, self.values))
             times = self._parts.setdefault(frozenset(names), _Part(names)).times
             if len(times) < MAX_TIMES:
-                times.append((message.heard_ns, message.stamp_ns))
+                # A camera's rate counts its lost pictures. Lost joints may be any sender's.
+                lost = self.lost if self.kind is Kind.PICTURE else 0
+                times.append((message.heard_ns, message.stamp_ns, lost))
 
     def _by_size(self) -> list[_Part]:
         return sorted(self._parts.values(), key=lambda part: (-len(part.names), part.names))

@@ -55,8 +55,7 @@ class Proposal:
         self._choices, self._transport = choices.on(transport), transport
         self._flagged = self._choices.topics
         self.refusals = [  # why no project can be made
-            f"{topic} is not on offer. Check its name, and start its sender."
-            for topic in sorted(self._flagged - set(self.heard))
+            not_on_offer(topic) for topic in sorted(self._flagged - set(self.heard))
         ]
         self._arms = Arms(self._choices, transport)
         self._cameras: dict[str, Heard] = {}
@@ -64,7 +63,7 @@ class Proposal:
         for topic, each in self.heard.items():
             try:
                 if topic not in self._flagged:
-                    self._guessed[self._role(each)].append(each)
+                    self._guessed[role_of(each, self._choices, transport)].append(each)
             except Unused as reason:
                 self.reasons[topic] = str(reason)
 
@@ -123,25 +122,6 @@ class Proposal:
                 if source and (apart or topics.setdefault(arm.name, source.topic) != source.topic):
                     topics[f"{arm.name}.{value}"] = source.topic
         return topics
-
-    def _role(self, heard: Heard) -> str:
-        topic = heard.topic
-        if reason := left_out(topic, heard.kind, self._choices, self._transport):
-            raise Unused(reason)
-        if heard.kind is Kind.PICTURE:
-            return CAMERA
-        if self._transport == ZMQ:
-            return ZMQ_ROLES[topic.partition("/")[0]]
-        commands = heard.kind is Kind.TRAJECTORY or named.says(topic, named.COMMAND)
-        if heard.kind is Kind.POSE:
-            if named.says(topic, named.TOOL) or named.side(topic):
-                return ACTION_EEF if commands else EEF
-            raise Unused("it may not be a tool's pose; add --eef or --action-eef if it is")
-        if named.says(topic, named.NO_POSITIONS) and heard.kind is Kind.JOINTS:
-            raise Unused("its name says that these are not positions")
-        if commands or heard.names or heard.is_silent or named.says(topic, named.STATE):
-            return ACTION_QPOS if commands else QPOS
-        raise Unused("its values have no names; add --qpos or --action if they are joints")
 
     def _candidates(self, role: str) -> list[tuple[Heard, list[str]]]:
         """With the parts that their flags name. The earlier wins where two give the same."""
@@ -211,6 +191,27 @@ class Proposal:
         return f"the camera {name}"
 
 
+def role_of(heard: Heard, choices: Choices, transport: str) -> str:
+    """The stream, or the camera, that a topic's name and kind suggest."""
+    topic = heard.topic
+    if reason := left_out(topic, heard.kind, choices, transport):
+        raise Unused(reason)
+    if heard.kind is Kind.PICTURE:
+        return CAMERA
+    if transport == ZMQ:
+        return ZMQ_ROLES[topic.partition("/")[0]]
+    commands = heard.kind is Kind.TRAJECTORY or named.says(topic, named.COMMAND)
+    if heard.kind is Kind.POSE:
+        if named.says(topic, named.TOOL) or named.side(topic):
+            return ACTION_EEF if commands else EEF
+        raise Unused("it may not be a tool's pose; add --eef or --action-eef if it is")
+    if named.says(topic, named.NO_POSITIONS) and heard.kind is Kind.JOINTS:
+        raise Unused("its name says that these are not positions")
+    if commands or heard.names or heard.is_silent or named.says(topic, named.STATE):
+        return ACTION_QPOS if commands else QPOS
+    raise Unused("its values have no names; add --qpos or --action if they are joints")
+
+
 def left_out(topic: str, kind: Kind, choices: Choices, transport: str) -> str | None:
     """Why a topic that no flag asks for is not even listened to."""
     for pattern in choices.ignored:
@@ -221,6 +222,10 @@ def left_out(topic: str, kind: Kind, choices: Choices, transport: str) -> str | 
     if kind is Kind.PICTURE and named.says(topic, named.NO_COLOUR):
         return "depth is not recorded"
     return None
+
+
+def not_on_offer(topic: str) -> str:
+    return f"{topic} is not on offer. Check its name, and start its sender."
 
 
 def _rate(hz: float) -> int:

@@ -10,6 +10,7 @@ from umi_daemon.bridge.messages import BridgeError, Kind, Lost, Message, Transpo
 from umi_daemon.bridge.routing.choices import ZMQ, Choices
 from umi_daemon.bridge.routing.wiring import Robot, Wiring, listed
 from umi_daemon.bridge.survey import creating
+from umi_daemon.bridge.survey.advice import nothing_heard
 from umi_daemon.bridge.survey.heard import Heard
 from umi_daemon.bridge.survey.proposal import COMPRESSED, MAX_FPS, Proposal, left_out
 from umi_daemon.model.clock import Clock
@@ -40,6 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--fps", type=_fps, help="The dataset's rows a second (the cameras' rate)")
 
 
+def check(options: Namespace) -> None:
+    """An instruction that was passed over would leave the takes with another one."""
+    if (options.instruction or options.fps) and not (options.create or options.listen):
+        flag = "--instruction" if options.instruction else "--fps"
+        raise BridgeError(f"{flag} needs --create NAME. Leave it out to feed the selected task.")
+
+
 def run(
     transport: Transport,
     name: str,
@@ -58,10 +66,13 @@ def run(
     for problem in problems:
         say(problem)
     if not heard:
-        raise BridgeError("Nothing was heard. Check that the robot runs, and can be reached.")
+        raise BridgeError(nothing_heard(name))
     proposal = Proposal(heard, choices, name)
     for line in table(proposal):
         say(line)
+    for each in heard:
+        if each.lost and proposal.uses[each.topic]:
+            say(f"{each.topic} lost {counted(each.lost, 'message')}. {each.problem}")
     if not options.create and proposal.refusals:
         say(" ".join(proposal.refusals))
         return
