@@ -13,10 +13,11 @@ import cv2
 from umi_daemon.collect.lerobot.pictures import Pictures
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import ConflictError
+from umi_daemon.model.settings import MAX_FPS
 
 LOOPBACK = "127.0.0.1"
 JPEG_QUALITY = 90
-VIEWER_BACKLOG = 120  # frames; a viewer that is further behind misses some
+VIEWER_BACKLOG = 60 * MAX_FPS  # frames; a viewer that is further behind misses some
 POLL_S = 0.05
 PART = (
     b"Content-Type: image/jpeg\r\nContent-Length: %d\r\nX-Timestamp: %d.%09d\r\n\r\n%b\r\n--f\r\n"
@@ -27,7 +28,7 @@ class ReplayCamera:
     """One camera's pictures as JPEG, kept on disk so that a long episode needs no memory."""
 
     def __init__(self, pictures: Pictures, cleanup: ExitStack) -> None:
-        self.viewers: set[queue.Queue[bytes]] = set()
+        self.viewers: set[queue.Queue[tuple[int, int]]] = set()  # of rows and their stamps
         self._jpegs = cleanup.enter_context(TemporaryFile())  # noqa: SIM115
         self._spans: dict[int, tuple[int, int]] = {}  # by row
         for row, picture in pictures:
@@ -37,13 +38,15 @@ class ReplayCamera:
         self._jpegs.flush()
 
     def show(self, row: int, stamp_ns: int) -> None:
+        for viewer in list(self.viewers):
+            with suppress(queue.Full):
+                viewer.put_nowait((row, stamp_ns))
+
+    def part(self, row: int, stamp_ns: int) -> bytes:
         jpeg = os.pread(self._jpegs.fileno(), *self._spans[row])
         # A comment makes each frame unique, as a live sensor's noise would. Else it is `frozen`.
         jpeg = jpeg[:2] + b"\xff\xfe\x00\x16%020d" % stamp_ns + jpeg[2:]
-        part = PART % (len(jpeg), *divmod(stamp_ns, SECOND_NS), jpeg)
-        for viewer in list(self.viewers):
-            with suppress(queue.Full):
-                viewer.put_nowait(part)
+        return PART % (len(jpeg), *divmod(stamp_ns, SECOND_NS), jpeg)
 
 
 def addresses(cameras: Iterable[str], port: int) -> dict[str, str]:
@@ -68,13 +71,13 @@ def serve_cameras(cameras: dict[str, ReplayCamera], port: int, cleanup: ExitStac
             self.send_response(200)
             self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=f")
             self.end_headers()
-            camera.viewers.add(parts := queue.Queue[bytes](VIEWER_BACKLOG))
-            with suppress(OSError):
+            camera.viewers.add(shown := queue.Queue[tuple[int, int]](VIEWER_BACKLOG))
+            with suppress(OSError, ValueError):  # the viewer has left, or the replay is over
                 self.wfile.write(b"--f\r\n")
                 while not closed.is_set():
                     with suppress(queue.Empty):
-                        self.wfile.write(parts.get(timeout=POLL_S))
-            camera.viewers.remove(parts)
+                        self.wfile.write(camera.part(*shown.get(timeout=POLL_S)))
+            camera.viewers.remove(shown)
 
         def log_message(self, format: str, *args: object) -> None:
             """Keeps the terminal for the progress bar."""
