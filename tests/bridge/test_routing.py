@@ -176,19 +176,6 @@ def test_a_project_may_name_seven_values_in_its_own_order():
     assert filled(route(to, pose("/p"))) == [("eef", None, (0.1, 0.2, 0.3, 0, 0, 0, 1))]
 
 
-def test_the_flat_commands_of_zeromq_follow_the_order_of_its_groups():
-    to = router(transport="zmq", arms=TWO, streams=ALL)
-    *_, action, poses = route(
-        to,
-        joints("state/right", [3, 4]),
-        joints("state/left", [1, 2]),
-        joints("action", [30, 40, 10, 20]),
-        pose("action_eef", [2] * 8 + [1] * 8),
-    )
-    assert (action.values, poses.values) == ((10, 20, 30, 40), (1,) * 8 + (2,) * 8)
-    assert to.due(ns(0.5)) == []
-
-
 def test_what_the_transport_lost_is_lost_to_all_that_it_feeds():
     to = router("--eef /p --camera top=/c", streams=("qpos", "eef"))
 

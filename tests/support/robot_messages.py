@@ -66,8 +66,9 @@ def project(arms=None, streams=("qpos", "action_qpos"), **more):
     return RobotSchema.model_validate(robot | more).model_dump(mode="json")
 
 
-def router(flags="", transport="ros1", robot=None, **declared):
-    return Router(robot or project(**declared), choices.Choices.of(options(flags)), transport)
+def router(flags="", transport="ros1", robot=None, groups=(), **declared):
+    chosen = choices.Choices.of(options(flags))
+    return Router(robot or project(**declared), chosen, transport, groups)
 
 
 def route(to, *messages):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 from umi_daemon.bridge.daemon import Json
 from umi_daemon.bridge.dating.clocks import DOUBT_NS, Clocks
-from umi_daemon.bridge.messages import BridgeError, Lost, Message, SimulatedTime
+from umi_daemon.bridge.messages import BridgeError, Groups, Lost, Message, SimulatedTime
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.routing.router import Router
 from umi_daemon.bridge.samples import Loss, Picture, Sample
@@ -56,16 +56,21 @@ class Feed:
     """One thread calls `run`."""
 
     def __init__(
-        self, make_router: Callable[[Json], Router], uplink: Uplink, clock: Clock, report: Report
+        self,
+        make_router: Callable[[Json, Groups], Router],
+        uplink: Uplink,
+        clock: Clock,
+        report: Report,
     ) -> None:
         self.inbox = Inbox()
         self.topics: frozenset[str] = frozenset()  # that the selected project needs
+        self.groups: Groups = ()  # of the node that is heard
         self.is_ending = False  # the transport is closing, so its silence means nothing
         self._make_router, self._uplink = make_router, uplink
         self._clock, self._report = clock, report
         self._clocks = Clocks(report.say_once)
         self._compressor = Compressor()
-        self._project: Project | None = None
+        self._followed: tuple[Project, Groups] | None = None
         self._router: Router | None = None
         self._wall_offset_ns = clock.now_ns() - clock.wall_ns()
 
@@ -78,8 +83,8 @@ class Feed:
             self._compressor.close()
 
     def step(self, is_last: bool = False) -> None:
-        if (selected := self._uplink.selected) and selected != self._project:
-            self._follow(selected)
+        if (selected := self._uplink.selected) and (selected, self.groups) != self._followed:
+            self._follow(selected, self.groups)
         now_ns, wall_ns = self._clock.now_ns(), self._clock.wall_ns()
         if self._clock.now_ns() - now_ns < MILLISECOND_NS // 10:  # no other thread came between
             self._wall_offset_ns = now_ns - wall_ns
@@ -107,15 +112,16 @@ class Feed:
         passed = (self._compressor.add(s) if isinstance(s, Picture) else s for s in samples)
         return [sample for sample in passed if sample]
 
-    def _follow(self, project: Project) -> None:
-        self._project, self._router, self.topics = project, None, frozenset()
-        self._compressor.clear()
-        self._uplink.begin(project)
+    def _follow(self, project: Project, groups: Groups) -> None:
+        if not (self._followed and self._followed[0] == project):
+            self._compressor.clear()
+            self._uplink.begin(project)
+        self._followed, self._router, self.topics = (project, groups), None, frozenset()
         if project.robot is None:
             self._report.say(NO_PROJECT)
             return
         try:
-            self._router = self._make_router(project.robot)
+            self._router = self._make_router(project.robot, groups)
         except BridgeError as error:
             self._report.say(
                 f"Waiting for another project, as {project.name} does not fit. {error}"

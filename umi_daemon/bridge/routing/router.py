@@ -13,6 +13,7 @@ from functools import lru_cache
 
 from umi_daemon.bridge.messages import (
     CompressedPicture,
+    Groups,
     Joints,
     Lost,
     Message,
@@ -59,17 +60,17 @@ class _Refused(Exception):
 class Router:
     """Use it from one thread. It raises `BridgeError` if the flags do not fit the project."""
 
-    def __init__(self, robot: Robot, choices: Choices, transport: str) -> None:
-        self._wiring = Wiring(robot, choices, transport)
+    def __init__(self, robot: Robot, choices: Choices, transport: str, groups: Groups = ()) -> None:
+        self._wiring = Wiring(robot, choices, transport, groups)
         self._is_zmq, self._is_ros2 = transport == ZMQ, transport == "ros2"
         self._remarks: dict[str, bool] = {}  # with whether each was handed over
         self._commands = Commands(self._wiring.values, transport, choices.hold, self._remark)
         self._columns = lru_cache(maxsize=256)(self._columns_by_name)
+        self._in_order = lru_cache(maxsize=256)(self._wiring.columns)
         self._givers = Givers()
         self._flicker = lru_cache(maxsize=256)(lambda _joints: Flicker())
         self._shuffled_since_ns: dict[str, int] = {}
         self._shuffled: set[str] = set()
-        self._groups: dict[str, int] = {}  # ZeroMQ's arms, in the observation's order
         self._began_ns: int | None = None
         self._has_looked_for_silence = False
 
@@ -165,12 +166,11 @@ class Router:
 
         columns = self._columns(stream, message.topic, names, len(numbers))
         if columns is None:
-            route = self._in_order(stream, route)
-            if len(numbers) != len(route):
+            columns = self._in_order(stream, message.topic, len(numbers))
+            if columns is None:
                 return self._wrong_length(route, numbers, message, capture_ns)
-            if stream == ACTION_QPOS and isinstance(message, Joints):
-                self._check_order(route, message, capture_ns)
-            columns = {value: at for at, value in enumerate(route)}
+            if stream == ACTION_QPOS and isinstance(message, Joints) and len(route) == len(numbers):
+                self._check_order([*columns], message, capture_ns)
         if not columns:
             return self._pass_over(route, names, capture_ns)
         values = {value: numbers[at] for value, at in columns.items()}
@@ -187,8 +187,6 @@ class Router:
                 problem = f"A command on {message.topic} came too late. Check the network."
                 late = Loss(1, capture_ns, commands[-1].capture_ns, problem, stream=stream)
                 return [late, *self._vectors(commands)]
-        if self._is_zmq and stream == QPOS:
-            self._groups[route[0].arm] = max(self._groups.values(), default=0) + 1
         return self._vectors(commands[:-1]) + self._vectors(commands[-1:], message.stamp_ns)
 
     def _columns_by_name(
@@ -221,13 +219,6 @@ class Router:
         exact = [value for value in route if value.joint == name]
         others = [value for value in route if value.is_called(name)] or posed
         return exact or [value for value in others if value.joint not in names]
-
-    def _in_order(self, stream: str, route: list[Value]) -> list[Value]:
-        """ZeroMQ's flat commands follow the node's groups, which a hand-made project may not."""
-        flat = self._is_zmq and stream in STATE_OF and stream not in self._wiring.ordered
-        if flat and all(value.arm in self._groups for value in route):
-            return sorted(route, key=lambda value: self._groups[value.arm])
-        return route
 
     def _wrong_length(
         self, route: Sequence[Value], numbers: tuple[float, ...], message: Message, capture_ns: int

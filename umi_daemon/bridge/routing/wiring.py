@@ -10,19 +10,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Mapping
 
-from umi_daemon.bridge.messages import BridgeError
+from umi_daemon.bridge.messages import BridgeError, Groups
 from umi_daemon.bridge.routing.choices import (
     ACTION_EEF,
     ACTION_QPOS,
     EEF,
     FLAGS,
     QPOS,
+    STATE_OF,
     WORDS,
     ZMQ,
     Choice,
     Choices,
     spelt,
 )
+from umi_daemon.bridge.routing.groups import group_of_each
 
 POSE_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 GRIPPER = "gripper"
@@ -52,7 +54,8 @@ class Value:
 
 
 class Wiring:
-    def __init__(self, robot: Robot, choices: Choices, transport: str) -> None:
+    def __init__(self, robot: Robot, choices: Choices, transport: str, groups: Groups = ()) -> None:
+        self._groups = groups
         self._robot, self._choices, self._transport = robot, choices.on(transport), transport
         remembered = robot.get("topics") or {}
         # The two kinds of ROS name their topics alike.
@@ -60,8 +63,10 @@ class Wiring:
         self._remembered = remembered if same_names else {}
         self.values = {s: self._values_of(s) for s in FLAGS if robot["columns"].get(s)}
         self._check_choices()
+        joints = self.values[QPOS]
+        self._group = dict(zip(joints, group_of_each([joint.arm for joint in joints], groups)))
         self.routes: dict[tuple[str, str], list[Value]] = {}  # by stream and topic
-        self.ordered: set[str] = set()  # the streams whose order a flag or a survey gave
+        self._ordered: set[str] = set()  # the streams whose order a flag gave
         self.borrowed: dict[Value, Value] = {}  # from a gripper's joint to a pose's gripper
         for stream in self.values:
             self._wire(stream)
@@ -75,6 +80,35 @@ class Wiring:
         fed = {value for values in self.routes.values() for value in values}
         fed.update(self.borrowed.values())
         return [value for value in self.values[stream] if value not in fed]
+
+    def columns(self, stream: str, topic: str, count: int) -> dict[Value, int] | None:
+        """Where each value is among so many that have no names. None if they do not fit.
+
+        A node's flat commands have its groups in its own order, and maybe more than we record.
+        """
+        route = self.routes[stream, topic]
+        if stream in STATE_OF and topic == ZMQ_TOPICS[stream] and stream not in self._ordered:
+            wanted = {
+                group: [value for value in route if self._group_of(value) == group]
+                for group, _ in self._groups
+            }
+            if sum(map(len, wanted.values())) == len(route):
+                flat: list[Value | None] = [value for group in wanted.values() for value in group]
+                if count != len(flat):
+                    flat = []
+                    for group, joints in self._groups:
+                        width = joints if stream == ACTION_QPOS else len(WHOLE_POSE)
+                        flat += wanted[group] or [None] * width
+                if count == len(flat):
+                    return {value: at for at, value in enumerate(flat) if value}
+        return {value: at for at, value in enumerate(route)} if count == len(route) else None
+
+    def _group_of(self, value: Value) -> str:
+        """That of the joint with its name, or else the only one of its arm, or else the arm."""
+        same = {group for joint, group in self._group.items() if joint.name == value.name}
+        of_arm = {group for joint, group in self._group.items() if joint.arm == value.arm}
+        groups = of_arm if value.stream in JOINTS_OF else same or of_arm
+        return groups.pop() if len(groups) == 1 else value.arm
 
     def _values_of(self, stream: str) -> list[Value]:
         arms = self._robot["arms"]
@@ -122,8 +156,6 @@ class Wiring:
         values = self.values[stream]
         kept = self._remembered.get("streams", {}).get(stream, {})
         remembered = [Choice(spelt(topic, self._transport), (key,)) for key, topic in kept.items()]
-        if kept:
-            self.ordered.add(stream)
         before = {value: _closest(remembered, value) for value in values}
         # The flags that created a project say less than it remembers, and must not undo that.
         flags = [
@@ -139,17 +171,18 @@ class Wiring:
                 continue
             for each in chosen:
                 self.routes.setdefault((stream, each.topic), []).append(value)
+                if stream == QPOS:  # the arm's other streams follow a flag for its joints
+                    self._group[value] = each.topic.partition("/")[2]
         for each in flags:  # a list of parts is also the order of an array's values
             order = _meant(values, each.parts)
             if len(each.parts) > 1 and (route := self.routes.get((stream, each.topic))):
                 route.sort(key=[*order, *route].index)
-                self.ordered.add(stream)
+                self._ordered.add(stream)
 
     def _plain(self, value: Value) -> list[Choice]:
         topic = (ZMQ_TOPICS if self._transport == ZMQ else ROS_TOPICS).get(value.stream)
-        return (
-            [Choice(topic.format(value.arm))] if topic and (value.arm or "{" not in topic) else []
-        )
+        group = self._group_of(value) if topic and "{" in topic else None
+        return [Choice(topic.format(group))] if topic and group != "" else []
 
     def _is_left_by_its_pose(self, value: Value, chosen: Sequence[Choice]) -> bool:
         """ROS has no gripper in a pose."""
