@@ -18,6 +18,8 @@ from tests.support.found_datasets import (
     write_dataset,
 )
 from umi_daemon.client import Client
+from umi_daemon.client.publisher import Publisher
+from umi_daemon.collect.cameras import ReplayCamera
 
 
 def replay(cell, source, *options):
@@ -77,6 +79,29 @@ def test_every_row_comes_back(cell, tmp_path, columns, fps):
     given = pq.read_table(source / "data/chunk-000/file-000.parquet").to_pydict()
     for key in (STATE, ACTION):
         np.testing.assert_array_equal(rows(out)[key], given[key])
+
+
+@pytest.mark.long
+def test_a_busy_machine_shifts_no_row_and_drops_none(cell, tmp_path, monkeypatch):
+    send, part, late = Publisher._send, ReplayCamera.part, {"action_qpos": 0.15, 18: 0.6}
+
+    def send_late(self, batch):
+        cell.clock.sleep(sum(late.pop(vector["stream"], 0) for vector in batch))
+        send(self, batch)
+
+    def part_late(self, row, stamp_ns):
+        cell.clock.sleep(late.pop(row, 0))
+        return part(self, row, stamp_ns)
+
+    monkeypatch.setattr(Publisher, "_send", send_late)
+    monkeypatch.setattr(ReplayCamera, "part", part_late)
+    values = {STATE: numbers(3, rows=20), ACTION: numbers(3, seed=1, rows=20)}
+    source = write_dataset(tmp_path / "set", values | {TOP: images(rows=20)})
+    replay(cell, source, "--export", out := tmp_path / "out")
+    assert not late
+    for key in values:
+        np.testing.assert_array_equal(rows(out)[key], values[key])
+    assert [*map(number_of, pictures(video_of(out, "top")))] == [*range(20)]
 
 
 def test_without_actions_the_rows_begin_with_the_first_and_lead_to_the_next(cell, tmp_path):

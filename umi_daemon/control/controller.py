@@ -350,6 +350,7 @@ class Controller:
     async def _save(self, take: Take, stopped_ns: int, command: Command) -> Episode | UmiError:
         if take.header.settings.robot:
             await self._rig.bridges.catch_up(stopped_ns)
+            await self._rig.replays.catch_up()
             self._end_take()
         if take.empty:
             await self._drop(take, "the daemon, as the robot sent no qpos")

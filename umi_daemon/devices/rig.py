@@ -19,6 +19,7 @@ from umi_daemon.devices.latencies import (
     cameras_recorded_with,
     measured_latencies_ms,
 )
+from umi_daemon.devices.replays import Replays
 from umi_daemon.devices.robot import Robot
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
@@ -53,6 +54,7 @@ class Rig:
         self.camera_settings = RigCameraSettings(config.calibration_folder, self.cameras)
         self.robot = Robot(self.publish)
         self.bridges = Bridges(self.robot, self.cameras, self.publish, clock)
+        self.replays = Replays(clock)
 
     def _find_ports(self) -> list[Path]:
         return self._ports or gripper_ports()
@@ -108,12 +110,14 @@ class Rig:
         self._sinks = tuple(other for other in self._sinks if other != sink)
 
     def publish(self, sample: Sample) -> None:
+        sample = self.replays.dated(sample)
         for sink in self._sinks:
             sink(sample)
 
     def configure(self, settings: CaptureSettings, project_id: str = "", name: str = "") -> None:
         """Captures what `settings` records. Streams that stay the same are not disturbed."""
         self.bridges.declare(project_id, name, settings.robot)
+        self.replays.declare(settings.robot)
         eyes, self.wrist_size = settings.capture_mode.eye_slots, settings.wrist_size
         self.cameras.use(
             {slot: form for slot, form in settings.cameras.items() if slot not in eyes}
@@ -138,7 +142,8 @@ class Rig:
 
     def record(self, status: RigStatus, settings: CaptureSettings) -> RigRecord:
         """The devices and calibration to freeze into a take that has passed the gates."""
-        latencies_ms = measured_latencies_ms(status, self.calibration)
+        is_live = self.replays.dataset is None
+        latencies_ms = measured_latencies_ms(status, self.calibration) if is_live else {}
         cameras = {
             slot: self._camera_record(camera, latencies_ms.get(slot), settings.wrist_size)
             for slot, camera in status.feeds(settings).items()
