@@ -103,9 +103,7 @@ def test_its_groups_change_with_the_node_and_not_with_an_odd_message(bench):
     wait_for(lambda: "other groups" in getattr(bench.heard[-1], "problem", ""))
 
 
-@pytest.mark.parametrize(
-    ("topic", "flag"), [("action", "--follow-leader"), ("images/a", "--camera")]
-)
+@pytest.mark.parametrize(("topic", "flag"), [("action", "--follow-leader"), ("state/a", "--qpos")])
 def test_what_the_node_lacks_is_said_with_what_it_has(bench, caplog, monkeypatch, topic, flag):
     monkeypatch.setattr(zmq, "_ON_OFFER_NS", 0)
     bench.connect().listen([topic], bench.heard.append)

@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.support.batches import ROBOT
 from tests.support.bridge import BridgeCell
 from tests.support.bridge_robot import ARMS, COLOURS, STREAMS
+from tests.support.eva_node import EvaNode
 
 pytestmark = [pytest.mark.long, pytest.mark.real_time]
 
@@ -28,6 +30,21 @@ def test_all_that_a_node_sends_reaches_the_dataset_and_nothing_reaches_the_node(
     assert cell.end("bridge") == 0
     cell.let_run(0.1)
     assert cell.output("node") == ""
+
+
+def test_a_project_made_by_hand_needs_no_flag_for_a_node_that_starts_later(cell):
+    cell.new_task(
+        "robot", robot=ROBOT | {"arms": {"right_arm": ["j"], "left_arm": ["j"]}, "cameras": {}}
+    )
+    with EvaNode() as node:
+        cell.bridge("zmq", "--endpoint", node.endpoint)
+        cell.wait_for(lambda: "Feeding" in cell.output("bridge"))
+
+        def shown():
+            node.publish({"state": {"left": [1], "head": [2], "right": [3]}, "action": [4, 5, 6]})
+            return cell.get("/motion")["robot"]
+
+        cell.wait_for(lambda: shown() == {"qpos": [3, 1], "action_qpos": [6, 4]})
 
 
 def test_a_led_arm_gives_commands_until_the_bridge_ends(cell):

@@ -79,17 +79,16 @@ def connect(options: argparse.Namespace, clock: Clock, takes: object = None) -> 
     return ZmqTransport(options.endpoint, colours, options.follow_leader, clock)
 
 
-def _advice(absent: Collection[str], offered: Collection[str]) -> str:
-    """On topics that the project needs, and the node has never sent."""
+def _advice(wanted: Collection[str], offered: Collection[str]) -> str:
+    """On vectors that the project needs, and the node has never sent."""
+    absent = sorted(t for t in wanted if t not in offered and not t.startswith("images/"))
     if not absent:
         return ""
-    advice = "Choose among those with --qpos, --eef or --camera, or correct the project."
+    advice = "Choose with --qpos ARM=state/GROUP, or correct the project."
     if all(topic.startswith("action") for topic in absent):
-        advice = (
-            "Some nodes send commands only while the arm follows its leader: see --follow-leader."
-        )
-    missing, sent = ", ".join(sorted(absent)), ", ".join(sorted(offered))
-    return printable(f"The node sends no {missing}, only {sent}. {advice}")
+        advice = "Some nodes send commands only while the arm is led: see --follow-leader."
+    sent = ", ".join(sorted(offered))
+    return printable(f"The node sends no {', '.join(absent)}, only {sent}. {advice}")
 
 
 class ZmqTransport:
@@ -231,7 +230,7 @@ class ZmqTransport:
             self._leader.note_joints(observation.joints())
         self._first_heard_ns = self._first_heard_ns or heard_ns
         if heard_ns > max(self._first_heard_ns + _ON_OFFER_NS, self._commands_due_ns):
-            self._say("absent", _advice(self._listener[0] - offered.keys(), offered))
+            self._say("absent", _advice(self._listener[0], offered))
         self._say("link", "", ended=f"Hearing the node at {self._endpoint}.")
         taken_over = "A person has taken over the arm." if observation.taken_over else ""
         self._say("take-over", taken_over, ended="The take-over has ended.")
