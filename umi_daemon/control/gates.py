@@ -49,6 +49,7 @@ class Snapshot:
     recent_poses: Mapping[Body, Sequence[PoseSample]]
     tcp_offsets: Mapping[Side, Pose]
     disk_trouble: Advice | None = None
+    bridged_take: bool = False  # one is open, so a new bridge would be kept out
 
     @property
     def eyes(self) -> dict[Side, EyeStatus]:
@@ -199,7 +200,9 @@ def _streams(now: Snapshot) -> Advice | None:
             silent.append(stream)
     if not silent:
         return None
-    if RobotStream.QPOS not in silent:
+    if now.bridged_take and not now.rig.bridges:
+        cause = Refusal.BRIDGE_GONE
+    elif RobotStream.QPOS not in silent:
         cause = Refusal.TOOL_POSES_SILENT
     elif now.rig.bridges:
         cause = Refusal.STREAMS_NOT_BRIDGED
@@ -241,6 +244,8 @@ def _cameras(now: Snapshot) -> Advice | None:
     if wrong_sizes := _picture_sizes(offline, settings):
         return wrong_sizes
     if bridged := [slot for slot in offline if settings.camera_sources.get(slot) == BRIDGE]:
+        if now.bridged_take and not now.rig.bridges:
+            return Refusal.BRIDGE_GONE.value
         refusal = Refusal.CAMERA_NOT_BRIDGED if now.rig.bridges else Refusal.CAMERAS_NEED_BRIDGE
         return refusal.value.format(
             cameras=joined(bridged),

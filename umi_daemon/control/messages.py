@@ -176,6 +176,11 @@ class Refusal(Enum):
         Text("Run `umi bridge {transport}` on the robot's computer."),
         Text("Start the bridge."),
     )
+    BRIDGE_GONE = Advice(
+        Text("The bridge is gone."),
+        Text("Restart the bridge once you have stopped the take."),
+        Text("Restart the bridge once you have stopped the take."),
+    )
     STREAMS_NOT_BRIDGED = Advice(
         Text("The bridge does not hear {streams}."),
         Text("Start the robot's program, or check the topics with the bridge's --listen."),
@@ -203,7 +208,7 @@ class Refusal(Enum):
     )
     PICTURE_SIZE = Advice(
         Text("Wrong picture size: {offences}."),
-        Text("Set the camera to that size, or use a project with the camera's size."),
+        Text("Set the camera to that size, or correct the project."),
         Text("The picture size of {cameras} is wrong."),
     )
     CAMERAS_NEED_BRIDGE = Advice(

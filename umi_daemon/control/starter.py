@@ -64,6 +64,7 @@ class Starter:
             recent_poses=self.recent.of,
             tcp_offsets=self.rig.calibration.tcp_offsets,
             disk_trouble=self.disk_trouble,
+            bridged_take=self.rig.bridges.feed_a_take,
         )
 
     async def begin(self, options: StartOptions, replaced: Episode | None) -> Take:

@@ -153,6 +153,10 @@ class Bridges:
         connected = (each for each in self._bridges.values() if each.is_connected(now_ns))
         return next((each.transport for each in connected if self._robot.sent_by(each.id)), "")
 
+    @property
+    def feed_a_take(self) -> bool:
+        return self._started_ns is not None and any(map(self._newest_of, self._bridges.values()))
+
     def begin_take(self, started_ns: int) -> None:
         self._pictures = {c: p for c, p in self._pictures.items() if self._owner(c, started_ns)}
         self._started_ns = started_ns

@@ -277,7 +277,10 @@ def test_a_bridge_that_leaves_closes_the_gates_at_once_and_holds_up_no_stop(daem
         daemon.let_run(0.1)
     post_batch(daemon, bridge.next_batch(leaving=True))
     if recording:
-        daemon.let_run(0.1)
+        daemon.let_run(1.1)
+        assert {*daemon.failing_gates().values()} == {
+            "The bridge is gone. Restart the bridge once you have stopped the take."
+        }
         take = Saved(daemon)
         assert (take.waited_s < 0.1, ("dropped_samples", "top") in take.flags) == (True, True)
     assert list(daemon.failing_gates()) == ["streams", "cameras"]
