@@ -316,6 +316,12 @@ def test_a_file_that_is_not_all_there_is_named(tmp_path, name, content, cause):
     assert cause in refusal(root)
 
 
+def test_a_line_that_is_not_json_is_named(tmp_path):
+    root = write_dataset(tmp_path, version="v2.1")
+    (root / "meta/tasks.jsonl").write_text('{"task_index": 0, "task": "Pick"}\n\n{"task_index"')
+    assert "tasks.jsonl: line 3 is not JSON" in refusal(root)
+
+
 @pytest.mark.parametrize(
     "video",
     [

@@ -145,13 +145,25 @@ def test_a_task_of_the_first_release_still_takes_its_dataset(cell, tmp_path):
     assert cell.get(f"/tasks/{task}")["episodes"] == 1
 
 
+def test_a_task_goes_on_with_the_columns_and_cameras_that_it_has(cell, tmp_path):
+    task = released_task(cell, "Replay of more", arms={"arm": ["j0", "j1", "j2"]})
+    qpos = numbers(3, seed=2)
+    more = {"observation.qpos": qpos, "observation.eef": numbers(6), "side": images()}
+    source = write_dataset(tmp_path / "more", more, names={"observation.qpos": [["x", "y", "z"]]})
+    said = replay(cell, source, "--task", task, "--export", out := tmp_path / "out")
+    assert "no such camera: 'side'" in said
+    assert "no eef: 'observation.eef'" in said
+    np.testing.assert_array_equal(rows(out)[STATE], qpos)
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"action_source": "next_state"}, "other numbers of values"),
+        ({"action_source": "next_state"}, "actions from the next state"),
+        ({"arms": {"arm": ["a", "b"]}}, "other numbers of values"),
         ({"arms": {"arm": ["c", "b", "a"]}}, "other joints"),
         ({"names": {"action_qpos": ["x", "y", "z"]}}, "other names in action_qpos"),
-        ({"fps": 15}, "other rows a second"),
+        ({"fps": 15}, "has 15 rows a second"),
     ],
 )
 def test_a_task_that_does_not_fit_is_refused_with_a_way_out(cell, tmp_path, changes, cause):

@@ -25,6 +25,7 @@ from umi_daemon.model.settings import Trainer
 from umi_daemon.model.slots import CaptureMode
 
 if TYPE_CHECKING:
+    from umi_daemon.collect.lerobot.source import Choices
     from umi_daemon.collect.replay import Replay
 
 SLOWEST, FASTEST = 0.1, 10
@@ -114,9 +115,8 @@ def collect(
         loaded: Script
         if script == "replay":
             columns = {"qpos": state_column or [], "action_qpos": action_column or []}
-            loaded = replay = _replay(
-                dataset, source_episode, step, client, cleanup, columns, leave_out or []
-            )
+            choices = _choices(daemon, task_id, columns, leave_out or [])
+            loaded = replay = _replay(dataset, source_episode, step, client, cleanup, choices)
             if not dry_run:
                 task_id, place = replay.connect(daemon, task_id, speed[0])
                 echo(f"Recording into {place}", err=True)
@@ -150,23 +150,30 @@ def _selected_task(client: Client) -> str:
     return str(target["task"]["id"])
 
 
+def _choices(
+    daemon: Connection, task_id: str | None, columns: dict[str, list[str]], left_out: list[str]
+) -> "Choices":
+    from umi_daemon.collect.lerobot.source import Choices
+    from umi_daemon.collect.replay_project import wanted_columns
+
+    return Choices(columns, left_out, wanted_columns(daemon, task_id) if task_id else {})
+
+
 def _replay(
     root: Path | None,
     episode: int | None,
     step: int,
     client: Client,
     cleanup: ExitStack,
-    columns: dict[str, list[str]],
-    left_out: list[str],
+    choices: "Choices",
 ) -> "Replay":
-    from umi_daemon.collect.lerobot.source import Choices
     from umi_daemon.collect.replay import Replay
 
     if root is None:
         raise invalid_option("replay needs --dataset DIR")
     if client.status()["recording"]:
         raise ConflictError("busy", "a take is running, and the replay's values would get into it")
-    return Replay(root, episode, step, client, cleanup, Choices(columns, left_out))
+    return Replay(root, episode, step, client, cleanup, choices)
 
 
 def _pick_and_place(control_url: str | None, cleanup: ExitStack) -> Script:

@@ -1,14 +1,13 @@
 """The project and the task that a replay records into."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from urllib.parse import quote, urlsplit
 
 from umi_daemon.client.connection import Connection, Json
 from umi_daemon.collect.cameras import LOOPBACK, ReplayCamera, addresses, serve_cameras
-from umi_daemon.collect.lerobot.names import arms_of, as_name
+from umi_daemon.collect.lerobot.names import ONE_ARM, arms_of, as_name, quoted
 from umi_daemon.collect.lerobot.source import SourceEpisode
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.samples import RobotStream
@@ -56,7 +55,8 @@ class Destination:
         self._daemon = daemon
         self._source = source
         self._ours = declaration(source)
-        self._serve = partial(serve_cameras, cameras, cleanup=cleanup)
+        self._cameras = cameras
+        self._cleanup = cleanup
 
     def own(self) -> tuple[Json, Json]:
         """The project that was made for this very dataset, whatever it is called by now."""
@@ -72,7 +72,7 @@ class Destination:
                 name=next(name for name in names if all(name != p["name"] for p in projects)),
                 capture_mode="robot",
                 max_take_minutes=LONGEST_TAKE_MINUTES,
-                robot=declaration(source, self._serve(0)).model_dump(mode="json"),
+                robot=declaration(source, self._serve(source.cameras)).model_dump(mode="json"),
             )
         path, name = f"/projects/{project['id']}/tasks", f"episode-{source.index}"
         task = next((task for task in self._daemon.items(path) if task["name"] == name), None)
@@ -80,7 +80,7 @@ class Destination:
 
     def chosen(self, task_id: str) -> tuple[Json, Json]:
         task = self._daemon.get(f"/tasks/{task_id}")
-        project = self._daemon.get(f"/projects/{task['project_id']}")
+        project = _project_of(self._daemon, task_id)
         robot = robot_of(project)
         if problem := next(_misfits(robot, self._ours), "") if robot else "is no robot's":
             advice = "leave out --task, and the replay makes a project that fits"
@@ -95,29 +95,37 @@ class Destination:
             yield f"the instruction is the task's own: {task['instruction']!r}"
         robot = robot_of(project)
         assert robot
+        if lacking := [name for name in self._cameras if name not in robot.cameras]:
+            yield f"left out, as the project has no such camera: {quoted(lacking)}"
         for stream, vectors in self._source.streams.items():
-            if (names := robot.value_names(stream)) != vectors.names:
+            if stream not in robot.streams:
+                yield f"left out, as the project has no {stream}: {quoted(vectors.keys)}"
+            elif (names := robot.value_names(stream)) != vectors.names:
                 yield f"the values of {vectors.keys[0]!r} get the project's names: {names}"
         if not robot.replay_of:
             yield (
-                "an export of this project may change the sign of a quaternion, and refuses "
-                "actions that equal the state; leave out --task to keep those"
+                "an export of this project may change the sign of a quaternion, refuses actions "
+                "that equal the state, and may lose rows if the machine is busy; leave out --task "
+                "to keep those"
             )
 
     def _is_ours(self, project: Json) -> bool:
         robot, same = robot_of(project), {"replay_of", "names", "columns"}
         if not robot or robot.model_dump(include=same) != self._ours.model_dump(include=same):
             return False
-        return not any(_misfits(robot, self._ours))
+        return robot.cameras.keys() == self._cameras.keys() and not any(_misfits(robot, self._ours))
+
+    def _serve(self, names: Iterable[str], port: int = 0) -> int:
+        return serve_cameras({name: self._cameras[name] for name in names}, port, self._cleanup)
 
     def _serve_for(self, project: Json) -> None:
         """If another program has taken the project's port, its cameras move to a free one."""
         if not (cameras := project["settings"]["robot"]["cameras"]):
             return
         try:
-            port = self._serve(urlsplit(next(iter(cameras.values()))["source"]).port or 0)
+            port = self._serve(cameras, urlsplit(next(iter(cameras.values()))["source"]).port or 0)
         except ConflictError:
-            port = self._serve(0)
+            port = self._serve(cameras)
         for name, address in addresses(cameras, port).items():
             if address != cameras[name]["source"]:
                 path = f"/projects/{project['id']}/cameras/{quote(name)}"
@@ -129,13 +137,28 @@ def robot_of(project: Json) -> RobotSchema | None:
     return RobotSchema.model_validate(robot) if robot else None
 
 
+def _project_of(daemon: Connection, task_id: str) -> Json:
+    return daemon.get(f"/projects/{daemon.get(f'/tasks/{task_id}')['project_id']}")
+
+
+def wanted_columns(daemon: Connection, task_id: str) -> dict[RobotStream, str]:
+    """A project that is not a replay's own says by their names which columns belong in it."""
+    robot = robot_of(_project_of(daemon, task_id))
+    return robot.streams if robot and not robot.replay_of else {}
+
+
 def _misfits(theirs: RobotSchema, ours: RobotSchema) -> Iterator[str]:
-    """Why a project cannot take the replay."""
+    """Why a project cannot take the replay. It may lack some cameras, and the end effector."""
+    if theirs.fps != ours.fps:
+        yield f"has {theirs.fps} rows a second, where the replay has {ours.fps}"
+    if _actions(theirs) != _actions(ours):
+        yield f"takes its actions from {_actions(theirs)}, but the replay from {_actions(ours)}"
     for trait, of in TRAITS.items():
-        if of(theirs) != of(ours):
+        if not of(theirs).items() <= of(ours).items():
             yield f"has other {trait}: {of(theirs)}, where the replay has {of(ours)}"
-    joints = (robot.value_names(RobotStream.QPOS) for robot in (theirs, ours))
-    if theirs.arms != ours.arms and next(joints) != next(joints):
+    joints = theirs.value_names(RobotStream.QPOS)
+    is_numbered = joints == [f"{ONE_ARM}.j{number}" for number in range(len(joints))]
+    if not (is_numbered or theirs.arms == ours.arms or joints == ours.names[RobotStream.QPOS]):
         yield f"has other joints: {theirs.arms}, where the replay has {ours.arms}"
     for stream in theirs.names.keys() & ours.names.keys():
         if (names := theirs.names[stream]) != ours.names[stream]:
@@ -145,14 +168,12 @@ def _misfits(theirs: RobotSchema, ours: RobotSchema) -> Iterator[str]:
             yield f"takes the pictures of {name} from a camera of its own"
 
 
-def _widths(robot: RobotSchema) -> dict[str, int]:
+def _actions(robot: RobotSchema) -> str:
     commanded = robot.action_source is ActionSource.COMMAND
-    streams = (stream for stream in robot.streams if commanded or not stream.is_command)
-    return {stream.value: len(robot.value_names(stream)) for stream in streams}
+    return str(robot.command_stream) if commanded else "the next state"
 
 
-TRAITS: dict[str, Callable[[RobotSchema], object]] = {
-    "numbers of values": _widths,
-    "rows a second": lambda robot: robot.fps,
+TRAITS: dict[str, Callable[[RobotSchema], dict[str, object]]] = {
+    "numbers of values": lambda robot: {s.value: len(robot.value_names(s)) for s in robot.streams},
     "cameras": lambda robot: {name: camera.size for name, camera in robot.cameras.items()},
 }

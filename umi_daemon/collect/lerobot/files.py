@@ -39,7 +39,11 @@ def reading(path: Path) -> Iterator[Path]:
 
 
 def json_lines(path: Path) -> Iterator[Json]:
-    return (json.loads(line) for line in path.read_bytes().splitlines() if line.strip())
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            yield from [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise UnusableError(path, f"line {number} is not JSON: {error.msg}") from None
 
 
 def _cause(error: Exception) -> str:

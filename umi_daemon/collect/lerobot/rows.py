@@ -54,7 +54,7 @@ class Rows:
 
 
 def _find(dataset: Dataset, entry: Json) -> list[_Piece]:
-    """lerobot reads every data file, so it never notices that an entry names the wrong one."""
+    """An entry may name the wrong file, as after a conversion by lerobot 0.4.0."""
     index, named = entry["episode_index"], dataset.data_file(entry)
     pieces: list[_Piece] = []
     problems = []

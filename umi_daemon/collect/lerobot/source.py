@@ -27,6 +27,7 @@ class Choices:
 
     columns: dict[str, list[str]] = field(default_factory=dict)  # by stream
     left_out: list[str] = field(default_factory=list)
+    wanted: dict[RobotStream, str] = field(default_factory=dict)  # if the dataset has them
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ def read_episode(root: Path, index: int | None, choices: Choices) -> SourceEpiso
     features = _features(dataset, rows, choices.left_out)
     filmed = {key: feature for key, feature in features.items() if is_camera(feature)}
     others = {key: feature for key, feature in features.items() if key not in filmed}
-    streams, columns = read_streams(rows, others, choices.columns, notes)
+    chosen = {stream.value: [key] for stream, key in choices.wanted.items() if key in others}
+    chosen |= {stream: keys for stream, keys in choices.columns.items() if keys}
+    streams, columns = read_streams(rows, others, chosen, notes)
     times_s = _times_s(rows, dataset.info.fps, notes)
     episode = SourceEpisode(
         dataset_name=root.resolve().name,
