@@ -202,10 +202,20 @@ def test_it_says_what_nothing_feeds_and_what_stays_silent():
         "Nothing gives the joint commands of arm: add --action TOPIC.",
         "Nothing gives the camera top: add --camera top=TOPIC.",
     ]
-    route(to, joints("/joint_states", {"shoulder": 1, "elbow": 2, "wrist": 3}))
+    route(to, joints("/joint_states", {"shoulder": 1, "elbow": 2, "wrist": 3, "hand": 4}))
     to.due(ns(4))
-    assert to.remarks() == ["No joint positions of arm.gripper on /joint_states so far."]
+    assert to.remarks() == [
+        "No joint positions of arm.gripper on /joint_states so far. "
+        "It names hand; check the project's joints."
+    ]
     assert to.remarks() == []
+
+
+def test_an_array_of_the_wrong_length_is_not_also_called_silent():
+    to = router("--action /arm")
+    route(to, joints("/joint_states", STATE), joints("/arm", [1, 2]))
+    to.due(ns(4))
+    assert ["has 2 values" in each for each in to.remarks()] == [True]
 
 
 @pytest.mark.parametrize(

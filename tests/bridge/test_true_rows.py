@@ -5,6 +5,7 @@ import pytest
 from tests.support.heard_take import HeardTake, foreign, robot, stall
 
 STAMPED = {"arms": {"stamp": foreign}, "hand": {"stamp": foreign}}
+LATER = {"stamp": foreign, "extra": stall(3, 0.9, 500)}
 NO_STALL = {"extra": lambda t: 0}
 
 
@@ -29,6 +30,10 @@ def take(tmp_path):
             id="long stall, and the camera is back first",
         ),
         pytest.param(
+            {"extra": stall(3, 0.8, 500), "arms": LATER, "hand": LATER},
+            id="stall, and the commands are back last",
+        ),
+        pytest.param(
             {"extra": stall(3, 0.8), "arms": NO_STALL, "hand": NO_STALL},
             id="stall that spares the commands",
         ),
@@ -38,6 +43,7 @@ def test_every_row_is_true_and_falls_on_its_picture(take, changes):
     got = take(**changes)
     assert not got.flags and not got.lost and len(got.times_s) >= 239
     assert got.worst_ms < 3 and got.sync_error_ms.max() < 2
+    assert "second late" not in got.said and "stopped" not in got.said
 
 
 def test_rows_that_are_readings_say_how_far_their_pictures_are(take):

@@ -217,7 +217,7 @@ def test_a_batch_that_the_daemon_will_never_take_is_reported_as_lost():
     ("fault", "said"),
     [
         (refusal(401, "not_paired"), "umi pair --token"),
-        (refusal(404, "not_found"), "Update it"),
+        (refusal(404, "not_found"), "Check --url, or update it"),
         ((200, {}), "is not a umi daemon"),
     ],
 )

@@ -65,7 +65,6 @@ class Feed:
         self.inbox = Inbox()
         self.topics: frozenset[str] = frozenset()  # that the selected project needs
         self.groups: Groups = ()  # of the node that is heard
-        self.is_ending = False  # the transport is closing, so its silence means nothing
         self._make_router, self._uplink = make_router, uplink
         self._clock, self._report = clock, report
         self._clocks = Clocks(report.say_once)
@@ -101,8 +100,7 @@ class Feed:
         if not (router := self._router):
             return []
         samples = [sample for each in dated for sample in router.route(*each)]
-        if not self.is_ending:
-            samples += router.due(until_ns)
+        samples += router.due(self._clocks.caught_up(until_ns))
         for remark in router.remarks():
             self._report.say(remark)
         return samples

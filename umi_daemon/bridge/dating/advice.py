@@ -21,10 +21,10 @@ GUESSED = (
     "The pictures of {} and the joints are not stamped by one clock, so the pictures are dated "
     "late by their time on the way. Stamp both by one clock."
 )
-OUT_OF_ORDER = "Messages of {} come out of order. Check their sender and the network."
+OUT_OF_ORDER = "Messages come out of order. Check their sender and the network."
 UNDATED = (
-    "Messages of {} have no stamp, and came while the others were late. Check the network and "
-    "this machine's load, or publish /clock from a simulator."
+    "Messages that have no stamp came while the others were late. Check the network and the "
+    "bridge's machine, or publish /clock from a simulator."
 )
 
 

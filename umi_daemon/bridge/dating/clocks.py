@@ -104,6 +104,12 @@ class Clocks:
         """After `dated`, nothing that was heard before this time is still held."""
         return min(now_ns - HOLD_NS, self._held[0].message.heard_ns if self._held else now_ns)
 
+    def caught_up(self, until_ns: int) -> int:
+        """Up to when a topic's silence is its own. After a stall, topics catch up one by one."""
+        began_ns, first_ns, last_ns = self._backlog
+        is_settled = until_ns > min(last_ns, first_ns + MAX_BACKLOG_NS) + LATE_NS
+        return until_ns if is_settled else min(until_ns, began_ns)
+
     def _source_of(self, message: Message) -> _Source:
         # Where a transport cannot tell a topic's senders apart, their joints' names do.
         key = (message.topic, message.sender, getattr(message, "names", ()))
@@ -152,7 +158,7 @@ class Clocks:
             for other in self._on_clock_of(track.root)
             if other is not track
         )
-        if is_queued and late_ns > MAX_BACKLOG_NS:
+        if is_queued and MAX_BACKLOG_NS < track.lateness(track) <= late_ns:  # and not catching up
             self._remark(QUEUED.format(track.topic), f"late {track.topic}")
         return is_queued
 
@@ -280,9 +286,7 @@ class Clocks:
 
 
 def _lost(message: Message, count: int, problem: str) -> Lost:
-    return Lost(
-        message.topic, message.sender, 0, message.heard_ns, count, problem.format(message.topic)
-    )
+    return Lost(message.topic, message.sender, 0, message.heard_ns, count, problem)
 
 
 def _fell_behind(root: Track, late: Message, is_local: bool) -> bool:

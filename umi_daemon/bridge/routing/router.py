@@ -67,6 +67,8 @@ class Router:
         self._commands = Commands(self._wiring.values, transport, choices.hold, self._remark)
         self._columns = lru_cache(maxsize=256)(self._columns_by_name)
         self._in_order = lru_cache(maxsize=256)(self._wiring.columns)
+        self._unused: dict[tuple[str, str], list[str]] = {}  # names, by stream and topic
+        self._misshapen: set[str] = set()  # topics that were heard with a wrong length
         self._givers = Givers()
         self._flicker = lru_cache(maxsize=256)(lambda _joints: Flicker())
         self._shuffled_since_ns: dict[str, int] = {}
@@ -140,13 +142,13 @@ class Router:
         if not self._has_looked_for_silence and self._has_waited(now_ns):
             self._has_looked_for_silence = True
             for (stream, topic), values in self._wiring.routes.items():
-                if unheard := self._givers.unheard(values):
-                    rows = (
-                        " A take's rows begin at the first command." if stream in STATE_OF else ""
-                    )
-                    self._remark(
-                        f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far.{rows}"
-                    )
+                if (unheard := self._givers.unheard(values)) and topic not in self._misshapen:
+                    remark = f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far."
+                    if unused := self._unused.get((stream, topic)):
+                        remark += f" It names {listed(unused)}; check the project's joints."
+                    elif stream in STATE_OF:
+                        remark += " A take's rows begin at the first command."
+                    self._remark(remark)
         return self._vectors(self._commands.due(now_ns))
 
     def _fill(self, stream: str, message: Message, capture_ns: int) -> list[Sample]:
@@ -199,6 +201,8 @@ class Router:
         columns = dict(found)
         if not any(names) or (len(names) == 1 < count and not found):
             return None  # some drivers put one name, the arm's, beside all its positions
+        if unused := [name for at, name in enumerate(names) if at not in columns.values()]:
+            self._unused[stream, topic] = unused
         if found and len(names) != count:
             raise _Refused(f"has {len(names)} names and {count} positions", list(columns))
         if len(columns) == len(found) == len(set(columns.values())):
@@ -224,6 +228,7 @@ class Router:
         self, route: Sequence[Value], numbers: tuple[float, ...], message: Message, capture_ns: int
     ) -> list[Sample]:
         problem = f"has {len(numbers)} values, and the project expects {len(route)}"
+        self._misshapen.add(message.topic)
         if not 0 < len(numbers) <= MAX_VALUES:
             raise _Refused(problem)
         self._remark(f"{message.topic} {problem}: {listed(value.name for value in route)}.")

@@ -161,7 +161,8 @@ class Uplink:
         if error.status in NOT_ALLOWED:
             raise error
         if error.status in NO_SUCH_ROUTE:
-            raise BridgeError(f"The daemon at {self._daemon.url} takes no bridge. Update it.")
+            url = self._daemon.url
+            raise BridgeError(f"The daemon at {url} takes no bridge. Check --url, or update it.")
         if error.status in NEVER_TAKEN:
             self._report.say_once(f"The daemon says: {error}", subject=error.code)
             self._report.lost(losses := _as_lost(batch, REFUSED))
