@@ -63,6 +63,7 @@ class Router:
     def __init__(self, robot: Robot, choices: Choices, transport: str, groups: Groups = ()) -> None:
         self._wiring = Wiring(robot, choices, transport, groups)
         self._is_zmq, self._is_ros2 = transport == ZMQ, transport == "ros2"
+        self._knows_arms = bool(groups) or not self._is_zmq  # a node must be heard first
         self._remarks: dict[str, bool] = {}  # with whether each was handed over
         self._commands = Commands(self._wiring.values, transport, choices.hold, self._remark)
         self._columns = lru_cache(maxsize=256)(self._columns_by_name)
@@ -86,6 +87,7 @@ class Router:
         lines = [
             f"{topic} gives the {WORDS[stream]} of {self._named(values)}."
             for (stream, topic), values in wiring.routes.items()
+            if self._knows_arms
         ]
         for joint, value in wiring.borrowed.items():
             lines.append(f"The gripper of the {WORDS[value.stream]} is the joint {joint.name}.")
