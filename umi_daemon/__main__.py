@@ -5,10 +5,13 @@ import gc
 
 
 def main() -> None:
-    from umi_daemon import cli
+    try:
+        from umi_daemon import cli
 
-    atexit.register(gc.freeze)  # spares a last search for garbage among all that was imported
-    cli.main()
+        atexit.register(gc.freeze)  # spares a last search for garbage among all that was imported
+        cli.main()
+    except KeyboardInterrupt:  # while the command was being imported
+        raise SystemExit(130) from None
 
 
 if __name__ == "__main__":

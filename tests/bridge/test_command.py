@@ -254,3 +254,10 @@ def test_a_signal_ends_it_in_good_order(cell, tmp_path, number):
         process.send_signal(number)
         assert process.stdout.read().endswith("Sent 0 vectors and 0 pictures. Nothing was lost.\n")
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("program", ["umi_daemon", "umi_daemon.bridge"])
+def test_ctrl_c_while_it_is_imported_shows_no_traceback(program, tmp_path):
+    (tmp_path / "argparse.py").write_text("raise KeyboardInterrupt")
+    ended = run(sys.executable, "-m", program, "bridge", "zmq", cwd=tmp_path)
+    assert (ended.returncode, ended.stderr) == (130, "")

@@ -5,6 +5,9 @@ import sys
 if __name__ == "__main__":
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("umi: the bridge needs Python 3.8 or newer.")
-    from umi_daemon.bridge.command import main
+    try:
+        from umi_daemon.bridge.command import main
 
-    sys.exit(main())
+        sys.exit(main())
+    except KeyboardInterrupt:  # before anything was opened
+        sys.exit(130)

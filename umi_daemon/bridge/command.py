@@ -78,8 +78,6 @@ def run(options: Namespace, clock: Clock | None = None, stop: threading.Event | 
         with suppress(OSError):
             print(f"umi: {printable(str(error))}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:  # before anything was opened
-        return 130
     return 0
 
 
