@@ -44,7 +44,7 @@ def advised(topics, flags="", transport="ros2", **declared):
     ],
 )
 def test_the_flags_that_it_names_leave_nothing_unfed(topics, declared, flags):
-    assert advised(topics, **declared)[-1].endswith(f"again with: {flags}")
+    assert advised(topics, **declared)[-1].endswith(f"again, adding {flags}")
     words = shlex.split(flags)
     assert advised(topics, words, **declared) == []
     assert not [line for line in router(words, **declared).describe() if "Nothing" in line]
@@ -53,13 +53,13 @@ def test_the_flags_that_it_names_leave_nothing_unfed(topics, declared, flags):
 def test_a_mistyped_topic_is_named_with_those_that_may_be_meant():
     assert advised("/joint_states /a/image /b/image", "--camera top=/a/imag") == [
         "/a/imag is not on offer. Check its name, and start its sender.",
-        "Choose, and start the bridge again with: --camera top=/a/image or --camera top=/b/image",
+        "Choose, and start the bridge again, adding --camera top=/a/image or --camera top=/b/image",
     ]
 
 
 def test_no_arm_is_offered_the_other_sides_topic():
     (line,) = advised("/joint_states /left/commands", arms=TWO_ARMS, cameras={})
-    assert line.endswith("with: --action left=/left/commands")
+    assert line.endswith("adding --action left=/left/commands")
 
 
 def test_on_zeromq_only_cameras_need_flags():

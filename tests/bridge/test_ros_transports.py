@@ -244,6 +244,16 @@ def test_without_room_ros2_has_pictures_sent_again_while_every_publisher_can(tmp
         hear_again(ros.node, ros.ours, "/camera", {"width": 7}, width=7)
 
 
+def test_a_second_ros2_publisher_of_the_same_joints_is_another_sender(tmp_path):
+    with running("ros2", tmp_path) as ros:
+        first = topic_with(ros, "/joints", JOINT_STATE, ELBOW)
+        ros.node.publish("/joints", ELBOW, times=1000)
+        hear_one(ros, "/joints", ELBOW, 1)
+        assert {message.sender for message in ros.ours.heard("/joints")} <= {first.sender, ""}
+        ros.node.advertise("/joints", JOINT_STATE)
+        assert link(ros.node, ros.ours, "/joints", ELBOW).sender not in (first.sender, "")
+
+
 def test_what_overruns_a_ros2_queue_is_counted(tmp_path):
     with running("ros2", tmp_path) as ros:
         topic_with(ros, "/joints", JOINT_STATE, ELBOW)

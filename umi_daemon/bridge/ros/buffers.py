@@ -2,6 +2,7 @@
 
 On one machine it sends through 512 kB of the publisher's shared memory, which a single raw picture
 overruns. A subscriber cannot enlarge that. It can ask for UDP instead, into a buffer of its own.
+Even a small one does better, as a publisher's pictures then no longer overwrite its joints.
 """
 
 from __future__ import annotations
@@ -43,17 +44,17 @@ PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profil
 @contextmanager
 def room_for_pictures(middleware: str) -> Iterator[bool]:
     """For the node that is made inside. Says whether there is room. A user's own settings stay."""
-    size = largest_buffer()
-    if "fastrtps" not in middleware or size < ENOUGH_BYTES or any(map(os.getenv, OWN_SETTINGS)):
-        yield False  # in a small buffer, pictures would crowd out the joints as well
+    if "fastrtps" not in middleware or any(map(os.getenv, OWN_SETTINGS)):
+        yield False
         return
+    size = largest_buffer()
     interfaces = LOOPBACK_ONLY if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else ""
     with TemporaryDirectory() as folder:
         path = Path(folder, "profile.xml")
         path.write_text(PROFILE.format(size=size, interfaces=interfaces))
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(path)))
         try:
-            yield True
+            yield size >= ENOUGH_BYTES
         finally:
             for variable in PROFILE_VARIABLES:
                 del os.environ[variable]

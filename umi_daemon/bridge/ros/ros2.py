@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
@@ -27,6 +27,8 @@ __all__ = ["add_arguments", "connect"]
 DRAIN_S = 0.002
 GRAPH_POLL_S = 0.25  # how soon a new topic is noticed
 PICTURE_DEPTH, VECTOR_DEPTH = 60, 2000  # two seconds of a camera, or of an arm at 1 kHz
+NUMBER = "publication_sequence_number"  # which Humble does not give
+MAX_SENDERS = 256  # of a topic
 DROPPED = (
     "Messages were lost on their way to the bridge. Use a cable, publish compressed pictures, "
     f"or run `sudo sysctl net.core.rmem_max={WANTED_BYTES}` and start the bridge again."
@@ -45,6 +47,28 @@ class _Terms(NamedTuple):
     reliable: bool
 
 
+class Senders:
+    """rclpy does not say who published. Nodes that share a topic differ in their joints.
+
+    Two that give the same joints show by their numbers, which keep going back. The sender's name
+    then changes each time, so that the router refuses both.
+    """
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[int, bool]] = {}  # a number, and whether it was the other's
+
+    def of(self, joints: Collection[str], number: int | None) -> str:
+        name = " ".join(sorted(joints))
+        if not (name and number):
+            return name
+        if len(self._last) > MAX_SENDERS:
+            self._last.clear()
+        before, is_other = self._last.get(name, (0, False))
+        is_other ^= number <= before
+        self._last[name] = number, is_other
+        return f"{name} (another)" if is_other else name
+
+
 class _Subscription:
     def __init__(self, node: Any, topic: str, terms: _Terms, clock: Clock) -> None:
         self.terms = terms
@@ -54,6 +78,7 @@ class _Subscription:
         self._depth = PICTURE_DEPTH if terms.type.kind is Kind.PICTURE else VECTOR_DEPTH
         self._emptied_ns = clock.now_ns()
         self._last_number: int | None = None
+        self._senders = Senders()
         qos = common.need("rclpy.qos")
         policy = qos.ReliabilityPolicy
         reliability = policy.RELIABLE if terms.reliable else policy.BEST_EFFORT
@@ -78,14 +103,16 @@ class _Subscription:
         taken = list(islice(iter(self._take, None), self._depth))
         if taken:
             dropped = self._newly_dropped()
-            number = taken[-1][1].get("publication_sequence_number")
+            number = taken[-1][1].get(NUMBER)
             overrun = len(taken) == self._depth and self._overwritten(number, dropped)
             self._last_number = number
             for count, problem in ((dropped, DROPPED), (overrun, OVERRUN)):
                 if count:
                     yield Lost(self._topic, "", 0, self._emptied_ns, count, problem)
-        for data, info in taken:
-            yield self._read(data, info["received_timestamp"])
+        dates_ns = [info["received_timestamp"] for _, info in taken]
+        times_ns = heard_times(dates_ns, self._clock, self._emptied_ns)
+        for (data, info), heard_ns in zip(taken, times_ns):
+            yield self._read(data, info.get(NUMBER), heard_ns)
         self._emptied_ns = began_ns
 
     def close(self) -> None:
@@ -93,17 +120,12 @@ class _Subscription:
             self._losses.destroy_when_not_in_use()
         self._node.destroy_subscription(self._subscription)
 
-    def _read(self, data: bytes, arrival_date_ns: int) -> Message:
-        heard_ns = self._clock.now_ns()
-        if arrival_date_ns:  # the date may have jumped since
-            waited_ns = max(0, self._clock.wall_ns() - arrival_date_ns)
-            heard_ns = max(self._emptied_ns, self._clock.now_ns() - waited_ns)
+    def _read(self, data: bytes, number: int | None, heard_ns: int) -> Message:
         try:
             message = self._decode(data, self._subscription.msg_type)
         except (RuntimeError, ValueError, SystemError, MemoryError):  # as bad bytes may cause
             return Lost(self._topic, "", 0, heard_ns, 1, common.UNREADABLE)
-        # rclpy does not say who published. Nodes that share a topic differ in their joints.
-        sender = " ".join(sorted(getattr(message, "name", ())))
+        sender = self._senders.of(getattr(message, "name", ()), number)
         return self.terms.type.read(message, self._topic, sender, heard_ns)
 
     def _newly_dropped(self) -> int:
@@ -117,6 +139,18 @@ class _Subscription:
         if number and self._last_number and self._node.count_publishers(self._topic) == 1:
             return max(0, number - self._last_number - self._depth - dropped)
         return 1
+
+
+def heard_times(dates_ns: list[int], clock: Clock, since_ns: int) -> list[int]:
+    """On our clock, of a queue's messages. Their dates of arrival may be 0, or may have jumped.
+
+    A message that was sent again arrives after its successors, but was sent before them.
+    """
+    if not dates_ns:
+        return []
+    wall_ns, now_ns = clock.wall_ns(), clock.now_ns()
+    times_ns = [now_ns - max(0, wall_ns - (date_ns or wall_ns)) for date_ns in dates_ns]
+    return [max(since_ns, each) for each in accumulate(reversed(times_ns), min)][::-1]
 
 
 def _loss_event(subscription: Any, topic: str) -> Any:

@@ -50,11 +50,11 @@ def advice(
     lines = [not_on_offer(topic) for topic in sorted(used.difference(offered))]
     plain = dict.fromkeys(_flag(flag, part, *some) for flag, part, some in wanted if len(some) == 1)
     if plain:
-        lines.append(f"If these topics are right, start the bridge again with: {' '.join(plain)}")
+        lines.append(f"If these topics are right, start the bridge again, adding {' '.join(plain)}")
     for flag, part, topics in wanted:
         if len(topics) > 1:
             flags = (_flag(flag, part, topic) for topic in topics[:MAX_ALTERNATIVES])
-            lines.append(f"Choose, and start the bridge again with: {' or '.join(flags)}")
+            lines.append(f"Choose, and start the bridge again, adding {' or '.join(flags)}")
     return lines
 
 
