@@ -146,7 +146,6 @@ class _Bridge:
                 advised = self._advise(transport, advised)
                 advise_at_s = self._clock.now_s() + ADVISE_S
             self._tell()
-        feed.is_ending = True
 
     def _advise(self, transport: Transport, before: object) -> object:
         """Speaks only when the project or the advice is another than `before`."""
