@@ -81,3 +81,8 @@ def test_a_simulation_that_slows_down_unannounced_stays_in_step_with_itself_and_
     assert ("dropped_samples", "action_qpos") in got.flags
     assert got.errors_ms["/right"] == pytest.approx(got.errors_ms["/left"], abs=3)
     assert got.errors_ms["/top"] == pytest.approx(got.errors_ms["/left"], abs=3)
+
+
+def test_a_slow_topic_that_seems_to_keep_time_by_chance_costs_no_command(take):
+    got = take(stamp=lambda t: 9 + t / 2 + 0.6 * (t >= 1.7), right={"hz": 5}, clock={})
+    assert not got.lost

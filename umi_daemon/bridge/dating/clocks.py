@@ -124,7 +124,7 @@ class Clocks:
         if track and track.continues(stamp_ns, heard_ns):
             is_new = stamp_ns != track.stamps[-1]
             track.observe(stamp_ns, heard_ns, is_new and self._is_queued(track, message))
-            if is_new and track.role is Role.VALUES and track.line:
+            if is_new and track.role is Role.VALUES and track.line and track.root.line:
                 self._note_backlog(track.at(stamp_ns), heard_ns)
             if track not in self._ranked:  # after a silence
                 self._rank_at_ns = 0
