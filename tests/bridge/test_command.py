@@ -92,7 +92,7 @@ def test_it_follows_the_selection_and_sends_the_last_that_it_heard(cell, bridge)
 
 
 def test_a_hand_made_project_is_told_its_flags(cell, bridge, monkeypatch):
-    monkeypatch.setattr(command, "ADVISE_S", 0)
+    monkeypatch.setattr(command, "LOOK_S", 0)
     cell.new_robot_task(cameras={"side": CAMERA})
     with bridge("--url", f"{cell.url}/#/monitor") as transport:
         has_said(transport, "If these topics are right")
@@ -156,6 +156,13 @@ def test_the_rates_are_shown_when_something_changes_and_once_a_minute():
         10: [f"{rates} Lost so far: 4 of top."],
         70: [f"{rates} Lost so far: 4 of top."],
     }
+
+
+def test_advice_is_given_once_and_not_for_a_passing_silence():
+    report = Report()
+    for lines in (["Silent."], [], [], ["Add a flag."], ["Add a flag."], ["Add a flag."]):
+        report.advise("Bench", lines)
+    assert report.lines(0) == ["Add a flag."]
 
 
 def run(*words, **how):

@@ -32,7 +32,7 @@ from umi_daemon.model.terminal import printable
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 WATCH_S = 0.05
-ADVISE_S = 3  # ROS may take so long to find every topic
+LOOK_S = 2  # between looks at the topics on offer
 
 
 class Source(NamedTuple):
@@ -136,27 +136,24 @@ class _Bridge:
 
     def _watch(self, transport: Transport, feed: Feed) -> None:
         """Does what may block, so that the loop never has to."""
-        topics, advised, advise_at_s = None, None, self._clock.now_s() + ADVISE_S
+        topics, look_at_s = None, self._clock.now_s() + LOOK_S
         while not self._clock.wait(self._stop, WATCH_S):
             feed.groups = getattr(transport, "groups", ())  # which only ZeroMQ has
             if feed.topics != topics:
                 topics = feed.topics
                 transport.listen(topics, feed.inbox.deliver)
-            if self._clock.now_s() >= advise_at_s:
-                advised = self._advise(transport, advised)
-                advise_at_s = self._clock.now_s() + ADVISE_S
+            if self._clock.now_s() >= look_at_s:
+                self._report.advise(self._uplink.selected, self._advice(transport))
+                look_at_s = self._clock.now_s() + LOOK_S
             self._tell()
 
-    def _advise(self, transport: Transport, before: object) -> object:
-        """Speaks only when the project or the advice is another than `before`."""
-        project, lines = self._uplink.selected, []
+    def _advice(self, transport: Transport) -> list[str]:
+        project = self._uplink.selected
         if project and project.robot:
             chosen, name = choices.Choices.of(self._options), self._options.transport
             with suppress(BridgeError):  # the feed tells of flags that do not fit
-                lines = advice(project.robot, chosen, name, transport.topics())
-        for line in lines if (project, lines) != before else ():
-            self._report.say(line)
-        return project, lines
+                return advice(project.robot, chosen, name, transport.topics())
+        return []
 
     def _tell(self) -> None:
         for line in self._report.lines(self._clock.now_ns()):

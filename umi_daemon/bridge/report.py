@@ -28,6 +28,8 @@ class Report:
         self._looked_ns: int | None = None
         self._shown: object = (set(), 0)
         self._shown_ns = 0
+        self._last_advice: object = None
+        self._given_advice: object = None
 
     def say(self, line: str) -> None:
         self._lines.append(line)
@@ -37,6 +39,14 @@ class Report:
             if (subject or line) not in self._said and len(self._said) < MAX_PROBLEMS:
                 self._said.add(subject or line)
                 self.say(line)
+
+    def advise(self, project: object, lines: list[str]) -> None:
+        """Once, and only if two looks in a row agree, as topics take a moment to be found."""
+        advice = project, lines
+        if advice == self._last_advice != self._given_advice:
+            self._given_advice = advice
+            self._lines.extend(lines)
+        self._last_advice = advice
 
     def sent(self, vectors: list[Vector], pictures: list[Picture]) -> None:
         with self._lock:

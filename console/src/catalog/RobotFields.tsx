@@ -59,7 +59,7 @@ export function RobotFields({ form, onChange }: Props) {
             <NamesField
               {...arm("joints", t("Joints, in order"))}
               required
-              placeholder="shoulder pan, elbow, gripper"
+              placeholder="shoulder_pan, elbow, gripper"
             />
           </>
         )}
