@@ -201,3 +201,9 @@ def test_a_robot_in_parts_and_with_no_camera_is_plotted_from_what_is_kept(daemon
     )
     daemon.call("PATCH", path, {"trim": {"start_s": 0.5, "end_s": 1.5}})
     assert daemon.get(f"{path}/timeline")["usage"]["used_s"] == 1 and len(reads) == 1
+
+
+def test_the_next_state_is_not_plotted_as_the_commands(daemon):
+    robot = JOINTS_ONLY | {"cameras": {}, "action_source": "next_state"}
+    path = started_with(daemon, mode="robot", seconds=2, settings={"robot": robot})
+    assert [each["stream"] for each in daemon.get(f"{path}/timeline")["series"]] == ["qpos"]

@@ -12,6 +12,7 @@ from umi_daemon.export.align.table import ACTION, STATE, VALID, Bools, Floats, I
 from umi_daemon.export.plan.plan import Span, TakePlan, TimedMark
 from umi_daemon.export.prepare.prepared import PreparedEpisode, undecodable_in
 from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.settings import ActionSource
 from umi_daemon.model.slots import TRACKERS, Body, Side
 from umi_daemon.playback.kept import WholeTake
 from umi_daemon.playback.stand_ins import Missing
@@ -60,7 +61,7 @@ def build_whole_take(
         ],
         hands={} if header.settings.robot else _hands(episode, points, missing),
         head=head,
-        series=_series(episode, points),
+        series=_series(episode, points, take.features.actions),
     )
     return WholeTake(
         recorded=recorded,
@@ -100,9 +101,11 @@ def _track(values: Floats) -> Track:
     )
 
 
-def _series(episode: PreparedEpisode, points: Ints) -> list[Series]:
+def _series(episode: PreparedEpisode, points: Ints, actions: ActionSource | None) -> list[Series]:
     robot = episode.header.settings.robot
     streams = {key: stream for stream, key in robot.streams.items()} if robot else {}
+    if actions is ActionSource.NEXT_STATE:  # then that column holds no commands
+        streams.pop(ACTION, None)
     return [
         Series(
             key=feature.key,
