@@ -142,8 +142,7 @@ class Rig:
 
     def record(self, status: RigStatus, settings: CaptureSettings) -> RigRecord:
         """The devices and calibration to freeze into a take that has passed the gates."""
-        is_live = self.replays.dataset is None
-        latencies_ms = measured_latencies_ms(status, self.calibration) if is_live else {}
+        latencies_ms = measured_latencies_ms(status, self.calibration)
         cameras = {
             slot: self._camera_record(camera, latencies_ms.get(slot), settings.wrist_size)
             for slot, camera in status.feeds(settings).items()
