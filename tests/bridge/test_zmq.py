@@ -77,6 +77,14 @@ def bench():
         yield Bench(held)
 
 
+@pytest.fixture
+def said(monkeypatch):
+    lines = []
+    monkeypatch.setattr(zmq, "say", lines.append)
+    monkeypatch.setattr(leader, "say", lines.append)
+    return lines
+
+
 def test_it_delivers_the_chosen_topics_and_never_calls_the_action_port(bench):
     transport = bench.connect()
     wait_for(bench.node.has_new_listener)
@@ -104,49 +112,49 @@ def test_its_groups_change_with_the_node_and_not_with_an_odd_message(bench):
 
 
 @pytest.mark.parametrize(("topic", "flag"), [("action", "--follow-leader"), ("state/a", "--qpos")])
-def test_what_the_node_lacks_is_said_with_what_it_has(bench, caplog, monkeypatch, topic, flag):
+def test_what_the_node_lacks_is_said_with_what_it_has(bench, said, monkeypatch, topic, flag):
     monkeypatch.setattr(zmq, "_ON_OFFER_NS", 0)
     bench.connect().listen([topic], bench.heard.append)
-    wait_for(lambda: bench.turn() or flag in caplog.text)
-    assert f"no {topic}, only state/left, state/right." in caplog.text
+    wait_for(lambda: bench.turn() or flag in " ".join(said))
+    assert f"no {topic}, only state/left, state/right." in " ".join(said)
 
 
-def test_it_hears_a_restarted_node(bench, caplog):
+def test_it_hears_a_restarted_node(bench, said):
     bench.connect()
     bench.until_heard()
     bench.restart_node()
     wait_for(bench.node.has_new_listener)
     bench.turn(state=STATE | {"left": [8, 9]})
     wait_for(lambda: getattr(bench.heard[-1], "values", None) == (8, 9))
-    wait_for(lambda: bench.turn() or "Hearing the node" in caplog.text)
+    wait_for(lambda: bench.turn() or "Hearing the node" in " ".join(said))
 
 
-def test_an_oversized_message_is_said_and_counted_and_the_next_is_heard(bench, caplog, monkeypatch):
+def test_an_oversized_message_is_said_and_counted_and_the_next_is_heard(bench, said, monkeypatch):
     monkeypatch.setattr(zmq, "MAX_MESSAGE_BYTES", 10_000)
     bench.connect()
     wait_for(bench.node.has_new_listener)
     bench.turn(images={"top": bytes(10_000)})
     (lost,) = wait_for(lambda: bench.heard)
     assert "over 64 MiB" in lost.problem
-    assert lost.problem in caplog.text
+    assert lost.problem in " ".join(said)
     bench.until_heard()
     assert bench.heard[1].values == (1, 2)
 
 
-def test_the_action_port_given_by_mistake_gets_no_message(bench, caplog):
+def test_the_action_port_given_by_mistake_gets_no_message(bench, said):
     bench.connect("--endpoint", bench.node.action_endpoint)
-    wait_for(lambda: bench.turn() or "No node publishes" in caplog.text)
+    wait_for(lambda: bench.turn() or "No node publishes" in " ".join(said))
     assert bench.turn() == []
 
 
-def test_a_take_over_is_said_once_and_its_commands_are_kept(bench, caplog):
+def test_a_take_over_is_said_once_and_its_commands_are_kept(bench, said):
     bench.connect().listen(["action"], bench.heard.append)
     wait_for(bench.node.has_new_listener)
     for active in (True, True, False):
         bench.turn(hil_active=active, action=[active])
     wait_for(lambda: len(bench.heard) == 3)
-    assert caplog.messages[-2:] == ["A person has taken over the arm.", "The take-over has ended."]
-    assert caplog.text.count("taken over") == 1
+    assert said[-2:] == ["A person has taken over the arm.", "The take-over has ended."]
+    assert sum("taken over" in line for line in said) == 1
 
 
 @pytest.mark.parametrize("endpoint", ["127.0.0.1:5555", "tcp://*:5555", "tcp://localhost:70000"])
@@ -156,9 +164,9 @@ def test_a_wrong_endpoint_is_refused(endpoint, capsys):
     assert "tcp://HOST:PORT" in capsys.readouterr().err
 
 
-def test_following_starts_once_with_the_measured_joints_and_ends_with_a_stop(bench, caplog):
+def test_following_starts_once_with_the_measured_joints_and_ends_with_a_stop(bench, said):
     transport = bench.connect("--follow-leader", bench.node.action_endpoint)
-    assert "MOVE" in caplog.text
+    assert "MOVE" in " ".join(said)
     wait_for(bench.turn)
     assert transport.topics() == {}  # until the node has woken its leader
     bench.turn(action=[1, 2, 3, 4, 5])
@@ -169,12 +177,12 @@ def test_following_starts_once_with_the_measured_joints_and_ends_with_a_stop(ben
         assert struct.unpack("<5f", action["action"][b"data"]) == (1, 2, 3, 4, 5)
 
 
-def test_a_restarted_node_is_not_made_to_follow(bench, caplog):
+def test_a_restarted_node_is_not_made_to_follow(bench, said):
     transport = bench.connect("--follow-leader", bench.node.action_endpoint)
     wait_for(bench.turn)
     bench.actions.clear()
     bench.restart_node()
-    wait_for(lambda: "Start the bridge again" in caplog.text)
+    wait_for(lambda: "Start the bridge again" in " ".join(said))
     bench.until_heard()
     bench.close_while_turning(transport)
     wait_for(lambda: bench.turn() == 5 * ["collect_stop"])

@@ -11,7 +11,6 @@ These rules keep the arm from moving by surprise:
 from __future__ import annotations
 
 import json
-import logging
 import signal
 import subprocess
 import sys
@@ -19,10 +18,9 @@ import threading
 from collections.abc import Sequence
 
 from umi_daemon.bridge.messages import BridgeError
+from umi_daemon.bridge.terminal import say
 from umi_daemon.bridge.zmq.wire import collection_message
 from umi_daemon.model.clock import Clock
-
-log = logging.getLogger(__name__)
 
 PATIENCE_S = 10  # with a node that does not answer
 _STOPS, _BETWEEN_S = 5, 0.02  # as EVA sends them
@@ -39,9 +37,7 @@ class Leader:
         self._heard, self._closing = threading.Event(), threading.Event()
         self._started = False
         self._starter = threading.Thread(target=self._start, name="leader", daemon=True)
-        log.warning(
-            "WARNING: the arm is about to MOVE. It follows its leader until the bridge ends."
-        )
+        say("WARNING: the arm is about to MOVE. It follows its leader until the bridge ends.")
         self._starter.start()
 
     def note_joints(self, joints: Sequence[float]) -> None:
@@ -51,7 +47,7 @@ class Leader:
 
     def note_break(self) -> None:
         if self._started:
-            log.warning(
+            say(
                 "If the node has restarted, the arm no longer follows its leader."
                 " Start the bridge again when it is safe for the arm to move."
             )
@@ -69,7 +65,7 @@ class Leader:
         if not stopped:
             raise BridgeError(_unstopped(self._endpoint))
         if self._started:
-            log.warning("Sent collect_stop: the arm no longer follows its leader.")
+            say("Sent collect_stop: the arm no longer follows its leader.")
 
     def _start(self) -> None:
         if not self._clock.wait(self._heard, PATIENCE_S):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import logging
 import re
 import threading
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from umi_daemon.bridge.messages import BridgeError, Deliver, Groups, Kind, Lost, Message
+from umi_daemon.bridge.terminal import say
 from umi_daemon.bridge.zmq.gaps import Gaps
 from umi_daemon.bridge.zmq.leader import Leader
 from umi_daemon.bridge.zmq.wire import (
@@ -20,12 +20,9 @@ from umi_daemon.bridge.zmq.wire import (
     read_observation,
 )
 from umi_daemon.model.clock import SECOND_NS, Clock
-from umi_daemon.model.terminal import printable
 
 if TYPE_CHECKING:
     import zmq
-
-log = logging.getLogger(__name__)
 
 _QUEUED = 32  # observations; further ones wait in the node, which keeps a thousand
 _ON_OFFER_NS = 3 * SECOND_NS  # since a topic was last heard
@@ -88,7 +85,7 @@ def _advice(wanted: Collection[str], offered: Collection[str]) -> str:
     if all(topic.startswith("action") for topic in absent):
         advice = "Some nodes send commands only while the arm is led: see --follow-leader."
     sent = ", ".join(sorted(offered))
-    return printable(f"The node sends no {', '.join(absent)}, only {sent}. {advice}")
+    return f"The node sends no {', '.join(absent)}, only {sent}. {advice}"
 
 
 class ZmqTransport:
@@ -179,7 +176,7 @@ class ZmqTransport:
                 else:
                     greeted = True
             elif broke_ns is not None and now_ns - broke_ns > _RETRY_NS:
-                self._say("link", _TOO_LARGE if greeted else self._no_node())
+                self._say_change("link", _TOO_LARGE if greeted else self._no_node())
                 if greeted:
                     self._lose_whole(_TOO_LARGE, now_ns)
                 return
@@ -191,7 +188,7 @@ class ZmqTransport:
         )
 
     def _note_absence(self, was_connected: bool) -> None:
-        self._say("link", self._no_node())
+        self._say_change("link", self._no_node())
         if was_connected and self._leader:
             self._leader.note_break()
 
@@ -202,6 +199,7 @@ class ZmqTransport:
             self._lose_whole(str(error), heard_ns)
             return
         self._note(observation, heard_ns)
+        self._tell(observation, heard_ns)
         stamp_ns = observation.stamp_ns
         for topic, count in self._gaps.missed(stamp_ns, heard_ns, observation.kinds).items():
             self._deliver(Lost(topic, "", stamp_ns, heard_ns, count, _MISSED))
@@ -228,21 +226,23 @@ class ZmqTransport:
             self.groups, self._knows_groups = groups, True
         if self._leader:
             self._leader.note_joints(observation.joints())
+
+    def _tell(self, observation: Observation, heard_ns: int) -> None:
         self._first_heard_ns = self._first_heard_ns or heard_ns
         if heard_ns > max(self._first_heard_ns + _ON_OFFER_NS, self._commands_due_ns):
-            self._say("absent", _advice(self._listener[0], offered))
-        self._say("link", "", ended=f"Hearing the node at {self._endpoint}.")
+            self._say_change("absent", _advice(self._listener[0], self._offered))
+        self._say_change("link", "", ended=f"Hearing the node at {self._endpoint}.")
         taken_over = "A person has taken over the arm." if observation.taken_over else ""
-        self._say("take-over", taken_over, ended="The take-over has ended.")
+        self._say_change("take-over", taken_over, ended="The take-over has ended.")
         error = observation.take_over_error
-        self._say("error", error and f"The node cannot let a person take over: {printable(error)}")
+        self._say_change("error", error and f"The node cannot let a person take over: {error}")
 
-    def _say(self, subject: str, state: str, ended: str = "") -> None:
-        """Only what has changed."""
+    def _say_change(self, subject: str, state: str, ended: str = "") -> None:
+        """An empty state is the usual one, and a return to it is told as `ended`."""
         if state != self._said.get(subject, ""):
             self._said[subject] = state
             if state or ended:
-                log.warning(state or ended)
+                say(state or ended)
 
     def _deliver(self, message: Message) -> None:
         topics, deliver = self._listener
