@@ -17,6 +17,7 @@ SHARED = (
     "model/__init__.py",
     "model/clock.py",
     "model/envelope.py",
+    "model/robot_limits.py",
     "model/terminal.py",
 )
 

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from umi_daemon.client.connection import ClientError, Connection, Json
-from umi_daemon.model.samples import MAX_BATCH_VECTORS, MAX_VECTOR_VALUES, RobotStream
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
+from umi_daemon.model.samples import MAX_BATCH_VECTORS, RobotStream
 
 SEND_EVERY_S = 0.025
 MAX_WAITING_VECTORS = 40_000  # ten seconds of four streams at 1 kHz

@@ -13,7 +13,7 @@ import cv2
 from umi_daemon.collect.lerobot.pictures import Pictures
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.settings import MAX_FPS
+from umi_daemon.model.robot_limits import MAX_FPS
 
 LOOPBACK = "127.0.0.1"
 JPEG_QUALITY = 90

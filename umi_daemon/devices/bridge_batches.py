@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from umi_daemon.model.base import Identifier, Model, Name
-from umi_daemon.model.samples import MAX_VECTOR_VALUES, RobotStream
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
+from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import RobotSchema
 
 MAX_VECTORS = 1000

@@ -16,9 +16,9 @@ from umi_daemon.devices.rates import RateMeter
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS, Model
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.names import stream_words
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
 from umi_daemon.model.samples import (
     MAX_VECTOR_PARTS,
-    MAX_VECTOR_VALUES,
     RobotStream,
     Sink,
     VectorSample,

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, TypeAdapter, model_va
 from umi_daemon.model.base import Model
 from umi_daemon.model.invalid import WrongValueError
 from umi_daemon.model.poses import Pose, Vector
+from umi_daemon.model.robot_limits import LONGEST_SIDE, SHORTEST_SIDE
 from umi_daemon.model.slots import FULL_HD, GRIPPER_CAMERA_SIZE, WRIST_SIZES, Mount, Side, Size
 from umi_daemon.model.text import Text
 
@@ -20,7 +21,7 @@ OPEN_WIDTH_RANGE_MM = (50, 250)
 CENTRE_TOLERANCE = 0.15  # of the picture's width and height, as in firmware 1.3.1
 MAX_TCP_OFFSET_M = 1  # the maker's is 0.2
 
-Pixels = Annotated[int, Field(ge=16, le=4096)]
+Pixels = Annotated[int, Field(ge=SHORTEST_SIDE, le=LONGEST_SIDE)]
 GridRow = Annotated[list[tuple[float, float]], Field(min_length=2, max_length=MAX_GRID_NODES)]
 
 

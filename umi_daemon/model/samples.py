@@ -85,7 +85,6 @@ class RobotStream(StrEnum):
         return self in (RobotStream.ACTION_QPOS, RobotStream.ACTION_EEF)
 
 
-MAX_VECTOR_VALUES = 1024  # eight arms of 128 joints
 MAX_BATCH_VECTORS = 2000
 MAX_VECTOR_PARTS = 64  # different sets of places in one stream of one take
 

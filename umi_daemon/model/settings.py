@@ -1,4 +1,4 @@
-"""A project's capture settings, frozen when it is created."""
+"""A project's capture settings, which its first take freezes."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
@@ -10,7 +10,15 @@ from umi_daemon.model.addresses import BRIDGE, DUMPED_WITHOUT_SECRETS, holds_sec
 from umi_daemon.model.base import Choice, Identifier, Model, Name
 from umi_daemon.model.calibration import Pixels
 from umi_daemon.model.invalid import FILL_IN, WrongValueError
-from umi_daemon.model.samples import MAX_VECTOR_VALUES, RobotStream
+from umi_daemon.model.robot_limits import (
+    MAX_ARMS,
+    MAX_CAMERA_FPS,
+    MAX_CAMERAS,
+    MAX_FPS,
+    MAX_JOINTS,
+    MAX_VECTOR_VALUES,
+)
+from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.slots import (
     DATASET_FPS,
     GRIPPER_CAMERA_SIZE,
@@ -26,7 +34,6 @@ from umi_daemon.model.slots import (
 from umi_daemon.model.text import Text
 
 EEF_VALUES = ("x", "y", "z", "qw", "qx", "qy", "qz", "gripper")
-MAX_ARMS, MAX_JOINTS, MAX_CAMERAS, MAX_FPS = 8, 128, 16, 240
 
 # LeRobot's columns and our own. Only the stream that would fill one anyway may be given its name.
 RESERVED_COLUMNS: dict[str, RobotStream | None] = {
@@ -89,7 +96,7 @@ class Trainer(Choice):
 class CameraFormat(Model):
     width: Pixels
     height: Pixels
-    fps: Annotated[int, Field(ge=1, le=1000)]
+    fps: Annotated[int, Field(ge=1, le=MAX_CAMERA_FPS)]
 
     @property
     def size(self) -> Size:

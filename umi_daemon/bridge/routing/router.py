@@ -43,8 +43,8 @@ from umi_daemon.bridge.routing.wiring import (
 )
 from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
 from umi_daemon.model.clock import SECOND_NS
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
 
-MAX_VALUES = 1024  # the daemon's limit for a vector
 MAX_REMARKS = 200
 FIRST_HEARD_NS = 3 * SECOND_NS  # ROS may take so long to find every sender
 
@@ -231,7 +231,7 @@ class Router:
     ) -> list[Sample]:
         problem = f"has {len(numbers)} values, and the project expects {len(route)}"
         self._misshapen.add(message.topic)
-        if not 0 < len(numbers) <= MAX_VALUES:
+        if not 0 < len(numbers) <= MAX_VECTOR_VALUES:
             raise _Refused(problem)
         self._remark(f"{message.topic} {problem}: {listed(value.name for value in route)}.")
         places = self._places(sorted(route, key=_place))

@@ -34,9 +34,9 @@ from umi_daemon.bridge.routing.wiring import (
 )
 from umi_daemon.bridge.survey import topic_names as named
 from umi_daemon.bridge.survey.heard import Heard
+from umi_daemon.model.robot_limits import MAX_ARMS, MAX_JOINTS
 
-MAX_ARMS, MAX_JOINTS = 8, 128  # of a project
-SIDES = {"left": 0, "right": 1, None: 2}  # in the dataset's order
+SIDE_ORDER = {"left": 0, "right": 1, None: 2}  # of the arms in a dataset
 
 
 class Unused(Exception):
@@ -129,7 +129,7 @@ class Arms:
             arms.setdefault(name, Arm(name, heard)).sources[QPOS].update(dict.fromkeys(own, heard))
         self.all = list(arms.values())
         if not self._is_zmq:  # whose order is that of its flat commands
-            self.all.sort(key=lambda arm: (SIDES[named.side(arm.name)], arm.name))
+            self.all.sort(key=lambda arm: (SIDE_ORDER[named.side(arm.name)], arm.name))
         return _use(QPOS, (arms[name] for name in groups))
 
     def add_command(self, heard: Heard, parts: Sequence[str]) -> str:

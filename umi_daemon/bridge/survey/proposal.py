@@ -27,6 +27,13 @@ from umi_daemon.bridge.routing.wiring import JOINTS_OF, POSE_VALUES, WHOLE_POSE
 from umi_daemon.bridge.survey import topic_names as named
 from umi_daemon.bridge.survey.arms import Arms, Unused
 from umi_daemon.bridge.survey.heard import Heard
+from umi_daemon.model.robot_limits import (
+    LONGEST_SIDE,
+    MAX_CAMERA_FPS,
+    MAX_CAMERAS,
+    MAX_FPS,
+    SHORTEST_SIDE,
+)
 
 COLUMNS = {
     QPOS: "observation.qpos",
@@ -42,7 +49,6 @@ KINDS = {
 }
 ZMQ_ROLES = {"state": QPOS, "action": ACTION_QPOS, "eef": EEF, "action_eef": ACTION_EEF}
 CAMERA, COMPRESSED = "camera", "/compressed"
-MAX_CAMERAS, MAX_FPS, PIXELS = 16, 240, range(16, 4097)  # of a project
 USUAL_RATES = (5, 10, 15, 20, 25, 30, 50, 60, 90, 100, 120)
 USUAL_FPS, MIN_EPISODE_FRAMES = 30, 10
 
@@ -177,8 +183,8 @@ class Proposal:
                 raise Unused(f"{other.topic} has the same pictures")
         if not (heard.size and heard.hz):
             raise Unused(heard.problem or "too few pictures were heard")
-        if not all(pixels in PIXELS for pixels in heard.size):
-            raise Unused(f"a picture's sides must be {PIXELS[0]} to {PIXELS[-1]} pixels")
+        if not all(SHORTEST_SIDE <= pixels <= LONGEST_SIDE for pixels in heard.size):
+            raise Unused(f"a picture's sides must be {SHORTEST_SIDE} to {LONGEST_SIDE} pixels")
         if len(self._cameras) == MAX_CAMERAS:
             raise Unused(f"a project has at most {MAX_CAMERAS} cameras")
         if name and name != named.key(name, CAMERA):
@@ -231,7 +237,7 @@ def not_on_offer(topic: str) -> str:
 def _rate(hz: float) -> int:
     """A few seconds measure a rate only roughly."""
     usual = min(USUAL_RATES, key=lambda rate: abs(rate - hz))
-    return usual if abs(usual - hz) <= usual / 10 else min(max(round(hz), 1), 1000)
+    return usual if abs(usual - hz) <= usual / 10 else min(max(round(hz), 1), MAX_CAMERA_FPS)
 
 
 def _camera(heard: Heard) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from umi_daemon.bridge.routing.wiring import Robot, Wiring, listed
 from umi_daemon.bridge.survey import creating
 from umi_daemon.bridge.survey.advice import nothing_heard
 from umi_daemon.bridge.survey.heard import Heard
-from umi_daemon.bridge.survey.proposal import COMPRESSED, MAX_FPS, Proposal, left_out
+from umi_daemon.bridge.survey.proposal import COMPRESSED, Proposal, left_out
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.robot_limits import MAX_FPS
 from umi_daemon.model.terminal import counted, printable
 
 SECONDS, MAX_SECONDS = 3.0, 600

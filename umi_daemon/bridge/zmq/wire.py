@@ -22,10 +22,10 @@ from umi_daemon.bridge.messages import (
     Pose,
     RawPicture,
 )
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
 
 MAX_MESSAGE_BYTES = 64 * 2**20  # ten pictures of 1920x1080
 MAX_PARTS = 256
-MAX_VALUES = 1024  # of a vector, as in the daemon
 _MAX_LIST = 2**16  # so that a few bytes cannot claim much memory
 _MAX_STAMP_S = 9e9  # its nanoseconds fit 64 bits
 
@@ -153,8 +153,8 @@ def _vector(part: object) -> tuple[float, ...]:
 
 
 def _check_length(count: int) -> None:
-    if not 0 < count <= MAX_VALUES:
-        raise UnreadableError(f"must have 1 to {MAX_VALUES:,} values")
+    if not 0 < count <= MAX_VECTOR_VALUES:
+        raise UnreadableError(f"must have 1 to {MAX_VECTOR_VALUES:,} values")
 
 
 def _number(value: object) -> float:

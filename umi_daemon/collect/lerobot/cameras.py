@@ -22,10 +22,8 @@ from umi_daemon.collect.lerobot.pictures import (
 )
 from umi_daemon.collect.lerobot.rows import Rows
 from umi_daemon.deploy.forms.form import video_key
-from umi_daemon.model.settings import MAX_CAMERAS
+from umi_daemon.model.robot_limits import LONGEST_SIDE, MAX_CAMERAS, SHORTEST_SIDE
 from umi_daemon.model.slots import Size
-
-SHORTEST_SIDE, LONGEST_SIDE = 16, 4096
 
 
 @dataclass(frozen=True)

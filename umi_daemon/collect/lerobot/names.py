@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from umi_daemon.model.base import batches
-from umi_daemon.model.settings import MAX_ARMS, MAX_JOINTS
+from umi_daemon.model.robot_limits import MAX_ARMS, MAX_JOINTS
 
 LONGEST_NAME = 200
 LONGEST_KEY = 64

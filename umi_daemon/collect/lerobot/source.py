@@ -14,8 +14,8 @@ from umi_daemon.collect.lerobot.rows import Rows
 from umi_daemon.collect.lerobot.streams import read_streams
 from umi_daemon.collect.lerobot.texts import read_texts
 from umi_daemon.collect.lerobot.vectors import Vectors
+from umi_daemon.model.robot_limits import MAX_FPS
 from umi_daemon.model.samples import RobotStream
-from umi_daemon.model.settings import MAX_FPS
 
 # An export makes these anew.
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")

@@ -13,7 +13,7 @@ from umi_daemon.collect.lerobot.dataset import Feature
 from umi_daemon.collect.lerobot.files import UnusableError
 from umi_daemon.collect.lerobot.names import as_name, distinct, listed_names, quoted
 from umi_daemon.collect.lerobot.rows import Rows
-from umi_daemon.model.samples import MAX_VECTOR_VALUES
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE
 
 MOST_ROWS_LISTED = 10

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import Flag, FlagCode, PartCount, StreamCount
+from umi_daemon.model.robot_limits import MAX_VECTOR_VALUES
 from umi_daemon.model.samples import (
-    MAX_VECTOR_VALUES,
     CameraFrame,
     EncoderSample,
     ImuSample,
