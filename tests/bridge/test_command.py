@@ -110,6 +110,13 @@ def test_https_to_a_plain_daemon_is_explained(cell, capsys):
     assert "it speaks http, not https. Check that" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("flags", [[], ["--create", "A"]])
+@pytest.mark.parametrize("path", ["/api/v1", "/monitor"])
+def test_a_wrong_path_is_not_blamed_on_the_daemons_version(cell, bridge, capsys, path, flags):
+    assert command.main(["zmq", "--url", cell.url + path, *flags]) == 1
+    assert f"under the path {path}. Leave it out of --url." in capsys.readouterr().err
+
+
 def test_a_thread_that_dies_ends_the_bridge_aloud(cell, bridge, capsys):
     with bridge("--url", cell.url) as transport:
         has_said(transport, "Waiting")

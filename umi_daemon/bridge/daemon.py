@@ -23,6 +23,7 @@ TIMEOUT_S = 60
 MAX_ANSWER_BYTES = 16 << 20
 UNREACHABLE = "unreachable"
 NOT_PAIRED = "not_paired"
+NO_SUCH_ROUTE = ("not_found", "method_not_allowed")
 CHECK_DAEMON = "Check that the daemon runs, and that --url is its address."
 PAIRING = (
     "The daemon needs a valid token. Run `umi pair --token bridge` on its machine, and give the "
@@ -89,10 +90,19 @@ class Daemon:
             if response.status < 300:
                 return answer
             code = answer["code"]
-            message = PAIRING if code == NOT_PAIRED else answer["message"]
-            raise DaemonError(code, message, response.status)
+            raise DaemonError(code, self._advice(code) or answer["message"], response.status)
         sign = f"it answers {response.status} {response.reason}"
         raise DaemonError(UNREACHABLE, f"{self.url} is not a umi daemon: {sign}. {CHECK_DAEMON}")
+
+    def _advice(self, code: str) -> str | None:
+        """Where the daemon's own message would not tell a bridge's user what to do."""
+        if code == NOT_PAIRED:
+            return PAIRING
+        if code not in NO_SUCH_ROUTE:
+            return None
+        if path := self._address["path"]:
+            return f"No daemon answers under the path {path}. Leave it out of --url."
+        return f"The daemon at {self.url} takes no bridge. Check --url, or update it."
 
 
 def _reason(error: Exception) -> str:

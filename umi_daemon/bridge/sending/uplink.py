@@ -13,7 +13,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from umi_daemon.bridge.daemon import Daemon, DaemonError, Json
+from umi_daemon.bridge.daemon import NO_SUCH_ROUTE, Daemon, DaemonError, Json
 from umi_daemon.bridge.messages import BridgeError
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.samples import Loss, Picture, Sample, Vector
@@ -26,7 +26,6 @@ TIMEOUT_S, GOODBYE_S = 10, 2
 FLUSH_S, FLUSH_POLL_S = 5, 0.005
 NEVER_TAKEN = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 NOT_ALLOWED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
 REFUSED = "The daemon refused what the bridge sent. Use the bridge of the daemon's own version."
 
 
@@ -158,11 +157,8 @@ class Uplink:
         return True
 
     def _note_refusal(self, error: DaemonError, batch: Batch) -> bool:
-        if error.status in NOT_ALLOWED:
+        if error.status in NOT_ALLOWED or error.code in NO_SUCH_ROUTE:
             raise error
-        if error.status in NO_SUCH_ROUTE:
-            url = self._daemon.url
-            raise BridgeError(f"The daemon at {url} takes no bridge. Check --url, or update it.")
         if error.status in NEVER_TAKEN:
             self._report.say_once(f"The daemon says: {error}", subject=error.code)
             self._report.lost(losses := _as_lost(batch, REFUSED))
