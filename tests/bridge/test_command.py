@@ -36,7 +36,7 @@ def cell(tmp_path):
 class StandIn:
     """A transport that hears what the test delivers."""
 
-    wanted, is_closed = frozenset(), False
+    wanted, is_closed, groups = frozenset(), False, ()
 
     def topics(self):
         return {"state/main": Kind.JOINTS, "images/top": Kind.PICTURE}
@@ -97,6 +97,23 @@ def test_a_hand_made_project_is_told_its_flags(cell, bridge, monkeypatch):
     with bridge("--url", f"{cell.url}/#/monitor") as transport:
         has_said(transport, "If these topics are right")
     assert sum(line.endswith("--camera side=images/top") for line in transport.lines) == 1
+
+
+@pytest.mark.parametrize("groups", [(), (("main", len(JOINTS)),)])
+def test_only_a_node_that_was_never_heard_is_missed(cell, bridge, monkeypatch, groups):
+    looks = []
+
+    def offer_nothing(transport):
+        looks.extend(line for line in transport.lines if line.startswith("Feeding"))
+        return {}
+
+    monkeypatch.setattr(command, "LOOK_S", 0)
+    monkeypatch.setattr(StandIn, "groups", groups)
+    monkeypatch.setattr(StandIn, "topics", offer_nothing)
+    cell.new_robot_task(cameras={})
+    with bridge("--url", cell.url) as transport:
+        wait_for(lambda: len(looks) > 4)
+    assert any(line.startswith("Nothing was heard") for line in transport.lines) == (not groups)
 
 
 @pytest.mark.parametrize("flag", ["--instruction", "--fps"])

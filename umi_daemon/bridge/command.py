@@ -56,24 +56,20 @@ def add_arguments(parser: ArgumentParser, transport: str) -> None:
     choices.add_arguments(parser)
 
 
-def main(
-    argv: Sequence[str] | None = None,
-    clock: Clock | None = None,
-    stop: threading.Event | None = None,
-) -> int:
+def main(argv: Sequence[str] | None = None, stop: threading.Event | None = None) -> int:
     parser = ArgumentParser("umi-bridge", description="Feeds a umi daemon from a robot.")
     transports = parser.add_subparsers(metavar="TRANSPORT", required=True)
     for name, (_, text) in TRANSPORTS.items():
         # No abbreviation may stand for a flag that moves an arm.
         each = transports.add_parser(name, help=text, description=text, allow_abbrev=False)
         add_arguments(each, name)
-    return run(parser.parse_args(argv), clock, stop)
+    return run(parser.parse_args(argv), stop)
 
 
-def run(options: Namespace, clock: Clock | None = None, stop: threading.Event | None = None) -> int:
+def run(options: Namespace, stop: threading.Event | None = None) -> int:
     """Returns the exit status, once `stop` is set, a signal has come, or something has failed."""
     try:
-        _Bridge(options, clock or Clock(), stop or threading.Event()).run()
+        _Bridge(options, Clock(), stop or threading.Event()).run()
     except BridgeError as error:
         with suppress(OSError):
             print(f"umi: {printable(str(error))}", file=sys.stderr)
@@ -84,14 +80,15 @@ def run(options: Namespace, clock: Clock | None = None, stop: threading.Event | 
 class _Bridge:
     def __init__(self, options: Namespace, clock: Clock, stop: threading.Event) -> None:
         self._options, self._clock, self._stop = options, clock, stop
+        self._name, self._choices = options.transport, choices.Choices.of(options)
         url = options.url or os.environ.get("UMI_URL") or DEFAULT_URL
         self._daemon = Daemon(url, options.token or os.environ.get("UMI_TOKEN"))
         self._report = Report()
-        self._uplink = Uplink(self._daemon, options.transport, clock, self._report)
+        self._uplink = Uplink(self._daemon, self._name, clock, self._report)
         self._failure: BaseException | None = None
 
     def run(self) -> None:
-        options, name = self._options, self._options.transport
+        options, name = self._options, self._name
         survey.check(options)
         if not options.listen and (options.create or getattr(options, "follow_leader", None)):
             self._daemon.call("GET", "/status")  # no arm moves for a daemon that is not there
@@ -114,9 +111,8 @@ class _Bridge:
 
     @contextmanager
     def _feeding(self) -> Iterator[Feed]:
-        chosen, name = choices.Choices.of(self._options), self._options.transport
         feed = Feed(
-            lambda robot, *groups: Router(robot, chosen, name, *groups),
+            lambda robot, groups: Router(robot, self._choices, self._name, groups),
             self._uplink,
             self._clock,
             self._report,
@@ -138,7 +134,7 @@ class _Bridge:
         """Does what may block, so that the loop never has to."""
         topics, look_at_s = None, self._clock.now_s() + LOOK_S
         while not self._clock.wait(self._stop, WATCH_S):
-            feed.groups = getattr(transport, "groups", ())  # which only ZeroMQ has
+            feed.groups = transport.groups
             if feed.topics != topics:
                 topics = feed.topics
                 transport.listen(topics, feed.inbox.deliver)
@@ -148,11 +144,11 @@ class _Bridge:
             self._tell()
 
     def _advice(self, transport: Transport) -> list[str]:
-        project = self._uplink.selected
-        if project and project.robot:
-            chosen, name = choices.Choices.of(self._options), self._options.transport
+        project, offered = self._uplink.selected, transport.topics()
+        # A node that was heard offers nothing while its leader wakes, or if we have been frozen.
+        if project and project.robot and (offered or not transport.groups):
             with suppress(BridgeError):  # the feed tells of flags that do not fit
-                return advice(project.robot, chosen, name, transport.topics())
+                return advice(project.robot, self._choices, self._name, offered)
         return []
 
     def _tell(self) -> None:

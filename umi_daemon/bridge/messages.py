@@ -83,6 +83,8 @@ Groups = Tuple[Tuple[str, int], ...]
 class Transport(Protocol):
     """It reconnects by itself."""
 
+    groups: Groups  # empty on ROS, and until a ZeroMQ node has been heard
+
     def topics(self) -> dict[str, Kind]:
         """Those on offer now that we can read."""
 

@@ -15,7 +15,7 @@ from typing import Any
 from xmlrpc.client import Error as RpcError
 from xmlrpc.client import ServerProxy
 
-from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
+from umi_daemon.bridge.messages import BridgeError, Deliver, Groups, Kind, Lost, Message, Transport
 from umi_daemon.bridge.ros import common
 from umi_daemon.bridge.ros.common import add_arguments
 from umi_daemon.bridge.takes import Answer, Takes
@@ -99,6 +99,8 @@ class _Subscription:
 
 
 class Ros1:
+    groups: Groups = ()
+
     def __init__(self, calls: dict[str, Callable[[], Answer]], clock: Clock) -> None:
         self._rospy = common.need("rospy")
         self._trigger = common.need("std_srvs.srv").Trigger

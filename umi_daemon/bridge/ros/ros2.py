@@ -14,7 +14,7 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from umi_daemon.bridge.messages import BridgeError, Deliver, Kind, Lost, Message, Transport
+from umi_daemon.bridge.messages import BridgeError, Deliver, Groups, Kind, Lost, Message, Transport
 from umi_daemon.bridge.ros import common
 from umi_daemon.bridge.ros.buffers import WANTED_BYTES, room_for_pictures
 from umi_daemon.bridge.ros.common import add_arguments
@@ -166,6 +166,8 @@ def _loss_event(subscription: Any, topic: str) -> Any:
 
 
 class Ros2:
+    groups: Groups = ()
+
     def __init__(self, calls: dict[str, Callable[[], Answer]], clock: Clock) -> None:
         rclpy = common.need("rclpy")
         trigger = common.need("std_srvs.srv").Trigger
