@@ -73,9 +73,13 @@ class _Pace:
     def is_steady(self) -> bool:
         return self.count >= STEADY_MESSAGES and self.last_ns - self.first_ns >= STEADY_NS
 
+    @property
+    def pause_ns(self) -> float:
+        """A longer silence ends the run."""
+        return max(STREAM_NS, MISSED_PERIODS * self.period_ns) if self.count > 1 else SILENT_NS
+
     def after(self, now_ns: int, unchanged: bool) -> _Pace:
-        pause_ns = max(STREAM_NS, MISSED_PERIODS * self.period_ns) if self.count > 1 else SILENT_NS
-        if now_ns - self.last_ns > min(pause_ns, SILENT_NS):
+        if now_ns - self.last_ns > min(self.pause_ns, SILENT_NS):
             return _Pace(now_ns, now_ns)
         return _Pace(self.first_ns, now_ns, self.count + 1, self.repeats_itself or unchanged)
 
@@ -115,7 +119,7 @@ class Commands:
         self._readings: dict[Value, _Reading] = {}
         joints = values[QPOS]
         self._arm_joints = {joint for joint in joints if not joint.is_gripper} or {*joints}
-        self._read_ns: dict[str, int] = {}  # by arm: its last state's capture time
+        self._read_ns: dict[str, int] = {}  # the last state's time, by arm; "" is any arm
         self._held: list[_Held] = []
 
     def note_state(self, values: Mapping[Value, float], capture_ns: int, stamp_ns: int) -> None:
@@ -148,11 +152,9 @@ class Commands:
             raise Unplayable("has points whose times do not increase")
         old = self._holding(columns)
         lead_ns = self._lead_ns(columns)
-        wait_ns = (
-            0
-            if lead_ns is None or not trajectory.stamp_ns
-            else trajectory.stamp_ns - lead_ns - now_ns
-        )
+        wait_ns = 0
+        if trajectory.stamp_ns and lead_ns is not None:
+            wait_ns = trajectory.stamp_ns - lead_ns - now_ns
         if wait_ns + times_ns[-1] < -STREAM_NS:
             raise Unplayable("ended before it was sent; check its stamp")
         streamed = any(now_ns - held.pace.last_ns <= STREAM_NS for held in old)
@@ -250,11 +252,8 @@ class Commands:
         if not self._is_true(held, now_ns):
             held.paths = {}
             return []
-        if (
-            not held.moving
-            and held.given_ns <= held.pace.last_ns
-            and not self._needs_repeats(held, now_ns)
-        ):
+        is_repeating = held.moving or held.given_ns > held.pace.last_ns
+        if not (is_repeating or self._needs_repeats(held, now_ns)):
             return []
         repeats = []
         while held.given_ns + STEP_NS <= until_ns:
@@ -284,9 +283,7 @@ class Commands:
             lead_ns, held.lead_ns = held.lead_ns, self._lead_ns(held.paths) or 0
             return abs(held.lead_ns - lead_ns) < SILENT_NS  # or else the robot's clock was reset
         rest_ns = now_ns - held.ends_ns
-        if self._must_keep_pace(held) and rest_ns > max(
-            STREAM_NS, MISSED_PERIODS * held.pace.period_ns
-        ):
+        if self._must_keep_pace(held) and rest_ns > held.pace.pause_ns:
             self._remark(
                 f"{held.topic} came steadily and has stopped, which cuts a take. "
                 "If it pauses on purpose, add --hold."

@@ -143,31 +143,24 @@ class Router:
             self._began_ns = now_ns
         if not self._has_looked_for_silence and self._has_waited(now_ns):
             self._has_looked_for_silence = True
-            for (stream, topic), values in self._wiring.routes.items():
-                if (unheard := self._givers.unheard(values)) and topic not in self._misshapen:
-                    remark = f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far."
-                    if unused := self._unused.get((stream, topic)):
-                        remark += f" It names {listed(unused)}; check the project's joints."
-                    elif stream in STATE_OF:
-                        remark += " A take's rows begin at the first command."
-                    self._remark(remark)
+            self._remark_on_silence()
         return self._vectors(self._commands.due(now_ns))
+
+    def _remark_on_silence(self) -> None:
+        for (stream, topic), values in self._wiring.routes.items():
+            if (unheard := self._givers.unheard(values)) and topic not in self._misshapen:
+                remark = f"No {WORDS[stream]} of {self._named(unheard)} on {topic} so far."
+                if unused := self._unused.get((stream, topic)):
+                    remark += f" It names {listed(unused)}; check the project's joints."
+                elif stream in STATE_OF:
+                    remark += " A take's rows begin at the first command."
+                self._remark(remark)
 
     def _fill(self, stream: str, message: Message, capture_ns: int) -> list[Sample]:
         route = self._wiring.routes[stream, message.topic]
-        if isinstance(message, Trajectory) and stream in STATE_OF:
-            if not message.points:
-                return self._vectors(self._commands.stop(route, capture_ns))
-            names, numbers = message.names, message.points[0][1]
-            if any(len(point) != len(numbers) for _, point in message.points):
-                raise Unplayable("has points of different lengths")
-        elif isinstance(message, Pose) and stream in JOINTS_OF:
-            names, numbers = _pose_names(message, route), message.values
-        elif isinstance(message, Joints):
-            names, numbers = message.names, message.values
-        else:
-            raise _Refused(f"does not carry {WORDS[stream]}; choose another with {FLAGS[stream]}")
-
+        if isinstance(message, Trajectory) and stream in STATE_OF and not message.points:
+            return self._vectors(self._commands.stop(route, capture_ns))
+        names, numbers = _contents(message, stream, route)
         columns = self._columns(stream, message.topic, names, len(numbers))
         if columns is None:
             columns = self._in_order(stream, message.topic, len(numbers))
@@ -179,19 +172,23 @@ class Router:
             return self._pass_over(route, names, capture_ns)
         values = {value: numbers[at] for value, at in columns.items()}
         self._check_sender(values, message)
-
         if isinstance(message, Trajectory):
             return self._vectors(self._commands.play(message, columns, capture_ns))
-        commands = [Command(values, capture_ns)]
         if stream not in STATE_OF:
             self._commands.note_state(values, capture_ns, message.stamp_ns)
         elif not self._is_zmq:  # where every observation says all, so that nothing is held
-            commands = self._commands.set(message, values, capture_ns)
-            if commands[-1].capture_ns - capture_ns > STREAM_NS:  # it is only held from now on
-                problem = f"A command on {message.topic} came too late. Check the network."
-                late = Loss(1, capture_ns, commands[-1].capture_ns, problem, stream=stream)
-                return [late, *self._vectors(commands)]
-        return self._vectors(commands[:-1]) + self._vectors(commands[-1:], message.stamp_ns)
+            return self._hold(stream, message, values, capture_ns)
+        return self._vectors([Command(values, capture_ns)], message.stamp_ns)
+
+    def _hold(
+        self, stream: str, message: Message, values: Mapping[Value, float], capture_ns: int
+    ) -> list[Sample]:
+        *repeats, command = self._commands.set(message, values, capture_ns)
+        if command.capture_ns - capture_ns > STREAM_NS:  # it is only held from now on
+            problem = f"A command on {message.topic} came too late. Check the network."
+            late = Loss(1, capture_ns, command.capture_ns, problem, stream=stream)
+            return [late, *self._vectors([*repeats, command])]
+        return self._vectors(repeats) + self._vectors([command], message.stamp_ns)
 
     def _columns_by_name(
         self, stream: str, topic: str, names: tuple[str, ...], count: int
@@ -315,8 +312,23 @@ def _place(value: Value) -> int:
     return value.place
 
 
+def _contents(
+    message: Message, stream: str, route: Sequence[Value]
+) -> tuple[tuple[str, ...], tuple[float, ...]]:
+    """Its names and its numbers, which of a trajectory are those of the first point."""
+    if isinstance(message, Joints):
+        return message.names, message.values
+    if isinstance(message, Pose) and stream in JOINTS_OF:
+        return _pose_names(message, route), message.values
+    if isinstance(message, Trajectory) and stream in STATE_OF:
+        if len({len(point) for _, point in message.points}) > 1:
+            raise Unplayable("has points of different lengths")
+        return message.names, message.points[0][1]
+    raise _Refused(f"does not carry {WORDS[stream]}; choose another with {FLAGS[stream]}")
+
+
 def _pose_names(pose: Pose, route: Sequence[Value]) -> tuple[str, ...]:
-    """None, unless the pose holds all that its topic is to give."""
+    """Empty, unless the pose holds all that its topic is to give."""
     names = WHOLE_POSE[: len(pose.values)]
     joints = [value.joint for value in route]
     fits = len(names) == len(pose.values) and len(joints) == len(set(joints) & set(names))
