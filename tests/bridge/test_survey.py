@@ -287,7 +287,7 @@ class Robot:
 
 def surveyed(robot, flags, call=None, stop=None):
     lines = []
-    survey.run(robot, "ros2", options(flags), robot, call, lines.append, stop)
+    survey.run(robot, "ros2", options(flags), robot, call, lines.append, stop or threading.Event())
     return lines
 
 

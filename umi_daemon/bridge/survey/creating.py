@@ -67,35 +67,39 @@ def differences(kept: Robot | None, heard: Robot, choices: Choices, fps: int | N
         old, new = Wiring(kept, choices, transport), Wiring(heard, Choices(), transport)
     except BridgeError as error:
         return [str(error)]
-    found = (
-        [f"It has {kept['fps']} rows a second, not {fps}."]
-        if fps not in (None, kept["fps"])
-        else []
-    )
+    found = [*_stream_differences(old, new), *_camera_differences(kept, heard, old, new)]
+    if fps not in (None, kept["fps"]):
+        found.insert(0, f"It has {kept['fps']} rows a second, not {fps}.")
+    return found
+
+
+def _stream_differences(old: Wiring, new: Wiring) -> Iterator[str]:
     for stream, words in WORDS.items():
         had, has = ({value.name for value in w.values.get(stream, [])} for w in (old, new))
         if has - had:
-            found.append(f"It lacks the {words} of {listed(sorted(has - had))}.")
+            yield f"It lacks the {words} of {listed(sorted(has - had))}."
         if had - has and stream not in STATE_OF:
-            found.append(f"The {words} of {listed(sorted(had - has))} were not heard.")
+            yield f"The {words} of {listed(sorted(had - has))} were not heard."
     fed = {
         (stream, topic, v.name) for (stream, topic), values in old.routes.items() for v in values
     }
     for (stream, topic), values in new.routes.items():
         declared = {value.name for value in old.values.get(stream, [])}
         if any(v.name in declared and (stream, topic, v.name) not in fed for v in values):
-            found.append(f"It does not take its {WORDS[stream]} from {topic}.")
+            yield f"It does not take its {WORDS[stream]} from {topic}."
+
+
+def _camera_differences(kept: Robot, heard: Robot, old: Wiring, new: Wiring) -> Iterator[str]:
     for name, camera in heard["cameras"].items():
         if name not in old.cameras:
-            found.append(f"It lacks the camera {name}.")
+            yield f"It lacks the camera {name}."
         elif _size(kept["cameras"][name]) != _size(camera):
-            found.append(
-                f"Its camera {name} is {_size(kept['cameras'][name])}, not {_size(camera)}."
-            )
+            yield f"Its camera {name} is {_size(kept['cameras'][name])}, not {_size(camera)}."
         elif old.cameras[name] != new.cameras[name]:
-            found.append(f"It does not take the camera {name} from {new.cameras[name]}.")
-    unheard = [name for name in old.cameras if name not in new.cameras]
-    return found + [f"Its camera {name} was not heard." for name in unheard]
+            yield f"It does not take the camera {name} from {new.cameras[name]}."
+    for name in old.cameras:
+        if name not in new.cameras:
+            yield f"Its camera {name} was not heard."
 
 
 def _size(camera: Any) -> str:

@@ -1,26 +1,24 @@
-"""Listens for a moment, shows what was heard, and creates the project that matches."""
+"""`--listen` and `--create`: shows what was heard, and creates the project that matches."""
 
 from __future__ import annotations
 
 import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from umi_daemon.bridge.messages import BridgeError, Kind, Lost, Message, Transport
-from umi_daemon.bridge.routing.choices import ZMQ, Choices
+from umi_daemon.bridge.messages import BridgeError, Kind, Transport
+from umi_daemon.bridge.routing.choices import Choices
 from umi_daemon.bridge.routing.wiring import Robot, Wiring, listed
 from umi_daemon.bridge.survey import creating
 from umi_daemon.bridge.survey.advice import nothing_heard
 from umi_daemon.bridge.survey.heard import Heard
-from umi_daemon.bridge.survey.proposal import COMPRESSED, Proposal, left_out
+from umi_daemon.bridge.survey.listening import listen
+from umi_daemon.bridge.survey.proposal import Proposal
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.robot_limits import MAX_FPS
-from umi_daemon.model.terminal import counted, printable
+from umi_daemon.model.terminal import counted
 
 SECONDS, MAX_SECONDS = 3.0, 600
-FIRST_MESSAGE_S = 10.0  # ROS may take seconds to find its topics, on top of the listening
-MAX_PROBLEMS = 10
-LOOK_S = 0.1  # between looks for new topics
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,12 +54,12 @@ def run(
     clock: Clock,
     call: creating.Call,
     say: Callable[[str], None],
-    stop: threading.Event | None = None,
+    stop: threading.Event,
 ) -> None:
     """`name` is the transport's. Nothing is created once `stop` is set."""
-    choices, stop = Choices.of(options).on(name), stop or threading.Event()
+    choices = Choices.of(options).on(name)
     say(f"Listening for {options.seconds:g} s.")
-    heard, problems = _listen(transport, name, choices, options.seconds, clock, stop)
+    heard, problems = listen(transport, name, choices, options.seconds, clock, stop)
     if stop.is_set():
         return
     for problem in problems:
@@ -93,10 +91,8 @@ def table(proposal: Proposal) -> list[str]:
     rows = [("Topic", "Kind", "Rate", "Holds", "Used as")]
     for topic, heard in proposal.heard.items():
         rate = f"{heard.hz:.0f} Hz" if heard.hz >= 1 else "-" if heard.is_silent else "rare"
-        use = (
-            "; ".join(proposal.uses[topic])
-            or f"nothing: {proposal.reasons.get(topic, 'it is not known')}"
-        )
+        reason = proposal.reasons.get(topic, "it is not known")
+        use = "; ".join(proposal.uses[topic]) or f"nothing: {reason}"
         rows.append((topic, heard.kind.value, rate, _holds(heard), use))
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = []
@@ -104,7 +100,7 @@ def table(proposal: Proposal) -> list[str]:
         lines.append("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
         if names:
             lines.append(f"    {listed(names, 32)}")
-    return [printable(line) for line in lines]
+    return lines
 
 
 def summary(robot: Robot) -> str:
@@ -116,58 +112,6 @@ def summary(robot: Robot) -> str:
         f"{listed(arms)}, {counted(len(robot['cameras']), 'camera')} and {robot['fps']} rows a "
         f"second. Its actions are {action}."
     )
-
-
-def _listen(
-    transport: Transport,
-    name: str,
-    choices: Choices,
-    seconds: float,
-    clock: Clock,
-    stop: threading.Event,
-) -> tuple[list[Heard], list[str]]:
-    """With the problems that belong to no topic."""
-    heard: dict[str, Heard] = {}
-    problems: dict[str, None] = {}
-    lock, over = threading.Lock(), threading.Event()
-
-    def deliver(message: Message) -> None:
-        with lock:
-            if over.is_set():
-                return
-            if message.topic in heard:
-                heard[message.topic].add(message)
-            elif isinstance(message, Lost) and len(problems) < MAX_PROBLEMS:
-                problems[message.problem] = None
-
-    wanted: set[str] | None = None
-    began_s = quiet_until_s = clock.now_s()
-    while clock.now_s() - quiet_until_s < seconds and not stop.is_set():
-        offered = transport.topics()
-        with lock:
-            for topic, kind in offered.items():
-                heard.setdefault(topic, Heard(topic, kind))
-            if all(each.is_silent for each in heard.values()):
-                quiet_until_s = min(clock.now_s(), began_s + FIRST_MESSAGE_S)
-            late = clock.now_s() - quiet_until_s > seconds / 2
-            now_wanted = choices.topics.intersection(heard) | {
-                topic
-                for topic, each in heard.items()
-                if not (left_out(topic, each.kind, choices, name) or _has_twin(topic, heard, late))
-            }
-        if now_wanted != wanted:
-            transport.listen(wanted := now_wanted, deliver)
-        clock.wait(stop, LOOK_S)
-    transport.listen((), deliver)
-    with lock:
-        over.set()
-    return [heard[topic] for topic in (heard if name == ZMQ else sorted(heard))], list(problems)
-
-
-def _has_twin(topic: str, heard: Mapping[str, Heard], late: bool) -> bool:
-    """Raw pictures could fill the network, so they wait until the compressed ones fail to come."""
-    twin = heard.get(topic + COMPRESSED)
-    return twin is not None and not (late and twin.is_silent)
 
 
 def _holds(heard: Heard) -> str:
