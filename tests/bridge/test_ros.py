@@ -18,7 +18,7 @@ from umi_daemon.bridge.samples import Loss
 from umi_daemon.bridge.takes import Takes
 from umi_daemon.model.clock import Clock
 
-TAKES = Takes(None, None)
+TAKES = Takes(None, None, None)
 
 
 def options(*words, listen=False):

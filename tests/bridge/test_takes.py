@@ -7,6 +7,7 @@ import pytest
 from tests.support.robot import cell, task  # noqa: F401
 from umi_daemon.bridge.daemon import Daemon
 from umi_daemon.bridge.takes import LEASE_S, Takes
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Limit
 from umi_daemon.sim.process import reserved_port
 
@@ -120,6 +121,6 @@ def test_only_its_own_save_approves_a_take_that_a_limit_ended(cell, takes, refus
 
 def test_with_no_daemon_only_discard_succeeds():
     with reserved_port() as port:
-        takes = Takes(Daemon(f"http://127.0.0.1:{port}"), lambda: False)
+        takes = Takes(Daemon(f"http://127.0.0.1:{port}"), lambda: False, Clock())
         assert "No answer from" in takes.start().message
         assert takes.discard().success

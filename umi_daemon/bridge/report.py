@@ -84,7 +84,7 @@ class Report:
         rates: dict[str, list[str]] = {}
         for (name, _), count in sorted(self._lately.items()):
             hz = count * SECOND_NS / span_ns
-            rates.setdefault(name, []).append(f"{hz:.{hz < 1:d}f}")
+            rates.setdefault(name, []).append(f"{hz:.1f}" if hz < 1 else f"{hz:.0f}")
         each = (f"{name} at {' + '.join(parts)} Hz" for name, parts in rates.items())
         return f"Sending {', '.join(each) or 'nothing'}."
 

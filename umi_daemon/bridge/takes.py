@@ -8,9 +8,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from umi_daemon.bridge.daemon import Daemon, DaemonError
+from umi_daemon.bridge.daemon import Daemon, DaemonError, Json
 from umi_daemon.model.clock import Clock
 
 LEASE_S = 5
@@ -28,18 +28,16 @@ class Takes:
     `flush` waits until all that was heard has reached the daemon, and says whether it has.
     """
 
-    def __init__(
-        self, daemon: Daemon, flush: Callable[[], bool], clock: Clock | None = None
-    ) -> None:
+    def __init__(self, daemon: Daemon, flush: Callable[[], bool], clock: Clock) -> None:
         self._daemon = daemon
         self._flush = flush
-        self._clock = clock or Clock()
-        self._turn = threading.Lock()
+        self._clock = clock
+        self._lock = threading.Lock()
         self._take: _LeasedTake | None = None
         self._closed = False
 
     def start(self) -> Answer:
-        with self._turn:
+        with self._lock:
             if self._closed:
                 return Answer(False, "The bridge is ending.")
             self._flush()  # so that the gates judge the robot as it is now
@@ -56,7 +54,7 @@ class Takes:
 
     def save(self) -> Answer:
         """Succeeds once the episode is on the disk, with all that was heard before the call."""
-        with self._turn:
+        with self._lock:
             if self._take is None:
                 return Answer(False, "No take is open. Start one first.")
             whole = self._flush()
@@ -70,7 +68,7 @@ class Takes:
 
     def discard(self) -> Answer:
         """It never fails: if the daemon cannot be told, the lease runs out."""
-        with self._turn:
+        with self._lock:
             take = self._let_go()
             if take is None:
                 return Answer(True, "No take was open.")
@@ -82,7 +80,7 @@ class Takes:
 
     def close(self) -> None:
         """Nobody has judged an open take, so it ends as a discarded one, which can be rescued."""
-        with self._turn, suppress(DaemonError):
+        with self._lock, suppress(DaemonError):
             self._closed = True
             if take := self._let_go():
                 take.command("stop")
@@ -103,7 +101,7 @@ class _LeasedTake:
         self._episode_id = episode_id
         threading.Thread(target=self._renew, args=[clock], name="lease", daemon=True).start()
 
-    def command(self, name: str, **fields: object) -> dict[str, Any]:
+    def command(self, name: str, **fields: object) -> Json:
         body = {"episode_id": self._episode_id, **fields}
         return self._daemon.call("POST", f"/recording/{name}", body)
 
@@ -120,7 +118,7 @@ class _LeasedTake:
             self.is_recording()  # `save` will say what became of one that is not
 
 
-def _verdict(episode: dict[str, Any], whole: bool) -> Answer:
+def _verdict(episode: Json, whole: bool) -> Answer:
     name = f"Episode {episode['number']}"
     if not whole:
         return Answer(False, f"{name} does not count, as its end did not reach the daemon in time.")

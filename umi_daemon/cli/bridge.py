@@ -17,6 +17,7 @@ from umi_daemon.model.errors import NotFoundError
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 IMPORT_PATIENCE_S = 60
+UNPARSED = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 class Ros(NamedTuple):
@@ -53,20 +54,15 @@ def _add_python(parser: ArgumentParser) -> None:
 def feed(context: Context) -> None:
     transport = str(context.info_name)
     options = parser_of(transport).parse_args(context.args)
-    if (
-        transport in ROS
-        and (python := python_with(ROS[transport], options.python)) != sys.executable
-    ):
+    python = python_with(ROS[transport], options.python) if transport in ROS else sys.executable
+    if python != sys.executable:
         _add_python(ours := ArgumentParser(add_help=False, allow_abbrev=False))
         _run_in(python, [transport, *ours.parse_known_args(context.args)[1]])
     raise Exit(command.run(options))
 
 
-for _name, _source in command.TRANSPORTS.items():
-    _settings = {"allow_extra_args": True, "ignore_unknown_options": True}
-    bridge.command(_name, help=_source.help, add_help_option=False, context_settings=_settings)(
-        feed
-    )
+for _name, (_, _help) in command.TRANSPORTS.items():
+    bridge.command(_name, help=_help, add_help_option=False, context_settings=UNPARSED)(feed)
 
 
 @bridge.command("file")
@@ -110,12 +106,10 @@ def _import_fault(python: str, module: str) -> str:
         )
     except (OSError, subprocess.TimeoutExpired):
         return "it does not run"
+    if ended.returncode == 0:
+        return ""
     lines = ended.stderr.strip().splitlines() or ["it does not run"]
-    return (
-        next((line for line in reversed(lines) if "Error" in line), lines[-1])
-        if ended.returncode
-        else ""
-    )
+    return next((line for line in reversed(lines) if "Error" in line), lines[-1])
 
 
 def _run_in(python: str, words: list[str]) -> NoReturn:

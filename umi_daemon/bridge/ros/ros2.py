@@ -176,7 +176,7 @@ class Ros2:
         self._deliver: Deliver = lambda message: None
         self._subscriptions: dict[str, _Subscription] = {}
         self._types: dict[str, list[str]] = {}  # that each topic's publishers have, oldest first
-        self._turn = threading.RLock()  # at the subscriptions
+        self._lock = threading.RLock()  # of the subscriptions
         self._closing = threading.Event()
         self._context = rclpy.Context()  # rclpy takes the signals only for its default one
         try:
@@ -209,7 +209,7 @@ class Ros2:
         }
 
     def listen(self, topics: Collection[str], deliver: Deliver) -> None:
-        with self._turn:
+        with self._lock:
             self._deliver = deliver
             self._wanted = frozenset({*topics, common.CLOCK_TOPIC})
             self._follow_graph()
@@ -244,13 +244,13 @@ class Ros2:
                 due_s = self._clock.now_s() + GRAPH_POLL_S
 
     def _drain(self) -> None:
-        with self._turn:
+        with self._lock:
             heard = [message for each in self._subscriptions.values() for message in each.drain()]
             for message in sorted(heard, key=lambda message: message.heard_ns):
                 self._deliver(message)
 
     def _follow_graph(self) -> None:
-        with self._turn:
+        with self._lock:
             for topic in self._subscriptions.keys() - self._wanted:
                 self._subscriptions.pop(topic).close()
             for topic in self._wanted.intersection(dict(self._node.get_topic_names_and_types())):

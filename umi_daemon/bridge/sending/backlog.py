@@ -95,8 +95,8 @@ class Losses:
             )
         self._sums[key] = loss
 
-    def take(self, most: int = BATCH_LOSSES) -> list[Loss]:
-        return [self._sums.pop(key) for key in list(self._sums)[:most]]
+    def take(self) -> list[Loss]:
+        return [self._sums.pop(key) for key in list(self._sums)[:BATCH_LOSSES]]
 
 
 class Backlog:
