@@ -23,7 +23,7 @@ from PIL import Image
 from tests.support.bridge_robot import COLOURS, NUMBER_BITS, SECOND_NS, KnownRobot
 from tests.support.bridge_truth import Truth
 from tests.support.process_rig import ProcessRig
-from tests.support.rig_operator import NO_PREPARING, Operator, merged
+from tests.support.rig_operator import NO_DEVICES, Operator, merged
 from tests.support.waiting import PATIENCE_S, wait_for
 from umi_daemon.client import Client
 from umi_daemon.sim.process import reserved_port
@@ -44,14 +44,7 @@ class BridgeCell(ProcessRig):
         self._held = ExitStack()
         port = self.free_port()
         self.url = f"http://127.0.0.1:{port}"
-        settings = NO_PREPARING | {
-            "data_dir": "data",
-            "http": {"port": port},
-            "headset": {"port": 0},
-            "grippers": {"ports": ["absent"]},
-            "voice": {"player": ["true"]},
-            "disk": {"limit_percent": 100},
-        }
+        settings = NO_DEVICES | {"http": {"port": port}}
         self.config_file.write_text(tomli_w.dumps(merged(settings, config)))
         try:
             self.start_daemon()

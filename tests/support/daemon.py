@@ -7,7 +7,7 @@ import tomli_w
 
 from tests.support.data_folder import DataFolder
 from tests.support.episodes import make_header, write_episode
-from tests.support.rig_operator import NO_PREPARING, merged
+from tests.support.rig_operator import NO_DEVICES, merged
 from tests.support.virtual_rig import VirtualDaemon
 from umi_daemon.sim.process import reserved_port
 
@@ -34,15 +34,7 @@ class Daemon(VirtualDaemon):
         self.project_id, self.task_id = self.data_folder.project.id, self.data_folder.task.id
         port = self._blocks.enter_context(reserved_port())
         self.url = f"http://127.0.0.1:{port}"
-        settings = NO_PREPARING | {
-            "data_dir": "data",
-            "device_id": "pack-1",
-            "http": {"port": port},
-            "headset": {"port": 0},
-            "grippers": {"ports": ["absent"]},
-            "voice": {"player": ["true"]},
-            "disk": {"limit_percent": 100},
-        }
+        settings = NO_DEVICES | {"device_id": "pack-1", "http": {"port": port}}
         self.config_file.write_text(tomli_w.dumps(merged(settings, config)))
 
     def start_daemon(self):

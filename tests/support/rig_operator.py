@@ -6,6 +6,13 @@ from typing import NamedTuple
 
 # Preparing costs more than most tests do, so a test that needs it turns it on.
 NO_PREPARING = {"export": {"prepare_between_takes": False}}
+NO_DEVICES = NO_PREPARING | {
+    "data_dir": "data",
+    "headset": {"port": 0},
+    "grippers": {"ports": ["absent"]},
+    "voice": {"player": ["true"]},
+    "disk": {"limit_percent": 100},
+}
 
 
 class Answer(NamedTuple):
