@@ -31,7 +31,7 @@ from umi_daemon.model.text import Text
 log = logging.getLogger(__name__)
 
 
-def _check(settings: CaptureSettings) -> None:
+def _check_sources(settings: CaptureSettings) -> None:
     camera_secrets.check_addresses(settings)
     camera_secrets.check_whole(settings)
 
@@ -42,7 +42,7 @@ class Projects:
 
     def create(self, new: NewProject, project_id: str | None = None) -> Project:
         arm = project_arm(ArmOptions(robot=new.target_arm)) if new.target_arm else None
-        _check(new.settings)
+        _check_sources(new.settings)
         project_id = project_id or uuid4().hex[:12]
         with self._store.lock:
             with self._store.reading() as index:
@@ -93,7 +93,8 @@ class Projects:
                 raise refusal
             if wanted.robot and file.arm:
                 raise InvalidInputError("invalid_request", NO_ARM_FOR_A_ROBOT)
-            _check(settings := camera_secrets.carried_over(was, corrected(was, wanted)))
+            settings = camera_secrets.carried_over(was, corrected(was, wanted))
+            _check_sources(settings)
             log.info("The capture settings of project %s are corrected", project_id)
             return self._write_settings(project_id, settings)
 

@@ -18,8 +18,8 @@ LONGEST_TAKE_MINUTES = 120  # the most that a project allows
 
 def declaration(source: SourceEpisode, port: int = 0) -> RobotSchema:
     cameras = {}
-    for name, camera in source.cameras.items():
-        address, (width, height) = addresses(source.cameras, port)[name], camera.size
+    for name, address in addresses(source.cameras, port).items():
+        width, height = source.cameras[name].size
         cameras[name] = {"source": address, "width": width, "height": height, "fps": source.fps}
     columns = dict.fromkeys(RobotStream) | source.columns
     names = {stream: vectors.names for stream, vectors in source.streams.items()}
@@ -43,7 +43,7 @@ def declaration(source: SourceEpisode, port: int = 0) -> RobotSchema:
 
 
 class Destination:
-    """Finds or makes them, and serves the cameras where the project expects them."""
+    """Finds or makes the project and its task, and serves the cameras where they are expected."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Destination:
 
     def chosen(self, task_id: str) -> tuple[Json, Json]:
         task = self._daemon.get(f"/tasks/{task_id}")
-        project = _project_of(self._daemon, task_id)
+        project = self._daemon.get(f"/projects/{task['project_id']}")
         robot = robot_of(project)
         if problem := next(_misfits(robot, self._ours), "") if robot else "is no robot's":
             advice = "leave out --task, and the replay makes a project that fits"
@@ -137,13 +137,10 @@ def robot_of(project: Json) -> RobotSchema | None:
     return RobotSchema.model_validate(robot) if robot else None
 
 
-def _project_of(daemon: Connection, task_id: str) -> Json:
-    return daemon.get(f"/projects/{daemon.get(f'/tasks/{task_id}')['project_id']}")
-
-
 def wanted_columns(daemon: Connection, task_id: str) -> dict[RobotStream, str]:
     """A project that is not a replay's own says by their names which columns belong in it."""
-    robot = robot_of(_project_of(daemon, task_id))
+    project_id = daemon.get(f"/tasks/{task_id}")["project_id"]
+    robot = robot_of(daemon.get(f"/projects/{project_id}"))
     return robot.streams if robot and not robot.replay_of else {}
 
 

@@ -99,9 +99,9 @@ class Take:
 
     def _lose(self, loss: Loss) -> None:
         """Of a loss that reaches beyond the take, only its share counts."""
-        lasted_ns = loss.capture_ns + loss.duration_ns
+        ended_ns = loss.capture_ns + loss.duration_ns
         from_ns = max(loss.capture_ns, self.header.started_monotonic_ns)
-        within_ns = min(lasted_ns, self.stopped_ns or lasted_ns) - from_ns
+        within_ns = min(ended_ns, self.stopped_ns or ended_ns) - from_ns
         if within_ns >= 0:
             count = math.ceil(loss.count * ((within_ns + 1) / (loss.duration_ns + 1)))
             self.recorder.add(replace(loss, capture_ns=from_ns, duration_ns=within_ns, count=count))

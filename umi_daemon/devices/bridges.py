@@ -190,7 +190,7 @@ class Bridges:
         def is_behind(bridge: _Bridge) -> bool:
             """What it has not heard yet may still be on its way from a camera."""
             captured_ns = [capture_ns for _, capture_ns in self._newest_of(bridge)]
-            transit_ns = LONGEST_TRANSIT_NS * any(each < stopped_ns for each in captured_ns)
+            transit_ns = LONGEST_TRANSIT_NS if any(ns < stopped_ns for ns in captured_ns) else 0
             return (
                 bool(captured_ns)
                 and not bridge.has_left

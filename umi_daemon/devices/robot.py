@@ -26,6 +26,7 @@ from umi_daemon.model.samples import (
 from umi_daemon.model.settings import RobotSchema
 from umi_daemon.model.status import StreamStatus
 from umi_daemon.model.text import Text
+from umi_daemon.recording.parts import Places
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE, longest_bridge_ns
 
 CLIENT = ""  # the sender of whatever no bridge brings
@@ -43,8 +44,6 @@ TAKEN_FOR_TAKE = Text(
 TOO_MANY_PARTS = Text(
     "Over {most} different sets of joints make up {what}. Name the same ones in each message."
 )
-
-Places = tuple[int, ...]
 
 
 class Vector(Model):

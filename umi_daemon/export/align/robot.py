@@ -232,9 +232,8 @@ def _column(
         elif one_loop:
             made = _held(group, grid, period_ns, grid.answer_ns)
         else:
-            made = _held(
-                group, grid, period_ns, _answer_ns(group, stream, vectors, grid, robot.fps)
-            )
+            answer_ns = _answer_ns(group, stream, vectors, grid, robot.fps)
+            made = _held(group, grid, period_ns, answer_ns)
         column.values[:, group.places] = made.values
         column.measured[:] &= made.measured
     return column

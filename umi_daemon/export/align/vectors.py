@@ -27,16 +27,16 @@ class Group:
     @classmethod
     def of(cls, places: Places, parts: dict[Places, Records], is_command: bool) -> Self:
         """From all the parts that give it."""
-        joint = cls(
+        merged = cls(
             list(places), np.empty(0, np.int64), np.empty((0, len(places))), np.empty(0, bool)
         )
         periods_ns = (Cadence.of(part["capture_ns"]).period_ns for part in parts.values())
         echo_ns = None if is_command or len(parts) < 2 else ECHO_PERIODS * min(periods_ns)
         for given, part in sorted(parts.items(), key=lambda each: -len(each[1])):
             columns = slice(None) if given == places else np.searchsorted(given, places)
-            more = cls(joint.places, part["capture_ns"], part["values"][:, columns], part["good"])
-            joint = joint._joined(more, echo_ns) if len(joint.stamps_ns) else more
-        return joint
+            more = cls(merged.places, part["capture_ns"], part["values"][:, columns], part["good"])
+            merged = merged._joined(more, echo_ns) if len(merged.stamps_ns) else more
+        return merged
 
     @property
     def true(self) -> Self:

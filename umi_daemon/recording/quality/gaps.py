@@ -82,11 +82,11 @@ class Coverage:
     @classmethod
     def of_any(cls, coverages: Iterable[Self]) -> Self:
         """When any of them had true values."""
-        joint = cls()
+        merged = cls()
         for start_ns, end_ns in sorted(run for each in coverages for run in each._runs()):
-            joint.add(start_ns)
-            joint.last_ns = end_ns if joint.last_ns is None else max(joint.last_ns, end_ns)
-        return joint
+            merged.add(start_ns)
+            merged.last_ns = end_ns if merged.last_ns is None else max(merged.last_ns, end_ns)
+        return merged
 
     def _runs(self) -> list[Interval]:
         if self.first_ns is None or self.last_ns is None:
@@ -224,7 +224,7 @@ def robot_gaps(
             cadence = Cadence.of_any([parts[giver][1] for giver in givers])
             period_ns = cadence.period_ns or row_ns
             # A command holds for a while. A loop's reading stands for the half of a row around it.
-            due_ns, reach_ns = start_ns, one_loop * row_ns // 2
+            due_ns, reach_ns = start_ns, row_ns // 2 if one_loop else 0
             if stream.is_command:
                 due_ns = start_of(cadence.first_ns, max(start_ns, cadences[stream].first_ns or 0))
                 reach_ns = max(longest_bridge_ns(period_ns), row_ns) // 2
