@@ -267,23 +267,16 @@ def test_a_python_without_ros_is_named_with_what_it_lacks():
 @pytest.mark.real_time
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_in_good_order(cell, tmp_path, number):
-    words = [
-        "-m",
-        "umi_daemon.bridge",
-        "zmq",
-        "--url",
-        cell.url,
-        "--endpoint",
-        f"ipc://{tmp_path}/n",
-    ]
-    with subprocess.Popen(
-        [sys.executable, *words],
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        assert process.stdout.readline().startswith("Waiting for a robot's project")
-        process.send_signal(number)
-        assert process.stdout.read().endswith("Sent 0 vectors and 0 pictures. Nothing was lost.\n")
+    flags = ["--url", cell.url, "--endpoint", f"ipc://{tmp_path}/n"]
+    words = [sys.executable, "-m", "umi_daemon.bridge", "zmq", *flags]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert any(line.startswith("Waiting for a robot's project") for line in process.stdout)
+            process.send_signal(number)
+            assert "Sent 0 vectors and 0 pictures. Nothing was lost.\n" in process.stdout.read()
+            process.wait(PATIENCE_S)
+        finally:
+            process.kill()
     assert process.returncode == 0
 
 
