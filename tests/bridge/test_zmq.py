@@ -47,7 +47,7 @@ class Bench:
         self.node = self._held.enter_context(EvaNode(*self._ports))
 
     def connect(self, *words):
-        transport = zmq.connect(options("--endpoint", self.node.endpoint, *words), Clock())
+        transport = zmq.connect(options("--endpoint", self.node.endpoint, *words), Clock(), None)
         transport.listen(["state/left"], self.heard.append)
         return self._held.enter_context(closing(transport))
 

@@ -4,7 +4,7 @@ A test node of any transport publishes it. So this file needs only the standard 
 Python 3.8, and a node imports it as `bridge_robot`, from its own folder:
 
     robot = KnownRobot(folder)
-    for source, number, true_ns in robot.ticks():
+    for source, number, true_ns in robot.ticks(robot.rates):
         if source in ARMS:
             publish(robot.send("qpos", source, true_ns), stamp_ns(true_ns))
         else:
@@ -71,6 +71,7 @@ class KnownRobot:
         self.folder = Path(folder)
         settings = json.loads((self.folder / "robot.json").read_text())
         self.hz, self.fps, self.cameras = settings["hz"], settings["fps"], settings["cameras"]
+        self.rates = {**dict.fromkeys(ARMS, self.hz), **dict.fromkeys(self.cameras, self.fps)}
         self.width, self.height = settings["size"]
         self._rgb = (self.folder / "scene.rgb").read_bytes()  # two pictures high
         bgr = bytearray(self._rgb)
@@ -78,16 +79,12 @@ class KnownRobot:
         self._scenes = {"rgb8": memoryview(self._rgb), "bgr8": memoryview(bgr)}
         self._unwritten = []
 
-    def ticks(self, sources=None):
+    def ticks(self, sources):
         """Yields (source, number, true_ns) as each falls due, until the standard input closes.
 
-        `sources` gives each one's rate. By default they are the arms and the cameras, all out of
-        phase. Like a sensor's, the times are regular even when a busy machine delivers them late.
+        `sources` gives each one's rate. They are all out of phase. Like a sensor's, the times are
+        regular even when a busy machine delivers them late.
         """
-        sources = sources or {
-            **dict.fromkeys(ARMS, self.hz),
-            **dict.fromkeys(self.cameras, self.fps),
-        }
         began_ns = time.monotonic_ns()
 
         def schedule(place, source, hz):

@@ -104,7 +104,7 @@ class Truth:
 
     def _read_vector(self, stream, vector, capture_ns):
         width = len(known.values(stream, "left", 0))
-        places = getattr(vector, "places", None) or range(len(ARMS) * width)
+        places = vector.places or range(len(ARMS) * width)
         by_arm = defaultdict(dict)
         for place, value in zip(places, vector.values, strict=True):
             by_arm[list(ARMS)[place // width]][place % width] = value

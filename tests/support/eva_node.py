@@ -34,7 +34,6 @@ class EvaNode:
         self._callers = self._actions.get_monitor_socket(zmq.EVENT_ACCEPTED)
         self.endpoint = _bind(self._observations, observation_port)
         self.action_endpoint = _bind(self._actions, action_port)
-        self.ports = [int(at.rpartition(":")[2]) for at in (self.endpoint, self.action_endpoint)]
 
     def __enter__(self):
         return self

@@ -21,9 +21,7 @@ class Node:
         self._publishers = {}
 
     def run(self):
-        rates = dict.fromkeys(ARMS, self.robot.hz) | dict.fromkeys(
-            self.robot.cameras, self.robot.fps
-        )
+        rates = self.robot.rates
         rates = {source: rates[source] for source in self.options.only or rates}
         if self.options.clock:
             rates["clock"] = CLOCK_HZ

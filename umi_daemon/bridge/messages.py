@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Callable, Protocol, Tuple
 
+FELL_BEHIND = "The bridge fell behind the robot. Give its machine less to do."
+
 
 class BridgeError(Exception):
     """Ends the bridge. Its text tells a person what to do."""

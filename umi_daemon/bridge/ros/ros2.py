@@ -14,7 +14,16 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from umi_daemon.bridge.messages import BridgeError, Deliver, Groups, Kind, Lost, Message, Transport
+from umi_daemon.bridge.messages import (
+    FELL_BEHIND,
+    BridgeError,
+    Deliver,
+    Groups,
+    Kind,
+    Lost,
+    Message,
+    Transport,
+)
 from umi_daemon.bridge.ros import common
 from umi_daemon.bridge.ros.buffers import WANTED_BYTES, room_for_pictures
 from umi_daemon.bridge.ros.common import add_arguments
@@ -33,7 +42,6 @@ DROPPED = (
     "Messages were lost on their way to the bridge. Use a cable, publish compressed pictures, "
     f"or run `sudo sysctl net.core.rmem_max={WANTED_BYTES}` and start the bridge again."
 )
-OVERRUN = "The bridge fell behind the robot. Give its machine less to do."
 
 
 def connect(options: argparse.Namespace, clock: Clock, takes: Takes) -> Transport:
@@ -106,7 +114,7 @@ class _Subscription:
             number = taken[-1][1].get(NUMBER)
             overrun = len(taken) == self._depth and self._overwritten(number, dropped)
             self._last_number = number
-            for count, problem in ((dropped, DROPPED), (overrun, OVERRUN)):
+            for count, problem in ((dropped, DROPPED), (overrun, FELL_BEHIND)):
                 if count:
                     yield Lost(self._topic, "", 0, self._emptied_ns, count, problem)
         dates_ns = [info["received_timestamp"] for _, info in taken]

@@ -66,7 +66,7 @@ def _endpoint(text: str) -> str:
     return text
 
 
-def connect(options: argparse.Namespace, clock: Clock, takes: object = None) -> ZmqTransport:
+def connect(options: argparse.Namespace, clock: Clock, _takes: object) -> ZmqTransport:
     try:
         import msgpack  # noqa: F401
         import zmq  # noqa: F401
