@@ -9,8 +9,16 @@ LATER = {"stamp": foreign, "extra": stall(3, 0.9, 500)}
 NO_STALL = {"extra": lambda t: 0}
 
 
-def stepped(step_s):
-    return lambda t: foreign(t) + step_s * (t >= 4)
+def stepped(step_s, at_s=4):
+    return lambda t: foreign(t) + step_s * (t >= at_s)
+
+
+def slow(step_s=0):
+    return {"stamp": lambda t: 9 + t / 2 + step_s * (t >= 1.7), "clock": {}}
+
+
+def hiccups(t):
+    return stall(t // 0.4 * 0.4, 0.09, 500)(t)
 
 
 @pytest.fixture
@@ -23,7 +31,8 @@ def take(tmp_path):
     [
         pytest.param({"top": {"delay_s": 0.15}}, id="slow camera"),
         pytest.param({"stamp": stepped(0.2)}, id="clock set while pictures are on their way"),
-        pytest.param({"stamp": lambda t: 9 + t / 2, "clock": {}}, id="half speed"),
+        pytest.param(slow(), id="half speed"),
+        pytest.param({**slow(0.6), "top": {"delay_s": 0.11}}, id="half speed, and a leap"),
         pytest.param({"extra": stall(3, 0.8), **STAMPED}, id="stall"),
         pytest.param(
             {"extra": stall(1, 3.5, 100), "top": {"extra": stall(1, 2.5, 100)}, **STAMPED},
@@ -52,9 +61,46 @@ def test_rows_that_are_readings_say_how_far_their_pictures_are(take):
     assert got.sync_error_ms == pytest.approx(11, abs=1)
 
 
-@pytest.mark.parametrize("drain", [2, 500])
-def test_commands_without_stamps_that_wait_in_a_stall_cut_the_take(take, drain):
-    got = take(extra=stall(3, 0.8, drain))
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param({"extra": stall(2, 2.6, 3), **slow()}, id="simulation"),
+        pytest.param({"extra": stall(1, 2.6, 20), "stamp": stepped(0.6, 3.4)}, id="set forward"),
+        pytest.param({"extra": stall(1, 2.6, 3), "stamp": stepped(-0.13, 2)}, id="set back"),
+        pytest.param({"extra": stall(2, 2.6, 3), "stamp": stepped(-30, 1.3)}, id="just set"),
+        pytest.param({"extra": stall(1.85, 1.2, 3), "stamp": stepped(0.6, 3.31)}, id="set after"),
+    ],
+)
+def test_a_backlog_that_no_steady_clock_dates_is_cut_out(take, changes):
+    got = take(**changes, arms={"stamp": changes["stamp"]})
+    assert ("dropped_samples", "qpos") in got.flags
+    assert got.worst_ms < 3 and got.times_s[-1] > 7.9
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param({"extra": hiccups, "left": {"hz": 30}}, id="hiccups"),
+        pytest.param({"extra": hiccups, **slow()}, id="hiccups in a simulation"),
+        pytest.param({"extra": lambda t: (0.15 - t % 0.15) * 0.95, **slow()}, id="lockstep"),
+        pytest.param(
+            {
+                "stamp": lambda t: foreign(min(t, -1) + max(t, 0)),
+                "extra": lambda t: None if -1 < t < 0 else 0,
+                "hand": {"hz": 20},
+            },
+            id="pause until the take",
+        ),
+    ],
+)
+def test_an_ordinary_wait_costs_nothing(take, changes):
+    got = take(**changes)
+    assert not got.flags and not got.lost
+
+
+@pytest.mark.parametrize(("seconds", "drain"), [(0.8, 2), (0.8, 500), (0.15, 500)])
+def test_commands_without_stamps_that_wait_in_a_stall_cut_the_take(take, seconds, drain):
+    got = take(extra=stall(3, seconds, drain))
     assert ("dropped_samples", "action_qpos") in got.flags and "have no stamp" in got.said
     assert got.worst_ms < 3 and got.episodes == 2 and got.times_s[-1] > 7.9
 
@@ -65,8 +111,9 @@ def test_a_rare_command_without_a_stamp_is_held_only_from_the_end_of_a_stall(tak
     assert got.worst_ms < 3 and got.episodes == 2
 
 
-def test_a_clock_that_is_set_back_is_followed_by_topics_too_slow_to_show_it(take):
-    assert take(stamp=stepped(-0.15), left={"hz": 30}, right={"hz": 5}).worst_ms < 3
+@pytest.mark.parametrize("at_s", [4, 2.69])
+def test_a_clock_that_is_set_back_is_followed_by_topics_too_slow_to_show_it(take, at_s):
+    assert take(stamp=stepped(-0.15, at_s), left={"hz": 30}, right={"hz": 5}).worst_ms < 3
 
 
 @pytest.mark.parametrize(("topic", "stream"), [("left", "qpos"), ("top", "top")])
@@ -84,5 +131,5 @@ def test_a_simulation_that_slows_down_unannounced_stays_in_step_with_itself_and_
 
 
 def test_a_slow_topic_that_seems_to_keep_time_by_chance_costs_no_command(take):
-    got = take(stamp=lambda t: 9 + t / 2 + 0.6 * (t >= 1.7), right={"hz": 5}, clock={})
+    got = take(**slow(0.6), right={"hz": 5})
     assert not got.lost

@@ -23,8 +23,8 @@ GUESSED = (
 )
 OUT_OF_ORDER = "Messages come out of order. Check their sender and the network."
 UNDATED = (
-    "Messages that have no stamp came while the others were late. Check the network and the "
-    "bridge's machine, or publish /clock from a simulator."
+    "Messages came late, and have no stamp of a steady clock to date them. Check the network and "
+    "the bridge's machine, or publish /clock from a simulator."
 )
 
 

@@ -5,7 +5,7 @@
   way is not taken for a part of its capture time.
 - A message is held for a moment before it is dated. What follows it tells whether it was delayed,
   or whether its clock fell behind.
-- What cannot be dated is lost: a message out of order, or one without a stamp in a backlog.
+- What cannot be dated is lost: a message out of order, or in a backlog without a steady clock.
 """
 
 from __future__ import annotations
@@ -16,11 +16,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from umi_daemon.bridge.dating.advice import GUESSED, OUT_OF_ORDER, QUEUED, UNDATED, advice
+from umi_daemon.bridge.dating.backlog import LATE_NS, MAX_DRAIN_NS, Backlog
 from umi_daemon.bridge.dating.tracks import (
     DELAYS,
     HISTORY_NS,
     HOLD_NS,
     REVIEW_NS,
+    STALL_NS,
     WANDER_NS,
     Role,
     Track,
@@ -30,10 +32,8 @@ from umi_daemon.model.clock import MILLISECOND_NS as MS
 from umi_daemon.model.clock import SECOND_NS
 from umi_daemon.model.envelope import LEVEL_NS, STEP_NS
 
-LATE_NS = 200 * MS  # what is later than this is held in doubt
-DOUBT_NS = 500 * MS
+DOUBT_NS = 500 * MS  # for how long a late message is held
 MAX_BACKLOG_NS = SECOND_NS  # a delay that grows beyond this is a clock that has slowed down
-MAX_LOCAL_BACKLOG_NS = 5 * SECOND_NS  # the same, for stamps that seem to be this machine's
 REMEMBERED_NS = 30 * SECOND_NS  # a silent track's line drifts by a few milliseconds in this time
 MAX_SOURCES = 256
 GUESSES_TO_TELL = 100  # by then ROS has found the joints too
@@ -51,14 +51,6 @@ class _Source:
     guessed: int = 0  # pictures in a row whose delay nothing showed
 
 
-class _Backlog(NamedTuple):
-    """A time in which all values with stamps came late."""
-
-    began_ns: int = 0  # when its first message was captured
-    first_heard_ns: int = 0
-    last_heard_ns: int = 0
-
-
 class _Held(NamedTuple):
     message: Message
     source: _Source
@@ -74,8 +66,7 @@ class Clocks:
         self._ranked: list[Track] = []
         self._rank_at_ns = 0
         self._held: deque[_Held] = deque()
-        self._backlog = _Backlog()
-        self._timely_ns = 0  # when stamped values last came on time
+        self._backlog = Backlog()
         self._values_heard_ns = 0  # of the last that were dated
 
     def hear(self, message: Message, wall_offset_ns: int) -> None:
@@ -86,6 +77,8 @@ class Clocks:
             source = self._source_of(message)
             source.heard_ns = message.heard_ns
             track = self._observe(source, message) if message.stamp_ns > 0 else None
+        if track:
+            self._backlog.note(track)
         self._held.append(_Held(message, source, track, wall_offset_ns))
 
     def dated(self, now_ns: int) -> Iterator[tuple[Message, int]]:
@@ -106,9 +99,9 @@ class Clocks:
 
     def caught_up(self, until_ns: int) -> int:
         """Up to when a topic's silence is its own. After a stall, topics catch up one by one."""
-        began_ns, first_ns, last_ns = self._backlog
-        is_settled = until_ns > min(last_ns, first_ns + MAX_BACKLOG_NS) + LATE_NS
-        return until_ns if is_settled else min(until_ns, began_ns)
+        backlog = self._backlog
+        is_settled = until_ns > min(backlog.last_ns, backlog.first_ns + MAX_BACKLOG_NS) + LATE_NS
+        return until_ns if is_settled else min(until_ns, backlog.began_ns)
 
     def _source_of(self, message: Message) -> _Source:
         # Where a transport cannot tell a topic's senders apart, their joints' names do.
@@ -124,28 +117,19 @@ class Clocks:
         if track and track.continues(stamp_ns, heard_ns):
             is_new = stamp_ns != track.stamps[-1]
             track.observe(stamp_ns, heard_ns, is_new and self._is_queued(track, message))
-            if is_new and track.role is Role.VALUES and track.line and track.root.line:
-                self._note_backlog(track.at(stamp_ns), heard_ns)
             if track not in self._ranked:  # after a silence
                 self._rank_at_ns = 0
             return track if is_new else None
         if track:
             track.is_over = True
-            if stamp_ns < track.stamps[-1] and track.role is Role.VALUES:
-                # If their clock was set back, the stamps of a slower topic do not show it.
+            is_hidden = stamp_ns < track.stamps[-1] or heard_ns > track.at(stamp_ns)
+            if is_hidden and track.role is Role.VALUES:
+                # If their clock was set back, or in a backlog, a slower topic does not show it.
                 for other in self._on_clock_of(track.root):
                     if other is not track:
                         other.unsettle(heard_ns)
-        source.track, self._rank_at_ns = Track(message), 0
+        source.track, self._rank_at_ns = Track(message, track), 0
         return source.track
-
-    def _note_backlog(self, due_ns: int, heard_ns: int) -> None:
-        if heard_ns - due_ns <= LATE_NS:
-            self._timely_ns = heard_ns
-        elif heard_ns - self._timely_ns > HOLD_NS:
-            if self._backlog.last_heard_ns <= self._timely_ns:
-                self._backlog = _Backlog(due_ns, heard_ns)
-            self._backlog = self._backlog._replace(last_heard_ns=heard_ns)
 
     def _is_queued(self, track: Track, message: Message) -> bool:
         """Whether it is late while others on its clock are not, so the clock is not to blame."""
@@ -181,9 +165,18 @@ class Clocks:
         """What stands for the message. None while it is in doubt."""
         message, source, track, _ = held
         is_picture, dated = Role.of(message) is Role.PICTURES, []
+        if track and track is source.track:  # one that has ended stays on the clock that it was on
+            track.root = self._root_of(track, message)
+        if not (track and track.root.line) and not isinstance(message, Lost):
+            if self._backlog.may_yet_cover(message.heard_ns, now_ns):
+                return None
+            if self._has_waited(held):
+                # No earlier command holds through the stall. The newest is in force by now.
+                since_ns = max(self._backlog.began_ns, source.captured_ns + 1)
+                dated.append((_lost(message, 0, UNDATED), since_ns))
+                if track or is_picture or source.heard_ns != message.heard_ns:
+                    return [*dated, (_lost(message, 1, UNDATED), message.heard_ns)]
         if track:
-            if track is source.track:  # one that has ended stays on the clock that it was on
-                track.root = self._root_of(track, message)
             if (estimate_ns := self._judge(held, track.root, now_ns)) is None:
                 return None
             capture_ns = min(estimate_ns, message.heard_ns)
@@ -193,21 +186,16 @@ class Clocks:
             source.delay_ns = (message.heard_ns - capture_ns) * is_picture
         else:
             capture_ns = message.heard_ns - source.delay_ns
-            if not isinstance(message, Lost) and self._is_in_backlog(held):
-                # No earlier command holds through the stall. The newest is in force by now.
-                since_ns = max(self._backlog.began_ns, source.captured_ns + 1)
-                dated.append((_lost(message, 0, UNDATED), since_ns))
-                if is_picture or source.heard_ns != message.heard_ns:
-                    return [*dated, (_lost(message, 1, UNDATED), message.heard_ns)]
         source.captured_ns = max(capture_ns, source.captured_ns + 1)
         self._remark_on_guess(held, is_picture)
         return [*dated, (message, source.captured_ns)]
 
-    def _is_in_backlog(self, held: _Held) -> bool:
+    def _has_waited(self, held: _Held) -> bool:
         """A sender that went on through the stall has another way here, unless that lasts."""
-        heard_ns, (_, first_ns, last_ns) = held.message.heard_ns, self._backlog
-        return first_ns - HOLD_NS <= heard_ns <= last_ns + LATE_NS and (
-            heard_ns - held.source.captured_ns > LATE_NS or last_ns > heard_ns > first_ns + DOUBT_NS
+        heard_ns, backlog = held.message.heard_ns, self._backlog
+        return backlog.covers(heard_ns) and (
+            heard_ns - held.source.captured_ns > STALL_NS
+            or backlog.last_ns > heard_ns > backlog.first_ns + DOUBT_NS
         )
 
     def _remark_on_guess(self, held: _Held, is_picture: bool) -> None:
@@ -234,14 +222,16 @@ class Clocks:
             return estimate_ns
         for track in [root, *self._on_clock_of(root)]:
             track.unsettle(held.message.heard_ns)
-        self._backlog = _Backlog()
+        self._backlog.dismiss()
         return self._estimate(held, root)[0]
 
     def _root_of(self, track: Track, message: Message) -> Track:
         own_ns, old = track.at(message.stamp_ns), track.root.root
-        if old.is_over and old.stamps[0] <= message.stamp_ns <= old.stamps[-1] + STEP_NS:
-            return old  # it was on its way when the clock was set
         least_ns, most_ns, _ = DELAYS[track.role]
+        is_soon = track.role is Role.PICTURES or message.heard_ns < old.heard[-1] + STEP_NS
+        is_old = old.stamps[0] <= message.stamp_ns <= old.stamps[-1] + STEP_NS
+        if old.is_over and is_old and is_soon:
+            return old  # it was on its way when the clock was set
         for other in self._ranked:
             if other is track and track.role is not Role.PICTURES:
                 break
@@ -294,9 +284,9 @@ def _fell_behind(root: Track, late: Message, is_local: bool) -> bool:
     middle_ns = late.heard_ns + DOUBT_NS // 2
     before = min(root.offsets(late.heard_ns, middle_ns), default=None)
     after = min(root.offsets(middle_ns, late.heard_ns + DOUBT_NS), default=None)
-    if before is None or after is None or after < before - WANDER_NS:
+    if root.is_over or before is None or after is None or after < before - WANDER_NS:
         return False
     late_ns = after + late.stamp_ns - root.at(late.stamp_ns)
     if is_local:
-        return late_ns > MAX_LOCAL_BACKLOG_NS
+        return late_ns > MAX_DRAIN_NS
     return after < before + LEVEL_NS or late_ns > MAX_BACKLOG_NS

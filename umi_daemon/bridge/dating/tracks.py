@@ -23,6 +23,7 @@ SPEED_REVIEWS = 12
 HISTORY_NS = 2 * SECOND_NS  # a track that is level for so long is steady
 WANDER_NS = 10 * MS  # far beyond any drift between two reviews
 LEAP_NS = SECOND_NS
+STALL_NS = 100 * MS  # a shorter wait is usual on a busy machine
 
 
 class Role(IntEnum):
@@ -55,7 +56,7 @@ DELAYS = {
 
 
 class Track:
-    def __init__(self, message: Message) -> None:
+    def __init__(self, message: Message, before: Track | None = None) -> None:
         self.role = Role.of(message)
         self.topic = message.topic
         self.root = self  # the track whose clock it is on
@@ -66,7 +67,7 @@ class Track:
         self.heard = [message.heard_ns]  # when each was first heard
         self.still_ns = 0  # for how long the last stamp has been repeated
         self.speeds: deque[float] = deque(maxlen=SPEED_REVIEWS)  # compared with real time
-        self._pace = 1.0
+        self._pace: float = before._pace if before else 1.0
         self._gained_ns = 0  # by which the line has sunk since the last review
         self._jitter_ns = 0  # of its arrivals, when it became steady
         self._reviewed = (message.stamp_ns, message.heard_ns)
@@ -80,6 +81,11 @@ class Track:
         step_ns = stamp_ns - self.stamps[-1]
         if step_ns <= 0:
             return step_ns == 0
+        if self.role is not Role.PICTURES and len(self.stamps) > 1:
+            # In a backlog, nothing tells a clock that was set from messages that were dropped.
+            extra_ns = (step_ns - (self.stamps[-1] - self.stamps[-2])) / max(self._pace, 1)
+            if extra_ns > heard_ns - self.heard[-1] + STALL_NS:
+                return False
         if self.line:
             return heard_ns >= self.line.estimate(stamp_ns) - STEP_NS
         return step_ns / max(self._pace, 1) < heard_ns - self.heard[-1] + LEAP_NS
@@ -121,6 +127,15 @@ class Track:
         offsets = self.offsets(around_ns - REVIEW_NS, around_ns + HOLD_NS)
         return max(offsets) + self.stamps[-1] - self.at(self.stamps[-1]) if offsets else 0
 
+    def gain(self, since_ns: int) -> float:
+        """How much its stamps have caught up since then."""
+        first = bisect_left(self.heard, since_ns, 0, len(self.heard) - 1)
+        passed_ns = self.heard[-1] - self.heard[first]
+        return (self.stamps[-1] - self.stamps[first]) / self._pace - passed_ns
+
+    def put_off_review(self) -> None:
+        self._reviewed = (self.stamps[-1], self.heard[-1])
+
     def offsets(self, from_ns: int, to_ns: int) -> list[int]:
         """Hearing less stamp, for the messages that were heard between these times."""
         span = range(bisect_left(self.heard, from_ns), bisect_left(self.heard, to_ns))
@@ -133,7 +148,7 @@ class Track:
         self.speeds.append((stamp_ns - self._reviewed[0]) / (heard_ns - self._reviewed[1]))
         self._reviewed = (stamp_ns, heard_ns)
         # Too high a pace only leaves more jitter in, while too low a one would date things early.
-        self._pace = max(list(self.speeds)[-3:]) if len(self.speeds) > 1 else max(1, *self.speeds)
+        self._pace = max([self._pace, *self.speeds][-3:])
         old = max(0, bisect_left(self.heard, heard_ns - HISTORY_NS) - 1)
         del self.stamps[:old], self.heard[:old]
         if self.line and self._gained_ns > max(WANDER_NS, self._jitter_ns):
@@ -153,6 +168,6 @@ class Track:
         if not (before and after):
             return False
         # On a restless network, even the quickest arrivals differ. A wrong speed differs by more.
-        self._jitter_ns = median_low(before) - min(before)
+        self._jitter_ns = min(median_low(before) - min(before), HOLD_NS)
         is_level = abs(min(after) - min(before)) < max(LEVEL_NS, self._jitter_ns // 2)
         return is_level and after[-1] - min(after) < max(WANDER_NS, 2 * self._jitter_ns)
