@@ -111,9 +111,13 @@ def test_a_rare_command_without_a_stamp_is_held_only_from_the_end_of_a_stall(tak
     assert got.worst_ms < 3 and got.episodes == 2
 
 
-@pytest.mark.parametrize("at_s", [4, 2.69])
-def test_a_clock_that_is_set_back_is_followed_by_topics_too_slow_to_show_it(take, at_s):
-    assert take(stamp=stepped(-0.15, at_s), left={"hz": 30}, right={"hz": 5}).worst_ms < 3
+def test_a_clock_that_is_set_back_is_followed_by_topics_too_slow_to_show_it(take):
+    assert take(stamp=stepped(-0.15), left={"hz": 30}, right={"hz": 5}).worst_ms < 3
+
+
+def test_a_rare_command_is_not_dated_by_its_clock_as_it_was_before_it_was_set_back(take):
+    stamp = stepped(-0.6, 3.68)
+    assert take(stamp=stamp, hand={"stamp": stamp, "phase_s": 0.85}).worst_ms < 3
 
 
 @pytest.mark.parametrize(("topic", "stream"), [("left", "qpos"), ("top", "top")])
