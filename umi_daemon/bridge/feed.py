@@ -10,7 +10,14 @@ from collections.abc import Callable, Iterable
 
 from umi_daemon.bridge.daemon import Json
 from umi_daemon.bridge.dating.clocks import DOUBT_NS, Clocks
-from umi_daemon.bridge.messages import BridgeError, Groups, Lost, Message, SimulatedTime
+from umi_daemon.bridge.messages import (
+    FELL_BEHIND,
+    BridgeError,
+    Groups,
+    Lost,
+    Message,
+    SimulatedTime,
+)
 from umi_daemon.bridge.report import Report
 from umi_daemon.bridge.routing.router import Router
 from umi_daemon.bridge.samples import Loss, Picture, Sample
@@ -21,7 +28,6 @@ from umi_daemon.model.clock import MILLISECOND_NS, Clock
 EVERY_S = 0.01
 MAX_INBOX_BYTES = 256 << 20
 MESSAGE_BYTES = 2048  # about what one takes without a picture
-BEHIND = "The bridge fell behind the robot. Give its machine less to do."
 NO_PROJECT = "Waiting for a robot's project. Select one of its tasks, or make one with --create."
 
 
@@ -41,9 +47,11 @@ class Inbox:
                 self._bytes += size
                 self._messages.append(message)
             elif not isinstance(message, SimulatedTime):
-                first = self._overflow.get(topic) or Lost(topic, "", 0, message.heard_ns, 0, BEHIND)
+                first = self._overflow.get(topic) or Lost(
+                    topic, "", 0, message.heard_ns, 0, FELL_BEHIND
+                )
                 count = first.count + (message.count if isinstance(message, Lost) else 1)
-                self._overflow[topic] = Lost(topic, "", 0, first.heard_ns, count, BEHIND)
+                self._overflow[topic] = Lost(topic, "", 0, first.heard_ns, count, FELL_BEHIND)
 
     def take(self) -> list[Message]:
         with self._lock:
