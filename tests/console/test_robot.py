@@ -21,7 +21,7 @@ def test_a_robot_is_declared_watched_and_played_back(open_console, tmp_path):
         page.get_by_label("Project", exact=True).select_option(label="New project…")
         page.get_by_label("Project name").fill("Bench")
         page.get_by_label("Capture mode").select_option(label="Robot")
-        page.get_by_label("Actions come from").select_option("command")
+        page.get_by_role("radio", name="The recorded commands").check()
         press(page, "Add an arm")
         for label, typed in {
             "Robot type": "bench_arm",
