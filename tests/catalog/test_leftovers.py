@@ -66,9 +66,10 @@ def test_another_takes_partial_beside_a_closed_file_is_kept(data_folder, discard
     assert file.with_suffix(".mcap.damaged").read_bytes() == content
 
 
-def test_only_our_own_drafts_are_cleared_away(data_folder):
-    folder = data_folder.episodes.next_file(data_folder.task.id)[1].parent
+@pytest.mark.parametrize("above_the_task", range(4))
+def test_only_our_own_drafts_are_cleared_away(data_folder, above_the_task):
+    folder = data_folder.episodes.next_file(data_folder.task.id)[1].parents[above_the_task]
     for name in (".task.json.0123abcd.tmp", ".episode_000000.mcap.tmp"):
         (folder / name).write_text("Half")
     data_folder.reopen()
-    assert [path.name for path in folder.glob(".*")] == [".episode_000000.mcap.tmp"]
+    assert [path.name for path in folder.glob(".*.tmp")] == [".episode_000000.mcap.tmp"]

@@ -45,6 +45,7 @@ class Catalog:
             if rebuild:
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{folder.catalog}{suffix}").unlink(missing_ok=True)
+            folder.remove_half_written_files()
             with folder.using_reserve():
                 catalog._store.migrate()
                 catalog.problems = Reconciler(catalog._store).run()

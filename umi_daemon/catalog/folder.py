@@ -35,7 +35,7 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.errors import NotFoundError
-from umi_daemon.model.files import read_json, sync, write_json
+from umi_daemon.model.files import TEMPORARY_NAME, read_json, sync, write_json
 from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.settings import CaptureSettings, Trainer
 from umi_daemon.model.text import Text
@@ -106,6 +106,14 @@ class DataDir:
 
     def episode_file(self, project_id: str, task_id: str, number: int) -> Path:
         return self.projects / project_id / task_id / episode_name(number)
+
+    def remove_half_written_files(self) -> None:
+        """Those that a crash left above the tasks' folders, which are cleared as they are read."""
+        for pattern in (".*.tmp", "projects/.*.tmp", "projects/*/.*.tmp"):
+            with suppress(OSError):  # a read-only disk must still open
+                for path in self.root.glob(pattern):
+                    if TEMPORARY_NAME.fullmatch(path.name):
+                        path.unlink()
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
