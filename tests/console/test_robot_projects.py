@@ -247,8 +247,10 @@ def test_no_page_takes_a_robots_camera_for_a_grippers(cell, open_console, locale
     ):
         page.goto(f"{cell.url}/#/{place}")
         if icon:
+            opener = page.locator(f"button:has(.lucide-{icon})").first
+            expect(opener).to_be_enabled()
             end_gesture(page)
-            page.locator(f"button:has(.lucide-{icon})").first.click()
+            opener.press("Enter")  # a click can miss it, as it moves while the page's lists load
         expect(page.locator(within)).to_contain_text("left_wrist")
         if within == "dialog":
             expect(page.locator(".precheck li").first).to_be_visible()
