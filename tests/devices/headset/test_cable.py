@@ -32,6 +32,8 @@ IP = need("ip", "iproute2")
 CLONE_NEWNET = 0x40000000
 USB_NETWORK, XTAC = CABLE_ADDRESSES
 HOTSPOT = "192.168.44.1"
+# A peer that is collected takes its network with it, and a moment later our end of its cable.
+PEERS = []
 
 
 def new_network():
@@ -48,6 +50,7 @@ class Peer:
 
     def __init__(self):
         self._thread = ThreadPoolExecutor(1, initializer=new_network)
+        PEERS.append(self)
 
     def _there(self, function, *arguments):
         return self._thread.submit(function, *arguments).result()
