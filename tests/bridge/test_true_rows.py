@@ -98,6 +98,28 @@ def test_an_ordinary_wait_costs_nothing(take, changes):
     assert not got.flags and not got.lost
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param({"extra": hiccups}, id="again and again"),
+        pytest.param({"extra": stall(3, 0.08, 3)}, id="drains slowly"),
+        pytest.param({"arms": {"extra": stall(3, 0.088, 500)}}, id="commands are back last"),
+        pytest.param({"arms": {"extra": stall(3, 0.072, 500)}}, id="commands are back first"),
+        pytest.param({"arms": NO_STALL}, id="commands are spared"),
+    ],
+)
+def test_commands_without_stamps_are_spread_over_a_short_stall(take, changes):
+    got = take(**{"extra": stall(3, 0.08, 500)} | changes)
+    assert not got.flags and not got.lost and len(got.times_s) >= 239
+    assert got.errors_ms["/arms"].min() == 0  # no row has a command before it was sent
+    assert got.worst_ms < 10  # their period
+
+
+def test_pictures_without_stamps_are_spread_over_a_short_stall(take):
+    got = take(extra=stall(3, 0.09, 500), top={"stamp": None, "delay_s": 0.001})
+    assert not got.flags and got.worst_ms < 1000 / 30
+
+
 @pytest.mark.parametrize(("seconds", "drain"), [(0.8, 2), (0.8, 500), (0.15, 500)])
 def test_commands_without_stamps_that_wait_in_a_stall_cut_the_take(take, seconds, drain):
     got = take(extra=stall(3, seconds, drain))

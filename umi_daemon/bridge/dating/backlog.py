@@ -6,17 +6,36 @@ rush to catch up. After a pause they do not.
 
 from __future__ import annotations
 
-from umi_daemon.bridge.dating.tracks import HOLD_NS, STALL_NS, Role, Track
+from umi_daemon.bridge.dating.tracks import HOLD_NS, STALL_NS, WANDER_NS, Role, Track
 from umi_daemon.model.clock import MILLISECOND_NS, SECOND_NS
 
 LATE_NS = 200 * MILLISECOND_NS  # topics catch up within this time of each other
+TURN_NS = 20 * MILLISECOND_NS  # and within this time after a short stall
 MAX_DRAIN_NS = 5 * SECOND_NS
+
+
+class ShortStall:
+    """The latest wait that was too short to be a backlog."""
+
+    def __init__(self) -> None:
+        self.began_ns = 0  # when its first message was due
+        self._first_ns = self._last_ns = 0  # when it was heard
+
+    def note(self, due_ns: int, heard_ns: int) -> None:
+        if heard_ns - due_ns > WANDER_NS:
+            if due_ns > self._last_ns:
+                self.began_ns, self._first_ns = due_ns, heard_ns
+            self._last_ns = heard_ns
+
+    def covers(self, heard_ns: int) -> bool:
+        return self._first_ns - TURN_NS <= heard_ns <= self._last_ns + TURN_NS
 
 
 class Backlog:
     """The latest one."""
 
     def __init__(self) -> None:
+        self.short_stall = ShortStall()
         self.began_ns = 0  # when its first message was captured
         self.first_ns = self.last_ns = 0  # when it was heard
         self._heard_ns = self._timely_ns = 0  # the newest stamped value, and the newest on time
@@ -46,6 +65,7 @@ class Backlog:
 
     def _note_lateness(self, due_ns: int, heard_ns: int) -> None:
         if heard_ns - due_ns <= STALL_NS:
+            self.short_stall.note(due_ns, heard_ns)
             self._timely_ns = heard_ns
         elif heard_ns - self._timely_ns > HOLD_NS:
             self._extend(due_ns, heard_ns, heard_ns)

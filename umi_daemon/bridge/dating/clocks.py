@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from umi_daemon.bridge.dating.advice import GUESSED, OUT_OF_ORDER, QUEUED, UNDATED, advice
@@ -185,10 +186,20 @@ class Clocks:
                 return [(_lost(message, 1, OUT_OF_ORDER), source.captured_ns)]
             source.delay_ns = (message.heard_ns - capture_ns) * is_picture
         else:
-            capture_ns = message.heard_ns - source.delay_ns
+            capture_ns = self._due_ns(held) - source.delay_ns
         source.captured_ns = max(capture_ns, source.captured_ns + 1)
         self._remark_on_guess(held, is_picture)
         return [*dated, (message, source.captured_ns)]
+
+    def _due_ns(self, held: _Held) -> int:
+        """For want of stamps, what one sender sent in a short stall is spread evenly over it."""
+        message, source, stall = held.message, held.source, self._backlog.short_stall
+        if not stall.covers(message.heard_ns):
+            return message.heard_ns
+        heard = (each.message.heard_ns for each in self._held if each.source is source)
+        bunch = list(takewhile(stall.covers, heard))
+        since_ns = max(source.captured_ns + source.delay_ns, stall.began_ns)
+        return min(since_ns + (bunch[-1] - since_ns) // len(bunch), message.heard_ns)
 
     def _has_waited(self, held: _Held) -> bool:
         """A sender that went on through the stall has another way here, unless that lasts."""
