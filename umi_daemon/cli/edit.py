@@ -11,7 +11,7 @@ from umi_daemon.catalog.editing import new_edit_id
 from umi_daemon.catalog.models import EpisodeChange
 from umi_daemon.cli.editors import Editor
 from umi_daemon.cli.flags import invalid_option, validated, with_groups
-from umi_daemon.cli.holdings import Take, TakeName, listed
+from umi_daemon.cli.holdings import Take, TakeName, printable_list
 from umi_daemon.cli.marks import MarkEdit, mark_flags, shown_marks
 from umi_daemon.cli.targets import Targets, target_flags
 from umi_daemon.model.edits import SubtaskMark
@@ -269,7 +269,7 @@ def _report(
     names = dict(zip(ids or [take.id for take in takes], map(str, takes), strict=True))
     total = BulkOutcome.total(outcomes)
     if done := [names[id] for id in total.done]:
-        said = f"{verb} {counted(len(done), 'take')}{where}: {listed(done)}. {advice}"
+        said = f"{verb} {counted(len(done), 'take')}{where}: {printable_list(done)}. {advice}"
         echo(printable(said.strip()))
     for refused in total.refused[:MAX_REFUSALS_SHOWN]:
         echo(printable(f"umi: {names[refused.id]} is unchanged: {refused.message}"), err=True)

@@ -11,6 +11,7 @@ from umi_daemon.model.edits import Place
 from umi_daemon.model.errors import InvalidInputError, NotFoundError
 from umi_daemon.model.selection import Selection
 from umi_daemon.model.terminal import printable
+from umi_daemon.model.text import listed
 
 MAX_LISTED = 30  # names, in an error
 
@@ -136,16 +137,15 @@ def _require(noun: str, wanted: list[str], names: Iterable[str], ids: Iterable[s
 
 def _unknown(noun: str, typed: str, names: Iterable[str]) -> NotFoundError:
     known = sorted(set(filter(None, names)))
-    there = f"The {noun}s are: {listed(known)}" if known else f"There are no {noun}s at all"
+    there = f"The {noun}s are: {printable_list(known)}" if known else f"There are no {noun}s at all"
     return NotFoundError(f"{noun}_not_found", f"there is no {noun} {typed!r}. {there}")
 
 
 def _ambiguous(typed: str, tasks: list[KnownTask]) -> InvalidInputError:
-    options = listed([f"{task} (id {task.id})" for task in tasks])
+    options = printable_list([f"{task} (id {task.id})" for task in tasks])
     message = f"the task {typed!r} could be any of {options}; write PROJECT/TASK, or use its id"
     return InvalidInputError("ambiguous_name", message)
 
 
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - MAX_LISTED
-    return printable(", ".join(names[:MAX_LISTED])) + f" and {more} more" * (more > 0)
+def printable_list(names: Sequence[str]) -> str:
+    return printable(listed(names, MAX_LISTED))

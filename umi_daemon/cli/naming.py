@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from umi_daemon.cli.flags import invalid_option
-from umi_daemon.cli.holdings import Holdings, TakeName, listed
+from umi_daemon.cli.holdings import Holdings, TakeName, printable_list
 from umi_daemon.cli.paths import typed_path
 from umi_daemon.export.s3 import located
 from umi_daemon.model.episode import sidecar_path
@@ -109,6 +109,6 @@ def _one(same: list[T], typed: str, absent: str) -> list[T]:
     if not same:
         raise NotFoundError("episode_not_found", f"{typed}: {absent}")
     if len({take.id for take in same}) > 1:
-        options = listed([f"{take} (id {take.id})" for take in same])
+        options = printable_list([f"{take} (id {take.id})" for take in same])
         raise InvalidInputError("ambiguous_name", f"{typed} could be any of {options}; use an id")
     return same[:1]

@@ -19,9 +19,8 @@ from umi_daemon.model.status import (
     RigStatus,
     StreamStatus,
     TrackerStatus,
-    first_names,
 )
-from umi_daemon.model.text import Advice, Text, Translated, joined
+from umi_daemon.model.text import Advice, Text, Translated, joined, listed
 
 FRESH_S = 1.0
 MAX_STILL_S = 5.0
@@ -50,6 +49,10 @@ class Snapshot:
     tcp_offsets: Mapping[Side, Pose]
     disk_trouble: Advice | None = None
     bridged_take: bool = False  # one is open, so a new bridge would be kept out
+
+    @property
+    def bridge_is_gone(self) -> bool:
+        return self.bridged_take and not self.rig.bridges
 
     @property
     def eyes(self) -> dict[Side, EyeStatus]:
@@ -200,7 +203,7 @@ def _streams(now: Snapshot) -> Advice | None:
             silent.append(stream)
     if not silent:
         return None
-    if now.bridged_take and not now.rig.bridges:
+    if now.bridge_is_gone:
         cause = Refusal.BRIDGE_GONE
     elif RobotStream.QPOS not in silent:
         cause = Refusal.TOOL_POSES_SILENT
@@ -224,7 +227,7 @@ def _unusable(stream: RobotStream, status: StreamStatus, robot: RobotSchema) -> 
         if wrong:
             return refusal.value.format(
                 streams=RIG_STREAMS[stream],
-                names=first_names(names),
+                names=listed(names),
                 count=status.width,
                 wanted=len(wanted),
                 problem=status.problem,
@@ -244,7 +247,7 @@ def _cameras(now: Snapshot) -> Advice | None:
     if wrong_sizes := _picture_sizes(offline, settings):
         return wrong_sizes
     if bridged := [slot for slot in offline if settings.camera_sources.get(slot) == BRIDGE]:
-        if now.bridged_take and not now.rig.bridges:
+        if now.bridge_is_gone:
             return Refusal.BRIDGE_GONE.value
         refusal = Refusal.CAMERA_NOT_BRIDGED if now.rig.bridges else Refusal.CAMERAS_NEED_BRIDGE
         return refusal.value.format(

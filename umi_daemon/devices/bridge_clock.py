@@ -6,7 +6,7 @@ come late, however steadily, lift the offset no faster than two clocks can drift
 
 from collections.abc import Hashable
 
-from umi_daemon.model.base import SECOND_NS
+from umi_daemon.devices.clock import following
 
 MAX_DRIFT = 200e-6  # two crystals, each within 100 ppm
 MAX_SOURCES = 512  # more parts and cameras than a take can have
@@ -34,9 +34,7 @@ class BridgeClock:
         """Capture times of one camera or part. They rise, and do not bunch up at a correction."""
         capture_ns = self.to_ours(time_ns)
         if last := self._dated.get(source):
-            step_ns, last_ns = min(time_ns - last[0], SECOND_NS), last[1]
-            spread_ns = min(last_ns + step_ns * 3 // 4, self._arrival_ns)
-            capture_ns = max(capture_ns, spread_ns, last_ns + 1)
+            capture_ns = following(last[1], time_ns - last[0], capture_ns, self._arrival_ns)
         elif len(self._dated) >= MAX_SOURCES:
             del self._dated[next(iter(self._dated))]
         self._dated[source] = (time_ns, capture_ns)

@@ -4,6 +4,14 @@ from umi_daemon.model.clock import SECOND_NS
 from umi_daemon.model.envelope import Envelope as Envelope
 
 
+def following(last_ns: int, step_ns: int, estimate_ns: int, arrival_ns: int) -> int:
+    """The capture time of a sample that its own clock puts `step_ns` after the last one."""
+    if 0 < step_ns < SECOND_NS:
+        # Spread a correction over some samples: bunched up, they would look like a jump.
+        estimate_ns = max(estimate_ns, last_ns + step_ns * 3 // 4)
+    return max(min(estimate_ns, arrival_ns), last_ns + 1)
+
+
 class CaptureTimes:
     """Keeps one stream's capture times in order while the estimate beneath them is corrected."""
 
@@ -12,15 +20,11 @@ class CaptureTimes:
         self._capture_ns = 0
 
     def place(self, device_ns: int, estimate_ns: int, arrival_ns: int) -> int:
-        if self._device_ns is not None:
-            step_ns = device_ns - self._device_ns
-            if step_ns == 0:  # a stamp that stands still says nothing
-                estimate_ns = arrival_ns
-            elif 0 < step_ns < SECOND_NS:
-                # Spread a correction over some samples: bunched up, they would look like a jump.
-                estimate_ns = max(estimate_ns, self._capture_ns + step_ns * 3 // 4)
+        if device_ns == self._device_ns:  # a stamp that stands still says nothing
+            estimate_ns = arrival_ns
+        step_ns = 0 if self._device_ns is None else device_ns - self._device_ns
         self._device_ns = device_ns
-        self._capture_ns = max(min(estimate_ns, arrival_ns), self._capture_ns + 1)
+        self._capture_ns = following(self._capture_ns, step_ns, estimate_ns, arrival_ns)
         return self._capture_ns
 
 

@@ -18,9 +18,8 @@ from umi_daemon.model.status import (
     HeadsetStatus,
     RigStatus,
     StreamStatus,
-    first_names,
 )
-from umi_daemon.model.text import Text, joined
+from umi_daemon.model.text import Text, joined, listed
 
 # Two samples for each row of the dataset. The devices ought to send 90 or 100 a second.
 MIN_SAMPLE_HZ = 60
@@ -68,11 +67,9 @@ def _stream(stream: RobotStream, heard: StreamStatus | None, robot: RobotSchema)
     if heard.width != wanted:
         return problem(stream, advised(seen, Text("the project needs {count}", count=wanted)))
     if heard.not_finite:
-        return problem(
-            stream, Text("NaN or infinity for {names}", names=first_names(heard.not_finite))
-        )
+        return problem(stream, Text("NaN or infinity for {names}", names=listed(heard.not_finite)))
     if heard.missing:
-        lacking = Text("no values for {names}", names=first_names(heard.missing))
+        lacking = Text("no values for {names}", names=listed(heard.missing))
         return warning(stream, lacking) if stream.is_command else problem(stream, lacking)
     return warning(stream, advised(seen, heard.problem)) if heard.problem else ok(stream, seen)
 

@@ -9,12 +9,11 @@ from umi_daemon.deploy.poses import Floats, inverse
 from umi_daemon.kinematics.built_in import BUILT_IN, BuiltIn, built_in
 from umi_daemon.kinematics.tips import invalid_tip, typed_tips
 from umi_daemon.kinematics.transforms import matrix_of, transform_of, turned
-from umi_daemon.kinematics.urdf import listed
 from umi_daemon.kinematics.urdf_arms import UNLIKELY_SPEED, urdf_robot
 from umi_daemon.model.arm import Arm, ArmNotice, ArmOptions, Joint, Robot, Transform
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Side
-from umi_daemon.model.text import Text
+from umi_daemon.model.text import Text, listed
 
 FREEDOMS = 6  # of a hand
 MAX_TOOL_M = 2

@@ -4,11 +4,11 @@ import difflib
 import re
 
 from umi_daemon.kinematics.flanges import Flanges, words_of
-from umi_daemon.kinematics.urdf import Urdf, listed
+from umi_daemon.kinematics.urdf import Urdf
 from umi_daemon.model.arm import ArmNotice
 from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.slots import Side
-from umi_daemon.model.text import Text, sentences
+from umi_daemon.model.text import Text, listed, sentences
 
 SIDE_WORDS = {"left": Side.LEFT, "l": Side.LEFT, "right": Side.RIGHT, "r": Side.RIGHT}
 NAMES_A_SIDE = re.compile(r"(?ai)(left|right)\s*=(.*)")

@@ -12,11 +12,10 @@ import numpy as np
 from umi_daemon.deploy.poses import Floats
 from umi_daemon.kinematics.transforms import shifted, turned
 from umi_daemon.kinematics.urdf_xml import JointElement, Outline, invalid_urdf
-from umi_daemon.model.text import Text, joined
+from umi_daemon.model.text import Text, listed
 
 MOVING = ("revolute", "continuous", "prismatic")
 MAX_LENGTH_M = 30  # of one link or rail; in millimetres, every arm has a longer one
-MAX_NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +91,6 @@ class Urdf:
         for _ in self.above:
             link = self.above[link].parent
         return link
-
-
-def listed(names: list[str]) -> str:
-    return joined([*names[:MAX_NAMES_SHOWN], *(["…"] if names[MAX_NAMES_SHOWN:] else [])])
 
 
 def _loop(link: str) -> Text:

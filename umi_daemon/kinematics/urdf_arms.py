@@ -10,12 +10,12 @@ from umi_daemon.kinematics.built_in import VENDOR_TOOL
 from umi_daemon.kinematics.flanges import Flanges, Mount
 from umi_daemon.kinematics.tips import invalid_tip, tips_of
 from umi_daemon.kinematics.transforms import matrix_of, transform_of
-from umi_daemon.kinematics.urdf import Urdf, UrdfJoint, listed
+from umi_daemon.kinematics.urdf import Urdf, UrdfJoint
 from umi_daemon.kinematics.urdf_xml import invalid_urdf, outline_of
 from umi_daemon.model.arm import MAX_JOINTS, Arm, ArmNotice, ArmOptions, Joint, Robot
 from umi_daemon.model.slots import Side
 from umi_daemon.model.terminal import printable
-from umi_daemon.model.text import Text
+from umi_daemon.model.text import Text, listed
 
 # For a joint whose speed is not known: slower than any joint of the arms that are built in.
 TURNING_SPEED, SLIDING_SPEED = 1.0, 0.25

@@ -1,6 +1,5 @@
 """What each device link says of itself at one moment. Gates decide on these alone."""
 
-from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field
@@ -14,9 +13,7 @@ from umi_daemon.model.rig_record import HeadsetRecord
 from umi_daemon.model.samples import RobotStream, Tracking
 from umi_daemon.model.settings import CaptureSettings, RobotSchema
 from umi_daemon.model.slots import GRIPPER_CAMERA_SIZE, Side, Size
-from umi_daemon.model.text import Text, Translated, joined
-
-MOST_NAMES = 8
+from umi_daemon.model.text import Translated
 
 
 class StoredLens(Model):
@@ -127,13 +124,6 @@ class StreamStatus(Model):
 
     def is_heard(self, robot: RobotSchema) -> bool:
         return self.silent_s is not None and self.silent_s <= robot.longest_silence_s
-
-
-def first_names(names: Sequence[str]) -> str:
-    """As many of a stream's values as a sentence can name."""
-    shown = joined(names[:MOST_NAMES])
-    more = len(names) - MOST_NAMES
-    return Text("{names} and {count} more", names=shown, count=more) if more > 0 else shown
 
 
 class BridgeStatus(Translated):

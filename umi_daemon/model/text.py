@@ -7,7 +7,7 @@ one gettext catalogue in `umi_daemon/locales/`, which `make messages` keeps up w
 import functools
 import gettext
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
@@ -141,6 +141,12 @@ def joined(parts: Iterable[str], separator: str = Text.in_context("list", ", "))
         return separator.join(named.values())
     template = "{separator}".join(f"{{{name}}}" for name in named)
     return Text(template, separator=separator, **named)
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """As many of the names as a sentence can hold, and how many more there are."""
+    shown, more = joined(names[:most]), len(names) - most
+    return Text("{names} and {count} more", names=shown, count=more) if more > 0 else shown
 
 
 def sentences(first: Text, *others: str) -> Text:

@@ -17,7 +17,7 @@ from umi_daemon.model.episode import (
     read_sidecar,
 )
 from umi_daemon.model.terminal import counted, printable
-from umi_daemon.recording.parts import listed
+from umi_daemon.model.text import listed
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.recording.topics import robot_topic
 

@@ -6,15 +6,13 @@ come together. The checks at the stop and an export both decide here.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import pairwise
 
 from umi_daemon.model.samples import MAX_VECTOR_PARTS, VectorSample
 
 Places = tuple[int, ...]
-
-MAX_LISTED = 12
 
 
 def whole(width: int) -> Places:
@@ -48,7 +46,3 @@ def groups(parts: Iterable[Places], width: int) -> dict[Places, tuple[Places, ..
     for place, each in enumerate(givers):
         found[each].append(place)
     return {tuple(places): each for each, places in found.items()}
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join([*names[:MAX_LISTED], "…"] if len(names) > MAX_LISTED else names)

@@ -25,8 +25,7 @@ from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.names import stream_words
 from umi_daemon.model.samples import RobotStream
 from umi_daemon.model.settings import ActionSource, RobotSchema
-from umi_daemon.model.text import Text
-from umi_daemon.recording.parts import listed
+from umi_daemon.model.text import Text, listed
 from umi_daemon.recording.quality.gaps import Cadence, Interval, exported_streams
 
 IN_STEP = 0.5  # how closely the readings' phases must agree, from 0 (not at all) to 1

@@ -17,7 +17,8 @@ from umi_daemon.model.samples import (
     VideoPacket,
 )
 from umi_daemon.model.terminal import printable
-from umi_daemon.recording.parts import Places, is_admitted, listed, whole
+from umi_daemon.model.text import listed
+from umi_daemon.recording.parts import Places, is_admitted, whole
 from umi_daemon.recording.quality.gaps import LARGEST_VALUE, Cadence, Coverage, Gap
 from umi_daemon.recording.quality.spans import Spans
 from umi_daemon.recording.topics import EVENTS_TOPIC, Loss, stream_name
