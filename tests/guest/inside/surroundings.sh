@@ -9,6 +9,7 @@ set -euo pipefail
 channels="2412 2437 2462" # a scan of all that the radio has takes most of a minute
 site() { ip netns exec site "$@"; }
 tablet() { ip netns exec tablet "$@"; }
+radio() { tablet wpa_cli -p /run/tablet -i wlan2 "$@"; }
 # Each program is a unit of its own, so that it outlives this script.
 start() { systemd-run --quiet --unit "$1-$2" -p "NetworkNamespacePath=/run/netns/$1" "${@:2}"; }
 with_address() { basename "$(dirname "$(grep -l "^$1$" /sys/class/net/*/address)")"; }
@@ -43,7 +44,13 @@ build() {
 # The tablet's wire to the site's switch.
 plug() { tablet ip address add 10.1.0.9/24 dev cable; }
 
-scan() { tablet iw dev wlan2 scan flush freq $channels | grep SSID: || true; }
+# A radio does one scan at a time, and a tablet that has lost its network keeps looking for it.
+scan() {
+  radio remove_network all >/dev/null
+  tablet ip link set wlan2 down # which ends a scan that has begun
+  tablet ip link set wlan2 up
+  tablet iw dev wlan2 scan flush freq $channels | grep SSID: || true
+}
 
 # Finds a .local name, and tells the tablet's proxy.
 look_up() {
@@ -62,7 +69,6 @@ dial() {
 
 # The tablet joins the network with this name and password, and takes an address by DHCP.
 join() {
-  radio() { tablet wpa_cli -p /run/tablet -i wlan2 "$@"; }
   radio set freq_list "$channels"
   radio scan_interval 1
   radio remove_network all
