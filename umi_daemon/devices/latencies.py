@@ -22,7 +22,7 @@ def cameras_present(rig: RigStatus) -> dict[str, str]:
     present = {
         slot: names[slot]
         for slot, camera in rig.cameras.items()
-        if camera.online and not _is_namesake(slot, rig)
+        if camera.online and not _is_namesake(slot, rig.of_robot)
     }
     for slot, eye in rig.headset.eyes.items():
         if eye.online and eye.size and slot not in serials:
@@ -34,14 +34,14 @@ def measured_latencies_ms(rig: RigStatus, store: CalibrationStore) -> dict[str, 
     by_serial = {
         slot: store.latency_ms("", camera.serial)
         for slot, camera in rig.cameras.items()
-        if camera.online and camera.serial and _is_namesake(slot, rig)
+        if camera.online and camera.serial and _is_namesake(slot, rig.of_robot)
     }
     return by_serial | {s: store.latency_ms(s, name) for s, name in cameras_present(rig).items()}
 
 
-def _is_namesake(slot: str, rig: RigStatus) -> bool:
+def _is_namesake(slot: str, of_robot: bool) -> bool:
     """A robot's camera must not get what is kept for the handheld slot whose name it has."""
-    return rig.of_robot and slot.lower() in HANDHELD_SLOTS
+    return of_robot and slot.lower() in HANDHELD_SLOTS
 
 
 def cameras_recorded_with(latencies_ms: Mapping[str, float], projects: Path) -> dict[str, str]:
@@ -53,7 +53,7 @@ def cameras_recorded_with(latencies_ms: Mapping[str, float], projects: Path) -> 
             header, _ = read_summary(file)
             for slot, latency in recorded_latencies(header.rig, header.settings).items():
                 record, ms = header.rig.cameras.get(slot), latencies_ms.get(slot.lower())
-                is_namesake = header.settings.robot and slot.lower() in HANDHELD_SLOTS
+                is_namesake = _is_namesake(slot, header.settings.robot is not None)
                 if record and not is_namesake and ms is not None and record.latency_ms == ms:
                     cameras.setdefault(slot, latency.camera)
     return cameras
