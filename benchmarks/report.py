@@ -60,7 +60,7 @@ def print_table(figures: Iterable[Figure]) -> bool:
     return all_met
 
 
-def main(*benchmarks: Callable[[Setup], Iterable[Figure]], runs: int = 3) -> NoReturn:
+def main(*benchmarks: Callable[[Setup], Iterable[Figure]], runs: int = 5) -> NoReturn:
     """Prints a table for each benchmark, and exits with 1 if a target was missed."""
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("--footage", type=Path, help="a LeRobot dataset for the cameras to show")
