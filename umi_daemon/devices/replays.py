@@ -7,7 +7,7 @@ import asyncio
 from dataclasses import replace
 
 from umi_daemon.model.clock import SECOND_NS, Clock
-from umi_daemon.model.samples import CameraFrame, Sample, VectorSample
+from umi_daemon.model.samples import CameraFrame, Sample, Sink, VectorSample
 from umi_daemon.model.settings import RobotSchema
 
 OLDEST_NS = 60 * SECOND_NS  # an older stamp is by another program's clock
@@ -26,10 +26,13 @@ class Replays:
         if (dataset := robot.replay_of if robot else None) != self.dataset:
             self.dataset, self._pictures_ns = dataset, {}
 
-    def dated(self, sample: Sample) -> Sample:
-        if not (self.dataset and sample.device_ns):
-            return sample
-        if not 0 <= sample.arrival_ns - sample.device_ns < OLDEST_NS:
+    def pass_on(self, sinks: list[Sink], sample: Sample) -> None:
+        sample = self._dated(sample)
+        for sink in sinks:
+            sink(sample)
+
+    def _dated(self, sample: Sample) -> Sample:
+        if not (sample.device_ns and 0 <= sample.arrival_ns - sample.device_ns < OLDEST_NS):
             return sample
         match sample:
             case VectorSample():

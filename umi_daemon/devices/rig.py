@@ -42,7 +42,8 @@ class Rig:
         self._projects = config.data_dir / "projects"
         self._saving_fails = False
         self.wrist_size = GRIPPER_CAMERA_SIZE
-        self._sinks: tuple[Sink, ...] = ()
+        self._sinks: tuple[tuple[Sink, tuple[type[Sample], ...]], ...] = ()
+        self._by_kind: dict[type[Sample], list[Sink]] = {}  # filled as samples come
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
         updates = Updates(config.calibration_folder / "firmware", self.calibration.zeros_in_doubt)
@@ -103,21 +104,30 @@ class Rig:
                 log.error("Calibration not saved: %s", error)
             self._saving_fails = True
 
-    def subscribe(self, sink: Sink) -> None:
-        self._sinks += (sink,)
+    def subscribe(self, sink: Sink, *kinds: type[Sample]) -> None:
+        """To the samples of these kinds, or else to all."""
+        self._sinks += ((sink, kinds or (Sample,)),)
+        self._by_kind = {}
 
     def unsubscribe(self, sink: Sink) -> None:
-        self._sinks = tuple(other for other in self._sinks if other != sink)
+        self._sinks = tuple(each for each in self._sinks if each[0] != sink)
+        self._by_kind = {}
 
     def publish(self, sample: Sample) -> None:
-        sample = self.replays.dated(sample)
-        for sink in self._sinks:
+        if (sinks := self._by_kind.get(type(sample))) is None:
+            sinks = self._by_kind[type(sample)] = self._sinks_of(type(sample))
+        for sink in sinks:
             sink(sample)
+
+    def _sinks_of(self, kind: type[Sample]) -> list[Sink]:
+        sinks = [sink for sink, kinds in self._sinks if issubclass(kind, kinds)]
+        return [partial(self.replays.pass_on, sinks)] if self.replays.dataset else sinks
 
     def configure(self, settings: CaptureSettings, project_id: str = "", name: str = "") -> None:
         """Captures what `settings` records. Streams that stay the same are not disturbed."""
         self.bridges.declare(project_id, name, settings.robot)
         self.replays.declare(settings.robot)
+        self._by_kind = {}
         eyes, self.wrist_size = settings.capture_mode.eye_slots, settings.wrist_size
         self.cameras.use(
             {slot: form for slot, form in settings.cameras.items() if slot not in eyes}
