@@ -22,6 +22,7 @@ from umi_daemon.client.connection import ClientError, Connection, Json
 from umi_daemon.client.curation import Curation, Episode, Mark, Outcome, episode_of, quoted
 from umi_daemon.client.publisher import Publisher
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.files import sync, sync_tree
 from umi_daemon.model.paths import expand_home
 
 __all__ = ["Client", "ClientError", "Episode", "Job", "Mark", "Outcome", "Take"]
@@ -136,7 +137,10 @@ class Job:
             with Path(scratch, "dataset.zip").open("w+b") as archive:
                 self._daemon.download(f"/jobs/{self.id}/download", archive)
                 zipfile.ZipFile(archive).extractall(Path(scratch, "dataset"))
-            return Path(scratch, "dataset").replace(folder.resolve())
+            sync_tree(Path(scratch, "dataset"))
+            folder = Path(scratch, "dataset").replace(folder.resolve())
+        sync(folder.parent)
+        return folder
 
 
 class Client(Curation, TargetArms):

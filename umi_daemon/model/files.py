@@ -5,7 +5,8 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
@@ -23,6 +24,7 @@ MAX_TOML_BYTES = 1024 * 1024  # its parser is fifty times slower
 # recipes, which come to 50,000.
 MAX_VALUES = 100_000
 TEMPORARY_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")  # left behind only by a crash
+SYNC_THREADS = 16  # syncs that wait together share one commit of the journal
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -123,6 +125,19 @@ def replacing(path: Path, mode: int = 0o644) -> Iterator[IO[bytes]]:
         temporary.unlink(missing_ok=True)
         raise
     sync(path.parent)
+
+
+def remove_for_good(path: Path) -> None:
+    """No power cut brings it back. It need not exist."""
+    with suppress(FileNotFoundError):
+        path.unlink()
+        sync(path.parent)
+
+
+def sync_tree(folder: Path) -> None:
+    """Before a rename shows it. A power cut could otherwise leave its files there, but empty."""
+    with ThreadPoolExecutor(SYNC_THREADS) as threads:
+        list(threads.map(sync, (*folder.rglob("*"), folder)))
 
 
 def sync(path: Path) -> None:

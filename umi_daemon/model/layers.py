@@ -18,7 +18,14 @@ from pydantic import BaseModel, ConfigDict, RootModel, ValidationError
 from umi_daemon.model.config import Config
 from umi_daemon.model.console_settings import NAMES, ConsoleSettings, as_configured, key_of
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.files import as_json, read_json, read_toml, sync, write_atomically, write_json
+from umi_daemon.model.files import (
+    as_json,
+    read_json,
+    read_toml,
+    remove_for_good,
+    write_atomically,
+    write_json,
+)
 
 SETTINGS_FILE = "settings.json"
 DISK_FILE = "data_disk.json"
@@ -90,8 +97,7 @@ def store_disk(state: Path, disk: ChosenDisk | None) -> None:
     if disk:
         write_json(state / DISK_FILE, disk)
     else:
-        (state / DISK_FILE).unlink(missing_ok=True)
-        sync(state)
+        remove_for_good(state / DISK_FILE)
 
 
 def _read_stored(state: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from umi_daemon.model.errors import InvalidInputError, invalid_file
+from umi_daemon.model.files import sync, write_atomically
 
 MAX_KEY_BYTES = 16 * 1024
 
@@ -25,8 +26,10 @@ def make_key_pair(private_file: Path, public_file: Path) -> None:
     key = Ed25519PrivateKey.generate()
     with open(private_file, "xb", opener=partial(os.open, mode=0o600)) as file:
         file.write(key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption()))
+    sync(private_file)
+    sync(private_file.parent)
     public = key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo)
-    public_file.write_bytes(public)
+    write_atomically(public_file, public)
 
 
 def read_private_key(path: Path, ask_passphrase: Callable[[], str]) -> Ed25519PrivateKey:
