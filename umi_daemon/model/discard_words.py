@@ -49,7 +49,7 @@ DISCARDS = {
         Text("The backpack was stopped. Record again."),
     ),
     DiscardReason.DAEMON_KILLED: Advice(
-        Text("The backpack's software crashed or was killed."),
+        Text("The backpack's disk was unplugged, or its software crashed or was killed."),
         Text("Rescue the take if it was complete, or record it again."),
         Text("The backpack restarted. Record again."),
     ),

@@ -120,7 +120,7 @@ def interruption(boot_id: str) -> Discard:
     if not boot_id:
         return Discard(reason=DiscardReason.FILE_CUT, detail="the start of the file was damaged")
     if boot_id == current_boot_id():
-        detail = "the daemon was killed during the take"
+        detail = "the daemon was killed, or its disk was cut off, during the take"
         return Discard(reason=DiscardReason.DAEMON_KILLED, detail=detail)
     detail = "the power was lost or the machine restarted during the take"
     return Discard(reason=DiscardReason.POWER_LOST, detail=detail)
