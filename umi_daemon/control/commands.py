@@ -58,8 +58,8 @@ class Command:
 
     def discard_of(self, take: Take) -> Discard | None:
         """Why the take that this ends is no demonstration, if it is none."""
-        if self.discard or self.limit:
-            return self.discard
+        if (discard := self.discard or take.ruin) or self.limit:
+            return discard
         if lost := self.stop.vectors_lost:
             return Discard(reason=DiscardReason.VECTORS_LOST, detail=f"{lost} vectors lost")
         if take.leased and not self.stop.holds_lease:

@@ -20,6 +20,7 @@ from umi_daemon.control import limits, notices
 from umi_daemon.control.commands import BY_BUTTON, Command, StopOptions
 from umi_daemon.control.feedback import Feedback
 from umi_daemon.control.incidents import Incidents
+from umi_daemon.control.last_samples import stop_take
 from umi_daemon.control.lights import Cue
 from umi_daemon.control.listing import Listing
 from umi_daemon.control.machine import BUTTONS, TIMEOUTS_S, Effect, Event, State, step
@@ -277,7 +278,7 @@ class Controller:
                 self._mark(self.take, command.mark)
             case Effect.CLOSE_EPISODE:
                 assert self.take
-                self._begin(self._save(self.take, self._stop_take(self.take), command))
+                self._begin(self._save(self.take, command))
             case Effect.DROP_EPISODE:
                 self._begin(self._drop(self._end_take(), command.asker))
             case Effect.ASK_TO_DELETE:
@@ -333,13 +334,6 @@ class Controller:
         else:
             self._feedback.say(TOO_MANY_MARKS.format(most=MAX_SUBTASKS))
 
-    def _stop_take(self, take: Take) -> int:
-        """A robot's take stays open for what is still on its way. Returns the time of the stop."""
-        take.stopped_ns = self._clock.now_ns()
-        if not take.header.settings.robot:
-            self._end_take()
-        return take.stopped_ns
-
     def _end_take(self) -> Take:
         assert self.take
         self._rig.unsubscribe(self.take.add)
@@ -347,11 +341,9 @@ class Controller:
         self._rig.bridges.end_take()
         return self.take
 
-    async def _save(self, take: Take, stopped_ns: int, command: Command) -> Episode | UmiError:
-        if take.header.settings.robot:
-            await self._rig.bridges.catch_up(stopped_ns)
-            await self._rig.replays.catch_up()
-            self._end_take()
+    async def _save(self, take: Take, command: Command) -> Episode | UmiError:
+        stopped_ns = await stop_take(take, self._rig, by_its_script=command.stop.holds_lease)
+        self._end_take()
         if take.empty:
             await self._drop(take, "the daemon, as the robot sent no qpos")
             self._feedback.cue(Cue.ACTION_REFUSED)

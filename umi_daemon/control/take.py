@@ -9,23 +9,27 @@ from typing import Annotated
 from pydantic import Field
 
 from umi_daemon.catalog.models import MAX_SUBTASKS, Episode
+from umi_daemon.control.interruptions import lost_to_fault
 from umi_daemon.model.base import SECOND_NS, Identifier, Model
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeHeader
 from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import (
     CameraFrame,
+    EncoderSample,
     Fault,
-    Mark,
+    ImuSample,
+    PoseSample,
     RobotStream,
     Sample,
     VectorSample,
     VideoPacket,
 )
 from umi_daemon.recording.recorder import Recorder
-from umi_daemon.recording.topics import Loss
+from umi_daemon.recording.topics import EVENTS_TOPIC, Loss, robot_topic, topic_of
 
 SOFTWARE_VERSION = version("umi-daemon")
+HAND_HELD = (PoseSample, EncoderSample, ImuSample)
 
 
 class EpisodeName(Model):
@@ -63,8 +67,12 @@ class Take:
         self.longest_s = longest_s
         self.replaced = replaced  # by this take, once it is saved
         self.recorder = Recorder(path, header, clock)
-        self.stopped_ns: int | None = None
+        self.ruin: Discard | None = None  # by a fault, which may be heard of only after the stop
+        self.awaited: set[str] = set()  # after the stop: the topics that have not reached it yet
+        self.heard_ns = 0  # and when a sample from before it last came
+        self._stopped_ns: int | None = None
         self._slots = frozenset(header.settings.cameras)
+        self._of_robot = header.settings.robot is not None
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns
         self._joint_readings = 0
@@ -74,19 +82,24 @@ class Take:
         return f"episode {header.number} ({header.id}) of task {header.task_name}"
 
     def add(self, sample: Sample) -> None:
-        if self.stopped_ns is not None and sample.capture_ns > self.stopped_ns:
-            return
-        if isinstance(sample, Loss):
-            self._lose(sample)
-        elif self._belongs(sample):
+        if self._stopped_ns is not None:
+            if sample.capture_ns > self._stopped_ns:
+                self.awaited.discard(topic_of(sample))
+                return
+            self.heard_ns = max(self.heard_ns, sample.arrival_ns)
+        if self._accepts(sample):
             self.recorder.add(sample)
-        if isinstance(sample, VectorSample) and sample.stream is RobotStream.QPOS:
-            self._joint_readings += sample.capture_ns >= self.header.started_monotonic_ns
+
+    def stop(self, now_ns: int, *, has_all_vectors: bool) -> None:
+        """From now on it takes only what was captured before."""
+        self._stopped_ns = self.heard_ns = now_ns
+        complete = {EVENTS_TOPIC, *map(robot_topic, RobotStream if has_all_vectors else ())}
+        self.awaited = self.recorder.topics - complete
 
     @property
     def empty(self) -> bool:
         """A robot's take has no row without a reading of its joints."""
-        return self.header.settings.robot is not None and not self._joint_readings
+        return self._of_robot and not self._joint_readings
 
     @property
     def has_room_for_a_mark(self) -> bool:
@@ -101,21 +114,30 @@ class Take:
         """Of a loss that reaches beyond the take, only its share counts."""
         ended_ns = loss.capture_ns + loss.duration_ns
         from_ns = max(loss.capture_ns, self.header.started_monotonic_ns)
-        within_ns = min(ended_ns, self.stopped_ns or ended_ns) - from_ns
+        within_ns = min(ended_ns, self._stopped_ns or ended_ns) - from_ns
         if within_ns >= 0:
             count = math.ceil(loss.count * ((within_ns + 1) / (loss.duration_ns + 1)))
             self.recorder.add(replace(loss, capture_ns=from_ns, duration_ns=within_ns, count=count))
 
-    def _belongs(self, sample: Sample) -> bool:
+    def _accepts(self, sample: Sample) -> bool:
+        """Whether it is recorded as it is. Notes what it means for the take."""
+        if isinstance(sample, CameraFrame):
+            return sample.slot in self._slots
+        if isinstance(sample, HAND_HELD):
+            return not self._of_robot
         match sample:
-            case CameraFrame():
-                return sample.slot in self._slots
+            case VectorSample():
+                if sample.stream is RobotStream.QPOS:
+                    self._joint_readings += sample.capture_ns >= self.header.started_monotonic_ns
+                return self._of_robot
             case VideoPacket():
                 return not self._slots.isdisjoint(sample.eye_slots)
-            case Mark() | Fault():
-                return True
-            case _:
-                return isinstance(sample, VectorSample) == bool(self.header.settings.robot)
+            case Fault():
+                self.ruin = self.ruin or lost_to_fault(sample, self.header.settings)
+            case Loss():
+                self._lose(sample)
+                return False
+        return True
 
     def elapsed_s(self, now_ns: int) -> float:
         return (now_ns - self.header.started_monotonic_ns) / SECOND_NS

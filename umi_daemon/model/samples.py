@@ -1,4 +1,8 @@
-"""What devices deliver. Every time is on `CLOCK_MONOTONIC`, except the device's own stamp."""
+"""What devices deliver. Every time is on `CLOCK_MONOTONIC`, except the device's own stamp.
+
+Every sink gets the same sample, so none may change it. They are not frozen only because that
+makes each three times as dear to create.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +12,7 @@ from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.slots import Body, Side
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Sample:
     capture_ns: int
     arrival_ns: int
@@ -21,14 +25,14 @@ class Defect(StrEnum):
     WRONG_SIZE = "wrong_size"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class CameraFrame(Sample):
     slot: str
     jpeg: bytes  # as delivered, however damaged
     defect: Defect | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class VideoPacket(Sample):
     """One H.264 picture from the headset, in Annex B form, with its eyes side by side."""
 
@@ -37,7 +41,7 @@ class VideoPacket(Sample):
     keyframe: bool  # a keyframe carries the parameter sets in front
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class EncoderSample(Sample):
     side: Side
     angle_rad: float
@@ -45,7 +49,7 @@ class EncoderSample(Sample):
     ok: bool = True
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class ImuSample(Sample):
     side: Side
     acceleration_m_s2: Vector | None
@@ -67,7 +71,7 @@ class Tracking(StrEnum):
         return self in (Tracking.STILL, Tracking.TRACKED, Tracking.UNKNOWN)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class PoseSample(Sample):
     body: Body
     pose: Pose  # in the headset's world, before anchoring; a tracker's, not its TCP's
@@ -89,7 +93,7 @@ MAX_BATCH_VECTORS = 2000
 MAX_VECTOR_PARTS = 64  # different sets of places in one stream of one take
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class VectorSample(Sample):
     """One reading or command of a robot, or a part of one such as an arm's, as it was published."""
 
@@ -98,7 +102,7 @@ class VectorSample(Sample):
     places: tuple[int, ...] = ()  # of a part's values in the whole vector; empty for a whole one
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Mark(Sample):
     """One subtask ends here, and the next begins. Name and verdict are of the one that ends."""
 
@@ -106,7 +110,7 @@ class Mark(Sample):
     succeeded: bool = True
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Fault(Sample):
     code: str  # such as "disconnected" or "recentred"
     stream: str  # a slot, "headset", "left_gripper", ...

@@ -103,6 +103,11 @@ class Recorder:
             return self._failure or f"the disk has taken nothing for {STALL_LIMIT_S} s"
         return self._failure
 
+    @property
+    def topics(self) -> set[str]:
+        """Those that have had a sample."""
+        return set(self._received)
+
     def add(self, sample: Sample) -> None:
         if self._stopping.is_set():
             return

@@ -19,7 +19,7 @@ EVENTS_TOPIC = "/events"
 TRANSFORMS_TOPIC = "/tf"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Loss(Sample):
     """Stands in for `count` lost samples of one topic, or for an unknown number if that is 0."""
 
