@@ -73,7 +73,7 @@ class ArmWatch:
                 self._fail()
             else:
                 self.state = Watching.HANDS
-                self._rig.subscribe(self._on_sample)
+                self._rig.subscribe(self._on_sample, PoseSample, EncoderSample)
 
     def _stop(self, state: Watching) -> None:
         self._rig.unsubscribe(self._on_sample)

@@ -21,6 +21,7 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.model.errors import ConflictError, UmiError
+from umi_daemon.model.samples import PoseSample
 from umi_daemon.model.text import Advice
 from umi_daemon.recording.repair import current_boot_id
 
@@ -49,7 +50,7 @@ class Starter:
     def __post_init__(self) -> None:
         self.preconditions: list[Callable[[], None]] = []  # each may raise `StartRefusedError`
         self.recent = RecentPoses()
-        self.rig.subscribe(self.recent.add)
+        self.rig.subscribe(self.recent.add, PoseSample)
 
     def snapshot(self, now_ns: int, replaced: Episode | None = None) -> Snapshot:
         """For a redo, it is as if the episode to be replaced were gone."""

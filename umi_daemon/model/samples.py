@@ -7,6 +7,7 @@ makes each three times as dear to create.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from umi_daemon.model.poses import Pose, Vector
 from umi_daemon.model.slots import Body, Side
@@ -41,6 +42,9 @@ class VideoPacket(Sample):
     keyframe: bool  # a keyframe carries the parameter sets in front
 
 
+Picture = CameraFrame | VideoPacket
+
+
 @dataclass(slots=True, kw_only=True)
 class EncoderSample(Sample):
     side: Side
@@ -66,7 +70,7 @@ class Tracking(StrEnum):
     UNKNOWN = "unknown"  # the app sends no confidence, and nothing looks wrong
     INFERRED_LOST = "inferred_lost"  # no confidence, but the position sticks while it turns
 
-    @property
+    @cached_property
     def usable(self) -> bool:
         return self in (Tracking.STILL, Tracking.TRACKED, Tracking.UNKNOWN)
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from umi_daemon.model.samples import CameraFrame, VideoPacket
 from umi_daemon.recording.topics import Loss
 from umi_daemon.recording.writer import TopicSample
 
@@ -29,14 +28,13 @@ class Backlog:
 
     def put(self, item: TopicSample) -> None:
         """Queues the item, or counts it in a `Loss` that goes ahead of its topic's next one."""
-        is_picture = isinstance(item.sample, CameraFrame | VideoPacket)
-        limit = PICTURE_LIMIT_BYTES if is_picture else LIMIT_BYTES
-        if item.size > min(limit - self._put_bytes + self._taken_bytes, MAX_SAMPLE_BYTES):
+        limit = LIMIT_BYTES if item.picture is None else PICTURE_LIMIT_BYTES
+        if item.size > limit - self._put_bytes + self._taken_bytes or item.size > MAX_SAMPLE_BYTES:
             if not isinstance(item.sample, Loss):  # its samples are counted at the stop
                 self._refuse(item)
             return
-        if loss := self._losses.pop(item.topic, None):
-            self._append(TopicSample.of(loss))
+        if item.topic in self._losses:
+            self._append(TopicSample.of(self._losses.pop(item.topic)))
         self._append(item)
 
     def put_open_losses(self) -> None:

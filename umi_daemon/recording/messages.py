@@ -1,6 +1,8 @@
 """Samples as protobuf messages, and back."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict
 
 from foxglove_schemas_protobuf.CompressedImage_pb2 import CompressedImage
@@ -10,7 +12,7 @@ from google.protobuf.message import Message
 from mcap.records import Channel
 
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.poses import Pose, Vector
+from umi_daemon.model.poses import Pose
 from umi_daemon.model.samples import (
     CameraFrame,
     Defect,
@@ -18,6 +20,7 @@ from umi_daemon.model.samples import (
     Fault,
     ImuSample,
     Mark,
+    Picture,
     PoseSample,
     RobotStream,
     Sample,
@@ -32,6 +35,7 @@ from umi_daemon.recording.topics import Loss
 WORLD_FRAME = "headset_world"
 EYES_NOTE = "eye_slots"  # in the metadata of the H.264 channel, joined by commas
 INT64_MAX = 2**63 - 1
+IMU_VECTORS = ("acceleration_m_s2", "angular_velocity_rad_s", "magnetic_field_t")
 EVENTS: dict[str, type[Sample]] = {"mark": Mark, "fault": Fault, "loss": Loss}
 
 # Pico's scale. An app that sends no confidence gets the value nearest to what we infer.
@@ -56,26 +60,33 @@ def clamped(time_ns: int, lowest: int = -INT64_MAX) -> int:
     return time_ns if lowest <= time_ns <= INT64_MAX else max(lowest, min(time_ns, INT64_MAX))
 
 
-def picture_head(sample: CameraFrame | VideoPacket, wall_ns: int) -> tuple[type[Message], bytes]:
-    """A picture's message up to its bytes, which can then follow without being copied into it."""
-    message: CompressedImage | CompressedVideo
-    if isinstance(sample, CameraFrame):
-        message = CompressedImage(frame_id=sample.slot, format="jpeg")
-        field, size = CompressedImage.DATA_FIELD_NUMBER, len(sample.jpeg)
-    else:
-        message = CompressedVideo(frame_id=Body.HEAD, format="h264")
-        field, size = CompressedVideo.DATA_FIELD_NUMBER, len(sample.data)
-    stamp = message.timestamp
-    stamp.seconds, stamp.nanos = divmod(wall_ns, SECOND_NS)
-    key = bytearray([field << 3 | 2])  # a length-delimited field, then its length as a varint
-    while size > 0x7F:
-        key.append(size & 0x7F | 0x80)
-        size >>= 7
-    key.append(size)
-    return type(message), message.SerializeToString() + key
+class PictureHeads:
+    """One camera's messages up to their pictures, which can then follow without being copied.
+
+    Like others here, it fills in one message again and again, at half the cost of new ones.
+    """
+
+    def __init__(self, first: Picture) -> None:
+        self._message: CompressedImage | CompressedVideo
+        if isinstance(first, CameraFrame):
+            self._message = CompressedImage(frame_id=first.slot, format="jpeg")
+        else:
+            self._message = CompressedVideo(frame_id=Body.HEAD, format="h264")
+        self.kind = type(self._message)
+        self._stamp = self._message.timestamp
+        self._key = self._message.DATA_FIELD_NUMBER << 3 | 2  # a field with a length
+
+    def of(self, wall_ns: int, size: int) -> bytes:
+        self._stamp.seconds, self._stamp.nanos = divmod(wall_ns, SECOND_NS)
+        field = [self._key]
+        while size > 0x7F:  # the length, as a varint
+            field.append(size & 0x7F | 0x80)
+            size >>= 7
+        field.append(size)
+        return self._message.SerializeToString() + bytes(field)
 
 
-def channel_notes(sample: CameraFrame | VideoPacket) -> dict[str, str]:
+def channel_notes(sample: Picture) -> dict[str, str]:
     return {EYES_NOTE: ",".join(sample.eye_slots)} if isinstance(sample, VideoPacket) else {}
 
 
@@ -83,7 +94,7 @@ def eye_slots_of(channel: Channel) -> tuple[str, ...]:
     return tuple(channel.metadata.get(EYES_NOTE, "").split(","))
 
 
-def frame_stamps(frames: list[CameraFrame | VideoPacket]) -> pb.FrameStamps:
+def frame_stamps(frames: list[Picture]) -> pb.FrameStamps:
     return pb.FrameStamps(
         device_ns=[clamped(frame.device_ns) for frame in frames],
         defect=[frame.defect or "" for frame in frames if isinstance(frame, CameraFrame)],
@@ -91,38 +102,68 @@ def frame_stamps(frames: list[CameraFrame | VideoPacket]) -> pb.FrameStamps:
     )
 
 
-def transform(sample: PoseSample, wall_ns: int) -> FrameTransform:
-    """A pose as Foxglove's 3D panel draws it."""
-    message = FrameTransform(parent_frame_id=WORLD_FRAME, child_frame_id=sample.body)
-    stamp, at, turn = message.timestamp, message.translation, message.rotation
-    stamp.seconds, stamp.nanos = divmod(wall_ns, SECOND_NS)
+class Transforms:
+    """One body's poses, as Foxglove's 3D panel draws them."""
+
+    kind = FrameTransform
+
+    def __init__(self, body: Body) -> None:
+        self._message = message = FrameTransform(parent_frame_id=WORLD_FRAME, child_frame_id=body)
+        self._fields = message.timestamp, message.translation, message.rotation
+
+    def of(self, wall_ns: int, pose: Pose) -> bytes:
+        stamp, at, turn = self._fields
+        stamp.seconds, stamp.nanos = divmod(wall_ns, SECOND_NS)
+        (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w) = pose
+        return self._message.SerializeToString()
+
+
+def encoder_for(first: Sample) -> Callable[[Any], Message]:
+    """For the samples of its topic, which is no camera's. A message holds until the next call."""
+    match first:
+        case PoseSample():
+            return partial(_pose, pose := pb.TrackedPose(), pose.position, pose.orientation)
+        case EncoderSample():
+            return partial(_encoder, pb.Encoder())
+        case ImuSample():
+            return _imu
+        case VectorSample():
+            return _vector
+    return _event
+
+
+def _pose(
+    message: pb.TrackedPose, at: pb.Vector3, turn: pb.Quaternion, sample: PoseSample
+) -> Message:
+    message.device_ns = clamped(sample.device_ns)
+    message.confidence, message.tracking = CONFIDENCE[sample.tracking], sample.tracking
     (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w) = sample.pose
     return message
 
 
-def encode(sample: Sample) -> Message:
-    """The message of any sample but a picture."""
+def _encoder(message: pb.Encoder, sample: EncoderSample) -> Message:
+    message.device_ns, message.ok = clamped(sample.device_ns), sample.ok
+    message.angle_rad, message.velocity_rad_s = sample.angle_rad, sample.velocity_rad_s
+    return message
+
+
+def _imu(sample: ImuSample) -> Message:
+    """A new message each time, since a sensor that gave no reading is absent."""
+    message = pb.Imu(device_ns=clamped(sample.device_ns), temperature_c=sample.temperature_c)
+    for name in IMU_VECTORS:
+        if (reading := getattr(sample, name)) is not None:
+            vector = getattr(message, name)
+            vector.x, vector.y, vector.z = reading
+    return message
+
+
+def _vector(sample: VectorSample) -> Message:
     device_ns = clamped(sample.device_ns)
+    return pb.RobotVector(device_ns=device_ns, values=sample.values, places=sample.places)
+
+
+def _event(sample: Sample) -> Message:
     match sample:
-        case PoseSample(tracking=tracking):
-            pose = pb.TrackedPose(
-                device_ns=device_ns, confidence=CONFIDENCE[tracking], tracking=tracking
-            )
-            at, turn = pose.position, pose.orientation
-            (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w) = sample.pose
-            return pose
-        case EncoderSample(angle_rad=angle, velocity_rad_s=velocity, ok=ok):
-            return pb.Encoder(device_ns=device_ns, angle_rad=angle, velocity_rad_s=velocity, ok=ok)
-        case ImuSample():
-            return pb.Imu(
-                device_ns=device_ns,
-                acceleration_m_s2=_vector3(sample.acceleration_m_s2),
-                angular_velocity_rad_s=_vector3(sample.angular_velocity_rad_s),
-                magnetic_field_t=_vector3(sample.magnetic_field_t),
-                temperature_c=sample.temperature_c,
-            )
-        case VectorSample(values=values, places=places):
-            return pb.RobotVector(device_ns=device_ns, values=values, places=places)
         case Mark():
             return pb.Event(mark=pb.Event.Mark(name=sample.name, succeeded=sample.succeeded))
         case Fault(code=code, stream=stream):
@@ -167,7 +208,7 @@ def decode(channel: Channel, data: bytes, timing: Timing) -> Sample | None:
     return None
 
 
-def stamped(frame: CameraFrame | VideoPacket, stamps: pb.FrameStamps, index: int) -> Sample:
+def stamped(frame: Picture, stamps: pb.FrameStamps, index: int) -> Sample:
     """A decoded picture with what its entry in `stamps` adds."""
     device_ns = stamps.device_ns[index]
     if isinstance(frame, VideoPacket):
@@ -179,10 +220,6 @@ def stamped(frame: CameraFrame | VideoPacket, stamps: pb.FrameStamps, index: int
 def _encodable(text: str) -> str:
     """It may quote a device."""
     return text.encode(errors="replace").decode()
-
-
-def _vector3(vector: Vector | None) -> pb.Vector3 | None:
-    return None if vector is None else pb.Vector3(x=vector[0], y=vector[1], z=vector[2])
 
 
 def _fields(message: Message) -> dict[str, Any]:

@@ -9,7 +9,7 @@
 import asyncio
 import logging
 import threading
-from collections import Counter
+from collections import defaultdict
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -28,12 +28,12 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.files import sync, write_json
-from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sample, VideoPacket
+from umi_daemon.model.samples import CameraFrame, Fault, Mark, PoseSample, Sample
 from umi_daemon.model.slots import TRACKERS
 from umi_daemon.recording.backlog import Backlog
 from umi_daemon.recording.quality.assessment import Assessment
 from umi_daemon.recording.quality.tracking import TrackingCheck
-from umi_daemon.recording.topics import Loss, picture_of
+from umi_daemon.recording.topics import EVENTS_TOPIC, Loss
 from umi_daemon.recording.writer import EpisodeWriter, TopicSample, in_chunks
 
 SYNC_INTERVAL_S = 0.25
@@ -76,10 +76,11 @@ class Recorder:
         self._clock = clock
         self._path = path
         self._header = header
+        self._started_ns = header.started_monotonic_ns
         self._backlog = Backlog()
-        self._received: Counter[str] = Counter()  # by topic
+        self._received: defaultdict[str, int] = defaultdict(int)  # by topic
         self._lost_before = 0  # on their way to the recorder
-        self._counts: Counter[str] = Counter()  # by field of `Counters`
+        self._counts: defaultdict[str, int] = defaultdict(int)  # by field of `Counters`
         self._tracking = TrackingCheck(tuple(TRACKERS.values()))
         self._stop: _Stop | None = None
         self._result: EpisodeResult | None = None
@@ -112,17 +113,22 @@ class Recorder:
         if self._stopping.is_set():
             return
         item = TopicSample.of(sample)
-        if isinstance(sample, Loss):
-            self._received[sample.topic] += sample.count
-            self._lost_before += sample.count
+        if item.topic == EVENTS_TOPIC:
+            self._count_event(sample)
         else:
             self._received[item.topic] += 1
-        self._count(sample)
+        if item.picture is not None:
+            self._counts["frames"] += 1
+            self._counts["bytes"] += len(item.picture)
+            if type(sample) is CameraFrame and sample.defect:
+                self._counts["bad_frames"] += 1
+        elif type(sample) is PoseSample:
+            self._tracking.add(sample, sample.capture_ns - self._started_ns)
         if self._failure is None:
             self._backlog.put(item)
 
     def counters(self) -> Counters:
-        unwritten = self._received.total() - self._assessment.written
+        unwritten = sum(self._received.values()) - self._assessment.written
         return Counters(
             lost=unwritten if self._failure else self._lost_before + self._backlog.refused,
             out_of_view_s=self._tracking.lost.total_ns / SECOND_NS,
@@ -158,19 +164,14 @@ class Recorder:
         self._backlog.clear()
         await self._end_thread()
 
-    def _count(self, sample: Sample) -> None:
-        match sample:
-            case CameraFrame() | VideoPacket():
-                self._counts["frames"] += 1
-                self._counts["bytes"] += len(picture_of(sample))
-                if isinstance(sample, CameraFrame) and sample.defect:
-                    self._counts["bad_frames"] += 1
-            case PoseSample():
-                self._tracking.add(sample, sample.capture_ns - self._header.started_monotonic_ns)
-            case Mark():
-                self._counts["marks"] += 1
-            case Fault(code="disconnected"):
-                self._counts["disconnects"] += 1
+    def _count_event(self, sample: Sample) -> None:
+        if isinstance(sample, Loss):
+            self._received[sample.topic] += sample.count
+            self._lost_before += sample.count
+            return
+        self._received[EVENTS_TOPIC] += 1
+        self._counts["marks"] += isinstance(sample, Mark)
+        self._counts["disconnects"] += isinstance(sample, Fault) and sample.code == "disconnected"
 
     async def _end_thread(self) -> EpisodeResult | None:
         self._stopping.set()

@@ -8,7 +8,7 @@ Each row starts with its capture time, in nanoseconds since the start of the tak
 import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,16 @@ from umi_daemon.model.samples import (
     CameraFrame,
     EncoderSample,
     Mark,
+    Picture,
     PoseSample,
     Sample,
     VectorSample,
-    VideoPacket,
 )
 from umi_daemon.recording.messages import CONFIDENCE
 from umi_daemon.recording.parts import Places
 
 BLOCK_BYTES = 128 << 10  # a table is written out whenever it has grown to this
+SEQUENCE_MASK = 2**32 - 1
 
 
 class Columns:
@@ -51,26 +52,42 @@ def table_name(topic: str) -> str:
     return f"umi.table{topic}"
 
 
-def picture_fields(frame: CameraFrame | VideoPacket) -> tuple[bool, bool]:
-    """Whether it is good, and whether it is a keyframe."""
-    return (True, frame.keyframe) if isinstance(frame, VideoPacket) else (not frame.defect, True)
+def picture_row(frame: Picture, capture_ns: int, offset: int, size: int, crc: int) -> bytes:
+    if isinstance(frame, CameraFrame):
+        good, keyframe = not frame.defect, True
+    else:
+        good, keyframe = True, frame.keyframe
+    sequence = frame.sequence & SEQUENCE_MASK
+    return PICTURE.pack(capture_ns, sequence, offset, size, crc, good, keyframe)
 
 
-def row(sample: Sample, capture_ns: int) -> bytes:
-    """The row of any sample but a picture; empty where an export has no use for one."""
-    match sample:
-        case PoseSample(pose=(position, orientation), tracking=tracking):
-            confidence = CONFIDENCE[tracking]
-            return POSE.pack(capture_ns, *position, *orientation, tracking.usable, confidence)
-        case EncoderSample():
-            return ENCODER.pack(capture_ns, sample.angle_rad, sample.ok)
-        case VectorSample(values=values, places=places):
-            head = VECTOR_HEAD.pack(capture_ns, 8 * len(values), 2 * len(places))
-            return head + struct.pack(f"<{len(values)}d{len(places)}H", *values, *places)
-        case Mark():
-            content = bytes([sample.succeeded]) + sample.name.encode()
-            return RAGGED_HEAD.pack(capture_ns, len(content)) + content
-    return b""
+def _pose_row(sample: PoseSample, capture_ns: int) -> bytes:
+    (position, orientation), tracking = sample.pose, sample.tracking
+    return POSE.pack(capture_ns, *position, *orientation, tracking.usable, CONFIDENCE[tracking])
+
+
+def _encoder_row(sample: EncoderSample, capture_ns: int) -> bytes:
+    return ENCODER.pack(capture_ns, sample.angle_rad, sample.ok)
+
+
+def _vector_row(sample: VectorSample, capture_ns: int) -> bytes:
+    values, places = sample.values, sample.places
+    head = VECTOR_HEAD.pack(capture_ns, 8 * len(values), 2 * len(places))
+    return head + struct.pack(f"<{len(values)}d{len(places)}H", *values, *places)
+
+
+def _mark_row(mark: Mark, capture_ns: int) -> bytes:
+    content = bytes([mark.succeeded]) + mark.name.encode()
+    return RAGGED_HEAD.pack(capture_ns, len(content)) + content
+
+
+# Apart from pictures, an export has use for these kinds of sample only.
+ROWS: dict[type[Sample], Callable[[Any, int], bytes]] = {
+    PoseSample: _pose_row,
+    EncoderSample: _encoder_row,
+    VectorSample: _vector_row,
+    Mark: _mark_row,
+}
 
 
 def ragged_rows(table: bytes) -> Iterator[tuple[int, bytes]]:

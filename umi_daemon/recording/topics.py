@@ -1,6 +1,9 @@
 """Which topic each sample is recorded on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
 
 from umi_daemon.model.samples import (
     CameraFrame,
@@ -29,22 +32,27 @@ class Loss(Sample):
     problem: str = ""  # empty if they reached the recorder but not the disk
 
 
+@lru_cache
 def camera_topic(slot: str) -> str:
     return f"/camera/{slot}/jpeg"
 
 
+@cache
 def encoder_topic(side: Side) -> str:
     return f"/gripper/{side}/encoder"
 
 
+@cache
 def imu_topic(side: Side) -> str:
     return f"/gripper/{side}/imu"
 
 
+@cache
 def pose_topic(body: Body) -> str:
     return f"/pose/{body}"
 
 
+@cache
 def robot_topic(stream: RobotStream) -> str:
     return f"/robot/{stream}"
 
@@ -53,22 +61,19 @@ def stamps_topic(picture_topic: str) -> str:
     return f"/stamps/{stream_name(picture_topic)}"
 
 
+_TOPICS: dict[type[Sample], Callable[[Any], str]] = {
+    CameraFrame: lambda frame: camera_topic(frame.slot),
+    VideoPacket: lambda _: VIDEO_TOPIC,
+    PoseSample: lambda pose: pose_topic(pose.body),
+    EncoderSample: lambda reading: encoder_topic(reading.side),
+    ImuSample: lambda reading: imu_topic(reading.side),
+    VectorSample: lambda vector: robot_topic(vector.stream),
+}
+
+
 def topic_of(sample: Sample) -> str:
-    match sample:
-        case CameraFrame():
-            return camera_topic(sample.slot)
-        case PoseSample():
-            return pose_topic(sample.body)
-        case EncoderSample():
-            return encoder_topic(sample.side)
-        case ImuSample():
-            return imu_topic(sample.side)
-        case VectorSample():
-            return robot_topic(sample.stream)
-        case VideoPacket():
-            return VIDEO_TOPIC
-        case _:
-            return EVENTS_TOPIC
+    topic = _TOPICS.get(type(sample))
+    return topic(sample) if topic else EVENTS_TOPIC
 
 
 def stream_name(topic: str) -> str:

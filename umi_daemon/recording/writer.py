@@ -3,48 +3,62 @@
 import errno
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, Self
 
-from google.protobuf.message import Message
 from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.episode import EpisodeHeader, EpisodeResult
 from umi_daemon.model.files import sync
-from umi_daemon.model.samples import CameraFrame, PoseSample, Sample, VectorSample, VideoPacket
+from umi_daemon.model.samples import (
+    CameraFrame,
+    Picture,
+    PoseSample,
+    Sample,
+    VectorSample,
+    VideoPacket,
+)
 from umi_daemon.recording import messages, tables
 from umi_daemon.recording.container import Chunk, McapFile
 from umi_daemon.recording.messages import clamped
 from umi_daemon.recording.metadata import header_record, result_record
 from umi_daemon.recording.parts import in_order
-from umi_daemon.recording.topics import TRANSFORMS_TOPIC, picture_of, stamps_topic, topic_of
+from umi_daemon.recording.topics import TRANSFORMS_TOPIC, stamps_topic, topic_of
 
 # A cut costs the chunk that it falls in, so even a backlog is written in short ones.
 MAX_CHUNK_NS = 400 * MILLISECOND_NS
 MAX_CHUNK_BYTES = 8 << 20
 SAMPLE_BYTES = 600  # about what a sample takes in memory, apart from its picture
 FLOAT_BYTES = 32
-SEQUENCE_MASK = 2**32 - 1
+
+Stamps = tuple[int, int, int]  # of a message: its sequence, log time and publish time
 
 
-class TopicSample(NamedTuple):
+@dataclass(slots=True)
+class TopicSample:
     """A sample with its topic, and all else that writing it needs."""
 
     sample: Sample
     topic: str
-    size: int
-    crc: int  # of its picture
+    size: int = SAMPLE_BYTES
+    picture: bytes | None = None  # the bytes that came from a camera
+    crc: int = 0  # of those
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        picture = picture_of(sample)
-        size = SAMPLE_BYTES + len(picture)
-        if isinstance(sample, VectorSample):
-            sample = in_order(sample)
-            size += FLOAT_BYTES * len(sample.values)
-        return cls(sample, topic_of(sample), size, crc32(picture))
+        topic = topic_of(sample)
+        if type(sample) is CameraFrame:
+            picture = sample.jpeg
+        elif type(sample) is VideoPacket:
+            picture = sample.data
+        elif type(sample) is VectorSample:
+            return cls(in_order(sample), topic, SAMPLE_BYTES + FLOAT_BYTES * len(sample.values))
+        else:
+            return cls(sample, topic)
+        return cls(sample, topic, SAMPLE_BYTES + len(picture), picture, crc32(picture))
 
 
 def in_chunks(items: Iterable[TopicSample]) -> Iterator[list[TopicSample]]:
@@ -59,6 +73,71 @@ def in_chunks(items: Iterable[TopicSample]) -> Iterator[list[TopicSample]]:
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+class _Pictures:
+    """One camera's share of one chunk."""
+
+    def __init__(self, file: McapFile, chunk: Chunk, topic: str, first: Picture) -> None:
+        self._chunk = chunk
+        self._heads = messages.PictureHeads(first)
+        self._channel = file.channel(topic, self._heads.kind, messages.channel_notes(first))
+        self.frames: list[Picture] = []
+        self._places: list[tuple[int, int, int]] = []  # in the chunk, with the size and the CRC
+
+    def add(self, sample: Any, item: TopicSample, stamps: Stamps) -> None:
+        picture = item.picture or b""
+        size = len(picture)
+        place = self._chunk.add(self._channel, stamps, self._heads.of(stamps[2], size), picture)
+        self.frames.append(sample)
+        self._places.append((place, size, item.crc))
+
+    def rows(self, start: int, started_ns: int) -> Iterable[bytes]:
+        """For its table, once the chunk's messages lie at `start` in the file."""
+        return [
+            tables.picture_row(frame, clamped(frame.capture_ns - started_ns), start + at, size, crc)
+            for frame, (at, size, crc) in zip(self.frames, self._places, strict=True)
+        ]
+
+
+class _Readings:
+    """The same for any other topic."""
+
+    def __init__(self, file: McapFile, chunk: Chunk, topic: str, first: Sample) -> None:
+        self._chunk = chunk
+        self._encode = messages.encoder_for(first)
+        self._channel = file.channel(topic, type(self._encode(first)))
+        self._samples: list[Sample] = []
+
+    def add(self, sample: Sample, item: TopicSample, stamps: Stamps) -> None:
+        self._chunk.add(self._channel, stamps, self._encode(sample).SerializeToString())
+        self._samples.append(sample)
+
+    def rows(self, start: int, started_ns: int) -> Iterable[bytes]:
+        return [
+            row(sample, clamped(sample.capture_ns - started_ns))
+            for sample in self._samples
+            if (row := tables.ROWS.get(type(sample)))
+        ]
+
+
+class _Poses(_Readings):
+    def __init__(self, file: McapFile, chunk: Chunk, topic: str, first: PoseSample) -> None:
+        self._transforms = messages.Transforms(first.body)
+        self._transforms_channel = file.channel(TRANSFORMS_TOPIC, self._transforms.kind)
+        super().__init__(file, chunk, topic, first)
+
+    def add(self, sample: Any, item: TopicSample, stamps: Stamps) -> None:
+        transform = self._transforms.of(stamps[2], sample.pose)
+        self._chunk.add(self._transforms_channel, stamps, transform)
+        super().add(sample, item, stamps)
+
+
+_LAYOUTS: dict[type[Sample], Callable[[McapFile, Chunk, str, Any], _Pictures | _Readings]] = {
+    CameraFrame: _Pictures,
+    VideoPacket: _Pictures,
+    PoseSample: _Poses,
+}
 
 
 class EpisodeWriter:
@@ -106,52 +185,25 @@ class EpisodeWriter:
 
     def _write_chunk(self, items: Sequence[TopicSample]) -> None:
         chunk = Chunk()
-        places = [self._add(chunk, item) for item in items]
-        self._add_frame_stamps(chunk, items)
+        topics: dict[str, _Pictures | _Readings] = {}
+        for item in items:
+            sample, topic = item.sample, item.topic
+            if topic not in topics:
+                layout = _LAYOUTS.get(type(sample), _Readings)
+                topics[topic] = layout(self._file, chunk, topic, sample)
+            topics[topic].add(sample, item, self._stamps(sample))
+        for topic, each in topics.items():
+            if isinstance(each, _Pictures):
+                message = messages.frame_stamps(each.frames)
+                channel = self._file.channel(stamps_topic(topic), type(message))
+                chunk.add(channel, self._stamps(each.frames[-1]), message.SerializeToString())
         start = self._file.write_chunk(chunk)
-        for item, place in zip(items, places, strict=True):
-            self._tables[item.topic] += self._row(item, start + place)
+        for topic, each in topics.items():
+            self._tables[topic] += b"".join(each.rows(start, self._header.started_monotonic_ns))
 
-    def _add(self, chunk: Chunk, item: TopicSample) -> int:
-        """Returns where in the chunk the sample's picture lies, if it has one."""
-        sample, stamps = item.sample, self._stamps(item.sample)
-        _, _, wall_ns = stamps
-        if isinstance(sample, CameraFrame | VideoPacket):
-            kind, head = messages.picture_head(sample, wall_ns)
-            channel = self._file.channel(item.topic, kind, messages.channel_notes(sample))
-            return chunk.add(channel, stamps, head, picture_of(sample))
-        if isinstance(sample, PoseSample):
-            self._add_message(chunk, TRANSFORMS_TOPIC, stamps, messages.transform(sample, wall_ns))
-        return self._add_message(chunk, item.topic, stamps, messages.encode(sample))
-
-    def _add_frame_stamps(self, chunk: Chunk, items: Sequence[TopicSample]) -> None:
-        cameras: defaultdict[str, list[CameraFrame | VideoPacket]] = defaultdict(list)
-        for sample, topic, _, _ in items:
-            if isinstance(sample, CameraFrame | VideoPacket):
-                cameras[topic].append(sample)
-        for topic, frames in cameras.items():
-            message = messages.frame_stamps(frames)
-            self._add_message(chunk, stamps_topic(topic), self._stamps(frames[-1]), message)
-
-    def _add_message(
-        self, chunk: Chunk, topic: str, stamps: tuple[int, int, int], message: Message
-    ) -> int:
-        channel = self._file.channel(topic, type(message))
-        return chunk.add(channel, stamps, message.SerializeToString())
-
-    def _stamps(self, sample: Sample) -> tuple[int, int, int]:
+    def _stamps(self, sample: Sample) -> Stamps:
         return (
-            sample.sequence & SEQUENCE_MASK,
-            clamped(sample.arrival_ns + self._wall_offset_ns, lowest=0),
-            clamped(sample.capture_ns + self._wall_offset_ns, lowest=0),
-        )
-
-    def _row(self, item: TopicSample, offset: int) -> bytes:
-        sample = item.sample
-        capture_ns = clamped(sample.capture_ns - self._header.started_monotonic_ns)
-        if not isinstance(sample, CameraFrame | VideoPacket):
-            return tables.row(sample, capture_ns)
-        sequence, size = sample.sequence & SEQUENCE_MASK, len(picture_of(sample))
-        return tables.PICTURE.pack(
-            capture_ns, sequence, offset, size, item.crc, *tables.picture_fields(sample)
+            sample.sequence & tables.SEQUENCE_MASK,
+            clamped(sample.arrival_ns + self._wall_offset_ns, 0),
+            clamped(sample.capture_ns + self._wall_offset_ns, 0),
         )

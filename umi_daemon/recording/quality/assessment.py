@@ -33,14 +33,17 @@ class Assessment:
                 self._checks_of[kind].append(check)
 
     def add(self, items: Iterable[TopicSample]) -> None:
-        for sample, topic, _, _ in items:
+        for item in items:
+            sample = item.sample
+            capture_ns = sample.capture_ns - self._start_ns
             # Stamps come from devices and users' programs, and an absurd one must overflow nothing.
-            capture_ns = min(max(sample.capture_ns - self._start_ns, -FARTHEST_NS), FARTHEST_NS)
-            if isinstance(sample, Loss):
+            if abs(capture_ns) > FARTHEST_NS:
+                capture_ns = FARTHEST_NS if capture_ns > 0 else -FARTHEST_NS
+            if type(sample) is Loss:
                 self._stream(sample.topic).lose(sample, capture_ns)
             else:
                 self.written += 1
-                self._stream(topic).add(sample, capture_ns)
+                self._stream(item.topic).add(sample, capture_ns)
                 for check in self._checks_of[type(sample)]:
                     check.add(sample, capture_ns)
 

@@ -16,6 +16,7 @@ from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.samples import (
     CameraFrame,
     EncoderSample,
+    Picture,
     PoseSample,
     RobotStream,
     Sample,
@@ -96,6 +97,7 @@ class Cameras(Check):
 
     def __init__(self, header: EpisodeHeader) -> None:
         super().__init__(header)
+        self._started_ns = header.started_monotonic_ns
         settings, robot = header.settings, header.settings.robot
         self._rest = Rest(len(robot.value_names(RobotStream.QPOS)) if robot else 0, needed=False)
         latencies = recorded_latencies(header.rig, settings)
@@ -104,16 +106,16 @@ class Cameras(Check):
             for slot, form in settings.cameras.items()
         }
 
-    def add(self, sample: Sample, capture_ns: int) -> None:
-        arrival_ns = sample.arrival_ns - self.header.started_monotonic_ns
-        match sample:
-            case CameraFrame(slot=slot) if slot in self._cameras:
-                self._cameras[slot].add(sample.jpeg, sample.defect, capture_ns, arrival_ns)
-            case VideoPacket():
-                for slot in self._cameras.keys() & sample.eye_slots:
-                    self._cameras[slot].add_packet(sample, capture_ns, arrival_ns)
-            case VectorSample(stream=RobotStream.QPOS) if self.header.settings.robot:
-                self._rest.add(capture_ns, sample.values, sample.places)
+    def add(self, sample: Picture | VectorSample, capture_ns: int) -> None:
+        arrival_ns = sample.arrival_ns - self._started_ns
+        if isinstance(sample, CameraFrame):
+            if camera := self._cameras.get(sample.slot):
+                camera.add(sample.jpeg, sample.defect, capture_ns, arrival_ns)
+        elif isinstance(sample, VideoPacket):
+            for slot in self._cameras.keys() & sample.eye_slots:
+                self._cameras[slot].add_packet(sample, capture_ns, arrival_ns)
+        elif sample.stream is RobotStream.QPOS and self.header.settings.robot:
+            self._rest.add(capture_ns, sample.values, sample.places)
 
     def judge(self, take: StoppedTake) -> Findings:
         for camera in self._cameras.values():

@@ -97,9 +97,10 @@ class Coverage:
     def add(self, stamp_ns: int) -> None:
         if self.last_ns is None:
             self.first_ns = self.last_ns = stamp_ns
-        elif stamp_ns - self.last_ns > LONGEST_BRIDGE_NS:
-            self.silences.append(Interval(self.last_ns, stamp_ns))
-        self.last_ns = max(self.last_ns, stamp_ns)
+        elif stamp_ns > self.last_ns:
+            if stamp_ns - self.last_ns > LONGEST_BRIDGE_NS:
+                self.silences.append(Interval(self.last_ns, stamp_ns))
+            self.last_ns = stamp_ns
 
     def filled(self, stamps_ns: Stamps) -> Self:
         """With these sorted stamps too. None may be before its first."""

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.cuts import CutReason
@@ -23,7 +23,8 @@ from umi_daemon.recording.quality.jumps import (
 from umi_daemon.recording.quality.spans import Spans
 
 
-class _Seen(NamedTuple):
+@dataclass(slots=True)
+class _Seen:
     capture_ns: int
     pose: Pose
     turned: bool = False  # since its position stuck
@@ -92,16 +93,15 @@ class BodyCheck:
         before, self._newest_true = self._newest_true, seen
         if before is None:
             return
-        step = Interval(before.capture_ns, seen.capture_ns)
         shift_m = math.dist(before.pose.position, seen.pose.position)
         turn_rad = _turn_rad(before.pose, seen.pose)
-        if is_jump(shift_m, turn_rad, (step.end_ns - step.start_ns) / SECOND_NS):
-            self.jumps.append(step)
+        if is_jump(shift_m, turn_rad, (seen.capture_ns - before.capture_ns) / SECOND_NS):
+            self.jumps.append(Interval(before.capture_ns, seen.capture_ns))
             self._longest_m = max(self._longest_m, shift_m)
             self._widest_rad = max(self._widest_rad, turn_rad)
         if self._body is Body.HEAD and may_be_recentre(shift_m, turn_rad):
-            self.abrupt_steps.append(step)
-            while self.abrupt_steps[0].end_ns < step.end_ns - STOPPED_WITHIN_NS:
+            self.abrupt_steps.append(Interval(before.capture_ns, seen.capture_ns))
+            while self.abrupt_steps[0].end_ns < seen.capture_ns - STOPPED_WITHIN_NS:
                 self.abrupt_steps.popleft()
 
 

@@ -1,8 +1,10 @@
 """The counts of one topic, and the checks that hold for any."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import hypot
+from typing import Any
 
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.episode import Flag, FlagCode, PartCount, StreamCount
@@ -25,20 +27,14 @@ from umi_daemon.recording.topics import EVENTS_TOPIC, Loss, stream_name
 
 MAX_CAUSES = 3
 NOT_WRITTEN = "they never reached the disk"
+NUMBERED = frozenset({CameraFrame, VideoPacket, EncoderSample, ImuSample})  # by their devices
 
-
-def _numbers(sample: Sample) -> tuple[float, ...]:
-    """The values that the sample vouches for."""
-    match sample:
-        case PoseSample(pose=(position, orientation)) if sample.tracking.usable:
-            return (*position, *orientation)
-        case EncoderSample(ok=True):
-            return (sample.angle_rad, sample.velocity_rad_s)
-        case ImuSample():
-            return (*(sample.acceleration_m_s2 or ()), *(sample.angular_velocity_rad_s or ()))
-        case VectorSample():
-            return sample.values
-    return ()
+# The values that each kind of sample vouches for, apart from a robot's vector.
+NUMBERS: dict[type[Sample], Callable[[Any], tuple[float, ...]]] = {
+    PoseSample: lambda s: (*s.pose.position, *s.pose.orientation) if s.tracking.usable else (),
+    EncoderSample: lambda s: (s.angle_rad, s.velocity_rad_s) if s.ok else (),
+    ImuSample: lambda s: (*(s.acceleration_m_s2 or ()), *(s.angular_velocity_rad_s or ())),
+}
 
 
 @dataclass
@@ -93,25 +89,27 @@ class StreamCheck:
 
     def add(self, sample: Sample, capture_ns: int) -> None:
         self.written += 1
-        if isinstance(sample, CameraFrame | VideoPacket | EncoderSample | ImuSample):
-            self._add_sequence(sample.sequence)
+        if type(sample) in NUMBERED:
+            # A device that reconnects counts from the start again.
+            if self._next_sequence is not None and sample.sequence > self._next_sequence:
+                self._missed += sample.sequence - self._next_sequence
+            self._next_sequence = sample.sequence + 1
         self.transit_ns = sample.arrival_ns - sample.capture_ns
         if self.last_ns is None:
             self.first_ns = capture_ns
         self.last_ns = capture_ns
-        places = (sample.places if isinstance(sample, VectorSample) else ()) or self._whole
-        if not is_admitted(places, self.parts, len(self._names) or MAX_VECTOR_VALUES):
-            self._stray_count += 1
-            self._strays.add(capture_ns, capture_ns)
+        if type(sample) is VectorSample:
+            self._add_vector(sample, capture_ns)
             return
-        self.in_parts |= places != self._whole
-        part = self.parts[places]
+        part = self.parts[self._whole]
         part.written += 1
-        if isinstance(sample, CameraFrame):
+        if type(sample) is CameraFrame:
             part.bad += sample.defect is not None
-        else:
-            self._add_numbers(part, len(places), sample, capture_ns)
-        self._add_time(part, sample, capture_ns)
+        elif numbers := NUMBERS.get(type(sample)):
+            self._add_numbers(part, numbers(sample), capture_ns)
+        if part.last_ns is not None and capture_ns < part.last_ns:  # those of one read may be equal
+            self._backwards.add(capture_ns, part.last_ns)
+        part.last_ns = capture_ns
 
     def lose(self, loss: Loss, start_ns: int) -> None:
         self.lost += loss.count
@@ -157,33 +155,35 @@ class StreamCheck:
             return f"{self.lost} samples never reached the disk"
         return f"{self.lost or ''} samples were lost: {'; '.join(self._causes)}".lstrip()
 
-    def _add_sequence(self, sequence: int) -> None:
-        if self._next_sequence is not None:
-            # A device that reconnects counts from the start again.
-            self._missed += max(0, sequence - self._next_sequence)
-        self._next_sequence = sequence + 1
-
-    def _add_numbers(self, part: Part, width: int, sample: Sample, capture_ns: int) -> None:
-        numbers = _numbers(sample)
-        not_finite = not all(abs(number) <= LARGEST_VALUE for number in numbers)
-        misshapen = bool(self._names) and len(numbers) != width
-        if not_finite:
-            self._not_finite.add(capture_ns, capture_ns)
-        if misshapen:
+    def _add_vector(self, vector: VectorSample, capture_ns: int) -> None:
+        places = vector.places or self._whole
+        if not is_admitted(places, self.parts, len(self._names) or MAX_VECTOR_VALUES):
+            self._stray_count += 1
+            self._strays.add(capture_ns, capture_ns)
+            return
+        self.in_parts |= places != self._whole
+        part = self.parts[places]
+        part.written += 1
+        part.cadence.add(capture_ns)
+        if misshapen := bool(self._names) and len(vector.values) != len(places):
             self._misshapen.add(capture_ns, capture_ns)
-        part.bad += not_finite or misshapen
-        if isinstance(sample, VectorSample):
-            part.cadence.add(capture_ns)
-        if numbers and not (not_finite or misshapen):
-            part.coverage.add(capture_ns)
-
-    def _add_time(self, part: Part, sample: Sample, capture_ns: int) -> None:
-        is_vector = isinstance(sample, VectorSample)
+        self._add_numbers(part, vector.values, capture_ns, misshapen)
         if part.last_ns is not None:
-            # Samples that arrive in one read may share a time, but a robot's program sets its own.
-            if capture_ns < part.last_ns + is_vector:
+            if capture_ns <= part.last_ns:
                 self._backwards.add(capture_ns, part.last_ns)
             # Its stamps were put in order on their way to our clock, which must not hide a fault.
-            elif is_vector and 0 < sample.device_ns <= part.last_device_ns:
+            elif 0 < vector.device_ns <= part.last_device_ns:
                 self._backwards.add(part.last_ns, capture_ns)
-        part.last_ns, part.last_device_ns = capture_ns, sample.device_ns
+        part.last_ns, part.last_device_ns = capture_ns, vector.device_ns
+
+    def _add_numbers(
+        self, part: Part, numbers: tuple[float, ...], capture_ns: int, misshapen: bool = False
+    ) -> None:
+        # Their length settles it at once for all but absurd ones.
+        finite = hypot(*numbers) <= LARGEST_VALUE or all(abs(n) <= LARGEST_VALUE for n in numbers)
+        if not finite:
+            self._not_finite.add(capture_ns, capture_ns)
+        if misshapen or not finite:
+            part.bad += 1
+        elif numbers:
+            part.coverage.add(capture_ns)

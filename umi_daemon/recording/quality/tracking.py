@@ -36,7 +36,7 @@ class TrackingCheck:
     def _advance(self, now_ns: int) -> None:
         if now_ns <= self._now_ns:
             return
-        if lost := [body for body, until_ns in self._trusted_until_ns.items() if now_ns > until_ns]:
-            self._untracked.update(lost)
+        if now_ns > min((trusted := self._trusted_until_ns).values()):
+            self._untracked.update(body for body in trusted if now_ns > trusted[body])
             self.lost.add(self._now_ns, now_ns)
         self._now_ns = now_ns
