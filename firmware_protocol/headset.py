@@ -41,7 +41,7 @@ class FrameParser:
     def between_frames(self) -> bool:
         return not self._buffer
 
-    def feed(self, data: bytes) -> list[Frame]:
+    def feed(self, data: bytes | memoryview) -> list[Frame]:
         buffer, frames = self._buffer, []
         buffer += data
         while buffer:
@@ -61,7 +61,7 @@ class FrameParser:
             if last != _END:
                 self._skip()
                 continue
-            frames.append(Frame(cmd, stamp, bytes(buffer[_HEADER.size : end])))
+            frames.append(Frame(cmd, stamp, memoryview(buffer)[_HEADER.size : end].tobytes()))
             del buffer[: end + _TRAILER.size]
             self._skipping = False
         return frames

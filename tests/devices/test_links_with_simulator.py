@@ -11,6 +11,7 @@ from tests.support.waiting import until
 from tests.support.wire import gripper_hub, running
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import HeadsetServer
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
 from umi_daemon.model.samples import CameraFrame, EncoderSample, Fault, PoseSample
@@ -32,7 +33,7 @@ class Links:
         self.hub = gripper_hub(
             folder, lambda: config.grippers.ports, self.samples.append, self.presses.append
         )
-        self.server = HeadsetServer(config.headset, self.samples.append, loop_clock())
+        self.server = HeadsetServer(config.headset, self.samples.append, Rounds(loop_clock()))
         self.server.want_video(SLOTS, (640, 480))
 
     @property

@@ -10,6 +10,7 @@ from PIL import Image
 from tests.support.virtual_time import loop_clock
 from tests.support.wire import running
 from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.samples import CameraFrame, Fault
 
 STREAM_HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=edge\r\n\r\n"
@@ -33,7 +34,7 @@ class Capturing:
 
     def __init__(self, overrides, **options):
         self.samples = []
-        self.hub = Cameras(overrides, self.samples.append, loop_clock(), **options)
+        self.hub = Cameras(overrides, self.samples.append, Rounds(loop_clock()), **options)
 
     @property
     def frames(self):

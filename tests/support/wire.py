@@ -16,6 +16,7 @@ from tests.support.virtual_time import loop_clock
 from umi_daemon.devices.grippers.hub import Grippers
 from umi_daemon.devices.grippers.updates import Updates
 from umi_daemon.devices.grippers.zeros import ZerosInDoubt
+from umi_daemon.devices.rounds import Rounds
 
 LEFT_TRACKER, RIGHT_TRACKER = "PC2310MLX0000011G", "PC2310MLX0000022G"
 LEVEL = (0.0, 0.0, 0.0, 1.0)
@@ -49,7 +50,9 @@ async def running(*parts):
 def gripper_hub(folder, find_ports, sink=None, on_press=None):
     """It keeps the records of its updates in `folder`."""
     updates = Updates(folder / "firmware", ZerosInDoubt(folder / "zero_in_doubt"))
-    return Grippers(find_ports, sink or [].append, on_press or [].append, loop_clock(), updates)
+    return Grippers(
+        find_ports, sink or [].append, on_press or [].append, Rounds(loop_clock()), updates
+    )
 
 
 class ScriptedGripper:

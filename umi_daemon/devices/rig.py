@@ -21,6 +21,7 @@ from umi_daemon.devices.latencies import (
 )
 from umi_daemon.devices.replays import Replays
 from umi_daemon.devices.robot import Robot
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import Config
 from umi_daemon.model.errors import UmiError
@@ -46,12 +47,13 @@ class Rig:
         self._by_kind: dict[type[Sample], list[Sink]] = {}  # filled as samples come
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
+        rounds = Rounds(clock)
         updates = Updates(config.calibration_folder / "firmware", self.calibration.zeros_in_doubt)
         self.grippers = Grippers(
-            self._find_ports, self.publish, lambda press: self.on_press(press), clock, updates
+            self._find_ports, self.publish, lambda press: self.on_press(press), rounds, updates
         )
-        self.headset = HeadsetServer(config.headset, self.publish, clock)
-        self.cameras = Cameras(config.cameras, self.publish, clock)
+        self.headset = HeadsetServer(config.headset, self.publish, rounds)
+        self.cameras = Cameras(config.cameras, self.publish, rounds)
         self.camera_settings = RigCameraSettings(config.calibration_folder, self.cameras)
         self.robot = Robot(self.publish)
         self.bridges = Bridges(self.robot, self.cameras, self.publish, clock)

@@ -10,8 +10,8 @@ import trustme
 from tests.support.cameras import STREAM_HEAD, StreamServer, capturing, noise_jpeg, part
 from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
-from umi_daemon.devices.cameras import mjpeg
 from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Defect
 from umi_daemon.model.settings import CameraFormat, RobotCamera
@@ -60,19 +60,6 @@ async def test_a_frame_that_is_delivered_late_keeps_the_time_of_its_stamp():
         server.send(part(JPEG, "X-Timestamp: 50.000001"))
         await until(lambda: len(rig.frames) == 2)
     assert rig.frames[1].capture_ns - rig.frames[0].capture_ns == 1000
-
-
-@pytest.mark.parametrize(
-    ("headers", "stamp_ns"),
-    [
-        ({b"x-timestamp": b"12.5", b"x-ustreamer-grab-begin-time": b"3.25"}, 3_250_000_000),
-        ({b"x-timestamp": b"12.1234567899", b"x-ustreamer-grab-begin-time": b"0"}, 12_123_456_789),
-        ({b"x-timestamp": b"7"}, 7_000_000_000),
-        *[({b"x-timestamp": junk}, 0) for junk in (b"nan", b"-1", b"1e99", b"9" * 10, b"9" * 9999)],
-    ],
-)
-def test_the_best_sound_stamp_is_taken(headers, stamp_ns):
-    assert mjpeg.stamp_ns(headers) == stamp_ns
 
 
 @pytest.mark.parametrize("stamp", ["X-Timestamp: 5.{:04}", "X-Other: {}"])
@@ -201,7 +188,9 @@ async def test_refreshing_cuts_the_wait_for_a_retry_short(monkeypatch):
 
 async def test_a_bug_in_the_sink_stops_the_hub_and_does_not_pass_for_a_bad_camera():
     async with StreamServer(beat=part(JPEG)) as server:
-        hub = Cameras({SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0, loop_clock())
+        hub = Cameras(
+            {SLOT: CameraConfig(url=server.url)}, lambda sample: 1 / 0, Rounds(loop_clock())
+        )
         hub.use({SLOT: FORMAT})
         with pytest.RaisesGroup(ZeroDivisionError):
             await asyncio.wait_for(hub.run(), 60)

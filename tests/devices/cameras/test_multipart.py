@@ -11,7 +11,7 @@ from umi_daemon.devices.cameras.multipart import MAX_HEAD_BYTES, MAX_PART_BYTES,
 def bodies(stream, step=1, boundary=b"edge"):
     parser = MultipartParser(boundary)
     pieces = (stream[at : at + step] for at in range(0, len(stream), step))
-    return [found.body for piece in pieces for found in parser.feed(piece, 0)]
+    return [body for piece in pieces for body, *_ in parser.feed(piece, 0)]
 
 
 @given(st.lists(st.tuples(st.binary(), st.booleans()), max_size=5), st.integers(1, 300))
@@ -41,7 +41,24 @@ def test_a_part_is_dated_by_its_first_byte_and_not_by_the_boundary_that_ends_it(
     parser = MultipartParser(b"edge")
     pieces = {1: b"--edge\r\nX-Sequence: 7\r\n\r\n", 2: b"pic", 3: b"ture\r\n", 4: b"--edge"}
     found = [found for now_ns, piece in pieces.items() for found in parser.feed(piece, now_ns)]
-    assert found == [({b"x-sequence": b"7"}, b"picture", 2)]
+    assert found == [(b"picture", 0, 7, 2)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "stamp_ns"),
+    [
+        (["X-Timestamp: 12.5", "X-UStreamer-Grab-Begin-Time: 3.25"], 3_250_000_000),
+        (["x-timestamp:12.1234567899 ", "x-ustreamer-grab-begin-time: 0"], 12_123_456_789),
+        (["X-Timestamp: 7", "X-Timestamp-Of-Boot: 8", "Not-X-Timestamp: 9"], 7_000_000_000),
+        *[
+            ([f"X-Timestamp: {junk}"], 0)
+            for junk in ("", "nan", "-1", "1e99", "1.5 s", "1" * 13, "9" * 10, "9" * 9999)
+        ],
+    ],
+    ids=range(11),
+)
+def test_the_best_sound_stamp_is_taken(headers, stamp_ns):
+    assert MultipartParser(b"edge").feed(part(b"a", *headers), 5) == [(b"a", stamp_ns, None, 5)]
 
 
 @pytest.mark.parametrize(
@@ -62,5 +79,5 @@ def test_an_oversized_part_costs_bounded_memory_and_only_itself(opening, skipped
     tracemalloc.stop()
     assert not any(found)
     assert peak < 2.5 * MAX_PART_BYTES
-    assert [after.body for after in parser.feed(part(b"next"), 0)] == [b"next"]
+    assert [body for body, *_ in parser.feed(part(b"next"), 0)] == [b"next"]
     assert parser.skipped_parts == skipped

@@ -25,6 +25,7 @@ from tests.support.wire import headset_vector, running
 from umi_daemon.devices.headset.cable import CABLE_ADDRESSES
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import NO_CABLE, HeadsetServer
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.samples import Fault, VideoPacket
 
@@ -97,7 +98,7 @@ async def received(connection):
 async def backpack(host, **config):
     """Gives the server, a function for its status, and its samples."""
     samples, clock = [], loop_clock()
-    server = HeadsetServer(HeadsetConfig(host=host, **config), samples.append, clock)
+    server = HeadsetServer(HeadsetConfig(host=host, **config), samples.append, Rounds(clock))
     await server.listen()
     async with running(server):
         yield server, lambda: server.status(clock.now_ns()), samples

@@ -10,6 +10,7 @@ from tests.support.wire import LEFT_TRACKER, RIGHT_TRACKER, ScriptedHeadset, hea
 from umi_daemon.devices.headset.announce import announcement, reachable_addresses
 from umi_daemon.devices.headset.eyes import SLOTS
 from umi_daemon.devices.headset.server import MAX_WAITING, HeadsetServer
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.errors import UmiError
 from umi_daemon.model.samples import CameraFrame, Fault, PoseSample, VideoPacket
@@ -23,7 +24,7 @@ class Host:
     def __init__(self):
         self.samples = []
         self.server = HeadsetServer(
-            HeadsetConfig(port=0), lambda s: self.samples.append(s), loop_clock()
+            HeadsetConfig(port=0), lambda s: self.samples.append(s), Rounds(loop_clock())
         )
 
     @property
@@ -179,7 +180,7 @@ async def test_video_that_nobody_asked_for_is_turned_away(host):
 async def test_a_taken_port_is_named_with_its_key(host, key):
     async with host.connected():
         second = HeadsetServer(
-            HeadsetConfig(**{"port": 0, key: host.server.port}), print, loop_clock()
+            HeadsetConfig(**{"port": 0, key: host.server.port}), print, Rounds(loop_clock())
         )
         with pytest.raises(UmiError, match=rf"{host.server.port} .*headset.{key}\).* in use$"):
             await second.listen()

@@ -4,9 +4,9 @@ import mmap
 import os
 from contextlib import ExitStack, suppress
 from ctypes import Structure, c_int32
+from dataclasses import dataclass
 from fcntl import ioctl
 from pathlib import Path
-from typing import NamedTuple
 
 from umi_daemon.devices.cameras import videodev as v4l2
 from umi_daemon.devices.cameras.feed import CameraError
@@ -20,7 +20,8 @@ BUFFERS = 32  # the most that the kernel grants: a quarter of a second at 120 fp
 CAPTURE = v4l2.BUF_TYPE_VIDEO_CAPTURE
 
 
-class KernelFrame(NamedTuple):
+@dataclass(slots=True)
+class KernelFrame:
     data: bytes
     sequence: int
     stamp_ns: int
@@ -31,7 +32,9 @@ class KernelFrame(NamedTuple):
 class Capture:
     def __init__(self, node: Path) -> None:
         self.descriptor = -1
+        self.buffers = 0  # that the driver granted
         self._node = node
+        self._buffer = v4l2.Buffer(type=CAPTURE, memory=v4l2.MEMORY_MMAP)  # of each read in turn
         self._maps: list[mmap.mmap] = []
         self._held = ExitStack()
 
@@ -77,19 +80,16 @@ class Capture:
 
     def read(self) -> KernelFrame | None:
         """The oldest frame waiting, if any."""
-        buffer = v4l2.Buffer(type=CAPTURE, memory=v4l2.MEMORY_MMAP)
+        buffer = self._buffer
         try:
             ioctl(self.descriptor, v4l2.DQBUF, buffer)
         except BlockingIOError:
             return None
-        clock = buffer.flags & v4l2.BUF_FLAG_TIMESTAMP_MASK
-        frame = KernelFrame(
-            data=self._maps[buffer.index][: buffer.bytesused],
-            sequence=buffer.sequence,
-            stamp_ns=buffer.tv_sec * SECOND_NS + buffer.tv_usec * 1000,
-            monotonic=clock == v4l2.BUF_FLAG_TIMESTAMP_MONOTONIC,
-            damaged=bool(buffer.flags & v4l2.BUF_FLAG_ERROR),
-        )
+        data, flags = self._maps[buffer.index][: buffer.bytesused], buffer.flags
+        stamp_ns = buffer.tv_sec * SECOND_NS + buffer.tv_usec * 1000
+        monotonic = flags & v4l2.BUF_FLAG_TIMESTAMP_MASK == v4l2.BUF_FLAG_TIMESTAMP_MONOTONIC
+        damaged = flags & v4l2.BUF_FLAG_ERROR != 0
+        frame = KernelFrame(data, buffer.sequence, stamp_ns, monotonic, damaged)
         ioctl(self.descriptor, v4l2.QBUF, buffer)
         return frame
 
@@ -132,6 +132,7 @@ class Capture:
     def _map_buffers(self) -> None:
         request = v4l2.RequestBuffers(count=BUFFERS, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
         ioctl(self.descriptor, v4l2.REQBUFS, request)
+        self.buffers = request.count
         for index in range(request.count):
             buffer = v4l2.Buffer(index=index, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
             ioctl(self.descriptor, v4l2.QUERYBUF, buffer)

@@ -12,9 +12,9 @@ from umi_daemon.devices.cameras.roles import locate
 from umi_daemon.devices.cameras.v4l2 import stream_v4l2
 from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.discovery import SYSFS, usb_cameras
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.addresses import BRIDGE
 from umi_daemon.model.camera_settings import CameraControls, Setting
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Sink
 from umi_daemon.model.settings import CameraFormat, RobotCamera
@@ -26,9 +26,9 @@ LONGEST_RETRY_S = 0.5
 
 class Cameras:
     def __init__(
-        self, overrides: Mapping[str, CameraConfig], sink: Sink, clock: Clock, sysfs: Path = SYSFS
+        self, overrides: Mapping[str, CameraConfig], sink: Sink, rounds: Rounds, sysfs: Path = SYSFS
     ) -> None:
-        self._clock = clock
+        self._rounds = rounds
         self._overrides = overrides
         self._sink = sink
         self._sysfs = sysfs
@@ -117,7 +117,7 @@ class Cameras:
             try:
                 await self._stream(feed)
             except CameraError as error:
-                feed.fail(error.message, self._clock.now_ns(), error.offered)
+                feed.fail(error.message, self._rounds.clock.now_ns(), error.offered)
             retry_s = FIRST_RETRY_S if feed.frames > frames else min(2 * retry_s, LONGEST_RETRY_S)
             with suppress(TimeoutError):
                 async with asyncio.timeout(retry_s):
@@ -136,9 +136,9 @@ class Cameras:
         override = overrides.get(feed.slot)
         if override and override.url:
             feed.serial = override.serial or ""
-            await stream_mjpeg(override.url, feed, self._clock)
+            await stream_mjpeg(override.url, feed, self._rounds)
         await stream_v4l2(
-            lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed, self._clock
+            lambda: locate(feed.slot, usb_cameras(self._sysfs), overrides), feed, self._rounds
         )
 
 

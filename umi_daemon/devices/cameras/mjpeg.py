@@ -5,7 +5,6 @@ aiohttp's own errors quote the address, which may hold a password, so none is pa
 
 import asyncio
 import os
-import re
 from base64 import b64encode
 from email.message import Message
 from typing import NoReturn
@@ -16,30 +15,27 @@ from aiohttp import hdrs
 from aiohttp.http import HttpProcessingError
 
 from umi_daemon.devices.cameras.feed import CameraError, Feed
-from umi_daemon.devices.cameras.multipart import Headers, MultipartParser, Part, whole_number
+from umi_daemon.devices.cameras.multipart import MultipartParser
 from umi_daemon.devices.cameras.watchdog import watch
-from umi_daemon.devices.read_interval import READ_INTERVAL_S, ReadTimer
+from umi_daemon.devices.rounds import ROUND_S, Rounds
 from umi_daemon.model.addresses import Address, public_part
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.text import Text
 
 CONNECT_S = 3.0
 READ_BYTES = 512 * 1024
-STAMP_HEADERS = (b"x-ustreamer-grab-begin-time", b"x-timestamp")  # the best first
-DECIMAL_SECONDS = re.compile(rb"(\d{1,10})(?:\.(\d*))?")
-MAX_STAMP_NS = 2**63 - 1
+FRAMING = (hdrs.TRANSFER_ENCODING, hdrs.CONTENT_ENCODING, hdrs.CONTENT_LENGTH)
 SEQUENCE_WRAP = 2**32  # as in V4L2 and MCAP
 CLOSED = Text("the stream's server closed the connection")
 
 
-async def stream_mjpeg(source: str, feed: Feed, clock: Clock) -> NoReturn:
+async def stream_mjpeg(source: str, feed: Feed, rounds: Rounds) -> NoReturn:
     """Delivers frames until something goes wrong, and then raises `CameraError`."""
     feed.source = public_part(source)
     try:
         address = Address.parse(source)
     except ValueError as error:
         raise CameraError(Text("its URL {reason}", reason=error)) from None
-    receiving = asyncio.create_task(_receive_until_failure(address, feed, clock))
+    receiving = asyncio.create_task(_receive_until_failure(address, feed, rounds))
     try:
         await watch(feed, receiving)
     finally:
@@ -47,20 +43,10 @@ async def stream_mjpeg(source: str, feed: Feed, clock: Clock) -> NoReturn:
         await asyncio.wait([receiving])
 
 
-def stamp_ns(headers: Headers) -> int:
-    """The best stamp on offer, on the server's own clock; 0 if there is none."""
-    for name in STAMP_HEADERS:
-        if match := DECIMAL_SECONDS.fullmatch(headers.get(name, b"")):
-            seconds, fraction = match.groups(b"")
-            if 0 < (stamp := int(seconds + fraction[:9].ljust(9, b"0"))) <= MAX_STAMP_NS:
-                return stamp
-    return 0
-
-
-async def _receive_until_failure(address: Address, feed: Feed, clock: Clock) -> Exception:
+async def _receive_until_failure(address: Address, feed: Feed, rounds: Rounds) -> Exception:
     try:
         async with _session(address) as session, await _request(session, address) as response:
-            await _receive(response, feed, clock)
+            await _receive(response, feed, rounds)
     except (aiohttp.ClientError, HttpProcessingError, OSError):
         pass
     except CameraError as error:
@@ -99,30 +85,58 @@ async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.
     raise CameraError(message.format(host=address.origin.partition("://")[2], cause=cause))
 
 
-async def _receive(response: aiohttp.ClientResponse, feed: Feed, clock: Clock) -> None:
-    parser, timer = MultipartParser(_boundary(response)), ReadTimer(clock)
-    fast = feed.format.fps * READ_INTERVAL_S > 2
+async def _receive(response: aiohttp.ClientResponse, feed: Feed, rounds: Rounds) -> None:
+    take = _Stream(_boundary(response), feed).take
+    while response.connection and (data := response.content.read_nowait()):
+        take(data, rounds.clock.now_ns())
+    if (transport := _transport(response)) and _is_bare(response, transport):
+        transport.pause_reading()  # from here on, aiohttp would only copy the bytes
+        with transport.get_extra_info("socket").dup() as connection:
+            await rounds.receive(connection, take)
+        return
     async for data in response.content.iter_any():
-        now_ns, skipped = clock.now_ns(), parser.skipped_parts
-        stamps_ns = [_deliver(part, feed, now_ns) for part in parser.feed(data, now_ns)]
+        if take(data, rounds.clock.now_ns()) and feed.format.fps * ROUND_S > 2:
+            await _pause(_transport(response), rounds.wait_s())
+
+
+def _transport(response: aiohttp.ClientResponse) -> asyncio.Transport | None:
+    """None once the body has ended."""
+    transport = response.connection.transport if response.connection else None
+    return transport if transport and not transport.is_closing() else None
+
+
+def _is_bare(response: aiohttp.ClientResponse, transport: asyncio.Transport) -> bool:
+    """Whether the bytes on the wire are the body's, until the connection ends."""
+    framed = any(name in response.headers for name in FRAMING)
+    return not (framed or transport.get_extra_info("sslcontext"))
+
+
+async def _pause(transport: asyncio.Transport | None, seconds: float) -> None:
+    if transport:
+        transport.pause_reading()
+        await asyncio.sleep(seconds)
+        if not transport.is_closing():
+            transport.resume_reading()
+
+
+class _Stream:
+    def __init__(self, boundary: bytes, feed: Feed) -> None:
+        self._parser, self._feed = MultipartParser(boundary), feed
+
+    def take(self, data: bytes | memoryview, now_ns: int) -> bool:
+        """Says whether the next read may wait: frames have stamps, and none is half here."""
+        parser, feed, device_ns = self._parser, self._feed, 0
+        skipped = parser.skipped_parts
+        for jpeg, device_ns, sequence, began_ns in parser.feed(data, now_ns):
+            feed.deliver(
+                jpeg,
+                capture_ns=feed.clock.to_host(device_ns, began_ns) if device_ns else began_ns,
+                arrival_ns=now_ns,
+                device_ns=device_ns,
+                sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
+            )
         feed.bad_frames += parser.skipped_parts - skipped
-        if fast and any(stamps_ns) and parser.between_parts:  # else more may be waiting
-            connection = response.connection  # none once the body has ended
-            await timer.pause(connection.transport if connection else None)
-
-
-def _deliver(part: Part, feed: Feed, now_ns: int) -> int:
-    """Returns the part's stamp."""
-    device_ns = stamp_ns(part.headers)
-    sequence = whole_number(part.headers.get(b"x-sequence", b""))
-    feed.deliver(
-        part.body,
-        capture_ns=feed.clock.to_host(device_ns, part.began_ns) if device_ns else part.began_ns,
-        arrival_ns=now_ns,
-        device_ns=device_ns,
-        sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
-    )
-    return device_ns
+        return device_ns > 0 and parser.between_parts
 
 
 def _boundary(response: aiohttp.ClientResponse) -> bytes:

@@ -5,42 +5,49 @@ boundary comes. Whatever cannot be a part is skipped up to the next boundary, an
 """
 
 import re
-from typing import NamedTuple
 
 MAX_HEAD_BYTES = 16 * 1024
 MAX_PART_BYTES = 16 * 1024 * 1024
+MAX_STAMP_NS = 2**63 - 1
 
-BLANK_LINE = re.compile(rb"\n\r?\n")
+# From the boundary on. All of it is optional, so it never fails and never backtracks far.
+HEAD = re.compile(
+    rb"""[^\n]*
+    (?: \n (?!\r?\n) [ \t]*
+        (?: (?: content-length              [ \t]*:[ \t]* (\d{1,20})
+              | x-timestamp                 [ \t]*:[ \t]* (\d{1,10}) (?:\.|\b) (\d*)
+              | x-sequence                  [ \t]*:[ \t]* (\d{1,20})
+              | x-ustreamer-grab-begin-time [ \t]*:[ \t]* (\d{1,10}) (?:\.|\b) (\d*)
+            ) [ \t\r]* (?=\n)
+          | [^\n]*
+        )
+    )*
+    (\n\r?\n)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
-Headers = dict[bytes, bytes]  # in lower case
-
-
-class Part(NamedTuple):
-    headers: Headers
-    body: bytes
-    began_ns: int  # when the first byte of the body came
+# Its body; its best stamp, on the server's clock, or 0; its number; when its body began to come.
+Part = tuple[bytes, int, int | None, int]
 
 
 class MultipartParser:
     def __init__(self, boundary: bytes) -> None:
         self.skipped_parts = 0
+        self.between_parts = True  # or else the buffer begins with a body, and these describe it:
+        self._length: int | None = None
+        self._stamp_ns = 0
+        self._sequence: int | None = None
+        self._began_ns: int | None = None
+        self._searched = 0
         # Servers disagree on whether the boundary they declare includes the two dashes.
         self._delimiter = b"--" + boundary.lstrip(b"-")
         self._buffer = bytearray()
-        self._headers: Headers | None = None  # of the part whose body the buffer begins with
-        self._length: int | None = None
-        self._began_ns: int | None = None
-        self._searched = 0
-
-    @property
-    def between_parts(self) -> bool:
-        return self._headers is None
 
     def feed(self, data: bytes | memoryview, now_ns: int) -> list[Part]:
         self._buffer += data
         parts = []
         while self._buffer:
-            if self._headers is None:
+            if self.between_parts:
                 if not self._take_head():
                     break
                 continue
@@ -49,8 +56,7 @@ class MultipartParser:
             body = self._take_body()
             if body is None:
                 break
-            parts.append(Part(self._headers, body, self._began_ns))
-            self._headers = None
+            parts.append((body, self._stamp_ns, self._sequence, self._began_ns))
         return parts
 
     def _take_head(self) -> bool:
@@ -60,20 +66,24 @@ class MultipartParser:
         if start < 0:
             del buffer[: -len(self._delimiter)]
             return False
-        del buffer[:start]
-        blank = BLANK_LINE.search(buffer, 0, MAX_HEAD_BYTES)
-        if blank is None:
+        head = HEAD.match(buffer, start, start + MAX_HEAD_BYTES)
+        assert head
+        length, seconds, fraction, sequence, grab_seconds, grab_fraction, blank = head.groups()
+        if not blank:
+            del buffer[:start]
             if len(buffer) < MAX_HEAD_BYTES:
                 return False
             self._skip(MAX_HEAD_BYTES)
             return True
-        headers = _parse_headers(bytes(buffer[: blank.start()]))
-        length = whole_number(headers.get(b"content-length", b""))
-        if length is not None and length > MAX_PART_BYTES:
-            self._skip(blank.end())
+        self._length = int(length) if length else None
+        if self._length and self._length > MAX_PART_BYTES:
+            self._skip(head.end())
             return True
-        del buffer[: blank.end()]
-        self._headers, self._length, self._began_ns, self._searched = headers, length, None, 0
+        del buffer[: head.end()]
+        grabbed_ns = _stamp_ns(grab_seconds, grab_fraction) if grab_seconds else 0
+        self._stamp_ns = grabbed_ns or (_stamp_ns(seconds, fraction) if seconds else 0)
+        self._sequence = int(sequence) if sequence else None
+        self.between_parts, self._began_ns, self._searched = False, None, 0
         return True
 
     def _take_body(self) -> bytes | None:
@@ -89,23 +99,17 @@ class MultipartParser:
         return None
 
     def _take(self, count: int) -> bytes:
-        taken = bytes(memoryview(self._buffer)[:count])
+        taken = memoryview(self._buffer)[:count].tobytes()
         del self._buffer[:count]
+        self.between_parts = True
         return taken
 
     def _skip(self, count: int) -> None:
         del self._buffer[:count]
-        self._headers = None
+        self.between_parts = True
         self.skipped_parts += 1
 
 
-def whole_number(value: bytes) -> int | None:
-    return int(value) if value.isdigit() and len(value) <= 20 else None
-
-
-def _parse_headers(head: bytes) -> Headers:
-    headers = {}
-    for line in head.lower().split(b"\n")[1:]:
-        name, _, value = line.partition(b":")
-        headers[name.strip()] = value.strip()
-    return headers
+def _stamp_ns(seconds: bytes, fraction: bytes) -> int:
+    stamp_ns = int(seconds + fraction[:9].ljust(9, b"0"))
+    return stamp_ns if stamp_ns <= MAX_STAMP_NS else 0

@@ -4,6 +4,7 @@ import asyncio
 import errno
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -14,12 +15,13 @@ from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.roles import Located
 from umi_daemon.devices.cameras.watchdog import watch
 from umi_daemon.devices.clock import DeviceClock
+from umi_daemon.devices.rounds import ROUND_S, Line, Rounds
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.camera_settings import Setting
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.text import Text, joined
 
 OLDEST_STAMP_NS = 60 * SECOND_NS  # an older one is on another clock, whatever the driver claims
+MIN_BUFFERED_ROUNDS = 10  # so waiting for one costs at most a tenth of the slack for a stall
 NEVER_ASKED = "exposure_dynamic_framerate"  # the capture keeps it off, and a take records it
 
 EXPLANATIONS = {
@@ -32,7 +34,7 @@ EXPLANATIONS = {
 }
 
 
-async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> NoReturn:
+async def stream_v4l2(find: Callable[[], Located], feed: Feed, rounds: Rounds) -> NoReturn:
     """Delivers frames until something goes wrong, and then raises `CameraError`."""
     loop = asyncio.get_running_loop()
     feed.source = feed.serial = ""
@@ -58,7 +60,7 @@ async def stream_v4l2(find: Callable[[], Located], feed: Feed, clock: Clock) -> 
         await loop.run_in_executor(thread, start)
         feed.adjust = apply_settings
         await apply_settings(())  # only now, as some cameras reset themselves when they start
-        await _read(capture, located.node, feed, clock)
+        await _read(capture, located.node, feed, rounds)
     finally:
         feed.adjust = None
         closed = loop.run_in_executor(thread, capture.close)
@@ -86,40 +88,33 @@ def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> 
     if not frame.stamp_ns:
         return arrival_ns
     if frame.monotonic and abs(arrival_ns - frame.stamp_ns) < OLDEST_STAMP_NS:
-        return min(frame.stamp_ns, arrival_ns)
+        return frame.stamp_ns if frame.stamp_ns < arrival_ns else arrival_ns
     return clock.to_host(frame.stamp_ns, arrival_ns)
 
 
-async def _read(capture: Capture, node: Path, feed: Feed, clock: Clock) -> NoReturn:
-    loop = asyncio.get_running_loop()
-    failure: asyncio.Future[Exception] = loop.create_future()
+async def _read(capture: Capture, node: Path, feed: Feed, rounds: Rounds) -> NoReturn:
+    has_slack = capture.buffers / feed.format.fps >= MIN_BUFFERED_ROUNDS * ROUND_S
+    stamped = False
 
-    def next_frame() -> KernelFrame | None:
-        try:
-            return capture.read()
-        except OSError as error:
-            raise explain(node, error) from error
-
-    def drain() -> None:
-        try:
-            while frame := next_frame():
-                now_ns = clock.now_ns()
-                feed.deliver(
-                    frame.data,
-                    capture_ns=capture_time_ns(frame, now_ns, feed.clock),
-                    arrival_ns=now_ns,
-                    device_ns=frame.stamp_ns,
-                    sequence=frame.sequence,
-                    damaged=frame.damaged,
-                )
-        except Exception as error:
-            loop.remove_reader(capture.descriptor)  # an unplugged node is readable for ever
-            failure.set_result(error)
+    def drain() -> bool:
+        nonlocal stamped
+        while True:
+            try:
+                frame = capture.read()
+            except OSError as error:
+                raise explain(node, error) from error
+            if frame is None:
+                return stamped and has_slack
+            now_ns, stamped = rounds.clock.now_ns(), frame.stamp_ns > 0
+            feed.deliver(
+                frame.data,
+                capture_ns=capture_time_ns(frame, now_ns, feed.clock),
+                arrival_ns=now_ns,
+                device_ns=frame.stamp_ns,
+                sequence=frame.sequence,
+                damaged=frame.damaged,
+            )
 
     drain()  # v4l2loopback never wakes a reader that was added while a frame was waiting
-    if not failure.done():
-        loop.add_reader(capture.descriptor, drain)
-    try:
-        await watch(feed, failure)
-    finally:
-        loop.remove_reader(capture.descriptor)
+    with closing(Line(rounds, capture.descriptor, drain)) as line:
+        await watch(feed, line.failure)

@@ -14,7 +14,7 @@ from umi_daemon.devices.grippers.link import GripperLink
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.devices.grippers.updates import Updates, require_leader
-from umi_daemon.model.clock import Clock
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.firmware import GripperUpdate
 from umi_daemon.model.leds import Light
 from umi_daemon.model.samples import ButtonPress, Fault, Sink
@@ -33,10 +33,10 @@ class Grippers:
         find_ports: Callable[[], Sequence[Path]],
         sink: Sink,
         on_press: Callable[[ButtonPress], None],
-        clock: Clock,
+        rounds: Rounds,
         updates: Updates,
     ) -> None:
-        self._clock, self._updates = clock, updates
+        self._rounds, self._clock, self._updates = rounds, rounds.clock, updates
         self._find_ports, self._sink, self._on_press = find_ports, sink, on_press
         self._links: dict[Side, GripperLink] = {}
         self._users: dict[Path, asyncio.Task[None]] = {}  # of each open port
@@ -95,14 +95,14 @@ class Grippers:
         try:
             self._users[path].cancel()
             await asyncio.wait([self._users[path]])
-            async with Port.open(path, self._clock) as port:
+            async with Port.open(path, self._rounds) as port:
                 yield port
         finally:
             self._updating.remove(path)
 
     async def _use_port(self, path: Path) -> None:
         try:
-            async with Port.open(path, self._clock) as port:
+            async with Port.open(path, self._rounds) as port:
                 await self._serve(port)
         except* LinkError as lost:
             self._note(path, str(lost.exceptions[0]))

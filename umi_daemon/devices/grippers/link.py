@@ -141,7 +141,7 @@ class GripperLink:
                 await asyncio.sleep(RESTART_S)
                 await self._start_stream()
             elif not (exchange.pending and exchange.records):
-                await asyncio.sleep(self._port.timer.wait_s())
+                await asyncio.sleep(self._port.next_poll_s())
 
     async def _keep_lit(self) -> None:
         while await self._light_changed.wait():

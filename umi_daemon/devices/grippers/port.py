@@ -3,7 +3,7 @@
 The gripper remembers its last request only, and answers a repeat of it without running it again.
 So one request is in flight at a time, and a retry is the very same bytes.
 
-Pushed records have stamps, so they are read at intervals. A reply is read as soon as it comes.
+Pushed records have stamps, so they are read in the rounds. A reply is read as soon as it comes.
 """
 
 import asyncio
@@ -26,13 +26,13 @@ from firmware_protocol.gripper_messages import (
     FrameType,
     reply_error,
 )
-from umi_daemon.devices.read_interval import ReadTimer
-from umi_daemon.model.clock import Clock
+from umi_daemon.devices.rounds import Line, Rounds
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.text import Text
 
 BAUD_RATE = 3_000_000
 PATIENCE_S = 3.0  # for all attempts at one request, unless their number is given
+FIRST_POLLS_S = 0.0013  # apart, while the line is new
 READ_BYTES = 4096  # all that the kernel holds for a serial port
 
 OPEN_ADVICE = {
@@ -64,39 +64,36 @@ class RequestRefusedError(LinkError):
 
 
 class Port:
-    def __init__(self, path: Path, descriptor: int, clock: Clock) -> None:
-        self.clock = clock
+    def __init__(self, path: Path, descriptor: int, rounds: Rounds) -> None:
+        self.clock = rounds.clock
         self.path = path
-        self.timer = ReadTimer(clock)
         self.on_record: RecordSink | None = None
-        self._descriptor = descriptor
+        self._rounds, self._descriptor = rounds, descriptor
         self._loop = asyncio.get_running_loop()
         self._parser = FrameParser()
         self._turn = asyncio.Lock()
         self._request = Frame(ADDRESS, 0, FrameType.REQUEST, 0)
         self._reply: asyncio.Future[Frame | None] | None = None
-        self._failure: Exception | None = None
-        self._failed = asyncio.Event()
-        self._next_read: asyncio.TimerHandle | None = None  # unless we are listening
+        self._line = Line(rounds, descriptor, self._read)
+        self._line.failure.add_done_callback(lambda _: self._settle(None))
         self._heard_push = False
         self._lost_records = 0
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path, clock: Clock) -> AsyncIterator["Port"]:
+    async def open(cls, path: Path, rounds: Rounds) -> AsyncIterator["Port"]:
         try:
             line = await asyncio.to_thread(serial.Serial, str(path), BAUD_RATE, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             advice = OPEN_ADVICE.get(getattr(error, "errno", 0), str(error))
             message = Text("cannot open {path}: {advice}", path=path, advice=advice)
             raise LinkError("gripper_offline", message) from None
-        port = cls(path, line.fileno(), clock)
-        port._listen()
+        port = cls(path, line.fileno(), rounds)
         try:
             yield port
         finally:
             port.tell(Command.STOP_STREAM)
-            port._fail(port._unplugged())
+            port._line.fail(port._unplugged())
             await asyncio.to_thread(line.close)  # waits for the line to drain
 
     @property
@@ -105,8 +102,10 @@ class Port:
 
     async def watch(self) -> None:
         """Raises what ends the port: a LinkError, or a bug in whoever receives its records."""
-        await self._failed.wait()
-        self._check()
+        raise await asyncio.shield(self._line.failure)
+
+    def next_poll_s(self) -> float:
+        return FIRST_POLLS_S if self._line.new else self._rounds.wait_s()
 
     async def request(
         self,
@@ -138,8 +137,7 @@ class Port:
         self._check()
         self._reply = self._loop.create_future()
         timer = self._loop.call_later(wait_s, self._settle, None)
-        if self._next_read:
-            self._listen()
+        self._line.listen()
         self._write(wire)
         try:
             return await self._reply
@@ -155,48 +153,21 @@ class Port:
         with suppress(OSError):
             os.write(self._descriptor, wire)
 
-    def _listen(self) -> None:
-        self._stop_reading()
-        self._loop.add_reader(self._descriptor, self._read)
-
-    def _pause_until_next_read(self) -> None:
-        self._stop_reading()
-        self._next_read = self._loop.call_later(self.timer.wait_s(), self._read)
-
-    def _stop_reading(self) -> None:
-        if self._next_read:
-            self._next_read.cancel()
-            self._next_read = None
-        else:
-            self._loop.remove_reader(self._descriptor)
-
-    def _read(self) -> None:
+    def _read(self) -> bool:
+        """Says whether the next read may wait for a round."""
         try:
             data = os.read(self._descriptor, READ_BYTES)
         except BlockingIOError:
-            data = None
+            return False
         except OSError:
             data = b""
-        if data:
-            self._receive(data, self.clock.now_ns())
-        elif self._next_read:  # only a line that was readable shows an unplug by having nothing
-            self._listen()
-        elif data is not None:
-            self._fail(self._unplugged())
-
-    def _receive(self, data: bytes, arrival_ns: int) -> None:
-        try:
-            frames = self._parser.feed(data)
-            for frame in frames:
-                self._receive_frame(frame, arrival_ns)
-        except Exception as bug:  # the event loop would only log it
-            self._fail(bug)
-            return
+        if not (data or self._line.waiting):  # only a line that was readable shows an unplug so
+            raise self._unplugged()
+        arrival_ns, frames = self.clock.now_ns(), self._parser.feed(data)
+        for frame in frames:
+            self._receive_frame(frame, arrival_ns)
         pushing = bool(frames) and frames[-1].type == FrameType.PUSH
-        if pushing and not self._turn.locked() and len(data) < READ_BYTES // 2:
-            self._pause_until_next_read()
-        elif self._next_read:
-            self._listen()
+        return pushing and not self._turn.locked() and len(data) < READ_BYTES // 2
 
     def _receive_frame(self, frame: Frame, arrival_ns: int) -> None:
         if frame.type == FrameType.PUSH:
@@ -227,16 +198,9 @@ class Port:
         except MalformedError:
             self._lost_records += 1
 
-    def _fail(self, failure: Exception) -> None:
-        if self._failure is None:
-            self._failure = failure
-            self._stop_reading()
-            self._failed.set()
-            self._settle(None)
-
     def _check(self) -> None:
-        if self._failure:
-            raise self._failure
+        if self._line.failure.done():
+            raise self._line.failure.result()
 
     def _unplugged(self) -> LinkError:
         message = Text("the gripper on {path} was unplugged", path=self.path)

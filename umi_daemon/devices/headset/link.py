@@ -1,8 +1,9 @@
 """One headset, for as long as its control connection lasts."""
 
-import asyncio
 import logging
+import socket
 from collections.abc import Mapping
+from contextlib import suppress
 
 from firmware_protocol import headset_messages as wire
 from firmware_protocol.errors import MalformedError
@@ -13,31 +14,28 @@ from umi_daemon.devices.headset.listeners import Listener
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.headset.poses import PoseStream
 from umi_daemon.devices.headset.video import H264Stream
-from umi_daemon.devices.read_interval import ReadTimer
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.samples import Sink
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import HeadsetStatus
 from umi_daemon.model.text import Text
 
-READ_BYTES = 1024 * 1024
 IDLE_NS = 25 * SECOND_NS  # the app sends a heartbeat every 10 s
 # Bytes that keep coming for this long and finish no frame lie behind a damaged length.
 UNFINISHED_NS = 500 * MILLISECOND_NS
 MAX_READ_GAP_NS = 20 * MILLISECOND_NS  # a longer one is the network's pause, and does not count
 
+NAMING = (wire.Connect, wire.Version, wire.Heartbeat)
 NO_VIDEO = Text("no video is coming; the stock app needs an Enterprise headset with camera access")
 
 log = logging.getLogger(__name__)
 
 
-async def read_some(reader: asyncio.StreamReader) -> bytes:
-    """The next bytes, or none once the connection has ended in any way."""
-    try:
-        return await reader.read(READ_BYTES)
-    except OSError:
-        return b""
+def _hang_up(connection: socket.socket) -> None:
+    """Whoever reads the connection then finds its end, and closes it."""
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 class HeadsetLink:
@@ -45,28 +43,32 @@ class HeadsetLink:
         self,
         address: str,
         listener: Listener,
-        writer: asyncio.StreamWriter,
+        connection: socket.socket,
         bindings: Mapping[str, Side],
         sink: Sink,
-        clock: Clock,
+        rounds: Rounds,
     ) -> None:
-        self._clock = clock
+        self._rounds, self._clock = rounds, rounds.clock
         self.address, self.listener = address, listener
         self.serial = self.app_version = ""
         self.closed = False
         self.heard_ns = self._clock.now_ns()
         self.video = H264Stream(WantedVideo(), 0, self.heard_ns)
-        self._writer, self._sink = writer, sink
-        self._video_writer: asyncio.StreamWriter | None = None
+        self._connection, self._sink = connection, sink
+        self._video_connection: socket.socket | None = None
+        self._unsent = b""
         self._parser = FrameParser()
-        self._timer = ReadTimer(clock)
         self._known_commands: set[int] = set(wire.Command)  # and those logged already
         self._malformed = self._unfinished_ns = 0
         self._pose_clock = PoseClock()
         self._poses = PoseStream(self._pose_clock, bindings, sink)
         self._eyes = JpegEyes(self._pose_clock)
 
-    def decode(self, data: bytes, arrival_ns: int) -> list[tuple[wire.FromHeadset, int]]:
+    @property
+    def between_frames(self) -> bool:
+        return self._parser.between_frames
+
+    def decode(self, data: memoryview, arrival_ns: int) -> list[tuple[wire.FromHeadset, int]]:
         """The messages in `data`, each with its stamp. Notes who the headset says it is."""
         messages = []
         for frame in self._frames(data, arrival_ns):
@@ -75,10 +77,10 @@ class HeadsetLink:
             except MalformedError:
                 self._malformed += 1
                 continue
-            if isinstance(message, wire.Connect | wire.Version | wire.Heartbeat):
+            if isinstance(message, NAMING):
                 self.serial = message.serial
-            if isinstance(message, wire.Version):
-                self.app_version = message.app_version
+                if isinstance(message, wire.Version):
+                    self.app_version = message.app_version
             if message:
                 messages.append((message, frame.stamp))
             elif frame.cmd not in self._known_commands:
@@ -96,11 +98,6 @@ class HeadsetLink:
                 self._stop_video()  # an app that sends pictures unasked needs no H.264
                 self._sink(self._eyes.receive(message, self.video.wanted, arrival_ns))
 
-    async def pause(self) -> None:
-        """Leaves the connection unread until the next read, unless more is on its way."""
-        if self._parser.between_frames:
-            await self._timer.pause(self._writer.transport)
-
     def want_video(self, wanted: WantedVideo) -> None:
         if wanted != self.video.wanted:
             self._stop_video()
@@ -115,24 +112,28 @@ class HeadsetLink:
             self._drop_video_connection()
             self._send(request)
 
-    async def read_video(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def read_video(self, connection: socket.socket) -> None:
         """The app redials a broken video connection, so the newest is the one."""
         self._drop_video_connection()
-        self._video_writer, parser = writer, RecordParser()
-        while not parser.broken and (data := await read_some(reader)):
-            if self._video_writer is not writer:
-                return
-            arrival_ns = self._clock.now_ns()
-            for record in parser.feed(data):
-                self._receive_video(record, arrival_ns)
-        self._malformed += parser.broken
-        if self._video_writer is writer:
+        self._video_connection, parser = connection, RecordParser()
+
+        def take(data: memoryview, arrival_ns: int) -> bool:
+            if self._video_connection is connection:
+                for record in parser.feed(bytes(data)):
+                    self._receive_video(record, arrival_ns)
+                if parser.broken:
+                    self._malformed += 1
+                    self._drop_video_connection()
+            return False  # it has no stamps
+
+        await self._rounds.receive(connection, take)
+        if self._video_connection is connection:
             self._drop_video_connection()
 
     def close(self) -> None:
         self._stop_video()
         self.closed = True
-        self._writer.transport.abort()
+        _hang_up(self._connection)
 
     def status(self, now_ns: int) -> HeadsetStatus:
         jpeg, h264 = self._eyes.meters, self.video.meters
@@ -152,7 +153,7 @@ class HeadsetLink:
             problem=self._poses.problem(now_ns) or (NO_VIDEO if no_video else ""),
         )
 
-    def _frames(self, data: bytes, arrival_ns: int) -> list[Frame]:
+    def _frames(self, data: memoryview, arrival_ns: int) -> list[Frame]:
         self._unfinished_ns += min(arrival_ns - self.heard_ns, MAX_READ_GAP_NS)
         self.heard_ns = arrival_ns
         frames = self._parser.feed(data)
@@ -181,11 +182,19 @@ class HeadsetLink:
 
     def _drop_video_connection(self) -> None:
         self.video.interrupt()
-        if self._video_writer:
-            self._video_writer.transport.abort()
-            self._video_writer = None
+        if self._video_connection:
+            _hang_up(self._video_connection)
+            self._video_connection = None
 
     def _send(self, message: wire.FromHost) -> None:
-        # Nothing is queued for an app that never reads: all that we say is said again.
-        if not (self._writer.is_closing() or self._writer.transport.get_write_buffer_size()):
-            self._writer.write(message.frame(int(self._clock.wall_s())).encode(TO_HEADSET))
+        # Only one message waits for an app that never reads: all that we say is said again.
+        if self._flush():
+            self._unsent = message.frame(int(self._clock.wall_s())).encode(TO_HEADSET)
+            self._flush()
+
+    def _flush(self) -> bool:
+        """Says whether nothing is left to send. A broken connection shows when it is read."""
+        if self._unsent:
+            with suppress(OSError):
+                self._unsent = self._unsent[self._connection.send(self._unsent) :]
+        return not self._unsent

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from umi_daemon.devices.headset.cable import CABLE_ADDRESSES, IP_FREEBIND, came_by_cable
@@ -14,7 +14,7 @@ from umi_daemon.model.errors import ConflictError
 EVERY_ADDRESS = "0.0.0.0"
 RETRY_S = 0.25
 
-Handler = Callable[[str, asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+Handler = Callable[[str, socket.socket], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,6 @@ async def keep_accepting(listener: socket.socket, handle: Handler, cable_only: b
 
 
 async def _serve(connection: socket.socket, peer: str, handle: Handler) -> None:
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a probe must not wait
-    reader, writer = await asyncio.open_connection(sock=connection)
-    with closing(writer):
-        await handle(peer, reader, writer)
+    with connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a probe must not wait
+        await handle(peer, connection)

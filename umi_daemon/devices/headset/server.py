@@ -9,6 +9,7 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from functools import partial
@@ -17,15 +18,15 @@ from ipaddress import IPv4Address
 from umi_daemon.devices.headset.announce import keep_announcing
 from umi_daemon.devices.headset.cable import interfaces_by_address
 from umi_daemon.devices.headset.eyes import WantedVideo
-from umi_daemon.devices.headset.link import HeadsetLink, read_some
+from umi_daemon.devices.headset.link import HeadsetLink
 from umi_daemon.devices.headset.listeners import (
     EVERY_ADDRESS,
     Listener,
     keep_accepting,
     open_listeners,
 )
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.base import SECOND_NS
-from umi_daemon.model.clock import Clock
 from umi_daemon.model.config import HeadsetConfig
 from umi_daemon.model.samples import Fault, Sink, VideoPacket
 from umi_daemon.model.slots import Side, Size
@@ -46,8 +47,8 @@ log = logging.getLogger(__name__)
 
 
 class HeadsetServer:
-    def __init__(self, config: HeadsetConfig, sink: Sink, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, config: HeadsetConfig, sink: Sink, rounds: Rounds) -> None:
+        self._rounds, self._clock = rounds, rounds.clock
         self.port = config.port  # the real one, once listening
         self._config, self._sink = config, sink
         self._listeners: list[Listener] = []
@@ -143,33 +144,30 @@ class HeadsetServer:
         return list(self._link.video.preroll) if self._link else []
 
     async def _serve_control(
-        self,
-        listener: Listener,
-        address: str,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
+        self, listener: Listener, address: str, connection: socket.socket
     ) -> None:
-        link = HeadsetLink(address, listener, writer, self._bindings, self._sink, self._clock)
+        link = HeadsetLink(address, listener, connection, self._bindings, self._sink, self._rounds)
         self._waiting.append(link)
         if len(self._waiting) > MAX_WAITING:
             self._drop(self._waiting[0])
         with closing(link):
-            while (data := await read_some(reader)) and not link.closed:
-                arrival_ns = self._clock.now_ns()
-                messages = link.decode(data, arrival_ns)
-                if messages and link is not self._link:
-                    self._admit(link)
-                if link is self._link:
-                    for message, stamp_ms in messages:
-                        link.receive(message, stamp_ms, arrival_ns)
-                    await link.pause()
+            await self._rounds.receive(connection, partial(self._take, link))
         self._drop(link)
 
-    async def _serve_video(
-        self, address: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    def _take(self, link: HeadsetLink, data: memoryview, arrival_ns: int) -> bool:
+        """Says whether the next read may wait for a round."""
+        messages = [] if link.closed else link.decode(data, arrival_ns)
+        if messages and link is not self._link:
+            self._admit(link)
+        if link is not self._link:
+            return False
+        for message, stamp_ms in messages:
+            link.receive(message, stamp_ms, arrival_ns)
+        return link.between_frames
+
+    async def _serve_video(self, address: str, connection: socket.socket) -> None:
         if self._link and self._link.video.requested and self._link.address == address:
-            await self._link.read_video(reader, writer)
+            await self._link.read_video(connection)
 
     def _admit(self, newcomer: HeadsetLink) -> None:
         current = self._link
