@@ -16,6 +16,7 @@ _HEAD, _TAIL = b"\xaa", b"\x55"
 _MAX_FRAME_BYTES = 2304
 _HEADER = struct.Struct("<BBBBH")
 _CRC_BYTES = 2
+_ESCAPE = 0x7D
 _ESCAPED = re.compile(rb"\x7d(.)", re.DOTALL)
 
 
@@ -56,8 +57,12 @@ class Frame(NamedTuple):
         raise ValueError(f"a payload of {len(self.payload)} bytes does not fit in a frame")
 
 
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return (escape[1][0] ^ 0x20).to_bytes()
+
+
 def _decode(stuffed: bytes) -> Frame | None:
-    body = _ESCAPED.sub(lambda escape: bytes([escape[1][0] ^ 0x20]), stuffed)
+    body = _ESCAPED.sub(_unescaped, stuffed) if _ESCAPE in stuffed else stuffed
     if len(body) < _HEADER.size + _CRC_BYTES or len(stuffed) + 2 > _MAX_FRAME_BYTES:
         return None
     addr, seq, kind, cmd, length = _HEADER.unpack_from(body)
@@ -88,5 +93,6 @@ class FrameParser:
                 frames.append(frame)
             else:
                 self.damaged += 1
-            self.damaged += outside.count(_TAIL)
+            if outside:
+                self.damaged += outside.count(_TAIL)
         return frames

@@ -24,6 +24,8 @@ FISHEYE_SIZES = ((640, 480), (1920, 1080))  # the pictures that a lens record ca
 CYCLE_WRAP_NS = 2**32 * 1000 // 250
 MICROSECOND_WRAP_NS = 2**32 * 1000
 
+_M_S2, _RAD_S, _TESLA = 0.00980665, math.radians(0.01), 1e-8  # one count of the IMU
+
 Vector = tuple[float, float, float]
 
 
@@ -235,27 +237,18 @@ class Imu(Packed):
     temperature: int
     seq: int
 
-    @property
-    def acceleration_m_s2(self) -> Vector | None:
-        counts = (self.accel_x, self.accel_y, self.accel_z)
-        return self._scaled(ImuValid.ACCELERATION, counts, 0.00980665)
-
-    @property
-    def angular_velocity_rad_s(self) -> Vector | None:
-        counts = (self.gyro_x, self.gyro_y, self.gyro_z)
-        return self._scaled(ImuValid.ANGULAR_VELOCITY, counts, math.radians(0.01))
-
-    @property
-    def magnetic_field_t(self) -> Vector | None:
-        return self._scaled(ImuValid.MAGNETIC_FIELD, (self.mag_x, self.mag_y, self.mag_z), 1e-8)
-
-    @property
-    def temperature_c(self) -> float | None:
-        return self.temperature / 100 if self.valid_flag & ImuValid.TEMPERATURE else None
-
-    def _scaled(self, sensor: int, counts: Vector, unit: float) -> Vector | None:
-        x, y, z = counts
-        return (x * unit, y * unit, z * unit) if self.valid_flag & sensor else None
+    def in_si_units(self) -> tuple[Vector | None, Vector | None, Vector | None, float | None]:
+        """Acceleration, angular velocity, magnetic field and degrees Celsius, each if valid."""
+        valid, g, turn, field = self.valid_flag, _M_S2, _RAD_S, _TESLA
+        acceleration = (self.accel_x * g, self.accel_y * g, self.accel_z * g)
+        angular_velocity = (self.gyro_x * turn, self.gyro_y * turn, self.gyro_z * turn)
+        magnetic_field = (self.mag_x * field, self.mag_y * field, self.mag_z * field)
+        return (
+            acceleration if valid & ImuValid.ACCELERATION else None,
+            angular_velocity if valid & ImuValid.ANGULAR_VELOCITY else None,
+            magnetic_field if valid & ImuValid.MAGNETIC_FIELD else None,
+            self.temperature / 100 if valid & ImuValid.TEMPERATURE else None,
+        )
 
 
 @dataclass

@@ -79,7 +79,7 @@ class TimeEcho:
         return Frame(Command.TO_HOST_FUNCTION, stamp, _TIME_TEST.encode())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tracker:
     serial: str
     pose: Pose | None  # None if invalid
@@ -87,7 +87,7 @@ class Tracker:
     stamp_ns: int | None = None  # its own, if it has one
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TrackingReport:
     stamp_ns: int
     head: Pose | None  # None if absent or invalid
@@ -105,7 +105,7 @@ class TrackingReport:
         return Frame(Command.TO_HOST_FUNCTION, stamp, _envelope("Tracking", _dumps(value)))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class EyeImage:
     device_id: str
     eye: int  # 0 left, 1 right
@@ -216,12 +216,10 @@ def _envelope(name: str, value: str) -> bytes:
 
 
 def _open_envelope(payload: bytes) -> tuple[str, str]:
-    match _loads(payload):
-        case {"functionName": str(name), "value": str(value)}:
-            return name, value
-        case {"functionName": str(name)}:
-            return name, ""
-    raise MalformedError("a function without a name")
+    fields = _loads(payload)
+    if not (isinstance(fields, dict) and isinstance(name := fields.get("functionName"), str)):
+        raise MalformedError("a function without a name")
+    return name, value if isinstance(value := fields.get("value"), str) else ""
 
 
 def _video_request(stamp: int, value: dict[str, int]) -> Frame:
@@ -243,48 +241,40 @@ def _joint(tracker: Tracker) -> dict[str, object]:
     return {key: value for key, value in joint.items() if value is not None}
 
 
-def _integer(fields: object, key: str) -> int | None:
-    value = fields.get(key) if isinstance(fields, dict) else None
+def _integer(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**63 else None
 
 
 def _tracking_report(fields: object) -> TrackingReport:
-    stamp_ns = _integer(fields, "timeStampNs")
-    if stamp_ns is None or not isinstance(fields, dict):
+    if not isinstance(fields, dict) or (stamp_ns := _integer(fields.get("timeStampNs"))) is None:
         raise MalformedError("tracking without timeStampNs")
-    unread: list[str] = []
+    report = TrackingReport(stamp_ns, None)
+    head, motion = fields.get("Head"), fields.get("Motion")
+    if isinstance(head, dict) and isinstance(text := head.get("pose"), str):
+        report.head = None if _integer(head.get("status")) == 0 else _read_pose(text, report)
+    if isinstance(motion, dict) and isinstance(joints := motion.get("joints"), list):
+        trackers: dict[str, Tracker] = {}
+        # The app never shortens its array: entries beyond `len` are left over from earlier.
+        for joint in joints[: _integer(motion.get("len"))][:MAX_TRACKERS]:
+            if not isinstance(joint, dict):
+                continue
+            serial, text = joint.get("sn"), joint.get("p")
+            if isinstance(serial, str) and isinstance(text, str) and _is_serial(serial):
+                own_ns = _integer(joint.get("timeStampNs")) or _integer(motion.get("timeStampNs"))
+                pose, confidence = _read_pose(text, report), _integer(joint.get("confidence"))
+                trackers.setdefault(serial, Tracker(serial, pose, confidence, own_ns))
+        report.trackers = tuple(trackers.values())
+    return report
 
-    def read(text: str) -> Pose | None:
-        if (pose := parse_pose(text)) is None:
-            unread.append(text)
-        return pose
 
-    head = None
-    match fields.get("Head"):
-        case {"pose": str(text)} as entry if _integer(entry, "status") != 0:
-            head = read(text)
-    trackers: dict[str, Tracker] = {}
-    motion = fields.get("Motion")
-    for joint in _current_joints(motion):
-        match joint:
-            case {"sn": str(serial), "p": str(text)} if _is_serial(serial):
-                own_ns = _integer(joint, "timeStampNs") or _integer(motion, "timeStampNs")
-                tracker = Tracker(serial, read(text), _integer(joint, "confidence"), own_ns)
-                trackers.setdefault(serial, tracker)
-    ambiguous = any(map(has_decimal_commas, unread))
-    return TrackingReport(stamp_ns, head, tuple(trackers.values()), ambiguous)
+def _read_pose(text: str, report: TrackingReport) -> Pose | None:
+    if (pose := parse_pose(text)) is None and has_decimal_commas(text):
+        report.ambiguous_commas = True
+    return pose
 
 
 def _is_serial(text: str) -> bool:
     return 0 < len(text) <= MAX_NAME_CHARACTERS and text.isprintable()
-
-
-def _current_joints(motion: object) -> list[object]:
-    """The app never shortens its array: entries beyond `len` are left over from earlier."""
-    match motion:
-        case {"joints": list(joints)}:
-            return joints[: _integer(motion, "len")][:MAX_TRACKERS]
-    return []
 
 
 def _eye_image(payload: bytes) -> EyeImage:

@@ -73,12 +73,13 @@ def test_each_reference_payload_is_decoded_and_encoded(name):
 def test_imu_counts_become_si_units_unless_their_sensor_is_invalid():
     expected = FRAMES["imu_data"]["decoded"]
     imu = messages.Imu.decode(frame_of(FRAMES["imu_data"]).payload)
-    assert imu.acceleration_m_s2 == pytest.approx(expected["accel_mps2"])
-    assert imu.angular_velocity_rad_s == pytest.approx(expected["gyro_radps"])
-    assert [1e6 * tesla for tesla in imu.magnetic_field_t] == pytest.approx(expected["mag_ut"])
-    assert imu.temperature_c == pytest.approx(expected["temperature_c"])
+    acceleration, angular_velocity, magnetic_field, temperature_c = imu.in_si_units()
+    assert acceleration == pytest.approx(expected["accel_mps2"])
+    assert angular_velocity == pytest.approx(expected["gyro_radps"])
+    assert [1e6 * tesla for tesla in magnetic_field] == pytest.approx(expected["mag_ut"])
+    assert temperature_c == pytest.approx(expected["temperature_c"])
     imu.valid_flag = messages.ImuValid.ANGULAR_VELOCITY
-    assert (imu.acceleration_m_s2, imu.magnetic_field_t, imu.temperature_c) == (None, None, None)
+    assert imu.in_si_units() == (None, angular_velocity, None, None)
 
 
 @pytest.mark.parametrize("name", [name for name in FRAMES if FRAMES[name]["type"] == 2])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.support.cameras import noise_jpeg
-from umi_daemon.imaging.jpeg import find_defect, normalised, picture_size
+from umi_daemon.imaging.jpeg import FrameCheck, find_defect, normalised, picture_size
 from umi_daemon.model.samples import Defect
 
 SIZE = (64, 48)
@@ -82,6 +82,15 @@ def test_the_size_is_checked_only_when_one_is_expected():
 def test_repair_never_changes_the_verdict_on_a_damaged_header(at, damage):
     jpeg = BARE[:at] + damage + BARE[at + len(damage) :]
     assert picture_size(normalised(jpeg)) == picture_size(jpeg)
+
+
+@pytest.mark.parametrize("whole", QUIRKS.values(), ids=QUIRKS)
+def test_a_remembered_header_hides_no_damage_to_the_next_frame(whole):
+    check = FrameCheck()
+    for at in range(min(len(whole), 1000)):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]):
+            assert check.find_defect(whole, SIZE) is None
+            assert check.find_defect(damaged, SIZE) is find_defect(damaged, SIZE)
 
 
 @pytest.mark.samples

@@ -6,10 +6,12 @@ from umi_daemon.model.envelope import Envelope as Envelope
 
 def following(last_ns: int, step_ns: int, estimate_ns: int, arrival_ns: int) -> int:
     """The capture time of a sample that its own clock puts `step_ns` after the last one."""
-    if 0 < step_ns < SECOND_NS:
-        # Spread a correction over some samples: bunched up, they would look like a jump.
-        estimate_ns = max(estimate_ns, last_ns + step_ns * 3 // 4)
-    return max(min(estimate_ns, arrival_ns), last_ns + 1)
+    # Spread a correction over some samples: bunched up, they would look like a jump.
+    if 0 < step_ns < SECOND_NS and estimate_ns < (soonest_ns := last_ns + step_ns * 3 // 4):
+        estimate_ns = soonest_ns
+    if estimate_ns > arrival_ns:
+        estimate_ns = arrival_ns
+    return estimate_ns if estimate_ns > last_ns else last_ns + 1
 
 
 class CaptureTimes:
@@ -36,5 +38,5 @@ class DeviceClock:
         self._times = CaptureTimes()
 
     def to_host(self, device_ns: int, arrival_ns: int) -> int:
-        self._envelope.observe(device_ns, arrival_ns)
-        return self._times.place(device_ns, self._envelope.estimate(device_ns), arrival_ns)
+        estimate_ns = self._envelope.observe(device_ns, arrival_ns)
+        return self._times.place(device_ns, estimate_ns, arrival_ns)

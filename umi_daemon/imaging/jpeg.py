@@ -9,6 +9,8 @@
 
 import re
 import struct
+from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple
 
 from umi_daemon.model.samples import Defect
@@ -39,8 +41,8 @@ STANDARD_TABLES = bytes.fromhex(
     "c2c3c4c5c6c7c8c9cad2d3d4d5d6d7d8d9dae2e3e4e5e6e7e8e9eaf2f3f4f5f6f7f8f9fa"
 )
 
-_segment_at = struct.Struct(">BBH").unpack_from
-_height_and_width_at = struct.Struct(">5xHH").unpack_from
+_segment = struct.Struct(">BBH")
+_frame_start = struct.Struct(">5xHH")
 
 
 class _Header(NamedTuple):
@@ -49,14 +51,34 @@ class _Header(NamedTuple):
     strays: list[tuple[int, int]]  # the bytes between segments
     scan_header_at: int
     scan_at: int
+    read: list[slice]  # the bytes on which all this rests
+
+
+class FrameCheck:
+    """Checks one camera's frames. Their headers are mostly alike, and then not walked again."""
+
+    def __init__(self) -> None:
+        self._header: _Header | None = None
+        self._pick: Callable[[bytes], object] = len
+        self._picked: object = None
+
+    def find_defect(self, jpeg: bytes, size: Size | None) -> Defect | None:
+        header = self._header
+        if self._pick(jpeg) != self._picked and (header := _read_header(jpeg)):
+            self._header, self._pick = header, itemgetter(*header.read)
+            self._picked = self._pick(jpeg)
+        return _defect(jpeg, header, size)
 
 
 def find_defect(jpeg: bytes, size: Size | None) -> Defect | None:
-    """Takes a few microseconds: any end marker will do, so it is sought from the back."""
-    header = _read_header(jpeg)
+    return _defect(jpeg, _read_header(jpeg), size)
+
+
+def _defect(jpeg: bytes, header: _Header | None, size: Size | None) -> Defect | None:
+    """Any end marker will do, so it is sought from the back."""
     if header is None or jpeg.rfind(END_OF_IMAGE, header.scan_at) <= header.scan_at:
         return Defect.INCOMPLETE
-    return None if size in (None, header.size) else Defect.WRONG_SIZE
+    return None if size is None or size == header.size else Defect.WRONG_SIZE
 
 
 def picture_size(jpeg: bytes) -> Size | None:
@@ -86,25 +108,30 @@ def _read_header(jpeg: bytes) -> _Header | None:
     if not jpeg.startswith(START_OF_IMAGE):
         return None
     at, width, height, has_tables, strays = len(START_OF_IMAGE), 0, 0, False, []
+    read = [slice(at)]
     try:
         for _ in range(MAX_SEGMENTS):
-            lead, marker, length = _segment_at(jpeg, at)
+            lead, marker, length = _segment.unpack_from(jpeg, at)
             if lead != FILL or marker in (0, FILL):
                 found = MARKER.search(jpeg, at, at + MAX_STRAY_BYTES)
                 if found is None:
                     break
                 strays.append((at, found.start()))
+                read.append(slice(at, found.start()))
                 at = found.start()
                 continue
             if marker in NO_SEGMENT:
                 break
             following = at + 2 + length
+            read.append(
+                slice(at, at + (_frame_start if marker in START_OF_FRAME else _segment).size)
+            )
             if marker == START_OF_SCAN and width and height:
-                return _Header((width, height), has_tables, strays, at, following)
+                return _Header((width, height), has_tables, strays, at, following, read)
             if marker == HUFFMAN_TABLES:
                 has_tables = True
             elif marker in START_OF_FRAME:
-                height, width = _height_and_width_at(jpeg, at)
+                height, width = _frame_start.unpack_from(jpeg, at)
             at = following
     except struct.error:
         pass  # cut inside the header

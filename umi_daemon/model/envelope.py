@@ -41,12 +41,17 @@ def _drift(points: Sequence[_Point]) -> float:
     if len(points) < DRIFT_NEEDS_S:
         return 0.0
     hull: list[_Point] = []
+    slopes: list[float] = []  # from each point of the hull to the next
     for point in points:
-        while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], point):
-            hull.pop()
+        while hull:
+            slope = _slope(hull[-1], point)
+            if not slopes or slopes[-1] < slope:
+                slopes.append(slope)
+                break
+            del hull[-1], slopes[-1]
         hull.append(point)
     middle_ns = (points[0].device_ns + points[-1].device_ns) // 2
-    slope = next(_slope(a, b) for a, b in zip(hull, hull[1:]) if b.device_ns >= middle_ns)
+    slope = next(slope for slope, end in zip(slopes, hull[1:]) if end.device_ns >= middle_ns)
     return slope if abs(slope) <= MAX_DRIFT else 0.0
 
 
@@ -63,27 +68,29 @@ class Envelope:
 
     def estimate(self, device_ns: int) -> int:
         """When a sample with this stamp would arrive, at the earliest."""
-        drifted_ns = round(self._drift * (device_ns - self._anchor.device_ns))
-        return device_ns + self._anchor.offset_ns + drifted_ns
+        anchor = self._anchor
+        return device_ns + anchor.offset_ns + round(self._drift * (device_ns - anchor.device_ns))
 
-    def observe(self, device_ns: int, arrival_ns: int) -> None:
-        if device_ns == self.newest_ns:
-            return
-        point = _Point(device_ns, arrival_ns - device_ns)
-        went_back = self.newest_ns is None or device_ns < self.newest_ns
-        self.newest_ns = device_ns
-        if went_back or self._lateness(point) < -STEP_NS:
+    def observe(self, device_ns: int, arrival_ns: int) -> int:
+        """Returns the `estimate` for this stamp, now that it is known."""
+        estimate_ns, newest_ns = self.estimate(device_ns), self.newest_ns
+        if device_ns == newest_ns:
+            return estimate_ns
+        self.newest_ns, offset_ns = device_ns, arrival_ns - device_ns
+        if newest_ns is None or device_ns < newest_ns or estimate_ns - arrival_ns > STEP_NS:
             self._restart([])
-            self._anchor = point
+            self._anchor = _Point(device_ns, offset_ns)
         elif arrival_ns < self._second_ends_ns:
-            if point.offset_ns < self._candidate.offset_ns:
-                self._candidate = point
-            if self._lateness(point) < 0:
-                self._anchor = point
-            return
+            if offset_ns < self._candidate.offset_ns:
+                self._candidate = _Point(device_ns, offset_ns)
+            if arrival_ns >= estimate_ns:
+                return estimate_ns
+            self._anchor = _Point(device_ns, offset_ns)
+            return arrival_ns
         else:
-            self._finish_second(point)
-        self._candidate, self._second_ends_ns = point, arrival_ns + SECOND_NS
+            self._finish_second(_Point(device_ns, offset_ns))
+        self._candidate, self._second_ends_ns = _Point(device_ns, offset_ns), arrival_ns + SECOND_NS
+        return self.estimate(device_ns)
 
     def _finish_second(self, newest: _Point) -> None:
         self._quickest.append(self._candidate)
@@ -91,8 +98,12 @@ class Envelope:
         late = [self._lateness(point) for point in recent]
         if min(late) > STEP_NS and max(late) - min(late) < LEVEL_NS:
             self._restart(recent)
-        self._drift = _drift(self._quickest)
-        self._anchor = min([*self._quickest, newest], key=self._lateness)
+        self._drift = drift = _drift(self._quickest)
+        now_ns, offset_ns = newest
+        self._anchor = min(
+            [*self._quickest, newest],
+            key=lambda point: point.offset_ns - offset_ns - drift * (point.device_ns - now_ns),
+        )
 
     def _restart(self, kept: list[_Point]) -> None:
         self.restarts += 1

@@ -34,6 +34,9 @@ class Pace:
         """Counts a frame. Returns the slow stretch that it ends, if any."""
         took_ns = 0 if self._last_ns is None else time_ns - self._last_ns
         self._last_ns = time_ns
+        if took_ns <= self._allowed_ns and not self._peak_ns:  # in time, with no lag to make up
+            self._since_ns = self._peak_at_ns = time_ns
+            return None
         self._pause_ns = max(self._pause_ns, took_ns)
         self._lag_ns += took_ns - self._allowed_ns
         if self._lag_ns > self._peak_ns:

@@ -17,16 +17,16 @@ def test_stamps_and_numbers_run_on_across_their_wraps(wrap_ns, batch_ms):
     for n in range(4000):
         true_ns, stamp_ns = S + n * 10 * MS, (wrap_ns - 3 * S + n * 10 * MS) % wrap_ns
         arrival_ns = true_ns + -true_ns % (batch_ms * MS)
-        timing = clock.place(stamp_ns // 1000, (65_000 + n) % 2**16, arrival_ns)
-        assert timing["capture_ns"] == pytest.approx(true_ns, abs=10_000)
-        assert timing["sequence"] == 65_000 + n
+        capture_ns = clock.place(stamp_ns // 1000, (65_000 + n) % 2**16, arrival_ns)
+        assert capture_ns == pytest.approx(true_ns, abs=10_000)
+        assert clock.sequence == 65_000 + n
 
 
 @pytest.mark.parametrize(("stamp_us", "after_ns"), [(1000, 2 * S), (5_820_131, 18 * S)])
 def test_a_reboot_or_a_silence_longer_than_a_wrap_starts_the_clock_afresh(stamp_us, after_ns):
     clock = SensorClock()
     clock.place(5_000_000, 0, S)
-    assert clock.place(stamp_us, 1, S + after_ns)["capture_ns"] == S + after_ns
+    assert clock.place(stamp_us, 1, S + after_ns) == S + after_ns
 
 
 def test_a_repeated_sample_is_dropped():

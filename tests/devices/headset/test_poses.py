@@ -172,6 +172,15 @@ def test_head_and_trackers_jumping_together_is_one_recentre(origin, confidence):
     assert wearer.recentres == 1
 
 
+def test_a_recentre_that_is_read_late_is_dated_to_the_pose_that_jumped():
+    wearer = Wearer().play(1)
+    jumped_ns = wearer.now_ns + 10 * MS
+    wearer.now_ns = jumped_ns + 20 * MS
+    wearer.send(TrackingReport(EPOCH_NS + jumped_ns, at(0.5)))
+    (fault,) = [sample for sample in wearer.samples if isinstance(sample, Fault)]
+    assert (fault.capture_ns, fault.arrival_ns) == (jumped_ns, wearer.now_ns)
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from umi_daemon.devices.cameras.controls import ReadBack
 from umi_daemon.devices.clock import DeviceClock
 from umi_daemon.devices.rates import RateMeter
-from umi_daemon.imaging.jpeg import find_defect, picture_size
+from umi_daemon.imaging.jpeg import FrameCheck, picture_size
 from umi_daemon.model.base import SECOND_NS
 from umi_daemon.model.camera_settings import Setting
 from umi_daemon.model.errors import UmiError
@@ -48,6 +48,7 @@ class Feed:
         self._sink = sink
         self._size = format.size
         self._offered: Size | None = None
+        self._check = FrameCheck()
         self._rate = RateMeter()
         self._pace = Pace(format.fps)
         self._disconnects = 0
@@ -73,7 +74,7 @@ class Feed:
         frame = self._newest = CameraFrame(
             slot=self.slot,
             jpeg=jpeg,
-            defect=Defect.INCOMPLETE if damaged else find_defect(jpeg, self._size),
+            defect=Defect.INCOMPLETE if damaged else self._check.find_defect(jpeg, self._size),
             capture_ns=capture_ns,
             arrival_ns=arrival_ns,
             device_ns=device_ns,

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import TypedDict
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command, KeyState
@@ -37,51 +36,41 @@ SENSOR_FAULTS = {
 }
 
 
-class SampleTimes(TypedDict):
-    capture_ns: int
-    arrival_ns: int
-    sequence: int
-    device_ns: int
-
-
 class SensorClock:
     """Unwraps one sensor's stamps and numbers. Where stamps wrap depends on the firmware."""
 
     def __init__(self) -> None:
         self.rate = RateMeter()
         self._clock = DeviceClock()
-        self._last: SampleTimes | None = None
-        self._stamp_ns = 0
+        self.sequence = self.device_ns = 0  # of the last sample
+        self._stamp_ns: int | None = None
+        self._arrival_ns = 0
 
-    def place(self, timestamp_us: int, seq: int, arrival_ns: int) -> SampleTimes | None:
-        """None for a repeat: the gripper may send faster than it samples."""
+    def place(self, timestamp_us: int, seq: int, arrival_ns: int) -> int | None:
+        """The capture time, or None for a repeat: the gripper may send faster than it samples."""
         stamp_ns = device_ns = timestamp_us * 1000
-        if last := self._last:
+        if self._stamp_ns is not None:
             if stamp_ns == self._stamp_ns:
                 return None
-            seq = last["sequence"] + (seq - last["sequence"]) % SEQUENCE_WRAP
-            if step_ns := self._step(stamp_ns, arrival_ns - last["arrival_ns"]):
-                device_ns = last["device_ns"] + step_ns
+            seq = self.sequence + (seq - self.sequence) % SEQUENCE_WRAP
+            if step_ns := _unwrapped(stamp_ns - self._stamp_ns, arrival_ns - self._arrival_ns):
+                device_ns = self.device_ns + step_ns
             else:
                 self._clock = DeviceClock()
         self.rate.tick(arrival_ns)
-        self._stamp_ns = stamp_ns
-        self._last = SampleTimes(
-            capture_ns=self._clock.to_host(device_ns, arrival_ns),
-            arrival_ns=arrival_ns,
-            sequence=seq,
-            device_ns=device_ns,
-        )
-        return self._last
+        self.sequence, self.device_ns = seq, device_ns
+        self._stamp_ns, self._arrival_ns = stamp_ns, arrival_ns
+        return self._clock.to_host(device_ns, arrival_ns)
 
-    def _step(self, stamp_ns: int, elapsed_ns: int) -> int | None:
-        """None after a reboot, or a silence in which a whole wrap could hide."""
-        if elapsed_ns > wire.CYCLE_WRAP_NS // 2:
-            return None
-        if (step_ns := stamp_ns - self._stamp_ns) > 0:
-            return step_ns
-        steps = (step_ns + wrap_ns for wrap_ns in (wire.CYCLE_WRAP_NS, wire.MICROSECOND_WRAP_NS))
-        return next((step for step in steps if 0 < step <= elapsed_ns + WRAP_SLACK_NS), None)
+
+def _unwrapped(step_ns: int, elapsed_ns: int) -> int | None:
+    """None after a reboot, or a silence in which a whole wrap could hide."""
+    if elapsed_ns > wire.CYCLE_WRAP_NS // 2:
+        return None
+    if step_ns > 0:
+        return step_ns
+    steps = (step_ns + wrap_ns for wrap_ns in (wire.CYCLE_WRAP_NS, wire.MICROSECOND_WRAP_NS))
+    return next((step for step in steps if 0 < step <= elapsed_ns + WRAP_SLACK_NS), None)
 
 
 class Buttons:
@@ -137,30 +126,39 @@ class GripperStream:
                 self._receive_error(wire.SensorError.decode(payload), arrival_ns)
 
     def _receive_encoder(self, record: wire.Encoder, arrival_ns: int) -> None:
-        if timing := self.encoder.place(record.timestamp_us, record.seq, arrival_ns):
-            sample = EncoderSample(
-                side=self._side,
-                angle_rad=record.position_rad,
-                velocity_rad_s=record.velocity_rad_s,
-                ok=record.status == 0 and math.isfinite(record.position_rad),
-                **timing,
-            )
-            if sample.ok:
-                self._last_good = sample
-                self.stops.add(sample.angle_rad)
-            self._sink(sample)
+        if (capture_ns := self.encoder.place(record.timestamp_us, record.seq, arrival_ns)) is None:
+            return
+        sample = EncoderSample(
+            capture_ns=capture_ns,
+            arrival_ns=arrival_ns,
+            sequence=self.encoder.sequence,
+            device_ns=self.encoder.device_ns,
+            side=self._side,
+            angle_rad=record.position_rad,
+            velocity_rad_s=record.velocity_rad_s,
+            ok=record.status == 0 and math.isfinite(record.position_rad),
+        )
+        if sample.ok:
+            self._last_good = sample
+            self.stops.add(sample.angle_rad)
+        self._sink(sample)
 
     def _receive_imu(self, record: wire.Imu, arrival_ns: int) -> None:
-        if timing := self.imu.place(record.timestamp_us, record.seq, arrival_ns):
-            sample = ImuSample(
-                side=self._side,
-                acceleration_m_s2=record.acceleration_m_s2,
-                angular_velocity_rad_s=record.angular_velocity_rad_s,
-                magnetic_field_t=record.magnetic_field_t,
-                temperature_c=record.temperature_c,
-                **timing,
-            )
-            self._sink(sample)
+        if (capture_ns := self.imu.place(record.timestamp_us, record.seq, arrival_ns)) is None:
+            return
+        acceleration, angular_velocity, magnetic_field, temperature_c = record.in_si_units()
+        sample = ImuSample(
+            capture_ns=capture_ns,
+            arrival_ns=arrival_ns,
+            sequence=self.imu.sequence,
+            device_ns=self.imu.device_ns,
+            side=self._side,
+            acceleration_m_s2=acceleration,
+            angular_velocity_rad_s=angular_velocity,
+            magnetic_field_t=magnetic_field,
+            temperature_c=temperature_c,
+        )
+        self._sink(sample)
 
     def _receive_error(self, record: wire.SensorError, arrival_ns: int) -> None:
         if record.error_code == 0:

@@ -12,7 +12,7 @@ from firmware_protocol.headset_messages import EyeImage
 from umi_daemon.devices.clock import CaptureTimes, Envelope
 from umi_daemon.devices.headset.pose_clock import PoseClock
 from umi_daemon.devices.rates import RateMeter
-from umi_daemon.imaging.jpeg import find_defect
+from umi_daemon.imaging.jpeg import FrameCheck
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.pace import Pace
 from umi_daemon.model.samples import CameraFrame, Defect
@@ -68,20 +68,22 @@ class JpegEyes:
         self.meters: dict[str, EyeMeter] = defaultdict(EyeMeter)
         self._pose_clock = pose_clock
         self._envelope = Envelope()  # one for both eyes, so that a pair keeps one time
+        self._checks = {slot: FrameCheck() for slot in SLOTS}
         self._times = {slot: CaptureTimes() for slot in SLOTS}
 
     def receive(self, image: EyeImage, wanted: WantedVideo, arrival_ns: int) -> CameraFrame:
         slot, size, stamp_ns = SLOTS[image.eye], (image.width, image.height), image.stamp_ns
         meter = self.meters[slot]
-        defect = find_defect(image.jpeg, size)
+        defect = self._checks[slot].find_defect(image.jpeg, size)
         if defect:
             meter.bad_frames += 1
         else:
             meter.count(size, len(image.jpeg), arrival_ns)
             if slot in wanted.eye_slots and size != wanted.size:
                 defect = Defect.WRONG_SIZE  # no use to a take, though the eye itself is well
-        meter.clock_ahead_s = self._ahead_s(stamp_ns, arrival_ns)
-        estimate_ns = self._estimate(stamp_ns, arrival_ns)
+        by_poses_ns = self._pose_clock.estimate(stamp_ns) if self._pose_clock.method else None
+        meter.clock_ahead_s = _ahead_s(by_poses_ns, arrival_ns)
+        estimate_ns = self._estimate(stamp_ns, by_poses_ns, arrival_ns)
         return CameraFrame(
             capture_ns=self._times[slot].place(stamp_ns, estimate_ns, arrival_ns),
             arrival_ns=arrival_ns,
@@ -92,16 +94,17 @@ class JpegEyes:
             defect=defect,
         )
 
-    def _ahead_s(self, stamp_ns: int, arrival_ns: int) -> float | None:
-        ahead_ns = self._pose_clock.estimate(stamp_ns) - arrival_ns
-        checkable = self._pose_clock.method and abs(ahead_ns) < FOREIGN_EPOCH_NS
-        return ahead_ns / SECOND_NS if checkable else None
-
-    def _estimate(self, stamp_ns: int, arrival_ns: int) -> int:
+    def _estimate(self, stamp_ns: int, by_poses_ns: int | None, arrival_ns: int) -> int:
         newest_ns = self._envelope.newest_ns
         if newest_ns is None or not 0 <= newest_ns - stamp_ns < EYE_LEAD_NS:
             self._envelope.observe(stamp_ns, arrival_ns)
         by_arrivals_ns = self._envelope.estimate(stamp_ns) - self._pose_clock.delay_ns
-        by_poses_ns = self._pose_clock.estimate(stamp_ns)
-        same_clock = self._pose_clock.method and by_arrivals_ns - by_poses_ns in PLAUSIBLE_AGE_NS
-        return by_poses_ns if same_clock else by_arrivals_ns
+        if by_poses_ns is not None and by_arrivals_ns - by_poses_ns in PLAUSIBLE_AGE_NS:
+            return by_poses_ns
+        return by_arrivals_ns
+
+
+def _ahead_s(by_poses_ns: int | None, arrival_ns: int) -> float | None:
+    if by_poses_ns is None or abs(by_poses_ns - arrival_ns) >= FOREIGN_EPOCH_NS:
+        return None
+    return (by_poses_ns - arrival_ns) / SECOND_NS

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from umi_daemon.devices.clock import CaptureTimes
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
@@ -26,12 +25,14 @@ STUCK_RAD = math.radians(0.5)
 
 
 def turn_rad(a: Pose, b: Pose) -> float:
-    """The angle between two orientations. SciPy takes 67 µs for one pair, and this 1.4 µs."""
-    dot = sum(p * q for p, q in zip(a.orientation, b.orientation, strict=True))
-    return 2 * math.acos(min(abs(dot), 1.0))  # a quaternion and its negative are the same
+    """The angle between two orientations. SciPy takes a hundred times as long for one pair."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = a.orientation, b.orientation
+    dot = abs(ax * bx + ay * by + az * bz + aw * bw)  # a quaternion and its negative are the same
+    return 2 * math.acos(dot) if dot < 1 else 0.0
 
 
-class _Since(NamedTuple):
+@dataclass(slots=True)
+class _Since:
     pose: Pose
     at_ns: int
 

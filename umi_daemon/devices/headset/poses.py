@@ -5,6 +5,7 @@ usable, so that the loss is counted and nothing is interpolated across it.
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from firmware_protocol.headset_messages import MAX_TRACKERS, TrackingReport
 from umi_daemon.devices.clock import CaptureTimes
@@ -52,6 +53,8 @@ class PoseStream:
         self._hands_stamp_ns = 0  # of the last report in which any tracker had changed
         self._head_times = CaptureTimes()
         self._trackers: dict[str, TrackerMotion] = {}
+        self._sides: dict[str, Side] = {}
+        self._sides_of: object = None  # the trackers and bindings from which they follow
         self._recentre = RecentreWatch()
 
     def receive(self, report: TrackingReport, sent_ms: int, arrival_ns: int) -> None:
@@ -78,7 +81,7 @@ class PoseStream:
         return None if changed_ns is None else (now_ns - changed_ns) / SECOND_NS
 
     def trackers(self, now_ns: int) -> list[TrackerStatus]:
-        sides = assign_sides(self._trackers, self._bindings)
+        sides = self._assigned()
         return [
             TrackerStatus(
                 serial=serial,
@@ -108,11 +111,17 @@ class PoseStream:
             return Text(
                 "the head's pose is frozen; wake the headset and bring its app to the front"
             )
-        sides = assign_sides(self._trackers, self._bindings)
+        sides = self._assigned()
         if len(sides) < len(Side) and (spare := sorted(self._trackers.keys() - sides.keys())):
             message = Text("cannot tell the side of {trackers}; calibrate sides (`umi calibrate`)")
             return message.format(trackers=joined(spare, Text(" and ")))
         return ""
+
+    def _assigned(self) -> dict[str, Side]:
+        if self._sides_of != (self._trackers, self._bindings):
+            self._sides_of = (dict(self._trackers), dict(self._bindings))
+            self._sides = assign_sides(self._trackers, self._bindings)
+        return self._sides
 
     def _follow_trackers(self, report: TrackingReport) -> set[str]:
         """Returns the serials of those whose pose has not changed."""
@@ -145,11 +154,13 @@ class PoseStream:
         self.head, self._head_stamp_ns = head, stamp_ns
         in_view = {s: t.pose for s, t in self._trackers.items() if t.pose and t.tracking.usable}
         if self._recentre.jumped(head, in_view, stamp_ns):
-            self._sink(Fault.at(self._arrival_ns, "recentred", "headset"))
+            fault = Fault.at(self._arrival_ns, "recentred", "headset")
+            capture_ns = min(self._clock.estimate(stamp_ns), self._arrival_ns)
+            self._sink(replace(fault, capture_ns=capture_ns))
 
     def _emit_trackers(self, report: TrackingReport, frozen: Collection[str]) -> None:
         own_stamps = {entry.serial: entry.stamp_ns for entry in report.trackers}
-        for serial, side in assign_sides(self._trackers, self._bindings).items():
+        for serial, side in self._assigned().items():
             tracker, stamp_ns = self._trackers[serial], own_stamps.get(serial)
             if stamp_ns is None or abs(stamp_ns - report.stamp_ns) > STALE_NS:
                 stamp_ns = report.stamp_ns
