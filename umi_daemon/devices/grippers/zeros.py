@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from umi_daemon.devices.grippers.identity import file_name
-from umi_daemon.model.files import sync, write_atomically
+from umi_daemon.model.files import remove_for_good, sync, write_atomically
 from umi_daemon.model.slots import Side
 from umi_daemon.model.status import GripperStatus
 from umi_daemon.model.text import Text
@@ -31,7 +31,7 @@ class ZerosInDoubt:
         self._names.add(file_name(side, serial))
 
     def remove(self, side: Side, serial: str) -> None:
-        (self._folder / file_name(side, serial)).unlink(missing_ok=True)
+        remove_for_good(self._folder / file_name(side, serial))
         self._names.discard(file_name(side, serial))
 
     def shown_in(self, side: Side, gripper: GripperStatus) -> GripperStatus:
