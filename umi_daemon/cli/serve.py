@@ -1,11 +1,15 @@
 """The two servers."""
 
+import os
+
 from umi_daemon.cli.options import ConfigFile
 from umi_daemon.model.files import read_toml
 
 
 def serve(config: ConfigFile) -> None:
     """Run the daemon."""
+    # NumPy and OpenCV would each start a thread for every core, which only spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from umi_daemon import app
 
     app.serve(config)
