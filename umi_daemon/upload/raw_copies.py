@@ -26,7 +26,7 @@ from umi_daemon.model.episode import (
     sidecar_path,
 )
 from umi_daemon.model.errors import ConflictError, InvalidInputError, NotFoundError
-from umi_daemon.model.files import as_json
+from umi_daemon.model.files import as_json, remove_for_good, sync, write_atomically
 from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.upload.order import Take, TaskTakes
@@ -90,9 +90,12 @@ class RawCopies:
         sidecars = [_sidecar(each.recording.name, each.take) for each in comparisons]
         with suppress(OSError):
             self._cursor.mkdir(parents=True, exist_ok=True)  # from now on it may hold something
+            sync(self._cursor.parent)
         self._forget([DELETED_LIST])  # which a new folder will need too
         self._forget(file.name for file in sidecars)
         self._transfer.send([*files, *sidecars])
+        found = [file for c in comparisons if c.sound for file in (c.recording, c.checksum)]
+        self._transfer.make_durable([file.name for file in found])
         self._remember([*sidecars, *(each.checksum for each in comparisons)])
         # Sending can take hours, in which somebody may have reviewed them.
         now = [_sidecar(each.recording.name, each.take) for each in comparisons]
@@ -166,7 +169,7 @@ class RawCopies:
     def _forget(self, names: Iterable[str]) -> None:
         for name in names:
             with suppress(OSError):
-                (self._cursor / name).unlink()
+                remove_for_good(self._cursor / name)
 
     def _remember(self, files: list[File]) -> None:
         for file in files:
@@ -175,7 +178,7 @@ class RawCopies:
                 self._at_the_top.add(path.stem)
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(file.read())
+                write_atomically(path, file.read())
 
     def _sent_as(self, take: Take) -> str | None:
         names = _possible_names(take.number)

@@ -100,6 +100,9 @@ class Remote(ABC):
         """Whether the location exists and is known to be open to strangers."""
         return False
 
+    def make_durable(self, names: Sequence[str]) -> None:  # noqa: B027
+        """For files that were found there. Whoever wrote them may have left them in a cache."""
+
     def tag(self, version: str) -> None:  # noqa: B027
         """Points `version` at what is there now, where readers look for such a tag."""
 

@@ -95,6 +95,10 @@ class Transfer:
         for batch in self._counted("removing", names, FILES_PER_COMMIT):
             self._with_present(batch, lambda remote, present: remote.remove(present))
 
+    def make_durable(self, names: Sequence[str]) -> None:
+        if names:
+            self._retrying(lambda remote: remote.make_durable(names))
+
     def fetch(self, name: str, out: Path) -> bool:
         """False if the destination has no such file. `out` appears whole or not at all."""
         out.parent.mkdir(parents=True, exist_ok=True)

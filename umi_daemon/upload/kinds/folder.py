@@ -68,6 +68,11 @@ class Folder(Remote):
             self._path(name).unlink()
         self._sync_folders(names)
 
+    def make_durable(self, names: Sequence[str]) -> None:
+        for name in names:
+            sync(self._path(name))
+        self._sync_folders(names)
+
     def read(self, name: str, write: Write) -> bool:
         path = self._path(name)
         if not path.exists():
