@@ -24,10 +24,7 @@ ROUTES: list[Route] = [
 
 def daemon_application(backpack: Backpack, **parts: object) -> web.Application:
     config, rig, clock = backpack.config, backpack.rig, backpack.clock
-    previews = Previews(
-        lambda: current_feeds(rig, backpack.selection.settings), rig.headset.video_preroll, clock
-    )
-    rig.subscribe(previews.add)
+    previews = Previews(rig, lambda: current_feeds(rig, backpack.selection.settings))
     application = build_application(
         ROUTES,
         {"backpack": backpack, "previews": previews, "updates": Updates(backpack), **parts},

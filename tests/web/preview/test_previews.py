@@ -11,6 +11,8 @@ from aiohttp.test_utils import TestClient, TestServer
 from PIL import Image
 
 from tests.support.waiting import until
+from umi_daemon.devices.rig import Rig
+from umi_daemon.model.config import Config
 from umi_daemon.model.samples import CameraFrame, Defect
 from umi_daemon.model.settings import gripper_cameras
 from umi_daemon.web.api import CLOCK
@@ -46,7 +48,7 @@ async def pull_until(socket, condition):
 
 
 @pytest.fixture
-async def cameras(clock):
+async def cameras(clock, tmp_path):
     """Two cameras that number their frames, and a count of the preview's refreshes."""
     cameras = SimpleNamespace(refreshes=0, defects={}, frame=0)
 
@@ -58,12 +60,13 @@ async def cameras(clock):
         for cameras.frame in itertools.count():
             for slot in WRISTS:
                 jpeg, defect = numbered(cameras.frame), cameras.defects.get(slot)
-                previews.add(
+                rig.publish(
                     CameraFrame(capture_ns=0, arrival_ns=0, slot=slot, jpeg=jpeg, defect=defect)
                 )
             await asyncio.sleep(1 / 30)
 
-    previews = Previews(feeds, list, clock)
+    rig = Rig(Config(data_dir=tmp_path), clock)
+    previews = Previews(rig, feeds)
     application = web.Application()
     application[CLOCK] = clock
     application.router.add_get("/", previews.watch)

@@ -61,6 +61,24 @@ def test_a_frame_without_huffman_tables_gets_them():
     assert np.array_equal(decode(picture), decode(whole))
 
 
+@pytest.mark.parametrize(
+    "oddity",
+    [
+        lambda head, scan: head[: head.index(b"\xff\xc4")] + scan,
+        lambda head, scan: head + bytes(3) + scan,
+        lambda head, scan: head + scan + bytes(300),
+        lambda head, scan: head + scan[:-100] + scan[-2:],
+    ],
+    ids=["no tables", "stray bytes", "leftovers", "a hole"],
+)
+def test_a_frame_that_browsers_would_draw_is_halved_too(oddity):
+    head, marker, scan = encode(red_then_blue()).partition(b"\xff\xda")
+    jpegs = {"head_left": oddity(head, marker + scan)}
+    picture = decode(Renderer().render(plan_feeds(CAMERAS, {}), jpegs, [])["head_left"])
+    assert picture[100, 10] == pytest.approx(RED, abs=8)
+    assert picture[100, 310] == pytest.approx(BLUE, abs=8)
+
+
 def test_a_frame_that_does_not_decode_is_left_out():
     jpegs = {"head_left": b"\xff\xd8 no picture \xff\xd9", "head_right": encode(red_then_blue())}
     assert list(Renderer().render(plan_feeds(CAMERAS, {}), jpegs, [])) == ["head_right"]

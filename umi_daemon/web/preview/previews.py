@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aiohttp import web
 
-from umi_daemon.model.clock import Clock
+from umi_daemon.devices.rig import Rig
 from umi_daemon.model.samples import CameraFrame, Sample, VideoPacket
 from umi_daemon.web.preview.feeds import FPS, FeedPlan
 from umi_daemon.web.viewers import serve_viewer
@@ -35,15 +35,9 @@ class Picture(NamedTuple):
 
 
 class Previews:
-    def __init__(
-        self,
-        feeds: Callable[[], dict[str, FeedPlan]],
-        video_preroll: Callable[[], list[VideoPacket]],
-        clock: Clock,
-    ) -> None:
-        self._clock = clock
+    def __init__(self, rig: Rig, feeds: Callable[[], dict[str, FeedPlan]]) -> None:
+        self._rig = rig
         self._feeds = feeds
-        self._video_preroll = video_preroll
         self._jpegs: dict[str, bytes] = {}
         self._video: deque[VideoPacket] = deque(maxlen=MAX_WAITING_PACKETS)
         self._pictures: dict[str, Picture] = {}
@@ -52,9 +46,7 @@ class Previews:
         self._watched = asyncio.Event()
         self._refreshed = asyncio.Condition()
 
-    def add(self, sample: Sample) -> None:
-        if not self._watched.is_set():
-            return
+    def _add(self, sample: Sample) -> None:
         if isinstance(sample, CameraFrame) and sample.defect is None:
             self._jpegs[sample.slot] = sample.jpeg
         elif isinstance(sample, VideoPacket):
@@ -98,16 +90,18 @@ class Previews:
     async def _prepare_while_watched(self, thread: ThreadPoolExecutor) -> None:
         loop = asyncio.get_running_loop()
         renderer = await loop.run_in_executor(thread, _open_renderer)
-        self._video = deque(self._video_preroll(), MAX_WAITING_PACKETS)
-        due_s = self._clock.now_s()
+        self._video = deque(self._rig.headset.video_preroll(), MAX_WAITING_PACKETS)
+        self._rig.subscribe(self._add, CameraFrame, VideoPacket)
+        due_s = loop.time()
         while self._refresh - self._last_pulled < LINGER_REFRESHES:
-            due_s = max(due_s + 1 / FPS, self._clock.now_s())
-            await asyncio.sleep(due_s - self._clock.now_s())
+            due_s = max(due_s + 1 / FPS, loop.time())
+            await asyncio.sleep(due_s - loop.time())
             feeds, jpegs, video = self._feeds(), self._jpegs, list(self._video)
             self._jpegs = {}
             self._video.clear()
             fresh = await loop.run_in_executor(thread, renderer.render, feeds, jpegs, video)
             await self._publish(feeds, fresh)
+        self._rig.unsubscribe(self._add)
 
     async def _publish(self, feeds: dict[str, FeedPlan], fresh: dict[str, bytes]) -> None:
         self._refresh += 1
@@ -119,7 +113,7 @@ class Previews:
 
 
 def _open_renderer() -> "Renderer":
-    # OpenCV and FFmpeg load with the first viewer, and off the loop.
+    # OpenCV loads with the first viewer, and off the loop.
     from umi_daemon.web.preview.renderer import Renderer
 
     return Renderer()

@@ -5,20 +5,23 @@ too large, it skips pictures until it is within its share again.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import av
 import cv2
-import numpy as np
-from av.video.reformatter import VideoReformatter
+import simplejpeg
 from cv2.typing import MatLike
 
-from umi_daemon.imaging.jpeg import normalised
+from umi_daemon.deploy.rectify import PixelMap
+from umi_daemon.imaging.jpeg import normalised, picture_size
 from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import TactileRecipe
 from umi_daemon.model.samples import VideoPacket
 from umi_daemon.model.settings import TactileOrientation
 from umi_daemon.web.preview.feeds import FeedPlan
+
+if TYPE_CHECKING:
+    from umi_daemon.web.preview.video import VideoDecoder
 
 LOWEST_QUALITY = 20
 HIGHEST_QUALITY = 75
@@ -31,7 +34,13 @@ cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it save
 class Renderer:
     def __init__(self) -> None:
         self._encoders: dict[str, _FeedEncoder] = {}
-        self._video = _VideoDecoder()
+
+    @cached_property
+    def _video(self) -> "VideoDecoder":
+        # FFmpeg takes 15 MB, and only some headsets need it.
+        from umi_daemon.web.preview.video import VideoDecoder
+
+        return VideoDecoder()
 
     def render(
         self,
@@ -40,7 +49,8 @@ class Renderer:
         video: Sequence[VideoPacket],
     ) -> dict[str, bytes]:
         """One refresh: a new picture for each feed that has one and is within its share."""
-        sources: dict[str, bytes | MatLike] = {**jpegs, **self._video.newest_eyes(video)}
+        eyes = self._video.newest_eyes(video) if video else {}
+        sources: dict[str, bytes | MatLike] = {**jpegs, **eyes}
         pictures = {}
         for slot, feed in feeds.items():
             if slot not in self._encoders or self._encoders[slot].feed != feed:
@@ -70,8 +80,7 @@ class _FeedEncoder:
         jpeg = normalised(jpeg)
         if not self.feed.halved and len(jpeg) <= self.feed.picture_bytes:
             return jpeg
-        scale = cv2.IMREAD_REDUCED_COLOR_2 if self.feed.halved else cv2.IMREAD_COLOR
-        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), scale)
+        pixels = _decoded(jpeg, 2 if self.feed.halved else 1)
         if pixels is None:
             return b""
         if self._map:
@@ -79,36 +88,33 @@ class _FeedEncoder:
         return self._encode(pixels)
 
     def _encode(self, pixels: MatLike) -> bytes:
-        _, jpeg = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, self._quality))
+        jpeg: bytes = simplejpeg.encode_jpeg(pixels, self._quality, "BGRA", "420")
         if len(jpeg) > self.feed.picture_bytes:
             self._quality = max(self._quality - QUALITY_STEP, LOWEST_QUALITY)
         elif len(jpeg) < self.feed.picture_bytes * ROOM_TO_IMPROVE:
             self._quality = min(self._quality + QUALITY_STEP, HIGHEST_QUALITY)
-        return jpeg.tobytes()
+        return jpeg
 
 
-def _half_size_map(recipe: TactileRecipe) -> tuple[MatLike, MatLike]:
+def _decoded(jpeg: bytes, divisor: int) -> MatLike | None:
+    """Halving while decoding is quicker. So are four bytes to a pixel, in rectifying."""
+    width, height = picture_size(jpeg) or (0, 0)
+    try:
+        return simplejpeg.decode_jpeg(
+            jpeg,
+            "BGRA",
+            fastupsample=True,  # encoding halves the colours again
+            min_height=height // divisor,
+            min_width=width // divisor,
+            strict=False,
+        )
+    except ValueError:
+        return None
+
+
+def _half_size_map(recipe: TactileRecipe) -> PixelMap:
     """From a half-size source to a half-size output, lying down as the tiles do."""
-    full_size = tactile_map(recipe, TactileOrientation.LANDSCAPE)
-    x, y = ((cv2.resize(axis, None, fx=0.5, fy=0.5) - 0.5) / 2 for axis in full_size)
-    return cv2.convertMaps(x, y, cv2.CV_16SC2)
-
-
-class _VideoDecoder:
-    def __init__(self) -> None:
-        self._codec = av.CodecContext.create("h264", "r")
-        self._codec.thread_count = 1
-        self._scaler = VideoReformatter()
-
-    def newest_eyes(self, packets: Sequence[VideoPacket]) -> dict[str, MatLike]:
-        """Every packet has to be decoded, but only the last picture is halved and split."""
-        newest = None
-        for packet in packets:
-            with suppress(av.FFmpegError):  # the next keyframe mends it
-                for frame in self._codec.decode(av.Packet(packet.data)):
-                    newest = frame
-        if newest is None:
-            return {}
-        half = self._scaler.reformat(newest, newest.width // 2, newest.height // 2, "bgr24")
-        slots = packets[-1].eye_slots
-        return dict(zip(slots, np.array_split(half.to_ndarray(), len(slots), axis=1), strict=True))
+    width, height = recipe.output_size
+    halved = recipe.model_copy(update={"output_size": (width // 2, height // 2)})
+    x, y = tactile_map(halved, TactileOrientation.LANDSCAPE)
+    return (x - 0.5) / 2, (y - 0.5) / 2
