@@ -37,10 +37,11 @@ def gather_motion(backpack: Backpack) -> Motion:
         return samples[-1] if samples and now_ns - samples[-1].arrival_ns < SECOND_NS else None
 
     def anchored(pose: Pose) -> Pose | None:
-        return anchor.inverse().compose(pose) if anchor else None
+        return from_anchor.compose(pose) if from_anchor else None
 
     head, take = latest(Body.HEAD), backpack.controller.take
     anchor = take.anchor if take else head.pose.levelled() if head else None
+    from_anchor = anchor.inverse() if anchor else None
     offsets = backpack.rig.calibration.tcp_offsets
     hands, marks = {}, backpack.arm_watch.marks(now_ns)
     for side, gripper in backpack.rig.grippers.status(now_ns).items():

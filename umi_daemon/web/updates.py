@@ -33,10 +33,10 @@ class Updates:
             ) != shown:
                 shown = version
                 await socket.send_str(self._message("status", gather_status, version))
-            moment = (news, now_s() // MOTION_EVERY_S)
-            await socket.send_str(self._message("motion", gather_motion, moment))
+            beat = round(now_s() / MOTION_EVERY_S)  # all viewers keep one, and wake together
+            await socket.send_str(self._message("motion", gather_motion, (news, beat)))
             with suppress(TimeoutError):
-                async with asyncio.timeout(MOTION_EVERY_S):
+                async with asyncio.timeout((beat + 1) * MOTION_EVERY_S - now_s()):
                     await news.wait()  # a hand's mark does not wait its turn
 
     def _message(self, kind: str, gather: Callable[[Backpack], Model], version: object) -> str:
