@@ -29,3 +29,12 @@ def test_a_silent_stream_has_no_rate_and_starts_afresh():
     assert meter.hz(17 * S) == 0
     run(meter, 100, 20, 21)
     assert meter.hz(21 * S) == pytest.approx(100)
+
+
+def test_a_stream_that_is_read_in_batches_shows_its_rate_whenever_it_is_asked():
+    meter, batch_ns = RateMeter(), 95 * S // 1000
+    for n in range(1198):
+        true_ns = n * S // 120
+        meter.tick(last_ns := true_ns + -true_ns % batch_ns)
+    for later_ns in range(0, batch_ns, S // 100):
+        assert meter.hz(last_ns + later_ns) == pytest.approx(120, rel=0.01)

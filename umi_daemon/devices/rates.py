@@ -5,6 +5,7 @@ from bisect import bisect_right
 from umi_daemon.model.base import SECOND_NS
 
 WINDOW_NS = 2 * SECOND_NS
+BATCH_NS = SECOND_NS // 8  # samples may lie unread for nearly this long, and then come at once
 
 
 class RateMeter:
@@ -31,8 +32,16 @@ class RateMeter:
 
     def _window(self, now_ns: int) -> tuple[int, float]:
         """The index of its first tick, and its length in seconds."""
-        since_ns = max(self._started_ns, now_ns - WINDOW_NS)
-        return bisect_right(self._ticks_ns, since_ns), max(now_ns - since_ns, 1) / SECOND_NS
+        ticks_ns, since_ns = self._ticks_ns, max(self._started_ns, now_ns - WINDOW_NS)
+        first = bisect_right(ticks_ns, since_ns)
+        if first < len(ticks_ns) and ticks_ns[-1] - ticks_ns[first] > BATCH_NS:
+            # From one batch to another, or else the rate would swing with the time of asking.
+            if ticks_ns[first] - since_ns < BATCH_NS:
+                since_ns = ticks_ns[first]
+                first = bisect_right(ticks_ns, since_ns)
+            if now_ns - ticks_ns[-1] < BATCH_NS:
+                now_ns = ticks_ns[-1]
+        return first, max(now_ns - since_ns, 1) / SECOND_NS
 
     def _forget(self, now_ns: int) -> None:
         """Once in a window, and so at the first tick after every silence as long as one."""

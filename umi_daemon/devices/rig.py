@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from umi_daemon.devices.bridges import Bridges
 from umi_daemon.devices.calibration_store import CalibrationStore
@@ -36,6 +37,12 @@ UPKEEP_S = 0.5
 log = logging.getLogger(__name__)
 
 
+class _Subscription(NamedTuple):
+    sink: Sink
+    kinds: tuple[type[Sample], ...]
+    patient: bool
+
+
 class Rig:
     def __init__(self, config: Config, clock: Clock) -> None:
         self.clock = clock
@@ -43,11 +50,12 @@ class Rig:
         self._projects = config.data_dir / "projects"
         self._saving_fails = False
         self.wrist_size = GRIPPER_CAMERA_SIZE
-        self._sinks: tuple[tuple[Sink, tuple[type[Sample], ...]], ...] = ()
+        self._sinks: tuple[_Subscription, ...] = ()
         self._by_kind: dict[type[Sample], list[Sink]] = {}  # filled as samples come
         self.on_press: Callable[[ButtonPress], None] = lambda press: None
         self.calibration = CalibrationStore(config.calibration_folder)
-        rounds = Rounds(clock)
+        self.rounds = rounds = Rounds(clock)
+        rounds.rest(True)
         updates = Updates(config.calibration_folder / "firmware", self.calibration.zeros_in_doubt)
         self.grippers = Grippers(
             self._find_ports, self.publish, lambda press: self.on_press(press), rounds, updates
@@ -106,14 +114,20 @@ class Rig:
                 log.error("Calibration not saved: %s", error)
             self._saving_fails = True
 
-    def subscribe(self, sink: Sink, *kinds: type[Sample]) -> None:
-        """To the samples of these kinds, or else to all."""
-        self._sinks += ((sink, kinds or (Sample,)),)
-        self._by_kind = {}
+    def subscribe(self, sink: Sink, *kinds: type[Sample], patient: bool = False) -> None:
+        """To the samples of these kinds, or else to all.
+
+        While every sink is `patient`, samples come up to 0.1 s late, which saves much CPU.
+        """
+        self._use((*self._sinks, _Subscription(sink, kinds or (Sample,), patient)))
 
     def unsubscribe(self, sink: Sink) -> None:
-        self._sinks = tuple(each for each in self._sinks if each[0] != sink)
-        self._by_kind = {}
+        self._use(tuple(each for each in self._sinks if each.sink != sink))
+
+    def _use(self, sinks: tuple[_Subscription, ...]) -> None:
+        # First, so that a new sink gets nothing that had waited out a rest.
+        self.rounds.rest(all(each.patient for each in sinks))
+        self._sinks, self._by_kind = sinks, {}
 
     def publish(self, sample: Sample) -> None:
         if (sinks := self._by_kind.get(type(sample))) is None:
@@ -122,7 +136,7 @@ class Rig:
             sink(sample)
 
     def _sinks_of(self, kind: type[Sample]) -> list[Sink]:
-        sinks = [sink for sink, kinds in self._sinks if issubclass(kind, kinds)]
+        sinks = [each.sink for each in self._sinks if issubclass(kind, each.kinds)]
         return [partial(self.replays.pass_on, sinks)] if self.replays.dataset else sinks
 
     def configure(self, settings: CaptureSettings, project_id: str = "", name: str = "") -> None:

@@ -1,6 +1,8 @@
 """Waking up costs more than handling a sample does, so all streams are read in one round.
 
-Only a stream with stamps may wait for the round, as any other is dated by its arrival.
+- Only a stream with stamps may wait for the round, as any other is dated by its arrival.
+- Once a second, each is read as soon as it has something. That keeps its clock true.
+- While nobody waits for samples, the rounds are at rest: fewer, and fewest for what has no buttons.
 """
 
 import asyncio
@@ -10,8 +12,10 @@ from contextlib import closing
 
 from umi_daemon.model.clock import Clock
 
-# Out of step with every device's rate, so that some samples are read fresh: those set the clocks.
+# Out of step with every device's rate, so that some samples are read fresh.
 ROUND_S = 0.0237
+RESTING_ROUND_S = 2 * ROUND_S
+FRESH_EVERY_S = 1.0
 # A new line waits for no round. Its clock would else begin late, and the correction of that
 # would shorten a step between two samples of a take.
 NEW_FOR_S = 0.3
@@ -22,19 +26,38 @@ class Rounds:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._scratch = memoryview(bytearray(READ_BYTES))  # shared, so that it stays in the cache
-        self._waiting: dict[Callable[[], None], None] = {}  # a set that keeps its order
+        self._waiting: dict[Line, None] = {}  # a set that keeps its order
         self._timer: asyncio.TimerHandle | None = None
+        self._resting = False
+        self._count = 0
+        self._fresh_due_s = 0.0
+
+    def rest(self, resting: bool) -> None:
+        if resting == self._resting:
+            return
+        self.catch_up()
+        self._resting = resting
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+            self._schedule()
+
+    def catch_up(self) -> None:
+        """Reads what is waiting out a rest. It leaves buttons, whose press would upset a caller."""
+        if self._resting:
+            self._read(lambda line: not line.has_buttons)
 
     def wait_s(self) -> float:
         """Until the next round."""
-        return ROUND_S - self.clock.now_s() % ROUND_S
+        interval_s = RESTING_ROUND_S if self._resting else ROUND_S
+        return interval_s - self.clock.now_s() % interval_s
 
-    def join(self, read: Callable[[], None]) -> None:
-        self._waiting[read] = None
+    def join(self, line: "Line") -> None:
+        self._waiting[line] = None
         self._schedule()
 
-    def leave(self, read: Callable[[], None]) -> None:
-        del self._waiting[read]
+    def leave(self, line: "Line") -> None:
+        del self._waiting[line]
 
     async def receive(
         self, connection: socket.socket, take: Callable[[memoryview, int], bool]
@@ -65,10 +88,19 @@ class Rounds:
 
     def _go_round(self) -> None:
         self._timer = None
-        for read in [*self._waiting]:
-            if read in self._waiting:  # one line's samples may close another
-                read()
+        self._count += 1
+        whole = not self._resting or self._count % 2 == 0
+        self._read(lambda line: whole or line.has_buttons)
+        if whole and (now_s := self.clock.now_s()) >= self._fresh_due_s:
+            self._fresh_due_s = now_s + FRESH_EVERY_S
+            for line in [*self._waiting]:
+                line.listen()
         self._schedule()
+
+    def _read(self, wanted: Callable[["Line"], bool]) -> None:
+        for line in [*self._waiting]:
+            if line.waiting and wanted(line):  # one line's samples may close another
+                line.read()
 
 
 class Line:
@@ -77,7 +109,10 @@ class Line:
     What `read` raises closes the line, and is the result of `failure`.
     """
 
-    def __init__(self, rounds: Rounds, descriptor: int, read: Callable[[], bool]) -> None:
+    def __init__(
+        self, rounds: Rounds, descriptor: int, read: Callable[[], bool], has_buttons: bool = False
+    ) -> None:
+        self.has_buttons = has_buttons
         self._loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[Exception] = self._loop.create_future()
         self.waiting = False  # for a round
@@ -101,13 +136,13 @@ class Line:
         elif not self.waiting and self._open and not self.new:
             self.waiting = True
             self._loop.remove_reader(self._descriptor)
-            self._rounds.join(self.read)
+            self._rounds.join(self)
 
     def listen(self) -> None:
         """Has the next data read as soon as it comes."""
         if self.waiting:
             self.waiting = False
-            self._rounds.leave(self.read)
+            self._rounds.leave(self)
             self._loop.add_reader(self._descriptor, self.read)
 
     def fail(self, error: Exception) -> None:
@@ -117,7 +152,7 @@ class Line:
 
     def close(self) -> None:
         if self.waiting:
-            self._rounds.leave(self.read)
+            self._rounds.leave(self)
         elif self._open:
             self._loop.remove_reader(self._descriptor)
         self.waiting = self._open = False

@@ -74,7 +74,7 @@ class Port:
         self._turn = asyncio.Lock()
         self._request = Frame(ADDRESS, 0, FrameType.REQUEST, 0)
         self._reply: asyncio.Future[Frame | None] | None = None
-        self._line = Line(rounds, descriptor, self._read)
+        self._line = Line(rounds, descriptor, self._read, has_buttons=True)
         self._line.failure.add_done_callback(lambda _: self._settle(None))
         self._heard_push = False
         self._lost_records = 0
