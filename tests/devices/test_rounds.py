@@ -92,6 +92,15 @@ async def test_a_stream_leaves_the_rounds_for_as_long_as_it_cannot_wait():
     assert [data for data, _ in peer.reads] == [b"a", b"a", b"!", b"b", b"ccc"]
 
 
+async def test_reading_now_takes_what_lies_in_every_stream_whether_it_waits_or_not():
+    async with peers(3, rounds=(rounds := Rounds(loop_clock()))) as (waiting, listening, silent):
+        await waiting.send(b"a")
+        waiting.theirs.send(b"b")
+        listening.theirs.send(b"!")
+        rounds.read_now()
+        assert (waiting.reads[-1][0], listening.reads[-1][0], silent.reads) == (b"b", b"!", [])
+
+
 async def test_a_bug_in_a_round_is_raised_by_its_own_stream_and_spares_the_others():
     async with peers(2) as (faulty, sound):
         await asyncio.gather(faulty.send(b"a"), sound.send(b"a"))

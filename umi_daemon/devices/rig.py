@@ -129,6 +129,10 @@ class Rig:
         self.rounds.rest(all(each.patient for each in sinks))
         self._sinks, self._by_kind = sinks, {}
 
+    def read_now(self) -> None:
+        """Publishes all that lies in a socket, a serial port or the kernel's buffers."""
+        self.rounds.read_now()
+
     def publish(self, sample: Sample) -> None:
         if (sinks := self._by_kind.get(type(sample))) is None:
             sinks = self._by_kind[type(sample)] = self._sinks_of(type(sample))

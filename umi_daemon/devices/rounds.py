@@ -6,6 +6,7 @@
 """
 
 import asyncio
+import select
 import socket
 from collections.abc import Callable
 from contextlib import closing
@@ -26,7 +27,7 @@ class Rounds:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._scratch = memoryview(bytearray(READ_BYTES))  # shared, so that it stays in the cache
-        self._waiting: dict[Line, None] = {}  # a set that keeps its order
+        self.lines: dict[int, Line] = {}  # the open ones, by descriptor
         self._timer: asyncio.TimerHandle | None = None
         self._resting = False
         self._count = 0
@@ -40,7 +41,16 @@ class Rounds:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-            self._schedule()
+            self.schedule()
+
+    def read_now(self) -> None:
+        """Reads every line that has something. A sink must not call this, or `catch_up`."""
+        readable = select.poll()
+        for descriptor in self.lines:
+            readable.register(descriptor, select.POLLIN)
+        for descriptor, _ in readable.poll(0):
+            if line := self.lines.get(descriptor):
+                line.read()
 
     def catch_up(self) -> None:
         """Reads what is waiting out a rest. It leaves buttons, whose press would upset a caller."""
@@ -52,12 +62,9 @@ class Rounds:
         interval_s = RESTING_ROUND_S if self._resting else ROUND_S
         return interval_s - self.clock.now_s() % interval_s
 
-    def join(self, line: "Line") -> None:
-        self._waiting[line] = None
-        self._schedule()
-
-    def leave(self, line: "Line") -> None:
-        del self._waiting[line]
+    def schedule(self) -> None:
+        if not self._timer and any(line.waiting for line in self.lines.values()):
+            self._timer = asyncio.get_running_loop().call_later(self.wait_s(), self._go_round)
 
     async def receive(
         self, connection: socket.socket, take: Callable[[memoryview, int], bool]
@@ -82,10 +89,6 @@ class Rounds:
             if not isinstance(failure := await line.failure, EOFError):
                 raise failure
 
-    def _schedule(self) -> None:
-        if self._waiting and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(self.wait_s(), self._go_round)
-
     def _go_round(self) -> None:
         self._timer = None
         self._count += 1
@@ -93,12 +96,12 @@ class Rounds:
         self._read(lambda line: whole or line.has_buttons)
         if whole and (now_s := self.clock.now_s()) >= self._fresh_due_s:
             self._fresh_due_s = now_s + FRESH_EVERY_S
-            for line in [*self._waiting]:
+            for line in self.lines.values():
                 line.listen()
-        self._schedule()
+        self.schedule()
 
     def _read(self, wanted: Callable[["Line"], bool]) -> None:
-        for line in [*self._waiting]:
+        for line in [*self.lines.values()]:
             if line.waiting and wanted(line):  # one line's samples may close another
                 line.read()
 
@@ -119,6 +122,7 @@ class Line:
         self._rounds, self._descriptor, self._read = rounds, descriptor, read
         self._new_until_s = rounds.clock.now_s() + NEW_FOR_S
         self._open = True
+        rounds.lines[descriptor] = self
         self._loop.add_reader(descriptor, self.read)
 
     @property
@@ -136,13 +140,12 @@ class Line:
         elif not self.waiting and self._open and not self.new:
             self.waiting = True
             self._loop.remove_reader(self._descriptor)
-            self._rounds.join(self)
+            self._rounds.schedule()
 
     def listen(self) -> None:
         """Has the next data read as soon as it comes."""
         if self.waiting:
             self.waiting = False
-            self._rounds.leave(self)
             self._loop.add_reader(self._descriptor, self.read)
 
     def fail(self, error: Exception) -> None:
@@ -151,8 +154,7 @@ class Line:
             self.failure.set_result(error)
 
     def close(self) -> None:
-        if self.waiting:
-            self._rounds.leave(self)
-        elif self._open:
+        if self._open:
+            del self._rounds.lines[self._descriptor]
             self._loop.remove_reader(self._descriptor)
         self.waiting = self._open = False
