@@ -8,27 +8,39 @@ import asyncio
 
 from umi_daemon.control.take import Take
 from umi_daemon.devices.rig import Rig
-from umi_daemon.model.base import SECOND_NS
+from umi_daemon.model.addresses import BRIDGE
+from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
+from umi_daemon.model.episode import EpisodeHeader
+from umi_daemon.model.samples import RobotStream
 from umi_daemon.recording.quality.gaps import LONGEST_TRANSIT_NS
+from umi_daemon.recording.topics import EVENTS_TOPIC, camera_topic, robot_topic
 
-LOOK_S = 0.004
+LOOK_NS = 4 * MILLISECOND_NS
+# Counted in looks and not by the clock, so that a stall of our own is nobody's silence.
+SILENT_LOOKS = LONGEST_TRANSIT_NS // LOOK_NS
 LONGEST_BACKLOG_NS = 2 * SECOND_NS  # for a stream that keeps sending, but from before the stop
 
 
 async def stop_take(take: Take, rig: Rig, *, by_its_script: bool) -> int:
     """Returns the time of the stop, once no more is to be expected from before it."""
-    rig.read_now()  # first, since what has no stamp is dated by its arrival
-    stopped_ns = now_ns = rig.clock.now_ns()
-    take.stop(stopped_ns, has_all_vectors=by_its_script)
-    while (
-        take.awaited
-        and now_ns - take.heard_ns < LONGEST_TRANSIT_NS
-        and now_ns - stopped_ns < LONGEST_BACKLOG_NS
-    ):
-        await asyncio.sleep(LOOK_S)
-        now_ns = rig.clock.now_ns()
-        rig.read_now()
-    # These know what they still owe, and so are given longer.
+    stopped_ns, silent_looks = rig.clock.now_ns(), 0
+    take.stop(stopped_ns, take.recorder.topics - _vouched_for(take.header, by_its_script))
+    while take.awaited and silent_looks < SILENT_LOOKS:
+        late_samples = take.late_samples
+        await asyncio.sleep(LOOK_NS / SECOND_NS)
+        silent_looks = silent_looks + 1 if take.late_samples == late_samples else 0
+        if rig.clock.now_ns() - stopped_ns > LONGEST_BACKLOG_NS:
+            break
     await rig.bridges.catch_up(stopped_ns)
     await rig.replays.catch_up()
     return stopped_ns
+
+
+def _vouched_for(header: EpisodeHeader, by_its_script: bool) -> set[str]:
+    """A bridge says how far it has sent, and a script sends all that it has before it stops."""
+    topics = {EVENTS_TOPIC}
+    if robot := header.settings.robot:
+        topics |= {camera_topic(name) for name, c in robot.cameras.items() if c.source == BRIDGE}
+        if by_its_script or header.rig.bridge:
+            topics |= {robot_topic(stream) for stream in RobotStream}
+    return topics

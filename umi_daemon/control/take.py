@@ -25,8 +25,9 @@ from umi_daemon.model.samples import (
     VectorSample,
     VideoPacket,
 )
+from umi_daemon.model.slots import HEAD_FPS
 from umi_daemon.recording.recorder import Recorder
-from umi_daemon.recording.topics import EVENTS_TOPIC, Loss, robot_topic, topic_of
+from umi_daemon.recording.topics import Loss, topic_of
 
 SOFTWARE_VERSION = version("umi-daemon")
 HAND_HELD = (PoseSample, EncoderSample, ImuSample)
@@ -69,13 +70,14 @@ class Take:
         self.recorder = Recorder(path, header, clock)
         self.ruin: Discard | None = None  # by a fault, which may be heard of only after the stop
         self.awaited: set[str] = set()  # after the stop: the topics that have not reached it yet
-        self.heard_ns = 0  # and when a sample from before it last came
+        self.late_samples = 0  # that came after the stop, from before it
         self._stopped_ns: int | None = None
         self._slots = frozenset(header.settings.cameras)
         self._of_robot = header.settings.robot is not None
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns
         self._joint_readings = 0
+        self._video_ns = header.started_monotonic_ns  # of the newest H.264 picture
 
     def __str__(self) -> str:
         header = self.header
@@ -83,18 +85,16 @@ class Take:
 
     def add(self, sample: Sample) -> None:
         if self._stopped_ns is not None:
-            if sample.capture_ns > self._stopped_ns:
+            if self._captured_ns(sample) > self._stopped_ns:
                 self.awaited.discard(topic_of(sample))
                 return
-            self.heard_ns = max(self.heard_ns, sample.arrival_ns)
+            self.late_samples += 1
         if self._accepts(sample):
             self.recorder.add(sample)
 
-    def stop(self, now_ns: int, *, has_all_vectors: bool) -> None:
+    def stop(self, now_ns: int, awaited: set[str]) -> None:
         """From now on it takes only what was captured before."""
-        self._stopped_ns = self.heard_ns = now_ns
-        complete = {EVENTS_TOPIC, *map(robot_topic, RobotStream if has_all_vectors else ())}
-        self.awaited = self.recorder.topics - complete
+        self._stopped_ns, self.awaited = now_ns, awaited
 
     @property
     def empty(self) -> bool:
@@ -119,6 +119,13 @@ class Take:
             count = math.ceil(loss.count * ((within_ns + 1) / (loss.duration_ns + 1)))
             self.recorder.add(replace(loss, capture_ns=from_ns, duration_ns=within_ns, count=count))
 
+    def _captured_ns(self, sample: Sample) -> int:
+        """H.264 is dated by its arrival, so after the stop its pictures are counted off."""
+        if not isinstance(sample, VideoPacket):
+            return sample.capture_ns
+        self._video_ns = min(self._video_ns + SECOND_NS // HEAD_FPS, sample.capture_ns)
+        return self._video_ns
+
     def _accepts(self, sample: Sample) -> bool:
         """Whether it is recorded as it is. Notes what it means for the take."""
         if isinstance(sample, CameraFrame):
@@ -131,6 +138,8 @@ class Take:
                     self._joint_readings += sample.capture_ns >= self.header.started_monotonic_ns
                 return self._of_robot
             case VideoPacket():
+                if self._stopped_ns is None:
+                    self._video_ns = sample.capture_ns
                 return not self._slots.isdisjoint(sample.eye_slots)
             case Fault():
                 self.ruin = self.ruin or lost_to_fault(sample, self.header.settings)

@@ -1,0 +1,162 @@
+"""Both ends of a take, against what the simulator really did."""
+
+import asyncio
+
+import numpy as np
+import pytest
+
+from tests.support.robot import RobotCell
+from tests.support.virtual_rig import VirtualRig
+from umi_daemon.control.commands import StopOptions
+from umi_daemon.devices.robot import Vector
+from umi_daemon.model.episode import Discard, Limit
+from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.slots import Body, Side
+from umi_daemon.recording.reader import EpisodeReader
+from umi_daemon.sim.simulator import TICK_S
+
+MS = 1_000_000
+CLOCK_ERROR_NS = 4 * MS  # under half a period of any stream
+
+ENDINGS = {
+    "stop": lambda controller: controller.stop(StopOptions(), None, "a test"),
+    "limit": lambda controller: interrupt(controller, limit=Limit.TAKE_LIMIT),
+    "discard": lambda controller: interrupt(controller, Discard(reason="lease_expired")),
+    "shutdown": lambda controller: controller.shut_down(),
+}
+
+
+async def interrupt(controller, *why, **limit):
+    controller.interrupt(*why, **limit)
+
+
+@pytest.fixture(scope="module", params=["xense", "xrobotoolkit"])
+def running(request, tmp_path_factory):
+    with VirtualRig(tmp_path_factory.mktemp("rig"), headset=request.param) as rig:
+        rig.new_task("dual_gripper_stereo")
+        yield rig
+
+
+@pytest.fixture
+def rig(running):
+    running.wait_until_ready()
+    running.post("/recording/start")
+    running.let_run(1)
+    yield running
+    for fault in running.sim.state()["faults"]:
+        running.sim.fault(fault["name"], fault["target"], on=False)
+
+
+def end_unread(rig, ending, meanwhile=lambda: None):
+    """Ends the take while its last 100 ms are still in the sockets."""
+
+    async def end():
+        meanwhile()
+        for _ in range(round(0.1 / TICK_S)):
+            rig.clock.advance(TICK_S)
+            rig.simulator.advance()
+        await ENDINGS[ending](rig.backpack.controller)
+
+    rig.on_loop(end())
+    rig.wait_for_state("standby")
+    return rig.episodes()[-1]
+
+
+def assert_holds_just_the_take(rig, episode):
+    with EpisodeReader.open(rig.episode_file(episode)) as take:
+        start_ns, duration_ns = take.header.started_monotonic_ns, take.result.duration_s * 1e9
+        truth, video = rig.sim.truth(start_ns - 1000 * MS), take.video()
+        streams = [
+            *((take.poses(body), truth["poses"]["head"]) for body in Body),
+            *((take.encoder(side), truth["openings"][side]) for side in Side),
+            *(
+                (take.frames(slot), frames)
+                for slot, frames in truth["frames"].items()
+                if slot not in video.eye_slots
+            ),
+        ]
+    for recorded, entries in streams:
+        true_ns = np.array([entry["true_ns"] for entry in entries]) - start_ns
+        due_ns = true_ns[(true_ns > CLOCK_ERROR_NS) & (true_ns < duration_ns - CLOCK_ERROR_NS)]
+        assert len(due_ns) > 25
+        assert np.abs(due_ns[:, None] - recorded.capture_ns).min(axis=1).max() < CLOCK_ERROR_NS
+        assert recorded.capture_ns[-1] <= duration_ns + 1
+    if video.eye_slots:  # it has no stamps, so its pictures are counted
+        true_ns = np.array([entry["true_ns"] for entry in truth["frames"]["head_left"]]) - start_ns
+        surely, perhaps = (
+            np.count_nonzero((true_ns > margin_ns) & (true_ns < duration_ns - margin_ns))
+            for margin_ns in (CLOCK_ERROR_NS, -CLOCK_ERROR_NS)
+        )
+        assert surely <= np.count_nonzero(video.capture_ns > 0) <= perhaps
+
+
+def test_a_take_stopped_by_the_button_holds_all_that_was_captured_in_it(rig):
+    episode = rig.stop_take()
+    assert episode["flags"] == []
+    assert_holds_just_the_take(rig, episode)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_what_is_still_in_the_sockets_is_written_however_a_take_ends(rig, ending):
+    episode = end_unread(rig, ending)
+    assert episode["duration_s"] == pytest.approx(1.1, abs=0.01)
+    assert episode["flags"] == []
+    if ending == "shutdown":
+        rig.restart_daemon()
+    assert_holds_just_the_take(rig, episode)
+
+
+def test_a_recentre_that_is_read_only_at_the_stop_still_discards_the_take(rig):
+    episode = end_unread(rig, "stop", rig.simulator.headset.tracking.recentre)
+    assert episode["discard"]["reason"] == "recentred"
+
+
+def test_what_happens_after_the_stop_is_not_held_against_the_take(rig):
+    async def stop_and_recentre():
+        stopping = asyncio.create_task(ENDINGS["stop"](rig.backpack.controller))
+        await asyncio.sleep(0.01)
+        rig.simulator.headset.tracking.recentre()
+        await stopping
+
+    rig.sim.fault("stall", "left_wrist")  # keeps the take open
+    elapsed_s = rig.backpack.controller.take.elapsed_s(rig.clock.now_ns())
+    rig.on_loop(stop_and_recentre())
+    episode = rig.episodes()[-1]
+    assert (episode["state"], episode["flags"]) == ("ready", [])
+    assert episode["duration_s"] == pytest.approx(elapsed_s, abs=0.002)
+
+
+@pytest.mark.parametrize(("fault", "longest_s"), [((), 0.05), (("stall", "left_wrist"), 0.3)])
+def test_the_stop_waits_a_frame_or_briefly_for_a_silent_camera(rig, fault, longest_s):
+    if fault:
+        rig.sim.fault(*fault)
+    asked_s = rig.clock.now_s()
+    rig.post("/recording/stop")
+    assert rig.clock.now_s() - asked_s < longest_s
+
+
+def test_a_robots_late_vectors_are_written_up_to_the_stop(tmp_path):
+    with RobotCell(tmp_path) as cell:
+        cell.new_robot_task()
+        with cell.moving():
+            cell.wait_until_ready()
+            cell.post("/recording/start")
+            cell.let_run(1)
+
+        async def stop_before_a_late_batch():
+            stopped_ns = cell.clock.now_ns()
+            stopping = asyncio.create_task(ENDINGS["stop"](cell.backpack.controller))
+            await asyncio.sleep(0.15)
+            now_ns = cell.clock.now_ns()
+            late = [
+                Vector(stream="qpos", values=[ms] * 3, stamp_ns=stopped_ns + ms * MS)
+                for ms in (-20, -10, 10, 150)
+            ]
+            cell.backpack.rig.robot.receive(late, now_ns)
+            await stopping
+
+        cell.let_run(0.03)
+        cell.on_loop(stop_before_a_late_batch())
+        with EpisodeReader.open(cell.episode_file(cell.episodes()[-1])) as take:
+            (joints,) = take.parts(RobotStream.QPOS, 3).values()
+        assert joints.values[-2:, 0].tolist() == [-20, -10]
