@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from benchmarks.bare_recorder import bare_cost
 from benchmarks.report import Figure, Setup, main
-from benchmarks.takes import FULL_RIG, Take, quiet_rig, record
+from benchmarks.takes import FULL_RIG, Take, peak_resident_mb, quiet_rig, record
 from benchmarks.viewers import watching
+from umi_daemon.recording.reader import read_summary
 
 FRAMES_PER_S = 600
 VIEWERS = 3
@@ -26,10 +28,22 @@ def measure(setup: Setup) -> Iterator[Figure]:
         with watching(rig.url, VIEWERS) as viewers:
             watched = record(rig, seconds)
             fps = min(viewer.slowest_fps for viewer in viewers)
-    yield Figure("CPU with no viewer", alone.cpu_share, "{:.1%}", at_most=0.2)
-    yield Figure(f"CPU with {VIEWERS} viewers", watched.cpu_share, "{:.1%}", at_most=0.45)
+        peak_mb = peak_resident_mb(rig.daemon.pid)
+        rig.stop_daemon()
+        bare = bare_cost(rig.config_file, setup.scratch / "bare", seconds)
+    yield Figure("CPU with no viewer", alone.cpu_share, "{:.1%}", at_most=0.15)
+    yield Figure("CPU of a bare read and write of the same streams", bare.cpu_share, "{:.1%}")
+    yield Figure(
+        "The daemon against the bare program", alone.cpu_share / bare.cpu_share, "{:.1f} times"
+    )
+    # A bare program that missed a stream would make the floor too low.
+    share = bare.bytes_per_s / (alone.file.stat().st_size / read_summary(alone.file)[1].duration_s)
+    yield Figure(
+        "Bytes of the bare program against the daemon's", share, "{:.2f} times", at_least=0.95
+    )
+    yield Figure(f"CPU with {VIEWERS} viewers", watched.cpu_share, "{:.1%}", at_most=0.3)
     yield Figure("Pictures a second in their slowest feed", fps, "{:.1f}")
-    yield Figure("Peak memory of the daemon", max(watched.resident_mb), "{:.0f} MB", at_most=300)
+    yield Figure("Peak memory of the daemon", peak_mb, "{:.0f} MB", at_most=200)
     yield Figure("Memory of its paused workers", watched.children_mb, "{:.0f} MB")
 
     with quiet_rig(setup, "fast", "--rate-factor", str(RATE_FACTOR)) as rig:

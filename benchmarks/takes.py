@@ -64,6 +64,12 @@ def cpu_s(process: psutil.Process) -> float:
     return total_s
 
 
+def peak_resident_mb(pid: int) -> float:
+    """The most that the process has ever held, however briefly."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 def children_mb(process: psutil.Process) -> float:
     """Proportional, since forked workers share most of their pages."""
     total = 0
