@@ -79,8 +79,13 @@ class RowFrames:
         yield from np.argsort(abs(self._stamps_ns - time_ns), kind="stable").tolist()
 
     def _decode_jpeg(self, index: int) -> VideoFrame | None:
+        """FFmpeg seldom needs a frame repaired, which would add a twentieth to its time."""
+        jpeg = self._read(index)
+        return self._picture_in(jpeg) or self._picture_in(normalised(jpeg))
+
+    def _picture_in(self, jpeg: bytes) -> VideoFrame | None:
         with suppress(av.FFmpegError):
-            for picture in self._decoder.decode(av.Packet(normalised(self._read(index)))):
+            for picture in self._decoder.decode(av.Packet(jpeg)):
                 if (picture.width, picture.height) == self._job.spec.source_size:
                     return picture
         return None

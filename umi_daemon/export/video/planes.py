@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from umi_daemon.deploy.pictures import Preprocessing, resized
 from umi_daemon.export.plan.cameras import VideoSpec
-from umi_daemon.model.slots import Size
 
 Plane = NDArray[np.uint8]
 Range = tuple[float, float]
@@ -23,6 +23,7 @@ WARP_BATCH = 4
 # Gain and offset from full range to limited.
 LUMA_RANGE = (219 / 255, 16.0)
 CHROMA_RANGE = (224 / 255, 128 * 31 / 255)
+NARROWED = (LUMA_RANGE, CHROMA_RANGE, CHROMA_RANGE)
 SAME_RANGE = (1.0, 0.0)
 # Limited-range Y, U, V, 1 to red, green and blue.
 TO_RGB = np.array(
@@ -60,21 +61,7 @@ def preprocessing_of(spec: VideoSpec) -> Preprocessing:
 
 
 def from_jpeg(picture: VideoFrame, spec: VideoSpec) -> VideoFrame:
-    picture = picture.reformat(format=_layout(picture))
-    if spec.size != spec.whole_size:
-        return _fitted(picture, spec, (LUMA_RANGE, CHROMA_RANGE, CHROMA_RANGE))
-    (luma, *chromas), (width, height) = planes(picture), spec.size
-    frame = VideoFrame(width, height, "yuv420p")
-    luma_out, *chromas_out = planes(frame)
-    cv2.convertScaleAbs(luma[:height, :width], luma_out, *LUMA_RANGE)
-    gain, offset = CHROMA_RANGE
-    for chroma, out in zip(chromas, chromas_out, strict=True):
-        if len(chroma) == len(luma):  # 4:2:2: averages each pair of rows in the same pass
-            upper, lower = (chroma[row:height:2, : width // 2] for row in (0, 1))
-            cv2.addWeighted(upper, gain / 2, lower, gain / 2, offset, out)
-        else:
-            cv2.convertScaleAbs(chroma[: height // 2, : width // 2], out, gain, offset)
-    return frame
+    return _fitted(picture.reformat(format=_layout(picture)), spec, NARROWED)
 
 
 def from_video(picture: VideoFrame, spec: VideoSpec, right_half: bool) -> VideoFrame:
@@ -96,17 +83,27 @@ def from_video(picture: VideoFrame, spec: VideoSpec, right_half: bool) -> VideoF
 
 def _fitted(picture: VideoFrame, spec: VideoSpec, ranges: Sequence[Range]) -> VideoFrame:
     """Cropped and resized."""
-    steps, frame = preprocessing_of(spec), VideoFrame(*spec.size, "yuv420p")
-    for plane, out, (gain, offset) in zip(planes(picture), planes(frame), ranges, strict=True):
+    steps, frame = (
+        Preprocessing(spec.source_size, spec.size, spec.crop),
+        VideoFrame(*spec.size, "yuv420p"),
+    )
+    for plane, out, levels in zip(planes(picture), planes(frame), ranges, strict=True):
         across, down = round(picture.width / plane.shape[1]), round(picture.height / len(plane))
-        cv2.convertScaleAbs(
-            resized(steps.cropped(plane, across, down), _size(out)), out, gain, offset
-        )
+        _fill(out, steps.cropped(plane, across, down), levels)
     return frame
 
 
-def _size(plane: Plane) -> Size:
-    return plane.shape[1], plane.shape[0]
+def _fill(out: Plane, plane: Plane, levels: Range) -> None:
+    """Resizes by area. OpenCV is ten times as quick at halving both sides as at any other ratio."""
+    (height, width), (gain, offset) = out.shape, levels
+    while len(plane) % (2 * height) == plane.shape[1] % (2 * width) == 0:
+        plane = resized(plane, (plane.shape[1] // 2, len(plane) // 2))
+    if plane.shape == (2 * height, width):  # as 4:2:2 chroma is
+        cv2.addWeighted(plane[::2], gain / 2, plane[1::2], gain / 2, offset, out)
+    elif plane.shape == out.shape:
+        cv2.convertScaleAbs(plane, out, gain, offset)
+    else:
+        cv2.convertScaleAbs(resized(plane, (width, height)), out, gain, offset)
 
 
 def _from_bt709(luma: Plane, u: Plane, v: Plane) -> None:
@@ -126,13 +123,13 @@ class Warp:
     def __init__(self, spec: VideoSpec) -> None:
         steps = preprocessing_of(spec)
         assert steps.pixel_map
-        self._size, self._luma_map, self._luma_filter = spec.size, steps.pixel_map, steps.filter
+        self._size, self._luma_filter = spec.size, steps.filter
         # A chroma sample lies in the middle of the pixels that it covers, in source and output.
-        x, y = (
-            cv2.resize(axis, None, fx=0.5, fy=0.5).astype(np.float32) for axis in self._luma_map
-        )
+        x, y = (cv2.resize(axis, None, fx=0.5, fy=0.5) for axis in steps.pixel_map)
+        x, y = (_stacked(axis, spec.size[0] // 2) for axis in (x, y))
         across, down = ((axis - np.float32(0.5)) / np.float32(2) for axis in (x, y))
-        self._chroma_maps = {"yuvj422p": (across, y), "yuvj420p": (across, down)}
+        self._luma_map = [_stacked(axis, spec.size[0]) for axis in steps.pixel_map]
+        self._chroma_maps = {"yuvj422p": [across, y], "yuvj420p": [across, down]}
 
     def __call__(self, pictures: Sequence[VideoFrame]) -> list[VideoFrame]:
         """Takes up to `WARP_BATCH` pictures."""
@@ -145,13 +142,18 @@ class Warp:
         outputs = [planes(frame) for frame in frames]
         for plane, (pixel_map, blending, black, narrowing) in enumerate((luma, chroma, chroma)):
             stack = cv2.merge([source[plane] for source in sources])
-            stack = cv2.remap(stack, *pixel_map, blending, borderValue=(black,) * WARP_BATCH)
-            if stack.shape[:2] != outputs[0][plane].shape:
-                stack = resized(np.asarray(stack), _size(outputs[0][plane]))
+            x, y = pixel_map
+            stack = cv2.remap(stack, x, y, blending, borderValue=(black,) * WARP_BATCH)
             # Splitting straight into the frames is several times slower, as their rows are padded.
             for warped, output in zip(cv2.split(stack), outputs, strict=False):
-                cv2.convertScaleAbs(warped, output[plane], *narrowing)
+                _fill(output[plane], np.asarray(warped), narrowing)
         return frames
+
+
+def _stacked(axis: MatLike, width: int) -> NDArray[np.float32]:
+    """Puts all the samples of a pixel one above the other, as rows are quick to average."""
+    samples = np.asarray(axis, np.float32).reshape(len(axis), width, -1)
+    return np.ascontiguousarray(samples.swapaxes(1, 2).reshape(-1, width))
 
 
 def _layout(picture: VideoFrame) -> str:
