@@ -1,6 +1,6 @@
 """What one take shows of one camera's latency. It decodes a few seconds, however long the take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from cv2.typing import MatLike
 
 from umi_daemon.export.align.resample import continuous, rotation_matrices
 from umi_daemon.export.align.table import Floats, Ints
-from umi_daemon.export.latency.gel import Jaws, Touch, is_dented, latency_in_grasp
+from umi_daemon.export.latency.gel import Jaws, Touch, is_at_rest, is_dented, latency_in_grasp
 from umi_daemon.export.latency.scene import (
     ON_GRIPPER,
     ON_GRIPPER_FULL_HD,
@@ -44,6 +44,7 @@ MIN_SWEEP_RAD = 0.012
 
 GEL_WIDTH_PX = 40
 GEL_FPS = 60
+GEL_STRIDE = 6  # of those pictures, while the gel is at rest
 MAX_GRASPS = 3
 STROKE_S = 0.3  # for which the jaws may press on the gel while they close or open
 
@@ -217,16 +218,37 @@ def _of_gel(reader: EpisodeReader, camera: _CameraPictures) -> Iterator[Reading 
 
 
 def _touch(camera: _CameraPictures, frames: Ints) -> Touch | None:
-    """Looks at both ends first, since jaws often close on nothing."""
+    """Looks at both ends first, since jaws often close on nothing.
 
-    def rows(chosen: Ints) -> Floats:
-        return np.array(
-            [picture.ravel() for picture in camera.pictures(chosen, GEL_WIDTH_PX)], float
+    The gel is at rest for most of the time, so the pictures in between are looked at only where
+    those around them differ. The others are interpolated.
+    """
+    pictures: dict[int, Floats] = {}
+
+    def look_at(places: Iterable[int]) -> bool:
+        wanted = sorted(set(places) - pictures.keys())
+        seen = camera.pictures(frames[wanted], GEL_WIDTH_PX)
+        pictures.update(zip(wanted, (each.ravel().astype(float) for each in seen), strict=False))
+        return pictures.keys() >= set(wanted)
+
+    times_s, last = camera.times_s(frames), len(frames) - 1
+    if len(frames) < 8 or np.diff(times_s).max() > MAX_SILENCE_S:
+        return None
+    if not look_at([0, last]) or not is_dented(pictures[0], pictures[last]):
+        return None
+    if not look_at([1, 2, *range(0, last, GEL_STRIDE), last - 2, last - 1]):
+        return None
+    dent = pictures[last] - pictures[0]
+    changing = [
+        place
+        for before, after in pairwise(sorted(pictures))
+        if not is_at_rest(pictures[before], pictures[after], dent)
+        for place in range(before, after)
+    ]
+    if not look_at(changing):
+        return None
+    for before, after in pairwise(sorted(pictures)):
+        pictures.update(
+            enumerate(np.linspace(pictures[before], pictures[after], after - before + 1), before)
         )
-
-    if len(frames) < 8 or np.diff(camera.times_s(frames)).max() > MAX_SILENCE_S:
-        return None
-    if len(ends := rows(frames[[0, -1]])) < 2 or not is_dented(*ends):
-        return None
-    pictures = rows(frames)
-    return Touch(camera.times_s(frames), pictures) if len(pictures) == len(frames) else None
+    return Touch(times_s, np.array([pictures[place] for place in range(len(frames))]))

@@ -18,6 +18,7 @@ NEARLY_SHUT_RAD = 0.02  # from the narrowest angle of a grasp
 LEVELS = (0.25, 0.5, 0.75)  # of the full dent
 MIN_DENT = 1.0  # grey levels, as a root mean square over the picture
 MAX_UNREST = 0.15  # of the full dent, before the grasp and after it
+MAX_STILL_CHANGE = 0.05  # of the full dent, between pictures of a gel at rest
 MIN_SPEED_RAD_S = 0.1
 
 
@@ -78,6 +79,10 @@ def latency_in_grasp(jaws: Jaws, closing: Touch, opening: Touch) -> Reading | No
 
 def is_dented(rest: Floats, pressed: Floats) -> bool:
     return _size(pressed - rest) > MIN_DENT
+
+
+def is_at_rest(before: Floats, after: Floats, dent: Floats) -> bool:
+    return _size(after - before) < MAX_STILL_CHANGE * _size(dent)
 
 
 def _passing_times(touch: Touch) -> Floats | None:
