@@ -81,14 +81,10 @@ def export_files(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> None:
-    from umi_daemon.export.cache import Cache
-    from umi_daemon.export.dataset.staging import work_folder
-
     clock = Clock()
     began_s = clock.now_s()
-    cache = Cache((work_folder(out) if no_cache else user_cache()) / "prepared", CACHE_LIMIT_BYTES)
     try:
-        with _preparer(cache, encoder.strip().lower(), workers, scheduler, clock) as preparer:
+        with _preparer(out, no_cache, encoder.strip().lower(), workers, scheduler) as preparer:
             summary = _export(sources, out, options, selection, preparer, replace, no_cache)
     except ConflictError as error:
         if error.code != "cannot_append":
@@ -99,7 +95,7 @@ def export_files(
         )
         raise ConflictError(error.code, f"{error}. You can {ways_out}") from None
     if not no_cache:
-        cache.trim()
+        preparer.cache.trim()
     print_summary(summary, clock.now_s() - began_s)
     if summary.training_command:
         _print_training(out)
@@ -197,20 +193,29 @@ def _export(
 
 @contextmanager
 def _preparer(
-    cache: "Cache", encoder: str, count: int | None, scheduler: str | None, clock: Clock
+    out: Path, no_cache: bool, encoder: str, count: int | None, scheduler: str | None
 ) -> Iterator["Preparer"]:
     if scheduler is not None:
         from umi_daemon.export.prepare.cluster import cluster_preparer
 
-        with cluster_preparer(scheduler.strip(), cache, encoder, clock) as preparer:
+        cache = _cache(out, no_cache)
+        with cluster_preparer(scheduler.strip(), cache, encoder, Clock()) as preparer:
             yield preparer
         return
 
     from umi_daemon.export.prepare.workers import transcoding_workers
 
+    # Before NumPy is imported, whose threads would otherwise spin on the workers' cores.
     with transcoding_workers(count) as workers:
         workers.warm_up()  # beside the imports that follow
 
         from umi_daemon.export.prepare.preparer import Preparer
 
-        yield Preparer(cache, workers, encoder)
+        yield Preparer(_cache(out, no_cache), workers, encoder)
+
+
+def _cache(out: Path, no_cache: bool) -> "Cache":
+    from umi_daemon.export.cache import Cache
+    from umi_daemon.export.dataset.staging import work_folder
+
+    return Cache((work_folder(out) if no_cache else user_cache()) / "prepared", CACHE_LIMIT_BYTES)
