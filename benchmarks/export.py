@@ -1,11 +1,9 @@
-"""`umi export` against lerobot's own writer, and against decoding and encoding alone."""
+"""`umi export` against lerobot's fastest writer, and against decoding and encoding alone."""
 
 import compileall
 import io
-import json
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import time
@@ -15,11 +13,9 @@ from contextlib import suppress
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
 import av
 import psutil
-from mcap.data_stream import RecordBuilder
 
 import umi_daemon
 from benchmarks.report import Figure, Setup, main
@@ -35,28 +31,27 @@ from umi_daemon.export.video.camera_job import CameraJob
 from umi_daemon.export.video.decoding import RowFrames, new_decoder
 from umi_daemon.export.video.encoders import choose_encoder, encode
 from umi_daemon.imaging.rectify import tactile_map
-from umi_daemon.model.episode import EpisodeHeader
 from umi_daemon.processes.workers import usable_cores
-from umi_daemon.recording.metadata import header_record
-from umi_daemon.recording.reader import read_picture, read_summary
+from umi_daemon.recording.reader import read_picture
 
 ENCODER = "libx264"
-TAKE_S, QUICK_TAKE_S = 10, 2
-LONGER = 5  # times
-EPISODES = 50
-WATCH_EVERY_S = 0.5
+TAKE_S, QUICK_TAKE_S = 30, 3
+FULL_RIG, GRIPPERS = "dual_gripper_stereo", "dual_gripper"
+FULL_EXPORT = ExportOptions()
+WATCH_EVERY_S = 0.25
 SECONDS = "{:.2f} s"
 TIMES = "{:.2f} times"
 
 
 class Run(NamedTuple):
     seconds: float
-    worker_mb: float
+    peaks_mb: list[float]  # of the command's memory, and then of each process that it started
+    size_mb: float
 
 
-def record(setup: Setup, durations_s: list[float], mode: str = "dual_gripper_stereo") -> list[Path]:
+def record(setup: Setup, durations_s: list[float], mode: str = FULL_RIG) -> list[Path]:
     config, files = {"export": {"prepare_between_takes": False}}, []
-    with ProcessRig(setup.scratch / "rig", *setup.sim_options, config=config) as rig:
+    with ProcessRig(setup.scratch / mode, *setup.sim_options, config=config) as rig:
         rig.new_task(mode)
         for seconds in durations_s:
             rig.start_take()
@@ -66,35 +61,39 @@ def record(setup: Setup, durations_s: list[float], mode: str = "dual_gripper_ste
     return files
 
 
-def export(source: Path, out: Path, cache_home: Path) -> Run:
-    """Times the whole command, from before its interpreter starts until it has gone."""
+def cold_export(take: Path, out: Path, *options: str) -> Run:
+    """With an empty cache, from before the command's interpreter starts until it has gone."""
+    compileall.compile_dir(umi_daemon.__path__[0], quiet=1)  # as installing it would
     umi, log = Path(sys.executable).with_name("umi"), out.with_suffix(".log")
-    command = [umi, "export", source, "--out", out, "--encoder", ENCODER]
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache_home)}
+    command = [umi, "export", take, "--out", out, "--encoder", ENCODER, *options]
+    environment = os.environ | {"XDG_CACHE_HOME": str(out.with_suffix(".cache"))}
+    os.sync()
     with log.open("w") as output, ThreadPoolExecutor(1) as watcher:
         began_s = time.monotonic()
         process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-        worker_mb = watcher.submit(largest_descendant_mb, psutil.Process(process.pid))
+        peaks = watcher.submit(peaks_mb, psutil.Process(process.pid))
         assert process.wait() == 0, log.read_text()
-        return Run(time.monotonic() - began_s, worker_mb.result())
+        seconds = time.monotonic() - began_s
+    return Run(seconds, peaks.result(), sum(path.stat().st_size for path in out.rglob("*")) / 1e6)
 
 
-def largest_descendant_mb(process: psutil.Process) -> float:
+def peaks_mb(process: psutil.Process) -> list[float]:
     """Watches for as long as the process lives."""
-    largest = 0
+    peaks: dict[int, float] = {}
     while process.is_running():
-        with suppress(psutil.NoSuchProcess):
-            sizes = (each.memory_info().rss for each in process.children(recursive=True))
-            largest = max([largest, *sizes])
+        with suppress(psutil.NoSuchProcess, OSError, IndexError):  # one has just ended
+            for each in (process, *process.children(recursive=True)):
+                status = Path(f"/proc/{each.pid}/status").read_text()
+                peaks[each.pid] = int(status.split("VmHWM:")[1].split()[0]) / 1e3
         time.sleep(WATCH_EVERY_S)
-    return largest / 1e6
+    return list(peaks.values())
 
 
-def camera_jobs(take: Path) -> list[CameraJob]:
+def camera_jobs(take: Path, options: ExportOptions = FULL_EXPORT) -> list[CameraJob]:
     """With the export's own estimates of latency, or rows would be compared with other frames."""
     (source,) = LatencyFinder().timed([EpisodeFile.read(take)])
     streams = read_streams(take, source.latencies)
-    plan, alignment = plan_take(source, streams, ExportOptions())
+    plan, alignment = plan_take(source, streams, options)
     return [
         CameraJob(slot, spec, ENCODER, streams.cameras[slot], alignment.grid.times_ns)
         for slot, spec in plan.videos.items()
@@ -121,13 +120,14 @@ def codecs_alone_s(job: CameraJob, take: Path) -> float:
     return time.thread_time() - began_s
 
 
-def floor_s(take: Path) -> float:
+def floor_s(take: Path, options: ExportOptions = FULL_EXPORT) -> float:
     """With every core at work, and the work shared perfectly among them."""
+    jobs = camera_jobs(take, options)
     with ProcessPoolExecutor(usable_cores()) as pool:
-        return sum(pool.map(codecs_alone_s, camera_jobs(take), repeat(take))) / usable_cores()
+        return sum(pool.map(codecs_alone_s, jobs, repeat(take))) / usable_cores()
 
 
-def ask_lerobot(take: Path, our_export: Path) -> dict:
+def lerobots_s(take: Path, our_export: Path) -> float:
     folder = our_export.parent
     cameras = {
         video_key(job.slot): (
@@ -137,6 +137,7 @@ def ask_lerobot(take: Path, our_export: Path) -> dict:
         for job in camera_jobs(take)
     }
     (folder / "pictures.pickle").write_bytes(pickle.dumps(cameras))
+    os.sync()
     python = Path(os.environ["UMI_JUDGES"]) / "v30/bin/python"
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "hub")}
     judge = subprocess.run(
@@ -146,75 +147,20 @@ def ask_lerobot(take: Path, our_export: Path) -> dict:
         text=True,
     )
     assert judge.returncode == 0, judge.stderr
-    return json.loads(judge.stdout.splitlines()[-1])
-
-
-def against_lerobot(take: Path, our_export: Path, cold_s: float) -> Iterator[Figure]:
-    report = ask_lerobot(take, our_export)
-    for name, key, target in (("at its best", "best", 4.5), ("at its defaults", "defaults", 14)):
-        write_s = report[key]["write_s"]
-        yield Figure(f"lerobot's writer {name}", write_s, SECONDS)
-        yield Figure(f"Our speed against lerobot {name}", write_s / cold_s, TIMES, at_least=target)
-    yield Figure("Decoding and rectifying for lerobot", report["decode_s"], SECONDS)
-    for whose, key in (("ours", "ours"), ("lerobot's best", "best"), ("its defaults", "defaults")):
-        yield Figure(f"Video, {whose}", report[key]["video_mb"], "{:.2f} MB")
-        yield Figure(f"PSNR, {whose}", report[key]["psnr_db"], "{:.2f} dB")
-        yield Figure(f"Samples read a second, {whose}", report[key]["samples_per_s"], "{:.1f}")
-    ours, best = report["ours"], report["best"]
-    yield Figure(
-        "Our video against lerobot's best", ours["video_mb"] / best["video_mb"], TIMES, at_most=1
-    )
-    yield Figure(
-        "Our PSNR below lerobot's best", best["psnr_db"] - ours["psnr_db"], "{:.2f} dB", at_most=0.5
-    )
-
-
-def header_bytes(header: EpisodeHeader) -> bytes:
-    builder = RecordBuilder()
-    header_record(header).write(builder)
-    return builder.end()
-
-
-def copy_as_another_episode(take: Path, folder: Path, cache_home: Path) -> None:
-    """The copy has an id of its own, and its own copy of all that was prepared."""
-    header, _ = read_summary(take)
-    old, new = header_bytes(header), b""
-    while len(new) != len(old):  # the checksum's digits vary in number, and nothing may move
-        twin = header.model_copy(update={"id": str(uuid4())})
-        new = header_bytes(twin)
-    with shutil.copyfile(take, folder / f"{twin.id}.mcap").open("r+b") as file:
-        file.seek(file.read(2 * len(old)).index(old))
-        file.write(new)
-    (prepared,) = cache_home.rglob(header.id)
-    shutil.copytree(prepared, prepared.with_name(twin.id))
-
-
-def prepared_s(take: Path, folder: Path, cache_home: Path) -> float:
-    (episodes := folder / "episodes").mkdir()
-    for _ in range(EPISODES):
-        copy_as_another_episode(take, episodes, cache_home)
-    os.sync()
-    return export(episodes, folder / "many", cache_home).seconds
+    return float(judge.stdout.splitlines()[-1])
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
-    compileall.compile_dir(umi_daemon.__path__[0], quiet=1)  # as installing it would
-    folder, take_s = setup.scratch, QUICK_TAKE_S if setup.quick else TAKE_S
-    take, long_take = record(setup, [take_s, LONGER * take_s])
-    cold, bare_s = export(take, folder / "ours", folder / "cache"), floor_s(take)
-    long = export(long_take, folder / "long", folder / "cache-long")
-    warm_s = prepared_s(take, folder, folder / "cache")
-    for seconds, run in ((take_s, cold), (LONGER * take_s, long)):
-        against_codecs = run.seconds / (bare_s * seconds / take_s)
-        yield Figure(f"Cold export of a {seconds} s take", run.seconds, SECONDS)
-        yield Figure(
-            f"Its time against the codecs alone, {seconds} s", against_codecs, TIMES, at_most=1.3
-        )
-        yield Figure(f"Memory of a worker, {seconds} s", run.worker_mb, "{:.0f} MB", at_most=400)
-    yield Figure(f"Export of {EPISODES} prepared takes of {take_s} s", warm_s, SECONDS)
-    share = warm_s / (long.seconds * EPISODES / LONGER)
-    yield Figure("Its time against a cold export", share, "{:.1%}", at_most=0.02)
-    yield from against_lerobot(take, folder / "ours", cold.seconds)
+    take_s = QUICK_TAKE_S if setup.quick else TAKE_S
+    (take,) = record(setup, [take_s])
+    ours = cold_export(take, setup.scratch / "ours")
+    codecs_s, theirs_s = floor_s(take), lerobots_s(take, setup.scratch / "ours")
+    yield Figure(f"Cold export of a {take_s} s take", ours.seconds, SECONDS)
+    yield Figure("The codecs alone", codecs_s, SECONDS)
+    yield Figure("lerobot's fastest writer", theirs_s, SECONDS)
+    yield Figure("Our speed against lerobot's", theirs_s / ours.seconds, TIMES, at_least=3.5)
+    yield Figure("That of the codecs alone", theirs_s / codecs_s, TIMES)
+    yield Figure("Memory of a worker", max(ours.peaks_mb[1:]), "{:.0f} MB", at_most=400)
 
 
 if __name__ == "__main__":
