@@ -132,6 +132,17 @@ def test_the_error_flag_is_seen_on_just_the_frame_that_has_it(uncompressed):
         assert not wait_for(camera.read).damaged
 
 
+async def test_only_a_driver_that_keeps_every_frame_is_left_unread(monkeypatch):
+    async with looping(10, [noise_jpeg()]):
+        await asyncio.sleep(0)
+        with closing(capture.Capture(Path("/dev/video10"))) as loopback:
+            loopback.start(CameraFormat(width=64, height=48, fps=20))
+    monkeypatch.setattr(capture, "PIXEL_FORMAT", b"YUYV")
+    with closing(capture.Capture(VIVID)) as vivid:
+        vivid.start(SMALL)
+    assert (loopback.kept_frames, vivid.kept_frames) == (0, capture.BUFFERS)
+
+
 async def test_an_unplugged_camera_is_let_go_and_picked_up_again(uncompressed):
     async with capturing_node() as rig:
         await until(lambda: rig.frames)

@@ -32,7 +32,7 @@ class KernelFrame:
 class Capture:
     def __init__(self, node: Path) -> None:
         self.descriptor = -1
-        self.buffers = 0  # that the driver granted
+        self.kept_frames = 0  # that the driver surely keeps while nobody reads
         self._node = node
         self._buffer = v4l2.Buffer(type=CAPTURE, memory=v4l2.MEMORY_MMAP)  # of each read in turn
         self._maps: list[mmap.mmap] = []
@@ -132,7 +132,10 @@ class Capture:
     def _map_buffers(self) -> None:
         request = v4l2.RequestBuffers(count=BUFFERS, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
         ioctl(self.descriptor, v4l2.REQBUFS, request)
-        self.buffers = request.count
+        # This flag shows the kernel's common queue, as uvcvideo has. v4l2loopback has its own,
+        # which skips to the newest frame once three are waiting.
+        if request.capabilities & v4l2.BUF_CAP_SUPPORTS_ORPHANED_BUFS:
+            self.kept_frames = request.count
         for index in range(request.count):
             buffer = v4l2.Buffer(index=index, type=CAPTURE, memory=v4l2.MEMORY_MMAP)
             ioctl(self.descriptor, v4l2.QUERYBUF, buffer)

@@ -93,7 +93,7 @@ def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> 
 
 
 async def _read(capture: Capture, node: Path, feed: Feed, rounds: Rounds) -> NoReturn:
-    has_slack = capture.buffers / feed.format.fps >= MIN_BUFFERED_ROUNDS * ROUND_S
+    has_slack = capture.kept_frames / feed.format.fps >= MIN_BUFFERED_ROUNDS * ROUND_S
     stamped = False
 
     def drain() -> bool:
