@@ -10,7 +10,7 @@ from firmware_protocol.errors import MalformedError
 from firmware_protocol.gripper_messages import Command
 from umi_daemon.devices.grippers.identity import GripperIdentity, identify
 from umi_daemon.devices.grippers.images import LeaderImage
-from umi_daemon.devices.grippers.link import GripperLink
+from umi_daemon.devices.grippers.link import GripperLink, Opening
 from umi_daemon.devices.grippers.port import LinkError, Port, RequestRefusedError
 from umi_daemon.devices.grippers.stream import GripperStream
 from umi_daemon.devices.grippers.updates import Updates, require_leader
@@ -59,6 +59,11 @@ class Grippers:
         missing = dict.fromkeys(Side, GripperStatus(problem=why))
         grippers = missing | {side: link.status(now_ns) for side, link in self._links.items()}
         return {side: self._updates.shown_in(side, each) for side, each in grippers.items()}
+
+    def streaming(self, now_ns: int) -> dict[Side, Opening]:
+        """For those who ask many times a second, as `status` costs far more."""
+        openings = ((side, link.opening(now_ns)) for side, link in self._links.items())
+        return {side: opening for side, opening in openings if opening}
 
     def show(self, light: Light) -> None:
         self._light = light

@@ -7,6 +7,7 @@ or has rebooted.
 
 import asyncio
 from contextlib import suppress
+from typing import NamedTuple
 
 from firmware_protocol import gripper_messages as wire
 from firmware_protocol.gripper_messages import Command
@@ -29,6 +30,11 @@ UPTIME_WRAP_MS = 2**32
 BREATH_LEVELS = (10, 255)
 ZERO_TOLERANCE_RAD = 0.01
 ZERO_CHECKS = 40  # each after `POLL_WAIT_S`
+
+
+class Opening(NamedTuple):
+    angle_rad: float
+    travel_rad: float | None
 
 
 class GripperLink:
@@ -57,6 +63,10 @@ class GripperLink:
             tasks.create_task(self._keep_checking())
             if self._polled:
                 tasks.create_task(self._keep_polling())
+
+    def opening(self, now_ns: int) -> Opening | None:
+        angle_rad = self._stream.angle_rad(now_ns)
+        return None if angle_rad is None else Opening(angle_rad, self._stops.travel_rad)
 
     def status(self, now_ns: int) -> GripperStatus:
         angle_rad = self._stream.angle_rad(now_ns)
