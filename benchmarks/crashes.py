@@ -10,7 +10,7 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -74,7 +74,8 @@ def keep_evidence(crashes: Crashes, folder: Path, with_files: bool) -> None:
     (folder / "fault.txt").write_text("\n".join([*crashes.journal, "", traceback.format_exc()]))
     if with_files:
         for name in ("data", "remote"):
-            shutil.copytree(crashes.rig.folder / name, folder / name, dirs_exist_ok=True)
+            with suppress(shutil.Error):  # the daemon still runs, so a file may go meanwhile
+                shutil.copytree(crashes.rig.folder / name, folder / name, dirs_exist_ok=True)
         shutil.copy(crashes.rig.log_file, folder)
 
 

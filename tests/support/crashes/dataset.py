@@ -9,6 +9,7 @@ from tests.support.crashes.faults import Fault
 from tests.support.crashes.survey import read
 
 MANIFEST = "umi_upload.json"
+INFO = "meta/info.json"
 
 
 def digests(location, digest):
@@ -23,36 +24,53 @@ def check_manifest(location, found):
     Fault.REMOTE.unless(not differing, f"{location} differs from its manifest", *sorted(differing))
 
 
-def episodes_by_take(location):
-    """Each with its facts, its `capture_time`s and the paths of its `videos`."""
-    takes, rows = defaultdict(list), 0
-    if not (location / "meta/info.json").exists():
-        return {}
-    info = read(location / "meta/info.json")
-    about = read(location / "meta/xumi_collection_devices.json")
-    tables = map(pq.ParquetFile, sorted(location.glob("meta/episodes/*/*.parquet")))
-    episodes = [episode for table in tables for episode in table.read().to_pylist()]
+def read_episodes(location):
+    """Each with its `capture_time`s and the paths of its `videos`. None without `info.json`.
+
+    Even in the middle of an upload, a reader must never find rows that lack their frames.
+    """
+    if not (location / INFO).exists():
+        return []
+    info, episodes, rows = read(location / INFO), [], 0
     cameras = [key for key, feature in info["features"].items() if feature["dtype"] == "video"]
-    for index, (episode, facts) in enumerate(zip(episodes, about["episodes"], strict=True)):
-
-        def path(kind, key, episode=episode):
-            where = {name: episode[f"{key}/{name}"] for name in ("chunk_index", "file_index")}
-            return location / info[kind].format(video_key=key.partition("/")[2], **where)
-
-        length, videos = episode["length"], [path("video_path", f"videos/{c}") for c in cameras]
-        table = pq.ParquetFile(path("data_path", "data")).read().to_pydict()
+    for file in sorted(location.glob("meta/episodes/*/*.parquet")):
+        episodes += pq.ParquetFile(file).read().to_pylist()
+    for index, episode in enumerate(episodes):
+        table = pq.ParquetFile(location / _path(info["data_path"], episode, "data")).read()
+        videos = [location / _path(info["video_path"], episode, f"videos/{c}") for c in cameras]
         Fault.REMOTE.unless_equal(
-            (table["index"], {*table["episode_index"]}, {*map(_frames, videos)}),
-            ([*range(rows, rows + length)], {index}, {length}),
+            (
+                table["index"].to_pylist(),
+                {*table["episode_index"].to_pylist()},
+                {*map(_frames, videos)},
+            ),
+            ([*range(rows, rows := rows + episode["length"])], {index}, {episode["length"]}),
             f"the rows and frames of episode {index} of {location}",
         )
+        episode |= {"capture_time": table["capture_time"].to_pylist(), "videos": videos}
+    return episodes
+
+
+def episodes_by_take(location):
+    """Of a dataset whose upload has ended. Each has its review, score and tags as well."""
+    if not (episodes := read_episodes(location)):
+        return {}
+    info, takes = read(location / INFO), defaultdict(list)
+    Fault.REMOTE.unless_equal(
+        (info["total_episodes"], info["total_frames"]),
+        (len(episodes), sum(episode["length"] for episode in episodes)),
+        f"the totals of {location}",
+    )
+    about = read(location / "meta/xumi_collection_devices.json")["episodes"]
+    for episode, facts in zip(episodes, about, strict=True):
         Fault.REMOTE.unless_equal(facts["source_episode_id"], episode["source_episode_id"])
-        more = {"tasks": episode["tasks"], "capture_time": table["capture_time"], "videos": videos}
-        takes[episode["source_episode_id"]].append(facts | more)
-        rows += length
-    totals = info["total_episodes"], info["total_frames"]
-    Fault.REMOTE.unless_equal(totals, (len(episodes), rows), f"the totals of {location}")
+        takes[episode["source_episode_id"]].append(facts | episode)
     return dict(takes)
+
+
+def _path(form, episode, key):
+    where = {name: episode[f"{key}/{name}"] for name in ("chunk_index", "file_index")}
+    return form.format(video_key=key.removeprefix("videos/"), **where)
 
 
 def _frames(video):

@@ -11,10 +11,11 @@ from random import Random
 from typing import NamedTuple
 
 from tests.support.crashes.blows import Kill, living_in
+from tests.support.crashes.dataset import read_episodes
 from tests.support.crashes.faults import Fault
 from tests.support.crashes.judge import NEW, Judge
 from tests.support.crashes.survey import read
-from tests.support.crashes.watch import Watch
+from tests.support.crashes.watch import Watch, at_once
 from tests.support.crashes.workload import ACTIVITIES, Workload
 from tests.support.process_rig import ProcessRig
 from tests.support.programs import need
@@ -77,6 +78,8 @@ class Crashes:
         self.journal.append(f"{activity}: {deed}, struck at change {change}")
         struck = self._strike_during(lambda: self._ask(deed, told), change, counts)
         self.journal.append(f"the operator was told {told}")
+        for location in self._remote.glob("*-lerobot-v3") if deed.uploads else ():
+            read_episodes(location)
         if struck_again := self._aim.random() < STRUCK_AGAIN:
             self._strike_the_start()
         else:
@@ -162,10 +165,11 @@ class Crashes:
     def _strike_during(self, action, change, counts):
         """At that change of a file, or else at the end, when `counts` gains how many there were."""
         with self._watch() as watch:
-            acting = self._wait(watch, action, change)
-            ended, log_size = acting.done(), self.rig.log_file.stat().st_size
-            daemon, at_s = self.rig.daemon.pid, time.time()
-            self._blow.strike(daemon)
+            with at_once():
+                acting = self._wait(watch, action, change)
+                ended, log_size = acting.done(), self.rig.log_file.stat().st_size
+                daemon, at_s = self.rig.daemon.pid, time.time()
+                self._blow.strike(daemon)
             if ended:
                 counts.append(watch.changes)
             self.rig.daemon.wait()

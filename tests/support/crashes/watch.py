@@ -8,12 +8,25 @@ import ctypes
 import os
 import select
 import struct
+from contextlib import contextmanager, suppress
 
 MODIFY, MOVED_TO, CREATE, DELETE, IS_FOLDER = 0x2, 0x80, 0x100, 0x200, 0x40000000
 EVENT = struct.Struct("iIII")  # the folder's number, what happened, a cookie, the name's length
 OF_NO_INTEREST = {"logs", "voice"}
 
 _libc = ctypes.CDLL(None, use_errno=True)
+
+
+@contextmanager
+def at_once():
+    """Where that is allowed, this thread wakes without waiting for its turn on a busy core."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+    try:
+        yield
+    finally:
+        with suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 class Watch:

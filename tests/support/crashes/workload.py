@@ -196,6 +196,7 @@ class Workload:
         return Deed("DELETE", f"/trash/{self._judge.item_of(id)}", hoped={id: None})
 
     def delete_task(self):
+        self.tidy()
         if not self._with_spare_task("listed")[1:]:
             self._do(self.move())
         hoped = {id: {"place": "with its task"} for id in self._with_spare_task("listed")}
