@@ -2,10 +2,12 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
 from tests.support.cli import umi
@@ -30,6 +32,8 @@ def test_the_migrations_give_the_declared_schema(data_folder):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
     engine.dispose()
+    migrations = ScriptDirectory(Path(schema.__file__).with_name("migrations"))
+    assert migrations.get_current_head() == schema.REVISION
 
 
 def test_a_lost_catalog_comes_back_whole(data_folder):

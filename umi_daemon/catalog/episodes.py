@@ -226,7 +226,9 @@ class Episodes(EpisodeQueries):
         if task.file.next_number <= max(episodes):
             write_task(self._store, task)  # the files must still show that it was used
         project_name, things = self._store.project(task.project_id).name, []
-        with self._changing(task, episodes.values(), deleting=True) as episode_files:
+        with self._changing(
+            task, episodes.values(), deleting=True, replaced_by=replaced_by
+        ) as episode_files:
             for episode, file in zip(episodes.values(), episode_files, strict=True):
                 self._store.folder.remove_prepared(episode.id)
                 files = [path for path in files_of(file) if path.exists()]
@@ -264,7 +266,11 @@ class Episodes(EpisodeQueries):
 
     @contextmanager
     def _changing(
-        self, task: IndexedTask, episodes: Collection[Episode], deleting: bool = False
+        self,
+        task: IndexedTask,
+        episodes: Collection[Episode],
+        deleting: bool = False,
+        replaced_by: int | None = None,
     ) -> Iterator[Sequence[Path]]:
         """Gives their files, and indexes what those say afterwards."""
         folder = self._store.folder
@@ -272,7 +278,7 @@ class Episodes(EpisodeQueries):
             e.number: folder.episode_file(task.project_id, task.id, e.number) for e in episodes
         }
         with self._store.writing() as index:
-            index.intend(episodes, deleting)
+            index.intend(episodes, deleting, replaced_by)
         try:
             yield [*files.values()]
         finally:

@@ -134,9 +134,12 @@ class Index:
             Change(kind=ChangeKind.TASK, project_id=task.project_id, task_id=task.id)
         )
 
-    def intend(self, changing: Iterable[Episode], deleting: bool = False) -> None:
+    def intend(
+        self, changing: Iterable[Episode], deleting: bool = False, replaced_by: int | None = None
+    ) -> None:
         """Notes that their files are about to change. `put_episodes` clears the note."""
-        rows = [{"task_id": e.task_id, "number": e.number, "deleting": deleting} for e in changing]
+        why = {"deleting": deleting, "replaced_by": replaced_by}
+        rows = [{"task_id": e.task_id, "number": e.number, **why} for e in changing]
         upsert(self.connection, intents, rows)
 
     def put_episodes(

@@ -246,12 +246,12 @@ class Reconciler:
     def _finish_deleting(self) -> None:
         intent, column = schema.intents.c, schema.episodes.c
         same = (intent.task_id == column.task_id) & (intent.number == column.number)
-        being_deleted = select(column.id).where(same, intent.deleting)
+        being_deleted = select(column.id, intent.replaced_by).where(same, intent.deleting)
         with self._store.reading() as index:
-            episode_ids = index.values(being_deleted)
-        for episode_id in episode_ids:
+            due = index.connection.execute(being_deleted).all()
+        for episode_id, replaced_by in due:
             with self._reporting_errors(Path(episode_id)):
-                Episodes(self._store).delete(episode_id)
+                Episodes(self._store).delete(episode_id, replaced_by)
 
 
 def _subfolders(folder: Path) -> list[Path]:

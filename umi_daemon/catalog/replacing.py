@@ -17,7 +17,7 @@ def mark_replaced(index: Index, episode: Episode, header: EpisodeHeader) -> list
     if header.replaces:
         redone = index.episodes(id=header.replaces, task_id=episode.task_id)
         replaced |= {other.id: other for other in redone}
-    index.intend(replaced.values(), deleting=True)
+    index.intend(replaced.values(), deleting=True, replaced_by=episode.number)
     return [*replaced.values()]
 
 

@@ -2,6 +2,8 @@
 
 from sqlalchemy import Boolean, Column, Float, Index, Integer, MetaData, Table, Text, text
 
+REVISION = "6"  # of the last migration
+
 metadata = MetaData()
 
 projects = Table(
@@ -71,6 +73,7 @@ intents = Table(
     Column("task_id", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("deleting", Boolean, nullable=False),
+    Column("replaced_by", Integer),  # the number of the take for which it is deleted
 )
 
 outbox = Table(

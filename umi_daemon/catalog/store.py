@@ -7,14 +7,13 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
+from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 
 from umi_daemon.catalog.folder import DataDir, ProjectFile
 from umi_daemon.catalog.index import Index, IndexedTask
 from umi_daemon.catalog.models import Change
+from umi_daemon.catalog.schema import REVISION
 from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
 from umi_daemon.model.clock import Clock
@@ -58,16 +57,11 @@ class Store:
         self._engine = open_engine(folder.catalog)
 
     def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "umi_daemon.catalog:migrations")
         with self.writing() as index:
             if index.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
                 raise self._unusable("is damaged", DamagedCatalogError)
-            config.attributes["connection"] = index.connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError:
-                raise self._unusable("was written by a newer version of umi") from None
+            if _revision_of(index.connection) != REVISION:
+                self._upgrade(index.connection)
 
     @contextmanager
     def reading(self) -> Iterator[Index]:
@@ -122,6 +116,19 @@ class Store:
     def close(self) -> None:
         self._engine.dispose()
 
+    def _upgrade(self, connection: Connection) -> None:
+        # Only here, as Alembic would add a tenth to every start and stay in memory.
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "umi_daemon.catalog:migrations")
+        try:
+            command.upgrade(config, REVISION)
+        except CommandError:
+            raise self._unusable("was written by a newer version of umi") from None
+
     def _unusable(self, problem: str, kind: type[ConflictError] = ConflictError) -> ConflictError:
         message = Text(
             "{catalog} {problem}: run `umi rebuild --config FILE` to make it again from the "
@@ -130,3 +137,9 @@ class Store:
             problem=problem,
         )
         return kind("catalog_damaged", message)
+
+
+def _revision_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
