@@ -66,10 +66,17 @@ def test_another_takes_partial_beside_a_closed_file_is_kept(data_folder, discard
     assert file.with_suffix(".mcap.damaged").read_bytes() == content
 
 
-@pytest.mark.parametrize("above_the_task", range(4))
-def test_only_our_own_drafts_are_cleared_away(data_folder, above_the_task):
-    folder = data_folder.episodes.next_file(data_folder.task.id)[1].parents[above_the_task]
-    for name in (".task.json.0123abcd.tmp", ".episode_000000.mcap.tmp"):
-        (folder / name).write_text("Half")
+def test_only_our_own_drafts_are_cleared_away(data_folder):
+    item = data_folder.episodes.delete(data_folder.save().id)
+    others = ("camera_secrets", "motion", ".trash", f".trash/{item.id}", "uploads/cursors/nas/raw")
+    folders = [
+        *data_folder.episodes.next_file(data_folder.task.id)[1].parents[:4],
+        *(data_folder.root / name for name in (*others, "uploads/cursors/nas/raw/chunk-003")),
+    ]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (".task.json.0123abcd.tmp", ".episode_000000.mcap.tmp"):
+            (folder / name).write_text("Half")
     data_folder.reopen()
-    assert [path.name for path in folder.glob(".*.tmp")] == [".episode_000000.mcap.tmp"]
+    left = {*data_folder.root.rglob(".*.tmp")}
+    assert left == {folder / ".episode_000000.mcap.tmp" for folder in folders}

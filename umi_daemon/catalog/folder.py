@@ -108,12 +108,9 @@ class DataDir:
         return self.projects / project_id / task_id / episode_name(number)
 
     def remove_half_written_files(self) -> None:
-        """Those that a crash left above the tasks' folders, which are cleared as they are read."""
-        for pattern in (".*.tmp", "projects/.*.tmp", "projects/*/.*.tmp"):
-            with suppress(OSError):  # a read-only disk must still open
-                for path in self.root.glob(pattern):
-                    if TEMPORARY_NAME.fullmatch(path.name):
-                        path.unlink()
+        """The tasks' folders are cleared as they are read."""
+        cursors = "uploads/cursors/*/*", "uploads/cursors/*/*/chunk-*"
+        remove_half_written(self.root, ".", "*", "projects/*", ".trash/*", *cursors)
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
@@ -138,6 +135,15 @@ class DataDir:
             shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
             (self.root / "trash").rmdir()
+
+
+def remove_half_written(root: Path, *folders: str) -> None:
+    """The files that a crash left in the folders of these patterns. Some may hold a secret."""
+    for folder in folders:
+        with suppress(OSError):  # a read-only disk must still open
+            for path in root.glob(f"{folder}/.*.tmp"):
+                if TEMPORARY_NAME.fullmatch(path.name) and not path.is_dir():
+                    path.unlink()
 
 
 def write_description(path: Path, description: Model) -> None:
