@@ -10,9 +10,11 @@ from sqlalchemy import Engine, event
 
 from tests.support.changes import CHANGES, everything, set_the_scene, state_of
 from tests.support.data_folder import COPY, contents
+from tests.support.episodes import ROBOT
 from umi_daemon.catalog.catalog import Catalog
-from umi_daemon.catalog.models import EpisodeChange
+from umi_daemon.catalog.models import EpisodeChange, NewProject
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.settings import CaptureSettings
 
 
 def files_in(root, *but):
@@ -85,6 +87,46 @@ def test_a_trial_never_stops_counting_while_the_take_that_it_replaced_is_in_the_
     for root in copies:
         with closing(Catalog.open(root, Clock())) as catalog:
             assert next(catalog.episodes.all(repeat.task_id)) in (earlier, repeat), root
+
+
+def test_a_take_that_was_replaced_in_a_crash_comes_back_when_its_replacement_fails(
+    data_folder, monkeypatch
+):
+    earlier, file = data_folder.save(trial=1), data_folder.record(trial=1)
+    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
+        repeat = data_folder.episodes.add(file)
+    for root in copies:
+        with closing(Catalog.open(root, Clock())) as catalog:
+            catalog.curation.change(repeat.id, EpisodeChange(verdict="fail"))
+            assert catalog.episodes.get(earlier.id) == earlier, root
+
+
+def robot_with(**sources):
+    size = {"width": 64, "height": 48, "fps": 30}
+    cameras = {name: {"source": source, **size} for name, source in sources.items()}
+    return {"capture_mode": "robot", "robot": ROBOT | {"cameras": cameras}}
+
+
+def test_a_camera_keeps_its_password_when_its_correction_is_cut_short(data_folder, monkeypatch):
+    projects, address = data_folder.catalog.projects, "http://ada:secret@127.0.0.1/stream"
+    project = projects.create(NewProject(name="Bench", **robot_with(top=address)))
+    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
+        projects.correct(project.id, CaptureSettings(**robot_with(side=address)))
+    for root in copies:
+        with closing(Catalog.open(root, Clock())) as catalog:
+            sources = catalog.projects.get(project.id).settings.camera_sources
+            assert sources in ({"top": address}, {"side": address}), root
+
+
+def test_no_password_outlasts_its_project_when_erasing_is_cut_short(data_folder, monkeypatch):
+    new = NewProject(name="Bench", **robot_with(top="http://ada:secret@127.0.0.1/stream"))
+    projects = data_folder.catalog.projects
+    item = projects.delete(projects.create(new).id, "Bench")
+    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
+        data_folder.trash.erase(item.id)
+    for root in copies:
+        with closing(Catalog.open(root, Clock())) as catalog:
+            assert catalog.trash.list().total or not [*root.glob("camera_secrets/*")], root
 
 
 def test_an_interrupted_take_is_repaired_even_if_the_repair_is_interrupted(

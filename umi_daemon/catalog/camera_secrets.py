@@ -6,7 +6,10 @@ Settings are dumped without them, so whoever writes a project calls `save` first
 
 import logging
 from contextlib import suppress
+from operator import not_
 from pathlib import Path
+
+from pydantic import Field
 
 from umi_daemon.catalog.folder import DataDir, ProjectFile
 from umi_daemon.model.addresses import BRIDGE, HIDDEN, Address, public_part
@@ -24,6 +27,8 @@ TYPE_IN_FULL = Text("Type the address of the camera {slot} in full, with its pas
 
 class _Stored(Model):
     sources: dict[str, str]  # by camera
+    # Those of the settings that are being replaced, which a crash may leave in force.
+    earlier: dict[str, str] = Field(default={}, exclude_if=not_)
 
 
 def check_addresses(settings: CaptureSettings) -> None:
@@ -55,19 +60,25 @@ def carried_over(was: CaptureSettings, now: CaptureSettings) -> CaptureSettings:
     return now.with_sources(whole)
 
 
-def save(folder: DataDir, project_id: str, settings: CaptureSettings) -> None:
-    """Stores the secrets of `settings`, in place of any that the project had."""
-    if not settings.secret_sources:
+def save(
+    folder: DataDir, project_id: str, settings: CaptureSettings, was: CaptureSettings | None = None
+) -> None:
+    """Stores the secrets of `settings` and `was`, in place of any that the project had."""
+    stored = _Stored(sources=settings.secret_sources, earlier=was.secret_sources if was else {})
+    if not (stored.sources or stored.earlier):
         delete(folder, project_id)
         return
     path = _file(folder, project_id)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     sync(folder.root)
-    write_atomically(path, as_json(_Stored(sources=settings.secret_sources)), mode=0o600)
+    write_atomically(path, as_json(stored), mode=0o600)
 
 
 def delete(folder: DataDir, project_id: str) -> None:
-    _file(folder, project_id).unlink(missing_ok=True)
+    path = _file(folder, project_id)
+    with suppress(FileNotFoundError):
+        path.unlink()
+        sync(path.parent)
 
 
 def with_secrets(folder: DataDir, project_id: str, settings: CaptureSettings) -> CaptureSettings:
@@ -76,13 +87,13 @@ def with_secrets(folder: DataDir, project_id: str, settings: CaptureSettings) ->
     if not (settings.robot and path.exists()):
         return settings
     try:
-        stored = read_json(path, _Stored).sources
+        stored = read_json(path, _Stored)
     except InvalidInputError as error:
         log.warning("%s. Give the project's cameras their addresses again", error)
         return settings
-    public = settings.camera_sources
+    public, known = settings.camera_sources, [*stored.earlier.items(), *stored.sources.items()]
     return settings.with_sources(
-        {slot: whole for slot, whole in stored.items() if public_part(whole) == public.get(slot)}
+        {slot: whole for slot, whole in known if public_part(whole) == public.get(slot)}
     )
 
 

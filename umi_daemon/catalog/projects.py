@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from uuid import uuid4
 
 from sqlalchemy import func, select
@@ -135,14 +136,17 @@ class Projects:
     def _write_settings(self, project_id: str, settings: CaptureSettings) -> Project:
         folder, file = self._store.folder, self._store.project(project_id)
         was = self.get(project_id).settings
-        camera_secrets.save(folder, project_id, settings)
+        camera_secrets.save(folder, project_id, settings, was)
         try:
-            return self._write(project_id, file.model_copy(update={"settings": settings}))
+            project = self._write(project_id, file.model_copy(update={"settings": settings}))
         except (UmiError, OSError):
             # Takes go by the index, so the next start must not find other settings in the file.
             write_description(folder.project_file(project_id), self._store.project(project_id))
             camera_secrets.save(folder, project_id, was)
             raise
+        with suppress(OSError):  # the change is made, and the next one forgets the earlier secrets
+            camera_secrets.save(folder, project_id, settings)
+        return project
 
     def _write(self, project_id: str, file: ProjectFile) -> Project:
         write_description(self._store.folder.project_file(project_id), file)

@@ -157,9 +157,10 @@ class Trash:
             with self._store.lock, folder.using_reserve():
                 items = [item for item in items if self._files.find(item.id)]  # not put back since
                 for item in items:
-                    self._files.mark_for_erasing(item.id, cause)
+                    # First, or a crash would leave passwords that nothing erases any more.
                     if item.kind is TrashKind.PROJECT and not self._has_project(item):
                         camera_secrets.delete(folder, item.project_id)
+                    self._files.mark_for_erasing(item.id, cause)
         finally:
             self._files.erase_marked()
         with suppress(ConflictError), self._store.writing() as index:  # unless the disk has failed
@@ -173,7 +174,8 @@ class Trash:
     def _has_project(self, item: TrashItem) -> bool:
         """Whether another project has that one's id, in the trash or out of it."""
         origin = self._files.origin(item)
-        return origin.exists() or origin in map(self._files.origin, self._files.items())
+        others = (other for other in self._files.items() if other.id != item.id)
+        return origin.exists() or origin in map(self._files.origin, others)
 
     def _copy_secrets(self, project_id: str, new_id: str) -> None:
         folder = self._store.folder
