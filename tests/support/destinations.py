@@ -40,7 +40,7 @@ class Site:
 
     def __init__(self, **settings):
         self.settings = {"name": "store"} | settings
-        self.received = 0
+        self.received = self.requests = 0
         self.cut_after = None
         self.stays_cut = False
 
@@ -110,6 +110,7 @@ class S3Site(Site):
 @contextmanager
 def http_server(site, app):
     def line(environ, start_response):
+        site.requests += 1
         if environ["REQUEST_METHOD"] == "PUT" and site.cuts(int(environ.get("CONTENT_LENGTH", 0))):
             environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
             raise ConnectionResetError
@@ -173,6 +174,10 @@ def ftp_site(folder, kind):
         dtp_handler = Line
         auth_failed_timeout = 0
         tls_control_required = tls_data_required = True
+
+        def pre_process_command(self, *command):
+            site.requests += 1
+            super().pre_process_command(*command)
 
     (folder / "home").mkdir()
     Handler.authorizer.add_user("ada", PASSWORD, str(folder / "home"), perm="elradfmw")

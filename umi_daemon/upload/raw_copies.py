@@ -7,6 +7,7 @@
 - The cursor folder keeps each small file as it was last verified. It only saves requests, so a
   full disk or a lost cursor stops nothing. A file is forgotten before it is sent, or a review that
   is undone after an interruption would seem to need no sending.
+- A large location is listed, and only the files that have changed there are asked for.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,7 @@ from pydantic import ValidationError
 
 from umi_daemon.model.episode import (
     DELETED_LIST,
+    RemoteCopy,
     Sidecar,
     episode_name,
     format_deleted,
@@ -30,6 +32,7 @@ from umi_daemon.model.files import as_json, remove_for_good, sync, write_atomica
 from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.upload.order import Take, TaskTakes
+from umi_daemon.upload.proofs import Proofs
 from umi_daemon.upload.remote import File
 from umi_daemon.upload.transfer import Transfer
 
@@ -37,6 +40,9 @@ FILES_PER_EPISODE = 3
 EPISODES_AT_THE_TOP = 3000  # Hugging Face takes 10,000 files in a folder
 EPISODES_PER_FOLDER = 1000
 CHECKSUM_SUFFIX = ".sha256"
+WORTH_LISTING = 20  # names. Fewer are asked for one by one
+FOLDER = "chunk-"
+SOUND_CHECKSUMS, EQUAL_SIDECARS = "sound.proofs", "equal.proofs"  # in the cursor folder
 
 
 @dataclass(frozen=True)
@@ -59,16 +65,29 @@ class RawCopies:
         self._transfer = transfer
         self._cursor = cursor
         self._at_the_top = {path.stem for path in cursor.glob(f"*{CHECKSUM_SUFFIX}")}
+        self._just_verified: list[File] = []  # checksum files
 
     def still_there(self, takes: Sequence[Take]) -> set[Take]:
         """Of takes sent earlier. Only their checksum files are looked at, which is quick."""
-        checksums = {
-            File(name + CHECKSUM_SUFFIX, self._cursor / (name + CHECKSUM_SUFFIX)): take
-            for take in takes
-            if (name := self._sent_as(take))
-        }
-        lacking = set(self._transfer.lacking(list(checksums)))
+        checksums = {file: take for take in takes if (file := self._sent_checksum(take))}
+        stamps = (self._listing() if len(checksums) >= WORTH_LISTING else None) or {}
+        proofs = Proofs(self._cursor / SOUND_CHECKSUMS)
+        doubted = [file for file in checksums if not proofs.has(*_as_listed(file, stamps))]
+        lacking = set(self._transfer.lacking(doubted))
+        for file in doubted:
+            if file.name in stamps and file not in lacking:
+                proofs.add(*_as_listed(file, stamps))
+        proofs.save()
         return {take for file, take in checksums.items() if file not in lacking}
+
+    def note_verified(self) -> None:
+        """After sending many, or the next upload would ask for each of their checksums again."""
+        if len(self._just_verified) >= WORTH_LISTING and (stamps := self._listing()):
+            proofs = Proofs(self._cursor / SOUND_CHECKSUMS)
+            for file in self._just_verified:
+                if file.name in stamps:
+                    proofs.add(*_as_listed(file, stamps))
+            proofs.save(with_earlier=True)
 
     def compare(self, takes: Sequence[Take]) -> list[Comparison]:
         """In full, and writing nothing."""
@@ -97,16 +116,30 @@ class RawCopies:
         found = [file for c in comparisons if c.sound for file in (c.recording, c.checksum)]
         self._transfer.make_durable([file.name for file in found])
         self._remember([*sidecars, *(each.checksum for each in comparisons)])
+        self._just_verified += [each.checksum for each in comparisons]
         # Sending can take hours, in which somebody may have reviewed them.
         now = [_sidecar(each.recording.name, each.take) for each in comparisons]
         self._send_small([new for new, old in zip(now, sidecars, strict=True) if new != old])
 
-    def sidecar_is_behind(self, take: Take, recorded: bool) -> bool:
-        """By meaning, since another version may spell out other defaults. It asks nothing."""
+    def with_sidecar_behind(self, takes: Iterable[Take], copy: RemoteCopy) -> list[Take]:
+        """It asks nothing."""
+        proofs = Proofs(self._cursor / EQUAL_SIDECARS)
+        behind = [each for each in takes if self._is_behind(each, copy in each.copies, proofs)]
+        proofs.save()
+        return behind
+
+    def _is_behind(self, take: Take, recorded: bool, proofs: Proofs) -> bool:
+        """By meaning, since another version may spell out other defaults."""
         for name in _possible_names(take.number):
             with suppress(OSError, ValidationError, InvalidInputError):
-                sent = (self._cursor / _sidecar_name(name)).read_bytes()
-                return Sidecar.model_validate_json(sent) != _travelling(take)
+                sent, ours = (self._cursor / _sidecar_name(name)).read_bytes(), _stored(take)
+                if proofs.has(sent, ours):
+                    return False
+                if Sidecar.model_validate_json(sent) != _travelling(take):
+                    return True
+                if ours == _stored(take):
+                    proofs.add(sent, ours)
+                return False
         return recorded or take.failed  # an interruption can leave a copy that nothing records
 
     def send_sidecars(self, takes: Sequence[Take]) -> list[str]:
@@ -145,7 +178,7 @@ class RawCopies:
         firsts = range(0, task.next_number, EPISODES_PER_FOLDER)
         lists = [_list_beside(name) for number in firsts for name in _possible_names(number)]
         witnesses = [name for take in recorded[:1] for name in _possible_names(take.number)]
-        present = self._transfer.present([*recordings, *dict.fromkeys(lists), *witnesses])
+        present = self._present([*dict.fromkeys(lists), *witnesses], recordings)
         files, hidden, shown = [], set(), set()
         for name in sorted(set(map(_list_beside, present))):
             before = parse_deleted(self._transfer.read(name) or b"")
@@ -160,6 +193,22 @@ class RawCopies:
         self._transfer.send(files)
         self._remember([File(DELETED_LIST, format_deleted(task.deleted))] if present else [])
         return hidden, shown
+
+    def _present(self, few: list[str], many: list[str]) -> set[str]:
+        stamps = self._listing() if len(many) >= WORTH_LISTING else None
+        if stamps is None:
+            return self._transfer.present([*many, *few])
+        return self._transfer.present(few) | (stamps.keys() & many)
+
+    def _listing(self) -> dict[str, str] | None:
+        """The stamp of every file there, unless some folder cannot be listed."""
+        if (stamps := self._transfer.listing("")) is None:
+            return None
+        for folder in [name for name in stamps if name.startswith(FOLDER)]:
+            if (inside := self._transfer.listing(folder)) is None:
+                return None
+            stamps |= {f"{folder}/{name}": stamp for name, stamp in inside.items()}
+        return stamps
 
     def _send_small(self, files: list[File]) -> None:
         self._forget(file.name for file in files)
@@ -180,14 +229,17 @@ class RawCopies:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, file.read())
 
-    def _sent_as(self, take: Take) -> str | None:
-        names = _possible_names(take.number)
-        return next((n for n in names if (self._cursor / (n + CHECKSUM_SUFFIX)).exists()), None)
+    def _sent_checksum(self, take: Take) -> File | None:
+        for name in _possible_names(take.number):
+            with suppress(OSError):
+                name += CHECKSUM_SUFFIX
+                return File(name, (self._cursor / name).read_bytes())
+        return None
 
     def _places(self, take: Take) -> list[str]:
         """Where to look for it. If it is nowhere, it goes to the first."""
-        if name := self._sent_as(take):
-            return [name]
+        if sent := self._sent_checksum(take):
+            return [sent.name.removesuffix(CHECKSUM_SUFFIX)]
         at_the_top, in_a_folder = _possible_names(take.number)
         if max(take.number, len(self._at_the_top)) < EPISODES_AT_THE_TOP:
             return [at_the_top, in_a_folder]
@@ -250,7 +302,7 @@ def fetch_recording(transfer: Transfer, take: Take, out: Path) -> None:
 
 def _possible_names(number: int) -> tuple[str, str]:
     name = episode_name(number)
-    return name, f"chunk-{number // EPISODES_PER_FOLDER:03d}/{name}"
+    return name, f"{FOLDER}{number // EPISODES_PER_FOLDER:03d}/{name}"
 
 
 def _three_files(name: str) -> tuple[str, str, str]:
@@ -267,7 +319,18 @@ def _noted_sha256(transfer: Transfer, name: str) -> str | None:
 
 
 def _sidecar_name(name: str) -> str:
-    return str(sidecar_path(Path(name)))
+    return f"{name.rpartition('.')[0]}.json"
+
+
+def _as_listed(checksum: File, stamps: dict[str, str]) -> tuple[bytes, ...]:
+    return checksum.name.encode(), stamps.get(checksum.name, "").encode(), checksum.read()
+
+
+def _stored(take: Take) -> bytes:
+    """Its sidecar's bytes, if it has one."""
+    with suppress(FileNotFoundError):
+        return take.id.encode() + sidecar_path(take.file).read_bytes()
+    return take.id.encode()
 
 
 def _sidecar(name: str, take: Take) -> File:

@@ -49,7 +49,7 @@ class RawUpload:
         """Sends reviews, edits and deletions. With none to send, it makes no connection."""
         copies, recorded = self._copies, list(filter(self._is_recorded, task.takes))
         takes = [*task.takes, *copies.earlier_copies(task)]
-        behind = [t for t in takes if copies.sidecar_is_behind(t, self._is_recorded(t))]
+        behind = copies.with_sidecar_behind(takes, self._location.copy)
         list_is_behind = copies.deleted_list_is_behind(task, bool(recorded))
         if (behind or list_is_behind) and not patient:
             self.transfer.require_reachable()
@@ -72,6 +72,10 @@ class RawUpload:
     def send(self, takes: Sequence[Take]) -> list[str]:
         """Those that have a sound copy afterwards. One that was there before is checked again."""
         return [id for batch in self.batches(takes) for id in despite_deletions(self._send, batch)]
+
+    def finish(self) -> None:
+        with suppress(UmiError):  # it only saves the next upload some requests
+            self._copies.note_verified()
 
     def _send(self, takes: list[Take]) -> list[str]:
         self._reporter.begin(takes)

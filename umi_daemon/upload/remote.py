@@ -92,6 +92,13 @@ class Remote(ABC):
         digest = hashlib.sha256()
         return digest.hexdigest() if self.read(name, digest.update) else None
 
+    def listing(self, folder: str) -> dict[str, str] | None:
+        """By name, all that is in a folder, with a stamp that changes when a file does.
+
+        None if it cannot be had whole, or if `present` and `lacking` ask for many files at once.
+        """
+        return None
+
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
         """A Mac's `._` files beside these, which lie in `folder`. A listing may find more."""
         return self.present([f"{folder}/{ATTRIBUTES}{PurePosixPath(n).name}" for n in names])

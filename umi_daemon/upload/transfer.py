@@ -144,6 +144,9 @@ class Transfer:
     def present(self, names: Sequence[str]) -> set[str]:
         return self._retrying(lambda remote: remote.present(names)) if names else set()
 
+    def listing(self, folder: str) -> dict[str, str] | None:
+        return self._retrying(lambda remote: remote.listing(folder))
+
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
         return self._retrying(lambda remote: remote.attribute_files(folder, names))
 

@@ -54,6 +54,7 @@ def upload(order: Order, to_daemon: Reporter) -> str | None:
         for takes in raw.batches([take for take in order.task.takes if take in due]):
             safe = raw.send(takes)
             reporter.tell(Archivable(safe if order.archive else []))
+    raw.finish()
     if problems := raw.problems:
         messages = list(dict.fromkeys(problem.message for problem in problems))
         raise ConflictError(problems[0].code, first_few(messages))
@@ -120,6 +121,7 @@ def back_up(location: Location, takes: list[Take], to_daemon: Reporter) -> list[
     raw.transfer.require_reachable()
     for batch in raw.batches(takes):
         reporter.tell(Archivable(raw.send(batch)))
+    raw.finish()
     return raw.problems
 
 

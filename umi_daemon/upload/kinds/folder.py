@@ -11,7 +11,7 @@ from umi_daemon.model.files import sync
 from umi_daemon.model.text import Text
 from umi_daemon.upload.destinations import FolderDestination
 from umi_daemon.upload.failures import DestinationError, RefusedError
-from umi_daemon.upload.remote import Advance, File, Remote, Write
+from umi_daemon.upload.remote import ATTRIBUTES, Advance, File, Remote, Write
 
 NOT_ALLOWED = Text(
     "the daemon's user may not use {path}. Make it that user's (`sudo chown -R umi FOLDER`), "
@@ -41,6 +41,15 @@ class Folder(Remote):
 
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._path(name).exists()}
+
+    def listing(self, folder: str) -> dict[str, str] | None:
+        with suppress(FileNotFoundError), os.scandir(self._path(folder)) as entries:
+            found = {entry.name: entry.stat(follow_symlinks=False) for entry in entries}
+            return {n: f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for n, s in found.items()}
+        return None
+
+    def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
+        return {f"{folder}/{path.name}" for path in self._path(folder).glob(f"{ATTRIBUTES}*")}
 
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:

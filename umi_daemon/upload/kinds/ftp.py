@@ -78,13 +78,17 @@ class Ftp(Remote):
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._size(self._folder / name) is not None}
 
+    def listing(self, folder: str) -> dict[str, str] | None:
+        if (lines := self._lines("MLSD", folder)) is not None:
+            return {name: facts for facts, _, name in (line.partition(" ") for line in lines)}
+        if (lines := self._lines("LIST", folder)) is not None:  # none of our names has a space
+            return {name: facts for facts, _, name in (line.rpartition(" ") for line in lines)}
+        return None
+
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
-        ftp, listing = self._ftp, io.BytesIO()
-        try:
-            ftp.retrbinary(f"MLSD {self._folder / folder}", listing.write)
-        except ftplib.error_perm:  # vsftpd has no MLSD, and its other listings hide such files
+        lines = self._lines("MLSD", folder)
+        if lines is None:  # vsftpd has no MLSD, and its other listings hide such files
             return super().attribute_files(folder, names)
-        lines = listing.getvalue().decode(errors="replace").splitlines()
         found = (line.partition(" ")[2] for line in lines)
         return {f"{folder}/{name}" for name in found if name.startswith(ATTRIBUTES)}
 
@@ -131,6 +135,16 @@ class Ftp(Remote):
             self._client.close()
         self._client = None
         self._made.clear()
+
+    def _lines(self, command: str, folder: str) -> list[str] | None:
+        """Of a listing, unless the server refuses it or says that it was cut short."""
+        ftp, listing = self._ftp, io.BytesIO()
+        with suppress(ftplib.error_perm):
+            if "truncated" not in ftp.retrbinary(
+                f"{command} {self._folder / folder}", listing.write
+            ):
+                return listing.getvalue().decode(errors="replace").splitlines()
+        return None
 
     def _size(self, path: PurePosixPath) -> int | None:
         ftp = self._ftp  # a refused login is no missing file

@@ -65,6 +65,14 @@ class S3(Remote):
     def present(self, names: Sequence[str]) -> set[str]:
         return {name for name in names if self._head(name)}
 
+    def listing(self, folder: str) -> dict[str, str] | None:
+        start, found = f"{self._prefix / folder}/", {}
+        request = {"Bucket": self._bucket, "Prefix": start, "Delimiter": "/"}
+        for page in self._s3.get_paginator("list_objects_v2").paginate(**request):
+            found |= {each["Key"]: each["ETag"] for each in page.get("Contents", [])}
+            found |= {each["Prefix"].rstrip("/"): "" for each in page.get("CommonPrefixes", [])}
+        return {key.removeprefix(start): stamp for key, stamp in found.items()}
+
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
         start = self._object(f"{folder}/{ATTRIBUTES}")["Key"]
         listing = self._s3.list_objects_v2(Bucket=self._bucket, Prefix=start, Delimiter="/")
