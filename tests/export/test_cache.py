@@ -1,6 +1,8 @@
 import io
 import os
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -80,3 +82,17 @@ def test_a_stored_video_of_many_chunks_has_its_index_first_and_the_same_pictures
     stored = (tmp_path / "a.mp4").read_bytes()
     assert len(stored) == len(content) and stored.index(b"moov") < stored.index(b"mdat")
     assert packets(stored) == packets(content)
+
+
+def test_a_trim_looks_only_into_the_folders_that_have_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr("umi_daemon.export.cache.WORTH_NOTING", 1)
+    cache = Cache(tmp_path)
+    for name in "ab":
+        (cache.episode_folder(name) / "a.mp4").write_bytes(bytes(10))
+    while cache.episode_folder("c").stat().st_ctime_ns == (tmp_path / "b").stat().st_ctime_ns:
+        pass  # until the clock's next tick
+    assert cache.trim() == 20
+    (tmp_path / "b/b.mp4").write_bytes(bytes(5))
+    monkeypatch.setattr(os, "scandir", listed := Mock(wraps=os.scandir))
+    assert cache.trim() == 25
+    assert {Path(call.args[0]).name for call in listed.call_args_list} == {tmp_path.name, "b", "c"}

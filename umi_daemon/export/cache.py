@@ -18,6 +18,8 @@ from typing import BinaryIO, TypeVar
 from uuid import uuid4
 
 import psutil
+from pydantic import RootModel, ValidationError
+from pydantic_core import to_json
 
 from umi_daemon.export.video.camera_job import Transcoded
 from umi_daemon.export.video.index_first import put_index_first
@@ -32,6 +34,10 @@ UNFINISHED_SUFFIX = ".draft"
 RESERVE_SHARE = 0.01
 MAX_RESERVE_BYTES = 4e9
 
+SIZES = "sizes.json"  # of the episodes, as the last trim found them
+WORTH_NOTING = 100
+
+_Sizes = RootModel[dict[str, tuple[int, int]]]  # by id: when it was changed, and its bytes
 _trimming = threading.Lock()  # or a trim would take another for an export, and do nothing
 
 
@@ -71,7 +77,7 @@ class Cache:
                     return
 
     def used_bytes(self) -> int:
-        return _size(self.folder.glob("*/*"))
+        return sum(_size(_files_in(folder)) for folder in _files_in(self.folder))
 
     def spare_bytes(self, reserves: float = 1, gate_percent: float | None = None) -> float:
         """What can be written with so many reserves left under the gate. Negative beyond that."""
@@ -93,7 +99,7 @@ class Cache:
         for episode_id in recordings:
             with suppress(FileNotFoundError):
                 os.utime(self.folder / episode_id)
-                own_bytes += _size((self.folder / episode_id).iterdir())
+                own_bytes += _size(_files_in(self.folder / episode_id))
         needed_bytes = _size(recordings.values())  # videos are smaller than their recordings
         with _trimming:
             self._trim(max(own_bytes, self.used_bytes() + self.spare_bytes() - needed_bytes))
@@ -101,22 +107,52 @@ class Cache:
     def _trim(self, limit_bytes: float, spare_bytes: float = math.inf) -> int | None:
         """Drops the episodes used longest ago, but for those held: at least `-spare_bytes`."""
         with suppress(BlockingIOError), locked(self.folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            folders = []
-            for folder in self.folder.iterdir():
-                with suppress(FileNotFoundError, NotADirectoryError):  # deleted with its episode
-                    used_ns = folder.stat().st_mtime_ns
-                    for unfinished in folder.glob(f"*{UNFINISHED_SUFFIX}"):
-                        _unless_held(folder, unfinished.unlink)
-                    folders.append((used_ns, _size(folder.iterdir()), folder))
+            folders = self._survey()
             kept_bytes = sum(size_bytes for _, size_bytes, _ in folders)
             limit_bytes = min(limit_bytes, kept_bytes + spare_bytes)
-            for _, size_bytes, folder in sorted(folders):
-                if kept_bytes > limit_bytes and _unless_held(
-                    folder, partial(self.drop, folder.name)
-                ):
+            for _, size_bytes, name in sorted(folders):
+                if kept_bytes <= limit_bytes:
+                    break
+                if _unless_held(self.folder / name, partial(self.drop, name)):
                     kept_bytes -= size_bytes
             return kept_bytes
         return None
+
+    def _survey(self) -> list[tuple[int, int, str]]:
+        """When each episode was used, its size and its id. It clears drafts away.
+
+        A folder changes whenever a file appears in it, so the size of one that has not is known.
+        """
+        noted, sizes, found = {}, {}, []
+        with suppress(OSError, ValidationError):
+            noted = _Sizes.model_validate_json((self.folder / SIZES).read_bytes()).root
+        states = {}
+        for folder in _files_in(self.folder):
+            with suppress(FileNotFoundError):  # deleted with its episode
+                states |= {folder.name: folder.stat()} if folder.is_dir() else {}
+        # One that changed last of all may yet change again within the same tick of the clock.
+        settled_ns = max((state.st_ctime_ns for state in states.values()), default=0)
+        for name, state in states.items():
+            changed_ns, size_bytes = noted.get(name, (None, 0))
+            is_whole = True
+            if changed_ns != state.st_ctime_ns:
+                size_bytes, is_whole = _measure(self.folder / name)
+            if is_whole and state.st_ctime_ns < settled_ns:
+                sizes[name] = (state.st_ctime_ns, size_bytes)
+            found.append((state.st_mtime_ns, size_bytes, name))
+        if len(sizes) >= WORTH_NOTING and sizes != noted:
+            with suppress(OSError):
+                (self.folder / SIZES).write_bytes(to_json(sizes))
+        return found
+
+
+def _measure(folder: Path) -> tuple[int, bool]:
+    """Its size, and whether nothing was being written in it."""
+    files = _files_in(folder)
+    drafts = [Path(file) for file in files if file.name.endswith(UNFINISHED_SUFFIX)]
+    for draft in drafts:
+        _unless_held(folder, partial(draft.unlink, missing_ok=True))
+    return _size(files), not drafts
 
 
 def store(path: Path, write: Callable[[BinaryIO], T]) -> T:
@@ -170,7 +206,13 @@ def _unless_held(folder: Path, remove: Callable[[], None]) -> bool:
     return False
 
 
-def _size(files: Iterable[Path]) -> int:
+def _files_in(folder: Path | os.DirEntry[str]) -> list[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return [*os.scandir(folder)]
+    return []
+
+
+def _size(files: Iterable[Path | os.DirEntry[str]]) -> int:
     size_bytes = 0
     for file in files:
         with suppress(FileNotFoundError):
