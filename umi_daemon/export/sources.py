@@ -1,19 +1,25 @@
 """The recordings that an export is given, and how they are found."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
+from umi_daemon.export.memo import Memo, memo_folder, stamp_of
 from umi_daemon.export.plan.findings import Finding, left_out
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import EpisodeCheck, Labels, RowEdits
-from umi_daemon.export.s3 import located
+from umi_daemon.export.s3 import S3Path, located
+from umi_daemon.model.base import Model
 from umi_daemon.model.edits import SubtaskMark
 from umi_daemon.model.episode import (
     DELETED_LIST,
+    Archived,
     EpisodeFacts,
+    EpisodeHeader,
+    EpisodeResult,
     Flag,
     FlagCode,
     Sidecar,
@@ -25,7 +31,9 @@ from umi_daemon.model.episode import (
 from umi_daemon.model.errors import InvalidInputError, NotFoundError, invalid_file
 from umi_daemon.model.files import read_json
 from umi_daemon.model.latency import Latency, recorded_latencies
+from umi_daemon.model.rig_record import RigRecord
 from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import TRACKERS, Body, Side
 from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
@@ -56,10 +64,9 @@ class EpisodeFile(EpisodeFacts):
     def read_even_if_archived(cls, path: Path) -> Self:
         if path.exists():
             return cls.read(path)
-        sidecar = read_json(sidecar_path(path), Sidecar)
-        if sidecar.archived is None:
-            raise invalid_file(path, "no such file")
-        header, result = sidecar.archived.header, sidecar.archived.result
+        archived = (sidecar := _archived_sidecar(path)).archived
+        assert archived
+        header, result = archived.header, archived.result
         return cls(header, result, sidecar, path, recorded_latencies(header.rig, header.settings))
 
     @property
@@ -127,31 +134,117 @@ def flags_beyond(left_out: Iterable[str], flags: Iterable[Flag]) -> list[Flag]:
     return list(filter(counts, flags))
 
 
-def read_each_once(files: Iterable[Path]) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:
+def _archived_sidecar(path: Path) -> Sidecar:
+    sidecar = read_json(sidecar_path(path), Sidecar)
+    if sidecar.archived is None:
+        raise invalid_file(path, "no such file")
+    return sidecar
+
+
+class _Summary(Model):
+    header: EpisodeHeader
+    result: EpisodeResult
+
+
+class _Reader:
+    """Reads many takes as `EpisodeFile` does, but opens no recording that it has read before."""
+
+    def __init__(self, cache_folder: Path | None, count: int) -> None:
+        folder = memo_folder(cache_folder, count)
+        shared = {"header.settings": CaptureSettings, "header.rig": RigRecord}
+        self.summaries = Memo(folder, "summaries", _Summary, shared, _has_no_secret)
+        self.archived = Memo(
+            folder,
+            "archived",
+            Sidecar,
+            {f"archived.{path}": kind for path, kind in shared.items()},
+            lambda sidecar: _has_no_secret(sidecar.archived),
+        )
+        self._timed: tuple[RigRecord, CaptureSettings, Mapping[str, Latency]] | None = None
+
+    def read(self, path: Path) -> EpisodeFile:
+        def summary() -> _Summary:
+            header, result = read_summary(path)
+            return _Summary.model_construct(header=header, result=result)
+
+        found = self.summaries.get(path, partial(stamp_of, path), summary)
+        return self._source(found, read_sidecar(path, found.header.id), path)
+
+    def read_even_if_archived(self, path: Path) -> EpisodeFile:
+        if path.exists():
+            return self.read(path)
+        file = sidecar_path(path)
+        sidecar = self.archived.get(file, file.read_bytes, partial(_archived_sidecar, path))
+        assert sidecar.archived
+        return self._source(sidecar.archived, sidecar, path)
+
+    def _source(self, found: _Summary | Archived, sidecar: Sidecar, path: Path) -> EpisodeFile:
+        rig, settings = found.header.rig, found.header.settings
+        if not self._timed or self._timed[:2] != (rig, settings):
+            self._timed = rig, settings, recorded_latencies(rig, settings)
+        return EpisodeFile(found.header, found.result, sidecar, path, self._timed[2])
+
+
+def _has_no_secret(found: _Summary | Archived | None) -> bool:
+    """The first release recorded cameras' passwords, which must go when the take does."""
+    return found is not None and not found.header.settings.secret_sources
+
+
+def readable(
+    takes: Collection[Path | EpisodeFile], cache_folder: Path | None = None
+) -> Iterator[EpisodeFile]:
+    """Archived ones too. Those that are read already pass as they are."""
+    reader = _Reader(cache_folder, len(takes))
+    with reader.summaries, reader.archived:
+        for take in takes:
+            with suppress(InvalidInputError):
+                yield reader.read_even_if_archived(take) if isinstance(take, Path) else take
+
+
+def read_each_once(
+    files: Iterable[Path], cache_folder: Path | None = None
+) -> tuple[list[EpisodeFile], list[EpisodeCheck]]:
     """Each take once, task by task and by number; and the files that add none."""
     copies: dict[str, list[EpisodeFile]] = {}
     checks = []
-    for file in {file.resolve(): file for file in files}.values():
-        try:
-            source = EpisodeFile.read(file)
-            copies.setdefault(source.header.id, []).append(source)
-        except InvalidInputError as error:
-            checks.append(EpisodeCheck(file=file, blockers=[Finding.of(error)]))
+    distinct = _distinct(files)
+    reader = _Reader(cache_folder, len(distinct))
+    with reader.summaries:
+        for file in distinct:
+            try:
+                source = reader.read(file)
+                copies.setdefault(source.header.id, []).append(source)
+            except InvalidInputError as error:
+                checks.append(EpisodeCheck(file=file, blockers=[Finding.of(error)]))
     tasks: dict[str, list[EpisodeFile]] = {}
     listed = cache(lambda folder: set(deleted_from(folder)))
     for same in copies.values():
-        # A move leaves a copy behind at a destination, which is listed as deleted there.
-        left = {each.place.task_id for each in same if each.header.id in listed(each.path.parent)}
-        kept, *others = sorted(
-            same, key=lambda each: (each.place.task_id in left, -_last_edited_ns(each))
-        )
-        tasks.setdefault(kept.place.task_id, []).append(kept)
-        notice = left_out(
-            Finding(code="duplicate", message=Text("it is a copy of {path}", path=kept.path))
-        )
-        checks += [EpisodeCheck(file=other.path, notices=[notice]) for other in others]
-    ordered = (sorted(task, key=lambda source: source.place.number) for task in tasks.values())
+        kept, *others = _by_last_word(same, listed) if same[1:] else same
+        tasks.setdefault((kept.sidecar.moved or kept.header).task_id, []).append(kept)
+        for other in others:
+            copy = Finding(code="duplicate", message=Text("it is a copy of {path}", path=kept.path))
+            checks.append(EpisodeCheck(file=other.path, notices=[left_out(copy)]))
+    ordered = (
+        sorted(task, key=lambda source: (source.sidecar.moved or source.header).number)
+        for task in tasks.values()
+    )
     return [source for task in ordered for source in task], checks
+
+
+def _distinct(files: Iterable[Path]) -> Collection[Path]:
+    real_folder = cache(lambda folder: folder.resolve())
+
+    def real(file: Path) -> Path:
+        is_plain = not isinstance(file, S3Path) and not file.is_symlink()
+        return real_folder(file.parent) / file.name if is_plain else file.resolve()
+
+    return {real(file): file for file in files}.values()
+
+
+def _by_last_word(same: list[EpisodeFile], listed: Callable[[Path], set[str]]) -> list[EpisodeFile]:
+    """A move leaves a copy behind at a destination, which is listed as deleted there."""
+    left = {each.place.task_id for each in same if each.header.id in listed(each.path.parent)}
+    return sorted(same, key=lambda each: (each.place.task_id in left, -_last_edited_ns(each)))
 
 
 def _last_edited_ns(source: EpisodeFile) -> int:
@@ -201,5 +294,5 @@ def _visible_in(folder: Path, pattern: str) -> list[Path]:
     return [
         path
         for path in folder.rglob(pattern)
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if not any(part.startswith(".") for part in path.parts[len(folder.parts) :])
     ]

@@ -21,10 +21,10 @@ from umi_daemon.export.planning.layout import first_layout
 from umi_daemon.export.planning.placing import search_placement
 from umi_daemon.export.planning.planner import plan_batch
 from umi_daemon.export.planning.widths import measured_widths_m
-from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.export.sources import EpisodeFile, readable
 from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import sidecar_path
-from umi_daemon.model.errors import InvalidInputError, UmiError
+from umi_daemon.model.errors import UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.upload.events import UploadReporter
 from umi_daemon.upload.only_copies import OnlyCopies
@@ -54,16 +54,22 @@ class BatchPlanner:
         self._download = download
         self._reporter = reporter
 
+    @cached_property
+    def sources(self) -> list[EpisodeFile]:
+        """The task's takes that can be read, as they were when the upload began."""
+        files = [take.file for take in self._order.task.takes]
+        return [*readable(files, self._order.exporter.cache.folder)]
+
     def require_matching_corrections(self) -> None:
         """A batch may well lack the device that a correction is for, but not the whole task."""
-        if unmatched := [*unmatched_corrections(self._sources(), self._order.options.calibration)]:
+        if unmatched := [*unmatched_corrections(self.sources, self._order.options.calibration)]:
             raise refusal(unmatched)
 
     def require_same_options(self) -> None:
         """Or an upload with no new take would pass another dataset off as the one asked for."""
         options, held = self._order.options, set(self._remote.manifest.episodes)
         asks = held and options.model_dump(exclude_defaults=True, include=OF_EVERY_TAKE)
-        sources = (source for source in self._sources() if source.header.id in held)
+        sources = (source for source in self.sources if source.header.id in held)
         if asks and (layout := first_layout(sources, options, placement_in(self._mirror, options))):
             require_traits(self._mirror, read_manifest(self._mirror), layout.traits)
 
@@ -121,7 +127,7 @@ class BatchPlanner:
 
     @cached_property
     def _widths_m(self) -> dict[str, float]:
-        return measured_widths_m(source.header for source in self._sources())
+        return measured_widths_m(source.header for source in self.sources)
 
     @cached_property
     def _placement(self) -> Placement | None:
@@ -132,7 +138,7 @@ class BatchPlanner:
         if kept := placement_in(self._mirror, options) or self._placement_set_aside():
             return kept
         here = {t.id for t in self._order.task.takes if self._order.chooses(t) and not t.archived}
-        sources = [source for source in self._sources() if source.header.id in here]
+        sources = [source for source in self.sources if source.header.id in here]
         sources = self.latencies().timed(sources)
         return search_placement(sources, options, self._widths_m, self._reporter.progress)
 
@@ -142,8 +148,3 @@ class BatchPlanner:
             with suppress(CannotAppendError):
                 return kept_placement(self._mirror, manifest, self._order.options)
         return None
-
-    def _sources(self) -> Iterator[EpisodeFile]:
-        for take in self._order.task.takes:
-            with suppress(InvalidInputError):
-                yield EpisodeFile.read_even_if_archived(take.file)

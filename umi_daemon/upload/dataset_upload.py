@@ -14,7 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
-from umi_daemon.export.dataset.formats import files_of
+from umi_daemon.export.dataset.existing import has_other_labels
+from umi_daemon.export.dataset.formats import files_by_take
 from umi_daemon.export.dataset.manifest import (
     SET_ASIDE,
     CannotAppendError,
@@ -30,7 +31,7 @@ from umi_daemon.export.plan.findings import Finding, about
 from umi_daemon.export.plan.plan import Plan, Presentation, RowEdits
 from umi_daemon.export.planning.exclusions import exclusion
 from umi_daemon.export.planning.planner import plan_batch
-from umi_daemon.export.sources import EpisodeFile
+from umi_daemon.export.sources import EpisodeFile, readable
 from umi_daemon.model.errors import ConflictError, InvalidInputError
 from umi_daemon.model.text import Text
 from umi_daemon.upload.batch_planner import BatchPlanner
@@ -128,16 +129,15 @@ class DatasetUpload:
     def add(self, batch: Sequence[Take]) -> list[Take]:
         """Returns those that the dataset has afterwards. A take may give it no episode at all."""
         missing = self._missing(batch)
-        self._require_sound([take for take in batch if take not in missing])
+        self._require_sound(self._there(batch))
         self._reporter.begin(missing)
         with self._planner.recordings(missing) as (here, problems):
             earlier = self._rebuilt | self._behind
             again = [take for take in here if take.id in earlier]
-            for group in filter(None, (again, [take for take in here if take not in again])):
+            for group in filter(None, (again, [take for take in here if take.id not in earlier])):
                 despite_deletions(self._add, group)
         self._reporter.notify(*(Finding(code="not_fetched", message=each) for each in problems))
-        missing = self._missing(batch)
-        there = [take for take in batch if take not in missing]
+        there = self._there(batch)
         self._reporter.tell(Verified([take.id for take in there], self._location.copy))
         if self._order.archive and there:
             self._require_sound(there)
@@ -178,20 +178,32 @@ class DatasetUpload:
         """Returns the edits of the takes that stay, which only their recordings can follow."""
         order, held, aside = self._order, self._held, self._remote.manifest.set_aside
         known = [take for take in self._takes.values() if take.id in held or take.id in aside]
-        plan = plan_batch([], order.options, held=[take.file for take in known])
+        files = {take.file for take in known}
+        sources = [source for source in self._planner.sources if source.path in files]
+        plan = plan_batch([], order.options, held=[source.path for source in sources])
         # Where the files cannot be read, the catalog has the last that they said.
-        unreadable = [t for t in known if t.id not in plan.relabel and t.id not in plan.remove]
+        told = {*plan.relabel, *plan.remove}
+        unreadable = [t for t in known if t.id not in told]
         failed = (t.id for t in unreadable if t.failed and not order.options.include_failed)
         unwanted = {*plan.remove, *order.task.deleted, *failed}
         leaving, wanted_back = held & unwanted, plan.relabel.keys() - held - unwanted
-        only_here = (leaving & {take.id for take in unreadable}) | self._without_raw_file(leaving)
+        only_here = self._unreadable(leaving) | self._without_raw_file(leaving)
         # At once, so that nobody gives up a raw file for rows that are about to go.
         self._reporter.tell(Withdrawn(leaving, self._location.copy))
         returning = self._only_copies.returning(take for take in known if take.id in wanted_back)
-        is_restated = held and plan.presentation != Presentation()
-        if leaving or returning or held & plan.relabel.keys() or is_restated:
+        if leaving or returning or (held and self._says_otherwise(plan)):
             self._revise(plan.model_copy(update={"remove": sorted(leaving)}), only_here, returning)
         return plan.edits
+
+    def _says_otherwise(self, plan: Plan) -> bool:
+        manifest = read_manifest(self._mirror)
+        is_restated = restated(manifest.presentation, plan.presentation) != manifest.presentation
+        return is_restated or has_other_labels(manifest, plan)
+
+    def _unreadable(self, episode_ids: set[str]) -> set[str]:
+        """By their files as they are now, and not by what was kept of an earlier reading."""
+        files = {id: self._takes[id].file for id in episode_ids & self._takes.keys()}
+        return files.keys() - {source.header.id for source in readable(files.values())}
 
     def _changed_since(self, edits: Mapping[str, RowEdits]) -> set[str]:
         if not self._held:
@@ -230,6 +242,10 @@ class DatasetUpload:
     def _missing(self, takes: Sequence[Take]) -> list[Take]:
         held = set() if self._outdated else self._held - self._behind
         return [take for take in takes if take.id not in held]
+
+    def _there(self, takes: Sequence[Take]) -> list[Take]:
+        missing = {take.id for take in self._missing(takes)}
+        return [take for take in takes if take.id not in missing]
 
     def _wanted(self, taken_out: set[str]) -> list[Take]:
         held, aside = self._held, self._remote.manifest.set_aside
@@ -273,9 +289,9 @@ class DatasetUpload:
             t for t in takes if copy not in t.copies or (self._order.archive and not t.archived)
         ]
         if doubted:
-            manifest = read_manifest(self._mirror)
+            files = files_by_take(read_manifest(self._mirror))
             for take in doubted:
-                if name := self._remote.first_damaged(files_of(manifest, take.id)):
+                if name := self._remote.first_damaged(files.get(take.id, ())):
                     self._reporter.lost(self._location, [take])
                     raise self._remote.changed(name)
 

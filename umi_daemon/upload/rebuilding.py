@@ -32,8 +32,9 @@ class Rebuilding:
         self._notify = notify
 
     def why_needed(self) -> str | None:
-        files = [take.file for take in self._order.task.takes if not take.archived]
-        return why_outdated(self._mirror, files, self._order.options, self._planner.latencies())
+        files = {take.file for take in self._order.task.takes if not take.archived}
+        here = [source for source in self._planner.sources if source.path in files]
+        return why_outdated(self._mirror, here, self._order.options, self._planner.latencies())
 
     def is_possible(self, why: str, missing: Sequence[Take]) -> bool:
         """If it is not, an upload is refused if the `missing` takes have something to add."""

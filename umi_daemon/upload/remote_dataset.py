@@ -10,7 +10,7 @@ for litter. An update leads from one manifest to the next, in three steps that c
    is renamed into the staging folder. An update that only adds has nothing to clear.
 3. Place. All that is staged is renamed into place, ending with `info.json` and the manifest.
 
-The cursor folder keeps a mirror of the two files that the next export needs, and an update until
+The cursor folder keeps a mirror of the few files that the next export needs, and an update until
 it is finished. Both can be lost.
 """
 
@@ -44,6 +44,7 @@ PENDING = "parcel.json"  # in the cursor folder, as the first release named it
 INFO = "meta/info.json"
 GLOBBED = ("data/", "meta/episodes/")  # lerobot reads every table there, whatever its name
 MIRRORED = (FILE_LIST, MANIFEST)
+SPARE = ("meta/episodes.jsonl", "meta/episodes_stats.jsonl")  # their lines need not be made again
 
 # No part starts with "..", so a name from a destination cannot lead out of its location.
 FileName = Annotated[str, StringConstraints(pattern=r"^(\.?\w[\w.-]*/)*\.?\w[\w.-]*$")]
@@ -274,7 +275,8 @@ class RemoteDataset:
         return path.exists() and File(name, path).sha256 == self.manifest.files.get(name)
 
     def _trim_mirror(self) -> None:
-        kept = {name: (self.mirror / name).read_bytes() for name in filter(self._mirrors, MIRRORED)}
+        names = filter(self._mirrors, (*MIRRORED, *SPARE))
+        kept = {name: (self.mirror / name).read_bytes() for name in names}
         shutil.rmtree(self.mirror, ignore_errors=True)
         for name, content in kept.items():
             (self.mirror / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Exporting again into the same folder."""
 
 import os
+import shutil
 from contextlib import closing
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ from tests.support.data_folder import DataFolder
 from tests.support.datasets import CountingExecutor, export, meta, only, plan, write
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from umi_daemon.catalog.models import EpisodeChange
-from umi_daemon.export.dataset import existing
+from umi_daemon.export.dataset import existing, lerobot, lerobot_v3, staging
 from umi_daemon.export.sources import archived_in, deleted_in, find_episode_files
 from umi_daemon.model.errors import ConflictError
 
@@ -186,3 +187,34 @@ def test_a_disk_without_links_gets_copies(takes, out, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     export(takes, out)
     assert takes_in(out) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("format", "described"), [("lerobot-v3", [2, 3]), ("lerobot-v2.1", [3])])
+def test_adding_an_episode_describes_and_syncs_no_earlier_one_again(
+    takes, out, tmp_path, monkeypatch, format, described
+):
+    monkeypatch.setattr(lerobot_v3, "EPISODES_PER_TABLE", 2)
+    export(takes, out, format=format)
+    takes.append(write_take(tmp_path, 3))
+    monkeypatch.setattr(lerobot, "episode_stats", stats := Mock(wraps=lerobot.episode_stats))
+    monkeypatch.setattr(staging, "sync", synced := Mock(wraps=staging.sync))
+    export(takes[3:], out, format=format)
+    assert [call.args[1] for call in stats.call_args_list] == described
+    assert sum(call.args[0].suffix == ".mp4" for call in synced.call_args_list) == 2
+
+
+@pytest.mark.parametrize("format", ["lerobot-v3", "lerobot-v2.1"])
+def test_the_tables_of_episodes_follow_each_change(takes, out, monkeypatch, format):
+    def assert_as_fresh():
+        export(takes, out, format=format)
+        shutil.rmtree(fresh := out.with_name("fresh"), ignore_errors=True)
+        export(takes, fresh, format=format)
+        assert snapshot(out) == snapshot(fresh)
+
+    export(takes[:2], out, format=format)  # one table for all, as earlier versions wrote
+    monkeypatch.setattr(lerobot_v3, "EPISODES_PER_TABLE", 1)
+    assert_as_fresh()
+    edit(takes[0], instruction="Corrected")
+    assert_as_fresh()
+    edit(takes[1], review=FAILED)
+    assert_as_fresh()

@@ -10,7 +10,7 @@ from tests.support.datasets import CountingExecutor, export, write
 from tests.support.episodes import drop
 from tests.support.formats import edit, read_dataset, snapshot, takes_in, write_take
 from umi_daemon.export.dataset.delta import RemoteFiles
-from umi_daemon.export.dataset.formats import files_of
+from umi_daemon.export.dataset.formats import files_by_take
 from umi_daemon.export.dataset.manifest import FILE_LIST, MANIFEST, read_manifest
 from umi_daemon.export.dataset.staging import files_in
 from umi_daemon.export.plan.options import ExportOptions
@@ -115,7 +115,7 @@ def test_taking_out_the_last_take_touches_no_other_and_the_very_last_leaves_noth
 ):
     there = Destination(tmp_path)
     there.update(takes)
-    last = files_of(read_manifest(there.mirror), "e2")
+    last = files_by_take(read_manifest(there.mirror))["e2"]
     delta = there.update(deleted=["e2"])
     assert (delta.removed, delta.moved, delta.added) == (sorted(last), {}, [])
     assert not [name for name in delta.changed if name.startswith(("data/", "videos/"))]

@@ -23,7 +23,6 @@ from tests.support.datasets import (
 from tests.support.episodes import RECIPE, alter, slot_number, write_episode
 from tests.support.formats import edit, write_take
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset import lerobot_v3
 from umi_daemon.export.dataset.staging import files_in, staged, work_folder
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
@@ -56,7 +55,7 @@ def dataset(takes):
 
 
 def episodes_table(dataset):
-    return pq.read_table(dataset / lerobot_v3.EPISODES_PATH).to_pylist()
+    return pq.read_table(dataset / "meta/episodes").to_pylist()
 
 
 def test_every_row_shows_its_own_frame_of_every_camera(dataset):

@@ -19,7 +19,14 @@ from umi_daemon.export.align.table import (
     column,
 )
 from umi_daemon.export.dataset.manifest import Entry, Setup, aside_name
-from umi_daemon.export.dataset.statistics import NOISE, Stats, barely_moves, feature_stats, floored
+from umi_daemon.export.dataset.statistics import (
+    NOISE,
+    Histogram,
+    Stats,
+    barely_moves,
+    feature_stats,
+    floored,
+)
 from umi_daemon.export.dataset.summary import TakeUse
 from umi_daemon.export.plan.plan import Layout, Presentation, Usage
 from umi_daemon.export.prepare.prepared import PreparedEpisode
@@ -51,6 +58,7 @@ class DatasetEpisode:
     setup: Setup
     usage: Usage  # of its whole take
     features: list[Feature]
+    colours: dict[str, Histogram]  # by slot
     origin: PreparedEpisode | Place
     relabelled: bool = False  # since that export
 
@@ -64,7 +72,7 @@ class DatasetEpisode:
 
     @property
     def invalid_frames(self) -> int:
-        return int((column(self.features, VALID) == 0).sum())
+        return self.length - int(np.count_nonzero(column(self.features, VALID)))
 
 
 @dataclass(frozen=True)
@@ -145,27 +153,33 @@ class Contents:
     def places(self) -> list[Place]:
         return place_all([(episode.length, episode.entry) for episode in self.episodes])
 
-    @cached_property
-    def tables(self) -> list[list[Feature]]:
-        """Each episode's features, followed by the five that place its rows in the dataset."""
-        tables = []
-        for episode, place in zip(self.episodes, self.places, strict=True):
-            rows = np.arange(episode.length, dtype=np.int64)
-            placing = [
-                Feature("timestamp", (rows / self.layout.fps).astype(np.float32)),
-                Feature("frame_index", rows),
-                Feature("episode_index", np.full_like(rows, place.index)),
-                Feature("index", place.first_row + rows),
-                Feature("task_index", np.full_like(rows, place.task_index)),
-            ]
-            tables.append([*episode.features, *placing])
-        return tables
+    def is_unchanged(self, index: int) -> bool:
+        """Whether an episode is the same as in the dataset as it was, and in the same place."""
+        return self.episodes[index].kept and self.episodes[index].origin == self.places[index]
+
+    def table(self, index: int) -> list[Feature]:
+        """An episode's features, followed by the five that place its rows in the dataset."""
+        return [*self.episodes[index].features, *self._placing(slice(index, index + 1))]
+
+    def _placing(self, part: slice) -> list[Feature]:
+        lengths = [episode.length for episode in self.episodes[part]]
+        places = [(place.index, place.first_row, place.task_index) for place in self.places[part]]
+        episode, first_row, task = np.repeat(np.array(places, np.int64).T, lengths, axis=1)
+        rows = first_row[0] + np.arange(len(first_row), dtype=np.int64)
+        return [
+            Feature("timestamp", ((rows - first_row) / self.layout.fps).astype(np.float32)),
+            Feature("frame_index", rows - first_row),
+            Feature("episode_index", episode),
+            Feature("index", rows),
+            Feature("task_index", task),
+        ]
 
     @cached_property
     def stats(self) -> dict[str, Stats]:
         """Of each feature."""
-        tables = self.tables[self.measured]
-        return {parts[0].key: feature_stats(parts) for parts in zip(*tables, strict=True)}
+        features = zip(*(each.features for each in self.episodes[self.measured]), strict=True)
+        placing = ([each] for each in self._placing(self.measured))
+        return {parts[0].key: feature_stats(parts) for parts in chain(features, placing)}
 
     @property
     def vectors(self) -> dict[str, tuple[str, ...]]:

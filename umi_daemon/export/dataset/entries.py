@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Iterator
 
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import DatasetEpisode
@@ -15,7 +16,7 @@ from umi_daemon.export.dataset.manifest import (
     Setup,
     Whereabouts,
 )
-from umi_daemon.export.dataset.row_files import save_copy
+from umi_daemon.export.dataset.row_files import Rows, as_histogram, save_copy
 from umi_daemon.export.plan.cameras import Lens, LensSource
 from umi_daemon.export.plan.corrections import Kind, Source
 from umi_daemon.export.plan.plan import Labels, RowEdits, TakePlan, Usage
@@ -33,6 +34,8 @@ def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpiso
     plan, episodes = take.plan, []
     for prepared in take.episodes:
         setup = _setup(plan, prepared)
+        made = {slot: video.made for slot, video in prepared.videos.items()}
+        rows = Rows(prepared.features, {s: as_histogram(made[s].histogram) for s in made})
         entry = Entry(
             episode_id=plan.episode_id,
             exporter=EXPORTER_VERSION,
@@ -40,15 +43,15 @@ def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpiso
             instruction="",
             facts=_facts(prepared),
             setup=_digest(setup),
-            videos={slot: video.made for slot, video in prepared.videos.items()},
-            rows_digest=save_copy(row_copies, plan.episode_id, prepared.features),
+            videos={slot: made[slot].model_copy(update={"histogram": []}) for slot in made},
+            rows_digest=save_copy(row_copies, plan.episode_id, rows),
             edits=plan.edits,
             recorded_subtasks=prepared.subtasks,
             cut_flags=plan.spans.flags,
             left_out=plan.features.left_out,
         )
         entry = labelled(entry, plan.labels, plan.spans.usage)
-        episodes.append(DatasetEpisode(entry, setup, plan.spans.usage, prepared.features, prepared))
+        episodes.append(DatasetEpisode(entry, setup, plan.spans.usage, *rows, prepared))
     return episodes
 
 
@@ -92,6 +95,23 @@ def revision(take: TakePlan) -> str:
     corrected = (part for part in take.calibration if part.source is Source.CORRECTED)
     pictures = (*take.videos.values(), *take.lenses.values(), *latencies)
     return _digest(*pictures, *grippers, *edits, *corrected)
+
+
+def revisions(takes: Iterable[TakePlan]) -> Iterator[str]:
+    """Most takes have that of the one before, and share the very objects that it is made of."""
+    before, digest = None, ""
+    for take in takes:
+        now = (
+            take.videos,
+            take.lenses,
+            take.latencies,
+            take.features,
+            take.edits,
+            take.calibration,
+        )
+        if now != before:
+            before, digest = now, revision(take)
+        yield digest
 
 
 def _digest(*values: Model) -> str:

@@ -10,16 +10,17 @@
 """
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from umi_daemon.export.align.table import STATE, Feature
+from umi_daemon.export.align.table import STATE
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset import groot, umi_zarr
 from umi_daemon.export.dataset.card import CARD
 from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
-from umi_daemon.export.dataset.entries import labelled, revision
-from umi_daemon.export.dataset.formats import FORMATS, files_of
+from umi_daemon.export.dataset.entries import labelled, revisions
+from umi_daemon.export.dataset.formats import FORMATS, files_by_take
 from umi_daemon.export.dataset.manifest import (
     Entry,
     Manifest,
@@ -33,7 +34,7 @@ from umi_daemon.export.dataset.manifest import (
     restated,
 )
 from umi_daemon.export.dataset.outdated import corrected_takes, outdated_takes, require_corrections
-from umi_daemon.export.dataset.row_files import load_copy, read_rows, save_copy
+from umi_daemon.export.dataset.row_files import Rows, load_copy, read_rows, save_copy
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.formats import ExportFormat
@@ -138,7 +139,8 @@ class ExistingDataset:
     @property
     def names(self) -> set[str]:
         """The first release listed only those files of a remote dataset that it had at hand."""
-        return self._listed.union(files_of(self.manifest) if self._staging.remote else ())
+        unlisted = files_by_take(self.manifest).values() if self._staging.remote else ()
+        return self._listed.union(*unlisted)
 
     @cached_property
     def fingerprints(self) -> dict[str, int]:
@@ -161,7 +163,8 @@ class ExistingDataset:
             for entry in self.manifest.entries
             if entry.episode_id not in self._outdated
         }
-        return [take for take in self._plan.takes if current.get(take.episode_id) != revision(take)]
+        takes = zip(self._plan.takes, revisions(self._plan.takes), strict=True)
+        return [take for take, revision in takes if current.get(take.episode_id) != revision]
 
     def merge(self, fresh: Takes) -> tuple[Takes, list[Finding]]:
         """The dataset's takes once those that were prepared are in, and what became of the old."""
@@ -199,24 +202,25 @@ class ExistingDataset:
 
     def _episodes(self, manifest: Manifest, set_aside: bool) -> Iterator[DatasetEpisode]:
         read = [self._with_rows(i, entry, set_aside) for i, entry in enumerate(manifest.entries)]
-        sizes = [(len(rows[0].values), entry) for entry, rows in read]
+        sizes = [(len(rows.features[0].values), entry) for entry, rows in read]
         for (entry, rows), place in zip(read, place_all(sizes, set_aside), strict=True):
-            # The first release cut no take, and so noted no usage.
-            seconds = len(rows[0].values) / self.layout.fps
-            usage = manifest.usages.get(entry.episode_id) or Usage(
-                duration_s=seconds, used_s=seconds, stretches_s=[(0, seconds)], cuts=[]
-            )
-            yield DatasetEpisode(entry, manifest.setups[entry.setup], usage, rows, place)
+            usage = manifest.usages.get(entry.episode_id)
+            if not usage:  # the first release cut no take, and so noted none
+                seconds = len(rows.features[0].values) / self.layout.fps
+                whole = [(0.0, seconds)]
+                usage = Usage(duration_s=seconds, used_s=seconds, stretches_s=whole, cuts=[])
+            yield DatasetEpisode(entry, manifest.setups[entry.setup], usage, *rows, place)
 
-    def _with_rows(self, index: int, entry: Entry, set_aside: bool) -> tuple[Entry, list[Feature]]:
-        columns, name = self.manifest.columns, FORMATS[self.manifest.format].rows_name(index)
-        name = aside_name(entry.episode_id, name) if set_aside else name
+    def _with_rows(self, index: int, entry: Entry, set_aside: bool) -> tuple[Entry, Rows]:
+        columns = self.manifest.columns
         if rows := load_copy(self._row_copies, entry, columns):
             return entry, rows
+        name = FORMATS[self.manifest.format].rows_name(index)
+        name = aside_name(entry.episode_id, name) if set_aside else name
         with self._staging.old_file(name) as path:
             if fingerprint(path) != self.fingerprints.get(name):
                 raise self._changed(name)
-            rows = read_rows(path, columns)
+            rows = read_rows(path, entry, columns)
         digest = save_copy(self._row_copies, entry.episode_id, rows)
         return entry.model_copy(update={"rows_digest": digest}), rows
 
@@ -224,9 +228,10 @@ class ExistingDataset:
         written = self.manifest.fingerprints
         caches = (groot.STATS, groot.RELATIVE_STATS) if groot.CONFIG in written else ()
         for name in sorted(written):
+            with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+                if fingerprint(f"{self._root}/{name}") == written[name]:
+                    continue
             path = self._root / name
-            if path.is_file() and fingerprint(path) == written[name]:
-                continue
             if name in caches:
                 self._replaced.append(name)
             elif name not in EDITABLE:
@@ -253,6 +258,20 @@ class ExistingDataset:
                     takes=labels,
                 ),
             )
+
+
+def has_other_labels(manifest: Manifest, plan: Plan) -> bool:
+    """False only if writing would relabel no take. It needs none of the rows."""
+
+    def differs(entry: Entry) -> bool:
+        take = entry.episode_id
+        if (labels := plan.relabel.get(take)) is None:
+            return False
+        usage = manifest.usages.get(take)
+        is_remarked = plan.edits.get(take, entry.edits).marks != entry.edits.marks
+        return not usage or is_remarked or labelled(entry, labels, usage) is not entry
+
+    return any(map(differs, manifest.entries))
 
 
 def _relabelled(

@@ -30,12 +30,11 @@ FORMATS = {
 }
 
 
-def files_of(manifest: Manifest, episode_id: str | None = None) -> list[str]:
-    """The files that hold a take's rows and pictures, or every take's. No videos may be joined."""
+def files_by_take(manifest: Manifest) -> dict[str, list[str]]:
+    """The files that hold each take's rows and pictures. No videos may be joined."""
     form = FORMATS[manifest.format]
-    return [
-        name
-        for index, entry in enumerate(manifest.entries)
-        if episode_id in (None, entry.episode_id)
-        for name in (form.rows_name(index), *form.picture_names(entry, index))
-    ]
+    files: dict[str, list[str]] = {}
+    for index, entry in enumerate(manifest.entries):
+        names = (form.rows_name(index), *form.picture_names(entry, index))
+        files.setdefault(entry.episode_id, []).extend(names)
+    return files

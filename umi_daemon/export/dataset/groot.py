@@ -9,13 +9,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 
 import numpy as np
 
 from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.deploy.forms.groot import INSTRUCTION, SUBTASK, GrootForm
 from umi_daemon.deploy.poses import as_rows, from_rows, inverse
-from umi_daemon.export.align.table import ACTION, STATE, Feature, Floats, column
+from umi_daemon.export.align.table import ACTION, STATE, Bools, Feature, Floats, column
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.rendering import render
 from umi_daemon.export.dataset.staging import Staging
@@ -30,6 +31,7 @@ HORIZON = TRAINERS[Trainer.GROOT].horizon_rows
 HORIZON_LINE = re.compile(r"^HORIZON *= *([1-9][0-9]?)\s*(?:#.*)?$", re.MULTILINE)
 STAT_NAMES = ("min", "max", "mean", "std", "q01", "q99")
 MOST_CHUNKS = 10_000  # picked evenly, for those relative statistics that are not extremes
+ROWS_AT_ONCE = 10_000
 
 
 def write(contents: Contents, staging: Staging) -> None:
@@ -76,7 +78,7 @@ def _stats(contents: Contents) -> dict[str, object]:
     published = contents.as_published(contents.stats)
     stats: dict[str, object] = {}
     hashes = {}
-    for feature in contents.tables[0]:
+    for feature in contents.table(0):
         if feature.values.dtype.kind == "f":
             key, shape = feature.key, [len(published[feature.key]["mean"])]
             stats[key] = {name: published[key][name].tolist() for name in STAT_NAMES}
@@ -107,12 +109,11 @@ def _relative_stats(contents: Contents, form: GrootForm, horizon: int) -> dict[s
 
 def _chunk_stats(contents: Contents, part: slice, horizon: int) -> Mapping[str, object]:
     """For each step of a chunk. GR00T clips to `min` and `max`, so those are of every chunk."""
-    stride = contents.frames // MOST_CHUNKS + 1
     picked: list[list[Feature]] = [[] for _ in range(horizon)]
     noise = contents.noise[ACTION][part]
     low, high = np.full((horizon, len(noise)), np.inf), np.full((horizon, len(noise)), -np.inf)
-    for step, moves in _moves(contents, part, horizon):
-        picked[step].append(Feature(ACTION, moves[::stride].copy()))
+    for step, moves, is_picked in _moves(contents, part, horizon):
+        picked[step].append(Feature(ACTION, moves[is_picked]))
         low[step] = np.minimum(low[step], moves.min(axis=0))
         high[step] = np.maximum(high[step], moves.max(axis=0))
     steps = [
@@ -122,16 +123,21 @@ def _chunk_stats(contents: Contents, part: slice, horizon: int) -> Mapping[str, 
     return {name: [stats[name].tolist() for stats in steps] for name in STAT_NAMES}
 
 
-def _moves(contents: Contents, part: slice, horizon: int) -> Iterator[tuple[int, Floats]]:
-    """For each episode and step, that step of its every chunk, seen from the chunk's state."""
-    for episode in contents.episodes:
-        if (chunks := episode.length - horizon + 1) > 0:
-            states, actions = (
-                from_rows(column(episode.features, key)[:, part]) for key in (STATE, ACTION)
-            )
-            back = inverse(states[:chunks])
-            for step in range(horizon):
-                yield step, as_rows(back @ actions[step : step + chunks])
+def _moves(contents: Contents, part: slice, horizon: int) -> Iterator[tuple[int, Floats, Bools]]:
+    """For a few episodes at a time, each step of every chunk, seen from the chunk's state."""
+    stride = contents.frames // MOST_CHUNKS + 1
+    for _, places in groupby(contents.places, lambda place: place.first_row // ROWS_AT_ONCE):
+        episodes = [contents.episodes[place.index] for place in places]
+        states, actions = (
+            from_rows(np.concatenate([column(each.features, key)[:, part] for each in episodes]))
+            for key in (STATE, ACTION)
+        )
+        lengths = [episode.length for episode in episodes]
+        rows = np.concatenate([np.arange(length) for length in lengths])  # each in its episode
+        starts = np.flatnonzero(rows + horizon <= np.repeat(lengths, lengths))
+        back, is_picked = inverse(states[starts]), rows[starts] % stride == 0
+        for step in range(horizon if len(starts) else 0):
+            yield step, as_rows(back @ actions[starts + step]), is_picked
 
 
 def _hash(**facts: object) -> str:

@@ -1,6 +1,6 @@
 """What both versions of the LeRobot format share: the description, videos and statistics."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
 from umi_daemon.deploy.forms.form import video_key
@@ -22,9 +22,7 @@ ListedStats = dict[str, dict[str, object]]
 
 def info(contents: Contents) -> dict[str, object]:
     """`meta/info.json`, but for the version and its paths."""
-    features: dict[str, object] = {
-        feature.key: _describe(feature) for feature in contents.tables[0]
-    }
+    features: dict[str, object] = {feature.key: _describe(feature) for feature in contents.table(0)}
     layout = contents.layout
     videos = {video_key(slot): _describe_video(p, layout) for slot, p in layout.cameras.items()}
     features |= ({LANGUAGE: LANGUAGE_FEATURE} if has_subtasks(layout) else {}) | videos
@@ -87,20 +85,25 @@ def source_of(episode: DatasetEpisode) -> dict[str, object]:
 
 
 def dataset_stats(contents: Contents) -> ListedStats:
-    colours = _colours(contents.episodes[contents.measured])
+    colours = _colours(contents, contents.measured)
     return _as_lists(contents.as_published(contents.stats) | colours)
 
 
 def episode_stats(contents: Contents, index: int) -> ListedStats:
-    features = {feature.key: feature_stats([feature]) for feature in contents.tables[index]}
+    features = {feature.key: feature_stats([feature]) for feature in contents.table(index)}
     # Floored too, since lerobot's split and merge make a dataset's statistics from these.
-    return _as_lists(contents.as_published(features) | _colours([contents.episodes[index]]))
+    colours = _colours(contents, slice(index, index + 1))
+    return _as_lists(contents.as_published(features) | colours)
 
 
-def _colours(episodes: Sequence[DatasetEpisode]) -> dict[str, Stats]:
+def _colours(contents: Contents, part: slice) -> dict[str, Stats]:
+    episodes = contents.episodes[part]
     return {
-        video_key(slot): camera_stats([episode.entry.videos[slot] for episode in episodes])
-        for slot in episodes[0].entry.videos
+        video_key(slot): camera_stats(
+            [episode.colours[slot] for episode in episodes],
+            sum(episode.entry.videos[slot].sampled_frames for episode in episodes),
+        )
+        for slot in contents.layout.cameras
     }
 
 

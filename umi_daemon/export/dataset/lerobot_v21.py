@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.dataset import lerobot
@@ -18,6 +18,7 @@ DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
 
 LAYOUT = {"codebase_version": "v2.1", "data_path": DATA_PATH, "video_path": VIDEO_PATH}
+EPISODES, EPISODE_STATS = "meta/episodes.jsonl", "meta/episodes_stats.jsonl"
 STAT_NAMES = ("min", "max", "mean", "std", "count")
 
 
@@ -36,9 +37,9 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
         write_rows(contents, staging, index, rows_name(index))
         lerobot.add_videos(contents, staging, index, _video_name)
     tasks = ({"task_index": index, "task": task} for task, index in contents.tasks.items())
-    _write_lines(staging, "tasks", tasks)
-    _write_lines(staging, "episodes", (_episode(contents, index) for index in range(count)))
-    _write_lines(staging, "episodes_stats", (_stats(contents, index) for index in range(count)))
+    staging.path("meta/tasks.jsonl").write_bytes(b"".join(map(_line, tasks)))
+    _write_episodes(contents, staging, EPISODES, _episode)
+    _write_episodes(contents, staging, EPISODE_STATS, _stats)
     totals = {
         "total_videos": count * len(contents.layout.cameras),
         "total_chunks": math.ceil(count / lerobot.FILES_PER_CHUNK),
@@ -85,6 +86,16 @@ def _stats(contents: Contents, index: int) -> dict[str, object]:
     return {"episode_index": index, "stats": stats}
 
 
-def _write_lines(staging: Staging, name: str, values: Iterable[object]) -> None:
-    with staging.path(f"meta/{name}.jsonl").open("w", encoding="ascii") as file:
-        file.writelines(json.dumps(value, allow_nan=False) + "\n" for value in values)
+def _write_episodes(
+    contents: Contents, staging: Staging, name: str, describe: Callable[[Contents, int], object]
+) -> None:
+    """The format has one file for all. The line of an unchanged episode is only copied."""
+    earlier = staging.earlier_content(name).splitlines(keepends=True)
+    with staging.path(name).open("wb") as file:
+        for index in range(len(contents.episodes)):
+            is_there = index < len(earlier) and contents.is_unchanged(index)
+            file.write(earlier[index] if is_there else _line(describe(contents, index)))
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value, allow_nan=False).encode("ascii") + b"\n"

@@ -15,7 +15,8 @@ from umi_daemon.model.progress import Progress
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
-EPISODES_PATH = "meta/episodes/chunk-000/file-000.parquet"
+EPISODES_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+EPISODES_PER_TABLE = 100  # so that adding one rewrites only the last table
 
 LAYOUT = {
     "codebase_version": "v3.0",
@@ -50,18 +51,28 @@ def write(contents: Contents, staging: Staging, progress: Progress) -> None:
 
         names = {slot: _video_name(slot, 0) for slot in contents.layout.cameras}
         join_videos(contents, staging, names, progress)
-    entries = []
     for index in range(len(contents.episodes)):
         progress("writing", index, len(contents.episodes))
         write_rows(contents, staging, index, rows_name(index))
         if not contents.layout.join_videos:
             lerobot.add_videos(contents, staging, index, _video_name)
-        entries.append(_entry(contents, index))
-    pq.write_table(pa.Table.from_pylist(entries), staging.path(EPISODES_PATH))
+        if (index + 1) % EPISODES_PER_TABLE == 0 or index + 1 == len(contents.episodes):
+            _write_episodes(contents, staging, index // EPISODES_PER_TABLE)
     tasks = {"task_index": list(contents.tasks.values()), "task": list(contents.tasks)}
     table = pa.table(tasks, metadata={"pandas": json.dumps(TASKS_AS_PANDAS)})
     pq.write_table(table, staging.path("meta/tasks.parquet"))
     staging.write_json("meta/info.json", LAYOUT | lerobot.info(contents))
+
+
+def _write_episodes(contents: Contents, staging: Staging, number: int) -> None:
+    name, following = (EPISODES_PATH.format(**_file(each)) for each in (number, number + 1))
+    indices = range(len(contents.episodes))[number * EPISODES_PER_TABLE :][:EPISODES_PER_TABLE]
+    is_full = len(indices) == EPISODES_PER_TABLE and following in staging.earlier  # now, and then
+    if is_full and all(map(contents.is_unchanged, indices)):
+        staging.keep(name, name)
+    else:
+        entries = [_entry(contents, index) for index in indices]
+        pq.write_table(pa.Table.from_pylist(entries), staging.path(name))
 
 
 def _file(number: int) -> dict[str, int]:
@@ -95,4 +106,5 @@ def _entry(contents: Contents, index: int) -> dict[str, object]:
         entry |= {f"videos/{key}/{name}": value for name, value in video.items()}
     for key, stats in lerobot.episode_stats(contents, index).items():
         entry |= {f"stats/{key}/{name}": value for name, value in stats.items()}
-    return entry | {"meta/episodes/chunk_index": 0, "meta/episodes/file_index": 0}
+    table = _file(index // EPISODES_PER_TABLE)
+    return entry | {f"meta/episodes/{name}": value for name, value in table.items()}

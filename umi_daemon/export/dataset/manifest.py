@@ -1,13 +1,14 @@
 """What an export notes in its dataset, so that the next can change it without the recordings."""
 
-import gzip
-import zlib
+import os
 from contextlib import suppress
+from functools import lru_cache
 from operator import not_
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
+from zlib_ng import gzip_ng, zlib_ng
 
 from umi_daemon.export.plan.arm import arm_change
 from umi_daemon.export.plan.cameras import Lens, VideoSpec
@@ -99,7 +100,7 @@ class Entry(Model):
     instruction: str
     facts: Facts
     setup: str  # its key in `Manifest.setups`
-    videos: dict[str, Transcoded]  # by slot
+    videos: dict[str, Transcoded]  # by slot. Only earlier exports left the histograms in them
     rows_digest: str = ""  # names the copy of its rows
     edits: RowEdits = RowEdits()  # that its rows were made with
     held_out: bool = False  # for validation
@@ -171,14 +172,19 @@ def aside_name(episode_id: str, name: str) -> str:
 
 def write_manifest(root: Path, manifest: Manifest, name: str = MANIFEST) -> None:
     (root / name).parent.mkdir(parents=True, exist_ok=True)
-    (root / name).write_bytes(gzip.compress(manifest.model_dump_json().encode(), 6, mtime=0))
+    (root / name).write_bytes(gzip_ng.compress(manifest.model_dump_json().encode(), 6, mtime=0))
 
 
 def read_manifest(root: Path) -> Manifest:
     try:
-        return Manifest.model_validate_json(gzip.decompress((root / MANIFEST).read_bytes()))
-    except (OSError, EOFError, zlib.error, ValidationError):
+        return _parsed((root / MANIFEST).read_bytes())
+    except (OSError, EOFError, zlib_ng.error, ValidationError):
         raise cannot_append(root, f"{MANIFEST} is missing, damaged or of a later version") from None
+
+
+@lru_cache(maxsize=1)  # an export asks for it many times
+def _parsed(content: bytes) -> Manifest:
+    return Manifest.model_validate_json(gzip_ng.decompress(content))
 
 
 def listed_files(root: Path) -> set[str]:
@@ -227,9 +233,15 @@ def require_traits(root: Path, manifest: Manifest, traits: dict[str, str]) -> No
         raise cannot_append(root, problem)
 
 
-def fingerprint(path: Path) -> int:
-    """Enough to notice an edit. Pictures are too large to read for it."""
-    return path.stat().st_size if path.suffix in PICTURE_SUFFIXES else zlib.crc32(path.read_bytes())
+def fingerprint(path: Path | str) -> int:
+    """Enough to notice an edit. Pictures are too large to read for it.
+
+    It is taken of every file at each export, and to make a `Path` would treble its cost.
+    """
+    if str(path).endswith(PICTURE_SUFFIXES):
+        return os.stat(path).st_size  # noqa: PTH116
+    with open(path, "rb", 0) as file:  # noqa: PTH123
+        return zlib_ng.crc32(file.readall())
 
 
 class CannotAppendError(ConflictError):

@@ -18,7 +18,7 @@ from umi_daemon.export.plan.corrections import Corrections, UsedPart, why_stale,
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.traits import ROBOT
 from umi_daemon.export.planning.layout import first_layout
-from umi_daemon.export.sources import read_each_once
+from umi_daemon.export.sources import EpisodeFile, readable
 from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.calibration import size_of
 from umi_daemon.model.latency import BY_SLOT, Latency, LatencySource
@@ -30,7 +30,10 @@ SAME_LATENCY_MS = 15  # half a row at 30 Hz, and what an estimate is good for
 
 
 def why_outdated(
-    root: Path, files: Sequence[Path], options: ExportOptions, latencies: LatencyFinder
+    root: Path,
+    takes: Sequence[Path | EpisodeFile],
+    options: ExportOptions,
+    latencies: LatencyFinder,
 ) -> str | None:
     """Why a dataset must be written afresh before it is added to, if it must.
 
@@ -39,7 +42,7 @@ def why_outdated(
     """
     if not (root / FILE_LIST).exists():
         return None
-    manifest, sources = read_manifest(root), latencies.timed(read_each_once(files)[0])
+    manifest, sources = read_manifest(root), latencies.timed([*readable(takes)])
     present = {source.header.id: source.latencies for source in sources}
     reason = next(iter(outdated_takes(manifest, present, supplied_lenses(options)).values()), None)
     if reason and (layout := first_layout(sources, options, placement_in(root, options))):

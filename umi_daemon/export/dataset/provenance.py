@@ -2,6 +2,8 @@
 
 import json
 
+from pydantic_core import to_json
+
 from umi_daemon.export.dataset.contents import Contents, DatasetTake
 from umi_daemon.export.dataset.manifest import Json, Setup
 from umi_daemon.export.dataset.staging import Staging
@@ -27,31 +29,37 @@ class SharedTable:
 
 def write_provenance(contents: Contents, staging: Staging) -> None:
     devices, exports, profiles = map(SharedTable, ("device", "export", "profile"))
+    setups = {episode.entry.setup: episode.setup for episode in contents.episodes}
+    shared = {
+        key: {"device": devices.id_of(setup.device), "export": exports.id_of(setup.export)}
+        for key, setup in setups.items()
+    }
+    profile_ids = {key: profiles.id_of(setup.extrinsics) for key, setup in setups.items()}
+    recorded = {key: _as_recorded(setup) for key, setup in setups.items()}
+    entries = [episode.entry for episode in contents.episodes]
     with_devices, with_profiles = [], []
-    for index, episode in enumerate(contents.episodes):
-        names = {"episode_index": index, "source_episode_id": episode.entry.episode_id}
-        shared = {
-            "device": devices.id_of(episode.setup.device),
-            "export": exports.id_of(episode.setup.export),
-        }
-        facts = episode.entry.facts.model_dump(mode="json")
-        facts["split"] = "val" if episode.entry.held_out else "train"
-        with_devices.append({**names, **shared, "exporter": episode.entry.exporter, **facts})
-        with_profiles.append({**names, "profile": profiles.id_of(episode.setup.extrinsics)})
+    for index, entry in enumerate(entries):
+        names = {"episode_index": index, "source_episode_id": entry.episode_id}
+        facts = entry.facts.model_dump(mode="json")
+        facts["split"] = "val" if entry.held_out else "train"
+        with_devices.append({**names, **shared[entry.setup], "exporter": entry.exporter, **facts})
+        with_profiles.append({**names, "profile": profile_ids[entry.setup]})
     form = contents.form
-    staging.write_json(
+    _write(
+        staging,
         DEVICES,
         {
             "version": 2,
             "world_frame": f"{form.origin_body}_yaw_at_episode_start" if form else "recorded",
             "devices": devices.entries,
             "exports": exports.entries,
-            "takes": [_take(take, contents) for take in contents.takes],
+            "takes": [_take(t, recorded[entries[t.indices[0]].setup]) for t in contents.takes],
             "episodes": with_devices,
         },
     )
     if contents.layout.handheld:
-        staging.write_json(
+        _write(
+            staging,
             EXTRINSICS,
             {
                 "version": 4,
@@ -62,15 +70,25 @@ def write_provenance(contents: Contents, staging: Staging) -> None:
         )
 
 
-def _take(take: DatasetTake, contents: Contents) -> dict[str, object]:
-    setup = contents.episodes[take.indices[0]].setup
+def _write(staging: Staging, name: str, value: object) -> None:
+    """These have a record for each episode, and `json` indents ten times as slowly."""
+    staging.path(name).write_bytes(to_json(value, indent=2, ensure_ascii=True) + b"\n")
+
+
+def _take(take: DatasetTake, as_recorded: dict[str, object]) -> dict[str, object]:
     return {
         "source_episode_id": take.episode_id,
         "episode_indices": take.indices,
+        **as_recorded,
+        **take.usage.model_dump(mode="json"),
+    }
+
+
+def _as_recorded(setup: Setup) -> dict[str, object]:
+    return {
         "capture_mode": setup.capture_mode,
         "mount": setup.mount,
         "calibration": _sources(setup),
-        **take.usage.model_dump(mode="json"),
     }
 
 

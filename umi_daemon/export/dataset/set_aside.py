@@ -4,7 +4,7 @@ Its folder has its rows and pictures, and the manifest that it would have as a d
 Each name ends in a suffix that no trainer or viewer looks for.
 """
 
-from umi_daemon.export.dataset.formats import files_of
+from umi_daemon.export.dataset.formats import files_by_take
 from umi_daemon.export.dataset.manifest import Manifest, aside_name
 from umi_daemon.export.dataset.outdated import outdated_takes
 from umi_daemon.export.plan.corrections import Source
@@ -15,8 +15,8 @@ def set_aside(manifest: Manifest, episode_id: str) -> tuple[Manifest, dict[str, 
     """The take's own manifest, and the old name of each of its files by the new one."""
     entries = [entry for entry in manifest.entries if entry.episode_id == episode_id]
     alone = manifest.model_copy(update={"entries": entries})
-    new_names = (aside_name(episode_id, name) for name in files_of(alone, episode_id))
-    moved = dict(zip(new_names, files_of(manifest, episode_id), strict=True))
+    new_names = (aside_name(episode_id, name) for name in files_by_take(alone)[episode_id])
+    moved = dict(zip(new_names, files_by_take(manifest)[episode_id], strict=True))
     its_own = {
         "former_sides": {},
         "setups": {entry.setup: manifest.setups[entry.setup] for entry in entries},

@@ -12,17 +12,21 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from umi_daemon.export.cache import locked
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.litter import is_litter
-from umi_daemon.export.dataset.manifest import FILE_LIST, PICTURE_SUFFIXES, listed_files
+from umi_daemon.export.dataset.manifest import (
+    FILE_LIST,
+    PICTURE_SUFFIXES,
+    fingerprint,
+    listed_files,
+)
 from umi_daemon.model.errors import ConflictError
-from umi_daemon.model.files import sync
+from umi_daemon.model.files import SYNC_THREADS, sync
 from umi_daemon.model.text import Text
-
-SYNC_THREADS = 16  # syncs that wait together share one commit of the journal
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,19 @@ class Staging:
     remote: RemoteFiles | None = None
     kept: dict[str, str] = field(default_factory=dict)  # by name, the name that it has in `out`
     edited: dict[str, bytes] = field(default_factory=dict)  # by name, the user's own version
+    # The fingerprints of the files in `out`, if it has the layout that is written now.
+    earlier: dict[str, int] = field(default_factory=dict)
+    _folders: set[str] = field(default_factory=set)
+    _copied: list[str] = field(default_factory=list)  # those that were kept, but not by a link
 
     def path(self, name: str) -> Path:
-        path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+        self._make_folder(name)
+        return self.root / name
+
+    def _make_folder(self, name: str) -> None:
+        if (folder := name.rpartition("/")[0]) not in self._folders:
+            (self.root / folder).mkdir(parents=True, exist_ok=True)
+            self._folders.add(folder)
 
     def write_json(self, name: str, value: object) -> None:
         text = json.dumps(value, indent=2, allow_nan=False)  # ASCII: lerobot reads in any locale
@@ -55,13 +67,26 @@ class Staging:
 
     def keep(self, name: str, old_name: str) -> None:
         """Carries a file over, at no cost where the disk has links or the file is remote."""
-        self.kept[name], source = old_name, self.out / old_name
-        if self.remote and not source.exists():
+        self.kept[name] = old_name
+        if self.remote and old_name not in self._mirrored:
             return
+        self._make_folder(name)
+        source, path = f"{self.out}/{old_name}", f"{self.root}/{name}"  # a `Path` costs as much
         try:
-            os.link(source, self.path(name))
+            os.link(source, path)
         except OSError:
-            shutil.copy2(source, self.path(name))
+            shutil.copy2(source, path)
+            self._copied.append(name)
+
+    @cached_property
+    def _mirrored(self) -> set[str]:
+        return set(files_in(self.out))
+
+    def earlier_content(self, name: str) -> bytes:
+        """Of a file as the last export wrote it. Empty unless it is on this machine, and intact."""
+        path = self.out / name
+        is_intact = path.is_file() and fingerprint(path) == self.earlier.get(name)
+        return path.read_bytes() if is_intact else b""
 
     @contextmanager
     def old_file(self, name: str) -> Iterator[Path]:
@@ -82,20 +107,25 @@ class Staging:
         """Puts it in the place of `out`, which has the files `old_names`."""
         for name, content in self.edited.items():  # only now, so the manifest has our fingerprint
             self.path(name).write_bytes(content)
-        if names := sorted([*self.written(), *self.kept]):
-            self.path(FILE_LIST).write_text("".join(f"{name}\n" for name in names), "utf-8")
         written = self.written()
+        if names := sorted([*written, *self.kept]):
+            self.path(FILE_LIST).write_text("".join(f"{name}\n" for name in names), "utf-8")
+            written = sorted([*written, FILE_LIST])
         delta = Delta(
             added=[name for name in written if name not in old_names],
             changed=[name for name in written if name in old_names and self._differs(name)],
-            moved={name: old for name, old in sorted(self.kept.items()) if name != old},
+            moved={name: old for name, old in self.kept.items() if name != old},
             removed=sorted(set(old_names).difference(written, self.kept)),
         )
         self.root.mkdir(exist_ok=True)
+        # A linked file was synced when it was written, and its new name is with its folder's.
+        folders = {each for name in self._folders for each in Path(name, "_").parents} | {Path()}
         with ThreadPoolExecutor(SYNC_THREADS) as threads:
-            list(threads.map(sync, (*self.root.rglob("*"), self.root)))
+            unsynced = (*written, *self._copied, *folders)
+            list(threads.map(sync, (self.root / name for name in unsynced)))
         require_replaceable(self.out)
-        for name in filter(is_litter, files_in(self.root)):  # lerobot would read `._x.parquet`
+        strangers = set(files_in(self.root)).difference(names)
+        for name in filter(is_litter, strangers):  # lerobot would read `._x.parquet`
             (self.root / name).unlink()
         if self.out.exists():
             self.out.rename(self.root.with_name("old"))
@@ -140,11 +170,22 @@ def staged(
 
 
 def files_in(root: Path) -> list[str]:
-    return sorted(
-        Path(folder, name).relative_to(root).as_posix()
-        for folder, _, names in os.walk(root)
-        for name in names
-    )
+    return sorted(name for name, entry in _entries(root) if not entry.is_dir())
+
+
+def size_of(root: Path) -> int:
+    return sum(entry.stat().st_size for _, entry in _entries(root) if not entry.is_dir())
+
+
+def _entries(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """All that is under it, by name. A dataset has too many files to make a `Path` of each."""
+    folders = [""]
+    for folder in folders:
+        with suppress(FileNotFoundError, PermissionError), os.scandir(root / folder) as entries:
+            for entry in entries:
+                yield folder + entry.name, entry
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{entry.name}/")
 
 
 def _undo_half_swap(new: Path, old: Path, out: Path) -> None:
@@ -162,9 +203,8 @@ def require_replaceable(out: Path) -> None:
         message = Text("{out}: cannot be replaced; name a new folder inside it", out=out)
         raise ConflictError("out_exists", message)
     ours = listed_files(out)
-    for path in out.rglob("*"):
-        name = path.relative_to(out).as_posix()
-        our_folder = bool(ours) and path.is_dir() and not path.is_symlink()
+    for name, entry in _entries(out):
+        our_folder = bool(ours) and entry.is_dir(follow_symlinks=False)
         if not (name in ours or our_folder or is_litter(name, ours)):
             message = Text("{out}: holds {name}, which no export wrote; name a new or empty folder")
             raise ConflictError("out_exists", message.format(out=out, name=name))

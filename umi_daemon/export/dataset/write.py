@@ -1,5 +1,6 @@
 """Brings a dataset into line with a plan: prepares what it lacks, and writes what changes."""
 
+from itertools import pairwise
 from pathlib import Path
 
 from umi_daemon.deploy.description import DESCRIPTION
@@ -24,7 +25,7 @@ from umi_daemon.export.dataset.manifest import (
 from umi_daemon.export.dataset.provenance import write_provenance
 from umi_daemon.export.dataset.robot_file import write_robot_file
 from umi_daemon.export.dataset.split import split, split_notices
-from umi_daemon.export.dataset.staging import Staging, files_in, staged
+from umi_daemon.export.dataset.staging import Staging, size_of, staged
 from umi_daemon.export.dataset.summary import ExportSummary, TakeUse
 from umi_daemon.export.dataset.training import training_for
 from umi_daemon.export.plan.findings import (
@@ -72,7 +73,7 @@ def write_dataset(
             raise refusal(faults or [NO_EPISODES, *notices])
         if faults and not plan.skip_blocked:
             raise refusal([with_way_out(faults[0]), *faults[1:]])
-        if any(_columns(episode) != _columns(episodes[0]) for episode in episodes):
+        if any(a != b for a, b in pairwise(map(_columns, episodes))):
             raise cannot_append(out, "its episodes would not all have the same columns")
 
         presentation = existing.presentation
@@ -131,6 +132,8 @@ def _columns(episode: DatasetEpisode) -> Columns:
 def _write(
     contents: Contents, staging: Staging, existing: ExistingDataset, progress: Progress
 ) -> None:
+    if contents.layout == existing.manifest.layout:
+        staging.earlier.update(existing.manifest.fingerprints)
     FORMATS[contents.layout.format].write(contents, staging, progress)
     staging.write_json("meta/stats.json", dataset_stats(contents))
     if description := description_of(contents):
@@ -188,7 +191,7 @@ def _summary(
         invalid_frames=sum(episode.invalid_frames for episode in contents.episodes),
         duration_s=contents.frames / contents.layout.fps,
         cameras=list(contents.layout.cameras),
-        size_bytes=sum((out / name).stat().st_size for name in files_in(out)),
+        size_bytes=size_of(out),
         notices=[*notices, *training_notices(contents), *split_notices(contents)],
         training_command=training.command() if training else None,
         arm=contents.layout.rows.arm,
