@@ -23,11 +23,14 @@ LONGEST_BACKLOG_NS = 2 * SECOND_NS  # for a stream that keeps sending, but from 
 
 async def stop_take(take: Take, rig: Rig, *, by_its_script: bool) -> int:
     """Returns the time of the stop, once no more is to be expected from before it."""
+    rig.read_now()  # first, since what has no stamp is dated by its arrival
     stopped_ns, silent_looks = rig.clock.now_ns(), 0
     take.stop(stopped_ns, take.recorder.topics - _vouched_for(take.header, by_its_script))
+    take.recorder.flush()  # so the disk works during the wait
     while take.awaited and silent_looks < SILENT_LOOKS:
         late_samples = take.late_samples
         await asyncio.sleep(LOOK_NS / SECOND_NS)
+        rig.read_now()
         silent_looks = silent_looks + 1 if take.late_samples == late_samples else 0
         if rig.clock.now_ns() - stopped_ns > LONGEST_BACKLOG_NS:
             break

@@ -86,6 +86,7 @@ class Recorder:
         self._result: EpisodeResult | None = None
         self._cancelled = False
         self._stopping = threading.Event()
+        self._woken = threading.Event()
         self._failure: str | None = None
         self._progress_s = self._clock.now_s()
         # The thread's, until `finish` gives up on it. The lock is never held across I/O.
@@ -126,6 +127,10 @@ class Recorder:
             self._tracking.add(sample, sample.capture_ns - self._started_ns)
         if self._failure is None:
             self._backlog.put(item)
+
+    def flush(self) -> None:
+        """Has the next chunk written now."""
+        self._woken.set()
 
     def counters(self) -> Counters:
         unwritten = sum(self._received.values()) - self._assessment.written
@@ -175,6 +180,7 @@ class Recorder:
 
     async def _end_thread(self) -> EpisodeResult | None:
         self._stopping.set()
+        self.flush()
         with suppress(TimeoutError):
             return await asyncio.wait_for(asyncio.wrap_future(self._saved), FINISH_LIMIT_S)
         return None
@@ -238,7 +244,9 @@ class Recorder:
     def _write_until_stopped(self, writer: EpisodeWriter) -> None:
         stopping, due_s = False, self._clock.now_s() + SYNC_INTERVAL_S
         while not stopping:
-            stopping = self._clock.wait(self._stopping, due_s - self._clock.now_s())
+            self._clock.wait(self._woken, due_s - self._clock.now_s())
+            self._woken.clear()
+            stopping = self._stopping.is_set()
             self._progress_s = self._clock.now_s()
             due_s = self._progress_s + SYNC_INTERVAL_S
             for items in in_chunks(self._backlog.take()):
