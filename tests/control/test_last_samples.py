@@ -8,6 +8,7 @@ import pytest
 from tests.support.robot import RobotCell
 from tests.support.virtual_rig import VirtualRig
 from umi_daemon.control.commands import StopOptions
+from umi_daemon.control.take import Take
 from umi_daemon.devices.robot import Vector
 from umi_daemon.model.episode import Discard, Limit
 from umi_daemon.model.samples import RobotStream
@@ -47,14 +48,19 @@ def rig(running):
         running.sim.fault(fault["name"], fault["target"], on=False)
 
 
+def stall(rig):
+    """On the daemon's loop: 100 ms in which the devices send, and nothing is read."""
+    for _ in range(round(0.1 / TICK_S)):
+        rig.clock.advance(TICK_S)
+        rig.simulator.advance()
+
+
 def end_unread(rig, ending, meanwhile=lambda: None):
     """Ends the take while its last 100 ms are still in the sockets."""
 
     async def end():
         meanwhile()
-        for _ in range(round(0.1 / TICK_S)):
-            rig.clock.advance(TICK_S)
-            rig.simulator.advance()
+        stall(rig)
         await ENDINGS[ending](rig.backpack.controller)
 
     rig.on_loop(end())
@@ -94,6 +100,19 @@ def test_a_take_stopped_by_the_button_holds_all_that_was_captured_in_it(rig):
     episode = rig.stop_take()
     assert episode["flags"] == []
     assert_holds_just_the_take(rig, episode)
+
+
+def test_a_take_that_is_slow_to_open_still_holds_its_first_samples(running, monkeypatch):
+    def slow_to_open(*arguments):
+        stall(running)
+        return Take(*arguments)
+
+    monkeypatch.setattr("umi_daemon.control.starter.Take", slow_to_open)
+    running.wait_until_ready()
+    running.let_run(0.5)  # and so the devices rest
+    running.post("/recording/start")
+    running.let_run(1)
+    assert_holds_just_the_take(running, running.post("/recording/stop"))
 
 
 @pytest.mark.parametrize("ending", ENDINGS)

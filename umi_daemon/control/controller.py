@@ -33,7 +33,7 @@ from umi_daemon.model.base import MILLISECOND_NS
 from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, DiscardReason, EpisodeResult, Limit
 from umi_daemon.model.errors import ConflictError, NotFoundError, UmiError
-from umi_daemon.model.samples import ButtonPress, Mark
+from umi_daemon.model.samples import ButtonPress, Mark, Sample
 from umi_daemon.model.text import Text
 
 log = logging.getLogger(__name__)
@@ -264,7 +264,7 @@ class Controller:
     def _carry_out(self, effect: Effect, command: Command) -> None:
         match effect:
             case Effect.CHECK_GATES:
-                self._begin(self._try_to_start(command))
+                self._begin(self._start_awake(command))
             case Effect.ABANDON_START:
                 assert self._work
                 self._work.cancel()
@@ -297,6 +297,17 @@ class Controller:
         self._work = self._tasks.create_task(work)
 
     # Effects
+
+    async def _start_awake(self, command: Command) -> Take | UmiError:
+        """The devices' rest must end first, or what it held back from after the start is missed."""
+
+        def listen(sample: Sample) -> None: ...
+
+        self._rig.subscribe(listen, Mark)
+        try:
+            return await self._try_to_start(command)
+        finally:
+            self._rig.unsubscribe(listen)
 
     async def _try_to_start(self, command: Command) -> Take | UmiError:
         try:

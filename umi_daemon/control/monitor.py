@@ -27,7 +27,7 @@ class Monitor:
     feedback: Feedback
 
     async def run(self) -> None:
-        self.rig.subscribe(self._on_sample, Fault)
+        self.rig.subscribe(self._on_sample, Fault, patient=True)
         self.controller.on_state(lambda _: self._show_state())
         clock = self.rig.clock
         while True:

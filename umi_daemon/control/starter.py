@@ -50,7 +50,7 @@ class Starter:
     def __post_init__(self) -> None:
         self.preconditions: list[Callable[[], None]] = []  # each may raise `StartRefusedError`
         self.recent = RecentPoses()
-        self.rig.subscribe(self.recent.add, PoseSample)
+        self.rig.subscribe(self.recent.add, PoseSample, patient=True)
 
     def snapshot(self, now_ns: int, replaced: Episode | None = None) -> Snapshot:
         """For a redo, it is as if the episode to be replaced were gone."""
