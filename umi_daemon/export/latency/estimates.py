@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -167,7 +168,7 @@ class _Search:
     def __init__(self, finder: LatencyFinder, sources: Sequence[EpisodeFile]) -> None:
         self.abandoned = False
         self._finder = finder
-        self._read = cache(_read)
+        self._read, self._recordings_in = cache(_read), cache(_recordings_in)
         self._evidence: dict[tuple[Path, str], Evidence] = {}
         self._consulted: dict[_Camera, dict[str, list[Reading]]] = {}  # by episode
         self._sources = {source.path: source for source in sources}
@@ -180,7 +181,7 @@ class _Search:
 
     def consensus(self, camera: _Camera) -> Consensus:
         own = self._of_task[camera]
-        beside = _recordings_in(own[0].parent) if self._finder.projects else []
+        beside = self._recordings_in(own[0].parent) if self._finder.projects else []
         self._consulted[camera] = {}
         consensus = self._look_through([beside, own], camera)
         if consensus.ms is None and not camera.name.startswith(BY_SLOT):
@@ -252,7 +253,7 @@ class _Search:
 
 
 def _recordings_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("episode_*.mcap"))
+    return sorted(folder.glob("episode_*.mcap"), key=attrgetter("name"))
 
 
 def _read(path: Path) -> EpisodeFile | None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from umi_daemon.export.plan.arm import arm_traits
 from umi_daemon.export.plan.cameras import video_specs
@@ -82,7 +83,9 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
     first = sources[0]
     yield from unmet_cameras([source.header.settings for source in sources], options)
     expected = _traits(first.header, options)
-    for source in sources[1:]:
+    for before, source in pairwise(sources):
+        if _recorded_with(before) == _recorded_with(source):
+            continue
         if found := first_difference(expected, _traits(source.header, options)):
             message = Text(
                 "{trait} is {wanted} in {one}, but {value} in {other}; {advice}",
@@ -97,6 +100,10 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
             )
             yield Finding(code=found.code, message=message)
             return
+
+
+def _recorded_with(source: EpisodeFile) -> tuple[object, ...]:
+    return source.header.settings, source.header.rig
 
 
 def _traits(

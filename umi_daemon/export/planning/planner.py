@@ -4,8 +4,7 @@ Planning meets every obstacle that preparing would, but for pictures that turn o
 It looks at pictures only through the `LatencyFinder`, and only for cameras that were not measured.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from umi_daemon.export.latency.estimates import LatencyFinder
@@ -17,15 +16,14 @@ from umi_daemon.export.plan.plan import EpisodeCheck, Plan, Presentation, TakePl
 from umi_daemon.export.planning.calibration import (
     unmatched_corrections,
 )
+from umi_daemon.export.planning.checked import checked_takes
 from umi_daemon.export.planning.exclusions import DELETED, exclusion
 from umi_daemon.export.planning.layout import first_layout, mismatches
 from umi_daemon.export.planning.placing import search_placement
-from umi_daemon.export.planning.take import check_take
 from umi_daemon.export.planning.widths import measured_widths_m
-from umi_daemon.export.sources import EpisodeFile, read_each_once
+from umi_daemon.export.sources import EpisodeFile, read_each_once, readable
 from umi_daemon.model.arm import Placement
 from umi_daemon.model.episode import deleted_from
-from umi_daemon.model.errors import InvalidInputError
 from umi_daemon.model.progress import Progress, unobserved
 from umi_daemon.model.text import Text
 
@@ -80,7 +78,7 @@ def plan_batch(
     latencies: LatencyFinder | None = None,
     progress: Progress = unobserved,
     *,
-    held: Iterable[Path] = (),
+    held: Iterable[Path | EpisodeFile] = (),
     deleted: Collection[str] = (),
     chooses: Chooses | None = None,
     widths_m: Mapping[str, float] | None = None,
@@ -96,12 +94,12 @@ def plan_batch(
     A target arm keeps the dataset's `placement`, or else is placed by these takes.
     """
     robot = options.target
-    found, checks = read_each_once(files)
+    latencies = latencies or LatencyFinder()
+    found, checks = read_each_once(files, latencies.cache)
     chosen = {source.path: not chooses or chooses(source) for source in found}
     others = [source for source in found if not chosen[source.path]]
-    latencies = latencies or LatencyFinder()
     sources = latencies.timed([s for s in found if chosen[s.path]], others)
-    others += _readable(held)
+    others += readable([*held], latencies.cache)  # any other is neither relabelled nor taken out
     folders = {file.parent for file in (*files, *(source.path for source in others))}
     listed = {folder: set(deleted_from(folder)) for folder in folders}
     reasons = [
@@ -117,13 +115,15 @@ def plan_batch(
 
     takes: list[TakePlan] = []
     included: list[EpisodeFile] = []
-    for done, (source, reason) in enumerate(zip(sources, reasons, strict=True)):
+    if sources:
+        progress(STAGE, 0, len(sources))
+    outcomes = checked_takes(
+        sources, reasons, options, unpublished, widths_m, placement, latencies.cache
+    )
+    for done, (source, outcome) in enumerate(zip(sources, outcomes, strict=True), 1):
         progress(STAGE, done, len(sources))
-        check, take, _ = check_take(
-            source, reason, options, unpublished, widths_m, placement, latencies.cache
-        )
-        checks.append(check)
-        if take and check.included:
+        checks.append(outcome.check)
+        if (take := outcome.take) and outcome.check.included:
             takes.append(_sharing(take, takes[-1]) if takes else take)
             included.append(source)
 
@@ -165,10 +165,3 @@ def _sharing(take: TakePlan, other: TakePlan) -> TakePlan:
 
 def _skipped(check: EpisodeCheck) -> EpisodeCheck:
     return check.model_copy(update={"notices": [*map(left_out, check.blockers), *check.notices]})
-
-
-def _readable(files: Iterable[Path]) -> Iterator[EpisodeFile]:
-    """A held take that cannot be read is neither relabelled nor taken out."""
-    for file in files:
-        with suppress(InvalidInputError):
-            yield EpisodeFile.read_even_if_archived(file)
