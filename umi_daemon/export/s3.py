@@ -6,11 +6,13 @@ universal-pathlib, whose refusals are plain `OSError`s, and whose paths are no `
 """
 
 import errno
+import io
 import os
 import stat
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path, PosixPath
 from typing import Any, BinaryIO, Self
 
@@ -69,7 +71,7 @@ class S3Path(PosixPath):
 def open_ranges(path: Path, sizes: Mapping[int, int]) -> BinaryIO:
     """For a reader that knows its reads beforehand: their sizes, by offset and in order."""
     if not isinstance(path, S3Path):
-        return path.open("rb", buffering=0)
+        return _ReadingAhead(path, sizes)
     size = path.stat().st_size  # which also names the extra, if that is missing
     from fsspec.spec import AbstractBufferedFile
 
@@ -78,6 +80,24 @@ def open_ranges(path: Path, sizes: Mapping[int, int]) -> BinaryIO:
         _Fetcher(sizes), str(path), block_size=BLOCK_BYTES, cache_type=cache, size=size
     )
     return file
+
+
+class _ReadingAhead(io.FileIO):
+    """Has the disk fetch the coming reads meanwhile. The kernel cannot foresee scattered ones."""
+
+    def __init__(self, path: Path, sizes: Mapping[int, int]) -> None:
+        super().__init__(path)
+        self._foreseen = (pair for pair in sizes.items() if pair[1])  # 0 would mean all the rest
+        self._announce(PARALLEL_READS)
+
+    def read(self, size: int | None = -1) -> bytes:
+        self._announce(1)
+        return super().read(size)
+
+    def _announce(self, count: int) -> None:
+        if hasattr(os, "posix_fadvise"):
+            for offset, size in islice(self._foreseen, count):
+                os.posix_fadvise(self.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
 
 
 class _Fetcher:
