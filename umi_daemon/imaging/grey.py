@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-import av
 import cv2
 import numpy as np
 from cv2.typing import MatLike
@@ -20,6 +19,8 @@ def grey_eye(
     packets: Iterable[bytes], eye_slots: tuple[str, ...], slot: str
 ) -> Iterator[tuple[int, MatLike]]:
     """One eye of the headset's H.264: the number of each packet that decodes, and its picture."""
+    import av  # which is slow to import, and few takes need it here
+
     decoder = av.CodecContext.create("h264", "r")
     decoder.thread_count = 1
     for number, content in enumerate(packets):

@@ -12,6 +12,7 @@ from tests.support.cli import umi
 from tests.support.destinations import s3_source
 from tests.support.episodes import WALL_NS, alter, lose_tracking, write_episode
 from tests.support.filmed import filmed_jpeg, write_filmed
+from umi_daemon.export.latency import evidence
 from umi_daemon.export.latency.estimates import LatencyFinder
 from umi_daemon.export.s3 import located
 from umi_daemon.export.sources import EpisodeFile
@@ -51,6 +52,15 @@ def test_wrist_head_and_tactile_cameras_are_timed_by_an_ordinary_take(tmp_path, 
     for slot in (WRIST, EYE, GEL):
         assert (found[slot].source, found[slot].ms) == ("estimated", pytest.approx(ms, abs=8))
     assert (found["right_wrist"].source, found["right_wrist"].ms) == ("unknown", None)
+
+
+def test_passing_over_a_gel_at_rest_changes_no_reading(tmp_path, monkeypatch):
+    file = write_filmed(tmp_path / "a.mcap", {GEL: 80}, 4.5)
+    sparing = evidence.examine(file, GEL)
+    monkeypatch.setattr(evidence, "GEL_STRIDE", 1)
+    thorough = evidence.examine(file, GEL)
+    assert sparing.readings == thorough.readings != []
+    assert sparing.decoded < thorough.decoded / 2
 
 
 def test_a_default_export_shows_each_row_the_picture_of_its_moment(tmp_path):

@@ -37,7 +37,7 @@ from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.export.video.encoders import ENCODERS, choose_encoder, trial
 from umi_daemon.export.video.index_first import put_index_first
-from umi_daemon.export.video.planes import Warp, from_jpeg, from_video
+from umi_daemon.export.video.planes import Warp, from_jpeg, from_video, planes, preprocessing_of
 from umi_daemon.export.video.transcode import transcode
 from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.calibration import TactileRecipe, default_fisheye
@@ -108,6 +108,22 @@ def test_rectifying_the_planes_equals_rectifying_the_colour_picture(sampling, wa
         assert np.abs(u[: chroma.size] - (chroma.ravel() * (224 / 255) + 15.56)).mean() < 0.7
 
 
+@pytest.mark.parametrize("sampling", ["422", "420"])
+@pytest.mark.parametrize("size", [(320, 240), (160, 120), (224, 224), (160, 240)])
+@pytest.mark.parametrize("recipe", [None, SKEWED.model_copy(update={"output_size": (700, 400)})])
+def test_shrinking_the_planes_equals_shrinking_the_colour_picture(sampling, size, recipe):
+    """Noise in the brightness, in which any shift or any pixel that is passed over shows."""
+    spec = VideoSpec(
+        source_size=(640, 480), fps=30, codec="h264", quality="high", recipe=recipe, resized=size
+    )
+    picture = decoded(chart_jpeg((640, 480), sampling))
+    luma = planes(picture)[0]
+    luma[:] = np.random.default_rng(0).integers(0, 256, luma.shape)
+    (frame,) = Warp(spec)([picture]) if recipe else [from_jpeg(picture, spec)]
+    expected = preprocessing_of(spec)(luma) * (219 / 255) + 16
+    assert np.abs(planes(frame)[0] - expected).max() < 2
+
+
 @pytest.mark.parametrize(("matrix", "levels"), [("ITU709", "MPEG"), ("ITU601", "JPEG")])
 def test_head_video_in_another_colour_space_is_converted(matrix, levels):
     rgb = av.VideoFrame.from_ndarray(chart_picture((192, 64)), "rgb24")
@@ -171,6 +187,19 @@ def test_frames_without_huffman_tables_and_with_stale_tails_decode(prepare):
         return jpeg[:tables] + jpeg[scan:] + numbered_jpeg(999)
 
     episode = prepare("left_wrist", faults=[alter("left_wrist", with_jpeg(as_uvc_sends_it))])
+    assert frame_numbers(episode.videos["left_wrist"].path) == list(range(29))
+
+
+def test_a_frame_without_huffman_tables_is_not_decoded_with_those_of_the_one_before(prepare):
+    def own_tables_or_none(frame):
+        if frame.sequence % 2:
+            tables, scan = frame.jpeg.index(b"\xff\xc4"), frame.jpeg.index(b"\xff\xda")
+            return replace(frame, jpeg=frame.jpeg[:tables] + frame.jpeg[scan:])
+        picture = cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1]
+        return replace(frame, jpeg=jpeg.tobytes())
+
+    episode = prepare("left_wrist", faults=[alter("left_wrist", own_tables_or_none)])
     assert frame_numbers(episode.videos["left_wrist"].path) == list(range(29))
 
 

@@ -50,6 +50,7 @@ STROKE_S = 0.3  # for which the jaws may press on the gel while they close or op
 
 
 def examine(path: Path, slot: str) -> Evidence:
+    cv2.setNumThreads(1)  # a camera is examined on each core already
     with EpisodeReader.open(path) as reader:
         camera = _CameraPictures(reader, path, slot)
         readings = _of_gel(reader, camera) if slot in TACTILE_SLOTS else _of_scene(reader, camera)
