@@ -125,9 +125,10 @@ def test_a_long_take_starts_from_its_first_bytes_and_shows_exact_frames(
     page.keyboard.press("End")
     expect_pictures(page, last := LONG_S * 30 - 1)
     page.keyboard.press("Shift+ArrowLeft")
-    button(page, "One frame back").click()
-    expect_pictures(page, last - 31)
-    for frame in (last - 30, last - 29):  # the second begins a group of pictures
+    for _ in range(4):
+        button(page, "One frame back").click()
+    expect_pictures(page, last - 34)
+    for frame in (last - 33, last - 32):  # the second begins a group of pictures
         page.keyboard.press("ArrowRight")
         expect_pictures(page, frame)
     page.keyboard.press("Space")

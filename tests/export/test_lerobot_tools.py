@@ -4,11 +4,13 @@ import json
 import os
 import subprocess
 
+import numpy as np
 import pytest
 
 from tests.support.datasets import export, only
 from tests.support.episodes import drop, frame_number, lose_tracking, write_episode
 from tests.support.formats import takes_in, write_take
+from umi_daemon.model.settings import Quality
 
 pytestmark = pytest.mark.samples
 
@@ -18,6 +20,13 @@ READ = """
 import json, sys
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 print(json.dumps(LeRobotDataset("local/set", root=sys.argv[1])[0]["task"]))
+"""
+READ_BACKWARDS = """
+import sys, numpy
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+rows = LeRobotDataset("local/set", root=sys.argv[1])
+reds = [255 * rows[n]["observation.images.cam_high"][0] for n in reversed(range(len(rows)))]
+numpy.save(sys.argv[2], reds[::-1])
 """
 
 
@@ -32,6 +41,23 @@ def test_lerobot_accepts_v21_with_a_cut_take_and_segments(tmp_path, out, judge, 
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
     said = subprocess.check_output([lerobot_python("v21"), "-c", READ, out], env=offline)
     assert json.loads(said.splitlines()[-1]) == AWKWARD
+
+
+def takes_of(folder, qualities):
+    """Of 36 rows each, which reaches past a second keyframe."""
+    return [write_take(folder, n, 1.2, settings={"quality": q}) for n, q in enumerate(qualities)]
+
+
+def test_lerobot_finds_each_frame_of_every_quality_in_v21(tmp_path, out, lerobot_python):
+    export(takes_of(tmp_path, Quality), out, format="lerobot-v2.1")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
+    reds = tmp_path / "reds.npy"
+    subprocess.check_call([lerobot_python("v21"), "-c", READ_BACKWARDS, out, reds], env=offline)
+    assert list(map(frame_number, np.load(reds))) == [
+        *range(36),
+        *range(100, 136),
+        *range(200, 236),
+    ]
 
 
 def streamed_frames(lerobot, dataset):
@@ -68,3 +94,18 @@ def test_lerobots_merge_split_and_delete_work_on_our_output(tmp_path, lerobot, j
     expected = {"merged": [0, 1, 2, 3], "deleted": [0, 2], "train": [0, 1], "val": [2]}
     assert {name: takes_in(tmp_path / name) for name in expected} == expected
     assert "4 episodes" in lerobot("reading.verdict", tmp_path / "merged")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_lerobot_finds_each_frame_of_every_quality_and_merges_them_unharmed(
+    tmp_path, out, lerobot, step
+):
+    """Its merge puts them into one file, whose header has only the first one's parameter sets."""
+    export(takes_of(tmp_path, list(Quality)[::step]), out)
+    merged = lerobot("editing.merge", [out], tmp_path / "merged")
+    assert len(list(merged.glob("videos/*cam_high/*/*.mp4"))) == 1
+    rows = np.random.default_rng(0).permutation(3 * 36).tolist()
+    for backend in ("torchcodec", "pyav"):
+        apart = lerobot("reading.pictures", out, "cam_high", rows, backend)
+        assert [frame_number(each) for each in apart] == [100 * (r // 36) + r % 36 for r in rows]
+        assert np.array_equal(lerobot("reading.pictures", merged, "cam_high", rows, backend), apart)

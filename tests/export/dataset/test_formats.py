@@ -90,7 +90,7 @@ def test_training_mcap_has_the_vendors_topics_and_the_datasets_own_rows_and_fram
         assert slot_number(decode(topics[f"/camera/{camera}/h264"][:1])[0]) == place
     wrist = topics["/camera/left/fisheye/h264"]
     assert np.array_equal(decode(wrist), pictures(video_of(tmp_path / "v3", "left_wrist")))
-    assert [frame_number(picture) for picture in decode(wrist[10:])] == [10, 11, 12, 13]
+    assert [frame_number(picture) for picture in decode(wrist[9:])] == [9, 10, 11, 12, 13]
     assert wrist[3].timestamp.ToNanoseconds() == WALL_NS + 10**8
 
 

@@ -140,7 +140,7 @@ def test_a_video_has_a_frame_for_each_row_at_a_constant_rate(prepare, codec):
         assert container.streams.video[0].codec.canonical_name == codec
         packets = [packet for packet in container.demux() if packet.size]
     assert [p.pts * p.time_base for p in packets] == [Fraction(n, 30) for n in range(29)]
-    assert [n for n, packet in enumerate(packets) if packet.is_keyframe] == [0, 10, 20]
+    assert [n for n, packet in enumerate(packets) if packet.is_keyframe] == [0, 9, 18, 27]
 
 
 def test_a_cameras_latency_is_taken_off_its_stamps(prepare):

@@ -44,6 +44,12 @@ def streamed_subtasks(root):
     return [_subtask(item) for item in _streamed(root)]
 
 
+def pictures(root, slot, rows, backend):
+    """In RGB, read in the order given."""
+    dataset = load(root, video_backend=backend, return_uint8=True)
+    return [dataset[row][f"observation.images.{slot}"].permute(1, 2, 0).numpy() for row in rows]
+
+
 def streamed_pictures(root, slot):
     """Their red, from 0 to 255."""
     return [255 * item[f"observation.images.{slot}"][0].numpy() for item in _streamed(root)]

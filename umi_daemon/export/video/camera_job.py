@@ -10,12 +10,9 @@ from umi_daemon.export.align.table import Ints
 from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.model.base import Model
 
-# Raise this with any change to the rows or the videos, so that no cache serves the old result
-# and no dataset mixes the two.
-EXPORTER_VERSION = 4
-
-# Training reads frames at random, and decodes each from the keyframe before it.
-KEYFRAME_INTERVAL = 10
+# Raise this with any change to the rows or the videos, an encoder's settings included, so that no
+# cache serves the old result and no dataset mixes the two.
+EXPORTER_VERSION = 5
 
 
 @dataclass(frozen=True)

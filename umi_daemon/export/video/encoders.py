@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from typing import BinaryIO
@@ -20,7 +20,6 @@ from av.video.stream import VideoStream
 from umi_daemon.export.plan.cameras import VideoSpec
 from umi_daemon.export.plan.formats import Codec
 from umi_daemon.export.plan.options import AUTO_ENCODER
-from umi_daemon.export.video.camera_job import KEYFRAME_INTERVAL
 from umi_daemon.export.video.planes import planes
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.settings import Quality
@@ -34,12 +33,15 @@ LEVELS = {
     # On real pictures, each is at least as true as H.264's of the same name.
     Codec.JPEG: {Quality.HIGH: 1, Quality.STANDARD: 2, Quality.COMPACT: 4},
 }
+# Training reads frames at random, and decodes each from the keyframe before it. But keyframes are
+# most of the bytes of a camera that sees little change.
+KEYFRAME_INTERVALS = {Quality.HIGH: 9, Quality.STANDARD: 9, Quality.COMPACT: 30}
 # For encoders that take nothing but a bit rate.
 BITS_PER_PIXEL = {Quality.HIGH: 0.4, Quality.STANDARD: 0.2, Quality.COMPACT: 0.1}
 
 PIXEL_FORMATS = {ColorRange.MPEG: "yuv420p", ColorRange.JPEG: "yuvj420p"}
 
-TRIAL_FRAMES = KEYFRAME_INTERVAL + 2
+TRIAL_FRAMES = KEYFRAME_INTERVALS[Quality.HIGH] + 3
 TRIAL_TOLERANCE = 3  # levels
 SOFTWARE_TRIAL_SIZE = (128, 96)  # only hardware is particular about sizes
 NOT_BUILT = Text("PyAV's FFmpeg was built without it")
@@ -52,6 +54,7 @@ class VideoEncoder:
     options: dict[str, str]  # FFmpeg's, with `{level}` and `{bit_rate}` to fill in
     device: str | None = None  # if frames must be uploaded to one
     software: bool = False
+    if_compact: dict[str, str] = field(default_factory=dict)  # laid over the options
 
 
 # In order of preference.
@@ -63,9 +66,22 @@ ENCODERS = (
     VideoEncoder(
         "libx264",
         Codec.H264,
-        # The fastest to write, and for training to read. The dead zone takes 5% off the size.
-        {"preset": "ultrafast", "crf": "{level}", "x264-params": "deadzone-inter=26"},
+        # The fastest to write, and for training to read. Wide dead zones drop faint detail, which
+        # is mostly noise, and finer colour wins the quality back in fewer bytes.
+        {
+            "preset": "ultrafast",
+            "crf": "{level}",
+            "x264-params": "deadzone-inter=32:deadzone-intra=20:chroma-qp-offset=-2",
+        },
         software=True,
+        # Tuned for truth, and not for the eye. Three times the time would gain only half a decibel.
+        if_compact={
+            "preset": "superfast",
+            "tune": "psnr",
+            "crf": "32",
+            "x264-params": "ipratio=2:qcomp=0.8:chroma-qp-offset=-2:trellis=1:dct-decimate=0"
+            ":scenecut=0:weightp=0",
+        },
     ),
     VideoEncoder(
         "libsvtav1",
@@ -89,7 +105,8 @@ def encode(
     width, height = spec.size
     level = LEVELS[encoder.codec][spec.quality]
     bit_rate = round(BITS_PER_PIXEL[spec.quality] * width * height * spec.fps)
-    options = {k: v.format(level=level, bit_rate=bit_rate) for k, v in encoder.options.items()}
+    options = encoder.options | (encoder.if_compact if spec.quality is Quality.COMPACT else {})
+    options = {k: v.format(level=level, bit_rate=bit_rate) for k, v in options.items()}
     hwaccel = HWAccel(encoder.device) if encoder.device else None
     with av.open(out, "w", "mp4") as container:
         stream = container.add_stream(encoder.name, spec.fps, options, hwaccel=hwaccel)
@@ -98,7 +115,8 @@ def encode(
         levels = ColorRange.JPEG if encoder.codec is Codec.JPEG else ColorRange.MPEG
         context.width, context.height, context.pix_fmt = width, height, PIXEL_FORMATS[levels]
         context.color_range, context.colorspace = levels, Colorspace.ITU601
-        context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
+        context.gop_size = KEYFRAME_INTERVALS[spec.quality]
+        context.max_b_frames, context.thread_count = 0, 1
         step, converter = Fraction(1, spec.fps), VideoReformatter()
         for number, frame in enumerate(frames):
             frame = _in_range(frame, levels, converter)
@@ -110,15 +128,23 @@ def encode(
 
 @cache
 def choose_encoder(
-    name: str = AUTO_ENCODER, codec: Codec = Codec.H264, size: Size = GRIPPER_CAMERA_SIZE
+    name: str = AUTO_ENCODER,
+    codec: Codec = Codec.H264,
+    size: Size = GRIPPER_CAMERA_SIZE,
+    quality: Quality = Quality.STANDARD,
 ) -> VideoEncoder:
-    """The first that works at this size. A name narrows the choice within its own codec."""
+    """The first that works at this size. A name narrows the choice within its own codec.
+
+    Compact videos are left to software unless hardware is named, since hardware's fixed quantiser
+    spends bytes on noise, and its fixed bit rate spends them on anything.
+    """
     if name not in (AUTO_ENCODER, *(encoder.name for encoder in ENCODERS)):
         known = ", ".join(encoder.name for encoder in ENCODERS)
         message = Text("the encoder {name} is unknown; use {auto} or one of {known}")
         raise ConflictError("no_encoder", message.format(name=name, auto=AUTO_ENCODER, known=known))
     candidates = [encoder for encoder in ENCODERS if encoder.codec is codec]
-    for encoder in [each for each in candidates if each.name == name] or candidates:
+    suited = [each for each in candidates if each.software or quality is not Quality.COMPACT]
+    for encoder in [each for each in candidates if each.name == name] or suited:
         if not (problem := trial(encoder, size)):
             return encoder
     message = Text("the encoder {name} does not work here: {problem}")
