@@ -19,7 +19,7 @@ SAMPLE_EVERY = 10  # rows, for the colour statistics
 def transcode(job: CameraJob, recording: BinaryIO, out: BinaryIO) -> Transcoded:
     """Both files need only seek, so they may be remote or in memory."""
     cv2.setNumThreads(1)  # there is a worker for each core already
-    encoder = choose_encoder(job.encoder, job.spec.codec, job.spec.size)
+    encoder = choose_encoder(job.encoder, job.spec.codec, job.spec.size, job.spec.quality)
     frames = RowFrames(job, recording)
     histogram = np.zeros((3, 256), np.int64)
 
