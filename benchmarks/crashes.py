@@ -4,6 +4,7 @@ import argparse
 import io
 import itertools
 import shutil
+import signal
 import sys
 import tempfile
 import traceback
@@ -24,7 +25,7 @@ from tests.support.crashes.workload import ACTIVITIES
 MOST_LOST_S = 0.5
 MOST_WRITTEN_AFTER_S = 1  # no new daemon is up by then
 EXPORTING_SHARE = 0.2  # of each other activity's rounds, as it changes no take
-MOST_EVIDENCE = 10  # of each rig's faults
+MOST_EVIDENCE = 5  # of each rig's faults, whose files are kept: up to 200 MB for each
 
 
 class Share(NamedTuple):
@@ -45,12 +46,11 @@ def activities(random: Random) -> Iterator[str]:
 
 def run(share: Share) -> list[Round | Fault]:
     """After a fault it goes on with a new rig, since all that follows would be in doubt."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or its daemon would live on
     outcomes: list[Round | Fault] = []
-    due = activities(Random(share.seed))
-    for attempt in itertools.count():
-        if len(outcomes) >= share.rounds:
-            return outcomes
-        seed = share.seed * 1000 + attempt
+    due, seeds = activities(Random(share.seed)), itertools.count(share.seed * 1000)
+    while len(outcomes) < share.rounds:
+        seed = next(seeds)
         with (
             tempfile.TemporaryDirectory(prefix="umi-bench-") as scratch,
             redirect_stderr(io.StringIO()),
@@ -65,8 +65,9 @@ def run(share: Share) -> list[Round | Fault]:
                 outcomes.append(getattr(error, "fault", Fault.OTHER))
                 folder = share.evidence / f"{share.blow.__name__}-{seed}"
                 print(f"\n{outcomes[-1]}: see {folder}", file=sys.__stderr__)
-                keep_evidence(crashes, folder, with_files=attempt < MOST_EVIDENCE)
-    raise AssertionError
+                faults = sum(isinstance(each, Fault) for each in outcomes)
+                keep_evidence(crashes, folder, with_files=faults <= MOST_EVIDENCE)
+    return outcomes
 
 
 def keep_evidence(crashes: Crashes, folder: Path, with_files: bool) -> None:

@@ -98,7 +98,8 @@ class Crashes:
     def upload_all(self):
         """The last word: whatever the crashes left, an upload must bring the datasets right."""
         self._work.tidy()
-        self._do(self._work.upload())
+        for deed in self._work.upload_each_task():
+            self._do(deed)
 
     def _do(self, deed):
         """With no blow. Returns how many changes it made."""

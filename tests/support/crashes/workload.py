@@ -249,6 +249,10 @@ class Workload:
         task_id = self._facts(self._random.choice(ids))["task_id"]
         return Deed("POST", f"/tasks/{task_id}/uploads", options, uploads=task_id)
 
+    def upload_each_task(self):
+        used = [id for id in self._tasks if self._takes(task_id=id)]
+        return [Deed("POST", f"/tasks/{id}/uploads", {}, uploads=id) for id in used]
+
     def upload_raw(self):
         return self.upload(raw=True)
 
