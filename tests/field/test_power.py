@@ -7,11 +7,13 @@ from unittest.mock import Mock
 
 import pytest
 
+from tests.support.backpack import SMALL
 from tests.support.changes import CHANGES, set_the_scene, state_of
 from tests.support.crashes.blows import PowerCut
 from tests.support.crashes.run import Crashes
-from tests.support.data_folder import DataFolder
-from tests.support.episodes import write_episode
+from tests.support.data_folder import COPY, DataFolder
+from tests.support.datasets import export
+from tests.support.episodes import make_header, write_episode
 from tests.support.hubs import Clock
 from tests.support.power import Power
 from umi_daemon.client import Job
@@ -87,6 +89,22 @@ def test_a_new_signing_key_stays(power, data):
     assert contents_of(data) == made
 
 
+@pytest.mark.parametrize("hard_links", [False, True])
+def test_a_dataset_stays_and_its_cache_gives_the_same_again(power, data, tmp_path, hard_links):
+    out, files = data / "dataset", [tmp_path / f"episode_{n:06}.mcap" for n in range(2)]
+    for number, file in enumerate(files):
+        header = make_header(id=f"e{number}", number=number, **SMALL)
+        write_episode(file, seconds=1.1, header=header)
+        export(files[: number + 1], out, hard_links=hard_links)
+    made = contents_of(out)
+    power.reboot()
+    assert contents_of(out) == made
+    export(files, out)
+    export(files, data / "again")
+    for name in filter(lambda name: name.endswith((".mp4", "stats.json")), made):
+        assert (out / name).read_bytes() == (data / "again" / name).read_bytes() == made[name]
+
+
 def test_a_downloaded_dataset_stays(power, data):
     dataset = {"meta/info.json": b"{}", "videos/left/0.mp4": b"pictures"}
 
@@ -135,7 +153,7 @@ class TestRawCopies:
         self.copies.send_sidecars([self.take])
         power.restore()
         self.review("pass")
-        assert self.copies.sidecar_is_behind(self.take, recorded=True)
+        assert self.copies.with_sidecar_behind([self.take], COPY) == [self.take]
 
     def test_a_take_that_leaves_the_trash_after_the_cut_is_shown_again(self, power):
         self.send()
