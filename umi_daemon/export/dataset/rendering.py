@@ -2,9 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from pickle import UnpicklingError
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+    select_autoescape,
+)
+from jinja2.bccache import Bucket
 
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.summary import percent
@@ -19,10 +30,23 @@ def rendered(template: str, values: Mapping[str, object], *packages: str) -> str
     return _templates(packages).get_template(template).render(values)
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Beside Python's own compiled files, if that folder can be written. It saves 0.1 s."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates(packages: tuple[str, ...]) -> Environment:
     templates = Environment(
         loader=ChoiceLoader(list(map(PackageLoader, ("umi_daemon.export.dataset", *packages)))),
+        bytecode_cache=_Compiled(str(Path(__file__).with_name("__pycache__"))),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
