@@ -1,5 +1,6 @@
 """The recordings that an export is given, and how they are found."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -232,11 +233,14 @@ def read_each_once(
 
 
 def _distinct(files: Iterable[Path]) -> Collection[Path]:
-    real_folder = cache(lambda folder: folder.resolve())
+    """By their real names, of which a folder's is found only once."""
+    real_folder = cache(os.path.realpath)
 
-    def real(file: Path) -> Path:
-        is_plain = not isinstance(file, S3Path) and not file.is_symlink()
-        return real_folder(file.parent) / file.name if is_plain else file.resolve()
+    def real(file: Path) -> str:
+        if isinstance(file, S3Path) or file.is_symlink():
+            return str(file.resolve())
+        folder, name = os.path.split(file)
+        return f"{real_folder(folder).rstrip('/')}/{name}"
 
     return {real(file): file for file in files}.values()
 

@@ -106,7 +106,8 @@ class Uploads:
             message = Text("The project is bound to no destination; name one, or bind one to it")
             raise ConflictError("no_destination", message)
         self.destinations.get_writable(name)
-        chosen = list(chosen_episodes(self._catalog, [task], request.episodes, request.selection))
+        found = chosen_episodes(self._catalog, [task], request.episodes, request.selection)
+        chosen = [*found] if request.episodes or request.selection or request.precheck_id else []
         require_as_checked(chosen, request, request.precheck_id)
         if not self._catalog.episodes.next_file(task_id)[0]:  # or else there may be deletions
             raise ConflictError("no_episodes", Text("There is no episode on this device to upload"))

@@ -83,6 +83,7 @@ class DatasetUpload:
         self._outdated: str | None = None  # why, until the rebuild has replaced it
         self._rebuilt: set[str] = set()
         self._behind: set[str] = set()  # the takes that it has, but with other edits or calibration
+        self._recorded = {take.id for take in order.task.takes if location.copy in take.copies}
 
     @contextmanager
     def naming_its_place(self) -> Iterator[None]:
@@ -103,7 +104,7 @@ class DatasetUpload:
         self._remote.catch_up()
         self._remote.sweep()
         held, taken_out = self._held, set(self._remote.manifest.taken_out)
-        self._reporter.tell(Withdrawn(taken_out, self._location.copy))
+        self._withdraw(taken_out)
         absent = self._takes.keys() - held - taken_out
         self._reporter.lost(self._location, [self._takes[id] for id in absent])
         self._planner.require_matching_corrections()
@@ -116,7 +117,7 @@ class DatasetUpload:
         if why and self._rebuilding.is_possible(why, self._missing(wanted)):
             self._outdated, self._rebuilt = why, self._held
             # At once, so that nobody gives up a raw file for rows that are about to go.
-            self._reporter.tell(Withdrawn(self._held, self._location.copy))
+            self._withdraw(self._held)
             due = self._held | {take.id for take in wanted}
             wanted = [take for take in self._takes.values() if take.id in due]
         self._reporter.expect(missing := self._missing(wanted))
@@ -138,7 +139,9 @@ class DatasetUpload:
                 despite_deletions(self._add, group)
         self._reporter.notify(*(Finding(code="not_fetched", message=each) for each in problems))
         there = self._there(batch)
-        self._reporter.tell(Verified([take.id for take in there], self._location.copy))
+        self._recorded -= {take.id for take in missing}
+        news = [take.id for take in there if take.id not in self._recorded]
+        self._reporter.tell(Verified(news, self._location.copy))
         if self._order.archive and there:
             self._require_sound(there)
             # The card is its owner's to edit.
@@ -174,13 +177,17 @@ class DatasetUpload:
     def _held(self) -> set[str]:
         return set(self._remote.manifest.episodes)
 
+    def _withdraw(self, episode_ids: set[str]) -> None:
+        self._recorded -= episode_ids
+        self._reporter.tell(Withdrawn(episode_ids, self._location.copy))
+
     def _follow_reviews(self) -> Mapping[str, RowEdits]:
         """Returns the edits of the takes that stay, which only their recordings can follow."""
         order, held, aside = self._order, self._held, self._remote.manifest.set_aside
         known = [take for take in self._takes.values() if take.id in held or take.id in aside]
         files = {take.file for take in known}
         sources = [source for source in self._planner.sources if source.path in files]
-        plan = plan_batch([], order.options, held=[source.path for source in sources])
+        plan = plan_batch([], order.options, held=sources)
         # Where the files cannot be read, the catalog has the last that they said.
         told = {*plan.relabel, *plan.remove}
         unreadable = [t for t in known if t.id not in told]
@@ -189,7 +196,7 @@ class DatasetUpload:
         leaving, wanted_back = held & unwanted, plan.relabel.keys() - held - unwanted
         only_here = self._unreadable(leaving) | self._without_raw_file(leaving)
         # At once, so that nobody gives up a raw file for rows that are about to go.
-        self._reporter.tell(Withdrawn(leaving, self._location.copy))
+        self._withdraw(leaving)
         returning = self._only_copies.returning(take for take in known if take.id in wanted_back)
         if leaving or returning or (held and self._says_otherwise(plan)):
             self._revise(plan.model_copy(update={"remove": sorted(leaving)}), only_here, returning)
@@ -376,7 +383,7 @@ class DatasetUpload:
     def _tell_of_update(self, before: UploadManifest, after: UploadManifest) -> None:
         was, now = set(before.episodes), set(after.episodes)
         added, removed = now - was - self._rebuilt, was - now - self._rebuilt
-        self._reporter.tell(Withdrawn(was - now, self._location.copy))
+        self._withdraw(was - now)
         self._reporter.tell(Changed(added, {*after.corrected, *now & self._rebuilt}, removed))
         if count := len(removed & after.set_aside.keys()):
             message = Text(

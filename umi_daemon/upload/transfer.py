@@ -185,6 +185,8 @@ class Transfer:
 
         lacking = remote.lacking(files)
         advance(sum(file.size for file in files) - sum(file.size for file in lacking))
+        if found := [file.name for file in files if file not in lacking]:
+            remote.make_durable(found)  # an interrupted upload may have left them
         if lacking:
             remote.put(lacking, advance)
             if damaged := remote.lacking(lacking):

@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from umi_daemon.export.plan.findings import Finding, first_few
+from umi_daemon.model.collecting import few_full_collections
 from umi_daemon.model.errors import ConflictError, UmiError
 from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Reporter
@@ -22,6 +23,7 @@ BATCH_GROWTH = 0.25
 FORMS_ON_DISK = 3  # of a take in a batch, none larger than it: fetched, prepared and written
 
 
+@few_full_collections()
 def upload(order: Order, to_daemon: Reporter) -> str | None:
     """Returns the command that trains on the dataset there, if it is a trainer's.
 

@@ -64,7 +64,7 @@ class Folder(Remote):
                 # Or else reading it back would test the page cache, and not the disk.
                 os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             part.replace(path)
-            self._sync_folders([file.name])
+        self._sync_folders([file.name for file in files])
 
     def rename(self, names: Mapping[str, str]) -> None:
         for old, new in names.items():
@@ -100,7 +100,8 @@ class Folder(Remote):
 
     def _sync_folders(self, names: Sequence[str]) -> None:
         """A USB disk is pulled as soon as the job is done. A folder that is left empty goes."""
-        folders = {folder for name in names for folder in (self._folder / name).parents}
+        inside = {name.rpartition("/")[0] for name in names}
+        folders = {folder for name in inside for folder in (self._folder / name / "_").parents}
         for folder in sorted(folders, reverse=True):
             if self._folder in folder.parents:
                 with suppress(OSError):
