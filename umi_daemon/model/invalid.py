@@ -60,11 +60,11 @@ BY_PATTERN = {
         "use up to 64 English letters, digits, dots, hyphens and underscores, with no spaces, "
         "and begin with a letter or digit"
     ),
-    r"^[A-Za-z]\w{0,63}$": Text(
+    r"^[A-Za-z]\w*$": Text(
         "use up to 64 letters, digits and underscores, with no spaces, "
         "and begin with an English letter"
     ),
-    r"^[A-Za-z][\w.]{0,63}$": Text(
+    r"^[A-Za-z][\w.]*$": Text(
         "use up to 64 letters, digits, dots and underscores, with no spaces, "
         "and begin with an English letter"
     ),

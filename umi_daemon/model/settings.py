@@ -43,8 +43,10 @@ RESERVED_COLUMNS: dict[str, RobotStream | None] = {
     "action": RobotStream.ACTION_QPOS,
 }
 
-Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z]\w{0,63}$")]
-Column = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z][\w.]{0,63}$")]
+# Counted in a pattern, as `\w{0,63}`, each would take 7 MB: all of Unicode's letters, 63 times.
+_Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64)]
+Key = Annotated[_Short, StringConstraints(pattern=r"^[A-Za-z]\w*$")]
+Column = Annotated[_Short, StringConstraints(pattern=r"^[A-Za-z][\w.]*$")]
 CameraSource = Annotated[
     str,
     StringConstraints(
