@@ -1,6 +1,7 @@
 """Runs the backpack, its web server and its fleet agent. If one fails, the daemon stops."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -42,6 +43,7 @@ log = logging.getLogger(__name__)
 
 THREADS = 32  # enough that slow work never makes a start or a save wait for one
 MOUNT_S = 30
+M_ARENA_MAX = -8  # of glibc's `mallopt`
 
 
 @dataclass
@@ -52,6 +54,8 @@ class _Wishes:
 
 def serve(file: Path) -> None:
     """Runs until SIGTERM or Ctrl-C. To restart, it becomes a new program in the same process."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # or each thread keeps the most that it ever used
     clock, wishes = Clock(), _Wishes()
     for language in LANGUAGES:
         catalogue(language)  # now, rather than on the event loop during a take
