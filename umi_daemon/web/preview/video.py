@@ -26,6 +26,7 @@ class VideoDecoder:
                     newest = frame
         if newest is None:
             return {}
-        half = self._scaler.reformat(newest, newest.width // 2, newest.height // 2, "bgra")
+        width, height = newest.width // 2, newest.height // 2
+        half = self._scaler.reformat(newest, width, height, "bgra", threads=1)
         slots = packets[-1].eye_slots
         return dict(zip(slots, np.array_split(half.to_ndarray(), len(slots), axis=1), strict=True))
