@@ -30,6 +30,7 @@ class Motion(Model):
 
 
 def gather_motion(backpack: Backpack) -> Motion:
+    backpack.rig.rounds.catch_up()
     now_ns = backpack.clock.now_ns()
 
     def latest(body: Body) -> PoseSample | None:
@@ -44,8 +45,9 @@ def gather_motion(backpack: Backpack) -> Motion:
     from_anchor = anchor.inverse() if anchor else None
     offsets = backpack.rig.calibration.tcp_offsets
     hands, marks = {}, backpack.arm_watch.marks(now_ns)
-    for side, gripper in backpack.rig.grippers.status(now_ns).items():
-        tracker, angle, travel = latest(TRACKERS[side]), gripper.angle_rad, gripper.travel_rad
+    openings = backpack.rig.grippers.streaming(now_ns)
+    for side in Side:
+        tracker, (angle, travel) = latest(TRACKERS[side]), openings.get(side, (None, None))
         hands[side] = Hand(
             tcp=anchored(tracker.pose.compose(offsets[side])) if tracker else None,
             tracking=tracker.tracking if tracker else None,
