@@ -25,6 +25,8 @@ from umi_daemon.playback.playback import Playback
 from umi_daemon.processes.pool import NewPool
 
 NICENESS = 5  # somebody is waiting for this work, but the recorder comes first
+LOOK_EVERY_S = 0.25  # at the disk; a take writes up to 10 MB in that time
+IDLE_LOOK_EVERY_S = 1  # with no take and no job; a start looks for itself
 EXPIRE_EVERY_S = 15
 TRIM_EVERY_S = 60  # of the trash, and of a cache that nothing is known to have filled
 
@@ -39,6 +41,7 @@ class Jobs:
         self._calls_at_trim = 0
         self._trim_due_s = 0.0  # at once, to remove what a kill left
         self._changed = asyncio.Event()
+        self._filling = asyncio.Event()  # while a take or a job may be filling the disk
         self.room = Room(exporter.cache, catalog)
         self.runner = runner = Runner(config.data_dir / "jobs", self._on_change, clock)
         self.exports = Exports(catalog, exporter, pool, runner)
@@ -63,7 +66,7 @@ class Jobs:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.pool.run())
-                tasks.create_task(self.room.run())
+                tasks.create_task(self._keep_looking_at_disk())
                 tasks.create_task(self._keep_freeing_space())
                 tasks.create_task(self.preparation.run())
                 tasks.create_task(self.judging.run())
@@ -89,6 +92,18 @@ class Jobs:
         # An export prepares the same episodes, with more right to the cores.
         self.preparation.pause(giving_way or self.runner.is_running(JobKind.EXPORT))
         self._changed.set()
+        if self._recording or any(map(self.runner.is_running, JobKind)):
+            self._filling.set()
+        else:
+            self._filling.clear()
+
+    async def _keep_looking_at_disk(self) -> None:
+        while True:
+            await asyncio.to_thread(self.room.look)
+            if self._filling.is_set():
+                await asyncio.sleep(LOOK_EVERY_S)
+            else:
+                await _until(self._filling, IDLE_LOOK_EVERY_S)
 
     async def _keep_freeing_space(self) -> None:
         while True:
@@ -98,9 +113,7 @@ class Jobs:
                 await self.runner.note_progress()
             except (UmiError, OSError) as error:
                 explain(error, "Freeing disk space")
-            with suppress(TimeoutError):
-                async with asyncio.timeout(EXPIRE_EVERY_S):
-                    await self._changed.wait()
+            await _until(self._changed, EXPIRE_EVERY_S)
 
     async def _free_space(self) -> None:
         short = await asyncio.to_thread(self._cache.spare_bytes) < 0
@@ -111,3 +124,9 @@ class Jobs:
             self._calls_at_trim, self._trim_due_s = calls, self._clock.now_s() + TRIM_EVERY_S
             await asyncio.to_thread(self._catalog.trash.expire)
             await asyncio.to_thread(self.room.make)
+
+
+async def _until(event: asyncio.Event, longest_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(longest_s):
+            await event.wait()
