@@ -1,7 +1,9 @@
-"""What the preview costs between takes: the daemon's CPU, and each viewer's bandwidth and rate."""
+"""What the daemon costs between takes, alone and with viewers, and the most memory it needs."""
 
+import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,17 +18,41 @@ from umi_daemon.model.slots import WRIST_SLOTS
 from umi_daemon.web.preview.feeds import FPS, plan_feeds
 from umi_daemon.web.preview.renderer import Renderer
 
+STANDBY_S = 20  # the kernel reports CPU time in steps of 10 ms, which are 0.05% of this
+VIEWERS = 3
+
+
+def cpu_share(rig: ProcessRig, seconds: int) -> float:
+    daemon = psutil.Process(rig.daemon.pid)
+    began_s = cpu_s(daemon)
+    time.sleep(seconds)
+    return (cpu_s(daemon) - began_s) / seconds
+
 
 def cost(rig: ProcessRig, eyes: str, count: int, seconds: int) -> Iterator[Figure]:
-    daemon = psutil.Process(rig.daemon.pid)
     with watching(rig.url, count) as viewers:
-        began_s = cpu_s(daemon)
-        time.sleep(seconds)
-        share = (cpu_s(daemon) - began_s) / seconds
-        yield Figure(f"CPU with {eyes} eyes, viewers: {count}", share, "{:.0%}")
+        yield Figure(f"CPU with {eyes} eyes, viewers: {count}", cpu_share(rig, seconds), "{:.1%}")
         for viewer in viewers:
             yield Figure("Each viewer's bandwidth", viewer.megabits_per_s, "{:.1f} Mbit/s")
             yield Figure("Pictures a second in its slowest feed", viewer.slowest_fps, "{:.1f}")
+
+
+def peak_memory(rig: ProcessRig, eyes: str, seconds: int) -> Figure:
+    """The most since its start, with a watched take before and after each kind of work on one."""
+    usb = {"name": "usb", "kind": "folder", "mount_point": "/", "folder": f"{rig.folder}/usb"[1:]}
+    rig.call("PUT", "/destinations/usb", usb)
+    task = f"/tasks/{rig.task_id}"
+    with watching(rig.url, VIEWERS):
+        episode = rig.record(2)
+        rig.get(f"/episodes/{episode['id']}/timeline")
+        assert rig.request("GET", f"/episodes/{episode['id']}/videos/left_wrist").status == 200
+        rig.get(f"{task}/overview")
+        for route, order in (("exports", {}), ("uploads", {"destination": "usb", "raw": True})):
+            job = rig.wait_for_job(rig.post(f"{task}/{route}", order)["id"])
+            assert job["state"] == "done", job
+        rig.record(seconds)
+    (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{rig.daemon.pid}/status").read_text())
+    return Figure(f"Peak memory, {eyes} eyes", int(peak_kib) * 1024e-6, "{:.0f} MB", at_most=200)
 
 
 def large_wrist_frames(seconds: int) -> Figure:
@@ -37,7 +63,7 @@ def large_wrist_frames(seconds: int) -> Figure:
     for _ in range(seconds * FPS):
         renderer.render(feeds, dict.fromkeys(WRIST_SLOTS.values(), jpeg), [])
     share = (time.process_time() - began_s) / seconds
-    return Figure(f"CPU to shrink two wrist feeds of {len(jpeg) // 1000} KB", share, "{:.0%}")
+    return Figure(f"CPU to shrink two wrist feeds of {len(jpeg) // 1000} KB", share, "{:.1%}")
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
@@ -46,8 +72,11 @@ def measure(setup: Setup) -> Iterator[Figure]:
         with quiet_rig(setup, headset, "--headset", headset) as rig:
             rig.new_task(FULL_RIG)
             rig.wait_until_ready()
-            for count in (0, 1, 8):
+            share = cpu_share(rig, seconds if setup.quick else STANDBY_S)
+            yield Figure(f"CPU in standby with {eyes} eyes", share, "{:.1%}", at_most=0.05)
+            for count in (1, 8):
                 yield from cost(rig, eyes, count, seconds)
+            yield peak_memory(rig, eyes, seconds)
     yield large_wrist_frames(seconds)
 
 
