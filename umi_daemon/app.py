@@ -20,6 +20,7 @@ from umi_daemon.backpack.data_disk import mount_if_connected
 from umi_daemon.backpack.health_check import report_health
 from umi_daemon.backpack.restart import Restart
 from umi_daemon.catalog.catalog import Catalog
+from umi_daemon.catalog.folder import remove_half_written
 from umi_daemon.catalog.sqlite import lock_folder
 from umi_daemon.catalog.store import DamagedCatalogError
 from umi_daemon.fleet.agent.agent import Agent
@@ -98,6 +99,8 @@ def opened(layers: Layers, clock: Clock) -> Iterator[tuple[Layers, Catalog]]:
                 stack.callback(lock_folder(layers.config.data_dir).release)
             layers = layers.without_disk(str(error))
             catalog = stack.enter_context(_catalog(layers, clock))
+        remove_half_written(layers.config.state_folder, ".", "pairing")
+        remove_half_written(layers.config.calibration_folder, ".", "*")
         for problem in catalog.problems:
             log.warning("%s", problem)
         for name in layers.unusable:

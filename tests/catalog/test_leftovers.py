@@ -5,6 +5,9 @@ import shutil
 import pytest
 
 from tests.support.data_folder import LOST
+from umi_daemon import app
+from umi_daemon.model.clock import Clock
+from umi_daemon.model.layers import load_layers
 from umi_daemon.recording.reader import read_summary
 
 
@@ -80,3 +83,14 @@ def test_only_our_own_drafts_are_cleared_away(data_folder):
     data_folder.reopen()
     left = {*data_folder.root.rglob(".*.tmp")}
     assert left == {folder / ".episode_000000.mcap.tmp" for folder in folders}
+
+
+def test_a_state_folder_of_its_own_keeps_no_half_written_secret(tmp_path):
+    left = [tmp_path / "state/.destinations.json.0123abcd.tmp"]
+    left.append(tmp_path / "state/calibration/tactile/.A1.json.0123abcd.tmp")
+    left[1].parent.mkdir(parents=True)
+    for path in left:
+        path.write_text("Half")
+    (tmp_path / "umi.toml").write_text('state_dir = "state"\ndata_dir = "data"')
+    with app.opened(load_layers(tmp_path / "umi.toml"), Clock()):
+        assert not any(path.exists() for path in left)
