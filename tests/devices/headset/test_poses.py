@@ -172,6 +172,14 @@ def test_head_and_trackers_jumping_together_is_one_recentre(origin, confidence):
     assert wearer.recentres == 1
 
 
+def test_a_position_that_sticks_for_one_report_is_no_loss_however_late_that_is_read():
+    wearer = Wearer().play(1, left=at(0.3, 0.2))
+    wearer.play(0.01, left=at(0.31, 0.2))
+    stamp_ns, wearer.now_ns = EPOCH_NS + wearer.now_ns + 10 * MS, wearer.now_ns + 95 * MS
+    wearer.send(TrackingReport(stamp_ns, at(), (Tracker(LEFT_TRACKER, at(0.31, 0.2, yaw_deg=1)),)))
+    assert wearer.poses.trackers(wearer.now_ns)[0].tracking is Tracking.UNKNOWN
+
+
 def test_a_recentre_that_is_read_late_is_dated_to_the_pose_that_jumped():
     wearer = Wearer().play(1)
     jumped_ns = wearer.now_ns + 10 * MS

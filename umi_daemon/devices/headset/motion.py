@@ -53,7 +53,8 @@ class TrackerMotion:
     def still_s(self) -> float:
         return (self.listed_ns - self._resting.at_ns) / SECOND_NS if self._resting else 0.0
 
-    def follow(self, pose: Pose | None, confidence: int | None, now_ns: int) -> None:
+    def follow(self, pose: Pose | None, confidence: int | None, now_ns: int, taken_ns: int) -> None:
+        """`taken_ns` is when the headset took the pose. Many may arrive at one `now_ns`."""
         self.listed_ns, self.valid = now_ns, pose is not None
         stated = CONFIDENCES.get(confidence)
         if pose is None:
@@ -64,7 +65,7 @@ class TrackerMotion:
             self._resting = _Since(pose, now_ns)
         if stated:
             self._stuck = None
-        self.pose, self.tracking = pose, stated or self._infer(pose, now_ns)
+        self.pose, self.tracking = pose, stated or self._infer(pose, taken_ns)
 
     def miss(self) -> None:
         """The headset no longer lists it."""
@@ -76,12 +77,12 @@ class TrackerMotion:
             or turn_rad(pose, self._resting.pose) > STILL_RAD
         )
 
-    def _infer(self, pose: Pose, now_ns: int) -> Tracking:
+    def _infer(self, pose: Pose, taken_ns: int) -> Tracking:
         if self._stuck is None or pose.position != self._stuck.pose.position:
-            self._stuck = _Since(pose, now_ns)
+            self._stuck = _Since(pose, taken_ns)
             return Tracking.UNKNOWN
         turned = turn_rad(pose, self._stuck.pose) > STUCK_RAD
-        lost = turned and now_ns - self._stuck.at_ns >= STUCK_NS
+        lost = turned and taken_ns - self._stuck.at_ns >= STUCK_NS
         return Tracking.INFERRED_LOST if lost else self.tracking
 
 

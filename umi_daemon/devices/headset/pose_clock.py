@@ -44,12 +44,14 @@ class PoseClock:
             return None
         return "echo" if self._echoes else "arrival"
 
-    def observe(self, device_ns: int, arrival_ns: int) -> None:
+    def observe(self, device_ns: int, arrival_ns: int) -> int:
+        """Returns the `estimate` for this stamp, now that it is known."""
         restarts = self._envelope.restarts
-        self._envelope.observe(device_ns, arrival_ns)
+        soonest_ns = self._envelope.observe(device_ns, arrival_ns)
         if self._envelope.restarts != restarts:
             self._echoes.clear()
             self.delay_ns = 0
+        return soonest_ns - self.delay_ns
 
     def estimate(self, device_ns: int) -> int:
         return self._envelope.estimate(device_ns) - self.delay_ns

@@ -47,7 +47,7 @@ class PoseStream:
         self._clock, self._bindings, self._sink = clock, bindings, sink
         self._report: TrackingReport | None = None
         self._count = 0
-        self._arrival_ns = 0
+        self._arrival_ns = self._taken_ns = 0  # of the last report
         self._head_changed_ns: int | None = None  # on arrival
         self._head_stamp_ns = 0  # of the same report
         self._hands_stamp_ns = 0  # of the last report in which any tracker had changed
@@ -63,7 +63,7 @@ class PoseStream:
             return
         self._report, self._arrival_ns = report, arrival_ns
         self._count += 1
-        self._clock.observe(report.stamp_ns, arrival_ns)
+        self._taken_ns = self._clock.observe(report.stamp_ns, arrival_ns)
         self.rate.tick(arrival_ns)
         repeating = self._follow_trackers(report)
         if report.head and (head := Pose(*report.head)) != self.head:
@@ -133,7 +133,7 @@ class PoseStream:
                 if entry.pose == tracker.pose:
                     repeating.add(entry.serial)
                 pose = Pose(*entry.pose) if entry.pose else None
-                tracker.follow(pose, entry.confidence, self._arrival_ns)
+                tracker.follow(pose, entry.confidence, self._arrival_ns, self._taken_ns)
         for serial in self._trackers.keys() - {entry.serial for entry in report.trackers}:
             self._trackers[serial].miss()
             if self._arrival_ns - self._trackers[serial].listed_ns > REMEMBERED_NS:
@@ -155,8 +155,7 @@ class PoseStream:
         in_view = {s: t.pose for s, t in self._trackers.items() if t.pose and t.tracking.usable}
         if self._recentre.jumped(head, in_view, stamp_ns):
             fault = Fault.at(self._arrival_ns, "recentred", "headset")
-            capture_ns = min(self._clock.estimate(stamp_ns), self._arrival_ns)
-            self._sink(replace(fault, capture_ns=capture_ns))
+            self._sink(replace(fault, capture_ns=min(self._taken_ns, self._arrival_ns)))
 
     def _emit_trackers(self, report: TrackingReport, frozen: Collection[str]) -> None:
         own_stamps = {entry.serial: entry.stamp_ns for entry in report.trackers}
