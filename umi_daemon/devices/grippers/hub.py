@@ -47,11 +47,15 @@ class Grippers:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
-                found = set(await asyncio.to_thread(self._find_ports))
-                self._problems = {p: why for p, why in self._problems.items() if p in found}
-                for path in sorted(found - self._users.keys() - self._updating):
-                    self._users[path] = tasks.create_task(self._use_port(path))
+                if len(self._links) < len(Side):
+                    await self._scan(tasks)
                 await asyncio.sleep(SCAN_S)
+
+    async def _scan(self, tasks: asyncio.TaskGroup) -> None:
+        found = set(await asyncio.to_thread(self._find_ports))
+        self._problems = {path: why for path, why in self._problems.items() if path in found}
+        for path in sorted(found - self._users.keys() - self._updating):
+            self._users[path] = tasks.create_task(self._use_port(path))
 
     def status(self, now_ns: int) -> dict[Side, GripperStatus]:
         # A port without a link has no side, so its problem may be that of either missing one.
