@@ -170,6 +170,7 @@ def test_a_headset_whose_poses_are_all_zeros_is_connected_but_not_ready(rig):
     rig.on_loop(for_half_a_second(headset.send_poses))
     assert "headset" not in rig.failing_gates()
     rig.on_loop(headset.__aexit__())
+    rig.wait_for(lambda: not rig.status()["devices"]["headset"]["connected"])
 
 
 def test_a_daemon_that_is_paused_mid_take_does_not_pass_the_hole_off_as_sound(rig):

@@ -37,6 +37,7 @@ class Rounds:
         if resting == self._resting:
             return
         self.catch_up()
+        self.catch_up()  # the end of a connection shows only behind its last bytes
         self._resting = resting
         if self._timer:
             self._timer.cancel()
