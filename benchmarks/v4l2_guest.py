@@ -1,8 +1,8 @@
-"""The part of `benchmarks.v4l2` that runs in its machine: one camera, on each wire in turn.
+"""The part of `benchmarks.v4l2` that runs in its machine: four cameras, on each wire in turn.
 
-The node is vivid's, which queues frames by the same kernel code as uvcvideo. It has no MJPEG, so
+The nodes are vivid's, which queues frames by the same kernel code as uvcvideo. It has no MJPEG, so
 both wires carry grey pixels. Only the cost from the wire to a subscriber counts: the kernel's own
-thread draws the frames, and another process serves them.
+threads draw the frames, and other processes serve them.
 """
 
 import asyncio
@@ -27,10 +27,10 @@ from umi_daemon.model.config import Config
 from umi_daemon.model.settings import RobotCamera
 
 FPS, WIDTH, HEIGHT = 60, 320, 180  # its fastest and smallest: 58 kB a frame
-SETTLE_FRAMES = FPS
+SETTLE_S = 1
 SPELL_S = 3
 PATIENCE_S = 60
-NODE = "/dev/video0"
+NODES = [f"/dev/video{number}" for number in (0, 2, 3, 4)]
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 TURN = "turn: "
 
@@ -43,7 +43,7 @@ PART = (
 
 class Spell(NamedTuple):
     frame_us: float
-    fps: float
+    fps: float  # of each camera
 
 
 def read_turns(console: str) -> Iterator[tuple[Spell, Spell]]:
@@ -67,21 +67,23 @@ def serve(listener: socket.socket) -> None:
                 connection.sendall(PART % (len(pixels), time.monotonic(), number, pixels))
 
 
-async def time_spell(source: str) -> Spell:
+async def time_spell(sources: list[str]) -> Spell:
     rig, arrivals = Rig(Config(data_dir=Path(mkdtemp())), Clock()), []
     rig.subscribe(lambda sample: arrivals.append(sample.arrival_ns))
-    rig.cameras.use({"top": RobotCamera(width=WIDTH, height=HEIGHT, fps=FPS, source=source)})
+    cameras = [RobotCamera(width=WIDTH, height=HEIGHT, fps=FPS, source=each) for each in sources]
+    rig.cameras.use({f"camera{index}": camera for index, camera in enumerate(cameras)})
     async with asyncio.TaskGroup() as tasks, asyncio.timeout(PATIENCE_S):
         running = tasks.create_task(rig.cameras.run())
-        while len(arrivals) < SETTLE_FRAMES:
-            await asyncio.sleep(0.1)
+        while not all(each.bad_frames for each in rig.cameras.status(0).values()):
+            await asyncio.sleep(0.1)  # until each has sent a frame, which is no JPEG
+        await asyncio.sleep(SETTLE_S)
         arrivals.clear()
         began_s, began_cpu_s = time.monotonic(), time.process_time()
         await asyncio.sleep(SPELL_S)
         seconds, cpu_s = time.monotonic() - began_s, time.process_time() - began_cpu_s
         frames = len(arrivals)
         running.cancel()
-    return Spell(1e6 * cpu_s / frames, frames / seconds)
+    return Spell(1e6 * cpu_s / frames, frames / seconds / len(sources))
 
 
 def take_turns(turns: int) -> None:
@@ -91,10 +93,11 @@ def take_turns(turns: int) -> None:
         ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         forking = multiprocessing.get_context("fork")
-        forking.Process(target=serve, args=[listener], daemon=True).start()
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        for _ in NODES:
+            forking.Process(target=serve, args=[listener], daemon=True).start()
+        urls = [f"http://127.0.0.1:{listener.getsockname()[1]}/"] * len(NODES)
         for _ in range(turns):
-            print(TURN + json.dumps([asyncio.run(time_spell(source)) for source in (NODE, url)]))
+            print(TURN + json.dumps([asyncio.run(time_spell(each)) for each in (NODES, urls)]))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ cat >initramfs/init <<'INIT'
 /bin/busybox --install -s /bin
 for module in $(cat /modules/order); do
   case $module in
-    vivid.ko) options="n_devs=1 node_types=0x20001 vid_cap_nr=0 meta_cap_nr=1 num_inputs=1" ;;
+    vivid.ko) options="n_devs=4 node_types=0x20001,1,1,1 num_inputs=1,1,1,1"
+      options="$options vid_cap_nr=0,2,3,4 meta_cap_nr=1" ;;
     v4l2loopback.ko) options="video_nr=10 max_buffers=32" ;;
     *) options= ;;
   esac
