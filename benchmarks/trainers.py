@@ -18,21 +18,19 @@ from benchmarks.report import Figure, Setup, main
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.settings import Trainer
 
-# By kind of take: its mode, and the most that each trainer may take of the full export's time.
-# Only the full export has head cameras, so a take without them leaves less to save.
-TAKES = {
-    "Full rig": (FULL_RIG, {Trainer.LEROBOT: 0.5}),
-    "No head cameras": (GRIPPERS, dict.fromkeys(Trainer, 1.0)),
-}
+# By kind of take: its mode, and the trainers that are timed. Only the full export has head
+# cameras, so a take without them leaves less to save.
+TAKES = {"Full rig": (FULL_RIG, [Trainer.LEROBOT]), "No head cameras": (GRIPPERS, list(Trainer))}
 
 
-def compared(kind: str, take: Path, targets: dict[Trainer, float], out: Path) -> Iterator[Figure]:
+def compared(kind: str, take: Path, trainers: list[Trainer], out: Path) -> Iterator[Figure]:
     out.mkdir()
     cold_export(take, out / "first")  # the first after recording is slower, whichever it is
     full = cold_export(take, out / "full")
     yield Figure(f"{kind}: full export", full.seconds, SECONDS)
-    for trainer, target in targets.items():
+    for trainer in trainers:
         run, name = cold_export(take, out / trainer, "--trainer", trainer), f"{kind}, `{trainer}`"
+        target = 0.5 if trainer is Trainer.LEROBOT else 1
         yield Figure(f"{name}: time", run.seconds / full.seconds, TIMES, at_most=target)
         if trainer is Trainer.LEROBOT:
             codecs_s = floor_s(take, ExportOptions(trainer=trainer))
@@ -42,9 +40,9 @@ def compared(kind: str, take: Path, targets: dict[Trainer, float], out: Path) ->
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
-    for kind, (mode, targets) in TAKES.items():
+    for kind, (mode, trainers) in TAKES.items():
         (take,) = record(setup, [QUICK_TAKE_S if setup.quick else TAKE_S], mode)
-        yield from compared(kind, take, targets, setup.scratch / f"{mode}-exports")
+        yield from compared(kind, take, trainers, setup.scratch / f"{mode}-exports")
 
 
 if __name__ == "__main__":
