@@ -124,7 +124,7 @@ class TestRawCopies:
         self.remote, self.cursor = tmp_path / "remote", data / "cursor"
         destination = FolderDestination(kind="folder", name="disk", mount_point=str(self.remote))
         self.transfer = Transfer(destination, "place", Clock())
-        self.take = Take("e0", 0, tmp_path / "episode_000000.mcap")
+        self.take = Take("e0", 0, tmp_path / "episode_000000.mcap", copies=(COPY,))
         write_episode(self.take.file, id="e0", number=0, seconds=0.1)
 
     @property
