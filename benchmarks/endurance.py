@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
-from benchmarks.recorder import FRAMES_PER_S, VIEWERS, losses
+from benchmarks.recorder import FRAMES_PER_S, MAX_MB, VIEWERS, losses
 from benchmarks.report import Figure, Setup, main
-from benchmarks.takes import FULL_RIG, quiet_rig, record
+from benchmarks.takes import FULL_RIG, peak_resident_mb, quiet_rig, record
 from benchmarks.viewers import watching
 from tests.support.background import in_background
 
@@ -37,8 +37,10 @@ def measure(setup: Setup) -> Iterator[Figure]:
         first = record(rig, 10)
         with watching(rig.url, VIEWERS), exporting(first.file, setup.scratch / "dataset"):
             take = record(rig, seconds)
+        highest_mb = peak_resident_mb(rig.daemon.pid)
     yield Figure("Frames sent", take.sent_frames)
     yield from losses(take, f"in {seconds} s", FRAMES_PER_S)
+    yield Figure("Peak memory of the daemon", highest_mb, "{:.0f} MB", at_most=MAX_MB)
     early_mb, peak_mb = max(take.resident_mb[: seconds // 10]), max(take.resident_mb)
     yield Figure(
         "Peak memory against the first tenth's", peak_mb / early_mb, "{:.2f}", at_most=MAX_GROWTH

@@ -11,6 +11,7 @@ from umi_daemon.recording.reader import read_summary
 FRAMES_PER_S = 600
 VIEWERS = 3
 RATE_FACTOR = 4
+MAX_MB = 200
 
 
 def losses(take: Take, conditions: str, frames_per_s: int) -> Iterator[Figure]:
@@ -43,7 +44,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
     )
     yield Figure(f"CPU with {VIEWERS} viewers", watched.cpu_share, "{:.1%}", at_most=0.3)
     yield Figure("Pictures a second in their slowest feed", fps, "{:.1f}")
-    yield Figure("Peak memory of the daemon", peak_mb, "{:.0f} MB", at_most=200)
+    yield Figure("Peak memory of the daemon", peak_mb, "{:.0f} MB", at_most=MAX_MB)
     yield Figure("Memory of its paused workers", watched.children_mb, "{:.0f} MB")
 
     with quiet_rig(setup, "fast", "--rate-factor", str(RATE_FACTOR)) as rig:
