@@ -24,5 +24,6 @@ from umi_daemon.model.samples import Tracking
 )
 def test_what_ends_a_take_and_what_does_not(changes, reason):
     now = RigState(**changes).snapshot()
-    discard = lost_device(now.rig.grippers, now.rig.headset, now.settings)
+    streaming = [side for side, gripper in now.rig.grippers.items() if gripper.streaming]
+    discard = lost_device(streaming, now.rig.headset, now.settings)
     assert (discard and discard.reason) == reason

@@ -1,12 +1,12 @@
 """What ends a take by itself. A camera does not: the take carries on, and is flagged."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 
 from umi_daemon.model.episode import Discard, DiscardReason
 from umi_daemon.model.samples import Fault
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.slots import Side
-from umi_daemon.model.status import EyeStatus, GripperStatus, HeadsetStatus
+from umi_daemon.model.status import EyeStatus, HeadsetStatus
 
 MAX_SILENCE_S = 3.0
 
@@ -24,12 +24,12 @@ def lost_to_fault(fault: Fault, settings: CaptureSettings) -> Discard | None:
 
 
 def lost_device(
-    grippers: Mapping[Side, GripperStatus], headset: HeadsetStatus, settings: CaptureSettings
+    streaming_grippers: Container[Side], headset: HeadsetStatus, settings: CaptureSettings
 ) -> Discard | None:
     if settings.robot:
         return None
-    for side, gripper in grippers.items():
-        if not gripper.streaming:
+    for side in Side:
+        if side not in streaming_grippers:
             return Discard(reason=DiscardReason.GRIPPER_LOST, detail=f"{side}_gripper")
     if not headset.connected:
         return Discard(reason=DiscardReason.HEADSET_LOST)

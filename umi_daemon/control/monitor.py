@@ -13,6 +13,7 @@ from umi_daemon.jobs.room import Room
 from umi_daemon.model.episode import Discard, Limit
 from umi_daemon.model.samples import Fault, Sample
 from umi_daemon.model.settings import CaptureSettings
+from umi_daemon.model.slots import Side
 
 CHECK_EVERY_S = 0.1
 STALL_S = 0.5
@@ -64,11 +65,11 @@ class Monitor:
 
     def _lost_device(self, now_ns: int, settings: CaptureSettings) -> Discard | None:
         rig = self.rig
-        return lost_device(rig.grippers.status(now_ns), rig.headset.status(now_ns), settings)
+        return lost_device(rig.grippers.streaming(now_ns), rig.headset.status(now_ns), settings)
 
     def _show_state(self) -> None:
-        grippers = self.rig.grippers.status(self.rig.clock.now_ns()).values()
+        streaming = self.rig.grippers.streaming(self.rig.clock.now_ns())
         handheld, incident = not self.selection.settings.robot, self.controller.incidents.current
-        gripper_gone = handheld and not all(gripper.streaming for gripper in grippers)
+        gripper_gone = handheld and len(streaming) < len(Side)
         take_failed = incident is not None and not incident.recovered
         self.feedback.rest(resting_light(self.controller.state, gripper_gone, take_failed))
