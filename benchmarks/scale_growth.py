@@ -4,14 +4,17 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from unittest.mock import patch
 
 from benchmarks.report import Figure, Setup, main
 from benchmarks.scale_task import Backpack, Cost, watched
+from tests.support import process_rig
 from tests.support.episodes import make_header, make_samples, numbered_jpeg, write_samples
 from umi_daemon.model.episode import episode_name
 
 TIMES = 10
 LIMIT = 12  # times, which leaves room for noise
+PRECHECK_PATIENCE_S = 600
 SECONDS, EPISODES = 60, 1000
 
 Costs = Iterator[tuple[str, Cost]]
@@ -67,7 +70,7 @@ def many_takes(pack: Backpack, times: int) -> Costs:
     with watched() as costs:
         pack.start()
     yield "The daemon's start", costs[0]
-    with watched() as costs:
+    with watched() as costs, patch.object(process_rig, "PATIENCE_S", PRECHECK_PATIENCE_S):
         pack.post("/exports/precheck", {"tasks": [pack.task_id]})
     yield "The pre-check", costs[0]
     pack.stop_daemon()

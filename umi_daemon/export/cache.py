@@ -126,7 +126,7 @@ class Cache:
         noted, sizes, found = {}, {}, []
         with suppress(OSError, ValidationError):
             noted = _Sizes.model_validate_json((self.folder / SIZES).read_bytes()).root
-        states = {}
+        states: dict[str, os.stat_result] = {}
         for folder in _files_in(self.folder):
             with suppress(FileNotFoundError):  # deleted with its episode
                 states |= {folder.name: folder.stat()} if folder.is_dir() else {}

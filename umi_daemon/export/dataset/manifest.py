@@ -1,6 +1,8 @@
 """What an export notes in its dataset, so that the next can change it without the recordings."""
 
+import gzip
 import os
+import zlib
 from contextlib import suppress
 from functools import lru_cache
 from operator import not_
@@ -8,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
-from zlib_ng import gzip_ng, zlib_ng
+from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.export.plan.arm import arm_change
 from umi_daemon.export.plan.cameras import Lens, VideoSpec
@@ -172,19 +174,19 @@ def aside_name(episode_id: str, name: str) -> str:
 
 def write_manifest(root: Path, manifest: Manifest, name: str = MANIFEST) -> None:
     (root / name).parent.mkdir(parents=True, exist_ok=True)
-    (root / name).write_bytes(gzip_ng.compress(manifest.model_dump_json().encode(), 6, mtime=0))
+    (root / name).write_bytes(gzip.compress(manifest.model_dump_json().encode(), 3, mtime=0))
 
 
 def read_manifest(root: Path) -> Manifest:
     try:
         return _parsed((root / MANIFEST).read_bytes())
-    except (OSError, EOFError, zlib_ng.error, ValidationError):
+    except (OSError, EOFError, zlib.error, ValidationError):
         raise cannot_append(root, f"{MANIFEST} is missing, damaged or of a later version") from None
 
 
 @lru_cache(maxsize=1)  # an export asks for it many times
 def _parsed(content: bytes) -> Manifest:
-    return Manifest.model_validate_json(gzip_ng.decompress(content))
+    return Manifest.model_validate_json(gzip.decompress(content))
 
 
 def listed_files(root: Path) -> set[str]:
@@ -241,7 +243,7 @@ def fingerprint(path: Path | str) -> int:
     if str(path).endswith(PICTURE_SUFFIXES):
         return os.stat(path).st_size  # noqa: PTH116
     with open(path, "rb", 0) as file:  # noqa: PTH123
-        return zlib_ng.crc32(file.readall())
+        return crc32(file.readall())
 
 
 class CannotAppendError(ConflictError):

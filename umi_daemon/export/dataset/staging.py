@@ -121,7 +121,7 @@ class Staging:
         # A linked file was synced when it was written, and its new name is with its folder's.
         folders = {each for name in self._folders for each in Path(name, "_").parents} | {Path()}
         with ThreadPoolExecutor(SYNC_THREADS) as threads:
-            unsynced = (*written, *self._copied, *folders)
+            unsynced = [*written, *self._copied, *map(str, folders)]
             list(threads.map(sync, (self.root / name for name in unsynced)))
         require_replaceable(self.out)
         strangers = set(files_in(self.root)).difference(names)

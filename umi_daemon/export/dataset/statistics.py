@@ -35,7 +35,7 @@ def feature_stats(parts: Sequence[Feature]) -> Stats:
     }
 
 
-def _stats_of(dimensions: Floats) -> Floats:
+def _stats_of(dimensions: NDArray[np.generic]) -> Floats:
     ordered = dimensions.copy(order="C")
     ordered.sort()
     values = ordered.astype(np.float64, copy=False)

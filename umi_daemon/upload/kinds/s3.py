@@ -66,7 +66,8 @@ class S3(Remote):
         return {name for name in names if self._head(name)}
 
     def listing(self, folder: str) -> dict[str, str] | None:
-        start, found = f"{self._prefix / folder}/", {}
+        start = f"{self._prefix / folder}/"
+        found: dict[str, str] = {}
         request = {"Bucket": self._bucket, "Prefix": start, "Delimiter": "/"}
         for page in self._s3.get_paginator("list_objects_v2").paginate(**request):
             found |= {each["Key"]: each["ETag"] for each in page.get("Contents", [])}
