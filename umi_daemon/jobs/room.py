@@ -3,7 +3,6 @@
 The cache goes first, as it can be made again, and then the trash, oldest first.
 """
 
-import asyncio
 import math
 import threading
 
@@ -13,7 +12,6 @@ from umi_daemon.export.cache import Cache
 from umi_daemon.jobs.runner import explain
 from umi_daemon.model.errors import UmiError
 
-LOOK_EVERY_S = 0.25  # a take writes up to 10 MB in that time
 TRASH_RESERVES = 0.1  # the trash stays until the disk is much nearer to the gate than the cache
 
 
@@ -27,11 +25,6 @@ class Room:
         self._cache_bytes = 0  # as last counted
         self._failure = ""
         self._measure()
-
-    async def run(self) -> None:
-        while True:
-            await asyncio.to_thread(self.look)
-            await asyncio.sleep(LOOK_EVERY_S)
 
     def look(self) -> None:
         """Brings `disk` up to date, after making room if the gate is about to close."""
