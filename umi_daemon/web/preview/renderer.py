@@ -100,7 +100,7 @@ def _decoded(jpeg: bytes, divisor: int) -> MatLike | None:
     """Halving while decoding is quicker. So are four bytes to a pixel, in rectifying."""
     width, height = picture_size(jpeg) or (0, 0)
     try:
-        return simplejpeg.decode_jpeg(
+        pixels: MatLike = simplejpeg.decode_jpeg(
             jpeg,
             "BGRA",
             fastupsample=True,  # encoding halves the colours again
@@ -110,6 +110,7 @@ def _decoded(jpeg: bytes, divisor: int) -> MatLike | None:
         )
     except ValueError:
         return None
+    return pixels
 
 
 def _half_size_map(recipe: TactileRecipe) -> PixelMap:
