@@ -121,3 +121,13 @@ def test_the_deleted_list_finds_its_folders_with_no_request_for_each_deleted_tak
     assert copies.send_deleted_list(TaskTakes([], ["e3000"], 3001, []), []) == ({"e3000"}, set())
     assert [name for name in site.files("place") if "deleted" in name] == ["chunk-003/deleted.txt"]
     assert sum(len(call.args[0]) for call in asked.call_args_list) < 10
+
+
+@at("folder")
+def test_a_listing_that_lacks_a_file_which_is_there_is_not_believed(
+    site, transfer, copies, tmp_path, monkeypatch
+):
+    first, _ = (send(copies, tmp_path, number) for number in (0, 3000))
+    monkeypatch.setattr(transfer._remote, "listing", lambda folder: {})
+    copies.send_deleted_list(TaskTakes([first], ["e3000"], 3001, []), [first])
+    assert site.files("place")["chunk-003/deleted.txt"] == b"e3000\n"

@@ -195,10 +195,12 @@ class RawCopies:
         return hidden, shown
 
     def _present(self, few: list[str], many: list[str]) -> set[str]:
+        """A listing is believed only if it has those of the few that are there."""
+        present = self._transfer.present(few)
         stamps = self._listing() if len(many) >= WORTH_LISTING else None
-        if stamps is None:
-            return self._transfer.present([*many, *few])
-        return self._transfer.present(few) | (stamps.keys() & many)
+        if stamps is None or not present <= stamps.keys():
+            return present | self._transfer.present(many)
+        return present | (stamps.keys() & many)
 
     def _listing(self) -> dict[str, str] | None:
         """The stamp of every file there, unless some folder cannot be listed."""
