@@ -116,6 +116,13 @@ async def test_an_alert_that_the_disk_holds_up_is_not_played_late(
         assert not heard()
 
 
+def test_a_phrase_that_a_crash_cut_short_is_cleared_away(tmp_path):
+    for name in ("en-whole.wav", "en-cut.wav.12.tmp"):
+        (tmp_path / name).touch()
+    sounds.Sounds(tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["en-whole.wav"]
+
+
 async def test_a_spoilt_file_is_rendered_again_and_old_files_make_room(speaker, heard, tmp_path):
     async with running(speaker):
         await speaker.preview("Saved", "en", 100)

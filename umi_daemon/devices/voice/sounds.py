@@ -48,6 +48,9 @@ class Sounds:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
         self._alert_volume: int | None = None  # that its file has
+        with suppress(OSError):
+            for unfinished in self._folder.glob("*.tmp"):  # left by a kill or a power cut
+                unfinished.unlink()
 
     async def at_volume(self, phrase: Phrase | None, volume: int) -> Path:
         """A file of the phrase, or else of the tone. The next call overwrites it."""
