@@ -16,6 +16,7 @@ from umi_daemon.cli.selection_flags import EVERYTHING, selection_flags
 from umi_daemon.export.dataset.summary import ExportSummary, percent
 from umi_daemon.export.plan.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.model.clock import Clock
+from umi_daemon.model.collecting import few_full_collections
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.selection import Selection
 from umi_daemon.model.terminal import counted
@@ -72,6 +73,7 @@ def export(
     )
 
 
+@few_full_collections()
 def export_files(
     sources: list[Path],
     out: Path,

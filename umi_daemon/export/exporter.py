@@ -15,6 +15,7 @@ from umi_daemon.export.plan.findings import Finding
 from umi_daemon.export.plan.options import AUTO_ENCODER, ExportOptions
 from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.prepare.workers import transcoding_workers
+from umi_daemon.model.collecting import few_full_collections
 from umi_daemon.model.config import Config
 from umi_daemon.model.text import Text
 from umi_daemon.processes.child import Reporter
@@ -52,6 +53,7 @@ class Exporter:
 
         return Preparer(self.cache, transcoding_workers(self.workers), self.encoder)
 
+    @few_full_collections()
     def plan(
         self,
         files: list[Path],
@@ -76,6 +78,7 @@ class Exporter:
         plan = plan_export(files, options, self.latencies(), reporter.progress, placement=placement)
         return plan.model_copy(update={"blockers": [*refusals, *plan.blockers]})
 
+    @few_full_collections()
     def write(self, plan: Plan, out: Path, reporter: Reporter) -> ExportSummary:
         from umi_daemon.export.dataset.write import write_dataset
 
