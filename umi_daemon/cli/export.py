@@ -1,6 +1,5 @@
 """`umi export`: episode files to a dataset, with no daemon."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from umi_daemon.export.prepare.preparer import Preparer
 
 CACHE_LIMIT_BYTES = 20 * 10**9
-GC_THRESHOLD = 50_000  # objects; modules and plans are many, and none of them garbage
 MAX_TAKES_SHOWN = 20  # those that lost the most
 
 
@@ -59,7 +57,6 @@ def export(
     """Turn episode files into one dataset, or add the new ones to an earlier export."""
     if workers and scheduler is not None:
         raise invalid_option("--workers: a cluster uses all of its workers")
-    gc.set_threshold(GC_THRESHOLD)
     export_files(
         sources,
         out,
