@@ -38,7 +38,7 @@ ENCODER = "libx264"
 TAKE_S, QUICK_TAKE_S = 30, 3
 FULL_RIG, GRIPPERS = "dual_gripper_stereo", "dual_gripper"
 FULL_EXPORT = ExportOptions()
-WATCH_EVERY_S = 0.25
+WATCH_EVERY_S = 0.5
 SECONDS = "{:.2f} s"
 TIMES = "{:.2f} times"
 
