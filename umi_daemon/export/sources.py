@@ -161,7 +161,7 @@ class _Reader:
             {f"archived.{path}": kind for path, kind in shared.items()},
             lambda sidecar: _has_no_secret(sidecar.archived),
         )
-        self._timed: tuple[RigRecord, CaptureSettings, Mapping[str, Latency]] | None = None
+        self._alike: tuple[RigRecord, CaptureSettings, Mapping[str, Latency]] | None = None
 
     def read(self, path: Path) -> EpisodeFile:
         def summary() -> _Summary:
@@ -180,10 +180,15 @@ class _Reader:
         return self._source(sidecar.archived, sidecar, path)
 
     def _source(self, found: _Summary | Archived, sidecar: Sidecar, path: Path) -> EpisodeFile:
-        rig, settings = found.header.rig, found.header.settings
-        if not self._timed or self._timed[:2] != (rig, settings):
-            self._timed = rig, settings, recorded_latencies(rig, settings)
-        return EpisodeFile(found.header, found.result, sidecar, path, self._timed[2])
+        """Takes share a rig and settings that are equal, since those are most of a header."""
+        header = found.header
+        if not self._alike or self._alike[:2] != (header.rig, header.settings):
+            latencies = recorded_latencies(header.rig, header.settings)
+            self._alike = header.rig, header.settings, latencies
+        rig, settings, timed = self._alike
+        if header.rig is not rig:
+            header = header.model_copy(update={"rig": rig, "settings": settings})
+        return EpisodeFile(header, found.result, sidecar, path, timed)
 
 
 def _has_no_secret(found: _Summary | Archived | None) -> bool:
