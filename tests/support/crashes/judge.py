@@ -10,7 +10,7 @@ from tests.support.waiting import wait_for
 
 NEW = "the new take"  # stands for an id that the operator may never have been told
 FPS = 30
-EDGES_S = 0.25  # of a take, in which some stream may have no sample
+EDGES_S = 0.25  # of a take, which may give no row
 HARMLESS_FLAGS = {"episode_too_short", "rescued"}  # any other may stand for a gap, which is cut out
 LEFTOVERS = ("*.partial", "*.tmp", "*.draft", "*.erasing", "*.part", "moving", "moving.json")
 
@@ -147,13 +147,15 @@ class Judge:
 
     def _check_rows(self, id, facts, sidecar, episodes):
         recording = self.survey.recordings[id]
-        duration_s, trim = recording.result["duration_s"], facts["trim"]
-        length_s = trim["end_s"] - trim["start_s"] if trim else duration_s
+        duration_s = recording.result["duration_s"]
+        start_s, end_s = (facts["trim"] or {"start_s": 0, "end_s": duration_s}).values()
         flags = {flag["code"] for flag in recording.result["flags"] + sidecar.get("flags", [])}
-        least = max((length_s - EDGES_S) * FPS, 1) if flags <= HARMLESS_FLAGS else 0
+        least = 0
+        if flags <= HARMLESS_FLAGS and recording.covered_s > start_s + EDGES_S:
+            least = max((min(end_s, recording.covered_s) - start_s - EDGES_S) * FPS, 1)
         times_s = [s - recording.started_s for each in episodes for s in each["capture_time"]]
         Fault.REMOTE.unless(
-            least <= len(times_s) <= length_s * FPS + 1
+            least <= len(times_s) <= (end_s - start_s) * FPS + 1
             and all(-EDGES_S < time_s < duration_s + EDGES_S for time_s in times_s),
             f"{id}, which is {facts}, has rows at {times_s}",
         )

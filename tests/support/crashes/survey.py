@@ -11,6 +11,7 @@ from mcap.reader import make_reader
 
 from tests.support.crashes.faults import Fault, FaultError
 
+STREAMS = ("/camera/", "/gripper/", "/pose/")
 UNEDITED = {
     "review": None,
     "rescued": False,
@@ -26,6 +27,7 @@ class Recording(NamedTuple):
     header: dict
     result: dict
     ended_s: float  # by the wall clock: when the camera that stops first took its last picture
+    covered_s: float  # for how long all its streams ran
 
     @property
     def started_s(self):
@@ -80,7 +82,7 @@ class Survey:
                 continue
             sidecar = read(sidecar_file) if sidecar_file.exists() else {}
             if file.exists():
-                _, header, result, _ = self._recording(file)
+                _, header, result, *_ = self._recording(file)
             else:
                 Fault.LEFT.unless(sidecar.get("archived"), "no take has", *folder.glob(f"{name}*"))
                 header, result = sidecar["archived"]["header"], sidecar["archived"]["result"]
@@ -117,7 +119,10 @@ def _read_whole(file):
     cameras = {topic: count for topic, count in result["counts"].items() if "/jpeg" in topic}
     assert all(len(times[topic]) == count["written"] for topic, count in cameras.items())
     last_ns = [max(times[topic], default=0) for topic in cameras]
-    return header, result, max(min(last_ns, default=0), header["started_wall_ns"]) / 1e9
+    ended_ns = max(min(last_ns, default=0), header["started_wall_ns"])
+    streams = [each for topic, each in times.items() if each and topic.startswith(STREAMS)]
+    covered_ns = min(map(max, streams), default=0) - max(map(min, streams), default=0)
+    return header, result, ended_ns / 1e9, covered_ns / 1e9
 
 
 def read(path):
