@@ -19,6 +19,8 @@ from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Review
 from umi_daemon.model.errors import ConflictError
 
+RELEASED = Path(__file__).parent.parent / "released/v1/catalog"
+
 
 def umi_rebuild(data_dir):
     config = data_dir.with_name("umi.toml")
@@ -26,10 +28,16 @@ def umi_rebuild(data_dir):
     return umi("rebuild", "--config", config)
 
 
-def test_the_migrations_give_the_declared_schema(data_folder):
-    engine = create_engine(f"sqlite:///{data_folder.root}/catalog.sqlite3")
+@pytest.mark.parametrize("released", [False, True])
+def test_a_new_catalog_and_a_migrated_one_have_the_declared_schema(tmp_path, released):
+    if released:
+        shutil.copytree(RELEASED / "data", tmp_path / "data")
+    Catalog.open(tmp_path / "data", Clock()).close()
+    engine = create_engine(f"sqlite:///{tmp_path}/data/catalog.sqlite3")
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == schema.REVISION
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
     engine.dispose()
     migrations = ScriptDirectory(Path(schema.__file__).with_name("migrations"))

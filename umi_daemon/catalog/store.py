@@ -13,7 +13,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError
 from umi_daemon.catalog.folder import DataDir, ProjectFile
 from umi_daemon.catalog.index import Index, IndexedTask
 from umi_daemon.catalog.models import Change
-from umi_daemon.catalog.schema import REVISION
+from umi_daemon.catalog.schema import REVISION, metadata
 from umi_daemon.catalog.sqlite import open_engine
 from umi_daemon.catalog.trash_folder import TrashFolder
 from umi_daemon.model.clock import Clock
@@ -60,7 +60,9 @@ class Store:
         with self.writing() as index:
             if index.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
                 raise self._unusable("is damaged", DamagedCatalogError)
-            if _revision_of(index.connection) != REVISION:
+            if not inspect(index.connection).get_table_names():
+                _create_tables(index.connection)
+            elif _revision_of(index.connection) != REVISION:
                 self._upgrade(index.connection)
 
     @contextmanager
@@ -137,6 +139,13 @@ class Store:
             problem=problem,
         )
         return kind("catalog_damaged", message)
+
+
+def _create_tables(connection: Connection) -> None:
+    """As the migrations would leave them, without loading Alembic."""
+    metadata.create_all(connection)
+    connection.exec_driver_sql("CREATE TABLE alembic_version (version_num TEXT PRIMARY KEY)")
+    connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
 
 
 def _revision_of(connection: Connection) -> str | None:
