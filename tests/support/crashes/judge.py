@@ -12,6 +12,7 @@ NEW = "the new take"  # stands for an id that the operator may never have been t
 FPS = 30
 EDGES_S = 0.25  # of a take, which may give no row
 HARMLESS_FLAGS = {"episode_too_short", "rescued"}  # any other may stand for a gap, which is cut out
+TAKE_ID = "-".join("?" * length for length in (8, 4, 4, 4, 12))
 LEFTOVERS = ("*.partial", "*.tmp", "*.draft", "*.erasing", "*.part", "moving", "moving.json")
 
 
@@ -194,7 +195,7 @@ class Judge:
             with suppress(FileNotFoundError):  # a folder that is being cleared away
                 return {
                     *(path for path in data.rglob("*") if any(map(path.match, LEFTOVERS))),
-                    *(path for path in data.glob("prepared/*") if path.name not in listed),
+                    *(path for path in data.glob(f"prepared/{TAKE_ID}") if path.name not in listed),
                     *(path for path in data.glob(".trash/*/") if path.name not in items),
                     *(p for p in data.glob("jobs/*") if p.name.partition(".")[0] not in jobs),
                 }
