@@ -52,8 +52,9 @@ class ArmWatch:
         self._take: Take | None = None
         self._head: Pose | None = None
         self.state = Watching.NO_ARM
-        self.news = asyncio.Event()  # set when a mark appears, and then replaced
+        self.news = asyncio.Event()  # set when a mark appears or the state changes; then replaced
         controller.on_state(lambda _: self._review())
+        controller.on_state(lambda _: self._tell())
         selection.on_refresh(self._review)
 
     def marks(self, now_ns: int) -> dict[Side, Hindrance | None]:
@@ -104,8 +105,11 @@ class ArmWatch:
         if hand.add(sample, head):
             self._feedback.alert()
         if hand.marks.begun > begun:
-            self.news.set()
-            self.news = asyncio.Event()
+            self._tell()
+
+    def _tell(self) -> None:
+        self.news.set()
+        self.news = asyncio.Event()
 
 
 def _hand_watches(
