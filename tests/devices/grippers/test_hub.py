@@ -1,3 +1,5 @@
+import asyncio
+import select
 from contextlib import asynccontextmanager
 
 import pytest
@@ -241,3 +243,15 @@ async def test_a_bug_in_the_sink_ends_the_hub(ports):
             ports.samples = None
             await until(lambda: False)
     assert raised.group_contains(AttributeError)
+
+
+async def test_a_port_that_was_read_just_before_its_turn_is_not_taken_for_unplugged(ports):
+    gripper = ports.plug()
+    async with ports.working():
+        for _ in range(10):  # as at a stop: the loop has seen the byte too, and reads second
+            gripper.write(b"\0")
+            select.select([*ports.hub._rounds.lines], [], [], 5)
+            await asyncio.sleep(0)
+            ports.hub._rounds.read_now()
+            await asyncio.sleep(0.003)
+            assert ports.got(Fault) == []

@@ -83,7 +83,11 @@ class Port:
     @asynccontextmanager
     async def open(cls, path: Path, rounds: Rounds) -> AsyncIterator["Port"]:
         try:
-            line = await asyncio.to_thread(serial.Serial, str(path), BAUD_RATE, exclusive=True)
+            # That timeout sets VMIN. Without it, a read gives no bytes when none has come, just as
+            # it does after an unplug.
+            line = await asyncio.to_thread(
+                serial.Serial, str(path), BAUD_RATE, exclusive=True, inter_byte_timeout=0
+            )
         except (OSError, ValueError, termios.error) as error:
             advice = OPEN_ADVICE.get(getattr(error, "errno", 0), str(error))
             message = Text("cannot open {path}: {advice}", path=path, advice=advice)
@@ -161,7 +165,7 @@ class Port:
             return False
         except OSError:
             data = b""
-        if not (data or self._line.waiting):  # only a line that was readable shows an unplug so
+        if not data:
             raise self._unplugged()
         arrival_ns, frames = self.clock.now_ns(), self._parser.feed(data)
         for frame in frames:
