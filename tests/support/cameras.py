@@ -33,8 +33,8 @@ class Capturing:
     """A hub with all that it has delivered."""
 
     def __init__(self, overrides, **options):
-        self.samples = []
-        self.hub = Cameras(overrides, self.samples.append, Rounds(loop_clock()), **options)
+        self.samples, self.rounds = [], Rounds(loop_clock())
+        self.hub = Cameras(overrides, self.samples.append, self.rounds, **options)
 
     @property
     def frames(self):

@@ -77,6 +77,27 @@ async def test_a_fast_stream_loses_no_frame_up_to_its_very_end(stamp):
     assert [frame.jpeg for frame in rig.frames] == sent
 
 
+@pytest.mark.parametrize(
+    "stamp",
+    ["X-Other: 1", "X-Timestamp: 5.0", "X-Timestamp: {s:.0f}", "X-Timestamp: {s:.6f}"],
+    ids=["none", "standing still", "whole seconds", "true"],
+)
+async def test_frames_are_dated_rightly_at_rest_whatever_their_stamps(stamp):
+    sent_ns = []
+    async with connected() as (server, rig):
+        rig.rounds.rest(True)
+        for _ in range(90):
+            sent_ns.append(loop_clock().now_ns())
+            server.send(part(JPEG, stamp.format(s=sent_ns[-1] / 1e9)))
+            await asyncio.sleep(1 / 30)
+        rig.rounds.read_now()
+    pairs = zip(rig.frames, sent_ns, strict=True)
+    # A frame whose stamp has just leapt a second is dated by that stamp, and so to the second.
+    dated = [(f, ns) for f, ns in pairs if "{s:.0f}" not in stamp or f.capture_ns == f.arrival_ns]
+    assert len(dated) > 85
+    assert max(abs(frame.capture_ns - ns) for frame, ns in dated) < 100_000
+
+
 async def test_a_dropped_stream_is_reported_once_and_resumed_with_its_count():
     async with connected(head=STREAM_HEAD + part(JPEG, length=False) + b"--edge") as (server, rig):
         await until(lambda: rig.frames)

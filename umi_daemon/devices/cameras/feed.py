@@ -44,6 +44,7 @@ class Feed:
         self.adjust: Callable[[Collection[Setting]], Awaitable[None]] | None = None
         self.frames = 0
         self.bad_frames = 0
+        self.stamps_run = False  # or else they cannot date a frame that is read late
         self.fresh_ns = max(SECOND_NS, 3 * SECOND_NS // format.fps)
         self._sink = sink
         self._size = format.size
@@ -71,6 +72,9 @@ class Feed:
         sequence: int | None,
         damaged: bool = False,
     ) -> None:
+        # Some stand still, and some count whole seconds.
+        step_ns = device_ns - self._newest.device_ns if self._newest else 0
+        self.stamps_run = 0 < step_ns < SECOND_NS
         frame = self._newest = CameraFrame(
             slot=self.slot,
             jpeg=jpeg,

@@ -7,6 +7,7 @@ import asyncio
 import os
 from base64 import b64encode
 from email.message import Message
+from functools import partial
 from typing import NoReturn
 from urllib.parse import unquote_to_bytes
 
@@ -17,7 +18,7 @@ from aiohttp.http import HttpProcessingError
 from umi_daemon.devices.cameras.feed import CameraError, Feed
 from umi_daemon.devices.cameras.multipart import MultipartParser
 from umi_daemon.devices.cameras.watchdog import watch
-from umi_daemon.devices.rounds import ROUND_S, Rounds
+from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.addresses import Address, public_part
 from umi_daemon.model.text import Text
 
@@ -86,57 +87,40 @@ async def _request(session: aiohttp.ClientSession, address: Address) -> aiohttp.
 
 
 async def _receive(response: aiohttp.ClientResponse, feed: Feed, rounds: Rounds) -> None:
-    take = _Stream(_boundary(response), feed).take
+    take = partial(_take, MultipartParser(_boundary(response)), feed)
     while response.connection and (data := response.content.read_nowait()):
         take(data, rounds.clock.now_ns())
-    if (transport := _transport(response)) and _is_bare(response, transport):
+    if transport := _bare_transport(response):
         transport.pause_reading()  # from here on, aiohttp would only copy the bytes
         with transport.get_extra_info("socket").dup() as connection:
             await rounds.receive(connection, take)
-        return
-    async for data in response.content.iter_any():
-        if take(data, rounds.clock.now_ns()) and feed.format.fps * ROUND_S > 2:
-            await _pause(_transport(response), rounds.wait_s())
+    else:
+        async for data in response.content.iter_any():
+            take(data, rounds.clock.now_ns())
 
 
-def _transport(response: aiohttp.ClientResponse) -> asyncio.Transport | None:
-    """None once the body has ended."""
+def _bare_transport(response: aiohttp.ClientResponse) -> asyncio.Transport | None:
+    """Only if the bytes on the wire are the body's, and the body has not ended."""
     transport = response.connection.transport if response.connection else None
-    return transport if transport and not transport.is_closing() else None
+    if not transport or transport.is_closing() or transport.get_extra_info("sslcontext"):
+        return None
+    return None if any(name in response.headers for name in FRAMING) else transport
 
 
-def _is_bare(response: aiohttp.ClientResponse, transport: asyncio.Transport) -> bool:
-    """Whether the bytes on the wire are the body's, until the connection ends."""
-    framed = any(name in response.headers for name in FRAMING)
-    return not (framed or transport.get_extra_info("sslcontext"))
-
-
-async def _pause(transport: asyncio.Transport | None, seconds: float) -> None:
-    if transport:
-        transport.pause_reading()
-        await asyncio.sleep(seconds)
-        if not transport.is_closing():
-            transport.resume_reading()
-
-
-class _Stream:
-    def __init__(self, boundary: bytes, feed: Feed) -> None:
-        self._parser, self._feed = MultipartParser(boundary), feed
-
-    def take(self, data: bytes | memoryview, now_ns: int) -> bool:
-        """Says whether the next read may wait: frames have stamps, and none is half here."""
-        parser, feed, device_ns = self._parser, self._feed, 0
-        skipped = parser.skipped_parts
-        for jpeg, device_ns, sequence, began_ns in parser.feed(data, now_ns):
-            feed.deliver(
-                jpeg,
-                capture_ns=feed.clock.to_host(device_ns, began_ns) if device_ns else began_ns,
-                arrival_ns=now_ns,
-                device_ns=device_ns,
-                sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
-            )
-        feed.bad_frames += parser.skipped_parts - skipped
-        return device_ns > 0 and parser.between_parts
+def _take(parser: MultipartParser, feed: Feed, data: bytes | memoryview, now_ns: int) -> bool:
+    """Says whether the next read may wait: a frame with a stamp came, and none is half here."""
+    skipped = parser.skipped_parts
+    parts = parser.feed(data, now_ns)
+    for jpeg, device_ns, sequence, began_ns in parts:
+        feed.deliver(
+            jpeg,
+            capture_ns=feed.clock.to_host(device_ns, began_ns) if device_ns else began_ns,
+            arrival_ns=now_ns,
+            device_ns=device_ns,
+            sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
+        )
+    feed.bad_frames += parser.skipped_parts - skipped
+    return bool(parts) and feed.stamps_run and parser.between_parts
 
 
 def _boundary(response: aiohttp.ClientResponse) -> bytes:

@@ -94,18 +94,16 @@ def capture_time_ns(frame: KernelFrame, arrival_ns: int, clock: DeviceClock) -> 
 
 async def _read(capture: Capture, node: Path, feed: Feed, rounds: Rounds) -> NoReturn:
     has_slack = capture.kept_frames / feed.format.fps >= MIN_BUFFERED_ROUNDS * ROUND_S
-    stamped = False
 
     def drain() -> bool:
-        nonlocal stamped
         while True:
             try:
                 frame = capture.read()
             except OSError as error:
                 raise explain(node, error) from error
             if frame is None:
-                return stamped and has_slack
-            now_ns, stamped = rounds.clock.now_ns(), frame.stamp_ns > 0
+                return has_slack and feed.stamps_run
+            now_ns = rounds.clock.now_ns()
             feed.deliver(
                 frame.data,
                 capture_ns=capture_time_ns(frame, now_ns, feed.clock),
