@@ -5,14 +5,17 @@ import asyncio
 import numpy as np
 import pytest
 
+from tests.support.episodes import make_header
 from tests.support.robot import RobotCell
 from tests.support.virtual_rig import VirtualRig
 from umi_daemon.control.commands import StopOptions
 from umi_daemon.control.take import Take
 from umi_daemon.devices.robot import Vector
+from umi_daemon.model.clock import Clock
 from umi_daemon.model.episode import Discard, Limit
-from umi_daemon.model.samples import RobotStream
+from umi_daemon.model.samples import RobotStream, VideoPacket
 from umi_daemon.model.slots import Body, Side
+from umi_daemon.recording.h264 import steadied
 from umi_daemon.recording.reader import EpisodeReader
 from umi_daemon.sim.simulator import TICK_S
 
@@ -152,6 +155,30 @@ def test_the_stop_waits_a_frame_or_briefly_for_a_silent_camera(rig, fault, longe
     asked_s = rig.clock.now_s()
     rig.post("/recording/stop")
     assert rig.clock.now_s() - asked_s < longest_s
+
+
+@pytest.mark.parametrize(("from_ms", "until_ms"), [(850, 1040), (820, 998), (950, 1200), (0, 0)])
+async def test_h264_that_is_held_up_around_the_stop_is_still_dated_rightly(
+    tmp_path, from_ms, until_ms
+):
+    header = make_header("dual_gripper_stereo", h264=True)
+    start_ns, path = header.started_monotonic_ns, tmp_path / "take.mcap"
+    take = Take(path, header, None, None, 60, None, Clock())
+    true_ns = np.arange(60) * (1000 * MS // 30) + 10 * MS
+    came_ns, stop_ns = 0, 1000 * MS
+    for number, taken_ns in enumerate(true_ns.tolist()):
+        held = from_ms * MS < taken_ns < until_ms * MS
+        came_ns = max(until_ms * MS if held else taken_ns, came_ns + MS)
+        if came_ns > stop_ns:
+            take.stop(start_ns + stop_ns, set())
+        times = {"capture_ns": start_ns + came_ns, "arrival_ns": start_ns + came_ns}
+        eyes = header.settings.capture_mode.eye_slots
+        take.add(VideoPacket(**times, sequence=number, eye_slots=eyes, data=b"", keyframe=True))
+    await take.recorder.finish(start_ns + stop_ns)
+    with EpisodeReader.open(path) as saved:
+        dated_ns = steadied(saved.video().capture_ns, 30)
+    assert 30 <= len(dated_ns) < 40
+    assert np.abs(dated_ns - true_ns[: len(dated_ns)]).max() < 25 * MS
 
 
 def test_a_robots_late_vectors_are_written_up_to_the_stop(tmp_path):

@@ -31,6 +31,7 @@ from umi_daemon.recording.topics import Loss, topic_of
 
 SOFTWARE_VERSION = version("umi-daemon")
 HAND_HELD = (PoseSample, EncoderSample, ImuSample)
+VIDEO_PERIOD_NS = SECOND_NS // HEAD_FPS
 
 
 class EpisodeName(Model):
@@ -77,7 +78,8 @@ class Take:
         self._lease_s = lease_s
         self._renewed_ns = header.started_monotonic_ns
         self._joint_readings = 0
-        self._video_ns = header.started_monotonic_ns  # of the newest H.264 picture
+        # Of the newest H.264 picture: when it was due, and when it came.
+        self._video_due_ns = self._video_came_ns = header.started_monotonic_ns
 
     def __str__(self) -> str:
         header = self.header
@@ -120,11 +122,16 @@ class Take:
             self.recorder.add(replace(loss, capture_ns=from_ns, duration_ns=within_ns, count=count))
 
     def _captured_ns(self, sample: Sample) -> int:
-        """H.264 is dated by its arrival, so after the stop its pictures are counted off."""
+        """H.264 is dated by its arrival, so after the stop its pictures are counted off.
+
+        A backlog is taken whole, since an export dates it back from its last picture.
+        """
         if not isinstance(sample, VideoPacket):
             return sample.capture_ns
-        self._video_ns = min(self._video_ns + SECOND_NS // HEAD_FPS, sample.capture_ns)
-        return self._video_ns
+        if sample.capture_ns - self._video_came_ns > VIDEO_PERIOD_NS // 2:
+            self._video_due_ns = min(self._video_due_ns + VIDEO_PERIOD_NS, sample.capture_ns)
+        self._video_came_ns = sample.capture_ns
+        return self._video_due_ns
 
     def _accepts(self, sample: Sample) -> bool:
         """Whether it is recorded as it is. Notes what it means for the take."""
@@ -139,7 +146,7 @@ class Take:
                 return self._of_robot
             case VideoPacket():
                 if self._stopped_ns is None:
-                    self._video_ns = sample.capture_ns
+                    self._video_due_ns = self._video_came_ns = sample.capture_ns
                 return not self._slots.isdisjoint(sample.eye_slots)
             case Fault():
                 self.ruin = self.ruin or lost_to_fault(sample, self.header.settings)
