@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
@@ -48,7 +49,8 @@ async def backpack(data_folder, disk, spoken, clock, monkeypatch):
     monkeypatch.setattr(backpack.rig, "record", lambda *_: RigRecord())
     monkeypatch.setattr(backpack.speaker, "say", lambda text, *_: spoken.append(text))
     await backpack.selection.choose(data_folder.task.id)
-    async with running(backpack.controller, backpack.monitor, backpack.jobs.room):
+    disk_watch = SimpleNamespace(run=backpack.jobs._keep_looking_at_disk)  # and no other job
+    async with running(backpack.controller, backpack.monitor, disk_watch):
         await asyncio.sleep(0)
         yield backpack
         await backpack.controller.shut_down()
