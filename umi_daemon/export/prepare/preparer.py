@@ -1,6 +1,6 @@
 """Prepares a plan's takes: aligns their rows, and has the videos that the cache lacks made."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,7 +99,14 @@ class Preparer:
     def prepare(
         self, takes: Sequence[TakePlan], progress: Progress = unobserved
     ) -> list[PreparedTake | InvalidInputError]:
-        """For each take, in order: its episodes, or what is wrong with its recording.
+        """For each take, in order: its episodes, or what is wrong with its recording."""
+        outcomes = dict(self.as_prepared(takes, progress))
+        return [outcomes[number] for number in range(len(takes))]
+
+    def as_prepared(
+        self, takes: Sequence[TakePlan], progress: Progress = unobserved
+    ) -> Generator[tuple[int, PreparedTake | InvalidInputError], None, None]:
+        """The same, each with its place among the takes, as soon as it is ready.
 
         The longest goes first, so that no core is left alone with one at the end.
         """
@@ -107,7 +114,6 @@ class Preparer:
         waiting = sorted(range(len(takes)), key=rows.__getitem__)
         total_rows, done_rows = sum(rows), 0
         under_way: dict[int, _Transcoding] = {}
-        outcomes: dict[int, PreparedTake | InvalidInputError] = {}
         try:
             while waiting or under_way:
                 awaited = [future for work in under_way.values() for future in work.awaited]
@@ -116,13 +122,13 @@ class Preparer:
                     try:
                         under_way[number] = self._open(takes[number])
                     except InvalidInputError as problem:
-                        outcomes[number] = problem
+                        yield number, problem
                         done_rows += rows[number]
                 else:
                     wait(awaited, REPORT_EVERY_S, FIRST_COMPLETED)
                 for number, work in list(under_way.items()):
                     if outcome := self._advance(work):
-                        outcomes[number] = outcome
+                        yield number, outcome
                         done_rows += rows[number]
                         under_way.pop(number).cancel()
                 begun_rows = sum(rows[n] * work.share_done for n, work in under_way.items())
@@ -130,7 +136,6 @@ class Preparer:
         finally:
             for work in under_way.values():
                 work.cancel()
-        return [outcomes[number] for number in range(len(takes))]
 
     def prepare_spans(
         self, take: TakePlan, alignment: Alignment, spans: Sequence[EpisodePlan]
