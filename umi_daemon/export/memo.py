@@ -9,7 +9,6 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -18,11 +17,11 @@ from pydantic_core import from_json, to_json
 
 from umi_daemon.export.cache import Cache, store
 from umi_daemon.export.s3 import S3Path
-from umi_daemon.export.video.camera_job import EXPORTER_VERSION
 from umi_daemon.model.base import Model
 
 WORTH_KEEPING = 20  # recordings. Fewer are read as quickly as a large folder's memo
 FILE_NAME = "memo.json"
+PACKAGE = Path(__file__).parents[1]
 
 M = TypeVar("M", bound=Model)
 Kept = dict[str, tuple[str, str, dict[str, str]]]  # by file name: key, JSON, and its shared parts
@@ -120,13 +119,25 @@ class Memo(Generic[M]):
 
     def _store(self, folder: str) -> Path:
         assert self._folder
-        basis = (version("umi-daemon"), EXPORTER_VERSION, self._subject, Path(folder).resolve())
+        basis = (program_digest(), self._subject, Path(folder).resolve())
         name = f"memo-{_digest(ascii(basis).encode())}"
         return Cache(self._folder).episode_folder(name) / FILE_NAME
 
 
 def memo_folder(cache_folder: Path | None, recordings: int) -> Path | None:
     return cache_folder if recordings >= WORTH_KEEPING else None
+
+
+@cache
+def program_digest() -> str:
+    """Of our code, data and translations. A clone that is updated keeps its version number."""
+    digest = hashlib.sha256()
+    for folder, below, names in os.walk(PACKAGE, followlinks=True):
+        below[:] = sorted(set(below) - {"__pycache__", "web"})
+        for name in sorted(names):
+            with suppress(OSError):
+                digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()
 
 
 def stamp_of(recording: Path) -> bytes:

@@ -161,7 +161,7 @@ class _Reader:
             {f"archived.{path}": kind for path, kind in shared.items()},
             lambda sidecar: _has_no_secret(sidecar.archived),
         )
-        self._alike: tuple[RigRecord, CaptureSettings, Mapping[str, Latency]] | None = None
+        self._last: EpisodeFile | None = None
 
     def read(self, path: Path) -> EpisodeFile:
         def summary() -> _Summary:
@@ -181,14 +181,20 @@ class _Reader:
 
     def _source(self, found: _Summary | Archived, sidecar: Sidecar, path: Path) -> EpisodeFile:
         """Takes share a rig and settings that are equal, since those are most of a header."""
-        header = found.header
-        if not self._alike or self._alike[:2] != (header.rig, header.settings):
+        header, last = found.header, self._last
+        if last and _set_up(last.header) == _set_up(header):
+            same = {"rig": last.header.rig, "settings": last.header.settings}
+            header, latencies = header.model_copy(update=same), last.latencies
+        else:
             latencies = recorded_latencies(header.rig, header.settings)
-            self._alike = header.rig, header.settings, latencies
-        rig, settings, timed = self._alike
-        if header.rig is not rig:
-            header = header.model_copy(update={"rig": rig, "settings": settings})
-        return EpisodeFile(header, found.result, sidecar, path, timed)
+        self._last = EpisodeFile(header, found.result, sidecar, path, latencies)
+        return self._last
+
+
+def _set_up(header: EpisodeHeader) -> tuple[object, ...]:
+    """Dicts are equal in any order, but that of a robot's cameras is the dataset's."""
+    robot = header.settings.robot
+    return header.rig, header.settings, robot and [*robot.cameras]
 
 
 def _has_no_secret(found: _Summary | Archived | None) -> bool:

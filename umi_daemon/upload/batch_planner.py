@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 
 from umi_daemon.export.dataset.manifest import (
     CannotAppendError,
@@ -14,6 +13,7 @@ from umi_daemon.export.dataset.manifest import (
 )
 from umi_daemon.export.dataset.robot_file import kept_placement, placement_in
 from umi_daemon.export.latency.estimates import LatencyFinder
+from umi_daemon.export.memo import program_digest
 from umi_daemon.export.plan.findings import refusal
 from umi_daemon.export.plan.plan import Plan
 from umi_daemon.export.planning.calibration import unmatched_corrections
@@ -123,7 +123,7 @@ class BatchPlanner:
         if options.robot and not (given or self._placement):
             return None
         chosen = options.model_dump_json()
-        return repr((version("umi-daemon"), chosen, self._placement, self._widths_m))
+        return repr((program_digest(), chosen, self._placement, self._widths_m))
 
     @cached_property
     def _widths_m(self) -> dict[str, float]:

@@ -103,7 +103,8 @@ def mismatches(sources: Sequence[EpisodeFile], options: ExportOptions) -> Iterat
 
 
 def _recorded_with(source: EpisodeFile) -> tuple[object, ...]:
-    return source.header.settings, source.header.rig
+    """All that its traits depend on. A correction may be for one backpack only."""
+    return source.header.settings, source.header.rig, source.header.device_id
 
 
 def _traits(
