@@ -4,6 +4,7 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
+from pyftpdlib.handlers import FTPHandler
 
 from tests.support.destinations import at
 from tests.support.episodes import tiny_jpeg, write_episode
@@ -131,3 +132,49 @@ def test_a_listing_that_lacks_a_file_which_is_there_is_not_believed(
     monkeypatch.setattr(transfer._remote, "listing", lambda folder: {})
     copies.send_deleted_list(TaskTakes([first], ["e3000"], 3001, []), [first])
     assert site.files("place")["chunk-003/deleted.txt"] == b"e3000\n"
+
+
+@at("folder", "ftp")
+@pytest.mark.parametrize("number", [0, 3000])
+def test_the_part_of_a_cancelled_upload_stays_only_while_its_take_may_be_sent(
+    site, transfer, copies, tmp_path, number
+):
+    def cancel(stage, done, total):
+        if done:
+            raise InterruptedError
+
+    def parts_after(*takes):
+        copies.send_deleted_list(TaskTakes([*takes], [], number + 1, []), [])
+        return [name for name in site.files("place") if name.endswith(".part")]
+
+    with pytest.raises(InterruptedError):
+        send(RawCopies(replace(transfer, progress=cancel), tmp_path / "cursor"), tmp_path, number)
+    site.overwrite("place", "notes.part", b"Somebody else's")
+    assert len(parts_after(Take(f"e{number}", number, tmp_path))) == 2
+    assert parts_after() == ["notes.part"]
+
+
+@at("folder")
+def test_a_file_that_is_named_like_a_folder_stops_no_upload(site, copies, tmp_path, monkeypatch):
+    monkeypatch.setattr(raw_copies, "WORTH_LISTING", 1)
+    take = send(copies, tmp_path, 0)
+    for name in ("chunk-003.tar", "chunk-004"):
+        site.overwrite("place", name, b"")
+        assert copies.still_there([take]) == {take}
+
+
+@at("ftp")
+def test_a_server_that_says_450_for_a_missing_folder_stops_no_upload(copies, monkeypatch):
+    monkeypatch.setattr(FTPHandler, "ftp_LIST", lambda self, _: self.respond("450 No such file"))
+    assert copies.send_deleted_list(TaskTakes([], ["e0"], 30, []), []) == (set(), set())
+
+
+@at("folder")
+def test_a_listing_of_bare_names_proves_nothing(transfer, copies, tmp_path, monkeypatch):
+    monkeypatch.setattr(raw_copies, "WORTH_LISTING", 1)
+    take, listing = send(copies, tmp_path, 3), transfer._remote.listing
+    monkeypatch.setattr(transfer._remote, "listing", lambda f: dict.fromkeys(listing(f), ""))
+    copies.note_verified()
+    assert copies.still_there([take]) == {take}
+    transfer.remove([f"{NAME}.sha256"])
+    assert copies.still_there([take]) == set()

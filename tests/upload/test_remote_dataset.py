@@ -32,15 +32,15 @@ def exported(takes):
     return files
 
 
-def opened(site, cursor):
-    transfer = Transfer(site.destination(), "place", Clock())
+def opened(site, cursor, **how):
+    transfer = Transfer(site.destination(), "place", Clock(), **how)
     dataset = RemoteDataset(transfer, cursor, "v3.0", lambda before, after: None)
     dataset.catch_up()
     return dataset
 
 
-def upload(site, cursor, takes, replacing=False):
-    dataset = opened(site, cursor)
+def upload(site, cursor, takes, replacing=False, **how):
+    dataset = opened(site, cursor, **how)
     listed = dataset.mirror / FILE_LIST
     held = listed.read_text() if listed.exists() and not replacing else ""
     before, after = exported(held), exported(takes)
@@ -185,6 +185,21 @@ def test_an_export_that_was_never_noted_is_forgotten(site, tmp_path):
     (tmp_path / "cursor/dataset" / FILE_LIST).write_text("axy")
     upload(site, tmp_path / "cursor", "ax")
     assert_whole(site, "ax")
+
+
+@at("folder", "ftp")
+def test_an_update_that_cannot_be_resumed_leaves_no_part(site, tmp_path):
+    def cancel(stage, done, total):
+        if stage == "uploading" and done >= VIDEO_BYTES:
+            raise Killed
+
+    upload(site, tmp_path / "cursor", "a")
+    with pytest.raises(Killed):
+        upload(site, tmp_path / "cursor", "ab", progress=cancel)
+    assert [name for name in site.files("place") if name.endswith(".part")]
+    shutil.rmtree(tmp_path / "cursor/dataset")
+    opened(site, tmp_path / "cursor")
+    assert_whole(site, "a")
 
 
 @in_a_folder

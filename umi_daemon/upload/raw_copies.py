@@ -7,9 +7,11 @@
 - The cursor folder keeps each small file as it was last verified. It only saves requests, so a
   full disk or a lost cursor stops nothing. A file is forgotten before it is sent, or a review that
   is undone after an interruption would seem to need no sending.
-- A large location is listed, and only the files that have changed there are asked for.
+- A large location is listed, and only the files that have changed there are asked for. A listing
+  never decides that a recording may be archived.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -33,7 +35,7 @@ from umi_daemon.model.text import Text
 from umi_daemon.recording.reader import read_summary
 from umi_daemon.upload.order import Take, TaskTakes
 from umi_daemon.upload.proofs import Proofs
-from umi_daemon.upload.remote import File
+from umi_daemon.upload.remote import PART_SUFFIX, File
 from umi_daemon.upload.transfer import Transfer
 
 FILES_PER_EPISODE = 3
@@ -41,7 +43,8 @@ EPISODES_AT_THE_TOP = 3000  # Hugging Face takes 10,000 files in a folder
 EPISODES_PER_FOLDER = 1000
 CHECKSUM_SUFFIX = ".sha256"
 WORTH_LISTING = 20  # names. Fewer are asked for one by one
-FOLDER = "chunk-"
+FOLDER = re.compile(r"chunk-[0-9]+")
+PART = re.compile(rf"(?:{FOLDER.pattern}/)?episode_([0-9]+)\..+{re.escape(PART_SUFFIX)}")
 SOUND_CHECKSUMS, EQUAL_SIDECARS = "sound.proofs", "equal.proofs"  # in the cursor folder
 
 
@@ -75,7 +78,7 @@ class RawCopies:
         doubted = [file for file in checksums if not proofs.has(*_as_listed(file, stamps))]
         lacking = set(self._transfer.lacking(doubted))
         for file in doubted:
-            if file.name in stamps and file not in lacking:
+            if stamps.get(file.name) and file not in lacking:
                 proofs.add(*_as_listed(file, stamps))
         proofs.save()
         return {take for file, take in checksums.items() if file not in lacking}
@@ -85,7 +88,7 @@ class RawCopies:
         if len(self._just_verified) >= WORTH_LISTING and (stamps := self._listing()):
             proofs = Proofs(self._cursor / SOUND_CHECKSUMS)
             for file in self._just_verified:
-                if file.name in stamps:
+                if stamps.get(file.name):
                     proofs.add(*_as_listed(file, stamps))
             proofs.save(with_earlier=True)
 
@@ -178,7 +181,9 @@ class RawCopies:
         firsts = range(0, task.next_number, EPISODES_PER_FOLDER)
         lists = [_list_beside(name) for number in firsts for name in _possible_names(number)]
         witnesses = [name for take in recorded[:1] for name in _possible_names(take.number)]
-        present = self._present([*dict.fromkeys(lists), *witnesses], recordings)
+        listed = self._listing() if gone or any(take.archived for take in task.takes) else None
+        self._remove_abandoned(listed or (), task)
+        present = self._present([*dict.fromkeys(lists), *witnesses], recordings, listed)
         files, hidden, shown = [], set(), set()
         for name in sorted(set(map(_list_beside, present))):
             before = parse_deleted(self._transfer.read(name) or b"")
@@ -194,19 +199,24 @@ class RawCopies:
         self._remember([File(DELETED_LIST, format_deleted(task.deleted))] if present else [])
         return hidden, shown
 
-    def _present(self, few: list[str], many: list[str]) -> set[str]:
+    def _remove_abandoned(self, names: Iterable[str], task: TaskTakes) -> None:
+        """The parts that a cancelled upload left of takes which no upload will send again."""
+        gone = set(range(task.next_number)) - {t.number for t in task.takes if not t.archived}
+        parts = filter(None, map(PART.fullmatch, names))
+        self._transfer.remove([part[0] for part in parts if int(part[1]) in gone])
+
+    def _present(self, few: list[str], many: list[str], listed: dict[str, str] | None) -> set[str]:
         """A listing is believed only if it has those of the few that are there."""
         present = self._transfer.present(few)
-        stamps = self._listing() if len(many) >= WORTH_LISTING else None
-        if stamps is None or not present <= stamps.keys():
+        if listed is None or len(many) < WORTH_LISTING or not present <= listed.keys():
             return present | self._transfer.present(many)
-        return present | (stamps.keys() & many)
+        return present | (listed.keys() & many)
 
     def _listing(self) -> dict[str, str] | None:
         """The stamp of every file there, unless some folder cannot be listed."""
         if (stamps := self._transfer.listing("")) is None:
             return None
-        for folder in [name for name in stamps if name.startswith(FOLDER)]:
+        for folder in [name for name in stamps if FOLDER.fullmatch(name)]:
             if (inside := self._transfer.listing(folder)) is None:
                 return None
             stamps |= {f"{folder}/{name}": stamp for name, stamp in inside.items()}
@@ -304,7 +314,7 @@ def fetch_recording(transfer: Transfer, take: Take, out: Path) -> None:
 
 def _possible_names(number: int) -> tuple[str, str]:
     name = episode_name(number)
-    return name, f"{FOLDER}{number // EPISODES_PER_FOLDER:03d}/{name}"
+    return name, f"chunk-{number // EPISODES_PER_FOLDER:03d}/{name}"
 
 
 def _three_files(name: str) -> tuple[str, str, str]:

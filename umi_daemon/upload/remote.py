@@ -13,6 +13,7 @@ from umi_daemon.upload.failures import DestinationError
 BLOCK_BYTES = 1024 * 1024
 TIMEOUT_S = 60  # of silence, after which a connection counts as cut
 FILES_PER_COMMIT = 100  # the most that Hugging Face advises
+PART_SUFFIX = ".part"
 ATTRIBUTES = "._"  # how the name begins under which a Mac keeps those of a file
 
 Advance = Callable[[int], None]  # is told of so many more bytes that have been dealt with
@@ -97,6 +98,10 @@ class Remote(ABC):
 
         None if it cannot be had whole, or if `present` and `lacking` ask for many files at once.
         """
+        return None
+
+    def part_name(self, name: str, sha256: str) -> str | None:
+        """What a file is called while it is being sent, if it can be seen there meanwhile."""
         return None
 
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:

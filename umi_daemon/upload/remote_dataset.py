@@ -227,7 +227,7 @@ class RemoteDataset:
             if {file.sha256 for file in here}.issuperset(sent.values()):
                 self._carry_out(pending.after, here)
             else:  # the next update may not write over what this one had sent
-                self._transfer.remove(list(sent))
+                self._transfer.take_back(sent)
 
     def _carry_out(self, after: UploadManifest, here: list[File]) -> None:
         update = Update(self.manifest.files, after.files)

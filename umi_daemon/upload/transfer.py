@@ -91,9 +91,14 @@ class Transfer:
             self._with_present(batch, lambda remote, old: remote.rename({n: names[n] for n in old}))
 
     def remove(self, names: Sequence[str]) -> None:
-        """Likewise. Both are for a dataset's files: nothing ever removes a raw one."""
+        """Likewise. Nothing ever renames or removes a raw file that is whole."""
         for batch in self._counted("removing", names, FILES_PER_COMMIT):
             self._with_present(batch, lambda remote, present: remote.remove(present))
+
+    def take_back(self, sent: Mapping[str, str]) -> None:
+        """Removes files that may have been sent, whole or in part. `sent` has their SHA-256."""
+        parts = (self._remote.part_name(name, sha256) for name, sha256 in sent.items())
+        self.remove([*sent, *filter(None, parts)])
 
     def make_durable(self, names: Sequence[str]) -> None:
         if names:

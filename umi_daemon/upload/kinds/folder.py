@@ -11,7 +11,7 @@ from umi_daemon.model.files import sync
 from umi_daemon.model.text import Text
 from umi_daemon.upload.destinations import FolderDestination
 from umi_daemon.upload.failures import DestinationError, RefusedError
-from umi_daemon.upload.remote import ATTRIBUTES, Advance, File, Remote, Write
+from umi_daemon.upload.remote import ATTRIBUTES, PART_SUFFIX, Advance, File, Remote, Write
 
 NOT_ALLOWED = Text(
     "the daemon's user may not use {path}. Make it that user's (`sudo chown -R umi FOLDER`), "
@@ -43,7 +43,7 @@ class Folder(Remote):
         return {name for name in names if self._path(name).exists()}
 
     def listing(self, folder: str) -> dict[str, str] | None:
-        with suppress(FileNotFoundError), os.scandir(self._path(folder)) as entries:
+        with suppress(OSError), os.scandir(self._path(folder)) as entries:
             found = {entry.name: entry.stat(follow_symlinks=False) for entry in entries}
             return {n: f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for n, s in found.items()}
         return None
@@ -51,11 +51,14 @@ class Folder(Remote):
     def attribute_files(self, folder: str, names: Sequence[str]) -> set[str]:
         return {f"{folder}/{path.name}" for path in self._path(folder).glob(f"{ATTRIBUTES}*")}
 
+    def part_name(self, name: str, sha256: str) -> str:
+        return name + PART_SUFFIX
+
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:
             path = self._path(file.name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            part = path.with_name(f"{path.name}.part")
+            part = self._path(self.part_name(file.name, file.sha256))
             with part.open("wb") as copy:
                 for block in file.blocks():
                     advance(copy.write(block))

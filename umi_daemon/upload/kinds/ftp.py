@@ -14,6 +14,7 @@ from umi_daemon.upload.failures import DestinationError, RefusedError
 from umi_daemon.upload.remote import (
     ATTRIBUTES,
     BLOCK_BYTES,
+    PART_SUFFIX,
     TIMEOUT_S,
     Advance,
     File,
@@ -95,12 +96,15 @@ class Ftp(Remote):
     def holds(self, file: File) -> bool:
         return self._size(self._folder / file.name) == file.size and super().holds(file)
 
+    def part_name(self, name: str, sha256: str) -> str:
+        """Named for its content, so that only the same file is ever continued."""
+        return f"{name}.{sha256[:12]}{PART_SUFFIX}"
+
     def put(self, files: Sequence[File], advance: Advance) -> None:
         for file in files:
             path = self._folder / file.name
             self._make(path.parent)
-            # Named for its content, so that only the same file is ever continued.
-            part = path.with_name(f"{path.name}.{file.sha256[:12]}.part")
+            part = self._folder / self.part_name(file.name, file.sha256)
             sent = self._size(part) or 0
             advance(sent)
             with file.open() as source:
@@ -139,7 +143,7 @@ class Ftp(Remote):
     def _lines(self, command: str, folder: str) -> list[str] | None:
         """Of a listing, unless the server refuses it or says that it was cut short."""
         ftp, listing = self._ftp, io.BytesIO()
-        with suppress(ftplib.error_perm):
+        with suppress(ftplib.error_perm, ftplib.error_temp):  # ProFTPD says 450 for no such folder
             if "truncated" not in ftp.retrbinary(
                 f"{command} {self._folder / folder}", listing.write
             ):
