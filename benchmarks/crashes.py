@@ -88,6 +88,7 @@ def figures(name: str, outcomes: list[Round | Fault]) -> Iterator[Figure]:
         yield Figure(
             f"While {activity}", sum(during), f"{{}}, and {during.count(False)} just after"
         )
+    yield Figure("In an upload's last renames", sum(each.in_the_renames for each in rounds))
     yield Figure("Restarts that were struck as well", sum(each.struck_again for each in rounds))
     faults = Counter(outcomes)
     yield from (Figure(fault, faults[fault], at_most=0) for fault in Fault)

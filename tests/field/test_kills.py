@@ -6,7 +6,7 @@
 import pytest
 
 from tests.support.crashes.run import Crashes
-from tests.support.crashes.workload import ACTIVITIES
+from tests.support.crashes.workload import ACTIVITIES, Workload
 
 
 @pytest.mark.long
@@ -15,4 +15,5 @@ def test_a_killed_daemon_harms_no_saved_take_and_leaves_nothing_behind(tmp_path)
     with Crashes(tmp_path, seed=0) as crashes:
         for activity in [*ACTIVITIES] * 3:
             crashes.survive(activity)
+        crashes.survive("uploading", Workload.close_ranks)
         crashes.upload_all()

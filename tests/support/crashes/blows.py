@@ -49,6 +49,19 @@ class PowerCut(Power):
         self.restore()
 
 
+def strike_with(workers, blow, daemon):
+    """These workers end at the same instant, which the daemon does not live to see."""
+
+    def send(number):
+        for worker in workers:
+            with suppress(ProcessLookupError):
+                os.killpg(worker.pid, number)
+
+    send(signal.SIGSTOP)
+    blow.strike(daemon)
+    send(signal.SIGKILL)
+
+
 def living_in(session):
     found = []
     for pid in psutil.pids():

@@ -9,6 +9,7 @@ from tests.support.crashes.faults import Fault
 from tests.support.crashes.survey import read
 
 MANIFEST = "umi_upload.json"
+CLEARED = "cleared.json"  # lies in the staging folder while an upload renames files into place
 INFO = "meta/info.json"
 
 

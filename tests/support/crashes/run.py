@@ -10,8 +10,10 @@ from http.client import HTTPException
 from random import Random
 from typing import NamedTuple
 
-from tests.support.crashes.blows import Kill, living_in
-from tests.support.crashes.dataset import read_episodes
+import psutil
+
+from tests.support.crashes.blows import Kill, living_in, strike_with
+from tests.support.crashes.dataset import CLEARED, read_episodes
 from tests.support.crashes.faults import Fault
 from tests.support.crashes.judge import NEW, Judge
 from tests.support.crashes.survey import read
@@ -32,6 +34,7 @@ CHANGES_OF_A_START = 5
 class Round(NamedTuple):
     activity: str
     before_the_answer: bool  # and after the deed's first change. A job's answer is its end
+    in_the_renames: bool  # with which an upload ends
     struck_again: bool
     lost_s: float | None  # of the take that was open
     written_after_s: float  # from the blow to a worker's last change of a file
@@ -76,8 +79,9 @@ class Crashes:
         change = math.inf if late else self._aim.randint(1, max(self._aim.choice(counts), 1))
         jobs, told, asked_s = self._jobs(), {}, time.time()
         self.journal.append(f"{activity}: {deed}, struck at change {change}")
-        struck = self._strike_during(lambda: self._ask(deed, told), change, counts)
+        struck = self._strike_during(lambda: self._ask(deed, told), change, counts, deed.between)
         self.journal.append(f"the operator was told {told}")
+        in_the_renames = bool(deed.uploads and [*self._remote.glob(f"*/*/{CLEARED}")])
         for location in self._remote.glob("*-lerobot-v3") if deed.uploads else ():
             read_episodes(location)
         if struck_again := self._aim.random() < STRUCK_AGAIN:
@@ -90,6 +94,7 @@ class Crashes:
         return Round(
             activity,
             before_the_answer=deed.then_s is not None or "end" not in told,
+            in_the_renames=in_the_renames,
             struck_again=struck_again,
             lost_s=_lost_s(deed, told, new, asked_s, struck.at_s),
             written_after_s=struck.written_after_s,
@@ -105,7 +110,7 @@ class Crashes:
         """With no blow. Returns how many changes it made."""
         self.journal.append(str(deed))
         told = {}
-        with self._watch() as watch:
+        with self._watch(deed.between) as watch:
             self._wait(watch, lambda: self._ask(deed, told), math.inf).result()
         self._look(deed, told["end"])
         return watch.changes
@@ -163,14 +168,16 @@ class Crashes:
         self._strike_during(self._start_daemon, change, counts)
         self._start_daemon()
 
-    def _strike_during(self, action, change, counts):
+    def _strike_during(self, action, change, counts, between=()):
         """At that change of a file, or else at the end, when `counts` gains how many there were."""
-        with self._watch() as watch:
+        # A worker outlives the daemon for longer than a narrow window lasts.
+        workers = psutil.Process(self.rig.daemon.pid).children() if between else []
+        with self._watch(between) as watch:
             with at_once():
                 acting = self._wait(watch, action, change)
                 ended, log_size = acting.done(), self.rig.log_file.stat().st_size
                 daemon, at_s = self.rig.daemon.pid, time.time()
-                self._blow.strike(daemon)
+                strike_with(workers, self._blow, daemon)
             if ended:
                 counts.append(watch.changes)
             self.rig.daemon.wait()
@@ -194,8 +201,8 @@ class Crashes:
         os.close(ended)
         return acting
 
-    def _watch(self):
-        return Watch(self.rig.data_dir, self._remote)
+    def _watch(self, between):
+        return Watch(self.rig.data_dir, self._remote, between=between)
 
     def _check_log(self, until=None):
         """What follows `until` was written after a blow, and is passed over."""

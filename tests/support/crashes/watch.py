@@ -30,8 +30,11 @@ def at_once():
 
 
 class Watch:
-    def __init__(self, *roots):
+    """With `between`, it counts only from a file of the first name to one of the second."""
+
+    def __init__(self, *roots, between=()):
         self.changes = 0
+        self._between, self._counts = between, not between
         self._folders = {}
         self._last = None
         self._events = _libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -49,16 +52,19 @@ class Watch:
         """For the next changes. Returns whether there were any."""
         if self._events not in select.select([self._events, *or_readable], [], [], timeout_s)[0]:
             return False
-        events, before = os.read(self._events, 1 << 16), self.changes
+        events, changed = os.read(self._events, 1 << 16), False
         while events:
             folder, mask, _, length = EVENT.unpack_from(events)
             name, events = events[EVENT.size :][:length], events[EVENT.size + length :]
+            name = os.fsdecode(name.rstrip(b"\0"))
             if name and (folder, mask, name) != self._last:  # a run of writes is one change
-                self._last = folder, mask, name
-                self.changes += 1
+                self._last, changed = (folder, mask, name), True
+                self.changes += self._counts
+            if mask & MOVED_TO and name in self._between:
+                self._counts = name == self._between[0]
             if mask & IS_FOLDER and mask & (CREATE | MOVED_TO):
-                self._add(self._folders[folder] / os.fsdecode(name.rstrip(b"\0")))
-        return self.changes > before
+                self._add(self._folders[folder] / name)
+        return changed
 
     def _add(self, root):
         for folder, below, _ in os.walk(root):

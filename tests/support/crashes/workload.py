@@ -1,9 +1,10 @@
 """What the operator does. Each deed first brings about what it needs, and then says what to ask."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unittest.mock import ANY
 
+from tests.support.crashes.dataset import CLEARED, MANIFEST
 from tests.support.crashes.judge import NEW, is_for_training, state_of
 from tests.support.crashes.survey import UNEDITED
 
@@ -30,6 +31,7 @@ class Deed:
     open_take: dict | None = None  # as its start was answered
     then_s: float | None = None  # for a start: how long the take runs before the blow
     gives_up: str | None = None  # the id of a take
+    between: tuple[str, ...] = ()  # the names of two files, between whose arrivals the blow falls
 
     def __str__(self):
         return f"{self.method} {self.path} {self.body or ''}"
@@ -249,6 +251,16 @@ class Workload:
         task_id = self._facts(self._random.choice(ids))["task_id"]
         return Deed("POST", f"/tasks/{task_id}/uploads", options, uploads=task_id)
 
+    def close_ranks(self):
+        """Later videos take the names of earlier ones, in the last milliseconds of the upload."""
+        task_id = self._tasks[0]
+        while len(ids := [*filter(self._is_for_training, self._listed(USABLE, task_id))]) < 3:
+            self._choose_task(task_id)
+            self._do(self._stop(self._begin("/recording/start")))
+        self._do(deed := Deed("POST", f"/tasks/{task_id}/uploads", {}, uploads=task_id))
+        self._do(self.delete(min(ids, key=lambda id: self._facts(id)["number"])))
+        return replace(deed, between=(CLEARED, MANIFEST))
+
     def upload_each_task(self):
         used = [id for id in self._tasks if self._takes(task_id=id)]
         return [Deed("POST", f"/tasks/{id}/uploads", {}, uploads=id) for id in used]
@@ -297,6 +309,6 @@ ACTIVITIES = {
         *(_W.delete_task, _W.put_task_back),
     ),
     "archiving": (_W.archive, _W.archive, _W.restore, _W.give_up),
-    "uploading": (_W.upload, _W.upload, _W.upload_raw, _W.upload_and_archive),
+    "uploading": (_W.upload, _W.upload, _W.upload_raw, _W.upload_and_archive, _W.close_ranks),
     "exporting": (_W.export,),
 }
