@@ -16,6 +16,7 @@ from tests.support.episodes import frame_number, numbered_jpeg, write_episode
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.entries import dataset_episodes
+from umi_daemon.export.dataset.tallies import Tallies
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.episode import Sidecar, sidecar_path
 from umi_daemon.model.files import write_json
@@ -156,5 +157,5 @@ def contents_of(takes, **options):
     planned, cache = plan(*takes, **options), Cache(takes[0].parent / "cache")
     with ThreadPoolExecutor(1) as executor:
         prepared = Preparer(cache, executor, "libx264").prepare(planned.takes)
-    episodes = [episode for take in prepared for episode in dataset_episodes(take, cache)]
-    return Contents(episodes, planned.layout)
+    episodes = [episode for take in prepared for episode in dataset_episodes(take, cache, {})]
+    return Contents(episodes, planned.layout, Tallies(cache, takes[0]))

@@ -20,7 +20,6 @@ from tests.support.formats import (
     takes_in,
     write_take,
 )
-from umi_daemon.export.align.table import Feature
 from umi_daemon.export.dataset import lerobot, training_mcap
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.staging import Staging
@@ -120,7 +119,8 @@ def test_videos_of_different_quality_are_not_joined(tmp_path, out):
 
 def test_long_episodes_are_not_joined_where_lerobot_would_miss_their_frames(tmp_path, out):
     contents = contents_of([write_take(tmp_path, 0)], join_videos=True)
-    long = replace(contents.episodes[0], features=[Feature("valid", np.ones(9001, bool))])
+    (short,) = contents.episodes
+    long = replace(short, entry=short.entry.model_copy(update={"frames": 9001}))
     contents, staging = replace(contents, episodes=[long] * 8), Staging(out, out, True)
     with pytest.raises(InvalidInputError, match=r"miss frames of it \d+ s into a joined video"):
         FORMATS["lerobot-v3"].write(contents, staging, unobserved)
@@ -153,8 +153,7 @@ def test_the_thousand_and_first_episode_begins_a_new_chunk(
     data, video = (name.replace("001000", "000010") for name in (data, video))
     contents = contents_of([write_take(tmp_path, 0, 0.1)], without_cameras=["cam_wrist"])
     (episode,) = contents.episodes
-    bare = replace(episode, features=[f for f in episode.features if f.key == "valid"])
-    contents = replace(contents, episodes=[bare] * 11)
+    contents = replace(contents, episodes=[episode] * 11)
     FORMATS[dataset_format].write(contents, Staging(out, out, True), unobserved)
     assert pq.read_table(out / f"data/{data}.parquet")["index"].to_pylist() == [30, 31, 32]
     assert (out / f"videos/{video}.mp4").exists()

@@ -21,7 +21,7 @@ from tests.support.episodes import (
 from tests.support.formats import lines, snapshot
 from tests.support.groot import groups, modality_config
 from umi_daemon.deploy import Deployment
-from umi_daemon.export.dataset import groot
+from umi_daemon.export.dataset import tallies
 from umi_daemon.model.errors import ConflictError
 from umi_daemon.model.slots import GRIPPER_SLOTS
 
@@ -139,10 +139,10 @@ def test_relative_statistics_are_those_of_each_step_in_the_hands_own_frame(datas
 
 
 def test_a_large_dataset_has_its_true_extremes_since_groot_clips_to_them(takes, copy, monkeypatch):
-    monkeypatch.setattr(groot, "MOST_CHUNKS", 4)
+    monkeypatch.setattr(tallies, "GROUP_EPISODES", 1)
     export(takes, copy, **OPTIONS)
     stats, chunks = relative_stats(copy, "right_eef"), relative_chunks(copy, "right_eef")
-    assert stats["mean"] != pytest.approx(chunks.mean(axis=0), abs=1e-4)
+    assert stats["mean"] == pytest.approx(chunks.mean(axis=0), abs=1e-6)
     assert (stats["min"] - 1e-6 <= chunks).all() and (chunks <= stats["max"] + 1e-6).all()
 
 

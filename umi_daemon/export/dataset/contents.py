@@ -1,8 +1,11 @@
 """What a dataset holds, in any format: its episodes, numbered, and what they have in common."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +16,25 @@ from umi_daemon.export.align.table import (
     ACTION,
     STATE,
     TRACKER_CONFIDENCE,
-    VALID,
     Feature,
     Floats,
     column,
 )
-from umi_daemon.export.dataset.manifest import Entry, Setup, aside_name
+from umi_daemon.export.dataset.manifest import Columns, Entry, Setup, aside_name
 from umi_daemon.export.dataset.statistics import (
     NOISE,
     Histogram,
     Stats,
     barely_moves,
-    feature_stats,
     floored,
+    merged_colours,
+    merged_spread,
+    spread_of,
+    stats_of,
 )
 from umi_daemon.export.dataset.summary import TakeUse
+from umi_daemon.export.dataset.tallies import Group, Measure, Tallies, Tally, grouped
 from umi_daemon.export.plan.plan import Layout, Presentation, Usage
-from umi_daemon.export.prepare.prepared import PreparedEpisode
 from umi_daemon.model.slots import Mount
 
 
@@ -50,6 +55,18 @@ class Place:
         return aside_name(entry.episode_id, name) if self.set_aside else name
 
 
+class Prepared(NamedTuple):
+    """What an episode that is in no dataset yet is written from, beside its rows."""
+
+    videos: dict[str, Path]  # by slot
+    started_wall_ns: int
+
+
+class Rows(NamedTuple):
+    features: list[Feature]
+    colours: dict[str, Histogram]  # by slot
+
+
 @dataclass(frozen=True)
 class DatasetEpisode:
     """Just prepared, or taken from its place in an earlier export."""
@@ -57,9 +74,9 @@ class DatasetEpisode:
     entry: Entry
     setup: Setup
     usage: Usage  # of its whole take
-    features: list[Feature]
-    colours: dict[str, Histogram]  # by slot
-    origin: PreparedEpisode | Place
+    columns: Columns
+    read: Callable[[], Rows]  # anew each time, since a dataset's rows need not fit in memory
+    origin: Prepared | Place
     relabelled: bool = False  # since that export
 
     @property
@@ -67,12 +84,16 @@ class DatasetEpisode:
         return isinstance(self.origin, Place) and not self.relabelled
 
     @property
+    def features(self) -> list[Feature]:
+        return self.read().features
+
+    @property
     def length(self) -> int:
-        return len(self.features[0].values)
+        return self.entry.frames
 
     @property
     def invalid_frames(self) -> int:
-        return self.length - int(np.count_nonzero(column(self.features, VALID)))
+        return self.entry.invalid_frames
 
 
 @dataclass(frozen=True)
@@ -107,6 +128,7 @@ class Dimension:
 class Contents:
     episodes: list[DatasetEpisode]  # by `episode_index`, the held-out ones last; at least one
     layout: Layout
+    tallies: Tallies
     only_relabelled: bool = False  # it has the episodes that it had, in the same places
     presentation: Presentation = field(default_factory=Presentation)
 
@@ -151,22 +173,24 @@ class Contents:
 
     @cached_property
     def places(self) -> list[Place]:
-        return place_all([(episode.length, episode.entry) for episode in self.episodes])
+        return place_all([episode.entry for episode in self.episodes])
 
     def is_unchanged(self, index: int) -> bool:
         """Whether an episode is the same as in the dataset as it was, and in the same place."""
         return self.episodes[index].kept and self.episodes[index].origin == self.places[index]
 
     def table(self, index: int) -> list[Feature]:
-        """An episode's features, followed by the five that place its rows in the dataset."""
-        return [*self.episodes[index].features, *self._placing(slice(index, index + 1))]
+        return self.table_of(range(index, index + 1))
 
-    def _placing(self, part: slice) -> list[Feature]:
-        lengths = [episode.length for episode in self.episodes[part]]
-        places = [(place.index, place.first_row, place.task_index) for place in self.places[part]]
-        episode, first_row, task = np.repeat(np.array(places, np.int64).T, lengths, axis=1)
+    def table_of(self, indices: range) -> list[Feature]:
+        """Some episodes' features, followed by the five that place their rows in the dataset."""
+        episodes, places = [self.episodes[i] for i in indices], [self.places[i] for i in indices]
+        features = zip(*(episode.features for episode in episodes), strict=True)
+        numbers = np.array([(p.index, p.first_row, p.task_index) for p in places], np.int64).T
+        episode, first_row, task = np.repeat(numbers, [each.length for each in episodes], axis=1)
         rows = first_row[0] + np.arange(len(first_row), dtype=np.int64)
         return [
+            *map(_joined, features),
             Feature("timestamp", ((rows - first_row) / self.layout.fps).astype(np.float32)),
             Feature("frame_index", rows - first_row),
             Feature("episode_index", episode),
@@ -174,18 +198,47 @@ class Contents:
             Feature("task_index", task),
         ]
 
+    def total(self, measure: Measure) -> Tally:
+        """Over the `measured` episodes."""
+        return self.tallies.total(measure, self._groups, self.layout.model_dump_json())
+
+    @cached_property
+    def _groups(self) -> list[Group]:
+        entries = (episode.entry for episode in self.episodes[self.measured])
+        keyed = (
+            (entry.frames, f"{entry.rows_digest} {at.index} {at.first_row} {at.task_index};")
+            for entry, at in zip(entries, self.places, strict=False)
+        )
+        return list(grouped(keyed))
+
+    @cached_property
+    def spreads(self) -> Tally:
+        """Of each feature."""
+
+        def of_group(indices: range) -> Tally:
+            return {each.key: spread_of(each.values) for each in self.table_of(indices)}
+
+        return self.total(Measure("features", of_group, merged_spread))
+
     @cached_property
     def stats(self) -> dict[str, Stats]:
-        """Of each feature."""
-        features = zip(*(each.features for each in self.episodes[self.measured]), strict=True)
-        placing = ([each] for each in self._placing(self.measured))
-        return {parts[0].key: feature_stats(parts) for parts in chain(features, placing)}
+        return {key: stats_of(spread) for key, spread in self.spreads.items()}
 
-    @property
+    @cached_property
+    def colours(self) -> Tally:
+        """By slot."""
+
+        def of_group(indices: range) -> Tally:
+            parts = [self.episodes[index].read().colours for index in indices]
+            return {slot: merged_colours([each[slot] for each in parts]) for slot in parts[0]}
+
+        return self.total(Measure("colours", of_group, merged_colours))
+
+    @cached_property
     def vectors(self) -> dict[str, tuple[str, ...]]:
         """The names of the dimensions that a policy learns from, by feature."""
-        features = self.episodes[0].features
-        return {f.key: f.names for f in features if f.names and f.key != TRACKER_CONFIDENCE}
+        columns = self.episodes[0].columns
+        return {key: names for key, names in columns.items() if names and key != TRACKER_CONFIDENCE}
 
     @cached_property
     def values(self) -> dict[str, list[Value]]:
@@ -222,8 +275,13 @@ class Contents:
         """A hand that rests somewhere else in each take varies in the store, but not to UMI."""
         if not isinstance(form := self.form, UmiForm):
             return self.stats[key]
-        ends = (form.chunk_ends(column(e.features, key)) for e in self.episodes[self.measured])
-        return feature_stats([Feature(key, values) for values in ends])
+
+        def of_group(indices: range) -> Tally:
+            states = (column(self.episodes[index].features, key) for index in indices)
+            ends = np.concatenate(list(map(form.chunk_ends, states)))
+            return {key: spread_of(ends)} if len(ends) else {}
+
+        return stats_of(self.total(Measure(f"chunk ends of {key}", of_group, merged_spread))[key])
 
     @property
     def constant_dimensions(self) -> list[str]:
@@ -231,16 +289,19 @@ class Contents:
         return list(dict.fromkeys(each.name for each in every if each.constant))
 
 
-def place_all(episodes: list[tuple[int, Entry]], set_aside: bool = False) -> list[Place]:
-    """From the length and the entry of each."""
+def _joined(parts: Sequence[Feature]) -> Feature:
+    return Feature(parts[0].key, np.concatenate([each.values for each in parts]), parts[0].names)
+
+
+def place_all(entries: list[Entry], set_aside: bool = False) -> list[Place]:
     tasks: dict[str, int] = {}
     places, rows_by_side = [], {False: 0, True: 0}
-    for index, (length, entry) in enumerate(episodes):
+    for index, entry in enumerate(entries):
         first_row, task = (
             sum(rows_by_side.values()),
             tasks.setdefault(entry.instruction, len(tasks)),
         )
         side = entry.held_out
         places.append(Place(index, first_row, task, set_aside, side, rows_by_side[side]))
-        rows_by_side[side] += length
+        rows_by_side[side] += entry.frames
     return places

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset.contents import DatasetEpisode
+from umi_daemon.export.dataset.contents import DatasetEpisode, Prepared, Rows
 from umi_daemon.export.dataset.manifest import (
     Anchor,
     Camera,
@@ -16,7 +16,7 @@ from umi_daemon.export.dataset.manifest import (
     Setup,
     Whereabouts,
 )
-from umi_daemon.export.dataset.row_files import Rows, as_histogram, save_copy
+from umi_daemon.export.dataset.row_files import as_histogram, columns_of, copied
 from umi_daemon.export.plan.cameras import Lens, LensSource
 from umi_daemon.export.plan.corrections import Kind, Source
 from umi_daemon.export.plan.plan import Labels, RowEdits, TakePlan, Usage
@@ -30,7 +30,10 @@ from umi_daemon.model.rig_record import CameraRecord
 from umi_daemon.model.slots import TACTILE_SLOTS, WRIST_SLOTS
 
 
-def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpisode]:
+def dataset_episodes(
+    take: PreparedTake, row_copies: Cache, setups: dict[str, Setup]
+) -> list[DatasetEpisode]:
+    """They hold on to little of the take, and share the `setups`, to which theirs are added."""
     plan, episodes = take.plan, []
     for prepared in take.episodes:
         setup = _setup(plan, prepared)
@@ -44,14 +47,16 @@ def dataset_episodes(take: PreparedTake, row_copies: Cache) -> list[DatasetEpiso
             facts=_facts(prepared),
             setup=_digest(setup),
             videos={slot: made[slot].model_copy(update={"histogram": []}) for slot in made},
-            rows_digest=save_copy(row_copies, plan.episode_id, rows),
             edits=plan.edits,
             recorded_subtasks=prepared.subtasks,
             cut_flags=plan.spans.flags,
             left_out=plan.features.left_out,
         )
-        entry = labelled(entry, plan.labels, plan.spans.usage)
-        episodes.append(DatasetEpisode(entry, setup, plan.spans.usage, *rows, prepared))
+        usage, setup = plan.spans.usage, setups.setdefault(entry.setup, setup)
+        entry, read = copied(row_copies, labelled(entry, plan.labels, usage), rows)
+        videos = {slot: video.path for slot, video in prepared.videos.items()}
+        origin = Prepared(videos, prepared.header.started_wall_ns)
+        episodes.append(DatasetEpisode(entry, setup, usage, columns_of(rows), read, origin))
     return episodes
 
 

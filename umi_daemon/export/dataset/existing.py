@@ -12,13 +12,13 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from umi_daemon.export.align.table import STATE
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset import groot, umi_zarr
 from umi_daemon.export.dataset.card import CARD
-from umi_daemon.export.dataset.contents import DatasetEpisode, place_all
+from umi_daemon.export.dataset.contents import DatasetEpisode, Rows, place_all
 from umi_daemon.export.dataset.entries import labelled, revisions
 from umi_daemon.export.dataset.formats import FORMATS, files_by_take
 from umi_daemon.export.dataset.manifest import (
@@ -34,7 +34,7 @@ from umi_daemon.export.dataset.manifest import (
     restated,
 )
 from umi_daemon.export.dataset.outdated import corrected_takes, outdated_takes, require_corrections
-from umi_daemon.export.dataset.row_files import Rows, load_copy, read_rows, save_copy
+from umi_daemon.export.dataset.row_files import copied, load_copy, read_rows
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.findings import Finding, first_few
 from umi_daemon.export.plan.formats import ExportFormat
@@ -201,28 +201,33 @@ class ExistingDataset:
         ]
 
     def _episodes(self, manifest: Manifest, set_aside: bool) -> Iterator[DatasetEpisode]:
-        read = [self._with_rows(i, entry, set_aside) for i, entry in enumerate(manifest.entries)]
-        sizes = [(len(rows.features[0].values), entry) for entry, rows in read]
-        for (entry, rows), place in zip(read, place_all(sizes, set_aside), strict=True):
+        entries, columns = list(manifest.entries), self.manifest.columns
+        for index, entry in enumerate(entries):
+            if not entry.frames:
+                rows = self._rows(index, entry, set_aside)
+                entries[index], _ = copied(self._row_copies, entry, rows)
+        for entry, place in zip(entries, place_all(entries, set_aside), strict=True):
             usage = manifest.usages.get(entry.episode_id)
             if not usage:  # the first release cut no take, and so noted none
-                seconds = len(rows.features[0].values) / self.layout.fps
+                seconds = entry.frames / self.layout.fps
                 whole = [(0.0, seconds)]
                 usage = Usage(duration_s=seconds, used_s=seconds, stretches_s=whole, cuts=[])
-            yield DatasetEpisode(entry, manifest.setups[entry.setup], usage, *rows, place)
+            read = partial(self._rows, place.index, entry, set_aside)
+            yield DatasetEpisode(entry, manifest.setups[entry.setup], usage, columns, read, place)
 
-    def _with_rows(self, index: int, entry: Entry, set_aside: bool) -> tuple[Entry, Rows]:
+    def _rows(self, index: int, entry: Entry, set_aside: bool) -> Rows:
+        """Only until the next version is published."""
         columns = self.manifest.columns
-        if rows := load_copy(self._row_copies, entry, columns):
-            return entry, rows
+        with suppress(OSError):
+            return load_copy(self._row_copies, entry, columns)
         name = FORMATS[self.manifest.format].rows_name(index)
         name = aside_name(entry.episode_id, name) if set_aside else name
         with self._staging.old_file(name) as path:
             if fingerprint(path) != self.fingerprints.get(name):
                 raise self._changed(name)
             rows = read_rows(path, entry, columns)
-        digest = save_copy(self._row_copies, entry.episode_id, rows)
-        return entry.model_copy(update={"rows_digest": digest}), rows
+        copied(self._row_copies, entry, rows)
+        return rows
 
     def _check_files(self) -> None:
         written = self.manifest.fingerprints

@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from umi_daemon.export.align.table import SYNC_ERROR, column
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode
 from umi_daemon.export.dataset.manifest import Camera
-from umi_daemon.export.dataset.plots import histogram, workspace
+from umi_daemon.export.dataset.plots import Histogram, histogram, workspace
 from umi_daemon.export.dataset.split import task_splits
+from umi_daemon.export.dataset.statistics import merged_spread, points_of, spread_of, stats_of
 from umi_daemon.export.dataset.training import training_for
 from umi_daemon.export.plan.cameras import LensSource
 from umi_daemon.export.plan.findings import Finding
@@ -74,8 +75,7 @@ class Figures:
         self.doubtful_count = len(doubtful)
 
         self.lengths = histogram(np.array([episode.length / fps for episode in episodes]))
-        sync_errors = [column(episode.features, SYNC_ERROR) for episode in episodes]
-        self.sync_errors = histogram(np.concatenate(sync_errors))
+        self.sync_errors = _sync_errors(contents)
         self.views = workspace(contents)
 
 
@@ -102,6 +102,15 @@ def training_notices(contents: Contents) -> Iterator[Finding]:
             "constant over the dataset, or nearly, so a policy cannot normalise them: {names}"
         )
         yield Finding(code="constant_dimensions", message=message.format(names=names))
+
+
+def _sync_errors(contents: Contents) -> Histogram:
+    spread = contents.spreads[SYNC_ERROR]
+    if held_out := contents.episodes[contents.trained :] if contents.trained else []:
+        errors = np.concatenate([column(episode.features, SYNC_ERROR) for episode in held_out])
+        spread = merged_spread([spread, spread_of(errors)])
+    median, q99, most = (float(stats_of(spread)[name][0]) for name in ("q50", "q99", "max"))
+    return replace(histogram(points_of(spread)), median=median, q99=q99, most=most)
 
 
 def _open_widths_mm(contents: Contents) -> dict[str, list[float]]:

@@ -8,19 +8,20 @@ files whenever it starts, so they are written to the byte as it would write them
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
-from itertools import groupby
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.deploy.forms.groot import INSTRUCTION, SUBTASK, GrootForm
 from umi_daemon.deploy.poses import as_rows, from_rows, inverse
-from umi_daemon.export.align.table import ACTION, STATE, Bools, Feature, Floats, column
+from umi_daemon.export.align.table import ACTION, STATE, column
 from umi_daemon.export.dataset.contents import Contents
 from umi_daemon.export.dataset.rendering import render
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.dataset.statistics import feature_stats, floored
+from umi_daemon.export.dataset.statistics import floored, merged_spread, spread_of, stats_of
+from umi_daemon.export.dataset.tallies import Measure, Tally
 from umi_daemon.export.plan.trainers import TRAINERS
 from umi_daemon.model.settings import Trainer
 
@@ -30,8 +31,6 @@ HASHES = "__fingerprints__"
 HORIZON = TRAINERS[Trainer.GROOT].horizon_rows
 HORIZON_LINE = re.compile(r"^HORIZON *= *([1-9][0-9]?)\s*(?:#.*)?$", re.MULTILINE)
 STAT_NAMES = ("min", "max", "mean", "std", "q01", "q99")
-MOST_CHUNKS = 10_000  # picked evenly, for those relative statistics that are not extremes
-ROWS_AT_ONCE = 10_000
 
 
 def write(contents: Contents, staging: Staging) -> None:
@@ -108,36 +107,21 @@ def _relative_stats(contents: Contents, form: GrootForm, horizon: int) -> dict[s
 
 
 def _chunk_stats(contents: Contents, part: slice, horizon: int) -> Mapping[str, object]:
-    """For each step of a chunk. GR00T clips to `min` and `max`, so those are of every chunk."""
-    picked: list[list[Feature]] = [[] for _ in range(horizon)]
-    noise = contents.noise[ACTION][part]
-    low, high = np.full((horizon, len(noise)), np.inf), np.full((horizon, len(noise)), -np.inf)
-    for step, moves, is_picked in _moves(contents, part, horizon):
-        picked[step].append(Feature(ACTION, moves[is_picked]))
-        low[step] = np.minimum(low[step], moves.min(axis=0))
-        high[step] = np.maximum(high[step], moves.max(axis=0))
-    steps = [
-        floored(feature_stats(each) | {"min": low[step], "max": high[step]}, noise)
-        for step, each in enumerate(picked)
-    ]
-    return {name: [stats[name].tolist() for stats in steps] for name in STAT_NAMES}
+    """For each step of a chunk."""
+    of_group = partial(_moves, contents, part, horizon)
+    steps = contents.total(Measure(f"{horizon} moves of {part}", of_group, merged_spread))
+    stats = [floored(stats_of(each), contents.noise[ACTION][part]) for each in steps.values()]
+    return {name: [each[name].tolist() for each in stats] for name in STAT_NAMES}
 
 
-def _moves(contents: Contents, part: slice, horizon: int) -> Iterator[tuple[int, Floats, Bools]]:
-    """For a few episodes at a time, each step of every chunk, seen from the chunk's state."""
-    stride = contents.frames // MOST_CHUNKS + 1
-    for _, places in groupby(contents.places, lambda place: place.first_row // ROWS_AT_ONCE):
-        episodes = [contents.episodes[place.index] for place in places]
-        states, actions = (
-            from_rows(np.concatenate([column(each.features, key)[:, part] for each in episodes]))
-            for key in (STATE, ACTION)
-        )
-        lengths = [episode.length for episode in episodes]
-        rows = np.concatenate([np.arange(length) for length in lengths])  # each in its episode
-        starts = np.flatnonzero(rows + horizon <= np.repeat(lengths, lengths))
-        back, is_picked = inverse(states[starts]), rows[starts] % stride == 0
-        for step in range(horizon if len(starts) else 0):
-            yield step, as_rows(back @ actions[starts + step]), is_picked
+def _moves(contents: Contents, part: slice, horizon: int, indices: range) -> Tally:
+    """Each step of every chunk of these episodes, seen from the chunk's state."""
+    table = contents.table_of(indices)
+    states, actions = (from_rows(column(table, key)[:, part]) for key in (STATE, ACTION))
+    lengths = [contents.episodes[index].length for index in indices]
+    starts = np.flatnonzero(column(table, "frame_index") + horizon <= np.repeat(lengths, lengths))
+    back, steps = inverse(states[starts]), range(horizon if len(starts) else 0)
+    return {str(step): spread_of(as_rows(back @ actions[starts + step])) for step in steps}
 
 
 def _hash(**facts: object) -> str:

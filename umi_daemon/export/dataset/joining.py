@@ -59,7 +59,7 @@ def _parts(contents: Contents, slot: str, earlier: Path) -> Iterator[VideoPart]:
         if isinstance(episode.origin, Place):
             video, first = earlier, episode.origin.first_row
         else:
-            video, first = episode.origin.videos[slot].path, 0
+            video, first = episode.origin.videos[slot], 0
         yield VideoPart(episode.entry.label, video, range(first, first + episode.length))
 
 

@@ -8,7 +8,7 @@ from umi_daemon.export.align.table import Feature
 from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
 from umi_daemon.export.dataset.description import description_of, embed
 from umi_daemon.export.dataset.staging import Staging
-from umi_daemon.export.dataset.statistics import Stats, camera_stats, feature_stats
+from umi_daemon.export.dataset.statistics import Histogram, Stats, camera_stats, feature_stats
 from umi_daemon.export.dataset.subtasks import LANGUAGE, LANGUAGE_FEATURE, has_subtasks
 from umi_daemon.export.plan.plan import Layout, Picture
 
@@ -71,7 +71,7 @@ def add_videos(
         if isinstance(origin, Place):
             staging.keep(name(slot, index), origin.file(entry, name(slot, origin.index)))
         else:
-            staging.add_file(name(slot, index), origin.videos[slot].path)
+            staging.add_file(name(slot, index), origin.videos[slot])
 
 
 def source_of(episode: DatasetEpisode) -> dict[str, object]:
@@ -85,24 +85,21 @@ def source_of(episode: DatasetEpisode) -> dict[str, object]:
 
 
 def dataset_stats(contents: Contents) -> ListedStats:
-    colours = _colours(contents, contents.measured)
+    colours = _colours(contents, contents.measured, contents.colours)
     return _as_lists(contents.as_published(contents.stats) | colours)
 
 
 def episode_stats(contents: Contents, index: int) -> ListedStats:
-    features = {feature.key: feature_stats([feature]) for feature in contents.table(index)}
+    features = {feature.key: feature_stats(feature.values) for feature in contents.table(index)}
     # Floored too, since lerobot's split and merge make a dataset's statistics from these.
-    colours = _colours(contents, slice(index, index + 1))
+    colours = _colours(contents, slice(index, index + 1), contents.episodes[index].read().colours)
     return _as_lists(contents.as_published(features) | colours)
 
 
-def _colours(contents: Contents, part: slice) -> dict[str, Stats]:
-    episodes = contents.episodes[part]
+def _colours(contents: Contents, part: slice, colours: Mapping[str, Histogram]) -> dict[str, Stats]:
+    videos = [episode.entry.videos for episode in contents.episodes[part]]
     return {
-        video_key(slot): camera_stats(
-            [episode.colours[slot] for episode in episodes],
-            sum(episode.entry.videos[slot].sampled_frames for episode in episodes),
-        )
+        video_key(slot): camera_stats(colours[slot], sum(v[slot].sampled_frames for v in videos))
         for slot in contents.layout.cameras
     }
 

@@ -104,6 +104,8 @@ class Entry(Model):
     setup: str  # its key in `Manifest.setups`
     videos: dict[str, Transcoded]  # by slot. Only earlier exports left the histograms in them
     rows_digest: str = ""  # names the copy of its rows
+    frames: int = 0  # earlier exports noted neither of these
+    invalid_frames: int = 0
     edits: RowEdits = RowEdits()  # that its rows were made with
     held_out: bool = False  # for validation
     # What its labels are laid over, so that they can change without the recording.

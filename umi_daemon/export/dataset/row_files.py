@@ -1,41 +1,34 @@
 """An episode's rows: as a dataset's parquet file, and as a plain copy outside the dataset.
 
-Exact quantiles need every row whenever the dataset changes. The copies serve for that, so that no
-row file is decoded again, or fetched again from a destination. Both also hold the episode's
-colours, which would make up most of the manifest.
+The copies serve for statistics and renumbering, so that no row file is decoded again, or fetched
+again from a destination. Both also hold the episode's colours, which would make up most of the
+manifest.
 """
 
 import base64
-import hashlib
+import errno
 import json
-import math
+import os
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
-from umi_daemon.export.align.table import Feature
+from umi_daemon.export.align.table import VALID, Feature, column
 from umi_daemon.export.cache import Cache
-from umi_daemon.export.dataset.contents import Contents
+from umi_daemon.export.dataset.contents import Contents, Rows
 from umi_daemon.export.dataset.lerobot import FILES_PER_CHUNK
 from umi_daemon.export.dataset.manifest import Columns, Entry
+from umi_daemon.export.dataset.packing import digest_of, packed, unpacked
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.dataset.statistics import Histogram
 from umi_daemon.export.dataset.subtasks import LANGUAGE, has_subtasks, subtask_column
 
 COLOURS = b"umi_colours"  # a key in the footer of a row file
-ALIGNMENT = 8  # of each array in a copy
-
-
-class Rows(NamedTuple):
-    features: list[Feature]
-    colours: dict[str, Histogram]  # by slot
 
 
 def write_rows(contents: Contents, staging: Staging, index: int, name: str) -> None:
@@ -48,7 +41,7 @@ def write_rows(contents: Contents, staging: Staging, index: int, name: str) -> N
     if with_subtasks:
         columns[LANGUAGE] = subtask_column(episode, contents.layout.fps)
     table = pa.table(columns)
-    colours = json.dumps({slot: counts.tolist() for slot, counts in episode.colours.items()})
+    colours = json.dumps({slot: counts.tolist() for slot, counts in episode.read().colours.items()})
     with pq.ParquetWriter(staging.path(name), table.schema, use_dictionary=False) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata({COLOURS: base64.b64encode(zlib.compress(colours.encode()))})
@@ -62,14 +55,14 @@ def spare_rows_name(index: int) -> str:
 def read_rows(path: Path, entry: Entry, columns: Columns) -> Rows:
     with pq.ParquetFile(path) as file:
         table = file.read(list(columns), use_threads=False)
-        packed = (file.metadata.metadata or {}).get(COLOURS)
+        noted = (file.metadata.metadata or {}).get(COLOURS)
     features = []
     for key, names in columns.items():
         array = table[key].combine_chunks()
         flat = (array.flatten() if names and names[1:] else array).to_numpy(zero_copy_only=False)
         features.append(Feature(key, flat.reshape(-1, len(names)) if names else flat, names))
     earlier = {slot: video.histogram for slot, video in entry.videos.items()}  # in the manifest
-    colours = json.loads(zlib.decompress(base64.b64decode(packed))) if packed else earlier
+    colours = json.loads(zlib.decompress(base64.b64decode(noted))) if noted else earlier
     return Rows(features, {slot: as_histogram(colours[slot]) for slot in entry.videos})
 
 
@@ -78,47 +71,31 @@ def as_histogram(counts: list[list[int]]) -> Histogram:
     return wide.astype(np.min_scalar_type(wide.max()))
 
 
-def save_copy(copies: Cache, episode_id: str, rows: Rows) -> str:
-    """Returns its digest, by which a damaged one is known. So it needs no sync.
-
-    A line of JSON has the type and shape of each array that follows. NumPy's own files take ten
-    times as long to open.
-    """
-    arrays = [*(feature.values for feature in rows.features), *rows.colours.values()]
-    heading = json.dumps([(each.dtype.str, each.shape) for each in arrays]).encode() + b"\n"
-    parts = (heading, *(each.tobytes() for each in arrays))
-    content = b"".join(part.ljust(_aligned(len(part))) for part in parts)
-    digest = _digest(content)
-    with suppress(OSError):  # a full disk costs only time
-        (copies.episode_folder(episode_id) / f"rows-{digest}").write_bytes(content)
-    return digest
+def columns_of(rows: Rows) -> Columns:
+    return {feature.key: feature.names for feature in rows.features}
 
 
-def load_copy(copies: Cache, entry: Entry, columns: Columns) -> Rows | None:
-    with suppress(OSError):
-        with (copies.folder / f"{entry.episode_id}/rows-{entry.rows_digest}").open("rb", 0) as file:
-            content = file.readall()
-        if _digest(content) == entry.rows_digest:
-            arrays = _arrays_in(content)
-            features = [Feature(key, next(arrays), names) for key, names in columns.items()]
-            return Rows(features, dict(zip(entry.videos, arrays, strict=True)))
-    return None
+def copied(copies: Cache, entry: Entry, rows: Rows) -> tuple[Entry, Callable[[], Rows]]:
+    """The entry with what it notes of these rows, and how to read them again."""
+    content = packed([*(feature.values for feature in rows.features), *rows.colours.values()])
+    valid = column(rows.features, VALID)
+    counts = {"frames": len(valid), "invalid_frames": len(valid) - int(np.count_nonzero(valid))}
+    entry = entry.model_copy(update={"rows_digest": digest_of(content), **counts})
+    try:
+        (copies.episode_folder(entry.episode_id) / f"rows-{entry.rows_digest}").write_bytes(content)
+    except OSError:  # a full disk costs only memory
+        return entry, lambda: rows
+    return entry, partial(load_copy, copies, entry, columns_of(rows))
 
 
-def _arrays_in(content: bytes) -> Iterator[NDArray[Any]]:
-    end = content.index(b"\n") + 1
-    for dtype, shape in json.loads(content[:end]):
-        start = _aligned(end)
-        yield (array := np.ndarray(shape, dtype, content, start))
-        end = start + array.nbytes
-
-
-def _aligned(size: int) -> int:
-    return math.ceil(size / ALIGNMENT) * ALIGNMENT
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:20]
+def load_copy(copies: Cache, entry: Entry, columns: Columns) -> Rows:
+    """Raises an `OSError` if it is lost or damaged."""
+    path = copies.folder / f"{entry.episode_id}/rows-{entry.rows_digest}"
+    if digest_of(content := path.read_bytes()) != entry.rows_digest:
+        raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
+    arrays = unpacked(content)
+    features = [Feature(key, next(arrays), names) for key, names in columns.items()]
+    return Rows(features, dict(zip(entry.videos, arrays, strict=True)))
 
 
 def _arrow(feature: Feature) -> pa.Array:

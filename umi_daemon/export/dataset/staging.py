@@ -2,17 +2,20 @@
 
 It is built in a hidden folder beside its place, synced, and renamed. It replaces only an empty
 folder, or an earlier export that holds nothing but what that export listed, and litter.
+
+A file that stays is linked into the new version. A folder that stays whole is moved there, between
+the rename that hides the old version and the one that shows the new.
 """
 
 import fcntl
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from umi_daemon.export.cache import locked
@@ -42,7 +45,6 @@ class Staging:
     # The fingerprints of the files in `out`, if it has the layout that is written now.
     earlier: dict[str, int] = field(default_factory=dict)
     _folders: set[str] = field(default_factory=set)
-    _copied: list[str] = field(default_factory=list)  # those that were kept, but not by a link
 
     def path(self, name: str) -> Path:
         self._make_folder(name)
@@ -68,19 +70,6 @@ class Staging:
     def keep(self, name: str, old_name: str) -> None:
         """Carries a file over, at no cost where the disk has links or the file is remote."""
         self.kept[name] = old_name
-        if self.remote and old_name not in self._mirrored:
-            return
-        self._make_folder(name)
-        source, path = f"{self.out}/{old_name}", f"{self.root}/{name}"  # a `Path` costs as much
-        try:
-            os.link(source, path)
-        except OSError:
-            shutil.copy2(source, path)
-            self._copied.append(name)
-
-    @cached_property
-    def _mirrored(self) -> set[str]:
-        return set(files_in(self.out))
 
     def earlier_content(self, name: str) -> bytes:
         """Of a file as the last export wrote it. Empty unless it is on this machine, and intact."""
@@ -118,20 +107,51 @@ class Staging:
             removed=sorted(set(old_names).difference(written, self.kept)),
         )
         self.root.mkdir(exist_ok=True)
+        whole, copied = self._carry_over()
         # A linked file was synced when it was written, and its new name is with its folder's.
         folders = {each for name in self._folders for each in Path(name, "_").parents} | {Path()}
-        with ThreadPoolExecutor(SYNC_THREADS) as threads:
-            unsynced = [*written, *self._copied, *map(str, folders)]
-            list(threads.map(sync, (self.root / name for name in unsynced)))
+        _sync_all(self.root, [*written, *copied, *folders])
         require_replaceable(self.out)
         strangers = set(files_in(self.root)).difference(names)
         for name in filter(is_litter, strangers):  # lerobot would read `._x.parquet`
             (self.root / name).unlink()
+        old = self.root.with_name("old")
         if self.out.exists():
-            self.out.rename(self.root.with_name("old"))
+            self.out.rename(old)
+        for folder in whole:
+            (old / folder).rename(self.root / folder)
         self.root.rename(self.out)
-        sync(self.out.parent)
+        _sync_all(self.out, {"..", *(Path(folder).parent for folder in whole)})
         return delta
+
+    def _carry_over(self) -> tuple[list[str], list[str]]:
+        """Links what is kept. Returns the folders that stay whole instead, and any copies."""
+        here = set(files_in(self.out)) if self.remote else None
+        by_folder: dict[str, dict[str, str]] = defaultdict(dict)
+        for name, old_name in self.kept.items():
+            if here is None or old_name in here:
+                by_folder[name.rpartition("/")[0]][name] = old_name
+        whole, copied = [], []
+        for folder, kept in sorted(by_folder.items(), reverse=True):  # inner ones first
+            if self._stays_whole(folder, kept):
+                self._make_folder(folder)  # the one above
+                whole.append(folder)
+                continue
+            for name, old_name in kept.items():
+                self._make_folder(name)
+                source, path = f"{self.out}/{old_name}", f"{self.root}/{name}"  # a `Path` is slow
+                try:
+                    os.link(source, path)
+                except OSError:
+                    shutil.copy2(source, path)
+                    copied.append(name)
+        return whole, copied
+
+    def _stays_whole(self, folder: str, kept: dict[str, str]) -> bool:
+        if (self.root / folder).exists() or list(kept) != list(kept.values()):
+            return False
+        there = os.listdir(self.out / folder)  # noqa: PTH208
+        return kept.keys() == {f"{folder}/{name}" for name in there}
 
     def _differs(self, name: str) -> bool:
         """Pictures that were written again are too large to compare."""
@@ -161,8 +181,12 @@ def staged(
         except BlockingIOError:
             message = Text("{out}: another export is writing it", out=out)
             raise ConflictError("export_running", message) from None
-        stack.callback(shutil.rmtree, work, ignore_errors=True)
-        stack.callback(_undo_half_swap, new, old, out)
+
+        @stack.callback
+        def clear() -> None:
+            _undo_half_swap(new, old, out)  # if that fails, the folder has the only copy
+            shutil.rmtree(work, ignore_errors=True)
+
         _undo_half_swap(new, old, out)
         for leftover in filter(Path.is_dir, work.iterdir()):
             shutil.rmtree(leftover)
@@ -188,10 +212,19 @@ def _entries(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
                     folders.append(f"{folder}{entry.name}/")
 
 
+def _sync_all(root: Path, names: Iterable[str | Path]) -> None:
+    with ThreadPoolExecutor(SYNC_THREADS) as threads:
+        list(threads.map(sync, (root / name for name in names)))
+
+
 def _undo_half_swap(new: Path, old: Path, out: Path) -> None:
     """An export that was stopped between its two renames gives the earlier dataset back."""
-    if new.exists() and old.exists() and not out.exists():
-        old.rename(out)
+    if new.exists() and old.exists() and not listed_files(out):
+        for folder in {name.rpartition("/")[0] for name in listed_files(old)}:
+            if (new / folder).exists() and not (old / folder).exists():
+                (new / folder).rename(old / folder)
+        old.rename(out)  # also over an empty folder that somebody made meanwhile
+        sync(out.parent)
 
 
 def require_replaceable(out: Path) -> None:

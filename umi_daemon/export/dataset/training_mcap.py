@@ -22,12 +22,11 @@ from umi_daemon.export.align.table import (
     column,
 )
 from umi_daemon.export.dataset import lerobot
-from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place
+from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Place, Prepared
 from umi_daemon.export.dataset.manifest import Entry
 from umi_daemon.export.dataset.row_files import spare_rows_name, write_rows
 from umi_daemon.export.dataset.staging import Staging
 from umi_daemon.export.plan.formats import Codec
-from umi_daemon.export.prepare.prepared import PreparedEpisode
 from umi_daemon.model.base import MILLISECOND_NS, SECOND_NS
 from umi_daemon.model.progress import Progress
 from umi_daemon.model.slots import Side
@@ -87,15 +86,15 @@ def _file_name(entry: Entry, index: int, held_out: bool) -> str:
 
 
 def _write_prepared(
-    path: Path, contents: Contents, episode: DatasetEpisode, prepared: PreparedEpisode
+    path: Path, contents: Contents, episode: DatasetEpisode, prepared: Prepared
 ) -> None:
     stamps_ns, codec = _stamps_ns(episode, contents.layout.fps), contents.layout.codec
     with ExitStack() as videos:
         cameras = [
-            videos.enter_context(closing(_frames(slot, video.path, codec, stamps_ns)))
+            videos.enter_context(closing(_frames(slot, video, codec, stamps_ns)))
             for slot, video in prepared.videos.items()
         ]
-        started_at_ms = prepared.header.started_wall_ns // MILLISECOND_NS
+        started_at_ms = prepared.started_wall_ns // MILLISECOND_NS
         frames = chain.from_iterable(zip(*cameras, strict=True))
         _write_episode(path, contents, episode, started_at_ms, frames)
 

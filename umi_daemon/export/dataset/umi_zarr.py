@@ -151,7 +151,7 @@ def _jpegs(
 ) -> Iterator[bytes]:
     origin = episode.origin
     if not isinstance(origin, Place):
-        yield from _packets(origin.videos[slot].path)
+        yield from _packets(origin.videos[slot])
     elif earlier:
         store, names = STORES[origin.held_out], _chunk_names(key, origin, episode)
         try:

@@ -1,5 +1,6 @@
 """Brings a dataset into line with a plan: prepares what it lacks, and writes what changes."""
 
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from umi_daemon.export.dataset.contents import Contents, DatasetEpisode, Dataset
 from umi_daemon.export.dataset.delta import Delta, RemoteFiles
 from umi_daemon.export.dataset.description import description_of
 from umi_daemon.export.dataset.entries import dataset_episodes
-from umi_daemon.export.dataset.existing import ExistingDataset
+from umi_daemon.export.dataset.existing import ExistingDataset, Takes
 from umi_daemon.export.dataset.figures import training_notices
 from umi_daemon.export.dataset.formats import FORMATS
 from umi_daemon.export.dataset.lerobot import dataset_stats
 from umi_daemon.export.dataset.manifest import (
-    Columns,
     Manifest,
+    Setup,
     cannot_append,
     fingerprint,
     take_label,
@@ -27,6 +28,7 @@ from umi_daemon.export.dataset.robot_file import write_robot_file
 from umi_daemon.export.dataset.split import split, split_notices
 from umi_daemon.export.dataset.staging import Staging, size_of, staged
 from umi_daemon.export.dataset.summary import ExportSummary, TakeUse
+from umi_daemon.export.dataset.tallies import Tallies
 from umi_daemon.export.dataset.training import training_for
 from umi_daemon.export.plan.findings import (
     NO_EPISODES,
@@ -36,11 +38,22 @@ from umi_daemon.export.plan.findings import (
     refusal,
     with_way_out,
 )
-from umi_daemon.export.plan.plan import Plan, TakePlan
+from umi_daemon.export.plan.plan import Plan, TakePlan, Usage
 from umi_daemon.export.prepare.prepared import PreparedTake
 from umi_daemon.export.prepare.preparer import Preparer
 from umi_daemon.model.flag_words import flag_words
 from umi_daemon.model.progress import Progress, unobserved
+
+
+@dataclass(frozen=True)
+class _Fresh:
+    """What preparing gave."""
+
+    takes: Takes = field(default_factory=dict)
+    usages: dict[str, Usage] = field(default_factory=dict)
+    # These show only in transcoding.
+    faults: list[Finding] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
 
 
 def write_dataset(
@@ -63,54 +76,67 @@ def write_dataset(
     with staged(out, hard_links, remote) as staging, preparer.cache.in_use():
         existing = ExistingDataset(staging, plan, row_copies, replace)
         before = existing.takes
-        prepared, faults, notices = _prepare(existing.lacking(), preparer, progress)
-        fresh = {take.plan.episode_id: dataset_episodes(take, row_copies) for take in prepared}
-        takes, changes = existing.merge(fresh)
+        fresh = _prepare(existing.lacking(), preparer, row_copies, progress)
+        takes, changes = existing.merge(fresh.takes)
+        faults = fresh.faults
         episodes = [episode for take in takes.values() for episode in take]
         if remote:
             episodes.sort(key=lambda episode: episode.entry.facts.number)
         elif not episodes:
-            raise refusal(faults or [NO_EPISODES, *notices])
+            raise refusal(faults or [NO_EPISODES, *fresh.notices])
         if faults and not plan.skip_blocked:
             raise refusal([with_way_out(faults[0]), *faults[1:]])
-        if any(a != b for a, b in pairwise(map(_columns, episodes))):
+        if any(a.columns != b.columns for a, b in pairwise(episodes)):
             raise cannot_append(out, "its episodes would not all have the same columns")
 
         presentation = existing.presentation
         episodes = split(episodes, presentation.validation_share, existing.sides)
         same_takes = _ids(episodes) == _ids(*before.values())
         in_place = same_takes and all(map(_is_carried, episodes))
-        contents = Contents(episodes, existing.layout, in_place, presentation) if episodes else None
+        tallies, contents = Tallies(row_copies, staging.out), None
         changes += existing.card_notices()
+        is_changed = bool(changes) or not same_takes or existing.is_restated
+        if episodes:
+            contents = Contents(episodes, existing.layout, tallies, in_place, presentation)
+            changes += [*training_notices(contents), *split_notices(contents)]
         delta = Delta()
-        if not remote or remote.returning or changes or not same_takes or existing.is_restated:
+        if not remote or remote.returning or is_changed:
             if contents:
                 _write(contents, staging, existing, progress)
             delta = staging.publish(existing.names)
+            tallies.drop_unwanted()
     changed = [take for take in before if not all(each.kept for each in takes.get(take, ()))]
     for take in before.keys() - takes.keys() if remote else ():
         row_copies.drop(take)
-    notices = [*plan.notices, *notices, *map(left_out, faults), *changes]
-    summary = _summary(out, contents, _unused(plan, prepared), notices)
+    notices = [*plan.notices, *fresh.notices, *map(left_out, faults), *changes]
+    summary = _summary(out, contents, _unused(plan, fresh.usages), notices)
     return summary, delta.model_copy(update={"takes_changed": changed})
 
 
 def _prepare(
-    takes: list[TakePlan], preparer: Preparer, progress: Progress
-) -> tuple[list[PreparedTake], list[Finding], list[Finding]]:
-    """With the faults and the notices that show only in transcoding."""
-    prepared, faults, notices = [], [], []
-    for take, outcome in zip(takes, preparer.prepare(takes, progress), strict=True):
+    takes: list[TakePlan], preparer: Preparer, row_copies: Cache, progress: Progress
+) -> _Fresh:
+    """Each take is let go as soon as it is ready, since it holds its rows and much else."""
+    setups: dict[str, Setup] = {}
+    ready: dict[int, tuple[TakePlan, list[DatasetEpisode]] | Finding] = {}
+    for number, outcome in preparer.as_prepared(takes, progress):
         if not isinstance(outcome, PreparedTake):
-            faults.append(about(take.file, Finding.of(outcome)))
+            ready[number] = Finding.of(outcome)
         elif flags := [flag for episode in outcome.episodes for flag in episode.flags]:
             words = flag_words(flags[0], outcome.episodes[0].header.settings.robot)
-            faults.append(about(take.file, Finding(code=flags[0].code, message=words)))
+            ready[number] = Finding(code=flags[0].code, message=words)
         else:
-            prepared.append(outcome)
-            found = (each for each in outcome.plan.spans.notices if each not in take.spans.notices)
-            notices += [about(take.file, each) for each in found]
-    return prepared, faults, notices
+            ready[number] = outcome.plan, dataset_episodes(outcome, row_copies, setups)
+    fresh = _Fresh()
+    for number, take in enumerate(takes):
+        if isinstance(result := ready[number], Finding):
+            fresh.faults.append(about(take.file, result))
+            continue
+        final, fresh.takes[take.episode_id] = result
+        fresh.usages[take.episode_id] = final.spans.usage
+        found = (each for each in final.spans.notices if each not in take.spans.notices)
+        fresh.notices.extend(about(take.file, each) for each in found)
+    return fresh
 
 
 def _ids(*lists: list[DatasetEpisode]) -> list[str]:
@@ -123,10 +149,6 @@ def _is_carried(episode: DatasetEpisode) -> bool:
     if not isinstance(origin, Place):
         return False
     return not origin.set_aside and origin.held_out == episode.entry.held_out
-
-
-def _columns(episode: DatasetEpisode) -> Columns:
-    return {feature.key: feature.names for feature in episode.features}
 
 
 def _write(
@@ -152,7 +174,7 @@ def _write(
         traits=contents.layout.traits,
         layout=contents.layout,
         presentation=contents.presentation,
-        columns=_columns(contents.episodes[0]),
+        columns=contents.episodes[0].columns,
         setups={episode.entry.setup: episode.setup for episode in contents.episodes},
         entries=[episode.entry for episode in contents.episodes],
         usages={take.episode_id: take.usage for take in contents.takes},
@@ -162,9 +184,8 @@ def _write(
     write_manifest(staging.root, manifest)
 
 
-def _unused(plan: Plan, prepared: list[PreparedTake]) -> list[TakeUse]:
+def _unused(plan: Plan, usages: dict[str, Usage]) -> list[TakeUse]:
     """The takes that were cut to nothing, as the plan foresaw or as transcoding found."""
-    usages = {take.plan.episode_id: take.plan.spans.usage for take in prepared}
     return [
         DatasetTake(check.episode_id, take_label(check.task_name, check.number), usage, []).use
         for check in plan.checks
@@ -192,7 +213,7 @@ def _summary(
         duration_s=contents.frames / contents.layout.fps,
         cameras=list(contents.layout.cameras),
         size_bytes=size_of(out),
-        notices=[*notices, *training_notices(contents), *split_notices(contents)],
+        notices=notices,
         training_command=training.command() if training else None,
         arm=contents.layout.rows.arm,
     )
