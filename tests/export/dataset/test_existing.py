@@ -189,9 +189,9 @@ def test_a_disk_without_links_gets_copies(takes, out, monkeypatch):
     assert takes_in(out) == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("format", "described"), [("lerobot-v3", [2, 3]), ("lerobot-v2.1", [3])])
+@pytest.mark.parametrize("format", ["lerobot-v3", "lerobot-v2.1"])
 def test_adding_an_episode_describes_and_syncs_no_earlier_one_again(
-    takes, out, tmp_path, monkeypatch, format, described
+    takes, out, tmp_path, monkeypatch, format
 ):
     monkeypatch.setattr(lerobot_v3, "EPISODES_PER_TABLE", 2)
     export(takes, out, format=format)
@@ -199,7 +199,7 @@ def test_adding_an_episode_describes_and_syncs_no_earlier_one_again(
     monkeypatch.setattr(lerobot, "episode_stats", stats := Mock(wraps=lerobot.episode_stats))
     monkeypatch.setattr(staging, "sync", synced := Mock(wraps=staging.sync))
     export(takes[3:], out, format=format)
-    assert [call.args[1] for call in stats.call_args_list] == described
+    assert [call.args[1] for call in stats.call_args_list] == [3]
     assert sum(call.args[0].suffix == ".mp4" for call in synced.call_args_list) == 2
 
 

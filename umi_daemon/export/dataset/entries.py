@@ -14,6 +14,7 @@ from umi_daemon.export.dataset.manifest import (
     Gripper,
     Json,
     Setup,
+    Video,
     Whereabouts,
 )
 from umi_daemon.export.dataset.row_files import as_histogram, columns_of, copied
@@ -46,7 +47,9 @@ def dataset_episodes(
             instruction="",
             facts=_facts(prepared),
             setup=_digest(setup),
-            videos={slot: made[slot].model_copy(update={"histogram": []}) for slot in made},
+            videos={
+                slot: Video(each.size_bytes, each.sampled_frames) for slot, each in made.items()
+            },
             edits=plan.edits,
             recorded_subtasks=prepared.subtasks,
             cut_flags=plan.spans.flags,

@@ -1,6 +1,7 @@
 """LeRobot v3.0, with a row file for each episode, and its videos apart or joined."""
 
 import json
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -70,9 +71,15 @@ def _write_episodes(contents: Contents, staging: Staging, number: int) -> None:
     is_full = len(indices) == EPISODES_PER_TABLE and following in staging.earlier  # now, and then
     if is_full and all(map(contents.is_unchanged, indices)):
         staging.keep(name, name)
-    else:
-        entries = [_entry(contents, index) for index in indices]
-        pq.write_table(pa.Table.from_pylist(entries), staging.path(name))
+        return
+    # The rows before the first that changes are only copied.
+    content = staging.earlier_content(name)
+    earlier = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False) if content else []
+    same = len(list(takewhile(contents.is_unchanged, indices[:-1][: len(earlier)])))
+    table = pa.Table.from_pylist([_entry(contents, index) for index in indices[same:]])
+    if same:
+        table = pa.concat_tables([earlier[:same].cast(table.schema), table]).combine_chunks()
+    pq.write_table(table, staging.path(name))
 
 
 def _file(number: int) -> dict[str, int]:

@@ -4,12 +4,21 @@ import gzip
 import os
 import zlib
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from operator import not_
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    with_config,
+)
 from zlib_ng.zlib_ng import crc32
 
 from umi_daemon.export.plan.arm import arm_change
@@ -19,7 +28,6 @@ from umi_daemon.export.plan.formats import ExportFormat
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.export.plan.plan import Layout, Presentation, RowEdits, Span, Subtask, Usage
 from umi_daemon.export.plan.traits import MODE, MOUNT, first_difference
-from umi_daemon.export.video.camera_job import Transcoded
 from umi_daemon.model.base import Identifier, Model
 from umi_daemon.model.episode import Flag, Review
 from umi_daemon.model.errors import ConflictError
@@ -95,6 +103,18 @@ class Setup(Model):
     mount: Mount | None = None
 
 
+@with_config(ConfigDict(extra="ignore"))  # earlier exports noted more
+@dataclass(frozen=True, slots=True)
+class Video:
+    """Not a `Model`, since a large dataset has tens of thousands."""
+
+    size_bytes: int
+    sampled_frames: int
+    histogram: Annotated[list[list[int]] | None, Field(exclude_if=not_)] = (
+        None  # of earlier exports
+    )
+
+
 class Entry(Model):
     episode_id: Identifier
     exporter: int = 2  # the `EXPORTER_VERSION` that wrote it; the first manifests did not say
@@ -102,7 +122,7 @@ class Entry(Model):
     instruction: str
     facts: Facts
     setup: str  # its key in `Manifest.setups`
-    videos: dict[str, Transcoded]  # by slot. Only earlier exports left the histograms in them
+    videos: dict[str, Video]  # by slot
     rows_digest: str = ""  # names the copy of its rows
     frames: int = 0  # earlier exports noted neither of these
     invalid_frames: int = 0
@@ -139,16 +159,14 @@ class Manifest(Model):
     # Of the takes that have left a split, whether each was held out. A policy may have seen them.
     former_sides: dict[str, bool] = Field(default={}, exclude_if=not_)
 
-    @model_validator(mode="before")
+    @field_validator("setups", mode="before")
     @classmethod
-    def _say_how_each_was_recorded(cls, fields: Any) -> Any:
+    def _say_how_each_was_recorded(cls, setups: Any, so_far: ValidationInfo) -> Any:
         """Earlier datasets had one mode and one mount, and noted them among the traits."""
-        match fields:
-            case {"traits": dict(traits), "setups": dict(setups)} if MODE in traits:
-                noted = {"capture_mode": traits[MODE], "mount": traits.get(MOUNT)}
-                told = {k: noted | s if isinstance(s, dict) else s for k, s in setups.items()}
-                return fields | {"setups": told}
-        return fields
+        if MODE in (traits := so_far.data.get("traits", {})) and isinstance(setups, dict):
+            noted = {"capture_mode": traits[MODE], "mount": traits.get(MOUNT)}
+            return {key: noted | s if isinstance(s, dict) else s for key, s in setups.items()}
+        return setups
 
     @property
     def calibration(self) -> list[UsedPart]:

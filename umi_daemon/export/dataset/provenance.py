@@ -70,9 +70,16 @@ def write_provenance(contents: Contents, staging: Staging) -> None:
         )
 
 
-def _write(staging: Staging, name: str, value: object) -> None:
-    """These have a record for each episode, and `json` indents ten times as slowly."""
-    staging.path(name).write_bytes(to_json(value, indent=2, ensure_ascii=True) + b"\n")
+def _write(staging: Staging, name: str, tables: dict[str, object]) -> None:
+    """With a line for each episode or take, since every upload sends the whole file."""
+
+    def text(value: object) -> bytes:
+        if not isinstance(value, list):
+            return to_json(value, indent=2, ensure_ascii=True)
+        return b"[\n%b\n]" % b",\n".join(to_json(each, ensure_ascii=True) for each in value)
+
+    members = (b'"%b": %b' % (key.encode(), text(value)) for key, value in tables.items())
+    staging.path(name).write_bytes(b"{\n%b\n}\n" % b",\n".join(members))
 
 
 def _take(take: DatasetTake, as_recorded: dict[str, object]) -> dict[str, object]:
