@@ -143,6 +143,24 @@ async def test_only_a_driver_that_keeps_every_frame_is_left_unread(monkeypatch):
     assert (loopback.kept_frames, vivid.kept_frames) == (0, capture.BUFFERS)
 
 
+async def test_reading_now_takes_the_frames_that_wait_for_a_round(uncompressed, monkeypatch):
+    async with capturing_node() as rig:
+        monkeypatch.setattr(rig.rounds, "wait_s", lambda: 600)
+        (line,) = await until(lambda: [line for line in rig.rounds.lines.values() if line.waiting])
+        read, stopped_ns = len(rig.frames), time.monotonic_ns()
+
+        def has_passed_the_stop():
+            rig.rounds.read_now()
+            return rig.frames[-1].capture_ns > stopped_ns
+
+        await until(has_passed_the_stop)
+        assert line.waiting and len(rig.frames) > read
+        set_vivid(DISCONNECT)
+        (fault,) = await until(lambda: rig.rounds.read_now() or rig.faults)
+    assert all(a.sequence < b.sequence for a, b in pairwise(rig.frames[: read + 1]))
+    assert "unplugged" in fault.detail
+
+
 async def test_an_unplugged_camera_is_let_go_and_picked_up_again(uncompressed):
     async with capturing_node() as rig:
         await until(lambda: rig.frames)
