@@ -2,9 +2,6 @@
 
 import io
 import json
-import os
-import pickle
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +10,15 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from benchmarks.export import ENCODER, FULL_RIG, TIMES, camera_jobs, cold_export, jpegs_of
+from benchmarks.export import ENCODER, TIMES, ask_lerobot, camera_jobs, cold_export, save_pictures
 from benchmarks.report import Figure, Setup, main
+from benchmarks.takes import FULL_RIG
 from tests.support.process_rig import ProcessRig
 from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.video.camera_job import CameraJob
 from umi_daemon.export.video.decoding import RowFrames
 from umi_daemon.export.video.encoders import choose_encoder, encode
 from umi_daemon.export.video.planes import planes
-from umi_daemon.imaging.rectify import tactile_map
 from umi_daemon.model.slots import CAMERA_GROUPS, DATASET_FPS
 
 TAKE_S, QUICK_TAKE_S = 10, 2  # the footage repeats after 10 s
@@ -42,31 +39,6 @@ def record(setup: Setup) -> dict[str, Path]:
             rig.let_run(QUICK_TAKE_S if setup.quick else TAKE_S)
             takes[quality] = rig.episode_file(rig.post("/recording/stop", {}))
     return takes
-
-
-def save_pictures(take: Path, jobs: list[CameraJob], path: Path) -> None:
-    cameras = {
-        video_key(job.slot): (
-            jpegs_of(job, take),
-            job.spec.recipe and tactile_map(job.spec.recipe, job.spec.orientation),
-        )
-        for job in jobs
-    }
-    path.write_bytes(pickle.dumps(cameras))
-
-
-def ask_lerobot(folder: Path) -> dict:
-    python = Path(os.environ["UMI_JUDGES"]) / "v30/bin/python"
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "hub")}
-    judge = subprocess.run(
-        [python, "-m", "benchmarks.datasets_lerobot", folder],
-        cwd=Path(__file__).parents[1],
-        env=os.environ | offline,
-        capture_output=True,
-        text=True,
-    )
-    assert judge.returncode == 0, judge.stderr
-    return json.loads(judge.stdout.splitlines()[-1])
 
 
 def gb_an_hour(root: Path) -> float:
@@ -143,7 +115,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
         jobs = camera_jobs(take)
         save_pictures(take, jobs, folder / f"{quality}.pickle")
         yield from encoding(quality, take, jobs)
-    report = ask_lerobot(folder)
+    report = ask_lerobot("datasets_lerobot", folder)
     errors, best_gb = report["errors"], gb_an_hour(folder / "best")
     yield from reading(report["row_s"])
     yield Figure("Speed of reading `standard` if no video stays open", report["reopened"], TIMES)

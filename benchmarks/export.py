@@ -2,6 +2,7 @@
 
 import compileall
 import io
+import json
 import os
 import pickle
 import subprocess
@@ -19,6 +20,7 @@ import psutil
 
 import umi_daemon
 from benchmarks.report import Figure, Setup, main
+from benchmarks.takes import FULL_RIG, peak_resident_mb
 from tests.support.process_rig import ProcessRig
 from umi_daemon.deploy.forms.form import video_key
 from umi_daemon.export.align.resample import nearest
@@ -36,7 +38,7 @@ from umi_daemon.recording.reader import read_picture
 
 ENCODER = "libx264"
 TAKE_S, QUICK_TAKE_S = 30, 3
-FULL_RIG, GRIPPERS = "dual_gripper_stereo", "dual_gripper"
+GRIPPERS = "dual_gripper"
 FULL_EXPORT = ExportOptions()
 WATCH_EVERY_S = 0.5
 SECONDS = "{:.2f} s"
@@ -83,8 +85,7 @@ def peaks_mb(process: psutil.Process) -> list[float]:
     while process.is_running():
         with suppress(psutil.NoSuchProcess, OSError, IndexError):  # one has just ended
             for each in (process, *process.children(recursive=True)):
-                status = Path(f"/proc/{each.pid}/status").read_text()
-                peaks[each.pid] = int(status.split("VmHWM:")[1].split()[0]) / 1e3
+                peaks[each.pid] = peak_resident_mb(each.pid)
         time.sleep(WATCH_EVERY_S)
     return list(peaks.values())
 
@@ -127,39 +128,48 @@ def floor_s(take: Path, options: ExportOptions = FULL_EXPORT) -> float:
         return sum(pool.map(codecs_alone_s, jobs, repeat(take))) / usable_cores()
 
 
-def lerobots_s(take: Path, our_export: Path) -> float:
-    folder = our_export.parent
+def save_pictures(take: Path, jobs: list[CameraJob], path: Path) -> None:
+    """For lerobot's side: each camera's JPEG for every row, and its rectification map."""
     cameras = {
         video_key(job.slot): (
             jpegs_of(job, take),
             job.spec.recipe and tactile_map(job.spec.recipe, job.spec.orientation),
         )
-        for job in camera_jobs(take)
+        for job in jobs
     }
-    (folder / "pictures.pickle").write_bytes(pickle.dumps(cameras))
-    os.sync()
+    path.write_bytes(pickle.dumps(cameras))
+
+
+def ask_lerobot(module: str, folder: Path) -> dict:
+    """Runs one of our modules in the judge's interpreter, and returns the JSON that it prints."""
     python = Path(os.environ["UMI_JUDGES"]) / "v30/bin/python"
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "hub")}
+    os.sync()
     judge = subprocess.run(
-        [python, "-P", Path(__file__).with_name("export_lerobot.py"), our_export],
+        [python, "-m", f"benchmarks.{module}", folder],
+        cwd=Path(__file__).parents[1],
         env=os.environ | offline,
         capture_output=True,
         text=True,
     )
     assert judge.returncode == 0, judge.stderr
-    return float(judge.stdout.splitlines()[-1])
+    return json.loads(judge.stdout.splitlines()[-1])
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
-    take_s = QUICK_TAKE_S if setup.quick else TAKE_S
+    folder, take_s = setup.scratch, QUICK_TAKE_S if setup.quick else TAKE_S
     (take,) = record(setup, [take_s])
-    ours = cold_export(take, setup.scratch / "ours")
-    codecs_s, theirs_s = floor_s(take), lerobots_s(take, setup.scratch / "ours")
+    ours = cold_export(take, folder / "ours")
+    raw, codecs_s = cold_export(take, folder / "raw", "--raw-tactile"), floor_s(take)
+    save_pictures(take, camera_jobs(take), folder / "pictures.pickle")
+    theirs = ask_lerobot("export_lerobot", folder)
+    write_s, whole_s = theirs["write_s"], theirs["write_s"] + theirs["decode_s"]
     yield Figure(f"Cold export of a {take_s} s take", ours.seconds, SECONDS)
-    yield Figure("The codecs alone", codecs_s, SECONDS)
-    yield Figure("lerobot's fastest writer", theirs_s, SECONDS)
-    yield Figure("Our speed against lerobot's", theirs_s / ours.seconds, TIMES, at_least=3.5)
-    yield Figure("That of the codecs alone", theirs_s / codecs_s, TIMES)
+    yield Figure("lerobot's fastest writer", write_s, SECONDS)
+    yield Figure("Our speed against lerobot's", write_s / ours.seconds, TIMES, at_least=3.5)
+    yield Figure("The same, if it too must decode and rectify", whole_s / ours.seconds, TIMES)
+    yield Figure("Our speed with `--raw-tactile`", write_s / raw.seconds, TIMES)
+    yield Figure("The speed of the codecs alone against lerobot's", write_s / codecs_s, TIMES)
     yield Figure("Memory of a worker", max(ours.peaks_mb[1:]), "{:.0f} MB", at_most=400)
 
 

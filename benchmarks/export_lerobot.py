@@ -1,7 +1,6 @@
-"""lerobot's side of the export benchmark. It runs in the judge's interpreter and prints seconds.
+"""lerobot's side of the export benchmark. It runs in the judge's interpreter and prints JSON.
 
-Usage: export_lerobot.py OUR_EXPORT. Beside that lies `pictures.pickle`, with each camera's JPEG
-for every row, and its rectification map.
+Its argument is a folder with our export, `ours`, and the pictures in `pictures.pickle`.
 """
 
 import json
@@ -59,12 +58,15 @@ def write(out, ours, pictures, **settings):
     return time.monotonic() - began_s
 
 
-def main(ours):
-    cameras = pickle.loads((ours.parent / "pictures.pickle").read_bytes())
+def main(folder):
+    cameras = pickle.loads((folder / "pictures.pickle").read_bytes())
+    began_s = time.monotonic()
     with ThreadPoolExecutor(CORES) as threads:
         decoded = threads.map(lambda camera: decode(*camera), cameras.values())
         pictures = dict(zip(cameras, decoded, strict=True))
-    print(write(ours.parent / "theirs", ours, pictures, **FASTEST))
+    decode_s = time.monotonic() - began_s
+    write_s = write(folder / "theirs", folder / "ours", pictures, **FASTEST)
+    print(json.dumps({"decode_s": decode_s, "write_s": write_s}))
 
 
 if __name__ == "__main__":

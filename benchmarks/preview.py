@@ -1,16 +1,13 @@
-"""What the daemon costs between takes, alone and with viewers, and the most memory it needs."""
+"""What the daemon costs between takes with viewers, and the most memory it needs."""
 
-import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
 
 from benchmarks.report import Figure, Setup, main
-from benchmarks.takes import FULL_RIG, cpu_s, quiet_rig
+from benchmarks.takes import FULL_RIG, cpu_share, peak_resident_mb, quiet_rig
 from benchmarks.viewers import watching
 from tests.support.process_rig import ProcessRig
 from umi_daemon.model.settings import CaptureSettings
@@ -18,15 +15,7 @@ from umi_daemon.model.slots import WRIST_SLOTS
 from umi_daemon.web.preview.feeds import FPS, plan_feeds
 from umi_daemon.web.preview.renderer import Renderer
 
-STANDBY_S = 20  # the kernel reports CPU time in steps of 10 ms, which are 0.05% of this
 VIEWERS = 3
-
-
-def cpu_share(rig: ProcessRig, seconds: int) -> float:
-    daemon = psutil.Process(rig.daemon.pid)
-    began_s = cpu_s(daemon)
-    time.sleep(seconds)
-    return (cpu_s(daemon) - began_s) / seconds
 
 
 def cost(rig: ProcessRig, eyes: str, count: int, seconds: int) -> Iterator[Figure]:
@@ -51,8 +40,8 @@ def peak_memory(rig: ProcessRig, eyes: str, seconds: int) -> Figure:
             job = rig.wait_for_job(rig.post(f"{task}/{route}", order)["id"])
             assert job["state"] == "done", job
         rig.record(seconds)
-    (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{rig.daemon.pid}/status").read_text())
-    return Figure(f"Peak memory, {eyes} eyes", int(peak_kib) * 1024e-6, "{:.0f} MB", at_most=200)
+    peak_mb = peak_resident_mb(rig.daemon.pid)
+    return Figure(f"Peak memory, {eyes} eyes", peak_mb, "{:.0f} MB", at_most=200)
 
 
 def large_wrist_frames(seconds: int) -> Figure:
@@ -72,8 +61,6 @@ def measure(setup: Setup) -> Iterator[Figure]:
         with quiet_rig(setup, headset, "--headset", headset) as rig:
             rig.new_task(FULL_RIG)
             rig.wait_until_ready()
-            share = cpu_share(rig, seconds if setup.quick else STANDBY_S)
-            yield Figure(f"CPU in standby with {eyes} eyes", share, "{:.1%}", at_most=0.05)
             for count in (1, 8):
                 yield from cost(rig, eyes, count, seconds)
             yield peak_memory(rig, eyes, seconds)

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
-import psutil
-
 from benchmarks.report import Figure, Setup, main
-from benchmarks.takes import FULL_RIG, cpu_s, quiet_rig
+from benchmarks.takes import FULL_RIG, cpu_share, quiet_rig
 from tests.support.process_rig import ProcessRig
 from umi_daemon.devices.rounds import READ_BYTES, RESTING_ROUND_S
 from umi_daemon.model.config import Config
 from umi_daemon.model.files import read_toml
 
 SETTLE_S = 3
-GRIPPERS = {"push": "1.2.2", "are polled": "1.2.7"}
+RIGS = {
+    "JPEG eyes": (),
+    "H.264 eyes": ("--headset", "xrobotoolkit"),
+    "grippers that must be polled": ("--firmware", "1.2.7"),
+}
 
 
 def draining_share(rig: ProcessRig, seconds: float) -> float:
@@ -42,22 +44,19 @@ def standby_share(rig: ProcessRig, seconds: float) -> float:
     rig.new_task(FULL_RIG)
     rig.wait_until_ready()
     time.sleep(SETTLE_S)
-    daemon = psutil.Process(rig.daemon.pid)
-    began_s, began_cpu_s = time.monotonic(), cpu_s(daemon)
-    time.sleep(seconds)
-    share = (cpu_s(daemon) - began_cpu_s) / (time.monotonic() - began_s)
+    share = cpu_share(rig, seconds)
     assert not rig.failing_gates()  # a device that had dropped out would cost nothing
     return share
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
     seconds = 5 if setup.quick else 15
-    for index, (words, firmware) in enumerate(GRIPPERS.items()):
-        with quiet_rig(setup, firmware, "--firmware", firmware, serve=False) as rig:
+    for index, (words, options) in enumerate(RIGS.items()):
+        with quiet_rig(setup, str(index), *options, serve=False) as rig:
             if not index:
                 yield Figure("CPU of only draining the cameras", draining_share(rig, 3), "{:.1%}")
             share = standby_share(rig, seconds)
-        yield Figure(f"CPU in standby, with grippers that {words}", share, "{:.1%}", at_most=0.05)
+        yield Figure(f"CPU in standby, with {words}", share, "{:.1%}", at_most=0.05)
 
 
 if __name__ == "__main__":

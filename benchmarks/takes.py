@@ -64,6 +64,14 @@ def cpu_s(process: psutil.Process) -> float:
     return total_s
 
 
+def cpu_share(rig: ProcessRig, seconds: float) -> float:
+    """The daemon's share of one core over the coming seconds."""
+    daemon = psutil.Process(rig.daemon.pid)
+    began_s, began_cpu_s = time.monotonic(), cpu_s(daemon)
+    time.sleep(seconds)
+    return (cpu_s(daemon) - began_cpu_s) / (time.monotonic() - began_s)
+
+
 def peak_resident_mb(pid: int) -> float:
     """The most that the process has ever held, however briefly."""
     status = Path(f"/proc/{pid}/status").read_text()

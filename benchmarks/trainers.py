@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.export import (
-    FULL_RIG,
     GRIPPERS,
     QUICK_TAKE_S,
     SECONDS,
@@ -15,6 +14,7 @@ from benchmarks.export import (
     record,
 )
 from benchmarks.report import Figure, Setup, main
+from benchmarks.takes import FULL_RIG
 from umi_daemon.export.plan.options import ExportOptions
 from umi_daemon.model.settings import Trainer
 
