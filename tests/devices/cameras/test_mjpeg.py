@@ -11,6 +11,7 @@ from tests.support.cameras import STREAM_HEAD, StreamServer, capturing, noise_jp
 from tests.support.virtual_time import loop_clock
 from tests.support.waiting import until
 from umi_daemon.devices.cameras.hub import Cameras
+from umi_daemon.devices.cameras.mjpeg import FRESH_FRAMES
 from umi_daemon.devices.rounds import Rounds
 from umi_daemon.model.config import CameraConfig
 from umi_daemon.model.samples import Defect
@@ -86,7 +87,7 @@ async def test_frames_are_dated_rightly_at_rest_whatever_their_stamps(stamp):
     sent_ns = []
     async with connected() as (server, rig):
         rig.rounds.rest(True)
-        for _ in range(90):
+        for _ in range(180):
             sent_ns.append(loop_clock().now_ns())
             server.send(part(JPEG, stamp.format(s=sent_ns[-1] / 1e9)))
             await asyncio.sleep(1 / 30)
@@ -94,8 +95,11 @@ async def test_frames_are_dated_rightly_at_rest_whatever_their_stamps(stamp):
     pairs = zip(rig.frames, sent_ns, strict=True)
     # A frame whose stamp has just leapt a second is dated by that stamp, and so to the second.
     dated = [(f, ns) for f, ns in pairs if "{s:.0f}" not in stamp or f.capture_ns == f.arrival_ns]
-    assert len(dated) > 85
+    assert len(dated) > 170
     assert max(abs(frame.capture_ns - ns) for frame, ns in dated) < 100_000
+    waited = [frame.arrival_ns - frame.capture_ns > 100_000 for frame, _ in dated]
+    assert not any(waited[:FRESH_FRAMES])
+    assert any(waited) == ("{s:.6f}" in stamp)
 
 
 async def test_a_dropped_stream_is_reported_once_and_resumed_with_its_count():

@@ -26,6 +26,7 @@ CONNECT_S = 3.0
 READ_BYTES = 512 * 1024
 FRAMING = (hdrs.TRANSFER_ENCODING, hdrs.CONTENT_ENCODING, hdrs.CONTENT_LENGTH)
 SEQUENCE_WRAP = 2**32  # as in V4L2 and MCAP
+FRESH_FRAMES = 90  # a clock is only as true as its quickest arrival, so the first never wait
 CLOSED = Text("the stream's server closed the connection")
 
 
@@ -120,7 +121,8 @@ def _take(parser: MultipartParser, feed: Feed, data: bytes | memoryview, now_ns:
             sequence=None if sequence is None else sequence % SEQUENCE_WRAP,
         )
     feed.bad_frames += parser.skipped_parts - skipped
-    return bool(parts) and feed.stamps_run and parser.between_parts
+    has_a_clock = feed.stamps_run and feed.frames > FRESH_FRAMES
+    return has_a_clock and bool(parts) and parser.between_parts
 
 
 def _boundary(response: aiohttp.ClientResponse) -> bytes:
