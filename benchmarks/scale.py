@@ -2,6 +2,7 @@
 
 The new take is as tiny as the others, and prepared already. So nothing hides what grows.
 One run adds five takes in each way, since most of its time goes into the first 3,000.
+The exports add the last ten of those, where a chunk is nearly full and so costs the most.
 """
 
 import math
@@ -75,7 +76,7 @@ def uploads(pack: Backpack, repeats: int) -> Iterator[Measured]:
 def one_more(setup: Setup, count: int) -> list[Measured]:
     formats, repeats = (["lerobot-v3"], 1) if setup.quick else ([*FORMATS], 5)
     with closing(Backpack(setup.scratch / str(count))) as pack:
-        pack.add_takes(count, *formats)
+        pack.add_takes(count - 2 * repeats * (count > FEW), *formats)
         return [*exports(pack, formats, repeats), *uploads(pack, repeats)]
 
 

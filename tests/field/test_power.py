@@ -18,6 +18,7 @@ from tests.support.hubs import Clock
 from tests.support.power import Power
 from umi_daemon.client import Job
 from umi_daemon.devices.calibration_store import CalibrationStore
+from umi_daemon.export.dataset import lerobot
 from umi_daemon.export.dataset.staging import files_in
 from umi_daemon.model.episode import Review, Sidecar, sidecar_path
 from umi_daemon.model.files import sync, write_json
@@ -90,7 +91,10 @@ def test_a_new_signing_key_stays(power, data):
 
 
 @pytest.mark.parametrize("hard_links", [False, True])
-def test_a_dataset_stays_and_its_cache_gives_the_same_again(power, data, tmp_path, hard_links):
+def test_a_dataset_stays_and_its_cache_gives_the_same_again(
+    power, data, tmp_path, hard_links, monkeypatch
+):
+    monkeypatch.setattr(lerobot, "FILES_PER_CHUNK", 1 + hard_links)  # a full chunk is moved
     out, files = data / "dataset", [tmp_path / f"episode_{n:06}.mcap" for n in range(2)]
     for number, file in enumerate(files):
         header = make_header(id=f"e{number}", number=number, **SMALL)

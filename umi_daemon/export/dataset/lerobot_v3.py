@@ -73,8 +73,9 @@ def _write_episodes(contents: Contents, staging: Staging, number: int) -> None:
         staging.keep(name, name)
         return
     # The rows before the first that changes are only copied.
-    content = staging.earlier_content(name)
-    earlier = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False) if content else []
+    earlier = pa.table({})
+    if content := staging.earlier_content(name):
+        earlier = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     same = len(list(takewhile(contents.is_unchanged, indices[:-1][: len(earlier)])))
     table = pa.Table.from_pylist([_entry(contents, index) for index in indices[same:]])
     if same:

@@ -61,7 +61,8 @@ def read_rows(path: Path, entry: Entry, columns: Columns) -> Rows:
         array = table[key].combine_chunks()
         flat = (array.flatten() if names and names[1:] else array).to_numpy(zero_copy_only=False)
         features.append(Feature(key, flat.reshape(-1, len(names)) if names else flat, names))
-    earlier = {slot: video.histogram for slot, video in entry.videos.items()}  # in the manifest
+    # Earlier exports noted them in the manifest.
+    earlier = {slot: video.histogram or [] for slot, video in entry.videos.items()}
     colours = json.loads(zlib.decompress(base64.b64decode(noted))) if noted else earlier
     return Rows(features, {slot: as_histogram(colours[slot]) for slot in entry.videos})
 
