@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from pickle import UnpicklingError
 
 from jinja2 import (
     ChoiceLoader,
@@ -34,7 +33,7 @@ class _Compiled(FileSystemBytecodeCache):
     """Beside Python's own compiled files, if that folder can be written. It saves 0.1 s."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError, UnpicklingError):
+        with suppress(Exception):  # a damaged pickle may raise any
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:

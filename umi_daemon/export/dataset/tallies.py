@@ -1,13 +1,13 @@
 """What is known of each group of episodes, so that adding one reads only the last group's rows.
 
-A tally depends on its group's rows and places alone, and is kept in the cache under a key of those.
-So one that is lost or damaged costs only time, and a dataset that grew equals a fresh export.
+A tally depends on its group's rows and places alone, and is kept in the cache under a key of those
+and of the program. So one that is lost or damaged costs only time, and a dataset that grew equals a
+fresh export.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from umi_daemon.export.cache import Cache
 from umi_daemon.export.dataset.packing import digest_of, packed, unpacked
+from umi_daemon.export.memo import program_digest
 
 GROUP_EPISODES = 100
 GROUP_ROWS = 100_000  # the episode that reaches this ends its group, which bounds the memory
-TALLY_VERSION = 1  # of what any `Measure` gives
 
 Tally = dict[str, NDArray[Any]]
 
@@ -59,7 +59,7 @@ class Tallies:
         *full, last = groups
         if not full:
             return measure.of_group(last.indices)
-        basis = ascii((version("umi-daemon"), TALLY_VERSION, measure.name, layout))
+        basis = ascii((program_digest(), measure.name, layout))
         names = [digest_of((basis + group.key).encode()) for group in full]
         self._wanted.update(names)
 
