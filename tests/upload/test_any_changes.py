@@ -6,11 +6,12 @@ from random import Random
 
 import pytest
 
-from tests.support.backpack import save_small
+from tests.support.backpack import RAW, save_small
 from tests.upload.test_following import change, cut_off, follows
 from umi_daemon.export import memo
 from umi_daemon.model.errors import UmiError
 from umi_daemon.upload import raw_copies
+from umi_daemon.upload.kinds.folder import Folder
 
 EDITS = {
     "verdict": ["pass", "fail"],
@@ -93,3 +94,17 @@ async def test_an_upload_after_any_changes_equals_a_fresh_export(pack, monkeypat
         # No memo is of this folder yet, so its export is fresh in every way.
         copies = shutil.copytree(*pack.remote.glob("*-raw"), pack.root.parent / f"raw-{turn}")
         await follows(pack, copies, format=format)
+
+
+async def test_archiving_believes_no_listing(pack, monkeypatch):
+    """FTP's may give times only to the minute, so a file can change and look the same."""
+    monkeypatch.setattr(raw_copies, "WORTH_LISTING", 1)
+    content = pack.content(episode := save_small(pack))
+    (location,) = (await pack.upload(**RAW)).locations
+    names = [file.name for file in (pack.remote / location).iterdir()]
+    monkeypatch.setattr(Folder, "listing", lambda *_: dict.fromkeys(names, "unchanged"))
+    await pack.upload(**RAW)
+    for file in pack.remote.glob("*/*.mcap*"):
+        file.write_bytes(bytes(file.stat().st_size))
+    assert (await pack.upload(archive=True, **RAW)).error is None
+    assert (pack.states(), await pack.restored(episode)) == (["archived"], content)
