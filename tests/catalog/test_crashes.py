@@ -129,25 +129,6 @@ def test_no_password_outlasts_its_project_when_erasing_is_cut_short(data_folder,
             assert catalog.trash.list().total or not [*root.glob("camera_secrets/*")], root
 
 
-@pytest.mark.parametrize("namesake", [False, True])
-def test_no_password_is_left_of_a_project_that_a_crash_kept_from_appearing(
-    data_folder, monkeypatch, namesake
-):
-    address = "http://ada:secret@127.0.0.1/stream"
-    projects, new = data_folder.catalog.projects, NewProject(name="B", **robot_with(top=address))
-    item = projects.delete(projects.create(new, "bench").id, "B")
-    if namesake:  # so that it comes back under a new id
-        projects.create(new, "bench")
-    with copies_at_every_step(data_folder.root, monkeypatch) as copies:
-        data_folder.trash.restore(item.id) if namesake else projects.create(new)
-    for root in copies:
-        with closing(Catalog.open(root, Clock())) as catalog:
-            robots = [each for each in catalog.projects.list().items if each.settings.robot]
-            assert all(each.settings.camera_sources == {"top": address} for each in robots), root
-            kept = {path.stem for path in root.glob("camera_secrets/*")}
-            assert kept == {"bench", *(each.id for each in robots)}, root
-
-
 def test_an_interrupted_take_is_repaired_even_if_the_repair_is_interrupted(
     data_folder, monkeypatch
 ):

@@ -6,7 +6,6 @@ Settings are dumped without them, so whoever writes a project calls `save` first
 
 import logging
 from contextlib import suppress
-from itertools import chain
 from operator import not_
 from pathlib import Path
 
@@ -17,14 +16,7 @@ from umi_daemon.model.addresses import BRIDGE, HIDDEN, Address, public_part
 from umi_daemon.model.base import Model
 from umi_daemon.model.episode import Sidecar
 from umi_daemon.model.errors import InvalidInputError
-from umi_daemon.model.files import (
-    as_json,
-    read_json,
-    remove_for_good,
-    sync,
-    write_atomically,
-    write_json,
-)
+from umi_daemon.model.files import as_json, read_json, sync, write_atomically, write_json
 from umi_daemon.model.settings import CaptureSettings
 from umi_daemon.model.text import Text
 
@@ -83,23 +75,10 @@ def save(
 
 
 def delete(folder: DataDir, project_id: str) -> None:
-    remove_for_good(_file(folder, project_id))
-
-
-def delete_ownerless(folder: DataDir) -> None:
-    """They are saved before their project is created or put back, which a crash may prevent."""
-    with suppress(OSError):  # a read-only disk must still open
-        for project_id in [path.stem for path in _file(folder, "").parent.glob("*.json")]:
-            places = chain([folder.projects], folder.trash.glob("*/"))
-            if not any(_has_files(place / project_id) for place in places):
-                delete(folder, project_id)
-
-
-def _has_files(project: Path) -> bool:
-    """Raises if it cannot tell."""
+    path = _file(folder, project_id)
     with suppress(FileNotFoundError):
-        return any(project.iterdir())
-    return project.is_symlink()
+        path.unlink()
+        sync(path.parent)
 
 
 def with_secrets(folder: DataDir, project_id: str, settings: CaptureSettings) -> CaptureSettings:

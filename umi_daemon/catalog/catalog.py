@@ -7,7 +7,6 @@ from typing import Self
 
 from filelock import BaseFileLock
 
-from umi_daemon.catalog import camera_secrets
 from umi_daemon.catalog.arms import Arms
 from umi_daemon.catalog.curation import Curation
 from umi_daemon.catalog.episodes import Episodes
@@ -50,7 +49,6 @@ class Catalog:
             with folder.using_reserve():
                 catalog._store.migrate()
                 catalog.problems = Reconciler(catalog._store).run()
-                camera_secrets.delete_ownerless(folder)
                 try:
                     catalog.projects.move_secrets_out()
                 except (OSError, sqlite3.Error) as error:  # a full disk must not stop the start
