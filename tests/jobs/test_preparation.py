@@ -92,6 +92,17 @@ async def test_the_queue_survives_a_restart_and_whatever_became_of_its_episodes(
         assert queue.status().seconds_left > 0
 
 
+async def test_a_start_drops_what_a_late_worker_stored_for_a_deleted_take(data_folder, cache):
+    kept, discarded, deleted = (data_folder.save(discard=each) for each in (None, LOST, None))
+    data_folder.episodes.delete(deleted.id)
+    names = {kept.id, discarded.id, "memo-1"}
+    for name in (*names, deleted.id):
+        (cache.episode_folder(name) / "late.mp4").touch()
+    async with running(data_folder, cache, paused=True):
+        await until(lambda: not (cache.folder / deleted.id).exists())
+    assert {video.parent.name for video in cache.folder.glob("*/late.mp4")} == names
+
+
 async def test_an_episode_of_the_first_release_learns_how_much_of_it_is_used(data_folder, cache):
     """Its left tracker is hidden from 1.5 s to 1.9 s of 2.5 s, which that release did not flag."""
     _, file = data_folder.episodes.next_file(data_folder.task.id)

@@ -30,6 +30,7 @@ from umi_daemon.model.files import read_json
 T = TypeVar("T")
 
 UNFINISHED_SUFFIX = ".draft"
+EPISODE_ID = "-".join("[0-9a-f]" * digits for digits in (8, 4, 4, 4, 12))
 # Kept clear under the gate, for the next take and what is prepared from it.
 RESERVE_SHARE = 0.01
 MAX_RESERVE_BYTES = 4e9
@@ -53,6 +54,10 @@ class Cache:
         folder.mkdir(parents=True, exist_ok=True)
         os.utime(folder)
         return folder
+
+    def episode_ids(self) -> list[str]:
+        """Of those that have a folder. Other things are kept here too, under other names."""
+        return [folder.name for folder in self.folder.glob(EPISODE_ID)]
 
     def drop(self, episode_id: str) -> None:
         shutil.rmtree(self.folder / episode_id, ignore_errors=True)

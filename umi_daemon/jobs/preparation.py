@@ -150,6 +150,7 @@ class Preparation:
     async def _work(self) -> None:
         unmeasured: list[str] = []
         with suppress(UmiError):  # the catalog's disk has failed
+            await asyncio.to_thread(self._drop_the_deleted)
             if self._makes_videos:
                 unmeasured += await asyncio.to_thread(self._catalog.episodes.unmeasured, USABLE)
         while True:
@@ -169,6 +170,12 @@ class Preparation:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(waits_s, default=None)):
                         await self._wake.wait()
+
+    def _drop_the_deleted(self) -> None:
+        """A worker may outlive the daemon for an instant, and store for a take that has gone."""
+        cached = self._exporter.cache.episode_ids()
+        for episode_id in {*cached} - {each.id for each in self._catalog.episodes.some(cached)}:
+            self._exporter.cache.drop(episode_id)
 
     def _all_waiting(self) -> Iterator[_Due]:
         return (due for queue in self._waiting.values() for due in queue.values())
