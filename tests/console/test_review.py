@@ -12,6 +12,7 @@ from tests.support.console import (
     delayed,
     dialog,
     double_tap,
+    end_gesture,
     press,
     wait_until_it_takes_a_press,
     wait_until_played,
@@ -111,7 +112,9 @@ def test_typed_text_outlasts_a_refresh_that_fails_and_a_reload(task, open_consol
         "() => { window.fetch = () => Promise.reject(new TypeError()) }"
     )  # until a reload
     note.fill("no Wi-Fi here")
-    press(page, "Correct the instruction")
+    end_gesture(page)
+    # By key, since the notice of a failed refresh may move the button in the middle of a click.
+    button(page, "Correct the instruction").press("Enter")
     dialog(page).get_by_label("Instruction").fill("Stack the red")
     task.daemon.call("PATCH", f"/episodes/{task.ids[1]}", {"score": 1})
     expect(page.locator("[role=alert]").first).to_contain_text("does not answer")
